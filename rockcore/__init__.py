@@ -1,0 +1,1 @@
+"""Honest models of rock strength, charge and overbreak."""

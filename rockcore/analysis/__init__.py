@@ -1,0 +1,1 @@
+"""Scores, statistical tests, sensitivity, drift and the promotion gate."""

@@ -1,0 +1,1 @@
+"""Drill logs to training tables: cleaning, joins, datasets and their quality."""

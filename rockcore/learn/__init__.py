@@ -1,0 +1,1 @@
+"""The recipe: encode, search each family on grouped folds, blend, calibrate."""

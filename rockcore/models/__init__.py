@@ -1,0 +1,43 @@
+"""Model families. Each is imported only when asked for, since some need torch."""
+
+from importlib import import_module
+from typing import TYPE_CHECKING
+
+from rockcore.errors import unknown
+
+if TYPE_CHECKING:
+    from rockcore.models.family import Family
+
+# A family's name is also its module's.
+FAMILIES = {
+    "mean": "MeanRegressor",
+    "linear": "LinearRegressor",
+    "random_forest": "RandomForestRegressor",
+    "extra_trees": "ExtraTreesRegressor",
+    "boosting": "BoostingRegressor",
+    "gaussian_process": "GaussianProcessRegressor",
+    "svr": "SVRRegressor",
+    "pso_svr": "PSOSVRRegressor",
+    "elm": "ELMRegressor",
+    "rbf": "RBFRegressor",
+    "lm": "LMRegressor",
+    "br": "BRRegressor",
+    "scg": "SCGRegressor",
+    "mlp": "MLPRegressor",
+    "cnn": "CNNRegressor",
+    "lstm": "LSTMRegressor",
+    "transformer": "TransformerRegressor",
+}
+
+
+def family(name: str) -> "type[Family]":
+    if name not in FAMILIES:
+        raise unknown("family", name, FAMILIES)
+    return getattr(import_module(f"{__name__}.{name}"), FAMILIES[name])
+
+
+def __getattr__(attribute: str) -> "type[Family]":
+    for name, class_name in FAMILIES.items():
+        if class_name == attribute:
+            return family(name)
+    raise AttributeError(f"module {__name__!r} has no attribute {attribute!r}")

@@ -1,0 +1,137 @@
+"""What a family of models is: a scikit-learn estimator that can also fit many jobs at once."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Any, ClassVar, Self
+
+import numpy as np
+from numpy.typing import ArrayLike
+from optuna.distributions import BaseDistribution
+from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.utils import check_random_state
+from sklearn.utils.validation import check_is_fitted, validate_data
+
+from rockcore.arrays import Floats, Ints, Mask
+from rockcore.models.folds import deal_folds, number_groups
+from rockcore.models.predictors import Bag, Predictor
+from rockcore.models.scaling import Scaler
+
+
+@dataclass(frozen=True)
+class Job:
+    """One model to fit. Its result depends on nothing else, whatever is fitted beside it.
+
+    Attributes
+    ----------
+    x, y
+        Finite, scaled inputs, and a target of about zero mean and unit spread.
+    groups
+        Rows with the same number share rock, and must stay on one side of any split.
+    folds
+        Each row's inner fold, numbered from 0. No group spans two.
+    settings
+        All the family's constructor arguments but `random_state`.
+    """
+
+    x: Floats
+    y: Floats
+    groups: Ints
+    folds: Ints
+    settings: Mapping[str, Any]
+    seed: int
+
+    def on(self, rows: Mask | Ints) -> "Job":
+        return replace(
+            self, x=self.x[rows], y=self.y[rows], groups=self.groups[rows], folds=self.folds[rows]
+        )
+
+
+@dataclass(frozen=True)
+class Fit:
+    """A fitted job.
+
+    Attributes
+    ----------
+    details
+        JSON values worth reporting: self-tuned settings, a `loss_curve`, or a `note` that says
+        in a sentence how a large table was approximated.
+    out_of_fold
+        From `cross_fit`: each row's prediction by a model that never saw the row's group.
+    """
+
+    predictor: Predictor
+    details: dict[str, Any] = field(default_factory=dict)
+    out_of_fold: Floats = field(default_factory=lambda: np.empty(0))
+
+
+class Family(RegressorMixin, BaseEstimator):
+    """Base of all families. A subclass stores its settings and implements `fit_jobs`.
+
+    Attributes
+    ----------
+    space
+        The settings that are searched; empty for a family that tunes itself.
+    trials
+        Trials of a search at standard effort. The first is the constructor's defaults.
+    sampler
+        The search's sampler, unless the study names one.
+    most_rows
+        The family steps aside on tables with more training rows.
+    """
+
+    space: ClassVar[Mapping[str, BaseDistribution]] = {}
+    trials: ClassVar[int] = 1
+    sampler: ClassVar[str] = "tpe"
+    most_rows: ClassVar[int | None] = None
+    random_state: int | None
+
+    @classmethod
+    def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
+        """Fit each job on all its rows. Jobs may differ in rows, inputs and settings."""
+        raise NotImplementedError
+
+    @classmethod
+    def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
+        """Fit each job with out-of-fold predictions; the inner-fold models are the final bag.
+
+        Families with a closed form for held-out predictions override this.
+        """
+        held = [[job.folds == fold for fold in np.unique(job.folds)] for job in jobs]
+        inner = [
+            replace(job.on(~rows), seed=job.seed + number)
+            for job, folds in zip(jobs, held, strict=True)
+            for number, rows in enumerate(folds)
+        ]
+        fits = iter(cls.fit_jobs(inner))
+        crossed = []
+        for job, folds in zip(jobs, held, strict=True):
+            members = [next(fits) for _ in folds]
+            out_of_fold = np.empty(len(job.y))
+            for rows, member in zip(folds, members, strict=True):
+                out_of_fold[rows] = member.predictor.predict(job.x[rows])
+            bag = Bag([member.predictor for member in members])
+            crossed.append(Fit(bag, members[0].details, out_of_fold))
+        return crossed
+
+    def settings(self) -> dict[str, Any]:
+        return {name: value for name, value in self.get_params().items() if name != "random_state"}
+
+    def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Fit one model with the constructor's settings, on z-scored inputs and target."""
+        x, target = validate_data(
+            self, X, y, dtype=np.float64, y_numeric=True, ensure_min_samples=2
+        )
+        target = target.astype(np.float64)
+        self.input_scaler_, self.target_scaler_ = Scaler.fit(x), Scaler.fit(target)
+        numbers = np.arange(len(x)) if groups is None else number_groups(groups)
+        seed = int(check_random_state(self.random_state).randint(2**30))
+        folds = deal_folds(numbers, 5, np.random.default_rng(seed))
+        scaled = self.input_scaler_.apply(x), self.target_scaler_.apply(target)
+        (fit,) = self.fit_jobs([Job(*scaled, numbers, folds, self.settings(), seed)])
+        self.predictor_, self.details_ = fit.predictor, fit.details
+        return self
+
+    def predict(self, X: ArrayLike) -> Floats:
+        check_is_fitted(self)
+        x = validate_data(self, X, dtype=np.float64, reset=False)
+        return self.target_scaler_.undo(self.predictor_.predict(self.input_scaler_.apply(x)))

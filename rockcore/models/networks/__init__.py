@@ -1,0 +1,1 @@
+"""Stacks of small networks, trained as one batched torch program."""

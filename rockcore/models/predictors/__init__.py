@@ -1,0 +1,7 @@
+"""Fitted models as plain arrays. They load and predict without the library that fitted them."""
+
+from rockcore.models.predictors.basic import Bag, Linear, Predictor
+from rockcore.models.predictors.dense import Dense
+from rockcore.models.predictors.kernel import Kernel
+
+__all__ = ["Bag", "Dense", "Kernel", "Linear", "Predictor"]

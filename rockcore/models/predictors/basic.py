@@ -1,0 +1,36 @@
+"""What every predictor offers, and the two simplest."""
+
+from dataclasses import dataclass
+from typing import Protocol
+
+from rockcore.arrays import Floats
+from rockcore.packing import stored
+
+
+class Predictor(Protocol):
+    def predict(self, x: Floats) -> Floats:
+        """One value for each row of scaled, finite inputs."""
+
+
+@stored
+@dataclass(frozen=True)
+class Linear:
+    weights: Floats
+    intercept: float
+
+    def predict(self, x: Floats) -> Floats:
+        return x @ self.weights + self.intercept
+
+
+@stored
+@dataclass(frozen=True)
+class Bag:
+    """The mean of several predictors."""
+
+    members: list[Predictor]
+
+    def predict(self, x: Floats) -> Floats:
+        total = self.members[0].predict(x)
+        for member in self.members[1:]:
+            total = total + member.predict(x)
+        return total / len(self.members)

@@ -1,0 +1,49 @@
+"""A weighted sum of bumps round training rows: Gaussian processes, SVR and RBF networks."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rockcore.arrays import Floats
+from rockcore.packing import stored
+
+_BLOCK_CELLS = 32_768  # a block of the kernel matrix this size stays in cache
+
+
+def squared_distances(a: Floats, b: Floats) -> Floats:
+    squares = a @ (-2.0 * b.T)
+    squares += np.einsum("ij,ij->i", a, a)[:, None]
+    squares += np.einsum("ij,ij->i", b, b)
+    return np.maximum(squares, 0.0, out=squares)
+
+
+def kernel_matrix(a: Floats, b: Floats, shape: str) -> Floats:
+    """At distance r: exp(−r²) for `gaussian`, (1 + r)·exp(−r) for `matern` (ν = 3/2)."""
+    squares = squared_distances(a, b)
+    if shape == "gaussian":
+        return np.exp(np.negative(squares, out=squares), out=squares)
+    distances = np.sqrt(squares, out=squares)
+    decay = np.exp(-distances)
+    distances += 1.0
+    return np.multiply(distances, decay, out=decay)
+
+
+@stored
+@dataclass(frozen=True)
+class Kernel:
+    """Distances are taken between `x * inverse_lengths` and `centres`, already so multiplied."""
+
+    centres: Floats
+    inverse_lengths: Floats
+    weights: Floats
+    intercept: float
+    shape: str
+
+    def predict(self, x: Floats) -> Floats:
+        predicted = np.empty(len(x))
+        step = max(_BLOCK_CELLS // max(len(self.centres), 1), 16)
+        for start in range(0, len(x), step):
+            block = x[start : start + step] * self.inverse_lengths
+            bumps = kernel_matrix(block, self.centres, self.shape)
+            predicted[start : start + step] = bumps @ self.weights
+        return predicted + self.intercept

@@ -1,0 +1,1 @@
+"""Files to tables: one module a format, units converted once."""

@@ -1,0 +1,57 @@
+"""The names that readers, the store and studies agree on."""
+
+# Where a row came from. The underscore keeps these apart from a user's own columns.
+CAMPAIGN = "_campaign"
+FILE = "_file"
+LINE = "_line"
+ROW_ID = "_row_id"
+PROVENANCE = (CAMPAIGN, FILE, LINE, ROW_ID)
+
+# What files hold. Any other kind of record is a user's plain table.
+RECORDS = ("samples", "holes", "rounds", "cores")
+REJECTED = "rejected"
+# Tables that are made from the records when they are read.
+DERIVED = ("df", "sdf", "ddf", "unmatched")
+BUILT_IN = (*RECORDS, *DERIVED, REJECTED, "predictions")
+
+# Ids are text, and repeat: a hole is known by all three. An unknown site or round is "".
+HOLE_KEY = ("site", "round", "hole")
+
+CHANNELS = (
+    "penetration_rate_m_min",
+    "percussion_pressure_bar",
+    "feed_pressure_bar",
+    "damper_pressure_bar",
+    "rotation_speed_rpm",
+    "rotation_pressure_bar",
+    "flush_flow_l_min",
+    "flush_pressure_bar",
+)
+
+# The known columns of each kind of record; all but the first few are optional, and a file's
+# other columns are kept beside them. Positions are site coordinates: x east, y north, z up.
+COLUMNS = {
+    "samples": (
+        *HOLE_KEY, "depth_m", "log_id", "time", "rig", "boom", *CHANNELS,
+        "thrust_kn", "torque_n_m", "event", "flag",
+    ),
+    "holes": (
+        *HOLE_KEY, "source", "rig", "boom", "hole_type", "status", "started", "chainage_m",
+        "length_m", "bit_diameter_mm", "rod_length_m",
+        "collar_x_m", "collar_y_m", "collar_z_m", "toe_x_m", "toe_y_m", "toe_z_m",
+        "rock_type", "explosives_kg", "overbreak_m3",
+    ),
+    "rounds": (
+        "site", "round", "date", "chainage_m", "rock_type", "support_class", "area_m2",
+        "advance_m", "planned_volume_m3", "excavated_volume_m3", "overbreak_m3", "explosives_kg",
+        "powder_factor_kg_m3",
+    ),
+    "cores": (
+        *HOLE_KEY, "depth_m", "ucs_mpa", "depth_to_m", "specimen", "date", "chainage_m",
+        "x_m", "y_m", "z_m", "rock_type", "water_content_pct", "porosity_pct",
+        "bulk_density_g_cm3", "dry_density_g_cm3", "is50_mpa", "vp_m_s",
+    ),
+}  # fmt: skip
+
+# `source` in a hole's record. Where several describe one hole, the later here is believed.
+HOLE_SOURCES = ("plan", "log", "as_drilled", "table")

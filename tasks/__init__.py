@@ -1,0 +1,1 @@
+"""Prefect tasks: read from the store, call the domain, write to the store."""

@@ -1,0 +1,91 @@
+"""Stacking many small jobs into tensors, so that one program trains them all."""
+
+from collections import defaultdict
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Self, TypeVar
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rockcore.arrays import Mask
+from rockcore.models.family import Fit, Job
+
+Item = TypeVar("Item")
+
+MOST_STACK_BYTES = 32 * 2**20
+
+
+def padded_length(rows: int) -> int:
+    """Round up to a multiple of 8, or by at most an eighth.
+
+    The length follows from a job's own rows, so its arithmetic is the same in any company.
+    """
+    step = max(8, 2 ** (rows.bit_length() - 4))
+    return -(-rows // step) * step
+
+
+@dataclass(frozen=True)
+class Rows:
+    """The rows of several jobs: `x` is (job, row, input), `y` and `mask` are (job, row).
+
+    `mask` is 1 on real rows. All three are 0 on padding.
+    """
+
+    x: Tensor
+    y: Tensor
+    mask: Tensor
+
+    @classmethod
+    def of(cls, jobs: Sequence[Job], dtype: torch.dtype = torch.float64) -> Self:
+        length = padded_length(max(len(job.y) for job in jobs))
+        x = np.zeros((len(jobs), length, jobs[0].x.shape[1]))
+        y, mask = np.zeros((2, len(jobs), length))
+        for place, job in enumerate(jobs):
+            real = slice(len(job.y))
+            x[place, real], y[place, real], mask[place, real] = job.x, job.y, 1.0
+        return cls(*(torch.tensor(array, dtype=dtype) for array in (x, y, mask)))
+
+
+def fit_in_stacks(
+    items: Sequence[Item],
+    fit: Callable[[list[Item]], list[Fit]],
+    shape: Callable[[Item], Hashable],
+    size_bytes: Callable[[Item], int],
+    most_bytes: int = MOST_STACK_BYTES,
+) -> list[Fit]:
+    """Call `fit` on stacks of items of equal `shape`, and give the fits in the items' order.
+
+    Items are jobs, or whatever was prepared from them. `shape` should hold the `padded_length`
+    of their rows. `size_bytes` is the working memory of one; a stack has at least one.
+    """
+    torch.set_num_threads(1)
+    alike = defaultdict(list)
+    for place, item in enumerate(items):
+        alike[shape(item)].append(place)
+    fits: dict[int, Fit] = {}
+    for places in alike.values():
+        most = max(most_bytes // size_bytes(items[places[0]]), 1)
+        for stack in np.array_split(places, -(-len(places) // most)):
+            fits.update(zip(stack.tolist(), fit([items[place] for place in stack]), strict=True))
+    return [fits[place] for place in range(len(items))]
+
+
+def validation_rows(job: Job, share: float = 0.15) -> Mask:
+    """The rows set aside for early stopping: whole groups, or single rows of a lone group.
+
+    Each side has at least one row, unless the job has only one or `share` is 0: then none is
+    set aside.
+    """
+    _, group_of_row, sizes = np.unique(job.groups, return_inverse=True, return_counts=True)
+    if len(sizes) == 1:
+        group_of_row, sizes = np.arange(len(job.y)), np.ones(len(job.y), np.int64)
+    held = np.zeros(len(sizes), bool)
+    if len(sizes) > 1 and share > 0:
+        wanted = share * len(job.y)
+        order = np.random.default_rng([job.seed, 1]).permutation(len(sizes))
+        # Groups too large to set aside go last, smallest first.
+        order = order[np.argsort(np.maximum(sizes[order], 2 * wanted), kind="stable")]
+        held[order[: np.abs(sizes[order[:-1]].cumsum() - wanted).argmin() + 1]] = True
+    return held[group_of_row]

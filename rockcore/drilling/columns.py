@@ -1,0 +1,43 @@
+"""The names of the columns that are made from logs."""
+
+from itertools import combinations
+
+import pandas as pd
+
+from rockcore import schema
+
+RATE, PERCUSSION, FEED, _, SPEED, ROTATION, FLOW, FLUSH = schema.CHANNELS
+KNOWN_CHANNELS = (*schema.CHANNELS, "thrust_kn", "torque_n_m")
+# Marks a log's other channels wherever they stand beside the columns of a record.
+OTHER_CHANNEL = "mwd_"
+# The moving variances that the fracturing index is made of.
+VARIANCES = {RATE: "rate_moving_variance", ROTATION: "rotation_pressure_moving_variance"}
+# The mean depth in the hole of the samples behind a row.
+LOG_DEPTH = "log_depth_m"
+POSITION = ("x_m", "y_m", "z_m")
+COLLAR = tuple(f"collar_{axis}" for axis in POSITION)
+TOE = tuple(f"toe_{axis}" for axis in POSITION)
+
+HOLE_STATISTICS = ("min", "max", "mean")
+ROUND_STATISTICS = ("mean", "median", "std", "skew", "kurt")
+CORRELATIONS = tuple(f"corr_{a}__{b}" for a, b in combinations(schema.CHANNELS, 2))
+
+
+def numbers(frame: pd.DataFrame, column: str) -> pd.Series:
+    """A column as floats; all gaps if the frame lacks it."""
+    if column not in frame:
+        return pd.Series(float("nan"), index=frame.index, name=column)
+    return pd.to_numeric(frame[column], errors="coerce").astype(float)
+
+
+def texts(frame: pd.DataFrame, column: str) -> pd.Series:
+    """A column as text, with "" for a gap or if the frame lacks it."""
+    if column not in frame:
+        return pd.Series("", index=frame.index, name=column, dtype="str")
+    return frame[column].astype("str").fillna("")
+
+
+def times(frame: pd.DataFrame, column: str) -> pd.Series:
+    """A column as times without a zone; all gaps if the frame lacks it."""
+    given = frame[column] if column in frame else pd.Series(pd.NaT, index=frame.index)
+    return pd.to_datetime(given, errors="coerce", utc=True).dt.tz_localize(None).dt.as_unit("us")

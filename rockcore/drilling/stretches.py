@@ -1,0 +1,55 @@
+"""Stretches of neighbouring rounds, which share rock and so are held out together."""
+
+import numpy as np
+import pandas as pd
+
+from rockcore.drilling.columns import numbers, texts, times
+
+FOLDS = 5
+# Five rounds to a stretch where the site has enough, and more once it would pass 30 stretches.
+_ROUNDS_A_STRETCH = 5
+_MOST_STRETCHES = 30
+
+
+def counting_order(ids: pd.Series) -> pd.Series:
+    """Ranks by which round 9 comes before round 10."""
+    codes, names = pd.factorize(ids)
+    padded = names.str.casefold().str.replace(r"\d+", lambda run: run[0].zfill(20), regex=True)
+    return pd.Series(pd.factorize(padded, sort=True)[0][codes], index=ids.index)
+
+
+def stretches(rounds: pd.DataFrame, counted: pd.Series | None = None) -> pd.Series:
+    """Label each round with its stretch, numbered along the site.
+
+    Parameters
+    ----------
+    rounds
+        One row a round. One without a chainage lies with the round before it by date, or else
+        by id; a site with no chainage at all is cut in that order.
+    counted
+        The rounds that there must be enough stretches of, at sites that have any such.
+    """
+    table = pd.DataFrame(
+        {
+            "site": texts(rounds, "site"),
+            "date": times(rounds, "date"),
+            "round": counting_order(texts(rounds, "round")),
+            "along": numbers(rounds, "chainage_m"),
+            "counted": True if counted is None else counted,
+        }
+    ).sort_values(["site", "round"])
+    labels = pd.Series("", index=rounds.index, dtype="str")
+    for site, here in table.groupby("site"):
+        here = here.assign(date=here["date"].ffill().bfill()).sort_values(["date", "round"])
+        along = here["along"].ffill().bfill().to_numpy()
+        if np.isnan(along).all():
+            along = np.arange(len(here))
+        faces = np.unique(along[here["counted"]] if here["counted"].any() else along)
+        longest = max(_ROUNDS_A_STRETCH, len(faces) // _MOST_STRETCHES)
+        size = np.clip(len(faces) // FOLDS, 1, longest)
+        # Rounds beyond the counted ones go on in stretches of the same size.
+        beyond = np.unique(along[(along < faces[0]) | (along > faces[-1])])
+        place = np.searchsorted(np.union1d(faces, beyond), along, side="right") - 1
+        number = (place - (beyond < faces[0]).sum()) // size
+        labels[here.index] = [f"{site} stretch {n}".strip() for n in number - number.min() + 1]
+    return labels

@@ -1,0 +1,64 @@
+"""A tanh network trained by Levenberg-Marquardt."""
+
+from collections.abc import Mapping, Sequence
+from typing import ClassVar
+
+from optuna.distributions import BaseDistribution, FloatDistribution
+
+from rockcore.models.family import Family, Fit, Job
+from rockcore.models.networks.marquardt import levenberg_marquardt
+from rockcore.models.networks.problems import Trained
+from rockcore.models.networks.shallow import Stack, fit_networks
+
+
+class LMRegressor(Family):
+    """One hidden layer, stopped early on validation rows, as MATLAB's `trainlm` is.
+
+    Parameters
+    ----------
+    mu
+        The damping at the start.
+    reg
+        Minimise (1 − reg)·mean(e²) + reg·mean(w²), with 0 ≤ reg < 1.
+    validation_share, patience
+        Set this share of the rows aside, in whole groups, and keep the weights that are best on
+        them. Stop after `patience` steps without better. At a share of 0, all rows train.
+    tolerance
+        Stop when three steps running each lower the objective by less than this share.
+    """
+
+    space: ClassVar[Mapping[str, BaseDistribution]] = {
+        "reg": FloatDistribution(0.01, 0.8, log=True)
+    }
+    trials = 4
+
+    def __init__(
+        self,
+        hidden_units: int = 15,
+        epochs: int = 1000,
+        mu: float = 1e-3,
+        reg: float = 0.1,
+        validation_share: float = 0.15,
+        patience: int = 6,
+        tolerance: float = 1e-3,
+        random_state: int | None = None,
+    ) -> None:
+        self.hidden_units = hidden_units
+        self.epochs = epochs
+        self.mu = mu
+        self.reg = reg
+        self.validation_share = validation_share
+        self.patience = patience
+        self.tolerance = tolerance
+        self.random_state = random_state
+
+    @classmethod
+    def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
+        return fit_networks(jobs, _train, jacobian=True)
+
+
+def _train(stack: Stack) -> list[Trained]:
+    mu, alpha = stack.setting("mu"), stack.penalty()
+    return levenberg_marquardt(
+        stack.networks, stack.weights, mu, alpha, stack.stopping, stack.validation
+    )

@@ -1,0 +1,144 @@
+"""What a trainer sees: a batch of least-squares problems, and when each has trained enough."""
+
+from dataclasses import dataclass
+from typing import Protocol, Self
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rockcore.arrays import Floats, Mask
+
+_CALM_STEPS = 3
+
+
+class Problems(Protocol):
+    """Problems of one shape, in float64. Weights are (problem, weight).
+
+    Residuals e = y − ŷ are (problem, row). They and the Jacobian J = ∂ŷ/∂w are 0 on padding.
+    """
+
+    def rows(self) -> Tensor:
+        """How many real rows each problem has."""
+
+    def residuals(self, weights: Tensor) -> Tensor:
+        """e."""
+
+    def linearise(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """e, and Jᵀ as (problem, weight, row)."""
+
+    def descent(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+        """e and Jᵀe."""
+
+    def take(self, places: Tensor) -> Self:
+        """Only the problems at these places."""
+
+
+def dot(a: Tensor, b: Tensor) -> Tensor:
+    return (a * b).sum(-1)
+
+
+def take(places: Tensor, *tensors: Tensor) -> list[Tensor]:
+    return [tensor.index_select(0, places) for tensor in tensors]
+
+
+@dataclass(frozen=True)
+class Stopping:
+    """A problem stops at the first of these limits.
+
+    Attributes
+    ----------
+    patience
+        Steps running without a better validation error.
+    tolerance
+        Three steps running each lower the objective by less than this share of it.
+    """
+
+    epochs: int = 1000
+    patience: int = 6
+    tolerance: float = 0.0
+    least_gradient: float = 1e-7
+
+
+@dataclass(frozen=True)
+class Trained:
+    """One problem's weights: the last, or with validation rows the best on those.
+
+    The curves are mean squared errors from the start to the last epoch. `tuned` has what the
+    trainer found out for itself.
+    """
+
+    weights: Floats
+    losses: Floats
+    validation_losses: Floats
+    tuned: dict[str, float]
+
+
+class Progress:
+    """Each problem's history and stopping state, while finished problems leave the batch."""
+
+    def __init__(
+        self, problems: Problems, weights: Tensor, stopping: Stopping, validation: Problems | None
+    ) -> None:
+        self._stopping, self._validation = stopping, validation
+        self._going = np.arange(len(weights))
+        self._stalled, self._calm = np.zeros((2, len(weights)), np.int64)
+        self._least_error = np.full(len(weights), np.inf)
+        self._rows = problems.rows().numpy()
+        self._weights = weights.numpy().copy()
+        self._losses: list[Floats] = []  # for each epoch, (training or validation, problem)
+        self._epochs = np.zeros(len(weights), np.int64)
+        self._tuned: dict[str, Floats] = {}
+        self._record(weights, problems.residuals(weights).square().sum(1))
+
+    def advance(
+        self, weights: Tensor, squares: Tensor, gain: Tensor, stuck: Tensor, **tuned: Tensor
+    ) -> Tensor:
+        """Record an epoch, and give the places in the batch of the problems that go on.
+
+        `gain` is the share by which the objective fell: 0 where no step was taken. `stuck` marks
+        problems that the trainer can take no further.
+        """
+        limits, going, gains = self._stopping, self._going, gain.numpy()
+        self._epochs[going] += 1
+        for name, values in tuned.items():
+            self._tuned.setdefault(name, np.zeros(len(self._rows)))[going] = values.numpy()
+        stepped, better = gains > 0, self._record(weights, squares)
+        self._stalled[going] = stalled = np.where(better, 0, self._stalled[going] + stepped)
+        self._calm[going] = calm = np.where(
+            gains > limits.tolerance, 0, self._calm[going] + stepped
+        )
+        done = stuck.numpy() | (stalled >= limits.patience) | (calm >= _CALM_STEPS)
+        places = np.flatnonzero(~done & (self._epochs[going] < limits.epochs))
+        self._going = going[places]
+        if self._validation is not None and len(places) < len(going):
+            self._validation = self._validation.take(torch.from_numpy(places))
+        return torch.from_numpy(places)
+
+    def trained(self) -> list[Trained]:
+        losses = np.stack(self._losses, axis=-1)
+        return [
+            Trained(
+                self._weights[place],
+                losses[0, place, : epochs + 1],
+                losses[1, place, : 0 if self._validation is None else epochs + 1],
+                {name: float(values[place]) for name, values in self._tuned.items()},
+            )
+            for place, epochs in enumerate(self._epochs)
+        ]
+
+    def _record(self, weights: Tensor, squares: Tensor) -> Mask:
+        """Extend the curves, keep the weights that are the best so far, and say which are."""
+        going, losses = self._going, np.zeros((2, len(self._rows)))
+        losses[0, going] = squares.numpy() / self._rows[going]
+        better = np.ones(len(going), bool)
+        if self._validation is not None:
+            residuals = self._validation.residuals(weights)
+            losses[1, going] = errors = (
+                dot(residuals, residuals) / self._validation.rows()
+            ).numpy()
+            better = errors < self._least_error[going]
+            self._least_error[going[better]] = errors[better]
+        self._losses.append(losses)
+        self._weights[going[better]] = weights.numpy()[better]
+        return better

@@ -1,0 +1,133 @@
+"""What `lm`, `br` and `scg` share: from jobs to stacks of tanh networks, and back to fits."""
+
+from collections.abc import Callable, Hashable, Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import torch
+from torch import Tensor
+
+from rockcore.arrays import Floats
+from rockcore.models.family import Fit, Job
+from rockcore.models.networks.problems import Stopping, Trained
+from rockcore.models.networks.stack import Rows, fit_in_stacks, padded_length, validation_rows
+from rockcore.models.networks.tanh import TanhNetworks, nguyen_widrow, to_dense, weight_count
+
+MOST_ROWS = 5_000
+MOST_GRAM_PRODUCTS = 2e8  # multiplications in one JᵀJ or JJᵀ
+_CURVE_POINTS = 100
+
+
+@dataclass(frozen=True)
+class Stack:
+    """Networks of one shape, ready for a trainer."""
+
+    jobs: list[Job]
+    networks: TanhNetworks
+    validation: TanhNetworks | None
+    weights: Tensor
+    stopping: Stopping
+
+    def setting(self, name: str) -> Tensor:
+        return torch.tensor([job.settings[name] for job in self.jobs], dtype=torch.float64)
+
+    def penalty(self) -> Tensor:
+        """The α in eᵀe + α·wᵀw that matches MATLAB's (1 − reg)·mean(e²) + reg·mean(w²)."""
+        reg = self.setting("reg")
+        return reg * self.networks.rows() / ((1.0 - reg) * self.weights.shape[1])
+
+
+@dataclass(frozen=True)
+class _Plan:
+    training: Job
+    validation: Job | None
+    units: int
+    stopping: Stopping
+    note: str
+
+    def shape(self) -> Hashable:
+        rows, inputs = self.training.x.shape
+        return padded_length(rows), inputs, self.units, self.stopping, self.validation is None
+
+
+def fit_networks(
+    jobs: Sequence[Job],
+    train: Callable[[Stack], list[Trained]],
+    *,
+    jacobian: bool,
+    default_units: Callable[[int, int], int] | None = None,
+) -> list[Fit]:
+    """Fit a network to each job. `jacobian` says that `train` forms one, which limits size."""
+
+    def size_bytes(plan: _Plan) -> int:
+        rows, inputs = plan.training.x.shape
+        width = weight_count(inputs, plan.units) if jacobian else inputs + plan.units
+        return 32 * width * padded_length(rows)
+
+    plans = [_plan(job, jacobian, default_units) for job in jobs]
+    return fit_in_stacks(plans, lambda alike: _fit(alike, train), _Plan.shape, size_bytes)
+
+
+def _plan(job: Job, jacobian: bool, default_units: Callable[[int, int], int] | None) -> _Plan:
+    settings, (all_rows, inputs) = job.settings, job.x.shape
+    wanted = settings["hidden_units"] or default_units(all_rows, inputs)
+    rows, units = min(all_rows, MOST_ROWS), wanted
+    while jacobian and _gram_products(rows, weight_count(inputs, units)) > MOST_GRAM_PRODUCTS:
+        rows, units = (rows, units - 1) if units > 2 else (rows * 9 // 10, units)
+    cuts = []
+    if units < wanted:
+        cuts.append(f"{units} hidden units instead of {wanted}")
+    if rows < all_rows:
+        cuts.append(f"a random {rows:,} of {all_rows:,} rows")
+        job = job.on(np.random.default_rng([job.seed, 2]).choice(all_rows, rows, replace=False))
+    note = f"The table is large, so each network has {' and '.join(cuts)}." if cuts else ""
+    held = validation_rows(job, settings.get("validation_share", 0.0))
+    limits = {
+        name: settings[name] for name in ("epochs", "patience", "tolerance") if name in settings
+    }
+    return _Plan(
+        job.on(~held), job.on(held) if held.any() else None, units, Stopping(**limits), note
+    )
+
+
+def _gram_products(rows: int, weights: int) -> int:
+    return rows * weights * min(rows, weights)
+
+
+@torch.inference_mode()
+def _fit(plans: list[_Plan], train: Callable[[Stack], list[Trained]]) -> list[Fit]:
+    jobs, units = [plan.training for plan in plans], plans[0].units
+    held = [plan.validation for plan in plans if plan.validation]
+    starts = [nguyen_widrow(job.x, units, np.random.default_rng(job.seed)) for job in jobs]
+    stack = Stack(
+        jobs,
+        TanhNetworks.on(Rows.of(jobs), units),
+        TanhNetworks.on(Rows.of(held), units) if held else None,
+        torch.from_numpy(np.stack(starts)),
+        plans[0].stopping,
+    )
+    return [
+        Fit(to_dense(trained.weights, units), _details(plan, trained))
+        for plan, trained in zip(plans, train(stack), strict=True)
+    ]
+
+
+def _details(plan: _Plan, trained: Trained) -> dict[str, Any]:
+    details = {
+        "hidden_units": plan.units,
+        "epochs": len(trained.losses) - 1,
+        "loss_curve": _thin(trained.losses),
+        **trained.tuned,
+    }
+    if plan.validation:
+        details["validation_curve"] = _thin(trained.validation_losses)
+    if plan.note:
+        details["note"] = plan.note
+    return details
+
+
+def _thin(curve: Floats) -> list[float]:
+    if len(curve) > _CURVE_POINTS:
+        curve = curve[np.linspace(0, len(curve) - 1, _CURVE_POINTS).astype(int)]
+    return curve.tolist()

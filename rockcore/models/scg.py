@@ -1,0 +1,69 @@
+"""A tanh network trained by scaled conjugate gradient (Møller)."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import replace
+from typing import ClassVar
+
+from optuna.distributions import BaseDistribution, FloatDistribution
+
+from rockcore.models.family import Family, Fit, Job
+from rockcore.models.networks.conjugate import scaled_conjugate_gradient
+from rockcore.models.networks.problems import Trained
+from rockcore.models.networks.shallow import Stack, fit_networks
+
+
+class SCGRegressor(Family):
+    """One hidden layer, stopped early on validation rows, as MATLAB's `trainscg` is.
+
+    Parameters
+    ----------
+    sigma
+        The length of the probe that measures curvature.
+    damping
+        Møller's λ at the start.
+    reg, validation_share, patience, tolerance
+        As in `LMRegressor`.
+    """
+
+    space: ClassVar[Mapping[str, BaseDistribution]] = {
+        "reg": FloatDistribution(0.01, 0.8, log=True)
+    }
+    trials = 4
+
+    def __init__(
+        self,
+        hidden_units: int = 15,
+        epochs: int = 1000,
+        sigma: float = 5e-5,
+        damping: float = 5e-7,
+        reg: float = 0.1,
+        validation_share: float = 0.15,
+        patience: int = 6,
+        tolerance: float = 1e-4,
+        random_state: int | None = None,
+    ) -> None:
+        self.hidden_units = hidden_units
+        self.epochs = epochs
+        self.sigma = sigma
+        self.damping = damping
+        self.reg = reg
+        self.validation_share = validation_share
+        self.patience = patience
+        self.tolerance = tolerance
+        self.random_state = random_state
+
+    @classmethod
+    def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
+        return fit_networks(jobs, _train, jacobian=False)
+
+
+def _train(stack: Stack) -> list[Trained]:
+    return scaled_conjugate_gradient(
+        stack.networks,
+        stack.weights,
+        stack.setting("sigma"),
+        stack.setting("damping"),
+        stack.penalty(),
+        replace(stack.stopping, least_gradient=1e-6),
+        stack.validation,
+    )

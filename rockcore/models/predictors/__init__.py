@@ -3,5 +3,7 @@
 from rockcore.models.predictors.basic import Bag, Linear, Predictor
 from rockcore.models.predictors.dense import Dense
 from rockcore.models.predictors.kernel import Kernel
+from rockcore.models.predictors.network import Network
+from rockcore.models.predictors.trees import Trees
 
-__all__ = ["Bag", "Dense", "Kernel", "Linear", "Predictor"]
+__all__ = ["Bag", "Dense", "Kernel", "Linear", "Network", "Predictor", "Trees"]

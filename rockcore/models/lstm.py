@@ -1,0 +1,33 @@
+"""A recurrent network that reads a row's inputs as a sequence."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass
+from typing import Any, ClassVar
+
+from optuna.distributions import BaseDistribution, CategoricalDistribution
+
+from rockcore.models.networks.adam_family import LEARNING_RATES, AdamFamily
+from rockcore.models.networks.architectures import Recurrent
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class LSTMRegressor(AdamFamily):
+    """One LSTM layer. The training settings are those of `AdamFamily`.
+
+    Parameters
+    ----------
+    width
+        Units in the layer. The work grows with its square, so the search keeps it narrow.
+    """
+
+    width: int = 16
+
+    space: ClassVar[Mapping[str, BaseDistribution]] = {
+        "width": CategoricalDistribution((8, 16, 32)),
+        "learning_rate": LEARNING_RATES,
+    }
+    trials: ClassVar[int] = 3
+
+    @classmethod
+    def architecture(cls, settings: Mapping[str, Any]) -> Recurrent:
+        return Recurrent(settings["width"])

@@ -1,0 +1,95 @@
+"""What the Adam-trained families share: their training settings, and the way to a stack."""
+
+from collections.abc import Hashable, Mapping, Sequence
+from dataclasses import asdict, dataclass
+from numbers import Integral, Real
+from typing import Any
+
+import numpy as np
+from optuna.distributions import FloatDistribution
+
+from rockcore.errors import BadInput
+from rockcore.models.family import Family, Fit, Job
+from rockcore.models.networks.adam import train, whole_vectors
+from rockcore.models.networks.course import Course, Singles
+from rockcore.models.networks.layers import Architecture
+from rockcore.models.networks.stack import fit_in_stacks
+from rockcore.models.predictors import Network, Predictor
+
+LEARNING_RATES = FloatDistribution(1e-4, 1e-2, log=True)
+
+_FRACTIONS = ("learning_rate", "weight_decay", "dropout", "validation_share")
+_OPTIONAL = ("sizes", "most_rows_seen")
+STACK_BYTES = 8 * 2**20
+
+
+@dataclass(kw_only=True, eq=False, repr=False)
+class AdamFamily(Family):
+    """Networks trained by AdamW on the mean squared error.
+
+    Parameters
+    ----------
+    batch_size
+        Rows a step. A smaller table is one full batch.
+    epochs, patience
+        Training ends after `epochs`, or after `patience` of them without gain on the validation
+        rows. The best epoch's weights are kept.
+    validation_share
+        Of the rows, set aside in whole groups. With 0, the training rows are watched instead.
+    most_rows_seen
+        Bounds the work on large tables, by making epochs shorter and then fewer. The fit's `note`
+        says when it did. None lifts the bound.
+    """
+
+    learning_rate: float = 1e-2
+    weight_decay: float = 1e-4
+    dropout: float = 0.0
+    batch_size: int = 64
+    epochs: int = 100
+    patience: int = 15
+    validation_share: float = 0.15
+    most_rows_seen: int | None = 400_000
+    random_state: int | None = None
+
+    @classmethod
+    def architecture(cls, settings: Mapping[str, Any]) -> Architecture:
+        raise NotImplementedError
+
+    @classmethod
+    def predictor(cls, architecture: Any, weights: dict[str, Singles]) -> Predictor:
+        return Network(type(architecture).__name__, asdict(architecture), weights)
+
+    @classmethod
+    def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
+        for job in jobs:
+            _check(job.settings)
+
+        def shape(course: Course) -> Hashable:
+            batches = len(course.rows), course.steps, whole_vectors(course.batch_rows)
+            return cls.architecture(course.settings), course.settings["dropout"], batches
+
+        def size_bytes(course: Course) -> int:
+            rows = whole_vectors(max(course.batch_rows, course.held.shape[1] // 4))
+            return 4 * rows * cls.architecture(course.settings).floats_per_row(len(course.rows) - 1)
+
+        def fit(courses: list[Course]) -> list[Fit]:
+            architecture = cls.architecture(courses[0].settings)
+            return [
+                Fit(cls.predictor(architecture, weights), course.details())
+                for course, weights in zip(courses, train(architecture, courses), strict=True)
+            ]
+
+        return fit_in_stacks([Course(job) for job in jobs], fit, shape, size_bytes, STACK_BYTES)
+
+
+def _check(settings: Mapping[str, Any]) -> None:
+    for name, value in settings.items():
+        if name in _FRACTIONS:
+            if not (isinstance(value, Real) and 0 <= float(value) < 1):
+                raise BadInput(f"{name} is {value!r}. Give a number from 0 to below 1.")
+        elif value is not None or name not in _OPTIONAL:
+            listed = name == "sizes"
+            whole = all(isinstance(each, Integral) and int(each) > 0 for each in np.ravel(value))
+            if not whole or np.ndim(value) != listed:
+                wanted = "a list of whole numbers" if listed else "a whole number"
+                raise BadInput(f"{name} is {value!r}. Give {wanted} above 0.")

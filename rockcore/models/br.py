@@ -2,12 +2,12 @@
 
 from collections.abc import Sequence
 
-import torch
-
 from rockcore.models.family import Family, Fit, Job
 from rockcore.models.networks.marquardt import levenberg_marquardt
 from rockcore.models.networks.problems import Trained
 from rockcore.models.networks.shallow import Stack, fit_networks
+
+_MOST_WEIGHTS = 160  # by default; an epoch's cost grows with their square
 
 
 class BRRegressor(Family):
@@ -19,6 +19,10 @@ class BRRegressor(Family):
         By default, as many as the rows can support.
     mu
         The damping at the start.
+    alpha, warm_up
+        The penalty starts at `alpha`, above 0, and is held there for `warm_up` epochs. Judged
+        from the first epoch, as published, all that is not yet fitted counts as noise, and the
+        network often shrinks to a straight line.
     tolerance
         Stop when three steps running each lower the objective by less than this share.
     """
@@ -28,27 +32,34 @@ class BRRegressor(Family):
         hidden_units: int | None = None,
         epochs: int = 100,
         mu: float = 0.005,
+        alpha: float = 0.1,
+        warm_up: int = 15,
         tolerance: float = 1e-3,
         random_state: int | None = None,
     ) -> None:
         self.hidden_units = hidden_units
         self.epochs = epochs
         self.mu = mu
+        self.alpha = alpha
+        self.warm_up = warm_up
         self.tolerance = tolerance
         self.random_state = random_state
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
-        return fit_networks(jobs, _train, jacobian=True, default_units=_units)
+        return fit_networks(jobs, _train, jacobian=True, units=_units)
 
 
-def _units(rows: int, inputs: int) -> int:
-    return min(max(rows // (4 * (inputs + 2)), 3), 12)
+def _units(job: Job) -> int:
+    if job.settings["hidden_units"] is not None:
+        return job.settings["hidden_units"]
+    rows, unit_weights = len(job.y), job.x.shape[1] + 2
+    supported = min(max(rows // (3 * unit_weights), 4), 10)
+    return min(supported, max(_MOST_WEIGHTS // unit_weights, 2))
 
 
 def _train(stack: Stack) -> list[Trained]:
-    mu = stack.setting("mu")
-    alpha = torch.full_like(mu, 0.01)  # from 0, β collapses when weights outnumber rows
+    mu, alpha = stack.setting("mu"), stack.setting("alpha")
     return levenberg_marquardt(
         stack.networks, stack.weights, mu, alpha, stack.stopping, evidence=True
     )

@@ -28,7 +28,7 @@ class LMRegressor(Family):
     """
 
     space: ClassVar[Mapping[str, BaseDistribution]] = {
-        "reg": FloatDistribution(0.01, 0.8, log=True)
+        "reg": FloatDistribution(0.003, 0.5, log=True)
     }
     trials = 4
 

@@ -26,7 +26,7 @@ class SCGRegressor(Family):
     """
 
     space: ClassVar[Mapping[str, BaseDistribution]] = {
-        "reg": FloatDistribution(0.01, 0.8, log=True)
+        "reg": FloatDistribution(0.003, 0.5, log=True)
     }
     trials = 4
 
@@ -38,7 +38,7 @@ class SCGRegressor(Family):
         damping: float = 5e-7,
         reg: float = 0.1,
         validation_share: float = 0.15,
-        patience: int = 6,
+        patience: int = 20,
         tolerance: float = 1e-4,
         random_state: int | None = None,
     ) -> None:

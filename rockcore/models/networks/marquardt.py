@@ -85,17 +85,18 @@ def levenberg_marquardt(
 ) -> list[Trained]:
     """Minimise β·eᵀe + α·wᵀw for each problem, from its own `weights`, damping `mu` and `alpha`.
 
-    β is 1, unless `evidence` re-estimates α and β after every step: Bayesian regularisation.
+    β is 1, unless `evidence` re-estimates α and β at every epoch after the warm-up, which is
+    Bayesian regularisation.
     """
     progress = Progress(problems, weights, stopping, validation)
-    beta, first = torch.ones_like(alpha), True
+    beta, epoch, start_mu = torch.ones_like(alpha), 0, mu
     while len(weights):
         residuals, jacobian = problems.linearise(weights)
         tall = jacobian.shape[1] <= jacobian.shape[2]
         gram = jacobian @ jacobian.mT if tall else jacobian.mT @ jacobian
         squares, size = dot(residuals, residuals), dot(weights, weights)
         tuned = {}
-        if evidence and not first:
+        if evidence and epoch > stopping.warm_up:
             gamma = effective_parameters(gram, alpha / beta)
             alpha, beta = _reweigh(alpha, beta, gamma, size, squares, problems.rows())
             tuned = {"alpha": alpha, "beta": beta, "effective_parameters": gamma.nan_to_num()}
@@ -108,7 +109,9 @@ def levenberg_marquardt(
         if len(going) < len(weights):
             problems = problems.take(going)
             weights, mu, alpha, beta = take(going, weights, mu, alpha, beta)
-        first = False
+        epoch += 1
+        if epoch == stopping.warm_up:
+            mu = start_mu  # some have converged by now, and driven μ to its limit
     return progress.trained()
 
 

@@ -52,12 +52,15 @@ class Stopping:
         Steps running without a better validation error.
     tolerance
         Three steps running each lower the objective by less than this share of it.
+    warm_up
+        Epochs in which only `epochs` can stop it.
     """
 
     epochs: int = 1000
     patience: int = 6
     tolerance: float = 0.0
     least_gradient: float = 1e-7
+    warm_up: int = 0
 
 
 @dataclass(frozen=True)
@@ -109,7 +112,10 @@ class Progress:
             gains > limits.tolerance, 0, self._calm[going] + stepped
         )
         done = stuck.numpy() | (stalled >= limits.patience) | (calm >= _CALM_STEPS)
-        places = np.flatnonzero(~done & (self._epochs[going] < limits.epochs))
+        epoch = len(self._losses) - 1
+        places = np.flatnonzero((~done | (epoch <= limits.warm_up)) & (epoch < limits.epochs))
+        if epoch <= limits.warm_up:
+            self._calm[going] = 0
         self._going = going[places]
         if self._validation is not None and len(places) < len(going):
             self._validation = self._validation.take(torch.from_numpy(places))

@@ -9,6 +9,7 @@ import torch
 from torch import Tensor
 
 from rockcore.arrays import Floats
+from rockcore.errors import BadInput
 from rockcore.models.family import Fit, Job
 from rockcore.models.networks.problems import Stopping, Trained
 from rockcore.models.networks.stack import Rows, fit_in_stacks, padded_length, validation_rows
@@ -17,6 +18,7 @@ from rockcore.models.networks.tanh import TanhNetworks, nguyen_widrow, to_dense,
 MOST_ROWS = 5_000
 MOST_GRAM_PRODUCTS = 2e8  # multiplications in one JᵀJ or JJᵀ
 _CURVE_POINTS = 100
+_LIMITS = ("epochs", "patience", "tolerance", "warm_up")
 
 
 @dataclass(frozen=True)
@@ -56,7 +58,7 @@ def fit_networks(
     train: Callable[[Stack], list[Trained]],
     *,
     jacobian: bool,
-    default_units: Callable[[int, int], int] | None = None,
+    units: Callable[[Job], int] = lambda job: job.settings["hidden_units"],
 ) -> list[Fit]:
     """Fit a network to each job. `jacobian` says that `train` forms one, which limits size."""
 
@@ -65,13 +67,16 @@ def fit_networks(
         width = weight_count(inputs, plan.units) if jacobian else inputs + plan.units
         return 32 * width * padded_length(rows)
 
-    plans = [_plan(job, jacobian, default_units) for job in jobs]
+    plans = [_plan(job, units(job), jacobian) for job in jobs]
     return fit_in_stacks(plans, lambda alike: _fit(alike, train), _Plan.shape, size_bytes)
 
 
-def _plan(job: Job, jacobian: bool, default_units: Callable[[int, int], int] | None) -> _Plan:
+def _plan(job: Job, wanted: int, jacobian: bool) -> _Plan:
     settings, (all_rows, inputs) = job.settings, job.x.shape
-    wanted = settings["hidden_units"] or default_units(all_rows, inputs)
+    if wanted < 1:
+        raise BadInput(f"hidden_units is {wanted}. A network needs at least 1.")
+    if not 0 <= settings.get("reg", 0) < 1:
+        raise BadInput(f"reg is {settings['reg']}. Give a share, at least 0 and below 1.")
     rows, units = min(all_rows, MOST_ROWS), wanted
     while jacobian and _gram_products(rows, weight_count(inputs, units)) > MOST_GRAM_PRODUCTS:
         rows, units = (rows, units - 1) if units > 2 else (rows * 9 // 10, units)
@@ -83,9 +88,7 @@ def _plan(job: Job, jacobian: bool, default_units: Callable[[int, int], int] | N
         job = job.on(np.random.default_rng([job.seed, 2]).choice(all_rows, rows, replace=False))
     note = f"The table is large, so each network has {' and '.join(cuts)}." if cuts else ""
     held = validation_rows(job, settings.get("validation_share", 0.0))
-    limits = {
-        name: settings[name] for name in ("epochs", "patience", "tolerance") if name in settings
-    }
+    limits = {name: settings[name] for name in _LIMITS if name in settings}
     return _Plan(
         job.on(~held), job.on(held) if held.any() else None, units, Stopping(**limits), note
     )

@@ -1,0 +1,100 @@
+"""A radial basis network, grown one centre at a time as MATLAB's `newrb` is."""
+
+from collections.abc import Mapping, Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
+
+from rockcore.arrays import Floats
+from rockcore.models.family import Family, Fit, Job
+from rockcore.models.predictors import Kernel
+from rockcore.models.predictors.kernel import kernel_matrix
+
+MOST_CANDIDATES = 1_500
+_HALF_HEIGHT = np.sqrt(np.log(2.0))
+
+
+class RBFRegressor(Family):
+    """Gaussian bumps on the training rows that lower the error most.
+
+    Parameters
+    ----------
+    spread
+        The distance, in scaled inputs, at which a bump falls to half its height.
+    goal, most_units
+        Stop at this mean squared error of the scaled target, or at this many bumps.
+    """
+
+    space: ClassVar[Mapping[str, BaseDistribution]] = {
+        "spread": FloatDistribution(0.8, 20.0, log=True),
+        "most_units": IntDistribution(3, 60, log=True),
+    }
+    trials = 6
+
+    def __init__(
+        self,
+        spread: float = 4.0,
+        goal: float = 1e-3,
+        most_units: int = 12,
+        random_state: int | None = None,
+    ) -> None:
+        self.spread = spread
+        self.goal = goal
+        self.most_units = most_units
+        self.random_state = random_state
+
+    @classmethod
+    def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
+        return [_fit(job) for job in jobs]
+
+
+def _fit(job: Job) -> Fit:
+    inverse_lengths = np.full(job.x.shape[1], _HALF_HEIGHT / job.settings["spread"])
+    details: dict[str, Any] = {}
+    sample = job
+    if len(job.y) > MOST_CANDIDATES:
+        sample = job.on(np.random.default_rng(job.seed).permutation(len(job.y))[:MOST_CANDIDATES])
+        details["note"] = (
+            f"The centres were chosen on a random {MOST_CANDIDATES:,} of {len(job.y):,} rows, "
+            "and their weights fitted on all."
+        )
+    candidates = sample.x * inverse_lengths
+    bumps = kernel_matrix(candidates, candidates, "gaussian")
+    chosen = select_forward(bumps, sample.y, job.settings["most_units"], job.settings["goal"])
+    centres = candidates[chosen]
+    design = kernel_matrix(job.x * inverse_lengths, centres, "gaussian")
+    heights, level = design.mean(axis=0), job.y.mean()
+    weights = np.linalg.lstsq(design - heights, job.y - level)[0]
+    network = Kernel(
+        centres, inverse_lengths, weights, float(level - heights @ weights), "gaussian"
+    )
+    return Fit(network, {"hidden_units": len(chosen), **details})
+
+
+def select_forward(columns: Floats, y: Floats, most: int, goal: float) -> list[int]:
+    """Pick, one by one, the column that most lowers the error of a fit with an intercept.
+
+    Only the columns' lengths and products with the error are projected, never the columns
+    themselves, so a pick costs one matrix-vector product.
+    """
+    columns, errors = columns - columns.mean(axis=0), y - y.mean()
+    lengths, products = np.einsum("ij,ij->j", columns, columns), errors @ columns
+    negligible = 1e-9 * lengths + 1e-20
+    basis = np.zeros((min(most, len(y) - 1), len(y)))
+    chosen: list[int] = []
+    while len(chosen) < len(basis) and errors @ errors > goal * len(y):
+        gains = products**2 / np.where(lengths > negligible, lengths, np.inf)
+        best = int(gains.argmax())
+        if gains[best] == 0:
+            break
+        direction = columns[:, best]
+        for _ in range(2):  # once loses orthogonality among wide, nearly equal bumps
+            direction = direction - (basis @ direction) @ basis
+        basis[len(chosen)] = direction = direction / np.linalg.norm(direction)
+        along, explained = direction @ columns, direction @ errors
+        lengths -= along**2
+        products -= explained * along
+        errors -= explained * direction
+        chosen.append(best)
+    return chosen

@@ -1,0 +1,147 @@
+"""CSV and its relatives, a block of lines at a time."""
+
+import csv
+import io
+import re
+from collections import Counter
+from collections.abc import Iterator
+from itertools import chain, islice
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+from pyarrow import csv as arrow_csv
+
+from rockcore.errors import BadInput
+from rockcore.read import limits
+from rockcore.read.grid import Aside, Grid, text_columns
+from rockcore.read.header import HEAD_ROWS, Header, find_header
+from rockcore.read.text import decode
+
+BLOCK_BYTES = 4 * 1024**2
+_HEAD_BYTES = 256 * 1024
+# On a tie the earlier wins, as commas also turn up inside numbers and headings.
+_SEPARATORS = "\t;,|"
+_NOT_A_TABLE = re.compile(rb'\s*(<[?!]|<\w+[\s>]|%PDF|[{\[]\s*["{]|\{\\rtf)')
+_CONTROLS = bytes([*range(1, 9), *range(14, 26), *range(28, 32)])
+
+
+def csv_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
+    """Read delimited text in blocks of bounded size."""
+    blocks = _blocks(name, file)
+    first = next(blocks, b"")
+    line = 1
+    head = first[:_HEAD_BYTES].decode(errors="ignore").split("\n", 4 * HEAD_ROWS)
+    head = [text + "\n" for text in head[: max(len(head) - 1, 1)]]
+    if declared := re.fullmatch(r'"?sep=([^"\n])"?\W*', head[0]):
+        head[0] = "\n"
+    try:
+        separator = declared[1] if declared else _separator(head)
+        reader = csv.reader(head, delimiter=separator, skipinitialspace=True)
+        rows = [(row, reader.line_num) for row in islice(reader, HEAD_ROWS)]
+    except (csv.Error, ValueError) as error:
+        raise BadInput(f"{name} is not a table: {error}.") from error
+    header = find_header(name, [row for row, _ in rows])
+    line += rows[header.end - 1][1]
+    titles = [
+        " ".join(" ".join(row).split()) for row, _ in rows[: header.start] if any(map(str.strip, row))
+    ]
+    notes = [f"{name}: passed over above the header: {'; '.join(titles)[:200]}"] if titles else []
+    body = [*first.split(b"\n", line - 1), b""][line - 1]
+    for block in chain([body], blocks):
+        grid = _parse(name, block, line, separator, header)
+        grid.notes, notes = notes, []
+        yield grid
+        line += block.count(b"\n")
+
+
+def _blocks(name: str, file: BinaryIO) -> Iterator[bytes]:
+    """UTF-8 with plain line ends, cut between rows."""
+    start = file.read(4096)
+    file.seek(0)
+    controls = len(start) - len(start.translate(None, _CONTROLS))
+    wide = start.startswith((b"\xff\xfe", b"\xfe\xff")) or 3 * start.count(0) > len(start)
+    if _NOT_A_TABLE.match(start) or (not wide and 50 * controls > len(start)):
+        raise BadInput(f"{name} is not a table. Save it as CSV, Excel or Parquet.")
+    if wide:  # UTF-16 cannot be cut at a byte
+        file = io.BytesIO(decode(file.read()).encode(errors="replace"))
+    while block := file.read(BLOCK_BYTES) + file.readline():
+        parts, quotes = [block], block.count(b'"')
+        while quotes % 2 and len(parts) < 1000:  # a line break within quotes, or an inch sign
+            parts.append(file.readline())
+            quotes += parts[-1].count(b'"')
+        block = b"".join(parts)
+        if not block.isascii():
+            block = decode(block).encode()
+        if b"\r" in block:
+            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+        block = block.replace(b"\0", b"").removesuffix(b"\x1a")
+        yield block if block.endswith(b"\n") else block + b"\n"
+
+
+def _separator(head: list[str]) -> str:
+    """The separator that splits the most rows alike."""
+
+    def rows_alike(separator: str) -> int:
+        if not any(separator in line for line in head):
+            return 0
+        rows = islice(csv.reader(head, delimiter=separator, skipinitialspace=True), HEAD_ROWS)
+        return max(Counter(len(row) for row in rows if len(row) > 1).values(), default=0)
+
+    return max(_SEPARATORS, key=rows_alike)
+
+
+def _parse(name: str, block: bytes, line: int, separator: str, header: Header) -> Grid:
+    """Parse with Arrow if each line is a row of the header's width."""
+    count = block.rstrip().count(b"\n") + 1
+    limits.check_shape(name, line + count, len(header.names))
+    keys = [str(at) for at in range(len(header.names))]
+    try:
+        table = arrow_csv.read_csv(
+            pa.BufferReader(block),
+            arrow_csv.ReadOptions(column_names=keys, use_threads=False, block_size=len(block) + 1),
+            arrow_csv.ParseOptions(delimiter=separator, newlines_in_values=True),
+            arrow_csv.ConvertOptions(
+                column_types=dict.fromkeys(keys, pa.string()),
+                null_values=["", " "],
+                strings_can_be_null=True,
+            ),
+        )
+    except (pa.ArrowInvalid, ValueError):
+        table = None
+    spaced_quotes = b'"' in block and f'{separator} "'.encode() in block
+    if table is None or len(table) != count or spaced_quotes:
+        return _parse_irregular(name, block, line, separator, header)
+    columns = [column.combine_chunks() for column in table.columns]
+    return Grid("csv", header.names, columns, np.arange(line, line + count), header.rows)
+
+
+def _parse_irregular(name: str, block: bytes, first: int, separator: str, header: Header) -> Grid:
+    """Parse row by row, to keep count of lines among blank, broken and ragged ones."""
+    width = len(header.names)
+    reader = csv.reader(
+        io.StringIO(block.decode()), delimiter=separator, skipinitialspace=True, strict=True
+    )
+    found, line = [], first
+    try:
+        for row in reader:
+            if row and (len(row) > 1 or row[0].strip() or width == 1):
+                found.append((line, row))
+            line = first + reader.line_num
+    except csv.Error as error:
+        raise BadInput(
+            f"{name}, line {line}: a quotation mark is out of place ({error}). Close or remove it."
+        ) from error
+    # Some programs leave out empty cells at a row's end; a rare short row has lost a cell.
+    trimmed = 5 * sum(1 < len(row) < width for _, row in found) > max(len(found), 5)
+    rows, lines = [], []
+    misfits: list[Aside] = []
+    for line, row in found:
+        if "".join(row[width:]).strip() or (1 < len(row) < width and not trimmed and any(row)):
+            reason = f"{len(row)} cells where the header has {width}"
+            misfits.append((line, reason, separator.join(row)))
+        else:
+            rows.append((row + [""] * width)[:width] if len(row) != width else row)
+            lines.append(line)
+    columns = text_columns(rows, width)
+    return Grid("csv", header.names, columns, np.array(lines, int), header.rows, misfits)

@@ -1,0 +1,72 @@
+"""Telling CSV, Excel and Parquet apart by content."""
+
+import os
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+
+from rockcore.errors import BadInput
+from rockcore.read import limits
+from rockcore.read.delimited import csv_grids
+from rockcore.read.grid import Grid
+from rockcore.read.header import tidy, unique_names
+
+_BATCH_CELLS = 1_000_000
+
+
+def read_grids(name: str, file: BinaryIO, sheet: str | None) -> Iterator[Grid]:
+    """A table's cells, in one part or more. A CSV or Parquet file has no sheets to choose from."""
+    limits.check(name, file.seek(0, os.SEEK_END), limits.MAX_FILE_BYTES, "bytes")
+    file.seek(0)
+    magic = file.read(4)
+    file.seek(0)
+    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        from rockcore.read.workbook import sheet_grid
+
+        yield sheet_grid(name, file, sheet)
+    elif magic == b"PAR1":
+        try:
+            yield from _parquet_grids(name, file)
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            raise BadInput(f"{name} is a damaged Parquet file ({error}). Send it again.") from error
+    else:
+        yield from csv_grids(name, file)
+
+
+def _parquet_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
+    """Parquet has no lines, so its rows are numbered from 1."""
+    from pyarrow.parquet import ParquetFile
+
+    parquet = ParquetFile(file, pre_buffer=False, buffer_size=1024**2)
+    schema, metadata = parquet.schema_arrow, parquet.metadata
+    limits.check_shape(name, metadata.num_rows, len(schema))
+    unpacked = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
+    limits.check(name, unpacked, limits.MAX_UNPACKED_BYTES, "bytes when unpacked")
+    names = unique_names([tidy(heading) for heading in schema.names])
+    batches = parquet.iter_batches(_BATCH_CELLS // max(len(names), 1), use_threads=False)
+    line = 1
+    for batch in batches if metadata.num_rows else [pa.RecordBatch.from_pylist([], schema)]:
+        batch.validate(full=True)
+        columns = [_simple(name, *each) for each in zip(names, batch.columns, strict=True)]
+        yield Grid("parquet", names, columns, np.arange(line, line + len(batch)))
+        line += len(batch)
+
+
+def _simple(name: str, heading: str, cells: pa.Array) -> pa.Array:
+    """A Parquet column as integers, floats, times or text."""
+    kind = cells.type
+    if pa.types.is_nested(kind):
+        raise BadInput(f"{name}, column {heading!r}: holds {kind}. Give one value a cell.")
+    if pa.types.is_integer(kind) and kind != pa.uint64():
+        return cells.cast(pa.int64())
+    if pa.types.is_floating(kind) or pa.types.is_null(kind) or kind == pa.uint64():
+        return cells.cast(pa.float64(), safe=False)
+    if pa.types.is_decimal(kind):
+        return cells.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return cells.cast(pa.timestamp("us"), safe=False)
+    if pa.types.is_boolean(kind):
+        return pa.array(["False", "True"]).take(cells.cast(pa.int8()))
+    return cells.cast(pa.string())

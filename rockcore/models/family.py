@@ -2,7 +2,7 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
-from typing import Any, ClassVar, Self
+from typing import Any, ClassVar, Literal, Self
 
 import numpy as np
 from numpy.typing import ArrayLike
@@ -75,13 +75,16 @@ class Family(RegressorMixin, BaseEstimator):
         Trials of a search at standard effort. The first is the constructor's defaults.
     sampler
         The search's sampler, unless the study names one.
+    tries_root
+        Also fit the square root of a target that is never negative, where scatter grows with it.
     most_rows
         The family steps aside on tables with more training rows.
     """
 
     space: ClassVar[Mapping[str, BaseDistribution]] = {}
     trials: ClassVar[int] = 1
-    sampler: ClassVar[str] = "tpe"
+    sampler: ClassVar[Literal["tpe", "pso"]] = "tpe"
+    tries_root: ClassVar[bool] = False
     most_rows: ClassVar[int | None] = None
     random_state: int | None
 

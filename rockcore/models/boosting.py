@@ -1,0 +1,129 @@
+"""Gradient-boosted trees, grown by LightGBM."""
+
+import re
+from collections.abc import Sequence
+from typing import ClassVar
+
+import lightgbm
+import numpy as np
+from optuna.distributions import FloatDistribution, IntDistribution
+
+from rockcore.models.family import Family, Fit, Job
+from rockcore.models.predictors.trees import Trees, single_precision
+
+_ROUNDS_A_CHECK = 20
+_LEAST_GAIN = 0.002  # of the held-out squared error, from one check to the next
+
+
+class BoostingRegressor(Family):
+    """Boosted trees. With inner folds, their pooled error decides how many of `trees` to keep."""
+
+    space: ClassVar = {
+        "leaves": IntDistribution(3, 24, log=True),
+        "leaf_rows": IntDistribution(3, 20, log=True),
+        "input_share": FloatDistribution(0.4, 1.0),
+    }
+    trials = 3
+
+    def __init__(
+        self,
+        trees: int = 400,
+        rate: float = 0.07,
+        leaves: int = 6,
+        leaf_rows: int = 5,
+        input_share: float = 0.6,
+        random_cuts: bool = False,
+        random_state: int | None = None,
+    ) -> None:
+        self.trees = trees
+        self.rate = rate
+        self.leaves = leaves
+        self.leaf_rows = leaf_rows
+        self.input_share = input_share
+        self.random_cuts = random_cuts
+        self.random_state = random_state
+
+    @classmethod
+    def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
+        boosters = (_advance(_start(job), job.settings["trees"]) for job in jobs)
+        return [Fit(as_arrays(booster.model_to_string())) for booster in boosters]
+
+    @classmethod
+    def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
+        return [_boost_folds(job) for job in jobs]
+
+
+def _boost_folds(job: Job) -> Fit:
+    held = [job.folds == fold for fold in np.unique(job.folds)]
+    boosters = [_start(job.on(~rows)) for rows in held]
+    x = job.x.astype(np.float32)
+    running = np.zeros(len(job.y))
+    curve: list[float] = []
+    for done in range(0, job.settings["trees"], _ROUNDS_A_CHECK):
+        rounds = min(_ROUNDS_A_CHECK, job.settings["trees"] - done)
+        for rows, booster in zip(held, boosters, strict=True):
+            before = booster.current_iteration()
+            if _advance(booster, rounds).current_iteration() > before or not done:
+                running[rows] += booster.predict(x[rows], start_iteration=before, num_threads=1)
+        curve.append(float(np.mean((running - job.y) ** 2)))
+        if curve[-1] <= min(curve):
+            kept, out_of_fold = done + rounds, running.copy()
+        if len(curve) > 2 and min(curve[-2:]) > (1 - _LEAST_GAIN) * min(curve[:-2]):
+            break
+    parts = [as_arrays(booster.model_to_string(num_iteration=kept)) for booster in boosters]
+    bag = Trees.join(parts, [1 / len(parts)] * len(parts))
+    return Fit(bag, {"trees": kept, "validation_curve": curve}, out_of_fold)
+
+
+def _start(job: Job) -> lightgbm.Booster:
+    parameters = {
+        "objective": "l2",
+        "metric": "none",
+        "learning_rate": job.settings["rate"],
+        "num_leaves": job.settings["leaves"],
+        "min_data_in_leaf": job.settings["leaf_rows"],
+        "feature_fraction_bynode": job.settings["input_share"],
+        "extra_trees": job.settings["random_cuts"],
+        "bagging_fraction": 0.7 if len(job.y) >= 10 else 1.0,
+        "bagging_freq": 1,
+        "lambda_l2": 1.0,
+        "max_bin": 63,
+        "min_data_in_bin": 1,
+        "seed": job.seed,
+        "num_threads": 1,
+        "deterministic": True,
+        "force_col_wise": True,
+        "verbosity": -1,
+    }
+    rows = lightgbm.Dataset(job.x.astype(np.float32), job.y, params=parameters)
+    return lightgbm.Booster(parameters, rows)
+
+
+def _advance(booster: lightgbm.Booster, rounds: int) -> lightgbm.Booster:
+    for _ in range(rounds):
+        booster.update()
+    return booster
+
+
+def as_arrays(model_text: str) -> Trees:
+    """From LightGBM's text, where a tree lists its splits and its leaves apart; ~k is leaf k."""
+
+    def field(name: str, dtype: type) -> np.ndarray:
+        lines = re.findall(rf"\n{name}=([^\n]*)", model_text)
+        return np.array(" ".join(lines).split(), dtype)
+
+    leaves = field("num_leaves", np.int64)
+    sizes = 2 * leaves - 1
+    roots = np.cumsum(sizes) - sizes
+    own = np.arange(sizes.sum())
+    is_split = own < np.repeat(roots + leaves - 1, sizes)
+
+    listed = np.column_stack([field("left_child", np.int64), field("right_child", np.int64)])
+    first_split, first_leaf = (np.repeat(at, leaves - 1)[:, None] for at in (roots, roots + leaves - 1))
+    children = np.column_stack([own, own]).astype(np.uint32)
+    children[is_split] = np.where(listed < 0, first_leaf + ~listed, first_split + listed)
+    columns, thresholds, values = (np.zeros(len(own), kind) for kind in ("u2", "f4", "f4"))
+    columns[is_split] = field("split_feature", np.int64)
+    thresholds[is_split] = single_precision(field("threshold", np.float64))
+    values[~is_split] = field("leaf_value", np.float64)
+    return Trees(roots.astype(np.uint32), children, columns, thresholds, values)

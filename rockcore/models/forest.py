@@ -1,0 +1,85 @@
+"""What random forests and extra trees share: trees grown on whole groups, scored out of bag."""
+
+from collections.abc import Sequence
+from typing import Any, ClassVar
+
+import numpy as np
+from optuna.distributions import FloatDistribution, IntDistribution
+from sklearn import config_context
+from sklearn.tree import DecisionTreeRegressor
+
+from rockcore.arrays import Ints
+from rockcore.models.family import Family, Fit, Job
+from rockcore.models.predictors.trees import Trees, single_precision
+
+_MOST_ROWS_A_TREE = 4_000
+
+
+class Forest(Family):
+    """A bag of scikit-learn trees. One forest gives both the model and its held-out error."""
+
+    space: ClassVar = {
+        "leaf_rows": IntDistribution(1, 10, log=True),
+        "input_share": FloatDistribution(0.3, 1.0),
+    }
+    trials = 3
+    splitter: ClassVar[str]
+
+    @staticmethod
+    def draw_groups(groups: int, trees: int, rng: np.random.Generator) -> Ints:
+        """How often each group is drawn for each tree, as groups × trees."""
+        raise NotImplementedError
+
+    @classmethod
+    def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
+        return [cls._grow(job) for job in jobs]
+
+    @classmethod
+    def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
+        return cls.fit_jobs(jobs)
+
+    @classmethod
+    def _grow(cls, job: Job) -> Fit:
+        rng = np.random.default_rng(job.seed)
+        labels, group_of_row = np.unique(job.groups, return_inverse=True)
+        draws = cls.draw_groups(len(labels), job.settings["trees"], rng)
+        x = job.x.astype(np.float32)
+        tree = DecisionTreeRegressor(
+            splitter=cls.splitter,
+            min_samples_leaf=job.settings["leaf_rows"],
+            max_features=max(1, round(job.settings["input_share"] * x.shape[1])),
+            random_state=np.random.RandomState(job.seed),
+        )
+        grown = []
+        with config_context(assume_finite=True, skip_parameter_validation=True):
+            for counts in draws.T:
+                rows = np.flatnonzero(counts[group_of_row])
+                if len(rows) > _MOST_ROWS_A_TREE:
+                    rows = rng.choice(rows, _MOST_ROWS_A_TREE, replace=False)
+                weights = counts[group_of_row[rows]] if counts.max() > 1 else None
+                grown.append(tree.fit(x[rows], job.y[rows], weights, check_input=False).tree_)
+        trees = _as_arrays(grown)
+
+        unseen = (draws == 0)[group_of_row]
+        share = np.maximum(unseen.sum(axis=1), 1) / len(grown)
+        details: dict[str, Any] = {}
+        if len(x) > _MOST_ROWS_A_TREE:
+            details["note"] = f"each tree sees at most {_MOST_ROWS_A_TREE:,} of the rows"
+        return Fit(trees, details, trees.sum_over(job.x, unseen) / share)
+
+
+def _as_arrays(grown: Sequence[Any]) -> Trees:
+    def joined(field: str) -> np.ndarray:
+        return np.concatenate([getattr(tree, field) for tree in grown])
+
+    sizes = [tree.node_count for tree in grown]
+    roots = np.cumsum([0, *sizes[:-1]])
+    children = np.column_stack([joined("children_left"), joined("children_right")])
+    own = np.arange(len(children))[:, None]
+    return Trees(
+        roots.astype(np.uint32),
+        np.where(children < 0, own, children + np.repeat(roots, sizes)[:, None]).astype(np.uint32),
+        joined("feature").clip(0).astype(np.uint16),
+        single_precision(joined("threshold")),
+        (joined("value").ravel() / len(grown)).astype(np.float32),
+    )

@@ -1,0 +1,33 @@
+"""Ridge regression."""
+
+from collections.abc import Sequence
+
+import numpy as np
+
+from rockcore.models.family import Family, Fit, Job
+from rockcore.models.predictors import Linear
+from rockcore.models.ridge import fit_ridge
+
+_PENALTIES = np.logspace(-4, 3, 15)
+
+
+class LinearRegressor(Family):
+    """Ridge. Without a `penalty`, the one of least error on the inner folds is taken."""
+
+    def __init__(self, penalty: float | None = None, random_state: int | None = None) -> None:
+        self.penalty = penalty
+        self.random_state = random_state
+
+    @classmethod
+    def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
+        fits = []
+        for job in jobs:
+            given = job.settings["penalty"]
+            ridge = fit_ridge(job.x, job.y, job.folds, _PENALTIES if given is None else given)
+            line = Linear(ridge.weights, ridge.intercept)
+            fits.append(Fit(line, {"penalty": ridge.penalty}, ridge.out_of_fold))
+        return fits
+
+    @classmethod
+    def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
+        return cls.fit_jobs(jobs)

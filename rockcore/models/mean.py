@@ -1,0 +1,31 @@
+"""The baseline that every model must beat."""
+
+from collections.abc import Sequence
+
+import numpy as np
+from sklearn.utils import Tags
+
+from rockcore.models.family import Family, Fit, Job
+from rockcore.models.predictors import Linear
+
+
+class MeanRegressor(Family):
+    """Always the mean of the training target."""
+
+    def __init__(self, random_state: int | None = None) -> None:
+        self.random_state = random_state
+
+    @classmethod
+    def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
+        return [Fit(Linear(np.zeros(job.x.shape[1]), float(job.y.mean()))) for job in jobs]
+
+    @classmethod
+    def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
+        # The mean of all rows, which the mean of the folds' means is not.
+        pairs = zip(cls.fit_jobs(jobs), super().cross_fit(jobs), strict=True)
+        return [Fit(whole.predictor, {}, folds.out_of_fold) for whole, folds in pairs]
+
+    def __sklearn_tags__(self) -> Tags:
+        tags = super().__sklearn_tags__()
+        tags.regressor_tags.poor_score = True
+        return tags

@@ -94,6 +94,7 @@ class Column:
         words = pc.utf8_trim_whitespace(encoded.dictionary)
         if not pc.all(pc.string_is_ascii(words), min_count=0).as_py():
             words = pa.array([unicodedata.normalize("NFC", word) for word in words.to_pylist()])
+        words = pc.replace_substring_regex(words, "^'([-=+@])", r"\1")  # as exports guard formulas
         words = pc.if_else(numbers.matches(words, numbers.GAP), None, words)
         return pd.Series(words.take(encoded.indices), dtype="str")
 
@@ -122,7 +123,7 @@ class Column:
             return self.text()
 
     def _labels(self) -> pd.Series:
-        """Text in which Granite, granite and GRANITE. are one label. Short codes keep their case."""
+        """Text in which Granite, granite and GRANITE. are one label; codes keep their case."""
         text = self.text()
         counts = text.value_counts()
         usual: dict[str, str] = {}

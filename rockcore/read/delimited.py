@@ -43,10 +43,7 @@ def csv_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
         raise BadInput(f"{name} is not a table: {error}.") from error
     header = find_header(name, [row for row, _ in rows])
     line += rows[header.end - 1][1]
-    titles = [
-        " ".join(" ".join(row).split()) for row, _ in rows[: header.start] if any(map(str.strip, row))
-    ]
-    notes = [f"{name}: passed over above the header: {'; '.join(titles)[:200]}"] if titles else []
+    notes = header.notes
     body = [*first.split(b"\n", line - 1), b""][line - 1]
     for block in chain([body], blocks):
         grid = _parse(name, block, line, separator, header)

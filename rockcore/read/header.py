@@ -27,6 +27,7 @@ class Header:
     end: int
     rows: list[Row]
     names: list[str]
+    notes: list[str]
 
 
 def find_header(name: str, head: list[Row]) -> Header:
@@ -63,7 +64,9 @@ def find_header(name: str, head: list[Row]) -> Header:
     rows = [[tidy(cell) for cell in row] for row in head[start:end]]
     width = max(map(len, rows))
     rows = [row + [""] * (width - len(row)) for row in rows]
-    return Header(start, end, rows, unique_names(_join(rows)))
+    title = tidy(" ".join(cell for cells in filled[:start] for cell in cells))
+    notes = [f"{name}: passed over {title[:200]!r} above the header."] if title else []
+    return Header(start, end, rows, unique_names(_join(rows)), notes)
 
 
 def tidy(heading: str) -> str:

@@ -3,6 +3,7 @@
 import re
 import unicodedata
 from collections.abc import Iterable
+from contextlib import suppress
 from dataclasses import dataclass
 
 import numpy as np
@@ -119,7 +120,6 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers
     plain = matches(pointed, _PLAIN) & ~two_ways
     values = np.full(len(spellings), np.nan)
     values[plain] = pointed.filter(plain).cast(pa.float64()).to_numpy()
-    largest = np.abs(values[plain]).max(initial=0)
 
     rest = np.flatnonzero(~plain & ~gaps)
     split = [_split(cell) for cell in spellings.take(rest).to_pylist()]
@@ -130,15 +130,16 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers
     for at, (digits, typed) in zip(rest, split, strict=True):
         readings = _readings(digits)
         if len(set(readings.values())) > 1:
-            # Among numbers below 100, a lone 1,234 is as likely a slip of the finger.
-            slip = mark not in digits and own and largest < 100 if mark else True
-            unclear[at] = slip
-            readings = {} if slip else {"": readings[mark or "."]}
-        for value in readings.values():
-            try:
+            two_ways[at] = True
+            unclear[at] = mark is None or (mark == "" and "," in digits)
+            readings = {"": readings[mark or "."]}
+        with suppress(BadInput):
+            for value in readings.values():
                 values[at] = convert(value, typed, unit or "") if typed else value
-            except BadInput:
-                break
+    # Among decimals below 100, a lone 1,234 is as likely a slip of the finger as a thousand.
+    if own and not (np.abs(values[~two_ways]) >= 100).any():
+        unclear |= two_ways & (np.abs(values) >= 1000)
+    values[unclear] = np.nan
     unread = ~np.isfinite(values) & ~gaps
     values[unread] = np.nan
     return Numbers(values[codes], np.flatnonzero(unread[codes]), np.flatnonzero(unclear[codes]))

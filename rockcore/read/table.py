@@ -51,7 +51,7 @@ class Table:
             self.unread += cells
             listed = _some([f"line {line} {text[:40]!r}" for line, _, text in cells])
             self.notes.append(
-                f"{column.source}, column {column.name!r}: no plain value, so left as gaps: {listed}."
+                f"{column.source}, column {column.name!r}: could not read {listed}. Left as gaps."
             )
 
     def reject(self, name: str, aside: list[Aside]) -> None:
@@ -59,7 +59,9 @@ class Table:
         if not aside:
             return
         added = pd.DataFrame(aside, columns=self.rejected.columns)
-        self.rejected = pd.concat([self.rejected, added]).sort_values(schema.LINE, ignore_index=True)
+        self.rejected = pd.concat([self.rejected, added]).sort_values(
+            schema.LINE, ignore_index=True
+        )
         listed = _some([f"line {line} {text[:40]!r} ({reason})" for line, reason, text in aside])
         self.notes.append(f"{name}: set aside {listed}.")
 
@@ -88,7 +90,7 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
         raise misfit(name, grid.misfits[0])
     aside = sorted(grid.misfits + set_aside(grid))
     if not len(grid.lines):
-        raise BadInput(f"{name} has no rows of data below its header. Check the export.")
+        raise no_data(name)
 
     table = Table(_no_rows(), _no_rows().copy(), grid.notes, grid.format)
     table.reject(name, aside)
@@ -109,6 +111,11 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
         )
     table.rows = pd.DataFrame(columns | {schema.LINE: grid.lines}, copy=False)
     return table
+
+
+def no_data(name: str) -> BadInput:
+    """Refuse a file that is only a header."""
+    return BadInput(f"{name} has no rows of data below its header. Check the export.")
 
 
 def misfit(name: str, row: Aside) -> BadInput:

@@ -72,7 +72,7 @@ def _check_size(name: str, file: BinaryIO) -> None:
 
 def _load(name: str, file: BinaryIO, sheet: str | None) -> dict[str, tuple[list[list[Any]], Any]]:
     """The cells and merged ranges of the named sheet, or of all visible ones."""
-    book = CalamineWorkbook.from_filelike(file, load_merged_cells=True)
+    book = CalamineWorkbook.from_filelike(file)
     found = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     if sheet is None:
         titles = [each.name for each in found if each.visible == SheetVisibleEnum.Visible]
@@ -80,7 +80,7 @@ def _load(name: str, file: BinaryIO, sheet: str | None) -> dict[str, tuple[list[
         titles = [each.name for each in found if each.name.casefold() == sheet.casefold()]
         if not titles:
             raise BadInput(f"{name}: {unknown('sheet', sheet, (each.name for each in found))}")
-    loaded = {title: book.get_sheet_by_name(title) for title in titles}
+    loaded = {title: book.get_sheet_by_name(title, load_merged_cells=True) for title in titles}
     return {
         title: (each.to_python(skip_empty_area=False), each.merged_cell_ranges or [])
         for title, each in loaded.items()
@@ -104,6 +104,7 @@ def _grid(name: str, values: list[list[Any]], merged: Any) -> Grid:
                 row[column] = rows[first][column]
     columns = text_columns(rows[start:], len(header.names))
     grid = Grid("excel", header.names, columns, np.arange(start, len(rows)) + 1, header.rows)
+    grid.notes = header.notes
     grid.keep(grid.filled() > 0)
     return grid
 

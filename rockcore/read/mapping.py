@@ -1,0 +1,120 @@
+"""A campaign's mapping file: what its files do not say about themselves."""
+
+import math
+import tomllib
+from collections.abc import Collection
+from dataclasses import dataclass, field
+from fnmatch import fnmatchcase
+from pathlib import PurePosixPath
+from typing import Any
+
+from rockcore import schema
+from rockcore.errors import BadInput, unknown
+from rockcore.read import limits
+from rockcore.read.text import decode
+from rockcore.read.units import factor, split_unit
+
+MAPPING_FILE = "rockcore.toml"
+_PLACE = ("site", "rig", "round")
+_KNOWN = sorted({column for columns in schema.COLUMNS.values() for column in columns})
+
+
+@dataclass
+class Rule:
+    """How to read some files.
+
+    Attributes
+    ----------
+    columns
+        For each heading, the built-in column and the unit or date pattern that the file uses.
+    constants
+        Values of built-in columns, the site, rig and round among them, for rows that give none.
+    """
+
+    table: str | None = None
+    sheet: str | None = None
+    columns: dict[str, tuple[str, str | None]] = field(default_factory=dict)
+    constants: dict[str, str] = field(default_factory=dict)
+
+
+@dataclass
+class Mapping:
+    """What holds for the whole campaign, and rules by file pattern."""
+
+    site: str | None = None
+    rig: str | None = None
+    round: str | None = None
+    files: dict[str, Rule] = field(default_factory=dict)
+
+    @classmethod
+    def parse(cls, name: str, content: bytes) -> "Mapping":
+        """Read a mapping file, refusing any key or column that means nothing."""
+        limits.check(name, len(content), limits.MAX_MAPPING_BYTES, "bytes")
+        try:
+            top = _section(tomllib.loads(decode(content)), "the file", (*_PLACE, "files"))
+            files = _section(top.pop("files", {}), "files")
+            rules = {pattern: _rule(pattern, given) for pattern, given in files.items()}
+            return cls(**{key: _text(key, value) for key, value in top.items()}, files=rules)
+        except (ValueError, RecursionError) as error:
+            raise BadInput(f"{name}: {error}") from error
+
+    def for_file(self, name: str) -> Rule:
+        """All that applies to a file, by its path in the campaign; later patterns win."""
+        rule = Rule(constants={key: value for key in _PLACE if (value := getattr(self, key))})
+        paths = name.casefold(), PurePosixPath(name).name.casefold()
+        for pattern, each in self.files.items():
+            wanted = pattern.casefold()
+            if any(path == wanted or fnmatchcase(path, wanted) for path in paths):
+                rule.table, rule.sheet = each.table or rule.table, each.sheet or rule.sheet
+                rule.columns |= each.columns
+                rule.constants |= each.constants
+        return rule
+
+
+def _rule(pattern: str, given: Any) -> Rule:
+    where = f'files."{pattern}"'
+    given = _section(given, where, ("table", "sheet", "columns", "constants", *_PLACE))
+    table, sheet = (_text(key, given[key]) if key in given else None for key in ("table", "sheet"))
+    known = schema.COLUMNS.get(table or "", _KNOWN)
+    constants = _section(given.get("constants", {}), f"{where}.constants", known)
+    constants |= {key: given[key] for key in _PLACE if key in given}
+    columns = _section(given.get("columns", {}), f"{where}.columns")
+    if table and table not in schema.RECORDS and (columns or constants):
+        raise BadInput(
+            f"{where} has columns or constants, which only the tables "
+            f"{', '.join(schema.RECORDS)} take, but its table is {table!r}."
+        )
+    return Rule(
+        table,
+        sheet,
+        {heading: _column(heading, meaning, known) for heading, meaning in columns.items()},
+        {key: _text(key, value) for key, value in constants.items()},
+    )
+
+
+def _column(heading: str, given: Any, known: Collection[str]) -> tuple[str, str | None]:
+    given = {"column": given} if isinstance(given, str) else given
+    given = _section(given, repr(heading), ("column", "unit"))
+    column = _text(f"the column of {heading!r}", given.get("column"))
+    if column not in known:
+        raise unknown("built-in column", column, known)
+    unit = _text("unit", given["unit"]) if "unit" in given else None
+    if unit and (wanted := split_unit(column)[1]):
+        factor(unit, wanted)
+    return column, unit
+
+
+def _section(given: Any, where: str, keys: Collection[str] | None = None) -> dict[str, Any]:
+    if not isinstance(given, dict):
+        raise BadInput(f"{where} is {given!r:.60}, expected a table of `key = value`.")
+    for key in given:
+        if keys is not None and key not in keys:
+            raise BadInput(f"in {where}: {unknown('key', key, keys)}")
+    return given
+
+
+def _text(key: str, value: Any) -> str:
+    endless = isinstance(value, float) and not math.isfinite(value)
+    if value is None or endless or isinstance(value, dict | list | bool):
+        raise BadInput(f"{key} is {value!r:.60}, expected text or a number.")
+    return str(value).strip()

@@ -32,9 +32,9 @@ _LOGGED = {
 }
 
 _BOOKKEEPING = {
-    "an id": {*schema.HOLE_KEY, "rig", "boom", "specimen", "stretch"},
+    "an id": {*schema.HOLE_KEY, "rig", "boom", "specimen", "stretch", "blast"},
     "provenance": {*schema.PROVENANCE, "source", "status", "flag", "event", "rod_length_m"},
-    "a count of rows": {"samples", "holes", "flagged_share"},
+    "a count of rows": {"samples", "holes", "cores", "flagged_share"},
     "used through the fracturing index": set(made.VARIANCES.values()),
 }
 _TELLING_WORDS = {
@@ -88,11 +88,12 @@ def _why_left_out(table: str, target: str, column: str) -> str:
             return reason
     if column in _AFTER_THE_BLAST:
         return "known only after the blast"
-    if table in ("cores", "samples") or column.startswith(made.OTHER_CHANNEL):
-        return ""
     if column in _DESIGN:
         return "chosen for the rock, not measured in it" if target in _LAB else ""
-    return "a lab result, which comes later" if column in _LAB else "not known to precede the blast"
+    if column in _LAB and table != "cores":
+        return "a lab result, which comes later"
+    measured = table in ("cores", "samples") or column.startswith(made.OTHER_CHANNEL)
+    return "" if measured else "not known to precede the blast"
 
 
 def default_inputs(

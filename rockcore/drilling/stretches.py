@@ -4,18 +4,12 @@ import numpy as np
 import pandas as pd
 
 from rockcore.drilling.columns import numbers, texts, times
+from rockcore.drilling.ids import counting_order
 
 FOLDS = 5
 # Five rounds to a stretch where the site has enough, and more once it would pass 30 stretches.
 _ROUNDS_A_STRETCH = 5
 _MOST_STRETCHES = 30
-
-
-def counting_order(ids: pd.Series) -> pd.Series:
-    """Ranks by which round 9 comes before round 10."""
-    codes, names = pd.factorize(ids)
-    padded = names.str.casefold().str.replace(r"\d+", lambda run: run[0].zfill(20), regex=True)
-    return pd.Series(pd.factorize(padded, sort=True)[0][codes], index=ids.index)
 
 
 def stretches(rounds: pd.DataFrame, counted: pd.Series | None = None) -> pd.Series:

@@ -1,0 +1,178 @@
+"""Flag the samples that say more about the rig than about the rock."""
+
+import numpy as np
+import pandas as pd
+
+from rockcore import schema
+from rockcore.arrays import Floats, Ints, Mask
+from rockcore.drilling.columns import (
+    FLOW,
+    KNOWN_CHANNELS,
+    PERCUSSION,
+    RATE,
+    SPEED,
+    numbers,
+    texts,
+    times,
+)
+from rockcore.drilling.runs import by_group, nearest, run_numbers, starts, step
+
+# A sample takes the first reason that applies.
+IMPOSSIBLE = "impossible value"
+NOT_ADVANCING = "duplicate or reversed depth"
+COLLARING = "collaring"
+STOP = "rod change or stop"
+GAP = "gap"
+STUCK = "stuck sensor"
+WRONG_RATE = "rate disagrees with depth over time"
+REASONS = (IMPOSSIBLE, NOT_ADVANCING, COLLARING, STOP, GAP, STUCK, WRONG_RATE)
+
+# Beyond any rig's rating. They are not percentiles, since a spike may be a fracture.
+_HIGHEST = dict.fromkeys(KNOWN_CHANNELS, 600.0) | {
+    RATE: 60.0,
+    SPEED: 3000.0,
+    FLOW: 5000.0,
+    "thrust_kn": 2000.0,
+    "torque_n_m": 500_000.0,
+}
+_DEEPEST_M = 5000.0
+_SENTINELS = (999.0, 999.9, 999.25, 9999.0, 99999.0)
+LONGEST_FILLED_GAP = 2  # rows
+_STOP_MARGIN_M = 0.095
+_PAUSE_S = 10.0
+_DISAGREES = 3.0  # times
+
+
+def flag_samples(samples: pd.DataFrame) -> pd.DataFrame:
+    """Add `flag`: "" for a sound sample, else one of `REASONS`. A flag already given stays.
+
+    Each log is judged on its own rows alone, so a batch may hold any whole logs in any order.
+    """
+    if samples.empty:
+        return samples.assign(flag=texts(samples, "flag"))
+    names = ("log_id", schema.CAMPAIGN, schema.FILE, *schema.HOLE_KEY)
+    keys = [name for name in names if name in samples]
+    log = samples.groupby(keys, dropna=False, sort=False).ngroup().to_numpy()
+    depth = numbers(samples, "depth_m").to_numpy()
+    seconds = (times(samples, "time") - pd.Timestamp(0)).dt.total_seconds().to_numpy()
+    channels = {
+        name: numbers(samples, name).to_numpy() for name in KNOWN_CHANNELS if name in samples
+    }
+
+    placed = (depth >= 0) & (depth <= _DEEPEST_M)
+    impossible = ~placed
+    for name, values in channels.items():
+        wrong = (values < 0) | (values > _HIGHEST[name]) | np.isin(values, _SENTINELS)
+        channels[name] = np.where(wrong, np.nan, values)
+        impossible |= wrong
+    reason = np.where(impossible, 0, 1)
+
+    rows = _drilling_order(np.flatnonzero(placed), log, depth, seconds)
+    rows = rows[_advancing(log[rows], depth[rows])]
+    marked = texts(samples, "event").str.contains("rod|stop", case=False).to_numpy()
+    found = _judge(
+        log[rows],
+        depth[rows],
+        seconds[rows],
+        {name: values[rows] for name, values in channels.items()},
+        marked[rows],
+    )
+    reason[rows] = np.select([impossible[rows], *found], [0, 2, 3, 4, 5, 6], len(REASONS))
+    flag = pd.array([*REASONS, ""], dtype="str").take(reason)
+    given = texts(samples, "flag")
+    return samples.assign(flag=given.where(given != "", flag))
+
+
+def _drilling_order(rows: Ints, log: Ints, depth: Floats, seconds: Floats) -> Ints:
+    """As listed where depth never falls; otherwise by time, or by depth if times are missing."""
+    rows = rows[np.argsort(log[rows], kind="stable")]
+    log, depth, seconds = log[rows], depth[rows], seconds[rows]
+    by_time = by_group(step(depth, log) < 0, log, "any") & by_group(seconds > -np.inf, log, "all")
+    return rows[np.lexsort((depth, np.where(by_time, seconds, 0), log))]
+
+
+def _advancing(log: Ints, depth: Floats) -> Mask:
+    """The samples that are deeper than all before them, a lone wild depth aside."""
+    onward = np.roll(step(depth, log), -1)
+    wild = (onward < -0.5) & (np.roll(onward, -1) >= 0) & ~(step(depth, log) + onward < 0)
+    deepest = by_group(np.where(wild, -1.0, depth), log, "cummax")
+    return ~wild & (starts(log) | (step(deepest, log) > 0))
+
+
+def _judge(
+    log: Ints, depth: Floats, seconds: Floats, channels: dict[str, Floats], marked: Mask
+) -> list[Mask]:
+    """Collaring, stops, gaps, stuck sensors and wrong rates, among samples in drilling order."""
+    absent = np.full(len(log), np.nan)
+    rate, percussion = channels.get(RATE, absent), channels.get(PERCUSSION, absent)
+    advance_m, took_s = step(depth, log), step(seconds, log)
+    needed_s = 60 * advance_m / np.where(rate > 0, rate, np.nan)
+    # A spreadsheet may have cut the times to whole minutes.
+    tick_s = np.where(by_group(~(seconds % 60 > 0), log, "all"), 60.0, 1.0)
+    full_percussion = by_group(percussion, log, "median")
+
+    unsettled = by_group(percussion < 0.8 * full_percussion, log, "cummin") & (depth <= 0.5)
+    collaring = unsettled | (depth < np.minimum(0.3, 0.15 * by_group(depth, log, "max")))
+
+    usual_s = np.fmax(needed_s, by_group(took_s, log, "median"))
+    paused = took_s - tick_s > _DISAGREES * usual_s + _PAUSE_S
+    # A long spell without the hammer is soft ground, not a rod change.
+    idle = percussion < 0.5 * full_percussion
+    dip = idle & (by_group(advance_m, run_numbers(log, idle), "sum") < 0.5)
+    jumped = advance_m > np.maximum(0.25, 3.5 * by_group(advance_m, log, "median"))
+    halted = (paused & ~jumped) | marked | ((rate == 0) | dip) & ~collaring
+    before, after = nearest(halted, log)
+    padded = np.append(depth, np.nan)
+    stop = np.fmin(depth - padded[before], padded[after] - depth) < _STOP_MARGIN_M
+
+    gap, stuck = jumped, np.zeros(len(log), bool)
+    for values in channels.values():
+        gap = gap | _long_gaps(log, values)
+        stuck |= _stuck(log, values, advance_m)
+
+    steady = ~(collaring | stop | gap) & (by_group(took_s, log, "max") > 0)
+    wrong_rate = _wrong_rate(log, np.where(steady, needed_s, np.nan), took_s, tick_s)
+    return [collaring, stop, gap, stuck, wrong_rate]
+
+
+def _long_gaps(log: Ints, values: Floats) -> Mask:
+    """Missing readings that cannot be interpolated, in a channel that the log mostly has."""
+    missing = np.isnan(values)
+    if missing.all() or not missing.any():
+        return np.zeros(len(log), bool)
+    before, after = nearest(~missing, log)
+    bridged = (before >= 0) & (after >= 0) & (after - before <= LONGEST_FILLED_GAP + 1)
+    return missing & ~bridged & (by_group(missing, log, "mean") < 0.5)
+
+
+def _stuck(log: Ints, values: Floats, advance_m: Floats) -> Mask:
+    """Runs of one reading that are too long to be chance, given how the rest of the log repeats.
+
+    Coarse gauges and regulated channels repeat all the time, and zero means switched off.
+    """
+    run = run_numbers(log, values)
+    repeats = np.bincount(run)[run] - 1
+    suspect = (repeats >= 4) & (values > 0)
+    if not suspect.any():
+        return suspect
+    other_steps = np.bincount(log)[log] - 1 - repeats
+    other_repeats = np.bincount(log, ~starts(run))[log] - repeats
+    chance = other_steps * ((other_repeats + 0.5) / (other_steps + 1)) ** repeats
+    length_m = np.bincount(run, np.where(starts(run), 0, advance_m))[run]
+    return suspect & (other_steps >= 3) & (chance < 1e-3) & (length_m >= 0.2)
+
+
+def _wrong_rate(log: Ints, needed_s: Floats, took_s: Floats, tick_s: Floats) -> Mask:
+    """Samples, or whole logs, whose rate would have taken another time to drill their length."""
+
+    def apart(needed: Floats, took: Floats, slack: Floats) -> Mask:
+        return (took - slack > _DISAGREES * needed) | (needed > _DISAGREES * (took + slack))
+
+    timed = ~np.isnan(needed_s) & (took_s >= 0)
+    alone = timed & apart(needed_s, took_s, tick_s)
+    # Steps shorter than a tick tell nothing alone, so they are added up. A few wild ones
+    # must not condemn the log, so they are left out of the sums unless they are the most.
+    few = np.bincount(log, alone) <= np.bincount(log, timed) / 2
+    summed = timed & ~(alone & few[log])
+    totals = [np.bincount(log, np.where(summed, each, 0))[log] for each in (needed_s, took_s)]
+    return alone | apart(totals[0], totals[1], 2 * tick_s)

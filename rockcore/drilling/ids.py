@@ -1,0 +1,128 @@
+"""Make the ids in logs and records agree, so that joins can compare them as they stand."""
+
+from collections.abc import Sequence
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rockcore import schema
+from rockcore.drilling.columns import numbers, texts
+
+HOLE = list(schema.HOLE_KEY)
+ROUND = HOLE[:2]
+
+
+def match_key(ids: pd.Series) -> pd.Series:
+    """Ids without what varies between typists: letter case, spaces, leading zeros and ".0"."""
+    codes, names = pd.factorize(ids.astype("str").fillna(""))
+    names = (
+        names.str.casefold()
+        .str.replace(r"\s+", " ", regex=True)
+        .str.strip()
+        .str.replace(r"^(\d+)\.0*$", r"\1", regex=True)
+        .str.replace(r"(^|[^\d.])0+(\d)", r"\1\2", regex=True)
+    )
+    return pd.Series(names.take(codes), index=ids.index)
+
+
+def row_ids(frame: pd.DataFrame, ids: Sequence[str], *others: object) -> NDArray[np.uint64]:
+    """A number for each row from its ids, however they are spelled, and any other key."""
+    parts = [match_key(frame[name]) for name in ids] + list(others)
+    key = pd.DataFrame(dict(enumerate(parts)), index=frame.index)
+    return pd.util.hash_pandas_object(key, index=False).to_numpy()
+
+
+def counting_order(ids: pd.Series) -> pd.Series:
+    """Ranks by which round 9 comes before round 10."""
+    codes, names = pd.factorize(ids)
+    padded = names.str.casefold().str.replace(r"\d+", lambda run: run[0].zfill(20), regex=True)
+    return pd.Series(pd.factorize(padded, sort=True)[0][codes], index=ids.index)
+
+
+def in_order(frame: pd.DataFrame, ids: Sequence[str], then: Sequence[str] = ()) -> pd.DataFrame:
+    """Sort by ids as a person would count them, then by other columns."""
+    key = frame[list(then)].assign(**{name: counting_order(frame[name]) for name in ids})
+    return frame.loc[key.sort_values([*ids, *then]).index].reset_index(drop=True)
+
+
+def align(records: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Give each site, round and hole one spelling, and fill in those that only one place fits.
+
+    The frames are those of some kinds of record. A log's spelling is preferred to a record's.
+    """
+    named, codes = [], []
+    for kind, frame in records.items():
+        ids = pd.DataFrame({name: texts(frame, name).str.strip() for name in HOLE})
+        if kind == "rounds":
+            ids["hole"] = ""
+        ids["logged"] = kind == "samples" or (texts(frame, "source") == "log")
+        groups = ids.groupby([*HOLE, "logged"], sort=False)
+        codes.append(groups.ngroup().to_numpy() + sum(map(len, named)))
+        distinct = ids.assign(chainage_m=numbers(frame, "chainage_m"))[groups.cumcount() == 0]
+        named.append(distinct.assign(kind=kind))
+    spelled = pd.concat(named, ignore_index=True)
+    keys = spelled.assign(**{name: match_key(spelled[name]) for name in HOLE})
+    given = keys[HOLE].copy()
+    for fill in (_rounds_by_chainage, _rounds_by_hole, _sites):
+        fill(keys)
+
+    preferred = spelled.sort_values(["logged", *HOLE], ascending=[False, True, True, True]).index
+    for depth, name in enumerate(HOLE, 1):
+        own = spelled[name].where(given[name] == keys[name])[preferred]
+        spelled[name] = own.groupby([keys[each] for each in HOLE[:depth]]).transform("first")
+    return {
+        kind: frame.assign(
+            **{
+                name: spelled[name].array.take(rows)
+                for name in (ROUND if kind == "rounds" else HOLE)
+            }
+        )
+        for (kind, frame), rows in zip(records.items(), codes, strict=True)
+    }
+
+
+def _only_fit(rows: pd.DataFrame, places: pd.DataFrame, on: str) -> pd.DataFrame:
+    """The site and round of the one place that shares `on` with a row, at no other site."""
+    asking = rows[["site", on]].reset_index()
+    places = places[[*ROUND, on]].drop_duplicates()
+    # Two places to a site are enough to show that there is no single one.
+    pairs = asking.merge(places.groupby(["site", on]).head(2), on=on, suffixes=("_own", ""))
+    pairs = pairs[
+        (pairs["site"] == pairs["site_own"]) | (pairs[["site", "site_own"]] == "").any(axis=1)
+    ]
+    return pairs.drop_duplicates("index", keep=False).set_index("index")
+
+
+def _rounds_by_chainage(keys: pd.DataFrame) -> None:
+    """A log that knows its round only by section takes the id of the record at that chainage."""
+    records = keys[(keys["kind"] == "rounds") & (keys["round"] != "")].dropna(subset="chainage_m")
+    section = numbers(keys, "round")
+    by_section = keys["round"][keys["logged"] & (section == keys["chainage_m"])]
+    asking = keys["round"].isin(by_section[~by_section.isin(records["round"])])
+    found = _only_fit(keys.assign(chainage_m=section)[asking], records, "chainage_m")
+    keys.loc[found.index, "round"] = found["round"]
+
+
+def _rounds_by_hole(keys: pd.DataFrame) -> None:
+    """A hole's record with no round takes the round of the only logged hole of that id."""
+    asking = (keys["kind"] == "holes") & ~keys["logged"] & (keys["round"] == "")
+    found = _only_fit(keys[asking], keys[keys["logged"]], "hole")
+    keys.loc[found.index, "round"] = found["round"]
+
+
+def _sites(keys: pd.DataFrame) -> None:
+    """Rows with no site take the only site that has their round or, outside rounds, their hole.
+
+    Logs with no site never join logs that have one: they may be another tunnel's.
+    """
+    in_round, has_site = keys["round"] != "", keys["site"] != ""
+    place = keys.assign(
+        named=keys["site"].where(has_site),
+        logged_here=keys["logged"] & has_site,
+        logged_nowhere=keys["logged"] & ~has_site,
+    ).groupby(["round", keys["hole"].where(~in_round, "")])
+    here, nowhere = (place[name].transform("any") for name in ("logged_here", "logged_nowhere"))
+    joins = np.where(in_round, ~(here & nowhere), here != nowhere)
+    adopts = ~has_site & joins & (place["named"].transform("nunique") == 1)
+    keys.loc[adopts, "site"] = place["named"].transform("first")[adopts]

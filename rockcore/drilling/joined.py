@@ -1,0 +1,156 @@
+"""The joins that all tables share, each made when first needed."""
+
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from rockcore import schema
+from rockcore.drilling import logs, records
+from rockcore.drilling.columns import numbers, texts, times
+from rockcore.drilling.ids import HOLE, ROUND, align, in_order
+from rockcore.drilling.pairing import middle_depth, pair_cores, positions
+from rockcore.drilling.records import fill, look_up
+from rockcore.drilling.stretches import stretches
+
+WHERE_FROM = [schema.CAMPAIGN, schema.FILE, schema.LINE]
+# A hole's record and its round's may both give these, and they are not the same quantity.
+_AMOUNTS = ("explosives_kg", "overbreak_m3", "planned_volume_m3", "excavated_volume_m3")
+
+
+def _tidy(frame: pd.DataFrame) -> pd.DataFrame:
+    """Drop the empty columns and the empty texts that stacking many files leaves."""
+    words = frame.select_dtypes(["str", "object", "category"]).columns
+    blanked = {name: texts(frame, name).where(lambda each: each != "") for name in words}
+    frame = frame.assign(**blanked).dropna(axis=1, how="all").reset_index(drop=True)
+    frame = frame.drop(columns=schema.ROW_ID, errors="ignore")
+    return frame.assign(
+        **{name: texts(frame, name) for name in WHERE_FROM[:2]},
+        **{schema.LINE: numbers(frame, schema.LINE).fillna(0).astype(int)},
+    )
+
+
+class Joined:
+    """Raw records by kind, any of which may be absent, and what is made of them."""
+
+    def __init__(self, raw: dict[str, pd.DataFrame]) -> None:
+        raw = {kind: _tidy(raw.get(kind, pd.DataFrame())) for kind in schema.RECORDS}
+        for kind in ("samples", "holes"):
+            frame = raw[kind]
+            raw[kind] = logs.first_copies(frame.assign(**{n: texts(frame, n) for n in HOLE}))
+        self.raw = align(raw)
+
+    @cached_property
+    def samples(self) -> pd.DataFrame:
+        """Every sample of every distinct log, in order, with its position."""
+        samples = self.raw["samples"]
+        samples = logs.order_samples(samples.assign(flag=texts(samples, "flag")))
+        hole = samples["_hole"].to_numpy()
+        holes = look_up(samples.drop_duplicates("_hole"), self._own_holes, HOLE)
+        return fill(samples, positions(holes, hole, samples["depth_m"].to_numpy()))
+
+    @cached_property
+    def sound(self) -> pd.DataFrame:
+        return logs.sound_samples(self.samples)
+
+    @cached_property
+    def logged(self) -> pd.DataFrame:
+        """A row for each `_hole`: its first log's provenance, its counts, and its records."""
+        samples = self.samples
+        by_hole = samples.assign(_sound=samples["flag"] == "").groupby("_hole")
+        holes = by_hole[[*HOLE, *WHERE_FROM]].first()
+        holes = holes.assign(
+            samples=by_hole["_sound"].sum(), flagged_share=1 - by_hole["_sound"].mean()
+        )
+        return fill(holes, look_up(holes, self.holes, HOLE))
+
+    @cached_property
+    def _own_holes(self) -> pd.DataFrame:
+        """A row for each hole, from its records and from what its samples say of it."""
+        samples = self.raw["samples"]
+        told = [name for name in samples if name in logs.HOLE_DESCRIPTIONS]
+        by_hole = samples.groupby(HOLE)
+        how = {name: "mean" if samples[name].dtype.kind == "f" else "first" for name in told}
+        # The mean of a value that every sample repeats need not be that value to the last bit.
+        said = by_hole.agg(how | dict.fromkeys(WHERE_FROM, "first")).round(9).reset_index()
+        holes = self.raw["holes"]
+        given = [frame for frame in (said.assign(source="log"), holes) if len(frame)]
+        return records.merge_holes(pd.concat(given or [holes], ignore_index=True))
+
+    @cached_property
+    def blasts(self) -> pd.DataFrame:
+        """The blast records. `_joins` is false where logs cannot tell which record is theirs."""
+        blasts = records.merge_rounds(self.raw["rounds"])
+        return blasts.assign(_joins=(blasts["round"] != "") & ~blasts.duplicated(ROUND, keep=False))
+
+    @cached_property
+    def rounds(self) -> pd.DataFrame:
+        """The blast records, and a row for each round that was drilled and joins none."""
+        blasts, holes = self.blasts, self._own_holes
+        holes = holes[(holes["round"] != "") & (holes["source"] != "plan")]
+        holes = holes.assign(
+            chainage_m=numbers(holes, "chainage_m"), date=times(holes, "started").dt.normalize()
+        )
+        by_round = holes.groupby(ROUND)
+        drilled = by_round.agg(
+            {"chainage_m": "median", "date": "min"} | dict.fromkeys(WHERE_FROM, "first")
+        ).reset_index()
+        alone = drilled[look_up(drilled, blasts[blasts["_joins"]], ROUND)["_joins"].isna()]
+        # It takes the id that its record will have, unless that is taken by one of several.
+        blast = np.where(look_up(alone, blasts[blasts["blast"] == 1], ROUND)["blast"].isna(), 1, 0)
+        alone = alone.assign(
+            _joins=True, blast=blast, **{schema.ROW_ID: records.blast_ids(alone, blast)}
+        )
+        rounds = pd.concat(
+            [each for each in (blasts, alone) if len(each)] or [blasts], ignore_index=True
+        )
+        rounds = fill(rounds, look_up(rounds, drilled.assign(_drilled=True), ROUND))
+        rounds["chainage_m"] = numbers(rounds, "chainage_m").fillna(
+            numbers(rounds, "chainage_m")
+            .groupby([rounds["site"], rounds["round"]])
+            .transform("min")
+        )
+        rounds["stretch"] = stretches(rounds, rounds.pop("_drilled").notna())
+        return in_order(rounds, ROUND, ["blast", schema.ROW_ID])
+
+    @cached_property
+    def holes(self) -> pd.DataFrame:
+        """A row for each hole, with its round's record.
+
+        At a site where holes have their own charges or volumes, the round's are `round_…`.
+        """
+        holes = self._own_holes
+        of_round = look_up(holes, self.rounds[self.rounds["_joins"]], ROUND)
+        for name in set(_AMOUNTS) & set(holes) & set(of_round):
+            by_hole = holes[name].notna().groupby(holes["site"]).transform("any")
+            of_round[f"round_{name}"] = of_round[name].where(by_hole)
+            of_round[name] = of_round[name].mask(by_hole)
+        # A rig's idea of the chainage is what its operator typed; the round's is surveyed.
+        surveyed = look_up(holes, self.blasts[self.blasts["_joins"]], ROUND)
+        typed = numbers(surveyed, "chainage_m").notna() & (holes["source"] != "table")
+        holes = holes.assign(chainage_m=numbers(holes, "chainage_m").mask(typed))
+        return in_order(fill(holes, of_round.drop(columns=["_joins", "blast"])), HOLE)
+
+    @cached_property
+    def round_totals(self) -> pd.DataFrame:
+        """Each round's sums of its holes' amounts, at sites whose blast records never give them."""
+        holes, blasts = self._own_holes.query("source == 'table'"), self.blasts
+        totals = holes.groupby(ROUND)[[name for name in _AMOUNTS if name in holes]].sum(min_count=1)
+        for name in totals:
+            recorded = blasts["site"][numbers(blasts, name).notna()]
+            totals[name] = totals[name].mask(totals.index.isin(recorded, level="site"))
+        return totals.reset_index()
+
+    @cached_property
+    def cores(self) -> pd.DataFrame:
+        """A row for each specimen, placed along its hole if it has no position of its own."""
+        cores = records.merge_cores(self.raw["cores"])
+        cores = in_order(
+            cores.assign(depth_m=numbers(cores, "depth_m")), HOLE, ["depth_m", schema.ROW_ID]
+        )
+        holes = look_up(cores, self._own_holes, HOLE)
+        return fill(cores, positions(holes, np.arange(len(cores)), middle_depth(cores)))
+
+    @cached_property
+    def pairs(self) -> pd.DataFrame:
+        return pair_cores(self.cores, self.sound)

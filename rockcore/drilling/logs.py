@@ -1,0 +1,122 @@
+"""From flagged samples to the sound ones that datasets are made of."""
+
+import numpy as np
+import pandas as pd
+
+from rockcore import schema
+from rockcore.arrays import Floats, Ints
+from rockcore.drilling import columns as made
+from rockcore.drilling.clean import LONGEST_FILLED_GAP
+from rockcore.drilling.columns import numbers, texts
+from rockcore.drilling.ids import HOLE, in_order, row_ids
+from rockcore.drilling.runs import by_group, nearest, run_numbers, step
+
+FEWEST_SAMPLES = 5
+_VARIANCE_REACH_MM = 150
+# What a flat table of logs may say of the hole, the blast or the rock beside its readings.
+DESCRIPTIONS = {name for kind in schema.RECORDS[1:] for name in schema.COLUMNS[kind]} - {
+    *schema.COLUMNS["samples"]
+}
+HOLE_DESCRIPTIONS = {"rig", "boom", *DESCRIPTIONS} - {*made.POSITION, "source"}
+
+
+def first_copies(records: pd.DataFrame) -> pd.DataFrame:
+    """Drop the rows of logs that landed again. A copy that names its site is preferred."""
+    log_id = texts(records, "log_id")
+    names = [schema.CAMPAIGN, schema.FILE, *HOLE]
+    copy = records.groupby([log_id, *names], dropna=False, sort=False).ngroup()
+    rank = copy + (texts(records, "site") == "") * len(records)
+    return records[(log_id == "") | (rank == rank.groupby(log_id).transform("min"))]
+
+
+def order_samples(samples: pd.DataFrame) -> pd.DataFrame:
+    """Sort by hole, log and depth, and number the first two in `_hole` and `_log`."""
+    samples = samples.assign(depth_m=numbers(samples, "depth_m"), log_id=texts(samples, "log_id"))
+    by_log = samples.groupby([*HOLE, "log_id"], sort=False)
+    logs = in_order(
+        by_log["depth_m"].min().reset_index().reset_index(), HOLE, ["depth_m", "log_id"]
+    )
+    log = np.argsort(logs["index"].to_numpy())[by_log.ngroup().to_numpy()]
+    order = np.lexsort((samples[schema.LINE], samples["depth_m"], log))
+    samples, log = samples.iloc[order].reset_index(drop=True), log[order]
+    nth = np.arange(len(log)) - np.searchsorted(log, log)
+    return samples.assign(
+        _log=log,
+        _hole=logs.groupby(HOLE, sort=False).ngroup().to_numpy()[log],
+        **{schema.ROW_ID: row_ids(samples, [], row_ids(logs, HOLE, logs["log_id"])[log], nth)},
+    )
+
+
+def sound_samples(samples: pd.DataFrame) -> pd.DataFrame:
+    """The unflagged samples of holes that have enough, with short gaps interpolated.
+
+    Takes what `order_samples` gives. Adds the moving variances, and `_weight` for means.
+    """
+    sound = (samples["flag"] == "").to_numpy()
+    hole = samples["_hole"].to_numpy()
+    kept = sound & (np.bincount(hole, sound)[hole] >= FEWEST_SAMPLES)
+    # A logger that runs on while the bit stands still breaks no run.
+    log, depth = samples["_log"].to_numpy(), samples["depth_m"].to_numpy()
+    broken = np.cumsum(~sound & (step(depth, log) != 0))
+    run = run_numbers(log[kept], broken[kept])
+    log, depth = log[kept], depth[kept]
+
+    others = {
+        name: made.OTHER_CHANNEL + name
+        for name in samples.select_dtypes("number")
+        if name not in {*schema.COLUMNS["samples"], *DESCRIPTIONS} and not name.startswith("_")
+    }
+    frame = samples[kept].reset_index(drop=True).rename(columns=others).drop(columns="flag")
+    for name in made.KNOWN_CHANNELS:
+        if name in frame or name in schema.CHANNELS:
+            frame[name] = _interpolated(numbers(frame, name).to_numpy(), depth, log)
+    for channel, name in made.VARIANCES.items():
+        frame[name] = _moving_variance(frame[channel].to_numpy(), depth, run)
+    return frame.assign(**{made.LOG_DEPTH: depth}, _weight=_weights(depth, log, run))
+
+
+def channels_of(sound: pd.DataFrame) -> list[str]:
+    """Study C's eight channels, and then any others that the logs have."""
+    others = sorted(name for name in sound if name.startswith(made.OTHER_CHANNEL))
+    more = [name for name in (*made.KNOWN_CHANNELS, *others) if name not in schema.CHANNELS]
+    return [*schema.CHANNELS, *(name for name in more if numbers(sound, name).notna().any())]
+
+
+def _interpolated(values: Floats, depth: Floats, log: Ints) -> Floats:
+    missing = np.isnan(values)
+    if missing.all() or not missing.any():
+        return values
+    before, after = nearest(~missing, log)
+    rows = missing & (before >= 0) & (after >= 0) & (after - before <= LONGEST_FILLED_GAP + 1)
+    before, after, values = before[rows], after[rows], values.copy()
+    share = (depth[rows] - depth[before]) / (depth[after] - depth[before])
+    values[rows] = values[before] + share * (values[after] - values[before])
+    return values
+
+
+def _moving_variance(values: Floats, depth: Floats, run: Ints) -> Floats:
+    """The variance of the readings within reach of each sample, and of its neighbours at least."""
+    rows = np.arange(len(run))
+    along = run * 10**8 + np.round(depth * 1000).astype(np.int64)
+    low = np.minimum(np.searchsorted(along, along - _VARIANCE_REACH_MM), rows - 1)
+    high = np.maximum(np.searchsorted(along, along + _VARIANCE_REACH_MM, "right") - 1, rows + 1)
+    low = np.maximum(low, np.searchsorted(run, run))
+    high = np.minimum(high, np.searchsorted(run, run, "right") - 1)
+
+    def window_sums(terms: Floats) -> Floats:
+        running = by_group(terms, run, "cumsum")
+        return running[high] - running[low] + terms[low]
+
+    centred = np.nan_to_num(values - by_group(values, run, "first"))
+    count = window_sums(np.isfinite(values).astype(float))
+    count[count < 2] = np.nan
+    squares = window_sums(centred**2) - window_sums(centred) ** 2 / count
+    return np.maximum(squares, 0) / (count - 1)
+
+
+def _weights(depth: Floats, log: Ints, run: Ints) -> Floats:
+    """1 in a log sampled by depth. In one sampled by time, slow rock would count too often."""
+    length = step(depth, run)
+    relative = length / by_group(length, log, "mean")
+    uneven = by_group(np.abs(relative - 1), log, "median") > 0.15
+    return np.where(uneven & np.isfinite(relative), relative, 1.0)

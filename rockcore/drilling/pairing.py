@@ -1,0 +1,83 @@
+"""Put samples and cores in space, and pair each core with the samples drilled through its rock."""
+
+import numpy as np
+import pandas as pd
+
+from rockcore.arrays import Floats, Ints
+from rockcore.drilling.columns import COLLAR, POSITION, TOE, numbers
+from rockcore.drilling.ids import HOLE
+
+DEPTH_UNCERTAINTY_M = 0.1
+FURTHEST_M = 2.0
+
+
+def _points(frame: pd.DataFrame, names: tuple[str, ...]) -> Floats:
+    return np.column_stack([numbers(frame, name) for name in names])
+
+
+def positions(holes: pd.DataFrame, hole: Ints, depth_m: Floats) -> pd.DataFrame:
+    """The points at some depths along some holes' lines from collar to toe; gaps if unknown."""
+    collar = _points(holes, COLLAR)
+    line = _points(holes, TOE) - collar
+    length = np.linalg.norm(line, axis=1, keepdims=True)
+    direction = line / np.where(length > 0, length, np.nan)
+    return pd.DataFrame(collar[hole] + direction[hole] * depth_m[:, None], columns=list(POSITION))
+
+
+def middle_depth(cores: pd.DataFrame) -> Floats:
+    top = numbers(cores, "depth_m")
+    return ((top + numbers(cores, "depth_to_m").fillna(top)) / 2).to_numpy()
+
+
+def pair_cores(cores: pd.DataFrame, sound: pd.DataFrame) -> pd.DataFrame:
+    """Rows of `core`, `sample` (row numbers) and `log_distance_m`, in order of core.
+
+    A core has the samples of its own hole over its interval, widened by the uncertainty of
+    depth. Failing that it has the same length of the nearest hole at its site, around the
+    nearest sample, if that is within `FURTHEST_M`.
+    """
+    middle = middle_depth(cores)
+    reach = np.abs(middle - numbers(cores, "depth_m").to_numpy())
+    reach = np.nan_to_num(reach) + DEPTH_UNCERTAINTY_M + 1e-6
+    logged = sound.drop_duplicates("_hole")[[*HOLE, "_hole"]]
+    hole = numbers(cores[HOLE].merge(logged, on=HOLE, how="left"), "_hole").to_numpy()
+
+    # Complex numbers sort by their real part first: here by hole, and then by depth.
+    along = sound["_hole"].to_numpy() + 1j * sound["depth_m"].to_numpy()
+    order = np.argsort(along, kind="stable")
+
+    def spans(centre: np.ndarray) -> tuple[Ints, Ints]:
+        low = np.searchsorted(along[order], centre - 1j * reach)
+        high = np.searchsorted(along[order], centre + 1j * reach, "right")
+        return low, np.where(np.isnan(centre), 0, high - low)
+
+    centre, distance = hole + 1j * middle, np.zeros(len(cores))
+    apart = np.flatnonzero(spans(centre)[1] == 0)
+    nearest, distance[apart] = _nearest_samples(cores.iloc[apart], sound)
+    centre[apart] = np.append(along, np.nan)[nearest]
+    low, count = spans(centre)
+    core = np.repeat(np.arange(len(cores)), count)
+    within = np.arange(len(core)) - np.searchsorted(core, core)
+    return pd.DataFrame(
+        {"core": core, "sample": order[low[core] + within], "log_distance_m": distance[core]}
+    )
+
+
+def _nearest_samples(cores: pd.DataFrame, sound: pd.DataFrame) -> tuple[Ints, Floats]:
+    """Each core's nearest sample and its distance; -1 if none is near enough."""
+    nearest, distance = np.full(len(cores), -1), np.full(len(cores), FURTHEST_M)
+    wanted, drilled = _points(cores, POSITION), _points(sound, POSITION)
+    placed, drilled_placed = np.isfinite(wanted).all(axis=1), np.isfinite(drilled).all(axis=1)
+    if not (placed.any() and drilled_placed.any()):
+        return nearest, distance
+    from scipy.spatial import KDTree
+
+    for site, rows in sound.groupby("site").indices.items():
+        rows = rows[drilled_placed[rows]]
+        asking = np.flatnonzero(placed & (cores["site"].isin([site, ""]) | (site == "")))
+        if len(rows) and len(asking):
+            tree = KDTree(drilled[rows], balanced_tree=False)
+            away, found = tree.query(wanted[asking], distance_upper_bound=FURTHEST_M)
+            nearer = away < distance[asking]
+            nearest[asking[nearer]], distance[asking[nearer]] = rows[found[nearer]], away[nearer]
+    return nearest, distance

@@ -1,0 +1,115 @@
+"""One row for each round, hole and specimen, out of records that repeat and update each other."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rockcore import schema
+from rockcore.arrays import Ints
+from rockcore.drilling.columns import numbers, texts, times
+from rockcore.drilling.ids import HOLE, ROUND, match_key, row_ids
+
+_FILE = [schema.CAMPAIGN, schema.FILE]
+
+
+def fill(own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+    """Add another frame's columns, row for row; where both have one, it only fills the gaps."""
+    other = other.set_axis(own.index)
+    filled = {
+        name: own[name].combine_first(other[name]) if own[name].notna().any() else other[name]
+        for name in other.columns.intersection(own.columns)
+    }
+    return pd.concat([own.assign(**filled), other.drop(columns=list(filled))], axis=1)
+
+
+def look_up(rows: pd.DataFrame, records: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    """The columns of each row's record, but for its key and provenance."""
+    records = records.drop(columns=list(schema.PROVENANCE), errors="ignore")
+    return rows[key].merge(records, on=key, how="left").drop(columns=key)
+
+
+def merge_rounds(rounds: pd.DataFrame) -> pd.DataFrame:
+    """One row a blast. `blast` counts those that one file lists under one round, from 1."""
+    rounds = rounds.assign(date=times(rounds, "date"))
+    key = np.where(rounds["round"] == "", _contents(rounds), row_ids(rounds, ROUND))
+    merged = _update(rounds, key, ["date", schema.LINE])
+    return _with_overbreak(merged.rename(columns={"_nth": "blast"}))
+
+
+def blast_ids(rounds: pd.DataFrame, blast: Ints) -> NDArray[np.uint64]:
+    """The row ids that `merge_rounds` gives to the blasts of these rounds."""
+    return row_ids(rounds, [], row_ids(rounds, ROUND), blast)
+
+
+def merge_holes(holes: pd.DataFrame) -> pd.DataFrame:
+    """One row a hole, each column from the most believed and then the latest record to give it."""
+    source = texts(holes, "source").replace("", "table")
+    belief = pd.Categorical(source, schema.HOLE_SOURCES).codes
+    ordered = holes.assign(source=source).iloc[np.argsort(belief, kind="stable")]
+    merged = ordered.drop(columns="log_id", errors="ignore").groupby(HOLE, as_index=False).last()
+    return _with_overbreak(merged).assign(**{schema.ROW_ID: row_ids(merged, HOLE)})
+
+
+def overruled_holes(holes: pd.DataFrame) -> pd.DataFrame:
+    """The rows of a table of holes that a later line of the same file contradicts."""
+    listed = holes[texts(holes, "source").isin(["table", ""])]
+    listed = listed[~pd.Series(_contents(listed)).duplicated(keep="last").to_numpy()]
+    return listed[_contradicted(listed, HOLE) & listed.duplicated([*_FILE, *HOLE], keep="last")]
+
+
+def merge_cores(cores: pd.DataFrame) -> pd.DataFrame:
+    """One row a specimen.
+
+    A later record updates an earlier one of the same hole and depth, and the same specimen id
+    or, with none, the same strength. Any other record is known by all its values.
+    """
+    depth, specimen = numbers(cores, "depth_m"), match_key(texts(cores, "specimen"))
+    strength = numbers(cores, "ucs_mpa").where(specimen == "")
+    known = (cores["hole"] != "") & depth.notna() & ((specimen != "") | strength.notna())
+    unknown = np.where(known, np.uint64(0), _contents(cores))
+    key = row_ids(cores, HOLE, depth.fillna(-1), specimen, strength.fillna(-1), unknown)
+    return _update(cores, key, [schema.LINE]).drop(columns="_nth")
+
+
+def _with_overbreak(records: pd.DataFrame) -> pd.DataFrame:
+    if not {"excavated_volume_m3", "planned_volume_m3"} <= set(records):
+        return records
+    over = numbers(records, "excavated_volume_m3") - numbers(records, "planned_volume_m3")
+    return records.assign(overbreak_m3=numbers(records, "overbreak_m3").fillna(over))
+
+
+def _contents(records: pd.DataFrame) -> NDArray[np.uint64]:
+    """A fingerprint of each row's values, to which the order of columns and gaps add nothing."""
+    total = np.zeros(len(records), np.uint64)
+    for name in records.columns.difference(schema.PROVENANCE):
+        values = records[name]
+        if pd.api.types.is_numeric_dtype(values):
+            values = values.astype(float)
+        spelled = match_key(values) if name in HOLE else values.astype("str").fillna("")
+        hashes = pd.util.hash_pandas_object(name + "=" + spelled, index=False).to_numpy()
+        total += np.where(spelled != "", hashes, np.uint64(0))
+    return total
+
+
+def _contradicted(records: pd.DataFrame, key: list[str]) -> pd.Series:
+    """The rows of a key to which one file gives two values of some column."""
+    repeated = records[records.duplicated([*_FILE, *key], keep=False)]
+    values = repeated.drop(columns=schema.LINE).groupby([*_FILE, *key], dropna=False)
+    return (values.transform("nunique") > 1).any(axis=1).reindex(records.index, fill_value=False)
+
+
+def _update(records: pd.DataFrame, key: NDArray[np.uint64], order: list[str]) -> pd.DataFrame:
+    """Let later records of a key update earlier ones, column by column.
+
+    Rows of one file that contradict each other are different things, numbered in `_nth` by
+    `order`; another file's rows update them by that number.
+    """
+    records = records.assign(_key=key, _values=_contents(records))
+    records = records.drop_duplicates([*_FILE, "_values"])
+    nth = records.sort_values(order).groupby([*_FILE, "_key"], dropna=False).cumcount() + 1
+    records["_nth"] = nth.where(_contradicted(records.drop(columns="_values"), ["_key"]), 1)
+    # A row that is sent again keeps its number, whatever it is listed with.
+    records["_nth"] = records.groupby("_values")["_nth"].transform("max")
+    merged = records.groupby(["_key", "_nth"], as_index=False).last()
+    merged[schema.ROW_ID] = row_ids(merged, [], merged["_key"], merged["_nth"].astype(int))
+    return merged.drop(columns=["_key", "_values"])

@@ -1,0 +1,40 @@
+"""Arithmetic on many logs laid end to end, where `group` numbers each row's log or run."""
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rockcore.arrays import Floats, Ints, Mask
+
+
+def starts(group: NDArray) -> Mask:
+    """The rows that differ from the row before."""
+    first = np.ones(len(group), bool)
+    first[1:] = group[1:] != group[:-1]
+    return first
+
+
+def run_numbers(group: Ints, values: NDArray) -> Ints:
+    """Number the runs of equal values within each group."""
+    return np.cumsum(starts(group) | starts(values)) - 1
+
+
+def step(values: Floats, group: Ints) -> Floats:
+    """Each value less the one before it; NaN at the start of a group."""
+    return np.where(starts(group), np.nan, values - np.roll(values, 1))
+
+
+def by_group(values: NDArray, group: Ints, how: str) -> NDArray:
+    """A pandas group statistic, given back to each row. Gaps are skipped."""
+    return pd.Series(values).groupby(group, sort=False).transform(how).to_numpy()
+
+
+def nearest(marked: Mask, group: Ints) -> tuple[Ints, Ints]:
+    """The nearest marked row of the same group at or before, and at or after, each row; else -1."""
+    rows = np.arange(len(group))
+    before = np.maximum.accumulate(np.where(marked, rows, -1))
+    after = np.minimum.accumulate(np.where(marked, rows, len(rows))[::-1])[::-1]
+    padded = np.append(group, -1)
+    return np.where(padded[before] == group, before, -1), np.where(
+        padded[after] == group, after, -1
+    )

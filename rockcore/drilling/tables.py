@@ -1,0 +1,164 @@
+"""The built-in tables, made from raw records whenever they are read."""
+
+from collections.abc import Callable
+
+import numpy as np
+import pandas as pd
+
+from rockcore import schema
+from rockcore.drilling import columns as made
+from rockcore.drilling.columns import numbers, texts
+from rockcore.drilling.datasets import summarise, window_correlations
+from rockcore.drilling.ids import HOLE, ROUND, row_ids
+from rockcore.drilling.joined import Joined
+from rockcore.drilling.records import fill, look_up
+from rockcore.drilling.unmatched import unmatched
+from rockcore.errors import unknown
+
+# The kinds of record that each table is made from.
+SOURCES: dict[str, tuple[str, ...]] = {
+    "samples": ("samples", "holes", "rounds"),
+    "holes": ("holes", "rounds"),
+    **dict.fromkeys(("rounds", "cores", *schema.DERIVED), schema.RECORDS),
+}
+_DATASETS = {
+    "df": list(schema.CHANNELS),
+    "sdf": [f"{name}_{each}" for name in schema.CHANNELS for each in made.HOLE_STATISTICS],
+    "ddf": list(made.CORRELATIONS),
+}
+_OF_ITS_HOLE = ["chainage_m", "rig", "hole_type", "rock_type"]
+_BY_DEPTH = [*HOLE, "depth_m", "chainage_m", *made.POSITION]
+_BY_HOLE = [*HOLE, "chainage_m", *made.COLLAR, *made.TOE]
+_PLACES = {
+    **dict.fromkeys(("samples", "df"), _BY_DEPTH),
+    **dict.fromkeys(("holes", "sdf", "ddf"), _BY_HOLE),
+    "cores": [*HOLE, "specimen", *_BY_DEPTH[3:]],
+    "rounds": [*ROUND, "chainage_m"],
+    "unmatched": ["kind", *HOLE],
+}
+
+
+def build(name: str, load: Callable[[str], pd.DataFrame], *, window: int = 5) -> pd.DataFrame:
+    """Make a built-in table.
+
+    Parameters
+    ----------
+    load
+        Gives all raw records of a kind in the order they landed, with samples flagged.
+    window
+        The samples in each of DDF's sliding windows.
+    """
+    if name not in SOURCES:
+        raise unknown("table", name, SOURCES)
+    raw = {"cores": load("cores")} if name == "cores" else {}
+    if not (raw and raw["cores"].empty):
+        raw |= {kind: load(kind) for kind in SOURCES[name] if kind not in raw}
+    makers: dict[str, Callable[[Joined], pd.DataFrame]] = {
+        "samples": _samples,
+        "holes": lambda joined: joined.holes,
+        "rounds": _rounds,
+        "cores": _cores,
+        "df": _df,
+        "sdf": lambda joined: _by_hole(joined, _hole_statistics(joined.sound)),
+        "ddf": lambda joined: _by_hole(joined, _hole_correlations(joined.sound, window)),
+        "unmatched": unmatched,
+    }
+    return _arranged(name, makers[name](Joined(raw)))
+
+
+def dataset_columns(name: str) -> list[str]:
+    """Study C's 8 columns of `df`, 24 of `sdf` or 28 of `ddf`."""
+    if name not in _DATASETS:
+        raise unknown("dataset", name, _DATASETS)
+    return list(_DATASETS[name])
+
+
+def place_columns(table: str, frame: pd.DataFrame) -> list[str]:
+    """The ids and positions that say what a prediction is of, so far as the rows have them."""
+    return [name for name in _PLACES[table] if (texts(frame, name) != "").any()]
+
+
+def _arranged(name: str, table: pd.DataFrame) -> pd.DataFrame:
+    """Places first and provenance last, without working columns and those that joins left empty."""
+    always = {*HOLE, "kind", "flag", "reason", *_DATASETS.get(name, ()), *schema.PROVENANCE}
+    kept = [
+        column
+        for column in table
+        if column in always or (not column.startswith("_") and table[column].notna().any())
+    ]
+    known = [*_PLACES[name], *_DATASETS.get(name, schema.COLUMNS.get(name, ()))]
+    first = [column for column in dict.fromkeys(known) if column in kept]
+    others = sorted(set(kept) - {*first, *schema.PROVENANCE})
+    return table[[*first, *others, *schema.PROVENANCE]].reset_index(drop=True)
+
+
+def _of_hole(joined: Joined, hole: pd.Series, names: list[str]) -> pd.DataFrame:
+    return joined.logged.filter(names).iloc[hole.to_numpy()]
+
+
+def _samples(joined: Joined) -> pd.DataFrame:
+    return fill(joined.samples, _of_hole(joined, joined.samples["_hole"], _OF_ITS_HOLE))
+
+
+def _strengths(joined: Joined, group: np.ndarray) -> pd.DataFrame:
+    """The mean strength of the cores that are paired with each group of sound samples."""
+    pairs = joined.pairs
+    paired = pd.DataFrame(
+        {"group": group[pairs["sample"]], "core": pairs["core"]}
+    ).drop_duplicates()
+    strength = numbers(joined.cores, "ucs_mpa").iloc[paired["core"]]
+    return strength.groupby(paired["group"].to_numpy()).mean().to_frame()
+
+
+def _df(joined: Joined) -> pd.DataFrame:
+    sound = joined.sound
+    sound = fill(sound, _strengths(joined, sound.index.to_numpy()).reindex(sound.index))
+    # A strength that the samples themselves give at some depths is not the whole hole's.
+    skipped = ["samples", "flagged_share", "source", *schema.PROVENANCE]
+    skipped += ["ucs_mpa"] * ("ucs_mpa" in joined.samples)
+    names = list(joined.logged.columns.difference(skipped))
+    return fill(sound, _of_hole(joined, sound["_hole"], names))
+
+
+def _hole_statistics(sound: pd.DataFrame) -> pd.DataFrame:
+    return summarise(sound, sound["_hole"].to_numpy(), made.HOLE_STATISTICS)
+
+
+def _hole_correlations(sound: pd.DataFrame, window: int) -> pd.DataFrame:
+    hole, holes = pd.factorize(sound["_hole"])
+    r = window_correlations(sound[list(schema.CHANNELS)].to_numpy(), hole, window)
+    return pd.DataFrame(r, holes, list(made.CORRELATIONS))
+
+
+def _by_hole(joined: Joined, summary: pd.DataFrame) -> pd.DataFrame:
+    holes = joined.logged.loc[summary.index].drop(columns="source")
+    strengths = _strengths(joined, joined.sound["_hole"].to_numpy()).reindex(summary.index)
+    return fill(fill(summary, holes), strengths).assign(**{schema.ROW_ID: row_ids(holes, HOLE)})
+
+
+def _rounds(joined: Joined) -> pd.DataFrame:
+    sound, logged, rounds = joined.sound, joined.logged, joined.rounds
+    by_round = logged.assign(
+        _all=np.bincount(joined.samples["_hole"]), rig=texts(logged, "rig").replace("", None)
+    ).groupby(ROUND)
+    counts = by_round.agg(holes=("_all", "size"), samples=("samples", "sum"), rig=("rig", "min"))
+    counts["flagged_share"] = 1 - counts["samples"] / by_round["_all"].sum()
+    group = by_round.ngroup().to_numpy()[sound["_hole"]]
+    summaries = [summarise(sound, group, made.ROUND_STATISTICS), _strengths(joined, group)]
+    of_logs = counts.reset_index().join(summaries)
+    for of_round in (of_logs, joined.round_totals):
+        rounds = fill(rounds, look_up(rounds, of_round, ROUND).where(rounds["_joins"], axis=0))
+    return rounds if (rounds["blast"] != 1).any() else rounds.drop(columns="blast")
+
+
+def _cores(joined: Joined) -> pd.DataFrame:
+    cores, pairs = joined.cores, joined.pairs
+    if len(pairs):
+        paired = joined.sound.iloc[pairs["sample"]].reset_index(drop=True)
+        by_core = pairs.assign(_hole=paired["_hole"]).groupby("core")
+        of_logs = summarise(paired, pairs["core"].to_numpy(), ()).assign(
+            log_distance_m=by_core["log_distance_m"].first(), samples=by_core.size()
+        )
+        of_hole = _of_hole(joined, by_core["_hole"].first(), [*_OF_ITS_HOLE, "bit_diameter_mm"])
+        cores = fill(cores, fill(of_logs, of_hole).reindex(cores.index))
+    return fill(cores, look_up(cores, joined.holes.filter([*HOLE, *_OF_ITS_HOLE]), HOLE))

@@ -5,20 +5,36 @@ from dataclasses import dataclass, field
 import pandas as pd
 
 
+class Unreadable(bytes):
+    """As much as could be had of a file that will be refused, and why it will be."""
+
+    reason: str
+
+    def __new__(cls, content: bytes, reason: str = "") -> "Unreadable":
+        unreadable = super().__new__(cls, content)
+        unreadable.reason = reason
+        return unreadable
+
+
 @dataclass
 class FileReport:
     """What became of one file.
 
     Attributes
     ----------
+    table
+        Where its rows go: one of `schema.RECORDS` or a plain table's name. Empty for a plain file
+        whose table nobody named, and for a refused file.
     rows
-        Rows by kind of record, `rejected` included, so that they add up to the rows read.
+        Rows by table, `rejected` included, so that they add up to the rows read. A log also gives
+        one row of `holes`.
     refused
         Why nothing could be read, naming the file; empty if it was read.
     """
 
     name: str
     format: str = ""
+    table: str = ""
     rows: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     refused: str = ""
@@ -31,9 +47,13 @@ class Reading:
     Attributes
     ----------
     records
-        Rows by kind: one of `schema.RECORDS`, `rejected` (with `reason` and `text`), or a plain
-        table's name. Every frame has the columns `schema.FILE` and `schema.LINE`.
+        Rows by kind: one of `schema.RECORDS`, or `rejected` (with `reason` and `text`). A kind
+        without rows is absent. Every frame has the columns `schema.FILE` and `schema.LINE`.
+    plain
+        The rows of each plain file by its name, with those two columns as well. They are not
+        stacked, since they may differ in columns and types.
     """
 
     records: dict[str, pd.DataFrame]
     files: list[FileReport]
+    plain: dict[str, pd.DataFrame] = field(default_factory=dict)

@@ -1,0 +1,38 @@
+"""Zip members, read into memory and never past the size that they state."""
+
+import io
+import zlib
+from collections.abc import Iterator
+from contextlib import contextmanager
+from typing import IO
+from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
+
+from rockcore.errors import BadInput
+from rockcore.read import limits
+
+# zipfile reports damage in all these ways, and a password as a RuntimeError.
+_DAMAGE = (BadZipFile, EOFError, OSError, OverflowError, RuntimeError, ValueError, zlib.error)
+
+
+@contextmanager
+def _refusing_damage() -> Iterator[None]:
+    try:
+        yield
+    except _DAMAGE as error:
+        raise BadInput(f"the zip is cut short or damaged ({error}). Make it again.") from None
+
+
+def open_zip(file: IO[bytes] | bytes) -> ZipFile:
+    with _refusing_damage():
+        return ZipFile(io.BytesIO(file) if isinstance(file, bytes) else file)
+
+
+def unpack(archive: ZipFile, member: ZipInfo, max_bytes: int = limits.MAX_FILE_BYTES) -> bytes:
+    limits.check("it", member.file_size, max_bytes, "bytes when unpacked")
+    if member.flag_bits & 1:
+        raise BadInput("it needs a password. Zip it again without one.")
+    # Only these two can be stopped at a size: zipfile inflates the others whole.
+    if member.compress_type not in (ZIP_STORED, ZIP_DEFLATED):
+        raise BadInput("it is not packed with deflate. Zip it again with the default method.")
+    with _refusing_damage(), archive.open(member) as file:
+        return file.read(member.file_size + 1)

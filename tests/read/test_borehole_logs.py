@@ -1,0 +1,99 @@
+"""The four formats of site-investigation rigs."""
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rockcore import schema
+from rockcore.read.logs import COLLAR
+from tests.read.rig_files import bor, diggs, guh, read_one, refusal, sgf
+
+
+def test_bor_units_events_and_holdback():
+    records, report = read_one(bor())
+    samples = records["samples"]
+    assert samples["depth_m"].tolist() == pytest.approx([0.3048, 2.1 * 0.3048], rel=1e-12)
+    assert samples["penetration_rate_m_min"].tolist() == pytest.approx([0.5, 1.5])
+    assert samples["holdback_bar"].tolist() == [5, 7]
+    assert samples["percussion_pressure_bar"].isna().all()
+    assert samples["event"].fillna("").tolist() == ["", "rod change"]
+    assert samples["time"][1] == pd.Timestamp("2024-07-18 14:31")
+    assert records["holes"]["rod_length_m"][0] == pytest.approx(1.524)
+    assert report.rows == {"samples": 2, "holes": 1, "rejected": 1}
+
+
+@pytest.mark.parametrize("content", [bor(cut=-4), bor(cut=40), bor()[:-30]])
+def test_a_cut_bor_is_refused(content):
+    assert "cut short" in refusal(content)
+
+
+def test_guh_depth_is_positive_down_and_the_shaft_is_not_the_bit():
+    samples = read_one(guh())[0]["samples"]
+    assert samples["depth_m"].tolist() == [0, 0.03]
+    columns = ["penetration_rate_m_min", "flush_flow_l_min", "rotation_shaft_rpm"]
+    assert samples.loc[1, columns].tolist() == pytest.approx([0.05, 4, 511])
+    assert samples["rotation_speed_rpm"].isna().all()
+    assert samples.loc[0, ["site", "hole"]].tolist() == ["quay", "B-7"]
+
+
+@pytest.mark.parametrize(
+    ("day", "expected", "noted"),
+    [
+        ("03.11.2023", "2023-11-03", 1),
+        ("13.11.2023", "2023-11-13", 0),
+        ("11.13.2023", "2023-11-13", 0),
+    ],
+)
+def test_guh_dates(day, expected, noted):
+    records, report = read_one(guh(day))
+    assert records["holes"]["started"][0] == pd.Timestamp(f"{expected} 12:30:56")
+    assert len(report.notes) == noted
+
+
+@pytest.mark.parametrize("end", [30, 100, -8])
+def test_a_cut_guh_is_refused(end):
+    assert "cut short" in refusal(guh()[:end])
+
+
+def test_diggs_follows_indices_references_and_null_values():
+    records, _ = read_one(diggs())
+    samples = records["samples"]
+    assert samples["hole"].tolist() == ["B", "B"]
+    np.testing.assert_allclose(samples["penetration_rate_m_min"], [1, np.nan])
+    assert samples["event"].fillna("").tolist() == ["", "rod change"]
+    assert records["holes"].loc[0, list(COLLAR)].tolist() == [7, 50, 3]
+
+
+@pytest.mark.parametrize("bad", ["0.5,x,0", "9999,60,0"])
+def test_diggs_times_stay_with_their_rows_when_one_is_rejected(bad):
+    records, _ = read_one(diggs(f"{bad}\n1.0,30,0"))
+    assert records["samples"]["time"].tolist() == [pd.Timestamp("2024-01-02 10:00:09")]
+    assert records["rejected"][[schema.LINE, "text"]].to_numpy().tolist() == [[2, bad]]
+
+
+def test_diggs_with_too_few_times_is_refused():
+    assert "1 times for 2 rows" in refusal(diggs(times="2024-01-02T10:00:00"))
+
+
+def test_sgf_codes_vary_by_row():
+    records, _ = read_one(sgf())
+    samples = records["samples"]
+    columns = ["thrust_kn", "penetration_rate_m_min", "torque_n_m", "percussion_pressure_bar"]
+    assert samples.loc[0, columns].tolist() == pytest.approx([2.5, 0.6, 200, 120])
+    np.testing.assert_equal(samples["sgf_aq"].to_numpy(), [np.nan, 1, np.nan])
+    assert samples["event"].fillna("").tolist() == ["", "", "stop"]
+    hole = records["holes"].iloc[0]
+    assert hole[["collar_x_m", "collar_y_m"]].tolist() == [150, 6500]
+    assert hole["started"] == pd.Timestamp("2023-07-27 15:01:41")
+
+
+def test_sgf_soundings_stay_apart_and_a_cone_test_is_not_a_drill_log():
+    records, report = read_one(sgf() + sgf("cone", method=7) + sgf("24B"))
+    assert records["holes"]["hole"].tolist() == ["23A", "24B"]
+    assert report.rows == {"samples": 6, "holes": 2, "rejected": 3}
+    assert "HM=7" in refusal(sgf(method=7))
+
+
+@pytest.mark.parametrize("end", [b"HM=71", b"D=0.075,A=3,B", b"D=0.050,B=", b"D=0.050,B=2"])
+def test_a_cut_sgf_is_refused(end):
+    assert "cut short" in refusal(sgf()[: sgf().index(end) + len(end)])

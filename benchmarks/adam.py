@@ -24,6 +24,7 @@ from rockcore.models.scaling import Scaler
 
 NETWORKS = 30
 FRESH_ROWS = 1000
+BEST_OF = 2
 CASES = [("mlp", 150, 8), ("mlp", 1000, 2.5), ("cnn", 200, 4), ("lstm", 200, 4)]
 CASES += [("transformer", 200, 4)]
 
@@ -62,8 +63,8 @@ def compare(family: str, rows: int, peers: int, changes: dict[str, Any]) -> dict
         return float(np.sqrt(np.square(errors).mean(axis=1)).mean())
 
     kind.fit_jobs(jobs[:1]), fit_peer(family, jobs[0])  # neither pays for its imports
-    seconds, fits = cpu_seconds(lambda: kind.fit_jobs(jobs))
-    peer_seconds, peer_fits = cpu_seconds(lambda: [fit_peer(family, job) for job in jobs[:peers]])
+    seconds, fits = cpu_seconds(lambda: kind.fit_jobs(jobs), BEST_OF)
+    peer_seconds, peer_fits = cpu_seconds(lambda: [fit_peer(family, job) for job in jobs[:peers]], BEST_OF)
     peer_seconds *= NETWORKS / peers
     return {
         "family": family,

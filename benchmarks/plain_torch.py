@@ -32,11 +32,11 @@ def mlp(inputs: int, settings: dict[str, Any]) -> nn.Module:
 
 
 def cnn(inputs: int, settings: dict[str, Any]) -> nn.Module:
-    positions = max(inputs - settings["kernel"] + 1, 1)
+    positions = inputs + settings["kernel"] - 1
     positions += positions % 2
     return nn.Sequential(
         nn.Unflatten(1, (1, inputs)),
-        nn.ZeroPad1d((0, positions + settings["kernel"] - 1 - inputs)),
+        nn.ZeroPad1d((settings["kernel"] - 1, positions - inputs)),
         nn.Conv1d(1, settings["width"], settings["kernel"]),
         nn.ReLU(),
         nn.MaxPool1d(2),

@@ -61,5 +61,5 @@ def _units(job: Job) -> int:
 def _train(stack: Stack) -> list[Trained]:
     mu, alpha = stack.setting("mu"), stack.setting("alpha")
     return levenberg_marquardt(
-        stack.networks, stack.weights, mu, alpha, stack.stopping, evidence=True
+        stack.networks, stack.weights, mu, alpha, stack.schedule, evidence=True
     )

@@ -16,8 +16,9 @@ class LMRegressor(Family):
 
     Parameters
     ----------
-    mu
-        The damping at the start.
+    mu, mu_decrease, mu_increase
+        The damping at the start, and its factors after a step is taken or refused. MATLAB's
+        0.001, 0.1 and 10 have more steps refused, and so take longer.
     reg
         Minimise (1 − reg)·mean(e²) + reg·mean(w²), with 0 ≤ reg < 1.
     validation_share, patience
@@ -36,16 +37,20 @@ class LMRegressor(Family):
         self,
         hidden_units: int = 15,
         epochs: int = 1000,
-        mu: float = 1e-3,
+        mu: float = 3.0,
+        mu_decrease: float = 0.3,
+        mu_increase: float = 5.0,
         reg: float = 0.1,
         validation_share: float = 0.15,
         patience: int = 6,
-        tolerance: float = 1e-3,
+        tolerance: float = 0.01,
         random_state: int | None = None,
     ) -> None:
         self.hidden_units = hidden_units
         self.epochs = epochs
         self.mu = mu
+        self.mu_decrease = mu_decrease
+        self.mu_increase = mu_increase
         self.reg = reg
         self.validation_share = validation_share
         self.patience = patience
@@ -60,5 +65,5 @@ class LMRegressor(Family):
 def _train(stack: Stack) -> list[Trained]:
     mu, alpha = stack.setting("mu"), stack.penalty()
     return levenberg_marquardt(
-        stack.networks, stack.weights, mu, alpha, stack.stopping, stack.validation
+        stack.networks, stack.weights, mu, alpha, stack.schedule, stack.validation
     )

@@ -27,7 +27,6 @@ class MLPRegressor(AdamFamily):
     width: int = 32
     layers: int = 2
     sizes: Sequence[int] | None = None
-    batch_size: int = 128
     epochs: int = 200
     patience: int = 20
     most_rows_seen: int | None = 2_000_000

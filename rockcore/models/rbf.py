@@ -24,11 +24,15 @@ class RBFRegressor(Family):
         The distance, in scaled inputs, at which a bump falls to half its height.
     goal, most_units
         Stop at this mean squared error of the scaled target, or at this many bumps.
+    penalty
+        Of a ridge on the bumps' weights. `newrb` has none, and then overlapping bumps can take
+        huge weights that cancel only on the training rows.
     """
 
     space: ClassVar[Mapping[str, BaseDistribution]] = {
         "spread": FloatDistribution(0.8, 20.0, log=True),
         "most_units": IntDistribution(3, 60, log=True),
+        "penalty": FloatDistribution(1e-3, 1.0, log=True),
     }
     trials = 6
 
@@ -36,12 +40,14 @@ class RBFRegressor(Family):
         self,
         spread: float = 4.0,
         goal: float = 1e-3,
-        most_units: int = 12,
+        most_units: int = 25,
+        penalty: float = 0.1,
         random_state: int | None = None,
     ) -> None:
         self.spread = spread
         self.goal = goal
         self.most_units = most_units
+        self.penalty = penalty
         self.random_state = random_state
 
     @classmethod
@@ -61,39 +67,45 @@ def _fit(job: Job) -> Fit:
         )
     candidates = sample.x * inverse_lengths
     bumps = kernel_matrix(candidates, candidates, "gaussian")
-    chosen = select_forward(bumps, sample.y, job.settings["most_units"], job.settings["goal"])
+    most, goal, penalty = (job.settings[name] for name in ("most_units", "goal", "penalty"))
+    chosen = select_forward(bumps, sample.y, most, goal, penalty)
     centres = candidates[chosen]
     design = kernel_matrix(job.x * inverse_lengths, centres, "gaussian")
     heights, level = design.mean(axis=0), job.y.mean()
-    weights = np.linalg.lstsq(design - heights, job.y - level)[0]
+    design = np.vstack([design - heights, np.sqrt(penalty) * np.eye(len(chosen))])
+    weights = np.linalg.lstsq(design, np.append(job.y - level, np.zeros(len(chosen))))[0]
     network = Kernel(
         centres, inverse_lengths, weights, float(level - heights @ weights), "gaussian"
     )
     return Fit(network, {"hidden_units": len(chosen), **details})
 
 
-def select_forward(columns: Floats, y: Floats, most: int, goal: float) -> list[int]:
-    """Pick, one by one, the column that most lowers the error of a fit with an intercept.
+def select_forward(columns: Floats, y: Floats, most: int, goal: float, penalty: float) -> list[int]:
+    """Pick, one by one, the column that most lowers the error of a ridge fit with an intercept.
 
     Only the columns' lengths and products with the error are projected, never the columns
-    themselves, so a pick costs one matrix-vector product.
+    themselves, so a pick costs one matrix-vector product. The penalty is an extra row for each
+    pick, where its column is √penalty and all others are 0.
     """
-    columns, errors = columns - columns.mean(axis=0), y - y.mean()
-    lengths, products = np.einsum("ij,ij->j", columns, columns), errors @ columns
+    rows, most = len(y), min(most, len(y) - 1)
+    columns, errors = columns - columns.mean(axis=0), np.append(y - y.mean(), np.zeros(most))
+    lengths, products = np.einsum("ij,ij->j", columns, columns) + penalty, errors[:rows] @ columns
     negligible = 1e-9 * lengths + 1e-20
-    basis = np.zeros((min(most, len(y) - 1), len(y)))
+    basis = np.zeros((most, rows + most))
     chosen: list[int] = []
-    while len(chosen) < len(basis) and errors @ errors > goal * len(y):
+    while len(chosen) < most and np.mean(errors[:rows] ** 2) > goal:
         gains = products**2 / np.where(lengths > negligible, lengths, np.inf)
         best = int(gains.argmax())
         if gains[best] == 0:
             break
-        direction = columns[:, best]
+        direction = np.zeros(rows + most)
+        direction[:rows], direction[rows + len(chosen)] = columns[:, best], np.sqrt(penalty)
         for _ in range(2):  # once loses orthogonality among wide, nearly equal bumps
-            direction = direction - (basis @ direction) @ basis
+            direction -= (basis @ direction) @ basis
         basis[len(chosen)] = direction = direction / np.linalg.norm(direction)
-        along, explained = direction @ columns, direction @ errors
+        along, explained = direction[:rows] @ columns, direction @ errors
         lengths -= along**2
+        lengths[best] = 0.0
         products -= explained * along
         errors -= explained * direction
         chosen.append(best)

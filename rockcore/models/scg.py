@@ -64,6 +64,6 @@ def _train(stack: Stack) -> list[Trained]:
         stack.setting("sigma"),
         stack.setting("damping"),
         stack.penalty(),
-        replace(stack.stopping, least_gradient=1e-6),
+        replace(stack.schedule, least_gradient=1e-6),
         stack.validation,
     )

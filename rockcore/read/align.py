@@ -11,6 +11,7 @@ import pandas as pd
 
 from rockcore.errors import BadInput, unknown
 from rockcore.read.cells import Column
+from rockcore.read.dates import DATE_NAME
 from rockcore.read.files import read_grids
 from rockcore.read.grid import Grid, set_aside
 from rockcore.read.header import REPEAT, UNNAMED
@@ -140,6 +141,8 @@ def _keep_data(
 
 def _numbers(column: Column, wanted: str, mark: str | None) -> np.ndarray:
     values = column.numbers(mark, split_unit(column.name)[1] or split_unit(wanted)[1])
+    if len(column.unread) and DATE_NAME.search(wanted) and not split_unit(wanted)[1]:
+        values = column.dates()
     if len(column.unread):
         raise BadInput(
             f"{column.at(column.unread[0])} is not a plain number. "

@@ -18,6 +18,7 @@ _THINGS = "(bore|drill)? ?hole|bh|well|sample|specimen|core|test|round|face|ring
 _ID = re.compile(
     rf"(({_THINGS}|experiment|serial) ?)?(no?|nr|num|number|name|ref|id|code)?|.* (id|code)"
 )
+_MEASURES = ("N", "n", "NO")  # a blow count and a gas
 _MAX_LABELS = 1000
 
 
@@ -72,10 +73,14 @@ class Column:
                 "Save the numbers with a decimal point and no thousands separators."
             )
         self.unread = read.unread
+        if len(read.thousands):
+            value = read.values[read.thousands[0]]
+            self.notes.append(f"{self.at(read.thousands[0])} is read as {value:g}, by its neighbours.")
         return read.values
 
     def dates(self, pattern: str = "") -> np.ndarray:
         """The column as dates, read by a pattern such as dd/mm/yyyy if one is given."""
+        self.cells = self.cells.cast(pa.string())
         try:
             values = dates.read_dates(self.cells, pattern or self.name)
         except dates.UnclearDates as unclear:
@@ -101,7 +106,7 @@ class Column:
     def _ids(self) -> np.ndarray | pd.Series | None:
         """Ids keep their text, unless they are whole numbers that lose nothing as such."""
         words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", self.name).strip().lower()
-        if words and _ID.fullmatch(words) and words not in ("n", "number"):
+        if words and _ID.fullmatch(words) and self.name not in _MEASURES:
             if self.cells.null_count or not numbers.matches(self.cells, r"0|[1-9]\d{0,17}").all():
                 return self.text()
             return self.cells.cast(pa.int64()).to_numpy()

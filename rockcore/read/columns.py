@@ -49,7 +49,10 @@ def to_records(table: Table, kind: str, name: str, mapping: Mapping | None = Non
     given = {str(heading): values for heading, values in table.rows.items()}
     lines = given.pop(schema.LINE).to_numpy()
     result = replace(table, notes=[*table.notes], unread=[*table.unread])
-    sources = _sources(tuple(given), kind, name, tuple(rule.columns.items()))
+    try:
+        sources = _sources(tuple(given), kind, tuple(rule.columns.items()))
+    except BadInput as error:
+        raise BadInput(f"{name} does not fit {MAPPING_FILE}. {error}") from error
     built = {
         column: _convert(result, name, given[heading], lines, column, unit)
         for column, (heading, unit) in sources.items()
@@ -83,17 +86,13 @@ def to_records(table: Table, kind: str, name: str, mapping: Mapping | None = Non
 def _sources(
     headings: tuple[str, ...],
     kind: str,
-    name: str,
     declared: tuple[tuple[str, tuple[str, str | None]], ...],
 ) -> Sources:
     sources: Sources = {}
     for written, (column, unit) in declared:
-        try:
-            heading = find_column(written, headings)
-            if column not in schema.COLUMNS[kind]:
-                raise unknown(f"column of {kind}", column, schema.COLUMNS[kind])
-        except BadInput as error:
-            raise BadInput(f"{name} does not fit {MAPPING_FILE}. {error}") from error
+        heading = find_column(written, headings)
+        if column not in schema.COLUMNS[kind]:
+            raise unknown(f"column of {kind}", column, schema.COLUMNS[kind])
         sources[column] = heading, unit or split_unit(heading)[1]
     used = {heading for heading, _ in sources.values()}
     # A column's own name goes before another column's common name.

@@ -14,7 +14,7 @@ _DATE = (
     rf"^(?P<a>{_PART})[-./ ]+(?P<b>{_PART})[-./, ]+(?P<c>\d{{1,4}})\.?"
     rf"(?:[T, ]+(?P<clock>{_CLOCK}))?$"
 )
-_NAMED = re.compile(r"(?<![a-z])(date|datum|dato|fecha|time|started)", re.IGNORECASE)
+DATE_NAME = re.compile(r"(?<![a-z])(date|datum|dato|fecha|time|started)", re.IGNORECASE)
 # Spreadsheets count days from here; these counts are the years 1954 to 2119.
 _SERIAL_ORIGIN, _SERIAL_DAYS = "1899-12-30", (20_000, 80_000)
 
@@ -26,7 +26,7 @@ class UnclearDates(ValueError):
 def looks_like_date(cell: str, header: str) -> bool:
     """Whether a cell is a date; without a full year, 1.2.10 needs a header that says so."""
     return bool(
-        re.match(_DATE, cell) and (re.search(r"\d{4}|[a-zA-Z]{3}", cell) or _NAMED.search(header))
+        re.match(_DATE, cell) and (re.search(r"\d{4}|[a-zA-Z]{3}", cell) or DATE_NAME.search(header))
     )
 
 

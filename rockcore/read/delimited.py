@@ -14,7 +14,7 @@ from pyarrow import csv as arrow_csv
 
 from rockcore.errors import BadInput
 from rockcore.read import limits
-from rockcore.read.grid import Aside, Grid, text_columns
+from rockcore.read.grid import FOOTNOTE, Aside, Grid, text_columns
 from rockcore.read.header import HEAD_ROWS, Header, find_header
 from rockcore.read.text import decode
 
@@ -23,6 +23,7 @@ _HEAD_BYTES = 256 * 1024
 # On a tie the earlier wins, as commas also turn up inside numbers and headings.
 _SEPARATORS = "\t;,|"
 _NOT_A_TABLE = re.compile(rb'\s*(<[?!]|<\w+[\s>]|%PDF|[{\[]\s*["{]|\{\\rtf)')
+_FOOTNOTE = re.compile(FOOTNOTE, re.IGNORECASE)
 _CONTROLS = bytes([*range(1, 9), *range(14, 26), *range(28, 32)])
 
 
@@ -43,11 +44,10 @@ def csv_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
         raise BadInput(f"{name} is not a table: {error}.") from error
     header = find_header(name, [row for row, _ in rows])
     line += rows[header.end - 1][1]
-    notes = header.notes
     body = [*first.split(b"\n", line - 1), b""][line - 1]
     for block in chain([body], blocks):
         grid = _parse(name, block, line, separator, header)
-        grid.notes, notes = notes, []
+        grid.notes = [*header.notes]
         yield grid
         line += block.count(b"\n")
 
@@ -71,7 +71,7 @@ def _blocks(name: str, file: BinaryIO) -> Iterator[bytes]:
         if not block.isascii():
             block = decode(block).encode()
         if b"\r" in block:
-            block = block.replace(b"\r\n", b"\n").replace(b"\r", b"\n")
+            block = block.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         block = block.replace(b"\0", b"").removesuffix(b"\x1a")
         yield block if block.endswith(b"\n") else block + b"\n"
 
@@ -116,13 +116,17 @@ def _parse(name: str, block: bytes, line: int, separator: str, header: Header) -
 def _parse_irregular(name: str, block: bytes, first: int, separator: str, header: Header) -> Grid:
     """Parse row by row, to keep count of lines among blank, broken and ragged ones."""
     width = len(header.names)
+    cells = max(block.count(b"\n") * width, block.count(separator.encode()))
+    limits.check(name, cells, limits.MAX_SHEET_CELLS, f"cells in uneven rows from line {first}")
     reader = csv.reader(
-        io.StringIO(block.decode()), delimiter=separator, skipinitialspace=True, strict=True
+        io.StringIO(block.decode().rstrip("\n")), delimiter=separator, skipinitialspace=True, strict=True
     )
     found, line = [], first
     try:
         for row in reader:
-            if row and (len(row) > 1 or row[0].strip() or width == 1):
+            if len(row) != width and _FOOTNOTE.fullmatch(text := separator.join(row)):
+                found.append((line, [text]))
+            elif len(row) > 1 or "".join(row).strip() or width == 1:
                 found.append((line, row))
             line = first + reader.line_num
     except csv.Error as error:

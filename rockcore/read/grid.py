@@ -1,18 +1,18 @@
 """A table's cells before they are typed, and the rows among them that are not data."""
 
-from collections.abc import Collection
+import re
+from collections.abc import Collection, Iterator
 from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rockcore.read.header import tidy
 from rockcore.read.numbers import NOT_MEASURED, matches
 
 FOOTNOTE = r"(?s)(\*+|#+|†|‡)[ -]*[a-z]{2,} .*|```.*|(notes?|sources?|remarks?) ?[:.].*"
-_SUMMARY = r"(grand |sub-?)?totals?|sum(me|ma)?|mean|average|avg|median|std|st\.? ?dev|min|max"
-_SUMMARIES = rf" *({_SUMMARY})[.: ]*"
+_TOTAL = r" *((grand |sub-?)?totals?|sum(me|ma)?|mean|average|avg)[.: ]*"
+_SPREAD = r" *(median|std?\.? ?(dev)?|standard deviation|min(imum)?|max(imum)?|count)[.: ]*"
 
 # A row that is set aside: its line, the reason and its text.
 Aside = tuple[int, str, str]
@@ -74,8 +74,23 @@ def set_aside(grid: Grid, labels: Collection[str] = ()) -> list[Aside]:
     """
     if grid.format == "parquet" or not len(grid.lines):
         return []
+    reasons = dict.fromkeys(_lone_words(grid, labels), "a subheading or footnote")
+    reasons |= dict.fromkeys(_summaries(grid), "a total or other summary")
+    for headings in grid.header:
+        reasons |= dict.fromkeys(_rows_like(grid, headings), "the header again")
+    if not reasons:
+        return []
+    rows = np.array(sorted(reasons))
+    aside = [
+        (int(grid.lines[row]), reasons[row], ", ".join(cells).strip(", "))
+        for row, cells in zip(rows, grid.texts(rows), strict=True)
+    ]
+    grid.keep(~np.isin(np.arange(len(grid.lines)), rows))
+    return aside
+
+
+def _lone_words(grid: Grid, labels: Collection[str]) -> Iterator[int]:
     filled = grid.filled()
-    reasons: dict[int, str] = {}
     lone = np.flatnonzero(filled == 1)
     # Where most rows hold one cell, or there are only two columns, one cell is a row of data.
     sparse = len(grid.names) < 3 or 2 * len(lone) > np.count_nonzero(filled)
@@ -84,32 +99,23 @@ def set_aside(grid: Grid, labels: Collection[str] = ()) -> list[Aside]:
         found = matches(alone, FOOTNOTE)
         if not sparse and name not in labels:
             found |= matches(alone, r"(?s).*\pL\pL.*") & ~matches(alone, NOT_MEASURED)
-        reasons |= dict.fromkeys(lone[found].tolist(), "a subheading or footnote")
+        yield from lone[found].tolist()
 
-    first = next((at for at, cells in enumerate(grid.columns) if cells.null_count < len(cells)), 0)
-    summaries = np.flatnonzero(matches(grid.columns[first], _SUMMARIES))
+
+def _summaries(grid: Grid) -> list[int]:
+    first = pc.coalesce(*grid.columns[:3]) if grid.columns[0].null_count else grid.columns[0]
+    found = matches(first, _TOTAL)
+    if found.any():  # without a total or a mean, Max is a name and STD a kind of sample
+        found |= matches(first, _SPREAD)
     # In a column of labels such as min, mean and max, these are data.
-    if 2 * len(summaries) < len(filled):
-        reasons |= dict.fromkeys(summaries.tolist(), "a total or other summary")
+    return np.flatnonzero(found).tolist() if 2 * found.sum() < len(found) else []
 
-    for heading in grid.header:
-        at = next((at for at, cell in enumerate(heading) if cell.isprintable() and cell), 0)
-        starts = pc.starts_with(grid.columns[at], heading[at].partition(" ")[0] or "\0")
-        if pc.any(starts).as_py():
-            rows = np.flatnonzero(starts.fill_null(False).to_numpy(zero_copy_only=False))
-            rows = rows[pc.utf8_length(grid.columns[at].take(rows)).to_numpy() >= len(heading[at])]
-            for other, cells in enumerate(grid.columns):
-                encoded = cells.take(rows).fill_null("").dictionary_encode()
-                same = [tidy(cell) == heading[other] for cell in encoded.dictionary.to_pylist()]
-                rows = rows[np.array(same, bool)[encoded.indices.to_numpy()]]
-            reasons |= dict.fromkeys(rows.tolist(), "the header again")
 
-    if not reasons:
-        return []
-    rows = np.array(sorted(reasons))
-    aside = [
-        (int(grid.lines[row]), reasons[row], ", ".join(cells).strip(", "))
-        for row, cells in zip(rows, grid.texts(rows), strict=True)
-    ]
-    grid.keep(~np.isin(np.arange(len(filled)), rows))
-    return aside
+def _rows_like(grid: Grid, headings: list[str]) -> list[int]:
+    rows = None
+    for cells, heading in zip(grid.columns, headings, strict=True):
+        if heading and (rows is None or len(rows)):
+            pattern = r"[\s\x{feff}]*" + r"\s+".join(map(re.escape, heading.split())) + r"\s*"
+            same = matches(cells if rows is None else cells.take(rows), pattern)
+            rows = np.flatnonzero(same) if rows is None else rows[same]
+    return [] if rows is None else rows.tolist()

@@ -10,11 +10,12 @@ from rockcore import schema
 from rockcore.errors import BadInput
 from rockcore.read import limits
 from rockcore.read.numbers import is_gap, looks_numeric
-from rockcore.read.units import known_unit
+from rockcore.read.units import known_unit, split_unit
 
 HEAD_ROWS = 100
 UNNAMED = "unnamed"
 REPEAT = " #"
+_MATHS = re.compile("[\U0001d400-\U0001d7ff]")
 
 Row = list[str]
 
@@ -40,12 +41,13 @@ def find_header(name: str, head: list[Row]) -> Header:
         raise BadInput(f"{name} is empty. Save or export it again.")
     limits.check(name, max(map(len, head)), limits.MAX_COLUMNS, "columns")
     sizes = [len(cells) for cells in filled if cells]
-    usual = max(median_low(sizes[len(sizes) // 2 :]), max(sizes) // 2 + 1)
+    half = max(sizes) // 2 + 1
+    usual = max(median_low(sizes[len(sizes) // 2 :]), half)
     scores: list[tuple[int, bool]] = []
     for row, cells in zip(head, filled, strict=True):
         kinds = _kinds(row)
         remark = bool(cells) and re.match(r"# |.*:\s*$", cells[0]) and len(cells) < max(sizes)
-        scores.append((-1 if remark else kinds.count("w"), len(cells) >= usual))
+        scores.append((-1 if remark else kinds.count("w"), len(cells) >= half))
         if len(cells) >= usual and "n" in kinds and not remark and max(scores)[1]:
             break
     start = scores.index(max(scores))
@@ -139,5 +141,14 @@ def _join(rows: list[Row]) -> list[str]:
             if cell != top and not is_gap(_unit_of(cell) or cell)
         ]
         spanning = top or (spanning if parts else "")
-        headings.append(" ".join([spanning, *parts]).strip())
+        parts = [part for part in parts if not _says(spanning, part)]
+        # Equation editors leave letters such as 𝜇, which nobody can type.
+        heading = " ".join([spanning, *parts]).strip()
+        headings.append(_MATHS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), heading))
     return headings
+
+
+def _says(heading: str, part: str) -> bool:
+    """Whether a heading already gives the unit that is written below it."""
+    unit = known_unit(_unit_of(part))
+    return unit is not None and unit == split_unit(heading)[1]

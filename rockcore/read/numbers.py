@@ -45,11 +45,14 @@ class Numbers:
         The positions of cells that hold something other than a number.
     unclear
         Those of them that could be read in two ways, such as 1,234.
+    thousands
+        The positions of such cells that the file's other numbers show to be thousands.
     """
 
     values: np.ndarray
     unread: np.ndarray
     unclear: np.ndarray
+    thousands: np.ndarray
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
@@ -95,6 +98,8 @@ def plain_numbers(cells: pa.Array, mark: str | None) -> np.ndarray | None:
     if pa.types.is_string(cells.type):
         if mark not in (".", "") and pc.any(pc.match_substring(cells, ".")).as_py():
             return None
+        if any(cell and cell != cell.strip() for cell in cells[:2].to_pylist()):
+            cells = pc.utf8_trim_whitespace(cells)
         if mark == ",":
             cells = pc.replace_substring(cells, ",", ".")
     try:
@@ -109,7 +114,7 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers
     """Read a column in the file's decimal `mark`; a unit typed in a cell is converted to `unit`."""
     values = plain_numbers(cells, mark)
     if values is not None:
-        return Numbers(values, np.array([], int), np.array([], int))
+        return Numbers(values, *np.empty((3, 0), int))
     encoded = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("").dictionary_encode()
     spellings, codes = encoded.dictionary, encoded.indices.to_numpy()
     own = _vote(spellings)
@@ -142,7 +147,8 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers
     values[unclear] = np.nan
     unread = ~np.isfinite(values) & ~gaps
     values[unread] = np.nan
-    return Numbers(values[codes], np.flatnonzero(unread[codes]), np.flatnonzero(unclear[codes]))
+    marked = unread, unclear, two_ways & (np.abs(values) >= 1000)
+    return Numbers(values[codes], *(np.flatnonzero(each[codes]) for each in marked))
 
 
 def _vote(cells: pa.Array) -> str | None:

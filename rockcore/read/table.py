@@ -1,6 +1,7 @@
 """Tables as people save them: CSV, Excel and Parquet."""
 
 import io
+from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
 
@@ -14,6 +15,7 @@ from rockcore.read.cells import Column
 from rockcore.read.files import read_grids
 from rockcore.read.grid import Aside, Grid, set_aside
 from rockcore.read.header import UNNAMED
+from rockcore.read.names import bare
 from rockcore.read.numbers import decimal_mark
 
 _LISTED = 20
@@ -109,6 +111,7 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
             f"{name} is not a table: it has one column, of text. "
             "Separate columns with commas, semicolons or tabs."
         )
+    _refuse_second_table(name, table, grid.names)
     table.rows = pd.DataFrame(columns | {schema.LINE: grid.lines}, copy=False)
     return table
 
@@ -125,6 +128,17 @@ def misfit(name: str, row: Aside) -> BadInput:
         f"{name}, line {line}: {reason}: {text[:80]!r}. Give every column a heading and a cell, "
         "and put quotes around cells that hold the separator, such as a decimal comma."
     )
+
+
+def _refuse_second_table(name: str, table: Table, headings: list[str]) -> None:
+    """Below a header in another order or other units, numbers would land in the wrong columns."""
+    names = {bare(heading) for heading in headings} if table.unread else ()
+    found = Counter(line for line, _, text in table.unread if bare(text) in names)
+    if lines := [line for line, count in found.items() if count > 1]:
+        raise BadInput(
+            f"{name}, line {min(lines)}: a second header, which differs from the first. "
+            "Save each table as a file or sheet of its own."
+        )
 
 
 def _whole_grid(name: str, content: bytes, sheet: str | None) -> Grid:

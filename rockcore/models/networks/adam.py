@@ -148,4 +148,5 @@ class _Stack:
 
 def _mean_squares(errors: Tensor, share: Tensor) -> list[float]:
     """From errors (network, batch, row). Summing in order makes trailing padding harmless."""
-    return (errors.square() * share).double().mean(1).cumsum(1)[:, -1].tolist()
+    squares = (errors * errors).mul_(share).cpu().numpy()
+    return (squares.cumsum(2, float)[:, :, -1].sum(1) / errors.shape[1]).tolist()

@@ -20,7 +20,7 @@ LEARNING_RATES = FloatDistribution(1e-4, 1e-2, log=True)
 
 _FRACTIONS = ("learning_rate", "weight_decay", "dropout", "validation_share")
 _OPTIONAL = ("sizes", "most_rows_seen")
-STACK_BYTES = 8 * 2**20
+_STACK_BYTES = 16 * 2**20  # larger stacks fall out of cache
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -30,7 +30,7 @@ class AdamFamily(Family):
     Parameters
     ----------
     batch_size
-        Rows a step. A smaller table is one full batch.
+        The most rows a step. A smaller table is one full batch; a larger, equal batches.
     epochs, patience
         Training ends after `epochs`, or after `patience` of them without gain on the validation
         rows. The best epoch's weights are kept.
@@ -44,7 +44,7 @@ class AdamFamily(Family):
     learning_rate: float = 1e-2
     weight_decay: float = 1e-4
     dropout: float = 0.0
-    batch_size: int = 64
+    batch_size: int = 128
     epochs: int = 100
     patience: int = 15
     validation_share: float = 0.15
@@ -79,7 +79,7 @@ class AdamFamily(Family):
                 for course, weights in zip(courses, train(architecture, courses), strict=True)
             ]
 
-        return fit_in_stacks([Course(job) for job in jobs], fit, shape, size_bytes, STACK_BYTES)
+        return fit_in_stacks([Course(job) for job in jobs], fit, shape, size_bytes, _STACK_BYTES)
 
 
 def _check(settings: Mapping[str, Any]) -> None:

@@ -10,6 +10,7 @@ from torch import Tensor
 from rockcore.arrays import Floats
 from rockcore.models.networks.encoder import Encoder
 from rockcore.models.networks.layers import Architecture, Dropout, Weights, dense, draw_dense
+from rockcore.models.networks.recurrent import Recurrent
 
 
 @dataclass(frozen=True)
@@ -37,7 +38,7 @@ class Perceptron:
 class Convolution:
     """Convolution along the inputs, ReLU, max pooling in pairs, a dense ReLU layer and a head.
 
-    Zeros follow the last input where it takes them to fill the last pair.
+    Zeros pad both ends. Without them, pooling would blur which of a few inputs is which.
     """
 
     width: int
@@ -45,7 +46,7 @@ class Convolution:
     dense_width: int
 
     def pairs(self, inputs: int) -> int:
-        return max((inputs - self.kernel) // 2 + 1, 1)
+        return (inputs + self.kernel) // 2
 
     def draw(self, inputs: int, rng: np.random.Generator) -> dict[str, Floats]:
         return (
@@ -56,7 +57,7 @@ class Convolution:
 
     def forward(self, weights: Weights, x: Tensor, drop: Dropout) -> Tensor:
         networks, inputs, rows = x.shape
-        x = torch.nn.functional.pad(x, (0, 0, 0, 2 * self.pairs(inputs) + self.kernel - 1 - inputs))
+        x = torch.nn.functional.pad(x, (0, 0, self.kernel - 1, 2 * self.pairs(inputs) - inputs))
         spans = x.unfold(1, self.kernel + 1, 2).permute(0, 3, 1, 2).flatten(2)
         first, second = spans[:, :-1], spans[:, 1:]
         # max(a, b) = a + relu(b − a), whose gradient is far cheaper than that of a maximum.
@@ -66,46 +67,6 @@ class Convolution:
 
     def floats_per_row(self, inputs: int) -> int:
         return 4 * self.width * self.pairs(inputs) + 3 * self.dense_width
-
-
-@dataclass(frozen=True)
-class Recurrent:
-    """One LSTM layer that reads the inputs in order, and a linear head on its last state.
-
-    `gates` has the rows of the input, forget, cell and output gates, and the columns of the
-    input, the bias and the state.
-    """
-
-    width: int
-
-    def draw(self, inputs: int, rng: np.random.Generator) -> dict[str, Floats]:
-        gates = rng.uniform(-1, 1, (4 * self.width, 2 + self.width)) * self.width**-0.5
-        gates[self.width : 2 * self.width, 1] += 1.0  # so that the first inputs are not forgotten
-        return {"gates": gates} | draw_dense("head", self.width, 1, rng)
-
-    def forward(self, weights: Weights, x: Tensor, drop: Dropout) -> Tensor:
-        # tanh(z)/2 = σ(2z) − ½, so one sigmoid serves all four gates if cell and state are kept
-        # halved. On some processors torch's sigmoid is also several times as fast as its tanh.
-        doubling = x.new_ones(weights["gates"].shape[1:])
-        doubling[2 * self.width : 3 * self.width] *= 2
-        doubling[:, 2:] *= 2
-        gates = weights["gates"] * doubling
-        first, *rest = torch.stack([x, torch.ones_like(x)], 2).unbind(1)
-
-        admit, _, news, show = torch.bmm(gates[:, :, :2], first).sigmoid_().chunk(4, 1)
-        cell = admit * (news - 0.5)
-        for reading in rest:
-            seen = torch.cat([reading, _half_state(cell, show)], 1)
-            admit, keep, news, show = torch.bmm(gates, seen).sigmoid_().chunk(4, 1)
-            cell = (keep * cell).addcmul_(admit, news - 0.5)
-        return dense(weights, "head", drop(2 * _half_state(cell, show)))
-
-    def floats_per_row(self, inputs: int) -> int:
-        return 10 * self.width * inputs
-
-
-def _half_state(half_cell: Tensor, show: Tensor) -> Tensor:
-    return show * ((4 * half_cell).sigmoid_() - 0.5)
 
 
 # These names are part of the store's format.

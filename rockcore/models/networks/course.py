@@ -41,8 +41,9 @@ class Course:
         expected = ceil(len(job.y) * (1 - settings["validation_share"]))
         budget, epochs = settings["most_rows_seen"] or inf, settings["epochs"]
         epoch_rows = min(expected, max(budget / epochs, _SHORT_EPOCH_ROWS))
-        self.batch_rows: int = min(settings["batch_size"], self.rows.shape[1])
         self.steps: int = ceil(epoch_rows / settings["batch_size"])
+        wanted = settings["batch_size"] if self.steps == 1 else ceil(epoch_rows / self.steps)
+        self.batch_rows: int = min(wanted, self.rows.shape[1])
         self.full_batch = self.steps == 1 and self.batch_rows == self.rows.shape[1]
         self.epochs: int = ceil(min(epochs, budget / epoch_rows))
         self.shortened = epoch_rows < expected
@@ -54,7 +55,7 @@ class Course:
         self.best_loss, self.best_epoch, self.waited = inf, 0, 0
 
     def batches(self) -> Singles:
-        """The next epoch's (inputs + target, step, row). The first rows fill up the last batch."""
+        """The next epoch's (inputs + target, step, row): a shuffle, cut or repeated to fit."""
         if self.full_batch:
             return self.rows[:, None]
         order = self.rng.permutation(self.rows.shape[1])

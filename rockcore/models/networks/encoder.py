@@ -11,7 +11,7 @@ from rockcore.errors import BadInput
 from rockcore.models.networks.layers import Dropout, Weights, dense, draw_dense
 
 # With more queries than this, a small matrix product for each row beats working along the rows.
-_FEW_QUERIES = 14
+_FEW_QUERIES = 12
 
 
 @dataclass(frozen=True)
@@ -75,9 +75,11 @@ class Encoder:
         keys = torch.bmm(weights[f"{layer}.key"] * depth**-0.5, tokens.flatten(2)).view(by_head)
         values = dense(weights, f"{layer}.value", tokens).view(by_head)
         if asking.shape[2] <= _FEW_QUERIES:
-            shares = (keys[:, :, :, None] * queries[:, :, None]).sum(1).softmax(1)
-            shares = drop(shares.view(networks, -1)).view(-1, 1, *shares.shape[1:])
-            attended = (values[:, :, :, None] * shares).sum(2)
+            answers = []
+            for query in queries.split(1, 2):  # all at once, they would fall out of cache
+                shares = (keys * query).sum(1, keepdim=True).softmax(2)
+                answers.append((values * drop(shares.view(networks, -1)).view_as(shares)).sum(2))
+            attended = torch.stack(answers, 2)
         else:
             queries, keys, values = (
                 each.flatten(1, 2).mT.reshape(-1, depth, count).contiguous()

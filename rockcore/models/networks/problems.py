@@ -4,10 +4,9 @@ from dataclasses import dataclass
 from typing import Protocol, Self
 
 import numpy as np
-import torch
-from torch import Tensor
 
-from rockcore.arrays import Floats, Mask
+from rockcore.arrays import Floats, Ints, Mask
+from rockcore.errors import BadInput
 
 _CALM_STEPS = 3
 
@@ -18,33 +17,29 @@ class Problems(Protocol):
     Residuals e = y − ŷ are (problem, row). They and the Jacobian J = ∂ŷ/∂w are 0 on padding.
     """
 
-    def rows(self) -> Tensor:
+    def rows(self) -> Floats:
         """How many real rows each problem has."""
 
-    def residuals(self, weights: Tensor) -> Tensor:
+    def residuals(self, weights: Floats) -> Floats:
         """e."""
 
-    def linearise(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+    def linearise(self, weights: Floats) -> tuple[Floats, Floats]:
         """e, and Jᵀ as (problem, weight, row)."""
 
-    def descent(self, weights: Tensor) -> tuple[Tensor, Tensor]:
+    def descent(self, weights: Floats) -> tuple[Floats, Floats]:
         """e and Jᵀe."""
 
-    def take(self, places: Tensor) -> Self:
-        """Only the problems at these places."""
+    def take(self, places: Ints) -> Self:
+        """Only the problems at these places, which ascend."""
 
 
-def dot(a: Tensor, b: Tensor) -> Tensor:
-    return (a * b).sum(-1)
-
-
-def take(places: Tensor, *tensors: Tensor) -> list[Tensor]:
-    return [tensor.index_select(0, places) for tensor in tensors]
+def take(places: Ints, *arrays: Floats) -> list[Floats]:
+    return [array[places] for array in arrays]
 
 
 @dataclass(frozen=True)
-class Stopping:
-    """A problem stops at the first of these limits.
+class Schedule:
+    """How a batch is trained. A problem stops at the first limit that it meets.
 
     Attributes
     ----------
@@ -54,6 +49,8 @@ class Stopping:
         Three steps running each lower the objective by less than this share of it.
     warm_up
         Epochs in which only `epochs` can stop it.
+    mu_decrease, mu_increase
+        Levenberg-Marquardt multiplies its damping by these after a step is taken or refused.
     """
 
     epochs: int = 1000
@@ -61,6 +58,13 @@ class Stopping:
     tolerance: float = 0.0
     least_gradient: float = 1e-7
     warm_up: int = 0
+    mu_decrease: float = 0.1
+    mu_increase: float = 10.0
+    most_mu: float = 1e10
+
+    def __post_init__(self) -> None:
+        if not self.mu_increase > 1:
+            raise BadInput(f"mu_increase is {self.mu_increase}. Give a factor above 1.")
 
 
 @dataclass(frozen=True)
@@ -81,45 +85,45 @@ class Progress:
     """Each problem's history and stopping state, while finished problems leave the batch."""
 
     def __init__(
-        self, problems: Problems, weights: Tensor, stopping: Stopping, validation: Problems | None
+        self, problems: Problems, weights: Floats, schedule: Schedule, validation: Problems | None
     ) -> None:
-        self._stopping, self._validation = stopping, validation
+        self._schedule, self._validation = schedule, validation
         self._going = np.arange(len(weights))
         self._stalled, self._calm = np.zeros((2, len(weights)), np.int64)
         self._least_error = np.full(len(weights), np.inf)
-        self._rows = problems.rows().numpy()
-        self._weights = weights.numpy().copy()
+        self._rows = problems.rows()
+        self._weights = weights.copy()
         self._losses: list[Floats] = []  # for each epoch, (training or validation, problem)
         self._epochs = np.zeros(len(weights), np.int64)
         self._tuned: dict[str, Floats] = {}
-        self._record(weights, problems.residuals(weights).square().sum(1))
+        self._record(weights, np.square(problems.residuals(weights)).sum(1))
 
     def advance(
-        self, weights: Tensor, squares: Tensor, gain: Tensor, stuck: Tensor, **tuned: Tensor
-    ) -> Tensor:
+        self, weights: Floats, squares: Floats, gain: Floats, stuck: Mask, **tuned: Floats
+    ) -> Ints:
         """Record an epoch, and give the places in the batch of the problems that go on.
 
         `gain` is the share by which the objective fell: 0 where no step was taken. `stuck` marks
         problems that the trainer can take no further.
         """
-        limits, going, gains = self._stopping, self._going, gain.numpy()
+        limits, going = self._schedule, self._going
         self._epochs[going] += 1
         for name, values in tuned.items():
-            self._tuned.setdefault(name, np.zeros(len(self._rows)))[going] = values.numpy()
-        stepped, better = gains > 0, self._record(weights, squares)
+            self._tuned.setdefault(name, np.zeros(len(self._rows)))[going] = values
+        stepped, better = gain > 0, self._record(weights, squares)
         self._stalled[going] = stalled = np.where(better, 0, self._stalled[going] + stepped)
         self._calm[going] = calm = np.where(
-            gains > limits.tolerance, 0, self._calm[going] + stepped
+            gain > limits.tolerance, 0, self._calm[going] + stepped
         )
-        done = stuck.numpy() | (stalled >= limits.patience) | (calm >= _CALM_STEPS)
+        done = stuck | (stalled >= limits.patience) | (calm >= _CALM_STEPS)
         epoch = len(self._losses) - 1
         places = np.flatnonzero((~done | (epoch <= limits.warm_up)) & (epoch < limits.epochs))
         if epoch <= limits.warm_up:
             self._calm[going] = 0
         self._going = going[places]
         if self._validation is not None and len(places) < len(going):
-            self._validation = self._validation.take(torch.from_numpy(places))
-        return torch.from_numpy(places)
+            self._validation = self._validation.take(places)
+        return places
 
     def trained(self) -> list[Trained]:
         losses = np.stack(self._losses, axis=-1)
@@ -133,18 +137,18 @@ class Progress:
             for place, epochs in enumerate(self._epochs)
         ]
 
-    def _record(self, weights: Tensor, squares: Tensor) -> Mask:
+    def _record(self, weights: Floats, squares: Floats) -> Mask:
         """Extend the curves, keep the weights that are the best so far, and say which are."""
         going, losses = self._going, np.zeros((2, len(self._rows)))
-        losses[0, going] = squares.numpy() / self._rows[going]
+        losses[0, going] = squares / self._rows[going]
         better = np.ones(len(going), bool)
         if self._validation is not None:
             residuals = self._validation.residuals(weights)
             losses[1, going] = errors = (
-                dot(residuals, residuals) / self._validation.rows()
-            ).numpy()
+                np.vecdot(residuals, residuals) / self._validation.rows()
+            )
             better = errors < self._least_error[going]
             self._least_error[going[better]] = errors[better]
         self._losses.append(losses)
-        self._weights[going[better]] = weights.numpy()[better]
+        self._weights[going[better]] = weights[better]
         return better

@@ -1,24 +1,23 @@
 """What `lm`, `br` and `scg` share: from jobs to stacks of tanh networks, and back to fits."""
 
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, fields
 from typing import Any
 
 import numpy as np
 import torch
-from torch import Tensor
+from threadpoolctl import ThreadpoolController
 
 from rockcore.arrays import Floats
 from rockcore.errors import BadInput
 from rockcore.models.family import Fit, Job
-from rockcore.models.networks.problems import Stopping, Trained
+from rockcore.models.networks.problems import Schedule, Trained
 from rockcore.models.networks.stack import Rows, fit_in_stacks, padded_length, validation_rows
 from rockcore.models.networks.tanh import TanhNetworks, nguyen_widrow, to_dense, weight_count
 
 MOST_ROWS = 5_000
 MOST_GRAM_PRODUCTS = 2e8  # multiplications in one JᵀJ or JJᵀ
 _CURVE_POINTS = 100
-_LIMITS = ("epochs", "patience", "tolerance", "warm_up")
 
 
 @dataclass(frozen=True)
@@ -28,13 +27,13 @@ class Stack:
     jobs: list[Job]
     networks: TanhNetworks
     validation: TanhNetworks | None
-    weights: Tensor
-    stopping: Stopping
+    weights: Floats
+    schedule: Schedule
 
-    def setting(self, name: str) -> Tensor:
-        return torch.tensor([job.settings[name] for job in self.jobs], dtype=torch.float64)
+    def setting(self, name: str) -> Floats:
+        return np.array([job.settings[name] for job in self.jobs], np.float64)
 
-    def penalty(self) -> Tensor:
+    def penalty(self) -> Floats:
         """The α in eᵀe + α·wᵀw that matches MATLAB's (1 − reg)·mean(e²) + reg·mean(w²)."""
         reg = self.setting("reg")
         return reg * self.networks.rows() / ((1.0 - reg) * self.weights.shape[1])
@@ -45,12 +44,12 @@ class _Plan:
     training: Job
     validation: Job | None
     units: int
-    stopping: Stopping
+    schedule: Schedule
     note: str
 
     def shape(self) -> Hashable:
         rows, inputs = self.training.x.shape
-        return padded_length(rows), inputs, self.units, self.stopping, self.validation is None
+        return padded_length(rows), inputs, self.units, self.schedule, self.validation is None
 
 
 def fit_networks(
@@ -88,9 +87,9 @@ def _plan(job: Job, wanted: int, jacobian: bool) -> _Plan:
         job = job.on(np.random.default_rng([job.seed, 2]).choice(all_rows, rows, replace=False))
     note = f"The table is large, so each network has {' and '.join(cuts)}." if cuts else ""
     held = validation_rows(job, settings.get("validation_share", 0.0))
-    limits = {name: settings[name] for name in _LIMITS if name in settings}
+    limits = {each.name: settings[each.name] for each in fields(Schedule) if each.name in settings}
     return _Plan(
-        job.on(~held), job.on(held) if held.any() else None, units, Stopping(**limits), note
+        job.on(~held), job.on(held) if held.any() else None, units, Schedule(**limits), note
     )
 
 
@@ -99,6 +98,7 @@ def _gram_products(rows: int, weights: int) -> int:
 
 
 @torch.inference_mode()
+@ThreadpoolController().wrap(limits=1)
 def _fit(plans: list[_Plan], train: Callable[[Stack], list[Trained]]) -> list[Fit]:
     jobs, units = [plan.training for plan in plans], plans[0].units
     held = [plan.validation for plan in plans if plan.validation]
@@ -107,8 +107,8 @@ def _fit(plans: list[_Plan], train: Callable[[Stack], list[Trained]]) -> list[Fi
         jobs,
         TanhNetworks.on(Rows.of(jobs), units),
         TanhNetworks.on(Rows.of(held), units) if held else None,
-        torch.from_numpy(np.stack(starts)),
-        plans[0].stopping,
+        np.stack(starts),
+        plans[0].schedule,
     )
     return [
         Fit(to_dense(trained.weights, units), _details(plan, trained))

@@ -10,8 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rockcore.arrays import Floats
-from rockcore.models.networks.problems import take
+from rockcore.arrays import Floats, Ints
 from rockcore.models.networks.stack import Rows
 from rockcore.models.predictors import Dense
 
@@ -53,39 +52,43 @@ class TanhNetworks:
     def on(cls, rows: Rows, units: int) -> Self:
         return cls(torch.cat([rows.x.mT, rows.mask[:, None]], 1), rows.y, units)
 
-    def rows(self) -> Tensor:
-        return self.x[:, -1].sum(1)
+    def rows(self) -> Floats:
+        return self.x[:, -1].sum(1).numpy()
 
-    def take(self, places: Tensor) -> "TanhNetworks":
-        x, y = take(places, self.x, self.y)
-        return TanhNetworks(x, y, self.units)
+    def take(self, places: Ints) -> "TanhNetworks":
+        if len(places) == len(self.y):
+            return self
+        index = torch.from_numpy(places)
+        return TanhNetworks(self.x.index_select(0, index), self.y.index_select(0, index), self.units)
 
-    def residuals(self, weights: Tensor) -> Tensor:
-        return self._forward(weights)[0]
+    def residuals(self, weights: Floats) -> Floats:
+        return self._forward(weights)[0].numpy()
 
-    def linearise(self, weights: Tensor) -> tuple[Tensor, Tensor]:
-        residuals, active = self._forward(weights)
-        jacobian = weights.new_empty(*weights.shape, self.y.shape[1])
+    def linearise(self, weights: Floats) -> tuple[Floats, Floats]:
+        residuals, active, output = self._forward(weights)
+        jacobian = self.x.new_empty(*weights.shape, self.y.shape[1])
         layer = jacobian[:, : -self.units - 1].unflatten(1, (self.units, -1))
-        torch.mul(self._slopes(weights, active)[:, :, None], self.x[:, None], out=layer)
+        torch.mul(_slopes(active, output)[:, :, None], self.x[:, None], out=layer)
         jacobian[:, -self.units - 1 : -1] = active
         jacobian[:, -1] = self.x[:, -1]
-        return residuals, jacobian
+        return residuals.numpy(), jacobian.numpy()
 
-    def descent(self, weights: Tensor) -> tuple[Tensor, Tensor]:
-        residuals, active = self._forward(weights)
+    def descent(self, weights: Floats) -> tuple[Floats, Floats]:
+        residuals, active, output = self._forward(weights)
         errors = residuals[:, None]
-        layer = self._slopes(weights, active).mul_(errors) @ self.x.mT
+        layer = _slopes(active, output).mul_(errors) @ self.x.mT
         parts = layer.flatten(1), (active * errors).sum(2), errors.sum(2)
-        return residuals, torch.cat(parts, 1)
+        return residuals.numpy(), torch.cat(parts, 1).numpy()
 
-    def _forward(self, weights: Tensor) -> tuple[Tensor, Tensor]:
-        layer, output, level = weights.tensor_split((-self.units - 1, -1), 1)
-        active = layer.unflatten(1, (self.units, -1)) @ self.x
+    def _forward(self, weights: Floats) -> tuple[Tensor, Tensor, Tensor]:
+        """Residuals, the units' activations a, and their output weights v."""
+        layer, output, level = torch.from_numpy(weights).tensor_split((-self.units - 1, -1), 1)
+        active, output = layer.unflatten(1, (self.units, -1)) @ self.x, output[:, :, None]
         np.tanh(active.numpy(), out=active.numpy())  # several times as fast as torch's in float64
-        return self.y - (output[:, None] @ active)[:, 0] - level * self.x[:, -1], active
+        predicted = torch.addcmul((output.mT @ active)[:, 0], level, self.x[:, -1])
+        return self.y - predicted, active, output
 
-    def _slopes(self, weights: Tensor, active: Tensor) -> Tensor:
-        """∂ŷ/∂b, which is v·(1 − a²)."""
-        output = weights[:, -self.units - 1 : -1, None]
-        return torch.addcmul(output, output * active, active, value=-1.0)
+
+def _slopes(active: Tensor, output: Tensor) -> Tensor:
+    """∂ŷ/∂b, which is v·(1 − a²)."""
+    return torch.addcmul(output, output * active, active, value=-1.0)

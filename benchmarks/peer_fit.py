@@ -1,0 +1,107 @@
+"""Run peers on tables with `fold` and `group` columns, inside the peers' own environment.
+
+Usage: python peer_fit.py METHOD OUT_FOLDER TABLE.csv...
+"""
+
+import json
+import os
+import sys
+import tempfile
+import time
+import warnings
+from pathlib import Path
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+
+def cpu_s() -> float:
+    children = os.times()
+    return time.process_time() + children.children_user + children.children_system
+
+
+def fit_autogluon(rows: pd.DataFrame, target: str, folder: str, **options: Any) -> Any:
+    from autogluon.tabular import TabularPredictor
+
+    predictor = TabularPredictor(target, problem_type="regression", path=folder, verbosity=0)
+    return predictor.fit(rows, num_cpus=1, **options)
+
+
+def fit_bagged(rows: pd.DataFrame, target: str, folder: str) -> Any:
+    one_process = {"fold_fitting_strategy": "sequential_local"}
+    return fit_autogluon(
+        rows, target, folder, num_bag_folds=5, time_limit=120, ag_args_ensemble=one_process
+    )
+
+
+def fit_flaml(rows: pd.DataFrame, target: str, folder: str) -> Any:
+    from flaml import AutoML
+
+    search = AutoML(task="regression", metric="rmse", time_budget=10, n_jobs=1, verbose=0, seed=0)
+    search.fit(dataframe=rows, label=target)
+    return search
+
+
+def mapie_intervals(table: pd.DataFrame) -> dict[str, Any]:
+    """CV+ round a 300-tree forest, on folds that respect the groups."""
+    from mapie.regression import CrossConformalRegressor
+    from sklearn.ensemble import RandomForestRegressor
+    from sklearn.model_selection import GroupKFold
+
+    x, y = pd.get_dummies(table.iloc[:, 2:-1], dtype=float), table.iloc[:, -1]
+    bounds = np.empty((len(table), 2))
+    for fold in range(5):
+        held = (table["fold"] == fold).to_numpy()
+        filled = x.fillna(x[~held].median()).fillna(0.0).to_numpy()
+        groups = table["group"][~held].to_numpy()
+        splits = GroupKFold(min(5, len(set(groups))))
+        forest = RandomForestRegressor(300, random_state=0)
+        model = CrossConformalRegressor(forest, confidence_level=0.9, method="plus", cv=splits)
+        model.fit_conformalize(filled[~held], y[~held], groups=groups)
+        bounds[held] = model.predict_interval(filled[held])[1][:, :, 0]
+    return {"bounds": bounds.tolist()}
+
+
+def cross_validate(method: str, table: pd.DataFrame) -> dict[str, Any]:
+    rows, target = table.iloc[:, 2:], table.columns[-1]
+    predicted = np.empty(len(table))
+    times: dict[str, list[float]] = {"fit_s": [], "one_row_s": [], "many_rows_s": []}
+    for fold in range(5):
+        held = (table["fold"] == fold).to_numpy()
+        inputs = rows[held].drop(columns=target)
+        with tempfile.TemporaryDirectory() as folder:
+            start = cpu_s()
+            model = FITS[method](rows[~held], target, folder)
+            times["fit_s"].append(cpu_s() - start)
+            predicted[held] = model.predict(inputs)
+            if method == "autogluon":
+                model.persist()  # as its manual advises for quick answers
+                many = inputs.sample(100_000, replace=True, random_state=0, ignore_index=True)
+                for name, sample, calls in (("one_row_s", many[:1], 5), ("many_rows_s", many, 1)):
+                    start = cpu_s()
+                    for _ in range(calls):
+                        model.predict(sample)
+                    times[name].append((cpu_s() - start) / calls)
+    means = {name: float(np.mean(values)) for name, values in times.items() if values}
+    return {"predicted": predicted.tolist(), **means}
+
+
+FITS = {"autogluon": fit_autogluon, "autogluon_bagged": fit_bagged, "flaml": fit_flaml}
+
+
+def main() -> None:
+    warnings.simplefilter("ignore")
+    method, out, *paths = sys.argv[1:]
+    if method.startswith("autogluon"):  # so that no fit is charged for imports
+        warm = pd.DataFrame(np.random.default_rng(0).random((60, 3)), columns=["a", "b", "y"])
+        with tempfile.TemporaryDirectory() as folder:
+            fit_autogluon(warm, "y", folder)
+    for path in map(Path, paths):
+        table = pd.read_csv(path)
+        result = mapie_intervals(table) if method == "mapie" else cross_validate(method, table)
+        (Path(out) / f"{path.stem}.{method}.json").write_text(json.dumps(result))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,43 @@
+"""Tables for accuracy benchmarks: `fold`, `group`, the inputs, and the target last."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+from sklearn.datasets import load_diabetes
+
+from rockcore.models.folds import deal_folds, number_groups
+from rockcore.simulate import lab
+
+REAL = Path(__file__).resolve().parents[2] / "shared" / "data" / "benchmark"
+
+
+def real_tables() -> dict[str, pd.DataFrame]:
+    return {path.stem: pd.read_csv(path) for path in sorted(REAL.glob("*.csv"))}
+
+
+def other_tables() -> dict[str, pd.DataFrame]:
+    """Tables that no default was chosen on: 70 to 2,000 rows, two with over half their cells empty."""
+    diabetes = load_diabetes(as_frame=True, scaled=False).frame
+    return {
+        "simulated_cores_70": with_folds(lab.cores(70, 11).drop(columns="specimen"), "hole"),
+        "simulated_cores_400_gappy": with_folds(
+            lab.cores(400, 12).drop(columns="specimen"), "hole", empty_share=0.55
+        ),
+        "simulated_cores_2000": with_folds(lab.cores(2000, 13).drop(columns="specimen"), "hole"),
+        "simulated_drilling": with_folds(lab.rotary_drilling(197, 14), "source"),
+        "simulated_dynamic": with_folds(lab.dynamic_tests(164, 15), "rock"),
+        "diabetes": with_folds(diabetes, None),
+        "diabetes_gappy": with_folds(diabetes, None, empty_share=0.55),
+    }
+
+
+def with_folds(
+    table: pd.DataFrame, group: str | None, empty_share: float = 0.0, seed: int = 0
+) -> pd.DataFrame:
+    rng = np.random.default_rng(seed)
+    groups = np.arange(len(table)) if group is None else number_groups(table[group])
+    inputs = table.drop(columns=[group] if group else []).iloc[:, :-1].reset_index(drop=True)
+    inputs = inputs.mask(rng.random(inputs.shape) < empty_share)
+    keys = pd.DataFrame({"fold": deal_folds(groups, 5, rng), "group": groups})
+    return pd.concat([keys, inputs, table.iloc[:, -1].reset_index(drop=True)], axis=1)

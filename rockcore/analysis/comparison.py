@@ -1,0 +1,73 @@
+"""Whether families differ, from their errors on the same repeats."""
+
+from itertools import combinations
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from rockcore.arrays import Floats
+from rockcore.learn.splits import FOLDS
+
+LEVEL = 0.05
+
+
+def corrected_t_test(differences: Floats, test_to_train: float = 1 / (FOLDS - 1)) -> tuple[float, float]:
+    """Nadeau and Bengio's t, which allows for repeats sharing rows, and the chance of one as high."""
+    count, mean = len(differences), float(differences.mean())
+    error = np.sqrt((1 / count + test_to_train) * differences.var(ddof=1))
+    t = mean / error if error > 0 else (np.sign(mean) * np.inf if mean else 0.0)
+    return float(t), float(stats.t.sf(t, count - 1))
+
+
+def friedman(errors: pd.DataFrame) -> dict[str, float | None]:
+    """Over repeats × families, with Kendall's W. The test needs three families."""
+    repeats, families = errors.shape
+    if families < 3:
+        return {"statistic": None, "p": None, "kendall_w": None}
+    statistic, p = 0.0, 1.0
+    if errors.nunique(axis=1).gt(1).any():
+        statistic, p = map(float, stats.friedmanchisquare(*errors.to_numpy().T))
+    return {"statistic": statistic, "p": p, "kendall_w": statistic / (repeats * (families - 1))}
+
+
+def pairwise(errors: pd.DataFrame) -> pd.DataFrame:
+    """Two-sided tests of each pair. `wilcoxon_adjusted_p` is Benjamini and Hochberg's."""
+    rows = []
+    for first, second in combinations(errors.columns, 2):
+        differences = (errors[first] - errors[second]).to_numpy()
+        t, above = corrected_t_test(differences)
+        rows.append(
+            {
+                "first": first,
+                "second": second,
+                "mean_difference": differences.mean(),
+                "wilcoxon_p": wilcoxon_p(differences),
+                "corrected_t": t,
+                "corrected_p": 2 * min(above, 1 - above),
+            }
+        )
+    pairs = pd.DataFrame(rows)
+    pairs.insert(4, "wilcoxon_adjusted_p", stats.false_discovery_control(pairs["wilcoxon_p"]))
+    return pairs
+
+
+def wilcoxon_p(differences: Floats) -> float:
+    """Exact for small samples without ties, else by the normal approximation. Zeros are dropped."""
+    differences = differences[differences != 0]
+    if not len(differences):
+        return 1.0
+    untied = len(np.unique(np.abs(differences))) == len(differences)
+    method = "exact" if untied and len(differences) <= 50 else "asymptotic"
+    return float(stats.wilcoxon(differences, method=method).pvalue)
+
+
+def ties_with_best(errors: pd.DataFrame, pairs: pd.DataFrame) -> str:
+    """In a sentence, the families that the corrected test cannot tell from the best."""
+    ranked = errors.mean().sort_values(kind="stable").index.tolist()
+    close = pairs[pairs["corrected_p"] >= LEVEL]
+    tied = {*close.loc[close["first"] == ranked[0], "second"], *close.loc[close["second"] == ranked[0], "first"]}
+    if not tied:
+        return f"{ranked[0]} has the lowest error, and is clearly better than all the others."
+    names = ", ".join(name for name in ranked if name in tied)
+    return f"{ranked[0]} has the lowest error, but these data cannot tell it apart from {names}."

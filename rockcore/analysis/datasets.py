@@ -1,0 +1,55 @@
+"""Study C's comparison of DF, SDF and DDF: the quality of each, and its error on the same holes."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from rockcore import schema
+from rockcore.analysis import comparison, metrics
+from rockcore.analysis.evaluation import Results
+from rockcore.drilling.quality import compare_scalers, impurity_importance, quality_metrics
+from rockcore.drilling.tables import dataset_columns
+from rockcore.study.snapshot import Snapshot
+
+
+def dataset_quality(datasets: Mapping[str, pd.DataFrame], target: str) -> Results:
+    """`datasets` has the rows of each, with `_group`."""
+    quality, importance, correlations = [], [], {}
+    for name, rows in datasets.items():
+        columns = rows[dataset_columns(name)].dropna(axis=1, how="all")
+        quality.append({"dataset": name, **quality_metrics(columns, rows[target], rows["_group"])})
+        shares = impurity_importance(columns, rows[target])
+        importance.append(shares.rename_axis("input").reset_index(name="importance").assign(dataset=name))
+        correlations[f"pearson_{name}"] = columns.corr().reset_index(names="")
+    scalers = compare_scalers(datasets["df"][dataset_columns("df")].dropna(axis=1, how="all"))
+    tables = {"quality": pd.DataFrame(quality), "impurity": pd.concat(importance, ignore_index=True), "scalers": scalers}
+    return Results({}, tables | correlations)
+
+
+def compare_datasets(runs: Mapping[str, tuple[Snapshot, Results]]) -> Results:
+    """Score every family on the holes that all datasets have. DF's samples are averaged by hole."""
+    by_hole = {}
+    for name, (snapshot, results) in runs.items():
+        predicted = results.tables["predictions"].rename(columns={"predicted": "by_blend"})
+        keys = snapshot.rows.reindex(columns=schema.HOLE_KEY).astype("str").fillna("")
+        by_hole[name] = predicted.filter(regex="^by_|^measured$").join(keys).groupby(list(schema.HOLE_KEY)).mean()
+    holes = pd.concat(by_hole, axis=1).dropna()
+
+    scores, errors = [], {}
+    for name, (_, results) in runs.items():
+        y = holes[name]["measured"].to_numpy()
+        losses = results.tables["scores"].groupby(["family", "rows"])["mse"].mean()
+        for column in holes[name].filter(regex="^by_"):
+            family, predicted = column.removeprefix("by_"), holes[name][column].to_numpy()
+            scores.append(
+                {"dataset": name, "family": family, "holes": len(y), **metrics.measure(y, predicted)}
+                | {f"{rows}_loss": losses[family, rows] / np.ptp(y) ** 2 for rows in ("training", "held_out")}
+            )
+        errors[name] = (holes[name]["by_blend"] - y).abs().groupby(["site", "round"]).mean()
+    # Holes of one round share its target, so errors are paired by round.
+    pairs = comparison.pairwise(pd.DataFrame(errors)).drop(columns=["corrected_t", "corrected_p"])
+    table = pd.DataFrame(scores)
+    blends = table[table["family"] == "blend"].set_index("dataset")
+    summary = {"datasets": blends[["rmse", "r2", "accuracy"]].to_dict("index")}
+    return Results(summary, {"datasets": table, "dataset_pairs": pairs})

@@ -1,0 +1,98 @@
+"""What a run's rows look like, and what its model makes of each input."""
+
+import numpy as np
+import pandas as pd
+
+from rockcore.analysis import describe, metrics, sensitivity
+from rockcore.analysis.evaluation import Results
+from rockcore.arrays import Floats
+from rockcore.learn.inputs import as_numbers
+from rockcore.learn.intervals import FEW_GROUPS
+from rockcore.learn.model import Model, read_values
+from rockcore.study.snapshot import LABEL, Snapshot
+
+_SHAPLEY_PREDICTIONS = 60_000
+_SHAPLEY_ROWS, _BACKGROUND_ROWS, _CURVE_ROWS, _MOST_CURVES = (20, 150), 8, 40, 12
+
+
+def explain(snapshot: Snapshot, model: Model, seed: int) -> Results:
+    roles, features = snapshot.roles, model.features
+    numbers = describe.numeric_part(snapshot.rows[[*roles.inputs, roles.target]])
+    values = read_values(snapshot.rows, features.inputs, features.indices)
+    rng = np.random.default_rng(seed)
+
+    def predict(altered: Floats) -> Floats:
+        return model.predict_encoded(features.encoder.encode(altered))
+
+    count = len(features.names)
+    a_row = _BACKGROUND_ROWS * (2**count if count <= sensitivity.MOST_EXACT_INPUTS else 2 * count)
+    rows = rng.permutation(len(values))[: np.clip(_SHAPLEY_PREDICTIONS // a_row, *_SHAPLEY_ROWS)]
+    # Spread over the target's range, so that a few rows stand for all.
+    spread = ((np.arange(_BACKGROUND_ROWS) + 0.5) / _BACKGROUND_ROWS * len(values)).astype(int)
+    background = values[np.argsort(snapshot.y, kind="stable")[spread]]
+    shares = pd.DataFrame(sensitivity.shapley(predict, values[rows], background, seed), columns=features.names)
+    importance = shares.abs().mean().sort_values(ascending=False, kind="stable")
+    together = {" + ".join(names): shares[names].sum(axis=1).abs().mean() for names in roles.collinear}
+    ranking = pd.concat([importance, pd.Series(together, dtype=float)]).rename_axis("input").reset_index(name="mean_abs_shapley")
+
+    curves = []
+    sample = values[rng.permutation(len(values))[:_CURVE_ROWS]]
+    for name in importance.index[:_MOST_CURVES]:
+        column, levels = features.names.index(name), features.inputs.levels.get(name, [])[:12]
+        points = np.arange(len(levels), dtype=float) if levels else sensitivity.curve_points(values[:, column])
+        if len(points):
+            curve = sensitivity.response_curve(predict, sample, column, points)
+            curves.append(curve.assign(input=name, level=levels or ""))
+
+    leaks = describe.likely_leaks(numbers, roles.target)
+    tables = {
+        "describe": describe.describe(numbers, roles.target),
+        "pearson": describe.pearson(numbers),
+        "kendall": describe.kendall(numbers, roles.target),
+        "shapley": pd.DataFrame(
+            {
+                "label": np.repeat(snapshot.rows[LABEL].to_numpy()[rows], count),
+                "input": np.tile(features.names, len(rows)),
+                "value": values[rows].ravel(),
+                "shapley": shares.to_numpy().ravel(),
+            }
+        ),
+        "importance": ranking.assign(
+            share_pct=100 * ranking["mean_abs_shapley"] / (importance.sum() or np.nan),
+            is_set=ranking["input"].isin(together),
+        ),
+        "response": pd.concat(curves, ignore_index=True),
+    }
+    return Results({"likely_leaks": leaks, "cautions": _cautions(snapshot, leaks)}, tables)
+
+
+def _cautions(snapshot: Snapshot, leaks: list[str]) -> list[str]:
+    roles, groups = snapshot.roles, snapshot.groups.max() + 1
+    cautions = ["The data are simulated."] * roles.simulated
+    if groups < FEW_GROUPS:
+        cautions.append(f"With only {groups} groups, the scores and intervals are approximate.")
+    cautions += [
+        f"{name} alone nearly reproduces the target, which is likely a leak. If it is not known "
+        "beforehand, leave it out with --ignore."
+        for name in leaks
+    ]
+    for names in roles.collinear:
+        listed = ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
+        cautions.append(f"{listed} are nearly collinear: trust their joint rank, not the order among them.")
+    return cautions
+
+
+def validate(model: Model, members: dict[str, Floats], rows: pd.DataFrame, target: str) -> Results:
+    """Score the version, and each family's predictions in `members`, on a separate file."""
+    y, assessed = as_numbers(rows[target]), model.assess(rows)
+    predicted = {"blend": assessed["predicted"].to_numpy(), **members}
+    scores = pd.DataFrame([{"family": name, **metrics.measure(y, values)} for name, values in predicted.items()])
+    summary = {
+        "rows": len(y),
+        **metrics.measure(y, predicted["blend"]),
+        "coverage": float(metrics.covered(y, assessed[["lower", "upper"]].to_numpy()).mean()),
+        "out_of_domain": int((~assessed["in_domain"]).sum()),
+    }
+    by_family = {f"by_{name}": values for name, values in members.items()}
+    tables = {"validation": scores, "validation_predictions": assessed.assign(measured=y, **by_family)}
+    return Results({"validation": summary}, tables)

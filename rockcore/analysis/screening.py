@@ -1,0 +1,93 @@
+"""Whether a campaign's new rows should be held back from a study."""
+
+import numpy as np
+
+from rockcore.analysis.field import Incumbent
+from rockcore.arrays import Floats, Ints, Mask
+from rockcore.learn.calibration import independent_rows
+from rockcore.learn.recipe import fit_recipe, prepare
+from rockcore.learn.settings import Recipe
+from rockcore.models.folds import deal_folds
+from rockcore.study.snapshot import Snapshot
+
+_LEAST_ROWS = 3
+_WELL_ABOVE = 1.25
+_BEYOND_NOISE = 2.0  # standard errors
+_MOST_KNOWN_ROWS = 2_000
+_LEARNER = Recipe(effort="quick")
+
+
+def why_held(incumbent: Incumbent, snapshot: Snapshot, new: Mask, known: Mask) -> str:
+    """Empty if the `new` rows are sound. `known` are the rows the champion was trained on."""
+    if new.sum() < _LEAST_ROWS:
+        return ""
+    y, groups = snapshot.y[new], snapshot.groups[new]
+    usual = _UsualError(incumbent)
+    live = incumbent.model.predict(snapshot.rows[new])
+    if not usual.surprised_by(y, live, groups):
+        return ""
+    if power := _power_of_ten(y, live, incumbent.snapshot.y):
+        size = "large" if power > 0 else "small"
+        return f"its {snapshot.roles.target} is about {10 ** abs(power):,} times too {size}"
+    learned = _learn(snapshot, new, known)
+    if not usual.surprised_by(y, learned, groups):
+        return ""
+    return (
+        f"neither the champion nor a model that learns from it can explain it: an error of "
+        f"{np.mean((y - learned) ** 2) ** 0.5:.3g} against the usual {usual.rmse:.3g}"
+    )
+
+
+class _UsualError:
+    """The champion's held-out errors, as they grow with the prediction: strong rock scatters more."""
+
+    def __init__(self, incumbent: Incumbent) -> None:
+        held = incumbent.held_out["predicted"].notna().to_numpy()
+        table = incumbent.held_out[held]
+        self.groups = incumbent.snapshot.groups[held]
+        errors, predicted = np.sqrt(table["squared_error"].to_numpy()), table["predicted"].to_numpy()
+        self.rmse = float(np.mean(errors**2) ** 0.5)
+        self.centre, self.level = predicted.mean(), errors.mean() or 1e-12
+        self.slope = max(np.cov(predicted, errors)[0, 1] / (predicted.var() or np.inf), 0.0)
+        self.sizes = errors / self.expected(predicted)
+
+    def expected(self, predicted: Floats) -> Floats:
+        return np.maximum(self.level + self.slope * (predicted - self.centre), 0.4 * self.level)
+
+    def surprised_by(self, y: Floats, predicted: Floats, groups: Ints) -> bool:
+        sizes, usual = np.abs(y - predicted) / self.expected(predicted), self.sizes.mean()
+        known_rows = independent_rows(self.sizes - usual, self.groups)
+        # The new groups are taken to hang together as much as the known ones do.
+        known_size, size = (np.bincount(each)[each].mean() for each in (self.groups, groups))
+        together = min((len(self.sizes) / known_rows - 1) / max(known_size - 1, 1), 1.0)
+        noise = self.sizes.std() * np.sqrt((1 + together * (size - 1)) / len(y) + 1 / known_rows)
+        return bool(sizes.mean() > max(_WELL_ABOVE * usual, usual + _BEYOND_NOISE * noise))
+
+
+def _power_of_ten(y: Floats, predicted: Floats, trained_y: Floats) -> int:
+    """The power by which the target is off, where undoing it brings the values back in range."""
+    alike = y * predicted > 0
+    if alike.mean() < 0.5:
+        return 0
+    logarithm = float(np.median(np.log10(y[alike] / predicted[alike])))
+    power = round(logarithm)
+    mended = np.median(y) / 10.0**power
+    return power if abs(logarithm - power) < 0.3 and trained_y.min() <= mended <= trained_y.max() else 0
+
+
+def _learn(snapshot: Snapshot, new: Mask, known: Mask) -> Floats:
+    """Predict each part of the new rows from the known ones and the other parts."""
+    rng = np.random.default_rng(0)
+    rows, groups = np.flatnonzero(new), snapshot.groups[new]
+    base = rng.permutation(np.flatnonzero(known))[:_MOST_KNOWN_ROWS]
+    # New rock met in one or two holes can be learned only by splitting them.
+    units = groups if len(np.unique(groups)) >= 3 else np.arange(len(rows)) * 5 // len(rows)
+    folds = deal_folds(units, 5, rng)
+    inputs, learned = snapshot.rows[snapshot.roles.inputs], np.empty(len(rows))
+    labels = snapshot.groups.copy()
+    labels[rows] = labels.max() + 1 + units
+    for fold in np.unique(folds):
+        used = np.concatenate([base, rng.permutation(rows[folds != fold])[:_MOST_KNOWN_ROWS]])
+        training = prepare(inputs.iloc[used], snapshot.y[used], labels[used], _LEARNER, 0)
+        learned[folds == fold] = fit_recipe(training, _LEARNER)[0].predict(inputs.iloc[rows[folds == fold]])
+    return learned

@@ -1,0 +1,83 @@
+"""A table's inputs as arrays: numbers, and text as numbered levels."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from pandas.api import types
+
+from rockcore.arrays import Floats
+from rockcore.errors import BadInput
+from rockcore.packing import stored
+
+UNSEEN = -1.0
+_EPOCH = pd.Timestamp(0)
+
+
+@stored
+@dataclass(frozen=True)
+class Inputs:
+    """The columns a model reads.
+
+    Attributes
+    ----------
+    levels
+        For each text column, the values met in training, the most frequent first. Letter case and
+        padding do not tell values apart.
+    """
+
+    numeric: list[str]
+    levels: dict[str, list[str]]
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Inputs":
+        levels = {}
+        for name, column in frame.items():
+            if not is_numeric(column):
+                counts = _plain_text(column).value_counts().sort_index()
+                levels[str(name)] = counts.sort_values(ascending=False, kind="stable").index.tolist()
+        return cls([name for name in frame.columns if name not in levels], levels)
+
+    @property
+    def names(self) -> list[str]:
+        return [*self.numeric, *self.levels]
+
+    def read(self, frame: pd.DataFrame) -> Floats:
+        """A column for each name. A gap is NaN, and text is its level's number or `UNSEEN`."""
+        values = np.empty((len(frame), len(self.names)), order="F")
+        for position, name in enumerate(self.numeric):
+            values[:, position] = as_numbers(frame[name])
+        for position, (name, levels) in enumerate(self.levels.items(), len(self.numeric)):
+            codes, distinct = frame[name].factorize()
+            numbers = {level: number for number, level in enumerate(levels)}
+            known = [numbers.get(text, UNSEEN) if text else np.nan for text in map(_plain, distinct)]
+            values[:, position] = np.array([*known, np.nan])[codes]
+        return values
+
+
+def is_numeric(column: pd.Series) -> bool:
+    kinds = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
+    return types.is_datetime64_any_dtype(column) or types.infer_dtype(column) in kinds
+
+
+def as_numbers(column: pd.Series) -> Floats:
+    """Dates become days. Gaps and infinities become NaN."""
+    if column.dtype.kind == "M":
+        column = (column.dt.tz_localize(None) - _EPOCH) / pd.Timedelta(days=1)
+    try:
+        values = column.to_numpy(np.float64, na_value=np.nan)
+    except ValueError as error:
+        raise BadInput(f"Column {column.name!r} must hold numbers: {error}.") from None
+    return np.where(np.isfinite(values), values, np.nan)
+
+
+def _plain(value: object) -> str:
+    # A class numbered 3 turns into 3.0 as soon as its column has a gap.
+    whole = isinstance(value, float) and value.is_integer()
+    return " ".join((f"{value:.0f}" if whole else str(value)).split()).casefold()
+
+
+def _plain_text(column: pd.Series) -> pd.Series:
+    codes, distinct = column.factorize()
+    texts = pd.Series(np.array([_plain(value) for value in distinct], object)[codes[codes >= 0]])
+    return texts[texts != ""]

@@ -1,0 +1,93 @@
+"""A fitted recipe. It is plain arrays, and predicts without scikit-learn or Optuna."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+
+from rockcore.arrays import Floats
+from rockcore.drilling.indices import DrillIndices
+from rockcore.learn.domain import Domain
+from rockcore.learn.encoder import Encoder
+from rockcore.learn.inputs import Inputs
+from rockcore.learn.intervals import Intervals
+from rockcore.learn.target import TargetScale
+from rockcore.models.predictors import Predictor
+from rockcore.packing import stored
+
+
+@stored
+@dataclass(frozen=True)
+class Member:
+    """One family's part in a blend: a weighted mean of its best fits."""
+
+    family: str
+    predictors: list[Predictor]
+    scales: list[TargetScale]
+    shares: Floats
+
+    def predict(self, x: Floats) -> Floats:
+        total = np.zeros(len(x))
+        for predictor, scale, share in zip(self.predictors, self.scales, self.shares, strict=True):
+            total += share * scale.undo(predictor.predict(x))
+        return total
+
+
+@stored
+@dataclass(frozen=True)
+class Features:
+    """All that is learned about the inputs before any family sees them."""
+
+    inputs: Inputs
+    indices: DrillIndices | None
+    encoder: Encoder
+
+    @property
+    def names(self) -> list[str]:
+        """Of the columns of `read_values`."""
+        return self.inputs.names + (self.indices.names if self.indices else [])
+
+    def encode(self, frame: pd.DataFrame) -> Floats:
+        return self.encoder.encode(read_values(frame, self.inputs, self.indices))
+
+
+def read_values(frame: pd.DataFrame, inputs: Inputs, indices: DrillIndices | None) -> Floats:
+    """The inputs' columns, and then the drilling indices'."""
+    values = inputs.read(frame)
+    if indices is None:
+        return values
+    return np.column_stack([values, indices.apply(frame.reindex(columns=indices.needs))])
+
+
+@stored
+@dataclass(frozen=True)
+class Model:
+    features: Features
+    members: list[Member]
+    weights: Floats
+    intervals: Intervals
+    domain: Domain
+
+    def predict(self, frame: pd.DataFrame) -> Floats:
+        return self.predict_encoded(self.features.encode(frame))
+
+    def predict_interval(self, frame: pd.DataFrame, confidence: float = 0.9) -> Floats:
+        x = self.features.encode(frame)
+        return self.intervals.around(self.predict_encoded(x), x, confidence)
+
+    def assess(self, frame: pd.DataFrame, confidence: float = 0.9) -> pd.DataFrame:
+        """`predicted`, `lower`, `upper`, `in_domain` and `note` for each row."""
+        inputs, encoder = self.features.inputs, self.features.encoder
+        values = read_values(frame, inputs, self.features.indices)
+        x = encoder.encode(values)
+        predicted = self.predict_encoded(x)
+        lower, upper = self.intervals.around(predicted, x, confidence).T
+        in_domain, notes = self.domain.judge(values, inputs, encoder)
+        columns = {"predicted": predicted, "lower": lower, "upper": upper, "in_domain": in_domain}
+        return pd.DataFrame({**columns, "note": pd.array(notes, "str")}, frame.index)
+
+    def predict_encoded(self, x: Floats) -> Floats:
+        total = np.zeros(len(x))
+        for member, weight in zip(self.members, self.weights, strict=True):
+            total += weight * member.predict(x)
+        return total

@@ -1,0 +1,154 @@
+"""The recipe in three steps: `prepare` rows, `fit_family` on them, `assemble` the members.
+
+`RockRegressor` runs the steps in turn. A flow runs the middle one as tasks.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rockcore.arrays import Floats, Ints
+from rockcore.drilling.indices import DrillIndices
+from rockcore.errors import RockcoreError, unknown
+from rockcore.learn.blend import blend_weights
+from rockcore.learn.calibration import calibrate
+from rockcore.learn.domain import Domain
+from rockcore.learn.encoder import Encoder
+from rockcore.learn.inputs import Inputs
+from rockcore.learn.model import Features, Member, Model, read_values
+from rockcore.learn.search import Search, search
+from rockcore.learn.settings import Recipe
+from rockcore.learn.target import TargetScale
+from rockcore.models import family as find_family
+from rockcore.models.family import Job
+from rockcore.models.folds import deal_folds, number_groups
+
+_TRIALS_FACTOR = {"quick": 0.25, "standard": 1.0, "thorough": 3.0}
+
+
+@dataclass(frozen=True)
+class Training:
+    """Training rows, ready for any family. Nothing here has seen a held-out row."""
+
+    features: Features
+    values: Floats
+    x: Floats
+    y: Floats
+    groups: Ints
+    folds: Ints
+    seed: int
+
+
+@dataclass(frozen=True)
+class Fitted:
+    """A family searched on a `Training`. `out_of_fold` and trial errors are in the target's unit."""
+
+    member: Member
+    out_of_fold: Floats
+    trials: list[dict[str, Any]]
+    details: dict[str, Any]
+
+
+def prepare(
+    frame: pd.DataFrame,
+    y: Floats,
+    groups: Ints,
+    recipe: Recipe,
+    seed: int,
+    drilling: pd.DataFrame | None = None,
+) -> Training:
+    """`frame` holds the inputs. `drilling` is the same rows with what the drilling indices need."""
+    inputs = Inputs.of(frame)
+    indices = None if drilling is None else DrillIndices.fit(drilling)
+    values = read_values(frame if drilling is None else drilling, inputs, indices)
+    is_text = [name in inputs.levels for name in inputs.names]
+    is_text += [False] * (values.shape[1] - len(is_text))
+    encoder = Encoder.fit(values, is_text, recipe.scaler)
+    groups = number_groups(groups)
+    folds = deal_folds(groups, recipe.inner_folds, np.random.default_rng(seed))
+    features = Features(inputs, indices, encoder)
+    return Training(features, values, encoder.encode(values), y, groups, folds, seed % 2**30)
+
+
+def family_settings(name: str, recipe: Recipe) -> dict[str, Any]:
+    settings = find_family(name)().settings()
+    for setting in recipe.settings.get(name, {}):
+        if setting not in settings:
+            raise unknown(f"{name} setting", setting, settings)
+    return settings | recipe.settings.get(name, {})
+
+
+def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list[Fitted]:
+    """Search one family on each training set. The sets share batches, and nothing else."""
+    family = find_family(name)
+    if family.most_rows and max(len(each.y) for each in trainings) > family.most_rows:
+        raise RockcoreError(f"it steps aside on more than {family.most_rows:,} rows")
+    settings = family_settings(name, recipe)
+    space = {key: span for key, span in family.space.items() if key not in recipe.settings.get(name, {})}
+    trials = recipe.trials.get(name) or max(1, round(family.trials * _TRIALS_FACTOR[recipe.effort]))
+    scales = [
+        [TargetScale.fit(each.y, rooted) for rooted in (False, True)[: 1 + (family.tries_root and each.y.min() >= 0)]]
+        for each in trainings
+    ]
+    jobs = [
+        Job(each.x, scale.apply(each.y), each.groups, each.folds, settings, each.seed)
+        for each, own in zip(trainings, scales, strict=True)
+        for scale in own
+    ]
+    searches = iter(search(family, jobs, space, trials, recipe.sampler or family.sampler))
+    return [
+        _as_member(name, training.y, [(scale, next(searches)) for scale in own])
+        for training, own in zip(trainings, scales, strict=True)
+    ]
+
+
+def _as_member(name: str, y: Floats, searches: list[tuple[TargetScale, Search]]) -> Fitted:
+    """The soft mean of the best trials, which is steadier than the single best."""
+    best = [
+        (scale.with_error(error), settings, fit)
+        for scale, found in searches
+        for error, settings, fit in found.best
+    ]
+    if not best:
+        raise RockcoreError("no trial gave finite predictions")
+    out_of_fold = np.array([scale.undo(fit.out_of_fold) for scale, _, fit in best])
+    shares = blend_weights(out_of_fold, y)
+    kept = [each for each, share in zip(best, shares, strict=True) if share]
+    member = Member(name, [fit.predictor for *_, fit in kept], [scale for scale, *_ in kept], shares[shares > 0])
+    _, settings, fit = best[int(shares.argmax())]
+    plain_scale, plain = searches[0]
+    trials = [
+        {"settings": trial["settings"], "rmse": trial["error"] ** 0.5 * float(plain_scale.scaler.spread)}
+        for trial in plain.trials
+    ]
+    return Fitted(member, shares @ out_of_fold, trials, {**fit.details, **settings})
+
+
+def assemble(training: Training, members: Sequence[Member], out_of_fold: Floats) -> Model:
+    """Blend members by their out-of-fold predictions, members × rows, and calibrate on the same."""
+    weights = blend_weights(out_of_fold, training.y)
+    features, groups = training.features, training.groups
+    numbers = training.values[:, : len(features.inputs.numeric)]
+    return Model(
+        features,
+        [member for member, weight in zip(members, weights, strict=True) if weight],
+        weights[weights > 0],
+        calibrate(training.x, training.y, weights @ out_of_fold, groups, training.seed),
+        Domain.fit(numbers, features.encoder.standardise(training.values), groups),
+    )
+
+
+def fit_recipe(training: Training, recipe: Recipe) -> tuple[Model, dict[str, Fitted], dict[str, str]]:
+    """The model, each family's fit, and why each family that failed was left out."""
+    fitted, failed = {}, {}
+    for name in recipe.family_names():
+        family_settings(name, recipe)
+        try:
+            (fitted[name],) = fit_family(name, [training], recipe)
+        except Exception as error:  # one family's fault must not cost the others
+            failed[name] = str(error) or type(error).__name__
+    members = [each.member for each in fitted.values()]
+    return assemble(training, members, np.array([each.out_of_fold for each in fitted.values()])), fitted, failed

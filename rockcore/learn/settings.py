@@ -1,0 +1,48 @@
+"""The choices that make up a recipe."""
+
+from typing import Any, Literal
+
+from pydantic import BaseModel, ConfigDict, Field, field_validator
+
+from rockcore.errors import unknown
+from rockcore.models import FAMILIES
+from rockcore.models.scaling import ScalerName
+
+Effort = Literal["quick", "standard", "thorough"]
+Sampler = Literal["tpe", "grid", "pso"]
+
+_QUICK = ["linear", "extra_trees", "gaussian_process"]
+_STANDARD = [*_QUICK, "random_forest", "boosting", "svr", "br"]
+DEFAULT_FAMILIES: dict[Effort, list[str]] = {
+    "quick": _QUICK,
+    "standard": _STANDARD,
+    "thorough": [*_STANDARD, "mlp"],
+}
+
+
+class Recipe(BaseModel):
+    """How to search and blend. The same recipe, rows and seed always give the same model."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    families: list[str] = Field([], description="Families to compare and blend, or `all`.")
+    effort: Effort = Field("standard", description="How many families and trials to spend.")
+    sampler: Sampler | None = Field(None, description="How searches pick their trials.")
+    scaler: ScalerName = Field("zscore", description="How inputs are scaled.")
+    inner_folds: int = Field(5, ge=2, le=20, description="Grouped folds that score each trial.")
+    trials: dict[str, int] = Field({}, description="Trials of a family's search, by family.")
+    settings: dict[str, dict[str, Any]] = Field({}, description="Settings held fixed, by family.")
+    seed: int = Field(0, ge=0, lt=2**32, description="Decides every split and every random draw.")
+
+    @field_validator("families", "trials", "settings")
+    @classmethod
+    def _known_families(cls, names: Any) -> Any:
+        for name in names:
+            if name not in FAMILIES and name != "all":
+                raise unknown("family", name, FAMILIES)
+        return names
+
+    def family_names(self) -> list[str]:
+        """`mean`, which every model is set against, and then the others in a fixed order."""
+        wanted = {"mean", *(self.families or DEFAULT_FAMILIES[self.effort])}
+        return [name for name in FAMILIES if name in wanted or "all" in wanted]

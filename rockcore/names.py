@@ -1,0 +1,32 @@
+"""Names of studies and tables, which are also folders in the store."""
+
+import hashlib
+import json
+import re
+from typing import Any
+
+from rockcore.errors import BadInput
+
+_LONGEST = 60
+
+
+def checked_name(name: str, what: str) -> str:
+    if not re.fullmatch(rf"\w([\w .-]{{0,{_LONGEST - 2}}}\w)?", name):
+        raise BadInput(
+            f"{name!r} cannot name a {what}: use up to {_LONGEST} letters, digits, dots, dashes "
+            f"and underscores, such as {as_name(name)!r}."
+        )
+    return name
+
+
+def as_name(text: str) -> str:
+    return re.sub(r"[^\w.-]+", "_", text)[:_LONGEST].strip("_.-") or "unnamed"
+
+
+def digest(*parts: Any) -> str:
+    """A short key for JSON values or bytes."""
+    total = hashlib.sha256()
+    for part in parts:
+        content = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()
+        total.update(len(content).to_bytes(8) + content)
+    return total.hexdigest()[:24]

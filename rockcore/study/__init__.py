@@ -1,0 +1,1 @@
+"""A named question about a table: its definition, its rows, and its fits."""

@@ -1,0 +1,56 @@
+"""Altered copies of held-out rows. What a model makes of them shows which inputs it relies on.
+
+A repeat's models are not kept, so they answer these while they exist. A blend's answers are
+the same blend of its members'.
+"""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rockcore.arrays import Floats, Ints
+
+MOST_ROWS = 48
+_MOST_CELLS = 2_400  # rows × inputs, which bounds the cost on wide tables
+STEP = 0.25  # standard deviations either way: wide enough to span the steps of a forest
+
+
+@dataclass(frozen=True)
+class Probes:
+    """Attributes
+    ----------
+    rows
+        Which of the held-out rows are probed.
+    values
+        Those rows as they are; with each of `shuffled` drawn afresh; then with each of `stepped`
+        lowered; then raised. Copies × rows × columns.
+    """
+
+    rows: Ints
+    values: Floats
+    shuffled: list[str]
+    stepped: list[str]
+
+    @classmethod
+    def make(
+        cls, held: Floats, trained: Floats, names: list[str], text: list[str], collinear: list[list[str]], seed: int
+    ) -> "Probes":
+        rng = np.random.default_rng(seed)
+        rows = rng.permutation(len(held))[: np.clip(_MOST_CELLS // len(names), 8, MOST_ROWS)]
+        given = held[rows]
+        # Donors come from the training rows, since the held-out ones may all be one rock.
+        donors = trained[rng.integers(len(trained), size=len(rows))]
+        sets = {name: [name] for name in names} | {" + ".join(each): each for each in collinear}
+        copies = [given, *(np.where(np.isin(names, each), donors, given) for each in sets.values())]
+
+        spreads = np.ma.masked_invalid(trained).std(axis=0).filled(0.0)
+        stepped = [column for column, name in enumerate(names) if name not in text]
+        steps = STEP * np.diag(spreads)[stepped, None, :]
+        values = np.concatenate([copies, given - steps, given + steps])
+        return cls(rows, values, list(sets), [names[column] for column in stepped])
+
+    def answers(self, predicted: Floats) -> tuple[Floats, Floats, Floats]:
+        """Predictions as they are, with each set shuffled, and slopes per standard deviation."""
+        copies = predicted.reshape(-1, len(self.rows))
+        shuffled, lowered, raised = np.split(copies[1:], np.cumsum([len(self.shuffled), len(self.stepped)]))
+        return copies[0], shuffled, (raised - lowered) / (2 * STEP)

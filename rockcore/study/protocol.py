@@ -1,0 +1,114 @@
+"""The honest protocol: the whole recipe, run on the training rows of each split."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+from functools import cached_property
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rockcore.arrays import Floats, Ints
+from rockcore.learn.model import Member, read_values
+from rockcore.learn.recipe import Training, fit_family, prepare
+from rockcore.learn.splits import AHEAD_STEPS, FOLDS, Split
+from rockcore.packing import stored
+from rockcore.study.definition import Study
+from rockcore.study.grouping import IDENTICAL
+from rockcore.study.probes import Probes
+from rockcore.study.snapshot import Snapshot
+
+_MOST_ROWS_A_BLOCK = 5_000
+_MOST_TRAINING_ROWS_SCORED = 1_000
+
+
+def plan_blocks(snapshot: Snapshot, study: Study, repeats_only: bool = False) -> list[list[Split]]:
+    """All splits, in blocks that are each a task for each family. Workers play no part."""
+    kinds = [[Split("repeat", number) for number in range(study.repeats)]]
+    if not repeats_only:
+        # Where nearly every row is its own group, the repeats are row-wise already.
+        if snapshot.groups.max() + 1 < (0.9 if snapshot.roles.grouped_by == IDENTICAL else 1) * len(snapshot.y):
+            kinds.append([Split("row_wise", number) for number in range(FOLDS)])
+        ahead = [Split("ahead", number) for number in range(AHEAD_STEPS)]
+        kinds.append([split for split in ahead if _can_fit(snapshot, split)])
+        kinds.append([Split("final")])
+    size = int(np.clip(_MOST_ROWS_A_BLOCK // len(snapshot.y), 1, FOLDS))
+    return [splits[start : start + size] for splits in kinds for start in range(0, len(splits), size)]
+
+
+def _can_fit(snapshot: Snapshot, split: Split) -> bool:
+    trained, held = snapshot.sides(split, 0)
+    return bool(held.any()) and len(np.unique(snapshot.groups[trained])) >= 3
+
+
+@dataclass(frozen=True)
+class Fold:
+    """One split of a snapshot, prepared on its training rows alone."""
+
+    snapshot: Snapshot
+    split: Split
+    trained: Ints
+    held: Ints
+    training: Training
+
+    @classmethod
+    def of(cls, snapshot: Snapshot, split: Split, study: Study) -> "Fold":
+        trained, held = map(np.flatnonzero, snapshot.sides(split, study.seed))
+        roles = snapshot.roles
+        rows = snapshot.rows[list(dict.fromkeys(roles.inputs + roles.index_needs))].iloc[trained]
+        groups = np.arange(len(trained)) if split.kind == "row_wise" else snapshot.groups[trained]
+        drilling = rows if roles.index_needs else None
+        training = prepare(rows[roles.inputs], snapshot.y[trained], groups, study, split.seed(study.seed), drilling)
+        return cls(snapshot, split, trained, held, training)
+
+    @property
+    def scored(self) -> slice:
+        """The training rows that training scores are taken on."""
+        return slice(None, None, -(-len(self.trained) // _MOST_TRAINING_ROWS_SCORED))
+
+    @cached_property
+    def held_values(self) -> Floats:
+        features = self.training.features
+        rows: pd.DataFrame = self.snapshot.rows.iloc[self.held]
+        return read_values(rows, features.inputs, features.indices)
+
+    @cached_property
+    def held_x(self) -> Floats:
+        return self.training.features.encoder.encode(self.held_values)
+
+    @cached_property
+    def probes(self) -> Probes:
+        training, collinear = self.training, self.snapshot.roles.collinear
+        names, text = training.features.names, list(training.features.inputs.levels)
+        return Probes.make(self.held_values, training.values, names, text, collinear, training.seed)
+
+
+@stored
+@dataclass(frozen=True)
+class Outcome:
+    """What is kept of one family on one split: its predictions and, if final, the member itself."""
+
+    out_of_fold: Floats
+    held: Floats
+    trained: Floats
+    probed: Floats
+    trials: list[dict[str, Any]]
+    details: dict[str, Any]
+    member: Member | None
+
+
+def fit_block(snapshot: Snapshot, study: Study, family: str, splits: Sequence[Split]) -> list[Outcome]:
+    folds = [Fold.of(snapshot, split, study) for split in splits]
+    outcomes = []
+    for fold, fitted in zip(folds, fit_family(family, [fold.training for fold in folds], study), strict=True):
+        asked = [fold.held_x, fold.training.x[fold.scored]]
+        if fold.split.kind == "repeat":
+            copies = fold.probes.values
+            asked.append(fold.training.features.encoder.encode(copies.reshape(-1, copies.shape[2])))
+        answers = fitted.member.predict(np.concatenate(asked))
+        if not np.isfinite(answers).all():
+            raise FloatingPointError("it gave predictions that are not finite")
+        held, trained, probed = np.split(answers, np.cumsum([len(asked[0]), len(asked[1])]))
+        member = fitted.member if fold.split.kind == "final" else None
+        outcomes.append(Outcome(fitted.out_of_fold, held, trained, probed, fitted.trials, fitted.details, member))
+    return outcomes

@@ -1,0 +1,93 @@
+"""A study's rows at one moment, with the part that each column plays."""
+
+import json
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+import pyarrow.parquet as pq
+
+from rockcore.arrays import Floats, Ints, Mask
+from rockcore.learn.inputs import as_numbers
+from rockcore.learn.splits import Split
+from rockcore.names import digest
+
+GROUP, GROUP_NAME, PROGRESS, LABEL = "_group", "_group_name", "_progress", "_label"
+
+
+@dataclass(frozen=True)
+class Roles:
+    """Attributes
+    ----------
+    left
+        Why each other column is no input.
+    index_needs
+        The columns that drilling indices are made from; empty where there are none.
+    order
+        The column that orders the score ahead of the face, if any.
+    collinear
+        Sets of inputs that nearly determine one another.
+    """
+
+    table: str
+    target: str
+    inputs: list[str]
+    left: dict[str, str]
+    grouped_by: str
+    order: str = ""
+    index_needs: list[str] = field(default_factory=list)
+    collinear: list[list[str]] = field(default_factory=list)
+    simulated: bool = False
+    notes: list[str] = field(default_factory=list)
+
+
+@dataclass(frozen=True)
+class Snapshot:
+    """`rows` has the inputs, the target, places, provenance and this module's four columns."""
+
+    rows: pd.DataFrame
+    roles: Roles
+
+    @cached_property
+    def y(self) -> Floats:
+        return as_numbers(self.rows[self.roles.target])
+
+    @cached_property
+    def groups(self) -> Ints:
+        return self.rows[GROUP].to_numpy(np.int64)
+
+    @cached_property
+    def key(self) -> str:
+        """Changes when, and only when, something that a fit depends on does."""
+        roles = self.roles
+        used = list(dict.fromkeys([roles.target, *roles.inputs, *roles.index_needs, GROUP, PROGRESS]))
+        return digest(used, roles.inputs, row_hashes(self.rows, used).tobytes())
+
+    def sides(self, split: Split, seed: int) -> tuple[Mask, Mask]:
+        return split.rows(self.groups, self.rows[PROGRESS].to_numpy(), seed)
+
+    def to_parquet(self) -> bytes:
+        table = pa.Table.from_pandas(self.rows, preserve_index=False)
+        metadata = {**table.schema.metadata, b"roles": json.dumps(asdict(self.roles))}
+        sink = pa.BufferOutputStream()
+        pq.write_table(table.replace_schema_metadata(metadata), sink, compression="zstd")
+        return sink.getvalue().to_pybytes()
+
+    @classmethod
+    def from_parquet(cls, content: bytes) -> "Snapshot":
+        table = pq.read_table(pa.BufferReader(content))
+        return cls(table.to_pandas(), Roles(**json.loads(table.schema.metadata[b"roles"])))
+
+
+def row_hashes(rows: pd.DataFrame, columns: list[str]) -> np.ndarray:
+    """Equal for rows with equal values in these columns, whether typed as 3 or as 3.0."""
+    given = rows.reindex(columns=columns)
+    total = np.zeros(len(rows), np.uint64)
+    for _, column in given.items():
+        numeric = column.dtype.kind in "fiubM"
+        values = pd.Series(as_numbers(column)) if numeric else column.astype("str")
+        hashes = pd.util.hash_pandas_object(values, index=False).to_numpy()
+        total = total * np.uint64(1_000_003) + np.where(column.isna(), np.uint64(0), hashes)
+    return total

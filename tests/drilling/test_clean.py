@@ -1,0 +1,129 @@
+import numpy as np
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rockcore.drilling import clean
+from rockcore.drilling.clean import flag_samples
+from rockcore.drilling.columns import FEED, FLUSH, PERCUSSION, RATE, ROTATION
+from rockcore.read.formats import read_files
+from tests.drilling.examples import landed, log
+
+
+def flagged(samples):
+    flag = flag_samples(samples)["flag"]
+    return flag[flag != ""].to_dict()
+
+
+def spoiled(rows, column, value, **options):
+    samples = log(**options)
+    samples.loc[rows, column] = value
+    return samples
+
+
+def test_a_short_hole_loses_only_its_first_sample():
+    assert flagged(log(first_m=0.1)) == {0: clean.COLLARING}
+
+
+def test_collaring_lasts_until_percussion_settles():
+    samples = spoiled(range(4), PERCUSSION, [60, 90, 100, 120], first_m=0.1)
+    assert flagged(samples) == dict.fromkeys(range(4), clean.COLLARING)
+
+
+@pytest.mark.parametrize(
+    ("column", "value"),
+    [(FEED, -1), (FEED, 9999), (RATE, np.inf), ("depth_m", -0.1), ("depth_m", np.nan)],
+)
+def test_impossible_values(column, value):
+    assert flagged(spoiled(4, column, value)) == {4: clean.IMPOSSIBLE}
+
+
+@pytest.mark.parametrize("depth_m", [0.8, 0.65, 25.0])
+def test_a_bad_depth_costs_one_sample(depth_m):
+    assert flagged(spoiled(4, "depth_m", depth_m)) == {4: clean.NOT_ADVANCING}
+
+
+@pytest.mark.parametrize("sign", ["rate", "pause", "dip", "event"])
+def test_a_stop_takes_a_tenth_of_a_metre_on_either_side(sign):
+    samples = log(rows=60, step_m=0.02, event=None)
+    if sign == "pause":
+        samples.loc[30:, "time"] += pd.Timedelta(seconds=40)
+    else:
+        column, value = {"rate": (RATE, 0), "dip": (PERCUSSION, 20)}.get(sign, ("event", "stop"))
+        samples.loc[30, column] = value
+    assert flagged(samples) == dict.fromkeys(range(26, 35), clean.STOP)
+
+
+def test_only_gaps_that_cannot_be_interpolated_are_flagged():
+    assert flagged(spoiled([3, 4], FEED, np.nan)) == {}
+    assert flagged(spoiled([3, 4, 5], FEED, np.nan)) == dict.fromkeys([3, 4, 5], clean.GAP)
+    assert flagged(spoiled(slice(None), FEED, np.nan)) == {}
+    assert flagged(log(rows=20).drop(range(8, 14))) == {14: clean.GAP}
+
+
+def test_a_stuck_sensor_is_told_from_a_coarse_or_steady_one():
+    stuck = spoiled(range(3, 9), ROTATION, 44.0)
+    assert flagged(stuck) == dict.fromkeys(range(3, 9), clean.STUCK)
+    assert flagged(log(**{FLUSH: [16, 16, 17, 17, 17, 17, 17, 17, 16, 16, 15]})) == {}
+    assert flagged(log(**{FLUSH: 16.0})) == {}
+
+
+@pytest.mark.parametrize("step_m", [0.1, 0.02])
+@pytest.mark.parametrize("factor", [10, 0.1])
+def test_a_rate_in_the_wrong_unit_condemns_the_log(factor, step_m):
+    samples = log(rows=40, step_m=step_m)
+    samples[RATE] *= factor
+    assert flagged(samples) == dict.fromkeys(range(40), clean.WRONG_RATE)
+
+
+def test_a_spike_is_kept_unless_the_clock_denies_it():
+    assert flagged(spoiled(5, RATE, 8.0)) == {}
+    assert flagged(spoiled(5, RATE, 0.1)) == {5: clean.WRONG_RATE}
+
+
+def test_coarse_missing_or_reset_clocks_flag_nothing():
+    samples = log(rows=80)
+    reset = samples["time"].mask(samples.index > 40, samples["time"] - pd.Timedelta(days=1))
+    for time in (samples["time"].dt.floor("min"), pd.NaT, samples["time"][0], reset):
+        assert flagged(samples.assign(time=time)) == {}
+
+
+@settings(max_examples=15)
+@given(st.integers(0, 2**32))
+def test_neither_company_nor_order_changes_a_log(seed):
+    rng = np.random.default_rng(seed)
+    logs = [log(hole=str(n), rows=int(rng.integers(1, 25)), first_m=0.1) for n in range(3)]
+    for samples in logs:
+        for column in rng.choice([RATE, PERCUSSION, FEED], 3):
+            at = rng.integers(len(samples))
+            samples.loc[at : at + rng.integers(7), column] = rng.choice([0, -1, np.nan, 5])
+    batch = landed([*logs, logs[0]])
+    alone = [flag for each in [*logs, logs[0]] for flag in flag_samples(each)["flag"]]
+    shuffled = batch.sample(frac=1, random_state=rng)
+    assert flag_samples(shuffled)["flag"].sort_index().tolist() == alone
+
+
+def real(shared_data, name):
+    content = (shared_data / "mwd" / name).read_bytes()
+    return flag_samples(read_files([(name, content)]).records["samples"])
+
+
+def test_the_simba_log_starts_in_air_and_pauses_four_times(shared_data):
+    flag = real(shared_data, "MWPCC_0042_PR01_TH_P20H1_260303_0304.xml").set_index("depth_m")["flag"]
+    assert set(flag[:0.3]) == {clean.COLLARING}
+    assert set(flag[[0.386, 0.794, 1.874]]) == {clean.STOP}
+    assert set(flag[0.9:1.77]) == set(flag[2.0:]) == {""}
+
+
+def test_a_real_rate_in_the_wrong_unit_leaves_nothing_sound(shared_data):
+    flag = real(shared_data, "orginal_3_11_B-2.guh")["flag"]
+    assert clean.WRONG_RATE in set(flag)
+    assert "" not in set(flag)
+
+
+@pytest.mark.parametrize(
+    "name", ["50000240718143044D.bor", "50001180101070101D.bor", "srs-test-1.jb3", "srs-test-4.jb2"]
+)
+def test_most_of_a_real_log_is_sound(shared_data, name):
+    assert (real(shared_data, name)["flag"] == "").mean() > 0.7

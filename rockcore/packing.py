@@ -6,7 +6,7 @@ a field may be added, with a default, but not renamed.
 """
 
 import json
-from dataclasses import fields
+from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
 import numpy as np
@@ -33,7 +33,7 @@ def pack(thing: Any) -> bytes:
             name = str(len(arrays))
             arrays[name] = np.asarray(value, order="C")
             return {"array": name}
-        if _CLASSES.get(type(value).__name__) is type(value):
+        if is_dataclass(value) and type(value) in _CLASSES.values():
             given = {each.name: describe(getattr(value, each.name)) for each in fields(value)}
             return {"class": type(value).__name__, "fields": given}
         if isinstance(value, dict):

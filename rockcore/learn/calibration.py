@@ -35,5 +35,5 @@ def calibrate(x: Floats, y: Floats, out_of_fold: Floats, groups: Ints, seed: int
 def independent_rows(errors: Floats, groups: Ints) -> float:
     """The rows over their design effect: between the number of groups and the number of rows."""
     sums = np.bincount(groups, errors)
-    effect = max(sums @ sums / (errors @ errors or 1.0), 1.0)
+    effect = max(float(sums @ sums / (errors @ errors or 1.0)), 1.0)
     return max(len(errors) / effect, float(len(np.unique(groups))))

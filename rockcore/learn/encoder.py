@@ -56,7 +56,10 @@ class Encoder:
 
         gap_share = np.isnan(z).mean(axis=0)
         # Columns that are always missing together need one input between them.
-        patterns = {np.isnan(values[:, column]).tobytes(): column for column in measured[gap_share >= _LEAST_GAP_SHARE]}
+        patterns = {
+            np.isnan(values[:, column]).tobytes(): column
+            for column in measured[gap_share >= _LEAST_GAP_SHARE]
+        }
         levels = [
             (column, number)
             for column in np.flatnonzero(is_text)

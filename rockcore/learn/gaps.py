@@ -52,7 +52,7 @@ class GapFiller:
         with_gaps = np.flatnonzero(gaps.any(axis=1))
         if not len(with_gaps):
             return
-        precision = np.linalg.inv(self.covariance)
+        precision = np.linalg.inv(self.covariance).astype(np.float64)
         step = max(_BLOCK_CELLS // precision.size, 1)
         for start in range(0, len(with_gaps), step):
             rows = with_gaps[start : start + step]

@@ -35,7 +35,9 @@ class Inputs:
         for name, column in frame.items():
             if not is_numeric(column):
                 counts = _plain_text(column).value_counts().sort_index()
-                levels[str(name)] = counts.sort_values(ascending=False, kind="stable").index.tolist()
+                levels[str(name)] = counts.sort_values(
+                    ascending=False, kind="stable"
+                ).index.tolist()
         return cls([name for name in frame.columns if name not in levels], levels)
 
     @property
@@ -50,7 +52,9 @@ class Inputs:
         for position, (name, levels) in enumerate(self.levels.items(), len(self.numeric)):
             codes, distinct = frame[name].factorize()
             numbers = {level: number for number, level in enumerate(levels)}
-            known = [numbers.get(text, UNSEEN) if text else np.nan for text in map(_plain, distinct)]
+            known = [
+                numbers.get(text, UNSEEN) if text else np.nan for text in map(_plain, distinct)
+            ]
             values[:, position] = np.array([*known, np.nan])[codes]
         return values
 

@@ -42,7 +42,9 @@ class Intervals:
         """Lower and upper bounds, as rows × 2."""
         if not 0 < confidence < 1:
             raise BadInput(f"A confidence lies between 0 and 1, such as 0.9; got {confidence}.")
-        sizes = np.maximum(self.error_size.predict(np.column_stack([x, predicted])), self.least_size)
+        sizes = np.maximum(
+            self.error_size.predict(np.column_stack([x, predicted])), self.least_size
+        )
         tail = (1 - confidence) / 2
         reach = [-self._reach(-self.scores[::-1], tail), self._reach(self.scores, tail)]
         return np.maximum(predicted[:, None] + sizes[:, None] * reach, self.floor)

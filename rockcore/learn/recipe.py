@@ -22,7 +22,7 @@ from rockcore.learn.model import Features, Member, Model, read_values
 from rockcore.learn.search import Search, search
 from rockcore.learn.settings import Recipe
 from rockcore.learn.target import TargetScale
-from rockcore.models import family as find_family
+from rockcore.models import find_family
 from rockcore.models.family import Job
 from rockcore.models.folds import deal_folds, number_groups
 
@@ -44,7 +44,7 @@ class Training:
 
 @dataclass(frozen=True)
 class Fitted:
-    """A family searched on a `Training`. `out_of_fold` and trial errors are in the target's unit."""
+    """A family searched on a `Training`. Predictions and errors are in the target's unit."""
 
     member: Member
     out_of_fold: Floats
@@ -87,10 +87,15 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
     if family.most_rows and max(len(each.y) for each in trainings) > family.most_rows:
         raise RockcoreError(f"it steps aside on more than {family.most_rows:,} rows")
     settings = family_settings(name, recipe)
-    space = {key: span for key, span in family.space.items() if key not in recipe.settings.get(name, {})}
+    space = {
+        key: span for key, span in family.space.items() if key not in recipe.settings.get(name, {})
+    }
     trials = recipe.trials.get(name) or max(1, round(family.trials * _TRIALS_FACTOR[recipe.effort]))
     scales = [
-        [TargetScale.fit(each.y, rooted) for rooted in (False, True)[: 1 + (family.tries_root and each.y.min() >= 0)]]
+        [
+            TargetScale.fit(each.y, rooted)
+            for rooted in (False, True)[: 1 + (family.tries_root and each.y.min() >= 0)]
+        ]
         for each in trainings
     ]
     jobs = [
@@ -117,11 +122,16 @@ def _as_member(name: str, y: Floats, searches: list[tuple[TargetScale, Search]])
     out_of_fold = np.array([scale.undo(fit.out_of_fold) for scale, _, fit in best])
     shares = blend_weights(out_of_fold, y)
     kept = [each for each, share in zip(best, shares, strict=True) if share]
-    member = Member(name, [fit.predictor for *_, fit in kept], [scale for scale, *_ in kept], shares[shares > 0])
+    member = Member(
+        name, [fit.predictor for *_, fit in kept], [scale for scale, *_ in kept], shares[shares > 0]
+    )
     _, settings, fit = best[int(shares.argmax())]
     plain_scale, plain = searches[0]
     trials = [
-        {"settings": trial["settings"], "rmse": trial["error"] ** 0.5 * float(plain_scale.scaler.spread)}
+        {
+            "settings": trial["settings"],
+            "rmse": trial["error"] ** 0.5 * float(plain_scale.scaler.spread),
+        }
         for trial in plain.trials
     ]
     return Fitted(member, shares @ out_of_fold, trials, {**fit.details, **settings})
@@ -141,7 +151,9 @@ def assemble(training: Training, members: Sequence[Member], out_of_fold: Floats)
     )
 
 
-def fit_recipe(training: Training, recipe: Recipe) -> tuple[Model, dict[str, Fitted], dict[str, str]]:
+def fit_recipe(
+    training: Training, recipe: Recipe
+) -> tuple[Model, dict[str, Fitted], dict[str, str]]:
     """The model, each family's fit, and why each family that failed was left out."""
     fitted, failed = {}, {}
     for name in recipe.family_names():
@@ -151,4 +163,8 @@ def fit_recipe(training: Training, recipe: Recipe) -> tuple[Model, dict[str, Fit
         except Exception as error:  # one family's fault must not cost the others
             failed[name] = str(error) or type(error).__name__
     members = [each.member for each in fitted.values()]
-    return assemble(training, members, np.array([each.out_of_fold for each in fitted.values()])), fitted, failed
+    return (
+        assemble(training, members, np.array([each.out_of_fold for each in fitted.values()])),
+        fitted,
+        failed,
+    )

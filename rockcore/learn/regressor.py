@@ -72,7 +72,9 @@ class RockRegressor(RegressorMixin, BaseEstimator):
         if y is None:
             raise BadInput("RockRegressor requires y to be passed, but the target y is None")
         frame = self._as_frame(X, reset=True)
-        target = column_or_1d(check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), warn=True)
+        target = column_or_1d(
+            check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), warn=True
+        )
         check_consistent_length(frame, target, groups)
         if len(frame) < _LEAST_ROWS:
             raise BadInput(f"Found {len(frame)} sample(s); at least {_LEAST_ROWS} are needed.")
@@ -85,7 +87,11 @@ class RockRegressor(RegressorMixin, BaseEstimator):
             seed = check_random_state(seed).randint(2**30)
         families = self.families.split(",") if isinstance(self.families, str) else self.families
         recipe = Recipe(
-            families=list(families or []), effort=self.effort, sampler=self.sampler, scaler=self.scaler, seed=int(seed)
+            families=list(families or []),
+            effort=self.effort,
+            sampler=self.sampler,
+            scaler=self.scaler,
+            seed=int(seed),
         )
         with threadpool_limits(1):  # threads slow such small matrices, and change their rounding
             training = prepare(frame, target, numbers, recipe, recipe.seed)

@@ -26,7 +26,7 @@ _KEPT = 3
 
 @dataclass
 class Search:
-    """`trials` lists every trial's settings and inner error; `best` has the lowest few, in order."""
+    """`trials` has each trial's settings and inner error; `best` the lowest few, in order."""
 
     trials: list[dict[str, Any]] = field(default_factory=list)
     best: list[tuple[float, dict[str, Any], Fit]] = field(default_factory=list)
@@ -100,6 +100,8 @@ def _grid(space: Space, trials: int) -> dict[str, list[Any]]:
             assert isinstance(span, FloatDistribution | IntDistribution)
             low, high = span.low, span.high
             values = low * (high / low) ** middles if span.log else low + (high - low) * middles
-            points = (values.round().astype(int) if isinstance(span, IntDistribution) else values).tolist()
+            points = (
+                values.round().astype(int) if isinstance(span, IntDistribution) else values
+            ).tolist()
         grid[name] = list(dict.fromkeys(points))
     return grid

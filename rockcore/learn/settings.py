@@ -25,14 +25,22 @@ class Recipe(BaseModel):
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    families: list[str] = Field([], description="Families to compare and blend, or `all`.")
-    effort: Effort = Field("standard", description="How many families and trials to spend.")
-    sampler: Sampler | None = Field(None, description="How searches pick their trials.")
-    scaler: ScalerName = Field("zscore", description="How inputs are scaled.")
-    inner_folds: int = Field(5, ge=2, le=20, description="Grouped folds that score each trial.")
-    trials: dict[str, int] = Field({}, description="Trials of a family's search, by family.")
-    settings: dict[str, dict[str, Any]] = Field({}, description="Settings held fixed, by family.")
-    seed: int = Field(0, ge=0, lt=2**32, description="Decides every split and every random draw.")
+    families: list[str] = Field(default=[], description="Families to compare and blend, or `all`.")
+    effort: Effort = Field(default="standard", description="How many families and trials to spend.")
+    sampler: Sampler | None = Field(default=None, description="How searches pick their trials.")
+    scaler: ScalerName = Field(default="zscore", description="How inputs are scaled.")
+    inner_folds: int = Field(
+        default=5, ge=2, le=20, description="Grouped folds that score each trial."
+    )
+    trials: dict[str, int] = Field(
+        default={}, description="Trials of a family's search, by family."
+    )
+    settings: dict[str, dict[str, Any]] = Field(
+        default={}, description="Settings held fixed, by family."
+    )
+    seed: int = Field(
+        default=0, ge=0, lt=2**32, description="Decides every split and every random draw."
+    )
 
     @field_validator("families", "trials", "settings")
     @classmethod

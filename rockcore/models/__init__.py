@@ -30,7 +30,7 @@ FAMILIES = {
 }
 
 
-def family(name: str) -> "type[Family]":
+def find_family(name: str) -> "type[Family]":
     if name not in FAMILIES:
         raise unknown("family", name, FAMILIES)
     return getattr(import_module(f"{__name__}.{name}"), FAMILIES[name])
@@ -39,5 +39,5 @@ def family(name: str) -> "type[Family]":
 def __getattr__(attribute: str) -> "type[Family]":
     for name, class_name in FAMILIES.items():
         if class_name == attribute:
-            return family(name)
+            return find_family(name)
     raise AttributeError(f"module {__name__!r} has no attribute {attribute!r}")

@@ -119,7 +119,9 @@ def as_arrays(model_text: str) -> Trees:
     is_split = own < np.repeat(roots + leaves - 1, sizes)
 
     listed = np.column_stack([field("left_child", np.int64), field("right_child", np.int64)])
-    first_split, first_leaf = (np.repeat(at, leaves - 1)[:, None] for at in (roots, roots + leaves - 1))
+    first_split, first_leaf = (
+        np.repeat(at, leaves - 1)[:, None] for at in (roots, roots + leaves - 1)
+    )
     children = np.column_stack([own, own]).astype(np.uint32)
     children[is_split] = np.where(listed < 0, first_leaf + ~listed, first_split + listed)
     columns, thresholds, values = (np.zeros(len(own), kind) for kind in ("u2", "f4", "f4"))

@@ -12,7 +12,9 @@ from rockcore.models.family import Family, Fit, Job
 from rockcore.models.predictors import Kernel
 from rockcore.models.predictors.kernel import kernel_matrix, squared_distances
 
-_BLOCK_ROWS = 300  # the likelihood is summed over blocks of this size, which makes it linear in rows
+_BLOCK_ROWS = (
+    300  # the likelihood is summed over blocks of this size, which makes it linear in rows
+)
 _MOST_BLOCKS = 4
 _MOST_EXACT_ROWS = 2_000
 _CENTRES = 600
@@ -47,8 +49,10 @@ class GaussianProcessRegressor(Family):
         return cls.fit_jobs(jobs)
 
 
-def negative_log_likelihood(logs: Floats, x: Floats, y: Floats, groups: Ints) -> tuple[float, Floats]:
-    """And its gradient, in the logs of the inverse lengths and the signal, noise, group variances."""
+def negative_log_likelihood(
+    logs: Floats, x: Floats, y: Floats, groups: Ints
+) -> tuple[float, Floats]:
+    """And its gradient, in logs of the inverse lengths and signal, noise and group variances."""
     z = x * np.exp(logs[:-3])
     signal, noise, shared = np.exp(logs[-3:])
     distances = np.sqrt(squared_distances(z, z))
@@ -61,7 +65,8 @@ def negative_log_likelihood(logs: Floats, x: Floats, y: Floats, groups: Ints) ->
     pull = slope * decay
     lengths = np.einsum("ij,ij->j", z, pull @ z) - pull.sum(axis=1) @ z**2
     variances = [np.vdot(slope, smooth), noise * np.trace(slope), shared * slope[together].sum()]
-    return 0.5 * (y @ weights + log_determinant), np.append(lengths, 0.5 * np.array(variances))
+    gradient = np.append(lengths, 0.5 * np.array(variances))
+    return 0.5 * float(y @ weights + log_determinant), gradient
 
 
 def _invert(covariance: Floats, noise: float) -> tuple[Floats, float]:
@@ -101,7 +106,9 @@ def _tune(job: Job) -> Floats:
 
     bounds = [(centre - 7.0, centre + 5.0) for centre in expected]
     options = {"maxfun": job.settings["steps"], "ftol": 1e-4}
-    return minimize(objective, expected, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
+    return minimize(
+        objective, expected, jac=True, method="L-BFGS-B", bounds=bounds, options=options
+    ).x
 
 
 def _condition(job: Job, logs: Floats) -> Fit:
@@ -147,5 +154,7 @@ def _project(
     out_of_fold = np.empty(len(y))
     for fold, rows in enumerate(held):
         weights = np.linalg.solve(gram - grams[fold], moment - moments[fold])
-        out_of_fold[rows] = Kernel(centres, np.ones(z.shape[1]), weights, 0.0, "matern").predict(z[rows])
+        out_of_fold[rows] = Kernel(centres, np.ones(z.shape[1]), weights, 0.0, "matern").predict(
+            z[rows]
+        )
     return np.linalg.solve(gram, moment), out_of_fold

@@ -72,5 +72,7 @@ def _solve(job: Job, held: list[Mask]) -> Fit:
         mean_weights += weights / len(held)
         mean_intercept += intercept / len(held)
     support = mean_weights != 0
-    bag = Kernel(centres[support], inverse_lengths, mean_weights[support], mean_intercept, "gaussian")
+    bag = Kernel(
+        centres[support], inverse_lengths, mean_weights[support], mean_intercept, "gaussian"
+    )
     return Fit(bag, details, out_of_fold)

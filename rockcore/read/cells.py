@@ -75,7 +75,9 @@ class Column:
         self.unread = read.unread
         if len(read.thousands):
             value = read.values[read.thousands[0]]
-            self.notes.append(f"{self.at(read.thousands[0])} is read as {value:g}, by its neighbours.")
+            self.notes.append(
+                f"{self.at(read.thousands[0])} is read as {value:g}, by its neighbours."
+            )
         return read.values
 
     def dates(self, pattern: str = "") -> np.ndarray:

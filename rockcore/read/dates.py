@@ -26,7 +26,8 @@ class UnclearDates(ValueError):
 def looks_like_date(cell: str, header: str) -> bool:
     """Whether a cell is a date; without a full year, 1.2.10 needs a header that says so."""
     return bool(
-        re.match(_DATE, cell) and (re.search(r"\d{4}|[a-zA-Z]{3}", cell) or DATE_NAME.search(header))
+        re.match(_DATE, cell)
+        and (re.search(r"\d{4}|[a-zA-Z]{3}", cell) or DATE_NAME.search(header))
     )
 
 

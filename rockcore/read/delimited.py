@@ -119,7 +119,10 @@ def _parse_irregular(name: str, block: bytes, first: int, separator: str, header
     cells = max(block.count(b"\n") * width, block.count(separator.encode()))
     limits.check(name, cells, limits.MAX_SHEET_CELLS, f"cells in uneven rows from line {first}")
     reader = csv.reader(
-        io.StringIO(block.decode().rstrip("\n")), delimiter=separator, skipinitialspace=True, strict=True
+        io.StringIO(block.decode().rstrip("\n")),
+        delimiter=separator,
+        skipinitialspace=True,
+        strict=True,
     )
     found, line = [], first
     try:

@@ -9,7 +9,7 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import IO
+from typing import IO, NamedTuple
 from zipfile import ZipFile
 
 from rockcore.errors import BadInput
@@ -18,6 +18,7 @@ from rockcore.read.mapping import MAPPING_FILE, Mapping
 from rockcore.read.reading import Unreadable
 
 BATCH_BYTES = 32 * 2**20
+MAX_LOOSE_FILES = 20
 # A tiny file still costs a report and a hole's record, and these formats unpack manyfold.
 _LEAST_BYTES = 2048
 _PACKED, _PACKING = (".bor", ".parquet", ".xlsx", ".xlsm", ".xlsb", ".ods"), 8
@@ -59,18 +60,42 @@ class Campaign:
 
 
 def gather(paths: Sequence[str], campaign: str | None = None) -> list[Campaign]:
-    """Make a campaign of each folder, zip or loose file, or of them all if one is named."""
-    roots: dict[str, dict[PurePosixPath, list[SourceFile]]] = defaultdict(dict)
-    for given in map(str, paths):
-        name, folder, files = _root(given)
-        roots[campaign or name].setdefault(folder, []).extend(files)
-    return [_campaign(name, folders) for name, folders in roots.items()]
+    """Make a campaign of each folder, zip or loose file, or of them all if one is named.
+
+    Many loose files of one folder, as a shell's `*.xml` gives, are one campaign named after it.
+    """
+    found = [_root(given) for given in dict.fromkeys(map(str, paths))]
+    loose = Counter(root.folder for root in found if root.loose)
+    beside: dict[PurePosixPath, list[SourceFile]] = {}
+    named: dict[str, dict[PurePosixPath, list[SourceFile]]] = defaultdict(dict)
+    for name, folder, files, is_loose in found:
+        if is_loose:
+            many = loose[folder] > MAX_LOOSE_FILES
+            if (many and _is_litter(files[0].name)) or (
+                files[0].name == MAPPING_FILE and len(found) > 1 and not campaign
+            ):
+                continue
+            name = (many and folder.name) or name
+            if folder not in beside:
+                beside[folder] = _mapping_beside(files[0].path)
+            if folder not in named[campaign or name]:
+                files = files + beside[folder]
+        named[campaign or name].setdefault(folder, []).extend(files)
+    return [_campaign(name, folders) for name, folders in named.items()]
 
 
-def _root(given: str) -> tuple[str, PurePosixPath, list[SourceFile]]:
+class _Root(NamedTuple):
     """What a path would call its campaign, the folder that its names start from, and its files."""
+
+    name: str
+    folder: PurePosixPath
+    files: list[SourceFile]
+    loose: bool = False
+
+
+def _root(given: str) -> _Root:
     path = given.rstrip("/") if "://" in given else os.path.abspath(Path(given).expanduser())  # noqa: PTH100
-    place = PurePosixPath(Path(path).as_posix())
+    place = PurePosixPath(_printable(Path(path).as_posix()))
     try:
         listed = list(_list_remote(path) if "://" in path else _list_local(path, "", set()))
     except OSError as error:
@@ -78,13 +103,13 @@ def _root(given: str) -> tuple[str, PurePosixPath, list[SourceFile]]:
     if listed and not listed[0].name:
         files = _opened(listed[0], place.name, place.stem)
         if files and not files[0].members:
-            return place.stem, place.parent, files + _mapping_beside(path)
+            return _Root(place.stem, place.parent, files, loose=True)
         name = place.stem
     else:
         name, files = place.name, [file for each in listed for file in _opened(each, each.name)]
     if not files:
         raise BadInput(f"{given} has no files in it. Name a folder or zip of logs and records.")
-    return name, place.with_name(name), files
+    return _Root(name, place.with_name(name), files)
 
 
 def _mapping_beside(path: str) -> list[SourceFile]:
@@ -217,7 +242,7 @@ def _campaign(name: str, folders: dict[PurePosixPath, list[SourceFile]]) -> Camp
     mappings = [content for _, content in load(given)]
     if len(set(mappings)) > 1:
         raise BadInput(
-            f"Campaign {name!r} would have different {MAPPING_FILE} files. Ingest each folder alone."
+            f"Campaign {name!r} would have different {MAPPING_FILE} files. Ingest each alone."
         )
     files = _told_apart(folders)
     if not files:

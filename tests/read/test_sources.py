@@ -9,7 +9,7 @@ import pytest
 from rockcore.errors import BadInput
 from rockcore.read import limits
 from rockcore.read.formats import read_files
-from rockcore.read.sources import BATCH_BYTES, SourceFile, batches, gather, load
+from rockcore.read.sources import BATCH_BYTES, MAX_LOOSE_FILES, SourceFile, batches, gather, load
 from tests.read.rig_files import bor, iredes_log, zipped
 
 FILES = {"R1/1.xml": iredes_log(), "R2/1.xml": iredes_log(hole="9"), "bh.bor": bor()}
@@ -50,6 +50,22 @@ def test_loose_files_are_campaigns_unless_one_is_named(tmp_path):
     a, b, c = tmp_path / "a/lab.csv", tmp_path / "b/lab.csv", tmp_path / "c/bh.zip"
     assert contents(a, c) == {"lab": {"lab.csv": b"1"}, "bh": {"bh.zip": c.read_bytes()}}
     assert list(contents(a, b, c, a, campaign="all")["all"]) == ["a/lab.csv", "b/lab.csv", "bh.zip"]
+
+
+def test_many_loose_files_of_a_folder_are_that_folder(tmp_path):
+    logs = {f"{n}.xml": iredes_log(hole=n) for n in range(MAX_LOOSE_FILES + 1)}
+    extras = {"rockcore.toml": b'site = "North"', "Thumbs.db": b"x"}
+    write(tmp_path, {"lab.csv": b"1"})
+    folder = write(tmp_path / "march", logs | extras)
+    paths = sorted(f"{folder}/{name}" for name in logs)
+    assert gather(paths) == gather([*paths, *(f"{folder}/{name}" for name in extras)])
+    assert gather(paths) == gather([folder])
+    assert list(contents(*paths, tmp_path / "lab.csv")) == ["march", "lab"]
+    few = gather([*paths[:3], f"{folder}/rockcore.toml"])
+    assert [(each.name, each.mapping.site) for each in few] == [
+        (name, "North") for name in ("0", "1", "10")
+    ]
+    assert len(gather(paths[1:])) == MAX_LOOSE_FILES
 
 
 def test_folders_of_one_name_keep_as_much_path_as_tells_them_apart(tmp_path):

@@ -10,8 +10,12 @@ from rockcore.errors import BadInput
 _LONGEST = 60
 
 
+def is_name(text: str) -> bool:
+    return bool(re.fullmatch(rf"\w([\w .-]{{0,{_LONGEST - 2}}}\w)?", text))
+
+
 def checked_name(name: str, what: str) -> str:
-    if not re.fullmatch(rf"\w([\w .-]{{0,{_LONGEST - 2}}}\w)?", name):
+    if not is_name(name):
         raise BadInput(
             f"{name!r} cannot name a {what}: use up to {_LONGEST} letters, digits, dots, dashes "
             f"and underscores, such as {as_name(name)!r}."

@@ -1,11 +1,15 @@
 """The names that readers, the store and studies agree on."""
 
+from collections.abc import Iterable
+
 # Where a row came from. The underscore keeps these apart from a user's own columns.
 CAMPAIGN = "_campaign"
 FILE = "_file"
 LINE = "_line"
 ROW_ID = "_row_id"
 PROVENANCE = (CAMPAIGN, FILE, LINE, ROW_ID)
+# In stored rows: the same for two files only if they say the same.
+CONTENT = "_content"
 
 # What files hold. Any other kind of record is a user's plain table.
 RECORDS = ("samples", "holes", "rounds", "cores")
@@ -55,3 +59,7 @@ COLUMNS = {
 
 # `source` in a hole's record. Where several describe one hole, the later here is believed.
 HOLE_SOURCES = ("plan", "log", "as_drilled", "table")
+
+
+def own_columns(columns: Iterable[str]) -> list[str]:
+    return [name for name in columns if name not in (*PROVENANCE, CONTENT)]

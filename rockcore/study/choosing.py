@@ -10,6 +10,7 @@ from rockcore.drilling.tables import dataset_columns, place_columns
 from rockcore.errors import BadInput
 from rockcore.learn.inputs import as_numbers, is_numeric
 from rockcore.read.align import find_column
+from rockcore.schema import own_columns
 from rockcore.study import plain_roles
 from rockcore.study.collinear import collinear_sets
 from rockcore.study.definition import Study
@@ -19,10 +20,6 @@ from rockcore.study.snapshot import GROUP, GROUP_NAME, LABEL, PROGRESS, Roles, S
 LEAST_ROWS = 10
 MOST_ROWS = 2_000_000
 MOST_INPUTS = 500
-
-
-def own_columns(table: pd.DataFrame) -> list[str]:
-    return [name for name in table.columns if name not in schema.PROVENANCE]
 
 
 def study_rows(table: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[str]]:

@@ -1,0 +1,67 @@
+"""A published model, ready to predict."""
+
+from dataclasses import dataclass
+from pathlib import Path
+
+import pandas as pd
+
+from rockcore.arrays import Floats
+from rockcore.learn.model import Model
+from rockcore.read.align import align_columns
+from rockcore.store.history import History
+from rockcore.store.objects import Store
+from rockcore.store.runs import Run
+
+
+@dataclass(frozen=True)
+class Champion:
+    """Columns are found by name, in any order and letter case, and their units are converted."""
+
+    study: str
+    version: int
+    table: str
+    target: str
+    model: Model
+
+    @classmethod
+    def load(cls, history: History, version: int | None = None) -> "Champion":
+        event = history.version(version)
+        model = Run(history.store, history.name, event["run"]).model
+        return cls(history.name, event["version"], event["table"], event["target"], model)
+
+    @property
+    def inputs(self) -> list[str]:
+        return self.model.features.inputs.names
+
+    @property
+    def optional_inputs(self) -> list[str]:
+        """Further columns that the drilling indices read where they are given."""
+        indices = self.model.features.indices
+        return [name for name in indices.needs if name not in self.inputs] if indices else []
+
+    def predict(self, X: pd.DataFrame) -> Floats:
+        return self.model.predict(self._aligned(X))
+
+    def predict_interval(self, X: pd.DataFrame, confidence: float = 0.9) -> Floats:
+        """Lower and upper bounds, as rows × 2."""
+        return self.model.predict_interval(self._aligned(X), confidence)
+
+    def assess(self, X: pd.DataFrame, confidence: float = 0.9) -> pd.DataFrame:
+        """`predicted`, `lower`, `upper`, `in_domain` and `note` for each row."""
+        return self.model.assess(self._aligned(X), confidence)
+
+    def _aligned(self, X: pd.DataFrame) -> pd.DataFrame:
+        frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
+        given = [name for name in self.optional_inputs if name in frame]
+        return align_columns(frame, self.inputs + given, "X")
+
+
+def load_champion(name: str, store: str | Path | None = None, version: int | None = None) -> Champion:
+    """Load a study's champion, or another of its versions.
+
+    Parameters
+    ----------
+    store
+        A folder or `s3://` prefix. By default `ROCKCORE_STORE`, or else `./rockcore-store`.
+    """
+    return Champion.load(History.of(Store(store).checked(), name), version)

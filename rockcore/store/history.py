@@ -1,0 +1,129 @@
+"""A study's versions, champions and held campaigns, folded from its ledger."""
+
+from typing import Any
+
+from rockcore.errors import BadInput, unknown
+from rockcore.names import is_name
+from rockcore.store.catalog import Catalog
+from rockcore.store.ledger import Event, Ledger
+from rockcore.store.objects import Store
+
+
+def study_names(store: Store) -> list[str]:
+    """Those with a version. A run that died before its first leaves only a folder."""
+    return [name for name in store.names("studies") if store.names(f"studies/{name}/history")]
+
+
+class History:
+    """The kinds of event are these.
+
+    `version`
+        A run's model, with the gate's `published` and `reason`.
+    `checked`
+        A run that found its version made already.
+    `promote`, `rollback`
+        A person chose `version`.
+    `hold`
+        Some `rows` of a `campaign` are left out, for a `reason`.
+
+    The first two also say what they saw: `sources` and, from `train`, a new `definition`.
+    """
+
+    def __init__(self, store: Store, name: str) -> None:
+        self.store, self.name = store, name
+        self.ledger = Ledger(store, f"studies/{name}/history")
+
+    @classmethod
+    def of(cls, store: Store, name: str) -> "History":
+        """Of a study that must exist."""
+        if not (is_name(name) and (history := cls(store, name)).versions):
+            raise unknown("study", name, study_names(store))
+        return history
+
+    def _events(self, *kinds: str) -> list[Event]:
+        return [event for event in self.ledger.events if event["kind"] in kinds]
+
+    def latest(self, field: str) -> Any:
+        return next((each[field] for each in reversed(self.ledger.events) if each.get(field)), None)
+
+    @property
+    def versions(self) -> list[Event]:
+        return self._events("version")
+
+    @property
+    def decisions(self) -> list[dict[str, Any]]:
+        """Each thing that was decided, and why."""
+        return [
+            {
+                "time": event["time"],
+                "decision": {True: "publish", False: "refuse"}.get(event.get("published"), event["kind"]),  # type: ignore[arg-type]
+                "version": event.get("version"),
+                "reason": event["reason"],
+            }
+            for event in self._events("version", "promote", "rollback", "hold")
+        ]
+
+    def _champions(self) -> list[int]:
+        """The champion last, after those that a rollback would return to."""
+        stack: list[int] = []
+        for event in self._events("version", "promote", "rollback"):
+            if event["kind"] == "rollback":
+                stack.pop()
+            elif event.get("published", True):
+                stack.append(event["version"])
+        return stack
+
+    @property
+    def champion(self) -> int | None:
+        return next(reversed(self._champions()), None)
+
+    def version(self, number: int | None = None) -> Event:
+        """By default, the champion."""
+        versions = self.versions
+        if number is None and (number := self.champion) is None:
+            raise BadInput(
+                f"Study {self.name!r} has no champion. Version {len(versions)} was refused: "
+                f"{versions[-1]['reason']} To use it anyway, name the version or promote it."
+            )
+        if not 1 <= number <= len(versions):
+            raise BadInput(f"Study {self.name!r} has no version {number}; it has 1 to {len(versions)}.")
+        return versions[number - 1]
+
+    def holds(self, catalog: Catalog, lifted: bool = False) -> list[Event]:
+        """Those in force or, if `lifted`, those that a `restore` has ended."""
+        holds = self._events("hold")
+        return [
+            hold for hold in holds if (catalog.campaigns[hold["campaign"]].restored_at > hold["catalog"]) == lifted
+        ]
+
+    def promote(self, number: int, reason: str = "") -> bool:
+        """Make a version the champion, whatever the gate said. False if it is already."""
+
+        def decide() -> Event | None:
+            if self.version(number)["version"] == self.champion:
+                return None
+            return {"kind": "promote", "version": number, "reason": reason or "Promoted by hand."}
+
+        return self.ledger.append(decide) is not None
+
+    def rollback(self, reason: str = "") -> int:
+        """Return to the champion before this one, and give its number."""
+
+        def decide() -> Event:
+            if len(stack := self._champions()) < 2:
+                raise BadInput(f"Study {self.name!r} has no earlier champion to return to.")
+            why = reason or f"Rolled back from version {stack[-1]} by hand."
+            return {"kind": "rollback", "version": stack[-2], "reason": why}
+
+        event = self.ledger.append(decide)
+        assert event
+        return event["version"]
+
+    def describe(self) -> dict[str, Any]:
+        shown = ("version", "time", "run", "table", "target", "rows", "rmse", "r2", "published", "reason", "field")
+        return {
+            "study": self.name,
+            "champion": self.champion,
+            "versions": [{key: event[key] for key in shown} for event in self.versions],
+            "history": self.decisions,
+        }

@@ -1,0 +1,122 @@
+"""The second half of landing files: one manifest makes a campaign's staged rows visible."""
+
+import hashlib
+from collections import Counter, defaultdict
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from typing import Any
+
+from rockcore.names import digest
+from rockcore.read.sources import Campaign, batches, load
+from rockcore.store.catalog import Catalog
+from rockcore.store.encoding import to_json
+from rockcore.store.files import LandedFile, current_files
+from rockcore.store.ledger import FORMAT, Event
+from rockcore.store.staging import Staged, keep_originals, mapping_of, plan_batches, stage
+
+_MOST_NOTES = 30
+
+
+@dataclass
+class Landed:
+    """What became of a campaign's files.
+
+    Attributes
+    ----------
+    files
+        Every file given, changed or not.
+    fresh
+        Those whose rows are new.
+    event
+        The catalog's event that made them visible, or 0 if nothing changed.
+    """
+
+    campaign: str
+    files: list[LandedFile]
+    fresh: list[LandedFile]
+    flags: dict[str, int] = field(default_factory=dict)
+    event: int = 0
+    withdrawn: bool = False
+
+    @property
+    def refused(self) -> dict[str, str]:
+        return {file.name: file.refused for file in self.files if file.refused}
+
+    def summary(self) -> dict[str, Any]:
+        notes = list(dict.fromkeys(note for file in self.fresh for note in file.notes))
+        more = [f"There are {len(notes) - _MOST_NOTES:,} more notes."] * (len(notes) > _MOST_NOTES)
+        return {
+            "campaign": self.campaign,
+            "files": len({file.name for file in self.files}),
+            "new_files": len({file.name for file in self.fresh}),
+            "rows": dict(_rows(self.fresh)),
+            "flagged": self.flags if self.fresh else {},
+            "refused": self.refused,
+            "notes": notes[:_MOST_NOTES] + more,
+            "withdrawn": self.withdrawn,
+        }
+
+
+def commit(catalog: Catalog, campaign: Campaign, staged: Sequence[Staged], keep_junk: bool = False) -> Landed:
+    """Files of no known format leave no trace if they come alone, unless `keep_junk`."""
+    read = [file for each in staged for file in each.fresh]
+    files = [*read, *(file for each in staged for file in each.unchanged)]
+    flags = sum((Counter(each.flags) for each in staged), Counter())
+    landed = Landed(campaign.name, files, [file for file in read if not file.refused], dict(flags))
+    if not (keep_junk or any(file.format for file in files)):
+        return landed
+    for sources in batches([source for each in staged for source in each.unrecognised]):
+        keep_originals(catalog.store, {hashlib.sha256(content).hexdigest(): content for _, content in load(sources)})
+    listing = to_json({"format": FORMAT, "files": [vars(file) for file in read]})
+    file_list = f"files/{digest(listing)}.json"
+
+    def decide() -> Event | None:
+        catalog.catch_up()
+        state, current = catalog.campaigns.get(campaign.name), current_files(catalog, campaign.name)
+        landed.withdrawn = bool(state and state.withdrawn)
+        given = {file.name for file in files}
+        before = state.refused if state else {}
+        refused = {name: why for name, why in before.items() if name not in given} | landed.refused
+        old = [current[file.slot] for file in landed.fresh if file.slot in current]
+        mapping = asdict(mapping_of(catalog, campaign))
+        same_mapping = state and to_json(state.mapping) == to_json(mapping)
+        if same_mapping and refused == before and [f.reading for f in old] == [f.reading for f in landed.fresh]:
+            return None
+        superseded = defaultdict(list)
+        for file in old:
+            for key in file.parts:
+                superseded[key].append(file.label)
+        rows = _rows(landed.fresh)
+        rows.subtract(_rows(old))
+        catalog.store.put(file_list, listing)
+        return {
+            "kind": "land",
+            "campaign": campaign.name,
+            "mapping": mapping,
+            "file_list": file_list,
+            "files_added": len({f.name for f in landed.fresh} - {f.name for f in current.values()}),
+            "rows_added": dict(rows),
+            "refused": refused,
+            "superseded": superseded,
+            "parts": [part for each in staged for part in each.parts],
+        }
+
+    if event := catalog.ledger.append(decide):
+        landed.event = event["number"]
+    else:
+        landed.fresh = []
+    catalog.catch_up()
+    return landed
+
+
+def land(catalog: Catalog, campaign: Campaign, table: str | None = None, sheet: str | None = None) -> Landed:
+    """Both halves in this process."""
+    planned = plan_batches(catalog, campaign, table, sheet)
+    return commit(catalog, campaign, [stage(catalog.store, batch) for batch in planned])
+
+
+def _rows(files: Sequence[LandedFile]) -> Counter[str]:
+    rows: Counter[str] = Counter()
+    for file in files:
+        rows.update(file.rows)
+    return rows

@@ -1,0 +1,93 @@
+"""A table's current rows, from the parts that the catalog lists."""
+
+from functools import cache, partial
+from itertools import groupby
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from rockcore import schema
+from rockcore.drilling.tables import SOURCES, build
+from rockcore.errors import unknown
+from rockcore.read.align import align_columns
+from rockcore.read.stacking import stack
+from rockcore.store.catalog import EVERYTHING, Catalog, Part, Scope
+from rockcore.schema import CONTENT, own_columns
+from rockcore.study.plain_roles import names_an_id
+
+_PARTS_AT_ONCE = 64
+_WHERE_FROM = [schema.CAMPAIGN, schema.FILE, schema.LINE]
+
+
+class Tables:
+    """The tables within a scope. Each kind of record is fetched once, however many need it."""
+
+    def __init__(self, catalog: Catalog, scope: Scope = EVERYTHING) -> None:
+        self.catalog, self.scope = catalog, scope
+        self.records = cache(partial(read_records, catalog, scope))
+
+    def read(self, name: str, window: int = 5) -> pd.DataFrame:
+        if name in SOURCES:
+            return build(name, self.records, window=window)
+        if name == schema.REJECTED:
+            return self.records(name).reindex(columns=[*_WHERE_FROM, "reason", "text"])
+        if not (frames := read_parts(self.catalog, name, self.scope)):
+            raise unknown("table", name, [*self.catalog.plain_tables(self.scope), *schema.BUILT_IN])
+        return _stack_plain(frames)
+
+
+def read_records(catalog: Catalog, scope: Scope, kind: str) -> pd.DataFrame:
+    frames = read_parts(catalog, kind, scope)
+    return _once(stack(frames, kind)) if frames else pd.DataFrame()
+
+
+def read_parts(catalog: Catalog, table: str, scope: Scope = EVERYTHING) -> list[pd.DataFrame]:
+    """In the order of landing. Neighbouring parts with the same columns come as one frame."""
+    parts, tables = catalog.parts(table, scope), []
+    for start in range(0, len(parts), _PARTS_AT_ONCE):
+        some = parts[start : start + _PARTS_AT_ONCE]
+        contents = catalog.store.get_many([part.key for part in some])
+        tables += [_current(part, content, scope) for part, content in zip(some, contents, strict=True)]
+    alike = groupby((each for each in tables if len(each)), lambda each: each.schema)
+    return [pa.concat_tables(same).to_pandas() for _, same in alike]
+
+
+def _current(part: Part, content: bytes, scope: Scope) -> pa.Table:
+    table = pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+    if part.superseded:
+        table = table.filter(~pc.field(schema.FILE).isin(part.superseded))
+    if part.landing <= scope.since:
+        table = table.filter(pc.field(schema.FILE).isin(scope.origin[part.campaign]))
+    return table
+
+
+def _once(rows: pd.DataFrame) -> pd.DataFrame:
+    """Of files with the same content, only the first counts."""
+    if CONTENT not in rows:
+        return rows
+    file = rows.groupby([schema.CAMPAIGN, schema.FILE], sort=False).ngroup()
+    first = file.groupby(rows[CONTENT]).transform("min")
+    return rows[file == first].drop(columns=CONTENT).reset_index(drop=True)
+
+
+def _stack_plain(frames: list[pd.DataFrame]) -> pd.DataFrame:
+    """Later files take the first one's spelling and unit of a column."""
+    columns: dict[str, None] = {}
+    for at, frame in enumerate(frames):
+        own = align_columns(frame[own_columns(frame)], list(columns), frame[schema.FILE][0], required=False)
+        columns |= dict.fromkeys(own)
+        frames[at] = own.dropna(axis=1, how="all").join(frame[[*_WHERE_FROM, CONTENT]])
+    rows = _once(pd.concat(frames, ignore_index=True)).reindex(columns=[*columns, *_WHERE_FROM])
+    mixed = {name: _one_type(rows[name]) for name in columns if rows[name].dtype == object}
+    ids = pd.util.hash_pandas_object(rows[_WHERE_FROM], index=False)
+    return rows.assign(**mixed, **{schema.ROW_ID: ids})
+
+
+def _one_type(column: pd.Series) -> pd.Series:
+    """For a column of numbers in one file and words in another. A few words are gaps."""
+    numbers = pd.to_numeric(column, errors="coerce")
+    if numbers.count() > column.count() / 2 and not names_an_id(str(column.name)):
+        return numbers.astype(float)
+    return column.astype("str").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)

@@ -12,12 +12,14 @@ from rockcore.errors import BadInput
 from rockcore.read import ags_groups, logs
 from rockcore.read.ags_groups import Row
 from rockcore.read.logs import Contents
+from rockcore.read.units import known_unit
 
 # Point loads are made on other specimens, and scatter: take the median over this distance.
 POINT_LOAD_REACH_M = 1.0
 # A property not measured on the specimen itself comes from the nearest within this distance.
 PROPERTY_REACH_M = 0.5
 
+_GRAVITY_M_S2 = 9.80665
 _TESTS = ("ROCK", "RUCS", "RPLT", "RDEN", "RWCO")
 # By column: the end of its heading in any of those groups, and its unit.
 _MEASURES = {
@@ -93,7 +95,10 @@ def _value(row: Row, heading: str, unit: str = "") -> float:
         value = logs.number(row.cells.get(heading, ""))
     except ValueError:
         return math.nan
-    if unit == "g/cm3":  # labs mislabel these, and no rock leaves the choice in doubt
+    if unit == "g/cm3" and (given := known_unit(row.units.get(heading, ""))) != "lb/ft3":
+        if given == "kN/m3":
+            return value / _GRAVITY_M_S2
+        # Labs mix up kg/m3 and Mg/m3, and no rock leaves the choice in doubt.
         return value / 1000 if value > 100 else value
     if not unit or math.isnan(value):
         return value

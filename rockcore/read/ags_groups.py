@@ -60,7 +60,7 @@ def _records(body: str, line: int) -> Iterator[tuple[int, list[str]]]:
     # A remark may hold a line break, but a stray quote must not swallow the rows after it.
     for piece in _ROW_START.split(body):
         rows = piece.split("\n")
-        reader, read = csv.reader([row + "\n" for row in rows], skipinitialspace=True), 0
+        reader, read = csv.reader([f"{row.rstrip()}\n" for row in rows], skipinitialspace=True), 0
         try:
             for cells in reader:
                 if "".join(cells).strip():

@@ -17,7 +17,7 @@ from rockcore.read.grid import Grid, set_aside
 from rockcore.read.header import REPEAT, UNNAMED
 from rockcore.read.names import bare, common_names, convertible, loose
 from rockcore.read.numbers import decimal_mark
-from rockcore.read.table import misfit, no_data
+from rockcore.read.table import aside_note, misfit, no_data
 from rockcore.read.units import convert, split_unit
 
 
@@ -84,8 +84,14 @@ def read_for_prediction(
     numeric: Sequence[str],
     text: Sequence[str],
     sheet: str | None = None,
+    notes: list[str] | None = None,
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Read a file a part at a time, with a row for each of its rows of data.
+
+    Parameters
+    ----------
+    notes
+        Is given a sentence for whatever was passed over, such as a footnote or another sheet.
 
     Yields
     ------
@@ -99,11 +105,12 @@ def read_for_prediction(
     except OSError as error:
         raise BadInput(f"{name}: {error.strerror}.") from error
     with opened as file:
-        rows, mark = 0, None
+        rows, mark, told = 0, None, [] if notes is None else notes
         for grid, following in pairwise(chain(read_grids(name, file, sheet), [None])):
             assert grid is not None
             found = _match(grid.names, [*numeric, *text], name, required=True)
             _keep_data(name, grid, found, numeric, last=following is None)
+            told += grid.notes
             if not len(grid.lines):
                 continue
             mark = mark if rows and mark == "," else decimal_mark(grid.columns)
@@ -111,6 +118,7 @@ def read_for_prediction(
             columns = {key: Column(name, own, cells[own], grid.lines) for key, own in found.items()}
             inputs = {key: _numbers(columns[key], key, mark) for key in numeric}
             inputs |= {key: columns[key].text() for key in text}
+            told += [note for column in columns.values() for note in column.notes]
             own = {
                 heading: each.to_pandas()
                 for heading, each in cells.items()
@@ -130,7 +138,8 @@ def _keep_data(
         raise misfit(name, grid.misfits[0])
     if grid.format == "parquet":
         return
-    set_aside(grid, labels=set(grid.names) - {found[key] for key in numeric})
+    if aside := set_aside(grid, labels=set(grid.names) - {found[key] for key in numeric}):
+        grid.notes.append(aside_note(name, aside))
     keep = grid.filled() > 0
     # In a file of inputs alone, ",," is a row of gaps, unless it is a run left below the data.
     if len(grid.names) == len(found):

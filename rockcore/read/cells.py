@@ -3,7 +3,8 @@
 import re
 import unicodedata
 from collections import Counter
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
+from functools import lru_cache
 
 import numpy as np
 import pandas as pd
@@ -20,6 +21,7 @@ _ID = re.compile(
 )
 _MEASURES = ("N", "n", "NO")  # a blow count and a gas
 _MAX_LABELS = 1000
+_HEAD = 50
 
 
 @dataclass
@@ -60,8 +62,19 @@ class Column:
             if numeric < seen.total() * (0.3 if unit else 0.7) and not self._few_words(seen):
                 return self._labels()
             values = self.numbers(mark, unit)
-        serial = dates.from_serial(self.name, values)
+        serial = dates.from_serial(values) if dates.DAY_NAME.search(self.name) else None
         return self._whole(values) if serial is None else serial
+
+    def measurements(self, mark: str | None) -> np.ndarray | None:
+        """The values, if they are all plain numbers, and neither ids nor dates."""
+        if 2 * self.cells.null_count > len(self.cells) or _is_id(self.name):
+            return None
+        if numbers.plain_numbers(self.cells[:_HEAD], mark) is None:
+            return None
+        trial = replace(self, notes=[])
+        values = trial.typed(mark)
+        plain = not len(trial.unread) and not trial.notes and values.dtype.kind in "if"
+        return np.asarray(values) if plain else None
 
     def numbers(self, mark: str | None, unit: str | None = None) -> np.ndarray:
         """The column as floats."""
@@ -107,12 +120,11 @@ class Column:
 
     def _ids(self) -> np.ndarray | pd.Series | None:
         """Ids keep their text, unless they are whole numbers that lose nothing as such."""
-        words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", self.name).strip().lower()
-        if words and _ID.fullmatch(words) and self.name not in _MEASURES:
+        if _is_id(self.name):
             if self.cells.null_count or not numbers.matches(self.cells, r"0|[1-9]\d{0,17}").all():
                 return self.text()
             return self.cells.cast(pa.int64()).to_numpy()
-        head = [cell or "0" for cell in self.cells[:50].to_pylist()]
+        head = [cell or "0" for cell in self.cells[:_HEAD].to_pylist()]
         padded = all(map(str.isdecimal, head)) and any(re.match(r"0\d", cell) for cell in head)
         return self.text() if padded else None
 
@@ -150,5 +162,16 @@ class Column:
         first = self.cells[0].as_py() if len(values) else None
         if not first or re.search(r"[.,]\d{1,2}$|[eE]|^0?[.,]", first):
             return values
-        whole = (np.abs(values) < 2**53) & (values == np.rint(values))
-        return values.astype(np.int64) if whole.all() else values
+        return whole_if_all(values)
+
+
+def whole_if_all(values: np.ndarray) -> np.ndarray:
+    """The values as integers, if they all are."""
+    whole = (np.abs(values) < 2**53) & (values == np.rint(values))
+    return values.astype(np.int64) if whole.all() else values
+
+
+@lru_cache(maxsize=4096)
+def _is_id(name: str) -> bool:
+    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip().lower()
+    return bool(words and _ID.fullmatch(words)) and name not in _MEASURES

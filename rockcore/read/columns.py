@@ -1,6 +1,7 @@
 """A user's table as built-in records: samples, holes, rounds or cores."""
 
 from dataclasses import replace
+from datetime import datetime
 from functools import lru_cache
 from pathlib import PurePosixPath
 from typing import Any
@@ -13,7 +14,8 @@ from rockcore import schema
 from rockcore.errors import BadInput, unknown
 from rockcore.read.align import find_column
 from rockcore.read.cells import Column
-from rockcore.read.dates import read_clock
+from rockcore.read.clock import DAY_S
+from rockcore.read.dates import from_serial, read_clock
 from rockcore.read.header import REPEAT
 from rockcore.read.mapping import MAPPING_FILE, Mapping, Rule
 from rockcore.read.names import bare, common_names, convertible
@@ -138,8 +140,19 @@ def _times(source: Column, values: pd.Series, column: str, unit: str | None) -> 
     """A log's seconds or times of day are counted from 1970, which marks them as undated."""
     if values.dtype.kind == "M":
         return values.to_numpy()
-    if column == "time" and values.dtype.kind in "if":
-        since = convert(values.to_numpy(float), unit or "s", "us")
+    if values.dtype.kind in "if" and column != "time":
+        if (days := from_serial(values.to_numpy(float))) is not None:
+            return days
+    elif values.dtype.kind in "if":
+        counted = values.to_numpy(float)
+        # No rig logs every few milliseconds: these are a spreadsheet's fractions of a day.
+        steps = np.diff(np.unique(counted[np.isfinite(counted)]))
+        if not unit and len(steps) and np.median(steps) < 0.005:
+            if (days := from_serial(counted)) is not None:
+                return days
+            if np.nanmax(counted) < 1:
+                counted = np.round(counted * DAY_S)
+        since = convert(counted, unit or "s", "us")
         return np.where(np.abs(since) < 1e17, since, np.nan).round().astype("M8[us]")
     dates = source.dates(unit or "")
     if column == "time" and np.isnat(dates).all():
@@ -151,7 +164,9 @@ def _times(source: Column, values: pd.Series, column: str, unit: str | None) -> 
 def _constant(column: str, value: str) -> pd.Series:
     dtype = float if split_unit(column)[1] else "M8[us]" if column in _DATES else "str"
     try:
-        return pd.Series([value]).astype(dtype)
+        return pd.Series([datetime.fromisoformat(value) if column in _DATES else value]).astype(
+            dtype
+        )
     except (TypeError, ValueError):
         raise BadInput(f"{MAPPING_FILE}: {value!r} is no value for {column}.") from None
 

@@ -15,6 +15,7 @@ _DATE = (
     rf"(?:[T, ]+(?P<clock>{_CLOCK}))?$"
 )
 DATE_NAME = re.compile(r"(?<![a-z])(date|datum|dato|fecha|time|started)", re.IGNORECASE)
+DAY_NAME = re.compile(r"(?<![a-z])(date|datum|dato|fecha)$", re.IGNORECASE)
 # Spreadsheets count days from here; these counts are the years 1954 to 2119.
 _SERIAL_ORIGIN, _SERIAL_DAYS = "1899-12-30", (20_000, 80_000)
 
@@ -31,15 +32,21 @@ def looks_like_date(cell: str, header: str) -> bool:
     )
 
 
-def from_serial(header: str, values: np.ndarray) -> np.ndarray | None:
-    """The dates of a column that is named as dates but holds a spreadsheet's day counts."""
-    if not re.search(r"(?<![a-z])(date|datum|dato|fecha)$", header, re.IGNORECASE):
-        return None
+def from_serial(values: np.ndarray) -> np.ndarray | None:
+    """The dates in a column of a spreadsheet's day counts, or of numbers such as 20240131."""
     days = values[~np.isnan(values)]
-    if not len(days) or days.min() < _SERIAL_DAYS[0] or days.max() > _SERIAL_DAYS[1]:
-        return None
-    dates = pd.to_datetime(values, unit="D", origin=_SERIAL_ORIGIN)
-    return dates.round("s").as_unit("us").to_numpy()
+    if len(days) and _SERIAL_DAYS[0] <= days.min() and days.max() <= _SERIAL_DAYS[1]:
+        dates = pd.to_datetime(values, unit="D", origin=_SERIAL_ORIGIN)
+        return dates.round("s").as_unit("us").to_numpy()
+    if len(days) and days.min() > 19e6 and days.max() < 22e6:
+        read = _from_digits(np.nan_to_num(values))
+        return read if np.isnat(read).sum() == len(values) - len(days) else None
+    return None
+
+
+def _from_digits(yyyymmdd: np.ndarray) -> np.ndarray:
+    digits = pd.Series(yyyymmdd.astype(int)).astype("str")
+    return pd.to_datetime(digits, format="%Y%m%d", errors="coerce").dt.as_unit("us").to_numpy()
 
 
 def read_dates(cells: pa.Array, header: str) -> np.ndarray:
@@ -68,9 +75,8 @@ def read_dates(cells: pa.Array, header: str) -> np.ndarray:
     month = np.where(swapped, a, b)
     day = np.where(year_first, c, np.where(swapped, b, a))
     valid = (year >= 1000) & (month <= 12) & (day <= 31)
-    digits = pd.Series(np.where(valid, year * 10_000 + month * 100 + day, 0).astype(int))
-    days = pd.to_datetime(digits.astype("str"), format="%Y%m%d", errors="coerce")
-    return days.dt.as_unit("us").to_numpy() + read_clock(found[3])
+    days = _from_digits(np.where(valid, year * 10_000 + month * 100 + day, 0))
+    return days + read_clock(found[3])
 
 
 def read_clock(cells: pa.Array) -> np.ndarray:

@@ -31,7 +31,6 @@ def csv_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
     """Read delimited text in blocks of bounded size."""
     blocks = _blocks(name, file)
     first = next(blocks, b"")
-    line = 1
     head = first[:_HEAD_BYTES].decode(errors="ignore").split("\n", 4 * HEAD_ROWS)
     head = [text + "\n" for text in head[: max(len(head) - 1, 1)]]
     if declared := re.fullmatch(r'"?sep=([^"\n])"?\W*', head[0]):
@@ -43,28 +42,34 @@ def csv_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
     except (csv.Error, ValueError) as error:
         raise BadInput(f"{name} is not a table: {error}.") from error
     header = find_header(name, [row for row, _ in rows])
-    line += rows[header.end - 1][1]
+    line = 1 + rows[header.end - 1][1]
     body = [*first.split(b"\n", line - 1), b""][line - 1]
+    notes = header.notes
     for block in chain([body], blocks):
-        grid = _parse(name, block, line, separator, header)
-        grid.notes = [*header.notes]
+        count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
+        limits.check_shape(name, line + count, len(header.names))
+        grid = _parse(block, range(line, line + count), separator, header)
+        grid = grid or _parse_irregular(name, block, line, separator, header)
+        grid.notes, notes = notes, []
         yield grid
-        line += block.count(b"\n")
+        line += count
 
 
 def _blocks(name: str, file: BinaryIO) -> Iterator[bytes]:
     """UTF-8 with plain line ends, cut between rows."""
     start = file.read(4096)
     file.seek(0)
-    controls = len(start) - len(start.translate(None, _CONTROLS))
-    wide = start.startswith((b"\xff\xfe", b"\xfe\xff")) or 3 * start.count(0) > len(start)
-    if _NOT_A_TABLE.match(start) or (not wide and 50 * controls > len(start)):
-        raise BadInput(f"{name} is not a table. Save it as CSV, Excel or Parquet.")
-    if wide:  # UTF-16 cannot be cut at a byte
+    if b"\0" in start:  # UTF-16 cannot be cut at a byte
+        _refuse_unless_table(name, decode(start).encode(errors="replace"))
         file = io.BytesIO(decode(file.read()).encode(errors="replace"))
-    while block := file.read(BLOCK_BYTES) + file.readline():
-        parts, quotes = [block], block.count(b'"')
-        while quotes % 2 and len(parts) < 1000:  # a line break within quotes, or an inch sign
+    else:
+        _refuse_unless_table(name, start)
+    while block := file.read(BLOCK_BYTES):
+        parts = [block, file.readline()]
+        quotes = sum(part.count(b'"') for part in parts if b'"' in part)
+        # An odd quote is a line break within a cell, or an inch sign. Only at the file's end
+        # may a block end in a blank line, since it is then taken for no row.
+        while (quotes % 2 or parts[-1].isspace()) and len(parts) < 1000:
             parts.append(file.readline())
             quotes += parts[-1].count(b'"')
         block = b"".join(parts)
@@ -72,8 +77,14 @@ def _blocks(name: str, file: BinaryIO) -> Iterator[bytes]:
             block = decode(block).encode()
         if b"\r" in block:
             block = block.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
-        block = block.replace(b"\0", b"").removesuffix(b"\x1a")
+        block = (block.replace(b"\0", b"") if b"\0" in block else block).removesuffix(b"\x1a")
         yield block if block.endswith(b"\n") else block + b"\n"
+
+
+def _refuse_unless_table(name: str, start: bytes) -> None:
+    controls = len(start) - len(start.translate(None, _CONTROLS))
+    if _NOT_A_TABLE.match(start) or 50 * controls > len(start):
+        raise BadInput(f"{name} is not a table. Save it as CSV, Excel or Parquet.")
 
 
 def _separator(head: list[str]) -> str:
@@ -88,10 +99,10 @@ def _separator(head: list[str]) -> str:
     return max(_SEPARATORS, key=rows_alike)
 
 
-def _parse(name: str, block: bytes, line: int, separator: str, header: Header) -> Grid:
-    """Parse with Arrow if each line is a row of the header's width."""
-    count = block.rstrip().count(b"\n") + 1
-    limits.check_shape(name, line + count, len(header.names))
+def _parse(block: bytes, lines: range, separator: str, header: Header) -> Grid | None:
+    """Parse with Arrow, if each line is a row of the header's width."""
+    if b'"' in block and f'{separator} "'.encode() in block:
+        return None
     keys = [str(at) for at in range(len(header.names))]
     try:
         table = arrow_csv.read_csv(
@@ -102,15 +113,16 @@ def _parse(name: str, block: bytes, line: int, separator: str, header: Header) -
                 column_types=dict.fromkeys(keys, pa.string()),
                 null_values=["", " "],
                 strings_can_be_null=True,
+                check_utf8=False,
             ),
         )
     except (pa.ArrowInvalid, ValueError):
-        table = None
-    spaced_quotes = b'"' in block and f'{separator} "'.encode() in block
-    if table is None or len(table) != count or spaced_quotes:
-        return _parse_irregular(name, block, line, separator, header)
-    columns = [column.combine_chunks() for column in table.columns]
-    return Grid("csv", header.names, columns, np.arange(line, line + count), header.rows)
+        return None
+    blank_at_end = len(block[-1024:]) - len(block[-1024:].rstrip(b"\n")) - 1
+    if len(table) != len(lines) - blank_at_end:
+        return None
+    columns = [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table]
+    return Grid("csv", header.names, columns, np.arange(len(table)) + lines.start, header.rows)
 
 
 def _parse_irregular(name: str, block: bytes, first: int, separator: str, header: Header) -> Grid:

@@ -6,6 +6,7 @@ from typing import BinaryIO
 
 import numpy as np
 import pyarrow as pa
+import pyarrow.compute as pc
 
 from rockcore.errors import BadInput
 from rockcore.read import limits
@@ -37,25 +38,38 @@ def read_grids(name: str, file: BinaryIO, sheet: str | None) -> Iterator[Grid]:
 
 def _parquet_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
     """Parquet has no lines, so its rows are numbered from 1."""
-    from pyarrow.parquet import ParquetFile
+    from pyarrow.parquet import ParquetFile, read_metadata
 
-    parquet = ParquetFile(file, pre_buffer=False, buffer_size=1024**2)
-    schema, metadata = parquet.schema_arrow, parquet.metadata
+    metadata = read_metadata(file)
+    # Text is stored once and repeated by number, so it is measured before it is spelled out.
+    texts = [each.path for each in metadata.schema if each.physical_type == "BYTE_ARRAY"]
+    parquet = ParquetFile(file, read_dictionary=texts, pre_buffer=False, buffer_size=1024**2)
+    schema = parquet.schema_arrow
     limits.check_shape(name, metadata.num_rows, len(schema))
     unpacked = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
     limits.check(name, unpacked, limits.MAX_UNPACKED_BYTES, "bytes when unpacked")
     names = unique_names([tidy(heading) for heading in schema.names])
     batches = parquet.iter_batches(_BATCH_CELLS // max(len(names), 1), use_threads=False)
-    line = 1
+    line, unpacked = 1, 0
     for batch in batches if metadata.num_rows else [pa.RecordBatch.from_pylist([], schema)]:
         batch.validate(full=True)
+        unpacked += sum(map(_text_bytes, batch.columns))
+        limits.check(name, unpacked, limits.MAX_FILE_BYTES - 1, "bytes of text")
         columns = [_simple(name, *each) for each in zip(names, batch.columns, strict=True)]
         yield Grid("parquet", names, columns, np.arange(line, line + len(batch)))
         line += len(batch)
 
 
+def _text_bytes(cells: pa.Array) -> int:
+    if not pa.types.is_dictionary(cells.type) or pa.types.is_primitive(cells.type.value_type):
+        return 0
+    return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
+
+
 def _simple(name: str, heading: str, cells: pa.Array) -> pa.Array:
     """A Parquet column as integers, floats, times or text."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
     kind = cells.type
     if pa.types.is_nested(kind):
         raise BadInput(f"{name}, column {heading!r}: holds {kind}. Give one value a cell.")

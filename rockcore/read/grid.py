@@ -104,9 +104,10 @@ def _lone_words(grid: Grid, labels: Collection[str]) -> Iterator[int]:
 
 def _summaries(grid: Grid) -> list[int]:
     first = pc.coalesce(*grid.columns[:3]) if grid.columns[0].null_count else grid.columns[0]
-    found = matches(first, _TOTAL)
-    if found.any():  # without a total or a mean, Max is a name and STD a kind of sample
-        found |= matches(first, _SPREAD)
+    # Without a total or a mean, Max is a name and STD a kind of sample.
+    if not matches(first.unique(), _TOTAL).any():
+        return []
+    found = matches(first, f"{_TOTAL}|{_SPREAD}")
     # In a column of labels such as min, mean and max, these are data.
     return np.flatnonzero(found).tolist() if 2 * found.sum() < len(found) else []
 
@@ -116,6 +117,8 @@ def _rows_like(grid: Grid, headings: list[str]) -> list[int]:
     for cells, heading in zip(grid.columns, headings, strict=True):
         if heading and (rows is None or len(rows)):
             pattern = r"[\s\x{feff}]*" + r"\s+".join(map(re.escape, heading.split())) + r"\s*"
+            if rows is None and not matches(cells.unique(), pattern).any():
+                return []
             same = matches(cells if rows is None else cells.take(rows), pattern)
             rows = np.flatnonzero(same) if rows is None else rows[same]
     return [] if rows is None else rows.tolist()

@@ -67,7 +67,7 @@ class Log:
 
 @dataclass(slots=True)
 class Contents:
-    """What one file holds. A hole or core is a dict by column; a rejection is line, reason, text."""
+    """What one file holds. A hole or core is a dict by column; a rejection is line, why, text."""
 
     logs: list[Log] = field(default_factory=list)
     holes: list[dict[str, Any]] = field(default_factory=list)

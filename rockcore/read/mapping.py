@@ -5,7 +5,6 @@ import tomllib
 from collections.abc import Collection
 from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
-from pathlib import PurePosixPath
 from typing import Any
 
 from rockcore import schema
@@ -61,7 +60,7 @@ class Mapping:
     def for_file(self, name: str) -> Rule:
         """All that applies to a file, by its path in the campaign; later patterns win."""
         rule = Rule(constants={key: value for key in _PLACE if (value := getattr(self, key))})
-        paths = name.casefold(), PurePosixPath(name).name.casefold()
+        paths = name.casefold(), name.casefold().rpartition("/")[2]
         for pattern, each in self.files.items():
             wanted = pattern.casefold()
             if any(path == wanted or fnmatchcase(path, wanted) for path in paths):
@@ -75,6 +74,8 @@ def _rule(pattern: str, given: Any) -> Rule:
     where = f'files."{pattern}"'
     given = _section(given, where, ("table", "sheet", "columns", "constants", *_PLACE))
     table, sheet = (_text(key, given[key]) if key in given else None for key in ("table", "sheet"))
+    if table and table.casefold() in schema.RECORDS:
+        table = table.casefold()
     known = schema.COLUMNS.get(table or "", _KNOWN)
     constants = _section(given.get("constants", {}), f"{where}.constants", known)
     constants |= {key: given[key] for key in _PLACE if key in given}

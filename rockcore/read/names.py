@@ -68,7 +68,8 @@ _COMMON_NAMES = {
 def loose(heading: str) -> str:
     """A heading without its letter case, spacing and punctuation."""
     folded = unicodedata.normalize("NFKC", heading).casefold()
-    return re.sub(r"[\W_]+", "", folded) or folded
+    parts = re.split(r"(?<=\d)[.,_](?=\d)", folded)  # a 1.5 mm sieve is not a 15 mm one
+    return ".".join(re.sub(r"[\W_]+", "", part) for part in parts) or folded
 
 
 def bare(heading: str) -> str:

@@ -31,6 +31,7 @@ _QUALIFIED = re.compile(
     r"([<>≤≥~≈=(]+|ca?\.|approx\.?|about)? ?[+-]?[\d.,]+ ?([)*?+-]+|[<>±].*| [a-zA-Z%/\d]+)?"
 )
 _SAMPLE = 500
+_COMMA_TO_POINT = bytes.maketrans(b",", b".")
 
 
 @dataclass
@@ -96,12 +97,15 @@ def decimal_mark(columns: Iterable[pa.Array]) -> str | None:
 def plain_numbers(cells: pa.Array, mark: str | None) -> np.ndarray | None:
     """The quick way, for a column of nothing but finite numbers and empty cells."""
     if pa.types.is_string(cells.type):
-        if mark not in (".", "") and pc.any(pc.match_substring(cells, ".")).as_py():
-            return None
         if any(cell and cell != cell.strip() for cell in cells[:2].to_pylist()):
             cells = pc.utf8_trim_whitespace(cells)
-        if mark == ",":
-            cells = pc.replace_substring(cells, ",", ".")
+        if mark not in (".", ""):
+            gaps, offsets, text = cells.buffers()
+            if b"." in (text := bytes(text or b"")):
+                return None
+            if mark:  # all cells at once, which is several times as fast as Arrow's replace
+                buffers = [gaps, offsets, pa.py_buffer(text.translate(_COMMA_TO_POINT))]
+                cells = pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
     try:
         cells[:8].cast(pa.float64(), safe=False)  # a cast that fails is slow on many cells
         values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)

@@ -11,12 +11,13 @@ import pyarrow as pa
 
 from rockcore import schema
 from rockcore.errors import BadInput
-from rockcore.read.cells import Column
+from rockcore.read.cells import Column, whole_if_all
 from rockcore.read.files import read_grids
-from rockcore.read.grid import Aside, Grid, set_aside
+from rockcore.read.grid import Aside, set_aside
 from rockcore.read.header import UNNAMED
 from rockcore.read.names import bare
 from rockcore.read.numbers import decimal_mark
+from rockcore.read.units import split_unit
 
 _LISTED = 20
 
@@ -43,13 +44,16 @@ class Table:
     format: str
     unread: list[tuple[int, str, str]] = field(default_factory=list)
 
-    def list_unread(self, column: Column) -> None:
+    def list_unread(self, *parts: Column) -> None:
         """Keep, and tell of, the cells of a column that became gaps."""
-        self.notes += column.notes
-        if len(column.unread):
-            lines = column.lines[column.unread].tolist()
-            texts = column.cells.take(column.unread).cast(pa.string()).to_pylist()
-            cells = [(line, column.name, text) for line, text in zip(lines, texts, strict=True)]
+        cells = []
+        for column in parts:
+            self.notes += column.notes
+            if len(column.unread):
+                lines = column.lines[column.unread].tolist()
+                texts = column.cells.take(column.unread).cast(pa.string()).to_pylist()
+                cells += [(at, column.name, text) for at, text in zip(lines, texts, strict=True)]
+        if cells:
             self.unread += cells
             listed = _some([f"line {line} {text[:40]!r}" for line, _, text in cells])
             self.notes.append(
@@ -64,8 +68,7 @@ class Table:
         self.rejected = pd.concat([self.rejected, added]).sort_values(
             schema.LINE, ignore_index=True
         )
-        listed = _some([f"line {line} {text[:40]!r} ({reason})" for line, reason, text in aside])
-        self.notes.append(f"{name}: set aside {listed}.")
+        self.notes.append(aside_note(name, aside))
 
 
 def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
@@ -85,35 +88,89 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
     0    A       61.5      3
     1    B        NaN      4
     """
-    grid = _whole_grid(name, content, sheet)
-    if grid.format != "parquet":
-        grid.keep(grid.filled() > 0)
-    if len(grid.misfits) > len(grid.lines):
-        raise misfit(name, grid.misfits[0])
-    aside = sorted(grid.misfits + set_aside(grid))
-    if not len(grid.lines):
+    parts: dict[str, _Parts] = {}
+    lines, notes, mark = [], [], None
+    misfits: list[Aside] = []
+    aside: list[Aside] = []
+    for grid in read_grids(name, io.BytesIO(content), sheet):
+        if grid.format != "parquet":
+            grid.keep(grid.filled() > 0)
+        misfits += grid.misfits
+        aside += set_aside(grid)
+        notes += grid.notes
+        if len(grid.lines):
+            mark = mark if lines else decimal_mark(grid.columns)
+            lines.append(grid.lines)
+            for heading, cells in zip(grid.names, grid.columns, strict=True):
+                column = Column(name, heading, cells, grid.lines)
+                parts.setdefault(heading, _Parts(mark, grid.format)).add(column)
+    if len(misfits) > sum(map(len, lines)) + len(aside):
+        raise misfit(name, misfits[0])
+    if not lines:
         raise no_data(name)
 
-    table = Table(_no_rows(), _no_rows().copy(), grid.notes, grid.format)
-    table.reject(name, aside)
-    mark = decimal_mark(grid.columns)
+    table = Table(_no_rows(), _no_rows().copy(), notes, grid.format)
+    table.reject(name, sorted(misfits + aside))
     columns = {}
     for heading in grid.names:
-        # Letting go of each column's text keeps a large file from being held twice.
-        column = Column(name, heading, grid.columns.pop(0), grid.lines)
-        if column.cells.null_count == len(grid.lines) and heading.startswith(UNNAMED):
-            continue
-        is_text = grid.format == "parquet" and pa.types.is_string(column.cells.type)
-        columns[heading] = column.text() if is_text else column.typed(mark)
-        table.list_unread(column)
+        each = parts.pop(heading)  # so that a large file is never held twice
+        if not (heading.startswith(UNNAMED) and each.is_empty()):
+            columns[heading] = each.finish(table)
     if len(columns) == 1 and grid.format == "csv" and isinstance(*columns.values(), pd.Series):
         raise BadInput(
             f"{name} is not a table: it has one column, of text. "
             "Separate columns with commas, semicolons or tabs."
         )
     _refuse_second_table(name, table, grid.names)
-    table.rows = pd.DataFrame(columns | {schema.LINE: grid.lines}, copy=False)
+    table.rows = pd.DataFrame(columns | {schema.LINE: np.concatenate(lines)}, copy=False)
     return table
+
+
+@dataclass
+class _Parts:
+    """A column as its parts come. It waits as text, unless the first part is plainly numbers."""
+
+    mark: str | None
+    format: str
+    waiting: list[Column] = field(default_factory=list)
+    numbers: list[np.ndarray] = field(default_factory=list)
+
+    def add(self, column: Column) -> None:
+        """Take the next part."""
+        if not self.numbers and len(self.waiting) == 1 and self.format == "csv":
+            first = self.waiting[0]
+            if (values := first.measurements(self.mark)) is not None:
+                self.numbers, self.waiting = [values], []
+        if self.numbers:
+            self.numbers.append(column.numbers(self.mark, split_unit(column.name)[1]))
+        if not self.numbers or len(column.unread) or column.notes:
+            self.waiting.append(column)
+
+    def is_empty(self) -> bool:
+        """Whether no cell holds anything."""
+        return not self.numbers and all(c.cells.null_count == len(c.cells) for c in self.waiting)
+
+    def finish(self, table: Table) -> np.ndarray | pd.Series:
+        """The whole column. The table is told of the cells that could not be read."""
+        if self.numbers:
+            table.list_unread(*self.waiting)
+            values = np.concatenate(self.numbers)
+            return whole_if_all(values) if self.numbers[0].dtype.kind == "i" else values
+        column = self.waiting[0]
+        if len(self.waiting) > 1:
+            cells = pa.concat_arrays([each.cells for each in self.waiting])
+            lines = np.concatenate([each.lines for each in self.waiting])
+            column, self.waiting = Column(column.source, column.name, cells, lines), []
+        is_text = self.format == "parquet" and pa.types.is_string(column.cells.type)
+        typed = column.text() if is_text else column.typed(self.mark)
+        table.list_unread(column)
+        return typed
+
+
+def aside_note(name: str, aside: list[Aside]) -> str:
+    """Tell of rows that are left out."""
+    listed = _some([f"line {line} {text[:40]!r} ({reason})" for line, reason, text in aside])
+    return f"{name}: set aside {listed}."
 
 
 def no_data(name: str) -> BadInput:
@@ -139,17 +196,6 @@ def _refuse_second_table(name: str, table: Table, headings: list[str]) -> None:
             f"{name}, line {min(lines)}: a second header, which differs from the first. "
             "Save each table as a file or sheet of its own."
         )
-
-
-def _whole_grid(name: str, content: bytes, sheet: str | None) -> Grid:
-    grid, *others = read_grids(name, io.BytesIO(content), sheet)
-    if others:
-        grid.lines = np.concatenate([each.lines for each in (grid, *others)])
-        grid.misfits += [row for each in others for row in each.misfits]
-        for at in range(len(grid.names)):
-            parts = [each.columns.pop(0) for each in others]
-            grid.columns[at] = pa.concat_arrays([grid.columns[at], *parts])
-    return grid
 
 
 @cache

@@ -69,7 +69,7 @@ _SPELLINGS = {
     "lbf.ft": "ft.lb ft.lbf lb.ft ft-lb ft-lbf ftlb", "1/s": "/s s-1", "1/min": "/min min-1",
 }  # fmt: skip
 _ALIASES = {alias: unit for unit, aliases in _SPELLINGS.items() for alias in aliases.split()}
-# Without brackets these are more often words: `ucs_min`, `Bearing N`, `water in`.
+# Without brackets these are more often words: `ucs_min`, `Bearing N`.
 _ALSO_WORDS = {"min", "N", "t", "l", "h", "day", "fraction", "us", "rad"}
 
 

@@ -1,46 +1,57 @@
 """Excel workbooks, old and new."""
 
 import re
-import zlib
+import warnings
+from functools import reduce
 from typing import Any, BinaryIO
-from zipfile import BadZipFile, ZipFile
+from zipfile import ZipFile
 
 import numpy as np
-from python_calamine import CalamineError, CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
+from python_calamine import CalamineWorkbook, SheetTypeEnum, SheetVisibleEnum
 
 from rockcore.errors import BadInput, unknown
-from rockcore.read import limits
+from rockcore.read import limits, zips
 from rockcore.read.grid import Grid, text_columns
 from rockcore.read.header import HEAD_ROWS, find_header
 from rockcore.read.numbers import AMBIGUOUS
 
-_CELL = rb'<(?:\w+:)?c r="([A-Z]{%s})(\d{%s})"[^>/]*>'
+# A row or cell beyond row 9,999 or column Z, unless it is only formatted.
+_FAR = re.compile(
+    rb"""<(?:\w+:)?(?:c|row)\s(?:[^<>]*?\s)?r\s*=\s*["'](?=[A-Za-z]{2}|[A-Za-z]?\d{5})"""
+    rb"([A-Za-z]{0,9})(\d{1,18})[^<>]*(?<!/)>(?=\s*<(?:\w+:)?(?:[vif]|c(?![^<>]*\sr\s*=)))"
+)
+_PERCENT_STYLE = re.compile(rb'numFmtId="(9|10)"|formatCode="[^"]*0\s?%')
+
+Cells = list[list[Any]]
 
 
 def sheet_grid(name: str, file: BinaryIO, sheet: str | None) -> Grid:
     """Read the named sheet, or else the first that is more than a cover note."""
     try:
-        if file.read(2) == b"PK":
-            _check_size(name, file)
+        has_percent = file.read(2) == b"PK" and _inspect(name, file)
         file.seek(0)
         sheets = _load(name, file, sheet)
+        sizes = {
+            title: sum(len(row) - row.count("") for row in rows)
+            for title, (rows, _) in sheets.items()
+        }
+        if not any(sizes.values()):
+            what = name if sheet is None else f"{name}: sheet {sheet!r}"
+            raise BadInput(f"{what} is empty. Save or export it again.")
+        chosen = next(title for title, size in sizes.items() if 5 * size >= max(sizes.values()))
+        if has_percent:
+            _show_percent(file, chosen, sheets[chosen][0])
     except BadInput:
         raise
     except BaseException as error:
-        damage = CalamineError, BadZipFile, zlib.error, ValueError, EOFError, RuntimeError, OSError
-        # A panic in the Rust reader is no Exception, and its class cannot be imported.
-        if not isinstance(error, damage) and type(error).__name__ != "PanicException":
+        # The readers fail on damage in many ways. A panic in the Rust one is no Exception, and
+        # its class cannot be imported.
+        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
             raise
         raise BadInput(
             f"{name} is damaged, locked by a password or no Excel workbook ({error}). "
             "Save it again."
         ) from error
-    sizes = {
-        title: sum(len(row) - row.count("") for row in rows) for title, (rows, _) in sheets.items()
-    }
-    if not any(sizes.values()):
-        raise BadInput(f"{name} is empty. Save or export it again.")
-    chosen = next(title for title, size in sizes.items() if 5 * size >= max(sizes.values()))
     grid = _grid(name, *sheets[chosen])
     if others := [title for title, size in sizes.items() if size and title != chosen]:
         grid.notes.append(
@@ -50,27 +61,46 @@ def sheet_grid(name: str, file: BinaryIO, sheet: str | None) -> Grid:
     return grid
 
 
-def _check_size(name: str, file: BinaryIO) -> None:
-    """A sheet is loaded as a full rectangle, so one far cell can ask for all the memory."""
+def _inspect(name: str, file: BinaryIO) -> bool:
+    """Refuse a workbook that is too large, and say whether it shows any cell as a percentage.
+
+    A sheet is loaded as a full rectangle, so one far cell can ask for all the memory.
+    """
     with ZipFile(file) as archive:
         limits.check_zip(name, archive, limits.MAX_WORKBOOK_UNPACKED_BYTES)
         if "xl/workbook.xml" not in archive.namelist():
             raise BadInput(f"{name} is not an Excel workbook. Save it as .xlsx or CSV.")
-        for member in archive.namelist():
-            if re.fullmatch(r"xl/worksheets/[^/]*\.xml", member):
-                xml = archive.read(member)
-                wide = {found[1] for found in re.finditer(_CELL % (b"2,3", b"1,9"), xml)}
-                columns = max((int(letters, 36) for letters in wide), default=0)
-                columns = sum(
-                    (int(digit, 36) - 9) * 26**power
-                    for power, digit in enumerate(reversed(np.base_repr(columns or 35, 36)))
+        has_percent = False
+        for member in archive.infolist():
+            if member.filename == "xl/styles.xml":
+                formats = re.sub(
+                    rb"(?s)<cellStyleXfs.*</cellStyleXfs>", b"", zips.unpack(archive, member)
                 )
-                long = re.finditer(_CELL % (b"1,3", b"5,12"), xml)
-                rows = max((int(found[2]) for found in long), default=1)
+                has_percent = bool(_PERCENT_STYLE.search(formats))
+            elif "sheet" in member.filename.lower():
+                rows, letters = 1, {b"Z"}
+                for found in _FAR.finditer(zips.unpack(archive, member)):
+                    rows = max(rows, int(found[2]))
+                    letters.add(found[1].upper())
+                columns = max(reduce(lambda n, at: 26 * n + at - 64, each, 0) for each in letters)
                 limits.check_shape(name, rows, columns, limits.MAX_SHEET_CELLS)
+    return has_percent
 
 
-def _load(name: str, file: BinaryIO, sheet: str | None) -> dict[str, tuple[list[list[Any]], Any]]:
+def _show_percent(file: BinaryIO, title: str, cells: Cells) -> None:
+    """A cell that shows 12.6% holds 0.126, and only its format tells. Write it as it is shown."""
+    from openpyxl import load_workbook
+
+    with warnings.catch_warnings(action="ignore"):
+        sheet = load_workbook(file, read_only=True, data_only=True)[title]
+        shown = sheet.iter_rows(1, len(cells), 1, len(cells[0]))
+        for row, formatted in zip(cells, shown, strict=False):
+            for at, (value, cell) in enumerate(zip(row, formatted, strict=True)):
+                if type(value) in (int, float) and re.search(r"0\s?%", cell.number_format or ""):
+                    row[at] = _text(float(f"{100 * value:.14g}"), True) + "%"
+
+
+def _load(name: str, file: BinaryIO, sheet: str | None) -> dict[str, tuple[Cells, Any]]:
     """The cells and merged ranges of the named sheet, or of all visible ones."""
     book = CalamineWorkbook.from_filelike(file)
     found = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
@@ -87,23 +117,25 @@ def _load(name: str, file: BinaryIO, sheet: str | None) -> dict[str, tuple[list[
     }
 
 
-def _grid(name: str, values: list[list[Any]], merged: Any) -> Grid:
+def _grid(name: str, values: Cells, merged: Any) -> Grid:
+    filled = {at: row for at, row in enumerate(values) if row.count("") < len(row)}
     # Beside numbers typed as text with commas, a true 1.234 must not pass for a thousand.
     commas = any(
         isinstance(cell, str) and re.fullmatch(r"[-\d. ]+,\d+", cell)
-        for row in values
+        for row in filled.values()
         for cell in row
     )
-    rows = [[_text(cell, commas) for cell in row] for row in values]
-    top = next((at for at, row in enumerate(rows) if any(row)), 0)
-    header = find_header(name, rows[top : top + HEAD_ROWS])
-    start = top + header.end
+    rows = {at: [_text(cell, commas) for cell in row] for at, row in filled.items()}
+    top = min(rows)
+    header = find_header(name, [rows.get(at, []) for at in range(top, top + HEAD_ROWS)])
+    rows = {at: row for at, row in rows.items() if at >= top + header.end}
     for (first, column), (last, _) in merged:  # one hole or rock type written beside many rows
-        if start <= first < len(rows) and column < len(rows[first]):
-            for row in rows[first + 1 : last + 1]:
-                row[column] = rows[first][column]
-    columns = text_columns(rows[start:], len(header.names))
-    grid = Grid("excel", header.names, columns, np.arange(start, len(rows)) + 1, header.rows)
+        if first in rows and column < len(rows[first]):
+            for at in range(first + 1, min(last + 1, len(values))):
+                if at in rows:
+                    rows[at][column] = rows[first][column]
+    columns = text_columns(list(rows.values()), len(header.names))
+    grid = Grid("excel", header.names, columns, np.array(list(rows), int) + 1, header.rows)
     grid.notes = header.notes
     grid.keep(grid.filled() > 0)
     return grid

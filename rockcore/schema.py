@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable
 
+from rockcore.names import as_name
+
 # Where a row came from. The underscore keeps these apart from a user's own columns.
 CAMPAIGN = "_campaign"
 FILE = "_file"
@@ -15,7 +17,8 @@ CONTENT = "_content"
 RECORDS = ("samples", "holes", "rounds", "cores")
 REJECTED = "rejected"
 # Tables that are made from the records when they are read.
-DERIVED = ("df", "sdf", "ddf", "unmatched")
+DATASETS = ("df", "sdf", "ddf")
+DERIVED = (*DATASETS, "unmatched")
 BUILT_IN = (*RECORDS, *DERIVED, REJECTED, "predictions")
 
 # Ids are text, and repeat: a hole is known by all three. An unknown site or round is "".
@@ -59,6 +62,11 @@ COLUMNS = {
 
 # `source` in a hole's record. Where several describe one hole, the later here is believed.
 HOLE_SOURCES = ("plan", "log", "as_drilled", "table")
+
+
+def plain_table_name(text: str) -> str:
+    name = as_name(text)
+    return f"{name}_table" if name.casefold() in BUILT_IN else name
 
 
 def own_columns(columns: Iterable[str]) -> list[str]:

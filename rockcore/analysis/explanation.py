@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.analysis import describe, metrics, sensitivity
-from rockcore.analysis.evaluation import Results
+from rockcore.analysis.results import Results
 from rockcore.arrays import Floats
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.intervals import FEW_GROUPS

@@ -1,16 +1,20 @@
 """Each split's blend, and the scores of every family over the splits."""
 
-from collections.abc import Iterator, Mapping
+from collections.abc import Mapping
 from dataclasses import dataclass, replace
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rockcore.analysis import metrics, rate_factor
-from rockcore.arrays import Floats
+from rockcore.analysis.searches import search_rows
+from rockcore.analysis.sensitivity import probe_scores
+from rockcore.arrays import Floats, Ints
 from rockcore.learn.blend import blend_weights
 from rockcore.learn.calibration import calibrate
 from rockcore.learn.splits import FOLDS, Split
+from rockcore.packing import stored
 from rockcore.study.definition import Study
 from rockcore.study.protocol import Fold, Outcome
 from rockcore.study.snapshot import Snapshot
@@ -18,83 +22,85 @@ from rockcore.study.snapshot import Snapshot
 BLEND = "blend"
 CONFIDENCE = 0.9
 Outcomes = Mapping[Split, Mapping[str, Outcome]]
+Rows = list[dict[str, Any]]
 
 
-@dataclass(frozen=True)
-class Blended:
-    """A split with the outcome of each leaderboard row, and the blend's held-out intervals."""
-
-    fold: Fold
-    outcomes: dict[str, Outcome]
-    weights: dict[str, float]
-    bounds: Floats
-
-
-def blend_splits(snapshot: Snapshot, study: Study, outcomes: Outcomes) -> Iterator[Blended]:
-    """The recipe's last step, as `assemble` takes it, on predictions in place of members."""
-    columns = study.rate_factor and rate_factor.find_columns(snapshot, study.rate_factor)
-    for split, of_families in outcomes.items():
-        if split.kind == "final":
-            continue
-        fold = Fold.of(snapshot, split, study)
-        training = fold.training
-        parts = {
-            part: np.array([getattr(outcome, part) for outcome in of_families.values()])
-            for part in ("out_of_fold", "held", "trained", "probed")
-        }
-        weights = blend_weights(parts["out_of_fold"], training.y)
-        blend = Outcome(**{part: weights @ rows for part, rows in parts.items()}, trials=[], details={}, member=None)
-        intervals = calibrate(training.x, training.y, blend.out_of_fold, training.groups, training.seed)
-        rows = {**of_families, BLEND: blend}
-        if columns:
-            baseline = rate_factor.predict_by_rate_factor(snapshot, columns, fold.trained)
-            trained = baseline[fold.trained][fold.scored]
-            rows[rate_factor.NAME] = replace(blend, held=baseline[fold.held], trained=trained, probed=np.empty(0))
-        bounds = intervals.around(blend.held, fold.held_x, CONFIDENCE)
-        yield Blended(fold, rows, dict(zip(of_families, weights.tolist(), strict=True)), bounds)
-
-
+@stored
 @dataclass(frozen=True)
 class HeldOut:
-    """What a split predicted for its held-out rows."""
+    """What each leaderboard row predicted for some held-out rows, and the blend's intervals."""
 
-    split: Split
-    rows: np.ndarray
+    rows: Ints
     predicted: dict[str, Floats]
     bounds: Floats
 
     @classmethod
-    def of(cls, blended: Blended) -> "HeldOut":
-        predicted = {name: outcome.held for name, outcome in blended.outcomes.items()}
-        return cls(blended.fold.split, blended.fold.held, predicted, blended.bounds)
-
-    @classmethod
-    def pooled(cls, parts: list["HeldOut"]) -> "HeldOut":
+    def pooled(cls, splits: list["Scored"]) -> "HeldOut":
+        parts = [split.held for split in splits]
         predicted = {name: np.concatenate([part.predicted[name] for part in parts]) for name in parts[0].predicted}
         rows, bounds = np.concatenate([part.rows for part in parts]), np.concatenate([part.bounds for part in parts])
-        return cls(parts[0].split, rows, predicted, bounds)
+        return cls(rows, predicted, bounds)
 
 
-def training_scores(blended: Blended) -> list[dict[str, object]]:
-    fold = blended.fold
-    y = fold.training.y[fold.scored]
-    return [
-        {"family": name, "repeat": fold.split.number, "rows": "training", **metrics.measure(y, outcome.trained)}
-        for name, outcome in blended.outcomes.items()
-    ]
+@stored
+@dataclass(frozen=True)
+class Scored:
+    """All that is kept of a split. `tables` has its rows of the run's tables, by name."""
+
+    kind: str
+    number: int
+    held: HeldOut
+    weights: dict[str, float]
+    tables: dict[str, Rows]
 
 
-def held_out_scores(repeats: list[HeldOut], y: Floats) -> list[dict[str, object]]:
+def score_splits(snapshot: Snapshot, study: Study, outcomes: Outcomes) -> list[Scored]:
+    return [_score(Fold.of(snapshot, split, study), study, fits) for split, fits in outcomes.items()]
+
+
+def _score(fold: Fold, study: Study, fits: Mapping[str, Outcome]) -> Scored:
+    """The recipe's last step, as `assemble` takes it, on predictions in place of members."""
+    training, split = fold.training, fold.split
+    parts = {
+        part: np.array([getattr(outcome, part) for outcome in fits.values()])
+        for part in ("out_of_fold", "held", "trained", "probed")
+    }
+    weights = blend_weights(parts["out_of_fold"], training.y)
+    blend = Outcome(**{part: weights @ rows for part, rows in parts.items()}, trials=[], details={}, member=None)
+    intervals = calibrate(training.x, training.y, blend.out_of_fold, training.groups, training.seed)
+    board = {**fits, BLEND: blend}
+    if columns := study.rate_factor and rate_factor.find_columns(fold.snapshot, study.rate_factor):
+        baseline = rate_factor.predict_by_rate_factor(fold.snapshot, columns, fold.trained)
+        trained = baseline[fold.trained][fold.scored]
+        board[rate_factor.NAME] = replace(blend, held=baseline[fold.held], trained=trained, probed=np.empty(0))
+    predicted = {name: outcome.held for name, outcome in board.items()}
+    held = HeldOut(fold.held, predicted, intervals.around(blend.held, fold.held_x, CONFIDENCE))
+    tables = _repeat_rows(fold, board) | search_rows(split, fits) if split.kind == "repeat" else {}
+    return Scored(split.kind, split.number, held, dict(zip(fits, weights.tolist(), strict=True)), tables)
+
+
+def _repeat_rows(fold: Fold, board: Mapping[str, Outcome]) -> dict[str, Rows]:
+    scores: Rows = []
+    sensitivity: Rows = []
+    for name, outcome in board.items():
+        place = {"family": name, "repeat": fold.split.number}
+        scores.append({**place, "rows": "training", **metrics.measure(fold.training.y[fold.scored], outcome.trained)})
+        if name != "mean" and len(outcome.probed):
+            sensitivity += [place | row for row in probe_scores(fold.probes, outcome.probed, fold.snapshot.y[fold.held])]
+    return {"scores": scores, "sensitivity": sensitivity}
+
+
+def held_out_scores(repeats: list[Scored], y: Floats) -> Rows:
     """A row for each family and repeat. R² and r² are those of the repeat's round of five."""
-    rows: list[dict[str, object]] = []
+    rows: Rows = []
     for start in range(0, len(repeats), FOLDS):
         round_ = HeldOut.pooled(repeats[start : start + FOLDS])
         for name, predicted in round_.predicted.items():
             of_round = metrics.measure(y[round_.rows], predicted)
             for repeat in repeats[start : start + FOLDS]:
-                scores = metrics.measure(y[repeat.rows], repeat.predicted[name])
+                scores = metrics.measure(y[repeat.held.rows], repeat.held.predicted[name])
                 scores |= {metric: of_round[metric] for metric in metrics.POOLED}
-                rows.append({"family": name, "repeat": repeat.split.number, "rows": "held_out", **scores})
+                rows.append({"family": name, "repeat": repeat.number, "rows": "held_out", **scores})
     return rows
 
 

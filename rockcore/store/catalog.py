@@ -126,6 +126,10 @@ class Catalog:
         """Changes whenever the rows of these stored tables may have."""
         return digest([(p.key, p.superseded) for name in tables for p in self.parts(name, scope)])
 
+    def has_lifted(self, hold: Event) -> bool:
+        """Whether the campaign was restored after a study held it."""
+        return self.campaigns[hold["campaign"]].restored_at > hold["catalog"]
+
     def withdraw(self, name: str) -> bool:
         """Take a campaign's rows out of every table. False if it was out already."""
 

@@ -21,13 +21,14 @@ class Champion:
     version: int
     table: str
     target: str
+    window: int
     model: Model
 
     @classmethod
     def load(cls, history: History, version: int | None = None) -> "Champion":
         event = history.version(version)
         model = Run(history.store, history.name, event["run"]).model
-        return cls(history.name, event["version"], event["table"], event["target"], model)
+        return cls(history.name, event["version"], event["table"], event["target"], event["window"], model)
 
     @property
     def inputs(self) -> list[str]:

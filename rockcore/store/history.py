@@ -4,7 +4,6 @@ from typing import Any
 
 from rockcore.errors import BadInput, unknown
 from rockcore.names import is_name
-from rockcore.store.catalog import Catalog
 from rockcore.store.ledger import Event, Ledger
 from rockcore.store.objects import Store
 
@@ -56,7 +55,7 @@ class History:
         return [
             {
                 "time": event["time"],
-                "decision": {True: "publish", False: "refuse"}.get(event.get("published"), event["kind"]),  # type: ignore[arg-type]
+                "decision": ("publish" if event["published"] else "refuse") if "published" in event else event["kind"],
                 "version": event.get("version"),
                 "reason": event["reason"],
             }
@@ -89,12 +88,17 @@ class History:
             raise BadInput(f"Study {self.name!r} has no version {number}; it has 1 to {len(versions)}.")
         return versions[number - 1]
 
-    def holds(self, catalog: Catalog, lifted: bool = False) -> list[Event]:
-        """Those in force or, if `lifted`, those that a `restore` has ended."""
-        holds = self._events("hold")
-        return [
-            hold for hold in holds if (catalog.campaigns[hold["campaign"]].restored_at > hold["catalog"]) == lifted
-        ]
+    @property
+    def holds(self) -> list[Event]:
+        return self._events("hold")
+
+    @property
+    def held(self) -> dict[str, str]:
+        """Why the latest run left out each campaign that it did."""
+        return next((event["held"] for event in reversed(self._events("version", "checked"))), {})
+
+    def hold(self, campaign: str, reason: str, **what: Any) -> None:
+        self.ledger.append(lambda: {"kind": "hold", "campaign": campaign, "reason": reason, **what})
 
     def promote(self, number: int, reason: str = "") -> bool:
         """Make a version the champion, whatever the gate said. False if it is already."""
@@ -120,7 +124,7 @@ class History:
         return event["version"]
 
     def describe(self) -> dict[str, Any]:
-        shown = ("version", "time", "run", "table", "target", "rows", "rmse", "r2", "published", "reason", "field")
+        shown = ("version", "time", "run", "table", "target", "rows", "rmse", "r2", "coverage", "published", "reason", "field")
         return {
             "study": self.name,
             "champion": self.champion,

@@ -12,7 +12,7 @@ from rockcore.store.catalog import Catalog
 from rockcore.store.encoding import to_json
 from rockcore.store.files import LandedFile, current_files
 from rockcore.store.ledger import FORMAT, Event
-from rockcore.store.staging import Staged, keep_originals, mapping_of, plan_batches, stage
+from rockcore.store.staging import Staged, keep_originals, mapping_of
 
 _MOST_NOTES = 30
 
@@ -107,12 +107,6 @@ def commit(catalog: Catalog, campaign: Campaign, staged: Sequence[Staged], keep_
         landed.fresh = []
     catalog.catch_up()
     return landed
-
-
-def land(catalog: Catalog, campaign: Campaign, table: str | None = None, sheet: str | None = None) -> Landed:
-    """Both halves in this process."""
-    planned = plan_batches(catalog, campaign, table, sheet)
-    return commit(catalog, campaign, [stage(catalog.store, batch) for batch in planned])
 
 
 def _rows(files: Sequence[LandedFile]) -> Counter[str]:

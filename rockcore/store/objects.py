@@ -32,6 +32,10 @@ class Store:
         else:
             raise BadInput("A store is a folder or s3://BUCKET/PREFIX, with no keys in the address.")
 
+    def __reduce__(self) -> tuple[type, tuple[str]]:
+        # Only the address travels to a worker, which has its own keys.
+        return Store, (self.url,)
+
     def checked(self) -> "Store":
         """Say in one message why the store cannot be used, if it cannot."""
         if self.is_local:

@@ -12,7 +12,7 @@ import pandas as pd
 from rockcore import schema
 from rockcore.drilling.clean import flag_samples
 from rockcore.errors import BadInput
-from rockcore.names import as_name, checked_name, digest
+from rockcore.names import checked_name, digest
 from rockcore.read.align import align_columns
 from rockcore.read.formats import read_files
 from rockcore.read.mapping import Mapping, Rule
@@ -55,11 +55,6 @@ class Staged:
     parts: list[dict[str, Any]] = field(default_factory=list)
     flags: dict[str, int] = field(default_factory=dict)
     unrecognised: list[SourceFile] = field(default_factory=list)
-
-
-def plain_table_name(text: str) -> str:
-    name = as_name(text)
-    return f"{name}_table" if name.casefold() in schema.BUILT_IN else name
 
 
 def check_destination(table: str) -> None:
@@ -113,7 +108,7 @@ def stage(store: Store, batch: Batch) -> Staged:
     for name, content in load(batch.files):
         rule = batch.mapping.for_file(name)
         file = LandedFile(name, hashlib.sha256(content).hexdigest(), digest(vars(rule)))
-        for earlier in batch.known[name]:
+        for earlier in batch.known.get(name, []):
             asked = (rule.table or batch.table, batch.sheet if earlier.format == "excel" else None)
             alike = earlier.format not in TABLE_FORMATS or asked == (earlier.table, earlier.sheet)
             if alike and earlier.reading[:2] == file.reading[:2]:
@@ -162,7 +157,7 @@ def _in_tables(file: LandedFile, reading: Reading, batch: Batch) -> list[LandedF
     ]
     return [
         replace(file, table=table, rows={key or table: count for key, count in file.rows.items()}, parts=[])
-        for table in alike or [plain_table_name(PurePosixPath(file.name).stem)]
+        for table in alike or [schema.plain_table_name(PurePosixPath(file.name).stem)]
     ]
 
 

@@ -1,6 +1,6 @@
 """A table's current rows, from the parts that the catalog lists."""
 
-from functools import cache, partial
+from functools import cache, lru_cache, partial
 from itertools import groupby
 
 import pandas as pd
@@ -27,8 +27,9 @@ class Tables:
     def __init__(self, catalog: Catalog, scope: Scope = EVERYTHING) -> None:
         self.catalog, self.scope = catalog, scope
         self.records = cache(partial(read_records, catalog, scope))
+        self.read = lru_cache(maxsize=1)(self._read)
 
-    def read(self, name: str, window: int = 5) -> pd.DataFrame:
+    def _read(self, name: str, window: int = 5) -> pd.DataFrame:
         if name in SOURCES:
             return build(name, self.records, window=window)
         if name == schema.REJECTED:

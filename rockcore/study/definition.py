@@ -36,6 +36,7 @@ class Study(Recipe):
     inputs: list[str] = Field([], description="The inputs. By default, all that are fit to be.")
     ignore: list[str] = Field([], description="Columns to leave out of the default inputs.")
     logs_only: bool = Field(False, description="Use only the 8, 24 or 28 columns of the dataset.")
+    window: int = Field(5, ge=3, le=1000, description="Samples in each sliding window of `ddf`.")
     group: str = Field("", description="The column whose rows are held out together, or `none`.")
     likely_groups: list[str] = Field([], description="Columns to group by, if the table has one.")
     repeats: int = Field(30, ge=2, le=1000, description="Held-out evaluations of the whole recipe.")

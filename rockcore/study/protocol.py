@@ -11,34 +11,13 @@ import pandas as pd
 from rockcore.arrays import Floats, Ints
 from rockcore.learn.model import Member, read_values
 from rockcore.learn.recipe import Training, fit_family, prepare
-from rockcore.learn.splits import AHEAD_STEPS, FOLDS, Split
+from rockcore.learn.splits import Split
 from rockcore.packing import stored
 from rockcore.study.definition import Study
-from rockcore.study.grouping import IDENTICAL
 from rockcore.study.probes import Probes
 from rockcore.study.snapshot import Snapshot
 
-_MOST_ROWS_A_BLOCK = 5_000
 _MOST_TRAINING_ROWS_SCORED = 1_000
-
-
-def plan_blocks(snapshot: Snapshot, study: Study, repeats_only: bool = False) -> list[list[Split]]:
-    """All splits, in blocks that are each a task for each family. Workers play no part."""
-    kinds = [[Split("repeat", number) for number in range(study.repeats)]]
-    if not repeats_only:
-        # Where nearly every row is its own group, the repeats are row-wise already.
-        if snapshot.groups.max() + 1 < (0.9 if snapshot.roles.grouped_by == IDENTICAL else 1) * len(snapshot.y):
-            kinds.append([Split("row_wise", number) for number in range(FOLDS)])
-        ahead = [Split("ahead", number) for number in range(AHEAD_STEPS)]
-        kinds.append([split for split in ahead if _can_fit(snapshot, split)])
-        kinds.append([Split("final")])
-    size = int(np.clip(_MOST_ROWS_A_BLOCK // len(snapshot.y), 1, FOLDS))
-    return [splits[start : start + size] for splits in kinds for start in range(0, len(splits), size)]
-
-
-def _can_fit(snapshot: Snapshot, split: Split) -> bool:
-    trained, held = snapshot.sides(split, 0)
-    return bool(held.any()) and len(np.unique(snapshot.groups[trained])) >= 3
 
 
 @dataclass(frozen=True)

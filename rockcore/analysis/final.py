@@ -1,0 +1,36 @@
+"""The fits on all rows: the version's model, and how each family came to its part in it."""
+
+from collections.abc import Mapping
+
+import numpy as np
+import pandas as pd
+
+from rockcore.analysis.results import Results
+from rockcore.analysis.searches import CURVES, search_rows
+from rockcore.learn.model import Model
+from rockcore.learn.recipe import assemble
+from rockcore.learn.splits import Split
+from rockcore.study.definition import Study
+from rockcore.study.protocol import Fold, Outcome
+from rockcore.study.snapshot import Snapshot
+
+FINAL = Split("final")
+
+
+def final_model(snapshot: Snapshot, study: Study, fits: Mapping[str, Outcome]) -> Model:
+    members = [outcome.member for outcome in fits.values() if outcome.member]
+    out_of_fold = np.array([outcome.out_of_fold for outcome in fits.values()])
+    return assemble(Fold.of(snapshot, FINAL, study).training, members, out_of_fold)
+
+
+def describe_final(fits: Mapping[str, Outcome]) -> Results:
+    curves = [
+        (name, curve, step, loss)
+        for name, outcome in fits.items()
+        for curve in CURVES
+        for step, loss in enumerate(outcome.details.get(curve, []))
+    ]
+    tables = {f"final_{name}": pd.DataFrame(rows) for name, rows in search_rows(FINAL, fits).items()}
+    tables["curves"] = pd.DataFrame(curves, columns=["family", "curve", "step", "loss"])
+    notes = [f"{name}: {each.details['note'].rstrip('.')}." for name, each in fits.items() if "note" in each.details]
+    return Results({"notes": notes}, tables)

@@ -1,0 +1,119 @@
+"""What tasks pass to each other: references into the store, never rows."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+
+from rockcore.learn.splits import Split
+from rockcore.names import digest
+from rockcore.store.objects import Store
+from rockcore.store.runs import Run, load_snapshot
+from rockcore.study.definition import Study
+from rockcore.study.snapshot import Roles, Snapshot
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A stored snapshot, and the study as it applies to that snapshot's table."""
+
+    store: Store
+    name: str
+    study: Study
+
+    @property
+    def snapshot(self) -> Snapshot:
+        return _cached_snapshot(self.store.url, self.name)
+
+
+@lru_cache(maxsize=2)
+def _cached_snapshot(store: str, name: str) -> Snapshot:
+    return load_snapshot(Store(store), name)
+
+
+@dataclass(frozen=True)
+class FitJob:
+    """One family on a block of splits. Its outcomes go to `key`."""
+
+    dataset: Dataset
+    family: str
+    splits: list[Split]
+    key: str
+    is_done: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.family} on {self.dataset.study.table}, {spelled(self.splits)}"
+
+
+@dataclass(frozen=True)
+class ScoreJob:
+    """The blend on a block of splits, from all the `fits` that have any of them."""
+
+    dataset: Dataset
+    splits: list[Split]
+    fits: list[FitJob]
+
+    @property
+    def name(self) -> str:
+        return f"{self.dataset.study.table}, {spelled(self.splits)}"
+
+    @property
+    def key(self) -> str:
+        rate_factor = self.dataset.study.model_dump(include={"rate_factor"})
+        name = digest([fit.key for fit in self.fits], spelled(self.splits), rate_factor)
+        return f"{self.fits[0].key.rpartition('/')[0]}/scores-{name}.safetensors"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run, worked out.
+
+    Attributes
+    ----------
+    definition, is_new
+        The key of the study's definition, and whether this run makes it the current one.
+    catalog, sources
+        How many of the catalog's events the run saw, and a key for those that matter to it.
+    data
+        A key for the rows and the study, but not the code.
+    datasets
+        The study's own first, then those that it is compared on. Empty if there is nothing to do.
+    held
+        Why each campaign that is left out is.
+    """
+
+    store: Store
+    study: Study
+    definition: str
+    is_new: bool
+    catalog: int
+    sources: str
+    held: dict[str, str]
+    newly_held: list[str]
+    data: str = ""
+    code: str = ""
+    roles: Roles | None = None
+    rows: int = 0
+    groups: int = 0
+    campaigns: list[str] = field(default_factory=list)
+    datasets: list[Dataset] = field(default_factory=list)
+    fits: list[FitJob] = field(default_factory=list)
+    blocks: list[tuple[Dataset, list[Split]]] = field(default_factory=list)
+
+    def run(self, failed: dict[str, str]) -> Run:
+        names = [dataset.name for dataset in self.datasets]
+        return Run(self.store, self.study.name, digest(self.data, self.code, names, sorted(failed)))
+
+    def score_job(self, dataset: Dataset, splits: list[Split], failed: dict[str, str]) -> ScoreJob:
+        fits = [
+            fit
+            for fit in self.fits
+            if fit.dataset.name == dataset.name and fit.family not in failed and set(fit.splits) & set(splits)
+        ]
+        return ScoreJob(dataset, splits, sorted(fits, key=lambda fit: self.study.family_names().index(fit.family)))
+
+
+def spelled(splits: list[Split]) -> str:
+    first, last = splits[0], splits[-1]
+    kind = first.kind.replace("_", "-")
+    numbers = f" {first.number + 1}" + f"-{last.number + 1}" * (last != first)
+    return kind + numbers * (kind != "final")

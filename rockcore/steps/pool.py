@@ -1,0 +1,75 @@
+"""Worker processes on this machine. Fitting is bound by Python, so threads would not do."""
+
+import multiprocessing
+import os
+import signal
+import threading
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from multiprocessing.connection import wait
+from typing import Any, TypeVar
+
+from rockcore.errors import RockcoreError
+
+Result = TypeVar("Result")
+ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+
+
+def worker_count() -> int:
+    cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
+    return int(os.environ.get("ROCKCORE_WORKERS") or cores or 1)
+
+
+class _Pool:
+    def __init__(self) -> None:
+        self._lock = threading.Lock()
+        self._executor: ProcessPoolExecutor | None = None
+        self._stopped = False
+
+    def warm(self, modules: Sequence[str] = ()) -> ProcessPoolExecutor:
+        """Begin importing `modules`, once, in the process that workers are forked from."""
+        with self._lock:
+            if self._stopped:
+                raise RockcoreError("The run was stopped.")
+            if self._executor is None:
+                os.environ.update(ONE_THREAD)
+                can_fork = "forkserver" in multiprocessing.get_all_start_methods()
+                context = multiprocessing.get_context("forkserver" if can_fork else "spawn")
+                if can_fork:
+                    from multiprocessing import forkserver
+
+                    forkserver.set_forkserver_preload(list(modules))
+                    forkserver.ensure_running()
+                self._executor = ProcessPoolExecutor(worker_count(), context, _follow_parent)
+            return self._executor
+
+    def run(self, step: Callable[..., Result], *arguments: Any) -> Result:
+        executor = self.warm([step.__module__])
+        try:
+            return executor.submit(step, *arguments).result()
+        except BrokenExecutor:  # a worker was killed; the task's retry gets new ones
+            with self._lock:
+                self._executor = None if self._executor is executor else self._executor
+            if self._stopped:
+                raise RockcoreError("The run was stopped.") from None
+            raise
+
+    def stop(self) -> None:
+        """End running steps at once. What they had finished is in the store."""
+        self._stopped = True
+        for worker in multiprocessing.active_children():
+            worker.kill()
+
+
+def _follow_parent() -> None:
+    """Leave Ctrl-C to the parent, and do not outlive it."""
+    signal.signal(signal.SIGINT, signal.SIG_IGN)
+
+    def watch() -> None:
+        wait([parent.sentinel] if (parent := multiprocessing.parent_process()) else [])
+        os._exit(1)
+
+    threading.Thread(target=watch, daemon=True).start()
+
+
+POOL = _Pool()

@@ -1,0 +1,26 @@
+"""Whether anything that a study draws on has changed, told from the ledgers alone."""
+
+from rockcore import schema
+from rockcore.names import digest
+from rockcore.store.catalog import Catalog
+from rockcore.store.definitions import Definition
+from rockcore.store.history import History, study_names
+from rockcore.store.objects import Store
+
+
+def sources_key(catalog: Catalog, definition: Definition, history: History) -> str:
+    table = definition.study.table
+    stored = schema.RECORDS if table in schema.BUILT_IN else (table,)
+    lifted = [hold["number"] for hold in history.holds if catalog.has_lifted(hold)]
+    return digest(definition.key, catalog.fingerprint(stored, definition.scope), lifted)
+
+
+def changed_studies(store: Store, name: str | None = None) -> list[str]:
+    """Of all studies, or of that one."""
+    catalog, changed = Catalog(store), []
+    for each in [name] if name else study_names(store):
+        history = History.of(store, each)
+        definition = Definition.load(store, history.latest("definition"))
+        if sources_key(catalog, definition, history) != history.latest("sources"):
+            changed.append(each)
+    return changed

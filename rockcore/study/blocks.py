@@ -1,0 +1,37 @@
+"""A run's splits, cut into blocks that each make a task. The number of workers plays no part."""
+
+from itertools import groupby
+
+import numpy as np
+
+from rockcore.learn.splits import AHEAD_STEPS, FOLDS, Split
+from rockcore.study.definition import Study
+from rockcore.study.grouping import IDENTICAL
+from rockcore.study.snapshot import Snapshot
+
+# Rows × splits of a task that lasts about a second: long beside its overhead, short beside a run.
+_ROWS_A_BLOCK = 1_500
+_CLOSED_FORMS = {"mean": 30, "linear": 30}
+
+
+def planned_splits(snapshot: Snapshot, study: Study, repeats_only: bool = False) -> list[Split]:
+    splits = [Split("repeat", number) for number in range(study.repeats)]
+    if repeats_only:
+        return splits
+    # Where nearly every row is its own group, the repeats are row-wise already.
+    if snapshot.groups.max() + 1 < (0.9 if snapshot.roles.grouped_by == IDENTICAL else 1) * len(snapshot.y):
+        splits += [Split("row_wise", number) for number in range(FOLDS)]
+    ahead = [Split("ahead", number) for number in range(AHEAD_STEPS)]
+    return [*splits, *(split for split in ahead if _can_fit(snapshot, split)), Split("final")]
+
+
+def in_blocks(splits: list[Split], rows: int, family: str = "") -> list[list[Split]]:
+    cheapness = _CLOSED_FORMS.get(family, 1)
+    size = int(np.clip(cheapness * _ROWS_A_BLOCK // rows, 1, cheapness * FOLDS))
+    kinds = [list(same) for _, same in groupby(splits, lambda split: split.kind)]
+    return [kind[start : start + size] for kind in kinds for start in range(0, len(kind), size)]
+
+
+def _can_fit(snapshot: Snapshot, split: Split) -> bool:
+    trained, held = snapshot.sides(split, 0)
+    return bool(held.any()) and len(np.unique(snapshot.groups[trained])) >= 3

@@ -75,10 +75,11 @@ def cross_validate(method: str, table: pd.DataFrame) -> dict[str, Any]:
             model = FITS[method](rows[~held], target, folder)
             times["fit_s"].append(cpu_s() - start)
             predicted[held] = model.predict(inputs)
-            if method == "autogluon":
+            if method == "autogluon" and fold == 0:
                 model.persist()  # as its manual advises for quick answers
                 many = inputs.sample(100_000, replace=True, random_state=0, ignore_index=True)
-                for name, sample, calls in (("one_row_s", many[:1], 5), ("many_rows_s", many, 1)):
+                for name, sample, calls in (("one_row_s", many[:1], 20), ("many_rows_s", many, 1)):
+                    model.predict(many[:1])
                     start = cpu_s()
                     for _ in range(calls):
                         model.predict(sample)

@@ -3,7 +3,6 @@
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.drilling.columns import (
     FLOW,
@@ -15,7 +14,8 @@ from rockcore.drilling.columns import (
     texts,
     times,
 )
-from rockcore.drilling.runs import by_group, nearest, run_numbers, starts, step
+from rockcore.drilling.ids import copy_numbers
+from rockcore.drilling.runs import blocks, by_group, nearest, run_numbers, starts, step
 
 # A sample takes the first reason that applies.
 IMPOSSIBLE = "impossible value"
@@ -37,10 +37,13 @@ _HIGHEST = dict.fromkeys(KNOWN_CHANNELS, 600.0) | {
 }
 _DEEPEST_M = 5000.0
 _SENTINELS = (999.0, 999.9, 999.25, 9999.0, 99999.0)
-LONGEST_FILLED_GAP = 2  # rows
+_LONGEST_FILLED_GAP = 2  # rows
+# Below this, a percussion gauge shows its own noise: the hammer is off.
+_HAMMER_ON_BAR = 20.0
 _STOP_MARGIN_M = 0.095
 _PAUSE_S = 10.0
 _DISAGREES = 3.0  # times
+_BLOCK_ROWS = 50_000
 
 
 def flag_samples(samples: pd.DataFrame) -> pd.DataFrame:
@@ -48,11 +51,24 @@ def flag_samples(samples: pd.DataFrame) -> pd.DataFrame:
 
     Each log is judged on its own rows alone, so a batch may hold any whole logs in any order.
     """
-    if samples.empty:
-        return samples.assign(flag=texts(samples, "flag"))
-    names = ("log_id", schema.CAMPAIGN, schema.FILE, *schema.HOLE_KEY)
-    keys = [name for name in names if name in samples]
-    log = samples.groupby(keys, dropna=False, sort=False).ngroup().to_numpy()
+    log, reason = copy_numbers(samples), np.zeros(len(samples), np.int64)
+    judged = samples.filter(["depth_m", "time", "event", *KNOWN_CHANNELS])
+    for rows in filter(len, blocks(log, _BLOCK_ROWS)):
+        reason[rows] = _reasons(judged.iloc[rows], log[rows] - log[rows[0]])
+    flag = pd.array([*REASONS, ""], dtype="str").take(reason)
+    given = texts(samples, "flag")
+    return samples.assign(flag=given.where(given != "", flag))
+
+
+def short_gaps(missing: Mask, log: Ints) -> tuple[Mask, Ints, Ints]:
+    """The missing readings that can be interpolated, and the readings either side of each row."""
+    before, after = nearest(~missing, log)
+    bridged = (before >= 0) & (after >= 0) & (after - before <= _LONGEST_FILLED_GAP + 1)
+    return missing & bridged, before, after
+
+
+def _reasons(samples: pd.DataFrame, log: Ints) -> Ints:
+    """Each sample's place in `REASONS`, or one past the last if it is sound."""
     depth = numbers(samples, "depth_m").to_numpy()
     seconds = (times(samples, "time") - pd.Timestamp(0)).dt.total_seconds().to_numpy()
     channels = {
@@ -78,9 +94,7 @@ def flag_samples(samples: pd.DataFrame) -> pd.DataFrame:
         marked[rows],
     )
     reason[rows] = np.select([impossible[rows], *found], [0, 2, 3, 4, 5, 6], len(REASONS))
-    flag = pd.array([*REASONS, ""], dtype="str").take(reason)
-    given = texts(samples, "flag")
-    return samples.assign(flag=given.where(given != "", flag))
+    return reason
 
 
 def _drilling_order(rows: Ints, log: Ints, depth: Floats, seconds: Floats) -> Ints:
@@ -110,6 +124,7 @@ def _judge(
     # A spreadsheet may have cut the times to whole minutes.
     tick_s = np.where(by_group(~(seconds % 60 > 0), log, "all"), 60.0, 1.0)
     full_percussion = by_group(percussion, log, "median")
+    full_percussion = np.where(full_percussion >= _HAMMER_ON_BAR, full_percussion, np.nan)
 
     unsettled = by_group(percussion < 0.8 * full_percussion, log, "cummin") & (depth <= 0.5)
     collaring = unsettled | (depth < np.minimum(0.3, 0.15 * by_group(depth, log, "max")))
@@ -140,9 +155,7 @@ def _long_gaps(log: Ints, values: Floats) -> Mask:
     missing = np.isnan(values)
     if missing.all() or not missing.any():
         return np.zeros(len(log), bool)
-    before, after = nearest(~missing, log)
-    bridged = (before >= 0) & (after >= 0) & (after - before <= LONGEST_FILLED_GAP + 1)
-    return missing & ~bridged & (by_group(missing, log, "mean") < 0.5)
+    return missing & ~short_gaps(missing, log)[0] & (by_group(missing, log, "mean") < 0.5)
 
 
 def _stuck(log: Ints, values: Floats, advance_m: Floats) -> Mask:
@@ -157,9 +170,10 @@ def _stuck(log: Ints, values: Floats, advance_m: Floats) -> Mask:
         return suspect
     other_steps = np.bincount(log)[log] - 1 - repeats
     other_repeats = np.bincount(log, ~starts(run))[log] - repeats
-    chance = other_steps * ((other_repeats + 0.5) / (other_steps + 1)) ** repeats
+    repeating = (other_repeats + 0.5) / (other_steps + 1)
+    unlikely = (other_steps >= 3) & (repeating < 0.5) & (other_steps * repeating**repeats < 1e-3)
     length_m = np.bincount(run, np.where(starts(run), 0, advance_m))[run]
-    return suspect & (other_steps >= 3) & (chance < 1e-3) & (length_m >= 0.2)
+    return suspect & unlikely & (length_m >= 0.2)
 
 
 def _wrong_rate(log: Ints, needed_s: Floats, took_s: Floats, tick_s: Floats) -> Mask:

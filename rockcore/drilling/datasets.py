@@ -20,12 +20,16 @@ def summarise(sound: pd.DataFrame, group: Ints, statistics: Sequence[str]) -> pd
     Means are by length drilled. With no `statistics`, they keep their channels' own names.
     """
     channels = channels_of(sound)
-    values = sound[[*channels, *made.VARIANCES.values(), made.LOG_DEPTH]].astype(float)
-    weights = values.notna().mul(sound["_weight"], axis=0)
-    means = (values * weights).groupby(group).sum() / weights.groupby(group).sum()
+    weight, sums, lengths = sound["_weight"].to_numpy(), {}, {}
+    for name in (*channels, *made.VARIANCES.values(), made.LOG_DEPTH):
+        weighted = sound[name].to_numpy(float) * weight
+        known = ~np.isnan(weighted)
+        sums[name] = np.bincount(group, np.where(known, weighted, 0))
+        lengths[name] = np.bincount(group, known * weight)
+    means = (pd.DataFrame(sums) / pd.DataFrame(lengths))[np.bincount(group) > 0]
     if not statistics:
         return means
-    grouped = values[channels].groupby(group)
+    grouped = sound[channels].astype(float).groupby(group)
     found = {each: means if each == "mean" else grouped.agg(each) for each in statistics}
     named = {f"{name}_{each}": found[each][name] for name in channels for each in statistics}
     return pd.concat([pd.DataFrame(named), means.drop(columns=channels)], axis=1)

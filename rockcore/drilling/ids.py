@@ -1,5 +1,6 @@
 """Make the ids in logs and records agree, so that joins can compare them as they stand."""
 
+import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -7,23 +8,32 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rockcore import schema
+from rockcore.arrays import Ints
 from rockcore.drilling.columns import numbers, texts
 
 HOLE = list(schema.HOLE_KEY)
 ROUND = HOLE[:2]
+# The rows of one landing of one log share these.
+COPY = ["log_id", schema.CAMPAIGN, schema.FILE, *HOLE]
+
+
+def copy_numbers(records: pd.DataFrame) -> Ints:
+    """Number the landings of logs from 0, in the order that they first appear."""
+    keys = [name for name in COPY if name in records]
+    if not keys:
+        return np.zeros(len(records), np.int64)
+    return records.groupby(keys, dropna=False, sort=False).ngroup().to_numpy()
 
 
 def match_key(ids: pd.Series) -> pd.Series:
     """Ids without what varies between typists: letter case, spaces, leading zeros and ".0"."""
+
+    def plain(name: str) -> str:
+        name = re.sub(r"^(\d+)\.0*$", r"\1", " ".join(name.casefold().split()))
+        return re.sub(r"(^|[^\d.])0+(\d)", r"\1\2", name)
+
     codes, names = pd.factorize(ids.astype("str").fillna(""))
-    names = (
-        names.str.casefold()
-        .str.replace(r"\s+", " ", regex=True)
-        .str.strip()
-        .str.replace(r"^(\d+)\.0*$", r"\1", regex=True)
-        .str.replace(r"(^|[^\d.])0+(\d)", r"\1\2", regex=True)
-    )
-    return pd.Series(names.take(codes), index=ids.index)
+    return pd.Series(pd.array([plain(name) for name in names], "str").take(codes), ids.index)
 
 
 def row_ids(frame: pd.DataFrame, ids: Sequence[str], *others: object) -> NDArray[np.uint64]:
@@ -84,6 +94,8 @@ def align(records: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
 
 def _only_fit(rows: pd.DataFrame, places: pd.DataFrame, on: str) -> pd.DataFrame:
     """The site and round of the one place that shares `on` with a row, at no other site."""
+    if rows.empty:
+        return rows
     asking = rows[["site", on]].reset_index()
     places = places[[*ROUND, on]].drop_duplicates()
     # Two places to a site are enough to show that there is no single one.
@@ -97,10 +109,10 @@ def _only_fit(rows: pd.DataFrame, places: pd.DataFrame, on: str) -> pd.DataFrame
 def _rounds_by_chainage(keys: pd.DataFrame) -> None:
     """A log that knows its round only by section takes the id of the record at that chainage."""
     records = keys[(keys["kind"] == "rounds") & (keys["round"] != "")].dropna(subset="chainage_m")
-    section = numbers(keys, "round")
-    by_section = keys["round"][keys["logged"] & (section == keys["chainage_m"])]
-    asking = keys["round"].isin(by_section[~by_section.isin(records["round"])])
-    found = _only_fit(keys.assign(chainage_m=section)[asking], records, "chainage_m")
+    logs = keys[keys["logged"] & keys["chainage_m"].notna()]
+    by_section = logs["round"][numbers(logs, "round") == logs["chainage_m"]]
+    asking = keys[keys["round"].isin(by_section[~by_section.isin(records["round"])])]
+    found = _only_fit(asking.assign(chainage_m=numbers(asking, "round")), records, "chainage_m")
     keys.loc[found.index, "round"] = found["round"]
 
 
@@ -117,6 +129,8 @@ def _sites(keys: pd.DataFrame) -> None:
     Logs with no site never join logs that have one: they may be another tunnel's.
     """
     in_round, has_site = keys["round"] != "", keys["site"] != ""
+    if has_site.all() or not has_site.any():
+        return
     place = keys.assign(
         named=keys["site"].where(has_site),
         logged_here=keys["logged"] & has_site,

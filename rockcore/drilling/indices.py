@@ -126,12 +126,12 @@ class DrillIndices:
     def fit(cls, frame: pd.DataFrame) -> "DrillIndices | None":
         """Fit on training rows. Returns None if they have no penetration rate."""
         frame = frame.iloc[:: len(frame) // _MOST_ROWS + 1]
-        wanted = dict.fromkeys([*(_column(frame, name) for name in _READ), "rig", "boom"])
-        needs = [name for name in wanted if name in frame and frame[name].notna().any()]
+        read = fit_columns(frame)
+        ids = [name for name in read if name in schema.HOLE_KEY]
+        needs = [name for name in read if name not in ids and frame[name].notna().any()]
         readings = _readings(frame[needs])
         if np.isnan(readings[made.RATE]).all():
             return None
-        ids = [name for name in schema.HOLE_KEY if name in frame]
         hole = frame.groupby(ids, dropna=False).ngroup() if ids else np.arange(len(frame))
         baselines = {}
         for labels in _rigs(frame[needs]):
@@ -160,6 +160,12 @@ class DrillIndices:
             found = {"specific_energy_mpa": _absolute(own), **self.baselines[label].indices(own)}
             indices[rows] = np.column_stack([found[name] for name in self.names])
         return indices
+
+
+def fit_columns(frame: pd.DataFrame) -> list[str]:
+    """All the columns that `DrillIndices.fit` reads: those it may need, and the holes' ids."""
+    wanted = [*(_column(frame, name) for name in _READ), "rig", "boom", *schema.HOLE_KEY]
+    return [name for name in dict.fromkeys(wanted) if name in frame]
 
 
 def _column(frame: pd.DataFrame, name: str) -> str:

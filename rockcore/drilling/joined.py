@@ -8,46 +8,71 @@ import pandas as pd
 from rockcore import schema
 from rockcore.drilling import logs, records
 from rockcore.drilling.columns import numbers, texts, times
-from rockcore.drilling.ids import HOLE, ROUND, align, in_order
+from rockcore.drilling.ids import COPY, HOLE, ROUND, align, copy_numbers, in_order
 from rockcore.drilling.pairing import middle_depth, pair_cores, positions
 from rockcore.drilling.records import fill, look_up
+from rockcore.drilling.runs import starts
 from rockcore.drilling.stretches import stretches
 
-WHERE_FROM = [schema.CAMPAIGN, schema.FILE, schema.LINE]
+_FILE = [schema.CAMPAIGN, schema.FILE]
+WHERE_FROM = [*_FILE, schema.LINE]
 # A hole's record and its round's may both give these, and they are not the same quantity.
 _AMOUNTS = ("explosives_kg", "overbreak_m3", "planned_volume_m3", "excavated_volume_m3")
 
 
-def _tidy(frame: pd.DataFrame) -> pd.DataFrame:
-    """Drop the empty columns and the empty texts that stacking many files leaves."""
-    words = frame.select_dtypes(["str", "object", "category"]).columns
-    blanked = {name: texts(frame, name).where(lambda each: each != "") for name in words}
-    frame = frame.assign(**blanked).dropna(axis=1, how="all").reset_index(drop=True)
-    frame = frame.drop(columns=schema.ROW_ID, errors="ignore")
-    return frame.assign(
-        **{name: texts(frame, name) for name in WHERE_FROM[:2]},
-        **{schema.LINE: numbers(frame, schema.LINE).fillna(0).astype(int)},
-    )
+def _tidy(frame: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
+    """Drop the empty columns and texts that stacking many files leaves; `labels` keep theirs."""
+    frame = frame.reset_index(drop=True)
+    columns = {name: texts(frame, name) for name in labels}
+    columns[schema.LINE] = numbers(frame, schema.LINE).fillna(0).astype(int)
+    for name in frame.columns.difference([*columns, schema.ROW_ID], sort=False):
+        column = frame[name]
+        if column.dtype.kind == "O":
+            column = column.astype("str").mask(column == "")
+        if column.notna().any():
+            columns[name] = column
+    return pd.DataFrame(columns, copy=False)
 
 
 class Joined:
-    """Raw records by kind, any of which may be absent, and what is made of them."""
+    """Raw records by kind, any of which may be absent, and what is made of them.
+
+    Samples are many, so they carry the number of their `_copy` of a log in place of its ids.
+    `raw["samples"]` has the ids, in a row for each copy that counts.
+    """
 
     def __init__(self, raw: dict[str, pd.DataFrame]) -> None:
-        raw = {kind: _tidy(raw.get(kind, pd.DataFrame())) for kind in schema.RECORDS}
-        for kind in ("samples", "holes"):
-            frame = raw[kind]
-            raw[kind] = logs.first_copies(frame.assign(**{n: texts(frame, n) for n in HOLE}))
+        raw = {kind: raw.get(kind, pd.DataFrame()) for kind in schema.RECORDS}
+        samples, copy = raw["samples"], copy_numbers(raw["samples"])
+        self._readings = _tidy(samples.drop(columns=COPY, errors="ignore"), ["flag"])
+        self._readings["_copy"] = copy
+        firsts = np.unique(copy, return_index=True)[1]
+        raw["samples"] = samples.filter([*COPY, "chainage_m"]).iloc[firsts]
+        for kind, frame in raw.items():
+            logged = kind in ("samples", "holes")
+            raw[kind] = logs.first_copies(_tidy(frame, COPY)) if logged else _tidy(frame, _FILE)
         self.raw = align(raw)
+
+    def named(self, samples: pd.DataFrame) -> pd.DataFrame:
+        """Give samples back the ids of their logs."""
+        return fill(samples, self.raw["samples"][COPY].loc[samples["_copy"].to_numpy()])
+
+    @cached_property
+    def _ordered(self) -> pd.DataFrame:
+        return logs.order_samples(self._readings, self.raw["samples"])
+
+    @cached_property
+    def _firsts(self) -> pd.DataFrame:
+        """The ids and provenance of the first sample of each `_hole`."""
+        firsts = self._ordered[starts(self._ordered["_hole"].to_numpy())]
+        return self.named(firsts)[[*HOLE, *WHERE_FROM]].reset_index(drop=True)
 
     @cached_property
     def samples(self) -> pd.DataFrame:
         """Every sample of every distinct log, in order, with its position."""
-        samples = self.raw["samples"]
-        samples = logs.order_samples(samples.assign(flag=texts(samples, "flag")))
-        hole = samples["_hole"].to_numpy()
-        holes = look_up(samples.drop_duplicates("_hole"), self._own_holes, HOLE)
-        return fill(samples, positions(holes, hole, samples["depth_m"].to_numpy()))
+        samples, holes = self._ordered, look_up(self._firsts, self._own_holes, HOLE)
+        hole, depth_m = samples["_hole"].to_numpy(), samples["depth_m"].to_numpy()
+        return fill(samples, positions(holes, hole, depth_m))
 
     @cached_property
     def sound(self) -> pd.DataFrame:
@@ -56,23 +81,20 @@ class Joined:
     @cached_property
     def logged(self) -> pd.DataFrame:
         """A row for each `_hole`: its first log's provenance, its counts, and its records."""
-        samples = self.samples
-        by_hole = samples.assign(_sound=samples["flag"] == "").groupby("_hole")
-        holes = by_hole[[*HOLE, *WHERE_FROM]].first()
-        holes = holes.assign(
-            samples=by_hole["_sound"].sum(), flagged_share=1 - by_hole["_sound"].mean()
-        )
+        sound = (self._ordered["flag"] == "").groupby(self._ordered["_hole"].to_numpy())
+        holes = self._firsts.assign(samples=sound.sum(), flagged_share=1 - sound.mean())
         return fill(holes, look_up(holes, self.holes, HOLE))
 
     @cached_property
     def _own_holes(self) -> pd.DataFrame:
         """A row for each hole, from its records and from what its samples say of it."""
-        samples = self.raw["samples"]
-        told = [name for name in samples if name in logs.HOLE_DESCRIPTIONS]
-        by_hole = samples.groupby(HOLE)
-        how = {name: "mean" if samples[name].dtype.kind == "f" else "first" for name in told}
-        # The mean of a value that every sample repeats need not be that value to the last bit.
-        said = by_hole.agg(how | dict.fromkeys(WHERE_FROM, "first")).round(9).reset_index()
+        samples = self._ordered
+        told = samples[[name for name in samples if name in logs.HOLE_DESCRIPTIONS]]
+        said = self._firsts.copy()
+        for name, column in told.items():
+            by_hole = column.groupby(samples["_hole"].to_numpy())
+            # The mean of a value that every sample repeats need not be that value to the last bit.
+            said[name] = by_hole.mean().round(9) if column.dtype.kind == "f" else by_hole.first()
         holes = self.raw["holes"]
         given = [frame for frame in (said.assign(source="log"), holes) if len(frame)]
         return records.merge_holes(pd.concat(given or [holes], ignore_index=True))
@@ -105,11 +127,8 @@ class Joined:
             [each for each in (blasts, alone) if len(each)] or [blasts], ignore_index=True
         )
         rounds = fill(rounds, look_up(rounds, drilled.assign(_drilled=True), ROUND))
-        rounds["chainage_m"] = numbers(rounds, "chainage_m").fillna(
-            numbers(rounds, "chainage_m")
-            .groupby([rounds["site"], rounds["round"]])
-            .transform("min")
-        )
+        rounds["chainage_m"] = numbers(rounds, "chainage_m")
+        rounds = fill(rounds, rounds.groupby(ROUND)[["chainage_m"]].transform("min"))
         rounds["stretch"] = stretches(rounds, rounds.pop("_drilled").notna())
         return in_order(rounds, ROUND, ["blast", schema.ROW_ID])
 
@@ -153,4 +172,6 @@ class Joined:
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
-        return pair_cores(self.cores, self.sound)
+        if self.raw["cores"].empty:
+            return pd.DataFrame(columns=["core", "sample", "log_distance_m"], dtype=int)
+        return pair_cores(self.cores, self.sound, self._firsts[HOLE])

@@ -6,10 +6,10 @@ import pandas as pd
 from rockcore import schema
 from rockcore.arrays import Floats, Ints
 from rockcore.drilling import columns as made
-from rockcore.drilling.clean import LONGEST_FILLED_GAP
+from rockcore.drilling.clean import short_gaps
 from rockcore.drilling.columns import numbers, texts
-from rockcore.drilling.ids import HOLE, in_order, row_ids
-from rockcore.drilling.runs import by_group, nearest, run_numbers, step
+from rockcore.drilling.ids import HOLE, copy_numbers, in_order, row_ids
+from rockcore.drilling.runs import by_group, run_numbers, step
 
 FEWEST_SAMPLES = 5
 _VARIANCE_REACH_MM = 150
@@ -23,22 +23,26 @@ HOLE_DESCRIPTIONS = {"rig", "boom", *DESCRIPTIONS} - {*made.POSITION, "source"}
 def first_copies(records: pd.DataFrame) -> pd.DataFrame:
     """Drop the rows of logs that landed again. A copy that names its site is preferred."""
     log_id = texts(records, "log_id")
-    names = [schema.CAMPAIGN, schema.FILE, *HOLE]
-    copy = records.groupby([log_id, *names], dropna=False, sort=False).ngroup()
-    rank = copy + (texts(records, "site") == "") * len(records)
+    rank = copy_numbers(records) + (records["site"] == "") * len(records)
     return records[(log_id == "") | (rank == rank.groupby(log_id).transform("min"))]
 
 
-def order_samples(samples: pd.DataFrame) -> pd.DataFrame:
-    """Sort by hole, log and depth, and number the first two in `_hole` and `_log`."""
-    samples = samples.assign(depth_m=numbers(samples, "depth_m"), log_id=texts(samples, "log_id"))
-    by_log = samples.groupby([*HOLE, "log_id"], sort=False)
-    logs = in_order(
-        by_log["depth_m"].min().reset_index().reset_index(), HOLE, ["depth_m", "log_id"]
+def order_samples(samples: pd.DataFrame, copies: pd.DataFrame) -> pd.DataFrame:
+    """Sort by hole, log and depth, and number the first two in `_hole` and `_log`.
+
+    `copies` has the ids of each `_copy` of a log that counts; the other samples are dropped.
+    """
+    copy, depth = samples["_copy"].to_numpy(), numbers(samples, "depth_m")
+    by_log = copies.assign(depth_m=depth.groupby(copy).min().reindex(copies.index)).groupby(
+        [*HOLE, "log_id"], sort=False
     )
-    log = np.argsort(logs["index"].to_numpy())[by_log.ngroup().to_numpy()]
-    order = np.lexsort((samples[schema.LINE], samples["depth_m"], log))
-    samples, log = samples.iloc[order].reset_index(drop=True), log[order]
+    logs = by_log["depth_m"].min().reset_index().reset_index()
+    logs = in_order(logs, HOLE, ["depth_m", "log_id"])
+    log_of_copy = np.full(copy.max(initial=0) + 1, -1)
+    log_of_copy[copies.index] = np.argsort(logs["index"].to_numpy())[by_log.ngroup()]
+    log = log_of_copy[copy]
+    order = np.lexsort((samples[schema.LINE], depth, log))[(log < 0).sum() :]
+    samples, log = samples.assign(depth_m=depth).iloc[order].reset_index(drop=True), log[order]
     nth = np.arange(len(log)) - np.searchsorted(log, log)
     return samples.assign(
         _log=log,
@@ -66,7 +70,7 @@ def sound_samples(samples: pd.DataFrame) -> pd.DataFrame:
         for name in samples.select_dtypes("number")
         if name not in {*schema.COLUMNS["samples"], *DESCRIPTIONS} and not name.startswith("_")
     }
-    frame = samples[kept].reset_index(drop=True).rename(columns=others).drop(columns="flag")
+    frame = samples.drop(columns="flag")[kept].reset_index(drop=True).rename(columns=others)
     for name in made.KNOWN_CHANNELS:
         if name in frame or name in schema.CHANNELS:
             frame[name] = _interpolated(numbers(frame, name).to_numpy(), depth, log)
@@ -86,8 +90,7 @@ def _interpolated(values: Floats, depth: Floats, log: Ints) -> Floats:
     missing = np.isnan(values)
     if missing.all() or not missing.any():
         return values
-    before, after = nearest(~missing, log)
-    rows = missing & (before >= 0) & (after >= 0) & (after - before <= LONGEST_FILLED_GAP + 1)
+    rows, before, after = short_gaps(missing, log)
     before, after, values = before[rows], after[rows], values.copy()
     share = (depth[rows] - depth[before]) / (depth[after] - depth[before])
     values[rows] = values[before] + share * (values[after] - values[before])

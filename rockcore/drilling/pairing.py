@@ -29,17 +29,17 @@ def middle_depth(cores: pd.DataFrame) -> Floats:
     return ((top + numbers(cores, "depth_to_m").fillna(top)) / 2).to_numpy()
 
 
-def pair_cores(cores: pd.DataFrame, sound: pd.DataFrame) -> pd.DataFrame:
+def pair_cores(cores: pd.DataFrame, sound: pd.DataFrame, holes: pd.DataFrame) -> pd.DataFrame:
     """Rows of `core`, `sample` (row numbers) and `log_distance_m`, in order of core.
 
     A core has the samples of its own hole over its interval, widened by the uncertainty of
     depth. Failing that it has the same length of the nearest hole at its site, around the
-    nearest sample, if that is within `FURTHEST_M`.
+    nearest sample, if that is within `FURTHEST_M`. `holes` has the ids of each `_hole`.
     """
     middle = middle_depth(cores)
     reach = np.abs(middle - numbers(cores, "depth_m").to_numpy())
     reach = np.nan_to_num(reach) + DEPTH_UNCERTAINTY_M + 1e-6
-    logged = sound.drop_duplicates("_hole")[[*HOLE, "_hole"]]
+    logged = holes.reset_index(names="_hole")
     hole = numbers(cores[HOLE].merge(logged, on=HOLE, how="left"), "_hole").to_numpy()
 
     # Complex numbers sort by their real part first: here by hole, and then by depth.
@@ -53,7 +53,7 @@ def pair_cores(cores: pd.DataFrame, sound: pd.DataFrame) -> pd.DataFrame:
 
     centre, distance = hole + 1j * middle, np.zeros(len(cores))
     apart = np.flatnonzero(spans(centre)[1] == 0)
-    nearest, distance[apart] = _nearest_samples(cores.iloc[apart], sound)
+    nearest, distance[apart] = _nearest_samples(cores.iloc[apart], sound, holes["site"])
     centre[apart] = np.append(along, np.nan)[nearest]
     low, count = spans(centre)
     core = np.repeat(np.arange(len(cores)), count)
@@ -63,7 +63,9 @@ def pair_cores(cores: pd.DataFrame, sound: pd.DataFrame) -> pd.DataFrame:
     )
 
 
-def _nearest_samples(cores: pd.DataFrame, sound: pd.DataFrame) -> tuple[Ints, Floats]:
+def _nearest_samples(
+    cores: pd.DataFrame, sound: pd.DataFrame, site_of_hole: pd.Series
+) -> tuple[Ints, Floats]:
     """Each core's nearest sample and its distance; -1 if none is near enough."""
     nearest, distance = np.full(len(cores), -1), np.full(len(cores), FURTHEST_M)
     wanted, drilled = _points(cores, POSITION), _points(sound, POSITION)
@@ -72,11 +74,12 @@ def _nearest_samples(cores: pd.DataFrame, sound: pd.DataFrame) -> tuple[Ints, Fl
         return nearest, distance
     from scipy.spatial import KDTree
 
-    for site, rows in sound.groupby("site").indices.items():
-        rows = rows[drilled_placed[rows]]
+    codes, sites = pd.factorize(site_of_hole)
+    for code, rows in sound.groupby(codes[sound["_hole"]]).indices.items():
+        site, rows = sites[code], rows[drilled_placed[rows]]
         asking = np.flatnonzero(placed & (cores["site"].isin([site, ""]) | (site == "")))
         if len(rows) and len(asking):
-            tree = KDTree(drilled[rows], balanced_tree=False)
+            tree = KDTree(drilled[rows], leafsize=64, balanced_tree=False, compact_nodes=False)
             away, found = tree.query(wanted[asking], distance_upper_bound=FURTHEST_M)
             nearer = away < distance[asking]
             nearest[asking[nearer]], distance[asking[nearer]] = rows[found[nearer]], away[nearer]

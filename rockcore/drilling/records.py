@@ -1,5 +1,7 @@
 """One row for each round, hole and specimen, out of records that repeat and update each other."""
 
+from itertools import count, repeat
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -14,12 +16,13 @@ _FILE = [schema.CAMPAIGN, schema.FILE]
 
 def fill(own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
     """Add another frame's columns, row for row; where both have one, it only fills the gaps."""
-    other = other.set_axis(own.index)
+    other, shared = other.set_axis(own.index), other.columns.intersection(own.columns)
     filled = {
         name: own[name].combine_first(other[name]) if own[name].notna().any() else other[name]
-        for name in other.columns.intersection(own.columns)
+        for name in shared
+        if own[name].hasnans
     }
-    return pd.concat([own.assign(**filled), other.drop(columns=list(filled))], axis=1)
+    return pd.concat([own.assign(**filled), other.drop(columns=shared)], axis=1)
 
 
 def look_up(rows: pd.DataFrame, records: pd.DataFrame, key: list[str]) -> pd.DataFrame:
@@ -81,7 +84,7 @@ def _with_overbreak(records: pd.DataFrame) -> pd.DataFrame:
 def _contents(records: pd.DataFrame) -> NDArray[np.uint64]:
     """A fingerprint of each row's values, to which the order of columns and gaps add nothing."""
     total = np.zeros(len(records), np.uint64)
-    for name in records.columns.difference(schema.PROVENANCE):
+    for name in records.columns.difference(schema.PROVENANCE) if len(records) else ():
         values = records[name]
         if pd.api.types.is_numeric_dtype(values):
             values = values.astype(float)
@@ -94,6 +97,8 @@ def _contents(records: pd.DataFrame) -> NDArray[np.uint64]:
 def _contradicted(records: pd.DataFrame, key: list[str]) -> pd.Series:
     """The rows of a key to which one file gives two values of some column."""
     repeated = records[records.duplicated([*_FILE, *key], keep=False)]
+    if repeated.empty:
+        return pd.Series(False, records.index)
     values = repeated.drop(columns=schema.LINE).groupby([*_FILE, *key], dropna=False)
     return (values.transform("nunique") > 1).any(axis=1).reindex(records.index, fill_value=False)
 
@@ -106,10 +111,21 @@ def _update(records: pd.DataFrame, key: NDArray[np.uint64], order: list[str]) ->
     """
     records = records.assign(_key=key, _values=_contents(records))
     records = records.drop_duplicates([*_FILE, "_values"])
-    nth = records.sort_values(order).groupby([*_FILE, "_key"], dropna=False).cumcount() + 1
-    records["_nth"] = nth.where(_contradicted(records.drop(columns="_values"), ["_key"]), 1)
-    # A row that is sent again keeps its number, whatever it is listed with.
-    records["_nth"] = records.groupby("_values")["_nth"].transform("max")
+    rivals = records[_contradicted(records.drop(columns="_values"), ["_key"])]
+    records["_nth"] = [*map(_numbered(rivals, order).get, records["_values"], repeat(1))]
     merged = records.groupby(["_key", "_nth"], as_index=False).last()
     merged[schema.ROW_ID] = row_ids(merged, [], merged["_key"], merged["_nth"].astype(int))
     return merged.drop(columns=["_key", "_values"])
+
+
+def _numbered(rivals: pd.DataFrame, order: list[str]) -> dict[int, int]:
+    """The number of each of `_values`. A row sent again keeps it, whatever it is listed with."""
+    listing = rivals.groupby([*_FILE, "_key"], sort=False).ngroup()
+    rivals = rivals.assign(_listing=listing).sort_values(["_listing", *order])
+    numbered: dict[int, int] = {}
+    for _, listed in rivals.groupby("_listing")["_values"]:
+        # Of two rows that had one number, one must now take another.
+        kept = {numbered[each]: each for each in listed if each in numbered}
+        free = (nth for nth in count(1) if nth not in kept)
+        numbered.update(zip(listed[~listed.isin(kept.values())], free, strict=False))
+    return numbered

@@ -10,15 +10,13 @@ from rockcore.drilling import columns as made
 from rockcore.drilling.columns import numbers, texts, times
 from rockcore.drilling.stretches import FOLDS, stretches
 
-_ROCK = {"rock_type", "hole_type", "bit_diameter_mm"}
+_FROM_THE_RIG = {"hole_type", "bit_diameter_mm"}
 _DESIGN = {
-    "support_class",
-    "area_m2",
-    "advance_m",
-    "length_m",
-    "planned_volume_m3",
-    "explosives_kg",
-}
+    "support_class", "area_m2", "advance_m", "length_m", "planned_volume_m3", "explosives_kg",
+}  # fmt: skip
+# A model of these tables must work on a new round's logs, which come with no record.
+_OF_LOGS = ("samples", "df", "sdf", "ddf")
+_RECORDED = {"rock_type", *_DESIGN} - {"length_m"}
 _AFTER_THE_BLAST = {"excavated_volume_m3", "overbreak_m3", "powder_factor_kg_m3"}
 _LAB = set(schema.COLUMNS["cores"]) - {"rock_type"}
 _LOGGED = {
@@ -81,7 +79,9 @@ def _why_left_out(table: str, target: str, column: str) -> str:
             return reason
     if _is_kin(column, target):
         return "an ingredient or a transform of the target"
-    if column in _LOGGED or column in _ROCK:
+    if column in _RECORDED and table in _OF_LOGS:
+        return "from the records, which new logs come without"
+    if column in _LOGGED or column in _FROM_THE_RIG or column == "rock_type":
         return ""
     for reason, telling in _TELLING_WORDS.items():
         if words & telling:
@@ -113,7 +113,8 @@ def default_groups(table: str, frame: pd.DataFrame) -> tuple[pd.Series, str] | N
     site, round_, hole = (texts(frame, name) for name in schema.HOLE_KEY)
     holes = (site + " / " + round_ + " / " + hole).str.replace(r"^( / )+", "", regex=True)
     in_round = round_ != ""
-    if table == "cores" or not in_round.any():
+    # Cores from a few rounds are still a lab's table, with a label for each specimen.
+    if (site + "/" + round_)[in_round].nunique() < (FOLDS if table == "cores" else 1):
         return (holes, "hole") if (hole != "").any() or in_round.any() else None
     labels = texts(frame, "stretch")
     # The table's own stretches are the same in every dataset, but a filter may leave too few.

@@ -29,6 +29,13 @@ def by_group(values: NDArray, group: Ints, how: str) -> NDArray:
     return pd.Series(values).groupby(group, sort=False).transform(how).to_numpy()
 
 
+def blocks(group: Ints, rows: int) -> list[Ints]:
+    """The row numbers of whole groups, about so many at a time."""
+    order = np.argsort(group, kind="stable")
+    ordered = group[order]
+    return np.split(order, np.unique(np.searchsorted(ordered, ordered[::rows]))[1:])
+
+
 def nearest(marked: Mask, group: Ints) -> tuple[Ints, Ints]:
     """The nearest marked row of the same group at or before, and at or after, each row; else -1."""
     rows = np.arange(len(group))

@@ -97,12 +97,15 @@ def _of_hole(joined: Joined, hole: pd.Series, names: list[str]) -> pd.DataFrame:
 
 
 def _samples(joined: Joined) -> pd.DataFrame:
-    return fill(joined.samples, _of_hole(joined, joined.samples["_hole"], _OF_ITS_HOLE))
+    samples = joined.named(joined.samples)
+    return fill(samples, _of_hole(joined, samples["_hole"], _OF_ITS_HOLE))
 
 
 def _strengths(joined: Joined, group: np.ndarray) -> pd.DataFrame:
     """The mean strength of the cores that are paired with each group of sound samples."""
     pairs = joined.pairs
+    if pairs.empty:
+        return pd.DataFrame()
     paired = pd.DataFrame(
         {"group": group[pairs["sample"]], "core": pairs["core"]}
     ).drop_duplicates()
@@ -111,10 +114,10 @@ def _strengths(joined: Joined, group: np.ndarray) -> pd.DataFrame:
 
 
 def _df(joined: Joined) -> pd.DataFrame:
-    sound = joined.sound
+    sound = joined.named(joined.sound)
     sound = fill(sound, _strengths(joined, sound.index.to_numpy()).reindex(sound.index))
     # A strength that the samples themselves give at some depths is not the whole hole's.
-    skipped = ["samples", "flagged_share", "source", *schema.PROVENANCE]
+    skipped = ["samples", "flagged_share", "source", *HOLE, *schema.PROVENANCE]
     skipped += ["ucs_mpa"] * ("ucs_mpa" in joined.samples)
     names = list(joined.logged.columns.difference(skipped))
     return fill(sound, _of_hole(joined, sound["_hole"], names))

@@ -1,6 +1,7 @@
 """Small logs and records with known answers."""
 
 import zlib
+from functools import cache
 
 import numpy as np
 import pandas as pd
@@ -8,6 +9,9 @@ import pandas as pd
 from rockcore import schema
 from rockcore.drilling.clean import flag_samples
 from rockcore.drilling.tables import build
+from rockcore.read.formats import read_files
+from rockcore.read.sources import gather, load
+from rockcore.read.stacking import stack
 
 LEVELS = np.array([3.0, 160, 45, 46, 190, 44, 69, 16])
 
@@ -43,6 +47,22 @@ def table(name, window=5, **files):
     raw = {kind: landed(files.get(kind, [])) for kind in schema.RECORDS}
     raw["samples"] = flag_samples(raw["samples"])
     return build(name, raw.__getitem__, window=window)
+
+
+def read(*paths, table=None):
+    """The records of files and folders, each landed as a campaign."""
+    parts = {}
+    for campaign in gather(paths):
+        reading = read_files(load(campaign.files), table, campaign.mapping)
+        assert not [each.refused for each in reading.files if each.refused]
+        for kind, frame in reading.records.items():
+            frame = flag_samples(frame) if kind == "samples" else frame
+            parts.setdefault(kind, []).append(frame.assign(**{schema.CAMPAIGN: campaign.name}))
+    return {kind: stack(frames, kind) for kind, frames in parts.items()}
+
+
+def tables_of(raw):
+    return cache(lambda name: build(name, lambda kind: raw.get(kind, pd.DataFrame())))
 
 
 def values(frame):

@@ -55,6 +55,10 @@ def test_a_stop_takes_a_tenth_of_a_metre_on_either_side(sign):
     assert flagged(samples) == dict.fromkeys(range(26, 35), clean.STOP)
 
 
+def test_the_noise_of_a_hammer_that_is_off_is_no_stop():
+    assert flagged(log(**{PERCUSSION: [1.3, 0, 2.5, 1.3, 0, 1.3, 6.2, 0, 1.3, 2.5, 1.3]})) == {}
+
+
 def test_only_gaps_that_cannot_be_interpolated_are_flagged():
     assert flagged(spoiled([3, 4], FEED, np.nan)) == {}
     assert flagged(spoiled([3, 4, 5], FEED, np.nan)) == dict.fromkeys([3, 4, 5], clean.GAP)
@@ -67,6 +71,7 @@ def test_a_stuck_sensor_is_told_from_a_coarse_or_steady_one():
     assert flagged(stuck) == dict.fromkeys(range(3, 9), clean.STUCK)
     assert flagged(log(**{FLUSH: [16, 16, 17, 17, 17, 17, 17, 17, 16, 16, 15]})) == {}
     assert flagged(log(**{FLUSH: 16.0})) == {}
+    assert flagged(log(rows=70, **{FLUSH: np.repeat([16, 17, 16, 15, 16], [3, 4, 55, 4, 4])})) == {}
 
 
 @pytest.mark.parametrize("step_m", [0.1, 0.02])
@@ -104,13 +109,22 @@ def test_neither_company_nor_order_changes_a_log(seed):
     assert flag_samples(shuffled)["flag"].sort_index().tolist() == alone
 
 
+def test_a_large_batch_is_flagged_as_its_logs_are_alone():
+    one = spoiled(slice(3, 8), ROTATION, 44.0, rows=33, first_m=0.1)
+    batch = pd.concat([one] * 1600, ignore_index=True).assign(log_id=np.arange(33 * 1600) // 33)
+    flag = flag_samples(batch.sample(frac=1, random_state=0))["flag"].sort_index()
+    assert flag.tolist() == flag_samples(one)["flag"].tolist() * 1600
+
+
 def real(shared_data, name):
     content = (shared_data / "mwd" / name).read_bytes()
     return flag_samples(read_files([(name, content)]).records["samples"])
 
 
 def test_the_simba_log_starts_in_air_and_pauses_four_times(shared_data):
-    flag = real(shared_data, "MWPCC_0042_PR01_TH_P20H1_260303_0304.xml").set_index("depth_m")["flag"]
+    flag = real(shared_data, "MWPCC_0042_PR01_TH_P20H1_260303_0304.xml").set_index("depth_m")[
+        "flag"
+    ]
     assert set(flag[:0.3]) == {clean.COLLARING}
     assert set(flag[[0.386, 0.794, 1.874]]) == {clean.STOP}
     assert set(flag[0.9:1.77]) == set(flag[2.0:]) == {""}
@@ -123,7 +137,14 @@ def test_a_real_rate_in_the_wrong_unit_leaves_nothing_sound(shared_data):
 
 
 @pytest.mark.parametrize(
-    "name", ["50000240718143044D.bor", "50001180101070101D.bor", "srs-test-1.jb3", "srs-test-4.jb2"]
+    "name",
+    [
+        "50000240718143044D.bor",
+        "50001180101070101D.bor",
+        "srs-test-1.jb3",
+        "srs-test-2.jbt",
+        "srs-test-4.jb2",
+    ],
 )
 def test_most_of_a_real_log_is_sound(shared_data, name):
     assert (real(shared_data, name)["flag"] == "").mean() > 0.7

@@ -3,7 +3,7 @@ import pandas as pd
 import pytest
 
 from rockcore.drilling import columns as made
-from rockcore.drilling.indices import DrillIndices
+from rockcore.drilling.indices import DrillIndices, fit_columns
 from rockcore.packing import pack, unpack
 
 
@@ -67,6 +67,12 @@ def test_a_row_depends_on_no_other_and_survives_storage(rows):
     fitted = DrillIndices.fit(rows)
     alone = unpack(pack(fitted)).apply(rows[fitted.needs].iloc[[7]])
     np.testing.assert_array_equal(alone, fitted.apply(rows)[[7]])
+
+
+def test_fitting_reads_only_the_columns_it_names(rows):
+    one = rows.assign(hole=0)
+    assert "hard" not in fit_columns(one)
+    assert pack(DrillIndices.fit(one[fit_columns(one)])) == pack(DrillIndices.fit(one))
 
 
 def test_an_unseen_rig_gets_the_pooled_fit(rows):

@@ -43,7 +43,9 @@ def test_error_variance_gives_no_credit_for_recognising_a_group(inputs):
     group = np.arange(200) // 10
     repeated = inputs.iloc[group].reset_index(drop=True)
     target = pd.Series(np.random.default_rng(1).random(20)[group])
-    by_row, by_group = (quality_metrics(repeated, target, g)["error_variance"] for g in (None, group))
+    by_row, by_group = (
+        quality_metrics(repeated, target, g)["error_variance"] for g in (None, group)
+    )
     assert by_group > 3 * by_row
 
 

@@ -29,7 +29,7 @@ def test_a_strength_is_learned_from_logs_and_index_tests():
     useful = ["is50_mpa", "schmidt_rebound", "tensile_strength_mpa", "mwd_holdback_bar"]
     leaks = ["ucs_psi", "failure_load_kn", "youngs_modulus_gpa", "sample_id", "x_m", "samples"]
     assert default_inputs("cores", "ucs_mpa", [*useful, *leaks, "ucs_mpa"])[0] == useful
-    by_depth = [*schema.CHANNELS, "depth_m", "explosives_kg", "overbreak_m3", "ucs_mpa"]
+    by_depth = [*schema.CHANNELS, "depth_m", "explosives_kg", "overbreak_m3", "ucs_mpa", *BEFORE]
     assert default_inputs("df", "ucs_mpa", by_depth)[0] == list(schema.CHANNELS)
     assert default_inputs("df", "explosives_kg", by_depth)[0] == list(schema.CHANNELS)
 
@@ -40,6 +40,12 @@ def test_cores_and_logs_outside_rounds_are_grouped_by_hole():
         labels, description = default_groups(name, frame)
         assert (pd.factorize(labels)[0].tolist(), description) == ([0, 0, 1, 2], "hole")
     assert default_groups("cores", frame[["site"]]) is None
+
+
+@pytest.mark.parametrize(("rounds", "expected"), [(3, 6), (25, 5)])
+def test_a_tunnels_cores_are_held_out_by_stretch_given_enough_rounds(rounds, expected):
+    frame = pd.DataFrame({"round": np.arange(2 * rounds) // 2, "hole": ["1", "2"] * rounds})
+    assert default_groups("cores", frame)[0].nunique() == expected
 
 
 @pytest.mark.parametrize("rounds", [3, 5, 9, 14, 60, 900])

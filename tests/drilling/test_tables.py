@@ -36,9 +36,11 @@ def reasons(**files):
 @pytest.mark.parametrize("name", SOURCES)
 def test_any_one_kind_of_record_or_none_is_enough(name):
     files = {"samples": [log()], "holes": [[hole()]], "rounds": [[blast()]], "cores": [[core()]]}
-    assert table(name).empty
-    for kind, given in files.items():
-        built = table(name, **{kind: given})
+    loaded = []
+    assert build(name, lambda kind: loaded.append(kind) or pd.DataFrame()).empty
+    assert sorted(loaded) == (["cores"] if name == "cores" else sorted(SOURCES[name]))
+    for kind in SOURCES[name]:
+        built = table(name, **{kind: files[kind]})
         assert tuple(built.columns[-4:]) == schema.PROVENANCE
         assert built[schema.ROW_ID].dtype == np.uint64
         assert built[schema.ROW_ID].is_unique
@@ -56,11 +58,7 @@ def test_the_order_of_landing_changes_nothing(name):
     assert_frame_equal(values(table(name, **files)), values(table(name, **backwards)))
 
 
-def test_only_the_sources_are_loaded():
-    for name, kinds in SOURCES.items():
-        loaded = []
-        build(name, lambda kind, loaded=loaded: loaded.append(kind) or pd.DataFrame())
-        assert sorted(loaded) == (["cores"] if name == "cores" else sorted(kinds))
+def test_an_unknown_table_is_refused():
     with pytest.raises(BadInput, match="Did you mean 'rounds'"):
         table("round")
 
@@ -96,6 +94,11 @@ def test_two_blasts_under_one_round_are_both_kept_and_neither_joined():
     assert [kind for kind, why in reasons(**files) if "several blast" in why] == [
         "round", "round", "log",
     ]  # fmt: skip
+
+
+def test_a_corrected_list_of_blasts_updates_only_the_blast_that_changed():
+    lists = [[blast(explosives_kg=kg) for kg in each] for each in ((50.0, 20.0), (20.0, 55.0))]
+    assert table("rounds", rounds=lists)["explosives_kg"].tolist() == [55, 20]
 
 
 def test_two_rows_that_complete_each_other_are_one_blast():
@@ -136,7 +139,10 @@ def test_a_record_with_no_site_joins_only_where_one_site_has_its_round():
 def test_logs_with_no_site_take_their_record_but_never_join_other_logs():
     record = [[blast(area_m2=1.0)]]
     assert table("sdf", samples=[log(site="")], rounds=record)["site"].tolist() == ["north"]
-    assert table("sdf", samples=[log(site=""), log()], rounds=record)["site"].tolist() == ["", "north"]
+    assert table("sdf", samples=[log(site=""), log()], rounds=record)["site"].tolist() == [
+        "",
+        "north",
+    ]
 
 
 def test_a_round_known_by_its_section_joins_the_record_at_that_chainage():
@@ -227,6 +233,14 @@ def test_datasets_are_made_of_sound_samples_of_holes_that_have_five():
     assert df[VARIANCES[RATE]].tolist() == pytest.approx(moving.tolist())
 
 
+@pytest.mark.parametrize("order", [1, -1])
+@pytest.mark.parametrize("nothing", [None, np.nan])
+def test_a_channel_may_be_empty_in_one_file_and_filled_in_the_next(order, nothing):
+    logs = [log("1", **{FEED: nothing}, holdback_bar=nothing), log("2", holdback_bar=2.0)]
+    sdf = table("sdf", samples=logs[::order])[[f"{FEED}_mean", "mwd_holdback_bar_mean"]]
+    np.testing.assert_allclose(sdf, [[np.nan, np.nan], [logs[1][FEED].mean(), 2]])
+
+
 def test_a_log_sampled_by_time_is_averaged_by_length():
     rate = np.repeat([0.6, 3.0], [50, 10])
     samples = log(rows=60, **{RATE: rate}, depth_m=1 + np.cumsum(rate / 60), time=pd.NaT)
@@ -248,7 +262,9 @@ def test_a_flat_table_of_logs_may_bring_its_own_target_and_channels():
     files = {"samples": [log(ucs_mpa=np.arange(11.0), explosives_kg=0.7, holdback_bar=2.0)]}
     df, sdf = table("df", **files), table("sdf", **files)
     assert df["ucs_mpa"].tolist() == list(range(11))
-    assert sdf[["ucs_mpa", "explosives_kg", "mwd_holdback_bar_mean"]].to_numpy().tolist() == [[5, 0.7, 2]]
+    assert sdf[["ucs_mpa", "explosives_kg", "mwd_holdback_bar_mean"]].to_numpy().tolist() == [
+        [5, 0.7, 2]
+    ]
 
 
 def test_building_tables_imports_nothing_slow():

@@ -3,36 +3,29 @@
 import numpy as np
 import pandas as pd
 import pytest
+from pandas.testing import assert_frame_equal
 
 from rockcore import schema
 from rockcore.drilling import clean
 from rockcore.drilling.columns import POSITION
 from rockcore.drilling.indices import DrillIndices
-from rockcore.drilling.roles import default_inputs
-from rockcore.drilling.tables import build, dataset_columns
+from rockcore.drilling.roles import default_groups, default_inputs
+from rockcore.drilling.tables import dataset_columns
 from rockcore.errors import BadInput
-from rockcore.read.formats import read_files
-from rockcore.read.sources import gather, load
 from rockcore.simulate.rounds import AXES, PORTAL, simulate_round
 from rockcore.simulate.tunnel import write_campaign
+from tests.drilling.examples import read, tables_of, values
 
 ROUNDS, HOLES, SAMPLES = 30, 12, 12
-
-
-def read(folder):
-    [campaign] = gather([folder])
-    reading = read_files(load(campaign.files), mapping=campaign.mapping)
-    assert not [each for each in reading.files if each.refused or each.notes]
-    assert schema.REJECTED not in reading.records
-    raw = reading.records | {"samples": clean.flag_samples(reading.records["samples"])}
-    return lambda name: build(name, lambda kind: raw.get(kind, pd.DataFrame()))
 
 
 @pytest.fixture(scope="module")
 def tables(tmp_path_factory):
     folder = tmp_path_factory.mktemp("tunnel")
     write_campaign(folder, 1, ROUNDS, holes_per_round=HOLES)
-    return read(folder)
+    raw = read(folder)
+    assert schema.REJECTED not in raw
+    return tables_of(raw)
 
 
 @pytest.fixture(scope="module")
@@ -48,7 +41,9 @@ def test_planted_faults_are_flagged_and_nothing_else(tables, truth):
 
 def test_long_holes_have_rod_changes(tmp_path):
     write_campaign(tmp_path, 1, 1, holes_per_round=3, samples_per_hole=70)
-    stops = read(tmp_path)("samples").query("flag == @clean.STOP")["depth_m"].value_counts()
+    stops = (
+        tables_of(read(tmp_path))("samples").query("flag == @clean.STOP")["depth_m"].value_counts()
+    )
     assert stops[[3.2, 6.3]].tolist() == [3, 3]
 
 
@@ -72,35 +67,65 @@ def test_indices_track_the_simulated_rock(tables, truth):
     for name in ("df", "sdf", "rounds"):
         frame = tables(name)
         fitted = DrillIndices.fit(frame)
-        found = pd.DataFrame(fitted.apply(frame), columns=fitted.names).groupby(frame["round"]).mean()
+        found = (
+            pd.DataFrame(fitted.apply(frame), columns=fitted.names).groupby(frame["round"]).mean()
+        )
         strength, broken = ([each.rock[at].mean() for each in truth] for at in (1, 2))
         assert np.corrcoef(found["hardness_index"], strength)[0, 1] > 0.5
         assert np.corrcoef(found["fracturing_index"], broken)[0, 1] > 0.7
-    overbreak = [each.record["excavated_volume_m3"] - each.record["planned_volume_m3"] for each in truth]
+    overbreak = [
+        each.record["excavated_volume_m3"] - each.record["planned_volume_m3"] for each in truth
+    ]
     assert rounds["overbreak_m3"].tolist() == pytest.approx(overbreak, abs=0.002)
 
 
-def test_a_model_of_cores_can_read_logs_by_depth(tables):
-    cores, df = tables("cores"), tables("df")
-    assert len(cores) == 2 * ROUNDS
+def test_every_record_finds_its_logs(tables):
+    assert tables("cores")["samples"].count() == 2 * ROUNDS
     assert tables("unmatched").empty
-    assert cores["penetration_rate_m_min"].corr(cores["ucs_mpa"]) < -0.5
-    inputs = default_inputs("cores", "ucs_mpa", list(cores))[0]
-    assert set(schema.CHANNELS) <= {*inputs, *DrillIndices.fit(cores).needs} <= set(df)
+
+
+@pytest.mark.parametrize(
+    ("name", "target"),
+    [("cores", "ucs_mpa"), ("df", "ucs_mpa"), ("sdf", "explosives_kg"), ("sdf", "overbreak_m3")],
+)
+def test_targets_can_be_learned_from_the_logs_but_not_perfectly(tables, name, target):
+    frame = tables(name).dropna(subset=target)
+    x = frame[default_inputs(name, target, list(frame))[0]].select_dtypes("number")
+    x, y = ((x - x.mean()) / x.std()).dropna(axis=1).assign(one=1).to_numpy(), frame[target]
+    errors, stretch = [], default_groups(name, frame)[0]
+    for out in (stretch == each for each in stretch.unique()):
+        weights = np.linalg.solve(x[~out].T @ x[~out] + np.eye(x.shape[1]), x[~out].T @ y[~out])
+        errors += list(x[out] @ weights - y[out])
+    assert 0.2 < 1 - np.mean(np.square(errors)) / y.var() < 0.92
 
 
 @pytest.mark.parametrize("log_format", ["iredes", "boomer"])
-def test_a_round_alone_reads_as_it_does_within_a_campaign(tables, tmp_path, log_format):
-    files = write_campaign(tmp_path, 7, 1, holes_per_round=HOLES, log_format=log_format, records=False)
+def test_a_rounds_logs_alone_give_the_rows_that_it_has_in_a_store(tmp_path, log_format):
+    small = {"holes_per_round": 4, "log_format": log_format}
+    write_campaign(tmp_path / "here", 6, 3, **small)
+    write_campaign(tmp_path / "there", 7, 1, site="other", seed=1, **small)
+    files = write_campaign(tmp_path / "new", 7, 1, records=False, **small)
     assert all(b"Simulated" in each.read_bytes() for each in files)
-    alone, columns = read(tmp_path)("sdf"), dataset_columns("sdf")
-    within = tables("sdf").query("round == 'R0007'")
-    assert alone[schema.ROW_ID].tolist() == within[schema.ROW_ID].tolist()
-    np.testing.assert_allclose(alone[columns], within[columns], atol=0.006)
+    alone = tables_of(read(tmp_path / "new"))
+    store = tables_of(read(*(tmp_path / each for each in ("there", "new", "here"))))
+    assert len(store("samples")) == 4 * 4 * SAMPLES
+    for name in ("df", "sdf", "ddf", "rounds"):
+        own = values(alone(name)).drop(columns=["stretch", "chainage_m"], errors="ignore")
+        within = store(name).query("round == 'R0007' and site == 'simulated-tunnel'")
+        assert_frame_equal(own, within[own.columns].reset_index(drop=True), rtol=1e-12)
+        for target in ("ucs_mpa", "explosives_kg", "overbreak_m3") if name != "rounds" else ():
+            assert set(default_inputs(name, target, list(within))[0]) <= set(own)
+
+
+def test_both_formats_hold_the_same_readings(tables, tmp_path):
+    write_campaign(tmp_path, 7, 1, holes_per_round=HOLES, log_format="boomer")
+    text, xml = tables_of(read(tmp_path))("sdf"), tables("sdf").query("round == 'R0007'")
+    assert text[schema.ROW_ID].tolist() == xml[schema.ROW_ID].tolist()
+    np.testing.assert_allclose(*(each[dataset_columns("sdf")] for each in (text, xml)), atol=0.006)
 
 
 def test_the_site_is_always_called_simulated(tmp_path):
     write_campaign(tmp_path, 1, 1, holes_per_round=1, site="A & B")
-    assert read(tmp_path)("rounds")["site"].tolist() == ["simulated-A & B"]
+    assert tables_of(read(tmp_path))("rounds")["site"].tolist() == ["simulated-A & B"]
     with pytest.raises(BadInput, match="start at 1"):
         write_campaign(tmp_path, 0, 1)

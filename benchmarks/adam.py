@@ -64,7 +64,9 @@ def compare(family: str, rows: int, peers: int, changes: dict[str, Any]) -> dict
 
     kind.fit_jobs(jobs[:1]), fit_peer(family, jobs[0])  # neither pays for its imports
     seconds, fits = cpu_seconds(lambda: kind.fit_jobs(jobs), BEST_OF)
-    peer_seconds, peer_fits = cpu_seconds(lambda: [fit_peer(family, job) for job in jobs[:peers]], BEST_OF)
+    peer_seconds, peer_fits = cpu_seconds(
+        lambda: [fit_peer(family, job) for job in jobs[:peers]], BEST_OF
+    )
     peer_seconds *= NETWORKS / peers
     return {
         "family": family,

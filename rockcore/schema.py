@@ -16,10 +16,11 @@ CONTENT = "_content"
 # What files hold. Any other kind of record is a user's plain table.
 RECORDS = ("samples", "holes", "rounds", "cores")
 REJECTED = "rejected"
+PREDICTIONS = "predictions"
 # Tables that are made from the records when they are read.
 DATASETS = ("df", "sdf", "ddf")
 DERIVED = (*DATASETS, "unmatched")
-BUILT_IN = (*RECORDS, *DERIVED, REJECTED, "predictions")
+BUILT_IN = (*RECORDS, *DERIVED, REJECTED, PREDICTIONS)
 
 # Ids are text, and repeat: a hole is known by all three. An unknown site or round is "".
 HOLE_KEY = ("site", "round", "hole")

@@ -1,5 +1,6 @@
 """Writing tables out, a part at a time."""
 
+import io
 import math
 import os
 import sys
@@ -49,6 +50,12 @@ def write_table(chunks: Iterable[pd.DataFrame], out: Path | None) -> None:
         partial_file.replace(target)
     finally:
         partial_file.unlink(missing_ok=True)
+
+
+def as_csv(rows: pd.DataFrame) -> str:
+    file = io.BytesIO()
+    _write_text(_tables([rows]), file, ",")
+    return file.getvalue().decode()
 
 
 def _tables(chunks: Iterable[pd.DataFrame]) -> Iterator[pa.Table]:

@@ -12,7 +12,9 @@ from rockcore.learn.splits import FOLDS
 LEVEL = 0.05
 
 
-def corrected_t_test(differences: Floats, test_to_train: float = 1 / (FOLDS - 1)) -> tuple[float, float]:
+def corrected_t_test(
+    differences: Floats, test_to_train: float = 1 / (FOLDS - 1)
+) -> tuple[float, float]:
     """Nadeau and Bengio's t, which allows for repeats sharing rows, and the chance of one as high."""
     count, mean = len(differences), float(differences.mean())
     error = np.sqrt((1 / count + test_to_train) * differences.var(ddof=1))
@@ -66,7 +68,10 @@ def ties_with_best(errors: pd.DataFrame, pairs: pd.DataFrame) -> str:
     """In a sentence, the families that the corrected test cannot tell from the best."""
     ranked = errors.mean().sort_values(kind="stable").index.tolist()
     close = pairs[pairs["corrected_p"] >= LEVEL]
-    tied = {*close.loc[close["first"] == ranked[0], "second"], *close.loc[close["second"] == ranked[0], "first"]}
+    tied = {
+        *close.loc[close["first"] == ranked[0], "second"],
+        *close.loc[close["second"] == ranked[0], "first"],
+    }
     if not tied:
         return f"{ranked[0]} has the lowest error, and is clearly better than all the others."
     names = ", ".join(name for name in ranked if name in tied)

@@ -20,10 +20,16 @@ def dataset_quality(datasets: Mapping[str, pd.DataFrame], target: str) -> Result
         columns = rows[dataset_columns(name)].dropna(axis=1, how="all")
         quality.append({"dataset": name, **quality_metrics(columns, rows[target], rows["_group"])})
         shares = impurity_importance(columns, rows[target])
-        importance.append(shares.rename_axis("input").reset_index(name="importance").assign(dataset=name))
+        importance.append(
+            shares.rename_axis("input").reset_index(name="importance").assign(dataset=name)
+        )
         correlations[f"pearson_{name}"] = columns.corr().reset_index(names="")
     scalers = compare_scalers(datasets["df"][dataset_columns("df")].dropna(axis=1, how="all"))
-    tables = {"quality": pd.DataFrame(quality), "impurity": pd.concat(importance, ignore_index=True), "scalers": scalers}
+    tables = {
+        "quality": pd.DataFrame(quality),
+        "impurity": pd.concat(importance, ignore_index=True),
+        "scalers": scalers,
+    }
     return Results({}, tables | correlations)
 
 
@@ -33,7 +39,12 @@ def compare_datasets(runs: Mapping[str, tuple[Snapshot, Results]]) -> Results:
     for name, (snapshot, results) in runs.items():
         predicted = results.tables["predictions"].rename(columns={"predicted": "by_blend"})
         keys = snapshot.rows.reindex(columns=schema.HOLE_KEY).astype("str").fillna("")
-        by_hole[name] = predicted.filter(regex="^by_|^measured$").join(keys).groupby(list(schema.HOLE_KEY)).mean()
+        by_hole[name] = (
+            predicted.filter(regex="^by_|^measured$")
+            .join(keys)
+            .groupby(list(schema.HOLE_KEY))
+            .mean()
+        )
     holes = pd.concat(by_hole, axis=1).dropna()
 
     scores, errors = [], {}
@@ -43,8 +54,16 @@ def compare_datasets(runs: Mapping[str, tuple[Snapshot, Results]]) -> Results:
         for column in holes[name].filter(regex="^by_"):
             family, predicted = column.removeprefix("by_"), holes[name][column].to_numpy()
             scores.append(
-                {"dataset": name, "family": family, "holes": len(y), **metrics.measure(y, predicted)}
-                | {f"{rows}_loss": losses[family, rows] / np.ptp(y) ** 2 for rows in ("training", "held_out")}
+                {
+                    "dataset": name,
+                    "family": family,
+                    "holes": len(y),
+                    **metrics.measure(y, predicted),
+                }
+                | {
+                    f"{rows}_loss": losses[family, rows] / np.ptp(y) ** 2
+                    for rows in ("training", "held_out")
+                }
             )
         errors[name] = (holes[name]["by_blend"] - y).abs().groupby(["site", "round"]).mean()
     # Holes of one round share its target, so errors are paired by round.

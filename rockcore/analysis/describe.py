@@ -19,7 +19,9 @@ def numeric_part(rows: pd.DataFrame) -> pd.DataFrame:
 
 
 def describe(numbers: pd.DataFrame, target: str) -> pd.DataFrame:
-    table = numbers.describe().T.rename(columns={"25%": "q1", "50%": "median", "75%": "q3", "std": "sd"})
+    table = numbers.describe().T.rename(
+        columns={"25%": "q1", "50%": "median", "75%": "q3", "std": "sd"}
+    )
     table.insert(1, "missing", numbers.isna().sum())
     table = table.assign(skew=numbers.skew(), r_with_target=numbers.corr()[target])
     return table.astype({"count": int}).rename_axis("column").reset_index()
@@ -55,6 +57,9 @@ def likely_leaks(numbers: pd.DataFrame, target: str) -> list[str]:
     leaks = []
     for name in thinned.columns.drop(target):
         both = thinned[[name, target]].dropna()
-        if len(both) >= 10 and max(both.corr().iloc[0, 1] ** 2, both.rank().corr().iloc[0, 1] ** 2) >= _LEAK_R2:
+        if (
+            len(both) >= 10
+            and max(both.corr().iloc[0, 1] ** 2, both.rank().corr().iloc[0, 1] ** 2) >= _LEAK_R2
+        ):
             leaks.append(name)
     return leaks

@@ -9,7 +9,15 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.analysis import comparison, metrics, rate_factor
-from rockcore.analysis.repeats import BLEND, CONFIDENCE, HeldOut, Scored, by_row, held_out_scores, summarise_scores
+from rockcore.analysis.repeats import (
+    BLEND,
+    CONFIDENCE,
+    HeldOut,
+    Scored,
+    by_row,
+    held_out_scores,
+    summarise_scores,
+)
 from rockcore.analysis.results import Results
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import GROUP_NAME, LABEL, Snapshot
@@ -29,9 +37,13 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
     held_out = scores[scores["rows"] == "held_out"]
     errors = held_out.pivot(index="repeat", columns="family", values="rmse")
     errors = errors[errors.mean().sort_values(kind="stable").index]
-    leaderboard = held_out.drop(columns=["repeat", "rows"]).groupby("family").mean().loc[errors.columns]
+    leaderboard = (
+        held_out.drop(columns=["repeat", "rows"]).groupby("family").mean().loc[errors.columns]
+    )
     leaderboard = leaderboard.assign(
-        rmse_sd=errors.std(), mean_rank=errors.rank(axis=1).mean(), weight=pd.DataFrame(weights).mean()
+        rmse_sd=errors.std(),
+        mean_rank=errors.rank(axis=1).mean(),
+        weight=pd.DataFrame(weights).mean(),
     ).reset_index()
     pairs = comparison.pairwise(errors)
     pooled = {kind: HeldOut.pooled(parts) for kind, parts in held.items()}
@@ -43,7 +55,8 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
         "groups": int(snapshot.groups.max()) + 1,
         "repeats": study.repeats,
         "leaderboard": [
-            {**row, "rmse_by_repeat": errors[row["family"]].tolist()} for row in leaderboard.to_dict("records")
+            {**row, "rmse_by_repeat": errors[row["family"]].tolist()}
+            for row in leaderboard.to_dict("records")
         ],
         "friedman": comparison.friedman(errors),
         "ties": comparison.ties_with_best(errors.drop(columns=BLEND), pairs),

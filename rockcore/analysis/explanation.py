@@ -30,16 +30,28 @@ def explain(snapshot: Snapshot, model: Model, seed: int) -> Results:
     # Spread over the target's range, so that a few rows stand for all.
     spread = ((np.arange(_BACKGROUND_ROWS) + 0.5) / _BACKGROUND_ROWS * len(values)).astype(int)
     background = values[np.argsort(snapshot.y, kind="stable")[spread]]
-    shares = pd.DataFrame(sensitivity.shapley(predict, values[rows], background, seed), columns=features.names)
+    shares = pd.DataFrame(
+        sensitivity.shapley(predict, values[rows], background, seed), columns=features.names
+    )
     importance = shares.abs().mean().sort_values(ascending=False, kind="stable")
-    together = {" + ".join(names): shares[names].sum(axis=1).abs().mean() for names in roles.collinear}
-    ranking = pd.concat([importance, pd.Series(together, dtype=float)]).rename_axis("input").reset_index(name="mean_abs_shapley")
+    together = {
+        " + ".join(names): shares[names].sum(axis=1).abs().mean() for names in roles.collinear
+    }
+    ranking = (
+        pd.concat([importance, pd.Series(together, dtype=float)])
+        .rename_axis("input")
+        .reset_index(name="mean_abs_shapley")
+    )
 
     curves = []
     sample = values[rng.permutation(len(values))[:_CURVE_ROWS]]
     for name in importance.index[:_MOST_CURVES]:
         column, levels = features.names.index(name), features.inputs.levels.get(name, [])[:12]
-        points = np.arange(len(levels), dtype=float) if levels else sensitivity.curve_points(values[:, column])
+        points = (
+            np.arange(len(levels), dtype=float)
+            if levels
+            else sensitivity.curve_points(values[:, column])
+        )
         if len(points):
             curve = sensitivity.response_curve(predict, sample, column, points)
             curves.append(curve.assign(input=name, level=levels or ""))
@@ -78,7 +90,9 @@ def _cautions(snapshot: Snapshot, leaks: list[str]) -> list[str]:
     ]
     for names in roles.collinear:
         listed = ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
-        cautions.append(f"{listed} are nearly collinear: trust their joint rank, not the order among them.")
+        cautions.append(
+            f"{listed} are nearly collinear: trust their joint rank, not the order among them."
+        )
     return cautions
 
 
@@ -86,7 +100,9 @@ def validate(model: Model, members: dict[str, Floats], rows: pd.DataFrame, targe
     """Score the version, and each family's predictions in `members`, on a separate file."""
     y, assessed = as_numbers(rows[target]), model.assess(rows)
     predicted = {"blend": assessed["predicted"].to_numpy(), **members}
-    scores = pd.DataFrame([{"family": name, **metrics.measure(y, values)} for name, values in predicted.items()])
+    scores = pd.DataFrame(
+        [{"family": name, **metrics.measure(y, values)} for name, values in predicted.items()]
+    )
     summary = {
         "rows": len(y),
         **metrics.measure(y, predicted["blend"]),
@@ -94,5 +110,8 @@ def validate(model: Model, members: dict[str, Floats], rows: pd.DataFrame, targe
         "out_of_domain": int((~assessed["in_domain"]).sum()),
     }
     by_family = {f"by_{name}": values for name, values in members.items()}
-    tables = {"validation": scores, "validation_predictions": assessed.assign(measured=y, **by_family)}
+    tables = {
+        "validation": scores,
+        "validation_predictions": assessed.assign(measured=y, **by_family),
+    }
     return Results({"validation": summary}, tables)

@@ -66,13 +66,20 @@ def field_record(incumbent: Incumbent, snapshot: Snapshot) -> dict[str, Any] | N
 
     def scores(part: pd.DataFrame) -> dict[str, Any]:
         square, coverage, in_domain = part.mean().tolist()
-        return {"rows": len(part), "rmse": square**0.5, "coverage": coverage, "in_domain": in_domain}
+        return {
+            "rows": len(part),
+            "rmse": square**0.5,
+            "coverage": coverage,
+            "in_domain": in_domain,
+        }
 
     return {
         "champion": incumbent.number,
         **scores(errors),
         "usual_rmse": float(incumbent.held_out["squared_error"].mean() ** 0.5),
-        "campaigns": {name: scores(part) for name, part in errors.groupby(rows[schema.CAMPAIGN].astype("str"))},
+        "campaigns": {
+            name: scores(part) for name, part in errors.groupby(rows[schema.CAMPAIGN].astype("str"))
+        },
         "drifted": _drifted(incumbent, rows, snapshot.groups[new]),
     }
 
@@ -81,7 +88,9 @@ def _drifted(incumbent: Incumbent, rows: pd.DataFrame, groups: Ints) -> dict[str
     inputs = incumbent.model.features.inputs
     before, after = inputs.read(incumbent.snapshot.rows), inputs.read(rows)
     # A group's rows move together, so the evidence lies between their number and the rows'.
-    evidence = [np.sqrt(len(each) * len(np.unique(each))) for each in (incumbent.snapshot.groups, groups)]
+    evidence = [
+        np.sqrt(len(each) * len(np.unique(each))) for each in (incumbent.snapshot.groups, groups)
+    ]
     drifted = {}
     for column, name in enumerate(inputs.names):
         old, new = _known(before[:, column]), _known(after[:, column])

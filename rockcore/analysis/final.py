@@ -30,7 +30,13 @@ def describe_final(fits: Mapping[str, Outcome]) -> Results:
         for curve in CURVES
         for step, loss in enumerate(outcome.details.get(curve, []))
     ]
-    tables = {f"final_{name}": pd.DataFrame(rows) for name, rows in search_rows(FINAL, fits).items()}
+    tables = {
+        f"final_{name}": pd.DataFrame(rows) for name, rows in search_rows(FINAL, fits).items()
+    }
     tables["curves"] = pd.DataFrame(curves, columns=["family", "curve", "step", "loss"])
-    notes = [f"{name}: {each.details['note'].rstrip('.')}." for name, each in fits.items() if "note" in each.details]
+    notes = [
+        f"{name}: {each.details['note'].rstrip('.')}."
+        for name, each in fits.items()
+        if "note" in each.details
+    ]
     return Results({"notes": notes}, tables)

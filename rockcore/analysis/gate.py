@@ -20,12 +20,17 @@ class Verdict(NamedTuple):
     reason: str
 
 
-def judge(summary: dict[str, Any], held_out: pd.DataFrame, snapshot: Snapshot, incumbent: Incumbent | None) -> Verdict:
+def judge(
+    summary: dict[str, Any], held_out: pd.DataFrame, snapshot: Snapshot, incumbent: Incumbent | None
+) -> Verdict:
     """`summary` and `held_out` are the candidate's summary and `predictions` table."""
     rmse = {row["family"]: row["rmse"] for row in summary["leaderboard"]}
     against_mean = f"its held-out error is {rmse['blend']:.4g} against {rmse['mean']:.4g} for guessing the mean"
     if summary["beats_mean_p"] >= _MEAN_LEVEL:
-        return Verdict(False, f"It does not clearly beat the mean: {against_mean} (p = {summary['beats_mean_p']:.2f}).")
+        return Verdict(
+            False,
+            f"It does not clearly beat the mean: {against_mean} (p = {summary['beats_mean_p']:.2f}).",
+        )
     if incumbent is None or incumbent.snapshot.roles.target != snapshot.roles.target:
         return Verdict(True, f"It beats the mean: {against_mean}.")
 
@@ -47,7 +52,10 @@ def judge(summary: dict[str, Any], held_out: pd.DataFrame, snapshot: Snapshot, i
                 f"It is clearly worse than version {incumbent.number} on {rows}: an error of "
                 f"{squares[both].mean() ** 0.5:.4g} against {rival[both].mean() ** 0.5:.4g}.",
             )
-    return Verdict(True, f"It beats the mean and is not clearly worse than version {incumbent.number}: {against_mean}.")
+    return Verdict(
+        True,
+        f"It beats the mean and is not clearly worse than version {incumbent.number}: {against_mean}.",
+    )
 
 
 def clearly_worse(squares: Floats, rival_squares: Floats, groups: Ints) -> bool:
@@ -57,4 +65,7 @@ def clearly_worse(squares: Floats, rival_squares: Floats, groups: Ints) -> bool:
         return False
     # Roots, so that one wild group neither decides nor hides the difference.
     losses = np.sqrt(np.bincount(numbers, squares)) - np.sqrt(np.bincount(numbers, rival_squares))
-    return bool(np.ptp(losses) == 0 or stats.ttest_1samp(losses, 0, alternative="greater").pvalue < _WORSE_LEVEL)
+    return bool(
+        np.ptp(losses) == 0
+        or stats.ttest_1samp(losses, 0, alternative="greater").pvalue < _WORSE_LEVEL
+    )

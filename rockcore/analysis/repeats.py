@@ -37,8 +37,14 @@ class HeldOut:
     @classmethod
     def pooled(cls, splits: list["Scored"]) -> "HeldOut":
         parts = [split.held for split in splits]
-        predicted = {name: np.concatenate([part.predicted[name] for part in parts]) for name in parts[0].predicted}
-        rows, bounds = np.concatenate([part.rows for part in parts]), np.concatenate([part.bounds for part in parts])
+        predicted = {
+            name: np.concatenate([part.predicted[name] for part in parts])
+            for name in parts[0].predicted
+        }
+        rows, bounds = (
+            np.concatenate([part.rows for part in parts]),
+            np.concatenate([part.bounds for part in parts]),
+        )
         return cls(rows, predicted, bounds)
 
 
@@ -55,7 +61,9 @@ class Scored:
 
 
 def score_splits(snapshot: Snapshot, study: Study, outcomes: Outcomes) -> list[Scored]:
-    return [_score(Fold.of(snapshot, split, study), study, fits) for split, fits in outcomes.items()]
+    return [
+        _score(Fold.of(snapshot, split, study), study, fits) for split, fits in outcomes.items()
+    ]
 
 
 def _score(fold: Fold, study: Study, fits: Mapping[str, Outcome]) -> Scored:
@@ -66,17 +74,23 @@ def _score(fold: Fold, study: Study, fits: Mapping[str, Outcome]) -> Scored:
         for part in ("out_of_fold", "held", "trained", "probed")
     }
     weights = blend_weights(parts["out_of_fold"], training.y)
-    blend = Outcome(**{part: weights @ rows for part, rows in parts.items()}, trials=[], details={}, member=None)
+    blend = Outcome(
+        **{part: weights @ rows for part, rows in parts.items()}, trials=[], details={}, member=None
+    )
     intervals = calibrate(training.x, training.y, blend.out_of_fold, training.groups, training.seed)
     board = {**fits, BLEND: blend}
     if columns := study.rate_factor and rate_factor.find_columns(fold.snapshot, study.rate_factor):
         baseline = rate_factor.predict_by_rate_factor(fold.snapshot, columns, fold.trained)
         trained = baseline[fold.trained][fold.scored]
-        board[rate_factor.NAME] = replace(blend, held=baseline[fold.held], trained=trained, probed=np.empty(0))
+        board[rate_factor.NAME] = replace(
+            blend, held=baseline[fold.held], trained=trained, probed=np.empty(0)
+        )
     predicted = {name: outcome.held for name, outcome in board.items()}
     held = HeldOut(fold.held, predicted, intervals.around(blend.held, fold.held_x, CONFIDENCE))
     tables = _repeat_rows(fold, board) | search_rows(split, fits) if split.kind == "repeat" else {}
-    return Scored(split.kind, split.number, held, dict(zip(fits, weights.tolist(), strict=True)), tables)
+    return Scored(
+        split.kind, split.number, held, dict(zip(fits, weights.tolist(), strict=True)), tables
+    )
 
 
 def _repeat_rows(fold: Fold, board: Mapping[str, Outcome]) -> dict[str, Rows]:
@@ -84,9 +98,18 @@ def _repeat_rows(fold: Fold, board: Mapping[str, Outcome]) -> dict[str, Rows]:
     sensitivity: Rows = []
     for name, outcome in board.items():
         place = {"family": name, "repeat": fold.split.number}
-        scores.append({**place, "rows": "training", **metrics.measure(fold.training.y[fold.scored], outcome.trained)})
+        scores.append(
+            {
+                **place,
+                "rows": "training",
+                **metrics.measure(fold.training.y[fold.scored], outcome.trained),
+            }
+        )
         if name != "mean" and len(outcome.probed):
-            sensitivity += [place | row for row in probe_scores(fold.probes, outcome.probed, fold.snapshot.y[fold.held])]
+            sensitivity += [
+                place | row
+                for row in probe_scores(fold.probes, outcome.probed, fold.snapshot.y[fold.held])
+            ]
     return {"scores": scores, "sensitivity": sensitivity}
 
 

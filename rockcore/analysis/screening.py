@@ -45,7 +45,10 @@ class _UsualError:
         held = incumbent.held_out["predicted"].notna().to_numpy()
         table = incumbent.held_out[held]
         self.groups = incumbent.snapshot.groups[held]
-        errors, predicted = np.sqrt(table["squared_error"].to_numpy()), table["predicted"].to_numpy()
+        errors, predicted = (
+            np.sqrt(table["squared_error"].to_numpy()),
+            table["predicted"].to_numpy(),
+        )
         self.rmse = float(np.mean(errors**2) ** 0.5)
         self.centre, self.level = predicted.mean(), errors.mean() or 1e-12
         self.slope = max(np.cov(predicted, errors)[0, 1] / (predicted.var() or np.inf), 0.0)
@@ -72,7 +75,11 @@ def _power_of_ten(y: Floats, predicted: Floats, trained_y: Floats) -> int:
     logarithm = float(np.median(np.log10(y[alike] / predicted[alike])))
     power = round(logarithm)
     mended = np.median(y) / 10.0**power
-    return power if abs(logarithm - power) < 0.3 and trained_y.min() <= mended <= trained_y.max() else 0
+    return (
+        power
+        if abs(logarithm - power) < 0.3 and trained_y.min() <= mended <= trained_y.max()
+        else 0
+    )
 
 
 def _learn(snapshot: Snapshot, new: Mask, known: Mask) -> Floats:
@@ -89,5 +96,7 @@ def _learn(snapshot: Snapshot, new: Mask, known: Mask) -> Floats:
     for fold in np.unique(folds):
         used = np.concatenate([base, rng.permutation(rows[folds != fold])[:_MOST_KNOWN_ROWS]])
         training = prepare(inputs.iloc[used], snapshot.y[used], labels[used], _LEARNER, 0)
-        learned[folds == fold] = fit_recipe(training, _LEARNER)[0].predict(inputs.iloc[rows[folds == fold]])
+        learned[folds == fold] = fit_recipe(training, _LEARNER)[0].predict(
+            inputs.iloc[rows[folds == fold]]
+        )
     return learned

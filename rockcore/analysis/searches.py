@@ -14,15 +14,23 @@ def search_rows(split: Split, fits: Mapping[str, Outcome]) -> dict[str, list[dic
     for name, outcome in fits.items():
         place = {"family": name} | ({"repeat": split.number} if split.kind == "repeat" else {})
         trials += [
-            {**place, "trial": number, "rmse": trial["rmse"], "settings": _spelled(trial["settings"])}
+            {
+                **place,
+                "trial": number,
+                "rmse": trial["rmse"],
+                "settings": _spelled(trial["settings"]),
+            }
             for number, trial in enumerate(outcome.trials)
         ]
-        settings = {key: value for key, value in outcome.details.items() if key not in (*CURVES, "note")}
+        settings = {
+            key: value for key, value in outcome.details.items() if key not in (*CURVES, "note")
+        }
         chosen.append({**place, "settings": _spelled(settings)})
     return {"trials": trials, "settings": chosen}
 
 
 def _spelled(settings: dict[str, Any]) -> str:
     return ", ".join(
-        f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}" for name, value in settings.items()
+        f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in settings.items()
     )

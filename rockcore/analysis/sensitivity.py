@@ -22,7 +22,9 @@ def probe_scores(probes: Probes, predicted: Floats, y: Floats) -> list[dict[str,
     """
     plain, shuffled, slopes = probes.answers(predicted)
     measured = y[probes.rows]
-    rises = np.sqrt(np.mean((shuffled - measured) ** 2, axis=1)) - np.sqrt(np.mean((plain - measured) ** 2))
+    rises = np.sqrt(np.mean((shuffled - measured) ** 2, axis=1)) - np.sqrt(
+        np.mean((plain - measured) ** 2)
+    )
     squares = (slopes**2).sum(axis=1)
     shares = dict(zip(probes.stepped, 100 * squares / (squares.sum() or np.nan), strict=True))
     return [
@@ -64,7 +66,9 @@ def response_curve(predict: Predict, rows: Floats, column: int, points: Floats) 
     altered[:, :, column] = points[:, None]
     predicted = predict(altered.reshape(-1, rows.shape[1])).reshape(len(points), -1)
     low, high = np.percentile(predicted, [10, 90], axis=1)
-    return pd.DataFrame({"value": points, "predicted": predicted.mean(axis=1), "low": low, "high": high})
+    return pd.DataFrame(
+        {"value": points, "predicted": predicted.mean(axis=1), "low": low, "high": high}
+    )
 
 
 def curve_points(values: Floats) -> Floats:

@@ -1,1 +1,38 @@
-"""The command line."""
+"""The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
+
+import gc
+import os
+import sys
+
+import typer
+
+from rockcore.cli import data, models, serving, training
+from rockcore.errors import BadInput, RockcoreError
+
+app = typer.Typer(
+    help="Honest models of rock strength, charge and overbreak from drill campaigns.",
+    no_args_is_help=True,
+    add_completion=False,
+    rich_markup_mode=None,
+    pretty_exceptions_enable=False,
+)
+for command in (
+    training.demo, data.inspect, data.ingest, training.train, training.retrain, models.predict,
+    models.models, models.promote, models.rollback, data.campaigns, data.withdraw, data.restore,
+    data.export, models.report, serving.serve,
+):  # fmt: skip
+    app.command()(command)
+
+
+def main() -> None:
+    # Importing makes millions of objects and no garbage, and a fifth of its time is spent looking.
+    gc.set_threshold(100_000, 20, 20)
+    for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
+        os.environ.setdefault(variable, "1")
+    try:
+        app()
+    except (RockcoreError, OSError) as error:
+        print(f"Error: {error}", file=sys.stderr)
+        sys.exit(2 if isinstance(error, BadInput) else 1)
+    finally:
+        gc.freeze()

@@ -14,6 +14,7 @@ from rockcore.read.delimited import csv_grids
 from rockcore.read.grid import Grid
 from rockcore.read.header import tidy, unique_names
 
+TABLE_FORMATS = ("csv", "excel", "parquet")
 _BATCH_CELLS = 1_000_000
 
 

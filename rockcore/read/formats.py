@@ -51,7 +51,7 @@ def read_files(
         try:
             if isinstance(content, Unreadable):
                 raise BadInput(content.reason)
-            if format_ := _recognise(name, content):
+            if format_ := recognise(name, content):
                 report.format = format_
                 limits.check("it", len(content), logs.MAX_LOG_BYTES, "bytes")
                 batch.add_contents(FORMATS[format_].read(content), report)
@@ -64,7 +64,7 @@ def read_files(
     return Reading(batch.records(reports), reports, batch.plain)
 
 
-def _recognise(name: str, content: bytes) -> str:
+def recognise(name: str, content: bytes) -> str:
     # Every format's marks are ASCII, which this leaves whole in any encoding.
     head = content[:_HEAD_BYTES].translate(None, b"\0").decode("ascii", "ignore")
     for format_, reader in FORMATS.items():

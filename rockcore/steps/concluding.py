@@ -3,13 +3,17 @@
 from dataclasses import dataclass
 from typing import Any
 
+import pandas as pd
+
 from rockcore import schema
 from rockcore.analysis.datasets import compare_datasets, dataset_quality
 from rockcore.analysis.evaluation import evaluate
-from rockcore.analysis.results import Results
 from rockcore.analysis.explanation import explain, validate
 from rockcore.analysis.final import FINAL, describe_final, final_model
+from rockcore.analysis.results import Results
+from rockcore.drilling.tables import place_columns
 from rockcore.packing import unpack
+from rockcore.report.drilling import some_logs
 from rockcore.steps.code import library_versions
 from rockcore.steps.fitting import load_outcomes
 from rockcore.steps.plans import Plan
@@ -44,7 +48,9 @@ def fit_version(plan: Plan, failed: dict[str, str]) -> Saved:
     results = explain(snapshot, model, study.seed)
     results.update(describe_final(outcomes))
     if study.validation:
-        content = plan.store.get(f"originals/{Definition.load(plan.store, plan.definition).validation_sha256}")
+        content = plan.store.get(
+            f"originals/{Definition.load(plan.store, plan.definition).validation_sha256}"
+        )
         rows = validation_rows(study.validation, content, snapshot.roles)
         x = model.features.encode(rows)
         members = {name: each.member.predict(x) for name, each in outcomes.items() if each.member}
@@ -53,36 +59,66 @@ def fit_version(plan: Plan, failed: dict[str, str]) -> Saved:
 
 
 def describe_sources(plan: Plan, failed: dict[str, str]) -> Saved:
-    """What the snapshot alone does not show: the rows set aside, and the quality of the logs."""
+    """What the snapshot alone does not show: the rows set aside, the logs, and the cores."""
     study, snapshot = plan.study, plan.datasets[0].snapshot
-    tables = Tables(Catalog(plan.store, plan.catalog), Definition.load(plan.store, plan.definition).scope)
+    tables = Tables(
+        Catalog(plan.store, plan.catalog), Definition.load(plan.store, plan.definition).scope
+    )
     rejected = tables.read(schema.REJECTED)
-    results = Results({}, {schema.REJECTED: rejected[rejected[schema.CAMPAIGN].isin(plan.campaigns)]})
+    results = Results(
+        {}, {schema.REJECTED: rejected[rejected[schema.CAMPAIGN].isin(plan.campaigns)]}
+    )
     if study.table in schema.DATASETS:
-        holes = snapshot.rows.drop_duplicates(keys := [key for key in schema.HOLE_KEY if key in snapshot.rows])
+        holes = snapshot.rows.drop_duplicates(
+            keys := [key for key in schema.HOLE_KEY if key in snapshot.rows]
+        )
         datasets = {
-            name: study_rows(tables.read(name, study.window), study)[0].merge(holes[[*keys, GROUP, GROUP_NAME]], on=keys)
+            name: study_rows(tables.read(name, study.window), study)[0].merge(
+                holes[[*keys, GROUP, GROUP_NAME]], on=keys
+            )
             for name in schema.DATASETS
             if snapshot.roles.target in tables.read(name, study.window)
         }
         results.update(dataset_quality(datasets, snapshot.roles.target))
+    if study.table in schema.BUILT_IN:
+        sites = snapshot.rows.get("site", pd.Series([""])).unique()
+        cores, samples = (
+            tables.read(name).query("site in @sites", local_dict={"sites": sites})
+            for name in ("cores", "samples")
+        )
+        results.tables |= {
+            "cores": cores[place_columns("cores", cores) + list(cores.filter(["ucs_mpa"]))],
+            "traces": some_logs(samples, cores),
+        }
     return Saved.of(plan.run(failed), results)
 
 
 def conclude(plan: Plan, failed: dict[str, str], parts: list[Saved]) -> None:
     runs = {}
     for dataset in plan.datasets:
-        keys = [plan.score_job(each, splits, failed).key for each, splits in plan.blocks if each.name == dataset.name]
+        keys = [
+            plan.score_job(each, splits, failed).key
+            for each, splits in plan.blocks
+            if each.name == dataset.name
+        ]
         scored = [split for content in plan.store.get_many(keys) for split in unpack(content)]
-        runs[dataset.study.table] = dataset.snapshot, evaluate(dataset.snapshot, dataset.study, scored)
+        runs[dataset.study.table] = (
+            dataset.snapshot,
+            evaluate(dataset.snapshot, dataset.study, scored),
+        )
     results, run = runs[plan.study.table][1], plan.run(failed)
     if len(runs) > 1:
         results.update(compare_datasets(runs))
     summary: dict[str, Any] = {"tables": [], "notes": []}
     for part in (Saved.of(run, results), *parts):
-        lists = {"tables": summary["tables"] + part.tables, "notes": summary["notes"] + part.summary.get("notes", [])}
+        lists = {
+            "tables": summary["tables"] + part.tables,
+            "notes": summary["notes"] + part.summary.get("notes", []),
+        }
         summary |= part.summary | lists
-    summary["notes"] += [f"{family} is left out: {why.rstrip('.')}." for family, why in failed.items()]
+    summary["notes"] += [
+        f"{family} is left out: {why.rstrip('.')}." for family, why in failed.items()
+    ]
     provenance = {
         "study": plan.study.model_dump(),
         "snapshot": plan.datasets[0].name,

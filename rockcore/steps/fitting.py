@@ -33,4 +33,6 @@ def load_outcomes(job: ScoreJob) -> Outcomes:
 def score(job: ScoreJob) -> None:
     dataset = job.dataset
     if not dataset.store.exists(job.key):
-        dataset.store.put(job.key, pack(score_splits(dataset.snapshot, dataset.study, load_outcomes(job))))
+        dataset.store.put(
+            job.key, pack(score_splits(dataset.snapshot, dataset.study, load_outcomes(job)))
+        )

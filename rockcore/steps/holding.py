@@ -21,7 +21,10 @@ def load_incumbent(history: History, catalog: Catalog) -> Incumbent | None:
     if history.champion is None:
         return None
     run = Run(history.store, history.name, history.version()["run"])
-    if any(name in catalog.campaigns and catalog.campaigns[name].withdrawn for name in run.summary["campaigns"]):
+    if any(
+        name in catalog.campaigns and catalog.campaigns[name].withdrawn
+        for name in run.summary["campaigns"]
+    ):
         return None
     return Incumbent(history.champion, run.model, run.snapshot, run.table("predictions"))
 
@@ -50,8 +53,19 @@ def screen(history: History, catalog: Catalog, definition: str, snapshot: Snapsh
         own, campaign = new & (campaigns == number), names[number]
         if why := why_held(incumbent, snapshot, own, known):
             content = to_parquet(pd.DataFrame({"hash": row_hashes(rows[own], columns)}))
-            catalog.store.put(key := f"studies/{history.name}/held/{digest(content)}.parquet", content)
-            reason = f"Campaign {campaign!r} is held: {why}. Correct it, or let it in with `restore`."
-            history.hold(campaign, reason, rows=key, columns=columns, catalog=catalog.length, under=definition)
+            catalog.store.put(
+                key := f"studies/{history.name}/held/{digest(content)}.parquet", content
+            )
+            reason = (
+                f"Campaign {campaign!r} is held: {why}. Correct it, or let it in with `restore`."
+            )
+            history.hold(
+                campaign,
+                reason,
+                rows=key,
+                columns=columns,
+                catalog=catalog.length,
+                under=definition,
+            )
             held.append(campaign)
     return held

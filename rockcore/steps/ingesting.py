@@ -20,7 +20,11 @@ class Arrival:
 def list_arrivals(store: Store, delivery: Delivery) -> list[Arrival]:
     catalog, unattended = Catalog(store), delivery.unattended
     return [
-        Arrival(each, plan_batches(catalog, each, delivery.table, delivery.sheet, unattended), unattended)
+        Arrival(
+            each,
+            plan_batches(catalog, each, delivery.table, delivery.sheet, unattended),
+            unattended,
+        )
         for each in gather(delivery.paths, delivery.campaign)
     ]
 
@@ -31,4 +35,7 @@ def commit_arrival(store: Store, arrival: Arrival, staged: list[Staged]) -> Land
 
 def land(store: Store, arrivals: list[Arrival]) -> list[Landed]:
     """All of it in this process."""
-    return [commit_arrival(store, each, [stage(store, batch) for batch in each.batches]) for each in arrivals]
+    return [
+        commit_arrival(store, each, [stage(store, batch) for batch in each.batches])
+        for each in arrivals
+    ]

@@ -14,7 +14,9 @@ _FROM_SUMMARY = (
 )  # fmt: skip
 
 
-def outcome(store: Store, name: str, made: Event | None = None, computed: int = 0, reused: int = 0) -> dict[str, Any]:
+def outcome(
+    store: Store, name: str, made: Event | None = None, computed: int = 0, reused: int = 0
+) -> dict[str, Any]:
     """Of the version that was `made`, or else of the latest."""
     history = History(store, name)
     if not history.versions:
@@ -23,7 +25,9 @@ def outcome(store: Store, name: str, made: Event | None = None, computed: int = 
     summary = Run(store, name, version["run"]).summary
     reason = version["reason"]
     if not made:
-        standing = f"The champion is still version {history.champion}." if history.champion else reason
+        standing = (
+            f"The champion is still version {history.champion}." if history.champion else reason
+        )
         reason = f"Nothing {'else ' * bool(held)}has changed since version {version['version']}. {standing}"
     return {
         "study": name,

@@ -39,7 +39,11 @@ def plan_run(store: Store, name: str, new_definition: str | None = None) -> Plan
     def without_held() -> pd.DataFrame:
         kept = np.ones(len(rows), np.bool_)
         for hold in history.holds:
-            if hold["under"] == key and not catalog.has_lifted(hold) and (under := rows_under(hold, rows, catalog)).any():
+            if (
+                hold["under"] == key
+                and not catalog.has_lifted(hold)
+                and (under := rows_under(hold, rows, catalog)).any()
+            ):
                 kept &= ~under
                 held[hold["campaign"]] = hold["reason"]
         return rows[kept].reset_index(drop=True)
@@ -48,7 +52,9 @@ def plan_run(store: Store, name: str, new_definition: str | None = None) -> Plan
     try:
         snapshot = take_snapshot(without_held(), study, notes)
         # Files that a user trains on by name are taken as they are.
-        if not (new_definition and definition.scope.origin) and (newly_held := screen(history, catalog, key, snapshot)):
+        if not (new_definition and definition.scope.origin) and (
+            newly_held := screen(history, catalog, key, snapshot)
+        ):
             snapshot = None
             snapshot = take_snapshot(without_held(), study, notes)
     except BadInput:
@@ -77,9 +83,15 @@ def plan_run(store: Store, name: str, new_definition: str | None = None) -> Plan
         theirs, _ = study_rows(tables.read(table, study.window), other)
         # All datasets hold out the same stretches only if they have the same holes.
         holes = pd.MultiIndex.from_frame(theirs[list(schema.HOLE_KEY)])
-        ours = pd.MultiIndex.from_frame(snapshot.rows.reindex(columns=schema.HOLE_KEY, fill_value=""))
-        _add_dataset(plan, other, take_snapshot(theirs[holes.isin(ours)].reset_index(drop=True), other, []))
-    return plan
+        ours = pd.MultiIndex.from_frame(
+            snapshot.rows.reindex(columns=schema.HOLE_KEY, fill_value="")
+        )
+        _add_dataset(
+            plan, other, take_snapshot(theirs[holes.isin(ours)].reset_index(drop=True), other, [])
+        )
+    order = study.family_names()
+    plan.fits.sort(key=lambda fit: order.index(fit.family))
+    return replace(plan, is_done=plan.run({}).is_finished)
 
 
 def _add_dataset(plan: Plan, study: Study, snapshot: Snapshot) -> None:
@@ -92,7 +104,12 @@ def _add_dataset(plan: Plan, study: Study, snapshot: Snapshot) -> None:
     done = set(plan.store.names(folder))
     shared = study.model_dump(include=set(Recipe.model_fields) - {"families", "trials", "settings"})
     for family in study.family_names():
-        recipe = [shared, family_settings(family, study), study.settings.get(family), study.trials.get(family)]
+        recipe = [
+            shared,
+            family_settings(family, study),
+            study.settings.get(family),
+            study.trials.get(family),
+        ]
         for block in in_blocks(splits, len(snapshot.y), family):
             name = f"{family}-{digest(recipe, spelled(block))}.safetensors"
             plan.fits.append(FitJob(dataset, family, block, f"{folder}/{name}", name in done))

@@ -75,6 +75,8 @@ class Plan:
         How many of the catalog's events the run saw, and a key for those that matter to it.
     data
         A key for the rows and the study, but not the code.
+    is_done
+        The same run was finished before, so no fit is needed even if `fits/` was deleted.
     datasets
         The study's own first, then those that it is compared on. Empty if there is nothing to do.
     held
@@ -95,6 +97,7 @@ class Plan:
     rows: int = 0
     groups: int = 0
     campaigns: list[str] = field(default_factory=list)
+    is_done: bool = False
     datasets: list[Dataset] = field(default_factory=list)
     fits: list[FitJob] = field(default_factory=list)
     blocks: list[tuple[Dataset, list[Split]]] = field(default_factory=list)
@@ -107,9 +110,11 @@ class Plan:
         fits = [
             fit
             for fit in self.fits
-            if fit.dataset.name == dataset.name and fit.family not in failed and set(fit.splits) & set(splits)
+            if fit.dataset.name == dataset.name
+            and fit.family not in failed
+            and set(fit.splits) & set(splits)
         ]
-        return ScoreJob(dataset, splits, sorted(fits, key=lambda fit: self.study.family_names().index(fit.family)))
+        return ScoreJob(dataset, splits, fits)
 
 
 def spelled(splits: list[Split]) -> str:

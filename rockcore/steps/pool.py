@@ -20,6 +20,27 @@ def worker_count() -> int:
     return int(os.environ.get("ROCKCORE_WORKERS") or cores or 1)
 
 
+def dask_address() -> str:
+    return os.environ.get("ROCKCORE_DASK_ADDRESS", "")
+
+
+def warm_for_fitting(families: Sequence[str]) -> None:
+    """Have local workers start importing while the caller does something else."""
+    if not dask_address():
+        steps = ("planning", "concluding", "publishing", "reporting")
+        POOL.warm(
+            [
+                *(f"rockcore.steps.{name}" for name in steps),
+                *(f"rockcore.models.{name}" for name in families),
+            ]
+        )
+
+
+def warm_for_reading() -> None:
+    if not dask_address():
+        POOL.warm(["rockcore.store.staging"])
+
+
 class _Pool:
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -43,10 +64,10 @@ class _Pool:
                 self._executor = ProcessPoolExecutor(worker_count(), context, _follow_parent)
             return self._executor
 
-    def run(self, step: Callable[..., Result], *arguments: Any) -> Result:
+    def run(self, step: Callable[..., Result], *arguments: Any, **named: Any) -> Result:
         executor = self.warm([step.__module__])
         try:
-            return executor.submit(step, *arguments).result()
+            return executor.submit(step, *arguments, **named).result()
         except BrokenExecutor:  # a worker was killed; the task's retry gets new ones
             with self._lock:
                 self._executor = None if self._executor is executor else self._executor

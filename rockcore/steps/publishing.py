@@ -25,12 +25,18 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
             return None
         current = history.latest("definition")
         # A retrain that a new definition or a retrain on newer rows overtook has nothing to add.
-        if not plan.is_new and (current != plan.definition or history.latest("catalog") > plan.catalog):
+        if not plan.is_new and (
+            current != plan.definition or history.latest("catalog") > plan.catalog
+        ):
             return None
         defining = {"definition": plan.definition} if current != plan.definition else {}
         if run is None or (history.versions and history.versions[-1]["run"] == run.name):
             is_recorded = history.latest("sources") == plan.sources and not defining
-            return None if is_recorded or not history.versions else {"kind": "checked", **seen, **defining}
+            return (
+                None
+                if is_recorded or not history.versions
+                else {"kind": "checked", **seen, **defining}
+            )
         incumbent, summary = load_incumbent(history, Catalog(plan.store)), run.summary
         verdict = judge(summary, run.table("predictions"), run.snapshot, incumbent)
         blend = next(row for row in summary["leaderboard"] if row["family"] == "blend")
@@ -40,7 +46,7 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
             "run": run.name,
             "attempt": attempt,
             "data": plan.data,
-            **{name: summary[name] for name in ("table", "target", "rows")},
+            **{name: summary[name] for name in ("table", "target", "rows", "simulated")},
             **{name: blend[name] for name in ("rmse", "r2")},
             "coverage": summary["protocols"]["grouped"]["coverage"],
             "window": plan.study.window,

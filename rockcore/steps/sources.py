@@ -15,6 +15,13 @@ def sources_key(catalog: Catalog, definition: Definition, history: History) -> s
     return digest(definition.key, catalog.fingerprint(stored, definition.scope), lifted)
 
 
+def families_of(store: Store, names: list[str]) -> list[str]:
+    studies = (
+        Definition.load(store, History(store, name).latest("definition")).study for name in names
+    )
+    return sorted({family for study in studies for family in study.family_names()})
+
+
 def changed_studies(store: Store, name: str | None = None) -> list[str]:
     """Of all studies, or of that one."""
     catalog, changed = Catalog(store), []

@@ -47,7 +47,9 @@ def rehearse(store: Store, study: Study, delivery: Delivery | None) -> None:
             for arrival in arrivals:
                 name = arrival.campaign.name
                 if name in campaigns and campaigns[name].withdrawn:
-                    raise BadInput(f"Campaign {name!r} is withdrawn. Restore it, or name another with --campaign.")
+                    raise BadInput(
+                        f"Campaign {name!r} is withdrawn. Restore it, or name another with --campaign."
+                    )
                 arrival.batches[:] = [replace(batch, known={}) for batch in arrival.batches]
             store = Store(scratch)
             landed = land(store, arrivals)
@@ -62,7 +64,9 @@ def rehearse(store: Store, study: Study, delivery: Delivery | None) -> None:
 def validation_rows(name: str, content: bytes, roles: Roles) -> pd.DataFrame:
     rows = align_columns(read_table(name, content).rows, [*roles.inputs, roles.target], name)
     if rows[roles.target].dtype.kind not in "fi" or rows[roles.target].isna().all():
-        raise BadInput(f"{name}, column {roles.target!r}: expected the measured values, as numbers.")
+        raise BadInput(
+            f"{name}, column {roles.target!r}: expected the measured values, as numbers."
+        )
     return rows.dropna(subset=roles.target).reset_index(drop=True)
 
 
@@ -86,7 +90,9 @@ def _refuse_named_files(landed: list[Landed], delivery: Delivery) -> None:
 def _settled(store: Store, study: Study, landed: list[Landed]) -> tuple[Study, Tables]:
     catalog, scope = Catalog(store), EVERYTHING
     if landed:
-        origin = {each.campaign: sorted({f.label for f in each.files if not f.refused}) for each in landed}
+        origin = {
+            each.campaign: sorted({f.label for f in each.files if not f.refused}) for each in landed
+        }
         scope = Scope(catalog.length, origin)
     tables = Tables(catalog, scope)
     wanted = "" if study.compare and study.table == "samples" else study.table
@@ -95,7 +101,11 @@ def _settled(store: Store, study: Study, landed: list[Landed]) -> tuple[Study, T
     if table not in schema.DATASETS:
         changes |= {"compare": [], "logs_only": False}
     if landed and table in schema.BUILT_IN and "site" not in map(str.casefold, study.filter):
-        sites = {site for kind in schema.RECORDS for site in tables.records(kind).get("site", pd.Series()).unique()}
+        sites = {
+            site
+            for kind in schema.RECORDS
+            for site in tables.records(kind).get("site", pd.Series()).unique()
+        }
         changes["filter"] = study.filter | {"site": sorted(sites - {""} or sites)}
     return study.model_copy(update=changes), tables
 
@@ -103,12 +113,16 @@ def _settled(store: Store, study: Study, landed: list[Landed]) -> tuple[Study, T
 def _table_with_target(tables: Tables, study: Study, landed: list[Landed]) -> str:
     plain, own = tables.catalog.plain_tables(tables.scope), schema.plain_table_name(study.name)
     if landed:
-        plain = {file.table: plain[file.table] for each in landed for file in each.files if file.is_plain}
+        plain = {
+            file.table: plain[file.table] for each in landed for file in each.files if file.is_plain
+        }
     having = [name for name, columns in plain.items() if _has(columns, study.target)]
     if own in having or len(having) == 1:
         return own if own in having else having[0]
     if having:
-        raise BadInput(f"Tables {', '.join(having)} all have {study.target!r}. Choose one with --table.")
+        raise BadInput(
+            f"Tables {', '.join(having)} all have {study.target!r}. Choose one with --table."
+        )
     seen = [column for columns in plain.values() for column in columns]
     for name in ("sdf",) * bool(study.compare) + _USUAL_TABLES:
         columns = schema.own_columns(tables.read(name).dropna(axis=1, how="all"))
@@ -116,7 +130,9 @@ def _table_with_target(tables: Tables, study: Study, landed: list[Landed]) -> st
             return name
         seen += columns
     if not seen:
-        raise BadInput(f"The store {tables.catalog.store.url} has no tables. Name the files to train on.")
+        raise BadInput(
+            f"The store {tables.catalog.store.url} has no tables. Name the files to train on."
+        )
     find_column(study.target, seen)
     raise BadInput(f"No table has {study.target!r}. Name one with --table.")
 

@@ -39,8 +39,8 @@ class CampaignState:
     ----------
     file_lists
         One object for each landing, in order.
-    restored_at
-        The number of its latest `restore` event.
+    restored_at, forecast_at
+        The numbers of its latest `restore` event, and of the last event that champions scored.
     """
 
     name: str
@@ -52,6 +52,7 @@ class CampaignState:
     mapping: dict[str, Any] | None = None
     withdrawn: bool = False
     restored_at: int = 0
+    forecast_at: int = 0
 
 
 @dataclass(frozen=True)
@@ -86,6 +87,8 @@ class Catalog:
             campaign.withdrawn = True
         elif event["kind"] == "restore":
             campaign.withdrawn, campaign.restored_at = False, event["number"]
+        elif event["kind"] == "forecast":
+            campaign.forecast_at = event["through"]
         elif event["kind"] == "land":
             campaign.landed, campaign.mapping = event["time"], event["mapping"]
             campaign.file_lists.append(event["file_list"])

@@ -6,6 +6,7 @@ from pathlib import Path
 import pandas as pd
 
 from rockcore.arrays import Floats
+from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
 from rockcore.learn.model import Model
 from rockcore.read.align import align_columns
 from rockcore.store.history import History
@@ -22,13 +23,15 @@ class Champion:
     table: str
     target: str
     window: int
+    is_simulated: bool
     model: Model
 
     @classmethod
     def load(cls, history: History, version: int | None = None) -> "Champion":
         event = history.version(version)
         model = Run(history.store, history.name, event["run"]).model
-        return cls(history.name, event["version"], event["table"], event["target"], event["window"], model)
+        told = {key: event[key] for key in ("version", "table", "target", "window")}
+        return cls(history.name, **told, is_simulated=event["simulated"], model=model)
 
     @property
     def inputs(self) -> list[str]:
@@ -39,6 +42,21 @@ class Champion:
         """Further columns that the drilling indices read where they are given."""
         indices = self.model.features.indices
         return [name for name in indices.needs if name not in self.inputs] if indices else []
+
+    @property
+    def table_for_logs(self) -> str:
+        """The table that logs are made into for this model. Empty if it reads no logs."""
+        if not any(
+            name.startswith((*KNOWN_CHANNELS, OTHER_CHANNEL, "corr_")) for name in self.inputs
+        ):
+            return ""
+        return "df" if self.table == "cores" else self.table
+
+    def assess_table(self, rows: pd.DataFrame, confidence: float = 0.9) -> pd.DataFrame:
+        """For rows of a built-in table, where an input that is absent was not recorded."""
+        return self.model.assess(
+            rows.reindex(columns=self.inputs + self.optional_inputs), confidence
+        )
 
     def predict(self, X: pd.DataFrame) -> Floats:
         return self.model.predict(self._aligned(X))
@@ -57,7 +75,14 @@ class Champion:
         return align_columns(frame, self.inputs + given, "X")
 
 
-def load_champion(name: str, store: str | Path | None = None, version: int | None = None) -> Champion:
+def beside(own: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:
+    """A column of the user's with the name of one of ours, as `note` may be, gets a suffix."""
+    return own.join(assessed, lsuffix="_given")
+
+
+def load_champion(
+    name: str, store: str | Path | None = None, version: int | None = None
+) -> Champion:
     """Load a study's champion, or another of its versions.
 
     Parameters

@@ -6,8 +6,6 @@ from dataclasses import dataclass, field
 from rockcore import schema
 from rockcore.store.catalog import Catalog
 
-TABLE_FORMATS = ("csv", "excel", "parquet")
-
 
 @dataclass
 class LandedFile:

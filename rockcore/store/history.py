@@ -55,7 +55,9 @@ class History:
         return [
             {
                 "time": event["time"],
-                "decision": ("publish" if event["published"] else "refuse") if "published" in event else event["kind"],
+                "decision": ("publish" if event["published"] else "refuse")
+                if "published" in event
+                else event["kind"],
                 "version": event.get("version"),
                 "reason": event["reason"],
             }
@@ -85,8 +87,14 @@ class History:
                 f"{versions[-1]['reason']} To use it anyway, name the version or promote it."
             )
         if not 1 <= number <= len(versions):
-            raise BadInput(f"Study {self.name!r} has no version {number}; it has 1 to {len(versions)}.")
+            raise BadInput(
+                f"Study {self.name!r} has no version {number}; it has 1 to {len(versions)}."
+            )
         return versions[number - 1]
+
+    def shown(self, number: int | None = None) -> Event:
+        """By default, the champion or else the latest."""
+        return self.version((self.champion or len(self.versions)) if number is None else number)
 
     @property
     def holds(self) -> list[Event]:
@@ -124,7 +132,20 @@ class History:
         return event["version"]
 
     def describe(self) -> dict[str, Any]:
-        shown = ("version", "time", "run", "table", "target", "rows", "rmse", "r2", "coverage", "published", "reason", "field")
+        shown = (
+            "version",
+            "time",
+            "run",
+            "table",
+            "target",
+            "rows",
+            "rmse",
+            "r2",
+            "coverage",
+            "published",
+            "reason",
+            "field",
+        )
         return {
             "study": self.name,
             "champion": self.champion,

@@ -57,7 +57,9 @@ class Landed:
         }
 
 
-def commit(catalog: Catalog, campaign: Campaign, staged: Sequence[Staged], keep_junk: bool = False) -> Landed:
+def commit(
+    catalog: Catalog, campaign: Campaign, staged: Sequence[Staged], keep_junk: bool = False
+) -> Landed:
     """Files of no known format leave no trace if they come alone, unless `keep_junk`."""
     read = [file for each in staged for file in each.fresh]
     files = [*read, *(file for each in staged for file in each.unchanged)]
@@ -66,7 +68,10 @@ def commit(catalog: Catalog, campaign: Campaign, staged: Sequence[Staged], keep_
     if not (keep_junk or any(file.format for file in files)):
         return landed
     for sources in batches([source for each in staged for source in each.unrecognised]):
-        keep_originals(catalog.store, {hashlib.sha256(content).hexdigest(): content for _, content in load(sources)})
+        keep_originals(
+            catalog.store,
+            {hashlib.sha256(content).hexdigest(): content for _, content in load(sources)},
+        )
     listing = to_json({"format": FORMAT, "files": [vars(file) for file in read]})
     file_list = f"files/{digest(listing)}.json"
 
@@ -80,7 +85,11 @@ def commit(catalog: Catalog, campaign: Campaign, staged: Sequence[Staged], keep_
         old = [current[file.slot] for file in landed.fresh if file.slot in current]
         mapping = asdict(mapping_of(catalog, campaign))
         same_mapping = state and to_json(state.mapping) == to_json(mapping)
-        if same_mapping and refused == before and [f.reading for f in old] == [f.reading for f in landed.fresh]:
+        if (
+            same_mapping
+            and refused == before
+            and [f.reading for f in old] == [f.reading for f in landed.fresh]
+        ):
             return None
         superseded = defaultdict(list)
         for file in old:

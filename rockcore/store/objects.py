@@ -30,7 +30,9 @@ class Store:
             # Without a cache of listings, a running process sees what others commit.
             self._files, self._root = fsspec.url_to_fs(self.url, use_listings_cache=False)
         else:
-            raise BadInput("A store is a folder or s3://BUCKET/PREFIX, with no keys in the address.")
+            raise BadInput(
+                "A store is a folder or s3://BUCKET/PREFIX, with no keys in the address."
+            )
 
     def __reduce__(self) -> tuple[type, tuple[str]]:
         # Only the address travels to a worker, which has its own keys.
@@ -39,7 +41,9 @@ class Store:
     def checked(self) -> "Store":
         """Say in one message why the store cannot be used, if it cannot."""
         if self.is_local:
-            nearest = next(path for path in (Path(self.url), *Path(self.url).parents) if path.exists())
+            nearest = next(
+                path for path in (Path(self.url), *Path(self.url).parents) if path.exists()
+            )
             if not nearest.is_dir():
                 raise BadInput(f"The store {self.url} cannot be a folder: {nearest} is a file.")
             return self
@@ -49,7 +53,9 @@ class Store:
         try:
             self._files.call_s3("list_objects_v2", Bucket=bucket, Prefix=prefix, MaxKeys=1)
         except FileNotFoundError:
-            raise BadInput(f"There is no bucket {bucket!r}. Create it, or correct the store.") from None
+            raise BadInput(
+                f"There is no bucket {bucket!r}. Create it, or correct the store."
+            ) from None
         except (PermissionError, NoCredentialsError):
             raise BadInput(
                 f"Access to {self.url} is denied. Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
@@ -83,7 +89,11 @@ class Store:
 
     def get_many(self, keys: Sequence[str]) -> list[bytes]:
         paths = [self._path(key) for key in keys]
-        found = self._files.cat_ranges(paths, None, None) if paths and not self.is_local else map(self.get, keys)
+        found = (
+            self._files.cat_ranges(paths, None, None)
+            if paths and not self.is_local
+            else map(self.get, keys)
+        )
         contents = list(found)
         if error := next((each for each in contents if isinstance(each, Exception)), None):
             raise error

@@ -69,7 +69,9 @@ class Run:
         self.store.put(f"{self.folder}/model.safetensors", pack(model))
 
     def put_tables(self, tables: Mapping[str, "pd.DataFrame"]) -> list[str]:
-        self.store.put_many({f"{self.folder}/{name}.parquet": to_parquet(rows) for name, rows in tables.items()})
+        self.store.put_many(
+            {f"{self.folder}/{name}.parquet": to_parquet(rows) for name, rows in tables.items()}
+        )
         return list(tables)
 
     def finish(self, summary: dict[str, Any]) -> None:

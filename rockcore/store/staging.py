@@ -14,6 +14,7 @@ from rockcore.drilling.clean import flag_samples
 from rockcore.errors import BadInput
 from rockcore.names import checked_name, digest
 from rockcore.read.align import align_columns
+from rockcore.read.files import TABLE_FORMATS
 from rockcore.read.formats import read_files
 from rockcore.read.mapping import Mapping, Rule
 from rockcore.read.reading import Reading
@@ -21,7 +22,7 @@ from rockcore.read.sources import Campaign, SourceFile, batches, load
 from rockcore.schema import CONTENT, own_columns
 from rockcore.store.catalog import Catalog
 from rockcore.store.encoding import to_parquet
-from rockcore.store.files import TABLE_FORMATS, LandedFile, current_files
+from rockcore.store.files import LandedFile, current_files
 from rockcore.store.objects import Store
 
 
@@ -122,7 +123,9 @@ def stage(store: Store, batch: Batch) -> Staged:
         files[report.name] = replace(files[report.name], **asdict(report), sheet=sheet)
     unrecognised = {name for name, file in files.items() if not file.format}
     staged.unrecognised = [source for source in batch.files if source.name in unrecognised]
-    keep_originals(store, {files[name].sha256: contents.pop(name) for name in files.keys() - unrecognised})
+    keep_originals(
+        store, {files[name].sha256: contents.pop(name) for name in files.keys() - unrecognised}
+    )
 
     if "samples" in reading.records:
         reading.records["samples"] = flag_samples(reading.records["samples"])
@@ -156,12 +159,19 @@ def _in_tables(file: LandedFile, reading: Reading, batch: Batch) -> list[LandedF
         if set(align_columns(header, columns, file.name, required=False)) == set(columns)
     ]
     return [
-        replace(file, table=table, rows={key or table: count for key, count in file.rows.items()}, parts=[])
+        replace(
+            file,
+            table=table,
+            rows={key or table: count for key, count in file.rows.items()},
+            parts=[],
+        )
         for table in alike or [schema.plain_table_name(PurePosixPath(file.name).stem)]
     ]
 
 
-def _parts(reading: Reading, files: list[LandedFile]) -> Iterator[tuple[str, pd.DataFrame, list[LandedFile]]]:
+def _parts(
+    reading: Reading, files: list[LandedFile]
+) -> Iterator[tuple[str, pd.DataFrame, list[LandedFile]]]:
     """A table, rows for it, and the files that they are from. Like files share a part."""
     by_name = {file.name: file for file in files}
     for kind, rows in reading.records.items():
@@ -170,13 +180,27 @@ def _parts(reading: Reading, files: list[LandedFile]) -> Iterator[tuple[str, pd.
         added = {schema.FILE: [file.label for file in owners]}
         if kind not in ("samples", "holes"):  # logs and holes are told apart by their own ids
             added[CONTENT] = [digest(file.sha256, file.sheet) for file in owners]
-        yield kind, rows.assign(**{name: pd.array(each, "str").take(codes) for name, each in added.items()}), owners
+        yield (
+            kind,
+            rows.assign(
+                **{name: pd.array(each, "str").take(codes) for name, each in added.items()}
+            ),
+            owners,
+        )
     alike = defaultdict(list)
     for file in (each for each in files if each.is_plain):
         rows = reading.plain[file.name]
         own = rows[own_columns(rows)]
-        content = digest(list(own), pd.util.hash_pandas_object(own, index=False).to_numpy().tobytes())
+        content = digest(
+            list(own), pd.util.hash_pandas_object(own, index=False).to_numpy().tobytes()
+        )
         rows = rows[[*own, schema.LINE]].assign(**{schema.FILE: file.label, CONTENT: content})
-        alike[file.table, *zip(rows.columns, map(str, rows.dtypes), strict=True)].append((file, rows))
+        alike[file.table, *zip(rows.columns, map(str, rows.dtypes), strict=True)].append(
+            (file, rows)
+        )
     for (table, *_), pairs in alike.items():
-        yield table, pd.concat([rows for _, rows in pairs], ignore_index=True), [file for file, _ in pairs]
+        yield (
+            table,
+            pd.concat([rows for _, rows in pairs], ignore_index=True),
+            [file for file, _ in pairs],
+        )

@@ -13,11 +13,12 @@ from rockcore.drilling.tables import SOURCES, build
 from rockcore.errors import unknown
 from rockcore.read.align import align_columns
 from rockcore.read.stacking import stack
-from rockcore.store.catalog import EVERYTHING, Catalog, Part, Scope
 from rockcore.schema import CONTENT, own_columns
+from rockcore.store.catalog import EVERYTHING, Catalog, Part, Scope
 from rockcore.study.plain_roles import names_an_id
 
 _PARTS_AT_ONCE = 64
+FORECAST = ["study", "version", "time", "table", "target"]
 _WHERE_FROM = [schema.CAMPAIGN, schema.FILE, schema.LINE]
 
 
@@ -34,23 +35,44 @@ class Tables:
             return build(name, self.records, window=window)
         if name == schema.REJECTED:
             return self.records(name).reindex(columns=[*_WHERE_FROM, "reason", "text"])
-        if not (frames := read_parts(self.catalog, name, self.scope)):
+        frames = read_parts(self.catalog, self.catalog.parts(name, self.scope), self.scope)
+        if name == schema.PREDICTIONS:
+            return (
+                self._with_measured(pd.concat(frames, ignore_index=True))
+                if frames
+                else pd.DataFrame(columns=FORECAST)
+            )
+        if not frames:
             raise unknown("table", name, [*self.catalog.plain_tables(self.scope), *schema.BUILT_IN])
         return _stack_plain(frames)
 
+    def _with_measured(self, forecasts: pd.DataFrame) -> pd.DataFrame:
+        """Beside each forecast, what has been measured since."""
+        measured = pd.Series(float("nan"), forecasts.index)
+        for (table, target), own in forecasts.groupby(["table", "target"]):
+            if target in (rows := self._read(table)):
+                measured[own.index] = own[schema.ROW_ID].map(
+                    rows.groupby(schema.ROW_ID)[target].first()
+                )
+        return forecasts.assign(measured=measured)
+
 
 def read_records(catalog: Catalog, scope: Scope, kind: str) -> pd.DataFrame:
-    frames = read_parts(catalog, kind, scope)
+    frames = read_parts(catalog, catalog.parts(kind, scope), scope)
     return _once(stack(frames, kind)) if frames else pd.DataFrame()
 
 
-def read_parts(catalog: Catalog, table: str, scope: Scope = EVERYTHING) -> list[pd.DataFrame]:
-    """In the order of landing. Neighbouring parts with the same columns come as one frame."""
-    parts, tables = catalog.parts(table, scope), []
+def read_parts(
+    catalog: Catalog, parts: list[Part], scope: Scope = EVERYTHING
+) -> list[pd.DataFrame]:
+    """Neighbouring parts with the same columns come as one frame."""
+    tables = []
     for start in range(0, len(parts), _PARTS_AT_ONCE):
         some = parts[start : start + _PARTS_AT_ONCE]
         contents = catalog.store.get_many([part.key for part in some])
-        tables += [_current(part, content, scope) for part, content in zip(some, contents, strict=True)]
+        tables += [
+            _current(part, content, scope) for part, content in zip(some, contents, strict=True)
+        ]
     alike = groupby((each for each in tables if len(each)), lambda each: each.schema)
     return [pa.concat_tables(same).to_pandas() for _, same in alike]
 
@@ -77,7 +99,9 @@ def _stack_plain(frames: list[pd.DataFrame]) -> pd.DataFrame:
     """Later files take the first one's spelling and unit of a column."""
     columns: dict[str, None] = {}
     for at, frame in enumerate(frames):
-        own = align_columns(frame[own_columns(frame)], list(columns), frame[schema.FILE][0], required=False)
+        own = align_columns(
+            frame[own_columns(frame)], list(columns), frame[schema.FILE][0], required=False
+        )
         columns |= dict.fromkeys(own)
         frames[at] = own.dropna(axis=1, how="all").join(frame[[*_WHERE_FROM, CONTENT]])
     rows = _once(pd.concat(frames, ignore_index=True)).reindex(columns=[*columns, *_WHERE_FROM])

@@ -19,7 +19,9 @@ def planned_splits(snapshot: Snapshot, study: Study, repeats_only: bool = False)
     if repeats_only:
         return splits
     # Where nearly every row is its own group, the repeats are row-wise already.
-    if snapshot.groups.max() + 1 < (0.9 if snapshot.roles.grouped_by == IDENTICAL else 1) * len(snapshot.y):
+    if snapshot.groups.max() + 1 < (0.9 if snapshot.roles.grouped_by == IDENTICAL else 1) * len(
+        snapshot.y
+    ):
         splits += [Split("row_wise", number) for number in range(FOLDS)]
     ahead = [Split("ahead", number) for number in range(AHEAD_STEPS)]
     return [*splits, *(split for split in ahead if _can_fit(snapshot, split)), Split("final")]

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore import schema
-from rockcore.drilling.indices import DrillIndices
+from rockcore.drilling.indices import DrillIndices, fit_columns
 from rockcore.drilling.roles import default_inputs
 from rockcore.drilling.tables import dataset_columns, place_columns
 from rockcore.errors import BadInput
@@ -35,8 +35,7 @@ def study_rows(table: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[st
         )
     count, notes = len(table), []
     for column, wanted in study.filter.items():
-        values = table[find_column(column, own_columns(table))].astype("str").fillna("")
-        kept = values.str.strip().str.casefold().isin([each.strip().casefold() for each in wanted])
+        values, kept = filtered(table, column, wanted)
         if not kept.any():
             raise BadInput(
                 f"No row has {column} {' or '.join(map(repr, wanted))}. "
@@ -53,6 +52,14 @@ def study_rows(table: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[st
     return table[~unmeasured].reset_index(drop=True), notes
 
 
+def filtered(table: pd.DataFrame, column: str, wanted: list[str]) -> tuple[pd.Series, pd.Series]:
+    """A column as text, and where it has one of the wanted values."""
+    values = table[find_column(column, own_columns(table))].astype("str").fillna("")
+    return values, values.str.strip().str.casefold().isin(
+        [each.strip().casefold() for each in wanted]
+    )
+
+
 def take_snapshot(rows: pd.DataFrame, study: Study, notes: list[str]) -> Snapshot:
     """Raise BadInput unless `study_rows` can answer the study."""
     target = find_column(study.target, own_columns(rows))
@@ -63,7 +70,9 @@ def take_snapshot(rows: pd.DataFrame, study: Study, notes: list[str]) -> Snapsho
             f"of {target!r}, and a study takes {LEAST_ROWS} to {MOST_ROWS:,}."
         )
     if rows[target].nunique() == 1:
-        raise BadInput(f"The target {target!r} is constant, {rows[target][0]} in every row: there is nothing to predict.")
+        raise BadInput(
+            f"The target {target!r} is constant, {rows[target][0]} in every row: there is nothing to predict."
+        )
 
     inputs, left = _choose_inputs(rows, study)
     labels, grouped_by = choose_groups(rows, inputs, study)
@@ -79,7 +88,11 @@ def take_snapshot(rows: pd.DataFrame, study: Study, notes: list[str]) -> Snapsho
     groups = pd.factorize(labels, sort=True)[0].astype(np.int64)
     progress, order = face_progress(rows[own_columns(rows)], groups)
     built_in = study.table in schema.BUILT_IN
-    needs = _index_needs(rows, inputs, target) if built_in and not (study.inputs or study.logs_only) else []
+    needs = (
+        _index_needs(rows, inputs, target)
+        if built_in and not (study.inputs or study.logs_only)
+        else []
+    )
     places = place_columns(study.table, rows) if built_in else []
     naming = [name for name in (*schema.HOLE_KEY[1:], "specimen") if name in places]
     kept = [*places, *inputs, *needs, *filter(None, [order]), target, *schema.PROVENANCE]
@@ -87,7 +100,9 @@ def take_snapshot(rows: pd.DataFrame, study: Study, notes: list[str]) -> Snapsho
         GROUP: groups,
         GROUP_NAME: labels.astype("str"),
         PROGRESS: progress,
-        LABEL: _row_labels(rows, naming if built_in else plain_roles.label_columns(rows[own_columns(rows)])),
+        LABEL: _row_labels(
+            rows, naming if built_in else plain_roles.label_columns(rows[own_columns(rows)])
+        ),
     }
     roles = Roles(
         study.table, target, inputs, left, grouped_by, order, needs,
@@ -100,7 +115,9 @@ def _choose_inputs(rows: pd.DataFrame, study: Study) -> tuple[list[str], dict[st
     columns = own_columns(rows)
     others = [name for name in columns if name != study.target]
     if study.inputs or study.logs_only:
-        wanted = [find_column(name, columns) for name in study.inputs or dataset_columns(study.table)]
+        wanted = [
+            find_column(name, columns) for name in study.inputs or dataset_columns(study.table)
+        ]
         if study.target in wanted:
             raise BadInput(f"The target {study.target!r} cannot be an input as well.")
         left = {name: "not asked for" for name in others if name not in wanted}
@@ -111,7 +128,11 @@ def _choose_inputs(rows: pd.DataFrame, study: Study) -> tuple[list[str], dict[st
     left |= {find_column(name, columns): "ignored" for name in study.ignore}
     for name in others:
         column = rows[name]
-        if name not in left and column.nunique() < 2 and (column.notna().all() or is_numeric(column) or column.isna().all()):
+        if (
+            name not in left
+            and column.nunique() < 2
+            and (column.notna().all() or is_numeric(column) or column.isna().all())
+        ):
             left[name] = "constant" if column.notna().any() else "empty"
     return [name for name in others if name not in left], left
 
@@ -119,9 +140,11 @@ def _choose_inputs(rows: pd.DataFrame, study: Study) -> tuple[list[str], dict[st
 def _index_needs(rows: pd.DataFrame, inputs: list[str], target: str) -> list[str]:
     """Indices are made only from channels that are inputs themselves, so they bring in no leak."""
     channels = [name for name in rows.columns if name.startswith(schema.CHANNELS)]
-    allowed = rows.drop(columns=[target, *(name for name in channels if name not in inputs)], errors="ignore")
+    allowed = rows.drop(
+        columns=[target, *(name for name in channels if name not in inputs)], errors="ignore"
+    )
     indices = DrillIndices.fit(allowed)
-    return [name for name in indices.needs if name in allowed] if indices else []
+    return fit_columns(allowed) if indices else []
 
 
 def _row_labels(rows: pd.DataFrame, naming: list[str]) -> pd.Series:
@@ -134,5 +157,9 @@ def _row_labels(rows: pd.DataFrame, naming: list[str]) -> pd.Series:
 
 
 def _is_simulated(rows: pd.DataFrame) -> bool:
-    names = [rows[name].astype("str").unique() for name in (schema.CAMPAIGN, schema.FILE, "site") if name in rows]
+    names = [
+        rows[name].astype("str").unique()
+        for name in (schema.CAMPAIGN, schema.FILE, "site")
+        if name in rows
+    ]
     return any("simulated" in str(name).casefold() for distinct in names for name in distinct)

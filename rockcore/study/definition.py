@@ -42,7 +42,9 @@ class Study(Recipe):
     repeats: int = Field(30, ge=2, le=1000, description="Held-out evaluations of the whole recipe.")
     metrics: list[Metric] = Field(["rmse", "mae", "r2"], description="The leaderboard's columns.")
     compare: list[Literal["df", "sdf", "ddf"]] = Field([], description="Datasets to score as well.")
-    rate_factor: RateFactor | None = Field(None, description="Add this baseline to the leaderboard.")
+    rate_factor: RateFactor | None = Field(
+        None, description="Add this baseline to the leaderboard."
+    )
     validation: str = Field("", description="A separate file that the version is scored on, once.")
 
     @field_validator("filter", mode="before")
@@ -61,14 +63,18 @@ class Study(Recipe):
         return [names] if isinstance(names, str) else names
 
     def named(self) -> "Study":
-        return self.model_copy(update={"name": checked_name(self.name or as_name(self.target), "study")})
+        return self.model_copy(
+            update={"name": checked_name(self.name or as_name(self.target), "study")}
+        )
 
 
 def preset_names() -> list[str]:
     return sorted(path.name.removesuffix(".toml") for path in _PRESETS.iterdir())
 
 
-def compose(file: Path | None, preset: str | None, options: dict[str, Any]) -> tuple[Study, list[str]]:
+def compose(
+    file: Path | None, preset: str | None, options: dict[str, Any]
+) -> tuple[Study, list[str]]:
     """A study and its files. Options override the study file, which overrides the preset."""
     written = _read_study_file(file) if file else {}
     paths = written.pop("files", [])

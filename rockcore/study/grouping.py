@@ -32,7 +32,9 @@ def choose_groups(rows: pd.DataFrame, inputs: list[str], study: Study) -> tuple[
         found = _plain_groups(rows.drop(columns=[study.target, *schema.PROVENANCE]), study)
     labels, description = found or (pd.Series(identical_rows(rows[inputs]), rows.index), IDENTICAL)
     if (count := labels.nunique()) < FOLDS:
-        remedy = "" if found is None else " Add data, or name another column with --group, or `none`."
+        remedy = (
+            "" if found is None else " Add data, or name another column with --group, or `none`."
+        )
         raise BadInput(
             f"Too few groups: grouping by {description} gives {count}, and an honest score "
             f"needs at least {FOLDS}.{remedy}"
@@ -48,7 +50,9 @@ def _labels(column: pd.Series) -> pd.Series:
 def _plain_groups(frame: pd.DataFrame, study: Study) -> tuple[pd.Series, str] | None:
     name, thing = plain_roles.group_column(frame, study.likely_groups) or ("", "")
     chainage = plain_roles.chainage_column(frame)
-    if thing == "round" or (chainage and thing in ("", "specimen") and frame[chainage].nunique() >= FOLDS):
+    if thing == "round" or (
+        chainage and thing in ("", "specimen") and frame[chainage].nunique() >= FOLDS
+    ):
         return _stretches(frame, name if thing == "round" else str(chainage), chainage), STRETCH
     return (_labels(frame[name]), name) if name else None
 

@@ -53,7 +53,11 @@ def why_left_out(column: pd.Series) -> str:
     if column.dtype.kind == "M":
         return "a date"
     if is_numeric(column):
-        counts_rows = len(filled) >= 10 and filled.iloc[0] in (0, 1) and (np.diff(filled.astype(float)) == 1).all()
+        counts_rows = (
+            len(filled) >= 10
+            and filled.iloc[0] in (0, 1)
+            and (np.diff(filled.astype(float)) == 1).all()
+        )
         return "a row number" if counts_rows and not split_unit(name)[1] else ""
     if _REMARKS & set(words(name)):
         return "a remark"
@@ -66,7 +70,11 @@ def _looks_like_codes(filled: pd.Series) -> bool:
     """Many values that differ only in a number, such as KB-1 to KB-24."""
     distinct = pd.Series(filled.unique()).astype(str)
     stems = distinct.str.extract(r"^(\D*)\d", expand=False)
-    return len(distinct) >= 8 and stems.notna().all() and stems.str.casefold().nunique() <= len(distinct) / 4
+    return (
+        len(distinct) >= 8
+        and stems.notna().all()
+        and stems.str.casefold().nunique() <= len(distinct) / 4
+    )
 
 
 def ids_of(thing: str, frame: pd.DataFrame) -> list[str]:

@@ -33,7 +33,13 @@ class Probes:
 
     @classmethod
     def make(
-        cls, held: Floats, trained: Floats, names: list[str], text: list[str], collinear: list[list[str]], seed: int
+        cls,
+        held: Floats,
+        trained: Floats,
+        names: list[str],
+        text: list[str],
+        collinear: list[list[str]],
+        seed: int,
     ) -> "Probes":
         rng = np.random.default_rng(seed)
         rows = rng.permutation(len(held))[: np.clip(_MOST_CELLS // len(names), 8, MOST_ROWS)]
@@ -52,5 +58,7 @@ class Probes:
     def answers(self, predicted: Floats) -> tuple[Floats, Floats, Floats]:
         """Predictions as they are, with each set shuffled, and slopes per standard deviation."""
         copies = predicted.reshape(-1, len(self.rows))
-        shuffled, lowered, raised = np.split(copies[1:], np.cumsum([len(self.shuffled), len(self.stepped)]))
+        shuffled, lowered, raised = np.split(
+            copies[1:], np.cumsum([len(self.shuffled), len(self.stepped)])
+        )
         return copies[0], shuffled, (raised - lowered) / (2 * STEP)

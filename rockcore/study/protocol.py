@@ -37,7 +37,9 @@ class Fold:
         rows = snapshot.rows[list(dict.fromkeys(roles.inputs + roles.index_needs))].iloc[trained]
         groups = np.arange(len(trained)) if split.kind == "row_wise" else snapshot.groups[trained]
         drilling = rows if roles.index_needs else None
-        training = prepare(rows[roles.inputs], snapshot.y[trained], groups, study, split.seed(study.seed), drilling)
+        training = prepare(
+            rows[roles.inputs], snapshot.y[trained], groups, study, split.seed(study.seed), drilling
+        )
         return cls(snapshot, split, trained, held, training)
 
     @property
@@ -76,10 +78,14 @@ class Outcome:
     member: Member | None
 
 
-def fit_block(snapshot: Snapshot, study: Study, family: str, splits: Sequence[Split]) -> list[Outcome]:
+def fit_block(
+    snapshot: Snapshot, study: Study, family: str, splits: Sequence[Split]
+) -> list[Outcome]:
     folds = [Fold.of(snapshot, split, study) for split in splits]
     outcomes = []
-    for fold, fitted in zip(folds, fit_family(family, [fold.training for fold in folds], study), strict=True):
+    for fold, fitted in zip(
+        folds, fit_family(family, [fold.training for fold in folds], study), strict=True
+    ):
         asked = [fold.held_x, fold.training.x[fold.scored]]
         if fold.split.kind == "repeat":
             copies = fold.probes.values
@@ -89,5 +95,9 @@ def fit_block(snapshot: Snapshot, study: Study, family: str, splits: Sequence[Sp
             raise FloatingPointError("it gave predictions that are not finite")
         held, trained, probed = np.split(answers, np.cumsum([len(asked[0]), len(asked[1])]))
         member = fitted.member if fold.split.kind == "final" else None
-        outcomes.append(Outcome(fitted.out_of_fold, held, trained, probed, fitted.trials, fitted.details, member))
+        outcomes.append(
+            Outcome(
+                fitted.out_of_fold, held, trained, probed, fitted.trials, fitted.details, member
+            )
+        )
     return outcomes

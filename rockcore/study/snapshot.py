@@ -62,7 +62,9 @@ class Snapshot:
     def key(self) -> str:
         """Changes when, and only when, something that a fit depends on does."""
         roles = self.roles
-        used = list(dict.fromkeys([roles.target, *roles.inputs, *roles.index_needs, GROUP, PROGRESS]))
+        used = list(
+            dict.fromkeys([roles.target, *roles.inputs, *roles.index_needs, GROUP, PROGRESS])
+        )
         return digest(used, roles.inputs, row_hashes(self.rows, used).tobytes())
 
     def sides(self, split: Split, seed: int) -> tuple[Mask, Mask]:

@@ -38,7 +38,9 @@ class NormalEquations:
         """γ = Σ λ/(λ + penalty) over the eigenvalues λ, from a trace, which costs far less."""
         gamma = np.full(len(penalty), np.nan)
         for place, shift in enumerate(penalty.tolist()):
-            factor, failed = lapack.dpotrf(self._shifted(place, shift), lower=True, overwrite_a=True)
+            factor, failed = lapack.dpotrf(
+                self._shifted(place, shift), lower=True, overwrite_a=True
+            )
             if not failed:
                 inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].ravel("F")
                 gamma[place] = len(factor) - shift * (inverse @ inverse)

@@ -112,9 +112,7 @@ class Progress:
             self._tuned.setdefault(name, np.zeros(len(self._rows)))[going] = values
         stepped, better = gain > 0, self._record(weights, squares)
         self._stalled[going] = stalled = np.where(better, 0, self._stalled[going] + stepped)
-        self._calm[going] = calm = np.where(
-            gain > limits.tolerance, 0, self._calm[going] + stepped
-        )
+        self._calm[going] = calm = np.where(gain > limits.tolerance, 0, self._calm[going] + stepped)
         done = stuck | (stalled >= limits.patience) | (calm >= _CALM_STEPS)
         epoch = len(self._losses) - 1
         places = np.flatnonzero((~done | (epoch <= limits.warm_up)) & (epoch < limits.epochs))
@@ -144,9 +142,7 @@ class Progress:
         better = np.ones(len(going), bool)
         if self._validation is not None:
             residuals = self._validation.residuals(weights)
-            losses[1, going] = errors = (
-                np.vecdot(residuals, residuals) / self._validation.rows()
-            )
+            losses[1, going] = errors = np.vecdot(residuals, residuals) / self._validation.rows()
             better = errors < self._least_error[going]
             self._least_error[going[better]] = errors[better]
         self._losses.append(losses)

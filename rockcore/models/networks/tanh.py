@@ -59,7 +59,9 @@ class TanhNetworks:
         if len(places) == len(self.y):
             return self
         index = torch.from_numpy(places)
-        return TanhNetworks(self.x.index_select(0, index), self.y.index_select(0, index), self.units)
+        return TanhNetworks(
+            self.x.index_select(0, index), self.y.index_select(0, index), self.units
+        )
 
     def residuals(self, weights: Floats) -> Floats:
         return self._forward(weights)[0].numpy()

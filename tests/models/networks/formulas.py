@@ -23,7 +23,9 @@ class Formula:
 
     def jacobian(self, w):
         with np.errstate(all="ignore"):
-            return np.array([self.model(w + nudge).imag for nudge in 1e-50j * np.eye(len(w))]) * 1e50
+            return (
+                np.array([self.model(w + nudge).imag for nudge in 1e-50j * np.eye(len(w))]) * 1e50
+            )
 
     def rows(self):
         return batch(*[len(self.y)] * self.count)

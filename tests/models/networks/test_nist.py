@@ -24,7 +24,9 @@ def enso(b, x):
 
 
 def gauss(b, x):
-    return b[0] * exp(-b[1] * x) + sum(a * exp(-(((x - m) / s) ** 2)) for a, m, s in (b[2:5], b[5:]))
+    return b[0] * exp(-b[1] * x) + sum(
+        a * exp(-(((x - m) / s) ** 2)) for a, m, s in (b[2:5], b[5:])
+    )
 
 
 def lanczos(b, x):
@@ -70,9 +72,7 @@ MODELS = {
 def solve(problem, start):
     """The damping starts light: from 1e-3, MGH10 crawls along its valley for 50,000 epochs."""
     limits = Schedule(epochs=20_000, least_gradient=0.0, most_mu=1e30)
-    return levenberg_marquardt(
-        problem, batch(start), batch(1e-6), batch(0), limits
-    )[0]
+    return levenberg_marquardt(problem, batch(start), batch(1e-6), batch(0), limits)[0]
 
 
 def test_misra1a():

@@ -1,0 +1,119 @@
+"""`RockRegressor` beside AutoGluon, FLAML and MAPIE, on the same folds and one thread each.
+
+Usage: python -m benchmarks.peers [--tables real|other] [--peers A,B] [--effort E]
+
+The peers are installed in `.venv-peers`. Their results are kept there; delete them to measure anew.
+"""
+
+import argparse
+import json
+import os
+import subprocess
+import sys
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.rock_tables import other_tables, real_tables
+from benchmarks.timing import cpu_seconds, print_table
+from rockcore import RockRegressor
+from rockcore.analysis.metrics import covered, interval_score
+from rockcore.steps.pool import ONE_THREAD
+
+VENV = Path(__file__).resolve().parents[1] / ".venv-peers"
+RESULTS = VENV / "results"
+PEERS = ("autogluon", "autogluon_bagged", "flaml", "mapie")
+_PACKAGES = ("autogluon.tabular[lightgbm,catboost,fastai]", "xgboost-cpu==3.2.*", "flaml", "mapie")
+
+
+def peer_results(peer: str, tables: dict[str, pd.DataFrame]) -> dict[str, dict]:
+    python = str(VENV / "bin" / "python")
+    if not RESULTS.exists():
+        subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
+        for packages in (["torch==2.13.0"], ["torch==2.13.0", *_PACKAGES]):
+            subprocess.run([python, "-m", "pip", "install", "-q", *packages], check=True)
+        RESULTS.mkdir()
+    missing = [name for name in tables if not (RESULTS / f"{name}.{peer}.json").exists()]
+    for name in missing:
+        tables[name].to_csv(RESULTS / f"{name}.csv", index=False)
+    if missing:
+        script = Path(__file__).with_name("peer_fit.py")
+        paths = [RESULTS / f"{name}.csv" for name in missing]
+        command = [python, "-P", script, peer, RESULTS, *paths]
+        subprocess.run(command, check=True, env=os.environ | ONE_THREAD, stdout=sys.stderr)
+    return {name: json.loads((RESULTS / f"{name}.{peer}.json").read_text()) for name in tables}
+
+
+def cross_validate(table: pd.DataFrame, effort: str) -> dict:
+    x, y = table.iloc[:, 2:-1], table.iloc[:, -1]
+    predicted, bounds, fit_s = np.empty(len(y)), np.empty((len(y), 2)), []
+    for fold in range(5):
+        held = (table["fold"] == fold).to_numpy()
+        model = RockRegressor(effort=effort, random_state=0)
+        fitting = x[~held], y[~held], table["group"][~held]
+        fit_s.append(cpu_seconds(lambda: model.fit(*fitting))[0])  # noqa: B023
+        predicted[held], bounds[held] = model.predict(x[held]), model.predict_interval(x[held])
+    many = x.sample(100_000, replace=True, random_state=0, ignore_index=True)
+    return {
+        "predicted": predicted,
+        "bounds": bounds,
+        "fit_s": np.mean(fit_s),
+        "one_row_s": cpu_seconds(lambda: [model.predict(many[:1]) for _ in range(20)])[0] / 20,
+        "many_rows_s": cpu_seconds(lambda: model.predict(many))[0],
+    }
+
+
+def compare(table: pd.DataFrame, ours: dict, theirs: dict[str, dict]) -> dict[str, float]:
+    y = table.iloc[:, -1].to_numpy()
+
+    def rmse(result: dict) -> float:
+        return float(np.mean((y - result["predicted"]) ** 2) ** 0.5)
+
+    row = {"RMSE": rmse(ours), "fit, CPU s": float(ours["fit_s"])}
+    row |= {
+        f"RMSE ÷ {peer}": rmse(ours) / rmse(each)
+        for peer, each in theirs.items()
+        if "predicted" in each
+    }
+    if default := theirs.get("autogluon"):
+        times = {"fit": "fit_s", "1 row": "one_row_s", "100,000 rows": "many_rows_s"}
+        row |= {f"{name}: times as fast": default[key] / ours[key] for name, key in times.items()}
+    row["coverage, %"] = 100 * float(covered(y, ours["bounds"]).mean())
+    if mapie := theirs.get("mapie"):
+        scores = [interval_score(y, np.array(each["bounds"]), 0.9) for each in (ours, mapie)]
+        row["interval score ÷ mapie"] = scores[0] / scores[1]
+    return row
+
+
+def main() -> None:
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--tables", choices=["real", "other"], default="real")
+    parser.add_argument("--peers", default=",".join(PEERS))
+    parser.add_argument("--effort", default="standard")
+    options = parser.parse_args()
+    tables = real_tables() if options.tables == "real" else other_tables()
+    if not tables:
+        sys.exit("The real tables in ../shared/data/benchmark are absent. Try --tables other.")
+    peers = {peer: peer_results(peer, tables) for peer in options.peers.split(",")}
+    warm = next(iter(tables.values()))[:60]  # as for the peers, no fit is charged for imports
+    RockRegressor(effort=options.effort).fit(warm.iloc[:, 2:-1], warm.iloc[:, -1])
+    rows = pd.DataFrame.from_dict(
+        {
+            name: compare(
+                table,
+                cross_validate(table, options.effort),
+                {peer: each[name] for peer, each in peers.items()},
+            )
+            for name, table in tables.items()
+        },
+        orient="index",
+    )
+    means = np.exp(np.log(rows).mean())
+    means["coverage, %"] = rows["coverage, %"].mean()
+    rows.loc["geometric mean"] = means
+    print_table(rows.reset_index(names="table").to_dict("records"))
+
+
+if __name__ == "__main__":
+    main()

@@ -1,0 +1,41 @@
+"""Listening safely: on loopback, or else behind a password."""
+
+import errno
+import ipaddress
+import socket
+
+from rockcore.errors import BadInput
+
+
+def is_loopback(host: str) -> bool:
+    try:
+        return host == "localhost" or ipaddress.ip_address(host).is_loopback
+    except ValueError:
+        return False
+
+
+def listen(host: str, port: int, password: str) -> socket.socket:
+    if not (password or is_loopback(host)):
+        raise BadInput(
+            f"Listening on {host} lets other machines in, so it needs ROCKCORE_PASSWORD."
+        )
+    try:
+        family = socket.AF_INET6 if ":" in host else socket.AF_INET
+        listener = socket.create_server((host, port), family=family, backlog=512)
+    except OSError as error:
+        in_use = error.errno == errno.EADDRINUSE
+        why = (
+            "the port is in use. If rockcore is not serving already, choose another"
+            if in_use
+            else error.strerror
+        )
+        raise BadInput(f"Cannot listen on {host}, port {port}: {why}.") from None
+    # Connections inherit this. Without it each answer waits 40 ms for an acknowledgement.
+    listener.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+    return listener
+
+
+def url_of(host: str, port: int) -> str:
+    """As this machine reaches it."""
+    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    return f"http://{f'[{host}]' if ':' in host else host}:{port}"

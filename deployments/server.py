@@ -1,0 +1,79 @@
+"""Starting and stopping rockcore's own Prefect server."""
+
+import os
+import secrets
+import subprocess
+import urllib.request
+from collections.abc import Iterator
+from contextlib import AbstractContextManager, contextmanager
+from dataclasses import dataclass
+
+from rockcore.deployments.addresses import url_of
+from rockcore.deployments.children import Child
+from rockcore.deployments.settings import USER, prefect_home, use_own_prefect
+from rockcore.errors import BadInput, RockcoreError
+
+_START_S = 300.0
+
+
+@dataclass
+class OwnServer:
+    process: Child
+    url: str
+    is_up: bool = False
+
+    @classmethod
+    @contextmanager
+    def started(cls, kind: str, host: str, port: int, password: str) -> Iterator["OwnServer"]:
+        """Begin to start it, and point this process's Prefect at it. `wait` says when it is up."""
+        use_own_prefect(f"{USER}:{password}" if password else "")
+        with (prefect_home() / f"{kind}.log").open("w") as log:
+            options = {"cwd": prefect_home(), "stdout": subprocess.PIPE, "stderr": log}
+            process = Child("rockcore.deployments.server_process", kind, host, str(port), **options)
+        assert process.stdout
+        server = cls(process, "")
+        try:
+            if not (answer := process.stdout.readline().strip()).isdigit():
+                raise BadInput(answer) if answer else server._failure()
+            server.url = url_of(host, int(answer))
+            os.environ["PREFECT_API_URL"] = f"{server.url}/api"
+            yield server
+        finally:
+            process.stop(20.0 if server.is_up else 0.0)
+
+    @classmethod
+    def embedded(cls) -> AbstractContextManager["OwnServer"]:
+        """For one command: no UI, and a password that no other user of the machine knows."""
+        return cls.started("embedded", "127.0.0.1", 0, secrets.token_urlsafe())
+
+    def wait(self) -> None:
+        # It listens from its first moment, so one request is answered as soon as it is up.
+        try:
+            urllib.request.urlopen(f"{self.url}/api/health", timeout=_START_S).close()
+        except OSError:
+            raise self._failure() from None
+        self.is_up = True
+
+    def _failure(self) -> RockcoreError:
+        return RockcoreError(f"Prefect's server did not start. Its log is in {prefect_home()}.")
+
+
+def check_answers() -> None:
+    """Say in one message why the server in `PREFECT_API_URL` cannot be used, if it cannot."""
+    from prefect import get_client
+    from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
+
+    try:
+        with (
+            temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}),
+            get_client(sync_client=True) as client,
+        ):
+            client.read_flows(limit=1)
+    except Exception as error:
+        denied = getattr(getattr(error, "response", None), "status_code", 0) in (401, 403)
+        why = (
+            "refuses access. Check PREFECT_API_AUTH_STRING"
+            if denied
+            else f"does not answer ({type(error).__name__})"
+        )
+        raise RockcoreError(f"The Prefect server in PREFECT_API_URL {why}.") from None

@@ -1,0 +1,83 @@
+"""The process of rockcore's own Prefect server. It prints its port, or why it cannot listen."""
+
+import gc
+import os
+import sys
+from importlib.metadata import version
+
+from rockcore.deployments.addresses import listen
+from rockcore.deployments.children import when_told_to_stop
+from rockcore.deployments.settings import prefect_home
+from rockcore.errors import BadInput
+
+_SETTINGS = {
+    "PREFECT_UI_API_URL": "/api",
+    "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
+    "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
+    # One write for many task states costs a fifth of a write for each.
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
+    "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "2",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "2",
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
+}
+# Blocks hold the channels that automations notify on, so a server with a UI needs their types.
+_WITH_UI = {
+    "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "true",
+    "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "true",
+}
+
+
+def main(kind: str, host: str, port: str) -> None:
+    auth = os.environ.get("PREFECT_API_AUTH_STRING", "")
+    try:
+        listener = listen(host, int(port), auth)
+    except BadInput as error:
+        print(error)
+        return
+    print(listener.getsockname()[1], flush=True)
+    os.environ.update(_SETTINGS | (_WITH_UI if kind == "serve" else {}))
+    os.environ["PREFECT_UI_STATIC_DIRECTORY"] = str(prefect_home() / "ui")
+    if auth:
+        os.environ["PREFECT_SERVER_API_AUTH_STRING"] = auth
+    if database := os.environ.get("ROCKCORE_DATABASE_URL"):
+        os.environ["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = database
+
+    gc.disable()  # start-up makes no garbage, and looking for it takes a fifth of the time
+    import uvicorn
+    from prefect.server.api.server import create_app
+
+    from rockcore.deployments.guard import SameOrigin
+
+    _migrate(is_shared=bool(database))
+    app = SameOrigin(create_app(ephemeral=kind == "embedded", final=True), bool(auth))
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
+    gc.freeze()
+    gc.enable()
+    when_told_to_stop(lambda: setattr(server, "should_exit", True))
+    server.run([listener])
+    os._exit(0)  # all is written, and tidying Python's objects takes a second
+
+
+def _migrate(is_shared: bool) -> None:
+    """Once for each release of Prefect, and by one of the processes that start together."""
+    from filelock import FileLock
+
+    home = prefect_home()
+    marker = home / f"migrated-{version('prefect')}"
+    with FileLock(home / "migration.lock"):
+        if is_shared or not (marker.exists() and (home / "prefect.db").exists()):
+            import asyncio
+
+            from prefect.server.database import provide_database_interface
+
+            marker.unlink(missing_ok=True)
+            asyncio.run(provide_database_interface().create_db())
+            if not is_shared:
+                marker.touch()
+
+
+if __name__ == "__main__":
+    main(*sys.argv[1:])

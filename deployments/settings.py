@@ -1,0 +1,41 @@
+"""Prefect's settings as rockcore sets them: through the environment, before Prefect is imported."""
+
+import os
+from pathlib import Path
+
+USER = "rockcore"
+HEARTBEAT_S = 30
+
+TELEMETRY_OFF = {
+    "DO_NOT_TRACK": "1",
+    "PREFECT_SERVER_ANALYTICS_ENABLED": "false",
+    "PREFECT_CLOUD_ENABLE_ORCHESTRATION_TELEMETRY": "false",
+    "PREFECT_TELEMETRY_ENABLE_RESOURCE_METRICS": "false",
+    "PREFECT_SERVER_UI_SHOW_PROMOTIONAL_CONTENT": "false",
+}
+# The run history keeps the logs. A terminal gets results, and errors in a sentence.
+QUIET_CLIENT = {
+    "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
+    "PREFECT_LOGGING_HANDLERS_DEBUG_LEVEL": "CRITICAL",
+    "PREFECT_FLOWS_HEARTBEAT_FREQUENCY": str(HEARTBEAT_S),
+    "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",
+}
+
+
+def prefect_home() -> Path:
+    """Apart from the user's own `~/.prefect`."""
+    return Path(os.environ.get("ROCKCORE_HOME") or "~/.rockcore").expanduser().resolve() / "prefect"
+
+
+def use_own_prefect(auth: str) -> None:
+    """Leave behind whatever the user has set for a Prefect of their own."""
+    for name in [name for name in os.environ if name.startswith("PREFECT_")]:
+        if name not in TELEMETRY_OFF | QUIET_CLIENT:
+            del os.environ[name]
+    prefect_home().mkdir(parents=True, exist_ok=True, mode=0o700)
+    bypass = ",".join(
+        filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"])
+    )
+    os.environ.update(PREFECT_HOME=str(prefect_home()), NO_PROXY=bypass, no_proxy=bypass)
+    if auth:
+        os.environ["PREFECT_API_AUTH_STRING"] = auth

@@ -1,0 +1,46 @@
+"""Files to Parquet in the store."""
+
+from pathlib import PurePath
+from typing import Any
+
+from prefect.utilities.annotations import quote
+
+from rockcore.flows.defining import rock_flow
+from rockcore.steps.delivery import Delivery
+from rockcore.store.landing import Landed
+from rockcore.store.objects import Store
+from rockcore.tasks import ingest as tasks
+from rockcore.tasks.notices import tell_of_landing
+from rockcore.tasks.progress import follow
+
+
+@rock_flow(
+    "ingest",
+    lambda given: given["delivery"].campaign or PurePath(given["delivery"].paths[0]).name,
+    fans_out=True,
+)
+def ingest(delivery: Delivery, store: str | None = None) -> list[dict[str, Any]]:
+    """Land files as campaigns, and score their new rounds with the current champions."""
+    return [summary for _, summary in land(Store(store), delivery)]
+
+
+def land(store: Store, delivery: Delivery) -> list[tuple[Landed, dict[str, Any]]]:
+    # `quote` keeps Prefect from searching thousands of files' records for futures.
+    results = []
+    for arrival in tasks.list_arrivals(quote(delivery), store):
+        if len(arrival.batches) > 1 and tasks.workers_can_read(delivery):
+            futures = [
+                tasks.stage.submit(quote(batch), store, alone=False) for batch in arrival.batches
+            ]
+            follow("Reading", futures)
+            staged = [future.result() for future in futures]
+        else:
+            staged = [tasks.stage(quote(batch), store, alone=True) for batch in arrival.batches]
+        landed = tasks.commit(quote(arrival), store, quote(staged))
+        has_logs = any("samples" in file.rows for file in landed.files)
+        summary = landed.summary() | {
+            "forecasts": tasks.forecast(landed.campaign, store) if has_logs else {}
+        }
+        tell_of_landing(store, summary, has_changed=bool(landed.fresh))
+        results.append((landed, summary))
+    return results

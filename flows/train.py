@@ -1,0 +1,90 @@
+"""From a study to a version, and perhaps a champion."""
+
+from typing import Any
+
+from prefect.runtime import flow_run
+from prefect.utilities.annotations import quote
+
+from rockcore.errors import BadInput
+from rockcore.flows.defining import rock_flow
+from rockcore.flows.ingest import land
+from rockcore.steps.delivery import Delivery
+from rockcore.steps.plans import Plan
+from rockcore.steps.pool import warm_for_fitting
+from rockcore.steps.sources import families_of
+from rockcore.store.objects import Store
+from rockcore.study.definition import Study
+from rockcore.tasks import train as tasks
+from rockcore.tasks.notices import emit, tell_of_run
+from rockcore.tasks.progress import follow
+
+
+@rock_flow("train", lambda given: given["study"].named().name, fans_out=True)
+def train(
+    study: Study, delivery: Delivery | None = None, store: str | None = None
+) -> dict[str, Any]:
+    """Start a study, from the files of `delivery` or else from what the store holds."""
+    place, study = Store(store), study.named()
+    warm_for_fitting(study.family_names())
+    landings = land(place, delivery) if delivery else []
+    definition = tasks.define(quote(study), place, quote([landed for landed, _ in landings]))
+    return _run(place, study.name, definition) | {"ingested": [summary for _, summary in landings]}
+
+
+@rock_flow("retrain", lambda given: given["name"] or "what changed", fans_out=True)
+def retrain(name: str | None = None, store: str | None = None) -> list[dict[str, Any]]:
+    """Run every study whose table changed, or that one. One that fails does not stop the others."""
+    place, results, errors = Store(store), [], []
+    if changed := tasks.find_changed(name, place):
+        warm_for_fitting(families_of(place, changed))
+    for each in changed:
+        try:
+            results.append(_run(place, each))
+        except BadInput as error:
+            errors.append(f"Study {each!r}: {error}")
+            emit("run.failed", place, each, str(error))
+    if errors:
+        done = [f"Study {told['study']!r}: {told['reason']}" for told in results]
+        raise BadInput("\n".join(errors + done))
+    return results
+
+
+def _run(store: Store, name: str, new_definition: str | None = None) -> dict[str, Any]:
+    plan = tasks.plan_run(name, store, new_definition)
+    failed, computed = _fit(plan)
+    if plan.datasets and not plan.run(failed).is_finished:
+        _score(plan, failed)
+    made = tasks.publish(quote(plan), failed, attempt=flow_run.id)
+    reused = sum(fit.is_done or plan.is_done for fit in plan.fits)
+    told = tasks.report(name, store, quote(made), {"computed": computed, "reused": reused})
+    tell_of_run(store, told, plan.newly_held)
+    return told
+
+
+def _fit(plan: Plan) -> tuple[dict[str, str], int]:
+    """Why each family that failed did, and how many fits were computed."""
+    jobs = [] if plan.is_done else [fit for fit in plan.fits if not fit.is_done]
+    # The dearest families come last in a plan. Starting with them leaves no worker a long tail.
+    futures = [tasks.fit.submit(quote(job)) for job in reversed(jobs)]
+    follow("Fitting", futures)
+    whys = [future.result() for future in reversed(futures)]
+    failed = {job.family: why for job, why in zip(jobs, whys, strict=True) if why}
+    if failed and not {fit.family for fit in plan.fits} - {*failed, "mean"}:
+        raise BadInput(
+            " ".join(
+                f"{family} could not be fitted: {why.rstrip('.')}."
+                for family, why in failed.items()
+            )
+        )
+    return failed, whys.count("")
+
+
+def _score(plan: Plan, failed: dict[str, str]) -> None:
+    parts = [
+        task.submit(quote(plan), failed) for task in (tasks.fit_version, tasks.describe_sources)
+    ]
+    scores = [tasks.score.submit(quote(plan.score_job(*block, failed))) for block in plan.blocks]
+    follow("Scoring", [*parts, *scores])
+    for future in scores:
+        future.result()
+    tasks.conclude(quote(plan), failed, [part.result() for part in parts])

@@ -1,0 +1,163 @@
+"""Commands about versions and champions. None starts Prefect."""
+
+import sys
+from pathlib import Path
+from typing import Annotated
+
+from typer import Argument, Option
+
+from rockcore.cli.options import (
+    AsJson,
+    Location,
+    Out,
+    Reason,
+    Sheet,
+    StudyName,
+    Version,
+    open_store,
+)
+from rockcore.cli.showing import say, show_json, show_table, warn
+from rockcore.errors import BadInput
+from rockcore.telling import figure
+
+
+def predict(
+    name: StudyName,
+    files: Annotated[
+        list[str], Argument(help="A table of inputs; or raw logs, as files, a folder or a zip.")
+    ],
+    version: Version = None,
+    out: Out = None,
+    confidence: Annotated[float, Option(help="How often the interval should hold.")] = 0.9,
+    report: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Also draw the predictions on a page.")
+    ] = None,
+    sheet: Sheet = None,
+    store: Location = None,
+) -> None:
+    """Predict with a study's champion, with an interval and a check of each row's domain."""
+    from rockcore.steps.predicting import predict_paths
+    from rockcore.store.champion import load_champion
+    from rockcore.write import write_table
+
+    champion, notes = load_champion(name, store, version), list[str]()
+    parts = predict_paths(champion, files, confidence, sheet, notes)
+    if report:
+        from rockcore.steps.reporting import prediction_page
+
+        parts = list(parts)
+        if report.is_dir() or not report.parent.is_dir():
+            raise BadInput(f"{report} cannot be written. Name a file in a folder that exists.")
+        report.write_bytes(prediction_page(champion, parts, files, confidence, sheet))
+    write_table(parts, out)
+    warn(
+        [
+            *dict.fromkeys(notes),
+            *["This model learned from simulated data."] * champion.is_simulated,
+        ]
+    )
+
+
+def models(
+    name: Annotated[
+        str | None, Argument(help="A study, to list its versions and decisions.")
+    ] = None,
+    as_json: AsJson = False,
+    store: Location = None,
+) -> None:
+    """List the studies and their champions."""
+    from rockcore.steps.listing import list_studies
+    from rockcore.store.history import History
+
+    place = open_store(store)
+    if name is None:
+        found = list_studies(place)
+        if as_json or not found:
+            show_json(found) if as_json else say(["There are no studies yet."])
+        else:
+            show_table(
+                [
+                    each
+                    | {
+                        "champion": each["champion"] or "none",
+                        "rmse": figure(each["rmse"]),
+                        "r2": figure(each["r2"], 3),
+                    }
+                    for each in found
+                ],
+                left=3,
+            )
+        return
+    study = History.of(place, name).describe()
+    if as_json:
+        show_json(study)
+        return
+    rows = [
+        {
+            "version": f"{each['version']}{' champion' * (each['version'] == study['champion'])}",
+            "made": each["time"],
+            "rows": f"{each['rows']:,}",
+            "RMSE": figure(each["rmse"]),
+            "R²": figure(each["r2"], 3),
+            "interval held": f"{each['coverage']:.0%}",
+        }
+        for each in study["versions"]
+    ]
+    show_table(rows, left=2)
+    say([""])
+    show_table([each | {"version": each["version"] or ""} for each in study["history"]], left=2)
+
+
+def promote(
+    name: StudyName,
+    version: Annotated[int, Argument(help="The version.")],
+    reason: Reason = "",
+    store: Location = None,
+) -> None:
+    """Make a version the champion, whatever the gate said."""
+    from rockcore.store.history import History
+
+    changed = History.of(open_store(store), name).promote(version, reason)
+    say([f"Version {version} is {'now' if changed else 'already'} the champion of {name}."])
+
+
+def rollback(name: StudyName, reason: Reason = "", store: Location = None) -> None:
+    """Return to the champion before this one."""
+    from rockcore.store.history import History
+
+    say(
+        [
+            f"Version {History.of(open_store(store), name).rollback(reason)} is the champion of {name} again."
+        ]
+    )
+
+
+def report(
+    name: StudyName,
+    version: Annotated[
+        int | None, Option(help="Default: the champion, or else the latest.")
+    ] = None,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Save a copy, and open nothing.")
+    ] = None,
+    store: Location = None,
+) -> None:
+    """Open a version's report in the browser, and print where it is."""
+    import tempfile
+    import webbrowser
+
+    from rockcore.store.history import History
+    from rockcore.store.runs import report_key
+
+    place = open_store(store)
+    key = report_key(name, number := History.of(place, name).shown(version)["version"])
+    if not place.exists(key):
+        from rockcore.steps.reporting import write_report
+
+        write_report(place, name, number)
+    path = out or Path(place.where(key) if place.is_local else f"{tempfile.mkdtemp()}/{name}.html")
+    if out or not place.is_local:
+        path.write_bytes(place.get(key))
+    say([str(path)])
+    if not out and sys.stdout.isatty():
+        webbrowser.open(path.resolve().as_uri())

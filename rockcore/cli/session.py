@@ -1,0 +1,77 @@
+"""Running flows from a terminal: a Prefect server, a progress bar, and Ctrl-C."""
+
+import os
+import signal
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from typing import Any
+
+from rich.console import Console
+from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
+
+from rockcore.deployments.server import OwnServer, check_answers
+from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF
+from rockcore.steps.pool import POOL
+
+
+@contextmanager
+def prefect_session(
+    workers: int | None, meanwhile: Callable[[], object] = lambda: None
+) -> Iterator[None]:
+    """Import flows only inside this, since Prefect reads its settings when it is imported.
+
+    Parameters
+    ----------
+    meanwhile
+        Is called while the server starts.
+    """
+    os.environ.update(TELEMETRY_OFF | QUIET_CLIENT)
+    if workers:
+        os.environ["ROCKCORE_WORKERS"] = str(workers)
+    with ExitStack() as stack:
+        server = (
+            None if os.environ.get("PREFECT_API_URL") else stack.enter_context(OwnServer.embedded())
+        )
+        meanwhile()
+        from rockcore.tasks.progress import WATCHER
+
+        server.wait() if server else check_answers()
+        stack.callback(_drain)
+        stack.callback(POOL.stop)
+        stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, _interrupt))
+        WATCHER.set(stack.enter_context(_progress_bars()))
+        yield
+
+
+def _interrupt(*_: Any) -> None:
+    POOL.stop()
+    raise KeyboardInterrupt
+
+
+def _drain() -> None:
+    """Task runs reach the history as events, which are sent in the background."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    for service in (EventsWorker, APILogWorker):
+        service.drain_all(timeout=10)
+
+
+@contextmanager
+def _progress_bars() -> Iterator[Callable[[str, int, int], None]]:
+    columns = "{task.description}", BarColumn(), MofNCompleteColumn(), TimeElapsedColumn()
+    bars = Progress(
+        *columns, console=Console(stderr=True), refresh_per_second=4, redirect_stdout=False
+    )
+
+    def watch(stage: str, done: int, total: int) -> None:
+        if not done:
+            bars.start()
+            bars.add_task(stage, total=total)
+        bars.update(bars.task_ids[-1], completed=done)
+
+    try:
+        yield watch
+    finally:
+        if bars.tasks:
+            bars.stop()

@@ -1,0 +1,1 @@
+"""One self-contained page for each run, drawn with Plotly from its stored results."""

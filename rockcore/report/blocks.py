@@ -1,0 +1,252 @@
+"""What a page is made of. Figures are Plotly's JSON, written directly, which takes no time."""
+
+import re
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rockcore.read.units import split_unit
+
+Trace = dict[str, Any]
+MOST_POINTS = 2_000
+
+# Okabe and Ito's colours, and scales that differ in lightness, for colour-blind readers.
+BLUE, ORANGE, GREEN, RED, SKY, PURPLE, GREY = (
+    "#0072B2",
+    "#E69F00",
+    "#009E73",
+    "#D55E00",
+    "#56B4E9",
+    "#CC79A7",
+    "#6b7280",
+)
+COLOURS = [BLUE, ORANGE, GREEN, RED, SKY, PURPLE, "#000000", GREY]
+BAND = "rgba(0,114,178,0.18)"
+RISING = "Viridis"
+EITHER_WAY = [[0, "#b35806"], [0.5, "#f7f7f7"], [1, "#2166ac"]]
+
+
+@dataclass
+class Figure:
+    """Strings in `traces` and `layout` are plain text. A newline breaks a line."""
+
+    title: str
+    how_to_read: str
+    traces: list[Trace]
+    layout: dict[str, Any]
+    height_px: int = 340
+    is_half: bool = False
+
+
+@dataclass
+class Table:
+    title: str
+    how_to_read: str
+    rows: pd.DataFrame
+    is_half: bool = False
+
+
+@dataclass
+class Section:
+    title: str
+    blocks: list[Figure | Table | None]
+    sentences: list[str] = field(default_factory=list)
+
+
+@dataclass
+class Panel:
+    """One of several plots in a figure, with its axes' settings."""
+
+    traces: list[Trace]
+    x: dict[str, Any]
+    y: dict[str, Any]
+
+
+def axis(title: str = "", **settings: Any) -> dict[str, Any]:
+    return {
+        "title": {"text": title, "standoff": 6},
+        "automargin": True,
+        "zeroline": False,
+        "gridcolor": "#e9ecef",
+        **settings,
+    }
+
+
+def names_axis(title: str = "", **settings: Any) -> dict[str, Any]:
+    return axis(title, type="category", dtick=1, **settings)
+
+
+def axes(x: str, y: str, **layout: Any) -> dict[str, Any]:
+    return {"xaxis": axis(x), "yaxis": axis(y), **layout}
+
+
+def side_by_side(
+    title: str,
+    how_to_read: str,
+    panels: Sequence[Panel],
+    columns: int,
+    row_px: int = 220,
+    gap_px: int = 70,
+    **layout: Any,
+) -> Figure:
+    columns = min(columns, max(len(panels), 2))
+    rows, traces = -(-len(panels) // columns), []
+    layout["grid"] = {
+        "rows": rows,
+        "columns": columns,
+        "pattern": "independent",
+        "xgap": gap_px * columns / 850,
+        "ygap": gap_px / row_px,
+    }
+    for number, panel in enumerate(panels, 1):
+        suffix = str(number) if number > 1 else ""
+        layout |= {f"xaxis{suffix}": panel.x, f"yaxis{suffix}": panel.y}
+        traces += [trace | {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"} for trace in panel.traces]
+    return Figure(title, how_to_read, traces, layout, max(rows * row_px + 20, 260))
+
+
+def points(x: Any, y: Any, labels: Any = None, name: str = "", **marker: Any) -> Trace:
+    marker = {"color": BLUE, "size": 6 if len(x) < 400 else 4, "opacity": 0.7} | marker
+    return {
+        "type": "scatter",
+        "mode": "markers",
+        "x": x,
+        "y": y,
+        "text": labels,
+        "hoverinfo": "text+x+y",
+        "marker": marker,
+        **_named(name),
+    }
+
+
+def line(x: Any, y: Any, name: str = "", colour: str = BLUE, **style: Any) -> Trace:
+    return {
+        "type": "scatter",
+        "mode": "lines",
+        "x": x,
+        "y": y,
+        "line": {"color": colour, "width": 1.8} | style,
+        **_named(name),
+    }
+
+
+def band(along: Any, lower: Any, upper: Any, name: str = "", is_upright: bool = False) -> Trace:
+    outline = np.r_[along, np.asarray(along)[::-1]], np.r_[lower, np.asarray(upper)[::-1]]
+    x, y = outline[::-1] if is_upright else outline
+    return line(x, y, name, width=0) | {"fill": "toself", "fillcolor": BAND, "hoverinfo": "skip"}
+
+
+def bars(names: Any, values: Any, spread: Any = None, name: str = "", colour: Any = BLUE) -> Trace:
+    errors = (
+        {} if spread is None else {"error_x": {"array": spread, "color": GREY, "thickness": 1.2}}
+    )
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "x": values,
+        "y": names,
+        "marker": {"color": colour},
+        **errors,
+        **_named(name),
+    }
+
+
+def ranked(
+    title: str,
+    how_to_read: str,
+    traces: list[Trace],
+    x: str,
+    count: int,
+    is_half: bool = True,
+    **layout: Any,
+) -> Figure:
+    """Names down the side, the first on top."""
+    layout |= {"xaxis": axis(x), "yaxis": names_axis(autorange="reversed")}
+    return Figure(title, how_to_read, traces, layout, 110 + 26 * count, is_half)
+
+
+def boxes(by_name: dict[str, Any], name: str = "", colour: str = BLUE) -> Trace:
+    names = np.repeat(list(by_name), [len(each) for each in by_name.values()])
+    style = {"marker": {"color": colour, "size": 3}, "line": {"width": 1.3}, "offsetgroup": name}
+    return {
+        "type": "box",
+        "orientation": "h",
+        "x": np.concatenate(list(by_name.values())),
+        "y": names,
+        **style,
+        **_named(name),
+    }
+
+
+def heatmap(
+    title: str, how_to_read: str, matrix: pd.DataFrame, is_half: bool = True, **style: Any
+) -> Figure:
+    names, count = [label(str(name), 22, with_unit=False) for name in matrix.columns], len(matrix)
+    places = list(range(count))
+    hover = [[f"{row}\n{column}" for column in matrix.columns] for row in matrix.columns]
+    style = {"colorscale": EITHER_WAY, "zmin": -1, "zmax": 1, "colorbar": {"thickness": 10}} | style
+    trace = {
+        "type": "heatmap",
+        "z": matrix.to_numpy(float),
+        "hovertext": hover,
+        "hoverinfo": "text+z",
+        **style,
+    }
+    is_half = is_half and count <= 8
+    if count <= (8 if is_half else 18):
+        trace |= {"texttemplate": "%{z:.2f}", "textfont": {"size": 10}}
+    ticks = {"tickvals": places, "ticktext": names, "showgrid": False}
+    layout = {"xaxis": axis(**ticks, tickangle=-40), "yaxis": axis(**ticks, autorange="reversed")}
+    return Figure(
+        title, how_to_read, [trace], layout, 380 if is_half else min(200 + 26 * count, 760), is_half
+    )
+
+
+def _named(name: str) -> Trace:
+    return {"name": name, "showlegend": bool(name), "legendgroup": name}
+
+
+def unit_of(column: str) -> str:
+    """Of a statistic of a channel too. Empty where the name gives none."""
+    unit = (
+        split_unit(re.sub(r"_(min|max|mean|median|std)$", "", column))[1]
+        if not split_unit(column)[1]
+        else split_unit(column)[1]
+    )
+    return "" if column.startswith("corr_") else (unit or "").replace("2", "²").replace("3", "³")
+
+
+def label(column: str, longest: int = 40, with_unit: bool = True) -> str:
+    """`bulk_density_g_cm3` is "bulk density (g/cm³)"."""
+    stem, unit = split_unit(column)
+    if column.startswith("corr_"):
+        stem, unit = (
+            " ~ ".join(
+                re.sub(r"(\w{4})\w* ?", r"\1 ", label(each, with_unit=False)).strip()
+                for each in column[5:].split("__")
+            ),
+            None,
+        )
+    elif not unit and (
+        statistic := re.fullmatch(r"(.+)_(min|max|mean|median|std|skew|kurt)", column)
+    ):
+        stem = f"{split_unit(statistic[1])[0]}, {statistic[2]}"
+    stem = re.sub(r"\bucs\b", "UCS", stem.replace("_", " "))
+    if len(stem) > longest:
+        stem = f"{stem[: longest - 8]}…{stem[-7:]}"
+    return f"{stem} ({unit_of(column)})" if with_unit and unit_of(column) else stem
+
+
+def in_unit(what: str, column: str) -> str:
+    return f"{what} ({unit_of(column)})" if unit_of(column) else what
+
+
+def thinned(rows: pd.DataFrame, most: int = MOST_POINTS) -> tuple[pd.DataFrame, str]:
+    """At most so many rows, and a sentence that says so if there were more."""
+    if len(rows) <= most:
+        return rows, ""
+    kept = np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))
+    return rows.iloc[kept], f" A random {most:,} of the {len(rows):,} rows are drawn."

@@ -1,0 +1,226 @@
+"""Views along the hole, along the tunnel and across the face."""
+
+import numpy as np
+import pandas as pd
+
+from rockcore import schema
+from rockcore.drilling import columns as made
+from rockcore.drilling.columns import numbers, texts
+from rockcore.report.blocks import (
+    BLUE,
+    GREY,
+    RED,
+    RISING,
+    Figure,
+    Panel,
+    Trace,
+    axis,
+    band,
+    label,
+    line,
+    points,
+    side_by_side,
+    thinned,
+)  # fmt: skip
+
+_HOLES_SHOWN, _MOST_IN_A_HOLE, _MOST_SITES = 4, 500, 4
+_KEY = list(schema.HOLE_KEY)
+
+
+def some_logs(samples: pd.DataFrame, cores: pd.DataFrame) -> pd.DataFrame:
+    """The samples of two holes to draw: with cores if there are any, and else the longest."""
+    kept = samples.filter([*_KEY, "depth_m", "flag", *made.KNOWN_CHANNELS])
+    return pd.concat(
+        [rows for _, rows in _chosen_holes(kept, cores, 2)] or [kept], ignore_index=True
+    )
+
+
+def drilling_views(
+    placed: pd.DataFrame, logs: pd.DataFrame, cores: pd.DataFrame, target: str, confidence: float
+) -> list[Figure | None]:
+    """`placed` has rows' places, their predictions and perhaps what was `measured`."""
+    placed = placed.dropna(subset="predicted")
+    placed = placed.assign(
+        **{name: texts(placed, name) for name in _KEY}, measured=numbers(placed, "measured")
+    )
+    cores = cores if target in cores else cores[:0]
+    cores = cores.assign(
+        **{name: texts(cores, name) for name in _KEY}, measured=numbers(cores, target)
+    )
+    interval = f"{confidence:.0%} interval"
+    return [
+        *(_traces(name, rows) for name, rows in _chosen_holes(logs, cores, 2)),
+        _along_holes(placed, cores, target, interval),
+        *(
+            _along_tunnel(str(site), rows, cores[cores["site"] == site], target, interval)
+            for site, rows in list(placed.groupby("site"))[:_MOST_SITES]
+        ),
+        _face(placed, target),
+    ]
+
+
+def _hole_name(round_: str, hole: str) -> str:
+    return f"round {round_}, hole {hole}" if round_ else f"hole {hole}"
+
+
+def _chosen_holes(
+    rows: pd.DataFrame, cores: pd.DataFrame, count: int
+) -> list[tuple[str, pd.DataFrame]]:
+    if rows.empty or "depth_m" not in rows:
+        return []
+    by_hole = rows.groupby(_KEY, sort=False)
+    sizes = by_hole.size()
+    cored = sizes.index.isin(list(zip(*(texts(cores, name) for name in _KEY), strict=True)))
+    chosen = sizes.index[np.lexsort((-sizes.to_numpy(), ~cored))[:count]]
+    number = by_hole.ngroup().to_numpy()
+    return [
+        (_hole_name(*key[1:]), rows[number == sizes.index.get_loc(key)].sort_values("depth_m"))
+        for key in chosen
+    ]
+
+
+def _every_few(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
+    step = -(-len(rows) // _MOST_IN_A_HOLE)
+    return rows[::step], f" One sample in {step} is drawn." * (step > 1)
+
+
+def _traces(name: str, samples: pd.DataFrame) -> Figure | None:
+    rows, note = _every_few(samples)
+    flagged, panels = rows["flag"].astype("str") != "", []
+    for channel in [each for each in made.KNOWN_CHANNELS if numbers(rows, each).notna().any()]:
+        traces = [
+            line(rows[channel], rows["depth_m"], width=1.2),
+            points(
+                rows[channel][flagged],
+                rows["depth_m"][flagged],
+                rows["flag"][flagged],
+                "flagged" * (not panels),
+                color=RED,
+                symbol="x",
+            ),
+        ]
+        title = label(channel).replace(" ", "\n")
+        depth = (
+            axis("depth (m)", autorange="reversed")
+            if not panels
+            else axis(matches="y", showticklabels=False)
+        )
+        panels.append(Panel(traces, axis(title, nticks=3, tickangle=0), depth))
+    how = f"Crosses mark flagged samples, which no model learns from; hover for the reason.{note}"
+    return side_by_side(f"The log of {name}", how, panels, len(panels), 340, 16) if panels else None
+
+
+def _marks(rows: pd.DataFrame, along: str, name: str, is_upright: bool, **marker: object) -> Trace:
+    rows = rows.dropna(subset="measured")
+    names = [
+        _hole_name(*each).removesuffix(", hole ")
+        for each in zip(rows["round"], texts(rows, "hole"), strict=True)
+    ]
+    both = (
+        (rows["measured"], numbers(rows, along))
+        if is_upright
+        else (numbers(rows, along), rows["measured"])
+    )
+    return points(
+        *both,
+        names,
+        name * bool(len(rows)),
+        **({"color": RED, "size": 8, "symbol": "diamond", "opacity": 0.9} | marker),
+    )
+
+
+def _along_holes(
+    placed: pd.DataFrame, cores: pd.DataFrame, target: str, interval: str
+) -> Figure | None:
+    panels, note = [], ""
+    for name, rows in _chosen_holes(
+        placed[numbers(placed, "depth_m").notna()], cores, _HOLES_SHOWN
+    ):
+        own = cores.merge(rows[_KEY][:1])
+        shown, note = _every_few(rows)
+        traces = [
+            band(shown["depth_m"], shown["lower"], shown["upper"], interval, is_upright=True),
+            line(shown["predicted"], shown["depth_m"], "predicted")
+            | {"mode": "lines+markers", "marker": {"size": 3}},
+            _marks(own, "depth_m", "cores", True)
+            if len(own)
+            else _marks(shown, "depth_m", "measured", True, size=6),
+        ]
+        traces = [trace | {"showlegend": trace["showlegend"] and not panels} for trace in traces]
+        panels.append(
+            Panel(
+                traces,
+                axis(f"{label(target)}\n{name}"),
+                axis("depth (m)" * (not panels), autorange="reversed"),
+            )
+        )
+    how = f"The prediction and its interval by depth, in up to {_HOLES_SHOWN} holes.{note}"
+    return side_by_side("Along the hole", how, panels, _HOLES_SHOWN, 380, 50) if panels else None
+
+
+def _along_tunnel(
+    site: str, placed: pd.DataFrame, cores: pd.DataFrame, target: str, interval: str
+) -> Figure | None:
+    placed = placed.assign(chainage_m=numbers(placed, "chainage_m")).dropna(subset="chainage_m")
+    if placed["chainage_m"].nunique() < 2:
+        return None
+    by = "round" if placed["round"].nunique() > 1 else "chainage_m"
+    values = ["chainage_m", "predicted", "lower", "upper", "measured"]
+    rounds = placed.groupby(placed[by].to_numpy()).agg(
+        dict.fromkeys(values, "mean") | {"round": "first"}
+    )
+    rounds, note = thinned(rounds.sort_values("chainage_m"))
+    along = rounds["chainage_m"]
+    traces = [
+        band(along, rounds["lower"], rounds["upper"], interval),
+        line(along, rounds["predicted"], "predicted", BLUE) | {"text": "round " + rounds["round"]},
+        _marks(thinned(cores)[0], "chainage_m", "cores", False)
+        if len(cores)
+        else _marks(rounds, "chainage_m", "measured", False, size=6),
+    ]
+    layout = {"xaxis": axis("chainage (m)"), "yaxis": axis(label(target))}
+    return Figure(
+        f"Along the tunnel{f': {site}' * bool(site)}",
+        f"Each round's mean prediction and interval, with what was measured on top.{note}",
+        traces,
+        layout,
+    )
+
+
+def _face(placed: pd.DataFrame, target: str) -> Figure | None:
+    position = list(made.COLLAR if made.COLLAR[0] in placed else made.POSITION)
+    rows = placed.reindex(columns=[*_KEY, *position, "chainage_m", "predicted"]).dropna(
+        subset=position
+    )
+    rows = rows[rows["round"] != ""]
+    if rows.empty:
+        return None
+    site, round_ = rows.sort_values("chainage_m", kind="stable", na_position="first")[
+        ["site", "round"]
+    ].iloc[-1]
+    own = rows[(rows["site"] == site) & (rows["round"] == round_)]
+    holes = own.groupby("hole").agg(dict.fromkeys(position, "first") | {"predicted": "mean"})
+    if len(holes) < 3:
+        return None
+    # The collars lie in a vertical plane, whose direction is their main one in plan.
+    plan = (holes[position[:2]] - holes[position[:2]].mean()).to_numpy()
+    across = plan @ np.linalg.svd(plan, full_matrices=False)[2][0]
+    names = [f"hole {hole}: {value:.4g}" for hole, value in holes["predicted"].items()]
+    colourbar = {"thickness": 12, "title": {"text": label(target), "side": "right"}}
+    marker = {
+        "color": holes["predicted"],
+        "colorscale": RISING,
+        "colorbar": colourbar,
+        "line": {"color": GREY, "width": 1},
+    }
+    trace = points(across, holes[position[2]], names, size=15, opacity=1, **marker) | {
+        "hoverinfo": "text"
+    }
+    layout = {"xaxis": axis("across the face (m)"), "yaxis": axis("elevation (m)", scaleanchor="x")}
+    return Figure(
+        f"The face of round {round_}",
+        "Each hole at its collar, coloured by its mean prediction.",
+        [trace],
+        layout,
+        420,
+    )

@@ -1,0 +1,285 @@
+"""The section on how well each family did."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from scipy import stats
+
+from rockcore.report.blocks import (
+    BLUE,
+    GREY,
+    ORANGE,
+    Figure,
+    Panel,
+    Section,
+    Table,
+    axis,
+    boxes,
+    heatmap,
+    in_unit,
+    label,
+    line,
+    points,
+    ranked,
+    side_by_side,
+    thinned,
+)  # fmt: skip
+from rockcore.telling import METRIC_NAMES, describe_scores, figure
+
+_PROTOCOLS = {
+    "grouped": "whole groups held out",
+    "row_wise": "rows held out, ignoring groups",
+    "ahead": "ahead of the face",
+}
+
+
+def models_section(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> Section:
+    target, board = summary["target"], tables["leaderboard"]
+    families, predictions = (
+        board["family"].tolist(),
+        tables["predictions"].dropna(subset="predicted"),
+    )
+    headings = {
+        name: in_unit(text, target) if name in ("rmse", "mae", "sdr") else text
+        for name, text in METRIC_NAMES.items()
+    }
+    leaderboard = board.drop(columns="mean_rank").rename(
+        columns=headings | {"rmse_sd": "SD of RMSE", "weight": "share of blend"}
+    )
+    protocols = (
+        tables["protocols"]
+        .replace({"protocol": _PROTOCOLS})
+        .rename(
+            columns=headings
+            | {
+                "rmse_of_mean": "RMSE of the mean",
+                "coverage": "interval held",
+                "interval_width": "interval width",
+                "interval_score": "interval score",
+            }
+        )
+    )
+    blocks = [
+        Table(
+            "Leaderboard",
+            f"Means over {summary['repeats']} repeats, on rows that each model had not seen; the blend is the model that is published.",
+            leaderboard,
+        ),
+        Table(
+            "Scores by kind of split",
+            "Where the row-wise score is the better one, it flatters: it lets a model recognise the hole.",
+            protocols,
+        ),
+        *(_boxplots(tables["scores"], families, name, headings[name]) for name in ("rmse", "r2")),
+        _fit(
+            "Predicted against measured",
+            "Each row is predicted by models that never saw its group",
+            predictions,
+            target,
+        ),
+        _relative_errors(predictions, families),
+        _fits_by_family(predictions, families, target),
+        _spread(tables["score_spread"], families, headings),
+        _ranks(board, summary),
+        *_tests(tables["pairwise"], families),
+        _loss_curves(tables["curves"]),
+        _searches(tables["final_trials"], target),
+        Table(
+            "Chosen settings",
+            "What each family settled on, using all rows.",
+            tables["final_settings"].query("settings != ''"),
+        ),
+    ]
+    if "validation" in tables:
+        rows = tables["validation_predictions"]
+        rows = rows.assign(label=[f"row {at + 1}. {note}" for at, note in enumerate(rows["note"])])
+        blocks += [
+            Table(
+                "Scores on the validation file",
+                "These rows played no part in any fit or choice.",
+                tables["validation"].rename(columns=headings),
+            ),
+            _fit("The validation file", "Each row is from the separate file", rows, target),
+        ]
+    return Section("Models", blocks, describe_scores(summary))
+
+
+def _boxplots(scores: pd.DataFrame, families: list[str], metric: str, heading: str) -> Figure:
+    values = scores.set_index(["rows", "family"])[metric].sort_index()
+    traces = [
+        boxes({family: values[rows, family].to_numpy() for family in families}, name, colour)
+        for rows, name, colour in (
+            ("training", "training rows", ORANGE),
+            ("held_out", "held-out rows", BLUE),
+        )
+    ]
+    how = "Only the held-out boxes say what to expect; a wide gap is overfitting."
+    return ranked(
+        f"{METRIC_NAMES[metric]} over the repeats",
+        how,
+        traces,
+        heading,
+        int(1.5 * len(families)),
+        boxmode="group",
+    )
+
+
+def _fit_traces(rows: pd.DataFrame, column: str, **marker: Any) -> list[dict[str, Any]]:
+    ends = np.array([rows["measured"].min(), rows["measured"].max()])
+    traces = [
+        points(rows["measured"], rows[column], rows["label"], **marker),
+        line(ends, ends, "equal", GREY, dash="dash", width=1),
+    ]
+    if ends[0] < ends[1]:
+        fitted = stats.linregress(rows["measured"], rows[column])
+        traces.append(line(ends, fitted.intercept + fitted.slope * ends, "fitted line", ORANGE))
+    return traces
+
+
+def _fit(title: str, what: str, rows: pd.DataFrame, target: str) -> Figure:
+    rows, note = thinned(rows)
+    layout = {
+        "xaxis": axis(f"measured {label(target)}"),
+        "yaxis": axis(f"predicted {label(target)}"),
+    }
+    how = f"{what}; points above the dashed line are overestimates.{note}"
+    return Figure(title, how, _fit_traces(rows, "predicted"), layout, 380, is_half=True)
+
+
+def _column(family: str) -> str:
+    return "predicted" if family == "blend" else f"by_{family}"
+
+
+def _fits_by_family(predictions: pd.DataFrame, families: list[str], target: str) -> Figure:
+    rows, note = thinned(predictions, 400)
+    panels = [
+        Panel(
+            [trace | {"showlegend": False} for trace in _fit_traces(rows, _column(family), size=4)],
+            axis(in_unit("measured", target)),
+            axis(in_unit(family, target)),
+        )
+        for family in families
+        if family not in ("blend", "mean")
+    ]
+    how = f"The closer the points lie to the dashed line, the better the family.{note}"
+    return side_by_side("Predicted against measured, by family", how, panels, 4, 210)
+
+
+def _relative_errors(predictions: pd.DataFrame, families: list[str]) -> Figure:
+    rows, note = thinned(predictions[predictions["measured"] != 0], 1_000)
+    errors = {
+        family: (100 * (rows[_column(family)] / rows["measured"] - 1)).to_numpy()
+        for family in families
+    }
+    how = f"Half of the held-out errors lie in the box; positive is an overestimate.{note}"
+    drawn = ranked(
+        "Relative errors", how, [boxes(errors)], "error (% of measured)", max(len(families), 10)
+    )
+    if len(rows):  # a few rows near zero would squeeze every box to a line
+        drawn.layout["xaxis"]["range"] = (
+            1.3 * np.array([-1, 1]) * np.quantile(np.abs(errors["blend"]), 0.95)
+        )
+    return drawn
+
+
+def _spread(spread: pd.DataFrame, families: list[str], headings: dict[str, str]) -> Table:
+    cells = [
+        f"{figure(mean, 3)} ± {figure(sd, 2)}"
+        for mean, sd in zip(spread["mean"], spread["sd"], strict=True)
+    ]
+    table = (
+        spread.assign(cell=cells)
+        .pivot(index=["family", "rows"], columns="metric", values="cell")
+        .loc[families]
+    )
+    table = (
+        table[[name for name in headings if name != "mse"]].rename(columns=headings).reset_index()
+    )
+    how = "Mean ± standard deviation over the repeats."
+    return Table(
+        "Training and held-out scores", how, table.replace({"rows": {"held_out": "held out"}})
+    )
+
+
+def _ranks(board: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
+    count, friedman, board = len(board), summary["friedman"], board.sort_values("mean_rank")
+    critical = stats.studentized_range.ppf(0.95, count, np.inf) * np.sqrt(
+        count * (count + 1) / (12 * summary["repeats"])
+    )
+    trace = points(board["mean_rank"], board["family"], size=9, opacity=1) | {
+        "error_x": {"type": "constant", "value": critical / 2, "color": GREY}
+    }
+    how = (
+        f"Families whose bars overlap rank alike (Nemenyi's test); Friedman's statistic is {figure(friedman['statistic'])}, "
+        f"p = {figure(friedman['p'], 2)}, Kendall's W = {figure(friedman['kendall_w'], 2)}."
+    )
+    return ranked(
+        "Rank diagram", how, [trace], "mean rank by RMSE (1 is best)", count, is_half=False
+    )
+
+
+def _tests(pairs: pd.DataFrame, families: list[str]) -> list[Figure | Table]:
+    def p_values(title: str, how: str, column: str) -> Figure:
+        half = pairs.pivot(index="first", columns="second", values=column).reindex(
+            index=families, columns=families
+        )
+        scale = [[0, BLUE], [0.25, "#9ecae1"], [0.25, "#f1f3f5"], [1, "#f1f3f5"]]
+        return heatmap(
+            title, how, half.fillna(half.T), colorscale=scale, zmin=0, zmax=0.2, showscale=False
+        )
+
+    return [
+        p_values(
+            "Corrected t-test",
+            "Blue pairs differ (p < 0.05). This test allows for repeats sharing rows, so trust it most.",
+            "corrected_p",
+        ),
+        p_values(
+            "Wilcoxon test",
+            "Blue pairs differ (p < 0.05, adjusted by Benjamini-Hochberg). This test overstates certainty.",
+            "wilcoxon_adjusted_p",
+        ),
+        Table(
+            "Pairwise tests",
+            "The difference is in RMSE, the first family's less the second's.",
+            pairs.rename(columns=lambda name: name.replace("_", " ")),
+        ),
+    ]
+
+
+def _loss_curves(curves: pd.DataFrame) -> Figure | None:
+    panels, named = [], set()
+    for family, own in curves.groupby("family", sort=False):
+        traces = []
+        for curve, rows in own.groupby("curve"):
+            name, colour = ("training", ORANGE) if curve == "loss_curve" else ("validation", BLUE)
+            traces.append(
+                line(rows["step"], rows["loss"], name, colour) | {"showlegend": name not in named}
+            )
+            named.add(name)
+        panels.append(
+            Panel(traces, axis(f"{family}: step"), axis("MSE, scaled target", rangemode="tozero"))
+        )
+    how = "Training is stopped where the validation error ceases to fall."
+    return side_by_side("Loss curves", how, panels, 4, 200) if panels else None
+
+
+def _searches(trials: pd.DataFrame, target: str) -> Figure | None:
+    searched = [
+        (family, rows) for family, rows in trials.groupby("family", sort=False) if len(rows) > 1
+    ]
+    panels = [
+        Panel(
+            [
+                points(rows["trial"] + 1, rows["rmse"], rows["settings"]),
+                line(rows["trial"] + 1, rows["rmse"].cummin(), colour=ORANGE, shape="hv"),
+            ],
+            axis(f"{family}: trial", tickformat="d", dtick=max(len(rows) // 4, 1)),
+            axis(in_unit("inner RMSE", target)),
+        )
+        for family, rows in searched
+    ]
+    how = "Each point is a trial of settings, and the line is the best so far."
+    return side_by_side("Search history", how, panels, 4, 200) if panels else None

@@ -1,0 +1,35 @@
+const figures = JSON.parse(document.getElementById("figures").textContent);
+const look = {
+  font: { family: "system-ui, sans-serif", size: 11, color: "#1f2933" },
+  margin: { l: 55, r: 15, t: 28, b: 45 },
+  legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
+  hovermode: "closest",
+};
+
+function save(button, address, suffix) {
+  const link = document.createElement("a");
+  link.download = button.previousSibling.textContent.replace(/[^\p{L}\p{N}]+/gu, "-") + suffix;
+  link.href = address;
+  link.click();
+}
+
+for (const button of document.querySelectorAll("button")) {
+  const plot = button.closest("figure").querySelector(".plot");
+  button.onclick = async () => {
+    if (plot) {
+      const size = { width: plot.clientWidth, height: plot.clientHeight };
+      save(button, await Plotly.toImage(plot, { format: "svg", ...size }), ".svg");
+    } else {
+      save(button, URL.createObjectURL(new Blob(["\ufeff", button.dataset.csv])), ".csv");
+    }
+  };
+}
+
+(async () => {
+  for (const [number, plot] of document.querySelectorAll(".plot").entries()) {
+    const { data, layout } = figures[number];
+    await Plotly.newPlot(plot, data, { ...look, ...layout }, { displayModeBar: false, responsive: true });
+    await new Promise((next) => setTimeout(next)); // the first screen can be read meanwhile
+  }
+  document.body.dataset.drawn = "all";
+})();

@@ -1,0 +1,71 @@
+"""From sections to HTML."""
+
+import html
+import json
+from functools import cache
+from importlib.resources import files
+from typing import Any
+
+import numpy as np
+import pandas as pd
+from jinja2 import Environment, Template
+
+from rockcore.report.blocks import Figure, Section, Table
+from rockcore.telling import figure
+from rockcore.write import as_csv
+
+_ROWS_SHOWN, _ROWS_SAVED = 40, 1_000
+
+
+def render(title: str, sections: list[Section], **first_screen: Any) -> bytes:
+    sections = [each for each in sections if any(each.blocks)]
+    figures = [block for each in sections for block in each.blocks if isinstance(block, Figure)]
+    specs = [_plain({"data": each.traces, "layout": each.layout}) for each in figures]
+    page = _template().render(
+        title=title,
+        sections=sections,
+        figures=json.dumps(specs, separators=(",", ":")).replace("<", "\\u003c"),
+        plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
+        **{name: _own(f"page.{name}") for name in ("css", "js")},
+        **first_screen,
+    )
+    return page.encode()
+
+
+def _own(name: str) -> str:
+    return (files("rockcore.report") / name).read_text("utf-8")
+
+
+@cache
+def _template() -> Template:
+    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    environment.tests["table"] = lambda block: isinstance(block, Table)
+    environment.filters |= {"cells": _cells, "csv": lambda rows: as_csv(rows[:_ROWS_SAVED])}
+    environment.globals |= {"rows_shown": _ROWS_SHOWN, "rows_saved": _ROWS_SAVED}
+    return environment.from_string(_own("page.html"))
+
+
+def _cells(rows: pd.DataFrame) -> list[list[tuple[str, bool]]]:
+    """Each cell's text, and whether it is a number."""
+
+    def cell(value: object) -> tuple[str, bool]:
+        if isinstance(value, float):
+            return figure(value), True
+        return (f"{value:,}", True) if isinstance(value, int) else (str(value)[:300], False)
+
+    return [[cell(value) for value in row] for row in rows[:_ROWS_SHOWN].astype(object).to_numpy()]
+
+
+def _plain(value: Any) -> Any:
+    """JSON values. Plotly reads tags in any string, so all are escaped."""
+    if isinstance(value, dict):
+        return {key: _plain(item) for key, item in value.items() if item is not None}
+    if isinstance(value, np.ndarray | np.generic | pd.Series | pd.Index):
+        value = value.tolist()
+    if isinstance(value, list | tuple):
+        return [_plain(item) for item in value]
+    if isinstance(value, str):
+        return html.escape(value[:300], quote=False).replace("\n", "<br>")
+    if isinstance(value, float):
+        return float(f"{value:.6g}") if np.isfinite(value) else None
+    return value

@@ -1,0 +1,77 @@
+"""The page of `predict --report`."""
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.read.align import align_columns
+from rockcore.report.blocks import Figure, Section, Table, axes, label, points, thinned, unit_of
+from rockcore.report.drilling import drilling_views
+from rockcore.report.page import render
+from rockcore.report.run_page import NEW_SITE
+from rockcore.store.champion import Champion
+from rockcore.telling import figure
+
+_PLACES = [*schema.HOLE_KEY, "depth_m", "chainage_m"]
+
+
+def prediction_page(
+    champion: Champion,
+    rows: pd.DataFrame,
+    logs: pd.DataFrame,
+    cores: pd.DataFrame,
+    confidence: float,
+) -> bytes:
+    target, outside = champion.target, int((~rows["in_domain"]).sum())
+    placed = align_columns(rows, _PLACES, "The file", required=False)
+    placed = placed.assign(
+        **{
+            name: pd.to_numeric(placed[name], errors="coerce")
+            for name in placed.filter(regex="_m$")
+        }
+    )
+    blocks = [
+        *drilling_views(placed, logs, cores, target, confidence),
+        _by_row(rows, target, confidence),
+        Table(
+            "Predictions",
+            "A row that is not in domain is unlike those the model learned from.",
+            rows.astype({"in_domain": str}),
+        ),
+    ]
+    unit = unit_of(target)
+    return render(
+        f"{champion.study}: predicted {label(target)}",
+        [Section("Predictions", blocks)],
+        lead=f"{len(rows):,} rows, by version {champion.version}.",
+        facts=[
+            (
+                "Mean prediction",
+                f"{figure(rows['predicted'].mean(), 3)} {unit}",
+                f"from {figure(rows['predicted'].min(), 3)} to {figure(rows['predicted'].max(), 3)}",
+            ),
+            (
+                f"Mean {confidence:.0%} interval",
+                f"{figure(rows['lower'].mean(), 3)} to {figure(rows['upper'].mean(), 3)}",
+                unit,
+            ),
+            ("Out of domain", f"{outside:,}", f"of {len(rows):,} rows"),
+        ],
+        cautions=["The model learned from simulated data."] * champion.is_simulated + [NEW_SITE],
+    )
+
+
+def _by_row(rows: pd.DataFrame, target: str, confidence: float) -> Figure:
+    rows, note = thinned(rows, 300)
+    reach = {
+        "array": rows["upper"] - rows["predicted"],
+        "arrayminus": rows["predicted"] - rows["lower"],
+        "thickness": 1,
+        "width": 0,
+    }
+    trace = points(rows.index + 1, rows["predicted"], rows["note"]) | {"error_y": reach}
+    return Figure(
+        "Row by row",
+        f"Each prediction with its {confidence:.0%} interval.{note}",
+        [trace],
+        axes("row", label(target)),
+    )

@@ -1,0 +1,27 @@
+"""Tables as they leave the store."""
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.store.catalog import Catalog
+from rockcore.store.history import History
+from rockcore.store.objects import Store
+from rockcore.store.runs import Run
+from rockcore.store.tables import Tables
+
+
+def stored_table(store: Store, name: str) -> pd.DataFrame:
+    return plainly_named(name, Tables(Catalog(store)).read(name))
+
+
+def results_table(store: Store, study: str, version: int | None, name: str) -> pd.DataFrame:
+    return plainly_named(
+        name, Run(store, study, History.of(store, study).shown(version)["run"]).table(name)
+    )
+
+
+def plainly_named(table: str, rows: pd.DataFrame) -> pd.DataFrame:
+    """Provenance needs no underscore in a table that has none of a user's columns."""
+    if table not in (schema.REJECTED, schema.PREDICTIONS, "unmatched"):
+        return rows
+    return rows.rename(columns={name: name[1:] for name in schema.PROVENANCE})

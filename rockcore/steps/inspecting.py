@@ -1,0 +1,89 @@
+"""Files that are read with no store: to show what they hold, or to predict from."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.drilling.clean import flag_samples
+from rockcore.drilling.tables import SOURCES, build
+from rockcore.errors import unknown
+from rockcore.read.formats import read_files
+from rockcore.read.reading import FileReport
+from rockcore.read.sources import batches, gather, load
+from rockcore.read.stacking import stack
+from rockcore.steps.exporting import plainly_named
+from rockcore.telling import figure, listed
+
+
+class Inspection:
+    """As ingest would read them, with CSV, Excel and Parquet files sent to `table`."""
+
+    def __init__(
+        self, paths: Sequence[str], table: str | None = None, sheet: str | None = None
+    ) -> None:
+        self.files: list[FileReport] = []
+        self._plain: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        frames = defaultdict(list)
+        destination = (
+            "samples"
+            if table in schema.DATASETS
+            else None
+            if table in schema.BUILT_IN[4:]
+            else table
+        )
+        for campaign in gather(paths):
+            for files in batches(campaign.files):
+                reading = read_files(load(files), destination, campaign.mapping, sheet)
+                self.files += reading.files
+                for kind, rows in reading.records.items():
+                    rows = flag_samples(rows) if kind == "samples" else rows
+                    frames[kind].append(rows.assign(**{schema.CAMPAIGN: campaign.name}))
+                for file in reading.files:
+                    if file.name in reading.plain:
+                        self._plain[file.table or file.name].append(reading.plain[file.name])
+        self._records = {kind: stack(each, kind) for kind, each in frames.items()}
+        self.rows = cache(self._rows)
+
+    def records(self, kind: str) -> pd.DataFrame:
+        return self._records.get(kind, pd.DataFrame())
+
+    def tables(self) -> list[str]:
+        """Those with rows, the most telling first."""
+        kinds = [kind for kind in ("samples", "cores", "rounds", "holes") if kind in self._records]
+        return [*kinds, *self._plain, *[schema.REJECTED] * (schema.REJECTED in self._records)]
+
+    def _rows(self, table: str) -> pd.DataFrame:
+        if table in SOURCES:
+            rows = build(table, self.records)
+        elif table in self._plain:
+            rows = pd.concat(self._plain[table], ignore_index=True)
+        elif table == schema.REJECTED:
+            rows = self.records(table).reindex(columns=[schema.FILE, schema.LINE, "reason", "text"])
+        else:
+            raise unknown("table", table, self.tables())
+        rows = plainly_named(table, rows)
+        return rows[schema.own_columns(rows)]
+
+    def columns(self, table: str) -> list[dict[str, object]]:
+        described: list[dict[str, object]] = []
+        for name, column in self.rows(table).items():
+            kind = {"f": "number", "i": "number", "M": "date"}.get(column.dtype.kind, "text")
+            filled = column.dropna() if kind != "text" else column[column.fillna("") != ""]
+            if kind == "number":
+                values = f"{figure(filled.min())} to {figure(filled.max())}, mean {figure(filled.mean(), 5)}"
+            elif kind == "date":
+                values = f"{filled.min()} to {filled.max()}"
+            else:
+                values = listed((" ".join(str(each).split())[:40] for each in filled.unique()), 4)
+            described.append(
+                {
+                    "column": name,
+                    "kind": kind,
+                    "filled": f"{len(filled):,}",
+                    "values": values * bool(len(filled)),
+                }
+            )
+        return described

@@ -1,0 +1,61 @@
+"""Predictions from raw logs, which are processed as they were in training."""
+
+from collections.abc import Sequence
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.drilling.tables import build, place_columns
+from rockcore.errors import BadInput
+from rockcore.read.files import TABLE_FORMATS
+from rockcore.read.sources import gather, load
+from rockcore.read.table import read_table
+from rockcore.steps.inspecting import Inspection
+from rockcore.store.champion import Champion, beside
+
+
+def predict_raw(
+    champion: Champion, paths: Sequence[str], confidence: float, sheet: str | None, notes: list[str]
+) -> pd.DataFrame:
+    read = Inspection(paths, "samples" if champion.table_for_logs else champion.table, sheet)
+    files, samples = read.files, read.records("samples")
+    if all(file.refused for file in files):
+        raise BadInput(files[0].refused)
+    notes += [f"Left out: {file.refused}" for file in files if file.refused]
+    table = (len(samples) and champion.table_for_logs) or champion.table
+    rows = build(table, read.records, window=champion.window)
+    if rows.filter(champion.inputs).isna().all(axis=None):
+        raise BadInput(
+            f"These files give no row of table {table!r} with any input of study {champion.study!r}, "
+            f"such as {champion.inputs[0]!r}. `rockcore inspect` shows what they hold."
+        )
+    assessed = champion.assess_table(rows, confidence)
+    if (
+        table in ("sdf", "ddf")
+        and (unsound := samples.groupby(list(schema.HOLE_KEY)).ngroups - len(rows)) > 0
+    ):
+        notes.append(f"{unsound:,} holes have too few sound samples to predict from.")
+    if table == "df":
+        sound, rows = rows, build("samples", read.records)
+        assessed = _for_all_samples(rows, assessed.set_axis(sound[schema.ROW_ID]))
+        if len(files) == 1 and files[0].format in TABLE_FORMATS:
+            own = read_table(files[0].name, load(gather(paths)[0].files)[0][1], sheet).rows
+            by_line = assessed.set_axis(rows[schema.LINE]).reindex(own.pop(schema.LINE))
+            return beside(
+                own, by_line.set_axis(own.index).fillna({"in_domain": False, "note": "unreadable"})
+            )
+    return beside(rows[place_columns(table, rows)], assessed)
+
+
+def _for_all_samples(samples: pd.DataFrame, of_sound: pd.DataFrame) -> pd.DataFrame:
+    """A flagged sample says nothing of the rock, so it takes a sound neighbour's prediction."""
+    assessed = of_sound.reindex(samples[schema.ROW_ID]).set_axis(samples.index)
+    unsound, values = assessed["predicted"].isna(), ["predicted", "lower", "upper"]
+    holes = samples.groupby(list(schema.HOLE_KEY), dropna=False).ngroup()
+    assessed[values] = assessed[values].groupby(holes).ffill().groupby(holes).bfill()
+    why = (samples["flag"].astype("str") + ": taken from the sound sample beside it").where(
+        assessed["predicted"].notna(), "the hole has too few sound samples"
+    )
+    return assessed.assign(
+        in_domain=assessed["in_domain"].eq(True), note=assessed["note"].mask(unsound, why)
+    )

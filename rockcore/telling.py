@@ -1,0 +1,123 @@
+"""Results in plain sentences, for the terminal, the Prefect UI and the report alike."""
+
+from collections import defaultdict
+from collections.abc import Iterable, Mapping
+from typing import Any
+
+METRIC_NAMES = {
+    "rmse": "RMSE",
+    "mse": "MSE",
+    "mae": "MAE",
+    "mape": "MAPE, %",
+    "r2": "R²",
+    "squared_correlation": "r²",
+    "sdr": "SDR",
+    "accuracy": "accuracy, %",
+}
+
+
+def figure(value: float | None, digits: int = 4) -> str:
+    """A few significant digits, with no exponent for a large number."""
+    if value is None or value != value:
+        return "–"
+    return f"{value:,.0f}" if abs(value) >= 10 ** (digits - 1) else f"{value:.{digits}g}"
+
+
+def listed(names: Iterable[str], most: int = 12) -> str:
+    names = list(names)
+    return ", ".join(names[:most]) + f" and {len(names) - most:,} more" * (len(names) > most)
+
+
+def counted(counts: Mapping[str, int]) -> str:
+    return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count) or "none"
+
+
+def describe_landing(landed: Mapping[str, Any]) -> list[str]:
+    """Of an object of `ingest --json`."""
+    news = f"{landed['new_files']:,} of {landed['files']:,} files are new. Rows: {counted(landed['rows'])}."
+    sentences = [
+        f"Campaign {landed['campaign']}: {news if landed['new_files'] else 'nothing is new.'}"
+    ]
+    if landed["flagged"]:
+        sentences.append(f"Flagged samples: {counted(landed['flagged'])}.")
+    if landed.get("forecasts"):
+        sentences.append(f"Rows scored by champions: {counted(landed['forecasts'])}.")
+    if landed["withdrawn"]:
+        sentences.append("The campaign is withdrawn, so its rows count only once it is restored.")
+    return sentences + landed["notes"]
+
+
+def describe_data(run: Mapping[str, Any]) -> list[str]:
+    """Which rows and columns a run used, and which it left."""
+    left = defaultdict(list)
+    for column, why in run["left"].items():
+        left[why].append(column)
+    return [
+        f"Predicting {run['target']} from {run['rows']:,} rows of table {run['table']}, grouped by "
+        f"{run['grouped_by']} ({run['groups']:,} groups).",
+        f"Inputs: {listed(run['inputs'], 30)}.",
+        f"Left out: {'; '.join(f'{listed(names)} ({why})' for why, names in left.items()) or 'nothing'}.",
+        *run["notes"],
+    ]
+
+
+def leaderboard_rows(run: Mapping[str, Any]) -> list[dict[str, str]]:
+    return [
+        {
+            "family": row["family"],
+            **{METRIC_NAMES[name]: _metric(name, row[name]) for name in run["metrics"]},
+            "SD of RMSE": figure(row["rmse_sd"], 3),
+            "share of blend": f"{row['weight']:.0%}" if row["weight"] else "",
+        }
+        for row in run["leaderboard"]
+    ]
+
+
+def _metric(name: str, value: float | None) -> str:
+    return (
+        f"{value:.3f}"
+        if value is not None and name in ("r2", "squared_correlation")
+        else figure(value)
+    )
+
+
+def describe_scores(run: Mapping[str, Any]) -> list[str]:
+    """What the leaderboard alone does not say."""
+    protocols = run["protocols"]
+    sentences = [
+        run["ties"],
+        f"The 90% interval held for {protocols['grouped']['coverage']:.0%} of the held-out rows.",
+    ]
+    if row_wise := protocols.get("row_wise"):
+        sentences.append(
+            f"Splitting rows with no regard to their groups would have claimed an RMSE of "
+            f"{figure(row_wise['rmse'])}, against {figure(protocols['grouped']['rmse'])}."
+        )
+    if ahead := protocols.get("ahead"):
+        sentences.append(
+            f"Ahead of the face the RMSE is {figure(ahead['rmse'])}, against "
+            f"{figure(ahead['rmse_of_mean'])} for guessing the mean."
+        )
+    if datasets := run.get("datasets"):
+        scores = ", ".join(
+            f"{name.upper()} {figure(each['rmse'])}" for name, each in datasets.items()
+        )
+        sentences.append(f"RMSE by hole, on the same held-out rounds: {scores}.")
+    if validation := run.get("validation"):
+        sentences.append(
+            f"On the {validation['rows']:,} rows of the validation file the RMSE is {figure(validation['rmse'])} "
+            f"and R² {_metric('r2', validation['r2'])}; {validation['out_of_domain']:,} of them are out of domain."
+        )
+    return sentences
+
+
+def describe_field(field: Mapping[str, Any] | None) -> list[str]:
+    """How the champion did on rows that it had not seen."""
+    if not field:
+        return []
+    drifted = listed(f"{name} ({how})" for name, how in field["drifted"].items())
+    return [
+        f"On {field['rows']:,} new rows, version {field['champion']} had an RMSE of {figure(field['rmse'])} "
+        f"against its usual {figure(field['usual_rmse'])}, and its 90% interval held for {field['coverage']:.0%}.",
+        f"Inputs that drifted: {drifted}." if drifted else "No input drifted.",
+    ]

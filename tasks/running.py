@@ -1,0 +1,76 @@
+"""Where tasks run, and which failures are tried again."""
+
+import errno
+from collections.abc import Callable
+from concurrent.futures import BrokenExecutor
+from typing import Any, ParamSpec, TypeVar
+
+from prefect import Task, task
+from prefect.cache_policies import NO_CACHE
+from prefect.states import State
+from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
+from threadpoolctl import threadpool_limits
+
+from rockcore.steps.pool import POOL, dask_address, worker_count
+
+Arguments = ParamSpec("Arguments")
+Result = TypeVar("Result")
+
+_BACK_OFF_S = [1.0, 2.0, 4.0, 8.0, 15.0, 30.0, 60.0]
+_LASTING = (errno.ENOSPC, errno.EDQUOT, errno.EROFS, errno.EFBIG, errno.ENAMETOOLONG)
+
+
+def task_runner() -> TaskRunner[Any]:
+    """A Dask cluster if one is named, or else threads that hand their steps to local processes."""
+    if address := dask_address():
+        from prefect_dask import DaskTaskRunner
+
+        return DaskTaskRunner(address=address)
+    # One more than the workers, so that a step is always waiting when one of them finishes.
+    return ThreadPoolTaskRunner(max_workers=worker_count() + 1)
+
+
+def compute(
+    step: Callable[Arguments, Result], *arguments: Arguments.args, **named: Arguments.kwargs
+) -> Result:
+    """Run a step on one thread of a worker process, which on Dask is this process."""
+    if not dask_address():
+        return POOL.run(step, *arguments, **named)
+    with threadpool_limits(1):
+        return step(*arguments, **named)
+
+
+def is_outage(error: object) -> bool:
+    """A lost worker or an unreachable store, as against bad data or a full disk."""
+    if isinstance(error, OSError):
+        at_fault = FileNotFoundError | PermissionError | NotADirectoryError | FileExistsError
+        return error.errno not in _LASTING and not isinstance(error, at_fault)
+    library = type(error).__module__.partition(".")[0]
+    return isinstance(error, BrokenExecutor) or library in (
+        "botocore",
+        "aiobotocore",
+        "aiohttp",
+        "fsspec",
+    )
+
+
+def step_task(
+    tag: str, run_name: Callable[..., str]
+) -> Callable[[Callable[..., Result]], Task[..., Result]]:
+    """A task whose results are in the store, so Prefect neither caches nor keeps them.
+
+    `run_name` is given the task's first argument.
+    """
+
+    def after_outage(_task: Any, _run: Any, state: State[Any]) -> bool:
+        return is_outage(state.result(raise_on_failure=False))
+
+    return task(
+        tags=[tag],
+        task_run_name=lambda parameters: run_name(next(iter(parameters.values()))),
+        cache_policy=NO_CACHE,
+        persist_result=False,
+        retries=len(_BACK_OFF_S),
+        retry_delay_seconds=_BACK_OFF_S,
+        retry_condition_fn=after_outage,
+    )

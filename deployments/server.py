@@ -54,8 +54,12 @@ class OwnServer:
             raise self._failure() from None
         self.is_up = True
 
+    def check_running(self) -> None:
+        if self.process.poll() is not None:
+            raise self._failure()
+
     def _failure(self) -> RockcoreError:
-        return RockcoreError(f"Prefect's server did not start. Its log is in {prefect_home()}.")
+        return RockcoreError(f"Prefect's server has stopped. Its log is in {prefect_home()}.")
 
 
 def check_answers() -> None:

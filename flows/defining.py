@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any, ParamSpec, TypeVar
 
-from prefect import Flow, flow
+from prefect import Flow, flow, runtime
 from prefect.client.schemas import FlowRun
 from prefect.states import State
 
@@ -23,7 +23,7 @@ def rock_flow(
     def decorate(function: Callable[Arguments, Result]) -> Flow[Arguments, Result]:
         return flow(
             name=name,
-            flow_run_name=lambda parameters: f"{name} {subject(parameters)}",  # type: ignore[call-overload]
+            flow_run_name=lambda: f"{name} {subject(runtime.flow_run.parameters)}",
             task_runner=task_runner() if fans_out else None,
             persist_result=False,
             on_failure=[_tell_of_failure],

@@ -5,8 +5,10 @@ from typing import Any
 from rockcore.errors import FamilyFailed
 from rockcore.steps import concluding, fitting, planning, publishing, reporting, sources, starting
 from rockcore.steps.concluding import Saved
+from rockcore.steps.delivery import Delivery
 from rockcore.steps.outcome import outcome
 from rockcore.steps.plans import FitJob, Plan, ScoreJob
+from rockcore.steps.pool import warm_for_fitting
 from rockcore.store.landing import Landed
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
@@ -17,6 +19,12 @@ from rockcore.tasks.running import compute, step_task
 @step_task("plan", lambda _: "find the studies whose tables changed")
 def find_changed(name: str | None, store: Store) -> list[str]:
     return sources.changed_studies(store, name)
+
+
+@step_task("plan", lambda study: f"check the request for {study.name}")
+def rehearse(study: Study, store: Store, delivery: Delivery | None) -> None:
+    warm_for_fitting(study.family_names())
+    starting.rehearse(store, study, delivery)
 
 
 @step_task("plan", lambda study: f"define {study.name}")

@@ -58,19 +58,17 @@ def train(
     from rockcore.cli.session import prefect_session
     from rockcore.steps.delivery import Delivery
     from rockcore.steps.pool import warm_for_fitting
-    from rockcore.study.definition import compose
+    from rockcore.study.definition import compose, split_names
 
     lists = {"inputs": inputs, "ignore": ignore, "families": families}
     options: dict[str, Any] = {
         "target": target, "table": table, "name": name, "group": group, "repeats": repeats,
         "effort": effort, "sampler": sampler, "scaler": scaler, "validation": validation,
         "seed": seed, "sheet": sheet,
-        "filter": where and {each.partition("=")[0].strip(): _split(each.partition("=")[2]) for each in where},
-        **{key: text and _split(text) for key, text in lists.items()},
+        "filter": where and {each.partition("=")[0].strip(): split_names(each.partition("=")[2]) for each in where},
+        **{key: text and split_names(text) for key, text in lists.items()},
     }  # fmt: skip
-    asked, paths = compose(
-        study, preset, {key: value for key, value in options.items() if value not in (None, "", [])}
-    )
+    asked, paths = compose(study, preset, options)
     place, paths = open_store(store), files or paths
     delivery = Delivery.for_study(asked, paths, campaign) if paths else None
 
@@ -90,14 +88,6 @@ def train(
     if refused:
         warn(f"Refused: {why}" for why in refused)
         raise Exit(2)
-
-
-def _split(text: str) -> list[str]:
-    """At commas, but not those in brackets or double quotes, which headings may have."""
-    import re
-
-    parts = re.findall(r'(?:"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|[^,])+', text)
-    return [part.strip().strip('"') for part in parts if part.strip()]
 
 
 def retrain(

@@ -9,11 +9,12 @@ from collections.abc import Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
-from typing import IO, NamedTuple
+from typing import BinaryIO, NamedTuple
 from zipfile import ZipFile
 
 from rockcore.errors import BadInput
 from rockcore.read import limits, zips
+from rockcore.read.litter import is_litter
 from rockcore.read.mapping import MAPPING_FILE, Mapping
 from rockcore.read.reading import Unreadable
 
@@ -22,7 +23,6 @@ MAX_LOOSE_FILES = 20
 # A tiny file still costs a report and a hole's record, and these formats unpack manyfold.
 _LEAST_BYTES = 2048
 _PACKED, _PACKING = (".bor", ".parquet", ".xlsx", ".xlsm", ".xlsb", ".ods"), 8
-_LITTER = {"__macosx", "thumbs.db", "desktop.ini", "rockcore-store"}
 # A zip with one of these is a file in its own right: a LIM log or a workbook.
 _NOT_AN_ARCHIVE = {"description.xml", "[Content_Types].xml", "mimetype"}
 
@@ -71,7 +71,7 @@ def gather(paths: Sequence[str], campaign: str | None = None) -> list[Campaign]:
     for name, folder, files, is_loose in found:
         if is_loose:
             many = loose[folder] > MAX_LOOSE_FILES
-            if (many and _is_litter(files[0].name)) or (
+            if (many and is_litter(files[0].name)) or (
                 files[0].name == MAPPING_FILE and len(found) > 1 and not campaign
             ):
                 continue
@@ -120,10 +120,6 @@ def _mapping_beside(path: str) -> list[SourceFile]:
     )
 
 
-def _is_litter(part: str) -> bool:
-    return part.startswith((".", "~$")) or part.casefold() in _LITTER
-
-
 def _list_local(path: str, name: str, above: set[Path]) -> Iterator[SourceFile]:
     """The files under a folder, or else the file itself."""
     here = Path(path)
@@ -133,7 +129,7 @@ def _list_local(path: str, name: str, above: set[Path]) -> Iterator[SourceFile]:
         elif (real := here.resolve()) not in above:  # a link may lead back up
             for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
                 inner = f"{name}/{entry.name}" if name else entry.name
-                if _is_litter(entry.name):
+                if is_litter(entry.name):
                     continue
                 if entry.is_file():
                     yield SourceFile(_printable(inner), entry.stat().st_size, entry.path)
@@ -161,11 +157,11 @@ def _list_remote(url: str) -> Iterator[SourceFile]:
         raise FileNotFoundError
     for path, details in listing.items():
         name = path.removeprefix(top).lstrip("/")
-        if not path.endswith("/") and not any(map(_is_litter, name.split("/"))):
+        if not path.endswith("/") and not any(map(is_litter, name.split("/"))):
             yield SourceFile(name, details["size"], system.unstrip_protocol(path))
 
 
-def _open(path: str) -> IO[bytes]:
+def open_path(path: str) -> BinaryIO:
     if "://" not in path:
         return Path(path).open("rb")
     import fsspec
@@ -184,7 +180,7 @@ def _opened(file: SourceFile, name: str, top: str | None = None) -> list[SourceF
     if not name.lower().endswith(".zip") or file.refused:
         return [file]
     try:
-        with _open(file.path) as stream:
+        with open_path(file.path) as stream:
             return list(_members(file, zips.open_zip(stream), "" if top else name[:-4], Counter()))
     except (BadInput, OSError) as error:
         return [replace(file, refused=str(error))]
@@ -206,7 +202,7 @@ def _members(
     for index, member in enumerate(archive.filelist):
         path = member.filename.replace("\\", "/")
         parts = [part for part in path.split("/") if part not in ("", ".", "..")]
-        if parts and not path.endswith("/") and not any(map(_is_litter, parts)):
+        if parts and not path.endswith("/") and not any(map(is_litter, parts)):
             named[index] = parts
     skip = _has_top_folder(list(named.values()), PurePosixPath(file.name).stem)
     for index, parts in sorted(named.items(), key=lambda item: item[1]):
@@ -303,13 +299,13 @@ def load(files: Sequence[SourceFile]) -> list[tuple[str, bytes]]:
 
         def content(path: str, members: Sequence[int]) -> bytes:
             if not members:
-                with _open(path) as stream:
+                with open_path(path) as stream:
                     return stream.read()
             if (key := (path, *members[:-1])) not in archives:
                 outer = (
                     content(path, members[:-1])
                     if members[1:]
-                    else opened.enter_context(_open(path))
+                    else opened.enter_context(open_path(path))
                 )
                 archives[key] = zips.open_zip(outer)
             return zips.unpack(archives[key], archives[key].filelist[members[-1]])

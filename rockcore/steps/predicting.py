@@ -1,7 +1,6 @@
 """Predictions for a file of inputs, or for raw logs that are first processed as in training."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from pathlib import Path
 from typing import BinaryIO
 
 import pandas as pd
@@ -10,6 +9,8 @@ from rockcore import schema
 from rockcore.errors import BadInput
 from rockcore.read.align import align_columns, read_for_prediction
 from rockcore.read.files import read_grids
+from rockcore.read.names import common_names
+from rockcore.read.sources import SourceFile, gather, open_path
 from rockcore.store.champion import Champion, beside
 
 _TEXT_NEEDS = ("rig", "boom")
@@ -20,18 +21,18 @@ def predict_paths(
     champion: Champion, paths: Sequence[str], confidence: float, sheet: str | None, notes: list[str]
 ) -> Iterable[pd.DataFrame]:
     """The rows given, or the places in the logs, each with its prediction; a part at a time."""
-    path = Path(paths[0])
-    if champion.table in schema.BUILT_IN and (len(paths) > 1 or _is_raw(champion, path, sheet)):
+    first, *others = (file for campaign in gather(paths) for file in campaign.files)
+    if champion.table in schema.BUILT_IN and (
+        others or first.members or _is_raw(champion, first, sheet)
+    ):
         from rockcore.steps.raw_logs import predict_raw
 
         return [predict_raw(champion, paths, confidence, sheet, notes)]
-    if len(paths) > 1:
-        raise BadInput(f"Study {champion.study!r} predicts from one table at a time.")
-    try:
-        file = path.open("rb")
-    except OSError as error:
-        raise BadInput(f"{path}: {error.strerror}.") from None
-    return predict_table(champion, path.name, file, confidence, sheet, notes)
+    if others or first.members:
+        raise BadInput(
+            f"Study {champion.study!r} predicts from one CSV, Excel or Parquet file at a time."
+        )
+    return predict_table(champion, first.name, open_path(first.path), confidence, sheet, notes)
 
 
 def predict_table(
@@ -60,15 +61,12 @@ def _present(wanted: list[str], name: str, file: BinaryIO, sheet: str | None) ->
     return [each for each in wanted if each in found]
 
 
-def _is_raw(champion: Champion, path: Path, sheet: str | None) -> bool:
-    """Whether it is a folder, a zip, a rig's or a lab's file, or a table of samples by depth."""
+def _is_raw(champion: Champion, source: SourceFile, sheet: str | None) -> bool:
+    """Whether it is a rig's or a lab's file, or a table of samples by depth."""
     from rockcore.read.formats import recognise
-    from rockcore.read.names import common_names
 
-    if not path.is_file() or path.suffix.lower() == ".zip":
-        return True
-    with path.open("rb") as file:
-        if recognise(path.name, file.read(_HEAD_BYTES)):
+    with open_path(source.path) as file:
+        if recognise(source.name, file.read(_HEAD_BYTES)):
             return True
         if champion.table == "cores" or not champion.table_for_logs:
             return False
@@ -77,7 +75,7 @@ def _is_raw(champion: Champion, path: Path, sheet: str | None) -> bool:
             for each in champion.inputs + champion.optional_inputs
             if each not in schema.COLUMNS["holes"]
         ]
-        if _present(made, path.name, file, sheet) == made:
+        if _present(made, source.name, file, sheet) == made:
             return False
-        names = next(read_grids(path.name, file, sheet)).names
+        names = next(read_grids(source.name, file, sheet)).names
     return all(common_names(column, names) for column in ("hole", "depth_m"))

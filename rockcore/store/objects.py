@@ -65,10 +65,11 @@ class Store:
         return self
 
     def where(self, key: str) -> str:
-        return f"{self.url}/{key}"
+        """The path or URL of an object or folder."""
+        return self.url + self._path(key.removesuffix("/")).removeprefix(self._root)
 
     def _path(self, key: str) -> str:
-        if {"", ".", ".."} & set(key.replace("\\", "/").split("/")):
+        if {"", ".", ".."} & set(key.replace("\\", "/").split("/")) or "\0" in key:
             raise BadInput(f"{key!r} is not a place in the store.")
         return f"{self._root}/{key}"
 
@@ -83,6 +84,17 @@ class Store:
             return []
         names = (path.rstrip("/").rpartition("/")[2] for path in paths)
         return sorted(name for name in names if not name.startswith("."))
+
+    def stamps(self, folder: str) -> dict[str, str]:
+        """For each object under a folder, by key, something that changes when it does."""
+        found = self._files.find(self._path(folder), detail=True)
+        return {
+            path.removeprefix(f"{self._root}/"): str(
+                [details.get(name) for name in ("size", "mtime", "ETag")]
+            )
+            for path, details in found.items()
+            if details["type"] != "directory" and not path.endswith("/")
+        }
 
     def get(self, key: str) -> bytes:
         return self._files.cat_file(self._path(key))

@@ -1,5 +1,6 @@
 """A study: the question, and the protocol that answers it."""
 
+import re
 import tomllib
 from importlib.resources import files
 from pathlib import Path
@@ -68,6 +69,12 @@ class Study(Recipe):
         )
 
 
+def split_names(text: str) -> list[str]:
+    """At commas, but not those in brackets or double quotes, which headings may have."""
+    parts = re.findall(r'(?:"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|[^,])+', text)
+    return [part.strip().strip('"') for part in parts if part.strip()]
+
+
 def preset_names() -> list[str]:
     return sorted(path.name.removesuffix(".toml") for path in _PRESETS.iterdir())
 
@@ -83,7 +90,11 @@ def compose(
     if preset and preset not in preset_names():
         raise unknown("preset", str(preset), preset_names())
     base = tomllib.loads((_PRESETS / f"{preset}.toml").read_text("utf-8")) if preset else {}
-    fields = base | written | options
+    fields = (
+        base
+        | written
+        | {key: value for key, value in options.items() if value not in (None, "", [])}
+    )
     if "target" not in fields:
         raise BadInput("Name the column to predict with --target.")
     try:

@@ -1,0 +1,139 @@
+"""Everything that a site needs to run unattended, started together and stopped together."""
+
+import os
+import signal
+import sys
+import threading
+import time
+from collections.abc import Callable, Iterator
+from contextlib import ExitStack, contextmanager
+from dataclasses import dataclass
+from pathlib import Path
+from socket import socket
+from typing import TYPE_CHECKING, Any
+from uuid import UUID
+
+from rockcore.deployments.addresses import listen, url_of
+from rockcore.deployments.children import Child
+from rockcore.deployments.server import OwnServer, check_answers
+from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF
+from rockcore.store.inbox import Inbox
+from rockcore.store.objects import Store
+
+if TYPE_CHECKING:
+    from rockcore.deployments.register import Site
+
+_LOOK_EVERY_S = 2.0
+
+
+@dataclass(frozen=True)
+class Serving:
+    store: Store
+    host: str
+    port: int
+    service_port: int
+    site: str
+    nightly: str
+    settle_s: float
+
+
+def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
+    """Until Ctrl-C or SIGTERM."""
+    password, inbox = os.environ.get("ROCKCORE_PASSWORD", ""), Inbox(asked.store)
+    os.environ.update(TELEMETRY_OFF | QUIET_CLIENT)
+    for stop in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop, signal.default_int_handler)
+    with ExitStack() as stack:
+        listener = stack.enter_context(listen(asked.host, asked.service_port, password))
+        service_url = url_of(asked.host, listener.getsockname()[1])
+        server = None
+        if not os.environ.get("PREFECT_API_URL"):
+            server = stack.enter_context(
+                OwnServer.started("serve", asked.host, asked.port, password)
+            )
+        # Prefect reads its settings when it is imported.
+        from rockcore.deployments.register import Site, register
+
+        site = Site(
+            asked.store,
+            asked.site,
+            asked.nightly,
+            os.environ.get("ROCKCORE_SERVICE_URL", service_url),
+        )
+        server.wait() if server else check_answers()
+        deployments = register(site, may_replace=bool(server))
+        stack.enter_context(_service(asked.store, password, listener))
+        if asked.store.is_local:
+            Path(inbox.where()).mkdir(parents=True, exist_ok=True)
+        tell(
+            [
+                f"Prefect UI:   {os.environ['PREFECT_API_URL'].rstrip('/').removesuffix('/api')}",
+                f"Prefect API:  {os.environ['PREFECT_API_URL']}",
+                f"HTTP service: {service_url}/docs",
+                f"Inbox:        {inbox.where()}/CAMPAIGN/",
+                f"Deployments:  {', '.join(map(site.called, deployments))}",
+                "Serving. Stop with Ctrl-C.",
+            ]
+        )
+        _look_after(site, deployments, asked.settle_s, server)
+
+
+@contextmanager
+def _service(store: Store, password: str, listener: socket) -> Iterator[None]:
+    import uvicorn
+
+    from rockcore.deployments.guard import SameOrigin
+    from rockcore.deployments.service import create_service
+
+    app = SameOrigin(create_service(store, password), bool(password))
+    server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))
+    thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
+    thread.start()
+    try:
+        yield
+    finally:
+        server.should_exit = True
+        thread.join(5)
+
+
+def _look_after(
+    site: "Site", deployments: dict[str, UUID], settle_s: float, server: OwnServer | None
+) -> None:
+    from prefect import get_client
+
+    from rockcore.deployments.watching import CrashWatch, InboxWatch
+
+    # An operator's decisions are not repeated: a second rollback is not the same as one.
+    resumable = [deployments[name] for name in ("inbox", "ingest", "train", "retrain")]
+    watches: list[Any] = [
+        InboxWatch(Inbox(site.store), deployments["inbox"], settle_s),
+        CrashWatch(resumable),
+    ]
+    worker, complaints = _worker(site.pool), dict.fromkeys(watches, "")
+    try:
+        with get_client(sync_client=True) as client:
+            while True:
+                began = time.monotonic()
+                if server:
+                    server.check_running()
+                if worker.poll() is not None:
+                    worker = _worker(site.pool)
+                for watch in watches:
+                    complaint = ""
+                    try:
+                        watch.look(client)
+                    except Exception as error:  # an outage must not end the watch
+                        complaint = f"Waiting out an outage: {type(error).__name__}."
+                        if complaint != complaints[watch]:
+                            print(complaint, file=sys.stderr, flush=True)
+                    complaints[watch] = complaint
+                time.sleep(_LOOK_EVERY_S + min(5 * (time.monotonic() - began), 20))
+    finally:
+        worker.stop()
+
+
+def _worker(pool: str) -> Child:
+    quick = {"PREFECT_WORKER_QUERY_SECONDS": "2"}
+    return Child(
+        "rockcore.deployments.worker_process", pool, env=quick | os.environ, stdout=sys.stderr
+    )

@@ -90,8 +90,8 @@ def describe_scores(run: Mapping[str, Any]) -> list[str]:
     ]
     if row_wise := protocols.get("row_wise"):
         sentences.append(
-            f"Splitting rows with no regard to their groups would have claimed an RMSE of "
-            f"{figure(row_wise['rmse'])}, against {figure(protocols['grouped']['rmse'])}."
+            f"Over all held-out rows the RMSE is {figure(protocols['grouped']['rmse'])}. Splitting rows "
+            f"with no regard to their groups would have claimed {figure(row_wise['rmse'])}."
         )
     if ahead := protocols.get("ahead"):
         sentences.append(

@@ -62,6 +62,7 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
         "ties": comparison.ties_with_best(errors.drop(columns=BLEND), pairs),
         "beats_mean_p": comparison.corrected_t_test((errors["mean"] - errors[BLEND]).to_numpy())[1],
         "protocols": protocols.set_index("protocol").to_dict("index"),
+        "cautions": _uneven(errors[BLEND].mean(), protocols["rmse"][0]),
         "notes": snapshot.roles.notes + _baseline_notes(study, list(errors)),
     }
     tables = {
@@ -97,6 +98,12 @@ def _predictions(snapshot: Snapshot, pooled: dict[str, HeldOut]) -> pd.DataFrame
     if "ahead" in pooled:
         table["predicted_ahead"] = by_row(pooled["ahead"], snapshot.y)["predicted"]
     return table
+
+
+def _uneven(mean_rmse: float, pooled_rmse: float) -> list[str]:
+    """A mean of the repeats' errors flatters when a few groups are much worse than the rest."""
+    caution = f"The error differs much between groups: over all held-out rows together, the RMSE is {pooled_rmse:.4g}."
+    return [caution] if pooled_rmse > 1.1 * mean_rmse else []
 
 
 def _baseline_notes(study: Study, leaderboard: list[str]) -> list[str]:

@@ -10,6 +10,7 @@ from rockcore.learn.inputs import as_numbers
 from rockcore.learn.intervals import FEW_GROUPS
 from rockcore.learn.model import Model, read_values
 from rockcore.study.snapshot import LABEL, Snapshot
+from rockcore.telling import listed
 
 _SHAPLEY_PREDICTIONS = 60_000
 _SHAPLEY_ROWS, _BACKGROUND_ROWS, _CURVE_ROWS, _MOST_CURVES = (20, 150), 8, 40, 12
@@ -88,10 +89,10 @@ def _cautions(snapshot: Snapshot, leaks: list[str]) -> list[str]:
         "beforehand, leave it out with --ignore."
         for name in leaks
     ]
-    for names in roles.collinear:
-        listed = ", ".join(names[:6]) + (f" and {len(names) - 6} more" if len(names) > 6 else "")
+    if sets := [listed(names, 4) for names in roles.collinear]:
+        more = f"; and {len(sets) - 2} more sets" * (len(sets) > 2)
         cautions.append(
-            f"{listed} are nearly collinear: trust their joint rank, not the order among them."
+            f"These inputs are nearly collinear, so trust their joint rank and not the order among them: {'; '.join(sets[:2])}{more}."
         )
     return cautions
 

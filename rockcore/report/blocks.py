@@ -47,6 +47,7 @@ class Table:
     how_to_read: str
     rows: pd.DataFrame
     is_half: bool = False
+    shown: int = 40
 
 
 @dataclass

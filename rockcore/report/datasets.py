@@ -23,7 +23,7 @@ def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figur
         Table(
             "Scalers compared",
             "DF's channels after each kind of scaling; a far maximum is an outlier that it leaves large.",
-            tables["scalers"],
+            tables["scalers"].round(10),
             is_half=True,
         ),
     ]

@@ -81,7 +81,7 @@ def models_section(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame
         ),
         _relative_errors(predictions, families),
         _fits_by_family(predictions, families, target),
-        _spread(tables["score_spread"], families, headings),
+        _spread(tables["score_spread"].round(10), families, headings),
         _ranks(board, summary),
         *_tests(tables["pairwise"], families),
         _loss_curves(tables["curves"]),
@@ -245,6 +245,7 @@ def _tests(pairs: pd.DataFrame, families: list[str]) -> list[Figure | Table]:
             "Pairwise tests",
             "The difference is in RMSE, the first family's less the second's.",
             pairs.rename(columns=lambda name: name.replace("_", " ")),
+            shown=len(families) - 1,
         ),
     ]
 

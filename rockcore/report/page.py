@@ -14,7 +14,7 @@ from rockcore.report.blocks import Figure, Section, Table
 from rockcore.telling import figure
 from rockcore.write import as_csv
 
-_ROWS_SHOWN, _ROWS_SAVED = 40, 1_000
+_ROWS_SAVED = 1_000
 
 
 def render(title: str, sections: list[Section], **first_screen: Any) -> bytes:
@@ -41,7 +41,7 @@ def _template() -> Template:
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.tests["table"] = lambda block: isinstance(block, Table)
     environment.filters |= {"cells": _cells, "csv": lambda rows: as_csv(rows[:_ROWS_SAVED])}
-    environment.globals |= {"rows_shown": _ROWS_SHOWN, "rows_saved": _ROWS_SAVED}
+    environment.globals |= {"rows_saved": _ROWS_SAVED}
     return environment.from_string(_own("page.html"))
 
 
@@ -53,7 +53,7 @@ def _cells(rows: pd.DataFrame) -> list[list[tuple[str, bool]]]:
             return figure(value), True
         return (f"{value:,}", True) if isinstance(value, int) else (str(value)[:300], False)
 
-    return [[cell(value) for value in row] for row in rows[:_ROWS_SHOWN].astype(object).to_numpy()]
+    return [[cell(value) for value in row] for row in rows.astype(object).to_numpy()]
 
 
 def _plain(value: Any) -> Any:

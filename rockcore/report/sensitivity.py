@@ -53,7 +53,11 @@ def sensitivity_section(
             sets,
         ),
         _beeswarm(tables["shapley"], names, levels, target),
-        _responses(tables["response"], target),
+        _responses(tables["response"].query("level == ''"), target),
+        *(
+            _by_level(str(name), rows, target)
+            for name, rows in tables["response"].query("level != ''").groupby("input", sort=False)
+        ),
         Table(
             "Shapley importance",
             "The mean size of each input's effect on a prediction; a + joins collinear inputs.",
@@ -96,6 +100,11 @@ def _with_spread(
         heading,
         len(names),
     )
+
+
+def _short(name: str, is_set: bool) -> str:
+    first, *others = name.split(" + ") if is_set else [name]
+    return label(first, 24, with_unit=False) + f" and {len(others)} more" * is_set
 
 
 def _beeswarm(shapley: pd.DataFrame, names: list[str], levels: list[str], target: str) -> Figure:
@@ -154,16 +163,31 @@ def _beeswarm(shapley: pd.DataFrame, names: list[str], levels: list[str], target
 
 
 def _responses(response: pd.DataFrame, target: str) -> Figure | None:
-    panels, span = [], [response["low"].min(), response["high"].max()]
-    for at, (name, rows) in enumerate(response.groupby("input", sort=False)):
-        if is_text := bool((rows["level"] != "").any()):
-            traces = [points(rows["level"], rows["predicted"], size=9, opacity=1)]
-        else:
-            traces = [
+    span = [response["low"].min(), response["high"].max()]
+    panels = [
+        Panel(
+            [
                 band(rows["value"], rows["low"], rows["high"]),
                 line(rows["value"], rows["predicted"]),
-            ]
-        x = axis(label(str(name), 24), type="category" if is_text else "linear")
-        panels.append(Panel(traces, x, axis(label(target, 20) * (at % 4 == 0), range=span)))
+            ],
+            axis(label(str(name), 24)),
+            axis(label(target, 20) * (at % 4 == 0), range=span),
+        )
+        for at, (name, rows) in enumerate(response.groupby("input", sort=False))
+    ]
     how = "The mean prediction as one input is varied; the band holds eight in ten of the rows."
-    return side_by_side("Response curves", how, panels, 4, 230) if panels else None
+    return side_by_side("Response curves", how, panels, 4, 220) if panels else None
+
+
+def _by_level(name: str, rows: pd.DataFrame, target: str) -> Figure:
+    levels = [
+        level if len(level) <= 26 else f"{level[:12]}…{level[-13:]}" for level in rows["level"]
+    ]
+    how = "The mean prediction if every row had this value."
+    return ranked(
+        f"Response to {label(name)}",
+        how,
+        [bars(levels, rows["predicted"])],
+        label(target),
+        len(rows),
+    )

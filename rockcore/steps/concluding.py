@@ -109,13 +109,13 @@ def conclude(plan: Plan, failed: dict[str, str], parts: list[Saved]) -> None:
     results, run = runs[plan.study.table][1], plan.run(failed)
     if len(runs) > 1:
         results.update(compare_datasets(runs))
-    summary: dict[str, Any] = {"tables": [], "notes": []}
-    for part in (Saved.of(run, results), *parts):
-        lists = {
-            "tables": summary["tables"] + part.tables,
-            "notes": summary["notes"] + part.summary.get("notes", []),
-        }
-        summary |= part.summary | lists
+    summary: dict[str, Any] = {}
+    parts = [*parts, Saved.of(run, results)]
+    for part in parts:
+        summary |= part.summary
+    summary["tables"] = [name for part in parts for name in part.tables]
+    for key in ("notes", "cautions"):
+        summary[key] = [sentence for part in parts for sentence in part.summary.get(key, [])]
     summary["notes"] += [
         f"{family} is left out: {why.rstrip('.')}." for family, why in failed.items()
     ]

@@ -54,7 +54,19 @@ class Tables:
                 measured[own.index] = own[schema.ROW_ID].map(
                     rows.groupby(schema.ROW_ID)[target].first()
                 )
-        return forecasts.assign(measured=measured)
+        last = [
+            "predicted",
+            "lower",
+            "upper",
+            "measured",
+            "in_domain",
+            "note",
+            schema.CAMPAIGN,
+            schema.ROW_ID,
+        ]
+        return forecasts.assign(measured=measured)[
+            [*forecasts.columns.drop(last, errors="ignore"), *last]
+        ]
 
 
 def read_records(catalog: Catalog, scope: Scope, kind: str) -> pd.DataFrame:

@@ -4,7 +4,7 @@
 """
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 import numpy as np
@@ -86,35 +86,51 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
     family = find_family(name)
     if family.most_rows and max(len(each.y) for each in trainings) > family.most_rows:
         raise RockcoreError(f"it steps aside on more than {family.most_rows:,} rows")
-    settings = family_settings(name, recipe)
-    space = {
-        key: span for key, span in family.space.items() if key not in recipe.settings.get(name, {})
-    }
+    settings, fixed = family_settings(name, recipe), recipe.settings.get(name, {})
+    space = {key: span for key, span in family.space.items() if key not in fixed}
     trials = recipe.trials.get(name) or max(1, round(family.trials * _TRIALS_FACTOR[recipe.effort]))
+    variants = [*family.variants, *(family.more_variants if recipe.effort == "thorough" else ())]
+    variants = [
+        replace(each, settings={k: v for k, v in each.settings.items() if k not in fixed})
+        for each in variants
+    ]
     scales = [
-        [
-            TargetScale.fit(each.y, rooted)
-            for rooted in (False, True)[: 1 + (family.tries_root and each.y.min() >= 0)]
-        ]
-        for each in trainings
+        [TargetScale.fit(each.y, variant.power) for variant in variants] for each in trainings
     ]
     jobs = [
-        Job(each.x, scale.apply(each.y), each.groups, each.folds, settings, each.seed)
+        Job(
+            each.x,
+            scale.apply(each.y),
+            each.groups,
+            each.folds,
+            {**settings, **variant.settings},
+            each.seed + 100 * number,
+        )
         for each, own in zip(trainings, scales, strict=True)
-        for scale in own
+        for number, (scale, variant) in enumerate(zip(own, variants, strict=True))
     ]
     searches = iter(search(family, jobs, space, trials, recipe.sampler or family.sampler))
+    told = [
+        {**variant.settings, **({"target_power": variant.power} if variant.power != 1 else {})}
+        for variant in variants
+    ]
     return [
-        _as_member(name, training.y, [(scale, next(searches)) for scale in own])
+        _as_member(
+            name,
+            training.y,
+            [(scale, next(searches), each) for scale, each in zip(own, told, strict=True)],
+        )
         for training, own in zip(trainings, scales, strict=True)
     ]
 
 
-def _as_member(name: str, y: Floats, searches: list[tuple[TargetScale, Search]]) -> Fitted:
-    """The soft mean of the best trials, which is steadier than the single best."""
+def _as_member(
+    name: str, y: Floats, searches: list[tuple[TargetScale, Search, dict[str, Any]]]
+) -> Fitted:
+    """The soft mean of the best trials of each variant, which is steadier than the single best."""
     best = [
-        (scale.with_error(error), settings, fit)
-        for scale, found in searches
+        (scale.with_error(error), variant | settings, fit)
+        for scale, found, variant in searches
         for error, settings, fit in found.best
     ]
     if not best:
@@ -126,15 +142,15 @@ def _as_member(name: str, y: Floats, searches: list[tuple[TargetScale, Search]])
         name, [fit.predictor for *_, fit in kept], [scale for scale, *_ in kept], shares[shares > 0]
     )
     _, settings, fit = best[int(shares.argmax())]
-    plain_scale, plain = searches[0]
     trials = [
         {
-            "settings": trial["settings"],
-            "rmse": trial["error"] ** 0.5 * float(plain_scale.scaler.spread),
+            "settings": variant | tried,
+            "rmse": float(np.mean((scale.undo(predicted) - y) ** 2) ** 0.5),
         }
-        for trial in plain.trials
+        for scale, found, variant in searches
+        for tried, predicted in found.trials
     ]
-    return Fitted(member, shares @ out_of_fold, trials, {**fit.details, **settings})
+    return Fitted(member, shares @ out_of_fold, trials, {**settings, **fit.details})
 
 
 def assemble(training: Training, members: Sequence[Member], out_of_fold: Floats) -> Model:

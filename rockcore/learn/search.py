@@ -14,6 +14,7 @@ from optuna.distributions import (
 )
 from optuna.samplers import BaseSampler, GridSampler, TPESampler
 
+from rockcore.arrays import Floats
 from rockcore.learn.settings import Sampler
 from rockcore.learn.swarm import ParticleSwarmSampler
 from rockcore.models.family import Family, Fit, Job
@@ -26,14 +27,14 @@ _KEPT = 3
 
 @dataclass
 class Search:
-    """`trials` has each trial's settings and inner error; `best` the lowest few, in order."""
+    """`trials` has each trial's settings and inner predictions; `best` the lowest few errors."""
 
-    trials: list[dict[str, Any]] = field(default_factory=list)
+    trials: list[tuple[dict[str, Any], Floats]] = field(default_factory=list)
     best: list[tuple[float, dict[str, Any], Fit]] = field(default_factory=list)
 
     def record(self, settings: dict[str, Any], fit: Fit, job: Job) -> float:
         error = float(np.mean((fit.out_of_fold - job.y) ** 2))
-        self.trials.append({"settings": settings, "error": error})
+        self.trials.append((settings, fit.out_of_fold))
         if np.isfinite(error):
             self.best = sorted([*self.best, (error, settings, fit)], key=lambda each: each[0])
             del self.best[_KEPT:]

@@ -12,11 +12,11 @@ Effort = Literal["quick", "standard", "thorough"]
 Sampler = Literal["tpe", "grid", "pso"]
 
 _QUICK = ["linear", "extra_trees", "gaussian_process"]
-_STANDARD = [*_QUICK, "random_forest", "boosting", "svr", "br"]
+_STANDARD = [*_QUICK, "random_forest", "boosting", "br"]
 DEFAULT_FAMILIES: dict[Effort, list[str]] = {
     "quick": _QUICK,
     "standard": _STANDARD,
-    "thorough": [*_STANDARD, "mlp"],
+    "thorough": _STANDARD,
 }
 
 

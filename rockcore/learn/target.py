@@ -9,39 +9,51 @@ from rockcore.models.scaling import Scaler
 from rockcore.packing import stored
 
 _REACH = 0.5  # of the training range, beyond either end
+_SHIFT = 0.05  # of the mean
 
 
 @stored
 @dataclass(frozen=True)
 class TargetScale:
-    """Z-scores of the target or of its root, bounded so that no member runs away with a blend.
+    """Z-scores of a power of the target, bounded so that no member runs away with a blend.
 
     Attributes
     ----------
+    power
+        1, 0.5, or 0 for the logarithm of the target plus `shift`, which allows for zeros.
     smear
-        The variance of the root's errors. The square of a mean root falls short of the mean by it.
+        The variance of the power's errors. Undoing a mean root or logarithm falls short by it.
     """
 
-    rooted: bool
+    power: float
+    shift: float
     scaler: Scaler
     lowest: float
     highest: float
     smear: float = 0.0
 
     @classmethod
-    def fit(cls, y: Floats, rooted: bool = False) -> "TargetScale":
-        reach = _REACH * np.ptp(y)
+    def fit(cls, y: Floats, power: float = 1.0) -> "TargetScale":
+        """A target that can be negative is taken as it is."""
+        reach, shift = _REACH * np.ptp(y), _SHIFT * y.mean()
         lowest = max(y.min() - reach, 0.5 * y.min()) if y.min() >= 0 else y.min() - reach
-        return cls(rooted, Scaler.fit(np.sqrt(y) if rooted else y), lowest, y.max() + reach)
+        power = power if y.min() >= 0 and shift > 0 else 1.0
+        return cls(power, shift, Scaler.fit(_raised(y, power, shift)), lowest, y.max() + reach)
 
     def with_error(self, mean_square: float) -> "TargetScale":
         return replace(self, smear=mean_square * float(self.scaler.spread) ** 2)
 
     def apply(self, y: Floats) -> Floats:
-        return self.scaler.apply(np.sqrt(y) if self.rooted else y)
+        return self.scaler.apply(_raised(y, self.power, self.shift))
 
     def undo(self, scaled: Floats) -> Floats:
         values = self.scaler.undo(scaled)
-        if self.rooted:
+        if self.power == 0.5:
             values = np.maximum(values, 0.0) ** 2 + self.smear
+        elif self.power == 0:
+            values = np.exp(np.minimum(values + self.smear / 2, 700.0)) - self.shift
         return np.minimum(np.maximum(values, self.lowest), self.highest)
+
+
+def _raised(y: Floats, power: float, shift: float) -> Floats:
+    return y**power if power else np.log(y + shift)

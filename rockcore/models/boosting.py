@@ -8,7 +8,7 @@ import lightgbm
 import numpy as np
 from optuna.distributions import FloatDistribution, IntDistribution
 
-from rockcore.models.family import Family, Fit, Job
+from rockcore.models.family import Family, Fit, Job, Variant
 from rockcore.models.predictors.trees import Trees, single_precision
 
 _ROUNDS_A_CHECK = 20
@@ -23,12 +23,13 @@ class BoostingRegressor(Family):
         "leaf_rows": IntDistribution(3, 20, log=True),
         "input_share": FloatDistribution(0.4, 1.0),
     }
-    trials = 3
+    trials = 2
+    more_variants = (Variant(0.5, {"random_cuts": True, "leaves": 12, "leaf_rows": 3}),)
 
     def __init__(
         self,
         trees: int = 400,
-        rate: float = 0.07,
+        rate: float = 0.1,
         leaves: int = 6,
         leaf_rows: int = 5,
         input_share: float = 0.6,

@@ -64,6 +64,22 @@ class Fit:
     out_of_fold: Floats = field(default_factory=lambda: np.empty(0))
 
 
+@dataclass(frozen=True)
+class Variant:
+    """A way that the recipe fits a family.
+
+    Attributes
+    ----------
+    power
+        Fit the target (1), its root (0.5) or its logarithm (0): scatter often grows with strength.
+    settings
+        In place of the constructor's defaults.
+    """
+
+    power: float = 1.0
+    settings: Mapping[str, Any] = field(default_factory=dict)
+
+
 class Family(RegressorMixin, BaseEstimator):
     """Base of all families. A subclass stores its settings and implements `fit_jobs`.
 
@@ -75,8 +91,8 @@ class Family(RegressorMixin, BaseEstimator):
         Trials of a search at standard effort. The first is the constructor's defaults.
     sampler
         The search's sampler, unless the study names one.
-    tries_root
-        Also fit the square root of a target that is never negative, where scatter grows with it.
+    variants, more_variants
+        The recipe searches each of these, and blends their best. Thorough effort adds the more.
     most_rows
         The family steps aside on tables with more training rows.
     """
@@ -84,7 +100,8 @@ class Family(RegressorMixin, BaseEstimator):
     space: ClassVar[Mapping[str, BaseDistribution]] = {}
     trials: ClassVar[int] = 1
     sampler: ClassVar[Literal["tpe", "pso"]] = "tpe"
-    tries_root: ClassVar[bool] = False
+    variants: ClassVar[Sequence[Variant]] = (Variant(),)
+    more_variants: ClassVar[Sequence[Variant]] = ()
     most_rows: ClassVar[int | None] = None
     random_state: int | None
 

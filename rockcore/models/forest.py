@@ -9,7 +9,7 @@ from sklearn import config_context
 from sklearn.tree import DecisionTreeRegressor
 
 from rockcore.arrays import Ints
-from rockcore.models.family import Family, Fit, Job
+from rockcore.models.family import Family, Fit, Job, Variant
 from rockcore.models.predictors.trees import Trees, single_precision
 
 _MOST_ROWS_A_TREE = 4_000
@@ -23,6 +23,9 @@ class Forest(Family):
         "input_share": FloatDistribution(0.3, 1.0),
     }
     trials = 3
+    # The recipe keeps three trials' forests, so each can be small.
+    variants = (Variant(settings={"trees": 40}),)
+    more_variants = (Variant(0.5, {"trees": 60}),)
     splitter: ClassVar[str]
 
     @staticmethod

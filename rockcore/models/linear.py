@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rockcore.models.family import Family, Fit, Job
+from rockcore.models.family import Family, Fit, Job, Variant
 from rockcore.models.predictors import Linear
 from rockcore.models.ridge import fit_ridge
 
@@ -13,6 +13,8 @@ _PENALTIES = np.logspace(-4, 3, 15)
 
 class LinearRegressor(Family):
     """Ridge. Without a `penalty`, the one of least error on the inner folds is taken."""
+
+    more_variants = (Variant(0.5), Variant(0.0))
 
     def __init__(self, penalty: float | None = None, random_state: int | None = None) -> None:
         self.penalty = penalty

@@ -42,7 +42,8 @@ def history_section(versions: Sequence[Event], target: str) -> Section:
         "in_domain": "in domain",
     }
     decided = own.assign(
-        time=own["time"].str[:10].str.replace("-", "\u2011"), published=own["published"].map({True: "yes", False: "no"})
+        time=own["time"].str[:10].str.replace("-", "\u2011"),
+        published=own["published"].map({True: "yes", False: "no"}),
     )
     blocks = [
         _by_version(own, live, target) if len(own) > 1 else None,

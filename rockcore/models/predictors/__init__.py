@@ -1,9 +1,9 @@
 """Fitted models as plain arrays. They load and predict without the library that fitted them."""
 
-from rockcore.models.predictors.basic import Bag, Linear, Predictor
+from rockcore.models.predictors.basic import Bag, Linear, Predictor, WithTrend
 from rockcore.models.predictors.dense import Dense
 from rockcore.models.predictors.kernel import Kernel
 from rockcore.models.predictors.network import Network
 from rockcore.models.predictors.trees import Trees
 
-__all__ = ["Bag", "Dense", "Kernel", "Linear", "Network", "Predictor", "Trees"]
+__all__ = ["Bag", "Dense", "Kernel", "Linear", "Network", "Predictor", "Trees", "WithTrend"]

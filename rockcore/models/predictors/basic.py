@@ -1,7 +1,9 @@
-"""What every predictor offers, and the two simplest."""
+"""What every predictor offers, and the simplest."""
 
 from dataclasses import dataclass
 from typing import Protocol
+
+import numpy as np
 
 from rockcore.arrays import Floats
 from rockcore.packing import stored
@@ -20,6 +22,23 @@ class Linear:
 
     def predict(self, x: Floats) -> Floats:
         return x @ self.weights + self.intercept
+
+
+@stored
+@dataclass(frozen=True)
+class WithTrend:
+    """A predictor plus a line, plus for each input a broken line through `knots` and `heights`."""
+
+    rest: Predictor
+    line: Linear
+    knots: Floats
+    heights: Floats
+
+    def predict(self, x: Floats) -> Floats:
+        total = self.rest.predict(x) + self.line.predict(x)
+        for column, knots, heights in zip(x.T, self.knots, self.heights, strict=True):
+            total += np.interp(column, knots, heights)
+        return total
 
 
 @stored

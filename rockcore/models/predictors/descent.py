@@ -1,4 +1,4 @@
-"""The one loop of tree prediction that NumPy cannot do quickly."""
+"""The loops of tree prediction that NumPy cannot do quickly."""
 
 import numpy as np
 from numba import njit, uint32
@@ -38,4 +38,35 @@ def sum_leaves(
                 for lane in range(width):
                     row = uint32(start + lane)
                     sums[row] += values[at[lane]] * counted[row if len(counted) > 1 else 0, tree]
+    return sums
+
+
+@njit(cache=True, nogil=True)
+def sweep_leaves(
+    x: np.ndarray,
+    roots: np.ndarray,
+    children: np.ndarray,
+    columns: np.ndarray,
+    thresholds: np.ndarray,
+    values: np.ndarray,
+) -> Floats:
+    """The same sums. Every split is put to every row, which small trees repay in vector speed."""
+    sums = np.zeros(len(x))
+    at = np.empty(_CACHED, np.uint32)
+    for first in range(0, len(x), _CACHED):
+        block = np.ascontiguousarray(x[first : first + _CACHED].T)
+        totals = sums[first : first + _CACHED]
+        for tree in range(len(roots)):
+            at[:] = roots[tree]
+            for number in range(
+                roots[tree], roots[tree + 1] if tree + 1 < len(roots) else len(values)
+            ):
+                node, left, right = uint32(number), children[2 * number], children[2 * number + 1]
+                if left != node:
+                    column, threshold = block[columns[node]], thresholds[node]
+                    for row in range(len(column)):
+                        child = right if column[row] > threshold else left
+                        at[row] = child if at[row] == node else at[row]
+            for row in range(len(totals)):
+                totals[row] += values[at[row]]
     return sums

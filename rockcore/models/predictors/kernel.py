@@ -7,22 +7,25 @@ import numpy as np
 from rockcore.arrays import Floats
 from rockcore.packing import stored
 
-_BLOCK_CELLS = 32_768  # a block of the kernel matrix this size stays in cache
+_BLOCK_CELLS = 65_536  # a block of the kernel matrix this size stays in cache
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
-    squares = a @ (-2.0 * b.T)
-    squares += np.einsum("ij,ij->i", a, a)[:, None]
-    squares += np.einsum("ij,ij->i", b, b)
-    return np.maximum(squares, 0.0, out=squares)
+    # One product gives |a|² − 2a·b + |b|². What rounding leaves below zero is as good as zero.
+    left = np.column_stack([a, np.einsum("ij,ij->i", a, a), np.ones(len(a))])
+    right = np.column_stack([-2.0 * b, np.ones(len(b)), np.einsum("ij,ij->i", b, b)])
+    squares = left @ right.T
+    return np.abs(squares, out=squares)
 
 
 def kernel_matrix(a: Floats, b: Floats, shape: str) -> Floats:
-    """At distance r: exp(−r²) for `gaussian`, (1 + r)·exp(−r) for `matern` (ν = 3/2)."""
+    """At distance r, `gaussian` is exp(−r²), `exponential` exp(−r), `matern` (1 + r)·exp(−r)."""
     squares = squared_distances(a, b)
     if shape == "gaussian":
         return np.exp(np.negative(squares, out=squares), out=squares)
     distances = np.sqrt(squares, out=squares)
+    if shape == "exponential":
+        return np.exp(np.negative(distances, out=distances), out=distances)
     decay = np.exp(-distances)
     distances += 1.0
     return np.multiply(distances, decay, out=decay)
@@ -41,7 +44,7 @@ class Kernel:
 
     def predict(self, x: Floats) -> Floats:
         predicted = np.empty(len(x))
-        step = max(_BLOCK_CELLS // max(len(self.centres), 1), 16)
+        step = max(_BLOCK_CELLS // max(len(self.centres), 1), 64)
         for start in range(0, len(x), step):
             block = x[start : start + step] * self.inverse_lengths
             bumps = kernel_matrix(block, self.centres, self.shape)

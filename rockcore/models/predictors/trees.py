@@ -10,6 +10,9 @@ from rockcore.arrays import Floats
 from rockcore.errors import RockcoreError
 from rockcore.packing import stored
 
+_LEAST_ROWS_SWEPT = 32
+_MOST_NODES_SWEPT = 200  # in a tree; beyond this, following one path a row is the quicker
+
 
 @stored
 @dataclass(frozen=True)
@@ -57,17 +60,26 @@ class Trees:
         )
 
     def predict(self, x: Floats) -> Floats:
-        return self.sum_over(x, np.ones((1, len(self.roots)), np.bool_))
+        if len(x) < _LEAST_ROWS_SWEPT or len(self.values) > _MOST_NODES_SWEPT * len(self.roots):
+            return self.sum_over(x, np.ones((1, len(self.roots)), np.bool_))
+        from rockcore.models.predictors.descent import sweep_leaves
+
+        return sweep_leaves(self._rows(x), self.roots, *self._nodes)
 
     def sum_over(self, x: Floats, counted: NDArray[np.bool_]) -> Floats:
         """Each row's sum over the trees counted for it; one row of `counted` serves all."""
         from rockcore.models.predictors.descent import sum_leaves  # numba is slow to import
 
+        return sum_leaves(self._rows(x), counted, self.roots, *self._nodes)
+
+    def _rows(self, x: Floats) -> NDArray[np.float32]:
         if x.shape[1] < self.__dict__["_inputs"]:
             raise RockcoreError("This model's trees are damaged.")
-        rows = np.ascontiguousarray(x, np.float32)
-        nodes = self.children.ravel(), self.columns, self.thresholds, self.values
-        return sum_leaves(rows, counted, self.roots, *nodes)
+        return np.ascontiguousarray(x, np.float32)
+
+    @property
+    def _nodes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
+        return self.children.ravel(), self.columns, self.thresholds, self.values
 
 
 def single_precision(thresholds: Floats) -> NDArray[np.float32]:

@@ -2,9 +2,12 @@
 
 import errno
 import ipaddress
+import os
 import socket
 
 from rockcore.errors import BadInput
+
+_EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def is_loopback(host: str) -> bool:
@@ -36,6 +39,7 @@ def listen(host: str, port: int, password: str) -> socket.socket:
 
 
 def url_of(host: str, port: int) -> str:
-    """As this machine reaches it."""
-    host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(host, host)
+    """Dask workers on other machines call back by `ROCKCORE_OWN_NAME`, so it is used where set."""
+    if host in _EVERY_ADDRESS:
+        host = os.environ.get("ROCKCORE_OWN_NAME") or _EVERY_ADDRESS[host]
     return f"http://{f'[{host}]' if ':' in host else host}:{port}"

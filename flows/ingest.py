@@ -37,10 +37,12 @@ def land(store: Store, delivery: Delivery) -> list[tuple[Landed, dict[str, Any]]
         else:
             staged = [tasks.stage(quote(batch), store, alone=True) for batch in arrival.batches]
         landed = tasks.commit(quote(arrival), store, quote(staged))
-        has_logs = any("samples" in file.rows for file in landed.files)
-        summary = landed.summary() | {
-            "forecasts": tasks.forecast(landed.campaign, store) if has_logs else {}
-        }
-        tell_of_landing(store, summary, has_changed=bool(landed.fresh))
+        summary = landed.summary() | {"forecasts": {}}
+        try:
+            if any("samples" in file.rows for file in landed.files):
+                summary["forecasts"] = tasks.forecast(landed.campaign, store)
+        finally:
+            # An unattended run may be the second try of one that died after its commit.
+            tell_of_landing(store, summary, has_changed=bool(landed.fresh) or delivery.unattended)
         results.append((landed, summary))
     return results

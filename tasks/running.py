@@ -1,6 +1,7 @@
 """Where tasks run, and which failures are tried again."""
 
 import errno
+import sys
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
 from typing import Any, ParamSpec, TypeVar
@@ -34,10 +35,17 @@ def compute(
     step: Callable[Arguments, Result], *arguments: Arguments.args, **named: Arguments.kwargs
 ) -> Result:
     """Run a step on one thread of a worker process, which on Dask is this process."""
-    if not dask_address():
+    if not (dask_address() or _on_dask_worker()):
         return POOL.run(step, *arguments, **named)
     with threadpool_limits(1):
         return step(*arguments, **named)
+
+
+def _on_dask_worker() -> bool:
+    try:
+        return bool(sys.modules["distributed"].get_worker())
+    except (KeyError, ValueError):
+        return False
 
 
 def is_outage(error: object) -> bool:
@@ -62,12 +70,15 @@ def step_task(
     `run_name` is given the task's first argument.
     """
 
+    def named(parameters: dict[str, Any]) -> str:
+        return run_name(next(iter(parameters.values())))
+
     def after_outage(_task: Any, _run: Any, state: State[Any]) -> bool:
         return is_outage(state.result(raise_on_failure=False))
 
     return task(
         tags=[tag],
-        task_run_name=lambda parameters: run_name(next(iter(parameters.values()))),
+        task_run_name=named,
         cache_policy=NO_CACHE,
         persist_result=False,
         retries=len(_BACK_OFF_S),

@@ -36,8 +36,8 @@ def prefect_session(
         from rockcore.tasks.progress import WATCHER
 
         server.wait() if server else check_answers()
-        stack.callback(_drain)
-        stack.callback(POOL.stop)
+        stack.callback(drain)
+        stack.enter_context(POOL.running())
         stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, _interrupt))
         WATCHER.set(stack.enter_context(_progress_bars()))
         yield
@@ -48,7 +48,7 @@ def _interrupt(*_: Any) -> None:
     raise KeyboardInterrupt
 
 
-def _drain() -> None:
+def drain() -> None:
     """Task runs reach the history as events, which are sent in the background."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker

@@ -26,7 +26,7 @@ from rockcore.models import find_family
 from rockcore.models.family import Job
 from rockcore.models.folds import deal_folds, number_groups
 
-_TRIALS_FACTOR = {"quick": 0.25, "standard": 1.0, "thorough": 3.0}
+_TRIALS_FACTOR = {"quick": 0.25, "standard": 1.0, "thorough": 2.0}
 
 
 @dataclass(frozen=True)

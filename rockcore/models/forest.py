@@ -25,7 +25,7 @@ class Forest(Family):
     trials = 3
     # The recipe keeps three trials' forests, so each can be small.
     variants = (Variant(settings={"trees": 40}),)
-    more_variants = (Variant(0.5, {"trees": 60}),)
+    more_variants = (Variant(1.0, {"trees": 120}),)
     splitter: ClassVar[str]
 
     @staticmethod

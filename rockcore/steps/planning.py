@@ -96,7 +96,7 @@ def plan_run(store: Store, name: str, new_definition: str | None = None) -> Plan
 
 def _add_dataset(plan: Plan, study: Study, snapshot: Snapshot) -> None:
     content = snapshot.to_parquet()
-    dataset = Dataset(plan.store, digest(content), study)
+    dataset = Dataset(plan.store, digest(content), study, plan.code)
     if not plan.store.exists(snapshot_key(dataset.name)):
         plan.store.put(snapshot_key(dataset.name), content)
     splits = planned_splits(snapshot, study, repeats_only=bool(plan.datasets))

@@ -3,8 +3,10 @@
 from dataclasses import dataclass, field
 from functools import lru_cache
 
+from rockcore.errors import RockcoreError
 from rockcore.learn.splits import Split
 from rockcore.names import digest
+from rockcore.steps.code import code_key
 from rockcore.store.objects import Store
 from rockcore.store.runs import Run, load_snapshot
 from rockcore.study.definition import Study
@@ -18,9 +20,14 @@ class Dataset:
     store: Store
     name: str
     study: Study
+    code: str
 
     @property
     def snapshot(self) -> Snapshot:
+        if self.code != code_key():
+            raise RockcoreError(
+                "A worker has other releases of rockcore or its libraries than the flow has. Install the same on all."
+            )
         return _cached_snapshot(self.store.url, self.name)
 
 

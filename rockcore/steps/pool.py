@@ -4,8 +4,9 @@ import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
+from contextlib import contextmanager
 from multiprocessing.connection import wait
 from typing import Any, TypeVar
 
@@ -74,6 +75,14 @@ class _Pool:
             if self._stopped:
                 raise RockcoreError("The run was stopped.") from None
             raise
+
+    @contextmanager
+    def running(self) -> Iterator[None]:
+        try:
+            yield
+        finally:
+            self.stop()
+            self._executor, self._stopped = None, False
 
     def stop(self) -> None:
         """End running steps at once. What they had finished is in the store."""

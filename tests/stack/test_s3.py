@@ -1,0 +1,26 @@
+import pytest
+
+from rockcore.store.objects import Store
+from tests.processes import environment, finish, start
+from tests.store.test_objects import StoreContract
+
+
+class TestOnS3(StoreContract):
+    @pytest.fixture
+    def store(self, s3, request):
+        return Store(f"s3://rockcore/{request.node.name}").checked()
+
+
+@pytest.mark.parametrize(
+    ("store", "settings", "said"),
+    [
+        ("s3://absent/site", {}, "There is no bucket 'absent'"),
+        ("s3://rockcore/site", {"AWS_SECRET_ACCESS_KEY": "wrong"}, "Check AWS_ACCESS_KEY_ID"),
+    ],
+)
+def test_a_store_that_cannot_be_used_gives_one_message(s3, tmp_path, store, settings, said):
+    error = finish(
+        start("models", "--store", store, cwd=tmp_path, env=environment(**settings)), code=2
+    )
+    assert said in error
+    assert len(error.splitlines()) == 1

@@ -1,0 +1,207 @@
+"""One site on S3, PostgreSQL and Dask. The tests run in order, as its weeks would."""
+
+import json
+import re
+import threading
+
+import psutil
+import pytest
+
+from rockcore import load_champion
+from rockcore.simulate import lab
+from rockcore.store.history import History
+from rockcore.store.objects import Store
+from rockcore.store.runs import Run
+from tests.processes import descendants, finish, start, until
+from tests.stack.parts import SECRET, answers
+
+STORE = "s3://rockcore/site"
+WEEKS = {"week-1": lab.cores(90, seed=1), "week-2": lab.cores(42, seed=2)}
+STUDY = {"target": "ucs_mpa", "name": "ucs", "families": "linear,extra_trees", "repeats": 10}
+
+
+def csv(week):
+    return WEEKS[week].to_csv(index=False).encode()
+
+
+def scores(store, version):
+    summary = Run(store, "ucs", History(store, "ucs").version(version)["run"]).summary
+    return {row["family"]: row["rmse_by_repeat"] for row in summary["leaderboard"]}
+
+
+@pytest.fixture(scope="module")
+def local(stack):
+    """The same two weeks on one machine, typed by hand."""
+
+    def run(*arguments):
+        env = stack.env | {"ROCKCORE_STORE": str(stack.folder / "local")}
+        return finish(start(*arguments, cwd=stack.folder, env=env))
+
+    for week in WEEKS:
+        (stack.folder / f"{week}.csv").write_bytes(csv(week))
+    run(
+        "train",
+        "week-1.csv",
+        *(word for name, value in STUDY.items() for word in (f"--{name}", value)),
+    )
+    run("ingest", "week-2.csv", "--table", "ucs")
+    run("retrain")
+    return Store(stack.folder / "local")
+
+
+def test_a_run_from_the_form_completes_and_shows_its_artifacts(stack, local, browser, screenshots):
+    served = stack.served
+    Store(STORE).put("uploads/week-1.csv", csv("week-1"))
+    page = browser.new_page(viewport={"width": 1300, "height": 1400})
+    page.route(lambda url: not url.startswith(served.ui), lambda route: route.abort())
+    page.goto(f"{served.ui}/deployments/deployment/{served.deployment('train')['id']}/run")
+    page.get_by_text("The column to predict").wait_for()
+    for name, value in (STUDY | {"path": "uploads/week-1.csv"}).items():
+        page.get_by_label(re.compile(rf"^{name}\b", re.I)).last.fill(str(value))
+    page.screenshot(path=screenshots / "form.png", full_page=True)
+    page.get_by_role("button", name="Submit").click()
+
+    (run,) = until(lambda: served.find("flow_runs", flows={"name": {"any_": ["train"]}}))
+    assert served.ended(run["id"])["type"] == "COMPLETED", served.log.read_text()
+    assert scores(Store(STORE), 1) == scores(local, 1)
+    page.goto(f"{served.ui}/runs/flow-run/{run['id']}?tab=Artifacts")
+    page.get_by_text("leaderboard-ucs").first.wait_for()
+    page.screenshot(path=screenshots / "artifacts.png")
+    found = {each["key"]: each["id"] for each in served.find("artifacts")}
+    page.goto(f"{served.ui}/artifacts/artifact/{found['leaderboard-ucs']}")
+    page.get_by_role("cell", name="extra_trees").wait_for()
+    page.screenshot(path=screenshots / "leaderboard.png")
+    page.goto(f"{served.ui}/artifacts/artifact/{found['verdict-ucs']}")
+    link = page.get_by_role("link", name="Open the report").get_attribute("href")
+    page.screenshot(path=screenshots / "verdict.png")
+    page.unroute_all()
+    page.goto(link)
+    page.wait_for_selector("body[data-drawn]")
+    assert "was published" in page.inner_text(".verdict")
+
+
+def test_a_campaign_in_the_inbox_becomes_a_champion_with_the_local_scores(stack, local):
+    Store(STORE).put("inbox/week-2/week-2.csv", csv("week-2"))
+    until(lambda: stack.served.champion("ucs") == 2)
+    assert scores(Store(STORE), 2) == scores(local, 2)
+
+
+def test_a_running_service_sees_another_process_promote(stack):
+    def version():
+        return stack.served.service.post("/models/ucs/predict", content=csv("week-2")).headers[
+            "Rockcore-Version"
+        ]
+
+    assert version() == "2"
+    finish(start("rollback", "ucs", cwd=stack.folder, env=stack.env))
+    assert version() == "1"
+
+
+SURVIVOR = {
+    "target": "ucs_mpa",
+    "table": "ucs",
+    "families": "linear,extra_trees,gaussian_process",
+    "repeats": 60,
+}
+
+
+def kill_dask_worker(stack):
+    stack.workers[0].kill()
+    stack.workers[0].start()
+
+
+def kill_flow(stack):
+    (run,) = [
+        each
+        for each in descendants(stack.served.process)
+        if "PREFECT__FLOW_RUN_ID" in each.environ()
+    ]
+    run.kill()
+
+
+def kill_s3(stack):
+    stack.s3.kill()
+    stack.s3.start()
+    until(lambda: answers(f"{stack.env['AWS_ENDPOINT_URL']}/healthz"))
+
+
+@pytest.mark.parametrize(("seed", "kill"), enumerate([kill_dask_worker, kill_flow, kill_s3], 1))
+def test_a_run_survives_a_kill_with_the_same_result(stack, local, seed, kill):
+    served, store, name = stack.served, Store(STORE), kill.__name__
+    expected = json.loads(
+        finish(
+            start(
+                "train",
+                "--json",
+                "--seed",
+                seed,
+                "--name",
+                name,
+                "--store",
+                local.url,
+                *(f"--{key}={value}" for key, value in SURVIVOR.items()),
+                cwd=stack.folder,
+                env=stack.env,
+            )
+        )
+    )
+    fits_before, seen, done = len(store.stamps("fits")), [], threading.Event()
+
+    def predict_all_the_while():
+        while not done.wait(0.5):
+            try:
+                seen.append(load_champion(name, STORE).predict(WEEKS["week-2"]).tolist())
+            except Exception as error:
+                if not re.search(
+                    "There is no study|does not answer|connect|Connection|Internal", repr(error)
+                ):
+                    seen.append(repr(error))
+
+    watcher = threading.Thread(target=predict_all_the_while)
+    watcher.start()
+    try:
+        run = served.submit("train", name=name, seed=seed, **SURVIVOR)
+        until(lambda: len(store.stamps("fits")) > fits_before + 4)
+        kill(stack)
+        assert not History(store, name).versions if kill is not kill_s3 else True
+        assert served.ended(run, 240)["type"] == (
+            "CRASHED" if kill is kill_flow else "COMPLETED"
+        ), served.log.read_text()[-3000:]
+        until(lambda: seen)
+    finally:
+        done.set()
+        watcher.join()
+    (version,) = History(store, name).versions
+    board = Run(store, name, version["run"]).summary["leaderboard"]
+    assert board == expected["leaderboard"]
+    whole = load_champion(name, local.url).predict(WEEKS["week-2"]).tolist()
+    assert all(each == whole for each in seen)
+
+
+def test_nothing_listens_beyond_loopback_and_no_key_is_shown(stack):
+    served = stack.served
+    ours = [
+        psutil.Process(served.process.pid),
+        *descendants(served.process),
+        *(psutil.Process(each.process.pid) for each in stack.workers),
+    ]
+    listening = {
+        each.laddr.ip
+        for process in ours
+        if process.is_running()
+        for each in process.net_connections()
+        if each.status == "LISTEN"
+    }
+    assert listening == {"127.0.0.1"}
+    kept = [
+        served.find(kind)
+        for kind in (
+            "logs",
+            "flow_runs",
+            "deployments",
+            "artifacts",
+            "block_documents",
+            "work_pools",
+        )
+    ]
+    assert SECRET not in json.dumps(kept) + served.log.read_text()

@@ -6,7 +6,6 @@ Prefect makes a form's descriptions from the `Args` of a docstring.
 from typing import Any, Literal
 
 from prefect.runtime import flow_run
-from prefect.utilities.annotations import quote
 
 from rockcore.flows import train as training
 from rockcore.flows.defining import rock_flow
@@ -88,7 +87,7 @@ def train(
     options["filter"] = site and {"site": split_names(site)}
     store, study = Store(), compose(None, None if preset == "none" else preset, options)[0]
     delivery = Delivery.for_study(study, [store.where(path)]) if path else None
-    tasks.rehearse(quote(study), store, quote(delivery))
+    tasks.rehearse(study, store, delivery)
     return training.train.fn(study, delivery, store.url)
 
 

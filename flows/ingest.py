@@ -3,8 +3,6 @@
 from pathlib import PurePath
 from typing import Any
 
-from prefect.utilities.annotations import quote
-
 from rockcore.flows.defining import rock_flow
 from rockcore.steps.delivery import Delivery
 from rockcore.store.landing import Landed
@@ -25,18 +23,15 @@ def ingest(delivery: Delivery, store: str | None = None) -> list[dict[str, Any]]
 
 
 def land(store: Store, delivery: Delivery) -> list[tuple[Landed, dict[str, Any]]]:
-    # `quote` keeps Prefect from searching thousands of files' records for futures.
     results = []
-    for arrival in tasks.list_arrivals(quote(delivery), store):
+    for arrival in tasks.list_arrivals(delivery, store):
         if len(arrival.batches) > 1 and tasks.workers_can_read(delivery):
-            futures = [
-                tasks.stage.submit(quote(batch), store, alone=False) for batch in arrival.batches
-            ]
+            futures = [tasks.stage.submit(batch, store, alone=False) for batch in arrival.batches]
             follow("Reading", futures)
             staged = [future.result() for future in futures]
         else:
-            staged = [tasks.stage(quote(batch), store, alone=True) for batch in arrival.batches]
-        landed = tasks.commit(quote(arrival), store, quote(staged))
+            staged = [tasks.stage(batch, store, alone=True) for batch in arrival.batches]
+        landed = tasks.commit(arrival, store, staged)
         summary = landed.summary() | {"forecasts": {}}
         try:
             if any("samples" in file.rows for file in landed.files):

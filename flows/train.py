@@ -3,7 +3,6 @@
 from typing import Any
 
 from prefect.runtime import flow_run
-from prefect.utilities.annotations import quote
 
 from rockcore.errors import BadInput
 from rockcore.flows.defining import rock_flow
@@ -27,7 +26,7 @@ def train(
     place, study = Store(store), study.named()
     warm_for_fitting(study.family_names())
     landings = land(place, delivery) if delivery else []
-    definition = tasks.define(quote(study), place, quote([landed for landed, _ in landings]))
+    definition = tasks.define(study, place, [landed for landed, _ in landings])
     return _run(place, study.name, definition) | {"ingested": [summary for _, summary in landings]}
 
 
@@ -54,9 +53,9 @@ def _run(store: Store, name: str, new_definition: str | None = None) -> dict[str
     failed, computed = _fit(plan)
     if plan.datasets and not plan.run(failed).is_finished:
         _score(plan, failed)
-    made = tasks.publish(quote(plan), failed, attempt=flow_run.id)
+    made = tasks.publish(plan, failed, attempt=flow_run.id)
     reused = sum(fit.is_done or plan.is_done for fit in plan.fits)
-    told = tasks.report(name, store, quote(made), {"computed": computed, "reused": reused})
+    told = tasks.report(name, store, made, {"computed": computed, "reused": reused})
     tell_of_run(store, told, plan.newly_held)
     return told
 
@@ -65,7 +64,7 @@ def _fit(plan: Plan) -> tuple[dict[str, str], int]:
     """Why each family that failed did, and how many fits were computed."""
     jobs = [] if plan.is_done else [fit for fit in plan.fits if not fit.is_done]
     # The dearest families come last in a plan. Starting with them leaves no worker a long tail.
-    futures = [tasks.fit.submit(quote(job)) for job in reversed(jobs)]
+    futures = [tasks.fit.submit(job) for job in reversed(jobs)]
     follow("Fitting", futures)
     whys = [future.result() for future in reversed(futures)]
     failed = {job.family: why for job, why in zip(jobs, whys, strict=True) if why}
@@ -80,11 +79,9 @@ def _fit(plan: Plan) -> tuple[dict[str, str], int]:
 
 
 def _score(plan: Plan, failed: dict[str, str]) -> None:
-    parts = [
-        task.submit(quote(plan), failed) for task in (tasks.fit_version, tasks.describe_sources)
-    ]
-    scores = [tasks.score.submit(quote(plan.score_job(*block, failed))) for block in plan.blocks]
+    parts = [task.submit(plan, failed) for task in (tasks.fit_version, tasks.describe_sources)]
+    scores = [tasks.score.submit(plan.score_job(*block, failed)) for block in plan.blocks]
     follow("Scoring", [*parts, *scores])
     for future in scores:
         future.result()
-    tasks.conclude(quote(plan), failed, [part.result() for part in parts])
+    tasks.conclude(plan, failed, [part.result() for part in parts])

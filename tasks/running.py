@@ -4,10 +4,12 @@ import errno
 import sys
 from collections.abc import Callable
 from concurrent.futures import BrokenExecutor
-from typing import Any, ParamSpec, TypeVar
+from typing import Any, Generic, ParamSpec, TypeVar
 
 from prefect import Task, task
 from prefect.cache_policies import NO_CACHE
+from prefect.client.schemas import TaskRun
+from prefect.futures import PrefectFuture
 from prefect.states import State
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 from threadpoolctl import threadpool_limits
@@ -62,26 +64,52 @@ def is_outage(error: object) -> bool:
     )
 
 
+class _Sealed:
+    """A call's arguments, kept from Prefect and Dask, which would search each object for futures."""
+
+    def __init__(self, arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
+        self.arguments, self.named = arguments, named
+
+
+class StepTask(Generic[Arguments, Result]):
+    """A Prefect task whose results are in the store, so Prefect neither caches nor keeps them."""
+
+    def __init__(
+        self, function: Callable[Arguments, Result], tag: str, run_name: Callable[[Any], str]
+    ) -> None:
+        def run(call: _Sealed) -> Result:
+            return function(*call.arguments, **call.named)
+
+        def name_run(parameters: dict[str, Any]) -> str:
+            return run_name(parameters["call"].arguments[0])
+
+        run.__qualname__ = function.__name__
+        self._task = task(
+            name=function.__name__,
+            tags=[tag],
+            task_run_name=name_run,
+            cache_policy=NO_CACHE,
+            persist_result=False,
+            retries=len(_BACK_OFF_S),
+            retry_delay_seconds=_BACK_OFF_S,
+            retry_condition_fn=_after_outage,
+        )(run)
+
+    def __call__(self, *arguments: Arguments.args, **named: Arguments.kwargs) -> Result:
+        return self._task(_Sealed(arguments, named))
+
+    def submit(
+        self, *arguments: Arguments.args, **named: Arguments.kwargs
+    ) -> PrefectFuture[Result]:
+        return self._task.submit(_Sealed(arguments, named))
+
+
 def step_task(
-    tag: str, run_name: Callable[..., str]
-) -> Callable[[Callable[..., Result]], Task[..., Result]]:
-    """A task whose results are in the store, so Prefect neither caches nor keeps them.
+    tag: str, run_name: Callable[[Any], str]
+) -> Callable[[Callable[Arguments, Result]], StepTask[Arguments, Result]]:
+    """`run_name` is given the task's first argument."""
+    return lambda function: StepTask(function, tag, run_name)
 
-    `run_name` is given the task's first argument.
-    """
 
-    def named(parameters: dict[str, Any]) -> str:
-        return run_name(next(iter(parameters.values())))
-
-    def after_outage(_task: Any, _run: Any, state: State[Any]) -> bool:
-        return is_outage(state.result(raise_on_failure=False))
-
-    return task(
-        tags=[tag],
-        task_run_name=named,
-        cache_policy=NO_CACHE,
-        persist_result=False,
-        retries=len(_BACK_OFF_S),
-        retry_delay_seconds=_BACK_OFF_S,
-        retry_condition_fn=after_outage,
-    )
+def _after_outage(task: Task[..., Any], task_run: TaskRun, state: State[Any]) -> bool:
+    return is_outage(state.result(raise_on_failure=False))

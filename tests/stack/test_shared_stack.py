@@ -59,10 +59,11 @@ def test_a_run_from_the_form_completes_and_shows_its_artifacts(stack, local, bro
     for name, value in (STUDY | {"path": "uploads/week-1.csv"}).items():
         page.get_by_label(re.compile(rf"^{name}\b", re.I)).last.fill(str(value))
     page.screenshot(path=screenshots / "form.png", full_page=True)
-    page.get_by_role("button", name="Submit").click()
+    with page.expect_response("**/create_flow_run"):
+        page.get_by_role("button", name="Submit").click()
 
     (run,) = until(lambda: served.find("flow_runs", flows={"name": {"any_": ["train"]}}))
-    assert served.ended(run["id"])["type"] == "COMPLETED", served.log.read_text()
+    assert (state := served.ended(run["id"]))["type"] == "COMPLETED", state
     assert scores(Store(STORE), 1) == scores(local, 1)
     page.goto(f"{served.ui}/runs/flow-run/{run['id']}?tab=Artifacts")
     page.get_by_text("leaderboard-ucs").first.wait_for()
@@ -125,7 +126,7 @@ def kill_s3(stack):
     until(lambda: answers(f"{stack.env['AWS_ENDPOINT_URL']}/healthz"))
 
 
-@pytest.mark.parametrize(("seed", "kill"), enumerate([kill_dask_worker, kill_flow, kill_s3], 1))
+@pytest.mark.parametrize(("seed", "kill"), [(1, kill_dask_worker), (2, kill_flow), (3, kill_s3)])
 def test_a_run_survives_a_kill_with_the_same_result(stack, local, seed, kill):
     served, store, name = stack.served, Store(STORE), kill.__name__
     expected = json.loads(
@@ -162,8 +163,8 @@ def test_a_run_survives_a_kill_with_the_same_result(stack, local, seed, kill):
     try:
         run = served.submit("train", name=name, seed=seed, **SURVIVOR)
         until(lambda: len(store.stamps("fits")) > fits_before + 4)
+        assert not History(store, name).versions
         kill(stack)
-        assert not History(store, name).versions if kill is not kill_s3 else True
         assert served.ended(run, 240)["type"] == (
             "CRASHED" if kill is kill_flow else "COMPLETED"
         ), served.log.read_text()[-3000:]

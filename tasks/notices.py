@@ -38,8 +38,9 @@ def as_markdown(text: str) -> str:
 
 
 def show_text(key: str, title: str, sentences: Iterable[str], last: str = "") -> None:
-    paragraphs = [f"## {as_markdown(title)}", *map(as_markdown, sentences), last]
-    create_markdown_artifact("\n\n".join(paragraphs), _key(key))
+    create_markdown_artifact(
+        "\n\n".join([*map(as_markdown, sentences), last]), _key(key), as_markdown(title)
+    )
 
 
 def show_table(key: str, title: str, rows: list[dict[str, Any]]) -> None:

@@ -96,6 +96,10 @@ class Served:
             for each in self.find("artifacts", flow_runs={"id": {"any_": [run]}})
         }
 
+    def failures(self):
+        failed = self.find("flow_runs", flow_runs={"state": {"type": {"any_": ["FAILED"]}}})
+        return [run["state"]["message"] for run in failed]
+
     def champion(self, study):
         return self.service.get(f"/models/{study}").json().get("champion")
 

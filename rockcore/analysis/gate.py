@@ -12,7 +12,8 @@ from rockcore.study.snapshot import Snapshot
 
 _MEAN_LEVEL = 0.1
 _WORSE_BY = 1.05
-_WORSE_LEVEL = 0.05
+# Strict, since a candidate is judged by models that saw only four fifths of its rows.
+_WORSE_LEVEL = 0.01
 
 
 class Verdict(NamedTuple):

@@ -11,8 +11,8 @@ from rockcore.models.folds import deal_folds
 from rockcore.study.snapshot import Snapshot
 
 _LEAST_ROWS = 3
-_WELL_ABOVE = 1.25
-_BEYOND_NOISE = 2.0  # standard errors
+_WELL_ABOVE = 1.35
+_BEYOND_NOISE = 2.3  # standard errors
 _MOST_KNOWN_ROWS = 2_000
 _LEARNER = Recipe(effort="quick")
 
@@ -51,11 +51,15 @@ class _UsualError:
         )
         self.rmse = float(np.mean(errors**2) ** 0.5)
         self.centre, self.level = predicted.mean(), errors.mean() or 1e-12
+        self.highest = np.quantile(predicted, 0.9)
         self.slope = max(np.cov(predicted, errors)[0, 1] / (predicted.var() or np.inf), 0.0)
         self.sizes = errors / self.expected(predicted)
 
     def expected(self, predicted: Floats) -> Floats:
-        return np.maximum(self.level + self.slope * (predicted - self.centre), 0.4 * self.level)
+        """Above all that it has seen, the error is taken to grow in proportion."""
+        seen = np.minimum(predicted, self.highest)
+        growth = np.maximum(predicted / self.highest, 1.0) if self.highest > 0 else 1.0
+        return growth * np.maximum(self.level + self.slope * (seen - self.centre), 0.4 * self.level)
 
     def surprised_by(self, y: Floats, predicted: Floats, groups: Ints) -> bool:
         sizes, usual = np.abs(y - predicted) / self.expected(predicted), self.sizes.mean()

@@ -83,7 +83,8 @@ def test_a_run_from_the_form_completes_and_shows_its_artifacts(stack, local, bro
 
 def test_a_campaign_in_the_inbox_becomes_a_champion_with_the_local_scores(stack, local):
     Store(STORE).put("inbox/week-2/week-2.csv", csv("week-2"))
-    until(lambda: stack.served.champion("ucs") == 2)
+    until(lambda: stack.served.champion("ucs") == 2 or stack.served.failures())
+    assert not stack.served.failures()
     assert scores(Store(STORE), 2) == scores(local, 2)
 
 

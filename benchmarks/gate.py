@@ -1,0 +1,114 @@
+"""How often the gate is right about a campaign of 36 rows, sound or spoiled.
+
+Usage: python -m benchmarks.gate [CHAMPIONS]
+
+Each champion, at quick effort with 10 repeats, meets new campaigns of each kind. A spoiled one
+should be held; a sound one should be let in and its version published.
+"""
+
+import sys
+from collections import defaultdict
+from collections.abc import Iterator
+
+import numpy as np
+import pandas as pd
+
+from benchmarks.rock_tables import real_tables
+from benchmarks.timing import print_table
+from rockcore import schema
+from rockcore.analysis.evaluation import evaluate
+from rockcore.analysis.field import Incumbent
+from rockcore.analysis.final import FINAL, final_model
+from rockcore.analysis.gate import judge
+from rockcore.analysis.repeats import score_splits
+from rockcore.analysis.results import Results
+from rockcore.analysis.screening import why_held
+from rockcore.learn.splits import Split
+from rockcore.simulate import lab
+from rockcore.study.choosing import take_snapshot
+from rockcore.study.definition import Study
+from rockcore.study.protocol import fit_block
+from rockcore.study.snapshot import Snapshot
+
+ROWS = 36
+STUDY = Study(name="gate", table="gate", target="y", group="group", effort="quick", repeats=10)
+
+
+def snapshot_of(*campaigns: pd.DataFrame) -> Snapshot:
+    rows = pd.concat(
+        [each.assign(**{schema.CAMPAIGN: str(at)}) for at, each in enumerate(campaigns)],
+        ignore_index=True,
+    )
+    rows = rows.assign(**{schema.FILE: "", schema.LINE: rows.index, schema.ROW_ID: rows.index})
+    return take_snapshot(rows, STUDY, [])
+
+
+def run(snapshot: Snapshot) -> tuple[Results, Incumbent]:
+    splits = [*(Split("repeat", number) for number in range(STUDY.repeats)), FINAL]
+    fits = {family: fit_block(snapshot, STUDY, family, splits) for family in STUDY.family_names()}
+    outcomes = {
+        split: {family: each[at] for family, each in fits.items()}
+        for at, split in enumerate(splits)
+    }
+    model = final_model(snapshot, STUDY, outcomes.pop(FINAL))
+    results = evaluate(snapshot, STUDY, score_splits(snapshot, STUDY, outcomes))
+    return results, Incumbent(1, model, snapshot, results.tables["predictions"])
+
+
+def sites(count: int) -> Iterator[tuple[str, pd.DataFrame, dict[str, pd.DataFrame]]]:
+    """A table's name, rows to train a champion on, and sound campaigns by kind."""
+
+    def simulated(rows: int, seed: int, new_rock: bool = False) -> pd.DataFrame:
+        return lab.cores(rows, seed, new_rock=new_rock).rename(
+            columns={"hole": "group", "ucs_mpa": "y"}
+        )
+
+    for seed in range(count):
+        new = {"sound": simulated(ROWS, 1000 + seed), "new rock": simulated(ROWS, seed, True)}
+        yield "simulated cores", simulated(150, seed), new
+    for name, table in real_tables().items():
+        table = table.drop(columns="fold").rename(columns={table.columns[-1]: "y"})
+        for seed in range(count // 3 * (name != "shpb")):  # whose seven rocks are too few to split
+            order = np.random.default_rng(seed).permutation(table["group"].max() + 1)[
+                table["group"]
+            ]
+            table = table.iloc[np.argsort(order, kind="stable")]
+            starts = np.flatnonzero(table["group"] != table["group"].shift())
+            cut = starts[starts >= ROWS][0]
+            yield name, table[cut:][:300], {"sound": table[:cut]}
+
+
+def main(count: int) -> None:
+    right = defaultdict(list)
+    for seed, (name, known, campaigns) in enumerate(sites(count)):
+        champion, sound = run(snapshot_of(known))[1], campaigns["sound"]
+        spoiled = {
+            "ten times too large": sound.assign(y=10 * sound["y"]),
+            "shuffled": sound.assign(y=np.random.default_rng(seed).permutation(sound["y"])),
+        }
+        for kind, rows in (campaigns | spoiled).items():
+            snapshot = snapshot_of(known, rows)
+            new = np.arange(len(snapshot.y)) >= len(known)
+            is_held = bool(why_held(champion, snapshot, new, ~new))
+            if kind in spoiled or is_held:
+                right[name, kind].append(is_held == (kind in spoiled))
+            else:
+                results = run(snapshot)[0]
+                right[name, kind].append(
+                    judge(
+                        results.summary, results.tables["predictions"], snapshot, champion
+                    ).published
+                )
+    kinds = dict.fromkeys(kind for _, kind in right)
+    print_table(
+        {"table": name}
+        | {
+            kind: f"{sum(each)} of {len(each)}" if (each := right.get((name, kind))) else ""
+            for kind in kinds
+        }
+        for name in dict.fromkeys(name for name, _ in right)
+    )
+
+
+if __name__ == "__main__":
+    main(int(sys.argv[1]) if sys.argv[1:] else 30)

@@ -120,6 +120,8 @@ def held_out_scores(repeats: list[Scored], y: Floats) -> Rows:
         round_ = HeldOut.pooled(repeats[start : start + FOLDS])
         for name, predicted in round_.predicted.items():
             of_round = metrics.measure(y[round_.rows], predicted)
+            if name == "mean":  # each fold's mean leans away from its held-out rows
+                of_round["squared_correlation"] = np.nan
             for repeat in repeats[start : start + FOLDS]:
                 scores = metrics.measure(y[repeat.held.rows], repeat.held.predicted[name])
                 scores |= {metric: of_round[metric] for metric in metrics.POOLED}

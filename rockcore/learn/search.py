@@ -1,5 +1,6 @@
 """Optuna searches of one family, run in step so that their trials are fitted as one batch."""
 
+import math
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
 from typing import Any
@@ -52,10 +53,11 @@ def search(
         return searches
 
     optuna.logging.set_verbosity(optuna.logging.WARNING)
-    studies = [optuna.create_study(sampler=_sampler(sampler, space, trials, j.seed)) for j in jobs]
-    if sampler == "grid":
-        trials = int(np.prod([len(points) for points in _grid(space, trials).values()]))
-    else:
+    samplers, counts = zip(
+        *(make_sampler(sampler, space, trials, job.seed) for job in jobs), strict=True
+    )
+    studies, trials = [optuna.create_study(sampler=each) for each in samplers], counts[0]
+    if sampler != "grid":
         for study, job in zip(studies, jobs, strict=True):
             study.enqueue_trial({name: job.settings[name] for name in space})
     batch = {"pso": _PARTICLES, "tpe": _TPE_BATCH, "grid": _PARTICLES}[sampler]
@@ -81,12 +83,14 @@ def search(
     return searches
 
 
-def _sampler(name: Sampler, space: Space, trials: int, seed: int) -> BaseSampler:
+def make_sampler(name: Sampler, space: Space, trials: int, seed: int) -> tuple[BaseSampler, int]:
+    """A sampler and its number of trials, which a grid decides for itself."""
     if name == "pso":
-        return ParticleSwarmSampler(particles=min(_PARTICLES, trials), seed=seed)
+        return ParticleSwarmSampler(particles=min(_PARTICLES, trials), seed=seed), trials
     if name == "grid":
-        return GridSampler(_grid(space, trials), seed=seed)
-    return TPESampler(seed=seed, n_startup_trials=2 * _TPE_BATCH)
+        grid = _grid(space, trials)
+        return GridSampler(grid, seed=seed), math.prod(map(len, grid.values()))
+    return TPESampler(seed=seed, n_startup_trials=2 * _TPE_BATCH), trials
 
 
 def _grid(space: Space, trials: int) -> dict[str, list[Any]]:

@@ -1,0 +1,108 @@
+"""The command as its own process, with its own Prefect."""
+
+import json
+import resource
+import signal
+import sqlite3
+import subprocess
+import sys
+from contextlib import closing
+
+import pytest
+
+from rockcore.simulate import lab
+from rockcore.store.objects import Store
+from tests.processes import descendants, environment, finish, free_port, is_running, start, until
+
+TRAIN = ["train", "cores.csv", "--target", "ucs_mpa", "--name", "ucs", "--json", "--families"]
+
+
+@pytest.fixture
+def folder(tmp_path):
+    lab.cores(60).to_csv(tmp_path / "cores.csv", index=False)
+    return tmp_path
+
+
+def test_two_first_runs_together_keep_history_and_leave_the_users_prefect_alone(folder):
+    (own := folder / ".prefect").mkdir()
+    (own / "profiles.toml").write_text(
+        profile
+        := f'active = "mine"\n[profiles.mine]\nPREFECT_API_URL = "http://127.0.0.1:{free_port()}/api"\n'
+    )
+    env = environment(HOME=folder, ROCKCORE_HOME="")
+    runs = [
+        start(*TRAIN, "linear", "--repeats", 5, "--seed", seed, cwd=folder, env=env)
+        for seed in (1, 2)
+    ]
+    assert sorted(json.loads(finish(each))["version"] for each in runs) == [1, 2]
+    assert [(path.name, path.read_text()) for path in own.iterdir()] == [("profiles.toml", profile)]
+    with closing(sqlite3.connect(folder / ".rockcore/prefect/prefect.db")) as history:
+        assert (
+            history.execute("select name, state_name from flow_run").fetchall()
+            == [("train ucs", "Completed")] * 2
+        )
+        tasks = history.execute("select name, state_name from task_run").fetchall()
+    assert {state for _, state in tasks} == {"Completed"}
+    assert tasks.count(("write the report of ucs", "Completed")) == 2
+
+
+def test_a_run_that_is_interrupted_and_then_killed_resumes_and_leaves_no_process(folder):
+    command, store = (
+        [*TRAIN, "extra_trees,gaussian_process", "--repeats", 100],
+        Store(folder / "rockcore-store"),
+    )
+    for stop in (signal.SIGINT, signal.SIGKILL):
+        run, before = start(*command, cwd=folder), len(store.stamps("fits"))
+        until(lambda: len(store.stamps("fits")) > before + 3, every_s=0.05)  # noqa: B023
+        started = descendants(run)
+        run.send_signal(stop)
+        finish(run, code=130 if stop == signal.SIGINT else -stop)
+        until(lambda: not any(map(is_running, started)), 30)  # noqa: B023
+    told = json.loads(finish(start(*command, cwd=folder)))
+    assert (told["version"], told["published"]) == (1, True)
+    assert told["tasks"]["reused"] >= 6
+
+
+def test_a_write_that_does_not_fit_leaves_a_store_that_works(folder):
+    """A cap on the size of a file stands in for a full disk: the report is the first to pass it."""
+    command = [*TRAIN, "linear", "--repeats", 5]
+    capped = start(
+        *command,
+        cwd=folder,
+        env=environment(ROCKCORE_HOME=folder),
+        preexec_fn=lambda: resource.setrlimit(resource.RLIMIT_FSIZE, (4_600_000,) * 2),
+    )
+    assert "File too large" in finish(capped, code=1)
+    assert not [
+        key for key in Store(folder / "rockcore-store").stamps("studies") if "report" in key
+    ]
+    assert "predicted" in finish(start("predict", "ucs", "cores.csv", cwd=folder))
+    assert finish(start("report", "ucs", cwd=folder)).strip().endswith("v1.html")
+
+
+def test_a_server_that_does_not_answer_gives_one_message(folder):
+    env = environment(PREFECT_API_URL=f"http://127.0.0.1:{free_port()}/api")
+    assert "does not answer" in finish(start(*TRAIN, "linear", cwd=folder, env=env), code=1)
+
+
+@pytest.mark.parametrize(
+    ("arguments", "unwanted"),
+    [
+        (["--help"], {"pandas", "numpy"}),
+        (["inspect", "cores.csv"], {"sklearn"}),
+        (["models"], {"pandas"}),
+    ],
+)
+def test_light_commands_import_nothing_heavy(folder, arguments, unwanted):
+    done = subprocess.run(
+        [sys.executable, "-X", "importtime", "-m", "rockcore", *arguments],
+        cwd=folder,
+        capture_output=True,
+        text=True,
+        check=True,
+    )
+    assert not {line.rpartition("|")[2].strip() for line in done.stderr.splitlines()} & {
+        "prefect",
+        "torch",
+        *unwanted,
+    }

@@ -1,0 +1,113 @@
+"""A study's life after its first champion."""
+
+import shutil
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import replace
+
+import numpy as np
+import pytest
+
+from rockcore import load_champion
+from rockcore.simulate import lab
+from rockcore.steps.planning import plan_run
+from rockcore.steps.publishing import publish
+from rockcore.store.history import History
+from rockcore.store.objects import Store
+from rockcore.store.runs import Run
+
+TRAIN = "train cores.csv --target ucs_mpa --name ucs --effort quick --repeats 10 --json"
+_TRAINED = {}
+
+
+@pytest.fixture
+def site(rockcore, tmp_path, tmp_path_factory):
+    """A store with a champion, trained once and copied."""
+    lab.cores(150).to_csv("cores.csv", index=False)
+    if not _TRAINED:
+        _TRAINED["store"] = tmp_path_factory.mktemp("trained")
+        rockcore(TRAIN, "--store", _TRAINED["store"])
+    shutil.copytree(_TRAINED["store"], tmp_path / "rockcore-store")
+
+    def land(name, rows):
+        rows.to_csv(f"{name}.csv", index=False)
+        rockcore(f"ingest {name}.csv --table ucs")
+        return rockcore("retrain ucs --json").json
+
+    return land
+
+
+def test_a_sound_campaign_replaces_the_champion_and_a_rollback_stands(rockcore, site):
+    new = lab.cores(36, seed=1)
+    live = load_champion("ucs").predict(new)
+    told = site("sound", new)
+    assert (told["version"], told["published"], told["rows"]) == (2, True, 186)
+    assert told["field"]["rmse"] == pytest.approx(np.mean((live - new["ucs_mpa"]) ** 2) ** 0.5)
+    rockcore("rollback ucs")
+    assert not rockcore("retrain ucs --json").json["published"]
+    assert rockcore("retrain --json").json == []
+    assert load_champion("ucs").version == 1
+    assert "no earlier champion" in rockcore("rollback ucs", code=2).err
+    rockcore("promote ucs 2 --reason checked")
+    decisions = rockcore("models ucs --json").json["history"]
+    assert [each["decision"] for each in decisions] == ["publish", "publish", "rollback", "promote"]
+    assert "has no version 9" in rockcore("promote ucs 9", code=2).err
+
+
+def test_new_rock_gets_through_and_its_drift_is_named(site):
+    told = site("basalt", lab.cores(36, seed=1, new_rock=True))
+    assert told["published"]
+    assert {"rock_type", "bulk_density_g_cm3"} <= set(told["field"]["drifted"])
+
+
+@pytest.mark.parametrize(
+    ("spoil", "why"),
+    [
+        (lambda y: 10 * y, "10 times too large"),
+        (np.random.default_rng(0).permutation, "neither the champion"),
+    ],
+    ids=["times ten", "shuffled"],
+)
+def test_a_spoiled_campaign_is_held_and_later_ones_get_through(rockcore, site, spoil, why):
+    bad = lab.cores(36, seed=2)
+    told = site("spoiled", bad.assign(ucs_mpa=spoil(bad["ucs_mpa"])))
+    assert (told["published"], told["champion"]) == (False, 1)
+    assert "'spoiled' is held" in told["reason"]
+    assert why in told["reason"]
+    assert [each["status"] for each in rockcore("campaigns --json").json] == ["current", "held"]
+    told = site("sound", lab.cores(36, seed=1))
+    assert (told["published"], told["rows"]) == (True, 186)
+    rockcore("restore spoiled")
+    assert rockcore("retrain ucs --json").json["rows"] == 222
+    rockcore("withdraw spoiled")
+    assert rockcore("retrain ucs --json").json["rows"] == 186
+
+
+def test_a_corrected_campaign_is_judged_afresh(site):
+    new = lab.cores(36, seed=1)
+    assert not site("week", new.assign(ucs_mpa=10 * new["ucs_mpa"]))["published"]
+    assert site("week", new)["published"]
+
+
+def test_a_clearly_worse_version_is_stored_but_refused(rockcore, site):
+    told = rockcore(f"{TRAIN} --inputs water_content_pct,depth_m").json
+    assert (told["version"], told["published"], told["champion"]) == (2, False, 1)
+    assert "clearly worse than version 1" in told["reason"]
+    assert (
+        rockcore("predict ucs cores.csv --version 2").out != rockcore("predict ucs cores.csv").out
+    )
+
+
+def test_racing_publishers_get_distinct_versions_and_one_champion(rockcore, site):
+    runs = [rockcore(f"{TRAIN} --families linear --seed {seed}").json["run"] for seed in (1, 2)]
+    store = Store()
+    plan = plan_run(store, "ucs", History(store, "ucs").latest("definition"))
+    shutil.rmtree(store.where("studies/ucs/history"))
+    with ThreadPoolExecutor(2) as pool:
+        made = list(
+            pool.map(
+                lambda run: publish(replace(plan, data=run), Run(store, "ucs", run), run), runs
+            )
+        )
+    assert sorted(each["version"] for each in made) == [1, 2]
+    assert History(store, "ucs").champion in (1, 2)
+    assert publish(plan, Run(store, "ucs", runs[0]), runs[0]) == made[0]

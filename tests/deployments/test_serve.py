@@ -1,0 +1,207 @@
+"""`rockcore serve` on one machine. The tests run in order, on one site."""
+
+import io
+import signal
+
+import httpx
+import pandas as pd
+import pytest
+
+from rockcore import load_champion
+from rockcore.deployments.service import MAX_REQUEST_BYTES
+from rockcore.simulate import lab
+from rockcore.store.objects import Store
+from tests.processes import descendants, environment, finish, is_running, serving, start, until
+
+NEW = lab.cores(5, seed=9).drop(columns="ucs_mpa")
+
+
+@pytest.fixture(scope="module")
+def served(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("site")
+    env = environment(ROCKCORE_HOME=folder / "home", ROCKCORE_PASSWORD="a dummy password")
+    with serving(folder, env, "--nightly", "30 3 * * *") as site:
+        site.folder, site.env, site.store = folder, env, Store(folder / "rockcore-store")
+        yield site
+
+
+def events(served, name):
+    found = served.api.post(
+        "/events/filter", json={"filter": {"event": {"name": [f"rockcore.{name}"]}}}
+    )
+    return [each["payload"] for each in found.raise_for_status().json()["events"]]
+
+
+def test_every_form_describes_its_parameters_and_none_names_a_store(served):
+    deployments = {each["name"]: each for each in served.find("deployments")}
+    assert set(deployments) == {
+        "inbox",
+        "ingest",
+        "train",
+        "retrain",
+        "predict",
+        "promote",
+        "rollback",
+        "withdraw",
+        "restore",
+    }
+    for deployment in deployments.values():
+        parameters = deployment["parameter_openapi_schema"]["properties"]
+        assert "store" not in parameters
+        assert all(each["description"] and each["type"] for each in parameters.values())
+    assert [each["schedule"]["cron"] for each in deployments["retrain"]["schedules"]] == [
+        "30 3 * * *"
+    ]
+
+
+def test_a_form_trains_and_the_run_shows_its_artifacts(served):
+    served.store.put("uploads/cores.csv", lab.cores(150).to_csv(index=False).encode())
+    run = served.submit(
+        "train",
+        target="ucs_mpa",
+        name="ucs",
+        path="uploads/cores.csv",
+        families="linear",
+        repeats=10,
+    )
+    assert served.ended(run)["type"] == "COMPLETED"
+    artifacts = served.artifacts(run)
+    assert {"verdict-ucs", "leaderboard-ucs", "data-quality-ucs", "drift-ucs"} <= set(artifacts)
+    link = artifacts["verdict-ucs"].rpartition("(")[2].rstrip(")")
+    assert "was published" in served.service.get(link).text
+
+
+def test_the_service_predicts_from_json_and_csv(served):
+    expected = load_champion("ucs", served.store.url).predict(NEW)
+    as_json = served.service.post(
+        "/models/ucs/predict",
+        content=NEW.to_json(orient="records"),
+        headers={"content-type": "application/json"},
+    )
+    assert [row["predicted"] for row in as_json.json()["predictions"]] == pytest.approx(expected)
+    as_csv = served.service.post(
+        "/models/ucs/predict", content=NEW.to_csv(index=False, sep=";", decimal=",")
+    )
+    assert pd.read_csv(io.StringIO(as_csv.text))["predicted"].to_numpy() == pytest.approx(expected)
+    assert [each["champion"] for each in served.service.get("/models").json()] == [1]
+    assert "/models/{name}/predict" in served.service.get("/openapi.json").json()["paths"]
+
+
+def test_the_service_refuses_bad_requests_with_a_reason(served):
+    def status(route="/models/ucs/predict", **body):
+        answer = served.service.post(route, **body)
+        assert answer.json()["detail"]
+        return answer.status_code
+
+    row = NEW.fillna(1).iloc[0].to_dict()
+    assert (
+        status(json=[{"vp_m_s": 1}])
+        == status(json=[[1]])
+        == status(json=[row | {"vp_m_s": ">9"}])
+        == status(content=b"")
+        == 422
+    )
+    assert (
+        status("/models/..%2F..%2Fx/predict", json=[row])
+        == status("/models/usc/predict", json=[row])
+        == 404
+    )
+    assert status(content=b"1" * (MAX_REQUEST_BYTES + 1)) == 413
+
+
+def test_both_apis_want_the_password_and_their_own_origin(served):
+    for client, route in ((served.api, "admin/version"), (served.service, "models")):
+        assert client.get(route).status_code == 200
+        assert httpx.get(client.base_url.join(route)).status_code == 401
+        assert client.get(route, headers={"Origin": "http://127.0.0.1:1"}).status_code == 403
+
+
+def test_the_inbox_retrains_holds_and_tells(served):
+    bad = lab.cores(36, seed=2)
+    files = {
+        "sound/cores.csv": lab.cores(36, seed=1),
+        "spoiled/cores.csv": bad.assign(ucs_mpa=10 * bad["ucs_mpa"]),
+    }
+    served.store.put_many(
+        {f"inbox/{name}": rows.to_csv(index=False).encode() for name, rows in files.items()}
+    )
+    served.store.put("inbox/sound/photo.jpg", bytes(range(256)))
+    until(lambda: served.champion("ucs") == 2 and events(served, "campaign.held"), 240, 1)
+    assert [each["subject"] for each in events(served, "campaign.held")] == ["spoiled"]
+    assert "photo.jpg" in events(served, "file.refused")[0]["message"]
+    assert served.service.get("/models/ucs").json()["versions"][-1]["rows"] == 186
+    runs = sorted(
+        (each["start_time"], each["end_time"] or "9")
+        for each in served.find("flow_runs", flow_runs={"tags": {"all_": ["training"]}})
+        if each["start_time"]
+    )
+    assert all(earlier[1] <= later[0] for earlier, later in zip(runs, runs[1:], strict=False))
+
+
+def test_an_operator_rolls_back_and_predicts_but_cannot_leave_the_store(served):
+    (served.folder / "outside.csv").write_text(NEW.to_csv(index=False))
+    assert served.ended(served.submit("rollback", name="ucs"))["type"] == "COMPLETED"
+    inside, outside = (
+        served.submit("predict", name="ucs", **given)
+        for given in ({"rows": NEW.to_csv(index=False)}, {"path": "../outside.csv"})
+    )
+    assert served.champion("ucs") == 1
+    assert served.ended(inside)["type"] == "COMPLETED"
+    assert len(served.service.get(f"/predicted/{inside}.csv").text.splitlines()) == 6
+    assert "not a place in the store" in served.ended(outside)["message"]
+    assert until(lambda: events(served, "run.failed"))[0]["subject"] == "predict ucs"
+
+
+def test_a_second_start_on_that_server_changes_nothing_and_stops_on_ctrl_c(served):
+    def registered():
+        ids = [
+            sorted(each["id"] for each in served.find(kind))
+            for kind in ("deployments", "work_pools")
+        ]
+        return (
+            ids,
+            sorted(each["name"] for each in served.find("automations")),
+            served.deployment("retrain")["schedules"][0]["id"],
+        )
+
+    before = registered()
+    env = served.env | {
+        "PREFECT_API_URL": str(served.api.base_url),
+        "PREFECT_API_AUTH_STRING": "rockcore:a dummy password",
+    }
+    with serving(served.folder, env, "--nightly", "30 3 * * *") as second:
+        assert registered() == before
+        started = until(lambda: descendants(second.process))
+        second.process.send_signal(signal.SIGINT)
+        assert second.process.wait(30) == 0
+        assert not any(map(is_running, started))
+    assert "--site" in finish(
+        start("serve", "--service-port", 0, "--store", "other", cwd=served.folder, env=env), code=2
+    )
+
+
+@pytest.mark.parametrize("option", ["--port", "--service-port"])
+def test_a_port_in_use_gives_one_message(served, tmp_path, option):
+    command = ["serve", "--port", 0, "--service-port", 0, option, served.api.base_url.port]
+    assert "port is in use" in finish(start(*command, cwd=tmp_path), code=2)
+
+
+def test_another_address_needs_a_password(tmp_path):
+    assert "ROCKCORE_PASSWORD" in finish(start("serve", "--host", "0.0.0.0", cwd=tmp_path), code=2)
+
+
+def test_without_a_password_only_a_loopback_host_name_is_answered():
+    from starlette.responses import PlainTextResponse
+    from starlette.testclient import TestClient
+
+    from rockcore.deployments.guard import SameOrigin
+
+    client = TestClient(SameOrigin(PlainTextResponse("in"), has_password=False))
+    hosts = ("localhost:4200", "127.0.0.1", "[::1]:1", "rebound.test", "[")
+    assert [client.get("/", headers={"Host": host}).status_code for host in hosts] == [
+        200,
+        200,
+        200,
+        403,
+        403,
+    ]

@@ -1,0 +1,96 @@
+import numpy as np
+import pandas as pd
+import pytest
+from sklearn.utils.estimator_checks import check_estimator
+
+from rockcore import RockRegressor
+from rockcore.analysis.metrics import covered
+from rockcore.errors import BadInput
+from rockcore.models.linear import LinearRegressor
+from rockcore.packing import pack, unpack
+from rockcore.simulate import lab
+
+INPUTS = ["rock_type", "porosity_pct", "bulk_density_g_cm3", "is50_mpa", "vp_m_s"]
+KNOWN, FRESH = lab.cores(240), lab.cores(1200, seed=1)
+
+
+@pytest.fixture(scope="module")
+def model():
+    return RockRegressor(random_state=0).fit(KNOWN[INPUTS], KNOWN["ucs_mpa"], KNOWN["hole"])
+
+
+def test_it_passes_scikit_learns_checks():
+    results = check_estimator(RockRegressor(random_state=0), on_fail=None, on_skip=None)
+    assert [
+        (each["check_name"], each["exception"]) for each in results if each["status"] == "failed"
+    ] == []
+
+
+def test_it_predicts_new_holes_and_its_intervals_hold(model):
+    y = FRESH["ucs_mpa"].to_numpy()
+    assert model.score(FRESH, y) > 0.8
+    for confidence in (0.5, 0.9):
+        assert covered(y, model.predict_interval(FRESH, confidence)).mean() == pytest.approx(
+            confidence, abs=0.06
+        )
+
+
+def test_intervals_widen_with_the_scatter_and_never_go_below_zero(model):
+    lower, upper = model.predict_interval(FRESH, 0.999).T
+    assert lower.min() >= 0
+    assert np.isfinite(upper).all()
+    width = (
+        pd.Series(np.diff(model.predict_interval(FRESH))[:, 0]).groupby(FRESH["rock_type"]).mean()
+    )
+    assert width["granite"] > 2 * width["mudstone"]
+
+
+def test_a_slip_of_unit_is_out_of_domain_and_a_named_unit_is_converted(model):
+    slipped = KNOWN[:3].assign(bulk_density_g_cm3=lambda rows: 1000 * rows["bulk_density_g_cm3"])
+    assessed = model.assess(slipped)
+    assert not assessed["in_domain"].any()
+    assert assessed["note"].str.contains("bulk_density_g_cm3 is outside.*check its unit").all()
+    named = slipped.rename(columns={"bulk_density_g_cm3": "Bulk Density (kg/m3)"}).iloc[:, ::-1]
+    assert model.predict(named) == pytest.approx(model.predict(KNOWN[:3]))
+    assert model.assess(KNOWN)["in_domain"].all()
+
+
+def test_a_row_within_every_range_can_still_be_far_from_all(model):
+    odd = (
+        KNOWN[INPUTS[1:]].quantile([0.98]).assign(rock_type="granite", vp_m_s=KNOWN["vp_m_s"].min())
+    )
+    assert "far from every training row" in model.assess(odd)["note"].item()
+
+
+def test_a_model_is_the_same_after_packing_and_row_by_row(model):
+    loaded = unpack(pack(model.model_))
+    assert loaded.assess(FRESH).equals(model.assess(FRESH))
+    assert loaded.predict(FRESH[7:8])[0] == pytest.approx(model.predict(FRESH)[7], rel=1e-7)
+
+
+def test_a_target_that_can_be_negative_is_not_floored():
+    x = np.random.default_rng(0).normal(size=(60, 2))
+    model = RockRegressor(effort="quick", random_state=0).fit(x, x[:, 0])
+    assert model.predict_interval([[-1.0, 0.0]])[0] == pytest.approx([-1, -1], abs=0.1)
+
+
+def test_mostly_empty_inputs_and_three_groups_still_give_finite_bounds():
+    gappy = KNOWN[INPUTS].mask(np.random.default_rng(0).random((240, 5)) < 0.7)
+    model = RockRegressor(random_state=0).fit(gappy, KNOWN["ucs_mpa"], np.arange(240) // 80)
+    assert not model.failed_
+    assert np.isfinite(model.predict_interval(gappy)).all()
+    assert model.model_.intervals.approximate
+
+
+def test_a_family_that_fails_is_left_out(monkeypatch):
+    monkeypatch.setattr(LinearRegressor, "fit_jobs", classmethod(lambda *_: 1 / 0))
+    with pytest.warns(UserWarning, match="linear is left out"):
+        model = RockRegressor("linear,extra_trees", random_state=0).fit(
+            KNOWN[INPUTS], KNOWN["ucs_mpa"]
+        )
+    assert list(model.weights_) == ["extra_trees"]
+
+
+def test_a_missing_input_is_named(model):
+    with pytest.raises(BadInput, match="is50_mpa"):
+        model.predict(FRESH.drop(columns="is50_mpa"))

@@ -1,0 +1,129 @@
+"""Each family's numerics against an independent implementation."""
+
+import lightgbm
+import numpy as np
+import pytest
+from scipy.optimize import approx_fprime
+from scipy.special import expit
+from sklearn import gaussian_process, linear_model, svm, tree
+from sklearn.gaussian_process.kernels import Matern
+
+from rockcore.errors import RockcoreError
+from rockcore.models import boosting, find_family, forest
+from rockcore.models import gaussian_process as ours
+from rockcore.models.family import Job
+from rockcore.models.predictors import Trees
+from rockcore.models.predictors.kernel import kernel_matrix
+from rockcore.models.rbf import select_forward
+
+RNG = np.random.default_rng(0)
+X, FRESH = RNG.normal(size=(80, 3)), RNG.normal(size=(100, 3))
+Y = np.sin(X[:, 0]) + 0.5 * X[:, 1] + 0.1 * RNG.normal(size=80)
+GROUPS = np.arange(80) // 4
+
+
+def job(name, **settings):
+    return Job(X, Y, GROUPS, GROUPS % 5, find_family(name)(**settings).settings(), 0)
+
+
+def fit(name, **settings):
+    return find_family(name).fit_jobs([job(name, **settings)])[0]
+
+
+@pytest.mark.parametrize(
+    ("shape", "nu", "stretch"), [("matern", 1.5, 3**0.5), ("exponential", 0.5, 1)]
+)
+def test_a_gaussian_process_predicts_and_holds_out_as_scikit_learns(shape, nu, stretch):
+    found = fit("gaussian_process", shape=shape, trend=False, group_noise=False)
+    kernel = found.details["signal_variance"] * Matern(
+        stretch / found.predictor.inverse_lengths, nu=nu
+    )
+    oracle = gaussian_process.GaussianProcessRegressor(
+        kernel, alpha=found.details["noise_variance"], optimizer=None
+    )
+    assert found.predictor.predict(FRESH) == pytest.approx(
+        oracle.fit(X, Y).predict(FRESH), abs=1e-5
+    )
+    held = GROUPS % 5 == 2
+    assert found.out_of_fold[held] == pytest.approx(
+        oracle.fit(X[~held], Y[~held]).predict(X[held]), abs=1e-5
+    )
+
+
+@pytest.mark.parametrize("shape", ["matern", "exponential"])
+def test_the_likelihoods_gradient_matches_differences(shape):
+    arguments = X, Y, shape, [1.0 * (GROUPS[:, None] == GROUPS), X @ X.T]
+    logs = np.log([0.5, 0.3, 0.2, 1.0, 0.2, 0.1, 0.3])
+    numeric = approx_fprime(logs, lambda at: ours.negative_log_likelihood(at, *arguments)[0], 1e-4)
+    assert ours.negative_log_likelihood(logs, *arguments)[1] == pytest.approx(numeric, abs=0.02)
+
+
+def test_with_every_row_a_centre_the_approximation_is_exact(monkeypatch):
+    exact = fit("gaussian_process", group_noise=False)
+    monkeypatch.setattr(ours, "_MOST_EXACT_ROWS", 10)
+    monkeypatch.setattr(ours, "_CENTRES", 80)
+    approximate = fit("gaussian_process", group_noise=False)
+    assert "approximated" in approximate.details["note"]
+    assert approximate.predictor.predict(FRESH) == pytest.approx(
+        exact.predictor.predict(FRESH), abs=1e-4
+    )
+    assert approximate.out_of_fold == pytest.approx(exact.out_of_fold, abs=1e-4)
+
+
+@pytest.mark.parametrize(
+    "settings",
+    [{"C": 1.0, "gamma": 0.2, "epsilon": 0.1}, {"C": 10.0, "gamma": 1.0, "epsilon": 0.01}],
+)
+def test_svr_matches_libsvm(settings):
+    expected = svm.SVR(**settings).fit(X, Y).predict(FRESH)
+    assert fit("svr", **settings).predictor.predict(FRESH) == pytest.approx(expected, abs=5e-3)
+
+
+@pytest.mark.parametrize("rows", [5, 100])  # few rows descend the trees, and many sweep them
+def test_trees_as_arrays_predict_as_their_libraries_do(rows):
+    grown = [
+        tree.DecisionTreeRegressor(splitter="random", random_state=seed).fit(X, Y)
+        for seed in range(3)
+    ]
+    expected = np.mean([each.predict(FRESH[:rows]) for each in grown], axis=0)
+    assert forest._as_arrays([each.tree_ for each in grown]).predict(FRESH[:rows]) == pytest.approx(
+        expected, abs=1e-6
+    )
+    booster = lightgbm.train({"min_data_in_leaf": 3, "verbosity": -1}, lightgbm.Dataset(X, Y), 20)
+    predicted = boosting.as_arrays(booster.model_to_string()).predict(FRESH[:rows])
+    assert predicted == pytest.approx(booster.predict(FRESH[:rows]), abs=1e-5)
+
+
+def test_trees_that_point_outside_themselves_are_refused():
+    trees = fit("extra_trees").predictor
+    with pytest.raises(RockcoreError, match="damaged"):
+        Trees(trees.roots, trees.children + 10**6, trees.columns, trees.thresholds, trees.values)
+
+
+def test_rbf_picks_the_centres_that_brute_force_does():
+    bumps, chosen = kernel_matrix(X, X, "gaussian"), []
+
+    def error(column):
+        design = np.column_stack([np.ones(80), bumps[:, [*chosen, column]]])
+        return np.sum((design @ np.linalg.lstsq(design, Y)[0] - Y) ** 2)
+
+    for _ in range(6):
+        chosen.append(min(set(range(80)) - set(chosen), key=error))
+    assert select_forward(bumps, Y, 6, 0.0, 0.0) == chosen
+
+
+def test_an_rbf_bump_is_half_its_height_at_one_spread():
+    network = fit("rbf", spread=2.0, most_units=1).predictor
+    centre = network.centres / network.inverse_lengths
+    peak, away = (
+        network.predict(np.vstack([centre, centre + np.array([2.0, 0, 0])])) - network.intercept
+    )
+    assert away / peak == pytest.approx(0.5)
+
+
+def test_an_elm_is_ridge_on_its_hidden_layer():
+    network = fit("elm", hidden_units=20, penalty=0.1).predictor
+    hidden, fresh = (expit(x @ network.weights[0] + network.biases[0]) for x in (X, FRESH))
+    assert network.predict(FRESH) == pytest.approx(
+        linear_model.Ridge(0.1).fit(hidden, Y).predict(fresh)
+    )

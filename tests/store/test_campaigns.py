@@ -1,0 +1,118 @@
+import shutil
+
+import pandas as pd
+import pytest
+from hypothesis import given, settings
+from hypothesis import strategies as st
+
+from rockcore.simulate.tunnel import write_campaign
+from rockcore.steps.delivery import Delivery
+from rockcore.steps.ingesting import land, list_arrivals
+from rockcore.store.catalog import Catalog
+from rockcore.store.objects import Store
+from rockcore.store.staging import stage
+from rockcore.store.tables import Tables
+
+
+@pytest.fixture
+def store(tmp_path):
+    return Store(tmp_path / "store")
+
+
+def ingest(store, *paths, **where):
+    return land(store, list_arrivals(store, Delivery(paths=list(map(str, paths)), **where)))
+
+
+def table(store, name):
+    return Tables(Catalog(store)).read(name)
+
+
+steps = st.one_of(
+    st.tuples(st.just("land"), st.sampled_from("AB"), st.sampled_from("xy"), st.integers(1, 3)),
+    st.tuples(st.sampled_from(["withdraw", "restore"]), st.sampled_from("AB")),
+)
+
+
+@settings(max_examples=25)
+@given(st.lists(steps, max_size=8))
+def test_a_table_is_each_current_files_latest_content_once(tmp_path_factory, history):
+    folder = tmp_path_factory.mktemp("history")
+    store, files, withdrawn = Store(folder / "store"), {}, set()
+    for kind, campaign, *more in [("land", "C", "z", 9), *history]:
+        if kind == "land":
+            name, files[campaign, more[0]] = more
+            (folder / f"{name}.csv").write_text(f"value,other\n{more[1]},0.5\n")
+            ingest(store, folder / f"{name}.csv", campaign=campaign, table="t")
+        elif any(campaign == each for each, _ in files):
+            getattr(Catalog(store), kind)(campaign)
+            (withdrawn.add if kind == "withdraw" else withdrawn.discard)(campaign)
+    expected = {value for (campaign, _), value in files.items() if campaign not in withdrawn}
+    assert sorted(table(store, "t")["value"]) == sorted(expected)
+
+
+def test_the_same_logs_count_once_under_any_name_and_a_second_landing_changes_nothing(
+    store, tmp_path
+):
+    write_campaign(tmp_path / "week", 1, 2, holes_per_round=4)
+    ingest(store, tmp_path / "week")
+    before, objects = table(store, "samples"), store.stamps("catalog")
+    assert ingest(store, tmp_path / "week")[0].event == 0
+    assert store.stamps("catalog") == objects
+    ingest(store, shutil.make_archive(tmp_path / "copy", "zip", tmp_path / "week"))
+    pd.testing.assert_frame_equal(table(store, "samples"), before)
+    assert (len(before), len(table(store, "rounds"))) == (2 * 4 * 12, 2)
+    assert len(store.names("tables/samples")) == 2
+
+
+def test_records_and_logs_join_in_either_order(tmp_path):
+    written = write_campaign(tmp_path / "all", 1, 3, holes_per_round=4)
+    logs, records = (
+        [path for path in written if path.suffix == suffix] for suffix in (".xml", ".csv")
+    )
+    tables = []
+    for number, order in enumerate([(logs, records), (records, logs)]):
+        for files in order:
+            ingest(store := Store(tmp_path / f"store-{number}"), *files, campaign=files[0].suffix)
+        tables.append(table(store, "sdf"))
+    pd.testing.assert_frame_equal(*tables)
+    assert tables[0]["explosives_kg"].notna().all()
+
+
+@pytest.mark.parametrize("order", [("empty", "filled"), ("filled", "empty")])
+def test_a_channel_may_be_empty_in_one_campaign(store, tmp_path, order):
+    for name in order:
+        lines = [
+            f"{name},{depth / 10},2.{depth},{'' if name == 'empty' else 40 + depth}"
+            for depth in range(1, 7)
+        ]
+        (tmp_path / f"{name}.csv").write_text(
+            "\n".join(["hole,depth_m,penetration_rate_m_min,feed_pressure_bar", *lines])
+        )
+        ingest(store, tmp_path / f"{name}.csv", table="samples")
+    assert table(store, "samples").groupby("hole")["feed_pressure_bar"].sum().to_dict() == {
+        "empty": 0,
+        "filled": 261,
+    }
+
+
+def test_a_refused_file_is_kept_and_never_displaces_its_good_self(store, tmp_path):
+    log = next(
+        path
+        for path in write_campaign(tmp_path / "week", 1, 1, holes_per_round=3)
+        if b"DRMWD" in path.read_bytes()
+    )
+    ingest(store, tmp_path / "week")
+    log.write_bytes(cut := log.read_bytes()[:-300])
+    (landed,) = ingest(store, tmp_path / "week")
+    assert list(landed.refused) == [log.name]
+    assert len(table(store, "samples")) == 3 * 12
+    assert cut in store.get_many([f"originals/{name}" for name in store.names("originals")])
+
+
+def test_a_writer_that_dies_before_its_manifest_leaves_nothing_visible(store, tmp_path):
+    write_campaign(tmp_path / "week", 1, 1, holes_per_round=3)
+    (arrival,) = list_arrivals(store, Delivery(paths=[str(tmp_path / "week")]))
+    stage(store, arrival.batches[0])
+    assert table(store, "samples").empty
+    ingest(store, tmp_path / "week")
+    assert len(table(store, "samples")) == 3 * 12

@@ -1,0 +1,74 @@
+import numpy as np
+import pandas as pd
+import pytest
+
+from rockcore import RockRegressor, schema
+from rockcore.analysis.final import FINAL, final_model
+from rockcore.learn.splits import Split
+from rockcore.simulate import lab
+from rockcore.study.choosing import take_snapshot
+from rockcore.study.definition import Study
+from rockcore.study.protocol import fit_block
+from rockcore.study.snapshot import Snapshot
+
+STUDY = Study(name="s", table="t", target="ucs_mpa")
+
+
+def snapshot_of(rows, study=STUDY):
+    where = {
+        schema.CAMPAIGN: "c",
+        schema.FILE: "f",
+        schema.LINE: rows.index,
+        schema.ROW_ID: rows.index,
+    }
+    return take_snapshot(rows.assign(**where), study, [])
+
+
+@pytest.mark.parametrize("family", [*STUDY.family_names(), "svr", "lm", "mlp"])
+def test_held_out_targets_change_no_fitted_model(family):
+    snapshot, split = snapshot_of(lab.cores(72)), Split("repeat", 3)
+    held = snapshot.sides(split, 0)[1]
+    altered = Snapshot(
+        snapshot.rows.assign(ucs_mpa=np.where(held, 999.0, snapshot.y)), snapshot.roles
+    )
+    (before,), (after,) = (fit_block(each, STUDY, family, [split]) for each in (snapshot, altered))
+    assert np.array_equal(before.held, after.held)
+    assert before.trials == after.trials
+
+
+def test_a_held_out_rows_inputs_change_no_other_prediction():
+    snapshot, split = snapshot_of(lab.cores(72)), Split("repeat", 0)
+    rows = snapshot.rows.copy()
+    rows.loc[np.flatnonzero(snapshot.sides(split, 0)[1])[0], ["vp_m_s", "is50_mpa"]] = 1e6
+    (before,), (after,) = (
+        fit_block(each, STUDY, "gaussian_process", [split])
+        for each in (snapshot, Snapshot(rows, snapshot.roles))
+    )
+    assert np.array_equal(before.held[1:], after.held[1:])
+
+
+def test_a_version_is_what_the_regressor_fits():
+    snapshot = snapshot_of(lab.cores(72))
+    fits = {name: fit_block(snapshot, STUDY, name, [FINAL])[0] for name in STUDY.family_names()}
+    x = snapshot.rows[snapshot.roles.inputs]
+    regressor = RockRegressor(random_state=0).fit(x, snapshot.y, snapshot.groups)
+    assert final_model(snapshot, STUDY, fits).predict(x) == pytest.approx(regressor.predict(x))
+
+
+@pytest.mark.parametrize("heading", ["Hole_ID", "BH", "Borehole No.", "holeid", "Well"])
+def test_ids_are_no_inputs_and_the_hole_is_the_group(heading):
+    cores = lab.cores(60)
+    cores["hole"] = pd.factorize(cores["hole"])[0] + 100
+    roles = snapshot_of(
+        cores.rename(columns={"hole": heading}).assign(**{"No.": range(1, 61), "Remarks": "fine"})
+    ).roles
+    assert roles.grouped_by == heading
+    assert set(roles.left) == {heading, "specimen", "No.", "Remarks"}
+
+
+def test_without_a_group_identical_rows_stay_together():
+    rows = lab.cores(30).drop(columns=["hole", "specimen"])
+    snapshot = snapshot_of(
+        pd.concat([rows, rows.assign(ucs_mpa=rows["ucs_mpa"] + 1)], ignore_index=True)
+    )
+    assert snapshot.groups[:30].tolist() == snapshot.groups[30:].tolist() == list(range(30))

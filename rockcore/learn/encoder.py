@@ -45,10 +45,16 @@ class Encoder:
     level_numbers: Floats
 
     @classmethod
-    def fit(cls, values: Floats, is_text: list[bool], scaler: ScalerName = "zscore") -> "Encoder":
+    def fit(
+        cls,
+        values: Floats,
+        is_text: list[bool],
+        scaler: ScalerName = "zscore",
+        straighten: bool = True,
+    ) -> "Encoder":
         varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
         measured = np.flatnonzero(varies & ~np.array(is_text, np.bool_))
-        knees = np.array([_choose_knee(values[:, column]) for column in measured])
+        knees = np.array([_choose_knee(values[:, column]) * straighten for column in measured])
         numbers = _straighten(values[:, measured], knees)
         standardiser = Scaler(np.nanmean(numbers, axis=0), np.nanstd(numbers, axis=0))
         z = standardiser.apply(numbers)

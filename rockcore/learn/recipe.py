@@ -66,7 +66,7 @@ def prepare(
     values = read_values(frame if drilling is None else drilling, inputs, indices)
     is_text = [name in inputs.levels for name in inputs.names]
     is_text += [False] * (values.shape[1] - len(is_text))
-    encoder = Encoder.fit(values, is_text, recipe.scaler)
+    encoder = Encoder.fit(values, is_text, recipe.scaler, recipe.straighten)
     groups = number_groups(groups)
     folds = deal_folds(groups, recipe.inner_folds, np.random.default_rng(seed))
     features = Features(inputs, indices, encoder)

@@ -29,6 +29,7 @@ class Recipe(BaseModel):
     effort: Effort = Field(default="standard", description="How many families and trials to spend.")
     sampler: Sampler | None = Field(default=None, description="How searches pick their trials.")
     scaler: ScalerName = Field(default="zscore", description="How inputs are scaled.")
+    straighten: bool = Field(default=True, description="Take logarithms of long-tailed inputs.")
     inner_folds: int = Field(
         default=5, ge=2, le=20, description="Grouped folds that score each trial."
     )

@@ -21,6 +21,9 @@ class LSTMRegressor(AdamFamily):
     """
 
     width: int = 16
+    # What matters may lie early in the sequence, and takes many steps to reach the end.
+    batch_size: int = 64
+    patience: int = 25
 
     space: ClassVar[Mapping[str, BaseDistribution]] = {
         "width": CategoricalDistribution((8, 16, 32)),

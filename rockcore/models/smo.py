@@ -9,8 +9,20 @@ from numba import njit
 
 from rockcore.arrays import Floats
 
+_NEVER = 1e30
+_ROW_BITS = 2**16 - 1
 
-@njit(cache=True, nogil=True, fastmath=True)
+
+@njit(cache=True, nogil=True, inline="always")
+def _largest(values: Floats) -> int:
+    """Where the largest is, if any is positive. The row rides in the last bits, so this vectorises."""
+    bits, best = values.view(np.int64), 0
+    for row in range(len(bits)):
+        best = max(best, (bits[row] & ~_ROW_BITS) | row)
+    return best & _ROW_BITS
+
+
+@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
 def solve_dual(
     kernel: Floats, y: Floats, caps: Floats, epsilon: float, tolerance: float, most_steps: int
 ) -> tuple[Floats, float]:
@@ -18,41 +30,38 @@ def solve_dual(
 
     The kernel has a unit diagonal. A row whose cap is 0 is held out.
     """
-    count, never = len(y), 1e30
-    weights = np.zeros(count)
-    residuals = y.copy()
+    count = len(y)
+    weights, residuals, scores = np.zeros(count), y.copy(), np.empty(count)
     # Added to a residual, these give the gain of raising a weight and the cost of lowering it.
-    rise = np.where(caps > 0, -epsilon, -never)
-    fall = np.where(caps > 0, epsilon, never)
+    rise = np.where(caps > 0, -epsilon, -_NEVER)
+    fall = np.where(caps > 0, epsilon, _NEVER)
+    up = np.argmax(residuals + rise)
     for _ in range(most_steps):
-        up, gain, least_cost = 0, -never, never
-        for row in range(count):
-            if residuals[row] + rise[row] > gain:
-                up, gain = row, residuals[row] + rise[row]
-            least_cost = min(least_cost, residuals[row] + fall[row])
-        if gain - least_cost < tolerance:
-            break
-
         # The partner that promises most by the second-order rule of Fan, Chen and Lin (2005).
-        down, best_square, best_curvature = 0, 0.0, 1.0
+        gain, own, is_open = residuals[up] + rise[up], kernel[up], 0
         for row in range(count):
             slope = max(gain - residuals[row] - fall[row], 0.0)
-            curvature = 2.0 + 1e-12 - 2.0 * kernel[up, row]
-            if slope * slope * best_curvature > best_square * curvature:
-                down, best_square, best_curvature = row, slope * slope, curvature
+            is_open |= slope > tolerance
+            scores[row] = slope * slope / (2.0 + 1e-12 - 2.0 * own[row])
+        if not is_open:
+            break
+        down = _largest(scores)
 
         # A step stops at a cap, and at zero, where the ε term turns.
         step = min(
-            np.sqrt(best_square) / best_curvature,
+            (gain - residuals[down] - fall[down]) / (2.0 + 1e-12 - 2.0 * own[down]),
             -weights[up] if weights[up] < 0 else caps[up] - weights[up],
             weights[down] if weights[down] > 0 else caps[down] + weights[down],
         )
         weights[up] += step
         weights[down] -= step
-        for row in range(count):
-            residuals[row] -= step * (kernel[up, row] - kernel[down, row])
         for row in (up, down):
             weight, cap = weights[row], caps[row] * (1.0 - 1e-12)
-            rise[row] = -never if weight >= cap else (epsilon if weight < 0 else -epsilon)
-            fall[row] = never if weight <= -cap else (-epsilon if weight > 0 else epsilon)
-    return weights, 0.5 * (gain + least_cost)
+            rise[row] = -_NEVER if weight >= cap else (epsilon if weight < 0 else -epsilon)
+            fall[row] = _NEVER if weight <= -cap else (-epsilon if weight > 0 else epsilon)
+        other, lift = kernel[down], 1e3 - gain  # which keeps the best gain positive
+        for row in range(count):
+            residuals[row] -= step * (own[row] - other[row])
+            scores[row] = residuals[row] + rise[row] + lift
+        up = _largest(scores)
+    return weights, 0.5 * (np.max(residuals + rise) + np.min(residuals + fall))

@@ -14,7 +14,7 @@ from rockcore.models.smo import solve_dual
 
 _MOST_ROWS = 1_500
 _TOLERANCE = 1e-3  # libsvm's
-_STEPS_A_ROW = 40  # a huge C converges slowly, and is seldom the best
+_STEPS_A_ROW = 15  # a huge C converges slowly, and is seldom the best
 
 
 class SVRRegressor(Family):

@@ -41,8 +41,8 @@ def sheet_grid(name: str, file: BinaryIO, sheet: str | None) -> Grid:
         chosen = next(title for title, size in sizes.items() if 5 * size >= max(sizes.values()))
         if has_percent:
             _show_percent(file, chosen, sheets[chosen][0])
-    except BadInput:
-        raise
+    except BadInput as error:
+        raise error if str(error).startswith(name) else BadInput(f"{name}: {error}") from None
     except BaseException as error:
         # The readers fail on damage in many ways. A panic in the Rust one is no Exception, and
         # its class cannot be imported.

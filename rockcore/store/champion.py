@@ -77,7 +77,7 @@ class Champion:
 
 def beside(own: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:
     """A column of the user's with the name of one of ours, as `note` may be, gets a suffix."""
-    return own.join(assessed, lsuffix="_given")
+    return own.rename(columns={name: f"{name}_given" for name in assessed}).join(assessed)
 
 
 def load_champion(

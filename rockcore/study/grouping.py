@@ -16,7 +16,6 @@ from rockcore.study.definition import Study
 
 IDENTICAL = "identical inputs"
 STRETCH = "stretch of neighbouring rounds"
-_LEAST_GROUPS_AHEAD = 8
 
 
 def choose_groups(rows: pd.DataFrame, inputs: list[str], study: Study) -> tuple[pd.Series, str]:
@@ -76,7 +75,7 @@ def face_progress(rows: pd.DataFrame, groups: Ints) -> tuple[Floats, str]:
         site = rows["site"].astype("str").fillna("") if "site" in rows else ""
         table = pd.DataFrame({"at": as_numbers(rows[name]), "site": site}).groupby(groups)
         reached = table.agg({"at": "mean", "site": "first"})
-        if reached["at"].nunique() >= _LEAST_GROUPS_AHEAD:
+        if reached["at"].nunique() >= FOLDS:
             share = reached.groupby("site")["at"].rank(method="max", pct=True)
             return share.to_numpy()[groups], name
     return np.full(len(rows), np.nan), ""

@@ -49,7 +49,9 @@ def test_from_a_file_to_a_champion_and_its_predictions(rockcore):
     assert rows["predicted"].to_numpy() == pytest.approx(load_champion("ucs").predict(new))
     assert (rockcore("predict ucs new.csv --confidence 0.5").rows["upper"] < rows["upper"]).all()
     rockcore("predict ucs new.csv --out out.xlsx --report out.html")
-    assert pd.read_excel("out.xlsx")["predicted"].to_numpy() == pytest.approx(rows["predicted"])
+    assert pd.read_excel("out.xlsx", engine="calamine")["predicted"].to_numpy() == pytest.approx(
+        rows["predicted"]
+    )
     new.drop(columns="vp_m_s").to_csv("less.csv", index=False)
     assert "vp_m_s" in rockcore("predict ucs less.csv", code=2).err
 

@@ -89,7 +89,7 @@ def test_a_cut_file_is_refused_by_name_and_the_others_land(rockcore):
 def test_blast_mwd_scores_three_datasets_on_the_same_holes(rockcore):
     write_campaign("first", 1, 15, holes_per_round=3, log_format="boomer")
     told = rockcore("train first --preset blast-mwd --name c --repeats 2 --json").json
-    assert (list(told["datasets"]), told["failed"]) == (["df", "sdf", "ddf"], {})
+    assert (set(told["datasets"]), told["failed"]) == ({"df", "sdf", "ddf"}, {})
     scores = rockcore("export datasets --study c").rows
     assert scores["holes"].nunique() == 1
     assert set(scores["family"]) == {

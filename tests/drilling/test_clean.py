@@ -16,9 +16,9 @@ def flagged(samples):
     return flag[flag != ""].to_dict()
 
 
-def spoiled(rows, column, value, **options):
+def spoiled(where, column, value, **options):
     samples = log(**options)
-    samples.loc[rows, column] = value
+    samples.loc[where, column] = value
     return samples
 
 

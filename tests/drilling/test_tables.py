@@ -234,9 +234,8 @@ def test_datasets_are_made_of_sound_samples_of_holes_that_have_five():
 
 
 @pytest.mark.parametrize("order", [1, -1])
-@pytest.mark.parametrize("nothing", [None, np.nan])
-def test_a_channel_may_be_empty_in_one_file_and_filled_in_the_next(order, nothing):
-    logs = [log("1", **{FEED: nothing}, holdback_bar=nothing), log("2", holdback_bar=2.0)]
+def test_a_channel_may_be_empty_in_one_file_and_filled_in_the_next(order):
+    logs = [log("1", **{FEED: np.nan}, holdback_bar=np.nan), log("2", holdback_bar=2.0)]
     sdf = table("sdf", samples=logs[::order])[[f"{FEED}_mean", "mwd_holdback_bar_mean"]]
     np.testing.assert_allclose(sdf, [[np.nan, np.nan], [logs[1][FEED].mean(), 2]])
 

@@ -10,7 +10,7 @@ from rockcore.learn.inputs import Inputs
 
 _MOST_KENDALL_PAIR_ROWS = 1_500_000  # rows × pairs, about a second
 _MOST_KENDALL_COLUMNS = 30
-_LEAK_R2 = 0.97
+LEAK_R2 = 0.97
 
 
 def numeric_part(rows: pd.DataFrame) -> pd.DataFrame:
@@ -59,7 +59,7 @@ def likely_leaks(numbers: pd.DataFrame, target: str) -> list[str]:
         both = thinned[[name, target]].dropna()
         if (
             len(both) >= 10
-            and max(both.corr().iloc[0, 1] ** 2, both.rank().corr().iloc[0, 1] ** 2) >= _LEAK_R2
+            and max(both.corr().iloc[0, 1] ** 2, both.rank().corr().iloc[0, 1] ** 2) >= LEAK_R2
         ):
             leaks.append(name)
     return leaks

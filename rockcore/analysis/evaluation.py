@@ -9,6 +9,7 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.analysis import comparison, metrics, rate_factor
+from rockcore.analysis.describe import LEAK_R2
 from rockcore.analysis.repeats import (
     BLEND,
     CONFIDENCE,
@@ -62,7 +63,7 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
         "ties": comparison.ties_with_best(errors.drop(columns=BLEND), pairs),
         "beats_mean_p": comparison.corrected_t_test((errors["mean"] - errors[BLEND]).to_numpy())[1],
         "protocols": protocols.set_index("protocol").to_dict("index"),
-        "cautions": _uneven(errors[BLEND].mean(), protocols["rmse"][0]),
+        "cautions": _cautions(errors[BLEND].mean(), protocols.iloc[0]),
         "notes": snapshot.roles.notes + _baseline_notes(study, list(errors)),
     }
     tables = {
@@ -100,10 +101,18 @@ def _predictions(snapshot: Snapshot, pooled: dict[str, HeldOut]) -> pd.DataFrame
     return table
 
 
-def _uneven(mean_rmse: float, pooled_rmse: float) -> list[str]:
-    """A mean of the repeats' errors flatters when a few groups are much worse than the rest."""
-    caution = f"The error differs much between groups: over all held-out rows together, the RMSE is {pooled_rmse:.4g}."
-    return [caution] if pooled_rmse > 1.1 * mean_rmse else []
+def _cautions(mean_rmse: float, pooled: pd.Series) -> list[str]:
+    cautions = []
+    # A mean of the repeats' errors flatters when a few groups are much worse than the rest.
+    if pooled["rmse"] > 1.1 * mean_rmse:
+        cautions.append(
+            f"The error differs much between groups: over all held-out rows together, the RMSE is {pooled['rmse']:.4g}."
+        )
+    if pooled["r2"] >= LEAK_R2:
+        cautions.append(
+            "Rock is seldom this predictable. Check that no input is computed from the target, or known only once it is."
+        )
+    return cautions
 
 
 def _baseline_notes(study: Study, leaderboard: list[str]) -> list[str]:

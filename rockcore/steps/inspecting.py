@@ -26,6 +26,7 @@ class Inspection:
     ) -> None:
         self.files: list[FileReport] = []
         self._plain: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        self._asked = [table] if table in schema.DERIVED else []
         frames = defaultdict(list)
         destination = (
             "samples"
@@ -53,7 +54,12 @@ class Inspection:
     def tables(self) -> list[str]:
         """Those with rows, the most telling first."""
         kinds = [kind for kind in ("samples", "cores", "rounds", "holes") if kind in self._records]
-        return [*kinds, *self._plain, *[schema.REJECTED] * (schema.REJECTED in self._records)]
+        return [
+            *self._asked,
+            *kinds,
+            *self._plain,
+            *[schema.REJECTED] * (schema.REJECTED in self._records),
+        ]
 
     def _rows(self, table: str) -> pd.DataFrame:
         if table in SOURCES:

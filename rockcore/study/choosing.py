@@ -125,6 +125,11 @@ def _choose_inputs(rows: pd.DataFrame, study: Study) -> tuple[list[str], dict[st
         left = default_inputs(study.table, study.target, columns)[1]
     else:
         left = {name: why for name in others if (why := plain_roles.why_left_out(rows[name]))}
+        left |= {
+            name: "the target's own scatter"
+            for name in others
+            if plain_roles.is_spread_of(name, study.target)
+        }
     left |= {find_column(name, columns): "ignored" for name in study.ignore}
     for name in others:
         column = rows[name]

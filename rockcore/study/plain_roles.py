@@ -24,6 +24,8 @@ _IDS = {"id", "uid", "uuid", "identifier"}
 _NUMBERINGS = {*_IDS, "no", "nr", "num", "number", "n", "name", "code", "ref", "label", "index"}
 _ID_WORDS = _NUMBERINGS.union(*_THINGS.values())
 _REMARKS = {"remark", "remarks", "comment", "comments", "note", "notes"}
+_MEANS = {"μ", "mean", "avg", "average"}
+_SPREADS = {"σ", "sd", "std", "stdev", "dev", "error", "err", "uncertainty", "min", "max"}
 _CHAINAGE = {"chainage", "peg", "stationing"}
 _LEAST_FILLED = 0.8
 
@@ -64,6 +66,13 @@ def why_left_out(column: pd.Series) -> str:
     if filled.nunique() > max(len(filled) / 2, 1):
         return "text that differs in most rows"
     return "an id" if _looks_like_codes(filled) else ""
+
+
+def is_spread_of(name: str, target: str) -> bool:
+    """As `Strength σ` is of `Strength μ`: it comes from the same test."""
+    own, wanted = (words(split_unit(each)[0]) for each in (name, target))
+    stem = [word for word in wanted if word not in _MEANS]
+    return own != stem == [word for word in own if word not in _SPREADS]
 
 
 def _looks_like_codes(filled: pd.Series) -> bool:

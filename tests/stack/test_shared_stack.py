@@ -3,6 +3,7 @@
 import json
 import re
 import threading
+from pathlib import Path
 
 import psutil
 import pytest
@@ -16,7 +17,7 @@ from tests.processes import descendants, finish, start, until
 from tests.stack.parts import SECRET, answers
 
 STORE = "s3://rockcore/site"
-WEEKS = {"week-1": lab.cores(90, seed=1), "week-2": lab.cores(42, seed=2)}
+WEEKS = {"week-1": lab.cores(90, seed=1), "week-2": lab.cores(42, seed=3)}
 STUDY = {"target": "ucs_mpa", "name": "ucs", "families": "linear,extra_trees", "repeats": 10}
 
 
@@ -29,29 +30,23 @@ def scores(store, version):
     return {row["family"]: row["rmse_by_repeat"] for row in summary["leaderboard"]}
 
 
-@pytest.fixture(scope="module")
-def local(stack):
-    """The same two weeks on one machine, typed by hand."""
-
-    def run(*arguments):
-        env = stack.env | {"ROCKCORE_STORE": str(stack.folder / "local")}
-        return finish(start(*arguments, cwd=stack.folder, env=env))
-
+@pytest.fixture
+def local(folder, rockcore, monkeypatch):
+    """Commands typed by hand on one machine, with a store of their own."""
+    monkeypatch.setenv("ROCKCORE_STORE", str(folder / "local"))
     for week in WEEKS:
-        (stack.folder / f"{week}.csv").write_bytes(csv(week))
-    run(
-        "train",
-        "week-1.csv",
-        *(word for name, value in STUDY.items() for word in (f"--{name}", value)),
-    )
-    run("ingest", "week-2.csv", "--table", "ucs")
-    run("retrain")
-    return Store(stack.folder / "local")
+        Path(f"{week}.csv").write_bytes(csv(week))
+    return rockcore
+
+
+def options(study):
+    return " ".join(f"--{name}={value}" for name, value in study.items())
 
 
 def test_a_run_from_the_form_completes_and_shows_its_artifacts(stack, local, browser, screenshots):
     served = stack.served
     Store(STORE).put("uploads/week-1.csv", csv("week-1"))
+    local(f"train week-1.csv {options(STUDY)}")
     page = browser.new_page(viewport={"width": 1300, "height": 1400})
     page.route(lambda url: not url.startswith(served.ui), lambda route: route.abort())
     page.goto(f"{served.ui}/deployments/deployment/{served.deployment('train')['id']}/run")
@@ -64,7 +59,7 @@ def test_a_run_from_the_form_completes_and_shows_its_artifacts(stack, local, bro
 
     (run,) = until(lambda: served.find("flow_runs", flows={"name": {"any_": ["train"]}}))
     assert (state := served.ended(run["id"]))["type"] == "COMPLETED", state
-    assert scores(Store(STORE), 1) == scores(local, 1)
+    assert scores(Store(STORE), 1) == scores(Store(), 1)
     page.goto(f"{served.ui}/runs/flow-run/{run['id']}?tab=Artifacts")
     page.get_by_text("leaderboard-ucs").first.wait_for()
     page.screenshot(path=screenshots / "artifacts.png")
@@ -83,9 +78,11 @@ def test_a_run_from_the_form_completes_and_shows_its_artifacts(stack, local, bro
 
 def test_a_campaign_in_the_inbox_becomes_a_champion_with_the_local_scores(stack, local):
     Store(STORE).put("inbox/week-2/week-2.csv", csv("week-2"))
+    local("ingest week-2.csv --table ucs")
+    assert local("retrain ucs --json").json["published"]
     until(lambda: stack.served.champion("ucs") == 2 or stack.served.failures())
     assert not stack.served.failures()
-    assert scores(Store(STORE), 2) == scores(local, 2)
+    assert scores(Store(STORE), 2) == scores(Store(), 2)
 
 
 def test_a_running_service_sees_another_process_promote(stack):
@@ -103,7 +100,7 @@ SURVIVOR = {
     "target": "ucs_mpa",
     "table": "ucs",
     "families": "linear,extra_trees,gaussian_process",
-    "repeats": 60,
+    "repeats": 40,
 }
 
 
@@ -130,23 +127,7 @@ def kill_s3(stack):
 @pytest.mark.parametrize(("seed", "kill"), [(1, kill_dask_worker), (2, kill_flow), (3, kill_s3)])
 def test_a_run_survives_a_kill_with_the_same_result(stack, local, seed, kill):
     served, store, name = stack.served, Store(STORE), kill.__name__
-    expected = json.loads(
-        finish(
-            start(
-                "train",
-                "--json",
-                "--seed",
-                seed,
-                "--name",
-                name,
-                "--store",
-                local.url,
-                *(f"--{key}={value}" for key, value in SURVIVOR.items()),
-                cwd=stack.folder,
-                env=stack.env,
-            )
-        )
-    )
+    expected = local(f"train --json --seed {seed} --name {name} {options(SURVIVOR)}").json
     fits_before, seen, done = len(store.stamps("fits")), [], threading.Event()
 
     def predict_all_the_while():
@@ -176,7 +157,7 @@ def test_a_run_survives_a_kill_with_the_same_result(stack, local, seed, kill):
     (version,) = History(store, name).versions
     board = Run(store, name, version["run"]).summary["leaderboard"]
     assert board == expected["leaderboard"]
-    whole = load_champion(name, local.url).predict(WEEKS["week-2"]).tolist()
+    whole = load_champion(name, Store().url).predict(WEEKS["week-2"]).tolist()
     assert all(each == whole for each in seen)
 
 

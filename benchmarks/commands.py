@@ -20,6 +20,7 @@ class Cost:
 
     wall_s: float
     cpu_s: float
+    orchestration_cpu_s: float
     memory_mib: float
     largest_process_mib: float
     out: str
@@ -39,11 +40,14 @@ def measure(command: list[object], cwd: Path, **settings: str) -> Cost:
         process = subprocess.Popen(
             list(map(str, command)), cwd=cwd, env=os.environ | settings, stdout=out, stderr=err
         )
+        orchestrating = set()
         while process.poll() is None:
             sizes = [0.0]
             with suppress(psutil.Error):
                 for each in (top := psutil.Process(process.pid), *top.children(recursive=True)):
                     cpu_s[each.pid] = sum(each.cpu_times()[:2])
+                    if "multiprocessing" not in " ".join(each.cmdline() or ["multiprocessing"]):
+                        orchestrating.add(each.pid)
                     sizes.append(each.memory_full_info().pss / 2**20)
             peak, largest = max(peak, sum(sizes)), max(largest, *sizes)
             with suppress(subprocess.TimeoutExpired):
@@ -53,4 +57,11 @@ def measure(command: list[object], cwd: Path, **settings: str) -> Cost:
         err.seek(0)
         if process.returncode:
             raise RuntimeError(err.read())
-        return Cost(wall_s, sum(cpu_s.values()), peak, largest, out.read(10**7))
+        return Cost(
+            wall_s,
+            sum(cpu_s.values()),
+            sum(map(cpu_s.__getitem__, orchestrating)),
+            peak,
+            largest,
+            out.read(10**7),
+        )

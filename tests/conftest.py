@@ -41,7 +41,7 @@ def prefect_server():
     from rockcore.steps.pool import warm_for_fitting
 
     with OwnServer.embedded() as server:
-        warm_for_fitting([])
+        warm_for_fitting(["boosting", "gaussian_process", "br"])
         server.wait()
         yield server
         from rockcore.cli.session import drain

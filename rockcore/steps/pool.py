@@ -1,14 +1,17 @@
 """Worker processes on this machine. Fitting is bound by Python, so threads would not do."""
 
+import atexit
 import multiprocessing
 import os
 import signal
 import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from multiprocessing.connection import wait
 from typing import Any, TypeVar
+
+import psutil
 
 from rockcore.errors import RockcoreError
 
@@ -28,13 +31,7 @@ def dask_address() -> str:
 def warm_for_fitting(families: Sequence[str]) -> None:
     """Have local workers start importing while the caller does something else."""
     if not dask_address():
-        steps = ("planning", "concluding", "publishing", "reporting")
-        POOL.warm(
-            [
-                *(f"rockcore.steps.{name}" for name in steps),
-                *(f"rockcore.models.{name}" for name in families),
-            ]
-        )
+        POOL.warm([*(f"rockcore.models.{name}" for name in families), "rockcore.steps.warming"])
 
 
 def warm_for_reading() -> None:
@@ -62,6 +59,7 @@ class _Pool:
 
                     forkserver.set_forkserver_preload(list(modules))
                     forkserver.ensure_running()
+                    atexit.register(_end_forkserver)
                 self._executor = ProcessPoolExecutor(worker_count(), context, _follow_parent)
             return self._executor
 
@@ -89,6 +87,14 @@ class _Pool:
         self._stopped = True
         for worker in multiprocessing.active_children():
             worker.kill()
+
+
+def _end_forkserver() -> None:
+    """Or it would hold the terminal's pipes until its imports were done."""
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if "multiprocessing.forkserver" in " ".join(child.cmdline()):
+                child.kill()
 
 
 def _follow_parent() -> None:

@@ -1,0 +1,9 @@
+"""Imported by the process that workers are forked from, so that each starts ready to fit."""
+
+import numpy as np
+
+from rockcore.models.extra_trees import ExtraTreesRegressor
+from rockcore.steps import concluding, planning, publishing, reporting  # noqa: F401
+
+# Loads the compiled loops.
+ExtraTreesRegressor(trees=2).fit(np.eye(2), np.arange(2)).predict(np.ones((64, 2)))

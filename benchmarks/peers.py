@@ -1,6 +1,6 @@
 """`RockRegressor` beside AutoGluon, FLAML and MAPIE, on the same folds and one thread each.
 
-Usage: python -m benchmarks.peers [--tables real|other] [--peers A,B] [--effort E]
+Usage: python -m benchmarks.peers [--tables real|other] [--peers A,B] [--effort E] [--train]
 
 The peers are installed in `.venv-peers`. Their results are kept there; delete them to measure anew.
 """
@@ -10,11 +10,13 @@ import json
 import os
 import subprocess
 import sys
+import tempfile
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 
+from benchmarks.commands import rockcore
 from benchmarks.rock_tables import other_tables, real_tables
 from benchmarks.timing import cpu_seconds, print_table
 from rockcore import RockRegressor
@@ -43,6 +45,13 @@ def peer_results(peer: str, tables: dict[str, pd.DataFrame]) -> dict[str, dict]:
         command = [python, "-P", script, peer, RESULTS, *paths]
         subprocess.run(command, check=True, env=os.environ | ONE_THREAD, stdout=sys.stderr)
     return {name: json.loads((RESULTS / f"{name}.{peer}.json").read_text()) for name in tables}
+
+
+def train_cost(table: pd.DataFrame) -> dict:
+    """The CPU time of the whole command, with Prefect and all its workers."""
+    with tempfile.TemporaryDirectory() as folder:
+        table.to_csv(Path(folder, "table.csv"), index=False)
+        return {"train_s": rockcore("train", "table.csv", "--target", table.columns[-1], cwd=Path(folder)).cpu_s}
 
 
 def cross_validate(table: pd.DataFrame, effort: str) -> dict:
@@ -80,6 +89,8 @@ def compare(table: pd.DataFrame, ours: dict, theirs: dict[str, dict]) -> dict[st
         times = {"fit": "fit_s", "1 row": "one_row_s", "100,000 rows": "many_rows_s"}
         row |= {f"{name}: times as fast": default[key] / ours[key] for name, key in times.items()}
     row["coverage, %"] = 100 * float(covered(y, ours["bounds"]).mean())
+        if "train_s" in ours:
+            row["train ÷ 30 fits"] = ours["train_s"] / (30 * default["fit_s"])
     if mapie := theirs.get("mapie"):
         scores = [interval_score(y, np.array(each["bounds"]), 0.9) for each in (ours, mapie)]
         row["interval score ÷ mapie"] = scores[0] / scores[1]
@@ -91,6 +102,7 @@ def main() -> None:
     parser.add_argument("--tables", choices=["real", "other"], default="real")
     parser.add_argument("--peers", default=",".join(PEERS))
     parser.add_argument("--effort", default="standard")
+    parser.add_argument("--train", action="store_true", help="time `rockcore train` too")
     options = parser.parse_args()
     tables = real_tables() if options.tables == "real" else other_tables()
     if not tables:
@@ -102,7 +114,7 @@ def main() -> None:
         {
             name: compare(
                 table,
-                cross_validate(table, options.effort),
+                cross_validate(table, options.effort) | (train_cost(table) if options.train else {}),
                 {peer: each[name] for peer, each in peers.items()},
             )
             for name, table in tables.items()

@@ -23,6 +23,8 @@ _SETTINGS = {
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "2",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
 }
+# Runs, tasks, logs and artifacts are kept. The feed of events would only repeat them.
+_EMBEDDED = {"PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false"}
 # Blocks hold the channels that automations notify on, so a server with a UI needs their types.
 _WITH_UI = {
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "true",
@@ -38,7 +40,7 @@ def main(kind: str, host: str, port: str) -> None:
         print(error)
         return
     print(listener.getsockname()[1], flush=True)
-    os.environ.update(_SETTINGS | (_WITH_UI if kind == "serve" else {}))
+    os.environ.update(_SETTINGS | (_WITH_UI if kind == "serve" else _EMBEDDED))
     os.environ["PREFECT_UI_STATIC_DIRECTORY"] = str(prefect_home() / "ui")
     if auth:
         os.environ["PREFECT_SERVER_API_AUTH_STRING"] = auth

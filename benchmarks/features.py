@@ -59,7 +59,7 @@ def in_python(folder: Path) -> Rows:
         ("1,000 rows of 100 inputs", wide(1_000)),
     ]:
         fitting = table.drop(columns=["hole", "ucs_mpa"]), table["ucs_mpa"], table["hole"]
-        took = seconds(lambda: RockRegressor(random_state=0).fit(*fitting))  # noqa: B023
+        took = seconds(lambda: RockRegressor(random_state=0).fit(*fitting))
         if name:  # the first fit pays for the imports
             yield row("Python", f"fit, {name}", took)
     champion = load_champion("ucs", folder / "rockcore-store")
@@ -69,7 +69,7 @@ def in_python(folder: Path) -> Rows:
             "Python",
             f"predict with intervals, {len(rows):,} rows",
             seconds(lambda: champion.assess(rows)),
-        )  # noqa: B023
+        )
 
 
 def as_commands(folder: Path) -> Rows:
@@ -82,7 +82,9 @@ def as_commands(folder: Path) -> Rows:
         "train again, unchanged": "train 150.csv --target ucs_mpa --name ucs",
         "retrain, nothing new": "retrain",
         "train, 10,000 rows, 5 repeats": "train 10000.csv --target ucs_mpa --name long --repeats 5",
-        "train, 300 rows of 100 inputs, 5 repeats": "train wide.csv --target ucs_mpa --name wide --repeats 5",
+        "train, 300 rows of 100 inputs, 5 repeats": (
+            "train wide.csv --target ucs_mpa --name wide --repeats 5"
+        ),
         "inspect, 100,000 rows": "inspect 100000.csv",
         "ingest, 100,000 rows": "ingest 100000.csv --table many",
         "export, 100,000 rows": "export many --out out.csv",
@@ -139,7 +141,7 @@ def long_history(folder: Path) -> Rows:
     history, cores = History(store, "ucs"), lab.cores(1_000, SEED + 2)
     first = {key: value for key, value in history.version().items() if key not in ("number", "id")}
     for number in range(1, 1_000):
-        history.ledger.append(lambda: first | {"version": number + 1})  # noqa: B023
+        history.ledger.append(lambda: first | {"version": number + 1})
         cores[number : number + 1].to_csv(path := folder / f"day-{number}.csv", index=False)
         land(store, list_arrivals(store, Delivery(paths=[str(path)], table="other")))
     for words in ("models ucs", "campaigns", "retrain", "export other --out out.csv"):

@@ -60,11 +60,11 @@ def compare(scratch: Path, log_format: str) -> Iterator[dict[str, object]]:
     for times in (1, 10):
         write_logs(folder := scratch / f"{log_format}-{times}", times * ROUNDS, log_format)
         if times == 1:
-            plain_s = cpu_seconds(lambda: plain_loop(folder))[0]  # noqa: B023
+            plain_s = cpu_seconds(lambda: plain_loop(folder))[0]
             store = Store(scratch / f"step-{log_format}")
             step_s = cpu_seconds(
                 lambda: land(store, list_arrivals(store, Delivery(paths=[str(folder)])))
-            )[0]  # noqa: B023
+            )[0]
         cost = rockcore("ingest", folder, "--store", f"store-{folder.name}", cwd=scratch)
         yield {
             "logs": log_format,

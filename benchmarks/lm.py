@@ -98,7 +98,7 @@ def simulate(table: str, rows: int) -> tuple[Floats, Floats]:
 
 
 def lowest_cap(errors: Callable[[int], float], wanted: float) -> tuple[float, int]:
-    """The error and cap that first reach `wanted`; else the best, once several more do no better."""
+    """The error and cap that first reach `wanted`; else the best, once more do no better."""
     runs = []
     for cap in CAPS:
         runs.append((errors(cap), cap))

@@ -51,7 +51,11 @@ def train_cost(table: pd.DataFrame) -> dict:
     """The CPU time of the whole command, with Prefect and all its workers."""
     with tempfile.TemporaryDirectory() as folder:
         table.to_csv(Path(folder, "table.csv"), index=False)
-        return {"train_s": rockcore("train", "table.csv", "--target", table.columns[-1], cwd=Path(folder)).cpu_s}
+        return {
+            "train_s": rockcore(
+                "train", "table.csv", "--target", table.columns[-1], cwd=Path(folder)
+            ).cpu_s
+        }
 
 
 def cross_validate(table: pd.DataFrame, effort: str) -> dict:
@@ -61,7 +65,7 @@ def cross_validate(table: pd.DataFrame, effort: str) -> dict:
         held = (table["fold"] == fold).to_numpy()
         model = RockRegressor(effort=effort, random_state=0)
         fitting = x[~held], y[~held], table["group"][~held]
-        fit_s.append(cpu_seconds(lambda: model.fit(*fitting))[0])  # noqa: B023
+        fit_s.append(cpu_seconds(lambda: model.fit(*fitting))[0])
         predicted[held], bounds[held] = model.predict(x[held]), model.predict_interval(x[held])
     many = x.sample(100_000, replace=True, random_state=0, ignore_index=True)
     return {
@@ -89,8 +93,8 @@ def compare(table: pd.DataFrame, ours: dict, theirs: dict[str, dict]) -> dict[st
         times = {"fit": "fit_s", "1 row": "one_row_s", "100,000 rows": "many_rows_s"}
         row |= {f"{name}: times as fast": default[key] / ours[key] for name, key in times.items()}
     row["coverage, %"] = 100 * float(covered(y, ours["bounds"]).mean())
-        if "train_s" in ours:
-            row["train ÷ 30 fits"] = ours["train_s"] / (30 * default["fit_s"])
+    if default and "train_s" in ours:
+        row["train ÷ 30 fits"] = ours["train_s"] / (30 * default["fit_s"])
     if mapie := theirs.get("mapie"):
         scores = [interval_score(y, np.array(each["bounds"]), 0.9) for each in (ours, mapie)]
         row["interval score ÷ mapie"] = scores[0] / scores[1]
@@ -114,7 +118,8 @@ def main() -> None:
         {
             name: compare(
                 table,
-                cross_validate(table, options.effort) | (train_cost(table) if options.train else {}),
+                cross_validate(table, options.effort)
+                | (train_cost(table) if options.train else {}),
                 {peer: each[name] for peer, each in peers.items()},
             )
             for name, table in tables.items()

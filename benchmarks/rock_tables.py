@@ -17,7 +17,7 @@ def real_tables() -> dict[str, pd.DataFrame]:
 
 
 def other_tables() -> dict[str, pd.DataFrame]:
-    """Tables that no default was chosen on: 70 to 2,000 rows, two with over half their cells empty."""
+    """Tables that no default was chosen on: 70 to 2,000 rows, two of them mostly gaps."""
     diabetes = load_diabetes(as_frame=True, scaled=False).frame
     return {
         "simulated_cores_70": with_folds(lab.cores(70, 11).drop(columns="specimen"), "hole"),

@@ -70,13 +70,13 @@ def register(site: Site, may_replace: bool) -> dict[str, UUID]:
             WorkPoolCreate(name=site.pool, type="process", base_job_template=template),
             overwrite=True,
         )
-        deployments = {}
+        deployments: dict[str, UUID] = {}
         for queue, (flows, limit) in _QUEUES.items():
             deployments |= {flow.name: _deploy(flow, queue, site) for flow in flows}
             found = client.request(
                 "GET",
-                "/work_pools/{pool}/queues/{queue}",
-                path_params={"pool": site.pool, "queue": queue},
+                "/work_pools/{work_pool_name}/queues/{name}",
+                path_params={"work_pool_name": site.pool, "name": queue},
             )
             client.request(
                 "PATCH",
@@ -156,7 +156,9 @@ def _mark_dead_runs(site: Site) -> None:
         posture=Posture.Proactive,
         within=timedelta(seconds=3 * HEARTBEAT_S),
     )
-    crash = ChangeFlowRunState(state=StateType.CRASHED, message="Its heartbeats stopped.")
+    crash = ChangeFlowRunState(
+        name="Crashed", force=True, state=StateType.CRASHED, message="Its heartbeats stopped."
+    )
     with get_client(sync_client=True) as client:
         if not client.read_automations_by_name(name):
             client.create_automation(AutomationCore(name=name, trigger=trigger, actions=[crash]))

@@ -32,7 +32,7 @@ def land(store: Store, delivery: Delivery) -> list[tuple[Landed, dict[str, Any]]
         else:
             staged = [tasks.stage(batch, store, alone=True) for batch in arrival.batches]
         landed = tasks.commit(arrival, store, staged)
-        summary = landed.summary() | {"forecasts": {}}
+        summary: dict[str, Any] = landed.summary() | {"forecasts": {}}
         try:
             if any("samples" in file.rows for file in landed.files):
                 summary["forecasts"] = tasks.forecast(landed.campaign, store)

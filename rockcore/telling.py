@@ -34,7 +34,10 @@ def counted(counts: Mapping[str, int]) -> str:
 
 def describe_landing(landed: Mapping[str, Any]) -> list[str]:
     """Of an object of `ingest --json`."""
-    news = f"{landed['new_files']:,} of {landed['files']:,} files are new. Rows: {counted(landed['rows'])}."
+    news = (
+        f"{landed['new_files']:,} of {landed['files']:,} files are new. Rows: "
+        f"{counted(landed['rows'])}."
+    )
     sentences = [
         f"Campaign {landed['campaign']}: {news if landed['new_files'] else 'nothing is new.'}"
     ]
@@ -56,7 +59,8 @@ def describe_data(run: Mapping[str, Any]) -> list[str]:
         f"Predicting {run['target']} from {run['rows']:,} rows of table {run['table']}, grouped by "
         f"{run['grouped_by']} ({run['groups']:,} groups).",
         f"Inputs: {listed(run['inputs'], 30)}.",
-        f"Left out: {'; '.join(f'{listed(names)} ({why})' for why, names in left.items()) or 'nothing'}.",
+        "Left out: "
+        f"{'; '.join(f'{listed(names)} ({why})' for why, names in left.items()) or 'nothing'}.",
         *run["notes"],
     ]
 
@@ -90,7 +94,8 @@ def describe_scores(run: Mapping[str, Any]) -> list[str]:
     ]
     if row_wise := protocols.get("row_wise"):
         sentences.append(
-            f"Over all held-out rows the RMSE is {figure(protocols['grouped']['rmse'])}. Splitting rows "
+            f"Over all held-out rows the RMSE is {figure(protocols['grouped']['rmse'])}. "
+            "Splitting rows "
             f"with no regard to their groups would have claimed {figure(row_wise['rmse'])}."
         )
     if ahead := protocols.get("ahead"):
@@ -105,8 +110,10 @@ def describe_scores(run: Mapping[str, Any]) -> list[str]:
         sentences.append(f"RMSE by hole, on the same held-out rounds: {scores}.")
     if validation := run.get("validation"):
         sentences.append(
-            f"On the {validation['rows']:,} rows of the validation file the RMSE is {figure(validation['rmse'])} "
-            f"and R² {_metric('r2', validation['r2'])}; {validation['out_of_domain']:,} of them are out of domain."
+            f"On the {validation['rows']:,} rows of the validation file the RMSE is "
+            f"{figure(validation['rmse'])} "
+            f"and R² {_metric('r2', validation['r2'])}; "
+            f"{validation['out_of_domain']:,} of them are out of domain."
         )
     return sentences
 
@@ -117,7 +124,9 @@ def describe_field(field: Mapping[str, Any] | None) -> list[str]:
         return []
     drifted = listed(f"{name} ({how})" for name, how in field["drifted"].items())
     return [
-        f"On {field['rows']:,} new rows, version {field['champion']} had an RMSE of {figure(field['rmse'])} "
-        f"against its usual {figure(field['usual_rmse'])}, and its 90% interval held for {field['coverage']:.0%}.",
+        f"On {field['rows']:,} new rows, "
+        f"version {field['champion']} had an RMSE of {figure(field['rmse'])} "
+        f"against its usual {figure(field['usual_rmse'])}, "
+        f"and its 90% interval held for {field['coverage']:.0%}.",
         f"Inputs that drifted: {drifted}." if drifted else "No input drifted.",
     ]

@@ -65,7 +65,7 @@ def is_outage(error: object) -> bool:
 
 
 class _Sealed:
-    """A call's arguments, kept from Prefect and Dask, which would search each object for futures."""
+    """A call's arguments, kept from Prefect and Dask, which would search them for futures."""
 
     def __init__(self, arguments: tuple[Any, ...], named: dict[str, Any]) -> None:
         self.arguments, self.named = arguments, named
@@ -87,7 +87,7 @@ class StepTask(Generic[Arguments, Result]):
         self._task = task(
             name=function.__name__,
             tags=[tag],
-            task_run_name=name_run,
+            task_run_name=name_run,  # type: ignore[arg-type]
             cache_policy=NO_CACHE,
             persist_result=False,
             retries=len(_BACK_OFF_S),

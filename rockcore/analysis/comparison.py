@@ -15,7 +15,7 @@ LEVEL = 0.05
 def corrected_t_test(
     differences: Floats, test_to_train: float = 1 / (FOLDS - 1)
 ) -> tuple[float, float]:
-    """Nadeau and Bengio's t, which allows for repeats sharing rows, and the chance of one as high."""
+    """Nadeau and Bengio's t, which allows for shared rows, and the chance of one as high."""
     count, mean = len(differences), float(differences.mean())
     error = np.sqrt((1 / count + test_to_train) * differences.var(ddof=1))
     t = mean / error if error > 0 else (np.sign(mean) * np.inf if mean else 0.0)

@@ -106,11 +106,13 @@ def _cautions(mean_rmse: float, pooled: pd.Series) -> list[str]:
     # A mean of the repeats' errors flatters when a few groups are much worse than the rest.
     if pooled["rmse"] > 1.1 * mean_rmse:
         cautions.append(
-            f"The error differs much between groups: over all held-out rows together, the RMSE is {pooled['rmse']:.4g}."
+            "The error differs much between groups: over all held-out rows together, "
+            f"the RMSE is {pooled['rmse']:.4g}."
         )
     if pooled["r2"] >= LEAK_R2:
         cautions.append(
-            "Rock is seldom this predictable. Check that no input is computed from the target, or known only once it is."
+            "Rock is seldom this predictable. Check that no input is computed from the target, "
+            "or known only once it is."
         )
     return cautions
 
@@ -119,6 +121,7 @@ def _baseline_notes(study: Study, leaderboard: list[str]) -> list[str]:
     if not (wanted := study.rate_factor) or rate_factor.NAME in leaderboard:
         return []
     return [
-        f"There is no rate-factor baseline: no single input is named like {wanted.static_strength!r} "
+        "There is no rate-factor baseline: "
+        f"no single input is named like {wanted.static_strength!r} "
         f"and {wanted.strain_rate!r}. Name them under [rate_factor] in a study file."
     ]

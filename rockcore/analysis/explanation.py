@@ -92,7 +92,8 @@ def _cautions(snapshot: Snapshot, leaks: list[str]) -> list[str]:
     if sets := [listed(names, 4) for names in roles.collinear]:
         more = f"; and {len(sets) - 2} more sets" * (len(sets) > 2)
         cautions.append(
-            f"These inputs are nearly collinear, so trust their joint rank and not the order among them: {'; '.join(sets[:2])}{more}."
+            "These inputs are nearly collinear, so trust their joint rank and not the order "
+            f"among them: {'; '.join(sets[:2])}{more}."
         )
     return cautions
 

@@ -26,11 +26,15 @@ def judge(
 ) -> Verdict:
     """`summary` and `held_out` are the candidate's summary and `predictions` table."""
     rmse = {row["family"]: row["rmse"] for row in summary["leaderboard"]}
-    against_mean = f"its held-out error is {rmse['blend']:.4g} against {rmse['mean']:.4g} for guessing the mean"
+    against_mean = (
+        f"its held-out error is {rmse['blend']:.4g} against {rmse['mean']:.4g} for "
+        "guessing the mean"
+    )
     if summary["beats_mean_p"] >= _MEAN_LEVEL:
         return Verdict(
             False,
-            f"It does not clearly beat the mean: {against_mean} (p = {summary['beats_mean_p']:.2f}).",
+            "It does not clearly beat the mean: "
+            f"{against_mean} (p = {summary['beats_mean_p']:.2f}).",
         )
     if incumbent is None or incumbent.snapshot.roles.target != snapshot.roles.target:
         return Verdict(True, f"It beats the mean: {against_mean}.")
@@ -55,7 +59,8 @@ def judge(
             )
     return Verdict(
         True,
-        f"It beats the mean and is not clearly worse than version {incumbent.number}: {against_mean}.",
+        f"It beats the mean and is not clearly worse than version {incumbent.number}: "
+        f"{against_mean}.",
     )
 
 

@@ -24,7 +24,7 @@ def find_columns(snapshot: Snapshot, wanted: RateFactor) -> tuple[str, str] | No
 
 
 def predict_by_rate_factor(snapshot: Snapshot, columns: tuple[str, str], trained: Ints) -> Floats:
-    """Every row's static·(a + b·rateᵏ), fitted on the training rows; their mean where one is missing."""
+    """Every row's static·(a + b·rateᵏ), fitted on the training rows; their mean for a gap."""
     static, rate = (as_numbers(snapshot.rows[name]) for name in columns)
     y = snapshot.y
     known = (static > 0) & (rate >= 0)

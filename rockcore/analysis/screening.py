@@ -39,7 +39,7 @@ def why_held(incumbent: Incumbent, snapshot: Snapshot, new: Mask, known: Mask) -
 
 
 class _UsualError:
-    """The champion's held-out errors, as they grow with the prediction: strong rock scatters more."""
+    """The champion's held-out errors, as they grow with the prediction, as scatter does."""
 
     def __init__(self, incumbent: Incumbent) -> None:
         held = incumbent.held_out["predicted"].notna().to_numpy()

@@ -21,7 +21,10 @@ Paths = Annotated[list[str], Argument(help="Files, folders or zips.")]
 Destination = Annotated[
     str | None,
     Option(
-        help="Where CSV, Excel and Parquet files go: samples, holes, rounds, cores, or a plain table."
+        help=(
+            "Where CSV, Excel and Parquet files go: samples, holes, rounds, cores, "
+            "or a plain table."
+        )
     ),
 ]
 Campaign = Annotated[str, Argument(help="The campaign.")]

@@ -127,7 +127,8 @@ def rollback(name: StudyName, reason: Reason = "", store: Location = None) -> No
 
     say(
         [
-            f"Version {History.of(open_store(store), name).rollback(reason)} is the champion of {name} again."
+            f"Version {History.of(open_store(store), name).rollback(reason)} is the champion of "
+            f"{name} again."
         ]
     )
 

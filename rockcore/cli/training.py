@@ -60,12 +60,13 @@ def train(
     from rockcore.steps.pool import warm_for_fitting
     from rockcore.study.definition import compose, split_names
 
+    filters = [each.partition("=") for each in where or []]
     lists = {"inputs": inputs, "ignore": ignore, "families": families}
     options: dict[str, Any] = {
         "target": target, "table": table, "name": name, "group": group, "repeats": repeats,
         "effort": effort, "sampler": sampler, "scaler": scaler, "validation": validation,
         "seed": seed, "sheet": sheet,
-        "filter": where and {each.partition("=")[0].strip(): split_names(each.partition("=")[2]) for each in where},
+        "filter": {column.strip(): split_names(values) for column, _, values in filters} or None,
         **{key: text and split_names(text) for key, text in lists.items()},
     }  # fmt: skip
     asked, paths = compose(study, preset, options)

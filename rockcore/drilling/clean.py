@@ -70,7 +70,7 @@ def short_gaps(missing: Mask, log: Ints) -> tuple[Mask, Ints, Ints]:
 def _reasons(samples: pd.DataFrame, log: Ints) -> Ints:
     """Each sample's place in `REASONS`, or one past the last if it is sound."""
     depth = numbers(samples, "depth_m").to_numpy()
-    seconds = (times(samples, "time") - pd.Timestamp(0)).dt.total_seconds().to_numpy()
+    seconds = (times(samples, "time") - pd.Timestamp(0, unit="s")).dt.total_seconds().to_numpy()
     channels = {
         name: numbers(samples, name).to_numpy() for name in KNOWN_CHANNELS if name in samples
     }
@@ -189,4 +189,4 @@ def _wrong_rate(log: Ints, needed_s: Floats, took_s: Floats, tick_s: Floats) -> 
     few = np.bincount(log, alone) <= np.bincount(log, timed) / 2
     summed = timed & ~(alone & few[log])
     totals = [np.bincount(log, np.where(summed, each, 0))[log] for each in (needed_s, took_s)]
-    return alone | apart(totals[0], totals[1], 2 * tick_s)
+    return alone | apart(totals[0].astype(float), totals[1].astype(float), 2 * tick_s)

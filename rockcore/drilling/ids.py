@@ -61,14 +61,15 @@ def align(records: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
 
     The frames are those of some kinds of record. A log's spelling is preferred to a record's.
     """
-    named, codes = [], []
+    named: list[pd.DataFrame] = []
+    codes = []
     for kind, frame in records.items():
         ids = pd.DataFrame({name: texts(frame, name).str.strip() for name in HOLE})
         if kind == "rounds":
             ids["hole"] = ""
         ids["logged"] = kind == "samples" or (texts(frame, "source") == "log")
         groups = ids.groupby([*HOLE, "logged"], sort=False)
-        codes.append(groups.ngroup().to_numpy() + sum(map(len, named)))
+        codes.append(groups.ngroup().to_numpy() + sum(len(each) for each in named))
         distinct = ids.assign(chainage_m=numbers(frame, "chainage_m"))[groups.cumcount() == 0]
         named.append(distinct.assign(kind=kind))
     spelled = pd.concat(named, ignore_index=True)

@@ -94,11 +94,12 @@ class RigBaseline:
         torque, speed, advance, bit = (
             _positive(readings[name]) / (self.typical[name] or np.nan) for name in _ENERGY
         )
+        variances = (readings[name] / spread[name] for name in made.VARIANCES.values())
         return {
             "relative_specific_energy": torque / advance * np.nan_to_num(speed, nan=1.0)
             / np.nan_to_num(bit, nan=1.0) ** 2,
             "hardness_index": -rate,
-            "fracturing_index": _mean_of(*(readings[v] / spread[v] for v in made.VARIANCES.values())),
+            "fracturing_index": _mean_of(*variances),
             "water_index": _mean_of(pressure, -flow),
         }  # fmt: skip
 
@@ -133,7 +134,7 @@ class DrillIndices:
         if np.isnan(readings[made.RATE]).all():
             return None
         hole = frame.groupby(ids, dropna=False).ngroup() if ids else np.arange(len(frame))
-        baselines = {}
+        baselines: dict[str, RigBaseline] = {}
         for labels in _rigs(frame[needs]):
             for label in labels.unique():
                 rows = (labels == label).to_numpy()

@@ -76,7 +76,7 @@ def _nearest_samples(
 
     codes, sites = pd.factorize(site_of_hole)
     for code, rows in sound.groupby(codes[sound["_hole"]]).indices.items():
-        site, rows = sites[code], rows[drilled_placed[rows]]
+        site, rows = sites[code], rows[np.take(drilled_placed, rows)]
         asking = np.flatnonzero(placed & (cores["site"].isin([site, ""]) | (site == "")))
         if len(rows) and len(asking):
             tree = KDTree(drilled[rows], leafsize=64, balanced_tree=False, compact_nodes=False)

@@ -11,7 +11,7 @@ from rockcore.errors import BadInput
 from rockcore.packing import stored
 
 UNSEEN = -1.0
-_EPOCH = pd.Timestamp(0)
+_EPOCH = pd.Timestamp(0, unit="s")
 
 
 @stored

@@ -85,7 +85,7 @@ class GaussianProcessRegressor(Family):
 def negative_log_likelihood(
     logs: Floats, x: Floats, y: Floats, shape: str, parts: list[Floats]
 ) -> tuple[float, Floats]:
-    """And its gradient, in logs of the inverse lengths and of the signal, noise and parts' variances.
+    """And its gradient, in logs of the inverse lengths, the signal, the noise and parts' scales.
 
     `parts` are further covariance matrices, each known but for its scale.
     """

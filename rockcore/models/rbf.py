@@ -73,7 +73,8 @@ def _fit(job: Job) -> Fit:
     design = kernel_matrix(job.x * inverse_lengths, centres, "gaussian")
     heights, level = design.mean(axis=0), job.y.mean()
     design = np.vstack([design - heights, np.sqrt(penalty) * np.eye(len(chosen))])
-    weights = np.linalg.lstsq(design, np.append(job.y - level, np.zeros(len(chosen))))[0]
+    padded = np.append(job.y - level, np.zeros(len(chosen)))
+    weights = np.linalg.lstsq(design, padded)[0].astype(np.float64)
     network = Kernel(
         centres, inverse_lengths, weights, float(level - heights @ weights), "gaussian"
     )

@@ -15,7 +15,7 @@ _ROW_BITS = 2**16 - 1
 
 @njit(cache=True, nogil=True, inline="always")
 def _largest(values: Floats) -> int:
-    """Where the largest is, if any is positive. The row rides in the last bits, so this vectorises."""
+    """Where the largest is, if any is positive. With the row in its last bits, this vectorises."""
     bits, best = values.view(np.int64), 0
     for row in range(len(bits)):
         best = max(best, (bits[row] & ~_ROW_BITS) | row)
@@ -35,7 +35,7 @@ def solve_dual(
     # Added to a residual, these give the gain of raising a weight and the cost of lowering it.
     rise = np.where(caps > 0, -epsilon, -_NEVER)
     fall = np.where(caps > 0, epsilon, _NEVER)
-    up = np.argmax(residuals + rise)
+    up = int(np.argmax(residuals + rise))
     for _ in range(most_steps):
         # The partner that promises most by the second-order rule of Fan, Chen and Lin (2005).
         gain, own, is_open = residuals[up] + rise[up], kernel[up], 0

@@ -210,7 +210,7 @@ def _same(text: str, rows: int) -> pd.Series:
 
 def _reject(table: Table, original: pd.DataFrame, kind: str, name: str) -> None:
     """Set aside the rows that lack their key or cannot be true."""
-    rows, reasons = table.rows, {}
+    rows, reasons = table.rows, dict[np.intp, str]()
     # A log's impossible readings stay, for the cleaning to flag.
     for column, (low, high) in PHYSICAL_LIMITS.items() if kind != "samples" else ():
         if column in rows and column in schema.COLUMNS[kind]:

@@ -109,7 +109,7 @@ def _log(measurement: xml.Element, hole: dict[str, Any], found: Contents) -> Log
     places = np.array(kept, dtype=int)
     lost = np.isnan(values[:, logs.place_of(channels, logs.DEPTH)])
     read.rejected += [(place, "no depth", numbered[place][1]) for place in places[lost]]
-    found.rejected += [(numbered[place][0], *why) for place, *why in sorted(read.rejected)]
+    found.rejected += [(numbered[at][0], why, text) for at, why, text in sorted(read.rejected)]
     values, places = values[~lost], places[~lost]
     values = np.column_stack([values, _times(measurement, len(numbered), found)[places]])
     channels, events = (*channels, Channel(logs.TIME)), {}

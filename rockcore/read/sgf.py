@@ -86,7 +86,8 @@ def _log(opened: int, header: dict[str, str], rows: Numbered, found: Contents) -
     channels = logs.name_channels(
         [(f"sgf {code}", _CODES.get(code, ("", ""))[1]) for code in codes], _KNOWN
     )
-    values, lines, events = [], [], {}
+    lines: list[int] = []
+    values, events = [], {}
     for (line, row), sample in zip(rows, samples, strict=True):
         try:
             values.append(logs.read_row([sample.get(code, "") for code in codes], channels))

@@ -89,7 +89,8 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
     1    B        NaN      4
     """
     parts: dict[str, _Parts] = {}
-    lines, notes, mark = [], [], None
+    lines: list[np.ndarray] = []
+    notes, mark = [], None
     misfits: list[Aside] = []
     aside: list[Aside] = []
     for grid in read_grids(name, io.BytesIO(content), sheet):
@@ -116,7 +117,11 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
         each = parts.pop(heading)  # so that a large file is never held twice
         if not (heading.startswith(UNNAMED) and each.is_empty()):
             columns[heading] = each.finish(table)
-    if len(columns) == 1 and grid.format == "csv" and isinstance(*columns.values(), pd.Series):
+    if (
+        len(columns) == 1
+        and grid.format == "csv"
+        and isinstance(next(iter(columns.values())), pd.Series)
+    ):
         raise BadInput(
             f"{name} is not a table: it has one column, of text. "
             "Separate columns with commas, semicolons or tabs."

@@ -2,13 +2,14 @@
 
 import math
 import re
+from typing import TypeAlias
 
 from lxml import etree
 
 from rockcore.errors import BadInput
 from rockcore.read import logs
 
-Element = etree._Element
+Element: TypeAlias = etree._Element
 
 _PARSER = etree.XMLParser(
     resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True

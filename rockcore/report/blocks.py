@@ -199,7 +199,7 @@ def heatmap(
     is_half = is_half and count <= 8
     if count <= (8 if is_half else 18):
         trace |= {"texttemplate": "%{z:.2f}", "textfont": {"size": 10}}
-    ticks = {"tickvals": places, "ticktext": names, "showgrid": False}
+    ticks: dict[str, Any] = {"tickvals": places, "ticktext": names, "showgrid": False}
     layout = {"xaxis": axis(**ticks, tickangle=-40), "yaxis": axis(**ticks, autorange="reversed")}
     return Figure(
         title, how_to_read, [trace], layout, 380 if is_half else min(200 + 26 * count, 760), is_half

@@ -22,7 +22,8 @@ def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figur
         ),
         Table(
             "Scalers compared",
-            "DF's channels after each kind of scaling; a far maximum is an outlier that it leaves large.",
+            "DF's channels after each kind of scaling; "
+            "a far maximum is an outlier that it leaves large.",
             tables["scalers"].round(10),
             is_half=True,
         ),
@@ -59,7 +60,8 @@ def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figur
             ),
             Table(
                 "Scores by dataset",
-                "Compare accuracy with that of the mean: a steady target makes any model look good.",
+                "Compare accuracy with that of the mean: "
+                "a steady target makes any model look good.",
                 shown.rename(columns=METRIC_NAMES).rename(columns=_spaced),
             ),
             Table(

@@ -86,7 +86,7 @@ def _every_few(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
 
 def _traces(name: str, samples: pd.DataFrame) -> Figure | None:
     rows, note = _every_few(samples)
-    flagged, panels = rows["flag"].astype("str") != "", []
+    flagged, panels = rows["flag"].astype("str") != "", list[Panel]()
     for channel in [each for each in made.KNOWN_CHANNELS if numbers(rows, each).notna().any()]:
         traces = [
             line(rows[channel], rows["depth_m"], width=1.2),
@@ -132,7 +132,7 @@ def _marks(rows: pd.DataFrame, along: str, name: str, is_upright: bool, **marker
 def _along_holes(
     placed: pd.DataFrame, cores: pd.DataFrame, target: str, interval: str
 ) -> Figure | None:
-    panels, note = [], ""
+    panels, note = list[Panel](), ""
     for name, rows in _chosen_holes(
         placed[numbers(placed, "depth_m").notna()], cores, _HOLES_SHOWN
     ):

@@ -64,12 +64,14 @@ def models_section(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame
     blocks = [
         Table(
             "Leaderboard",
-            f"Means over {summary['repeats']} repeats, on rows that each model had not seen; the blend is the model that is published.",
+            f"Means over {summary['repeats']} repeats, on rows that each model had not seen; "
+            "the blend is the model that is published.",
             leaderboard,
         ),
         Table(
             "Scores by kind of split",
-            "Where the row-wise score is the better one, it flatters: it lets a model recognise the hole.",
+            "Where the row-wise score is the better one, it flatters: "
+            "it lets a model recognise the hole.",
             protocols,
         ),
         *(_boxplots(tables["scores"], families, name, headings[name]) for name in ("rmse", "r2")),
@@ -212,7 +214,8 @@ def _ranks(board: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
         "error_x": {"type": "constant", "value": critical / 2, "color": GREY}
     }
     how = (
-        f"Families whose bars overlap rank alike (Nemenyi's test); Friedman's statistic is {figure(friedman['statistic'])}, "
+        "Families whose bars overlap rank alike (Nemenyi's test); "
+        f"Friedman's statistic is {figure(friedman['statistic'])}, "
         f"p = {figure(friedman['p'], 2)}, Kendall's W = {figure(friedman['kendall_w'], 2)}."
     )
     return ranked(
@@ -233,12 +236,14 @@ def _tests(pairs: pd.DataFrame, families: list[str]) -> list[Figure | Table]:
     return [
         p_values(
             "Corrected t-test",
-            "Blue pairs differ (p < 0.05). This test allows for repeats sharing rows, so trust it most.",
+            "Blue pairs differ (p < 0.05). This test allows for repeats sharing rows, "
+            "so trust it most.",
             "corrected_p",
         ),
         p_values(
             "Wilcoxon test",
-            "Blue pairs differ (p < 0.05, adjusted by Benjamini-Hochberg). This test overstates certainty.",
+            "Blue pairs differ (p < 0.05, adjusted by Benjamini-Hochberg). "
+            "This test overstates certainty.",
             "wilcoxon_adjusted_p",
         ),
         Table(

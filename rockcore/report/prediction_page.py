@@ -47,7 +47,8 @@ def prediction_page(
             (
                 "Mean prediction",
                 f"{figure(rows['predicted'].mean(), 3)} {unit}",
-                f"from {figure(rows['predicted'].min(), 3)} to {figure(rows['predicted'].max(), 3)}",
+                f"from {figure(rows['predicted'].min(), 3)} to "
+                f"{figure(rows['predicted'].max(), 3)}",
             ),
             (
                 f"Mean {confidence:.0%} interval",

@@ -47,10 +47,14 @@ def run_page(name: str, versions: Sequence[Event], run: Run) -> bytes:
     return render(
         f"{name}: predicting {label(target)}",
         sections,
-        lead=f"From {summary['rows']:,} {'simulated ' * summary['simulated']}rows of {listed(summary['campaigns'], 4)}, "
-        f"in {summary['groups']:,} groups by {summary['grouped_by']}. Every score is for groups that the model had not seen.",
+        lead=f"From {summary['rows']:,} {'simulated ' * summary['simulated']}rows of "
+        f"{listed(summary['campaigns'], 4)}, grouped by {summary['grouped_by']} "
+        f"({summary['groups']:,} groups). Every score is for groups that the model had not seen.",
         published=version["published"],
-        verdict=f"Version {version['version']} was {'published' if version['published'] else 'not published'}.",
+        verdict=(
+            f"Version {version['version']} was "
+            f"{'published' if version['published'] else 'not published'}."
+        ),
         reason=version["reason"],
         facts=_facts(summary),
         matter=_matter(tables["importance"]),
@@ -60,7 +64,10 @@ def run_page(name: str, versions: Sequence[Event], run: Run) -> bytes:
             *_drift(version["field"]),
             NEW_SITE,
         ],
-        footer=f"Made on {version['time'][:10]} by run {run.name}, with seed {summary['study']['seed']} and {libraries}.",
+        footer=(
+            f"Made on {version['time'][:10]} by run {run.name}, "
+            f"with seed {summary['study']['seed']} and {libraries}."
+        ),
     )
 
 

@@ -46,7 +46,8 @@ def sensitivity_section(
         ),
         _with_spread(
             "Permutation importance",
-            "How much the held-out error grows without the input; orange bars are collinear inputs taken together.",
+            "How much the held-out error grows without the input; "
+            "orange bars are collinear inputs taken together.",
             probed,
             "rmse_rise",
             in_unit("rise in RMSE", target),
@@ -152,7 +153,10 @@ def _beeswarm(shapley: pd.DataFrame, names: list[str], levels: list[str], target
             autorange="reversed",
         ),
     }
-    how = "Each point is a row: yellow to the right means that high values raise the prediction; grey is text or a gap."
+    how = (
+        "Each point is a row: yellow to the right means that high values raise the prediction; "
+        "grey is text or a gap."
+    )
     return Figure(
         "Shapley values",
         how,

@@ -25,7 +25,7 @@ def forecast(store: Store, campaign: str) -> dict[str, int]:
     """Add to `predictions` the campaign's logs that are not scored yet. Gives the rows by study."""
     catalog = Catalog(store)
     since, through, tables = catalog.campaign(campaign).forecast_at, catalog.length, Tables(catalog)
-    frames = {}
+    frames: dict[str, pd.DataFrame] = {}
     for name in study_names(store):
         history = History(store, name)
         if history.champion and history.version()["table"] in schema.BUILT_IN:

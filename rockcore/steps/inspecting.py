@@ -79,7 +79,10 @@ class Inspection:
             kind = {"f": "number", "i": "number", "M": "date"}.get(column.dtype.kind, "text")
             filled = column.dropna() if kind != "text" else column[column.fillna("") != ""]
             if kind == "number":
-                values = f"{figure(filled.min())} to {figure(filled.max())}, mean {figure(filled.mean(), 5)}"
+                values = (
+                    f"{figure(filled.min())} to {figure(filled.max())}, "
+                    f"mean {figure(filled.mean(), 5)}"
+                )
             elif kind == "date":
                 values = f"{filled.min()} to {filled.max()}"
             else:

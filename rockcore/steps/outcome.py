@@ -28,7 +28,10 @@ def outcome(
         standing = (
             f"The champion is still version {history.champion}." if history.champion else reason
         )
-        reason = f"Nothing {'else ' * bool(held)}has changed since version {version['version']}. {standing}"
+        reason = (
+            f"Nothing {'else ' * bool(held)}has changed since version "
+            f"{version['version']}. {standing}"
+        )
     return {
         "study": name,
         "run": version["run"],

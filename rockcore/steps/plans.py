@@ -26,7 +26,8 @@ class Dataset:
     def snapshot(self) -> Snapshot:
         if self.code != code_key():
             raise RockcoreError(
-                "A worker has other releases of rockcore or its libraries than the flow has. Install the same on all."
+                "A worker has other releases of rockcore or its libraries than the flow has. "
+                "Install the same on all."
             )
         return _cached_snapshot(self.store.url, self.name)
 

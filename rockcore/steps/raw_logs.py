@@ -26,7 +26,8 @@ def predict_raw(
     rows = build(table, read.records, window=champion.window)
     if rows.filter(champion.inputs).isna().all(axis=None):
         raise BadInput(
-            f"These files give no row of table {table!r} with any input of study {champion.study!r}, "
+            f"These files give no row of table {table!r} with any input of study "
+            f"{champion.study!r}, "
             f"such as {champion.inputs[0]!r}. `rockcore inspect` shows what they hold."
         )
     assessed = champion.assess_table(rows, confidence)

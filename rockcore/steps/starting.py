@@ -48,7 +48,8 @@ def rehearse(store: Store, study: Study, delivery: Delivery | None) -> None:
                 name = arrival.campaign.name
                 if name in campaigns and campaigns[name].withdrawn:
                     raise BadInput(
-                        f"Campaign {name!r} is withdrawn. Restore it, or name another with --campaign."
+                        f"Campaign {name!r} is withdrawn. Restore it, "
+                        "or name another with --campaign."
                     )
                 arrival.batches[:] = [replace(batch, known={}) for batch in arrival.batches]
             store = Store(scratch)

@@ -40,7 +40,7 @@ class Ledger:
             )
 
     def _loose_events(self, page: int) -> list[Event]:
-        present, keys = set(self.store.names(f"{self.folder}/{page:05d}")), []
+        present, keys = set(self.store.names(f"{self.folder}/{page:05d}")), list[str]()
         # A listing made during commits may have holes; what follows one waits for the next look.
         while (key := self._key(len(self.events) + len(keys) + 1)).rpartition("/")[2] in present:
             keys.append(key)

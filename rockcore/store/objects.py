@@ -58,7 +58,8 @@ class Store:
             ) from None
         except (PermissionError, NoCredentialsError):
             raise BadInput(
-                f"Access to {self.url} is denied. Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
+                f"Access to {self.url} is denied. "
+                "Check AWS_ACCESS_KEY_ID and AWS_SECRET_ACCESS_KEY."
             ) from None
         except (BotoCoreError, OSError) as error:
             raise RockcoreError(f"The store {self.url} does not answer: {error}") from None

@@ -72,7 +72,7 @@ def mapping_of(catalog: Catalog, campaign: Campaign) -> Mapping:
     if campaign.mapping or not (state and state.mapping):
         return campaign.mapping or Mapping()
     rules = {pattern: Rule(**rule) for pattern, rule in state.mapping["files"].items()}
-    return Mapping(**state.mapping | {"files": rules})
+    return replace(Mapping(**state.mapping), files=rules)
 
 
 def plan_batches(
@@ -94,7 +94,8 @@ def plan_batches(
         before = [each for each in known[source.name] if each.format in TABLE_FORMATS]
         if table or sheet or (before and mapping.for_file(source.name).table):
             before = []
-        for ask in dict.fromkeys([(each.table, each.sheet) for each in before] or [(table, sheet)]):
+        asks: list[tuple[str | None, str | None]] = [(each.table, each.sheet) for each in before]
+        for ask in dict.fromkeys(asks or [(table, sheet)]):
             asked[ask].append(source)
     joinable = catalog.plain_tables() if join_alike else {}
     return [
@@ -187,7 +188,7 @@ def _parts(
             ),
             owners,
         )
-    alike = defaultdict(list)
+    alike: dict[tuple[Any, ...], list[tuple[LandedFile, pd.DataFrame]]] = defaultdict(list)
     for file in (each for each in files if each.is_plain):
         rows = reading.plain[file.name]
         own = rows[own_columns(rows)]

@@ -71,7 +71,8 @@ def take_snapshot(rows: pd.DataFrame, study: Study, notes: list[str]) -> Snapsho
         )
     if rows[target].nunique() == 1:
         raise BadInput(
-            f"The target {target!r} is constant, {rows[target][0]} in every row: there is nothing to predict."
+            f"The target {target!r} is constant, {rows[target][0]} in every row: "
+            "there is nothing to predict."
         )
 
     inputs, left = _choose_inputs(rows, study)

@@ -18,7 +18,7 @@ _MOST_STUDY_BYTES = 2**20
 
 
 class RateFactor(BaseModel):
-    """The baseline of static strength times a rate factor. Each field is a column, or part of one."""
+    """Static strength times a rate factor. Each field is a column, or part of one."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 

@@ -33,7 +33,7 @@ _LEAST_FILLED = 0.8
 def words(name: str) -> list[str]:
     """`HoleID`, `hole_id`, `holeid` and `Hole-ID 2` all give hole, id."""
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    found = []
+    found: list[str] = []
     for word in re.findall(r"[^\W\d_]+", spaced):
         glued = re.fullmatch(r"(.{2,}?)(id|no|nr|number|name)", word)
         found += glued.groups() if glued and glued[1] in _ID_WORDS else [word]

@@ -2,6 +2,7 @@
 
 import io
 import signal
+from itertools import pairwise
 
 import httpx
 import pandas as pd
@@ -135,7 +136,7 @@ def test_the_inbox_retrains_holds_and_tells(served):
         for each in served.find("flow_runs", flow_runs={"tags": {"all_": ["training"]}})
         if each["start_time"]
     )
-    assert all(earlier[1] <= later[0] for earlier, later in zip(runs, runs[1:], strict=False))
+    assert all(earlier[1] <= later[0] for earlier, later in pairwise(runs))
 
 
 def test_an_operator_rolls_back_and_predicts_but_cannot_leave_the_store(served):

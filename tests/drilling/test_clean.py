@@ -148,3 +148,9 @@ def test_a_real_rate_in_the_wrong_unit_leaves_nothing_sound(shared_data):
 )
 def test_most_of_a_real_log_is_sound(shared_data, name):
     assert (real(shared_data, name)["flag"] == "").mean() > 0.7
+
+
+def test_a_clock_that_was_never_set_flags_the_same_samples():
+    samples = log(first_m=0.1)
+    unset = samples["time"].astype("datetime64[us]") - pd.DateOffset(years=1998)
+    assert flagged(samples.assign(time=unset)) == flagged(samples)

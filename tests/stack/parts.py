@@ -83,8 +83,8 @@ def seaweed(folder, env):
     }
     options = {
         "dir": data, "ip": "127.0.0.1", "ip.bind": "127.0.0.1", "master.peers": "none",
-        "master.telemetry": "false", "master.volumeSizeLimitMB": 256, "volume.max": 50, "s3": "true",
-        "s3.port.iceberg": 0, **ports,
+        "master.telemetry": "false", "master.volumeSizeLimitMB": 256, "volume.max": 50,
+        "s3": "true", "s3.port.iceberg": 0, **ports,
     }  # fmt: skip
     part = Part(
         folder / "s3.log",

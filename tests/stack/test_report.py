@@ -28,7 +28,8 @@ def opened(browser, path):
     page.wait_for_selector("body[data-drawn]")
     marks = ".point, .js-line, .box, .hm image"
     empty = page.evaluate(
-        f"[...document.querySelectorAll('.plot')].filter(p => !p.querySelector('{marks}')).map(p => p.parentNode.innerText)"
+        f"[...document.querySelectorAll('.plot')].filter(p => !p.querySelector('{marks}')).map(p "
+        "=> p.parentNode.innerText)"
     )
     assert (faults, empty) == ([], [])
     assert Path(path).stat().st_size < 10e6

@@ -1,6 +1,6 @@
 """What the Adam-trained families share: their training settings, and the way to a stack."""
 
-from collections.abc import Hashable, Mapping, Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from numbers import Integral, Real
 from typing import Any
@@ -64,7 +64,7 @@ class AdamFamily(Family):
         for job in jobs:
             _check(job.settings)
 
-        def shape(course: Course) -> Hashable:
+        def shape(course: Course) -> tuple[Any, ...]:
             batches = len(course.rows), course.steps, whole_vectors(course.batch_rows)
             return cls.architecture(course.settings), course.settings["dropout"], batches
 

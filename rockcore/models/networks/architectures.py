@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass
 from itertools import pairwise
+from typing import Any
 
 import numpy as np
 import torch
@@ -20,7 +21,7 @@ class Perceptron:
     sizes: tuple[int, ...]
 
     def draw(self, inputs: int, rng: np.random.Generator) -> dict[str, Floats]:
-        weights = {}
+        weights: dict[str, Any] = {}
         for layer, (before, after) in enumerate(pairwise((inputs, *self.sizes, 1))):
             weights |= draw_dense(str(layer), before, after, rng)
         return weights

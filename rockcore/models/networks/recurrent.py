@@ -60,6 +60,7 @@ class _Sweep(torch.autograd.Function):
             state = (squashed - half).mul_(show)
             steps.append((seen, gates, admit, keep, news, show, before, squashed))
         context.weights, context.steps = weights, steps
+        assert state is not None
         return state
 
     @staticmethod

@@ -18,8 +18,9 @@ def test_the_jacobian_matches_differences():
     networks = TanhNetworks.on(Rows.of([Job(x, x[:, 0], each, each, {}, 0)]), 4)
     weights = nguyen_widrow(x, 4, rng)
     residuals, jacobian = networks.linearise(batch(weights))
-    assert jacobian[0, :, :11].T == pytest.approx(
-        approx_fprime(weights, lambda w: to_dense(w, 4).predict(x)), abs=1e-5
+    assert (
+        pytest.approx(approx_fprime(weights, lambda w: to_dense(w, 4).predict(x)), abs=1e-5)
+        == jacobian[0, :, :11].T
     )
     assert networks.descent(batch(weights))[1] == pytest.approx(np.matvec(jacobian, residuals))
 

@@ -1,0 +1,65 @@
+"""The docs' examples run, and what they name exists."""
+
+import re
+import shlex
+from pathlib import Path
+
+import pytest
+from typer.main import get_command
+
+from rockcore.cli import app
+from rockcore.read.mapping import Mapping
+from rockcore.study.definition import compose
+
+ROOT = Path(__file__).resolve().parents[1]
+PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
+
+
+def blocks(page, kinds):
+    return re.findall(rf"```({kinds})\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
+
+
+def test_the_tutorial_runs(rockcore):
+    names = {}
+    for kind, text in blocks("tutorial.md", "sh|python"):
+        if kind == "python":
+            exec(text, names)
+        for line in text.splitlines() if kind == "sh" else []:
+            rockcore(line.removeprefix("rockcore "))
+    assert len(rockcore("models charge --json").json["versions"]) == 2
+    assert rockcore("export predictions").rows["measured"].count() == 24
+
+
+def test_the_demo_says_that_it_is_simulated(rockcore):
+    said = rockcore("demo").out
+    assert all(
+        words in said
+        for words in ("These cores are simulated", "is the new champion", "predicted,lower,upper")
+    )
+
+
+def test_the_python_example_and_the_example_files(tmp_path):
+    exec(blocks("commands.md", "python")[0][1], names := {})
+    assert names["model"].weights_
+    (tmp_path / "charge.toml").write_text(blocks("commands.md", "toml")[0][1])
+    assert compose(tmp_path / "charge.toml", None, {})[0].name == "charge"
+    assert (
+        Mapping.parse("rockcore.toml", blocks("files.md", "toml")[0][1].encode())
+        .for_file("blasts 1.xlsx")
+        .table
+        == "rounds"
+    )
+
+
+@pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
+def test_every_command_parses_and_every_link_leads_somewhere(page):
+    text, commands = page.read_text(), get_command(app).commands
+    for line in re.findall(r"^rockcore (?!predicts|is )(.*)", text, re.MULTILINE):
+        name, *arguments = shlex.split(line, comments=True)
+        commands[name].make_context(name, arguments)
+    for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", text):
+        assert (page.parent / target).exists()
+        assert (
+            not anchor
+            or f"# {anchor.replace('-', ' ')}\n" in (page.parent / target).read_text().lower()
+        )

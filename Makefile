@@ -23,7 +23,7 @@ lint: install
 	$(BIN)/lint-imports
 
 test: lint
-	$(BIN)/pytest -q -n 3 --dist loadfile --ignore tests/stack
+	$(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder --ignore tests/stack
 
 test-stack: install
 	infra/install-stack $(STACK)

@@ -1,12 +1,14 @@
 """The three lab presets, against the same protocol in plain scikit-learn, torch and Optuna.
 
-Usage: python -m benchmarks.presets
+Usage: python -m benchmarks.presets [--blast-mwd]
 
 rockcore is timed whole: 30 repeats, Prefect, the final model and the report. The plain protocol
 only searches and scores the families. It is timed on the first five of the same splits, and
 credited with six times that, spread perfectly over the cores. Both errors are on those five.
+`--blast-mwd` times that preset alone, on a simulated tunnel of study C's size.
 """
 
+import sys
 import tempfile
 from collections.abc import Callable
 from pathlib import Path
@@ -31,6 +33,7 @@ from rockcore.learn.search import make_sampler
 from rockcore.learn.splits import Split
 from rockcore.models import find_family
 from rockcore.simulate import lab
+from rockcore.simulate.tunnel import write_campaign
 from rockcore.steps.pool import worker_count
 from rockcore.store.objects import Store
 from rockcore.store.runs import Run
@@ -153,10 +156,21 @@ def compare(preset: str, table: pd.DataFrame, folder: Path) -> dict[str, object]
         "RMSE": float(np.mean(blend["rmse_by_repeat"][:5])),
         "plain RMSE": float(np.mean(errors)),
         "times as fast": plain_s / cost.wall_s,
+        "in CPU time, without Prefect's": 6 * seconds / (cost.cpu_s - cost.orchestration_cpu_s),
     }
+
+
+def blast_mwd(folder: Path) -> dict[str, object]:
+    write_campaign(folder / "tunnel", 1, 163, holes_per_round=39, log_format="boomer")
+    cost = rockcore("train", "tunnel", "--preset", "blast-mwd", "--name", "c", cwd=folder)
+    print(cost.out, rockcore("export", "datasets", "--study", "c", cwd=folder).out)
+    return {"preset": "blast-mwd", "minutes": cost.wall_s / 60, "MiB": cost.memory_mib}
 
 
 if __name__ == "__main__":
     optuna.logging.set_verbosity(optuna.logging.WARNING)
     with tempfile.TemporaryDirectory() as scratch:
-        print_table(compare(preset, table, Path(scratch)) for preset, table in TABLES.items())
+        if "--blast-mwd" in sys.argv:
+            print_table([blast_mwd(Path(scratch))])
+        else:
+            print_table(compare(preset, table, Path(scratch)) for preset, table in TABLES.items())

@@ -58,6 +58,18 @@ def is_running(process):
         return False
 
 
+class _Patient(httpx.HTTPTransport):
+    """Prefect answers 503 while SQLite is locked, and its own clients then ask again."""
+
+    def handle_request(self, request):
+        for _ in range(20):
+            if (response := super().handle_request(request)).status_code != 503:
+                break
+            response.read()
+            time.sleep(0.5)
+        return response
+
+
 class Served:
     """`rockcore serve`, and clients of its two APIs."""
 
@@ -68,7 +80,9 @@ class Served:
         assert "Prefect API" in told, log.read_text()
         self.ui = told["Prefect UI"].strip()
         options = {"auth": ("rockcore", password) if password else None, "timeout": 60}
-        self.api = httpx.Client(base_url=told["Prefect API"].strip(), **options)
+        self.api = httpx.Client(
+            base_url=told["Prefect API"].strip(), transport=_Patient(), **options
+        )
         self.service = httpx.Client(
             base_url=told["HTTP service"].strip().removesuffix("/docs"), **options
         )

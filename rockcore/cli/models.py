@@ -1,5 +1,6 @@
 """Commands about versions and champions. None starts Prefect."""
 
+import os
 import sys
 from pathlib import Path
 from typing import Annotated
@@ -160,5 +161,5 @@ def report(
     if out or not place.is_local:
         path.write_bytes(place.get(key))
     say([str(path)])
-    if not out and sys.stdout.isatty():
+    if not out and (sys.stdout.isatty() or "BROWSER" in os.environ):
         webbrowser.open(path.resolve().as_uri())

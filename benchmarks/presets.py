@@ -1,6 +1,6 @@
 """The three lab presets, against the same protocol in plain scikit-learn, torch and Optuna.
 
-Usage: python -m benchmarks.presets [--blast-mwd]
+Usage: python -m benchmarks.presets [PRESET... | --blast-mwd]
 
 rockcore is timed whole: 30 repeats, Prefect, the final model and the report. The plain protocol
 only searches and scores the families. It is timed on the first five of the same splits, and
@@ -21,13 +21,13 @@ from sklearn.base import BaseEstimator
 from sklearn.ensemble import RandomForestRegressor
 from sklearn.linear_model import RidgeCV
 from sklearn.model_selection import GroupKFold, cross_val_predict
-from sklearn.preprocessing import MinMaxScaler, StandardScaler
 from sklearn.svm import SVR
 
 from benchmarks.commands import rockcore
 from benchmarks.plain_shallow import PlainELM, PlainRBF, PlainTanh
 from benchmarks.plain_torch import MODULES, PlainNetwork
 from benchmarks.timing import cpu_seconds, print_table
+from rockcore.learn.encoder import Encoder
 from rockcore.learn.recipe import family_settings
 from rockcore.learn.search import make_sampler
 from rockcore.learn.splits import Split
@@ -106,11 +106,8 @@ def plain_errors(run: Run, study: Study) -> list[float]:
     x, y = snapshot.rows[snapshot.roles.inputs].to_numpy(float), snapshot.y
     for number in range(5):
         trained, held = snapshot.sides(Split("repeat", number), study.seed)
-        scaled = (
-            (MinMaxScaler() if study.scaler == "minmax" else StandardScaler())
-            .fit(x[trained])
-            .transform(x)
-        )
+        encoder = Encoder.fit(x[trained], [False] * x.shape[1], study.scaler, study.straighten)
+        scaled = encoder.encode(x)
         level, spread = y[trained].mean(), y[trained].std()
         found = [
             searched(
@@ -173,4 +170,8 @@ if __name__ == "__main__":
         if "--blast-mwd" in sys.argv:
             print_table([blast_mwd(Path(scratch))])
         else:
-            print_table(compare(preset, table, Path(scratch)) for preset, table in TABLES.items())
+            print_table(
+                compare(preset, table, Path(scratch))
+                for preset, table in TABLES.items()
+                if preset in (sys.argv[1:] or TABLES)
+            )

@@ -7,6 +7,7 @@ from typing import Any
 from uuid import UUID
 
 from prefect import Flow, get_client
+from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.actions import WorkPoolCreate
 from prefect.client.schemas.objects import StateType
 from prefect.events import DeploymentEventTrigger
@@ -84,11 +85,11 @@ def register(site: Site, may_replace: bool) -> dict[str, UUID]:
                 path_params={"id": found.json()["id"]},
                 json={"concurrency_limit": limit},
             )
-    _mark_dead_runs(site)
+        _mark_dead_runs(client, site)
     return deployments
 
 
-def _refuse_if_taken(client: Any, site: Site) -> None:
+def _refuse_if_taken(client: SyncPrefectClient, site: Site) -> None:
     try:
         served = client.read_deployment_by_name(f"train/{site.called('train')}").job_variables[
             "env"
@@ -138,7 +139,7 @@ def _nightly(cron: str) -> Schedule:
         ) from None
 
 
-def _mark_dead_runs(site: Site) -> None:
+def _mark_dead_runs(client: SyncPrefectClient, site: Site) -> None:
     """A run whose worker died says nothing more, so three missed heartbeats mark it Crashed."""
     name = site.called("rockcore-mark-dead-runs")
     trigger = EventTrigger(
@@ -159,6 +160,5 @@ def _mark_dead_runs(site: Site) -> None:
     crash = ChangeFlowRunState(
         name="Crashed", force=True, state=StateType.CRASHED, message="Its heartbeats stopped."
     )
-    with get_client(sync_client=True) as client:
-        if not client.read_automations_by_name(name):
-            client.create_automation(AutomationCore(name=name, trigger=trigger, actions=[crash]))
+    if not client.read_automations_by_name(name):
+        client.create_automation(AutomationCore(name=name, trigger=trigger, actions=[crash]))

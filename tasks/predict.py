@@ -2,9 +2,9 @@
 
 import io
 import json
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from typing import Any
+
+import pandas as pd
 
 from rockcore.errors import BadInput
 from rockcore.steps.predicting import predict_paths, predict_table
@@ -12,7 +12,7 @@ from rockcore.store.champion import Champion
 from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.tasks.running import step_task
-from rockcore.write import write_table
+from rockcore.write import as_csv
 
 _ROWS_SHOWN = 100
 
@@ -38,9 +38,7 @@ def predict_to_store(
         parts = list(
             predict_table(champion, "rows", io.BytesIO(pasted.encode()), confidence, None, notes)
         )
-    with TemporaryDirectory() as folder:
-        write_table(parts, out := Path(folder, "predicted.csv"))
-        store.put(key, out.read_bytes())
+    store.put(key, as_csv(pd.concat(parts)).encode())
     return json.loads(
         parts[0][:_ROWS_SHOWN].to_json(orient="records", double_precision=4, date_format="iso")
     ), notes

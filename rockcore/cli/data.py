@@ -2,7 +2,7 @@
 
 from typing import Annotated
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from rockcore.cli.options import (
     AsJson,
@@ -14,7 +14,7 @@ from rockcore.cli.options import (
     Workers,
     open_store,
 )
-from rockcore.cli.showing import say, show_json, show_table, warn
+from rockcore.cli.showing import exit_if_refused, say, show_json, show_table, warn
 from rockcore.telling import counted, describe_landing
 
 Paths = Annotated[list[str], Argument(help="Files, folders or zips.")]
@@ -65,7 +65,7 @@ def inspect(
             say(["", f"{name}: {len(seen.rows(name)):,} rows"])
             show_table(seen.columns(name), left=2)
         say(["", *list(notes)[:_MOST_FILES_LISTED]] if notes else [])
-    _exit_if_refused([file.refused for file in seen.files if file.refused])
+    exit_if_refused([file.refused for file in seen.files if file.refused])
 
 
 def ingest(
@@ -100,13 +100,7 @@ def ingest(
     show_json(landings) if as_json else say(
         line for landed in landings for line in describe_landing(landed)
     )
-    _exit_if_refused([why for landed in landings for why in landed["refused"].values()])
-
-
-def _exit_if_refused(reasons: list[str]) -> None:
-    if reasons:
-        warn(f"Refused: {why}" for why in reasons)
-        raise Exit(2)
+    exit_if_refused([why for landed in landings for why in landed["refused"].values()])
 
 
 def campaigns(as_json: AsJson = False, store: Location = None) -> None:

@@ -5,6 +5,8 @@ import sys
 from collections.abc import Iterable, Mapping, Sequence
 from typing import Any
 
+from typer import Exit
+
 from rockcore import telling
 
 # A name from a file must not move the cursor or retitle the terminal.
@@ -19,6 +21,12 @@ def say(lines: Iterable[str]) -> None:
 def warn(lines: Iterable[str]) -> None:
     for line in lines:
         print(line.translate(_CONTROLS), file=sys.stderr)
+
+
+def exit_if_refused(reasons: list[str]) -> None:
+    if reasons:
+        warn(f"Refused: {why}" for why in reasons)
+        raise Exit(2)
 
 
 def show_json(value: Any) -> None:

@@ -3,10 +3,10 @@
 from pathlib import Path
 from typing import Annotated, Any
 
-from typer import Argument, Exit, Option
+from typer import Argument, Option
 
 from rockcore.cli.options import AsJson, CampaignName, Location, Sheet, Workers, open_store
-from rockcore.cli.showing import say, show_json, show_run, warn
+from rockcore.cli.showing import exit_if_refused, say, show_json, show_run, warn
 from rockcore.telling import describe_landing
 
 
@@ -83,12 +83,9 @@ def train(
         from rockcore.flows.train import train
 
         told = train(asked, delivery, place.url)
-    refused = [why for landed in told["ingested"] for why in landed["refused"].values()]
     warn(line for landed in told["ingested"] for line in describe_landing(landed))
     show_json(told) if as_json else show_run(told)
-    if refused:
-        warn(f"Refused: {why}" for why in refused)
-        raise Exit(2)
+    exit_if_refused([why for landed in told["ingested"] for why in landed["refused"].values()])
 
 
 def retrain(

@@ -28,7 +28,7 @@ FORMATS: dict[str, ModuleType] = {
     "ags": ags,
     "boomer": boomer,
 }
-_HEAD_BYTES = 4096
+HEAD_BYTES = 4096
 
 
 def read_files(
@@ -66,7 +66,7 @@ def read_files(
 
 def recognise(name: str, content: bytes) -> str:
     # Every format's marks are ASCII, which this leaves whole in any encoding.
-    head = content[:_HEAD_BYTES].translate(None, b"\0").decode("ascii", "ignore")
+    head = content[:HEAD_BYTES].translate(None, b"\0").decode("ascii", "ignore")
     for format_, reader in FORMATS.items():
         if reader.recognises(head):
             return format_

@@ -103,11 +103,6 @@ def _with_spread(
     )
 
 
-def _short(name: str, is_set: bool) -> str:
-    first, *others = name.split(" + ") if is_set else [name]
-    return label(first, 24, with_unit=False) + f" and {len(others)} more" * is_set
-
-
 def _beeswarm(shapley: pd.DataFrame, names: list[str], levels: list[str], target: str) -> Figure:
     rows = shapley[shapley["input"].isin(names)]
     place = rows["input"].map({name: at for at, name in enumerate(names)})

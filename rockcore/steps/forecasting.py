@@ -69,9 +69,7 @@ def _scored(history: History, tables: Tables, campaign: str, since: int) -> pd.D
     kept = np.ones(len(rows), np.bool_)
     if table == "rounds":
         kept &= rows.reindex(columns=["samples"])["samples"].notna()
-    for column, wanted in Definition.load(
-        history.store, history.latest("definition")
-    ).study.filter.items():
+    for column, wanted in Definition.current(history).study.filter.items():
         try:
             kept &= filtered(rows, column, wanted)[1]
         except BadInput:  # such as a rock type, which is recorded only after the blast

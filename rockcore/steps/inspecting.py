@@ -28,16 +28,9 @@ class Inspection:
         self._plain: dict[str, list[pd.DataFrame]] = defaultdict(list)
         self._asked = [table] if table in schema.DERIVED else []
         frames = defaultdict(list)
-        destination = (
-            "samples"
-            if table in schema.DATASETS
-            else None
-            if table in schema.BUILT_IN[4:]
-            else table
-        )
         for campaign in gather(paths):
             for files in batches(campaign.files):
-                reading = read_files(load(files), destination, campaign.mapping, sheet)
+                reading = read_files(load(files), _destination(table), campaign.mapping, sheet)
                 self.files += reading.files
                 for kind, rows in reading.records.items():
                     rows = flag_samples(rows) if kind == "samples" else rows
@@ -96,3 +89,10 @@ class Inspection:
                 }
             )
         return described
+
+
+def _destination(table: str | None) -> str | None:
+    """Datasets are made from samples. The other tables that are made take no files."""
+    if table in schema.DATASETS:
+        return "samples"
+    return None if table in schema.BUILT_IN and table not in schema.RECORDS else table

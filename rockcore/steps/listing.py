@@ -9,17 +9,18 @@ from rockcore.store.objects import Store
 
 def list_studies(store: Store) -> list[dict[str, Any]]:
     """The scores are the champion's, or else the latest version's."""
-    histories = (History(store, name) for name in study_names(store))
-    return [
-        {
-            "study": each.name,
-            **{key: each.shown()[key] for key in ("target", "table")},
-            "champion": each.champion,
-            "versions": len(each.versions),
-            **{key: each.shown()[key] for key in ("rows", "rmse", "r2")},
-        }
-        for each in histories
-    ]
+    return [_describe_study(History(store, name)) for name in study_names(store)]
+
+
+def _describe_study(history: History) -> dict[str, Any]:
+    shown = history.shown()
+    return {
+        "study": history.name,
+        **{key: shown[key] for key in ("target", "table")},
+        "champion": history.champion,
+        "versions": len(history.versions),
+        **{key: shown[key] for key in ("rows", "rmse", "r2")},
+    }
 
 
 def list_campaigns(store: Store) -> list[dict[str, Any]]:

@@ -68,15 +68,7 @@ def plan_run(store: Store, name: str, new_definition: str | None = None) -> Plan
     if not new_definition and data == history.versions[-1]["data"]:
         return plan
 
-    plan = replace(
-        plan,
-        data=data,
-        code=code_key(),
-        roles=snapshot.roles,
-        rows=len(snapshot.y),
-        groups=int(snapshot.groups.max()) + 1,
-        campaigns=_campaigns(snapshot, tables),
-    )
+    plan = replace(plan, data=data, code=code_key(), campaigns=_campaigns(snapshot, tables))
     _add_dataset(plan, study, snapshot)
     for table in (each for each in study.compare if each != study.table):
         other = study.model_copy(update={"table": table})

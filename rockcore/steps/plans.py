@@ -10,7 +10,7 @@ from rockcore.steps.code import code_key
 from rockcore.store.objects import Store
 from rockcore.store.runs import Run, load_snapshot
 from rockcore.study.definition import Study
-from rockcore.study.snapshot import Roles, Snapshot
+from rockcore.study.snapshot import Snapshot
 
 
 @dataclass(frozen=True)
@@ -101,9 +101,6 @@ class Plan:
     newly_held: list[str]
     data: str = ""
     code: str = ""
-    roles: Roles | None = None
-    rows: int = 0
-    groups: int = 0
     campaigns: list[str] = field(default_factory=list)
     is_done: bool = False
     datasets: list[Dataset] = field(default_factory=list)

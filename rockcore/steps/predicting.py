@@ -14,7 +14,6 @@ from rockcore.read.sources import SourceFile, gather, open_path
 from rockcore.store.champion import Champion, beside
 
 _TEXT_NEEDS = ("rig", "boom")
-_HEAD_BYTES = 4096
 
 
 def predict_paths(
@@ -63,10 +62,10 @@ def _present(wanted: list[str], name: str, file: BinaryIO, sheet: str | None) ->
 
 def _is_raw(champion: Champion, source: SourceFile, sheet: str | None) -> bool:
     """Whether it is a rig's or a lab's file, or a table of samples by depth."""
-    from rockcore.read.formats import recognise
+    from rockcore.read.formats import HEAD_BYTES, recognise
 
     with open_path(source.path) as file:
-        if recognise(source.name, file.read(_HEAD_BYTES)):
+        if recognise(source.name, file.read(HEAD_BYTES)):
             return True
         if champion.table == "cores" or not champion.table_for_logs:
             return False

@@ -16,9 +16,7 @@ def sources_key(catalog: Catalog, definition: Definition, history: History) -> s
 
 
 def families_of(store: Store, names: list[str]) -> list[str]:
-    studies = (
-        Definition.load(store, History(store, name).latest("definition")).study for name in names
-    )
+    studies = (Definition.current(History(store, name)).study for name in names)
     return sorted({family for study in studies for family in study.family_names()})
 
 
@@ -27,7 +25,7 @@ def changed_studies(store: Store, name: str | None = None) -> list[str]:
     catalog, changed = Catalog(store), []
     for each in [name] if name else study_names(store):
         history = History.of(store, each)
-        definition = Definition.load(store, history.latest("definition"))
+        definition = Definition.current(history)
         if sources_key(catalog, definition, history) != history.latest("sources"):
             changed.append(each)
     return changed

@@ -6,6 +6,7 @@ from functools import cached_property
 from rockcore.names import digest
 from rockcore.store.catalog import EVERYTHING, Scope
 from rockcore.store.encoding import to_json
+from rockcore.store.history import History
 from rockcore.store.ledger import FORMAT
 from rockcore.store.objects import Store
 from rockcore.study.definition import Study
@@ -35,3 +36,7 @@ class Definition:
     def load(cls, store: Store, key: str) -> "Definition":
         saved = store.get_json(key)
         return cls(Study(**saved["study"]), Scope(**saved["scope"]), saved["validation_sha256"])
+
+    @classmethod
+    def current(cls, history: History) -> "Definition":
+        return cls.load(history.store, history.latest("definition"))

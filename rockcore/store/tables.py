@@ -9,6 +9,7 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rockcore import schema
+from rockcore.drilling.joined import WHERE_FROM
 from rockcore.drilling.tables import SOURCES, build
 from rockcore.errors import unknown
 from rockcore.read.align import align_columns
@@ -19,7 +20,6 @@ from rockcore.study.plain_roles import names_an_id
 
 _PARTS_AT_ONCE = 64
 FORECAST = ["study", "version", "time", "table", "target"]
-_WHERE_FROM = [schema.CAMPAIGN, schema.FILE, schema.LINE]
 
 
 class Tables:
@@ -34,7 +34,7 @@ class Tables:
         if name in SOURCES:
             return build(name, self.records, window=window)
         if name == schema.REJECTED:
-            return self.records(name).reindex(columns=[*_WHERE_FROM, "reason", "text"])
+            return self.records(name).reindex(columns=[*WHERE_FROM, "reason", "text"])
         frames = read_parts(self.catalog, self.catalog.parts(name, self.scope), self.scope)
         if name == schema.PREDICTIONS:
             return (
@@ -115,10 +115,10 @@ def _stack_plain(frames: list[pd.DataFrame]) -> pd.DataFrame:
             frame[own_columns(frame)], list(columns), frame[schema.FILE][0], required=False
         )
         columns |= dict.fromkeys(own)
-        frames[at] = own.dropna(axis=1, how="all").join(frame[[*_WHERE_FROM, CONTENT]])
-    rows = _once(pd.concat(frames, ignore_index=True)).reindex(columns=[*columns, *_WHERE_FROM])
+        frames[at] = own.dropna(axis=1, how="all").join(frame[[*WHERE_FROM, CONTENT]])
+    rows = _once(pd.concat(frames, ignore_index=True)).reindex(columns=[*columns, *WHERE_FROM])
     mixed = {name: _one_type(rows[name]) for name in columns if rows[name].dtype == object}
-    ids = pd.util.hash_pandas_object(rows[_WHERE_FROM], index=False)
+    ids = pd.util.hash_pandas_object(rows[WHERE_FROM], index=False)
     return rows.assign(**mixed, **{schema.ROW_ID: ids})
 
 

@@ -16,7 +16,7 @@ _SETTINGS = {
     "PREFECT_SERVER_DATABASE_MIGRATE_ON_START": "false",
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "false",
     "PREFECT_SERVER_MEMOIZE_BLOCK_AUTO_REGISTRATION": "false",
-    # One write for many task states costs a fifth of a write for each.
+    # Task states are written in batches, not one by one.
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_BATCH_SIZE": "200",
     "PREFECT_SERVER_SERVICES_TASK_RUN_RECORDER_FLUSH_INTERVAL": "2",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
@@ -47,7 +47,7 @@ def main(kind: str, host: str, port: str) -> None:
     if database := os.environ.get("ROCKCORE_DATABASE_URL"):
         os.environ["PREFECT_SERVER_DATABASE_CONNECTION_URL"] = database
 
-    gc.disable()  # start-up makes no garbage, and looking for it takes a fifth of the time
+    gc.disable()  # start-up makes no garbage, so looking for it is wasted
     import uvicorn
     from prefect.server.api.server import create_app
 

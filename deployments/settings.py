@@ -17,7 +17,7 @@ TELEMETRY_OFF = {
 QUIET_CLIENT = {
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "CRITICAL",
     "PREFECT_LOGGING_HANDLERS_DEBUG_LEVEL": "CRITICAL",
-    # A task's state is recorded anyway, and a line of log for each would double its cost.
+    # A task's state is recorded anyway, so it needs no line of log as well.
     "PREFECT_LOGGING_LOGGERS_PREFECT_TASK_RUNS_LEVEL": "WARNING",
     "PREFECT_FLOWS_HEARTBEAT_FREQUENCY": str(HEARTBEAT_S),
     "PREFECT_CLIENT_SERVER_VERSION_CHECK_ENABLED": "false",

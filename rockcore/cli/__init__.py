@@ -25,7 +25,7 @@ for command in (
 
 
 def main() -> None:
-    # Importing makes millions of objects and no garbage, and a fifth of its time is spent looking.
+    # Importing makes many objects and no garbage, so look for it less often.
     gc.set_threshold(100_000, 20, 20)
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")

@@ -46,7 +46,9 @@ def cases(folder: Path) -> Iterator[tuple[str, Work, Work]]:
     )
     yield (
         "the same in parts, to predict",
-        lambda: sum(1 for _ in read_for_prediction("log.csv", out, schema.CHANNELS, ["hole"])),
+        lambda: sum(
+            1 for _ in read_for_prediction("log.csv", out.open("rb"), schema.CHANNELS, ["hole"])
+        ),
         lambda: sum(1 for _ in pd.read_csv(out, chunksize=65_536)),
     )
     yield (

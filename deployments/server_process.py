@@ -25,6 +25,8 @@ _SETTINGS = {
 }
 # Runs, tasks, logs and artifacts are kept. The feed of events would only repeat them.
 _EMBEDDED = {"PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false"}
+# Automations come with `serve`, and their services are slow to start.
+_NEVER_SERVED = {"PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false"}
 # Blocks hold the channels that automations notify on, so a server with a UI needs their types.
 _WITH_UI = {
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "true",
@@ -41,6 +43,8 @@ def main(kind: str, host: str, port: str) -> None:
         return
     print(listener.getsockname()[1], flush=True)
     os.environ.update(_SETTINGS | (_WITH_UI if kind == "serve" else _EMBEDDED))
+    if not (prefect_home() / "serve.log").exists():
+        os.environ.update(_NEVER_SERVED)
     os.environ["PREFECT_UI_STATIC_DIRECTORY"] = str(prefect_home() / "ui")
     if auth:
         os.environ["PREFECT_SERVER_API_AUTH_STRING"] = auth
@@ -54,7 +58,7 @@ def main(kind: str, host: str, port: str) -> None:
     from rockcore.deployments.guard import SameOrigin
 
     _migrate(is_shared=bool(database))
-    app = SameOrigin(create_app(ephemeral=kind == "embedded", final=True), bool(auth))
+    app = SameOrigin(create_app(ephemeral=kind == "embedded"), bool(auth))
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
     gc.freeze()
     gc.enable()

@@ -123,8 +123,12 @@ def create_service(store: Store, password: str = "") -> FastAPI:
 
     @app.get("/models/{name}/reports/{version}", dependencies=guarded, response_class=HTMLResponse)
     def report(name: str, version: int) -> Response:
-        champions.history(name)
-        return HTMLResponse(_stored(store, report_key(name, version)), headers=_SANDBOX)
+        history, key = champions.history(name), report_key(name, version)
+        if 0 < version <= len(history.versions) and not store.exists(key):
+            from rockcore.steps.reporting import draw_report
+
+            return HTMLResponse(draw_report(history, version), headers=_SANDBOX)
+        return HTMLResponse(_stored(store, key), headers=_SANDBOX)
 
     @app.get("/predicted/{run}.csv", dependencies=guarded, response_class=Response)
     def predicted(run: UUID) -> Response:

@@ -13,7 +13,6 @@ from rockcore.flows.ingest import land
 from rockcore.steps.delivery import Delivery
 from rockcore.store.objects import Store
 from rockcore.study.definition import compose, split_names
-from rockcore.tasks import train as tasks
 from rockcore.tasks.notices import link, show_table, show_text
 from rockcore.tasks.predict import predict_to_store
 
@@ -87,7 +86,7 @@ def train(
     options["filter"] = site and {"site": split_names(site)}
     store, study = Store(), compose(None, None if preset == "none" else preset, options)[0]
     delivery = Delivery.for_study(study, [store.where(path)]) if path else None
-    tasks.rehearse(study, store, delivery)
+
     return training.train.fn(study, delivery, store.url)
 
 

@@ -25,7 +25,9 @@ def ingest(delivery: Delivery, store: str | None = None) -> list[dict[str, Any]]
 def land(store: Store, delivery: Delivery) -> list[tuple[Landed, dict[str, Any]]]:
     results = []
     for arrival in tasks.list_arrivals(delivery, store):
-        if len(arrival.batches) > 1 and tasks.workers_can_read(delivery):
+        if arrival.staged:
+            staged = arrival.staged
+        elif len(arrival.batches) > 1 and tasks.workers_can_read(delivery):
             futures = [tasks.stage.submit(batch, store, alone=False) for batch in arrival.batches]
             follow("Reading", futures)
             staged = [future.result() for future in futures]

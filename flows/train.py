@@ -8,6 +8,7 @@ from rockcore.errors import BadInput
 from rockcore.flows.defining import rock_flow
 from rockcore.flows.ingest import land
 from rockcore.steps.delivery import Delivery
+from rockcore.steps.outcome import outcome
 from rockcore.steps.plans import Plan
 from rockcore.steps.pool import warm_for_fitting
 from rockcore.steps.sources import families_of
@@ -20,11 +21,16 @@ from rockcore.tasks.progress import follow
 
 @rock_flow("train", lambda given: given["study"].named().name, fans_out=True)
 def train(
-    study: Study, delivery: Delivery | None = None, store: str | None = None
+    study: Study,
+    delivery: Delivery | None = None,
+    store: str | None = None,
+    is_rehearsed: bool = False,
 ) -> dict[str, Any]:
     """Start a study, from the files of `delivery` or else from what the store holds."""
     place, study = Store(store), study.named()
     warm_for_fitting(study.family_names())
+    if not is_rehearsed:
+        study = tasks.rehearse(study, place, delivery)
     landings = land(place, delivery) if delivery else []
     definition = tasks.define(study, place, [landed for landed, _ in landings])
     return _run(place, study.name, definition) | {"ingested": [summary for _, summary in landings]}
@@ -33,18 +39,20 @@ def train(
 @rock_flow("retrain", lambda given: given["name"] or "what changed", fans_out=True)
 def retrain(name: str | None = None, store: str | None = None) -> list[dict[str, Any]]:
     """Run every study whose table changed, or that one. One that fails does not stop the others."""
-    place, results, errors = Store(store), [], []
+    place, results, errors = Store(store), [], dict[str, Exception]()
     if changed := tasks.find_changed(name, place):
         warm_for_fitting(families_of(place, changed))
     for each in changed:
         try:
             results.append(_run(place, each))
-        except BadInput as error:
-            errors.append(f"Study {each!r}: {error}")
+        except Exception as error:
+            errors[each] = error
             emit("run.failed", place, each, str(error))
+    if faults := [each for each in errors.values() if not isinstance(each, BadInput)]:
+        raise faults[0]
     if errors:
-        done = [f"Study {told['study']!r}: {told['reason']}" for told in results]
-        raise BadInput("\n".join(errors + done))
+        reasons = errors | {told["study"]: told["reason"] for told in results}
+        raise BadInput("\n".join(f"Study {each!r}: {why}" for each, why in reasons.items()))
     return results
 
 
@@ -55,8 +63,10 @@ def _run(store: Store, name: str, new_definition: str | None = None) -> dict[str
         _score(plan, failed)
     made = tasks.publish(plan, failed, attempt=flow_run.id)
     reused = sum(fit.is_done or plan.is_done for fit in plan.fits)
-    told = tasks.report(name, store, made, {"computed": computed, "reused": reused})
+    told = outcome(store, name, made, computed, reused)
+    # A resumed run finds nothing changed, so this comes first: a page can be drawn at any time.
     tell_of_run(store, told, plan.newly_held)
+    tasks.report(name, store, told["version"])
     return told
 
 

@@ -9,7 +9,9 @@ CAMPAIGN = "_campaign"
 FILE = "_file"
 LINE = "_line"
 ROW_ID = "_row_id"
-PROVENANCE = (CAMPAIGN, FILE, LINE, ROW_ID)
+SOURCE_FILE = [CAMPAIGN, FILE]
+WHERE_FROM = [*SOURCE_FILE, LINE]
+PROVENANCE = (*WHERE_FROM, ROW_ID)
 # In stored rows: the same for two files only if they say the same.
 CONTENT = "_content"
 
@@ -21,6 +23,9 @@ PREDICTIONS = "predictions"
 DATASETS = ("df", "sdf", "ddf")
 DERIVED = (*DATASETS, "unmatched")
 BUILT_IN = (*RECORDS, *DERIVED, REJECTED, PREDICTIONS)
+
+# A score holds out one of so many parts of the groups, so a study needs as many groups.
+FOLDS = 5
 
 # Ids are text, and repeat: a hole is known by all three. An unknown site or round is "".
 HOLE_KEY = ("site", "round", "hole")

@@ -1,19 +1,24 @@
 """The tasks of a run. A `failed` argument says why each family that is left out is."""
 
-from typing import Any
+from typing import TYPE_CHECKING
 
 from rockcore.errors import FamilyFailed
-from rockcore.steps import concluding, fitting, planning, publishing, reporting, sources, starting
-from rockcore.steps.concluding import Saved
+from rockcore.steps import defining, rehearsal, sources
 from rockcore.steps.delivery import Delivery
-from rockcore.steps.outcome import outcome
-from rockcore.steps.plans import FitJob, Plan, ScoreJob
-from rockcore.steps.pool import warm_for_fitting
+from rockcore.steps.plans import FitJob, Plan, Saved, ScoreJob
+from rockcore.steps.pool import Elsewhere
 from rockcore.store.landing import Landed
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.study.definition import Study
 from rockcore.tasks.running import compute, step_task
+
+if TYPE_CHECKING:
+    from rockcore.steps import concluding, fitting, planning, publishing, reporting
+else:
+    concluding, fitting, planning, publishing, reporting = map(
+        Elsewhere, ("concluding", "fitting", "planning", "publishing", "reporting")
+    )
 
 
 @step_task("plan", lambda _: "find the studies whose tables changed")
@@ -22,14 +27,13 @@ def find_changed(name: str | None, store: Store) -> list[str]:
 
 
 @step_task("plan", lambda study: f"check the request for {study.name}")
-def rehearse(study: Study, store: Store, delivery: Delivery | None) -> None:
-    warm_for_fitting(study.family_names())
-    starting.rehearse(store, study, delivery)
+def rehearse(study: Study, store: Store, delivery: Delivery | None) -> Study:
+    return rehearsal.rehearse(store, study, delivery)
 
 
 @step_task("plan", lambda study: f"define {study.name}")
 def define(study: Study, store: Store, landed: list[Landed]) -> str:
-    return starting.define(store, study, landed)
+    return defining.define(store, study, landed)
 
 
 @step_task("plan", lambda name: f"take a snapshot for {name}")
@@ -73,8 +77,5 @@ def publish(plan: Plan, failed: dict[str, str], attempt: str) -> Event | None:
 
 
 @step_task("publish", lambda name: f"write the report of {name}")
-def report(name: str, store: Store, made: Event | None, tasks: dict[str, int]) -> dict[str, Any]:
-    """Give the object of `train --json`, once the page that it names is there."""
-    told = outcome(store, name, made, **tasks)
-    compute(reporting.write_report, store, name, told["version"])
-    return told
+def report(name: str, store: Store, version: int) -> None:
+    compute(reporting.write_report, store, name, version)

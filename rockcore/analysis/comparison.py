@@ -7,17 +7,15 @@ import pandas as pd
 from scipy import stats
 
 from rockcore.arrays import Floats
-from rockcore.learn.splits import FOLDS
+from rockcore.schema import FOLDS
 
 LEVEL = 0.05
 
 
-def corrected_t_test(
-    differences: Floats, test_to_train: float = 1 / (FOLDS - 1)
-) -> tuple[float, float]:
+def corrected_t_test(differences: Floats) -> tuple[float, float]:
     """Nadeau and Bengio's t, which allows for shared rows, and the chance of one as high."""
     count, mean = len(differences), float(differences.mean())
-    error = np.sqrt((1 / count + test_to_train) * differences.var(ddof=1))
+    error = np.sqrt((1 / count + 1 / (FOLDS - 1)) * differences.var(ddof=1))
     t = mean / error if error > 0 else (np.sign(mean) * np.inf if mean else 0.0)
     return float(t), float(stats.t.sf(t, count - 1))
 

@@ -7,11 +7,11 @@ from rockcore.analysis import describe, metrics, sensitivity
 from rockcore.analysis.results import Results
 from rockcore.arrays import Floats
 from rockcore.learn.inputs import as_numbers
-from rockcore.learn.intervals import FEW_GROUPS
 from rockcore.learn.model import Model, read_values
 from rockcore.study.snapshot import LABEL, Snapshot
 from rockcore.telling import listed
 
+_FEW_GROUPS = 20
 _SHAPLEY_PREDICTIONS = 60_000
 _SHAPLEY_ROWS, _BACKGROUND_ROWS, _CURVE_ROWS, _MOST_CURVES = (20, 150), 8, 40, 12
 
@@ -82,7 +82,7 @@ def explain(snapshot: Snapshot, model: Model, seed: int) -> Results:
 def _cautions(snapshot: Snapshot, leaks: list[str]) -> list[str]:
     roles, groups = snapshot.roles, snapshot.groups.max() + 1
     cautions = ["The data are simulated."] * roles.simulated
-    if groups < FEW_GROUPS:
+    if groups < _FEW_GROUPS:
         cautions.append(f"With only {groups} groups, the scores and intervals are approximate.")
     cautions += [
         f"{name} alone nearly reproduces the target, which is likely a leak. If it is not known "

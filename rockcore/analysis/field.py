@@ -12,7 +12,7 @@ from rockcore.analysis import metrics
 from rockcore.arrays import Floats, Ints
 from rockcore.learn.inputs import UNSEEN, is_numeric
 from rockcore.learn.model import Model
-from rockcore.study.snapshot import Snapshot, row_hashes
+from rockcore.study.snapshot import LABEL, Snapshot, row_hashes
 
 _LEAST_SHIFT = 0.35  # Kolmogorov-Smirnov distance
 _DRIFT_LEVEL = 0.01
@@ -37,16 +37,25 @@ class Incumbent:
         )
 
     def twins(self, snapshot: Snapshot) -> Ints:
-        """For each row, the training row with the same values, or −1 if it is new.
+        """For each row, the training row that it is, or −1 if it is new.
 
-        Values, not ids, decide, so that a renamed file cannot pass for unseen rows.
+        Values decide first, so that a renamed file cannot pass for unseen rows. A row whose inputs
+        were corrected, or joined to later logs, is known by its ids and its target.
         """
-        old, new = self.snapshot.roles, snapshot.roles
-        shared = [old.target, *(name for name in old.inputs if name in new.inputs)]
-        known, first = np.unique(row_hashes(self.snapshot.rows, shared), return_index=True)
-        wanted = row_hashes(snapshot.rows, shared)
-        at = np.searchsorted(known, wanted).clip(max=len(known) - 1)
-        return np.where(known[at] == wanted, first[at], -1)
+        old, twins = self.snapshot.roles, np.full(len(snapshot.y), -1)
+        for shared in ([LABEL], [name for name in old.inputs if name in snapshot.roles.inputs]):
+            columns = [old.target, *shared]
+            known, first = np.unique(row_hashes(self.snapshot.rows, columns), return_index=True)
+            wanted = row_hashes(snapshot.rows, columns)
+            at = np.searchsorted(known, wanted).clip(max=len(known) - 1)
+            twins = np.where(known[at] == wanted, first[at], twins)
+        return twins
+
+    def is_within(self, snapshot: Snapshot) -> bool:
+        """Whether the snapshot has all its training rows, unchanged."""
+        columns = [self.snapshot.roles.target, *self.snapshot.roles.inputs]
+        own, given = (row_hashes(each.rows, columns) for each in (self.snapshot, snapshot))
+        return bool(np.isin(own, given).all())
 
 
 def field_record(incumbent: Incumbent, snapshot: Snapshot) -> dict[str, Any] | None:

@@ -11,10 +11,10 @@ from rockcore.analysis import metrics, rate_factor
 from rockcore.analysis.searches import search_rows
 from rockcore.analysis.sensitivity import probe_scores
 from rockcore.arrays import Floats, Ints
-from rockcore.learn.blend import blend_weights
-from rockcore.learn.calibration import calibrate
-from rockcore.learn.splits import FOLDS, Split
+from rockcore.learn.recipe import blend_and_calibrate
+from rockcore.learn.splits import Split
 from rockcore.packing import stored
+from rockcore.schema import FOLDS
 from rockcore.study.definition import Study
 from rockcore.study.protocol import Fold, Outcome
 from rockcore.study.snapshot import Snapshot
@@ -68,16 +68,15 @@ def score_splits(snapshot: Snapshot, study: Study, outcomes: Outcomes) -> list[S
 
 def _score(fold: Fold, study: Study, fits: Mapping[str, Outcome]) -> Scored:
     """The recipe's last step, as `assemble` takes it, on predictions in place of members."""
-    training, split = fold.training, fold.split
+    split = fold.split
     parts = {
         part: np.array([getattr(outcome, part) for outcome in fits.values()])
         for part in ("out_of_fold", "held", "trained", "probed")
     }
-    weights = blend_weights(parts["out_of_fold"], training.y)
+    weights, intervals = blend_and_calibrate(fold.training, parts["out_of_fold"])
     blend = Outcome(
         **{part: weights @ rows for part, rows in parts.items()}, trials=[], details={}, member=None
     )
-    intervals = calibrate(training.x, training.y, blend.out_of_fold, training.groups, training.seed)
     board = {**fits, BLEND: blend}
     if columns := study.rate_factor and rate_factor.find_columns(fold.snapshot, study.rate_factor):
         baseline = rate_factor.predict_by_rate_factor(fold.snapshot, columns, fold.trained)

@@ -19,16 +19,20 @@ _LEARNER = Recipe(effort="quick")
 
 def why_held(incumbent: Incumbent, snapshot: Snapshot, new: Mask, known: Mask) -> str:
     """Empty if the `new` rows are sound. `known` are the rows the champion was trained on."""
-    if new.sum() < _LEAST_ROWS:
+    y, groups, trained_y = snapshot.y[new], snapshot.groups[new], incumbent.snapshot.y
+    # A row or two can be odd rock, so they are held only for a slip that takes them out of range.
+    is_few = len(y) < _LEAST_ROWS
+    if is_few and ((trained_y.min() <= y) & (y <= trained_y.max())).all():
         return ""
-    y, groups = snapshot.y[new], snapshot.groups[new]
     usual = _UsualError(incumbent)
     live = incumbent.model.predict(snapshot.rows[new])
     if not usual.surprised_by(y, live, groups):
         return ""
-    if power := _power_of_ten(y, live, incumbent.snapshot.y):
+    if power := _power_of_ten(y, live, trained_y):
         size = "large" if power > 0 else "small"
         return f"its {snapshot.roles.target} is about {10 ** abs(power):,} times too {size}"
+    if is_few:
+        return ""
     learned = _learn(snapshot, new, known)
     if not usual.surprised_by(y, learned, groups):
         return ""

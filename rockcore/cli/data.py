@@ -14,7 +14,7 @@ from rockcore.cli.options import (
     Workers,
     open_store,
 )
-from rockcore.cli.showing import exit_if_refused, say, show_json, show_table, warn
+from rockcore.cli.showing import exit_if_refused, say, show_columns, show_json, show_table, warn
 from rockcore.telling import counted, describe_landing
 
 Paths = Annotated[list[str], Argument(help="Files, folders or zips.")]
@@ -63,7 +63,7 @@ def inspect(
         )
         for name in seen.tables()[:_MOST_FILES_LISTED]:
             say(["", f"{name}: {len(seen.rows(name)):,} rows"])
-            show_table(seen.columns(name), left=2)
+            show_columns(seen.rows(name))
         say(["", *list(notes)[:_MOST_FILES_LISTED]] if notes else [])
     exit_if_refused([file.refused for file in seen.files if file.refused])
 
@@ -86,14 +86,12 @@ def ingest(
         Delivery(paths=paths, campaign=campaign, table=table, sheet=sheet),
     )
 
-    def check() -> None:
-        from rockcore.steps.ingesting import list_arrivals
-        from rockcore.steps.pool import warm_for_reading
+    def meanwhile() -> None:
+        from rockcore.steps.ingesting import read_ahead
 
-        if any(len(arrival.batches) > 1 for arrival in list_arrivals(place, delivery)):
-            warm_for_reading()
+        read_ahead(place, delivery)
 
-    with prefect_session(workers, check):
+    with prefect_session(workers, meanwhile):
         from rockcore.flows.ingest import ingest
 
         landings = ingest(delivery, place.url)

@@ -42,14 +42,13 @@ def predict(
     from rockcore.write import write_table
 
     champion, notes = load_champion(name, store, version), list[str]()
-    parts = predict_paths(champion, files, confidence, sheet, notes)
+    parts, of_logs = predict_paths(champion, files, confidence, sheet, notes)
     if report:
-        from rockcore.steps.reporting import prediction_page
+        from rockcore.report.prediction_page import prediction_page
 
-        parts = list(parts)
         if report.is_dir() or not report.parent.is_dir():
             raise BadInput(f"{report} cannot be written. Name a file in a folder that exists.")
-        report.write_bytes(prediction_page(champion, parts, files, confidence, sheet))
+        report.write_bytes(prediction_page(champion, parts := list(parts), of_logs, confidence))
     write_table(parts, out)
     warn(
         [

@@ -4,7 +4,7 @@ import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from typing import Any
+from typing import Any, TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
@@ -13,17 +13,17 @@ from rockcore.deployments.server import OwnServer, check_answers
 from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF
 from rockcore.steps.pool import POOL
 
+Result = TypeVar("Result")
+
 
 @contextmanager
-def prefect_session(
-    workers: int | None, meanwhile: Callable[[], object] = lambda: None
-) -> Iterator[None]:
+def prefect_session(workers: int | None, meanwhile: Callable[[], Result]) -> Iterator[Result]:
     """Import flows only inside this, since Prefect reads its settings when it is imported.
 
     Parameters
     ----------
     meanwhile
-        Is called while the server starts.
+        Is called while the server starts, and its result is given.
     """
     os.environ.update(TELEMETRY_OFF | QUIET_CLIENT)
     if workers:
@@ -32,15 +32,15 @@ def prefect_session(
         server = (
             None if os.environ.get("PREFECT_API_URL") else stack.enter_context(OwnServer.embedded())
         )
-        meanwhile()
+        stack.enter_context(POOL.running())
+        stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, _interrupt))
+        result = meanwhile()
         from rockcore.tasks.progress import WATCHER
 
         server.wait() if server else check_answers()
         stack.callback(drain)
-        stack.enter_context(POOL.running())
-        stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, _interrupt))
         WATCHER.set(stack.enter_context(_progress_bars()))
-        yield
+        yield result
 
 
 def _interrupt(*_: Any) -> None:

@@ -3,11 +3,14 @@
 import json
 import sys
 from collections.abc import Iterable, Mapping, Sequence
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 from typer import Exit
 
 from rockcore import telling
+
+if TYPE_CHECKING:
+    import pandas as pd
 
 # A name from a file must not move the cursor or retitle the terminal.
 _CONTROLS = dict.fromkeys({*range(32), *range(127, 160)} - {9, 10}, "\ufffd")
@@ -45,6 +48,29 @@ def show_table(rows: Sequence[Mapping[str, object]], left: int = 1) -> None:
         ).rstrip()
         for row in cells
     )
+
+
+def show_columns(rows: "pd.DataFrame") -> None:
+    """What each column of a table holds."""
+    described = []
+    for name, column in rows.items():
+        kind = {"f": "number", "i": "number", "M": "date"}.get(column.dtype.kind, "text")
+        filled = column.dropna() if kind != "text" else column[column.fillna("") != ""]
+        if filled.empty:
+            values = ""
+        elif kind == "number":
+            low, high = (telling.figure(each) for each in (filled.min(), filled.max()))
+            values = f"{low} to {high}, mean {telling.figure(filled.mean(), 5)}"
+        elif kind == "date":
+            values = f"{filled.min()} to {filled.max()}"
+        else:
+            values = telling.listed(
+                (" ".join(str(each).split())[:40] for each in filled.unique()), 4
+            )
+        described.append(
+            {"column": name, "kind": kind, "filled": f"{len(filled):,}", "values": values}
+        )
+    show_table(described, left=2)
 
 
 def show_run(told: Mapping[str, Any]) -> None:

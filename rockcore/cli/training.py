@@ -58,7 +58,7 @@ def train(
     from rockcore.cli.session import prefect_session
     from rockcore.steps.delivery import Delivery
     from rockcore.steps.pool import warm_for_fitting
-    from rockcore.study.definition import compose, split_names
+    from rockcore.study.definition import Study, compose, split_names
 
     filters = [each.partition("=") for each in where or []]
     lists = {"inputs": inputs, "ignore": ignore, "families": families}
@@ -73,16 +73,16 @@ def train(
     place, paths = open_store(store), files or paths
     delivery = Delivery.for_study(asked, paths, campaign) if paths else None
 
-    def rehearse() -> None:
+    def rehearse() -> Study:
         warm_for_fitting(asked.family_names())
-        from rockcore.steps.starting import rehearse
+        from rockcore.steps.rehearsal import rehearse
 
-        rehearse(place, asked, delivery)
+        return rehearse(place, asked, delivery)
 
-    with prefect_session(workers, rehearse):
+    with prefect_session(workers, rehearse) as settled:
         from rockcore.flows.train import train
 
-        told = train(asked, delivery, place.url)
+        told = train(settled, delivery, place.url, is_rehearsed=True)
     warn(line for landed in told["ingested"] for line in describe_landing(landed))
     show_json(told) if as_json else show_run(told)
     exit_if_refused([why for landed in told["ingested"] for why in landed["refused"].values()])

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore import schema
-from rockcore.arrays import Floats, Mask
+from rockcore.arrays import Floats, Ints, Mask
 from rockcore.drilling import columns as made
 from rockcore.drilling.columns import numbers, texts
 from rockcore.packing import stored
@@ -135,28 +135,28 @@ class DrillIndices:
             return None
         hole = frame.groupby(ids, dropna=False).ngroup() if ids else np.arange(len(frame))
         baselines: dict[str, RigBaseline] = {}
-        for labels in _rigs(frame[needs]):
-            for label in labels.unique():
-                rows = (labels == label).to_numpy()
+        setups, names = _setups(frame[needs])
+        for labels in zip(*names, strict=True):
+            for label in dict.fromkeys(labels):
+                rows = np.equal(labels, label)[setups]
                 if label not in baselines and (not baselines or rows.sum() >= _FEWEST_ROWS):
                     many_holes = len(np.unique(hole[rows])) >= _FEWEST_HOLES
                     baselines[label] = RigBaseline.fit(_rows(readings, rows), many_holes)
         found = {"specific_energy_mpa": _absolute(readings), **baselines[""].indices(readings)}
         known = {name: np.isfinite(index) for name, index in found.items()}
         known["relative_specific_energy"] &= ~known["specific_energy_mpa"]
-        names = [name for name, rows in known.items() if rows.any()]
-        return cls(needs, names, baselines) if names else None
+        made_here = [name for name, rows in known.items() if rows.any()]
+        return cls(needs, made_here, baselines) if made_here else None
 
     def apply(self, frame: pd.DataFrame) -> Floats:
         """Rows × `names`, NaN where a row lacks a channel."""
         frame = frame.filter(self.needs)
         readings = _readings(frame)
-        pooled, *finer = _rigs(frame)
-        for labels in finer:
-            pooled = labels.where(labels.isin(self.baselines), pooled)
+        setups, names = _setups(frame)
+        labels = [next(name for name in each[::-1] if name in self.baselines) for each in names]
         indices = np.full((len(frame), len(self.names)), np.nan)
-        for label in pooled.unique():
-            rows = (pooled == label).to_numpy()
+        for label in dict.fromkeys(labels):
+            rows = np.equal(labels, label)[setups]
             own = _rows(readings, rows)
             found = {"specific_energy_mpa": _absolute(own), **self.baselines[label].indices(own)}
             indices[rows] = np.column_stack([found[name] for name in self.names])
@@ -181,12 +181,13 @@ def _rows(readings: Readings, rows: Mask) -> Readings:
     return {name: each[rows] for name, each in readings.items()}
 
 
-def _rigs(frame: pd.DataFrame) -> list[pd.Series]:
-    """Each row's label among all rows, among rigs, and among booms and bits."""
-    rig = texts(frame, "rig")
-    codes, bits = pd.factorize(numbers(frame, _BIT).round().fillna(0))
-    setup = rig + "/" + texts(frame, "boom") + "/" + bits.astype("str").take(codes)
-    return [rig.str.slice(0, 0), rig, setup]
+def _setups(frame: pd.DataFrame) -> tuple[Ints, list[tuple[str, str, str]]]:
+    """Each row's number of rig, boom and bit; and their labels among all rows, rigs and setups."""
+    bit = numbers(frame, _BIT).round().fillna(0)
+    given = pd.concat([texts(frame, "rig"), texts(frame, "boom"), bit], axis=1)
+    setups = given.groupby(list(given), sort=False).ngroup().to_numpy()
+    firsts = given.iloc[np.unique(setups, return_index=True)[1]].itertuples(index=False)
+    return setups, [("", rig, f"{rig}/{boom}/{bit}") for rig, boom, bit in firsts]
 
 
 def _positive(values: Floats) -> Floats:

@@ -13,9 +13,8 @@ from rockcore.drilling.pairing import middle_depth, pair_cores, positions
 from rockcore.drilling.records import fill, look_up
 from rockcore.drilling.runs import starts
 from rockcore.drilling.stretches import stretches
+from rockcore.schema import SOURCE_FILE, WHERE_FROM
 
-_FILE = [schema.CAMPAIGN, schema.FILE]
-WHERE_FROM = [*_FILE, schema.LINE]
 # A hole's record and its round's may both give these, and they are not the same quantity.
 _AMOUNTS = ("explosives_kg", "overbreak_m3", "planned_volume_m3", "excavated_volume_m3")
 
@@ -50,7 +49,9 @@ class Joined:
         raw["samples"] = samples.filter([*COPY, "chainage_m"]).iloc[firsts]
         for kind, frame in raw.items():
             logged = kind in ("samples", "holes")
-            raw[kind] = logs.first_copies(_tidy(frame, COPY)) if logged else _tidy(frame, _FILE)
+            raw[kind] = (
+                logs.first_copies(_tidy(frame, COPY)) if logged else _tidy(frame, SOURCE_FILE)
+            )
         self.raw = align(raw)
 
     def named(self, samples: pd.DataFrame) -> pd.DataFrame:

@@ -10,8 +10,7 @@ from rockcore import schema
 from rockcore.arrays import Ints
 from rockcore.drilling.columns import numbers, texts, times
 from rockcore.drilling.ids import HOLE, ROUND, match_key, row_ids
-
-_FILE = [schema.CAMPAIGN, schema.FILE]
+from rockcore.schema import SOURCE_FILE
 
 
 def fill(own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
@@ -57,7 +56,9 @@ def overruled_holes(holes: pd.DataFrame) -> pd.DataFrame:
     """The rows of a table of holes that a later line of the same file contradicts."""
     listed = holes[texts(holes, "source").isin(["table", ""])]
     listed = listed[~pd.Series(_contents(listed)).duplicated(keep="last").to_numpy()]
-    return listed[_contradicted(listed, HOLE) & listed.duplicated([*_FILE, *HOLE], keep="last")]
+    return listed[
+        _contradicted(listed, HOLE) & listed.duplicated([*SOURCE_FILE, *HOLE], keep="last")
+    ]
 
 
 def merge_cores(cores: pd.DataFrame) -> pd.DataFrame:
@@ -96,10 +97,10 @@ def _contents(records: pd.DataFrame) -> NDArray[np.uint64]:
 
 def _contradicted(records: pd.DataFrame, key: list[str]) -> pd.Series:
     """The rows of a key to which one file gives two values of some column."""
-    repeated = records[records.duplicated([*_FILE, *key], keep=False)]
+    repeated = records[records.duplicated([*SOURCE_FILE, *key], keep=False)]
     if repeated.empty:
         return pd.Series(False, records.index)
-    values = repeated.drop(columns=schema.LINE).groupby([*_FILE, *key], dropna=False)
+    values = repeated.drop(columns=schema.LINE).groupby([*SOURCE_FILE, *key], dropna=False)
     return (values.transform("nunique") > 1).any(axis=1).reindex(records.index, fill_value=False)
 
 
@@ -110,7 +111,7 @@ def _update(records: pd.DataFrame, key: NDArray[np.uint64], order: list[str]) ->
     `order`; another file's rows update them by that number.
     """
     records = records.assign(_key=key, _values=_contents(records))
-    records = records.drop_duplicates([*_FILE, "_values"])
+    records = records.drop_duplicates([*SOURCE_FILE, "_values"])
     rivals = records[_contradicted(records.drop(columns="_values"), ["_key"])]
     records["_nth"] = [*map(_numbered(rivals, order).get, records["_values"], repeat(1))]
     merged = records.groupby(["_key", "_nth"], as_index=False).last()
@@ -120,7 +121,7 @@ def _update(records: pd.DataFrame, key: NDArray[np.uint64], order: list[str]) ->
 
 def _numbered(rivals: pd.DataFrame, order: list[str]) -> dict[int, int]:
     """The number of each of `_values`. A row sent again keeps it, whatever it is listed with."""
-    listing = rivals.groupby([*_FILE, "_key"], sort=False).ngroup()
+    listing = rivals.groupby([*SOURCE_FILE, "_key"], sort=False).ngroup()
     rivals = rivals.assign(_listing=listing).sort_values(["_listing", *order])
     numbered: dict[int, int] = {}
     for _, listed in rivals.groupby("_listing")["_values"]:

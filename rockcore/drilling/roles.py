@@ -7,8 +7,9 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.drilling import columns as made
-from rockcore.drilling.columns import numbers, texts, times
-from rockcore.drilling.stretches import FOLDS, stretches
+from rockcore.drilling.columns import texts
+from rockcore.drilling.stretches import STRETCH, stretch_of_rows
+from rockcore.schema import FOLDS
 
 _FROM_THE_RIG = {"hole_type", "bit_diameter_mm"}
 _DESIGN = {
@@ -119,14 +120,5 @@ def default_groups(table: str, frame: pd.DataFrame) -> tuple[pd.Series, str] | N
     labels = texts(frame, "stretch")
     # The table's own stretches are the same in every dataset, but a filter may leave too few.
     if labels[in_round].nunique() < FOLDS or (labels[in_round] == "").any():
-        rows = pd.DataFrame(
-            {
-                "site": site,
-                "round": round_,
-                "chainage_m": numbers(frame, "chainage_m"),
-                "date": times(frame, "date"),
-            }
-        )[in_round.to_numpy()].groupby(["site", "round"])
-        labels = labels.copy()
-        labels[in_round] = stretches(rows.min().reset_index()).to_numpy()[rows.ngroup()]
-    return labels.where(in_round, holes), "stretch of neighbouring rounds"
+        labels = stretch_of_rows(frame[in_round]).reindex(frame.index)
+    return labels.where(in_round, holes), STRETCH

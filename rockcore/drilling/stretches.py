@@ -4,9 +4,10 @@ import numpy as np
 import pandas as pd
 
 from rockcore.drilling.columns import numbers, texts, times
-from rockcore.drilling.ids import counting_order
+from rockcore.drilling.ids import ROUND, counting_order
+from rockcore.schema import FOLDS
 
-FOLDS = 5
+STRETCH = "stretch of neighbouring rounds"
 # Five rounds to a stretch where the site has enough, and more once it would pass 30 stretches.
 _ROUNDS_A_STRETCH = 5
 _MOST_STRETCHES = 30
@@ -47,3 +48,11 @@ def stretches(rounds: pd.DataFrame, counted: pd.Series | None = None) -> pd.Seri
         number = (place - (beyond < faces[0]).sum()) // size
         labels[here.index] = [f"{site} stretch {n}".strip() for n in number - number.min() + 1]
     return labels
+
+
+def stretch_of_rows(rows: pd.DataFrame) -> pd.Series:
+    """The same labels for rows of which many may share a round."""
+    places = {name: texts(rows, name) for name in ROUND}
+    places |= {"chainage_m": numbers(rows, "chainage_m"), "date": times(rows, "date")}
+    rounds = pd.DataFrame(places).groupby(ROUND, as_index=False)
+    return pd.Series(stretches(rounds.min()).to_numpy()[rounds.ngroup()], rows.index)

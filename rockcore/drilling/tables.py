@@ -1,6 +1,7 @@
 """The built-in tables, made from raw records whenever they are read."""
 
 from collections.abc import Callable
+from functools import cache, cached_property
 
 import numpy as np
 import pandas as pd
@@ -15,12 +16,7 @@ from rockcore.drilling.records import fill, look_up
 from rockcore.drilling.unmatched import unmatched
 from rockcore.errors import unknown
 
-# The kinds of record that each table is made from.
-SOURCES: dict[str, tuple[str, ...]] = {
-    "samples": ("samples", "holes", "rounds"),
-    "holes": ("holes", "rounds"),
-    **dict.fromkeys(("rounds", "cores", *schema.DERIVED), schema.RECORDS),
-}
+TABLES = (*schema.RECORDS, *schema.DERIVED)
 _DATASETS = {
     "df": list(schema.CHANNELS),
     "sdf": [f"{name}_{each}" for name in schema.CHANNELS for each in made.HOLE_STATISTICS],
@@ -38,32 +34,42 @@ _PLACES = {
 }
 
 
-def build(name: str, load: Callable[[str], pd.DataFrame], *, window: int = 5) -> pd.DataFrame:
-    """Make a built-in table.
+class BuiltIn:
+    """The tables of some records, which are fetched and joined once however many are read.
 
     Parameters
     ----------
     load
         Gives all raw records of a kind in the order they landed, with samples flagged.
-    window
-        The samples in each of DDF's sliding windows.
     """
-    if name not in SOURCES:
-        raise unknown("table", name, SOURCES)
-    raw = {"cores": load("cores")} if name == "cores" else {}
-    if not (raw and raw["cores"].empty):
-        raw |= {kind: load(kind) for kind in SOURCES[name] if kind not in raw}
-    makers: dict[str, Callable[[Joined], pd.DataFrame]] = {
-        "samples": _samples,
-        "holes": lambda joined: joined.holes,
-        "rounds": _rounds,
-        "cores": _cores,
-        "df": _df,
-        "sdf": lambda joined: _by_hole(joined, _hole_statistics(joined.sound)),
-        "ddf": lambda joined: _by_hole(joined, _hole_correlations(joined.sound, window)),
-        "unmatched": unmatched,
-    }
-    return _arranged(name, makers[name](Joined(raw)))
+
+    def __init__(self, load: Callable[[str], pd.DataFrame]) -> None:
+        self.records = cache(load)
+
+    @cached_property
+    def joined(self) -> Joined:
+        return Joined({kind: self.records(kind) for kind in schema.RECORDS})
+
+    def read(self, name: str, window: int = 5) -> pd.DataFrame:
+        """`window` is the samples in each of DDF's sliding windows."""
+        makers: dict[str, Callable[[Joined], pd.DataFrame]] = {
+            "samples": _samples,
+            "holes": lambda joined: joined.holes,
+            "rounds": _rounds,
+            "cores": _cores,
+            "df": _df,
+            "sdf": lambda joined: _by_hole(joined, _hole_statistics(joined.sound)),
+            "ddf": lambda joined: _by_hole(joined, _hole_correlations(joined.sound, window)),
+            "unmatched": unmatched,
+        }
+        if name not in makers:
+            raise unknown("table", name, makers)
+        # Samples are most of a store, and these two can do without them.
+        if name == "holes":
+            joined = Joined({kind: self.records(kind) for kind in ("holes", "rounds")})
+        else:
+            joined = Joined({}) if name == "cores" and self.records(name).empty else self.joined
+        return _arranged(name, makers[name](joined))
 
 
 def dataset_columns(name: str) -> list[str]:
@@ -75,7 +81,7 @@ def dataset_columns(name: str) -> list[str]:
 
 def place_columns(table: str, frame: pd.DataFrame) -> list[str]:
     """The ids and positions that say what a prediction is of, so far as the rows have them."""
-    return [name for name in _PLACES[table] if (texts(frame, name) != "").any()]
+    return [name for name in _PLACES[table] if name in frame and (frame[name].dropna() != "").any()]
 
 
 def _arranged(name: str, table: pd.DataFrame) -> pd.DataFrame:

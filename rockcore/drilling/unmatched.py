@@ -6,10 +6,11 @@ import pandas as pd
 from rockcore import schema
 from rockcore.drilling.columns import POSITION, numbers, texts
 from rockcore.drilling.ids import HOLE, ROUND, match_key, row_ids
-from rockcore.drilling.joined import WHERE_FROM, Joined
+from rockcore.drilling.joined import Joined
 from rockcore.drilling.logs import FEWEST_SAMPLES
 from rockcore.drilling.pairing import FURTHEST_M
 from rockcore.drilling.records import overruled_holes
+from rockcore.schema import WHERE_FROM
 
 
 def _among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> np.ndarray:

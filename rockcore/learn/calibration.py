@@ -7,11 +7,16 @@ from rockcore.learn.intervals import Intervals
 from rockcore.models.extra_trees import ExtraTreesRegressor
 from rockcore.models.family import Job
 
+_MOST_ROWS = 20_000
 _MOST_SCORES = 4_000
 _TREES = 50
 
 
 def calibrate(x: Floats, y: Floats, out_of_fold: Floats, groups: Ints, seed: int) -> Intervals:
+    floor, count = 0.0 if y.min() >= 0 else -np.inf, len(np.unique(groups))
+    if len(y) > _MOST_ROWS:
+        rows = np.random.default_rng(seed).choice(len(y), _MOST_ROWS, replace=False)
+        x, y, out_of_fold, groups = x[rows], y[rows], out_of_fold[rows], groups[rows]
     errors = y - out_of_fold
     usual = float(np.abs(errors).mean()) or 1e-12
     leaf_rows = max(2, round(0.6 * np.sqrt(min(len(y), _MOST_SCORES))))
@@ -27,8 +32,8 @@ def calibrate(x: Floats, y: Floats, out_of_fold: Floats, groups: Ints, seed: int
         least_size,
         np.sort(scores)[kept],
         independent_rows(scores, groups),
-        len(np.unique(groups)),
-        0.0 if y.min() >= 0 else -np.inf,
+        count,
+        floor,
     )
 
 

@@ -13,6 +13,7 @@ _MOST_LEVELS = 16
 _LEAST_ROWS_A_LEVEL = 2
 _LEAST_GAP_SHARE = 0.05
 _LEAST_SKEW = 0.8
+_MOST_ROWS_FOR_SKEW = 10_000
 _KNEES = np.array([0.1, 0.3, 1.0, 3.0])  # as multiples of a column's typical value
 _FARTHEST = 1e3  # spreads from the mean; keeps absurd inputs from overflowing a model
 
@@ -110,7 +111,8 @@ def _straighten(numbers: Floats, knees: Floats) -> Floats:
 def _choose_knee(column: Floats) -> float:
     """The knee that leaves least skew, for a column that is never negative and has a long tail."""
     column = column[~np.isnan(column)]
-    if column.min() < 0 or _skews(column[:, None])[0] < _LEAST_SKEW:
+    lowest, column = column.min(), column[:: -(-len(column) // _MOST_ROWS_FOR_SKEW)]
+    if lowest < 0 or _skews(column[:, None])[0] < _LEAST_SKEW:
         return 0.0
     knees = _KNEES * np.median(column[column > 0])
     return float(knees[np.abs(_skews(np.arcsinh(column[:, None] / knees))).argmin()])

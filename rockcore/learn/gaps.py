@@ -11,7 +11,7 @@ from rockcore.packing import stored
 _ROUNDS = 8
 _PRIOR_ROWS = 3.0  # of uncorrelated data, so that columns seldom seen together stay independent
 _MOST_ROWS = 2_000
-_BLOCK_CELLS = 2_000_000
+_BLOCK_CELLS = 500_000
 
 
 @stored
@@ -32,9 +32,10 @@ class GapFiller:
         filler = cls(np.zeros(width), np.eye(width))
         for _ in range(_ROUNDS if np.isnan(z).any() else 1):
             filled, scatter = z.copy(), _PRIOR_ROWS * np.eye(width)
-            for rows, values, doubts in filler._conditionals(z):
-                filled[rows] = values
-                scatter += doubts.sum(axis=0)
+            for rows, columns, expected, doubts in filler._conditionals(z):
+                filled[rows[:, None], columns] = expected
+                cells = columns[:, :, None] * width + columns[:, None, :]
+                scatter += np.bincount(cells.ravel(), doubts.ravel(), width**2).reshape(width, -1)
             mean = filled.mean(axis=0)
             scatter += (filled - mean).T @ (filled - mean)
             filler = cls(mean, scatter / (len(z) + _PRIOR_ROWS))
@@ -42,31 +43,43 @@ class GapFiller:
 
     def fill(self, z: Floats) -> Floats:
         """Fill the gaps of `z` in place."""
-        for rows, values, _ in self._conditionals(z):
-            z[rows] = values
+        for rows, columns, expected, _ in self._conditionals(z):
+            z[rows[:, None], columns] = expected
         return z
 
-    def _conditionals(self, z: Floats) -> Iterator[tuple[Ints, Floats, Floats]]:
-        """Blocks of rows that have gaps: their numbers, filled values and covariances."""
+    def _conditionals(self, z: Floats) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:
+        """Blocks of rows that have gaps: their numbers, and each one's columns, values and doubts.
+
+        A row's columns are its gaps, and then others up to the most gaps in the block. The work
+        grows with the cube of that number, not of the table's width.
+        """
         gaps = np.isnan(z)
-        with_gaps = np.flatnonzero(gaps.any(axis=1))
-        if not len(with_gaps):
+        counts = gaps.sum(axis=1)
+        waiting = np.flatnonzero(counts)
+        if not len(waiting):
             return
+        waiting = waiting[np.argsort(-counts[waiting], kind="stable")]
         precision = np.linalg.inv(self.covariance).astype(np.float64)
-        step = max(_BLOCK_CELLS // precision.size, 1)
-        for start in range(0, len(with_gaps), step):
-            rows = with_gaps[start : start + step]
-            doubts = _invert_blocks(precision, gaps[rows])
-            pull = np.where(gaps[rows], 0.0, z[rows] - self.mean) @ precision
-            expected = self.mean - np.einsum("rij,rj->ri", doubts, pull)
-            yield rows, np.where(gaps[rows], expected, z[rows]), doubts
+        while len(waiting):
+            most = counts[waiting[0]]
+            rows, waiting = np.split(waiting, [max(_BLOCK_CELLS // (most * len(precision)), 1)])
+            patterns, pattern = _distinct(gaps[rows])
+            columns = np.argsort(~patterns, axis=1, kind="stable")[:, :most]
+            is_gap = np.take_along_axis(patterns, columns, axis=1)
+            both = is_gap[:, :, None] & is_gap[:, None, :]
+            block = np.where(
+                both, precision[columns[:, :, None], columns[:, None, :]], np.eye(most)
+            )
+            doubts = (np.linalg.inv(block) * both)[pattern]
+            known = np.where(gaps[rows], self.mean, z[rows])
+            own = np.arange(len(rows))[:, None], columns[pattern]
+            pull = ((known - self.mean) @ precision)[own]
+            yield rows, own[1], known[own] - np.einsum("rij,rj->ri", doubts, pull), doubts
 
 
-def _invert_blocks(precision: Floats, gaps: Mask) -> Floats:
-    """For each row, the inverse of the block of its gaps, in a matrix that is otherwise zero."""
+def _distinct(gaps: Mask) -> tuple[Mask, Ints]:
+    """The distinct rows, and which of them each row is. Sorting bytes is quicker than rows."""
     keys = np.packbits(gaps, axis=1)
     keys = np.ascontiguousarray(keys).view(f"V{keys.shape[1]}").ravel()
-    _, first, pattern_of_row = np.unique(keys, return_index=True, return_inverse=True)
-    block = gaps[first, :, None] & gaps[first, None, :]
-    inverses = np.linalg.inv(np.where(block, precision, np.eye(len(precision)))) * block
-    return inverses[pattern_of_row]
+    _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)
+    return gaps[first], pattern

@@ -1,5 +1,6 @@
 """A table's inputs as arrays: numbers, and text as numbered levels."""
 
+from collections import Counter
 from dataclasses import dataclass
 
 import numpy as np
@@ -31,13 +32,9 @@ class Inputs:
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Inputs":
-        levels = {}
-        for name, column in frame.items():
-            if not is_numeric(column):
-                counts = _plain_text(column).value_counts().sort_index()
-                levels[str(name)] = counts.sort_values(
-                    ascending=False, kind="stable"
-                ).index.tolist()
+        levels = {
+            str(name): _levels(column) for name, column in frame.items() if not is_numeric(column)
+        }
         return cls([name for name in frame.columns if name not in levels], levels)
 
     @property
@@ -81,7 +78,9 @@ def _plain(value: object) -> str:
     return " ".join((f"{value:.0f}" if whole else str(value)).split()).casefold()
 
 
-def _plain_text(column: pd.Series) -> pd.Series:
+def _levels(column: pd.Series) -> list[str]:
     codes, distinct = column.factorize()
-    texts = pd.Series(np.array([_plain(value) for value in distinct], object)[codes[codes >= 0]])
-    return texts[texts != ""]
+    counts: Counter[str] = Counter()
+    for value, count in zip(distinct, np.bincount(codes[codes >= 0]).tolist(), strict=True):
+        counts[_plain(value)] += count
+    return sorted(filter(None, counts), key=lambda level: (-counts[level], level))

@@ -9,8 +9,6 @@ from rockcore.errors import BadInput
 from rockcore.models.predictors import Predictor
 from rockcore.packing import stored
 
-FEW_GROUPS = 20
-
 
 @stored
 @dataclass(frozen=True)
@@ -33,10 +31,6 @@ class Intervals:
     independent_rows: float
     groups: int
     floor: float
-
-    @property
-    def approximate(self) -> bool:
-        return self.groups < FEW_GROUPS
 
     def around(self, predicted: Floats, x: Floats, confidence: float) -> Floats:
         """Lower and upper bounds, as rows × 2."""

@@ -18,6 +18,7 @@ from rockcore.learn.calibration import calibrate
 from rockcore.learn.domain import Domain
 from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs
+from rockcore.learn.intervals import Intervals
 from rockcore.learn.model import Features, Member, Model, read_values
 from rockcore.learn.search import Search, search
 from rockcore.learn.settings import Recipe
@@ -153,16 +154,22 @@ def _as_member(
     return Fitted(member, shares @ out_of_fold, trials, {**settings, **fit.details})
 
 
-def assemble(training: Training, members: Sequence[Member], out_of_fold: Floats) -> Model:
-    """Blend members by their out-of-fold predictions, members × rows, and calibrate on the same."""
+def blend_and_calibrate(training: Training, out_of_fold: Floats) -> tuple[Floats, Intervals]:
+    """The members' weights and the blend's intervals, from predictions as members × rows."""
     weights = blend_weights(out_of_fold, training.y)
+    blended = weights @ out_of_fold
+    return weights, calibrate(training.x, training.y, blended, training.groups, training.seed)
+
+
+def assemble(training: Training, members: Sequence[Member], out_of_fold: Floats) -> Model:
+    weights, intervals = blend_and_calibrate(training, out_of_fold)
     features, groups = training.features, training.groups
     numbers = training.values[:, : len(features.inputs.numeric)]
     return Model(
         features,
         [member for member, weight in zip(members, weights, strict=True) if weight],
         weights[weights > 0],
-        calibrate(training.x, training.y, weights @ out_of_fold, groups, training.seed),
+        intervals,
         Domain.fit(numbers, features.encoder.standardise(training.values), groups),
     )
 

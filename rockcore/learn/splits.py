@@ -8,8 +8,8 @@ import pandas as pd
 
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.learn.inputs import Inputs
+from rockcore.schema import FOLDS
 
-FOLDS = 5
 Kind = Literal["repeat", "row_wise", "ahead", "final"]
 _KINDS: tuple[Kind, ...] = ("repeat", "row_wise", "ahead", "final")
 _AHEAD_CUTS = (0.55, 0.7, 0.85, 1.0)

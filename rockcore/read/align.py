@@ -1,9 +1,7 @@
 """New rows under the names and in the units that a model was trained on."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import nullcontext
 from itertools import chain, pairwise
-from pathlib import Path
 from typing import BinaryIO
 
 import numpy as np
@@ -70,7 +68,7 @@ def align_columns(
     if renamed:
         frame = frame.rename(columns=renamed)
     for own, name in renamed.items():
-        if units := _units(str(own), name):
+        if units := differing_units(str(own), name):
             try:
                 frame[name] = convert(frame[name].astype(float), *units)
             except (TypeError, ValueError) as error:
@@ -78,9 +76,15 @@ def align_columns(
     return frame
 
 
+def found_among(wanted: Sequence[str], headings: Iterable[str]) -> list[str]:
+    """Those of the wanted columns that some heading means."""
+    found = _match(map(str, headings), wanted, "", required=False)
+    return [name for name in wanted if name in found]
+
+
 def read_for_prediction(
     name: str,
-    source: str | Path | BinaryIO,
+    file: BinaryIO,
     numeric: Sequence[str],
     text: Sequence[str],
     sheet: str | None = None,
@@ -100,32 +104,27 @@ def read_for_prediction(
     inputs
         The `numeric` and `text` inputs, in the model's names and units.
     """
-    try:
-        opened = Path(source).open("rb") if isinstance(source, str | Path) else nullcontext(source)  # noqa: SIM115
-    except OSError as error:
-        raise BadInput(f"{name}: {error.strerror}.") from error
-    with opened as file:
-        rows, mark, told = 0, None, [] if notes is None else notes
-        for grid, following in pairwise(chain(read_grids(name, file, sheet), [None])):
-            assert grid is not None
-            found = _match(grid.names, [*numeric, *text], name, required=True)
-            _keep_data(name, grid, found, numeric, last=following is None)
-            told += grid.notes
-            if not len(grid.lines):
-                continue
-            mark = mark if rows and mark == "," else decimal_mark(grid.columns)
-            cells = dict(zip(grid.names, grid.columns, strict=True))
-            columns = {key: Column(name, own, cells[own], grid.lines) for key, own in found.items()}
-            inputs = {key: _numbers(columns[key], key, mark) for key in numeric}
-            inputs |= {key: columns[key].text() for key in text}
-            told += [note for column in columns.values() for note in column.notes]
-            own = {
-                heading: each.to_pandas()
-                for heading, each in cells.items()
-                if rows or following or each.null_count < len(each) or UNNAMED not in heading
-            }
-            yield pd.DataFrame(own), pd.DataFrame(inputs, pd.RangeIndex(len(grid.lines)))
-            rows += len(grid.lines)
+    rows, mark, told = 0, None, [] if notes is None else notes
+    for grid, following in pairwise(chain(read_grids(name, file, sheet), [None])):
+        assert grid is not None
+        found = _match(grid.names, [*numeric, *text], name, required=True)
+        _keep_data(name, grid, found, numeric, last=following is None)
+        told += grid.notes
+        if not len(grid.lines):
+            continue
+        mark = mark if rows and mark == "," else decimal_mark(grid.columns)
+        cells = dict(zip(grid.names, grid.columns, strict=True))
+        columns = {key: Column(name, own, cells[own], grid.lines) for key, own in found.items()}
+        inputs = {key: _numbers(columns[key], key, mark) for key in numeric}
+        inputs |= {key: columns[key].text() for key in text}
+        told += [note for column in columns.values() for note in column.notes]
+        own = {
+            heading: each.to_pandas()
+            for heading, each in cells.items()
+            if rows or following or each.null_count < len(each) or UNNAMED not in heading
+        }
+        yield pd.DataFrame(own), pd.DataFrame(inputs, pd.RangeIndex(len(grid.lines)))
+        rows += len(grid.lines)
     if not rows:
         raise no_data(name)
 
@@ -157,11 +156,11 @@ def _numbers(column: Column, wanted: str, mark: str | None) -> np.ndarray:
             f"{column.at(column.unread[0])} is not a plain number. "
             "Correct it, or leave the cell empty if nothing was measured."
         )
-    units = _units(column.name, wanted)
+    units = differing_units(column.name, wanted)
     return convert(values, *units) if units else values
 
 
-def _units(own: str, wanted: str) -> tuple[str, str] | None:
+def differing_units(own: str, wanted: str) -> tuple[str, str] | None:
     """The units to convert between, if the headings give two that differ."""
     given, unit = split_unit(own)[1], split_unit(wanted)[1]
     return (

@@ -18,6 +18,7 @@ from rockcore.read.header import UNNAMED
 from rockcore.read.names import bare
 from rockcore.read.numbers import decimal_mark
 from rockcore.read.units import split_unit
+from rockcore.telling import listed
 
 _LISTED = 20
 
@@ -55,9 +56,9 @@ class Table:
                 cells += [(at, column.name, text) for at, text in zip(lines, texts, strict=True)]
         if cells:
             self.unread += cells
-            listed = _some([f"line {line} {text[:40]!r}" for line, _, text in cells])
+            some = listed((f"line {line} {text[:40]!r}" for line, _, text in cells), _LISTED)
             self.notes.append(
-                f"{column.source}, column {column.name!r}: could not read {listed}. Left as gaps."
+                f"{column.source}, column {column.name!r}: could not read {some}. Left as gaps."
             )
 
     def reject(self, name: str, aside: list[Aside]) -> None:
@@ -174,8 +175,8 @@ class _Parts:
 
 def aside_note(name: str, aside: list[Aside]) -> str:
     """Tell of rows that are left out."""
-    listed = _some([f"line {line} {text[:40]!r} ({reason})" for line, reason, text in aside])
-    return f"{name}: set aside {listed}."
+    some = listed((f"line {line} {text[:40]!r} ({why})" for line, why, text in aside), _LISTED)
+    return f"{name}: set aside {some}."
 
 
 def no_data(name: str) -> BadInput:
@@ -207,8 +208,3 @@ def _refuse_second_table(name: str, table: Table, headings: list[str]) -> None:
 def _no_rows() -> pd.DataFrame:
     empty = pd.DataFrame(columns=[schema.LINE, "reason", "text"], dtype="str")
     return empty.astype({schema.LINE: "int64"})
-
-
-def _some(items: list[str]) -> str:
-    more = f" and {len(items) - _LISTED:,} more" if len(items) > _LISTED else ""
-    return ", ".join(items[:_LISTED]) + more

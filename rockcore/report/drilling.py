@@ -6,6 +6,7 @@ import pandas as pd
 from rockcore import schema
 from rockcore.drilling import columns as made
 from rockcore.drilling.columns import numbers, texts
+from rockcore.drilling.examples import chosen_holes, hole_name
 from rockcore.report.blocks import (
     BLUE,
     GREY,
@@ -27,14 +28,6 @@ _HOLES_SHOWN, _MOST_IN_A_HOLE, _MOST_SITES = 4, 500, 4
 _KEY = list(schema.HOLE_KEY)
 
 
-def some_logs(samples: pd.DataFrame, cores: pd.DataFrame) -> pd.DataFrame:
-    """The samples of two holes to draw: with cores if there are any, and else the longest."""
-    kept = samples.filter([*_KEY, "depth_m", "flag", *made.KNOWN_CHANNELS])
-    return pd.concat(
-        [rows for _, rows in _chosen_holes(kept, cores, 2)] or [kept], ignore_index=True
-    )
-
-
 def drilling_views(
     placed: pd.DataFrame, logs: pd.DataFrame, cores: pd.DataFrame, target: str, confidence: float
 ) -> list[Figure | None]:
@@ -49,33 +42,13 @@ def drilling_views(
     )
     interval = f"{confidence:.0%} interval"
     return [
-        *(_traces(name, rows) for name, rows in _chosen_holes(logs, cores, 2)),
+        *(_traces(name, rows) for name, rows in chosen_holes(logs, cores, 2)),
         _along_holes(placed, cores, target, interval),
         *(
             _along_tunnel(str(site), rows, cores[cores["site"] == site], target, interval)
             for site, rows in list(placed.groupby("site"))[:_MOST_SITES]
         ),
         _face(placed, target),
-    ]
-
-
-def _hole_name(round_: str, hole: str) -> str:
-    return f"round {round_}, hole {hole}" if round_ else f"hole {hole}"
-
-
-def _chosen_holes(
-    rows: pd.DataFrame, cores: pd.DataFrame, count: int
-) -> list[tuple[str, pd.DataFrame]]:
-    if rows.empty or "depth_m" not in rows:
-        return []
-    by_hole = rows.groupby(_KEY, sort=False)
-    sizes = by_hole.size()
-    cored = sizes.index.isin(list(zip(*(texts(cores, name) for name in _KEY), strict=True)))
-    chosen = sizes.index[np.lexsort((-sizes.to_numpy(), ~cored))[:count]]
-    number = by_hole.ngroup().to_numpy()
-    return [
-        (_hole_name(*key[1:]), rows[number == sizes.index.get_loc(key)].sort_values("depth_m"))
-        for key in chosen
     ]
 
 
@@ -113,7 +86,7 @@ def _traces(name: str, samples: pd.DataFrame) -> Figure | None:
 def _marks(rows: pd.DataFrame, along: str, name: str, is_upright: bool, **marker: object) -> Trace:
     rows = rows.dropna(subset="measured")
     names = [
-        _hole_name(*each).removesuffix(", hole ")
+        hole_name(*each).removesuffix(", hole ")
         for each in zip(rows["round"], texts(rows, "hole"), strict=True)
     ]
     both = (
@@ -133,9 +106,7 @@ def _along_holes(
     placed: pd.DataFrame, cores: pd.DataFrame, target: str, interval: str
 ) -> Figure | None:
     panels, note = list[Panel](), ""
-    for name, rows in _chosen_holes(
-        placed[numbers(placed, "depth_m").notna()], cores, _HOLES_SHOWN
-    ):
+    for name, rows in chosen_holes(placed[numbers(placed, "depth_m").notna()], cores, _HOLES_SHOWN):
         own = cores.merge(rows[_KEY][:1])
         shown, note = _every_few(rows)
         traces = [

@@ -3,6 +3,8 @@
 import pandas as pd
 
 from rockcore import schema
+from rockcore.drilling.examples import some_logs
+from rockcore.drilling.tables import BuiltIn
 from rockcore.read.align import align_columns
 from rockcore.report.blocks import Figure, Section, Table, axes, label, points, thinned, unit_of
 from rockcore.report.drilling import drilling_views
@@ -15,12 +17,12 @@ _PLACES = [*schema.HOLE_KEY, "depth_m", "chainage_m"]
 
 
 def prediction_page(
-    champion: Champion,
-    rows: pd.DataFrame,
-    logs: pd.DataFrame,
-    cores: pd.DataFrame,
-    confidence: float,
+    champion: Champion, parts: list[pd.DataFrame], of_logs: BuiltIn | None, confidence: float
 ) -> bytes:
+    rows, logs, cores = pd.concat(parts, ignore_index=True), pd.DataFrame(), pd.DataFrame()
+    if of_logs and champion.table_for_logs:
+        cores = of_logs.read("cores")
+        logs = some_logs(of_logs.read("samples"), cores)
     target, outside = champion.target, int((~rows["in_domain"]).sum())
     placed = align_columns(rows, _PLACES, "The file", required=False)
     placed = placed.assign(

@@ -1,6 +1,5 @@
 """From fits and scores to a finished run: its model, its tables and its summary."""
 
-from dataclasses import dataclass
 from typing import Any
 
 import pandas as pd
@@ -11,31 +10,18 @@ from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.explanation import explain, validate
 from rockcore.analysis.final import FINAL, describe_final, final_model
 from rockcore.analysis.results import Results
+from rockcore.drilling.examples import some_logs
 from rockcore.drilling.tables import place_columns
 from rockcore.packing import unpack
-from rockcore.report.drilling import some_logs
 from rockcore.steps.code import library_versions
 from rockcore.steps.fitting import load_outcomes
-from rockcore.steps.plans import Plan
-from rockcore.steps.starting import validation_rows
+from rockcore.steps.plans import Plan, Saved
+from rockcore.steps.validation import validation_rows
 from rockcore.store.catalog import Catalog
 from rockcore.store.definitions import Definition
-from rockcore.store.runs import Run
 from rockcore.store.tables import Tables
 from rockcore.study.choosing import study_rows
-from rockcore.study.snapshot import GROUP, GROUP_NAME
-
-
-@dataclass(frozen=True)
-class Saved:
-    """Part of a run's summary, and the names of the tables that are stored already."""
-
-    summary: dict[str, Any]
-    tables: list[str]
-
-    @classmethod
-    def of(cls, run: Run, results: Results) -> "Saved":
-        return cls(results.summary, run.put_tables(results.tables))
+from rockcore.study.snapshot import GROUP
 
 
 def fit_version(plan: Plan, failed: dict[str, str]) -> Saved:
@@ -61,23 +47,18 @@ def fit_version(plan: Plan, failed: dict[str, str]) -> Saved:
 def describe_sources(plan: Plan, failed: dict[str, str]) -> Saved:
     """What the snapshot alone does not show: the rows set aside, the logs, and the cores."""
     study, snapshot = plan.study, plan.datasets[0].snapshot
-    tables = Tables(
-        Catalog(plan.store, plan.catalog), Definition.load(plan.store, plan.definition).scope
-    )
+    tables = Tables(Catalog(plan.store, plan.catalog), plan.scope)
     rejected = tables.read(schema.REJECTED)
     results = Results(
         {}, {schema.REJECTED: rejected[rejected[schema.CAMPAIGN].isin(plan.campaigns)]}
     )
     if study.table in schema.DATASETS:
-        holes = snapshot.rows.drop_duplicates(
-            keys := [key for key in schema.HOLE_KEY if key in snapshot.rows]
-        )
+        keys = [key for key in schema.HOLE_KEY if key in snapshot.rows]
+        holes = snapshot.rows[[*keys, GROUP]].drop_duplicates(keys)
         datasets = {
-            name: study_rows(tables.read(name, study.window), study)[0].merge(
-                holes[[*keys, GROUP, GROUP_NAME]], on=keys
-            )
+            name: study_rows(rows, study)[0].merge(holes, on=keys)
             for name in schema.DATASETS
-            if snapshot.roles.target in tables.read(name, study.window)
+            if snapshot.roles.target in (rows := tables.read(name, study.window))
         }
         results.update(dataset_quality(datasets, snapshot.roles.target))
     if study.table in schema.BUILT_IN:

@@ -1,9 +1,14 @@
 """Files to ingest, and where they should go."""
 
-from pydantic import BaseModel, field_serializer
+from typing import TYPE_CHECKING, Any
+
+from pydantic import BaseModel, PrivateAttr, field_serializer
 
 from rockcore import schema
 from rockcore.study.definition import Study
+
+if TYPE_CHECKING:
+    from rockcore.steps.ingesting import Arrival
 
 _PATHS_SHOWN = 20
 
@@ -20,6 +25,16 @@ class Delivery(BaseModel):
     table: str | None = None
     sheet: str | None = None
     unattended: bool = False
+    # Private, so that Prefect neither records it nor searches it for futures.
+    _arrivals: list[Any] = PrivateAttr(default_factory=list)
+
+    @property
+    def arrivals(self) -> list["Arrival"]:
+        """Its files, if they were listed ahead of the flow."""
+        return self._arrivals
+
+    def keep(self, arrivals: list["Arrival"]) -> None:
+        self._arrivals = arrivals
 
     @field_serializer("paths")
     def _first_few(self, paths: list[str]) -> list[str]:

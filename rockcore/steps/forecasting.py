@@ -6,18 +6,18 @@ import numpy as np
 import pandas as pd
 
 from rockcore import schema
-from rockcore.drilling.tables import build, place_columns
+from rockcore.drilling.tables import BuiltIn, place_columns
 from rockcore.errors import BadInput
 from rockcore.names import digest
 from rockcore.read.stacking import stack
-from rockcore.store.catalog import Catalog
+from rockcore.store.catalog import EVERYTHING, Catalog
 from rockcore.store.champion import Champion
 from rockcore.store.definitions import Definition
 from rockcore.store.encoding import to_parquet
 from rockcore.store.history import History, study_names
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
-from rockcore.store.tables import FORECAST, Tables, read_parts
+from rockcore.store.tables import FORECAST, Tables, read_parts, read_records
 from rockcore.study.choosing import filtered
 
 
@@ -53,19 +53,21 @@ def forecast(store: Store, campaign: str) -> dict[str, int]:
 def _scored(history: History, tables: Tables, campaign: str, since: int) -> pd.DataFrame:
     catalog = tables.catalog
     own = [part for part in catalog.parts("samples") if part.campaign == campaign]
-    if not (new := read_parts(catalog, [part for part in own if part.landing > since])):
+    if not (new := [part for part in own if part.landing > since]):
         return pd.DataFrame()
-    champion, samples = Champion.load(history), stack(new, "samples")
+    champion = Champion.load(history)
     if not (table := champion.table_for_logs):
+        return pd.DataFrame()
+    # A log that is sent again is no news, and the champion may have learned from it.
+    earlier = read_records(Catalog(catalog.store, new[0].landing - 1), EVERYTHING, "holes")
+    samples = stack(read_parts(catalog, new), "samples")
+    if (samples := samples[~samples["log_id"].isin(earlier.get("log_id", []))]).empty:
         return pd.DataFrame()
     if table == "rounds":  # whose earlier logs count as well
         rounds, samples = samples["round"].unique(), stack(read_parts(catalog, own), "samples")
         samples = samples[samples["round"].isin(rounds)]
-    rows = build(
-        table,
-        lambda kind: samples if kind == "samples" else tables.records(kind),
-        window=champion.window,
-    )
+    of_new = BuiltIn(lambda kind: samples if kind == "samples" else tables.records(kind))
+    rows = of_new.read(table, champion.window)
     kept = np.ones(len(rows), np.bool_)
     if table == "rounds":
         kept &= rows.reindex(columns=["samples"])["samples"].notna()

@@ -1,9 +1,10 @@
 """Before and after the batches of a delivery are staged."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from rockcore.read.sources import Campaign, gather
 from rockcore.steps.delivery import Delivery
+from rockcore.steps.pool import warm_for_reading
 from rockcore.store.catalog import Catalog
 from rockcore.store.landing import Landed, commit
 from rockcore.store.objects import Store
@@ -12,12 +13,17 @@ from rockcore.store.staging import Batch, Staged, plan_batches, stage
 
 @dataclass(frozen=True)
 class Arrival:
+    """`staged` is empty, or has each batch as it was read ahead of the flow."""
+
     campaign: Campaign
     batches: list[Batch]
     unattended: bool
+    staged: list[Staged] = field(default_factory=list)
 
 
 def list_arrivals(store: Store, delivery: Delivery) -> list[Arrival]:
+    if delivery.arrivals:
+        return delivery.arrivals
     catalog, unattended = Catalog(store), delivery.unattended
     return [
         Arrival(
@@ -29,6 +35,15 @@ def list_arrivals(store: Store, delivery: Delivery) -> list[Arrival]:
     ]
 
 
+def read_ahead(store: Store, delivery: Delivery) -> None:
+    """Use the time that Prefect takes to start: for a batch, or to start workers for more."""
+    delivery.keep(arrivals := list_arrivals(store, delivery))
+    if any(len(arrival.batches) > 1 for arrival in arrivals):
+        warm_for_reading()
+    else:
+        arrivals[0].staged[:] = [stage(store, arrivals[0].batches[0])]
+
+
 def commit_arrival(store: Store, arrival: Arrival, staged: list[Staged]) -> Landed:
     return commit(Catalog(store), arrival.campaign, staged, keep_junk=arrival.unattended)
 
@@ -36,6 +51,6 @@ def commit_arrival(store: Store, arrival: Arrival, staged: list[Staged]) -> Land
 def land(store: Store, arrivals: list[Arrival]) -> list[Landed]:
     """All of it in this process."""
     return [
-        commit_arrival(store, each, [stage(store, batch) for batch in each.batches])
+        commit_arrival(store, each, each.staged or [stage(store, batch) for batch in each.batches])
         for each in arrivals
     ]

@@ -8,14 +8,13 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.drilling.clean import flag_samples
-from rockcore.drilling.tables import SOURCES, build
+from rockcore.drilling.tables import TABLES, BuiltIn
 from rockcore.errors import unknown
 from rockcore.read.formats import read_files
 from rockcore.read.reading import FileReport
 from rockcore.read.sources import batches, gather, load
 from rockcore.read.stacking import stack
 from rockcore.steps.exporting import plainly_named
-from rockcore.telling import figure, listed
 
 
 class Inspection:
@@ -39,10 +38,8 @@ class Inspection:
                     if file.name in reading.plain:
                         self._plain[file.table or file.name].append(reading.plain[file.name])
         self._records = {kind: stack(each, kind) for kind, each in frames.items()}
+        self.built_in = BuiltIn(lambda kind: self._records.get(kind, pd.DataFrame()))
         self.rows = cache(self._rows)
-
-    def records(self, kind: str) -> pd.DataFrame:
-        return self._records.get(kind, pd.DataFrame())
 
     def tables(self) -> list[str]:
         """Those with rows, the most telling first."""
@@ -55,40 +52,18 @@ class Inspection:
         ]
 
     def _rows(self, table: str) -> pd.DataFrame:
-        if table in SOURCES:
-            rows = build(table, self.records)
+        if table in TABLES:
+            rows = self.built_in.read(table)
         elif table in self._plain:
             rows = pd.concat(self._plain[table], ignore_index=True)
         elif table == schema.REJECTED:
-            rows = self.records(table).reindex(columns=[schema.FILE, schema.LINE, "reason", "text"])
+            rows = self.built_in.records(table).reindex(
+                columns=[schema.FILE, schema.LINE, "reason", "text"]
+            )
         else:
             raise unknown("table", table, self.tables())
         rows = plainly_named(table, rows)
         return rows[schema.own_columns(rows)]
-
-    def columns(self, table: str) -> list[dict[str, object]]:
-        described: list[dict[str, object]] = []
-        for name, column in self.rows(table).items():
-            kind = {"f": "number", "i": "number", "M": "date"}.get(column.dtype.kind, "text")
-            filled = column.dropna() if kind != "text" else column[column.fillna("") != ""]
-            if kind == "number":
-                values = (
-                    f"{figure(filled.min())} to {figure(filled.max())}, "
-                    f"mean {figure(filled.mean(), 5)}"
-                )
-            elif kind == "date":
-                values = f"{filled.min()} to {filled.max()}"
-            else:
-                values = listed((" ".join(str(each).split())[:40] for each in filled.unique()), 4)
-            described.append(
-                {
-                    "column": name,
-                    "kind": kind,
-                    "filled": f"{len(filled):,}",
-                    "values": values * bool(len(filled)),
-                }
-            )
-        return described
 
 
 def _destination(table: str | None) -> str | None:

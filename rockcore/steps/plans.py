@@ -2,11 +2,14 @@
 
 from dataclasses import dataclass, field
 from functools import lru_cache
+from typing import Any
 
+from rockcore.analysis.results import Results
 from rockcore.errors import RockcoreError
 from rockcore.learn.splits import Split
 from rockcore.names import digest
 from rockcore.steps.code import code_key
+from rockcore.store.catalog import Scope
 from rockcore.store.objects import Store
 from rockcore.store.runs import Run, load_snapshot
 from rockcore.study.definition import Study
@@ -79,8 +82,8 @@ class Plan:
     ----------
     definition, is_new
         The key of the study's definition, and whether this run makes it the current one.
-    catalog, sources
-        How many of the catalog's events the run saw, and a key for those that matter to it.
+    catalog, scope, sources
+        How many of the catalog's events the run saw, the files it draws on, and a key for them.
     data
         A key for the rows and the study, but not the code.
     is_done
@@ -96,6 +99,7 @@ class Plan:
     definition: str
     is_new: bool
     catalog: int
+    scope: Scope
     sources: str
     held: dict[str, str]
     newly_held: list[str]
@@ -120,6 +124,18 @@ class Plan:
             and set(fit.splits) & set(splits)
         ]
         return ScoreJob(dataset, splits, fits)
+
+
+@dataclass(frozen=True)
+class Saved:
+    """Part of a run's summary, and the names of the tables that are stored already."""
+
+    summary: dict[str, Any]
+    tables: list[str]
+
+    @classmethod
+    def of(cls, run: Run, results: Results) -> "Saved":
+        return cls(results.summary, run.put_tables(results.tables))
 
 
 def spelled(splits: list[Split]) -> str:

@@ -8,6 +8,8 @@ import threading
 from collections.abc import Callable, Iterator, Sequence
 from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
 from contextlib import contextmanager, suppress
+from functools import partial
+from importlib import import_module
 from multiprocessing.connection import wait
 from typing import Any, TypeVar
 
@@ -39,6 +41,20 @@ def warm_for_reading() -> None:
         POOL.warm(["rockcore.store.staging"])
 
 
+class Elsewhere:
+    """A module of steps that only workers import, since its libraries take seconds to load."""
+
+    def __init__(self, name: str) -> None:
+        self._module = f"{__package__}.{name}"
+
+    def __getattr__(self, step: str) -> Callable[..., Any]:
+        return partial(_call, self._module, step)
+
+
+def _call(module: str, step: str, *arguments: Any) -> Any:
+    return getattr(import_module(module), step)(*arguments)
+
+
 class _Pool:
     def __init__(self) -> None:
         self._lock = threading.Lock()
@@ -64,7 +80,7 @@ class _Pool:
             return self._executor
 
     def run(self, step: Callable[..., Result], *arguments: Any, **named: Any) -> Result:
-        executor = self.warm([step.__module__])
+        executor = self.warm()
         try:
             return executor.submit(step, *arguments, **named).result()
         except BrokenExecutor:  # a worker was killed; the task's retry gets new ones

@@ -1,37 +1,48 @@
 """Predictions for a file of inputs, or for raw logs that are first processed as in training."""
 
 from collections.abc import Iterable, Iterator, Sequence
-from typing import BinaryIO
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
 import pandas as pd
 
 from rockcore import schema
 from rockcore.errors import BadInput
-from rockcore.read.align import align_columns, read_for_prediction
+from rockcore.read.align import found_among, read_for_prediction
 from rockcore.read.files import read_grids
 from rockcore.read.names import common_names
 from rockcore.read.sources import SourceFile, gather, open_path
 from rockcore.store.champion import Champion, beside
 
+if TYPE_CHECKING:
+    from rockcore.drilling.tables import BuiltIn
+
 _TEXT_NEEDS = ("rig", "boom")
+
+
+class Predictions(NamedTuple):
+    """The rows given, or the places in the logs, each with its prediction; a part at a time."""
+
+    parts: Iterable[pd.DataFrame]
+    of_logs: "BuiltIn | None" = None
 
 
 def predict_paths(
     champion: Champion, paths: Sequence[str], confidence: float, sheet: str | None, notes: list[str]
-) -> Iterable[pd.DataFrame]:
-    """The rows given, or the places in the logs, each with its prediction; a part at a time."""
+) -> Predictions:
     first, *others = (file for campaign in gather(paths) for file in campaign.files)
     if champion.table in schema.BUILT_IN and (
         others or first.members or _is_raw(champion, first, sheet)
     ):
         from rockcore.steps.raw_logs import predict_raw
 
-        return [predict_raw(champion, paths, confidence, sheet, notes)]
+        rows, tables = predict_raw(champion, paths, confidence, sheet, notes)
+        return Predictions([rows], tables)
     if others or first.members:
         raise BadInput(
             f"Study {champion.study!r} predicts from one CSV, Excel or Parquet file at a time."
         )
-    return predict_table(champion, first.name, open_path(first.path), confidence, sheet, notes)
+    file = open_path(first.path)
+    return Predictions(predict_table(champion, first.name, file, confidence, sheet, notes))
 
 
 def predict_table(
@@ -53,11 +64,7 @@ def predict_table(
 
 
 def _present(wanted: list[str], name: str, file: BinaryIO, sheet: str | None) -> list[str]:
-    if not wanted:
-        return []
-    header = pd.DataFrame(columns=next(read_grids(name, file, sheet)).names)
-    found = align_columns(header, wanted, name, required=False)
-    return [each for each in wanted if each in found]
+    return found_among(wanted, next(read_grids(name, file, sheet)).names) if wanted else []
 
 
 def _is_raw(champion: Champion, source: SourceFile, sheet: str | None) -> bool:

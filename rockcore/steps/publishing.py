@@ -37,7 +37,8 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
                 if is_recorded or not history.versions
                 else {"kind": "checked", **seen, **defining}
             )
-        incumbent, summary = load_incumbent(history, Catalog(plan.store)), run.summary
+        incumbent = load_incumbent(history, Catalog(plan.store), run.snapshot)
+        summary = run.summary
         verdict = judge(summary, run.table("predictions"), run.snapshot, incumbent)
         blend = next(row for row in summary["leaderboard"] if row["family"] == "blend")
         return {

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from rockcore import schema
-from rockcore.drilling.tables import build, place_columns
+from rockcore.drilling.tables import BuiltIn, place_columns
 from rockcore.errors import BadInput
 from rockcore.read.files import TABLE_FORMATS
 from rockcore.read.sources import gather, load
@@ -16,14 +16,16 @@ from rockcore.store.champion import Champion, beside
 
 def predict_raw(
     champion: Champion, paths: Sequence[str], confidence: float, sheet: str | None, notes: list[str]
-) -> pd.DataFrame:
+) -> tuple[pd.DataFrame, BuiltIn]:
+    """Also gives the tables of what was read."""
     read = Inspection(paths, "samples" if champion.table_for_logs else champion.table, sheet)
-    files, samples = read.files, read.records("samples")
+    files, tables = read.files, read.built_in
+    samples = tables.records("samples")
     if all(file.refused for file in files):
         raise BadInput(files[0].refused)
     notes += [f"Left out: {file.refused}" for file in files if file.refused]
     table = (len(samples) and champion.table_for_logs) or champion.table
-    rows = build(table, read.records, window=champion.window)
+    rows = tables.read(table, champion.window)
     if rows.filter(champion.inputs).isna().all(axis=None):
         raise BadInput(
             f"These files give no row of table {table!r} with any input of study "
@@ -37,15 +39,15 @@ def predict_raw(
     ):
         notes.append(f"{unsound:,} holes have too few sound samples to predict from.")
     if table == "df":
-        sound, rows = rows, build("samples", read.records)
+        sound, rows = rows, tables.read("samples")
         assessed = _for_all_samples(rows, assessed.set_axis(sound[schema.ROW_ID]))
         if len(files) == 1 and files[0].format in TABLE_FORMATS:
             own = read_table(files[0].name, load(gather(paths)[0].files)[0][1], sheet).rows
             by_line = assessed.set_axis(rows[schema.LINE]).reindex(own.pop(schema.LINE))
             return beside(
                 own, by_line.set_axis(own.index).fillna({"in_domain": False, "note": "unreadable"})
-            )
-    return beside(rows[place_columns(table, rows)], assessed)
+            ), tables
+    return beside(rows[place_columns(table, rows)], assessed), tables
 
 
 def _for_all_samples(samples: pd.DataFrame, of_sound: pd.DataFrame) -> pd.DataFrame:

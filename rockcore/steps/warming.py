@@ -3,7 +3,9 @@
 import numpy as np
 
 from rockcore.models.extra_trees import ExtraTreesRegressor
+from rockcore.models.predictors.kernel import kernel_matrix
 from rockcore.steps import concluding, planning, publishing, reporting  # noqa: F401
 
 # Loads the compiled loops.
+kernel_matrix(np.eye(2), np.eye(2), "matern")
 ExtraTreesRegressor(trees=2).fit(np.eye(2), np.arange(2)).predict(np.ones((64, 2)))

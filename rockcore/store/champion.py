@@ -8,7 +8,7 @@ import pandas as pd
 from rockcore.arrays import Floats
 from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
 from rockcore.learn.model import Model
-from rockcore.read.align import align_columns
+from rockcore.read.align import align_columns, found_among
 from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.store.runs import Run
@@ -71,7 +71,7 @@ class Champion:
 
     def _aligned(self, X: pd.DataFrame) -> pd.DataFrame:
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
-        given = [name for name in self.optional_inputs if name in frame]
+        given = found_among(self.optional_inputs, frame.columns)
         return align_columns(frame, self.inputs + given, "X")
 
 

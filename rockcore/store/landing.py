@@ -27,15 +27,15 @@ class Landed:
         Every file given, changed or not.
     fresh
         Those whose rows are new.
-    event
-        The catalog's event that made them visible, or 0 if nothing changed.
+    catalog
+        How many events the catalog had once they were visible.
     """
 
     campaign: str
     files: list[LandedFile]
     fresh: list[LandedFile]
     flags: dict[str, int] = field(default_factory=dict)
-    event: int = 0
+    catalog: int = 0
     withdrawn: bool = False
 
     @property
@@ -65,6 +65,7 @@ def commit(
     files = [*read, *(file for each in staged for file in each.unchanged)]
     flags = sum((Counter(each.flags) for each in staged), Counter())
     landed = Landed(campaign.name, files, [file for file in read if not file.refused], dict(flags))
+    landed.catalog = catalog.length
     if not (keep_junk or any(file.format for file in files)):
         return landed
     for sources in batches([source for each in staged for source in each.unrecognised]):
@@ -111,10 +112,9 @@ def commit(
         }
 
     if event := catalog.ledger.append(decide):
-        landed.event = event["number"]
+        landed.catalog = event["number"]
     else:
-        landed.fresh = []
-    catalog.catch_up()
+        landed.catalog, landed.fresh = catalog.length, []
     return landed
 
 

@@ -13,7 +13,7 @@ from rockcore import schema
 from rockcore.drilling.clean import flag_samples
 from rockcore.errors import BadInput
 from rockcore.names import checked_name, digest
-from rockcore.read.align import align_columns
+from rockcore.read.align import found_among
 from rockcore.read.files import TABLE_FORMATS
 from rockcore.read.formats import read_files
 from rockcore.read.mapping import Mapping, Rule
@@ -133,13 +133,21 @@ def stage(store: Store, batch: Batch) -> Staged:
         flags = reading.records["samples"]["flag"].value_counts().drop("", errors="ignore")
         staged.flags = {str(flag): int(count) for flag, count in flags.items() if count}
     staged.fresh = [each for file in files.values() for each in _in_tables(file, reading, batch)]
-    for table, rows, owners in _parts(reading, staged.fresh):
+    for table, rows, owners in _parts(reading, staged.fresh, batch.mapping):
         content = to_parquet(rows.assign(**{schema.CAMPAIGN: batch.campaign}))
         store.put(key := f"tables/{table}/{digest(content)}.parquet", content)
         own = [] if table in schema.BUILT_IN else own_columns(rows)
         staged.parts.append({"key": key, "table": table, "files": len(owners), "columns": own})
         for file in owners:
             file.parts.append(key)
+    return staged
+
+
+def copy_staged(staged: Staged, source: Store, store: Store) -> Staged:
+    """Make what was staged in one store staged in another."""
+    hashes = {file.sha256 for file in staged.fresh if file.format}
+    keep_originals(store, {each: source.get(f"originals/{each}") for each in hashes})
+    store.put_many({part["key"]: source.get(part["key"]) for part in staged.parts})
     return staged
 
 
@@ -152,12 +160,11 @@ def _in_tables(file: LandedFile, reading: Reading, batch: Batch) -> list[LandedF
     """A plain file that nobody sent anywhere gets a table of its own name, or joins its like."""
     if file.table or file.refused:
         return [file]
-    header = reading.plain[file.name].head(0)
-    header = header[own_columns(header)]
+    headings = own_columns(reading.plain[file.name])
     alike = [
         table
         for table, columns in batch.joinable.items()
-        if set(align_columns(header, columns, file.name, required=False)) == set(columns)
+        if len(found_among(columns, headings)) == len(columns)
     ]
     return [
         replace(
@@ -171,7 +178,7 @@ def _in_tables(file: LandedFile, reading: Reading, batch: Batch) -> list[LandedF
 
 
 def _parts(
-    reading: Reading, files: list[LandedFile]
+    reading: Reading, files: list[LandedFile], mapping: Mapping
 ) -> Iterator[tuple[str, pd.DataFrame, list[LandedFile]]]:
     """A table, rows for it, and the files that they are from. Like files share a part."""
     by_name = {file.name: file for file in files}
@@ -180,7 +187,7 @@ def _parts(
         owners = [by_name[name] for name in names]
         added = {schema.FILE: [file.label for file in owners]}
         if kind not in ("samples", "holes"):  # logs and holes are told apart by their own ids
-            added[CONTENT] = [digest(file.sha256, file.sheet) for file in owners]
+            added[CONTENT] = [_content(file, mapping.for_file(file.name)) for file in owners]
         yield (
             kind,
             rows.assign(
@@ -205,3 +212,9 @@ def _parts(
             pd.concat([rows for _, rows in pairs], ignore_index=True),
             [file for file, _ in pairs],
         )
+
+
+def _content(file: LandedFile, rule: Rule) -> str:
+    """The same bytes say something else where a mapping picks their sheet or their round."""
+    round_ = rule.constants.get("round")
+    return digest(file.sha256, rule.sheet or file.sheet, *[round_] * bool(round_))

@@ -1,6 +1,6 @@
 """A table's current rows, from the parts that the catalog lists."""
 
-from functools import cache, lru_cache, partial
+from functools import partial
 from itertools import groupby
 
 import pandas as pd
@@ -9,12 +9,11 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rockcore import schema
-from rockcore.drilling.joined import WHERE_FROM
-from rockcore.drilling.tables import SOURCES, build
+from rockcore.drilling.tables import TABLES, BuiltIn
 from rockcore.errors import unknown
 from rockcore.read.align import align_columns
 from rockcore.read.stacking import stack
-from rockcore.schema import CONTENT, own_columns
+from rockcore.schema import CONTENT, WHERE_FROM, own_columns
 from rockcore.store.catalog import EVERYTHING, Catalog, Part, Scope
 from rockcore.study.plain_roles import names_an_id
 
@@ -27,12 +26,12 @@ class Tables:
 
     def __init__(self, catalog: Catalog, scope: Scope = EVERYTHING) -> None:
         self.catalog, self.scope = catalog, scope
-        self.records = cache(partial(read_records, catalog, scope))
-        self.read = lru_cache(maxsize=1)(self._read)
+        self.built_in = BuiltIn(partial(read_records, catalog, scope))
+        self.records = self.built_in.records
 
-    def _read(self, name: str, window: int = 5) -> pd.DataFrame:
-        if name in SOURCES:
-            return build(name, self.records, window=window)
+    def read(self, name: str, window: int = 5) -> pd.DataFrame:
+        if name in TABLES:
+            return self.built_in.read(name, window)
         if name == schema.REJECTED:
             return self.records(name).reindex(columns=[*WHERE_FROM, "reason", "text"])
         frames = read_parts(self.catalog, self.catalog.parts(name, self.scope), self.scope)
@@ -50,7 +49,7 @@ class Tables:
         """Beside each forecast, what has been measured since."""
         measured = pd.Series(float("nan"), forecasts.index)
         for (table, target), own in forecasts.groupby(["table", "target"]):
-            if target in (rows := self._read(table)):
+            if target in (rows := self.read(table)):
                 measured[own.index] = own[schema.ROW_ID].map(
                     rows.groupby(schema.ROW_ID)[target].first()
                 )
@@ -102,7 +101,7 @@ def _once(rows: pd.DataFrame) -> pd.DataFrame:
     """Of files with the same content, only the first counts."""
     if CONTENT not in rows:
         return rows
-    file = rows.groupby([schema.CAMPAIGN, schema.FILE], sort=False).ngroup()
+    file = rows.groupby(schema.SOURCE_FILE, sort=False).ngroup()
     first = file.groupby(rows[CONTENT]).transform("min")
     return rows[file == first].drop(columns=CONTENT).reset_index(drop=True)
 

@@ -4,7 +4,8 @@ from itertools import groupby
 
 import numpy as np
 
-from rockcore.learn.splits import AHEAD_STEPS, FOLDS, Split
+from rockcore.learn.splits import AHEAD_STEPS, Split
+from rockcore.schema import FOLDS
 from rockcore.study.definition import Study
 from rockcore.study.grouping import IDENTICAL
 from rockcore.study.snapshot import Snapshot

@@ -1,21 +1,26 @@
 """From a table and a study to a snapshot: choose the rows, the inputs and the groups."""
 
+from dataclasses import replace
+
 import numpy as np
 import pandas as pd
 
 from rockcore import schema
+from rockcore.drilling import columns as made
+from rockcore.drilling.ids import match_key
 from rockcore.drilling.indices import DrillIndices, fit_columns
 from rockcore.drilling.roles import default_inputs
 from rockcore.drilling.tables import dataset_columns, place_columns
 from rockcore.errors import BadInput
 from rockcore.learn.inputs import as_numbers, is_numeric
-from rockcore.read.align import find_column
+from rockcore.read.align import differing_units, find_column
 from rockcore.schema import own_columns
 from rockcore.study import plain_roles
 from rockcore.study.collinear import collinear_sets
 from rockcore.study.definition import Study
 from rockcore.study.grouping import choose_groups, face_progress
 from rockcore.study.snapshot import GROUP, GROUP_NAME, LABEL, PROGRESS, Roles, Snapshot
+from rockcore.telling import listed
 
 LEAST_ROWS = 10
 MOST_ROWS = 2_000_000
@@ -27,6 +32,8 @@ def study_rows(table: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[st
     if table.empty:
         raise BadInput(f"Table {study.table!r} has no rows for study {study.name!r}.")
     target = find_column(study.target, own_columns(table))
+    if units := differing_units(target, study.target):
+        raise BadInput(f"Table {study.table!r} has {target!r} in {units[0]}, not {units[1]}.")
     if not is_numeric(table[target]) or table[target].dtype.kind == "M":
         word = table[table[target].notna()].iloc[0]
         raise BadInput(
@@ -39,7 +46,7 @@ def study_rows(table: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[st
         if not kept.any():
             raise BadInput(
                 f"No row has {column} {' or '.join(map(repr, wanted))}. "
-                f"There are: {', '.join(values.unique()[:20])}."
+                f"There are: {listed(map(str, values.dropna().unique()), 20)}."
             )
         table = table[kept]
     if len(table) < count:
@@ -53,15 +60,13 @@ def study_rows(table: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[st
 
 
 def filtered(table: pd.DataFrame, column: str, wanted: list[str]) -> tuple[pd.Series, pd.Series]:
-    """A column as text, and where it has one of the wanted values."""
-    values = table[find_column(column, own_columns(table))].astype("str").fillna("")
-    return values, values.str.strip().str.casefold().isin(
-        [each.strip().casefold() for each in wanted]
-    )
+    """A column, and where it has one of the wanted values, however either is spelled."""
+    values = table[find_column(column, own_columns(table))]
+    return values, match_key(values).isin(match_key(pd.Series(wanted)))
 
 
-def take_snapshot(rows: pd.DataFrame, study: Study, notes: list[str]) -> Snapshot:
-    """Raise BadInput unless `study_rows` can answer the study."""
+def choose_roles(rows: pd.DataFrame, study: Study) -> tuple[Roles, pd.Series]:
+    """The columns' parts, and each row's group. Raises BadInput unless `study_rows` can answer."""
     target = find_column(study.target, own_columns(rows))
     study = study.model_copy(update={"target": target})
     if not LEAST_ROWS <= len(rows) <= MOST_ROWS:
@@ -86,14 +91,16 @@ def take_snapshot(rows: pd.DataFrame, study: Study, notes: list[str]) -> Snapsho
             f"with --inputs. Left out: {reasons or 'nothing'}."
         )
 
+    return Roles(study.table, target, inputs, left, grouped_by), labels
+
+
+def take_snapshot(rows: pd.DataFrame, study: Study, notes: list[str]) -> Snapshot:
+    roles, labels = choose_roles(rows, study)
+    inputs, target = roles.inputs, roles.target
     groups = pd.factorize(labels, sort=True)[0].astype(np.int64)
     progress, order = face_progress(rows[own_columns(rows)], groups)
     built_in = study.table in schema.BUILT_IN
-    needs = (
-        _index_needs(rows, inputs, target)
-        if built_in and not (study.inputs or study.logs_only)
-        else []
-    )
+    needs = _index_needs(rows, roles) if built_in and not (study.inputs or study.logs_only) else []
     places = place_columns(study.table, rows) if built_in else []
     naming = [name for name in (*schema.HOLE_KEY[1:], "specimen") if name in places]
     kept = [*places, *inputs, *needs, *filter(None, [order]), target, *schema.PROVENANCE]
@@ -105,9 +112,9 @@ def take_snapshot(rows: pd.DataFrame, study: Study, notes: list[str]) -> Snapsho
             rows, naming if built_in else plain_roles.label_columns(rows[own_columns(rows)])
         ),
     }
-    roles = Roles(
-        study.table, target, inputs, left, grouped_by, order, needs,
-        collinear_sets(rows[inputs]), _is_simulated(rows), notes,
+    roles = replace(
+        roles, order=order, index_needs=needs, collinear=collinear_sets(rows[inputs]),
+        simulated=_is_simulated(rows), notes=notes,
     )  # fmt: skip
     return Snapshot(rows[list(dict.fromkeys(kept))].assign(**added), roles)
 
@@ -143,14 +150,21 @@ def _choose_inputs(rows: pd.DataFrame, study: Study) -> tuple[list[str], dict[st
     return [name for name in others if name not in left], left
 
 
-def _index_needs(rows: pd.DataFrame, inputs: list[str], target: str) -> list[str]:
+def _index_needs(rows: pd.DataFrame, roles: Roles) -> list[str]:
     """Indices are made only from channels that are inputs themselves, so they bring in no leak."""
-    channels = [name for name in rows.columns if name.startswith(schema.CHANNELS)]
-    allowed = rows.drop(
-        columns=[target, *(name for name in channels if name not in inputs)], errors="ignore"
-    )
-    indices = DrillIndices.fit(allowed)
-    return fit_columns(allowed) if indices else []
+    barred = [roles.target, *(name for name, why in roles.left.items() if why == "ignored")]
+    barred += [
+        name
+        for name, why in roles.left.items()
+        if name.startswith(made.KNOWN_CHANNELS) and why != "constant"
+    ]
+    barred += [
+        variance
+        for channel, variance in made.VARIANCES.items()
+        if not {channel, f"{channel}_mean"} & set(roles.inputs)
+    ]
+    allowed = rows.drop(columns=barred, errors="ignore")
+    return fit_columns(allowed) if DrillIndices.fit(allowed) else []
 
 
 def _row_labels(rows: pd.DataFrame, naming: list[str]) -> pd.Series:

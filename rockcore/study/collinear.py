@@ -2,7 +2,6 @@
 
 import numpy as np
 import pandas as pd
-from scipy.sparse.csgraph import connected_components
 
 from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs
@@ -14,6 +13,8 @@ _MOST_ROWS = 5_000
 
 def collinear_sets(frame: pd.DataFrame) -> list[list[str]]:
     """Numbers linked by a strong correlation, or by a near-exact relation among several."""
+    from scipy.sparse.csgraph import connected_components  # slow to import
+
     frame = frame.iloc[:: -(-len(frame) // _MOST_ROWS)]
     inputs = Inputs(Inputs.of(frame).numeric, {})
     values = inputs.read(frame)

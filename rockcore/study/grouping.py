@@ -5,17 +5,18 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.arrays import Floats, Ints
+from rockcore.drilling.ids import match_key
 from rockcore.drilling.roles import default_groups
-from rockcore.drilling.stretches import stretches
+from rockcore.drilling.stretches import STRETCH, stretch_of_rows
 from rockcore.errors import BadInput
 from rockcore.learn.inputs import as_numbers
-from rockcore.learn.splits import FOLDS, identical_rows
+from rockcore.learn.splits import identical_rows
 from rockcore.read.align import find_column
+from rockcore.schema import FOLDS
 from rockcore.study import plain_roles
 from rockcore.study.definition import Study
 
 IDENTICAL = "identical inputs"
-STRETCH = "stretch of neighbouring rounds"
 
 
 def choose_groups(rows: pd.DataFrame, inputs: list[str], study: Study) -> tuple[pd.Series, str]:
@@ -42,8 +43,9 @@ def choose_groups(rows: pd.DataFrame, inputs: list[str], study: Study) -> tuple[
 
 
 def _labels(column: pd.Series) -> pd.Series:
-    """`BH-01` and `bh-01 ` are one hole. Rows with no label are one group."""
-    return column.astype("str").fillna("").str.strip().str.upper().str.removesuffix(".0")
+    """`BH-01` and `bh-1 ` are one hole, spelled as the first. Rows with no label are one group."""
+    spelled = column.astype("str").fillna("").str.strip().str.upper().str.removesuffix(".0")
+    return spelled.groupby(match_key(column)).transform("first")
 
 
 def _plain_groups(frame: pd.DataFrame, study: Study) -> tuple[pd.Series, str] | None:
@@ -60,8 +62,7 @@ def _stretches(frame: pd.DataFrame, round_: str, chainage: str | None) -> pd.Ser
     date = plain_roles.date_column(frame)
     known = {"chainage_m": chainage, "date": date}
     places = pd.DataFrame({key: frame[name] for key, name in known.items() if name}, frame.index)
-    rounds = places.assign(round=_labels(frame[round_])).groupby("round", as_index=False)
-    return pd.Series(stretches(rounds.first()).to_numpy()[rounds.ngroup()], frame.index)
+    return stretch_of_rows(places.assign(round=_labels(frame[round_])))
 
 
 def face_progress(rows: pd.DataFrame, groups: Ints) -> tuple[Floats, str]:

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rockcore.learn.inputs import is_numeric
-from rockcore.learn.splits import FOLDS
 from rockcore.read.units import split_unit
+from rockcore.schema import FOLDS
 
 # Words for what rows can share. A name made only of these and of `_NUMBERINGS` is an id.
 _THINGS = {

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from functools import cached_property
+from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
@@ -11,6 +11,7 @@ import pandas as pd
 from rockcore.arrays import Floats, Ints
 from rockcore.learn.model import Member, read_values
 from rockcore.learn.recipe import Training, fit_family, prepare
+from rockcore.learn.settings import Recipe
 from rockcore.learn.splits import Split
 from rockcore.packing import stored
 from rockcore.study.definition import Study
@@ -18,6 +19,7 @@ from rockcore.study.probes import Probes
 from rockcore.study.snapshot import Snapshot
 
 _MOST_TRAINING_ROWS_SCORED = 1_000
+_MOST_CELLS_KEPT = 200_000
 
 
 @dataclass(frozen=True)
@@ -32,15 +34,9 @@ class Fold:
 
     @classmethod
     def of(cls, snapshot: Snapshot, split: Split, study: Study) -> "Fold":
-        trained, held = map(np.flatnonzero, snapshot.sides(split, study.seed))
-        roles = snapshot.roles
-        rows = snapshot.rows[list(dict.fromkeys(roles.inputs + roles.index_needs))].iloc[trained]
-        groups = np.arange(len(trained)) if split.kind == "row_wise" else snapshot.groups[trained]
-        drilling = rows if roles.index_needs else None
-        training = prepare(
-            rows[roles.inputs], snapshot.y[trained], groups, study, split.seed(study.seed), drilling
-        )
-        return cls(snapshot, split, trained, held, training)
+        """Every family asks for the same ones, so those of a small snapshot are kept."""
+        make = _kept_fold if snapshot.rows.size <= _MOST_CELLS_KEPT else _fold
+        return make(snapshot, split, study.model_dump_json(include=set(Recipe.model_fields)))
 
     @property
     def scored(self) -> slice:
@@ -62,6 +58,21 @@ class Fold:
         training, collinear = self.training, self.snapshot.roles.collinear
         names, text = training.features.names, list(training.features.inputs.levels)
         return Probes.make(self.held_values, training.values, names, text, collinear, training.seed)
+
+
+def _fold(snapshot: Snapshot, split: Split, recipe_json: str) -> Fold:
+    recipe, roles = Recipe.model_validate_json(recipe_json), snapshot.roles
+    trained, held = map(np.flatnonzero, snapshot.sides(split, recipe.seed))
+    rows = snapshot.rows[list(dict.fromkeys(roles.inputs + roles.index_needs))].iloc[trained]
+    groups = np.arange(len(trained)) if split.kind == "row_wise" else snapshot.groups[trained]
+    drilling = rows if roles.index_needs else None
+    training = prepare(
+        rows[roles.inputs], snapshot.y[trained], groups, recipe, split.seed(recipe.seed), drilling
+    )
+    return Fold(snapshot, split, trained, held, training)
+
+
+_kept_fold = lru_cache(maxsize=40)(_fold)
 
 
 @stored

@@ -43,7 +43,7 @@ class Roles:
     notes: list[str] = field(default_factory=list)
 
 
-@dataclass(frozen=True)
+@dataclass(frozen=True, eq=False)
 class Snapshot:
     """`rows` has the inputs, the target, places, provenance and this module's four columns."""
 

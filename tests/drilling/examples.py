@@ -8,7 +8,7 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.drilling.clean import flag_samples
-from rockcore.drilling.tables import build
+from rockcore.drilling.tables import BuiltIn
 from rockcore.read.formats import read_files
 from rockcore.read.sources import gather, load
 from rockcore.read.stacking import stack
@@ -46,7 +46,7 @@ def landed(files):
 def table(name, window=5, **files):
     raw = {kind: landed(files.get(kind, [])) for kind in schema.RECORDS}
     raw["samples"] = flag_samples(raw["samples"])
-    return build(name, raw.__getitem__, window=window)
+    return BuiltIn(raw.__getitem__).read(name, window)
 
 
 def read(*paths, table=None):
@@ -62,7 +62,7 @@ def read(*paths, table=None):
 
 
 def tables_of(raw):
-    return cache(lambda name: build(name, lambda kind: raw.get(kind, pd.DataFrame())))
+    return cache(BuiltIn(lambda kind: raw.get(kind, pd.DataFrame())).read)
 
 
 def values(frame):

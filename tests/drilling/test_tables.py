@@ -8,7 +8,7 @@ from pandas.testing import assert_frame_equal
 
 from rockcore import schema
 from rockcore.drilling.columns import FEED, POSITION, RATE, VARIANCES
-from rockcore.drilling.tables import SOURCES, build, dataset_columns, place_columns
+from rockcore.drilling.tables import TABLES, BuiltIn, dataset_columns, place_columns
 from rockcore.errors import BadInput
 from tests.drilling.examples import log, table, values
 
@@ -33,20 +33,20 @@ def reasons(**files):
     return list(zip(listed["kind"], listed["reason"], strict=True))
 
 
-@pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.parametrize("name", TABLES)
 def test_any_one_kind_of_record_or_none_is_enough(name):
     files = {"samples": [log()], "holes": [[hole()]], "rounds": [[blast()]], "cores": [[core()]]}
     loaded = []
-    assert build(name, lambda kind: loaded.append(kind) or pd.DataFrame()).empty
-    assert sorted(loaded) == (["cores"] if name == "cores" else sorted(SOURCES[name]))
-    for kind in SOURCES[name]:
+    assert BuiltIn(lambda kind: loaded.append(kind) or pd.DataFrame()).read(name).empty
+    assert ("samples" in loaded) == (name not in ("cores", "holes"))
+    for kind in files:
         built = table(name, **{kind: files[kind]})
         assert tuple(built.columns[-4:]) == schema.PROVENANCE
         assert built[schema.ROW_ID].dtype == np.uint64
         assert built[schema.ROW_ID].is_unique
 
 
-@pytest.mark.parametrize("name", SOURCES)
+@pytest.mark.parametrize("name", TABLES)
 def test_the_order_of_landing_changes_nothing(name):
     files = {
         "samples": [log(each, round) for round in ("10", "9") for each in ("2", "1")],

@@ -79,7 +79,6 @@ def test_mostly_empty_inputs_and_three_groups_still_give_finite_bounds():
     model = RockRegressor(random_state=0).fit(gappy, KNOWN["ucs_mpa"], np.arange(240) // 80)
     assert not model.failed_
     assert np.isfinite(model.predict_interval(gappy)).all()
-    assert model.model_.intervals.approximate
 
 
 def test_a_family_that_fails_is_left_out(monkeypatch):

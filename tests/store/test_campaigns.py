@@ -56,7 +56,7 @@ def test_the_same_logs_count_once_under_any_name_and_a_second_landing_changes_no
     write_campaign(tmp_path / "week", 1, 2, holes_per_round=4)
     ingest(store, tmp_path / "week")
     before, objects = table(store, "samples"), store.stamps("catalog")
-    assert ingest(store, tmp_path / "week")[0].event == 0
+    assert ingest(store, tmp_path / "week")[0].fresh == []
     assert store.stamps("catalog") == objects
     ingest(store, shutil.make_archive(tmp_path / "copy", "zip", tmp_path / "week"))
     pd.testing.assert_frame_equal(table(store, "samples"), before)

@@ -20,15 +20,11 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
 
 def kernel_matrix(a: Floats, b: Floats, shape: str) -> Floats:
     """At distance r, `gaussian` is exp(−r²), `exponential` exp(−r), `matern` (1 + r)·exp(−r)."""
-    squares = squared_distances(a, b)
-    if shape == "gaussian":
-        return np.exp(np.negative(squares, out=squares), out=squares)
-    distances = np.sqrt(squares, out=squares)
-    if shape == "exponential":
-        return np.exp(np.negative(distances, out=distances), out=distances)
-    decay = np.exp(-distances)
-    distances += 1.0
-    return np.multiply(distances, decay, out=decay)
+    from rockcore.models.predictors.bumps import shape_in_place  # numba is slow to import
+
+    bumps = squared_distances(a, b)
+    shape_in_place(bumps.reshape(-1), shape != "gaussian", float(shape == "matern"))
+    return bumps
 
 
 @stored

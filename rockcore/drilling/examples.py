@@ -1,0 +1,36 @@
+"""The few holes that stand for all in a drawing."""
+
+import numpy as np
+import pandas as pd
+
+from rockcore.drilling import columns as made
+from rockcore.drilling.columns import texts
+from rockcore.drilling.ids import HOLE
+
+
+def some_logs(samples: pd.DataFrame, cores: pd.DataFrame) -> pd.DataFrame:
+    """The samples of two holes to draw: with cores if there are any, and else the longest."""
+    kept = samples.filter([*HOLE, "depth_m", "flag", *made.KNOWN_CHANNELS])
+    return pd.concat(
+        [rows for _, rows in chosen_holes(kept, cores, 2)] or [kept], ignore_index=True
+    )
+
+
+def hole_name(round_: str, hole: str) -> str:
+    return f"round {round_}, hole {hole}" if round_ else f"hole {hole}"
+
+
+def chosen_holes(
+    rows: pd.DataFrame, cores: pd.DataFrame, count: int
+) -> list[tuple[str, pd.DataFrame]]:
+    if rows.empty or "depth_m" not in rows:
+        return []
+    by_hole = rows.groupby(HOLE, sort=False)
+    sizes = by_hole.size()
+    cored = sizes.index.isin(list(zip(*(texts(cores, name) for name in HOLE), strict=True)))
+    chosen = sizes.index[np.lexsort((-sizes.to_numpy(), ~cored))[:count]]
+    number = by_hole.ngroup().to_numpy()
+    return [
+        (hole_name(*key[1:]), rows[number == sizes.index.get_loc(key)].sort_values("depth_m"))
+        for key in chosen
+    ]

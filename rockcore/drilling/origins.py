@@ -1,0 +1,32 @@
+"""Which file gave a joined row the value of a column: that is the one to correct."""
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.drilling.columns import numbers
+from rockcore.drilling.ids import HOLE, ROUND
+from rockcore.drilling.joined import Joined
+
+_MADE_FROM = {"overbreak_m3": "excavated_volume_m3"}
+
+
+def traced(rows: pd.DataFrame, joined: Joined, column: str) -> pd.DataFrame:
+    """The rows, with the campaign, file and line of the latest record to give them `column`.
+
+    A hole's record goes before a core's, and that before its round's. Other rows keep their own.
+    """
+    keys = HOLE if "hole" in rows else ROUND
+    sources = [(joined.raw["rounds"], ROUND), (joined.raw["holes"], keys)]
+    if column == "ucs_mpa" and len(pairs := joined.pairs):
+        holes = joined.logged[HOLE].iloc[joined.sound["_hole"].to_numpy()[pairs["sample"]]]
+        cores = joined.cores.iloc[pairs["core"]].reset_index(drop=True)
+        sources.insert(1, (cores.assign(**holes.reset_index(drop=True)), keys))
+    own = column.removeprefix("round_")
+    origins = rows[schema.WHERE_FROM]
+    for records, key in sources:
+        giving = numbers(records, own).notna() | numbers(records, _MADE_FROM.get(own, own)).notna()
+        latest = records[giving & (records[key[-1]] != "")].drop_duplicates(key, keep="last")
+        if len(latest):
+            found = rows[key].merge(latest[[*key, *origins]], how="left").set_axis(rows.index)
+            origins = found[schema.WHERE_FROM].fillna(origins)
+    return rows.assign(**origins.astype({schema.LINE: int}))

@@ -1,0 +1,146 @@
+"""Coverage-guided fuzzing of each parser. It needs `pip install atheris`.
+
+Usage: python -m tests.read.fuzz FOLDER SECONDS [PARSER...]
+
+A fault is anything but rows or a refusal with a reason. The first input of each is kept in FOLDER.
+"""
+
+import io
+import subprocess
+import sys
+import tempfile
+import time
+import traceback
+import warnings
+import zipfile
+from contextlib import suppress
+from pathlib import Path
+
+import atheris
+import pandas as pd
+
+with atheris.instrument_imports(include=["rockcore"]):
+    from rockcore.drilling.clean import flag_samples
+    from rockcore.errors import BadInput
+    from rockcore.read import formats, workbook  # noqa: F401
+    from rockcore.read.align import read_for_prediction
+    from rockcore.read.mapping import Mapping
+    from rockcore.read.sources import gather, load
+    from rockcore.store.encoding import to_parquet
+    from rockcore.study.definition import compose
+
+from tests.read import rig_files
+from tests.read.rig_files import zipped
+
+SLOW_S = 3
+TABLES = [
+    b"Lab results\n\nHole;Depth [m];UCS (MPa);Date;Rock\nA;1,5;1.234,5;31.01.2024;Granite\n"
+    b'B;2,5;<0,5;01.02.2024;"gra\nnite"\nTotal;4;;;\n* not measured\n',
+    b"round,hole,depth,ROP,time,ucs\n-,-,mm,m/h,hh:mm,kPa\n1,A,100,90,07:41:08,5e4\n"
+    b"1,A,200,n/a,07:41:12,12 MPa\n",
+    b"sep=|\nround|chainage|date (dd/mm/yyyy)|ucs|depth\n7|1+250.5|3 Jan 24|12%|45321\n",
+]
+MAPPING = (
+    b'site = "a"\n[files."*"]\ntable = "cores"\nconstants = { date = 2024-01-01, x_m = 3 }\n'
+    b'[files."*".columns]\nucs = { column = "ucs_mpa", unit = "kPa" }\nhole = "hole"\n'
+)
+STUDY = (
+    b'files = ["a"]\ntarget = "u"\npreset = "core-ucs"\nfamilies = "svr"\nrepeats = 3\n'
+    b"[filter]\nsite = [1]\n[trials]\nsvr = 4\n[settings.svr]\nC = 1\n"
+)
+SCRATCH = tempfile.TemporaryDirectory()
+
+
+def read(content, table=None, mapping=None):
+    reading = formats.read_files([("file", content)], table, mapping)
+    assert "reader failed" not in reading.files[0].refused, reading.files[0].refused[:60]
+    for kind, rows in (reading.records | reading.plain).items():
+        assert len(rows) == reading.files[0].rows[kind if kind in reading.records else ""]
+        to_parquet(flag_samples(rows) if kind == "samples" else rows)
+
+
+def read_as(format_):
+    def run(content):
+        if formats.recognise("file", content) == format_:
+            read(content)
+
+    return run
+
+
+def predict(content):
+    for own, inputs in read_for_prediction("f", io.BytesIO(content), ["ucs_mpa", "depth_m"], []):
+        assert len(own) == len(inputs)
+
+
+def saved(name, content):
+    (path := Path(SCRATCH.name, name)).write_bytes(content)
+    return path
+
+
+def within(container, member):
+    """Changing a zip's own bytes would seldom get past its checksums."""
+    archive = zipfile.ZipFile(io.BytesIO(container))
+    members = {name: archive.read(name) for name in archive.namelist()}
+    return [members[member]], lambda content: read(zipped(members | {member: content}, 0))
+
+
+def parsers():
+    frame = pd.DataFrame({"hole": ["A", "B"], "ucs": [1.5, 2], "day": pd.Timestamp("2024-01-02")})
+    frame.to_excel(sheet := io.BytesIO(), index=False)
+    nested = zipped({"a/b.zip": zipped({"c.csv": TABLES[0]}, 0), "a/rockcore.toml": MAPPING}, 0)
+    logs = {
+        "iredes": [rig_files.iredes_log(), rig_files.iredes_report()],
+        "diggs": [rig_files.diggs()],
+        "guh": [rig_files.guh()],
+        "sgf": [rig_files.sgf()],
+        "ags": [rig_files.ags3(), rig_files.ags4()],
+        "boomer": [rig_files.boomer()],
+    }
+    kinds = ("samples", "holes", "rounds", "cores")
+    return {name: (seeds, read_as(name)) for name, seeds in logs.items()} | {
+        "bor": within(rig_files.bor(), "data.nc"),
+        "csv": (TABLES, read),
+        "records": (TABLES, lambda content: read(content, kinds[len(content) % 4])),
+        "predict": (TABLES, predict),
+        "excel": within(sheet.getvalue(), "xl/worksheets/sheet1.xml"),
+        "parquet": ([frame.to_parquet(compression=None)], read),
+        "zip": ([nested], lambda content: load(gather([saved("a.zip", content)])[0].files)),
+        "mapping": ([MAPPING], lambda content: read(TABLES[1], None, Mapping.parse("m", content))),
+        "study": ([STUDY], lambda content: compose(saved("s.toml", content), None, {})),
+    }
+
+
+def fuzz(folder, seconds, name):
+    seeds, parse = parsers()[name]
+    (corpus := folder / name).mkdir(parents=True, exist_ok=True)
+    for number, seed in enumerate(seeds):
+        (corpus / f"seed-{number}").write_bytes(seed)
+    seen = set()
+
+    def attempt(content):
+        start = time.process_time()
+        try:
+            with suppress(BadInput), warnings.catch_warnings(action="error"):
+                parse(content)
+            assert time.process_time() - start < SLOW_S, "slow"
+        except Exception as error:
+            if (fault := repr(error)[:70]) not in seen:
+                seen.add(fault)
+                (folder / f"fault-{name}-{len(seen)}").write_bytes(content)
+                print(f"fault-{name}-{len(seen)}", traceback.format_exc(-2), flush=True)
+
+    limits = [f"-max_total_time={seconds}", "-timeout=120", "-rss_limit_mb=3000"]
+    words = ["fuzz", str(corpus), *limits, f"-artifact_prefix={folder}/fault-{name}-"]
+    atheris.Setup([*words, "-verbosity=0", "-print_final_stats=1"], attempt)
+    atheris.Fuzz()
+
+
+if __name__ == "__main__":
+    folder, seconds, *names = sys.argv[1:]
+    if len(names) == 1:
+        fuzz(Path(folder), seconds, names[0])
+    for name in names or parsers():  # libFuzzer ends its process
+        print(name, flush=True)
+        subprocess.run(
+            [sys.executable, "-m", "tests.read.fuzz", folder, seconds, name], check=False
+        )

@@ -41,6 +41,8 @@ def describe_landing(landed: Mapping[str, Any]) -> list[str]:
     sentences = [
         f"Campaign {landed['campaign']}: {news if landed['new_files'] else 'nothing is new.'}"
     ]
+    if landed["replaced"]:
+        sentences.append(f"Files of the same names are superseded: {counted(landed['replaced'])}.")
     if landed["flagged"]:
         sentences.append(f"Flagged samples: {counted(landed['flagged'])}.")
     if landed.get("forecasts"):

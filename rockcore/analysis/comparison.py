@@ -70,7 +70,6 @@ def ties_with_best(errors: pd.DataFrame, pairs: pd.DataFrame) -> str:
         *close.loc[close["first"] == ranked[0], "second"],
         *close.loc[close["second"] == ranked[0], "first"],
     }
-    if not tied:
+    if not (names := ", ".join(name for name in ranked if name in tied)):
         return f"{ranked[0]} has the lowest error, and is clearly better than all the others."
-    names = ", ".join(name for name in ranked if name in tied)
     return f"{ranked[0]} has the lowest error, but these data cannot tell it apart from {names}."

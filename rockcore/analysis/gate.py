@@ -6,9 +6,11 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from rockcore import schema
 from rockcore.analysis.field import Incumbent
 from rockcore.arrays import Floats, Ints
 from rockcore.study.snapshot import Snapshot
+from rockcore.telling import listed
 
 _MEAN_LEVEL = 0.1
 _WORSE_BY = 1.05
@@ -36,8 +38,11 @@ def judge(
             "It does not clearly beat the mean: "
             f"{against_mean} (p = {summary['beats_mean_p']:.2f}).",
         )
-    if incumbent is None or incumbent.snapshot.roles.target != snapshot.roles.target:
+    if incumbent is None:
         return Verdict(True, f"It beats the mean: {against_mean}.")
+    if (before := incumbent.snapshot.roles.target) != snapshot.roles.target:
+        change = f"It predicts {snapshot.roles.target} in place of {before}"
+        return Verdict(True, f"{change}, and it beats the mean: {against_mean}.")
 
     twins, squares = incumbent.twins(snapshot), held_out["squared_error"].to_numpy()
     rivals = {}
@@ -52,10 +57,13 @@ def judge(
     for rows, rival in rivals.items():
         both = ~np.isnan(rival + squares)
         if clearly_worse(squares[both], rival[both], snapshot.groups[both]):
+            newer = listed(snapshot.rows[schema.CAMPAIGN][twins < 0].unique(), 6)
             return Verdict(
                 False,
                 f"It is clearly worse than version {incumbent.number} on {rows}: an error of "
-                f"{squares[both].mean() ** 0.5:.4g} against {rival[both].mean() ** 0.5:.4g}.",
+                f"{squares[both].mean() ** 0.5:.4g} against {rival[both].mean() ** 0.5:.4g}."
+                + f" The newer rows are from {newer}; `withdraw` takes a campaign out."
+                * bool(newer),
             )
     return Verdict(
         True,

@@ -5,6 +5,7 @@ import numpy as np
 from rockcore.analysis.field import Incumbent
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.learn.calibration import independent_rows
+from rockcore.learn.inputs import as_numbers
 from rockcore.learn.recipe import fit_recipe, prepare
 from rockcore.learn.settings import Recipe
 from rockcore.models.folds import deal_folds
@@ -13,6 +14,7 @@ from rockcore.study.snapshot import Snapshot
 _LEAST_ROWS = 3
 _WELL_ABOVE = 1.35
 _BEYOND_NOISE = 2.3  # standard errors
+_STEADY, _APART = 5.0, 3.0  # times
 _MOST_KNOWN_ROWS = 2_000
 _LEARNER = Recipe(effort="quick")
 
@@ -20,6 +22,8 @@ _LEARNER = Recipe(effort="quick")
 def why_held(incumbent: Incumbent, snapshot: Snapshot, new: Mask, known: Mask) -> str:
     """Empty if the `new` rows are sound. `known` are the rows the champion was trained on."""
     y, groups, trained_y = snapshot.y[new], snapshot.groups[new], incumbent.snapshot.y
+    if slip := _slipped_input(incumbent, snapshot, new):
+        return slip
     # A row or two can be odd rock, so they are held only for a slip that takes them out of range.
     is_few = len(y) < _LEAST_ROWS
     if is_few and ((trained_y.min() <= y) & (y <= trained_y.max())).all():
@@ -29,8 +33,7 @@ def why_held(incumbent: Incumbent, snapshot: Snapshot, new: Mask, known: Mask) -
     if not usual.surprised_by(y, live, groups):
         return ""
     if power := _power_of_ten(y, live, trained_y):
-        size = "large" if power > 0 else "small"
-        return f"its {snapshot.roles.target} is about {10 ** abs(power):,} times too {size}"
+        return _slip(snapshot.roles.target, power)
     if is_few:
         return ""
     learned = _learn(snapshot, new, known)
@@ -88,6 +91,28 @@ def _power_of_ten(y: Floats, predicted: Floats, trained_y: Floats) -> int:
         if abs(logarithm - power) < 0.3 and trained_y.min() <= mended <= trained_y.max()
         else 0
     )
+
+
+def _slipped_input(incumbent: Incumbent, snapshot: Snapshot, new: Mask) -> str:
+    """Of a steady input, such as a density, whose every new value is a power of ten away."""
+    for name in incumbent.model.features.inputs.numeric:
+        before, after = (
+            as_numbers(rows[name]) for rows in (incumbent.snapshot.rows, snapshot.rows)
+        )
+        before, after = before[before > 0], after[new & (after > 0)]
+        if len(before) < _LEAST_ROWS or len(after) < _LEAST_ROWS:
+            continue
+        low, high = before.min(), before.max()
+        is_apart = after.min() > _APART * high or _APART * after.max() < low
+        usual = np.full(len(after), np.median(before))
+        if is_apart and high < _STEADY * low and (power := _power_of_ten(after, usual, before)):
+            return _slip(name, power)
+    return ""
+
+
+def _slip(column: str, power: int) -> str:
+    size = "large" if power > 0 else "small"
+    return f"its {column} is about {10 ** abs(power):,} times too {size}"
 
 
 def _learn(snapshot: Snapshot, new: Mask, known: Mask) -> Floats:

@@ -34,5 +34,7 @@ def main() -> None:
     except (RockcoreError, OSError) as error:
         print(f"Error: {error}", file=sys.stderr)
         sys.exit(2 if isinstance(error, BadInput) else 1)
+    except MemoryError:
+        sys.exit("Error: there is not enough memory. Send the files in smaller parts.")
     finally:
         gc.freeze()

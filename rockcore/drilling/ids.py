@@ -15,6 +15,7 @@ HOLE = list(schema.HOLE_KEY)
 ROUND = HOLE[:2]
 # The rows of one landing of one log share these.
 COPY = ["log_id", schema.CAMPAIGN, schema.FILE, *HOLE]
+_BESIDE_A_NUMBER = re.compile(r"(?<=[^\W\d])-(?=\d)|(?<=\d)-(?=[^\W\d])")
 
 
 def copy_numbers(records: pd.DataFrame) -> Ints:
@@ -34,6 +35,13 @@ def match_key(ids: pd.Series) -> pd.Series:
 
     codes, names = pd.factorize(ids.astype("str").fillna(""))
     return pd.Series(pd.array([plain(name) for name in names], "str").take(codes), ids.index)
+
+
+def place_key(ids: pd.Series) -> pd.Series:
+    """The same for `BH01`, `BH-01` and `bh 1`. Stored row ids hang on `match_key` as it is."""
+    codes, keys = pd.factorize(match_key(ids))
+    keys = [_BESIDE_A_NUMBER.sub("", re.sub(r"(?<=\w)[ _-]+(?=\w)", "-", key)) for key in keys]
+    return pd.Series(pd.array(keys, "str").take(codes), ids.index)
 
 
 def row_ids(frame: pd.DataFrame, ids: Sequence[str], *others: object) -> NDArray[np.uint64]:
@@ -73,7 +81,7 @@ def align(records: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
         distinct = ids.assign(chainage_m=numbers(frame, "chainage_m"))[groups.cumcount() == 0]
         named.append(distinct.assign(kind=kind))
     spelled = pd.concat(named, ignore_index=True)
-    keys = spelled.assign(**{name: match_key(spelled[name]) for name in HOLE})
+    keys = spelled.assign(**{name: place_key(spelled[name]) for name in HOLE})
     given = keys[HOLE].copy()
     for fill in (_rounds_by_chainage, _rounds_by_hole, _sites):
         fill(keys)

@@ -13,6 +13,7 @@ from rockcore.drilling.pairing import middle_depth, pair_cores, positions
 from rockcore.drilling.records import fill, look_up
 from rockcore.drilling.runs import starts
 from rockcore.drilling.stretches import stretches
+from rockcore.frames import as_frame
 from rockcore.schema import SOURCE_FILE, WHERE_FROM
 
 # A hole's record and its round's may both give these, and they are not the same quantity.
@@ -30,7 +31,7 @@ def _tidy(frame: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
             column = column.astype("str").mask(column == "")
         if column.notna().any():
             columns[name] = column
-    return pd.DataFrame(columns, copy=False)
+    return as_frame(columns)
 
 
 class Joined:

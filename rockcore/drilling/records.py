@@ -8,9 +8,11 @@ from numpy.typing import NDArray
 
 from rockcore import schema
 from rockcore.arrays import Ints
-from rockcore.drilling.columns import numbers, texts, times
+from rockcore.drilling.columns import POSITION, numbers, texts, times
 from rockcore.drilling.ids import HOLE, ROUND, match_key, row_ids
 from rockcore.schema import SOURCE_FILE
+
+_PLACING = ("depth_m", "depth_to_m", "chainage_m", *POSITION)
 
 
 def fill(own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
@@ -66,13 +68,41 @@ def merge_cores(cores: pd.DataFrame) -> pd.DataFrame:
 
     A later record updates an earlier one of the same hole and depth, and the same specimen id
     or, with none, the same strength. Any other record is known by all its values.
+    So is one that changes several measurements: it is from another place with the same numbering.
     """
     depth, specimen = numbers(cores, "depth_m"), match_key(texts(cores, "specimen"))
     strength = numbers(cores, "ucs_mpa").where(specimen == "")
     known = (cores["hole"] != "") & depth.notna() & ((specimen != "") | strength.notna())
     unknown = np.where(known, np.uint64(0), _contents(cores))
     key = row_ids(cores, HOLE, depth.fillna(-1), specimen, strength.fillna(-1), unknown)
-    return _update(cores, key, [schema.LINE]).drop(columns="_nth")
+    return _update(cores, _told_apart(cores, key), [schema.LINE]).drop(columns="_nth")
+
+
+def _told_apart(cores: pd.DataFrame, key: NDArray[np.uint64]) -> NDArray[np.uint64]:
+    rows = np.flatnonzero(pd.Series(key).duplicated(keep=False))
+    repeated, key = cores.iloc[rows], key.copy()
+    measured = repeated.drop(columns=[*_PLACING, *schema.PROVENANCE], errors="ignore")
+    values, contents = measured.select_dtypes("number").to_numpy(float), _contents(repeated)
+    files = repeated.groupby(SOURCE_FILE).ngroup().to_numpy()
+    specimens: dict[int, dict[int, int]] = {}  # for a key, a record of each specimen by its own key
+    for at, row in enumerate(rows):
+        known = specimens.setdefault(key[row], {key[row]: at})
+        alike = (
+            own
+            for own, other in known.items()
+            if files[other] == files[at] or (np.abs(values[other] - values[at]) > 0).sum() < 2
+        )
+        key[row] = next(alike, contents[at])
+        known.setdefault(key[row], at)
+    return key
+
+
+def overruled_rounds(rounds: pd.DataFrame, merged: pd.DataFrame) -> pd.DataFrame:
+    """The blast records with a number that a later file has changed."""
+    single = merged[(merged["round"] != "") & ~merged.duplicated(ROUND, keep=False)]
+    given = rounds.drop(columns=list(schema.PROVENANCE), errors="ignore").select_dtypes("number")
+    kept = look_up(rounds, single, ROUND).reindex(columns=given.columns).to_numpy(float)
+    return rounds[(np.abs(given.to_numpy(float) - kept) > 0).any(axis=1)]
 
 
 def _with_overbreak(records: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,7 @@ from rockcore.drilling.ids import HOLE, ROUND, match_key, row_ids
 from rockcore.drilling.joined import Joined
 from rockcore.drilling.logs import FEWEST_SAMPLES
 from rockcore.drilling.pairing import FURTHEST_M
-from rockcore.drilling.records import overruled_holes
+from rockcore.drilling.records import overruled_holes, overruled_rounds
 from rockcore.schema import WHERE_FROM
 
 
@@ -40,9 +40,12 @@ def unmatched(joined: Joined) -> pd.DataFrame:
     cored = joined.sound["_hole"].to_numpy()[joined.pairs["sample"]]
     holes = joined.holes
     holes = holes[~_among(holes, logged, HOLE)]
-    overruled = overruled_holes(raw)
-    overruled[schema.ROW_ID] = row_ids(
-        overruled, HOLE, overruled[schema.FILE], overruled[schema.LINE]
+    overruled, updated = (
+        rows.assign(**{schema.ROW_ID: row_ids(rows, key, rows[schema.FILE], rows[schema.LINE])})
+        for rows, key in (
+            (overruled_holes(raw), HOLE),
+            (overruled_rounds(joined.raw["rounds"], blasts), ROUND),
+        )
     )
 
     def elsewhere(rows: pd.DataFrame, missing: str, shared: str) -> pd.Series:
@@ -65,6 +68,7 @@ def unmatched(joined: Joined) -> pd.DataFrame:
                 no_log & elsewhere(blasts, "site", "round"),
             "no log of this round": no_log,
         }),
+        _listed("round", updated, {"a later file gives this round other values": True}),
         _listed("hole", holes, {
             "it names no round, and several have this hole": elsewhere(holes, "round", "hole"),
             "no log of this hole": True,

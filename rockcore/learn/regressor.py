@@ -19,7 +19,7 @@ from rockcore.learn.settings import Effort, Recipe, Sampler
 from rockcore.learn.splits import identical_rows
 from rockcore.models.folds import number_groups
 from rockcore.models.scaling import ScalerName
-from rockcore.read.align import align_columns
+from rockcore.read.given import aligned_inputs, with_numbers
 
 _LEAST_ROWS = 5
 
@@ -123,10 +123,14 @@ class RockRegressor(RegressorMixin, BaseEstimator):
         if not isinstance(X, pd.DataFrame):
             X = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan")
         elif not reset and hasattr(self, "feature_names_in_"):
-            return align_columns(X, self.model_.features.inputs.names, "X")
+            inputs = self.model_.features.inputs
+            return aligned_inputs(X, inputs.names, inputs.numeric)
         validate_data(self, X, reset=reset, skip_check_array=True)
         names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(X.shape[1])])
-        return pd.DataFrame(X).set_axis(list(names), axis=1)
+        frame = pd.DataFrame(X).set_axis(list(names), axis=1)
+        if reset:
+            return with_numbers(frame)
+        return aligned_inputs(frame, list(names), self.model_.features.inputs.numeric)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

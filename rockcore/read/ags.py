@@ -2,14 +2,15 @@
 
 import math
 import re
-from bisect import bisect_left, bisect_right
 from collections import defaultdict
 from statistics import median
 from typing import Any
 
+import numpy as np
+
 from rockcore import schema
 from rockcore.errors import BadInput
-from rockcore.read import ags_groups, logs
+from rockcore.read import ags_groups, limits, logs
 from rockcore.read.ags_groups import Row
 from rockcore.read.logs import Contents
 from rockcore.read.units import known_unit
@@ -19,6 +20,9 @@ POINT_LOAD_REACH_M = 1.0
 # A property not measured on the specimen itself comes from the nearest within this distance.
 PROPERTY_REACH_M = 0.5
 
+MAX_TESTS_A_HOLE = 5_000
+Test = dict[str, Any]
+_STRATUM = ("GEOL_TOP", "GEOL_BASE")
 _GRAVITY_M_S2 = 9.80665
 _TESTS = ("ROCK", "RUCS", "RPLT", "RDEN", "RWCO")
 # By column: the end of its heading in any of those groups, and its unit.
@@ -50,28 +54,18 @@ def read(content: bytes) -> Contents:
     project = groups["PROJ"][0].cells if groups["PROJ"] else {}
     tests = [test for name in _TESTS for row in groups[name] if (test := _test(name, row, found))]
     point_loads = sum("is50_mpa" in test for test in tests)
-    nearby: dict[tuple[str, str], list[tuple[float, float]]] = defaultdict(list)
+    places = _by_hole(groups["HOLE"] + groups["LOCA"] + groups["HORN"])
+    strata, holes = _by_hole(groups["GEOL"]), defaultdict(list)
     for test in tests:
-        for column in test.keys() & _MEASURES:
-            nearby[test["hole"], column].append((test["depth_m"], test[column]))
-    for results in nearby.values():
-        results.sort()
-    holes, strata = (
-        _by_hole(groups["HOLE"] + groups["LOCA"] + groups["HORN"]),
-        _by_hole(groups["GEOL"]),
-    )
-    for core in (test for test in tests if "ucs_mpa" in test):
-        hole, depth = core["hole"], core["depth_m"]
-        core["site"] = project.get("PROJ_ID") or project.get("PROJ_NAME")
-        if loads := _within(nearby[hole, "is50_mpa"], depth, POINT_LOAD_REACH_M):
-            core["is50_mpa"] = median(value for _, value in loads)
-        for column in _PROPERTIES:
-            near = _within(nearby[hole, column], depth, PROPERTY_REACH_M)
-            if near and column not in core:
-                nearest = min(distance for distance, _ in near)
-                core[column] = median(value for distance, value in near if distance == nearest)
-        core["rock_type"] = core["rock_type"] or _rock_at(strata[hole], depth)
-        found.cores.append(core | _position(holes[hole], depth))
+        holes[test["hole"]].append(test)
+    for hole, own in holes.items():
+        if cores := [test for test in own if "ucs_mpa" in test]:
+            limits.check(f"hole {hole!r:.40}", len(own), MAX_TESTS_A_HOLE, "rock tests")
+            _add_nearby(cores, own)
+            _add_rock_types(cores, strata[hole])
+            _add_positions(cores, places[hole])
+    site = {"site": project.get("PROJ_ID") or project.get("PROJ_NAME")}
+    found.cores = [test | site for test in tests if "ucs_mpa" in test]
     found.notes.append(f"UCS results: {len(found.cores):,}. Point-load results: {point_loads:,}.")
     if not found.cores and not found.rejected:
         raise BadInput("it holds no UCS results (ROCK_UCS or RUCS_UCS), so it gives no cores.")
@@ -105,7 +99,7 @@ def _value(row: Row, heading: str, unit: str = "") -> float:
     return value * logs.unit_factor(heading, row.units.get(heading) or unit, unit)
 
 
-def _test(group: str, row: Row, found: Contents) -> dict[str, Any] | None:
+def _test(group: str, row: Row, found: Contents) -> Test | None:
     """The results on one row. It is rejected if they have no place, or no usable strength."""
     results, unusable = {}, {}
     for column, (ending, unit) in _MEASURES.items():
@@ -133,29 +127,36 @@ def _test(group: str, row: Row, found: Contents) -> dict[str, Any] | None:
     }
 
 
-def _within(
-    results: list[tuple[float, float]], depth: float, reach: float
-) -> list[tuple[float, float]]:
-    """The distance and value of the results, sorted by depth, that lie within reach."""
-    reach += 1e-9  # so that 4.05 is within 1 m of 3.05
-    start = bisect_left(results, (depth - reach, -math.inf))
-    end = bisect_right(results, (depth + reach, math.inf))
-    return [(round(abs(at - depth), 6), value) for at, value in results[start:end]]
+def _add_nearby(cores: list[Test], tests: list[Test]) -> None:
+    """The median of a hole's point loads within reach, and the nearest of its other results."""
+    for column in ("is50_mpa", *_PROPERTIES):
+        if not (results := [(test["depth_m"], test[column]) for test in tests if column in test]):
+            continue
+        depths, values = np.array(results).T
+        for core in cores:
+            distances = np.abs(depths - core["depth_m"]).round(6)  # 4.05 is within 1 m of 3.05
+            if column == "is50_mpa":
+                near = values[distances <= POINT_LOAD_REACH_M]
+            else:
+                near = values[distances <= min(distances.min(), PROPERTY_REACH_M)]
+            if len(near) and (column == "is50_mpa" or column not in core):
+                core[column] = median(near.tolist())
 
 
 def _rock(description: str) -> str | None:
     return match[1].lower() if (match := _ROCK.search(description)) else None
 
 
-def _rock_at(strata: list[Row], depth: float) -> str | None:
-    for row in strata:
-        if _value(row, "GEOL_TOP", "m") <= depth < _value(row, "GEOL_BASE", "m"):
-            return _rock(row.cells.get("GEOL_DESC", ""))
-    return None
+def _add_rock_types(cores: list[Test], strata: list[Row]) -> None:
+    tops, bases = (np.array([_value(row, name, "m") for row in strata]) for name in _STRATUM)
+    for core in cores:
+        around = np.flatnonzero((tops <= core["depth_m"]) & (core["depth_m"] < bases))
+        if len(around) and not core["rock_type"]:
+            core["rock_type"] = _rock(strata[around[0]].cells.get("GEOL_DESC", ""))
 
 
-def _position(rows: list[Row], depth: float) -> dict[str, float]:
-    """A depth's place along a straight hole, which is vertical unless the file inclines it."""
+def _add_positions(cores: list[Test], rows: list[Row]) -> None:
+    """Along a straight hole, which is vertical unless the file inclines it."""
 
     def given(ending: str, unit: str = "") -> float:
         values = (
@@ -165,10 +166,14 @@ def _position(rows: list[Row], depth: float) -> dict[str, float]:
         )
         return next((value for value in values if not math.isnan(value)), math.nan)
 
-    east, north, dip = given("NATE", "m"), given("NATN", "m"), abs(given("INCL"))
-    drop = depth
+    collar, dip = (
+        np.array([given(each, "m") for each in ("NATE", "NATN", "GL")]),
+        abs(given("INCL")),
+    )
+    direction = np.array([0.0, 0.0, -1.0])
     if 0 < dip < 90:  # from the horizontal; loggers write 0 for a hole that is not inclined
-        reach, bearing = depth * math.cos(math.radians(dip)), math.radians(given("ORNT"))
-        east, north = east + reach * math.sin(bearing), north + reach * math.cos(bearing)
-        drop = depth * math.sin(math.radians(dip))
-    return {"x_m": east, "y_m": north, "z_m": given("GL", "m") - drop}
+        dip, bearing = math.radians(dip), math.radians(given("ORNT"))
+        plan = math.cos(dip) * np.array([math.sin(bearing), math.cos(bearing)])
+        direction = np.array([*plan, -math.sin(dip)])
+    for core in cores:
+        core.update(zip(("x_m", "y_m", "z_m"), collar + core["depth_m"] * direction, strict=True))

@@ -28,7 +28,8 @@ class Row:
 def read_groups(text: str, wanted: Collection[str], found: Contents) -> dict[str, list[Row]]:
     """The rows of the wanted groups. Those that cannot be read are rejected in `found`."""
     text = "\n" + text
-    openings = list(GROUP.finditer(text))
+    if not (openings := list(GROUP.finditer(text))):
+        raise BadInput("it has no AGS group that can be read. Save it as UTF-8.")
     groups: dict[str, list[Row]] = {name: [] for name in wanted}
     line = counted = 0
     for opening, end in zip(

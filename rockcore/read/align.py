@@ -10,10 +10,11 @@ import pandas as pd
 from rockcore.errors import BadInput, unknown
 from rockcore.read.cells import Column
 from rockcore.read.dates import DATE_NAME
+from rockcore.read.ditto import Ditto
 from rockcore.read.files import read_grids
 from rockcore.read.grid import Grid, set_aside
 from rockcore.read.header import REPEAT, UNNAMED
-from rockcore.read.names import bare, common_names, convertible, loose
+from rockcore.read.names import bare, common_names, convertible, loose, synonym
 from rockcore.read.numbers import decimal_mark
 from rockcore.read.table import aside_note, misfit, no_data
 from rockcore.read.units import convert, split_unit
@@ -76,10 +77,10 @@ def align_columns(
     return frame
 
 
-def found_among(wanted: Sequence[str], headings: Iterable[str]) -> list[str]:
-    """Those of the wanted columns that some heading means."""
+def matching_headings(headings: Iterable[str], wanted: Sequence[str]) -> dict[str, str]:
+    """The heading for each of the wanted columns that has one."""
     found = _match(map(str, headings), wanted, "", required=False)
-    return [name for name in wanted if name in found]
+    return {name: found[name] for name in wanted if name in found}
 
 
 def read_for_prediction(
@@ -105,10 +106,12 @@ def read_for_prediction(
         The `numeric` and `text` inputs, in the model's names and units.
     """
     rows, mark, told = 0, None, [] if notes is None else notes
+    ditto = Ditto()
     for grid, following in pairwise(chain(read_grids(name, file, sheet), [None])):
         assert grid is not None
         found = _match(grid.names, [*numeric, *text], name, required=True)
         _keep_data(name, grid, found, numeric, last=following is None)
+        ditto.fill(name, grid)
         told += grid.notes
         if not len(grid.lines):
             continue
@@ -175,7 +178,7 @@ def _match(
     given = dict.fromkeys(headings)
     found = {name: name for name in wanted if name in given}
     free = [heading for heading in given if heading not in found]
-    for key in (loose, bare, None) if required else (loose, bare):
+    for key in (loose, bare, None, synonym) if required else (loose, bare, synonym):
         for name in [name for name in wanted if name not in found] if free else ():
             alike = [own for own in free if key(own) == key(name)] if key else None
             alike = common_names(name, free) if alike is None else alike

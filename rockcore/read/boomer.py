@@ -30,6 +30,7 @@ the clock, or the time since rock contact. One file may hold several logs, one a
 import math
 import re
 from functools import lru_cache
+from itertools import pairwise
 from typing import Any
 
 import numpy as np
@@ -130,9 +131,10 @@ def read(content: bytes) -> Contents:
     text, found = logs.text_of(content), Contents()
     lines = text.rstrip().split("\n")
     headings: list[int] = []
-    for place in [place for place, line in enumerate(lines) if _is_heading(line)]:
-        above = lines[headings[-1] : place] if headings else []
-        if above and above[0] == lines[place] and not any(map(_opens_log, above)):
+    places = [place for place, line in enumerate(lines) if _is_heading(line)]
+    for before, place in pairwise([0, *places]):
+        is_same = headings and lines[headings[-1]] == lines[place]
+        if is_same and not any(map(_opens_log, lines[before:place])):
             lines[place] = ""  # repeated within one table
         else:
             headings.append(place)

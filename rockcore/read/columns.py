@@ -12,6 +12,7 @@ import pyarrow as pa
 
 from rockcore import schema
 from rockcore.errors import BadInput, unknown
+from rockcore.frames import as_frame
 from rockcore.read.align import find_column
 from rockcore.read.cells import Column
 from rockcore.read.clock import DAY_S
@@ -79,7 +80,7 @@ def to_records(table: Table, kind: str, name: str, mapping: Mapping | None = Non
         if heading not in used
     }
     known = {column: built[column] for column in schema.COLUMNS[kind] if column in built}
-    result.rows = pd.DataFrame(known | others | {schema.LINE: lines}, copy=False)
+    result.rows = as_frame(known | others | {schema.LINE: lines})
     _reject(result, table.rows, kind, name)
     return result
 

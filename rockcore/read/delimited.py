@@ -5,6 +5,7 @@ import io
 import re
 from collections import Counter
 from collections.abc import Iterator
+from functools import partial
 from itertools import chain, islice
 from typing import BinaryIO
 
@@ -44,6 +45,7 @@ def csv_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
     header = find_header(name, [row for row, _ in rows])
     line = 1 + rows[header.end - 1][1]
     body = [*first.split(b"\n", line - 1), b""][line - 1]
+    _check_length(name, file, len(header.names))
     notes = header.notes
     for block in chain([body], blocks):
         count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
@@ -65,12 +67,12 @@ def _blocks(name: str, file: BinaryIO) -> Iterator[bytes]:
     else:
         _refuse_unless_table(name, start)
     while block := file.read(BLOCK_BYTES):
-        parts = [block, file.readline()]
+        parts = [block, _rest_of_line(name, file)]
         quotes = sum(part.count(b'"') for part in parts if b'"' in part)
         # An odd quote is a line break within a cell, or an inch sign. Only at the file's end
         # may a block end in a blank line, since it is then taken for no row.
         while (quotes % 2 or parts[-1].isspace()) and len(parts) < 1000:
-            parts.append(file.readline())
+            parts.append(_rest_of_line(name, file))
             quotes += parts[-1].count(b'"')
         block = b"".join(parts)
         if not block.isascii():
@@ -79,6 +81,28 @@ def _blocks(name: str, file: BinaryIO) -> Iterator[bytes]:
             block = block.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         block = (block.replace(b"\0", b"") if b"\0" in block else block).removesuffix(b"\x1a")
         yield block if block.endswith(b"\n") else block + b"\n"
+
+
+def _rest_of_line(name: str, file: BinaryIO) -> bytes:
+    rest = file.readline(limits.MAX_LINE_BYTES)
+    if len(rest) < limits.MAX_LINE_BYTES:
+        return rest
+    if b"\r" not in rest:
+        most = limits.MAX_LINE_BYTES >> 20
+        raise BadInput(f"{name} has a line of over {most} MiB, which is the limit. Is it a table?")
+    end = rest.index(b"\r") + 1  # old Macs end their lines so
+    file.seek(end - len(rest), io.SEEK_CUR)
+    return rest[:end]
+
+
+def _check_length(name: str, file: BinaryIO, columns: int) -> None:
+    """Counting lines is many times quicker than finding the limit by reading them."""
+    place, size = file.tell(), file.seek(0, io.SEEK_END)
+    if size > min(limits.MAX_ROWS, limits.MAX_CELLS // columns):
+        file.seek(0)
+        lines = sum(part.count(b"\n") for part in iter(partial(file.read, BLOCK_BYTES), b""))
+        limits.check_shape(name, lines, columns)
+    file.seek(place)
 
 
 def _refuse_unless_table(name: str, start: bytes) -> None:

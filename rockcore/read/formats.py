@@ -59,6 +59,8 @@ def read_files(
                 batch.add_table(content, table, sheet, report)
         except BadInput as error:
             report.refused = str(error) if str(error).startswith(name) else f"{name}: {error}"
+        except MemoryError:  # no fault of the file's
+            raise
         except Exception as error:  # one file must not keep thousands from landing
             report.refused = f"{name}: its reader failed ({error!r:.200}). Please report this."
     return Reading(batch.records(reports), reports, batch.plain)

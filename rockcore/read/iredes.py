@@ -121,9 +121,9 @@ def _point(hole: xml.Element, name: str, to_site: np.ndarray) -> list[float]:
 
 def _read_holes(root: xml.Element, shared: dict[str, Any], found: Contents) -> None:
     drilled, to_site = root.tag.endswith("DRPQual"), _to_site(root)
+    outcomes = {each: xml.child_texts(each) for each in root.iter("{*}HoleQualityData")}
     for hole in root.iter("{*}Hole"):
-        fields = xml.child_texts(hole)
-        outcome = xml.child_texts(hole.getparent()) if _has_outcome(hole) else {}
+        fields, outcome = xml.child_texts(hole), outcomes.get(hole.getparent(), {})
         try:
             if not (name := fields.get("HoleId") or fields.get("HoleName")):
                 raise BadInput("no HoleId")
@@ -153,7 +153,3 @@ def _read_holes(root: xml.Element, shared: dict[str, Any], found: Contents) -> N
                 schema.LINE: hole.sourceline,
             }
         )
-
-
-def _has_outcome(hole: xml.Element) -> bool:
-    return hole.getparent().tag.endswith("HoleQualityData")

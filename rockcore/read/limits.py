@@ -7,6 +7,7 @@ from rockcore.errors import BadInput
 MAX_FILE_BYTES = 2 * 1024**3
 MAX_ROWS = 50_000_000
 MAX_COLUMNS = 2_000
+MAX_LINE_BYTES = 4 * 1024**2
 # Rows times columns, empty cells included: they take memory too, and a file need not spell them.
 MAX_CELLS = 500_000_000
 MAX_SHEET_CELLS = 30_000_000

@@ -62,6 +62,7 @@ _COMMON_NAMES = {
     "collar_y_m": "northing, y",
     "collar_z_m": "elevation, z",
 }
+_ONE_MEANING = ("hole", "round", "specimen", "rock_type", "ucs_mpa")
 
 
 @lru_cache(maxsize=8192)
@@ -99,3 +100,9 @@ def common_names(column: str, headings: Iterable[str]) -> list[str]:
 def _ranks(column: str) -> dict[str, int]:
     names = [bare(column), *map(loose, filter(None, _COMMON_NAMES.get(column, "").split(",")))]
     return {name: names.index(name) for name in names}
+
+
+@lru_cache(maxsize=8192)
+def synonym(heading: str) -> str:
+    """The same for `Borehole` and `Hole ID`. Most common names are too loose for that."""
+    return next((each for each in _ONE_MEANING if common_names(each, [heading])), heading)

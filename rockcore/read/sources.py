@@ -5,7 +5,7 @@ Nothing is extracted to disk, so a member's name is only ever a label.
 
 import os
 from collections import Counter, defaultdict
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
@@ -52,11 +52,18 @@ class SourceFile:
 
 @dataclass
 class Campaign:
-    """A named batch of files. Its mapping file is not one of them."""
+    """A named batch of files. Its mapping file is not one of them.
+
+    Attributes
+    ----------
+    folder
+        The folder that holds the file, folder or zip that it is named after; None if it was named.
+    """
 
     name: str
     files: list[SourceFile]
     mapping: Mapping | None = None
+    folder: PurePosixPath | None = None
 
 
 def gather(paths: Sequence[str], campaign: str | None = None) -> list[Campaign]:
@@ -81,7 +88,14 @@ def gather(paths: Sequence[str], campaign: str | None = None) -> list[Campaign]:
             if folder not in named[campaign or name]:
                 files = files + beside[folder]
         named[campaign or name].setdefault(folder, []).extend(files)
-    return [_campaign(name, folders) for name, folders in named.items()]
+    return [
+        replace(_campaign(name, folders), folder=None if campaign else _above(name, folders))
+        for name, folders in named.items()
+    ]
+
+
+def _above(name: str, folders: Iterable[PurePosixPath]) -> PurePosixPath:
+    return folder.parent if (folder := next(iter(folders))).name == name else folder
 
 
 class _Root(NamedTuple):

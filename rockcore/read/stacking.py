@@ -10,6 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore import schema
+from rockcore.frames import as_frame
 from rockcore.read import logs
 from rockcore.read.logs import Channel, Log
 
@@ -60,7 +61,7 @@ def conform(frame: pd.DataFrame, kind: str) -> pd.DataFrame:
         if name in known + last:
             column = _typed(name, column)
         columns[name] = column.astype("str") if column.dtype == object else column
-    return pd.DataFrame(columns, copy=False)
+    return as_frame(columns)
 
 
 def stack(frames: Sequence[pd.DataFrame], kind: str) -> pd.DataFrame:
@@ -156,7 +157,7 @@ def stack_logs(
         "event": pd.Series(events, dtype="str").reindex(range(len(log))),
         schema.LINE: np.fromiter(chain.from_iterable(each.lines for each in batch), np.int64),
     }
-    return pd.DataFrame(samples, copy=False), holes
+    return as_frame(samples), holes
 
 
 def identify_logs(samples: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:

@@ -11,7 +11,9 @@ import pyarrow as pa
 
 from rockcore import schema
 from rockcore.errors import BadInput
+from rockcore.frames import as_frame
 from rockcore.read.cells import Column, whole_if_all
+from rockcore.read.ditto import Ditto
 from rockcore.read.files import read_grids
 from rockcore.read.grid import Aside, set_aside
 from rockcore.read.header import UNNAMED
@@ -91,7 +93,7 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
     """
     parts: dict[str, _Parts] = {}
     lines: list[np.ndarray] = []
-    notes, mark = [], None
+    notes, mark, ditto = [], None, Ditto()
     misfits: list[Aside] = []
     aside: list[Aside] = []
     for grid in read_grids(name, io.BytesIO(content), sheet):
@@ -99,6 +101,7 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
             grid.keep(grid.filled() > 0)
         misfits += grid.misfits
         aside += set_aside(grid)
+        ditto.fill(name, grid)
         notes += grid.notes
         if len(grid.lines):
             mark = mark if lines else decimal_mark(grid.columns)
@@ -128,7 +131,7 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
             "Separate columns with commas, semicolons or tabs."
         )
     _refuse_second_table(name, table, grid.names)
-    table.rows = pd.DataFrame(columns | {schema.LINE: np.concatenate(lines)}, copy=False)
+    table.rows = as_frame(columns | {schema.LINE: np.concatenate(lines)})
     return table
 
 

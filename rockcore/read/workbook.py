@@ -20,6 +20,8 @@ _FAR = re.compile(
     rb"""<(?:\w+:)?(?:c|row)\s(?:[^<>]*?\s)?r\s*=\s*["'](?=[A-Za-z]{2}|[A-Za-z]?\d{5})"""
     rb"([A-Za-z]{0,9})(\d{1,18})[^<>]*(?<!/)>(?=\s*<(?:\w+:)?(?:[vif]|c(?![^<>]*\sr\s*=)))"
 )
+_SHARED, _LONG_TEXT_BYTES = "xl/sharedStrings.xml", 200
+_REPEAT = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})""")
 _PERCENT_STYLE = re.compile(rb'numFmtId="(9|10)"|formatCode="[^"]*0\s?%')
 
 Cells = list[list[Any]]
@@ -46,7 +48,8 @@ def sheet_grid(name: str, file: BinaryIO, sheet: str | None) -> Grid:
     except BaseException as error:
         # The readers fail on damage in many ways. A panic in the Rust one is no Exception, and
         # its class cannot be imported.
-        if not isinstance(error, Exception) and type(error).__name__ != "PanicException":
+        is_damage = isinstance(error, Exception) or type(error).__name__ == "PanicException"
+        if isinstance(error, MemoryError) or not is_damage:
             raise
         raise BadInput(
             f"{name} is damaged, locked by a password or no Excel workbook ({error}). "
@@ -70,7 +73,7 @@ def _inspect(name: str, file: BinaryIO) -> bool:
         limits.check_zip(name, archive, limits.MAX_WORKBOOK_UNPACKED_BYTES)
         if "xl/workbook.xml" not in archive.namelist():
             raise BadInput(f"{name} is not an Excel workbook. Save it as .xlsx or CSV.")
-        has_percent = False
+        has_percent, shared = False, _shared_sizes(archive)
         for member in archive.infolist():
             if member.filename == "xl/styles.xml":
                 formats = re.sub(
@@ -78,13 +81,30 @@ def _inspect(name: str, file: BinaryIO) -> bool:
                 )
                 has_percent = bool(_PERCENT_STYLE.search(formats))
             elif "sheet" in member.filename.lower():
-                rows, letters = 1, {b"Z"}
-                for found in _FAR.finditer(zips.unpack(archive, member)):
-                    rows = max(rows, int(found[2]))
-                    letters.add(found[1].upper())
-                columns = max(reduce(lambda n, at: 26 * n + at - 64, each, 0) for each in letters)
-                limits.check_shape(name, rows, columns, limits.MAX_SHEET_CELLS)
+                _check_sheet(name, zips.unpack(archive, member), shared)
     return has_percent
+
+
+def _shared_sizes(archive: ZipFile) -> dict[int, int]:
+    """The bytes of each long text that is stored once, by the number that cells repeat it by."""
+    if _SHARED not in archive.namelist():
+        return {}
+    strings = zips.unpack(archive, archive.getinfo(_SHARED))
+    starts = [found.start() for found in re.finditer(rb"<(?:\w+:)?si[\s>/]", strings)]
+    sizes = np.diff([*starts, len(strings)])
+    return {int(at): int(sizes[at]) for at in np.flatnonzero(sizes > _LONG_TEXT_BYTES)}
+
+
+def _check_sheet(name: str, xml: bytes, shared: dict[int, int]) -> None:
+    rows, letters = 1, {b"Z"}
+    for found in _FAR.finditer(xml):
+        rows = max(rows, int(found[2]))
+        letters.add(found[1].upper())
+    columns = max(reduce(lambda n, at: 26 * n + at - 64, each, 0) for each in letters)
+    limits.check_shape(name, rows, columns, limits.MAX_SHEET_CELLS)
+    if shared:
+        repeated = sum(shared.get(int(found[1]), 0) for found in _REPEAT.finditer(xml))
+        limits.check(name, repeated, limits.MAX_WORKBOOK_UNPACKED_BYTES, "bytes of text")
 
 
 def _show_percent(file: BinaryIO, title: str, cells: Cells) -> None:

@@ -89,7 +89,8 @@ def _with_spread(
     if spread.empty:
         return None
     names = [
-        f"{at + 1}. {label(name, 28, with_unit=False)}" for at, name in enumerate(spread.index)
+        f"{at + 1}. {_of_set(name) if name in sets else label(name, 28, with_unit=False)}"
+        for at, name in enumerate(spread.index)
     ]
     trace = bars(
         names, spread["mean"], spread["std"], colour=np.where(spread.index.isin(sets), ORANGE, BLUE)
@@ -101,6 +102,11 @@ def _with_spread(
         heading,
         len(names),
     )
+
+
+def _of_set(name: str) -> str:
+    first, *others = name.split(" + ")
+    return f"{label(first, 20, with_unit=False)} + {len(others)} more"
 
 
 def _beeswarm(shapley: pd.DataFrame, names: list[str], levels: list[str], target: str) -> Figure:

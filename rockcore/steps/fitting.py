@@ -15,6 +15,8 @@ def fit(job: FitJob) -> None:
     snapshot = dataset.snapshot
     try:
         outcomes = fit_block(snapshot, dataset.study, job.family, job.splits)
+    except MemoryError:  # the numbers must not hang on the machine
+        raise
     except Exception as error:  # one family's fault must not cost the others
         told = isinstance(error, RockcoreError)
         raise FamilyFailed(str(error) if told else f"it failed with {error!r:.300}") from error

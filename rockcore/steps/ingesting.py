@@ -2,11 +2,13 @@
 
 from dataclasses import dataclass, field
 
+from rockcore import schema
 from rockcore.read.sources import Campaign, gather
 from rockcore.steps.delivery import Delivery
 from rockcore.steps.pool import warm_for_reading
 from rockcore.store.catalog import Catalog
 from rockcore.store.landing import Landed, commit
+from rockcore.store.namesakes import under_own_name
 from rockcore.store.objects import Store
 from rockcore.store.staging import Batch, Staged, plan_batches, stage
 
@@ -24,14 +26,13 @@ class Arrival:
 def list_arrivals(store: Store, delivery: Delivery) -> list[Arrival]:
     if delivery.arrivals:
         return delivery.arrivals
-    catalog, unattended = Catalog(store), delivery.unattended
+    catalog, unattended, table = Catalog(store), delivery.unattended, delivery.table
+    if table and table not in (tables := [*schema.RECORDS, *catalog.plain_tables()]):
+        table = next((each for each in tables if each.casefold() == table.casefold()), table)
+    campaigns = gather(delivery.paths, delivery.campaign)
     return [
-        Arrival(
-            each,
-            plan_batches(catalog, each, delivery.table, delivery.sheet, unattended),
-            unattended,
-        )
-        for each in gather(delivery.paths, delivery.campaign)
+        Arrival(own, plan_batches(catalog, own, table, delivery.sheet, unattended), unattended)
+        for own in (under_own_name(catalog, each, table) for each in campaigns)
     ]
 
 

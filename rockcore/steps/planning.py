@@ -14,7 +14,7 @@ from rockcore.names import digest
 from rockcore.steps.code import code_key
 from rockcore.steps.holding import Screened, screened_snapshot
 from rockcore.steps.plans import Dataset, FitJob, Plan, spelled
-from rockcore.steps.rows import rows_of
+from rockcore.steps.rows import Known, rows_of
 from rockcore.steps.sources import sources_key
 from rockcore.store.catalog import Catalog
 from rockcore.store.definitions import Definition
@@ -38,7 +38,8 @@ def plan_run(store: Store, name: str, new_definition: str | None = None) -> Plan
     if by_name := bool(new_definition and scope.origin):
         scope = replace(scope, since=catalog.length)
     tables = Tables(catalog, scope)
-    rows, notes = rows_of(tables, study, [] if by_name else _known_columns(history, study))
+    known = None if by_name else _known(history, study, is_retrain=not new_definition)
+    rows, notes = rows_of(tables, study, known)
     take = partial(take_snapshot, study=study, notes=notes)
     snapshot, held, newly_held = (
         Screened(take(rows), {}, [])
@@ -69,10 +70,11 @@ def plan_run(store: Store, name: str, new_definition: str | None = None) -> Plan
     return replace(plan, is_done=plan.run({}).is_finished)
 
 
-def _known_columns(history: History, study: Study) -> list[str]:
+def _known(history: History, study: Study, is_retrain: bool) -> Known | None:
     if not history.versions or (latest := history.versions[-1])["table"] != study.table:
-        return []
-    return [latest["target"], *Run(history.store, history.name, latest["run"]).summary["inputs"]]
+        return None
+    summary = Run(history.store, history.name, latest["run"]).summary
+    return Known([summary["target"], *summary["inputs"], *summary["left"]], is_retrain)
 
 
 def _compared(tables: Tables, study: Study, snapshot: Snapshot) -> Iterator[tuple[Study, Snapshot]]:

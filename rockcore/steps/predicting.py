@@ -7,7 +7,7 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.errors import BadInput
-from rockcore.read.align import found_among, read_for_prediction
+from rockcore.read.align import matching_headings, read_for_prediction
 from rockcore.read.files import read_grids
 from rockcore.read.names import common_names
 from rockcore.read.sources import SourceFile, gather, open_path
@@ -64,7 +64,7 @@ def predict_table(
 
 
 def _present(wanted: list[str], name: str, file: BinaryIO, sheet: str | None) -> list[str]:
-    return found_among(wanted, next(read_grids(name, file, sheet)).names) if wanted else []
+    return [*matching_headings(next(read_grids(name, file, sheet)).names, wanted)] if wanted else []
 
 
 def _is_raw(champion: Champion, source: SourceFile, sheet: str | None) -> bool:

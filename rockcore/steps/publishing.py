@@ -3,7 +3,7 @@
 from typing import Any
 
 from rockcore.analysis.field import field_record
-from rockcore.analysis.gate import judge
+from rockcore.analysis.gate import Verdict, judge
 from rockcore.steps.holding import load_incumbent
 from rockcore.steps.plans import Plan
 from rockcore.store.catalog import Catalog
@@ -40,6 +40,10 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
         incumbent = load_incumbent(history, Catalog(plan.store), run.snapshot)
         summary = run.summary
         verdict = judge(summary, run.table("predictions"), run.snapshot, incumbent)
+        if not plan.is_new and (twin := history.rolled_back().get(plan.data)):
+            verdict = Verdict(
+                False, f"Its rows are those of version {twin}, which was rolled back."
+            )
         blend = next(row for row in summary["leaderboard"] if row["family"] == "blend")
         return {
             "kind": "version",

@@ -8,7 +8,8 @@ import pandas as pd
 from rockcore.arrays import Floats
 from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
 from rockcore.learn.model import Model
-from rockcore.read.align import align_columns, found_among
+from rockcore.read.align import matching_headings
+from rockcore.read.given import aligned_inputs
 from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.store.runs import Run
@@ -71,8 +72,8 @@ class Champion:
 
     def _aligned(self, X: pd.DataFrame) -> pd.DataFrame:
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
-        given = found_among(self.optional_inputs, frame.columns)
-        return align_columns(frame, self.inputs + given, "X")
+        wanted = [*self.inputs, *matching_headings(frame.columns, self.optional_inputs)]
+        return aligned_inputs(frame, wanted, self.model.features.inputs.numeric)
 
 
 def beside(own: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:

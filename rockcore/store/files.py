@@ -17,6 +17,8 @@ class LandedFile:
         A key for what the mapping said of it.
     parts
         The Parquet objects that hold its rows.
+    folder
+        A key for where it came from, if its campaign was named after that.
     """
 
     name: str
@@ -29,6 +31,7 @@ class LandedFile:
     notes: list[str] = field(default_factory=list)
     refused: str = ""
     parts: list[str] = field(default_factory=list)
+    folder: str = ""
 
     @property
     def label(self) -> str:

@@ -78,6 +78,15 @@ class History:
     def champion(self) -> int | None:
         return next(reversed(self._champions()), None)
 
+    def rolled_back(self) -> dict[str, int]:
+        """The versions that were champions until a rollback, by the key of their rows and study."""
+        chosen = {
+            each["version"]
+            for each in self._events("version", "promote")
+            if each.get("published", True)
+        }
+        return {self.version(each)["data"]: each for each in chosen - set(self._champions())}
+
     def version(self, number: int | None = None) -> Event:
         """By default, the champion."""
         versions = self.versions

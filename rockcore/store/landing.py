@@ -7,12 +7,15 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from rockcore.names import digest
+from rockcore.read.align import matching_headings
 from rockcore.read.sources import Campaign, batches, load
 from rockcore.store.catalog import Catalog
 from rockcore.store.encoding import to_json
 from rockcore.store.files import LandedFile, current_files
 from rockcore.store.ledger import FORMAT, Event
+from rockcore.store.namesakes import folder_key
 from rockcore.store.staging import Staged, keep_originals, mapping_of
+from rockcore.telling import listed
 
 _MOST_NOTES = 30
 
@@ -29,6 +32,10 @@ class Landed:
         Those whose rows are new.
     catalog
         How many events the catalog had once they were visible.
+    replaced
+        The rows of the files that they superseded, by table.
+    unlike
+        How their columns differ from those of the plain tables that they joined.
     """
 
     campaign: str
@@ -37,19 +44,22 @@ class Landed:
     flags: dict[str, int] = field(default_factory=dict)
     catalog: int = 0
     withdrawn: bool = False
+    replaced: dict[str, int] = field(default_factory=dict)
+    unlike: list[str] = field(default_factory=list)
 
     @property
     def refused(self) -> dict[str, str]:
         return {file.name: file.refused for file in self.files if file.refused}
 
     def summary(self) -> dict[str, Any]:
-        notes = list(dict.fromkeys(note for file in self.fresh for note in file.notes))
+        notes = [*self.unlike, *dict.fromkeys(note for file in self.fresh for note in file.notes)]
         more = [f"There are {len(notes) - _MOST_NOTES:,} more notes."] * (len(notes) > _MOST_NOTES)
         return {
             "campaign": self.campaign,
             "files": len({file.name for file in self.files}),
             "new_files": len({file.name for file in self.fresh}),
             "rows": dict(_rows(self.fresh)),
+            "replaced": self.replaced,
             "flagged": self.flags if self.fresh else {},
             "refused": self.refused,
             "notes": notes[:_MOST_NOTES] + more,
@@ -73,8 +83,10 @@ def commit(
             catalog.store,
             {hashlib.sha256(content).hexdigest(): content for _, content in load(sources)},
         )
-    listing = to_json({"format": FORMAT, "files": [vars(file) for file in read]})
+    described = [vars(file) | {"folder": folder_key(campaign)} for file in read]
+    listing = to_json({"format": FORMAT, "files": described})
     file_list = f"files/{digest(listing)}.json"
+    parts = [part for each in staged for part in each.parts]
 
     def decide() -> Event | None:
         catalog.catch_up()
@@ -98,6 +110,7 @@ def commit(
                 superseded[key].append(file.label)
         rows = _rows(landed.fresh)
         rows.subtract(_rows(old))
+        landed.replaced, landed.unlike = dict(_rows(old)), _unlike(catalog, landed.fresh, parts)
         catalog.store.put(file_list, listing)
         return {
             "kind": "land",
@@ -108,7 +121,7 @@ def commit(
             "rows_added": dict(rows),
             "refused": refused,
             "superseded": superseded,
-            "parts": [part for each in staged for part in each.parts],
+            "parts": parts,
         }
 
     if event := catalog.ledger.append(decide):
@@ -123,3 +136,22 @@ def _rows(files: Sequence[LandedFile]) -> Counter[str]:
     for file in files:
         rows.update(file.rows)
     return rows
+
+
+def _unlike(
+    catalog: Catalog, files: Sequence[LandedFile], parts: list[dict[str, Any]]
+) -> list[str]:
+    tables, notes = catalog.plain_tables(), []
+    for part in (each for each in parts if each["table"] in tables):
+        columns, own = tables[part["table"]], part["columns"]
+        found = matching_headings(own, columns)
+        differences = {
+            "lacks": [name for name in columns if name not in found],
+            "adds": [name for name in own if name not in found.values()],
+        }
+        if told := [
+            f"{how} {listed(map(repr, names))}" for how, names in differences.items() if names
+        ]:
+            names = listed((file.name for file in files if part["key"] in file.parts), 3)
+            notes.append(f"Beside table {part['table']}, {names} {' and '.join(told)}.")
+    return notes

@@ -13,7 +13,7 @@ from rockcore import schema
 from rockcore.drilling.clean import flag_samples
 from rockcore.errors import BadInput
 from rockcore.names import checked_name, digest
-from rockcore.read.align import found_among
+from rockcore.read.align import matching_headings
 from rockcore.read.files import TABLE_FORMATS
 from rockcore.read.formats import read_files
 from rockcore.read.mapping import Mapping, Rule
@@ -164,7 +164,7 @@ def _in_tables(file: LandedFile, reading: Reading, batch: Batch) -> list[LandedF
     alike = [
         table
         for table, columns in batch.joinable.items()
-        if len(found_among(columns, headings)) == len(columns)
+        if len(matching_headings(headings, columns)) == len(columns)
     ]
     return [
         replace(

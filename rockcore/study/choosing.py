@@ -18,6 +18,7 @@ from rockcore.schema import own_columns
 from rockcore.study import plain_roles
 from rockcore.study.collinear import collinear_sets
 from rockcore.study.definition import Study
+from rockcore.study.fillers import without_fillers
 from rockcore.study.grouping import choose_groups, face_progress
 from rockcore.study.snapshot import GROUP, GROUP_NAME, LABEL, PROGRESS, Roles, Snapshot
 from rockcore.telling import listed
@@ -54,6 +55,9 @@ def study_rows(table: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[st
     if study.table == "samples" and (flagged := table["flag"].astype("str") != "").any():
         notes.append(f"{flagged.sum():,} flagged samples are left out.")
         table = table[~flagged]
+    if study.table not in ("samples", *schema.DATASETS):  # logs are cleaned as they land
+        table, told = without_fillers(table)
+        notes += told
     if (unmeasured := np.isnan(as_numbers(table[target]))).any():
         notes.append(f"{unmeasured.sum():,} rows have no {target} and are left out.")
     return table[~unmeasured].reset_index(drop=True), notes
@@ -134,9 +138,7 @@ def _choose_inputs(rows: pd.DataFrame, study: Study) -> tuple[list[str], dict[st
     else:
         left = {name: why for name in others if (why := plain_roles.why_left_out(rows[name]))}
         left |= {
-            name: "the target's own scatter"
-            for name in others
-            if plain_roles.is_spread_of(name, study.target)
+            name: why for name in others if (why := plain_roles.why_a_leak(name, study.target))
         }
     left |= {find_column(name, columns): "ignored" for name in study.ignore}
     for name in others:

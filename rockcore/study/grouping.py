@@ -5,7 +5,7 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.arrays import Floats, Ints
-from rockcore.drilling.ids import match_key
+from rockcore.drilling.ids import place_key
 from rockcore.drilling.roles import default_groups
 from rockcore.drilling.stretches import STRETCH, stretch_of_rows
 from rockcore.errors import BadInput
@@ -45,7 +45,7 @@ def choose_groups(rows: pd.DataFrame, inputs: list[str], study: Study) -> tuple[
 def _labels(column: pd.Series) -> pd.Series:
     """`BH-01` and `bh-1 ` are one hole, spelled as the first. Rows with no label are one group."""
     spelled = column.astype("str").fillna("").str.strip().str.upper().str.removesuffix(".0")
-    return spelled.groupby(match_key(column)).transform("first")
+    return spelled.groupby(place_key(column)).transform("first")
 
 
 def _plain_groups(frame: pd.DataFrame, study: Study) -> tuple[pd.Series, str] | None:

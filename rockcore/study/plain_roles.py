@@ -7,6 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rockcore.learn.inputs import is_numeric
+from rockcore.read.align import differing_units
+from rockcore.read.names import bare, convertible, synonym
 from rockcore.read.units import split_unit
 from rockcore.schema import FOLDS
 
@@ -26,6 +28,7 @@ _ID_WORDS = _NUMBERINGS.union(*_THINGS.values())
 _REMARKS = {"remark", "remarks", "comment", "comments", "note", "notes"}
 _MEANS = {"μ", "mean", "avg", "average"}
 _SPREADS = {"σ", "sd", "std", "stdev", "dev", "error", "err", "uncertainty", "min", "max"}
+_BREAKING = {"failure", "peak", "breaking", "ultimate", "max", "maximum"}
 _CHAINAGE = {"chainage", "peg", "stationing"}
 _LEAST_FILLED = 0.8
 
@@ -68,11 +71,17 @@ def why_left_out(column: pd.Series) -> str:
     return "an id" if _looks_like_codes(filled) else ""
 
 
-def is_spread_of(name: str, target: str) -> bool:
-    """As `Strength σ` is of `Strength μ`: it comes from the same test."""
+def why_a_leak(name: str, target: str) -> str:
+    """Empty, unless its name says that the column comes from the target's own test."""
     own, wanted = (words(split_unit(each)[0]) for each in (name, target))
     stem = [word for word in wanted if word not in _MEANS]
-    return own != stem == [word for word in own if word not in _SPREADS]
+    if own != stem == [word for word in own if word not in _SPREADS]:
+        return "the target's own scatter"  # as `Strength σ` is of `Strength μ`
+    if bare(name) == bare(target) and differing_units(name, target) and convertible(name, target):
+        return "the target in another unit"
+    if synonym(target) == "ucs_mpa" and _BREAKING & set(own) and {"load", "force"} & set(own):
+        return "the load that the target is worked out from"
+    return ""
 
 
 def _looks_like_codes(filled: pd.Series) -> bool:

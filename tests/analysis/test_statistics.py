@@ -57,6 +57,7 @@ def test_pairwise_tests():
     by_hand = (ordered["wilcoxon_p"] * 3 / [1, 2, 3])[::-1].cummin()[::-1]
     assert ordered["wilcoxon_adjusted_p"].tolist() == pytest.approx(by_hand.tolist())
     assert comparison.ties_with_best(ERRORS, pairs).endswith(("apart from a.", "apart from b."))
+    assert "clearly better" in comparison.ties_with_best(ERRORS.drop(columns="b"), pairs)
 
 
 def test_kendall_matches_pandas_with_gaps():

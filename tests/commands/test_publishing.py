@@ -9,11 +9,18 @@ import pytest
 
 from rockcore import load_champion
 from rockcore.simulate import lab
+from rockcore.steps.defining import define
+from rockcore.steps.delivery import Delivery
+from rockcore.steps.ingesting import land, list_arrivals
 from rockcore.steps.planning import plan_run
 from rockcore.steps.publishing import publish
+from rockcore.store.catalog import Catalog
+from rockcore.store.definitions import Definition
 from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.store.runs import Run
+from rockcore.store.tables import Tables
+from rockcore.study.definition import Study
 
 TRAIN = "train cores.csv --target ucs_mpa --name ucs --effort quick --repeats 10 --json"
 _TRAINED = {}
@@ -111,3 +118,57 @@ def test_racing_publishers_get_distinct_versions_and_one_champion(rockcore, site
     assert sorted(each["version"] for each in made) == [1, 2]
     assert History(store, "ucs").champion in (1, 2)
     assert publish(plan, Run(store, "ucs", runs[0]), runs[0]) == made[0]
+
+
+def test_a_correction_or_a_new_column_changes_neither_units_nor_inputs(rockcore, site):
+    before, new = load_champion("ucs"), lab.cores(36, seed=1)
+    other = new.assign(ucs_mpa=1000 * new["ucs_mpa"], moisture_pct=range(36))
+    site("other", other.rename(columns={"ucs_mpa": "UCS (kPa)", "hole": "Borehole"}))
+    cores = lab.cores(150)
+    cores.loc[3, "ucs_mpa"] += 1
+    told = site("cores", cores)
+    assert (told["target"], told["rows"], told["published"]) == ("ucs_mpa", 186, True)
+    assert told["groups"] == len({*cores["hole"], *new["hole"]})
+    assert "moisture_pct" in " ".join(told["notes"])
+    assert load_champion("ucs").predict(new) == pytest.approx(before.predict(new), rel=0.5)
+    asked = rockcore("train --table ucs --target ucs_gpa --families linear --repeats 5 --json").json
+    assert asked["leaderboard"][0]["rmse"] < 0.1
+
+
+def test_rows_whose_inputs_are_corrected_do_not_pass_for_unseen_ones(site):
+    cores = lab.cores(150)
+    told = site("cores", cores.assign(vp_m_s=cores["vp_m_s"] + 0.001))
+    assert (told["field"], told["published"]) == (None, True)
+
+
+@pytest.mark.parametrize(
+    ("rows", "column", "why"),
+    [(2, "ucs_mpa", "1,000 times too large"), (36, "bulk_density_g_cm3", "1,000 times too large")],
+)
+def test_a_slip_of_unit_is_held_in_a_few_rows_and_in_an_input(site, rows, column, why):
+    bad = lab.cores(36, seed=2)[:rows]
+    told = site("slip", bad.assign(**{column: 1000 * bad[column]}))
+    assert f"'slip' is held: its {column} is about {why}" in told["reason"]
+
+
+def test_a_rollback_stands_when_the_same_rows_come_round_again(rockcore, site):
+    site("sound", lab.cores(36, seed=1))
+    site("more", lab.cores(36, seed=3))
+    for command in ("rollback ucs", "rollback ucs", "withdraw more"):
+        rockcore(command)
+    told = rockcore("retrain ucs --json").json
+    assert (told["champion"], told["published"]) == (1, False)
+    assert "version 2, which was rolled back" in told["reason"]
+
+
+def test_a_campaign_that_lands_while_a_study_starts_joins_at_its_first_retrain(rockcore):
+    store, study = Store(), Study(name="ucs", target="ucs_mpa", table="ucs", families=["linear"])
+    for name, seed in (("own", 0), ("meanwhile", 1)):
+        lab.cores(60, seed).to_csv(f"{name}.csv", index=False)
+    own, _ = (
+        land(store, list_arrivals(store, Delivery(paths=[name], table="ucs")))
+        for name in ("own.csv", "meanwhile.csv")
+    )
+    key = define(store, study, own)
+    assert len(plan_run(store, "ucs", key).datasets[0].snapshot.y) == 60
+    assert len(Tables(Catalog(store), Definition.load(store, key).scope).read("ucs")) == 120

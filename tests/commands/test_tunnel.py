@@ -3,6 +3,7 @@
 from pathlib import Path
 
 import numpy as np
+import pandas as pd
 import pytest
 
 from rockcore import load_champion, schema
@@ -48,6 +49,41 @@ def test_new_rounds_are_forecast_and_later_set_against_their_records(rockcore):
         load_champion("charge").predict(landed)
     )
     assert rockcore("retrain charge --json").json["rows"] == 186
+    champion = load_champion("charge")
+    assert champion.predict(landed.rename(columns=str.upper)) == pytest.approx(
+        champion.predict(landed)
+    )
+    assert rockcore("ingest first --campaign again --json").json[0]["forecasts"] == {}
+
+
+def test_a_hold_names_the_records_at_fault_and_withdrawing_them_keeps_the_screen(rockcore):
+    write_campaign("first", 1, 30, **SIZE)
+    rockcore(f"train first --table sdf --target explosives_kg --name charge {QUICK}")
+
+    def land(name, first_round, rounds, times):
+        write_campaign(f"{name}-logs", first_round, rounds, records=False, **SIZE)
+        blasts = next(
+            each
+            for each in write_campaign("all", first_round, rounds, **SIZE)
+            if "blasts" in each.name
+        )
+        records = pd.read_csv(blasts)
+        records.assign(explosives_kg=times * records["explosives_kg"]).to_csv(
+            f"{name}.csv", index=False
+        )
+        rockcore(f"ingest {name}-logs {name}.csv --table rounds")
+        return rockcore("retrain charge --json").json
+
+    assert list(land("slip", 31, 2, 10)["held"]) == ["slip"]
+    assert land("sound", 33, 2, 1)["rows"] == 192
+    rockcore("withdraw slip")
+    assert list(land("again", 35, 2, 10)["held"]) == ["again"]
+
+
+def test_records_that_join_no_log_are_named_as_the_cause(rockcore):
+    blasts = next(each for each in write_campaign("first", 1, 6, **SIZE) if "blasts" in each.name)
+    pd.read_csv(blasts).assign(site="elsewhere").to_csv(blasts, index=False)
+    assert "joins a log" in rockcore("train first --table sdf --target explosives_kg", code=2).err
 
 
 def test_a_model_of_cores_predicts_each_sample_of_raw_logs(rockcore):

@@ -3,6 +3,7 @@
 import io
 import signal
 from itertools import pairwise
+from pathlib import Path
 
 import httpx
 import pandas as pd
@@ -69,7 +70,9 @@ def test_a_form_trains_and_the_run_shows_its_artifacts(served):
     artifacts = served.artifacts(run)
     assert {"verdict-ucs", "leaderboard-ucs", "data-quality-ucs", "drift-ucs"} <= set(artifacts)
     link = artifacts["verdict-ucs"].rpartition("(")[2].rstrip(")")
-    assert "was published" in served.service.get(link).text
+    assert "was published" in (page := served.service.get(link).text)
+    Path(served.store.where("studies/ucs/reports/v1.html")).unlink()
+    assert served.service.get(link).text == page
 
 
 def test_the_service_predicts_from_json_and_csv(served):

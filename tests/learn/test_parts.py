@@ -90,6 +90,17 @@ def test_gaps_are_filled_with_the_conditional_mean():
     )
 
 
+def test_each_row_of_a_wide_table_is_filled_as_it_would_be_alone():
+    rng = np.random.default_rng(0)
+    z = rng.normal(size=(400, 60)) @ rng.normal(size=(60, 60)) / 8
+    z[rng.random(z.shape) < rng.random((400, 1))] = np.nan
+    filler = GapFiller.fit(z)
+    for row, filled in zip(z, filler.fill(z.copy()), strict=True):
+        known = ~np.isnan(row)
+        pull = np.linalg.solve(filler.covariance[known][:, known], (row - filler.mean)[known])
+        assert filled == pytest.approx(filler.mean + filler.covariance[:, known] @ pull)
+
+
 def test_bounds_are_the_conformal_ranks_of_the_scores():
     # Of 39 scores, the 90% bounds are the 2nd and the 38th: (1 − 0.05) × 40.
     intervals = Intervals(Linear(np.zeros(2), 2.0), 0.1, np.arange(-19.0, 20), np.inf, 39, -np.inf)

@@ -93,3 +93,17 @@ def test_a_family_that_fails_is_left_out(monkeypatch):
 def test_a_missing_input_is_named(model):
     with pytest.raises(BadInput, match="is50_mpa"):
         model.predict(FRESH.drop(columns="is50_mpa"))
+
+
+def test_a_dash_among_numbers_is_a_gap_and_makes_no_categories():
+    cores = lab.cores(60)
+    clean = cores[["rock_type", "vp_m_s", "porosity_pct"]].copy()
+    clean.loc[4, "vp_m_s"] = np.nan
+    typed = clean.assign(vp_m_s=clean["vp_m_s"].astype("str").fillna("-"))
+    one, other = (
+        RockRegressor(["linear"], random_state=0).fit(each, cores["ucs_mpa"], cores["hole"])
+        for each in (clean, typed)
+    )
+    assert other.predict(typed) == pytest.approx(one.predict(clean))
+    with pytest.raises(ValueError, match="'<5' is not a plain number"):
+        one.predict(typed.assign(vp_m_s="<5"))

@@ -127,3 +127,15 @@ def test_an_elm_is_ridge_on_its_hidden_layer():
     assert network.predict(FRESH) == pytest.approx(
         linear_model.Ridge(0.1).fit(hidden, Y).predict(fresh)
     )
+
+
+@pytest.mark.parametrize("shape", ["gaussian", "exponential", "matern"])
+def test_kernels_are_their_formulas_from_zero_to_underflow(shape):
+    r = np.r_[0, np.geomspace(1e-3, 2e3, 500)]
+    formulas = {
+        "gaussian": np.exp(-(r**2)),
+        "exponential": np.exp(-r),
+        "matern": (1 + r) * np.exp(-r),
+    }
+    found = kernel_matrix(r[:, None], np.zeros((1, 1)), shape)[:, 0]
+    assert found == pytest.approx(formulas[shape], rel=1e-12, abs=1e-290)

@@ -101,3 +101,7 @@ def test_real_pairing_agrees_with_the_benchmark_table(shared_data):
     for column in ("is50_mpa", "water_content_pct", "bulk_density_g_cm3"):
         given = paired.dropna(subset=f"{column}_expected")
         assert given[column].tolist() == pytest.approx(given[f"{column}_expected"].tolist())
+
+
+def test_a_stray_byte_that_hides_every_group_gives_a_reason():
+    assert "no AGS group" in refusal(b'"**PROJ\x8d"\n')

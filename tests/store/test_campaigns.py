@@ -5,6 +5,7 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.steps.delivery import Delivery
 from rockcore.steps.ingesting import land, list_arrivals
@@ -116,3 +117,65 @@ def test_a_writer_that_dies_before_its_manifest_leaves_nothing_visible(store, tm
     assert table(store, "samples").empty
     ingest(store, tmp_path / "week")
     assert len(table(store, "samples")) == 3 * 12
+
+
+def saved(folder, name, rows):
+    (path := folder / name).parent.mkdir(exist_ok=True)
+    rows.to_csv(path, index=False)
+    return path
+
+
+def test_a_namesake_from_another_folder_supersedes_only_if_it_is_a_version(store, tmp_path):
+    january, february = lab.cores(30), lab.cores(12, seed=1)
+    ingest(store, saved(tmp_path, "jan/cores.csv", january), table="t")
+    for _ in range(2):
+        (landed,) = ingest(store, saved(tmp_path, "feb/cores.csv", february), table="T")
+        assert (landed.campaign, len(table(store, "t"))) == ("feb-cores", 42)
+    for rows in (january.assign(ucs_mpa=10 * january["ucs_mpa"]), january[::-2]):
+        (landed,) = ingest(store, saved(tmp_path, f"{len(rows)}/cores.csv", rows), table="t")
+        assert (landed.campaign, landed.summary()["replaced"]) == ("cores", {"t": 30})
+    ingest(
+        store, saved(tmp_path, "mar/cores.csv", lab.cores(6, seed=2)), table="t", campaign="cores"
+    )
+    assert len(table(store, "t")) == 6 + 12
+
+
+def test_logs_of_two_rounds_in_folders_of_one_name_are_both_kept(store, tmp_path):
+    for number in (1, 2):
+        folder = tmp_path / f"round-{number}" / "logs"
+        write_campaign(folder, number, 1, holes_per_round=1, log_format="boomer", records=False)
+        next(folder.iterdir()).rename(folder / "1.txt")
+        ingest(store, folder)
+    assert table(store, "samples")["round"].nunique() == 2
+
+
+def test_a_landing_says_how_a_file_differs_from_its_table(store, tmp_path):
+    ingest(store, saved(tmp_path, "a.csv", lab.cores(6)), table="t")
+    other = lab.cores(6, seed=1).rename(columns={"ucs_mpa": "Strength", "rock_type": "Lithology"})
+    (landed,) = ingest(store, saved(tmp_path, "b.csv", other), table="t")
+    assert landed.summary()["notes"] == [
+        "Beside table t, b.csv lacks 'ucs_mpa' and adds 'Strength'."
+    ]
+    assert table(store, "t")["rock_type"].notna().all()
+
+
+def test_one_workbook_gives_each_sheet_that_a_mapping_picks(store, tmp_path):
+    (folder := tmp_path / "lab").mkdir()
+    with pd.ExcelWriter(folder / "north.xlsx") as book:
+        for seed, sheet in enumerate("NS"):
+            lab.cores(6 + 6 * seed, seed).to_excel(book, sheet_name=sheet, index=False)
+    shutil.copy(folder / "north.xlsx", folder / "south.xlsx")
+    rules = '[files."north*"]\nsheet = "N"\n[files."south*"]\nsheet = "S"\n'
+    (folder / "rockcore.toml").write_text(rules)
+    ingest(store, folder, table="cores")
+    assert len(table(store, "cores")) == 18
+
+
+def test_two_quarries_with_one_numbering_keep_their_specimens(store, tmp_path):
+    one = lab.cores(12)
+    other = lab.cores(12, seed=1).assign(**one[["hole", "specimen", "depth_m"]])
+    corrected = other.assign(ucs_mpa=other["ucs_mpa"] + 1)
+    for name, rows in {"one": one, "other": other, "corrected": corrected}.items():
+        ingest(store, saved(tmp_path, f"{name}.csv", rows), table="cores")
+    expected = sorted([*one["ucs_mpa"], *corrected["ucs_mpa"]])
+    assert sorted(table(store, "cores")["ucs_mpa"]) == pytest.approx(expected)

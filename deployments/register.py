@@ -1,6 +1,8 @@
 """The work pool, deployments and automation of one store. Registering again changes nothing."""
 
 import os
+import shlex
+import sys
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -122,7 +124,8 @@ def _deploy(flow: Flow[..., Any], queue: str, site: Site) -> UUID:
         work_pool_name=site.pool,
         work_queue_name=queue,
         job_variables={
-            "env": {"ROCKCORE_STORE": site.store.url, "ROCKCORE_SERVICE_URL": site.service_url}
+            "command": shlex.join([sys.executable, "-P", "-m", "rockcore.deployments.run_process"]),
+            "env": {"ROCKCORE_STORE": site.store.url, "ROCKCORE_SERVICE_URL": site.service_url},
         },
         entrypoint_type=EntrypointType.MODULE_PATH,
         **starts,

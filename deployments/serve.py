@@ -133,7 +133,7 @@ def _look_after(
 
 
 def _worker(pool: str) -> Child:
-    quick = {"PREFECT_WORKER_QUERY_SECONDS": "2"}
+    quick = {"PREFECT_WORKER_QUERY_SECONDS": "1"}
     return Child(
         "rockcore.deployments.worker_process", pool, env=quick | os.environ, stdout=sys.stderr
     )

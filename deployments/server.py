@@ -2,6 +2,7 @@
 
 import os
 import secrets
+import shutil
 import subprocess
 import urllib.request
 from collections.abc import Iterator
@@ -14,6 +15,7 @@ from rockcore.deployments.settings import USER, prefect_home, use_own_prefect
 from rockcore.errors import BadInput, RockcoreError
 
 _START_S = 300.0
+_LEAST_FREE_BYTES = 2**23
 
 
 @dataclass
@@ -38,6 +40,14 @@ class OwnServer:
             server.url = url_of(host, int(answer))
             os.environ["PREFECT_API_URL"] = f"{server.url}/api"
             yield server
+        except Exception as error:
+            # Prefect says only that its server failed.
+            is_full = shutil.disk_usage(prefect_home()).free < _LEAST_FREE_BYTES
+            if is_full and not isinstance(error, BadInput):
+                raise RockcoreError(
+                    f"The disk of {prefect_home()} is full. Make room, and try again."
+                ) from None
+            raise
         finally:
             process.stop(20.0 if server.is_up else 0.0)
 

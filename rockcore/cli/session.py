@@ -1,5 +1,6 @@
 """Running flows from a terminal: a Prefect server, a progress bar, and Ctrl-C."""
 
+import logging
 import os
 import signal
 from collections.abc import Callable, Iterator
@@ -26,6 +27,7 @@ def prefect_session(workers: int | None, meanwhile: Callable[[], Result]) -> Ite
         Is called while the server starts, and its result is given.
     """
     os.environ.update(TELEMETRY_OFF | QUIET_CLIENT)
+    logging.raiseExceptions = False  # or a log that Prefect cannot send prints a traceback
     if workers:
         os.environ["ROCKCORE_WORKERS"] = str(workers)
     with ExitStack() as stack:

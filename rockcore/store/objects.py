@@ -154,5 +154,8 @@ class Store:
                     file.flush()
                     os.fsync(file.fileno())
             (os.replace if replace else os.link)(unfinished, path)
+        except OSError as error:
+            error.filename = error.filename or str(path)  # a full disk names none
+            raise
         finally:
             unfinished.unlink(missing_ok=True)

@@ -34,8 +34,9 @@ def test_the_demo_says_that_it_is_simulated(rockcore):
     said = rockcore("demo").out
     assert all(
         words in said
-        for words in ("These cores are simulated", "is the new champion", "predicted,lower,upper")
+        for words in ("are simulated", "Version 2 of demo-charge", "predicted,lower,upper")
     )
+    assert [each["campaign"] for each in rockcore("campaigns --json").json] == ["simulated-cores"]
 
 
 def test_the_python_example_and_the_example_files(tmp_path):

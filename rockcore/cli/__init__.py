@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from rockcore.cli import data, models, serving, training
+from rockcore.cli import data, demo, models, serving, training
 from rockcore.errors import BadInput, RockcoreError
 
 app = typer.Typer(
@@ -17,7 +17,7 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    training.demo, data.inspect, data.ingest, training.train, training.retrain, models.predict,
+    demo.demo, data.inspect, data.ingest, training.train, training.retrain, models.predict,
     models.models, models.promote, models.rollback, data.campaigns, data.withdraw, data.restore,
     data.export, models.report, serving.serve,
 ):  # fmt: skip

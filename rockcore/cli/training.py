@@ -117,19 +117,3 @@ def retrain(
         show_run(told) if told["is_new"] else say([f"{told['study']}: {told['reason']}"])
     if not runs:
         say(["No study's table has changed."])
-
-
-def demo(workers: Workers = None, store: Location = None) -> None:
-    """Simulate cores in ./rockcore-demo, train on them, and predict for new ones."""
-    from rockcore.cli.models import predict
-    from rockcore.simulate.lab import cores
-
-    folder = Path("rockcore-demo")
-    folder.mkdir(exist_ok=True)
-    known, new = folder / "simulated-cores.csv", folder / "simulated-new-cores.csv"
-    cores(150, seed=0).to_csv(known, index=False)
-    cores(6, seed=1).drop(columns="ucs_mpa").to_csv(new, index=False)
-    say([f"These cores are simulated.\n\n$ rockcore train {known} --target ucs_mpa --name demo"])
-    train([str(known)], target="ucs_mpa", name="demo", workers=workers, store=store)
-    say([f"\n$ rockcore predict demo {new}"])
-    predict("demo", [str(new)], store=store)

@@ -2,6 +2,7 @@
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 import lightgbm
@@ -15,6 +16,7 @@ _ROUNDS_A_CHECK = 20
 _LEAST_GAIN = 0.002  # of the held-out squared error, from one check to the next
 
 
+@dataclass(eq=False, repr=False)
 class BoostingRegressor(Family):
     """Boosted trees. With inner folds, their pooled error decides how many of `trees` to keep."""
 
@@ -26,23 +28,13 @@ class BoostingRegressor(Family):
     trials = 2
     more_variants = (Variant(0.5, {"random_cuts": True, "leaves": 12, "leaf_rows": 3}),)
 
-    def __init__(
-        self,
-        trees: int = 400,
-        rate: float = 0.1,
-        leaves: int = 6,
-        leaf_rows: int = 5,
-        input_share: float = 0.6,
-        random_cuts: bool = False,
-        random_state: int | None = None,
-    ) -> None:
-        self.trees = trees
-        self.rate = rate
-        self.leaves = leaves
-        self.leaf_rows = leaf_rows
-        self.input_share = input_share
-        self.random_cuts = random_cuts
-        self.random_state = random_state
+    trees: int = 400
+    rate: float = 0.1
+    leaves: int = 6
+    leaf_rows: int = 5
+    input_share: float = 0.6
+    random_cuts: bool = False
+    random_state: int | None = None
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:

@@ -1,6 +1,7 @@
 """A tanh network with Bayesian regularisation (MacKay; Foresee and Hagan)."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from rockcore.models.family import Family, Fit, Job
 from rockcore.models.networks.marquardt import levenberg_marquardt
@@ -10,6 +11,7 @@ from rockcore.models.networks.shallow import Stack, fit_networks
 _MOST_WEIGHTS = 160  # by default; an epoch's cost grows with their square
 
 
+@dataclass(eq=False, repr=False)
 class BRRegressor(Family):
     """Levenberg-Marquardt that sets its own weight penalty, and so needs no validation rows.
 
@@ -27,23 +29,13 @@ class BRRegressor(Family):
         Stop when three steps running each lower the objective by less than this share.
     """
 
-    def __init__(
-        self,
-        hidden_units: int | None = None,
-        epochs: int = 100,
-        mu: float = 0.005,
-        alpha: float = 0.1,
-        warm_up: int = 15,
-        tolerance: float = 1e-3,
-        random_state: int | None = None,
-    ) -> None:
-        self.hidden_units = hidden_units
-        self.epochs = epochs
-        self.mu = mu
-        self.alpha = alpha
-        self.warm_up = warm_up
-        self.tolerance = tolerance
-        self.random_state = random_state
+    hidden_units: int | None = None
+    epochs: int = 100
+    mu: float = 0.005
+    alpha: float = 0.1
+    warm_up: int = 15
+    tolerance: float = 1e-3
+    random_state: int | None = None
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:

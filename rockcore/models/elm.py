@@ -1,7 +1,7 @@
 """The extreme learning machine: a random sigmoid layer, read out by ridge regression."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 import numpy as np
@@ -16,6 +16,7 @@ from rockcore.models.ridge import fit_ridge
 PENALTIES = np.logspace(-6, 2, 17)
 
 
+@dataclass(eq=False, repr=False)
 class ELMRegressor(Family):
     """The hidden weights are uniform in ±1 and never trained.
 
@@ -30,12 +31,9 @@ class ELMRegressor(Family):
     }
     trials = 4
 
-    def __init__(
-        self, hidden_units: int = 100, penalty: float | None = None, random_state: int | None = None
-    ) -> None:
-        self.hidden_units = hidden_units
-        self.penalty = penalty
-        self.random_state = random_state
+    hidden_units: int = 100
+    penalty: float | None = None
+    random_state: int | None = None
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:

@@ -1,5 +1,7 @@
 """Extremely randomised trees."""
 
+from dataclasses import dataclass
+
 import numpy as np
 
 from rockcore.arrays import Ints
@@ -8,22 +10,16 @@ from rockcore.models.forest import Forest
 _FOLDS = 5
 
 
+@dataclass(eq=False, repr=False)
 class ExtraTreesRegressor(Forest):
     """Trees with random cuts. Each leaves out a fifth of the groups, in shuffled rounds."""
 
     splitter = "random"
 
-    def __init__(
-        self,
-        trees: int = 100,
-        leaf_rows: int = 2,
-        input_share: float = 1.0,
-        random_state: int | None = None,
-    ) -> None:
-        self.trees = trees
-        self.leaf_rows = leaf_rows
-        self.input_share = input_share
-        self.random_state = random_state
+    trees: int = 100
+    leaf_rows: int = 2
+    input_share: float = 1.0
+    random_state: int | None = None
 
     @staticmethod
     def draw_groups(groups: int, trees: int, rng: np.random.Generator) -> Ints:

@@ -1,6 +1,7 @@
 """A Gaussian process with a length for each input, a trend, and noise that a group's rows share."""
 
 from collections.abc import Callable, Sequence
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
@@ -28,6 +29,7 @@ _PRIORS = {
 }
 
 
+@dataclass(eq=False, repr=False)
 class GaussianProcessRegressor(Family):
     """Tuned by its marginal likelihood under log-normal priors.
 
@@ -57,21 +59,12 @@ class GaussianProcessRegressor(Family):
         Variant(1.0, {"group_noise": False}),
     )
 
-    def __init__(
-        self,
-        shape: str = "matern",
-        trend: bool = True,
-        group_noise: bool = True,
-        steps: int = 25,
-        length_spread: float = 1.0,
-        random_state: int | None = None,
-    ) -> None:
-        self.shape = shape
-        self.trend = trend
-        self.group_noise = group_noise
-        self.steps = steps
-        self.length_spread = length_spread
-        self.random_state = random_state
+    shape: str = "matern"
+    trend: bool = True
+    group_noise: bool = True
+    steps: int = 25
+    length_spread: float = 1.0
+    random_state: int | None = None
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:

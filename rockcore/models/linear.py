@@ -1,6 +1,7 @@
 """Ridge regression."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 
@@ -11,14 +12,14 @@ from rockcore.models.ridge import fit_ridge
 _PENALTIES = np.logspace(-4, 3, 15)
 
 
+@dataclass(eq=False, repr=False)
 class LinearRegressor(Family):
     """Ridge. Without a `penalty`, the one of least error on the inner folds is taken."""
 
     more_variants = (Variant(0.5), Variant(0.0))
 
-    def __init__(self, penalty: float | None = None, random_state: int | None = None) -> None:
-        self.penalty = penalty
-        self.random_state = random_state
+    penalty: float | None = None
+    random_state: int | None = None
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:

@@ -1,6 +1,7 @@
 """A tanh network trained by Levenberg-Marquardt."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 from optuna.distributions import BaseDistribution, FloatDistribution
@@ -11,6 +12,7 @@ from rockcore.models.networks.problems import Trained
 from rockcore.models.networks.shallow import Stack, fit_networks
 
 
+@dataclass(eq=False, repr=False)
 class LMRegressor(Family):
     """One hidden layer, stopped early on validation rows, as MATLAB's `trainlm` is.
 
@@ -33,29 +35,16 @@ class LMRegressor(Family):
     }
     trials = 4
 
-    def __init__(
-        self,
-        hidden_units: int = 15,
-        epochs: int = 1000,
-        mu: float = 3.0,
-        mu_decrease: float = 0.3,
-        mu_increase: float = 5.0,
-        reg: float = 0.1,
-        validation_share: float = 0.15,
-        patience: int = 6,
-        tolerance: float = 0.01,
-        random_state: int | None = None,
-    ) -> None:
-        self.hidden_units = hidden_units
-        self.epochs = epochs
-        self.mu = mu
-        self.mu_decrease = mu_decrease
-        self.mu_increase = mu_increase
-        self.reg = reg
-        self.validation_share = validation_share
-        self.patience = patience
-        self.tolerance = tolerance
-        self.random_state = random_state
+    hidden_units: int = 15
+    epochs: int = 1000
+    mu: float = 3.0
+    mu_decrease: float = 0.3
+    mu_increase: float = 5.0
+    reg: float = 0.1
+    validation_share: float = 0.15
+    patience: int = 6
+    tolerance: float = 0.01
+    random_state: int | None = None
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:

@@ -1,6 +1,7 @@
 """The baseline that every model must beat."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 import numpy as np
 from sklearn.utils import Tags
@@ -9,11 +10,11 @@ from rockcore.models.family import Family, Fit, Job
 from rockcore.models.predictors import Linear
 
 
+@dataclass(eq=False, repr=False)
 class MeanRegressor(Family):
     """Always the mean of the training target."""
 
-    def __init__(self, random_state: int | None = None) -> None:
-        self.random_state = random_state
+    random_state: int | None = None
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:

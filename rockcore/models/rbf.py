@@ -1,6 +1,7 @@
 """A radial basis network, grown one centre at a time as MATLAB's `newrb` is."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
@@ -15,6 +16,7 @@ MOST_CANDIDATES = 1_500
 _HALF_HEIGHT = np.sqrt(np.log(2.0))
 
 
+@dataclass(eq=False, repr=False)
 class RBFRegressor(Family):
     """Gaussian bumps on the training rows that lower the error most.
 
@@ -36,19 +38,11 @@ class RBFRegressor(Family):
     }
     trials = 6
 
-    def __init__(
-        self,
-        spread: float = 4.0,
-        goal: float = 1e-3,
-        most_units: int = 25,
-        penalty: float = 0.1,
-        random_state: int | None = None,
-    ) -> None:
-        self.spread = spread
-        self.goal = goal
-        self.most_units = most_units
-        self.penalty = penalty
-        self.random_state = random_state
+    spread: float = 4.0
+    goal: float = 1e-3
+    most_units: int = 25
+    penalty: float = 0.1
+    random_state: int | None = None
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:

@@ -1,7 +1,7 @@
 """A tanh network trained by scaled conjugate gradient (Møller)."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import replace
+from dataclasses import dataclass, replace
 from typing import ClassVar
 
 from optuna.distributions import BaseDistribution, FloatDistribution
@@ -12,6 +12,7 @@ from rockcore.models.networks.problems import Trained
 from rockcore.models.networks.shallow import Stack, fit_networks
 
 
+@dataclass(eq=False, repr=False)
 class SCGRegressor(Family):
     """One hidden layer, stopped early on validation rows, as MATLAB's `trainscg` is.
 
@@ -30,27 +31,15 @@ class SCGRegressor(Family):
     }
     trials = 4
 
-    def __init__(
-        self,
-        hidden_units: int = 15,
-        epochs: int = 1000,
-        sigma: float = 5e-5,
-        damping: float = 5e-7,
-        reg: float = 0.1,
-        validation_share: float = 0.15,
-        patience: int = 20,
-        tolerance: float = 1e-4,
-        random_state: int | None = None,
-    ) -> None:
-        self.hidden_units = hidden_units
-        self.epochs = epochs
-        self.sigma = sigma
-        self.damping = damping
-        self.reg = reg
-        self.validation_share = validation_share
-        self.patience = patience
-        self.tolerance = tolerance
-        self.random_state = random_state
+    hidden_units: int = 15
+    epochs: int = 1000
+    sigma: float = 5e-5
+    damping: float = 5e-7
+    reg: float = 0.1
+    validation_share: float = 0.15
+    patience: int = 20
+    tolerance: float = 1e-4
+    random_state: int | None = None
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:

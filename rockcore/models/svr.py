@@ -1,6 +1,7 @@
 """ε-support-vector regression with a Gaussian kernel."""
 
 from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
@@ -17,6 +18,7 @@ _TOLERANCE = 1e-3  # libsvm's
 _STEPS_A_ROW = 15  # a huge C converges slowly, and is seldom the best
 
 
+@dataclass(eq=False, repr=False)
 class SVRRegressor(Family):
     """SVR. `gamma` multiplies the squared distance between scaled inputs."""
 
@@ -27,17 +29,10 @@ class SVRRegressor(Family):
     }
     trials = 16
 
-    def __init__(
-        self,
-        C: float = 3.0,
-        gamma: float = 0.05,
-        epsilon: float = 0.1,
-        random_state: int | None = None,
-    ) -> None:
-        self.C = C
-        self.gamma = gamma
-        self.epsilon = epsilon
-        self.random_state = random_state
+    C: float = 3.0
+    gamma: float = 0.05
+    epsilon: float = 0.1
+    random_state: int | None = None
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:

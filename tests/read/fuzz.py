@@ -53,9 +53,10 @@ SCRATCH = tempfile.TemporaryDirectory()
 
 def read(content, table=None, mapping=None):
     reading = formats.read_files([("file", content)], table, mapping)
-    assert "reader failed" not in reading.files[0].refused, reading.files[0].refused[:60]
+    (report,) = reading.files
+    assert "reader failed" not in report.refused, report.refused[:60]
     for kind, rows in (reading.records | reading.plain).items():
-        assert len(rows) == reading.files[0].rows[kind if kind in reading.records else ""]
+        assert len(rows) == report.rows[kind if kind in reading.records else report.table]
         to_parquet(flag_samples(rows) if kind == "samples" else rows)
 
 

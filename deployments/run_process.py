@@ -4,7 +4,8 @@ import gc
 import runpy
 
 if __name__ == "__main__":
-    gc.set_threshold(100_000, 20, 20)  # importing makes many objects and no garbage
+    import rockcore.starting  # noqa: F401
+
     try:
         runpy.run_module("prefect.engine", run_name="__main__")
     finally:

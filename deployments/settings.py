@@ -39,5 +39,6 @@ def use_own_prefect(auth: str) -> None:
         filter(None, [os.environ.get("no_proxy") or os.environ.get("NO_PROXY"), "127.0.0.1"])
     )
     os.environ.update(PREFECT_HOME=str(prefect_home()), NO_PROXY=bypass, no_proxy=bypass)
+    os.environ["PREFECT_CLIENT_CSRF_SUPPORT_ENABLED"] = "false"  # `SameOrigin` does that job
     if auth:
         os.environ["PREFECT_API_AUTH_STRING"] = auth

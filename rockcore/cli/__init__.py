@@ -25,8 +25,8 @@ for command in (
 
 
 def main() -> None:
-    # Importing makes many objects and no garbage, so look for it less often.
-    gc.set_threshold(100_000, 20, 20)
+    import rockcore.starting  # noqa: F401
+
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     try:

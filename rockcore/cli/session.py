@@ -5,6 +5,7 @@ import os
 import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from importlib import import_module
 from typing import Any, TypeVar
 
 from rich.console import Console
@@ -15,6 +16,8 @@ from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF
 from rockcore.steps.pool import POOL
 
 Result = TypeVar("Result")
+# Prefect would import these as the first flow begins, when there is no server to wait for.
+_FLOWS_NEED = ("rockcore.flows.train", "prefect.flow_engine", "prefect.task_engine", "fastapi")
 
 
 @contextmanager
@@ -37,6 +40,8 @@ def prefect_session(workers: int | None, meanwhile: Callable[[], Result]) -> Ite
         stack.enter_context(POOL.running())
         stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, _interrupt))
         result = meanwhile()
+        for module in _FLOWS_NEED:
+            import_module(module)
         from rockcore.tasks.progress import WATCHER
 
         server.wait() if server else check_answers()

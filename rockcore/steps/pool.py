@@ -1,6 +1,7 @@
 """Worker processes on this machine. Fitting is bound by Python, so threads would not do."""
 
 import atexit
+import gc
 import multiprocessing
 import os
 import signal
@@ -73,10 +74,10 @@ class _Pool:
                 if can_fork:
                     from multiprocessing import forkserver
 
-                    forkserver.set_forkserver_preload(list(modules))
+                    forkserver.set_forkserver_preload(["rockcore.starting", *modules])
                     forkserver.ensure_running()
                     atexit.register(_end_forkserver)
-                self._executor = ProcessPoolExecutor(worker_count(), context, _follow_parent)
+                self._executor = ProcessPoolExecutor(worker_count(), context, _become_worker)
             return self._executor
 
     def run(self, step: Callable[..., Result], *arguments: Any, **named: Any) -> Result:
@@ -113,9 +114,13 @@ def _end_forkserver() -> None:
                 child.kill()
 
 
-def _follow_parent() -> None:
-    """Leave Ctrl-C to the parent, and do not outlive it."""
+def _become_worker() -> None:
+    """Leave Ctrl-C to the parent, collect garbage again, and do not outlive the parent."""
+    from rockcore.starting import USUAL_THRESHOLDS
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    gc.freeze()
+    gc.set_threshold(*USUAL_THRESHOLDS)
 
     def watch() -> None:
         wait([parent.sentinel] if (parent := multiprocessing.parent_process()) else [])

@@ -1,6 +1,6 @@
 """Each feature through each interface, on simulated inputs from small to ten times the usual size.
 
-Usage: python -m benchmarks.features [python] [command] [served] [history]
+Usage: python -m benchmarks.features [python] [command] [logs] [served] [history]
 """
 
 import sys
@@ -9,6 +9,7 @@ import time
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
+import numpy as np
 import pandas as pd
 from sklearn.datasets import make_friedman1
 
@@ -16,6 +17,7 @@ from benchmarks.commands import rockcore
 from benchmarks.timing import print_table
 from rockcore import RockRegressor, load_champion
 from rockcore.simulate import lab
+from rockcore.simulate.tunnel import write_campaign
 from rockcore.steps.delivery import Delivery
 from rockcore.steps.ingesting import land, list_arrivals
 from rockcore.store.history import History
@@ -23,11 +25,13 @@ from rockcore.store.objects import Store
 from tests.processes import environment, serving
 
 Rows = Iterator[dict[str, object]]
-SEED = 77
+SEED = 78
 
 
 def wide(rows: int) -> pd.DataFrame:
+    """100 inputs, with a tenth of their cells empty."""
     x, y = make_friedman1(rows, 100, noise=1.0, random_state=SEED)
+    x[np.random.default_rng(SEED).random(x.shape) < 0.1] = np.nan
     return (
         pd.DataFrame(x).add_prefix("x").assign(hole=lambda frame: frame.index // 5, ucs_mpa=y + 5)
     )
@@ -82,6 +86,7 @@ def as_commands(folder: Path) -> Rows:
         "train again, unchanged": "train 150.csv --target ucs_mpa --name ucs",
         "retrain, nothing new": "retrain",
         "train, 10,000 rows, 5 repeats": "train 10000.csv --target ucs_mpa --name long --repeats 5",
+        "train, 100,000 rows, 5 repeats": "train 100000.csv --target ucs_mpa --name all --repeats 5",
         "train, 300 rows of 100 inputs, 5 repeats": (
             "train wide.csv --target ucs_mpa --name wide --repeats 5"
         ),
@@ -95,6 +100,18 @@ def as_commands(folder: Path) -> Rows:
         yield command(folder, job, words)
     (folder / "rockcore-store/studies/long/reports/v1.html").unlink()
     yield command(folder, "report, drawn afresh for 10,000 rows", "report long")
+
+
+def of_logs(folder: Path) -> Rows:
+    train = "--table df --target explosives_kg --families linear --repeats 2"
+    for rounds in (20, 200):
+        size = {"holes_per_round": 100, "samples_per_hole": 50, "seed": SEED}
+        write_campaign(folder / (name := f"rounds-{rounds}"), 1, rounds, **size)
+        job = f"train linear, 2 repeats, {rounds * 5_000:,} samples of raw logs"
+        yield command(folder, job, f"train {name} {train} --store {name}-store")
+    write_campaign(folder / "next", 201, 1, records=False, **size)
+    words = f"predict explosives_kg next --report next.html --store {name}-store"
+    yield command(folder, "predict and draw a round of 5,000 samples", words)
 
 
 def served(folder: Path) -> Rows:
@@ -148,7 +165,13 @@ def long_history(folder: Path) -> Rows:
         yield command(folder, f"{words.split()[0]}, with 1,000 campaigns and versions", words)
 
 
-PARTS = {"python": in_python, "command": as_commands, "served": served, "history": long_history}
+PARTS = {
+    "python": in_python,
+    "command": as_commands,
+    "logs": of_logs,
+    "served": served,
+    "history": long_history,
+}
 
 
 def everything(folder: Path, parts: list[str]) -> Rows:

@@ -24,8 +24,9 @@ class LMRegressor(Family):
     reg
         Minimise (1 − reg)·mean(e²) + reg·mean(w²), with 0 ≤ reg < 1.
     validation_share, patience
-        Set this share of the rows aside, in whole groups, and keep the weights that are best on
-        them. Stop after `patience` steps without better. At a share of 0, all rows train.
+        Set this share of the rows aside, in whole groups if there are 12 or more, and keep the
+        weights that are best on them. Stop after `patience` steps without better. At a share of
+        0, all rows train.
     tolerance
         Stop when three steps running each lower the objective by less than this share.
     """

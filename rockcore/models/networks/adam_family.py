@@ -35,7 +35,8 @@ class AdamFamily(Family):
         Training ends after `epochs`, or after `patience` of them without gain on the validation
         rows. The best epoch's weights are kept.
     validation_share
-        Of the rows, set aside in whole groups. With 0, the training rows are watched instead.
+        Of the rows, set aside in whole groups if there are 12 or more. With 0, the training rows
+        are watched instead.
     most_rows_seen
         Bounds the work on large tables, by making epochs shorter and then fewer. The fit's `note`
         says when it did. None lifts the bound.

@@ -15,6 +15,7 @@ from rockcore.models.family import Fit, Job
 Item = TypeVar("Item")
 
 MOST_STACK_BYTES = 32 * 2**20
+_LEAST_GROUPS = 12
 
 
 def padded_length(rows: int) -> int:
@@ -73,13 +74,13 @@ def fit_in_stacks(
 
 
 def validation_rows(job: Job, share: float = 0.15) -> Mask:
-    """The rows set aside for early stopping: whole groups, or single rows of a lone group.
+    """The rows set aside for early stopping: whole groups, or single rows of a few groups.
 
-    Each side has at least one row, unless the job has only one or `share` is 0: then none is
-    set aside.
+    One group of a few is too much to lose, and stops training by its own oddities. Scores are
+    still taken on whole groups. Each side has a row, unless there is only one or `share` is 0.
     """
     _, group_of_row, sizes = np.unique(job.groups, return_inverse=True, return_counts=True)
-    if len(sizes) == 1:
+    if len(sizes) < _LEAST_GROUPS:
         group_of_row, sizes = np.arange(len(job.y)), np.ones(len(job.y), np.int64)
     held = np.zeros(len(sizes), bool)
     if len(sizes) > 1 and share > 0:

@@ -77,6 +77,13 @@ def test_training_stops_early_and_keeps_the_best_epoch(family):
     assert error == pytest.approx(min(curve), rel=1e-5)
 
 
+@pytest.mark.parametrize(("groups", "split"), [(5, True), (20, False)])
+def test_validation_takes_whole_groups_unless_they_are_few(groups, split):
+    job = replace(make_job(MLPRegressor()), groups=np.arange(100) % groups)
+    held = validation_rows(job)
+    assert (held.sum(), np.isin(job.groups[held], job.groups[~held]).any()) == (15, split)
+
+
 def test_validation_rows_are_never_trained_on():
     job = make_job(MLPRegressor(epochs=5, batch_size=32))
     spoiled = replace(job, y=np.where(validation_rows(job), 9.0, job.y))

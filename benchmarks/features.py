@@ -86,7 +86,7 @@ def as_commands(folder: Path) -> Rows:
         "train again, unchanged": "train 150.csv --target ucs_mpa --name ucs",
         "retrain, nothing new": "retrain",
         "train, 10,000 rows, 5 repeats": "train 10000.csv --target ucs_mpa --name long --repeats 5",
-        "train, 100,000 rows, 5 repeats": "train 100000.csv --target ucs_mpa --name all --repeats 5",
+        "train, 100,000 rows, 5 repeats": "train 100000.csv --target ucs_mpa --repeats 5",
         "train, 300 rows of 100 inputs, 5 repeats": (
             "train wide.csv --target ucs_mpa --name wide --repeats 5"
         ),

@@ -99,8 +99,10 @@ def create_service(store: Store, password: str = "") -> FastAPI:
     def model(name: str) -> dict[str, Any]:
         """A study's versions and decisions, and the inputs of its champion."""
         history = champions.history(name)
+        shown = champions.get(name, history.shown()["version"])
         return history.describe() | {
-            "inputs": champions.get(name, history.shown()["version"]).inputs
+            "inputs": shown.inputs,
+            "optional_inputs": shown.optional_inputs,
         }
 
     @app.post("/models/{name}/predict", dependencies=guarded, openapi_extra={"requestBody": _BODY})
@@ -111,6 +113,10 @@ def create_service(store: Store, password: str = "") -> FastAPI:
         confidence: Annotated[float, Query(gt=0, lt=1)] = 0.9,
     ) -> Response:
         """Rows as JSON give JSON, and CSV gives CSV. `Rockcore-Version` names the version used."""
+        if request.headers.get("content-type", "").startswith("multipart/"):
+            raise HTTPException(
+                415, "Send the file as the body, as `curl --data-binary @FILE` does."
+            )
         body = b"".join([chunk async for chunk in _limited(request)])
         answer = _from_json if "json" in request.headers.get("content-type", "") else _from_csv
 

@@ -7,6 +7,7 @@ from typing import Any, Literal
 
 from prefect.runtime import flow_run
 
+from rockcore.errors import BadInput
 from rockcore.flows import train as training
 from rockcore.flows.defining import rock_flow
 from rockcore.flows.ingest import land
@@ -36,7 +37,10 @@ def ingest(path: str, campaign: str = "", table: str = "", sheet: str = "") -> l
         table=table or None,
         sheet=sheet or None,
     )
-    return [summary for _, summary in land(store, delivery)]
+    landings = land(store, delivery)
+    if all(file.refused for landed, _ in landings for file in landed.files):
+        raise BadInput(landings[0][0].files[0].refused)
+    return [summary for _, summary in landings]
 
 
 @rock_flow("train", lambda given: given.get("name") or given["target"], fans_out=True)

@@ -14,6 +14,8 @@ WHERE_FROM = [*SOURCE_FILE, LINE]
 PROVENANCE = (*WHERE_FROM, ROW_ID)
 # In stored rows: the same for two files only if they say the same.
 CONTENT = "_content"
+# In a study's joined rows: the campaign that gave the target, which may not be that of the logs.
+TARGET_FROM = "_target_from"
 
 # What files hold. Any other kind of record is a user's plain table.
 RECORDS = ("samples", "holes", "rounds", "cores")
@@ -76,4 +78,4 @@ def plain_table_name(text: str) -> str:
 
 
 def own_columns(columns: Iterable[str]) -> list[str]:
-    return [name for name in columns if name not in (*PROVENANCE, CONTENT)]
+    return [name for name in columns if name not in (*PROVENANCE, CONTENT, TARGET_FROM)]

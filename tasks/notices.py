@@ -52,7 +52,7 @@ def tell_of_landing(store: Store, landed: Mapping[str, Any], has_changed: bool) 
     refused = list(landed["refused"].values())[:_MOST_REFUSED_TOLD]
     show_text(f"data-quality-{campaign}", f"Campaign {campaign}", [*sentences, *refused])
     if has_changed:
-        emit("campaign.landed", store, campaign, sentences[0])
+        emit("campaign.landed", store, campaign, " ".join(sentences))
     if refused:
         emit("file.refused", store, campaign, " ".join(refused))
 

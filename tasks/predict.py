@@ -33,7 +33,9 @@ def predict_to_store(
     champion = Champion.load(History.of(store, name), version)
     notes = [f"By version {champion.version}{', from simulated data' * champion.is_simulated}."]
     if path:
-        parts = list(predict_paths(champion, [store.where(path)], confidence, None, notes).parts)
+        found = predict_paths(champion, [store.where(path)], confidence, None, notes)
+        parts = list(found.parts)
+        notes += [f"Refused: {why}" for why in found.refused]
     else:
         parts = list(
             predict_table(champion, "rows", io.BytesIO(pasted.encode()), confidence, None, notes)

@@ -23,6 +23,8 @@ from rockcore.analysis.results import Results
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import GROUP_NAME, LABEL, Snapshot
 
+_LEAST_R2 = 0.1
+
 
 def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
     held: dict[str, list[Scored]] = defaultdict(list)
@@ -108,6 +110,10 @@ def _cautions(mean_rmse: float, pooled: pd.Series) -> list[str]:
         cautions.append(
             "The error differs much between groups: over all held-out rows together, "
             f"the RMSE is {pooled['rmse']:.4g}."
+        )
+    if pooled["r2"] < _LEAST_R2:
+        cautions.append(
+            "The inputs explain little: the mean of the target is nearly as good a guess."
         )
     if pooled["r2"] >= LEAK_R2:
         cautions.append(

@@ -36,14 +36,15 @@ class Incumbent:
             and all(is_numeric(rows[name]) for name in inputs.numeric)
         )
 
-    def twins(self, snapshot: Snapshot) -> Ints:
+    def twins(self, snapshot: Snapshot, by_ids: bool = True) -> Ints:
         """For each row, the training row that it is, or −1 if it is new.
 
         Values decide first, so that a renamed file cannot pass for unseen rows. A row whose inputs
-        were corrected, or joined to later logs, is known by its ids and its target.
+        were corrected, or joined to later logs, is known `by_ids` and its target.
         """
         old, twins = self.snapshot.roles, np.full(len(snapshot.y), -1)
-        for shared in ([LABEL], [name for name in old.inputs if name in snapshot.roles.inputs]):
+        inputs = [name for name in old.inputs if name in snapshot.roles.inputs]
+        for shared in ([LABEL], inputs) if by_ids else (inputs,):
             columns = [old.target, *shared]
             known, first = np.unique(row_hashes(self.snapshot.rows, columns), return_index=True)
             wanted = row_hashes(snapshot.rows, columns)

@@ -1,5 +1,7 @@
 """Whether a campaign's new rows should be held back from a study."""
 
+from typing import NamedTuple
+
 import numpy as np
 
 from rockcore.analysis.field import Incumbent
@@ -14,32 +16,34 @@ from rockcore.study.snapshot import Snapshot
 _LEAST_ROWS = 3
 _WELL_ABOVE = 1.35
 _BEYOND_NOISE = 2.3  # standard errors
-_STEADY, _APART = 5.0, 3.0  # times
+
 _MOST_KNOWN_ROWS = 2_000
 _LEARNER = Recipe(effort="quick")
 
 
-def why_held(incumbent: Incumbent, snapshot: Snapshot, new: Mask, known: Mask) -> str:
-    """Empty if the `new` rows are sound. `known` are the rows the champion was trained on."""
+class Fault(NamedTuple):
+    why: str
+    is_of_target: bool = False
+
+
+def why_held(incumbent: Incumbent, snapshot: Snapshot, new: Mask, known: Mask) -> Fault | None:
+    """None if the `new` rows are sound. `known` are the rows the champion was trained on."""
     y, groups, trained_y = snapshot.y[new], snapshot.groups[new], incumbent.snapshot.y
-    if slip := _slipped_input(incumbent, snapshot, new):
-        return slip
     # A row or two can be odd rock, so they are held only for a slip that takes them out of range.
     is_few = len(y) < _LEAST_ROWS
     if is_few and ((trained_y.min() <= y) & (y <= trained_y.max())).all():
-        return ""
+        return None
     usual = _UsualError(incumbent)
     live = incumbent.model.predict(snapshot.rows[new])
     if not usual.surprised_by(y, live, groups):
-        return ""
+        return None
+    if slip := _slipped_input(incumbent, snapshot, new):
+        return Fault(slip)
     if power := _power_of_ten(y, live, trained_y):
-        return _slip(snapshot.roles.target, power)
-    if is_few:
-        return ""
-    learned = _learn(snapshot, new, known)
-    if not usual.surprised_by(y, learned, groups):
-        return ""
-    return (
+        return Fault(_slip(snapshot.roles.target, power), is_of_target=True)
+    if is_few or not usual.surprised_by(y, learned := _learn(snapshot, new, known), groups):
+        return None
+    return Fault(
         f"neither the champion nor a model that learns from it can explain it: an error of "
         f"{np.mean((y - learned) ** 2) ** 0.5:.3g} against the usual {usual.rmse:.3g}"
     )
@@ -103,9 +107,10 @@ def _slipped_input(incumbent: Incumbent, snapshot: Snapshot, new: Mask) -> str:
         if len(before) < _LEAST_ROWS or len(after) < _LEAST_ROWS:
             continue
         low, high = before.min(), before.max()
-        is_apart = after.min() > _APART * high or _APART * after.max() < low
-        usual = np.full(len(after), np.median(before))
-        if is_apart and high < _STEADY * low and (power := _power_of_ten(after, usual, before)):
+        power = _power_of_ten(after, np.full(len(after), np.median(before)), before)
+        is_apart = after.min() > high or after.max() < low
+        # Depths may well grow tenfold, so the slip must dwarf the input's own range.
+        if is_apart and 10.0 ** abs(power) > (high / low) ** 3:
             return _slip(name, power)
     return ""
 

@@ -17,7 +17,7 @@ from rockcore.cli.options import (
     Version,
     open_store,
 )
-from rockcore.cli.showing import say, show_json, show_table, warn
+from rockcore.cli.showing import exit_if_refused, say, show_json, show_table, warn
 from rockcore.errors import BadInput
 from rockcore.telling import figure
 
@@ -42,7 +42,7 @@ def predict(
     from rockcore.write import write_table
 
     champion, notes = load_champion(name, store, version), list[str]()
-    parts, of_logs = predict_paths(champion, files, confidence, sheet, notes)
+    parts, of_logs, refused = predict_paths(champion, files, confidence, sheet, notes)
     if report:
         from rockcore.report.prediction_page import prediction_page
 
@@ -56,6 +56,7 @@ def predict(
             *["This model learned from simulated data."] * champion.is_simulated,
         ]
     )
+    exit_if_refused(list(refused))
 
 
 def models(

@@ -11,6 +11,7 @@ from rockcore.drilling import columns as made
 from rockcore.drilling.columns import numbers, texts
 from rockcore.packing import stored
 
+LABELS = ("rig", "boom")
 _BIT = "bit_diameter_mm"
 _CONTROLS = (made.LOG_DEPTH, made.FEED, made.PERCUSSION)
 # The signals whose trend is taken out, and how many of the controls that trend may use.
@@ -153,7 +154,17 @@ class DrillIndices:
         frame = frame.filter(self.needs)
         readings = _readings(frame)
         setups, names = _setups(frame)
-        labels = [next(name for name in each[::-1] if name in self.baselines) for each in names]
+        known = {_plain(label): label for label in self.baselines}
+        # Logs that come without their bit take that of their boom, if it had only one.
+        booms = [key.rpartition("/")[0] for key in known]
+        known = {
+            f"{boom}/0": label
+            for boom, label in zip(booms, known.values(), strict=True)
+            if boom and booms.count(boom) == 1
+        } | known
+        labels = [
+            next(known[key] for key in map(_plain, each[::-1]) if key in known) for each in names
+        ]
         indices = np.full((len(frame), len(self.names)), np.nan)
         for label in dict.fromkeys(labels):
             rows = np.equal(labels, label)[setups]
@@ -162,10 +173,25 @@ class DrillIndices:
             indices[rows] = np.column_stack([found[name] for name in self.names])
         return indices
 
+    def notes(self, frame: pd.DataFrame, inputs: list[str]) -> dict[str, Mask]:
+        """What the indices do without, beyond the model's `inputs`, and in which rows."""
+        given = frame.reindex(columns=[name for name in self.needs if name not in inputs])
+        notes = {
+            f"{name} is missing": (texts(given, name) == "").to_numpy()
+            if name in LABELS
+            else given[name].isna().to_numpy()
+            for name in given
+        }
+        setups, names = _setups(frame.filter(self.needs))
+        if rigs := {_plain(label) for label in self.baselines if label and "/" not in label}:
+            is_new = np.array([_plain(rig) not in {"", *rigs} for _, rig, _ in names], np.bool_)
+            notes["its rig has no baseline of its own"] = is_new[setups]
+        return notes
+
 
 def fit_columns(frame: pd.DataFrame) -> list[str]:
     """All the columns that `DrillIndices.fit` reads: those it may need, and the holes' ids."""
-    wanted = [*(_column(frame, name) for name in _READ), "rig", "boom", *schema.HOLE_KEY]
+    wanted = [*(_column(frame, name) for name in _READ), *LABELS, *schema.HOLE_KEY]
     return [name for name in dict.fromkeys(wanted) if name in frame]
 
 
@@ -188,6 +214,11 @@ def _setups(frame: pd.DataFrame) -> tuple[Ints, list[tuple[str, str, str]]]:
     setups = given.groupby(list(given), sort=False).ngroup().to_numpy()
     firsts = given.iloc[np.unique(setups, return_index=True)[1]].itertuples(index=False)
     return setups, [("", rig, f"{rig}/{boom}/{bit}") for rig, boom, bit in firsts]
+
+
+def _plain(label: str) -> str:
+    """Boom 2 is 2.0 once its column has been numbers."""
+    return "/".join(part.removesuffix(".0") for part in label.casefold().split("/"))
 
 
 def _positive(values: Floats) -> Floats:

@@ -1,4 +1,4 @@
-"""Which file gave a joined row the value of a column: that is the one to correct."""
+"""Which campaign gave a joined row the value of a column: that is the one to correct."""
 
 import pandas as pd
 
@@ -10,10 +10,10 @@ from rockcore.drilling.joined import Joined
 _MADE_FROM = {"overbreak_m3": "excavated_volume_m3"}
 
 
-def traced(rows: pd.DataFrame, joined: Joined, column: str) -> pd.DataFrame:
-    """The rows, with the campaign, file and line of the latest record to give them `column`.
+def campaigns_giving(column: str, rows: pd.DataFrame, joined: Joined) -> pd.Series:
+    """For each row, that of the latest record to give it `column`, or else its own.
 
-    A hole's record goes before a core's, and that before its round's. Other rows keep their own.
+    A hole's record goes before a core's, and that before its round's.
     """
     keys = HOLE if "hole" in rows else ROUND
     sources = [(joined.raw["rounds"], ROUND), (joined.raw["holes"], keys)]
@@ -22,11 +22,11 @@ def traced(rows: pd.DataFrame, joined: Joined, column: str) -> pd.DataFrame:
         cores = joined.cores.iloc[pairs["core"]].reset_index(drop=True)
         sources.insert(1, (cores.assign(**holes.reset_index(drop=True)), keys))
     own = column.removeprefix("round_")
-    origins = rows[schema.WHERE_FROM]
+    origins = rows[schema.CAMPAIGN]
     for records, key in sources:
         giving = numbers(records, own).notna() | numbers(records, _MADE_FROM.get(own, own)).notna()
         latest = records[giving & (records[key[-1]] != "")].drop_duplicates(key, keep="last")
         if len(latest):
-            found = rows[key].merge(latest[[*key, *origins]], how="left").set_axis(rows.index)
-            origins = found[schema.WHERE_FROM].fillna(origins)
-    return rows.assign(**origins.astype({schema.LINE: int}))
+            found = rows[key].merge(latest[[*key, schema.CAMPAIGN]], how="left")[schema.CAMPAIGN]
+            origins = found.set_axis(rows.index).fillna(origins)
+    return origins

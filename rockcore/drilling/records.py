@@ -7,7 +7,7 @@ import pandas as pd
 from numpy.typing import NDArray
 
 from rockcore import schema
-from rockcore.arrays import Ints
+from rockcore.arrays import Floats, Ints, Mask
 from rockcore.drilling.columns import POSITION, numbers, texts, times
 from rockcore.drilling.ids import HOLE, ROUND, match_key, row_ids
 from rockcore.schema import SOURCE_FILE
@@ -90,11 +90,19 @@ def _told_apart(cores: pd.DataFrame, key: NDArray[np.uint64]) -> NDArray[np.uint
         alike = (
             own
             for own, other in known.items()
-            if files[other] == files[at] or (np.abs(values[other] - values[at]) > 0).sum() < 2
+            if files[other] == files[at] or _differ(values[other], values[at]).sum() < 2
         )
         key[row] = next(alike, contents[at])
         known.setdefault(key[row], at)
     return key
+
+
+def _differ(one: Floats, other: Floats) -> Mask:
+    """Where both are known, and neither is the other rounded."""
+    halves = 0.5 * 10.0 ** -np.arange(4).reshape(-1, *[1] * one.ndim)
+    steps = np.stack([one, other])[:, None] / (2 * halves)
+    is_round = (np.abs(steps - np.rint(steps)) < 1e-6).any(axis=0)
+    return np.abs(one - other) > np.where(is_round, halves, 0).max(axis=0) + 1e-9
 
 
 def overruled_rounds(rounds: pd.DataFrame, merged: pd.DataFrame) -> pd.DataFrame:
@@ -102,7 +110,7 @@ def overruled_rounds(rounds: pd.DataFrame, merged: pd.DataFrame) -> pd.DataFrame
     single = merged[(merged["round"] != "") & ~merged.duplicated(ROUND, keep=False)]
     given = rounds.drop(columns=list(schema.PROVENANCE), errors="ignore").select_dtypes("number")
     kept = look_up(rounds, single, ROUND).reindex(columns=given.columns).to_numpy(float)
-    return rounds[(np.abs(given.to_numpy(float) - kept) > 0).any(axis=1)]
+    return rounds[_differ(given.to_numpy(float), kept).any(axis=1)]
 
 
 def _with_overbreak(records: pd.DataFrame) -> pd.DataFrame:

@@ -83,6 +83,9 @@ class Model:
         predicted = self.predict_encoded(x)
         lower, upper = self.intervals.around(predicted, x, confidence).T
         in_domain, notes = self.domain.judge(values, inputs, encoder)
+        indices = self.features.indices
+        for note, rows in indices.notes(frame, inputs.names).items() if indices else ():
+            notes[rows] += np.where(notes[rows] == "", note, f"; {note}").astype(object)
         columns = {"predicted": predicted, "lower": lower, "upper": upper, "in_domain": in_domain}
         return pd.DataFrame({**columns, "note": pd.array(notes, "str")}, frame.index)
 

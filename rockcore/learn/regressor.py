@@ -19,7 +19,8 @@ from rockcore.learn.settings import Effort, Recipe, Sampler
 from rockcore.learn.splits import identical_rows
 from rockcore.models.folds import number_groups
 from rockcore.models.scaling import ScalerName
-from rockcore.read.given import aligned_inputs, with_numbers
+from rockcore.read.align import align_columns
+from rockcore.read.given import typed_as_text, with_numbers
 
 _LEAST_ROWS = 5
 
@@ -124,13 +125,14 @@ class RockRegressor(RegressorMixin, BaseEstimator):
             X = check_array(X, dtype=np.float64, ensure_all_finite="allow-nan")
         elif not reset and hasattr(self, "feature_names_in_"):
             inputs = self.model_.features.inputs
-            return aligned_inputs(X, inputs.names, inputs.numeric)
+            return align_columns(with_numbers(X, inputs.numeric, self._typed), inputs.names, "X")
         validate_data(self, X, reset=reset, skip_check_array=True)
         names = getattr(self, "feature_names_in_", [f"x{k}" for k in range(X.shape[1])])
         frame = pd.DataFrame(X).set_axis(list(names), axis=1)
         if reset:
-            return with_numbers(frame)
-        return aligned_inputs(frame, list(names), self.model_.features.inputs.numeric)
+            self._typed: list[str] = typed_as_text(frame)
+        numeric = self._typed if reset else self.model_.features.inputs.numeric
+        return with_numbers(frame, numeric, self._typed)
 
     def __sklearn_tags__(self) -> Tags:
         tags = super().__sklearn_tags__()

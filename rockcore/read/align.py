@@ -35,6 +35,7 @@ def find_column(name: str, columns: Iterable[str]) -> str:
     # Under a heading that spans a mean and a deviation, the heading alone means the mean.
     for suffix in ("", "μ", "mean"):
         found = found or [each for each in columns if bare(each) == bare(name) + suffix]
+    found = found or [each for each in columns if synonym(each) == synonym(name)]
     if len(found) > 1:
         raise BadInput(f"{name!r} could be {' or '.join(map(repr, found))}. Give the full name.")
     if not found:

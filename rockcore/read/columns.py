@@ -27,6 +27,7 @@ from rockcore.read.units import convert, split_unit
 # The column that a file must have. A row must have it too, but for a core that was not crushed.
 _REQUIRED = {"samples": "depth_m", "holes": "hole", "rounds": "round", "cores": "ucs_mpa"}
 _DATES = ("time", "date", "started")
+_RESTART_SHARE = 0.3
 # What is physically possible, not what is usual.
 PHYSICAL_LIMITS = {
     "ucs_mpa": (0, 600), "is50_mpa": (0, 40), "vp_m_s": (100, 9000),
@@ -82,6 +83,8 @@ def to_records(table: Table, kind: str, name: str, mapping: Mapping | None = Non
     known = {column: built[column] for column in schema.COLUMNS[kind] if column in built}
     result.rows = as_frame(known | others | {schema.LINE: lines})
     _reject(result, table.rows, kind, name)
+    if kind == "samples":
+        _refuse_restarts(result.rows, name)
     return result
 
 
@@ -238,3 +241,23 @@ def _reject(table: Table, original: pd.DataFrame, kind: str, name: str) -> None:
         lines = rows[schema.LINE].iloc[places].tolist()
         table.reject(name, list(zip(lines, map(reasons.__getitem__, places), texts, strict=True)))
         table.rows = rows.drop(index=places).reset_index(drop=True)
+
+
+def _refuse_restarts(rows: pd.DataFrame, name: str) -> None:
+    """Logs that start again under one id are other holes, whose column has not been recognised."""
+    depth, key = rows["depth_m"], list(schema.HOLE_KEY)
+    if not (depth < _RESTART_SHARE * depth.shift()).any():
+        return
+    by_hole = depth.groupby([rows[each] for each in key], sort=False)
+    above = by_hole.shift()
+    restarts = rows[(depth < _RESTART_SHARE * above) & (above >= 0.5)]
+    # Rows in no order fall often, a few holes are drilled twice, and a log may be pasted twice.
+    if len(restarts) < max(2, by_hole.ngroups / 2) or (depth < above).mean() > 0.25:
+        return
+    if not rows.drop(columns=schema.LINE).duplicated()[restarts.index].all():
+        first = restarts.iloc[0]
+        raise BadInput(
+            f"{name}, line {first[schema.LINE]}: the depth starts again within a hole, as it does "
+            f"{len(restarts):,} times. Head the columns that tell the logs apart `round` and "
+            f"`hole`, or map them in {MAPPING_FILE}."
+        )

@@ -76,5 +76,7 @@ def _names_a_block(heading: str) -> bool:
 
 
 def _is_named_once(cells: pa.Array) -> bool:
-    """Where neighbours repeat an id, a blank is one that is not known."""
-    return not pc.equal(cells[1:], cells[:-1]).true_count
+    """Where neighbours repeat an id, or blanks only trail the ids, a blank is not known."""
+    blocks = pc.and_(cells[:-1].is_valid(), cells[1:].is_null()).true_count
+    repeats = pc.equal(cells[1:], cells[:-1]).true_count
+    return not repeats and blocks >= min(2, len(cells) - cells.null_count)

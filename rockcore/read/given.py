@@ -1,7 +1,7 @@
 """A DataFrame that a user gives, whose numbers may be text since one of its cells was `-`."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Collection, Sequence
 
 import numpy as np
 import pandas as pd
@@ -9,7 +9,7 @@ import pyarrow as pa
 from pandas.api.types import infer_dtype
 
 from rockcore.errors import BadInput
-from rockcore.read.align import align_columns, matching_headings
+from rockcore.read.align import matching_headings
 from rockcore.read.cells import Column
 from rockcore.read.numbers import decimal_mark
 from rockcore.read.units import split_unit
@@ -17,35 +17,31 @@ from rockcore.read.units import split_unit
 _MOST_CODES = 10  # with no more distinct values, numbers kept as text are meant as classes
 
 
-def with_numbers(frame: pd.DataFrame) -> pd.DataFrame:
-    """For training: text that a file's reader would take for measurements is made numbers."""
-    found = {}
-    for name in _texts(frame):
-        column = _column(frame, name)
-        if frame[name].nunique() > _MOST_CODES:
-            values = column.typed(decimal_mark([column.cells]))
-            if values.dtype.kind == "f":
-                found[name] = values
-                if len(column.unread):
-                    told = f"{column.at(column.unread[0])} is not a number"
-                    warnings.warn(
-                        f"{told}; {len(column.unread)} such cells are gaps.", stacklevel=3
-                    )
-    return frame.assign(**found) if found else frame
+def typed_as_text(frame: pd.DataFrame) -> list[str]:
+    """The columns of text that a file's reader would take for measurements."""
+    columns = (
+        _column(frame, name) for name in _texts(frame) if frame[name].nunique() > _MOST_CODES
+    )
+    return [
+        each.name for each in columns if each.typed(decimal_mark([each.cells])).dtype.kind == "f"
+    ]
 
 
-def aligned_inputs(
-    frame: pd.DataFrame, wanted: Sequence[str], numeric: Sequence[str]
+def with_numbers(
+    frame: pd.DataFrame, names: Sequence[str], lenient: Collection[str] = ()
 ) -> pd.DataFrame:
-    """For predicting: the `wanted` columns in their units. The `numeric` must be numbers."""
+    """Read those of these columns that are text. A word is refused, or in `lenient` ones a gap."""
     texts = _texts(frame)
-    for name in matching_headings(texts, numeric).values() if texts else ():
+    for wanted, name in matching_headings(texts, names).items() if texts else ():
         column = _column(frame, name)
         values = column.numbers(decimal_mark([column.cells]), split_unit(name)[1])
         if len(column.unread):
-            raise BadInput(f"{column.at(column.unread[0])} is not a plain number.")
+            told = f"{column.at(column.unread[0])} is not a plain number"
+            if wanted not in lenient:
+                raise BadInput(f"{told}.")
+            warnings.warn(f"{told}; {len(column.unread)} such cells are gaps.", stacklevel=4)
         frame = frame.assign(**{name: values})
-    return align_columns(frame, wanted, "X")
+    return frame
 
 
 def _texts(frame: pd.DataFrame) -> list[str]:

@@ -60,14 +60,20 @@ class Mapping:
     def for_file(self, name: str) -> Rule:
         """All that applies to a file, by its path in the campaign; later patterns win."""
         rule = Rule(constants={key: value for key in _PLACE if (value := getattr(self, key))})
-        paths = name.casefold(), name.casefold().rpartition("/")[2]
         for pattern, each in self.files.items():
-            wanted = pattern.casefold()
-            if any(path == wanted or fnmatchcase(path, wanted) for path in paths):
+            if fits(name, pattern):
                 rule.table, rule.sheet = each.table or rule.table, each.sheet or rule.sheet
                 rule.columns |= each.columns
                 rule.constants |= each.constants
         return rule
+
+
+def fits(name: str, pattern: str) -> bool:
+    """Whether a file's path in its campaign, or its own name, is or matches the pattern."""
+    path, wanted = name.casefold(), pattern.casefold()
+    return any(
+        each == wanted or fnmatchcase(each, wanted) for each in (path, path.rpartition("/")[2])
+    )
 
 
 def _rule(pattern: str, given: Any) -> Rule:

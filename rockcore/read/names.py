@@ -62,7 +62,14 @@ _COMMON_NAMES = {
     "collar_y_m": "northing, y",
     "collar_z_m": "elevation, z",
 }
-_ONE_MEANING = ("hole", "round", "specimen", "rock_type", "ucs_mpa")
+# Names that can mean nothing else, so that two of a user's own files may be joined on them.
+_SYNONYMS = {
+    "hole": r"((bore|drill)?hole|bh)(id|no|number|name)?",
+    "round": r"round(id|no|number)?",
+    "specimen": r"(specimen|sample)(id|no)?",
+    "rock_type": r"rock(type|name)?|lithology",
+    "ucs_mpa": r"ucs|(uniaxial|unconfined)compressivestrength",
+}
 
 
 @lru_cache(maxsize=8192)
@@ -104,5 +111,11 @@ def _ranks(column: str) -> dict[str, int]:
 
 @lru_cache(maxsize=8192)
 def synonym(heading: str) -> str:
-    """The same for `Borehole` and `Hole ID`. Most common names are too loose for that."""
-    return next((each for each in _ONE_MEANING if common_names(each, [heading])), heading)
+    """The same for `Borehole` and `Hole ID`."""
+    has_unit = bool(split_unit(heading)[1])  # "Hole (mm)" is no id
+    meanings = (
+        column
+        for column, pattern in _SYNONYMS.items()
+        if re.fullmatch(pattern, bare(heading)) and (column == "ucs_mpa" or not has_unit)
+    )
+    return next(meanings, heading)

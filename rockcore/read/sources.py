@@ -58,12 +58,15 @@ class Campaign:
     ----------
     folder
         The folder that holds the file, folder or zip that it is named after; None if it was named.
+    namesake
+        The name that it would have had, were that not taken by other data.
     """
 
     name: str
     files: list[SourceFile]
     mapping: Mapping | None = None
     folder: PurePosixPath | None = None
+    namesake: str = ""
 
 
 def gather(paths: Sequence[str], campaign: str | None = None) -> list[Campaign]:

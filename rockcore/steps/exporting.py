@@ -3,6 +3,7 @@
 import pandas as pd
 
 from rockcore import schema
+from rockcore.errors import BadInput
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.objects import Store
@@ -11,7 +12,9 @@ from rockcore.store.tables import Tables
 
 
 def stored_table(store: Store, name: str) -> pd.DataFrame:
-    return plainly_named(name, Tables(Catalog(store)).read(name))
+    if not (catalog := Catalog(store)).length:
+        raise BadInput(f"Nothing has landed in the store {store.url}.")
+    return plainly_named(name, Tables(catalog).read(name))
 
 
 def results_table(store: Store, study: str, version: int | None, name: str) -> pd.DataFrame:

@@ -59,7 +59,9 @@ def _scored(history: History, tables: Tables, campaign: str, since: int) -> pd.D
     if not (table := champion.table_for_logs):
         return pd.DataFrame()
     # A log that is sent again is no news, and the champion may have learned from it.
-    earlier = read_records(Catalog(catalog.store, new[0].landing - 1), EVERYTHING, "holes")
+    earlier = read_records(
+        Catalog(catalog.store, history.version()["catalog"]), EVERYTHING, "holes"
+    )
     samples = stack(read_parts(catalog, new), "samples")
     if (samples := samples[~samples["log_id"].isin(earlier.get("log_id", []))]).empty:
         return pd.DataFrame()

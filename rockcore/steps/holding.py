@@ -19,6 +19,8 @@ from rockcore.store.ledger import Event
 from rockcore.store.runs import Run
 from rockcore.study.snapshot import Snapshot, row_hashes
 
+_CAMPAIGNS = [schema.CAMPAIGN, schema.TARGET_FROM]
+
 
 class Screened(NamedTuple):
     """`held` says why each campaign that is left out is. With too little left, no `snapshot`."""
@@ -72,7 +74,7 @@ def load_incumbent(history: History, catalog: Catalog, snapshot: Snapshot) -> In
 
 def _rows_under(hold: Event, rows: pd.DataFrame, catalog: Catalog) -> Mask:
     """A hold is on values, so rows that are corrected or added later are judged afresh."""
-    under = (rows[schema.CAMPAIGN] == hold["campaign"]).to_numpy().copy()
+    under = (rows.filter(_CAMPAIGNS) == hold["campaign"]).any(axis=1).to_numpy().copy()
     if under.any():
         hashes = from_parquet(catalog.store.get(hold["rows"]))["hash"]
         under[under] = np.isin(row_hashes(rows[under], hold["columns"]), hashes)
@@ -84,19 +86,22 @@ def _screen(history: History, catalog: Catalog, definition: str, snapshot: Snaps
     incumbent = load_incumbent(history, catalog, snapshot)
     if incumbent is None or not incumbent.answers(snapshot):
         return []
-    rows, known = snapshot.rows, incumbent.twins(snapshot) >= 0
+    rows, known = snapshot.rows, incumbent.twins(snapshot, by_ids=False) >= 0
     new = ~known
     for hold in filter(catalog.has_lifted, history.holds):
         new &= ~_rows_under(hold, rows, catalog)
     columns, held = [snapshot.roles.target, *snapshot.roles.inputs], []
-    campaigns, names = rows[schema.CAMPAIGN].factorize()
-    for number in np.unique(campaigns[new]):
-        own, campaign = new & (campaigns == number), names[number]
-        if why := why_held(incumbent, snapshot, own, known):
+    for names, at in rows.groupby(list(rows.filter(_CAMPAIGNS)), sort=False).indices.items():
+        own = np.zeros(len(rows), np.bool_)
+        own[at] = new[at]
+        if own.any() and (fault := why_held(incumbent, snapshot, own, known)):
+            of_rows, of_target = np.atleast_1d(names)[[0, -1]].tolist()
+            campaign, why = of_target if fault.is_of_target else of_rows, fault.why
+            if campaign != of_target:
+                why += f", with its {snapshot.roles.target} from campaign {of_target!r}"
             content = to_parquet(pd.DataFrame({"hash": row_hashes(rows[own], columns)}))
-            catalog.store.put(
-                key := f"studies/{history.name}/held/{digest(content)}.parquet", content
-            )
+            key = f"studies/{history.name}/held/{digest(content)}.parquet"
+            catalog.store.put(key, content)
             reason = (
                 f"Campaign {campaign!r} is held: {why}. Correct it, or let it in with `restore`."
             )
@@ -109,4 +114,4 @@ def _screen(history: History, catalog: Catalog, definition: str, snapshot: Snaps
                 under=definition,
             )
             held.append(campaign)
-    return held
+    return list(dict.fromkeys(held))

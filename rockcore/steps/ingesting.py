@@ -11,6 +11,7 @@ from rockcore.store.landing import Landed, commit
 from rockcore.store.namesakes import under_own_name
 from rockcore.store.objects import Store
 from rockcore.store.staging import Batch, Staged, plan_batches, stage
+from rockcore.store.surprises import disagreements
 
 
 @dataclass(frozen=True)
@@ -46,7 +47,10 @@ def read_ahead(store: Store, delivery: Delivery) -> None:
 
 
 def commit_arrival(store: Store, arrival: Arrival, staged: list[Staged]) -> Landed:
-    return commit(Catalog(store), arrival.campaign, staged, keep_junk=arrival.unattended)
+    landed = commit(catalog := Catalog(store), arrival.campaign, staged, arrival.unattended)
+    catalog.catch_up()
+    landed.notes += disagreements(catalog, landed.campaign, landed.fresh)
+    return landed
 
 
 def land(store: Store, arrivals: list[Arrival]) -> list[Landed]:

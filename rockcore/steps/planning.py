@@ -39,6 +39,8 @@ def plan_run(store: Store, name: str, new_definition: str | None = None) -> Plan
         scope = replace(scope, since=catalog.length)
     tables = Tables(catalog, scope)
     known = None if by_name else _known(history, study, is_retrain=not new_definition)
+    if known and known.is_all:
+        study = study.model_copy(update={"target": known.columns[0]})
     rows, notes = rows_of(tables, study, known)
     take = partial(take_snapshot, study=study, notes=notes)
     snapshot, held, newly_held = (
@@ -52,7 +54,7 @@ def plan_run(store: Store, name: str, new_definition: str | None = None) -> Plan
     )
     if snapshot is None:
         return idle
-    data = digest(snapshot.key, study.model_dump(), definition.validation_sha256)
+    data = digest(snapshot.key, definition.study.model_dump(), definition.validation_sha256)
     if not new_definition and data == history.versions[-1]["data"]:
         return idle
     datasets, fits, blocks = [], list[FitJob](), []
@@ -117,4 +119,5 @@ def _campaigns(snapshot: Snapshot, tables: Tables, held: dict[str, str]) -> list
         for records in map(tables.records, schema.RECORDS):
             if len(records):
                 joined |= set(records.loc[records["site"].isin(sites), schema.CAMPAIGN].unique())
-    return sorted(joined - set(held) | set(snapshot.rows[schema.CAMPAIGN].unique()))
+    own = snapshot.rows.filter([schema.CAMPAIGN, schema.TARGET_FROM]).drop_duplicates()
+    return sorted(joined - set(held) | set(own.to_numpy().flat))

@@ -72,11 +72,7 @@ class _Pool:
                 can_fork = "forkserver" in multiprocessing.get_all_start_methods()
                 context = multiprocessing.get_context("forkserver" if can_fork else "spawn")
                 if can_fork:
-                    from multiprocessing import forkserver
-
-                    forkserver.set_forkserver_preload(["rockcore.starting", *modules])
-                    forkserver.ensure_running()
-                    atexit.register(_end_forkserver)
+                    _start_forkserver(modules)
                 self._executor = ProcessPoolExecutor(worker_count(), context, _become_worker)
             return self._executor
 
@@ -104,6 +100,20 @@ class _Pool:
         self._stopped = True
         for worker in multiprocessing.active_children():
             worker.kill()
+
+
+def _start_forkserver(modules: Sequence[str]) -> None:
+    from multiprocessing import forkserver, resource_tracker
+
+    forkserver.set_forkserver_preload(["rockcore.starting", *modules])
+    atexit.register(_end_forkserver)
+    resource_tracker.ensure_running()  # first, since it unblocks signals
+    # It inherits the block, so Ctrl-C does not break into its imports.
+    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
+    try:
+        forkserver.ensure_running()
+    finally:
+        signal.pthread_sigmask(signal.SIG_SETMASK, before)
 
 
 def _end_forkserver() -> None:

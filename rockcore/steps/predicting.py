@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 import pandas as pd
 
 from rockcore import schema
+from rockcore.drilling.indices import LABELS
 from rockcore.errors import BadInput
 from rockcore.read.align import matching_headings, read_for_prediction
 from rockcore.read.files import read_grids
@@ -16,14 +17,13 @@ from rockcore.store.champion import Champion, beside
 if TYPE_CHECKING:
     from rockcore.drilling.tables import BuiltIn
 
-_TEXT_NEEDS = ("rig", "boom")
-
 
 class Predictions(NamedTuple):
     """The rows given, or the places in the logs, each with its prediction; a part at a time."""
 
     parts: Iterable[pd.DataFrame]
     of_logs: "BuiltIn | None" = None
+    refused: Sequence[str] = ()
 
 
 def predict_paths(
@@ -35,8 +35,8 @@ def predict_paths(
     ):
         from rockcore.steps.raw_logs import predict_raw
 
-        rows, tables = predict_raw(champion, paths, confidence, sheet, notes)
-        return Predictions([rows], tables)
+        rows, read = predict_raw(champion, paths, confidence, sheet, notes)
+        return Predictions([rows], read.built_in, [f.refused for f in read.files if f.refused])
     if others or first.members:
         raise BadInput(
             f"Study {champion.study!r} predicts from one CSV, Excel or Parquet file at a time."
@@ -57,8 +57,8 @@ def predict_table(
     with file:
         inputs = champion.model.features.inputs
         optional = _present(champion.optional_inputs, name, file, sheet)
-        numeric = inputs.numeric + [each for each in optional if each not in _TEXT_NEEDS]
-        text = [*inputs.levels, *(each for each in optional if each in _TEXT_NEEDS)]
+        numeric = inputs.numeric + [each for each in optional if each not in LABELS]
+        text = [*inputs.levels, *(each for each in optional if each in LABELS)]
         for own, values in read_for_prediction(name, file, numeric, text, sheet, notes):
             yield beside(own, champion.model.assess(values, confidence))
 

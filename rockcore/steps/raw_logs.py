@@ -5,25 +5,27 @@ from collections.abc import Sequence
 import pandas as pd
 
 from rockcore import schema
-from rockcore.drilling.tables import BuiltIn, place_columns
+from rockcore.drilling.examples import hole_name
+from rockcore.drilling.logs import FEWEST_SAMPLES
+from rockcore.drilling.tables import place_columns
 from rockcore.errors import BadInput
 from rockcore.read.files import TABLE_FORMATS
 from rockcore.read.sources import gather, load
 from rockcore.read.table import read_table
 from rockcore.steps.inspecting import Inspection
 from rockcore.store.champion import Champion, beside
+from rockcore.telling import listed
 
 
 def predict_raw(
     champion: Champion, paths: Sequence[str], confidence: float, sheet: str | None, notes: list[str]
-) -> tuple[pd.DataFrame, BuiltIn]:
-    """Also gives the tables of what was read."""
+) -> tuple[pd.DataFrame, Inspection]:
+    """Also gives what was read."""
     read = Inspection(paths, "samples" if champion.table_for_logs else champion.table, sheet)
     files, tables = read.files, read.built_in
     samples = tables.records("samples")
     if all(file.refused for file in files):
         raise BadInput(files[0].refused)
-    notes += [f"Left out: {file.refused}" for file in files if file.refused]
     table = (len(samples) and champion.table_for_logs) or champion.table
     rows = tables.read(table, champion.window)
     if rows.filter(champion.inputs).isna().all(axis=None):
@@ -33,11 +35,10 @@ def predict_raw(
             f"such as {champion.inputs[0]!r}. `rockcore inspect` shows what they hold."
         )
     assessed = champion.assess_table(rows, confidence)
-    if (
-        table in ("sdf", "ddf")
-        and (unsound := samples.groupby(list(schema.HOLE_KEY)).ngroups - len(rows)) > 0
-    ):
-        notes.append(f"{unsound:,} holes have too few sound samples to predict from.")
+    logged = tables.joined.logged
+    if table in ("sdf", "ddf") and len(unsound := logged[logged["samples"] < FEWEST_SAMPLES]):
+        names = listed(map(hole_name, unsound["round"], unsound["hole"]))
+        notes.append(f"Too few sound samples to predict from: {names}.")
     if table == "df":
         sound, rows = rows, tables.read("samples")
         assessed = _for_all_samples(rows, assessed.set_axis(sound[schema.ROW_ID]))
@@ -46,8 +47,8 @@ def predict_raw(
             by_line = assessed.set_axis(rows[schema.LINE]).reindex(own.pop(schema.LINE))
             return beside(
                 own, by_line.set_axis(own.index).fillna({"in_domain": False, "note": "unreadable"})
-            ), tables
-    return beside(rows[place_columns(table, rows)], assessed), tables
+            ), read
+    return beside(rows[place_columns(table, rows)], assessed), read
 
 
 def _for_all_samples(samples: pd.DataFrame, of_sound: pd.DataFrame) -> pd.DataFrame:

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from rockcore import schema
-from rockcore.drilling.origins import traced
+from rockcore.drilling.origins import campaigns_giving
 from rockcore.drilling.records import overruled_rounds
 from rockcore.errors import BadInput
 from rockcore.read.align import align_columns, differing_units, find_column, matching_headings
@@ -16,7 +16,7 @@ from rockcore.telling import listed
 
 
 class Known(NamedTuple):
-    """The columns of a study's last run, and whether this one may use no others.
+    """The columns of a study's last run, its target first, and whether this one may use no more.
 
     A plain table is headed as its first file is, which a correction or a withdrawal may change,
     and a later file may add columns. Those who predict count on the names, units and inputs.
@@ -38,7 +38,8 @@ def rows_of(
     rows, notes = study_rows(table, study)
     if study.table in (*schema.DATASETS, "rounds"):
         joined = tables.built_in.joined
-        rows = traced(rows, joined, find_column(study.target, schema.own_columns(rows)))
+        target = find_column(study.target, schema.own_columns(rows))
+        rows = rows.assign(**{schema.TARGET_FROM: campaigns_giving(target, rows, joined)})
         if count := len(overruled_rounds(joined.raw["rounds"], joined.blasts)):
             notes.append(
                 f"Later files give other values for {count:,} blast records, and are believed. If "

@@ -8,8 +8,8 @@ import pandas as pd
 from rockcore.arrays import Floats
 from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
 from rockcore.learn.model import Model
-from rockcore.read.align import matching_headings
-from rockcore.read.given import aligned_inputs
+from rockcore.read.align import align_columns, matching_headings
+from rockcore.read.given import with_numbers
 from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.store.runs import Run
@@ -73,7 +73,7 @@ class Champion:
     def _aligned(self, X: pd.DataFrame) -> pd.DataFrame:
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
         wanted = [*self.inputs, *matching_headings(frame.columns, self.optional_inputs)]
-        return aligned_inputs(frame, wanted, self.model.features.inputs.numeric)
+        return align_columns(with_numbers(frame, self.model.features.inputs.numeric), wanted, "X")
 
 
 def beside(own: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:

@@ -64,28 +64,25 @@ class History:
             for event in self._events("version", "promote", "rollback", "hold")
         ]
 
-    def _champions(self) -> list[int]:
-        """The champion last, after those that a rollback would return to."""
-        stack: list[int] = []
+    def _champions(self) -> tuple[list[int], list[int]]:
+        """The champion last, after those that a rollback would return to; and those rolled back."""
+        stack, undone = list[int](), list[int]()
         for event in self._events("version", "promote", "rollback"):
             if event["kind"] == "rollback":
-                stack.pop()
+                undone.append(stack.pop())
             elif event.get("published", True):
                 stack.append(event["version"])
-        return stack
+                undone = undone if event["kind"] == "promote" else []
+        return stack, undone
 
     @property
     def champion(self) -> int | None:
-        return next(reversed(self._champions()), None)
+        return next(reversed(self._champions()[0]), None)
 
     def rolled_back(self) -> dict[str, int]:
-        """The versions that were champions until a rollback, by the key of their rows and study."""
-        chosen = {
-            each["version"]
-            for each in self._events("version", "promote")
-            if each.get("published", True)
-        }
-        return {self.version(each)["data"]: each for each in chosen - set(self._champions())}
+        """Those rolled back since the gate last published, by the key of their rows and study."""
+        stack, undone = self._champions()
+        return {self.version(each)["data"]: each for each in undone if each not in stack}
 
     def version(self, number: int | None = None) -> Event:
         """By default, the champion."""
@@ -131,7 +128,7 @@ class History:
         """Return to the champion before this one, and give its number."""
 
         def decide() -> Event:
-            if len(stack := self._champions()) < 2:
+            if len(stack := self._champions()[0]) < 2:
                 raise BadInput(f"Study {self.name!r} has no earlier champion to return to.")
             why = reason or f"Rolled back from version {stack[-1]} by hand."
             return {"kind": "rollback", "version": stack[-2], "reason": why}

@@ -7,7 +7,6 @@ from dataclasses import asdict, dataclass, field
 from typing import Any
 
 from rockcore.names import digest
-from rockcore.read.align import matching_headings
 from rockcore.read.sources import Campaign, batches, load
 from rockcore.store.catalog import Catalog
 from rockcore.store.encoding import to_json
@@ -15,7 +14,7 @@ from rockcore.store.files import LandedFile, current_files
 from rockcore.store.ledger import FORMAT, Event
 from rockcore.store.namesakes import folder_key
 from rockcore.store.staging import Staged, keep_originals, mapping_of
-from rockcore.telling import listed
+from rockcore.store.surprises import surprises
 
 _MOST_NOTES = 30
 
@@ -34,8 +33,8 @@ class Landed:
         How many events the catalog had once they were visible.
     replaced
         The rows of the files that they superseded, by table.
-    unlike
-        How their columns differ from those of the plain tables that they joined.
+    notes
+        What may surprise whoever sent them.
     """
 
     campaign: str
@@ -45,14 +44,14 @@ class Landed:
     catalog: int = 0
     withdrawn: bool = False
     replaced: dict[str, int] = field(default_factory=dict)
-    unlike: list[str] = field(default_factory=list)
+    notes: list[str] = field(default_factory=list)
 
     @property
     def refused(self) -> dict[str, str]:
         return {file.name: file.refused for file in self.files if file.refused}
 
     def summary(self) -> dict[str, Any]:
-        notes = [*self.unlike, *dict.fromkeys(note for file in self.fresh for note in file.notes)]
+        notes = [*self.notes, *dict.fromkeys(note for file in self.fresh for note in file.notes)]
         more = [f"There are {len(notes) - _MOST_NOTES:,} more notes."] * (len(notes) > _MOST_NOTES)
         return {
             "campaign": self.campaign,
@@ -110,7 +109,8 @@ def commit(
                 superseded[key].append(file.label)
         rows = _rows(landed.fresh)
         rows.subtract(_rows(old))
-        landed.replaced, landed.unlike = dict(_rows(old)), _unlike(catalog, landed.fresh, parts)
+        landed.replaced = dict(_rows(old))
+        landed.notes = surprises(catalog, campaign, landed.fresh, parts)
         catalog.store.put(file_list, listing)
         return {
             "kind": "land",
@@ -136,22 +136,3 @@ def _rows(files: Sequence[LandedFile]) -> Counter[str]:
     for file in files:
         rows.update(file.rows)
     return rows
-
-
-def _unlike(
-    catalog: Catalog, files: Sequence[LandedFile], parts: list[dict[str, Any]]
-) -> list[str]:
-    tables, notes = catalog.plain_tables(), []
-    for part in (each for each in parts if each["table"] in tables):
-        columns, own = tables[part["table"]], part["columns"]
-        found = matching_headings(own, columns)
-        differences = {
-            "lacks": [name for name in columns if name not in found],
-            "adds": [name for name in own if name not in found.values()],
-        }
-        if told := [
-            f"{how} {listed(map(repr, names))}" for how, names in differences.items() if names
-        ]:
-            names = listed((file.name for file in files if part["key"] in file.parts), 3)
-            notes.append(f"Beside table {part['table']}, {names} {' and '.join(told)}.")
-    return notes

@@ -70,7 +70,8 @@ class Tables:
 
 def read_records(catalog: Catalog, scope: Scope, kind: str) -> pd.DataFrame:
     frames = read_parts(catalog, catalog.parts(kind, scope), scope)
-    return _once(stack(frames, kind)) if frames else pd.DataFrame()
+    # Later records are believed, so one that is sent again speaks from its latest place.
+    return _once(stack(frames, kind), "max") if frames else pd.DataFrame()
 
 
 def read_parts(
@@ -97,13 +98,13 @@ def _current(part: Part, content: bytes, scope: Scope) -> pa.Table:
     return table
 
 
-def _once(rows: pd.DataFrame) -> pd.DataFrame:
-    """Of files with the same content, only the first counts."""
+def _once(rows: pd.DataFrame, which: str = "min") -> pd.DataFrame:
+    """Of files with the same content, only the first counts, or with "max" the last."""
     if CONTENT not in rows:
         return rows
     file = rows.groupby(schema.SOURCE_FILE, sort=False).ngroup()
-    first = file.groupby(rows[CONTENT]).transform("min")
-    return rows[file == first].drop(columns=CONTENT).reset_index(drop=True)
+    counting = file.groupby(rows[CONTENT]).transform(which)
+    return rows[file == counting].drop(columns=CONTENT).reset_index(drop=True)
 
 
 def _stack_plain(frames: list[pd.DataFrame]) -> pd.DataFrame:

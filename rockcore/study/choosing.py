@@ -7,7 +7,7 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.drilling import columns as made
-from rockcore.drilling.ids import match_key
+from rockcore.drilling.ids import match_key, place_key
 from rockcore.drilling.indices import DrillIndices, fit_columns
 from rockcore.drilling.roles import default_inputs
 from rockcore.drilling.tables import dataset_columns, place_columns
@@ -49,6 +49,13 @@ def study_rows(table: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[st
                 f"No row has {column} {' or '.join(map(repr, wanted))}. "
                 f"There are: {listed(map(str, values.dropna().unique()), 20)}."
             )
+        absent = [
+            each
+            for each in wanted
+            if not filtered(values.drop_duplicates().to_frame(), column, [each])[1].any()
+        ]
+        if absent and values.name != "site":  # a study's sites are listed for it
+            notes.append(f"No row has {column} {' or '.join(map(repr, absent))}.")
         table = table[kept]
     if len(table) < count:
         notes.append(f"{count - len(table):,} rows do not pass the filter.")
@@ -66,7 +73,8 @@ def study_rows(table: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[st
 def filtered(table: pd.DataFrame, column: str, wanted: list[str]) -> tuple[pd.Series, pd.Series]:
     """A column, and where it has one of the wanted values, however either is spelled."""
     values = table[find_column(column, own_columns(table))]
-    return values, match_key(values).isin(match_key(pd.Series(wanted)))
+    key = place_key if values.name in schema.HOLE_KEY else match_key
+    return values, key(values).isin(key(pd.Series(wanted)))
 
 
 def choose_roles(rows: pd.DataFrame, study: Study) -> tuple[Roles, pd.Series]:
@@ -108,6 +116,7 @@ def take_snapshot(rows: pd.DataFrame, study: Study, notes: list[str]) -> Snapsho
     places = place_columns(study.table, rows) if built_in else []
     naming = [name for name in (*schema.HOLE_KEY[1:], "specimen") if name in places]
     kept = [*places, *inputs, *needs, *filter(None, [order]), target, *schema.PROVENANCE]
+    kept += [schema.TARGET_FROM] * (schema.TARGET_FROM in rows)
     added = {
         GROUP: groups,
         GROUP_NAME: labels.astype("str"),
@@ -116,8 +125,9 @@ def take_snapshot(rows: pd.DataFrame, study: Study, notes: list[str]) -> Snapsho
             rows, naming if built_in else plain_roles.label_columns(rows[own_columns(rows)])
         ),
     }
-    roles = replace(
-        roles, order=order, index_needs=needs, collinear=collinear_sets(rows[inputs]),
+    if more := [name for name in needs if name not in (*inputs, *schema.HOLE_KEY)]:
+        notes = [*notes, f"The drilling indices also read {listed(more)}, where they are given."]
+    roles = replace( roles, order=order, index_needs=needs, collinear=collinear_sets(rows[inputs]),
         simulated=_is_simulated(rows), notes=notes,
     )  # fmt: skip
     return Snapshot(rows[list(dict.fromkeys(kept))].assign(**added), roles)

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rockcore.learn.inputs import is_numeric
 from rockcore.read.align import differing_units
-from rockcore.read.names import bare, convertible, synonym
+from rockcore.read.names import bare, common_names, convertible
 from rockcore.read.units import split_unit
 from rockcore.schema import FOLDS
 
@@ -79,7 +79,7 @@ def why_a_leak(name: str, target: str) -> str:
         return "the target's own scatter"  # as `Strength σ` is of `Strength μ`
     if bare(name) == bare(target) and differing_units(name, target) and convertible(name, target):
         return "the target in another unit"
-    if synonym(target) == "ucs_mpa" and _BREAKING & set(own) and {"load", "force"} & set(own):
+    if common_names("ucs_mpa", [target]) and _BREAKING & set(own) and {"load", "force"} & set(own):
         return "the load that the target is worked out from"
     return ""
 

@@ -61,7 +61,8 @@ def test_a_sound_campaign_replaces_the_champion_and_a_rollback_stands(rockcore, 
 
 
 def test_new_rock_gets_through_and_its_drift_is_named(site):
-    told = site("basalt", lab.cores(36, seed=1, new_rock=True))
+    basalt = lab.cores(36, seed=1, new_rock=True)
+    told = site("basalt", basalt.assign(depth_m=basalt["depth_m"] + 200))
     assert told["published"]
     assert {"rock_type", "bulk_density_g_cm3"} <= set(told["field"]["drifted"])
 
@@ -135,10 +136,14 @@ def test_a_correction_or_a_new_column_changes_neither_units_nor_inputs(rockcore,
     assert asked["leaderboard"][0]["rmse"] < 0.1
 
 
-def test_rows_whose_inputs_are_corrected_do_not_pass_for_unseen_ones(site):
+def test_corrected_rows_do_not_pass_for_unseen_ones_but_are_screened(site):
     cores = lab.cores(150)
     told = site("cores", cores.assign(vp_m_s=cores["vp_m_s"] + 0.001))
     assert (told["field"], told["published"]) == (None, True)
+    site("more", more := lab.cores(36, seed=1))
+    inputs = more.columns.drop(["hole", "specimen", "ucs_mpa"])
+    missorted = more.assign(**more[inputs][::-1].reset_index(drop=True))
+    assert list(site("more", missorted)["held"]) == ["more"]
 
 
 @pytest.mark.parametrize(
@@ -159,6 +164,8 @@ def test_a_rollback_stands_when_the_same_rows_come_round_again(rockcore, site):
     told = rockcore("retrain ucs --json").json
     assert (told["champion"], told["published"]) == (1, False)
     assert "version 2, which was rolled back" in told["reason"]
+    assert site("later", lab.cores(36, seed=4))["published"]
+    assert History(Store(), "ucs").rolled_back() == {}
 
 
 def test_a_campaign_that_lands_while_a_study_starts_joins_at_its_first_retrain(rockcore):
@@ -172,3 +179,13 @@ def test_a_campaign_that_lands_while_a_study_starts_joins_at_its_first_retrain(r
     key = define(store, study, own)
     assert len(plan_run(store, "ucs", key).datasets[0].snapshot.y) == 60
     assert len(Tables(Catalog(store), Definition.load(store, key).scope).read("ucs")) == 120
+
+
+def test_a_study_that_named_its_target_in_another_unit_keeps_the_tables(rockcore, site):
+    """Release 0.1 took `--target ucs_psi` to mean the column `ucs_mpa`."""
+    history = History(store := Store(), "ucs")
+    current = Definition.current(history)
+    key = replace(current, study=current.study.model_copy(update={"target": "ucs_psi"})).save(store)
+    history.ledger.append(lambda: {"kind": "checked", "definition": key, "held": {}})
+    told = site("sound", lab.cores(36, seed=1))
+    assert (told["target"], told["published"]) == ("ucs_mpa", True)

@@ -81,6 +81,7 @@ def assert_nothing_is_learned(rockcore, options=""):
     ).json
     assert max(row["r2"] for row in told["leaderboard"]) < 0.08
     assert not told["published"]
+    assert "The inputs explain little" in told["cautions"][-1]
     assert rockcore("models ucs --json").json["champion"] is None
     assert "has no champion" in rockcore("predict ucs cores.csv", code=2).err
     return told

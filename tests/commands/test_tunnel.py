@@ -53,6 +53,12 @@ def test_new_rounds_are_forecast_and_later_set_against_their_records(rockcore):
     assert champion.predict(landed.rename(columns=str.upper)) == pytest.approx(
         champion.predict(landed)
     )
+    retyped = landed.assign(boom=landed["boom"].astype(float)).drop(columns="bit_diameter_mm")
+    assert champion.predict(retyped) == pytest.approx(champion.predict(landed))
+    notes = champion.assess(landed.assign(rig="new").drop(columns="boom"))["note"]
+    assert notes.str.contains("boom is missing; its rig has no baseline").all()
+    (log := next(Path("next").glob("MW*"))).write_bytes(log.read_bytes()[:-200])
+    assert len(rockcore("predict charge next", code=2).rows) == 5
     assert rockcore("ingest first --campaign again --json").json[0]["forecasts"] == {}
 
 

@@ -110,6 +110,7 @@ def test_the_service_refuses_bad_requests_with_a_reason(served):
         == status("/models/usc/predict", json=[row])
         == 404
     )
+    assert status(files={"file": NEW.to_csv()}) == 415
     assert status(content=b"1" * (MAX_REQUEST_BYTES + 1)) == 413
 
 

@@ -107,3 +107,5 @@ def test_a_dash_among_numbers_is_a_gap_and_makes_no_categories():
     assert other.predict(typed) == pytest.approx(one.predict(clean))
     with pytest.raises(ValueError, match="'<5' is not a plain number"):
         one.predict(typed.assign(vp_m_s="<5"))
+    with pytest.warns(UserWarning, match="such cells are gaps"):
+        assert other.predict(typed.replace("-", "<5")) == pytest.approx(one.predict(clean))

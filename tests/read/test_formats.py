@@ -150,3 +150,20 @@ def test_damaged_files_are_read_or_refused_with_a_reason(format_, content):
     assert [each.refused for each in reading.files if "reader failed" in each.refused] == []
     for kind, frame in reading.records.items():
         assert len(frame) == sum(each.rows.get(kind, 0) for each in reading.files)
+
+
+def test_a_flat_log_whose_rounds_are_not_told_apart_is_refused():
+    rows = pd.DataFrame(
+        [
+            (salve, hole, depth / 10, salve + depth)
+            for salve in (1, 2)
+            for hole in "AB"
+            for depth in range(1, 13)
+        ],
+        columns=["Salve", "hole", "depth_m", "feed_pressure_bar"],
+    )
+    (report,) = read_files([("log.csv", rows.to_csv(index=False).encode())], "samples").files
+    assert "line 26: the depth starts again" in report.refused
+    named = rows.rename(columns={"Salve": "round"})
+    for each in (named, named.sample(frac=1, random_state=0), pd.concat([named, named])):
+        assert len(set(ids(each.to_csv(index=False).encode(), table="samples"))) == 4

@@ -131,7 +131,13 @@ def test_a_namesake_from_another_folder_supersedes_only_if_it_is_a_version(store
     for _ in range(2):
         (landed,) = ingest(store, saved(tmp_path, "feb/cores.csv", february), table="T")
         assert (landed.campaign, len(table(store, "t"))) == ("feb-cores", 42)
-    for rows in (january.assign(ucs_mpa=10 * january["ucs_mpa"]), january[::-2]):
+    ingest(store, saved(tmp_path, "jan/cores.csv", pd.concat([january, february])), table="t")
+    assert ingest(store, tmp_path / "feb/cores.csv", table="t")[0].campaign == "feb-cores"
+    ingest(store, saved(tmp_path, "jan/cores.csv", january), table="t")
+    for rows in (
+        january.assign(**1000 * january.select_dtypes("number")),
+        1000 * january[::-2].select_dtypes("number"),
+    ):
         (landed,) = ingest(store, saved(tmp_path, f"{len(rows)}/cores.csv", rows), table="t")
         assert (landed.campaign, landed.summary()["replaced"]) == ("cores", {"t": 30})
     ingest(
@@ -154,7 +160,8 @@ def test_a_landing_says_how_a_file_differs_from_its_table(store, tmp_path):
     other = lab.cores(6, seed=1).rename(columns={"ucs_mpa": "Strength", "rock_type": "Lithology"})
     (landed,) = ingest(store, saved(tmp_path, "b.csv", other), table="t")
     assert landed.summary()["notes"] == [
-        "Beside table t, b.csv lacks 'ucs_mpa' and adds 'Strength'."
+        "Beside table t, b.csv lacks 'ucs_mpa' and adds 'Strength' "
+        "and has 'Lithology' for 'rock_type'."
     ]
     assert table(store, "t")["rock_type"].notna().all()
 
@@ -175,7 +182,31 @@ def test_two_quarries_with_one_numbering_keep_their_specimens(store, tmp_path):
     one = lab.cores(12)
     other = lab.cores(12, seed=1).assign(**one[["hole", "specimen", "depth_m"]])
     corrected = other.assign(ucs_mpa=other["ucs_mpa"] + 1)
-    for name, rows in {"one": one, "other": other, "corrected": corrected}.items():
+    for name, rows in {
+        "rounded": one.round({"ucs_mpa": 0, "porosity_pct": 1, "is50_mpa": 1}),
+        "one": one,
+        "other": other,
+        "corrected": corrected,
+    }.items():
         ingest(store, saved(tmp_path, f"{name}.csv", rows), table="cores")
     expected = sorted([*one["ucs_mpa"], *corrected["ucs_mpa"]])
     assert sorted(table(store, "cores")["ucs_mpa"]) == pytest.approx(expected)
+
+
+def test_two_sites_folders_of_one_name_are_both_kept(store, tmp_path):
+    for site, charge in (("north", 100), ("south", 50)):
+        (folder := tmp_path / site / "week").mkdir(parents=True)
+        (folder / "rockcore.toml").write_text(f'site = "{site}"\n[files."b_*"]\ntable = "rounds"\n')
+        saved(folder, "b_1.csv", pd.DataFrame({"round": range(5), "explosives_kg": charge}))
+        ingest(store, folder)
+    assert table(store, "rounds")["explosives_kg"].sum() == 750
+    (folder / "b_1.csv").rename(folder / "blasts.csv")
+    assert "No file fits 'b_*'" in " ".join(ingest(store, folder)[0].summary()["notes"])
+
+
+def test_the_latest_blast_record_is_believed_and_the_disagreement_is_told(store, tmp_path):
+    for number, charge in enumerate([71, 99, 71, 99]):
+        record = pd.DataFrame({"round": [1], "explosives_kg": [charge]})
+        (landed,) = ingest(store, saved(tmp_path, f"{number}.csv", record), table="rounds")
+        assert table(store, "rounds")["explosives_kg"].tolist() == [charge]
+    assert "between 2.csv, line 2, and 3.csv, line 2" in landed.summary()["notes"][0]

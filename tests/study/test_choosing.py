@@ -49,11 +49,27 @@ def test_a_rock_type_beside_a_hole_that_is_named_once_is_filled_but_an_unknown_h
     assert snapshot_of(once).rows["rock_type"].tolist() == expected.tolist()
     half = CORES.assign(hole=CORES["hole"][:30]).to_csv(index=False).encode()
     assert read_table("lab.csv", half).rows["hole"].count() == 30
+    blocks = b"hole,a,b\nA,1,2\nB,2,3\nC,3,4\n,4,5\n,5,6\n,6,7\n"
+    assert read_table("lab.csv", blocks).rows["hole"].count() == 3
 
 
 def test_a_filter_finds_a_class_in_a_column_with_a_gap():
     classes = np.where(CORES.index == 0, np.nan, 3 + CORES.index % 2)
     assert len(snapshot_of(CORES.assign(grade=classes), filter={"grade": ["3"]}).y) == 29
+
+
+def test_a_filter_value_that_no_row_has_is_named():
+    notes = snapshot_of(
+        CORES.assign(kind="stope"), filter={"kind": ["stope", "contuor"]}
+    ).roles.notes
+    assert notes == ["No row has kind 'contuor'."]
+
+
+def test_a_site_and_a_group_are_found_under_another_spelling():
+    snapshot = snapshot_of(
+        CORES.assign(site="Quarry 1"), filter={"site": ["quarry1"]}, group="Borehole"
+    )
+    assert (len(snapshot.y), snapshot.roles.grouped_by) == (60, "hole")
 
 
 def test_fillers_are_gaps_but_a_likely_value_is_kept():

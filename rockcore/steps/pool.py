@@ -49,6 +49,8 @@ class Elsewhere:
         self._module = f"{__package__}.{name}"
 
     def __getattr__(self, step: str) -> Callable[..., Any]:
+        if step.startswith("_"):  # pickle asks for such names, on the way to a Dask worker
+            raise AttributeError(step)
         return partial(_call, self._module, step)
 
 

@@ -14,6 +14,7 @@ from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
 from fastapi.security import HTTPBasic, HTTPBasicCredentials
+from fastapi_offline import FastAPIOffline
 from pydantic import TypeAdapter, ValidationError
 
 from rockcore.errors import BadInput, RockcoreError
@@ -75,7 +76,7 @@ def create_service(store: Store, password: str = "") -> FastAPI:
         if not secrets.compare_digest(given.password.encode(), password.encode()):
             raise HTTPException(401, "The password is wrong.", {"WWW-Authenticate": "Basic"})
 
-    app = FastAPI(title="rockcore", version=release("rockcore"), redoc_url=None)
+    app = FastAPIOffline(title="rockcore", version=release("rockcore"), redoc_url=None)
     champions, guarded = _Champions(store), [Depends(check)] if password else []
 
     @app.exception_handler(RockcoreError)

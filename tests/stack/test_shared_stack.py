@@ -85,6 +85,20 @@ def test_a_campaign_in_the_inbox_becomes_a_champion_with_the_local_scores(stack,
     assert scores(Store(STORE), 2) == scores(Store(), 2)
 
 
+def test_the_services_manual_works_without_another_host(stack, browser):
+    home, page, elsewhere = str(stack.served.service.base_url), browser.new_page(), []
+    page.route(
+        lambda url: not url.startswith(home),
+        lambda route: elsewhere.append(route.request.url) or route.abort(),
+    )
+    page.goto(home)
+    page.get_by_text("/health").click()
+    page.get_by_role("button", name="Try it out").click()
+    with page.expect_response("**/health") as answer:
+        page.get_by_role("button", name="Execute").click()
+    assert (answer.value.json(), elsewhere) == (True, [])
+
+
 def test_a_running_service_sees_another_process_promote(stack):
     def version():
         return stack.served.service.post("/models/ucs/predict", content=csv("week-2")).headers[

@@ -43,12 +43,22 @@ def options(study):
     return " ".join(f"--{name}={value}" for name, value in study.items())
 
 
+def confine(page, home):
+    """Refuse the page every address outside `home`. The list fills with those it asks for."""
+    refused = []
+    page.route(
+        lambda url: not url.startswith(home),
+        lambda route: refused.append(route.request.url) or route.abort(),
+    )
+    return refused
+
+
 def test_a_run_from_the_form_completes_and_shows_its_artifacts(stack, local, browser, screenshots):
     served = stack.served
     Store(STORE).put("uploads/week-1.csv", csv("week-1"))
     local(f"train week-1.csv {options(STUDY)}")
     page = browser.new_page(viewport={"width": 1300, "height": 1400})
-    page.route(lambda url: not url.startswith(served.ui), lambda route: route.abort())
+    confine(page, served.ui)
     page.goto(f"{served.ui}/deployments/deployment/{served.deployment('train')['id']}/run")
     page.get_by_text("The column to predict").wait_for()
     for name, value in (STUDY | {"path": "uploads/week-1.csv"}).items():
@@ -86,11 +96,8 @@ def test_a_campaign_in_the_inbox_becomes_a_champion_with_the_local_scores(stack,
 
 
 def test_the_services_manual_works_without_another_host(stack, browser):
-    home, page, elsewhere = str(stack.served.service.base_url), browser.new_page(), []
-    page.route(
-        lambda url: not url.startswith(home),
-        lambda route: elsewhere.append(route.request.url) or route.abort(),
-    )
+    home, page = str(stack.served.service.base_url), browser.new_page()
+    elsewhere = confine(page, home)
     page.goto(home)
     page.get_by_text("/health").click()
     page.get_by_role("button", name="Try it out").click()

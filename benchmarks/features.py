@@ -16,10 +16,10 @@ from sklearn.datasets import make_friedman1
 from benchmarks.commands import rockcore
 from benchmarks.timing import print_table
 from rockcore import RockRegressor, load_champion
+from rockcore.pipeline.ingest.arrivals import land, list_arrivals
+from rockcore.pipeline.ingest.request import Delivery
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
-from rockcore.steps.delivery import Delivery
-from rockcore.steps.ingesting import land, list_arrivals
 from rockcore.store.history import History
 from rockcore.store.objects import Store
 from tests.processes import environment, serving

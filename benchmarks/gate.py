@@ -16,8 +16,8 @@ import pandas as pd
 from benchmarks.rock_tables import real_tables
 from benchmarks.timing import print_table
 from rockcore import schema
+from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.evaluation import evaluate
-from rockcore.analysis.field import Incumbent
 from rockcore.analysis.final import FINAL, final_model
 from rockcore.analysis.gate import judge
 from rockcore.analysis.repeats import score_splits
@@ -25,9 +25,9 @@ from rockcore.analysis.results import Results
 from rockcore.analysis.screening import why_held
 from rockcore.learn.splits import Split
 from rockcore.simulate import lab
-from rockcore.study.choosing import take_snapshot
+from rockcore.study.cross_validation import fit_block
 from rockcore.study.definition import Study
-from rockcore.study.protocol import fit_block
+from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import Snapshot
 
 ROWS = 36

@@ -16,9 +16,9 @@ import pandas as pd
 
 from benchmarks.commands import rockcore
 from benchmarks.timing import cpu_seconds, print_table
+from rockcore.pipeline.ingest.arrivals import land, list_arrivals
+from rockcore.pipeline.ingest.request import Delivery
 from rockcore.simulate.tunnel import write_campaign
-from rockcore.steps.delivery import Delivery
-from rockcore.steps.ingesting import land, list_arrivals
 from rockcore.store.objects import Store
 
 ROUNDS, HOLES = 163, 39  # 6,357 holes

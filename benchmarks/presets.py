@@ -32,9 +32,9 @@ from rockcore.learn.recipe import family_settings
 from rockcore.learn.search import make_sampler
 from rockcore.learn.splits import Split
 from rockcore.models import find_family
+from rockcore.pipeline.workers import worker_count
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
-from rockcore.steps.pool import worker_count
 from rockcore.store.objects import Store
 from rockcore.store.runs import Run
 from rockcore.study.definition import Study

@@ -10,8 +10,8 @@ import pandas as pd
 
 from benchmarks.timing import cpu_seconds, print_table
 from rockcore import schema
-from rockcore.read.align import read_for_prediction
-from rockcore.read.table import read_table
+from rockcore.read.tabular.prediction import read_for_prediction
+from rockcore.read.tabular.table import read_table
 from rockcore.write import write_table
 
 Work = Callable[[], object]

@@ -13,12 +13,12 @@ from socket import socket
 from typing import TYPE_CHECKING, Any
 from uuid import UUID
 
-from rockcore.deployments.addresses import listen, url_of
 from rockcore.deployments.children import Child
 from rockcore.deployments.server import OwnServer, check_answers
 from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF
-from rockcore.store.inbox import Inbox
+from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.store.objects import Store
+from rockcore.web.addresses import listen, url_of
 
 if TYPE_CHECKING:
     from rockcore.deployments.register import Site
@@ -82,8 +82,8 @@ def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
 def _service(store: Store, password: str, listener: socket) -> Iterator[None]:
     import uvicorn
 
-    from rockcore.deployments.guard import SameOrigin
-    from rockcore.deployments.service import create_service
+    from rockcore.web.guard import SameOrigin
+    from rockcore.web.service import create_service
 
     app = SameOrigin(create_service(store, password), bool(password))
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))

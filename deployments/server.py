@@ -9,10 +9,10 @@ from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 
-from rockcore.deployments.addresses import url_of
 from rockcore.deployments.children import Child
 from rockcore.deployments.settings import USER, prefect_home, use_own_prefect
 from rockcore.errors import BadInput, RockcoreError
+from rockcore.web.addresses import url_of
 
 _START_S = 300.0
 _LEAST_FREE_BYTES = 2**23

@@ -5,10 +5,10 @@ import os
 import sys
 from importlib.metadata import version
 
-from rockcore.deployments.addresses import listen
 from rockcore.deployments.children import when_told_to_stop
 from rockcore.deployments.settings import prefect_home
 from rockcore.errors import BadInput
+from rockcore.web.addresses import listen
 
 _SETTINGS = {
     "PREFECT_UI_API_URL": "/api",
@@ -55,7 +55,7 @@ def main(kind: str, host: str, port: str) -> None:
     import uvicorn
     from prefect.server.api.server import create_app
 
-    from rockcore.deployments.guard import SameOrigin
+    from rockcore.web.guard import SameOrigin
 
     _migrate(is_shared=bool(database))
     app = SameOrigin(create_app(ephemeral=kind == "embedded"), bool(auth))

@@ -7,7 +7,7 @@ from uuid import UUID
 from prefect.client.orchestration import SyncPrefectClient
 from prefect.client.schemas.filters import FlowRunFilter
 
-from rockcore.store.inbox import Inbox
+from rockcore.pipeline.ingest.inbox import Inbox
 
 _MOST_RESUMES = 3
 _RESUMED = "resumed-"

@@ -11,7 +11,7 @@ from rockcore.errors import BadInput
 from rockcore.flows import train as training
 from rockcore.flows.defining import rock_flow
 from rockcore.flows.ingest import land
-from rockcore.steps.delivery import Delivery
+from rockcore.pipeline.ingest.request import Delivery
 from rockcore.store.objects import Store
 from rockcore.study.definition import compose, split_names
 from rockcore.tasks.notices import link, show_table, show_text

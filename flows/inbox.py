@@ -3,8 +3,8 @@
 from rockcore.errors import BadInput
 from rockcore.flows.defining import rock_flow
 from rockcore.flows.ingest import land
-from rockcore.steps.delivery import Delivery
-from rockcore.store.inbox import Inbox
+from rockcore.pipeline.ingest.inbox import Inbox
+from rockcore.pipeline.ingest.request import Delivery
 from rockcore.store.objects import Store
 
 

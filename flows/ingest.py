@@ -4,8 +4,8 @@ from pathlib import PurePath
 from typing import Any
 
 from rockcore.flows.defining import rock_flow
-from rockcore.steps.delivery import Delivery
-from rockcore.store.landing import Landed
+from rockcore.pipeline.ingest.commit import Landed
+from rockcore.pipeline.ingest.request import Delivery
 from rockcore.store.objects import Store
 from rockcore.tasks import ingest as tasks
 from rockcore.tasks.notices import tell_of_landing

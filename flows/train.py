@@ -7,11 +7,11 @@ from prefect.runtime import flow_run
 from rockcore.errors import BadInput
 from rockcore.flows.defining import rock_flow
 from rockcore.flows.ingest import land
-from rockcore.steps.delivery import Delivery
-from rockcore.steps.outcome import outcome
-from rockcore.steps.plans import Plan
-from rockcore.steps.pool import warm_for_fitting
-from rockcore.steps.sources import families_of
+from rockcore.pipeline.changes import families_of
+from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.jobs import Plan
+from rockcore.pipeline.outcome import outcome
+from rockcore.pipeline.workers import warm_for_fitting
 from rockcore.store.objects import Store
 from rockcore.study.definition import Study
 from rockcore.tasks import train as tasks

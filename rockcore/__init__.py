@@ -4,11 +4,14 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rockcore.learn.regressor import RockRegressor
-    from rockcore.store.champion import load_champion
+    from rockcore.learn.estimators import RockRegressor
+    from rockcore.pipeline.versions import load_champion
 
 __all__ = ["RockRegressor", "load_champion"]
-_HOMES = {"RockRegressor": "rockcore.learn.regressor", "load_champion": "rockcore.store.champion"}
+_HOMES = {
+    "RockRegressor": "rockcore.learn.estimators",
+    "load_champion": "rockcore.pipeline.versions",
+}
 
 
 def __getattr__(name: str) -> Any:

@@ -1,13 +1,13 @@
 """The tasks of landing files."""
 
-from rockcore.steps import ingesting
-from rockcore.steps.delivery import Delivery
-from rockcore.steps.ingesting import Arrival
-from rockcore.steps.pool import dask_address
-from rockcore.store import staging
-from rockcore.store.landing import Landed
+from rockcore.pipeline.ingest import arrivals as ingesting
+from rockcore.pipeline.ingest import stage as staging
+from rockcore.pipeline.ingest.arrivals import Arrival
+from rockcore.pipeline.ingest.commit import Landed
+from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.ingest.stage import Batch, Staged
+from rockcore.pipeline.workers import dask_address
 from rockcore.store.objects import Store
-from rockcore.store.staging import Batch, Staged
 from rockcore.tasks.running import compute, step_task
 
 
@@ -34,6 +34,6 @@ def commit(arrival: Arrival, store: Store, staged: list[Staged]) -> Landed:
 
 @step_task("predict", lambda campaign: f"score the new rounds of {campaign}")
 def forecast(campaign: str, store: Store) -> dict[str, int]:
-    from rockcore.steps.forecasting import forecast
+    from rockcore.pipeline.forecast import forecast
 
     return forecast(store, campaign)

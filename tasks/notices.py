@@ -10,8 +10,8 @@ from prefect.artifacts import create_markdown_artifact, create_table_artifact
 from prefect.events import emit_event
 
 from rockcore.names import digest
+from rockcore.report.text import describe_data, describe_field, describe_landing, leaderboard_rows
 from rockcore.store.objects import Store
-from rockcore.telling import describe_data, describe_field, describe_landing, leaderboard_rows
 
 _MOST_REFUSED_TOLD = 50
 

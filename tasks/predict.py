@@ -7,8 +7,8 @@ from typing import Any
 import pandas as pd
 
 from rockcore.errors import BadInput
-from rockcore.steps.predicting import predict_paths, predict_table
-from rockcore.store.champion import Champion
+from rockcore.pipeline.predict import predict_paths, predict_table
+from rockcore.pipeline.versions import load_version
 from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.tasks.running import step_task
@@ -30,7 +30,7 @@ def predict_to_store(
     """Write CSV to `key`, and give its first rows and any notes."""
     if bool(path) == bool(pasted):
         raise BadInput("Give either a path in the store or pasted rows.")
-    champion = Champion.load(History.of(store, name), version)
+    champion = load_version(History.of(store, name), version)
     notes = [f"By version {champion.version}{', from simulated data' * champion.is_simulated}."]
     if path:
         found = predict_paths(champion, [store.where(path)], confidence, None, notes)

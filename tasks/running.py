@@ -14,7 +14,7 @@ from prefect.states import State
 from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 from threadpoolctl import threadpool_limits
 
-from rockcore.steps.pool import POOL, dask_address, worker_count
+from rockcore.pipeline.workers import POOL, dask_address, worker_count
 
 Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")

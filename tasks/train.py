@@ -3,21 +3,27 @@
 from typing import TYPE_CHECKING
 
 from rockcore.errors import FamilyFailed
-from rockcore.steps import defining, rehearsal, sources
-from rockcore.steps.delivery import Delivery
-from rockcore.steps.plans import FitJob, Plan, Saved, ScoreJob
-from rockcore.steps.pool import Elsewhere
-from rockcore.store.landing import Landed
+from rockcore.pipeline import changes as sources
+from rockcore.pipeline import define as defining
+from rockcore.pipeline import rehearsal
+from rockcore.pipeline.ingest.commit import Landed
+from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.jobs import FitJob, Plan, Saved, ScoreJob
+from rockcore.pipeline.workers import Elsewhere
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.study.definition import Study
 from rockcore.tasks.running import compute, step_task
 
 if TYPE_CHECKING:
-    from rockcore.steps import concluding, fitting, planning, publishing, reporting
+    from rockcore.pipeline import finalize as concluding
+    from rockcore.pipeline import fit as fitting
+    from rockcore.pipeline import plan as planning
+    from rockcore.pipeline import publish as publishing
+    from rockcore.pipeline import report as reporting
 else:
     concluding, fitting, planning, publishing, reporting = map(
-        Elsewhere, ("concluding", "fitting", "planning", "publishing", "reporting")
+        Elsewhere, ("finalize", "fit", "plan", "publish", "report")
     )
 
 

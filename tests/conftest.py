@@ -9,7 +9,7 @@ import pytest
 from hypothesis import settings
 
 from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF
-from rockcore.steps.pool import ONE_THREAD
+from rockcore.pipeline.workers import ONE_THREAD
 
 for name in [name for name in os.environ if name.startswith(("PREFECT_", "ROCKCORE_", "AWS_"))]:
     del os.environ[name]
@@ -38,7 +38,7 @@ def shared_data():
 def prefect_server():
     """One real server for all the flows that run in this process."""
     from rockcore.deployments.server import OwnServer
-    from rockcore.steps.pool import warm_for_fitting
+    from rockcore.pipeline.workers import warm_for_fitting
 
     with OwnServer.embedded() as server:
         warm_for_fitting(["boosting", "gaussian_process", "br"])

@@ -6,10 +6,10 @@ import pandas as pd
 from rockcore.analysis import describe, metrics, sensitivity
 from rockcore.analysis.results import Results
 from rockcore.arrays import Floats
+from rockcore.formatting import listed
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.model import Model, read_values
 from rockcore.study.snapshot import LABEL, Snapshot
-from rockcore.telling import listed
 
 _FEW_GROUPS = 20
 _SHAPLEY_PREDICTIONS = 60_000

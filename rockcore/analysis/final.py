@@ -10,8 +10,8 @@ from rockcore.analysis.searches import CURVES, search_rows
 from rockcore.learn.model import Model
 from rockcore.learn.recipe import assemble
 from rockcore.learn.splits import Split
+from rockcore.study.cross_validation import Fold, Outcome
 from rockcore.study.definition import Study
-from rockcore.study.protocol import Fold, Outcome
 from rockcore.study.snapshot import Snapshot
 
 FINAL = Split("final")

@@ -7,10 +7,10 @@ import pandas as pd
 from scipy import stats
 
 from rockcore import schema
-from rockcore.analysis.field import Incumbent
+from rockcore.analysis.drift import Incumbent
 from rockcore.arrays import Floats, Ints
+from rockcore.formatting import listed
 from rockcore.study.snapshot import Snapshot
-from rockcore.telling import listed
 
 _MEAN_LEVEL = 0.1
 _WORSE_BY = 1.05

@@ -15,8 +15,8 @@ from rockcore.learn.recipe import blend_and_calibrate
 from rockcore.learn.splits import Split
 from rockcore.packing import stored
 from rockcore.schema import FOLDS
+from rockcore.study.cross_validation import Fold, Outcome
 from rockcore.study.definition import Study
-from rockcore.study.protocol import Fold, Outcome
 from rockcore.study.snapshot import Snapshot
 
 BLEND = "blend"

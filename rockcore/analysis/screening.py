@@ -4,7 +4,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rockcore.analysis.field import Incumbent
+from rockcore.analysis.drift import Incumbent
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.learn.calibration import independent_rows
 from rockcore.learn.inputs import as_numbers

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from typing import Any
 
 from rockcore.learn.splits import Split
-from rockcore.study.protocol import Outcome
+from rockcore.study.cross_validation import Outcome
 
 CURVES = ("loss_curve", "validation_curve")
 

@@ -14,8 +14,9 @@ from rockcore.cli.options import (
     Workers,
     open_store,
 )
-from rockcore.cli.showing import exit_if_refused, say, show_columns, show_json, show_table, warn
-from rockcore.telling import counted, describe_landing
+from rockcore.cli.output import exit_if_refused, say, show_columns, show_json, show_table, warn
+from rockcore.formatting import counted
+from rockcore.report.text import describe_landing
 
 Paths = Annotated[list[str], Argument(help="Files, folders or zips.")]
 Destination = Annotated[
@@ -38,7 +39,7 @@ def inspect(
     as_csv: Annotated[bool, Option("--csv", help="Print the rows.")] = False,
 ) -> None:
     """Show what would be read from some files. Nothing is stored."""
-    from rockcore.steps.inspecting import Inspection
+    from rockcore.pipeline.inspect import Inspection
     from rockcore.write import write_table
 
     seen = Inspection(paths, table, sheet)
@@ -79,7 +80,7 @@ def ingest(
 ) -> None:
     """Add files to the store. Champions score the new rounds among them."""
     from rockcore.cli.session import prefect_session
-    from rockcore.steps.delivery import Delivery
+    from rockcore.pipeline.ingest.request import Delivery
 
     place, delivery = (
         open_store(store),
@@ -87,7 +88,7 @@ def ingest(
     )
 
     def meanwhile() -> None:
-        from rockcore.steps.ingesting import read_ahead
+        from rockcore.pipeline.ingest.arrivals import read_ahead
 
         read_ahead(place, delivery)
 
@@ -103,7 +104,7 @@ def ingest(
 
 def campaigns(as_json: AsJson = False, store: Location = None) -> None:
     """List the campaigns, with their rows and whether they are withdrawn or held."""
-    from rockcore.steps.listing import list_campaigns
+    from rockcore.pipeline.listing import list_campaigns
 
     found = list_campaigns(open_store(store))
     if as_json or not found:
@@ -152,7 +153,7 @@ def export(
     store: Location = None,
 ) -> None:
     """Write a table as CSV, or to a file."""
-    from rockcore.steps.exporting import results_table, stored_table
+    from rockcore.pipeline.export import results_table, stored_table
     from rockcore.write import write_table
 
     place = open_store(store)

@@ -6,7 +6,7 @@ from pathlib import Path
 from typer import Context
 
 from rockcore.cli.options import Location, Workers
-from rockcore.cli.showing import say
+from rockcore.cli.output import say
 
 _FOLDER = Path("rockcore-demo")
 _CORES = [
@@ -28,7 +28,7 @@ def demo(context: Context, workers: Workers = None, store: Location = None) -> N
     """Simulate cores and a tunnel in ./rockcore-demo, train on them, retrain and predict."""
     from rockcore.cli.session import prefect_session
     from rockcore.learn.settings import DEFAULT_FAMILIES
-    from rockcore.steps.pool import warm_for_fitting
+    from rockcore.pipeline.workers import warm_for_fitting
 
     def meanwhile() -> None:
         warm_for_fitting(DEFAULT_FAMILIES["standard"])

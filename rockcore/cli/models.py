@@ -17,9 +17,9 @@ from rockcore.cli.options import (
     Version,
     open_store,
 )
-from rockcore.cli.showing import exit_if_refused, say, show_json, show_table, warn
+from rockcore.cli.output import exit_if_refused, say, show_json, show_table, warn
 from rockcore.errors import BadInput
-from rockcore.telling import figure
+from rockcore.formatting import figure
 
 
 def predict(
@@ -37,8 +37,8 @@ def predict(
     store: Location = None,
 ) -> None:
     """Predict with a study's champion, with an interval and a check of each row's domain."""
-    from rockcore.steps.predicting import predict_paths
-    from rockcore.store.champion import load_champion
+    from rockcore.pipeline.predict import predict_paths
+    from rockcore.pipeline.versions import load_champion
     from rockcore.write import write_table
 
     champion, notes = load_champion(name, store, version), list[str]()
@@ -67,7 +67,7 @@ def models(
     store: Location = None,
 ) -> None:
     """List the studies and their champions."""
-    from rockcore.steps.listing import list_studies
+    from rockcore.pipeline.listing import list_studies
     from rockcore.store.history import History
 
     place = open_store(store)
@@ -154,7 +154,7 @@ def report(
     place = open_store(store)
     key = report_key(name, number := History.of(place, name).shown(version)["version"])
     if not place.exists(key):
-        from rockcore.steps.reporting import write_report
+        from rockcore.pipeline.report import write_report
 
         write_report(place, name, number)
     path = out or Path(place.where(key) if place.is_local else f"{tempfile.mkdtemp()}/{name}.html")

@@ -8,7 +8,7 @@ from typing import Annotated
 from typer import Option
 
 from rockcore.cli.options import Location, Workers, open_store
-from rockcore.cli.showing import say
+from rockcore.cli.output import say
 from rockcore.names import checked_name
 
 

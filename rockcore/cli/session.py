@@ -13,7 +13,7 @@ from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedCo
 
 from rockcore.deployments.server import OwnServer, check_answers
 from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF
-from rockcore.steps.pool import POOL
+from rockcore.pipeline.workers import POOL
 
 Result = TypeVar("Result")
 # Prefect would import these as the first flow begins, when there is no server to wait for.

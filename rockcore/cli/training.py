@@ -6,8 +6,8 @@ from typing import Annotated, Any
 from typer import Argument, Option
 
 from rockcore.cli.options import AsJson, CampaignName, Location, Sheet, Workers, open_store
-from rockcore.cli.showing import exit_if_refused, say, show_json, show_run, warn
-from rockcore.telling import describe_landing
+from rockcore.cli.output import exit_if_refused, say, show_json, show_run, warn
+from rockcore.report.text import describe_landing
 
 
 def train(
@@ -56,8 +56,8 @@ def train(
 ) -> None:
     """Start a study: score every family, fit a version, and publish it if it passes the gate."""
     from rockcore.cli.session import prefect_session
-    from rockcore.steps.delivery import Delivery
-    from rockcore.steps.pool import warm_for_fitting
+    from rockcore.pipeline.ingest.request import Delivery
+    from rockcore.pipeline.workers import warm_for_fitting
     from rockcore.study.definition import Study, compose, split_names
 
     filters = [each.partition("=") for each in where or []]
@@ -75,7 +75,7 @@ def train(
 
     def rehearse() -> Study:
         warm_for_fitting(asked.family_names())
-        from rockcore.steps.rehearsal import rehearse
+        from rockcore.pipeline.rehearsal import rehearse
 
         return rehearse(place, asked, delivery)
 
@@ -98,9 +98,9 @@ def retrain(
 ) -> None:
     """Run studies again on the rows that have landed since."""
     from rockcore.cli.session import prefect_session
-    from rockcore.steps.outcome import outcome
-    from rockcore.steps.pool import warm_for_fitting
-    from rockcore.steps.sources import changed_studies, families_of
+    from rockcore.pipeline.changes import changed_studies, families_of
+    from rockcore.pipeline.outcome import outcome
+    from rockcore.pipeline.workers import warm_for_fitting
 
     place, runs = open_store(store), []
     if changed := changed_studies(place, name):

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rockcore.arrays import Floats, Ints
-from rockcore.learn.gaps import GapFiller
+from rockcore.learn.imputation import GapFiller
 from rockcore.models.scaling import Scaler, ScalerName
 from rockcore.packing import stored
 

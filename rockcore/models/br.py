@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 
 from rockcore.models.family import Family, Fit, Job
+from rockcore.models.networks.least_squares import Trained
 from rockcore.models.networks.marquardt import levenberg_marquardt
-from rockcore.models.networks.problems import Trained
 from rockcore.models.networks.shallow import Stack, fit_networks
 
 _MOST_WEIGHTS = 160  # by default; an epoch's cost grows with their square

@@ -7,8 +7,8 @@ from typing import ClassVar
 from optuna.distributions import BaseDistribution, FloatDistribution
 
 from rockcore.models.family import Family, Fit, Job
+from rockcore.models.networks.least_squares import Trained
 from rockcore.models.networks.marquardt import levenberg_marquardt
-from rockcore.models.networks.problems import Trained
 from rockcore.models.networks.shallow import Stack, fit_networks
 
 

@@ -8,7 +8,7 @@ from optuna.distributions import BaseDistribution, CategoricalDistribution, IntD
 
 from rockcore.models.networks.adam_family import LEARNING_RATES, AdamFamily
 from rockcore.models.networks.architectures import Perceptron
-from rockcore.models.networks.course import Singles
+from rockcore.models.networks.training_state import Singles
 from rockcore.models.predictors import Dense
 
 

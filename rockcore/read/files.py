@@ -1,87 +1,179 @@
-"""Telling CSV, Excel and Parquet apart by content."""
+"""Recognise each file by its content, read it, and gather a batch's rows by kind."""
 
-import os
-from collections.abc import Iterator
-from typing import BinaryIO
+from collections import defaultdict
+from collections.abc import Sequence
+from pathlib import PurePosixPath
+from types import ModuleType
+from typing import Any
 
-import numpy as np
-import pyarrow as pa
-import pyarrow.compute as pc
+import pandas as pd
 
+from rockcore import schema
 from rockcore.errors import BadInput
-from rockcore.read import limits
-from rockcore.read.delimited import csv_grids
-from rockcore.read.grid import Grid
-from rockcore.read.header import tidy, unique_names
+from rockcore.read import limits, stacking
+from rockcore.read.formats import ags, boomer, bor, diggs, guh, iredes, logs, sgf, xml
+from rockcore.read.formats.logs import Contents, Log
+from rockcore.read.mapping import MAPPING_FILE, Mapping
+from rockcore.read.results import FileReport, Reading, Unreadable
+from rockcore.read.tabular.records import to_records
+from rockcore.read.tabular.table import read_table
 
-TABLE_FORMATS = ("csv", "excel", "parquet")
-_BATCH_CELLS = 1_000_000
+# Each has `recognises(head: str) -> bool` and `read(content: bytes) -> Contents`. The first to
+# recognise a file reads it, and a file that none does is tried as a table.
+FORMATS: dict[str, ModuleType] = {
+    "iredes": iredes,
+    "diggs": diggs,
+    "bor": bor,
+    "guh": guh,
+    "sgf": sgf,
+    "ags": ags,
+    "boomer": boomer,
+}
+HEAD_BYTES = 4096
 
 
-def read_grids(name: str, file: BinaryIO, sheet: str | None) -> Iterator[Grid]:
-    """A table's cells, in one part or more. A CSV or Parquet file has no sheets to choose from."""
-    limits.check(name, file.seek(0, os.SEEK_END), limits.MAX_FILE_BYTES, "bytes")
-    file.seek(0)
-    magic = file.read(4)
-    file.seek(0)
-    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
-        from rockcore.read.workbook import sheet_grid
+def read_files(
+    files: Sequence[tuple[str, bytes]],
+    table: str | None = None,
+    mapping: Mapping | None = None,
+    sheet: str | None = None,
+) -> Reading:
+    """Read named files. A bad one is refused in its report, and the others are read.
 
-        yield sheet_grid(name, file, sheet)
-    elif magic == b"PAR1":
+    Parameters
+    ----------
+    table, sheet
+        Where CSV, Excel and Parquet files go, and which sheet to read, unless the mapping says.
+    """
+    batch, reports = _Batch(mapping or Mapping()), []
+    for name, content in files:
+        report = FileReport(name)
+        reports.append(report)
         try:
-            yield from _parquet_grids(name, file)
-        except (pa.ArrowException, OSError, UnicodeError) as error:
-            raise BadInput(f"{name} is a damaged Parquet file ({error}). Send it again.") from error
-    else:
-        yield from csv_grids(name, file)
+            if isinstance(content, Unreadable):
+                raise BadInput(content.reason)
+            if format_ := recognise(name, content):
+                report.format = format_
+                limits.check("it", len(content), logs.MAX_LOG_BYTES, "bytes")
+                batch.add_contents(FORMATS[format_].read(content), report)
+            else:
+                batch.add_table(content, table, sheet, report)
+        except BadInput as error:
+            report.refused = str(error) if str(error).startswith(name) else f"{name}: {error}"
+        except MemoryError:  # no fault of the file's
+            raise
+        except Exception as error:  # one file must not keep thousands from landing
+            report.refused = f"{name}: its reader failed ({error!r:.200}). Please report this."
+    return Reading(batch.records(reports), reports, batch.plain)
 
 
-def _parquet_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
-    """Parquet has no lines, so its rows are numbered from 1."""
-    from pyarrow.parquet import ParquetFile, read_metadata
-
-    metadata = read_metadata(file)
-    # Text is stored once and repeated by number, so it is measured before it is spelled out.
-    texts = [each.path for each in metadata.schema if each.physical_type == "BYTE_ARRAY"]
-    parquet = ParquetFile(file, read_dictionary=texts, pre_buffer=False, buffer_size=1024**2)
-    schema = parquet.schema_arrow
-    limits.check_shape(name, metadata.num_rows, len(schema))
-    unpacked = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
-    limits.check(name, unpacked, limits.MAX_UNPACKED_BYTES, "bytes when unpacked")
-    names = unique_names([tidy(heading) for heading in schema.names])
-    batches = parquet.iter_batches(_BATCH_CELLS // max(len(names), 1), use_threads=False)
-    line, unpacked = 1, 0
-    for batch in batches if metadata.num_rows else [pa.RecordBatch.from_pylist([], schema)]:
-        batch.validate(full=True)
-        unpacked += sum(map(_text_bytes, batch.columns))
-        limits.check(name, unpacked, limits.MAX_FILE_BYTES - 1, "bytes of text")
-        columns = [_simple(name, *each) for each in zip(names, batch.columns, strict=True)]
-        yield Grid("parquet", names, columns, np.arange(line, line + len(batch)))
-        line += len(batch)
+def recognise(name: str, content: bytes) -> str:
+    # Every format's marks are ASCII, which this leaves whole in any encoding.
+    head = content[:HEAD_BYTES].translate(None, b"\0").decode("ascii", "ignore")
+    for format_, reader in FORMATS.items():
+        if reader.recognises(head):
+            return format_
+    if root := xml.root_name(head):
+        raise BadInput(f"it is XML of an unknown kind (<{root}>). IREDES and DIGGS are read.")
+    if name.rpartition("/")[2] == MAPPING_FILE:
+        raise BadInput("a mapping applies only at the top of a campaign's folder. Move it there.")
+    return ""
 
 
-def _text_bytes(cells: pa.Array) -> int:
-    if not pa.types.is_dictionary(cells.type) or pa.types.is_primitive(cells.type.value_type):
-        return 0
-    return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
+def _no_usable_row(line: int, reason: str) -> BadInput:
+    return BadInput(f"none of its rows can be used. Line {line}: {reason}.")
 
 
-def _simple(name: str, heading: str, cells: pa.Array) -> pa.Array:
-    """A Parquet column as integers, floats, times or text."""
-    if pa.types.is_dictionary(cells.type):
-        cells = cells.dictionary_decode()
-    kind = cells.type
-    if pa.types.is_nested(kind):
-        raise BadInput(f"{name}, column {heading!r}: holds {kind}. Give one value a cell.")
-    if pa.types.is_integer(kind) and kind != pa.uint64():
-        return cells.cast(pa.int64())
-    if pa.types.is_floating(kind) or pa.types.is_null(kind) or kind == pa.uint64():
-        return cells.cast(pa.float64(), safe=False)
-    if pa.types.is_decimal(kind):
-        return cells.cast(pa.string()).cast(pa.float64())
-    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
-        return cells.cast(pa.timestamp("us"), safe=False)
-    if pa.types.is_boolean(kind):
-        return pa.array(["False", "True"]).take(cells.cast(pa.int8()))
-    return cells.cast(pa.string())
+def _told(constants: dict[str, str], kind: str) -> dict[str, Any]:
+    """What the mapping says of a file's records, typed as a reader would give it."""
+    told: dict[str, Any] = {}
+    for column, text in constants.items():
+        if column in schema.COLUMNS[kind] and column not in stacking.TIMES:
+            is_text = column in stacking.TEXTS
+            told[column] = text if is_text else logs.header_number(f"the mapping's {column}", text)
+    return told
+
+
+class _Batch:
+    """Rows as they come, left in plain lists until all the files are read."""
+
+    def __init__(self, mapping: Mapping) -> None:
+        self.mapping = mapping
+        self.logs: list[Log] = []
+        self.logged_holes: list[dict[str, Any]] = []
+        self.rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
+        self.frames: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        self.plain: dict[str, pd.DataFrame] = {}
+
+    def add_contents(self, found: Contents, report: FileReport) -> None:
+        name, read = report.name, [log for log in found.logs if len(log.lines)]
+        if not (read or found.holes or found.cores):
+            if not found.rejected:
+                raise BadInput("it has no samples or holes. It may be cut short; copy it again.")
+            raise _no_usable_row(*found.rejected[0][:2])
+        constants = self.mapping.for_file(name).constants
+        told = _told(constants, "cores" if found.cores else "holes") | {schema.FILE: name}
+        for log in read:
+            hole = log.hole | told
+            if not hole.get("hole"):
+                hole["hole"] = PurePosixPath(name).stem
+            if report.format == "boomer" and not hole.get("round"):
+                hole["round"] = PurePosixPath(name).parent.name
+            self.logged_holes.append(hole)
+        self.logs += read
+        rows = {
+            "holes": [hole | told for hole in found.holes],
+            "cores": [core | told for core in found.cores],
+            schema.REJECTED: [
+                {"reason": reason, "text": text, schema.FILE: name, schema.LINE: line}
+                for line, reason, text in sorted(found.rejected)
+            ],
+        }
+        counts = {"samples": sum(len(log.lines) for log in read), "holes": len(read)}
+        for kind, added in rows.items():
+            self.rows[kind] += added
+            counts[kind] = counts.get(kind, 0) + len(added)
+        report.rows = {kind: count for kind, count in counts.items() if count}
+        report.table, report.notes = next(iter(report.rows)), found.notes
+
+    def add_table(
+        self, content: bytes, kind: str | None, sheet: str | None, report: FileReport
+    ) -> None:
+        name, rule = report.name, self.mapping.for_file(report.name)
+        kind = rule.table or kind or ""
+        table = read_table(name, content, rule.sheet or sheet)
+        if kind == "samples" and (rig := rule.constants.pop("rig", None)):
+            table = to_records(table, kind, name, Mapping(files={"*": rule}))
+            table.rows[stacking.MAPPED_RIG] = rig
+        elif kind in schema.RECORDS:
+            table = to_records(table, kind, name, self.mapping)
+        if table.rows.empty:
+            raise _no_usable_row(*table.rejected[[schema.LINE, "reason"]].iloc[0])
+        table.rows[schema.FILE] = name
+        if kind in schema.RECORDS:
+            self.frames[kind].append(table.rows)
+        else:
+            self.plain[name] = table.rows
+        report.format, report.table, report.notes = table.format, kind, table.notes
+        report.rows = {kind: len(table.rows)}
+        if len(table.rejected):
+            self.frames[schema.REJECTED].append(table.rejected.assign(**{schema.FILE: name}))
+            report.rows[schema.REJECTED] = len(table.rejected)
+
+    def records(self, reports: list[FileReport]) -> dict[str, pd.DataFrame]:
+        frames = self.frames
+        if frames["samples"]:
+            samples, holes = stacking.identify_logs(stacking.stack(frames["samples"], "samples"))
+            frames["samples"] = [samples]
+            counts = holes[schema.FILE].value_counts().to_dict()
+            for report in (each for each in reports if each.name in counts):
+                report.rows["holes"] = counts[report.name]
+            frames["holes"].append(holes)
+        if self.logs:
+            samples, holes = stacking.stack_logs(self.logs, self.logged_holes)
+            frames["samples"].append(samples)
+            frames["holes"].append(holes)
+        for kind, rows in self.rows.items():
+            if rows:
+                frames[kind].append(stacking.conform(pd.DataFrame(rows), kind))
+        return {kind: stacking.stack(each, kind) for kind, each in frames.items() if each}

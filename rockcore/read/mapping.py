@@ -8,10 +8,10 @@ from fnmatch import fnmatchcase
 from typing import Any
 
 from rockcore import schema
+from rockcore.columns.units import factor, split_unit
 from rockcore.errors import BadInput, unknown
 from rockcore.read import limits
 from rockcore.read.text import decode
-from rockcore.read.units import factor, split_unit
 
 MAPPING_FILE = "rockcore.toml"
 _PLACE = ("site", "rig", "round")

@@ -14,10 +14,11 @@ from zipfile import ZipFile
 
 from rockcore.errors import BadInput
 from rockcore.read import limits, zips
-from rockcore.read.litter import is_litter
 from rockcore.read.mapping import MAPPING_FILE, Mapping
-from rockcore.read.reading import Unreadable
+from rockcore.read.results import Unreadable
 
+_IGNORED = {"__macosx", "thumbs.db", "desktop.ini", "rockcore-store"}
+_UNFINISHED = (".part", ".partial", ".filepart", ".crdownload", ".tmp")
 BATCH_BYTES = 32 * 2**20
 MAX_LOOSE_FILES = 20
 # A tiny file still costs a report and a hole's record, and these formats unpack manyfold.
@@ -69,6 +70,12 @@ class Campaign:
     namesake: str = ""
 
 
+def is_ignored(name: str) -> bool:
+    """Whether a file or folder is one that no user means to send, such as a lock file."""
+    folded = name.casefold()
+    return folded.startswith((".", "~$")) or folded.endswith(_UNFINISHED) or folded in _IGNORED
+
+
 def gather(paths: Sequence[str], campaign: str | None = None) -> list[Campaign]:
     """Make a campaign of each folder, zip or loose file, or of them all if one is named.
 
@@ -81,7 +88,7 @@ def gather(paths: Sequence[str], campaign: str | None = None) -> list[Campaign]:
     for name, folder, files, is_loose in found:
         if is_loose:
             many = loose[folder] > MAX_LOOSE_FILES
-            if (many and is_litter(files[0].name)) or (
+            if (many and is_ignored(files[0].name)) or (
                 files[0].name == MAPPING_FILE and len(found) > 1 and not campaign
             ):
                 continue
@@ -146,7 +153,7 @@ def _list_local(path: str, name: str, above: set[Path]) -> Iterator[SourceFile]:
         elif (real := here.resolve()) not in above:  # a link may lead back up
             for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
                 inner = f"{name}/{entry.name}" if name else entry.name
-                if is_litter(entry.name):
+                if is_ignored(entry.name):
                     continue
                 if entry.is_file():
                     yield SourceFile(_printable(inner), entry.stat().st_size, entry.path)
@@ -174,7 +181,7 @@ def _list_remote(url: str) -> Iterator[SourceFile]:
         raise FileNotFoundError
     for path, details in listing.items():
         name = path.removeprefix(top).lstrip("/")
-        if not path.endswith("/") and not any(map(is_litter, name.split("/"))):
+        if not path.endswith("/") and not any(map(is_ignored, name.split("/"))):
             yield SourceFile(name, details["size"], system.unstrip_protocol(path))
 
 
@@ -219,7 +226,7 @@ def _members(
     for index, member in enumerate(archive.filelist):
         path = member.filename.replace("\\", "/")
         parts = [part for part in path.split("/") if part not in ("", ".", "..")]
-        if parts and not path.endswith("/") and not any(map(is_litter, parts)):
+        if parts and not path.endswith("/") and not any(map(is_ignored, parts)):
             named[index] = parts
     skip = _has_top_folder(list(named.values()), PurePosixPath(file.name).stem)
     for index, parts in sorted(named.items(), key=lambda item: item[1]):

@@ -11,8 +11,8 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.frames import as_frame
-from rockcore.read import logs
-from rockcore.read.logs import Channel, Log
+from rockcore.read.formats import logs
+from rockcore.read.formats.logs import Channel, Log
 
 TIMES = {"time", "started", "date"}
 TEXTS = {

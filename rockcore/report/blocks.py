@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore.read.units import split_unit
+from rockcore.columns.units import split_unit
 
 Trace = dict[str, Any]
 MOST_POINTS = 2_000

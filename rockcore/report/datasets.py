@@ -6,7 +6,7 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.report.blocks import COLOURS, Figure, Table, bars, heatmap, in_unit, ranked
-from rockcore.telling import METRIC_NAMES
+from rockcore.report.text import METRIC_NAMES
 
 
 def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figure | Table | None]:

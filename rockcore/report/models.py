@@ -7,6 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
+from rockcore.formatting import figure
 from rockcore.report.blocks import (
     BLUE,
     GREY,
@@ -26,7 +27,7 @@ from rockcore.report.blocks import (
     side_by_side,
     thinned,
 )  # fmt: skip
-from rockcore.telling import METRIC_NAMES, describe_scores, figure
+from rockcore.report.text import METRIC_NAMES, describe_scores
 
 _PROTOCOLS = {
     "grouped": "whole groups held out",

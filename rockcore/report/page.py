@@ -10,8 +10,8 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, Template
 
+from rockcore.formatting import figure
 from rockcore.report.blocks import Figure, Section, Table
-from rockcore.telling import figure
 from rockcore.write import as_csv
 
 _ROWS_SAVED = 1_000

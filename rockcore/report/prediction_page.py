@@ -3,15 +3,15 @@
 import pandas as pd
 
 from rockcore import schema
+from rockcore.columns.matching import align_columns
 from rockcore.drilling.examples import some_logs
 from rockcore.drilling.tables import BuiltIn
-from rockcore.read.align import align_columns
+from rockcore.formatting import figure
 from rockcore.report.blocks import Figure, Section, Table, axes, label, points, thinned, unit_of
 from rockcore.report.drilling import drilling_views
 from rockcore.report.page import render
 from rockcore.report.run_page import NEW_SITE
-from rockcore.store.champion import Champion
-from rockcore.telling import figure
+from rockcore.study.champion import Champion
 
 _PLACES = [*schema.HOLE_KEY, "depth_m", "chainage_m"]
 

@@ -6,6 +6,7 @@ from typing import Any
 import pandas as pd
 
 from rockcore.drilling.tables import place_columns
+from rockcore.formatting import figure, listed
 from rockcore.report.blocks import Section, label, unit_of
 from rockcore.report.data import data_section
 from rockcore.report.datasets import dataset_views
@@ -14,9 +15,9 @@ from rockcore.report.history import history_section
 from rockcore.report.models import models_section
 from rockcore.report.page import render
 from rockcore.report.sensitivity import sensitivity_section
+from rockcore.report.text import describe_data, describe_field
 from rockcore.store.ledger import Event
 from rockcore.store.runs import Run
-from rockcore.telling import describe_data, describe_field, figure, listed
 
 NEW_SITE = "The interval holds for rock like that in the data. Nothing is promised at a new site."
 

@@ -9,13 +9,13 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rockcore import schema
+from rockcore.columns.matching import align_columns
+from rockcore.columns.roles import names_an_id
 from rockcore.drilling.tables import TABLES, BuiltIn
 from rockcore.errors import unknown
-from rockcore.read.align import align_columns
 from rockcore.read.stacking import stack
 from rockcore.schema import CONTENT, WHERE_FROM, own_columns
 from rockcore.store.catalog import EVERYTHING, Catalog, Part, Scope
-from rockcore.study.plain_roles import names_an_id
 
 _PARTS_AT_ONCE = 64
 FORECAST = ["study", "version", "time", "table", "target"]

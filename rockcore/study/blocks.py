@@ -7,7 +7,7 @@ import numpy as np
 from rockcore.learn.splits import AHEAD_STEPS, Split
 from rockcore.schema import FOLDS
 from rockcore.study.definition import Study
-from rockcore.study.grouping import IDENTICAL
+from rockcore.study.groups import IDENTICAL
 from rockcore.study.snapshot import Snapshot
 
 # Rows × splits of a task that lasts about a second: long beside its overhead, short beside a run.

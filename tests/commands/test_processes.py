@@ -11,9 +11,9 @@ from contextlib import closing
 
 import pytest
 
+from rockcore.pipeline.code_key import code_key
+from rockcore.pipeline.workers import Elsewhere
 from rockcore.simulate import lab
-from rockcore.steps.code import code_key
-from rockcore.steps.pool import Elsewhere
 from rockcore.store.objects import Store
 from tests.processes import descendants, environment, finish, free_port, is_running, start, until
 

@@ -8,12 +8,12 @@ import numpy as np
 import pytest
 
 from rockcore import load_champion
+from rockcore.pipeline.define import define
+from rockcore.pipeline.ingest.arrivals import land, list_arrivals
+from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.plan import plan_run
+from rockcore.pipeline.publish import publish
 from rockcore.simulate import lab
-from rockcore.steps.defining import define
-from rockcore.steps.delivery import Delivery
-from rockcore.steps.ingesting import land, list_arrivals
-from rockcore.steps.planning import plan_run
-from rockcore.steps.publishing import publish
 from rockcore.store.catalog import Catalog
 from rockcore.store.definitions import Definition
 from rockcore.store.history import History

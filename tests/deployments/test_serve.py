@@ -10,9 +10,9 @@ import pandas as pd
 import pytest
 
 from rockcore import load_champion
-from rockcore.deployments.service import MAX_REQUEST_BYTES
 from rockcore.simulate import lab
 from rockcore.store.objects import Store
+from rockcore.web.service import MAX_REQUEST_BYTES
 from tests.processes import descendants, environment, finish, is_running, serving, start, until
 
 NEW = lab.cores(5, seed=9).drop(columns="ucs_mpa")
@@ -199,7 +199,7 @@ def test_without_a_password_only_a_loopback_host_name_is_answered():
     from starlette.responses import PlainTextResponse
     from starlette.testclient import TestClient
 
-    from rockcore.deployments.guard import SameOrigin
+    from rockcore.web.guard import SameOrigin
 
     client = TestClient(SameOrigin(PlainTextResponse("in"), has_password=False))
     hosts = ("localhost:4200", "127.0.0.1", "[::1]:1", "rebound.test", "[")

@@ -9,7 +9,7 @@ import pandas as pd
 from rockcore import schema
 from rockcore.drilling.clean import flag_samples
 from rockcore.drilling.tables import BuiltIn
-from rockcore.read.formats import read_files
+from rockcore.read.files import read_files
 from rockcore.read.sources import gather, load
 from rockcore.read.stacking import stack
 

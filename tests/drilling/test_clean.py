@@ -7,7 +7,7 @@ from hypothesis import strategies as st
 from rockcore.drilling import clean
 from rockcore.drilling.clean import flag_samples
 from rockcore.drilling.columns import FEED, FLUSH, PERCUSSION, RATE, ROTATION
-from rockcore.read.formats import read_files
+from rockcore.read.files import read_files
 from tests.drilling.examples import landed, log
 
 

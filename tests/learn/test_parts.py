@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rockcore.learn.blend import blend_weights
-from rockcore.learn.gaps import GapFiller
+from rockcore.learn.imputation import GapFiller
 from rockcore.learn.intervals import Intervals
 from rockcore.learn.recipe import fit_family, prepare
 from rockcore.learn.settings import Recipe

@@ -22,10 +22,11 @@ import pandas as pd
 with atheris.instrument_imports(include=["rockcore"]):
     from rockcore.drilling.clean import flag_samples
     from rockcore.errors import BadInput
-    from rockcore.read import formats, workbook  # noqa: F401
-    from rockcore.read.align import read_for_prediction
+    from rockcore.read import files as formats
     from rockcore.read.mapping import Mapping
     from rockcore.read.sources import gather, load
+    from rockcore.read.tabular import workbook  # noqa: F401
+    from rockcore.read.tabular.prediction import read_for_prediction
     from rockcore.store.encoding import to_parquet
     from rockcore.study.definition import compose
 

@@ -6,7 +6,7 @@ import zipfile
 import numpy as np
 from scipy.io import netcdf_file
 
-from rockcore.read.formats import read_files
+from rockcore.read.files import read_files
 
 ROWS = ("0.10 1.5 150 40", "0.20 1.7 155 41", "0.30 1.6 160 42")
 PARAMETERS = (

@@ -2,7 +2,7 @@ import pandas as pd
 import pytest
 
 from rockcore import schema
-from rockcore.read.formats import read_files
+from rockcore.read.files import read_files
 from tests.read.rig_files import ags3, ags4, read_one, refusal
 
 

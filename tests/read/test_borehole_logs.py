@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from rockcore import schema
-from rockcore.read.logs import COLLAR
+from rockcore.read.formats.logs import COLLAR
 from tests.read.rig_files import bor, diggs, guh, read_one, refusal, sgf
 
 

@@ -4,7 +4,7 @@ import pandas as pd
 import pytest
 
 from rockcore import schema
-from rockcore.read.formats import FORMATS, read_files
+from rockcore.read.files import FORMATS, read_files
 from rockcore.read.mapping import Mapping
 from tests.read import rig_files
 from tests.read.rig_files import boomer, iredes_log, read_one, refusal

@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from rockcore import schema
-from rockcore.read.formats import read_files
-from rockcore.read.logs import COLLAR, TOE
+from rockcore.read.files import read_files
+from rockcore.read.formats.logs import COLLAR, TOE
 from tests.read.rig_files import (
     PARAMETERS,
     iredes,

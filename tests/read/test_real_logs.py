@@ -4,8 +4,8 @@ import pandas as pd
 import pytest
 
 from rockcore import schema
-from rockcore.read.formats import read_files
-from rockcore.read.logs import COLLAR, FEED, RATE, THRUST, TOE
+from rockcore.read.files import read_files
+from rockcore.read.formats.logs import COLLAR, FEED, RATE, THRUST, TOE
 from tests.read.rig_files import read_one
 
 FT, PSI = 0.3048, 0.0689476

@@ -8,7 +8,7 @@ import pytest
 
 from rockcore.errors import BadInput
 from rockcore.read import limits
-from rockcore.read.formats import read_files
+from rockcore.read.files import read_files
 from rockcore.read.sources import BATCH_BYTES, MAX_LOOSE_FILES, SourceFile, batches, gather, load
 from tests.read.rig_files import bor, iredes_log, zipped
 

@@ -10,8 +10,8 @@ from hypothesis import strategies as st
 from rockcore import schema
 from rockcore.errors import BadInput
 from rockcore.read import limits
-from rockcore.read.align import read_for_prediction
-from rockcore.read.table import read_table
+from rockcore.read.tabular.prediction import read_for_prediction
+from rockcore.read.tabular.table import read_table
 from rockcore.write import write_table
 
 LINES = [

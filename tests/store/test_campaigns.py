@@ -5,13 +5,13 @@ import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rockcore.pipeline.ingest.arrivals import land, list_arrivals
+from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.ingest.stage import stage
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
-from rockcore.steps.delivery import Delivery
-from rockcore.steps.ingesting import land, list_arrivals
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
-from rockcore.store.staging import stage
 from rockcore.store.tables import Tables
 
 

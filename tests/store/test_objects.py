@@ -3,8 +3,8 @@ from concurrent.futures import ThreadPoolExecutor
 import pytest
 
 from rockcore.errors import BadInput, RockcoreError
+from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.store.encoding import to_json
-from rockcore.store.inbox import Inbox
 from rockcore.store.ledger import Ledger
 from rockcore.store.objects import Store
 

@@ -6,10 +6,10 @@ import pytest
 
 from rockcore import schema
 from rockcore.drilling.columns import ROTATION, VARIANCES
-from rockcore.read.table import read_table
+from rockcore.read.tabular.table import read_table
 from rockcore.simulate import lab
-from rockcore.study.choosing import study_rows, take_snapshot
 from rockcore.study.definition import Study
+from rockcore.study.selection import study_rows, take_snapshot
 from tests.drilling import examples
 
 CORES = lab.cores(60)

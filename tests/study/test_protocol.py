@@ -6,9 +6,9 @@ from rockcore import RockRegressor, schema
 from rockcore.analysis.final import FINAL, final_model
 from rockcore.learn.splits import Split
 from rockcore.simulate import lab
-from rockcore.study.choosing import take_snapshot
+from rockcore.study.cross_validation import fit_block
 from rockcore.study.definition import Study
-from rockcore.study.protocol import fit_block
+from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import Snapshot
 
 STUDY = Study(name="s", table="t", target="ucs_mpa")

@@ -7,8 +7,8 @@ import torch
 from torch import Tensor
 
 from rockcore.arrays import Floats
-from rockcore.models.networks.course import Course, Singles
 from rockcore.models.networks.layers import Architecture, no_dropout
+from rockcore.models.networks.training_state import Course, Singles
 
 _MEAN_MEMORY, _SQUARE_MEMORY, _EPSILON = 0.9, 0.999, 1e-8  # torch.optim.AdamW's defaults
 _LANES = 32

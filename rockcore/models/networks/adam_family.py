@@ -11,9 +11,9 @@ from optuna.distributions import FloatDistribution
 from rockcore.errors import BadInput
 from rockcore.models.family import Family, Fit, Job
 from rockcore.models.networks.adam import train, whole_vectors
-from rockcore.models.networks.course import Course, Singles
 from rockcore.models.networks.layers import Architecture
 from rockcore.models.networks.stack import fit_in_stacks
+from rockcore.models.networks.training_state import Course, Singles
 from rockcore.models.predictors import Network, Predictor
 
 LEARNING_RATES = FloatDistribution(1e-4, 1e-2, log=True)

@@ -4,7 +4,7 @@ import numpy as np
 from numpy import vecdot
 
 from rockcore.arrays import Floats
-from rockcore.models.networks.problems import Problems, Progress, Schedule, Trained, take
+from rockcore.models.networks.least_squares import Problems, Progress, Schedule, Trained, take
 
 _MOST_DAMPING = 1e100
 

@@ -5,7 +5,7 @@ from numpy import vecdot
 
 from rockcore.arrays import Floats
 from rockcore.models.networks.equations import NormalEquations
-from rockcore.models.networks.problems import Problems, Progress, Schedule, Trained, take
+from rockcore.models.networks.least_squares import Problems, Progress, Schedule, Trained, take
 
 _LEAST_MU = 1e-20
 _FLOOR = 1e-12

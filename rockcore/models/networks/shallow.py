@@ -11,7 +11,7 @@ from threadpoolctl import ThreadpoolController
 from rockcore.arrays import Floats
 from rockcore.errors import BadInput
 from rockcore.models.family import Fit, Job
-from rockcore.models.networks.problems import Schedule, Trained
+from rockcore.models.networks.least_squares import Schedule, Trained
 from rockcore.models.networks.stack import Rows, fit_in_stacks, padded_length, validation_rows
 from rockcore.models.networks.tanh import TanhNetworks, nguyen_widrow, to_dense, weight_count
 

@@ -20,7 +20,7 @@ def squared_distances(a: Floats, b: Floats) -> Floats:
 
 def kernel_matrix(a: Floats, b: Floats, shape: str) -> Floats:
     """At distance r, `gaussian` is exp(−r²), `exponential` exp(−r), `matern` (1 + r)·exp(−r)."""
-    from rockcore.models.predictors.bumps import shape_in_place  # numba is slow to import
+    from rockcore.models.predictors.kernel_loops import shape_in_place  # numba is slow to import
 
     bumps = squared_distances(a, b)
     shape_in_place(bumps.reshape(-1), shape != "gaussian", float(shape == "matern"))

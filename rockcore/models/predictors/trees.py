@@ -62,13 +62,13 @@ class Trees:
     def predict(self, x: Floats) -> Floats:
         if len(x) < _LEAST_ROWS_SWEPT or len(self.values) > _MOST_NODES_SWEPT * len(self.roots):
             return self.sum_over(x, np.ones((1, len(self.roots)), np.bool_))
-        from rockcore.models.predictors.descent import sweep_leaves
+        from rockcore.models.predictors.tree_loops import sweep_leaves
 
         return sweep_leaves(self._rows(x), self.roots, *self._nodes)
 
     def sum_over(self, x: Floats, counted: NDArray[np.bool_]) -> Floats:
         """Each row's sum over the trees counted for it; one row of `counted` serves all."""
-        from rockcore.models.predictors.descent import sum_leaves  # numba is slow to import
+        from rockcore.models.predictors.tree_loops import sum_leaves  # numba is slow to import
 
         return sum_leaves(self._rows(x), counted, self.roots, *self._nodes)
 

@@ -15,8 +15,8 @@ from rockcore.models.family import Job
 from rockcore.models.lstm import LSTMRegressor
 from rockcore.models.mlp import MLPRegressor
 from rockcore.models.networks.adam import train
-from rockcore.models.networks.course import Course
 from rockcore.models.networks.stack import validation_rows
+from rockcore.models.networks.training_state import Course
 from rockcore.models.transformer import TransformerRegressor
 from rockcore.packing import pack
 

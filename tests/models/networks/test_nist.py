@@ -5,8 +5,8 @@ import pytest
 from numpy import arctan, cos, exp, pi, sin
 from scipy.optimize import least_squares
 
+from rockcore.models.networks.least_squares import Schedule
 from rockcore.models.networks.marquardt import levenberg_marquardt
-from rockcore.models.networks.problems import Schedule
 from tests.models.networks.formulas import Formula, batch
 
 

@@ -1,0 +1,83 @@
+"""Results to stdout, and everything else to stderr."""
+
+import json
+import sys
+from collections.abc import Iterable, Mapping, Sequence
+from typing import TYPE_CHECKING, Any
+
+from typer import Exit
+
+from rockcore.formatting import figure, listed
+from rockcore.report import text
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+# A name from a file must not move the cursor or retitle the terminal.
+_CONTROLS = dict.fromkeys({*range(32), *range(127, 160)} - {9, 10}, "\ufffd")
+
+
+def say(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(line.translate(_CONTROLS))
+
+
+def warn(lines: Iterable[str]) -> None:
+    for line in lines:
+        print(line.translate(_CONTROLS), file=sys.stderr)
+
+
+def exit_if_refused(reasons: list[str]) -> None:
+    if reasons:
+        warn(f"Refused: {why}" for why in reasons)
+        raise Exit(2)
+
+
+def show_json(value: Any) -> None:
+    print(json.dumps(value, indent=2))
+
+
+def show_table(rows: Sequence[Mapping[str, object]], left: int = 1) -> None:
+    """The first `left` columns are aligned to the left, and so is a last one of sentences."""
+    cells = [list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]
+    widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
+    wordy = [at < left or width > 24 for at, width in enumerate(widths)]
+    say(
+        "  ".join(
+            cell.ljust(width) if is_left else cell.rjust(width)
+            for cell, width, is_left in zip(row, widths, wordy, strict=True)
+        ).rstrip()
+        for row in cells
+    )
+
+
+def show_columns(rows: "pd.DataFrame") -> None:
+    """What each column of a table holds."""
+    described = []
+    for name, column in rows.items():
+        kind = {"f": "number", "i": "number", "M": "date"}.get(column.dtype.kind, "text")
+        filled = column.dropna() if kind != "text" else column[column.fillna("") != ""]
+        if filled.empty:
+            values = ""
+        elif kind == "number":
+            low, high = (figure(each) for each in (filled.min(), filled.max()))
+            values = f"{low} to {high}, mean {figure(filled.mean(), 5)}"
+        elif kind == "date":
+            values = f"{filled.min()} to {filled.max()}"
+        else:
+            values = listed((" ".join(str(each).split())[:40] for each in filled.unique()), 4)
+        described.append(
+            {"column": name, "kind": kind, "filled": f"{len(filled):,}", "values": values}
+        )
+    show_table(described, left=2)
+
+
+def show_run(told: Mapping[str, Any]) -> None:
+    """A run's data, leaderboard and verdict."""
+    say([*text.describe_data(told), "", f"Held-out scores over {told['repeats']} repeats:"])
+    show_table(text.leaderboard_rows(told))
+    say(["", *text.describe_scores(told), *text.describe_field(told["field"])])
+    say(f"Beware: {caution}" for caution in told["cautions"])
+    verdict = "is the new champion" if told["published"] else "is stored, but not published"
+    heading = f"Version {told['version']} of {told['study']} {verdict}. " * told["is_new"]
+    say(["", heading + told["reason"], f"Report: {told['report']}"])

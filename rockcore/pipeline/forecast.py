@@ -1,0 +1,92 @@
+"""Score each new round with the current champions, before anything is measured there."""
+
+from datetime import UTC, datetime
+
+import numpy as np
+import pandas as pd
+
+from rockcore import schema
+from rockcore.drilling.tables import BuiltIn, place_columns
+from rockcore.errors import BadInput
+from rockcore.names import digest
+from rockcore.pipeline.versions import load_version
+from rockcore.read.stacking import stack
+from rockcore.store.catalog import EVERYTHING, Catalog
+from rockcore.store.definitions import Definition
+from rockcore.store.encoding import to_parquet
+from rockcore.store.history import History, study_names
+from rockcore.store.ledger import Event
+from rockcore.store.objects import Store
+from rockcore.store.tables import FORECAST, Tables, read_parts, read_records
+from rockcore.study.selection import filtered
+
+
+def forecast(store: Store, campaign: str) -> dict[str, int]:
+    """Add to `predictions` the campaign's logs that are not scored yet. Gives the rows by study."""
+    catalog = Catalog(store)
+    since, through, tables = catalog.campaign(campaign).forecast_at, catalog.length, Tables(catalog)
+    frames: dict[str, pd.DataFrame] = {}
+    for name in study_names(store):
+        history = History(store, name)
+        if history.champion and history.version()["table"] in schema.BUILT_IN:
+            # Logs that landed before the champion was trained would be hindsight.
+            scored = _scored(history, tables, campaign, max(since, history.version()["catalog"]))
+            frames |= {name: scored} if len(scored) else {}
+    if not frames:
+        return {}
+    rows = pd.concat(frames.values(), ignore_index=True).assign(**{schema.CAMPAIGN: campaign})
+    content = to_parquet(rows)
+    store.put(key := f"tables/{schema.PREDICTIONS}/{digest(content)}.parquet", content)
+
+    def decide() -> Event | None:
+        catalog.catch_up()
+        if catalog.campaigns[campaign].forecast_at != since:
+            return None
+        parts = [{"key": key, "table": schema.PREDICTIONS, "files": 1}]
+        return {"kind": "forecast", "campaign": campaign, "through": through, "parts": parts}
+
+    return (
+        {name: len(each) for name, each in frames.items()} if catalog.ledger.append(decide) else {}
+    )
+
+
+def _scored(history: History, tables: Tables, campaign: str, since: int) -> pd.DataFrame:
+    catalog = tables.catalog
+    own = [part for part in catalog.parts("samples") if part.campaign == campaign]
+    if not (new := [part for part in own if part.landing > since]):
+        return pd.DataFrame()
+    champion = load_version(history)
+    if not (table := champion.table_for_logs):
+        return pd.DataFrame()
+    # A log that is sent again is no news, and the champion may have learned from it.
+    earlier = read_records(
+        Catalog(catalog.store, history.version()["catalog"]), EVERYTHING, "holes"
+    )
+    samples = stack(read_parts(catalog, new), "samples")
+    if (samples := samples[~samples["log_id"].isin(earlier.get("log_id", []))]).empty:
+        return pd.DataFrame()
+    if table == "rounds":  # whose earlier logs count as well
+        rounds, samples = samples["round"].unique(), stack(read_parts(catalog, own), "samples")
+        samples = samples[samples["round"].isin(rounds)]
+    of_new = BuiltIn(lambda kind: samples if kind == "samples" else tables.records(kind))
+    rows = of_new.read(table, champion.window)
+    kept = np.ones(len(rows), np.bool_)
+    if table == "rounds":
+        kept &= rows.reindex(columns=["samples"])["samples"].notna()
+    for column, wanted in Definition.current(history).study.filter.items():
+        try:
+            kept &= filtered(rows, column, wanted)[1]
+        except BadInput:  # such as a rock type, which is recorded only after the blast
+            continue
+    if (rows := rows[kept]).empty:
+        return rows
+    now = datetime.now(UTC).replace(microsecond=0, tzinfo=None)
+    made = dict(
+        zip(FORECAST, (champion.study, champion.version, now, table, champion.target), strict=True)
+    )
+    parts = [
+        pd.DataFrame(made, rows.index),
+        rows[place_columns(table, rows)],
+        champion.assess_table(rows),
+    ]
+    return pd.concat([*parts, rows[[schema.ROW_ID]]], axis=1)

@@ -1,0 +1,1 @@
+"""Landing files: read, validate, write."""

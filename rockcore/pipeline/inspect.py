@@ -1,0 +1,73 @@
+"""Files that are read with no store: to show what they hold, or to predict from."""
+
+from collections import defaultdict
+from collections.abc import Sequence
+from functools import cache
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.drilling.clean import flag_samples
+from rockcore.drilling.tables import TABLES, BuiltIn
+from rockcore.errors import unknown
+from rockcore.pipeline.export import plainly_named
+from rockcore.read.files import read_files
+from rockcore.read.results import FileReport
+from rockcore.read.sources import batches, gather, load
+from rockcore.read.stacking import stack
+
+
+class Inspection:
+    """As ingest would read them, with CSV, Excel and Parquet files sent to `table`."""
+
+    def __init__(
+        self, paths: Sequence[str], table: str | None = None, sheet: str | None = None
+    ) -> None:
+        self.files: list[FileReport] = []
+        self._plain: dict[str, list[pd.DataFrame]] = defaultdict(list)
+        self._asked = [table] if table in schema.DERIVED else []
+        frames = defaultdict(list)
+        for campaign in gather(paths):
+            for files in batches(campaign.files):
+                reading = read_files(load(files), _destination(table), campaign.mapping, sheet)
+                self.files += reading.files
+                for kind, rows in reading.records.items():
+                    rows = flag_samples(rows) if kind == "samples" else rows
+                    frames[kind].append(rows.assign(**{schema.CAMPAIGN: campaign.name}))
+                for file in reading.files:
+                    if file.name in reading.plain:
+                        self._plain[file.table or file.name].append(reading.plain[file.name])
+        self._records = {kind: stack(each, kind) for kind, each in frames.items()}
+        self.built_in = BuiltIn(lambda kind: self._records.get(kind, pd.DataFrame()))
+        self.rows = cache(self._rows)
+
+    def tables(self) -> list[str]:
+        """Those with rows, the most telling first."""
+        kinds = [kind for kind in ("samples", "cores", "rounds", "holes") if kind in self._records]
+        return [
+            *self._asked,
+            *kinds,
+            *self._plain,
+            *[schema.REJECTED] * (schema.REJECTED in self._records),
+        ]
+
+    def _rows(self, table: str) -> pd.DataFrame:
+        if table in TABLES:
+            rows = self.built_in.read(table)
+        elif table in self._plain:
+            rows = pd.concat(self._plain[table], ignore_index=True)
+        elif table == schema.REJECTED:
+            rows = self.built_in.records(table).reindex(
+                columns=[schema.FILE, schema.LINE, "reason", "text"]
+            )
+        else:
+            raise unknown("table", table, self.tables())
+        rows = plainly_named(table, rows)
+        return rows[schema.own_columns(rows)]
+
+
+def _destination(table: str | None) -> str | None:
+    """Datasets are made from samples. The other tables that are made take no files."""
+    if table in schema.DATASETS:
+        return "samples"
+    return None if table in schema.BUILT_IN and table not in schema.RECORDS else table

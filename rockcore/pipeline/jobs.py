@@ -1,0 +1,145 @@
+"""What tasks pass to each other: references into the store, never rows."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
+
+from rockcore.analysis.results import Results
+from rockcore.errors import RockcoreError
+from rockcore.learn.splits import Split
+from rockcore.names import digest
+from rockcore.pipeline.code_key import code_key
+from rockcore.store.catalog import Scope
+from rockcore.store.objects import Store
+from rockcore.store.runs import Run, load_snapshot
+from rockcore.study.definition import Study
+from rockcore.study.snapshot import Snapshot
+
+
+@dataclass(frozen=True)
+class Dataset:
+    """A stored snapshot, and the study as it applies to that snapshot's table."""
+
+    store: Store
+    name: str
+    study: Study
+    code: str
+
+    @property
+    def snapshot(self) -> Snapshot:
+        if self.code != code_key():
+            raise RockcoreError(
+                "A worker has other releases of rockcore or its libraries than the flow has. "
+                "Install the same on all."
+            )
+        return _cached_snapshot(self.store.url, self.name)
+
+
+@lru_cache(maxsize=2)
+def _cached_snapshot(store: str, name: str) -> Snapshot:
+    return load_snapshot(Store(store), name)
+
+
+@dataclass(frozen=True)
+class FitJob:
+    """One family on a block of splits. Its outcomes go to `key`."""
+
+    dataset: Dataset
+    family: str
+    splits: list[Split]
+    key: str
+    is_done: bool
+
+    @property
+    def name(self) -> str:
+        return f"{self.family} on {self.dataset.study.table}, {spelled(self.splits)}"
+
+
+@dataclass(frozen=True)
+class ScoreJob:
+    """The blend on a block of splits, from all the `fits` that have any of them."""
+
+    dataset: Dataset
+    splits: list[Split]
+    fits: list[FitJob]
+
+    @property
+    def name(self) -> str:
+        return f"{self.dataset.study.table}, {spelled(self.splits)}"
+
+    @property
+    def key(self) -> str:
+        rate_factor = self.dataset.study.model_dump(include={"rate_factor"})
+        name = digest([fit.key for fit in self.fits], spelled(self.splits), rate_factor)
+        return f"{self.fits[0].key.rpartition('/')[0]}/scores-{name}.safetensors"
+
+
+@dataclass(frozen=True)
+class Plan:
+    """A run, worked out.
+
+    Attributes
+    ----------
+    definition, is_new
+        The key of the study's definition, and whether this run makes it the current one.
+    catalog, scope, sources
+        How many of the catalog's events the run saw, the files it draws on, and a key for them.
+    data
+        A key for the rows and the study, but not the code.
+    is_done
+        The same run was finished before, so no fit is needed even if `fits/` was deleted.
+    datasets
+        The study's own first, then those that it is compared on. Empty if there is nothing to do.
+    held
+        Why each campaign that is left out is.
+    """
+
+    store: Store
+    study: Study
+    definition: str
+    is_new: bool
+    catalog: int
+    scope: Scope
+    sources: str
+    held: dict[str, str]
+    newly_held: list[str]
+    data: str = ""
+    code: str = ""
+    campaigns: list[str] = field(default_factory=list)
+    is_done: bool = False
+    datasets: list[Dataset] = field(default_factory=list)
+    fits: list[FitJob] = field(default_factory=list)
+    blocks: list[tuple[Dataset, list[Split]]] = field(default_factory=list)
+
+    def run(self, failed: dict[str, str]) -> Run:
+        names = [dataset.name for dataset in self.datasets]
+        return Run(self.store, self.study.name, digest(self.data, self.code, names, sorted(failed)))
+
+    def score_job(self, dataset: Dataset, splits: list[Split], failed: dict[str, str]) -> ScoreJob:
+        fits = [
+            fit
+            for fit in self.fits
+            if fit.dataset.name == dataset.name
+            and fit.family not in failed
+            and set(fit.splits) & set(splits)
+        ]
+        return ScoreJob(dataset, splits, fits)
+
+
+@dataclass(frozen=True)
+class Saved:
+    """Part of a run's summary, and the names of the tables that are stored already."""
+
+    summary: dict[str, Any]
+    tables: list[str]
+
+    @classmethod
+    def of(cls, run: Run, results: Results) -> "Saved":
+        return cls(results.summary, run.put_tables(results.tables))
+
+
+def spelled(splits: list[Split]) -> str:
+    first, last = splits[0], splits[-1]
+    kind = first.kind.replace("_", "-")
+    numbers = f" {first.number + 1}" + f"-{last.number + 1}" * (last != first)
+    return kind + numbers * (kind != "final")

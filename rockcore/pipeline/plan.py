@@ -1,0 +1,123 @@
+"""Take a snapshot of a study's rows, and list the fits that it needs."""
+
+from collections.abc import Iterator
+from dataclasses import replace
+from functools import partial
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.learn.recipe import family_settings
+from rockcore.learn.settings import Recipe
+from rockcore.learn.splits import Split
+from rockcore.names import digest
+from rockcore.pipeline.changes import sources_key
+from rockcore.pipeline.code_key import code_key
+from rockcore.pipeline.jobs import Dataset, FitJob, Plan, spelled
+from rockcore.pipeline.screen import Screened, screened_snapshot
+from rockcore.pipeline.study_rows import Known, rows_of
+from rockcore.store.catalog import Catalog
+from rockcore.store.definitions import Definition
+from rockcore.store.history import History
+from rockcore.store.objects import Store
+from rockcore.store.runs import Run, snapshot_key
+from rockcore.store.tables import Tables
+from rockcore.study.blocks import in_blocks, planned_splits
+from rockcore.study.definition import Study
+from rockcore.study.selection import take_snapshot
+from rockcore.study.snapshot import Snapshot
+
+
+def plan_run(store: Store, name: str, new_definition: str | None = None) -> Plan:
+    """For a new definition or, in a retrain, for the study's current one."""
+    catalog, history = Catalog(store), History(store, name)
+    key = new_definition or history.latest("definition")
+    definition = Definition.load(store, key)
+    study, scope = definition.study, definition.scope
+    # Files that a user trains on by name are taken as they are, and alone.
+    if by_name := bool(new_definition and scope.origin):
+        scope = replace(scope, since=catalog.length)
+    tables = Tables(catalog, scope)
+    known = None if by_name else _known(history, study, is_retrain=not new_definition)
+    if known and known.is_all:
+        study = study.model_copy(update={"target": known.columns[0]})
+    rows, notes = rows_of(tables, study, known)
+    take = partial(take_snapshot, study=study, notes=notes)
+    snapshot, held, newly_held = (
+        Screened(take(rows), {}, [])
+        if by_name
+        else screened_snapshot(history, catalog, key, rows, take)
+    )
+    sources = sources_key(catalog, definition, history, scope)
+    idle = Plan(
+        store, study, key, bool(new_definition), catalog.length, scope, sources, held, newly_held
+    )
+    if snapshot is None:
+        return idle
+    data = digest(snapshot.key, definition.study.model_dump(), definition.validation_sha256)
+    if not new_definition and data == history.versions[-1]["data"]:
+        return idle
+    datasets, fits, blocks = [], list[FitJob](), []
+    for each, taken in [(study, snapshot), *_compared(tables, study, snapshot)]:
+        datasets.append(dataset := _stored(store, each, taken))
+        splits = planned_splits(taken, each, repeats_only=each is not study)
+        fits += _fits(dataset, taken, splits)
+        scored = [split for split in splits if split.kind != "final"]
+        blocks += [(dataset, block) for block in in_blocks(scored, len(taken.y))]
+    fits.sort(key=lambda fit: study.family_names().index(fit.family))
+    plan = replace(
+        idle, data=data, code=code_key(), campaigns=_campaigns(snapshot, tables, held),
+        datasets=datasets, fits=fits, blocks=blocks,
+    )  # fmt: skip
+    return replace(plan, is_done=plan.run({}).is_finished)
+
+
+def _known(history: History, study: Study, is_retrain: bool) -> Known | None:
+    if not history.versions or (latest := history.versions[-1])["table"] != study.table:
+        return None
+    summary = Run(history.store, history.name, latest["run"]).summary
+    return Known([summary["target"], *summary["inputs"], *summary["left"]], is_retrain)
+
+
+def _compared(tables: Tables, study: Study, snapshot: Snapshot) -> Iterator[tuple[Study, Snapshot]]:
+    """All datasets hold out the same stretches only if they have the same holes."""
+    for table in (each for each in study.compare if each != study.table):
+        other = study.model_copy(update={"table": table})
+        rows, _ = rows_of(tables, other)
+        ours, theirs = (
+            pd.MultiIndex.from_frame(each.reindex(columns=schema.HOLE_KEY, fill_value=""))
+            for each in (snapshot.rows, rows)
+        )
+        yield other, take_snapshot(rows[theirs.isin(ours)].reset_index(drop=True), other, [])
+
+
+def _stored(store: Store, study: Study, snapshot: Snapshot) -> Dataset:
+    content = snapshot.to_parquet()
+    dataset = Dataset(store, digest(content), study, code_key())
+    if not store.exists(snapshot_key(dataset.name)):
+        store.put(snapshot_key(dataset.name), content)
+    return dataset
+
+
+def _fits(dataset: Dataset, snapshot: Snapshot, splits: list[Split]) -> Iterator[FitJob]:
+    study = dataset.study
+    folder = f"fits/{digest(snapshot.key, snapshot.roles.collinear, dataset.code)}"
+    done = set(dataset.store.names(folder))
+    shared = study.model_dump(include=set(Recipe.model_fields) - {"families", "trials", "settings"})
+    for family in study.family_names():
+        own = [family_settings(family, study), study.settings.get(family), study.trials.get(family)]
+        for block in in_blocks(splits, len(snapshot.y), family):
+            name = f"{family}-{digest(shared, own, spelled(block))}.safetensors"
+            yield FitJob(dataset, family, block, f"{folder}/{name}", name in done)
+
+
+def _campaigns(snapshot: Snapshot, tables: Tables, held: dict[str, str]) -> list[str]:
+    """Those of the rows, and of any record that may have been joined to them."""
+    joined = set()
+    if snapshot.roles.table in schema.BUILT_IN:
+        sites = ["", *snapshot.rows.get("site", pd.Series()).unique()]
+        for records in map(tables.records, schema.RECORDS):
+            if len(records):
+                joined |= set(records.loc[records["site"].isin(sites), schema.CAMPAIGN].unique())
+    own = snapshot.rows.filter([schema.CAMPAIGN, schema.TARGET_FROM]).drop_duplicates()
+    return sorted(joined - set(held) | set(own.to_numpy().flat))

@@ -1,0 +1,87 @@
+"""Predictions for a file of inputs, or for raw logs that are first processed as in training."""
+
+from collections.abc import Iterable, Iterator, Sequence
+from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.columns.matching import common_names, matching_headings
+from rockcore.drilling.indices import LABELS
+from rockcore.errors import BadInput
+from rockcore.read.sources import SourceFile, gather, open_path
+from rockcore.read.tabular.detect import read_grids
+from rockcore.read.tabular.prediction import read_for_prediction
+from rockcore.study.champion import Champion, beside
+
+if TYPE_CHECKING:
+    from rockcore.drilling.tables import BuiltIn
+
+
+class Predictions(NamedTuple):
+    """The rows given, or the places in the logs, each with its prediction; a part at a time."""
+
+    parts: Iterable[pd.DataFrame]
+    of_logs: "BuiltIn | None" = None
+    refused: Sequence[str] = ()
+
+
+def predict_paths(
+    champion: Champion, paths: Sequence[str], confidence: float, sheet: str | None, notes: list[str]
+) -> Predictions:
+    first, *others = (file for campaign in gather(paths) for file in campaign.files)
+    if champion.table in schema.BUILT_IN and (
+        others or first.members or _is_raw(champion, first, sheet)
+    ):
+        from rockcore.pipeline.predict_logs import predict_raw
+
+        rows, read = predict_raw(champion, paths, confidence, sheet, notes)
+        return Predictions([rows], read.built_in, [f.refused for f in read.files if f.refused])
+    if others or first.members:
+        raise BadInput(
+            f"Study {champion.study!r} predicts from one CSV, Excel or Parquet file at a time."
+        )
+    file = open_path(first.path)
+    return Predictions(predict_table(champion, first.name, file, confidence, sheet, notes))
+
+
+def predict_table(
+    champion: Champion,
+    name: str,
+    file: BinaryIO,
+    confidence: float,
+    sheet: str | None,
+    notes: list[str],
+) -> Iterator[pd.DataFrame]:
+    """Closes the file when it is read."""
+    with file:
+        inputs = champion.model.features.inputs
+        optional = _present(champion.optional_inputs, name, file, sheet)
+        numeric = inputs.numeric + [each for each in optional if each not in LABELS]
+        text = [*inputs.levels, *(each for each in optional if each in LABELS)]
+        for own, values in read_for_prediction(name, file, numeric, text, sheet, notes):
+            yield beside(own, champion.model.assess(values, confidence))
+
+
+def _present(wanted: list[str], name: str, file: BinaryIO, sheet: str | None) -> list[str]:
+    return [*matching_headings(next(read_grids(name, file, sheet)).names, wanted)] if wanted else []
+
+
+def _is_raw(champion: Champion, source: SourceFile, sheet: str | None) -> bool:
+    """Whether it is a rig's or a lab's file, or a table of samples by depth."""
+    from rockcore.read.files import HEAD_BYTES, recognise
+
+    with open_path(source.path) as file:
+        if recognise(source.name, file.read(HEAD_BYTES)):
+            return True
+        if champion.table == "cores" or not champion.table_for_logs:
+            return False
+        made = [
+            each
+            for each in champion.inputs + champion.optional_inputs
+            if each not in schema.COLUMNS["holes"]
+        ]
+        if _present(made, source.name, file, sheet) == made:
+            return False
+        names = next(read_grids(source.name, file, sheet)).names
+    return all(common_names(column, names) for column in ("hole", "depth_m"))

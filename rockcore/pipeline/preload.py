@@ -1,0 +1,11 @@
+"""Imported by the process that workers are forked from, so that each starts ready to fit."""
+
+import numpy as np
+
+from rockcore.models.extra_trees import ExtraTreesRegressor
+from rockcore.models.predictors.kernel import kernel_matrix
+from rockcore.pipeline import finalize, plan, publish, report  # noqa: F401
+
+# Loads the compiled loops.
+kernel_matrix(np.eye(2), np.eye(2), "matern")
+ExtraTreesRegressor(trees=2).fit(np.eye(2), np.arange(2)).predict(np.ones((64, 2)))

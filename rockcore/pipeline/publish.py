@@ -1,0 +1,65 @@
+"""Make a run a version, and let the gate decide whether it is the champion."""
+
+from typing import Any
+
+from rockcore.analysis.drift import field_record
+from rockcore.analysis.gate import Verdict, judge
+from rockcore.pipeline.jobs import Plan
+from rockcore.pipeline.screen import load_incumbent
+from rockcore.store.catalog import Catalog
+from rockcore.store.history import History
+from rockcore.store.ledger import Event
+from rockcore.store.runs import Run
+
+
+def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
+    """The new version, if there is one. A second try with the same `attempt` finds the first's."""
+    history = History(plan.store, plan.study.name)
+    seen: dict[str, Any] = {"sources": plan.sources, "held": plan.held, "catalog": plan.catalog}
+
+    def own() -> Event | None:
+        return next((each for each in history.versions if each["attempt"] == attempt), None)
+
+    def decide() -> Event | None:
+        if own():
+            return None
+        current = history.latest("definition")
+        # A retrain that a new definition or a retrain on newer rows overtook has nothing to add.
+        if not plan.is_new and (
+            current != plan.definition or history.latest("catalog") > plan.catalog
+        ):
+            return None
+        defining = {"definition": plan.definition} if current != plan.definition else {}
+        if run is None or (history.versions and history.versions[-1]["run"] == run.name):
+            is_recorded = history.latest("sources") == plan.sources and not defining
+            return (
+                None
+                if is_recorded or not history.versions
+                else {"kind": "checked", **seen, **defining}
+            )
+        incumbent = load_incumbent(history, Catalog(plan.store), run.snapshot)
+        summary = run.summary
+        verdict = judge(summary, run.table("predictions"), run.snapshot, incumbent)
+        if not plan.is_new and (twin := history.rolled_back().get(plan.data)):
+            verdict = Verdict(
+                False, f"Its rows are those of version {twin}, which was rolled back."
+            )
+        blend = next(row for row in summary["leaderboard"] if row["family"] == "blend")
+        return {
+            "kind": "version",
+            "version": len(history.versions) + 1,
+            "run": run.name,
+            "attempt": attempt,
+            "data": plan.data,
+            **{name: summary[name] for name in ("table", "target", "rows", "simulated")},
+            **{name: blend[name] for name in ("rmse", "r2")},
+            "coverage": summary["protocols"]["grouped"]["coverage"],
+            "window": plan.study.window,
+            **verdict._asdict(),
+            "field": incumbent and field_record(incumbent, run.snapshot),
+            **seen,
+            **defining,
+        }
+
+    history.ledger.append(decide)
+    return own()

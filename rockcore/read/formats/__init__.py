@@ -1,0 +1,1 @@
+"""Readers of rig and laboratory formats, one module each."""

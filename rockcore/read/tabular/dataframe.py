@@ -1,0 +1,61 @@
+"""A DataFrame that a user gives, whose numbers may be text since one of its cells was `-`."""
+
+import warnings
+from collections.abc import Collection, Sequence
+
+import numpy as np
+import pandas as pd
+import pyarrow as pa
+from pandas.api.types import infer_dtype
+
+from rockcore.columns.matching import matching_headings
+from rockcore.columns.units import split_unit
+from rockcore.errors import BadInput
+from rockcore.read.tabular.cells import Column
+from rockcore.read.tabular.numbers import decimal_mark
+
+_MOST_CODES = 10  # with no more distinct values, numbers kept as text are meant as classes
+
+
+def typed_as_text(frame: pd.DataFrame) -> list[str]:
+    """The columns of text that a file's reader would take for measurements."""
+    columns = (
+        _column(frame, name) for name in _texts(frame) if frame[name].nunique() > _MOST_CODES
+    )
+    return [
+        each.name for each in columns if each.typed(decimal_mark([each.cells])).dtype.kind == "f"
+    ]
+
+
+def with_numbers(
+    frame: pd.DataFrame, names: Sequence[str], lenient: Collection[str] = ()
+) -> pd.DataFrame:
+    """Read those of these columns that are text. A word is refused, or in `lenient` ones a gap."""
+    texts = _texts(frame)
+    for wanted, name in matching_headings(texts, names).items() if texts else ():
+        column = _column(frame, name)
+        values = column.numbers(decimal_mark([column.cells]), split_unit(name)[1])
+        if len(column.unread):
+            told = f"{column.at(column.unread[0])} is not a plain number"
+            if wanted not in lenient:
+                raise BadInput(f"{told}.")
+            warnings.warn(f"{told}; {len(column.unread)} such cells are gaps.", stacklevel=4)
+        frame = frame.assign(**{name: values})
+    return frame
+
+
+def _texts(frame: pd.DataFrame) -> list[str]:
+    if not frame.columns.is_unique:
+        return []
+    return [
+        name
+        for name, dtype in zip(frame.columns, frame.dtypes, strict=True)
+        if isinstance(name, str)
+        and dtype.kind == "O"
+        and infer_dtype(frame[name]) in ("string", "mixed", "mixed-integer")
+    ]
+
+
+def _column(frame: pd.DataFrame, name: str) -> Column:
+    cells = pa.array(frame[name].astype("str").to_numpy(object, na_value=None), pa.string())
+    return Column("X", name, cells, np.arange(len(frame)) + 1)

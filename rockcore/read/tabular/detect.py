@@ -1,0 +1,87 @@
+"""Telling CSV, Excel and Parquet apart by content."""
+
+import os
+from collections.abc import Iterator
+from typing import BinaryIO
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rockcore.errors import BadInput
+from rockcore.read import limits
+from rockcore.read.tabular.delimited import csv_grids
+from rockcore.read.tabular.grid import Grid
+from rockcore.read.tabular.header import tidy, unique_names
+
+TABLE_FORMATS = ("csv", "excel", "parquet")
+_BATCH_CELLS = 1_000_000
+
+
+def read_grids(name: str, file: BinaryIO, sheet: str | None) -> Iterator[Grid]:
+    """A table's cells, in one part or more. A CSV or Parquet file has no sheets to choose from."""
+    limits.check(name, file.seek(0, os.SEEK_END), limits.MAX_FILE_BYTES, "bytes")
+    file.seek(0)
+    magic = file.read(4)
+    file.seek(0)
+    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+        from rockcore.read.tabular.workbook import sheet_grid
+
+        yield sheet_grid(name, file, sheet)
+    elif magic == b"PAR1":
+        try:
+            yield from _parquet_grids(name, file)
+        except (pa.ArrowException, OSError, UnicodeError) as error:
+            raise BadInput(f"{name} is a damaged Parquet file ({error}). Send it again.") from error
+    else:
+        yield from csv_grids(name, file)
+
+
+def _parquet_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
+    """Parquet has no lines, so its rows are numbered from 1."""
+    from pyarrow.parquet import ParquetFile, read_metadata
+
+    metadata = read_metadata(file)
+    # Text is stored once and repeated by number, so it is measured before it is spelled out.
+    texts = [each.path for each in metadata.schema if each.physical_type == "BYTE_ARRAY"]
+    parquet = ParquetFile(file, read_dictionary=texts, pre_buffer=False, buffer_size=1024**2)
+    schema = parquet.schema_arrow
+    limits.check_shape(name, metadata.num_rows, len(schema))
+    unpacked = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
+    limits.check(name, unpacked, limits.MAX_UNPACKED_BYTES, "bytes when unpacked")
+    names = unique_names([tidy(heading) for heading in schema.names])
+    batches = parquet.iter_batches(_BATCH_CELLS // max(len(names), 1), use_threads=False)
+    line, unpacked = 1, 0
+    for batch in batches if metadata.num_rows else [pa.RecordBatch.from_pylist([], schema)]:
+        batch.validate(full=True)
+        unpacked += sum(map(_text_bytes, batch.columns))
+        limits.check(name, unpacked, limits.MAX_FILE_BYTES - 1, "bytes of text")
+        columns = [_simple(name, *each) for each in zip(names, batch.columns, strict=True)]
+        yield Grid("parquet", names, columns, np.arange(line, line + len(batch)))
+        line += len(batch)
+
+
+def _text_bytes(cells: pa.Array) -> int:
+    if not pa.types.is_dictionary(cells.type) or pa.types.is_primitive(cells.type.value_type):
+        return 0
+    return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
+
+
+def _simple(name: str, heading: str, cells: pa.Array) -> pa.Array:
+    """A Parquet column as integers, floats, times or text."""
+    if pa.types.is_dictionary(cells.type):
+        cells = cells.dictionary_decode()
+    kind = cells.type
+    if pa.types.is_nested(kind):
+        raise BadInput(f"{name}, column {heading!r}: holds {kind}. Give one value a cell.")
+    if pa.types.is_integer(kind) and kind != pa.uint64():
+        return cells.cast(pa.int64())
+    if pa.types.is_floating(kind) or pa.types.is_null(kind) or kind == pa.uint64():
+        return cells.cast(pa.float64(), safe=False)
+    if pa.types.is_decimal(kind):
+        return cells.cast(pa.string()).cast(pa.float64())
+    if pa.types.is_timestamp(kind) or pa.types.is_date(kind):
+        return cells.cast(pa.timestamp("us"), safe=False)
+    if pa.types.is_boolean(kind):
+        return pa.array(["False", "True"]).take(cells.cast(pa.int8()))
+    return cells.cast(pa.string())

@@ -1,0 +1,154 @@
+"""Finding a table's header among titles, and naming its columns."""
+
+import re
+import unicodedata
+from collections import Counter
+from dataclasses import dataclass
+from statistics import median_low
+
+from rockcore import schema
+from rockcore.columns.matching import REPEAT
+from rockcore.columns.units import known_unit, split_unit
+from rockcore.errors import BadInput
+from rockcore.read import limits
+from rockcore.read.tabular.numbers import is_gap, looks_numeric
+
+HEAD_ROWS = 100
+UNNAMED = "unnamed"
+_MATHS = re.compile("[\U0001d400-\U0001d7ff]")
+
+Row = list[str]
+
+
+@dataclass
+class Header:
+    """The rows that name the columns: `start` up to, but not including, `end`."""
+
+    start: int
+    end: int
+    rows: list[Row]
+    names: list[str]
+    notes: list[str]
+
+
+def find_header(name: str, head: list[Row]) -> Header:
+    """The header is the row with the most words, up to the first full row of data.
+
+    The row above or below joins it if it holds units or spans several columns.
+    """
+    filled = [[cell for cell in row if cell.strip()] for row in head]
+    if not any(filled):
+        raise BadInput(f"{name} is empty. Save or export it again.")
+    limits.check(name, max(map(len, head)), limits.MAX_COLUMNS, "columns")
+    sizes = [len(cells) for cells in filled if cells]
+    half = max(sizes) // 2 + 1
+    usual = max(median_low(sizes[len(sizes) // 2 :]), half)
+    scores: list[tuple[int, bool]] = []
+    for row, cells in zip(head, filled, strict=True):
+        kinds = _kinds(row)
+        remark = bool(cells) and re.match(r"# |.*:\s*$", cells[0]) and len(cells) < max(sizes)
+        scores.append((-1 if remark else kinds.count("w"), len(cells) >= half))
+        if len(cells) >= usual and "n" in kinds and not remark and max(scores)[1]:
+            break
+    start = scores.index(max(scores))
+    end = start + 1
+    main, below = head[start], next((r for r in head[end:] if any(map(str.strip, r))), [])
+    pairs = set(zip(_kinds(main), _kinds(below), strict=False))
+    if "n" in _kinds(main) and not pairs & {("w", "n"), (" ", "n")}:
+        raise BadInput(
+            f"{name} has no header: its first row, {', '.join(main)[:80]!r}, holds numbers. "
+            "Add a row of column names above it."
+        )
+    if start and _is_above(head[start - 1], main):
+        start -= 1
+    if end < len(head) and _is_below(main, head[end]):
+        end += 1
+    rows = [[tidy(cell) for cell in row] for row in head[start:end]]
+    width = max(map(len, rows))
+    rows = [row + [""] * (width - len(row)) for row in rows]
+    title = tidy(" ".join(cell for cells in filled[:start] for cell in cells))
+    notes = [f"{name}: passed over {title[:200]!r} above the header."] if title else []
+    return Header(start, end, rows, unique_names(_join(rows)), notes)
+
+
+def tidy(heading: str) -> str:
+    """A heading on one line."""
+    return " ".join(unicodedata.normalize("NFC", heading).replace("\ufeff", "").split())
+
+
+def unique_names(headings: list[str]) -> list[str]:
+    """Name the columns that have no heading, and number those that repeat one."""
+    names: dict[str, None] = {}
+    seen: Counter[str] = Counter()
+    for at, heading in enumerate(headings):
+        if not heading or re.fullmatch(r"Unnamed: \d+|__index_level_\d+__", heading):
+            heading = f"{UNNAMED} {at + 1}"
+        name = heading = heading.lstrip("_") if heading in schema.PROVENANCE else heading
+        while name in names:
+            seen[heading] += 1
+            name = f"{heading}{REPEAT}{seen[heading] + 1}"
+        names[name] = None
+    return list(names)
+
+
+def _kinds(row: Row) -> str:
+    """A letter for each cell: n for a number, w for a word, a space for a gap."""
+    cells = [cell.strip() for cell in row]
+    return "".join(" " if is_gap(cell) else "n" if looks_numeric(cell) else "w" for cell in cells)
+
+
+def _unit_of(cell: str) -> str:
+    """The unit, known or in brackets, that a cell holds alone."""
+    bare = cell.strip().removeprefix("(").removeprefix("[").strip()
+    if bare != cell.strip() and bare.endswith((")", "]")):
+        return bare[:-1].strip()
+    return bare if known_unit(bare) or re.fullmatch(r"(?i)([dmy]{2,4}[-./]?){3}", bare) else ""
+
+
+def _is_units(row: Row) -> bool:
+    kinds = _kinds(row)
+    return "n" not in kinds and 2 * sum(bool(_unit_of(cell)) for cell in row) > kinds.count("w")
+
+
+def _repeats(row: Row) -> bool:
+    cells = [cell.strip() for cell in row if cell.strip()]
+    return len(set(cells)) < len(cells)
+
+
+def _is_above(upper: Row, main: Row) -> bool:
+    kinds = _kinds(upper)
+    if "n" in kinds or "w" not in kinds[1:] or upper[0].strip().endswith(":"):
+        return False
+    pairs = set(zip(kinds, _kinds(main), strict=False))
+    return _is_units(main) or (("w", " ") in pairs and (" ", "w") in pairs) or _repeats(main)
+
+
+def _is_below(main: Row, lower: Row) -> bool:
+    kinds = _kinds(lower)
+    spans = (" ", "w") in zip(_kinds(main)[1:], kinds[1:], strict=False) or (
+        _repeats(main) and kinds.count("w") > 1
+    )
+    return _is_units(lower) or ("n" not in kinds and spans)
+
+
+def _join(rows: list[Row]) -> list[str]:
+    """One heading a column; a heading over several columns is written only above the first."""
+    headings, spanning = [], ""
+    for top, *lower in zip(*rows, strict=True):
+        parts = [
+            f"({unit})" if (unit := _unit_of(cell)) else cell
+            for cell in lower
+            if cell != top and not is_gap(_unit_of(cell) or cell)
+        ]
+        spanning = top or (spanning if parts else "")
+        parts = [part for part in parts if not _says(spanning, part)]
+        # Equation editors leave letters such as 𝜇, which nobody can type.
+        heading = " ".join([spanning, *parts]).strip()
+        headings.append(_MATHS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), heading))
+    return headings
+
+
+def _says(heading: str, part: str) -> bool:
+    """Whether a heading already gives the unit that is written below it."""
+    unit = known_unit(_unit_of(part))
+    return unit is not None and unit == split_unit(heading)[1]

@@ -1,0 +1,182 @@
+"""Cells to numbers, however they were spelled."""
+
+import re
+import unicodedata
+from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rockcore.columns.units import convert, known_unit
+from rockcore.errors import BadInput
+
+# "Not measured" in any column; the wider list holds for numbers, where "NA" is no rock type.
+GAP = r"[-–—_*?/.]*|n/a|n\.a\.?|nan|nat|null|<na>|#[a-z/0]+[!?]|#n/a"
+NOT_MEASURED = rf"{GAP}|na|none|n[./]?[dmt]\.?|missing|not (measured|tested|determined|available)"
+# One mark before three digits may be a decimal mark or a thousands separator.
+AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
+_STYLES = {
+    mark: rf"[+-]?(([1-9]\d{{0,2}}([{group} '’]\d{{3}})+|\d+)(\{mark}\d*)?|\{mark}\d+)"
+    r"([eE][+-]?\d+)?"
+    for mark, group in (".,", ",.")
+}
+_PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
+_CHAINAGE = re.compile(r"(?:ch|km?|pk)?[. ]*(\d+)\+(\d{3}(?:[.,]\d+)?)", re.IGNORECASE | re.ASCII)
+_WITH_UNIT = re.compile(r"([+-]?[\d.,][\d.,'’ ]{0,40}(?:[eE][+-]?\d+)?) ?(\D.{0,20})?", re.ASCII)
+# Meant as a measurement, though not a plain one: <0.5, ~12, (7), 250+, 3.2*.
+_QUALIFIED = re.compile(
+    r"([<>≤≥~≈=(]+|ca?\.|approx\.?|about)? ?[+-]?[\d.,]+ ?([)*?+-]+|[<>±].*| [a-zA-Z%/\d]+)?"
+)
+_SAMPLE = 500
+_COMMA_TO_POINT = bytes.maketrans(b",", b".")
+
+
+@dataclass
+class Numbers:
+    """A column read as numbers.
+
+    Attributes
+    ----------
+    values
+        NaN where a cell is empty, not measured or unread.
+    unread
+        The positions of cells that hold something other than a number.
+    unclear
+        Those of them that could be read in two ways, such as 1,234.
+    thousands
+        The positions of such cells that the file's other numbers show to be thousands.
+    """
+
+    values: np.ndarray
+    unread: np.ndarray
+    unclear: np.ndarray
+    thousands: np.ndarray
+
+
+def matches(cells: pa.Array, pattern: str) -> np.ndarray:
+    """Which cells are wholly the pattern, in any letter case."""
+    found = pc.match_substring_regex(cells, f"^(?:{pattern})$", ignore_case=True)
+    return found.fill_null(False).to_numpy(zero_copy_only=False)
+
+
+def is_gap(cell: str) -> bool:
+    """Whether a cell is empty or says "not measured"."""
+    return re.fullmatch(NOT_MEASURED, cell, re.IGNORECASE) is not None
+
+
+def looks_numeric(cell: str) -> bool:
+    """Whether a cell was meant as a number, readable or not."""
+    if _QUALIFIED.fullmatch(cell):
+        return True
+    digits, unit = _split(cell)
+    return bool(digits) and (not unit or known_unit(unit) is not None)
+
+
+def sample(cells: pa.Array) -> list[str]:
+    """Some filled cells from all along a column."""
+    filled = cells.drop_null()
+    if len(filled) > _SAMPLE:
+        filled = filled.take(np.random.default_rng(0).integers(len(filled), size=_SAMPLE))
+    return [cell.strip() for cell in filled.to_pylist()]
+
+
+def decimal_mark(columns: Iterable[pa.Array]) -> str | None:
+    """The decimal mark of a file: "" if no number shows it, None if they disagree."""
+    heads = [cells[:_SAMPLE] for cells in columns if pa.types.is_string(cells.type)]
+    if not heads:
+        return ""
+    cells = pa.concat_arrays(heads)
+    if not pc.any(pc.match_substring(cells, ",")).as_py():
+        return "."
+    return _vote(pc.utf8_trim_whitespace(cells))
+
+
+def plain_numbers(cells: pa.Array, mark: str | None) -> np.ndarray | None:
+    """The quick way, for a column of nothing but finite numbers and empty cells."""
+    if pa.types.is_string(cells.type):
+        if any(cell and cell != cell.strip() for cell in cells[:2].to_pylist()):
+            cells = pc.utf8_trim_whitespace(cells)
+        if mark not in (".", ""):
+            gaps, offsets, text = cells.buffers()
+            if b"." in (text := bytes(text or b"")):
+                return None
+            if mark:  # all cells at once, which is several times as fast as Arrow's replace
+                buffers = [gaps, offsets, pa.py_buffer(text.translate(_COMMA_TO_POINT))]
+                cells = pa.Array.from_buffers(cells.type, len(cells), buffers, offset=cells.offset)
+    try:
+        cells[:8].cast(pa.float64(), safe=False)  # a cast that fails is slow on many cells
+        values = cells.cast(pa.float64(), safe=False).to_numpy(zero_copy_only=False)
+    except pa.ArrowException:
+        return None
+    return values if np.isfinite(values).sum() == len(cells) - cells.null_count else None
+
+
+def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers:
+    """Read a column in the file's decimal `mark`; a unit typed in a cell is converted to `unit`."""
+    values = plain_numbers(cells, mark)
+    if values is not None:
+        return Numbers(values, *np.empty((3, 0), int))
+    encoded = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("").dictionary_encode()
+    spellings, codes = encoded.dictionary, encoded.indices.to_numpy()
+    own = _vote(spellings)
+    mark = mark if own == "" else own
+    two_ways = matches(spellings, AMBIGUOUS)
+    gaps = matches(spellings, NOT_MEASURED)
+    pointed = pc.replace_substring(spellings, ",", ".") if mark == "," else spellings
+    plain = matches(pointed, _PLAIN) & ~two_ways
+    values = np.full(len(spellings), np.nan)
+    values[plain] = pointed.filter(plain).cast(pa.float64()).to_numpy()
+
+    rest = np.flatnonzero(~plain & ~gaps)
+    split = [_split(cell) for cell in spellings.take(rest).to_pylist()]
+    typed_units = {known_unit(typed) for _, typed in split} - {None}
+    if unit is None and len(typed_units) == 1 and not plain.any():
+        unit = typed_units.pop()
+    unclear = np.zeros(len(spellings), bool)
+    for at, (digits, typed) in zip(rest, split, strict=True):
+        readings = _readings(digits)
+        if len(set(readings.values())) > 1:
+            two_ways[at] = True
+            unclear[at] = mark is None or (mark == "" and "," in digits)
+            readings = {"": readings[mark or "."]}
+        with suppress(BadInput):
+            for value in readings.values():
+                values[at] = convert(value, typed, unit or "") if typed else value
+    # Among decimals below 100, a lone 1,234 is as likely a slip of the finger as a thousand.
+    if own and not (np.abs(values[~two_ways]) >= 100).any():
+        unclear |= two_ways & (np.abs(values) >= 1000)
+    values[unclear] = np.nan
+    unread = ~np.isfinite(values) & ~gaps
+    values[unread] = np.nan
+    marked = unread, unclear, two_ways & (np.abs(values) >= 1000)
+    return Numbers(values[codes], *(np.flatnonzero(each[codes]) for each in marked))
+
+
+def _vote(cells: pa.Array) -> str | None:
+    """The mark that nine in ten of the telling numbers use."""
+    point, comma = (matches(cells, _STYLES[mark]) for mark in ".,")
+    points, commas = (point & ~comma).sum(), (comma & ~point).sum()
+    if not points and not commas:
+        return ""
+    return "." if points >= 9 * commas else "," if commas >= 9 * points else None
+
+
+def _split(cell: str) -> tuple[str, str]:
+    """A cell's digits and what follows them."""
+    cell = re.sub("^[−–]", "-", unicodedata.normalize("NFKC", cell))
+    if found := _CHAINAGE.fullmatch(cell):
+        return f"{found[1]}{found[2].replace(',', '.')}e0", ""
+    found = _WITH_UNIT.fullmatch(cell)
+    return (found[1].strip(), found[2] or "") if found else ("", "")
+
+
+def _readings(digits: str) -> dict[str, float]:
+    """The value under each decimal mark that the spelling allows."""
+    return {
+        mark: float(re.sub(rf"[^\d{mark}eE+-]", "", digits).replace(mark, "."))
+        for mark, style in _STYLES.items()
+        if re.fullmatch(style, digits)
+    }

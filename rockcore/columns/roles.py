@@ -6,6 +6,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from rockcore.columns.censoring import is_limit_column
 from rockcore.columns.matching import bare, common_names, convertible, differing_units
 from rockcore.columns.units import split_unit
 from rockcore.learn.inputs import is_numeric
@@ -52,6 +53,8 @@ def names_an_id(name: str) -> bool:
 def why_left_out(column: pd.Series) -> str:
     """Empty for a column that may be an input."""
     name, filled = str(column.name), column.dropna()
+    if is_limit_column(name):
+        return "the limits of results such as <25"
     if names_an_id(name):
         return "an id"
     if column.dtype.kind == "M":

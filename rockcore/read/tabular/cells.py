@@ -34,6 +34,15 @@ class Column:
     lines: np.ndarray
     unread: np.ndarray = field(default_factory=lambda: np.array([], int))
     notes: list[str] = field(default_factory=list)
+    limits: dict[int, np.ndarray] = field(default_factory=dict)
+
+    def censored(self) -> np.ndarray:
+        """Return the positions of cells such as `<25`, once the column is read as numbers."""
+        return np.flatnonzero(np.any([~np.isnan(each) for each in self.limits.values()], axis=0))
+
+    def not_plain(self) -> np.ndarray:
+        """Return the positions of the cells that are unread or censored."""
+        return np.union1d(self.unread, self.censored())
 
     def at(self, row: int) -> str:
         """The start of a message about one cell."""
@@ -73,7 +82,7 @@ class Column:
             return None
         trial = replace(self, notes=[])
         values = trial.typed(mark)
-        plain = not len(trial.unread) and not trial.notes and values.dtype.kind in "if"
+        plain = not len(trial.not_plain()) and not trial.notes and values.dtype.kind in "if"
         return np.asarray(values) if plain else None
 
     def numbers(self, mark: str | None, unit: str | None = None) -> np.ndarray:
@@ -85,7 +94,7 @@ class Column:
                 f"{self.at(read.unclear[0])} could have a decimal mark or a thousands separator. "
                 "Save the numbers with a decimal point and no thousands separators."
             )
-        self.unread = read.unread
+        self.unread, self.limits = read.unread, read.limits
         if len(read.thousands):
             value = read.values[read.thousands[0]]
             self.notes.append(

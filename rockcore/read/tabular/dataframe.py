@@ -35,11 +35,11 @@ def with_numbers(
     for wanted, name in matching_headings(texts, names).items() if texts else ():
         column = _column(frame, name)
         values = column.numbers(decimal_mark([column.cells]), split_unit(name)[1])
-        if len(column.unread):
-            told = f"{column.at(column.unread[0])} is not a plain number"
+        if len(column.not_plain()):
+            told = f"{column.at(column.not_plain()[0])} is not a plain number"
             if wanted not in lenient:
                 raise BadInput(f"{told}.")
-            warnings.warn(f"{told}; {len(column.unread)} such cells are gaps.", stacklevel=4)
+            warnings.warn(f"{told}; {len(column.not_plain())} such cells are gaps.", stacklevel=4)
         frame = frame.assign(**{name: values})
     return frame
 

@@ -4,12 +4,13 @@ import re
 import unicodedata
 from collections.abc import Iterable
 from contextlib import suppress
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rockcore.columns.censoring import LESS_THAN, MORE_THAN
 from rockcore.columns.units import convert, known_unit
 from rockcore.errors import BadInput
 
@@ -30,6 +31,13 @@ _WITH_UNIT = re.compile(r"([+-]?[\d.,][\d.,'’ ]{0,40}(?:[eE][+-]?\d+)?) ?(\D.{
 _QUALIFIED = re.compile(
     r"([<>≤≥~≈=(]+|ca?\.|approx\.?|about)? ?[+-]?[\d.,]+ ?([)*?+-]+|[<>±].*| [a-zA-Z%/\d]+)?"
 )
+# Censored results, by side. Each pattern has one group for each way to write the limit.
+_CENSORED = {
+    LESS_THAN: re.compile(r"(?:<=?|=<|[≤⩽＜]|less than|below|under) ?(.+)", re.IGNORECASE),
+    MORE_THAN: re.compile(
+        r"(?:>=?|=>|[≥⩾＞]|(?:more|greater) than|above|over) ?(.+)|(\d[\d.,]*) ?\+", re.IGNORECASE
+    ),
+}
 _SAMPLE = 500
 _COMMA_TO_POINT = bytes.maketrans(b",", b".")
 
@@ -48,12 +56,15 @@ class Numbers:
         Those of them that could be read in two ways, such as 1,234.
     thousands
         The positions of such cells that the file's other numbers show to be thousands.
+    limits
+        For each side on which some cell is censored, as `<25` is, each cell's limit or NaN.
     """
 
     values: np.ndarray
     unread: np.ndarray
     unclear: np.ndarray
     thousands: np.ndarray
+    limits: dict[int, np.ndarray] = field(default_factory=dict)
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
@@ -71,7 +82,7 @@ def looks_numeric(cell: str) -> bool:
     """Whether a cell was meant as a number, readable or not."""
     if _QUALIFIED.fullmatch(cell):
         return True
-    digits, unit = _split(cell)
+    digits, unit = _split(_split_limit(cell)[0])
     return bool(digits) and (not unit or known_unit(unit) is not None)
 
 
@@ -121,10 +132,16 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers
         return Numbers(values, *np.empty((3, 0), int))
     encoded = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("").dictionary_encode()
     spellings, codes = encoded.dictionary, encoded.indices.to_numpy()
+    sides = np.zeros(len(spellings), int)
+    if (censored := matches(spellings, r"[^\d\pP].*\d.*|.*\+")).any():
+        limits, sides[censored] = zip(
+            *map(_split_limit, spellings.filter(censored).to_pylist()), strict=True
+        )
+        spellings = pc.replace_with_mask(spellings, censored, pa.array(limits, pa.string()))
     own = _vote(spellings)
     mark = mark if own == "" else own
     two_ways = matches(spellings, AMBIGUOUS)
-    gaps = matches(spellings, NOT_MEASURED)
+    gaps = matches(spellings, NOT_MEASURED) & (sides == 0)
     pointed = pc.replace_substring(spellings, ",", ".") if mark == "," else spellings
     plain = matches(pointed, _PLAIN) & ~two_ways
     values = np.full(len(spellings), np.nan)
@@ -151,8 +168,22 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers
     values[unclear] = np.nan
     unread = ~np.isfinite(values) & ~gaps
     values[unread] = np.nan
-    marked = unread, unclear, two_ways & (np.abs(values) >= 1000)
-    return Numbers(values[codes], *(np.flatnonzero(each[codes]) for each in marked))
+    marked = unread, unclear, two_ways & (np.abs(values) >= 1000) & (sides == 0)
+    sides[unread] = 0
+    by_side = {
+        side: np.where(sides == side, values, np.nan)[codes] for side in _CENSORED if side in sides
+    }
+    values[sides != 0] = np.nan
+    not_read, unclear_rows, thousands = (np.flatnonzero(each[codes]) for each in marked)
+    return Numbers(values[codes], not_read, unclear_rows, thousands, by_side)
+
+
+def _split_limit(cell: str) -> tuple[str, int]:
+    """Return the limit of a censored result and its side, or else the cell and 0."""
+    for side, pattern in _CENSORED.items():
+        if found := pattern.fullmatch(cell):
+            return "".join(found.groups("")), side
+    return cell, 0
 
 
 def _vote(cells: pa.Array) -> str | None:

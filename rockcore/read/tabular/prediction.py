@@ -89,11 +89,11 @@ def _keep_data(
 
 def _numbers(column: Column, wanted: str, mark: str | None) -> np.ndarray:
     values = column.numbers(mark, split_unit(column.name)[1] or split_unit(wanted)[1])
-    if len(column.unread) and DATE_NAME.search(wanted) and not split_unit(wanted)[1]:
+    if len(column.not_plain()) and DATE_NAME.search(wanted) and not split_unit(wanted)[1]:
         values = column.dates()
-    if len(column.unread):
+    if len(column.not_plain()):
         raise BadInput(
-            f"{column.at(column.unread[0])} is not a plain number. "
+            f"{column.at(column.not_plain()[0])} is not a plain number. "
             "Correct it, or leave the cell empty if nothing was measured."
         )
     units = differing_units(column.name, wanted)

@@ -11,6 +11,7 @@ import pandas as pd
 import pyarrow as pa
 
 from rockcore import schema
+from rockcore.columns.censoring import LESS_THAN, MORE_THAN, limit_column
 from rockcore.columns.matching import REPEAT, bare, common_names, convertible, find_column
 from rockcore.columns.units import convert, split_unit
 from rockcore.errors import BadInput, unknown
@@ -56,9 +57,14 @@ def to_records(table: Table, kind: str, name: str, mapping: Mapping | None = Non
     except BadInput as error:
         raise BadInput(f"{name} does not fit {MAPPING_FILE}. {error}") from error
     built = {
-        column: _convert(result, name, given[heading], lines, column, unit)
+        column: _convert(result, name, given[heading], lines, column, unit, given)
         for column, (heading, unit) in sources.items()
     }
+    for column, (heading, unit) in sources.items():
+        for side in (LESS_THAN, MORE_THAN):
+            if split_unit(column)[1] and (own := limit_column(heading, side)) in given:
+                limits = _convert(result, name, given.pop(own), lines, column, unit)
+                given[limit_column(column, side)] = limits
     if guessed := [
         f"{heading!r} as {column}"
         for column, (heading, unit) in sources.items()
@@ -113,7 +119,13 @@ def _sources(
 
 
 def _convert(
-    table: Table, name: str, values: pd.Series, lines: np.ndarray, column: str, unit: str | None
+    table: Table,
+    name: str,
+    values: pd.Series,
+    lines: np.ndarray,
+    column: str,
+    unit: str | None,
+    given: dict[str, Any] | None = None,
 ) -> Any:
     """One column in the type and unit of a built-in one."""
     wanted = split_unit(column)[1]
@@ -127,6 +139,9 @@ def _convert(
         source = Column(name, str(values.name), cells, lines)
         if wanted:
             read = source.numbers(decimal_mark([cells]), unit or wanted)
+            if given is not None:
+                limits = table.limit_columns(source.name, lines, source)
+                given |= {heading: pd.Series(each) for heading, each in limits.items()}
         elif column in _DATES:
             read = _times(source, values, column, unit)
         else:

@@ -4,12 +4,14 @@ import io
 from collections import Counter
 from dataclasses import dataclass, field
 from functools import cache
+from typing import Any
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 
 from rockcore import schema
+from rockcore.columns.censoring import limit_column
 from rockcore.columns.matching import bare
 from rockcore.columns.units import split_unit
 from rockcore.errors import BadInput
@@ -38,7 +40,7 @@ class Table:
     format
         "csv", "excel" or "parquet".
     unread
-        The line, column and text of each cell, such as <0.5, that is a gap in `rows`.
+        The line, column and text of each cell, such as `broken`, that is a gap in `rows`.
     """
 
     rows: pd.DataFrame
@@ -62,6 +64,26 @@ class Table:
             self.notes.append(
                 f"{column.source}, column {column.name!r}: could not read {some}. Left as gaps."
             )
+
+    def limit_columns(self, heading: str, lines: np.ndarray, *parts: Column) -> dict[str, Any]:
+        """Return the limits of a column's censored cells, as columns for these lines."""
+        columns: dict[str, Any] = {}
+        cells = []
+        for part in parts:
+            for side, limits in part.limits.items():
+                column = columns.setdefault(
+                    limit_column(heading, side), np.full(len(lines), np.nan)
+                )
+                column[np.searchsorted(lines, part.lines)] = limits
+            rows = part.censored()
+            cells += zip(part.lines[rows], part.cells.take(rows).to_pylist(), strict=True)
+        if cells:
+            some = listed((f"line {line} {text[:40]!r}" for line, text in cells), _LISTED)
+            self.notes.append(
+                f"{part.source}, column {part.name!r}: a limit stands for the value in {some}. "
+                f"Left as gaps, with the limits in {' and '.join(map(repr, columns))}."
+            )
+        return columns
 
     def reject(self, name: str, aside: list[Aside]) -> None:
         """Keep, and tell of, rows that are left out."""
@@ -116,11 +138,12 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
 
     table = Table(_no_rows(), _no_rows().copy(), notes, grid.format)
     table.reject(name, sorted(misfits + aside))
-    columns = {}
+    columns, limits, all_lines = {}, {}, np.concatenate(lines)
     for heading in grid.names:
         each = parts.pop(heading)  # so that a large file is never held twice
         if not (heading.startswith(UNNAMED) and each.is_empty()):
             columns[heading] = each.finish(table)
+            limits |= table.limit_columns(heading, all_lines, *each.waiting)
     if (
         len(columns) == 1
         and grid.format == "csv"
@@ -131,7 +154,7 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
             "Separate columns with commas, semicolons or tabs."
         )
     _refuse_second_table(name, table, grid.names)
-    table.rows = as_frame(columns | {schema.LINE: np.concatenate(lines)})
+    table.rows = as_frame(with_limits(columns, limits) | {schema.LINE: all_lines})
     return table
 
 
@@ -152,7 +175,7 @@ class _Parts:
                 self.numbers, self.waiting = [values], []
         if self.numbers:
             self.numbers.append(column.numbers(self.mark, split_unit(column.name)[1]))
-        if not self.numbers or len(column.unread) or column.notes:
+        if not self.numbers or len(column.not_plain()) or column.notes:
             self.waiting.append(column)
 
     def is_empty(self) -> bool:
@@ -169,11 +192,20 @@ class _Parts:
         if len(self.waiting) > 1:
             cells = pa.concat_arrays([each.cells for each in self.waiting])
             lines = np.concatenate([each.lines for each in self.waiting])
-            column, self.waiting = Column(column.source, column.name, cells, lines), []
+            column = Column(column.source, column.name, cells, lines)
+            self.waiting = [column]
         is_text = self.format == "parquet" and pa.types.is_string(column.cells.type)
         typed = column.text() if is_text else column.typed(self.mark)
         table.list_unread(column)
         return typed
+
+
+def with_limits(columns: dict[str, Any], limits: dict[str, np.ndarray]) -> dict[str, Any]:
+    """Add limit columns to a table's columns, which have some already if it was exported."""
+    for heading, values in limits.items():
+        earlier = pd.to_numeric(columns.get(heading, np.nan), errors="coerce")
+        columns[heading] = np.where(np.isnan(values), earlier, values)
+    return columns
 
 
 def aside_note(name: str, aside: list[Aside]) -> str:

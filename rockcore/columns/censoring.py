@@ -1,0 +1,108 @@
+"""Censored results, such as `<25` and `>250`, which give a limit in place of a value.
+
+Such a cell is a gap in its own column. Its limit stands in a numeric *limit column*, headed
+`less than: HEADING` or `more than: HEADING`. That heading still ends in the unit, so limit columns
+are stored, matched between files and converted like any others.
+"""
+
+from collections.abc import Iterable
+from typing import NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rockcore.arrays import Floats, Ints
+
+LESS_THAN, MORE_THAN = -1, 1
+_PREFIXES = {LESS_THAN: "less than: ", MORE_THAN: "more than: "}
+
+
+class Censoring(NamedTuple):
+    """Which rows of a column are censored, and at what limit.
+
+    Attributes
+    ----------
+    limit : numpy.ndarray
+        The limit in the column's unit, and NaN in a row that is not censored.
+    side : numpy.ndarray
+        `LESS_THAN` (-1), `MORE_THAN` (1), or 0 in a row that is not censored.
+    """
+
+    limit: Floats
+    side: Ints
+
+
+def limit_column(heading: str, side: int) -> str:
+    """Return the heading of the column that holds another column's limits on one side.
+
+    Examples
+    --------
+    >>> limit_column("UCS (MPa)", LESS_THAN)
+    'less than: UCS (MPa)'
+    """
+    return _PREFIXES[side] + heading
+
+
+def split_limit_column(heading: str) -> tuple[str, int]:
+    """Return the heading that a limit column belongs to, and its side; 0 for any other column."""
+    for side, prefix in _PREFIXES.items():
+        if heading.startswith(prefix):
+            return heading.removeprefix(prefix), side
+    return heading, 0
+
+
+def is_limit_column(heading: object) -> bool:
+    """Return whether a column holds limits, which makes it no input, group or id."""
+    return isinstance(heading, str) and split_limit_column(heading)[1] != 0
+
+
+def limit_columns(headings: Iterable[str], column: str) -> list[str]:
+    """Return the limit columns of `column`, also if it has since been renamed or converted.
+
+    Parameters
+    ----------
+    headings : iterable of str
+        All the columns of a table.
+    column : str
+        One of them.
+    """
+    from rockcore.columns.matching import matching_headings  # which may ask this module in turn
+
+    headings = list(headings)
+    owners = {each: split_limit_column(each)[0] for each in headings if is_limit_column(each)}
+    return [
+        heading
+        for heading, owner in owners.items()
+        if owner == column or (owner not in headings and matching_headings([owner], [column]))
+    ]
+
+
+def censoring_of(frame: pd.DataFrame, column: str) -> Censoring:
+    """Return each row's limit and side. A row with a measured value is not censored.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        A table with its limit columns.
+    column : str
+        The measured column, such as a study's target.
+
+    Examples
+    --------
+    >>> frame = pd.DataFrame({"ucs_mpa": [40, None], "less than: UCS (kPa)": [None, 25000]})
+    >>> censoring_of(frame, "ucs_mpa")
+    Censoring(limit=array([nan, 25.]), side=array([ 0, -1]))
+    """
+    from rockcore.columns.matching import differing_units
+    from rockcore.columns.units import convert
+
+    limit, side = np.full(len(frame), np.nan), np.zeros(len(frame), np.int64)
+    is_gap = frame[column].isna().to_numpy()
+    for heading in limit_columns(frame.columns, column):
+        owner, own_side = split_limit_column(heading)
+        values = pd.to_numeric(frame[heading], errors="coerce").to_numpy(float, na_value=np.nan)
+        if units := differing_units(owner, column):
+            values = convert(values, *units)
+        rows = is_gap & ~np.isnan(values)
+        limit[rows], side[rows] = values[rows], own_side
+    return Censoring(limit, side)

@@ -20,7 +20,7 @@ from benchmarks.commands import rockcore
 from benchmarks.rock_tables import other_tables, real_tables
 from benchmarks.timing import cpu_seconds, print_table
 from rockcore import RockRegressor
-from rockcore.analysis.metrics import covered, interval_score
+from rockcore.learn.metrics import covered, interval_score
 from rockcore.pipeline.workers import ONE_THREAD
 
 VENV = Path(__file__).resolve().parents[1] / ".venv-peers"

@@ -6,10 +6,11 @@ import numpy as np
 import pandas as pd
 
 from rockcore import schema
-from rockcore.analysis import comparison, metrics
+from rockcore.analysis import comparison
 from rockcore.analysis.results import Results
 from rockcore.drilling.quality import compare_scalers, impurity_importance, quality_metrics
 from rockcore.drilling.tables import dataset_columns
+from rockcore.learn import metrics
 from rockcore.study.snapshot import Snapshot
 
 

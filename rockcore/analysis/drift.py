@@ -8,8 +8,8 @@ import pandas as pd
 from scipy import stats
 
 from rockcore import schema
-from rockcore.analysis import metrics
 from rockcore.arrays import Floats, Ints
+from rockcore.learn import metrics
 from rockcore.learn.inputs import UNSEEN, is_numeric
 from rockcore.learn.model import Model
 from rockcore.study.snapshot import LABEL, Snapshot, row_hashes

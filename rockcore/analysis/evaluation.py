@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore import schema
-from rockcore.analysis import comparison, metrics, rate_factor
+from rockcore.analysis import comparison, rate_factor
 from rockcore.analysis.describe import LEAK_R2
 from rockcore.analysis.repeats import (
     BLEND,
@@ -20,6 +20,7 @@ from rockcore.analysis.repeats import (
     summarise_scores,
 )
 from rockcore.analysis.results import Results
+from rockcore.learn import metrics
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import GROUP_NAME, LABEL, Snapshot
 

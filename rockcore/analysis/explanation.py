@@ -3,10 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from rockcore.analysis import describe, metrics, sensitivity
+from rockcore.analysis import describe, sensitivity
 from rockcore.analysis.results import Results
 from rockcore.arrays import Floats
 from rockcore.formatting import listed
+from rockcore.learn import metrics
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.model import Model, read_values
 from rockcore.study.snapshot import LABEL, Snapshot

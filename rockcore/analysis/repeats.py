@@ -7,10 +7,12 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore.analysis import metrics, rate_factor
+from rockcore.analysis import rate_factor
 from rockcore.analysis.searches import search_rows
 from rockcore.analysis.sensitivity import probe_scores
 from rockcore.arrays import Floats, Ints
+from rockcore.learn import metrics
+from rockcore.learn.problem import REGRESSION
 from rockcore.learn.recipe import blend_and_calibrate
 from rockcore.learn.splits import Split
 from rockcore.packing import stored
@@ -123,7 +125,7 @@ def held_out_scores(repeats: list[Scored], y: Floats) -> Rows:
                 of_round["squared_correlation"] = np.nan
             for repeat in repeats[start : start + FOLDS]:
                 scores = metrics.measure(y[repeat.held.rows], repeat.held.predicted[name])
-                scores |= {metric: of_round[metric] for metric in metrics.POOLED}
+                scores |= {metric: of_round[metric] for metric in REGRESSION.pooled_metrics}
                 rows.append({"family": name, "repeat": repeat.number, "rows": "held_out", **scores})
     return rows
 

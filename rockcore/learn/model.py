@@ -11,7 +11,8 @@ from rockcore.learn.domain import Domain
 from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs
 from rockcore.learn.intervals import Intervals
-from rockcore.learn.target import TargetScale
+from rockcore.learn.problem import REGRESSION, Problem
+from rockcore.learn.target import Scale
 from rockcore.models.predictors import Predictor
 from rockcore.packing import stored
 
@@ -23,14 +24,12 @@ class Member:
 
     family: str
     predictors: list[Predictor]
-    scales: list[TargetScale]
+    scales: list[Scale]
     shares: Floats
 
     def predict(self, x: Floats) -> Floats:
-        total = np.zeros(len(x))
-        for predictor, scale, share in zip(self.predictors, self.scales, self.shares, strict=True):
-            total += share * scale.undo(predictor.predict(x))
-        return total
+        fits = zip(self.predictors, self.scales, self.shares, strict=True)
+        return sum(share * scale.undo(predictor.predict(x)) for predictor, scale, share in fits)
 
 
 @stored
@@ -62,11 +61,14 @@ def read_values(frame: pd.DataFrame, inputs: Inputs, indices: DrillIndices | Non
 @stored
 @dataclass(frozen=True)
 class Model:
+    """A blend of members, with its bounds and its domain. `problem` says what the arrays hold."""
+
     features: Features
     members: list[Member]
     weights: Floats
     intervals: Intervals
     domain: Domain
+    problem: Problem = REGRESSION
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         return self.predict_encoded(self.features.encode(frame))
@@ -76,21 +78,27 @@ class Model:
         return self.intervals.around(self.predict_encoded(x), x, confidence)
 
     def assess(self, frame: pd.DataFrame, confidence: float = 0.9) -> pd.DataFrame:
-        """`predicted`, `lower`, `upper`, `in_domain` and `note` for each row."""
+        """Return the problem's output columns, `in_domain` and `note` for each row."""
         inputs, encoder = self.features.inputs, self.features.encoder
         values = read_values(frame, inputs, self.features.indices)
         x = encoder.encode(values)
         predicted = self.predict_encoded(x)
-        lower, upper = self.intervals.around(predicted, x, confidence).T
+        bounds = self.intervals.around(predicted, x, confidence)
         in_domain, notes = self.domain.judge(values, inputs, encoder)
         indices = self.features.indices
         for note, rows in indices.notes(frame, inputs.names).items() if indices else ():
             notes[rows] += np.where(notes[rows] == "", note, f"; {note}").astype(object)
-        columns = {"predicted": predicted, "lower": lower, "upper": upper, "in_domain": in_domain}
+        columns = {**self.problem.columns(predicted, bounds), "in_domain": in_domain}
         return pd.DataFrame({**columns, "note": pd.array(notes, "str")}, frame.index)
 
+    def check(self, frame: pd.DataFrame, measured: pd.Series) -> pd.DataFrame:
+        """Return each row's `loss` against its measured target, `covered` at 90%, `in_domain`."""
+        y = self.problem.read(measured)
+        return self.assess(frame)[["in_domain"]].assign(
+            loss=self.problem.loss(y, self.predict(frame)),
+            covered=self.problem.covered(y, self.predict_interval(frame)),
+        )
+
     def predict_encoded(self, x: Floats) -> Floats:
-        total = np.zeros(len(x))
-        for member, weight in zip(self.members, self.weights, strict=True):
-            total += weight * member.predict(x)
-        return total
+        members = zip(self.members, self.weights, strict=True)
+        return sum(weight * member.predict(x) for member, weight in members)

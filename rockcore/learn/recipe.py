@@ -1,6 +1,6 @@
 """The recipe in three steps: `prepare` rows, `fit_family` on them, `assemble` the members.
 
-`RockRegressor` runs the steps in turn. A flow runs the middle one as tasks.
+The estimators run the steps in turn. A flow runs the middle one as tasks.
 """
 
 from collections.abc import Sequence
@@ -13,19 +13,16 @@ import pandas as pd
 from rockcore.arrays import Floats, Ints
 from rockcore.drilling.indices import DrillIndices
 from rockcore.errors import RockcoreError, unknown
-from rockcore.learn.blend import blend_weights
-from rockcore.learn.calibration import calibrate
 from rockcore.learn.domain import Domain
 from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs
-from rockcore.learn.intervals import Intervals
 from rockcore.learn.model import Features, Member, Model, read_values
+from rockcore.learn.problem import REGRESSION, Problem, weighted_sum
 from rockcore.learn.search import Search, search
 from rockcore.learn.settings import Recipe
-from rockcore.learn.target import TargetScale
-from rockcore.models import find_family
+from rockcore.learn.target import Scale
 from rockcore.models.family import Job
-from rockcore.models.folds import deal_folds, number_groups
+from rockcore.models.folds import number_groups
 
 _TRIALS_FACTOR = {"quick": 0.25, "standard": 1.0, "thorough": 2.0}
 
@@ -41,6 +38,7 @@ class Training:
     groups: Ints
     folds: Ints
     seed: int
+    problem: Problem
 
 
 @dataclass(frozen=True)
@@ -60,8 +58,21 @@ def prepare(
     recipe: Recipe,
     seed: int,
     drilling: pd.DataFrame | None = None,
+    problem: Problem = REGRESSION,
 ) -> Training:
-    """`frame` holds the inputs. `drilling` is the same rows with what the drilling indices need."""
+    """Encode the inputs and deal the inner folds.
+
+    Parameters
+    ----------
+    frame, y, groups
+        The inputs, the target as `problem.read` gives it, and the rows that stay together.
+    recipe, seed
+        How to scale and fold, and what decides the draws.
+    drilling
+        The same rows with what the drilling indices need, if they are to be inputs.
+    problem
+        The kind of target.
+    """
     inputs = Inputs.of(frame)
     indices = None if drilling is None else DrillIndices.fit(drilling)
     values = read_values(frame if drilling is None else drilling, inputs, indices)
@@ -69,13 +80,15 @@ def prepare(
     is_text += [False] * (values.shape[1] - len(is_text))
     encoder = Encoder.fit(values, is_text, recipe.scaler, recipe.straighten)
     groups = number_groups(groups)
-    folds = deal_folds(groups, recipe.inner_folds, np.random.default_rng(seed))
+    folds = problem.inner_folds(y, groups, recipe.inner_folds, np.random.default_rng(seed))
     features = Features(inputs, indices, encoder)
-    return Training(features, values, encoder.encode(values), y, groups, folds, seed % 2**30)
+    x = encoder.encode(values)
+    return Training(features, values, x, y, groups, folds, seed % 2**30, problem)
 
 
-def family_settings(name: str, recipe: Recipe) -> dict[str, Any]:
-    settings = find_family(name)().settings()
+def family_settings(name: str, recipe: Recipe, problem: Problem = REGRESSION) -> dict[str, Any]:
+    """Return a family's defaults, overridden by the settings that the recipe fixes."""
+    settings = problem.find_family(name)().settings()
     for setting in recipe.settings.get(name, {}):
         if setting not in settings:
             raise unknown(f"{name} setting", setting, settings)
@@ -84,10 +97,11 @@ def family_settings(name: str, recipe: Recipe) -> dict[str, Any]:
 
 def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list[Fitted]:
     """Search one family on each training set. The sets share batches, and nothing else."""
-    family = find_family(name)
+    problem = trainings[0].problem
+    family = problem.find_family(name)
     if family.most_rows and max(len(each.y) for each in trainings) > family.most_rows:
         raise RockcoreError(f"it steps aside on more than {family.most_rows:,} rows")
-    settings, fixed = family_settings(name, recipe), recipe.settings.get(name, {})
+    settings, fixed = family_settings(name, recipe, problem), recipe.settings.get(name, {})
     space = {key: span for key, span in family.space.items() if key not in fixed}
     trials = recipe.trials.get(name) or max(1, round(family.trials * _TRIALS_FACTOR[recipe.effort]))
     variants = [*family.variants, *(family.more_variants if recipe.effort == "thorough" else ())]
@@ -96,7 +110,7 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
         for each in variants
     ]
     scales = [
-        [TargetScale.fit(each.y, variant.power) for variant in variants] for each in trainings
+        [problem.target_scale(each.y, variant.power) for variant in variants] for each in trainings
     ]
     jobs = [
         Job(
@@ -111,33 +125,34 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
         for number, (scale, variant) in enumerate(zip(own, variants, strict=True))
     ]
     searches = iter(search(family, jobs, space, trials, recipe.sampler or family.sampler))
-    told = [
+    labels = [
         {**variant.settings, **({"target_power": variant.power} if variant.power != 1 else {})}
         for variant in variants
     ]
     return [
         _as_member(
             name,
-            training.y,
-            [(scale, next(searches), each) for scale, each in zip(own, told, strict=True)],
+            training,
+            [(scale, next(searches), each) for scale, each in zip(own, labels, strict=True)],
         )
         for training, own in zip(trainings, scales, strict=True)
     ]
 
 
 def _as_member(
-    name: str, y: Floats, searches: list[tuple[TargetScale, Search, dict[str, Any]]]
+    name: str, training: Training, searches: list[tuple[Scale, Search, dict[str, Any]]]
 ) -> Fitted:
     """The soft mean of the best trials of each variant, which is steadier than the single best."""
+    problem, y = training.problem, training.y
     best = [
-        (scale.with_error(error), variant | settings, fit)
+        (scale.tuned(fit.out_of_fold, y), variant | settings, fit)
         for scale, found, variant in searches
-        for error, settings, fit in found.best
+        for _, settings, fit in found.best
     ]
     if not best:
         raise RockcoreError("no trial gave finite predictions")
     out_of_fold = np.array([scale.undo(fit.out_of_fold) for scale, _, fit in best])
-    shares = blend_weights(out_of_fold, y)
+    shares = problem.blend_weights(out_of_fold, y)
     kept = [each for each, share in zip(best, shares, strict=True) if share]
     member = Member(
         name, [fit.predictor for *_, fit in kept], [scale for scale, *_ in kept], shares[shares > 0]
@@ -146,22 +161,22 @@ def _as_member(
     trials = [
         {
             "settings": variant | tried,
-            "rmse": float(np.mean((scale.undo(predicted) - y) ** 2) ** 0.5),
+            problem.error_name: problem.error(problem.loss(y, scale.undo(predicted))),
         }
         for scale, found, variant in searches
         for tried, predicted in found.trials
     ]
-    return Fitted(member, shares @ out_of_fold, trials, {**settings, **fit.details})
+    return Fitted(member, weighted_sum(shares, out_of_fold), trials, {**settings, **fit.details})
 
 
-def blend_and_calibrate(training: Training, out_of_fold: Floats) -> tuple[Floats, Intervals]:
+def blend_and_calibrate(training: Training, out_of_fold: Floats) -> tuple[Floats, Any]:
     """The members' weights and the blend's intervals, from predictions as members × rows."""
-    weights = blend_weights(out_of_fold, training.y)
-    blended = weights @ out_of_fold
-    return weights, calibrate(training.x, training.y, blended, training.groups, training.seed)
+    weights = training.problem.blend_weights(out_of_fold, training.y)
+    return weights, training.problem.calibrate(training, weighted_sum(weights, out_of_fold))
 
 
 def assemble(training: Training, members: Sequence[Member], out_of_fold: Floats) -> Model:
+    """Blend the members into a model, by their out-of-fold predictions."""
     weights, intervals = blend_and_calibrate(training, out_of_fold)
     features, groups = training.features, training.groups
     numbers = training.values[:, : len(features.inputs.numeric)]
@@ -171,6 +186,7 @@ def assemble(training: Training, members: Sequence[Member], out_of_fold: Floats)
         weights[weights > 0],
         intervals,
         Domain.fit(numbers, features.encoder.standardise(training.values), groups),
+        training.problem,
     )
 
 
@@ -179,12 +195,15 @@ def fit_recipe(
 ) -> tuple[Model, dict[str, Fitted], dict[str, str]]:
     """The model, each family's fit, and why each family that failed was left out."""
     fitted, failed = {}, {}
-    for name in recipe.family_names():
-        family_settings(name, recipe)
+    for name in training.problem.family_names(recipe):
+        family_settings(name, recipe, training.problem)
         try:
             (fitted[name],) = fit_family(name, [training], recipe)
         except Exception as error:  # one family's fault must not cost the others
             failed[name] = str(error) or type(error).__name__
+    if failed and set(fitted) <= {"mean"}:
+        reasons = "; ".join(f"{name}: {reason}" for name, reason in failed.items())
+        raise RockcoreError(f"No family could be fitted. {reasons}")
     members = [each.member for each in fitted.values()]
     return (
         assemble(training, members, np.array([each.out_of_fold for each in fitted.values()])),

@@ -1,6 +1,7 @@
 """The scale that a member is fitted on, and the way back."""
 
 from dataclasses import dataclass, replace
+from typing import Protocol
 
 import numpy as np
 
@@ -10,6 +11,19 @@ from rockcore.packing import stored
 
 _REACH = 0.5  # of the training range, beyond either end
 _SHIFT = 0.05  # of the mean
+
+
+class Scale(Protocol):
+    """The way from the target to what a family fits, and from its output to a prediction."""
+
+    def apply(self, y: Floats) -> Floats:
+        """Return what a family fits."""
+
+    def undo(self, scaled: Floats) -> Floats:
+        """Return the predictions for a family's output."""
+
+    def tuned(self, out_of_fold: Floats, y: Floats) -> "Scale":
+        """Return the scale for one fit, corrected by what its out-of-fold output shows."""
 
 
 @stored
@@ -40,7 +54,8 @@ class TargetScale:
         power = power if y.min() >= 0 and shift > 0 else 1.0
         return cls(power, shift, Scaler.fit(_raised(y, power, shift)), lowest, y.max() + reach)
 
-    def with_error(self, mean_square: float) -> "TargetScale":
+    def tuned(self, out_of_fold: Floats, y: Floats) -> "TargetScale":
+        mean_square = float(np.mean((out_of_fold - self.apply(y)) ** 2))
         return replace(self, smear=mean_square * float(self.scaler.spread) ** 2)
 
     def apply(self, y: Floats) -> Floats:

@@ -11,6 +11,7 @@ import pyarrow.parquet as pq
 
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.learn.inputs import as_numbers
+from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.learn.splits import Split
 from rockcore.names import digest
 
@@ -50,9 +51,13 @@ class Snapshot:
     rows: pd.DataFrame
     roles: Roles
 
+    @property
+    def problem(self) -> Problem:
+        return REGRESSION
+
     @cached_property
     def y(self) -> Floats:
-        return as_numbers(self.rows[self.roles.target])
+        return self.problem.read(self.rows[self.roles.target])
 
     @cached_property
     def groups(self) -> Ints:

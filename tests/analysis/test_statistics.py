@@ -4,8 +4,9 @@ import pytest
 from scipy import stats
 from sklearn import metrics as oracle
 
-from rockcore.analysis import comparison, describe, metrics
+from rockcore.analysis import comparison, describe
 from rockcore.analysis.gate import clearly_worse
+from rockcore.learn import metrics
 from rockcore.study.collinear import collinear_sets
 
 RNG = np.random.default_rng(0)

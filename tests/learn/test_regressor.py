@@ -4,8 +4,8 @@ import pytest
 from sklearn.utils.estimator_checks import check_estimator
 
 from rockcore import RockRegressor
-from rockcore.analysis.metrics import covered
 from rockcore.errors import BadInput
+from rockcore.learn.metrics import covered
 from rockcore.models.linear import LinearRegressor
 from rockcore.packing import pack, unpack
 from rockcore.simulate import lab

@@ -4,12 +4,9 @@ import numpy as np
 
 from rockcore.arrays import Floats
 
-# These compare with the target's spread, which one fold of a single rock does not show.
-POOLED = ("r2", "squared_correlation")
-
 
 def measure(y: Floats, predicted: Floats) -> dict[str, float]:
-    """NaN where a score is undefined, as MAPE is when a target is zero."""
+    """Return the scores of numbers. NaN where one is undefined, as MAPE is for a zero target."""
     errors, spread = y - predicted, y - y.mean()
     swing = predicted - predicted.mean()
     mse = float(np.mean(errors**2))
@@ -37,4 +34,5 @@ def interval_score(y: Floats, bounds: Floats, confidence: float) -> float:
 
 
 def covered(y: Floats, bounds: Floats) -> np.ndarray:
+    """Return whether each value lies within its bounds."""
     return (bounds[:, 0] <= y) & (y <= bounds[:, 1])

@@ -14,8 +14,8 @@ from rockcore.drilling.columns import (
     texts,
     times,
 )
+from rockcore.drilling.grouped import blocks, by_group, nearest, run_numbers, starts, step
 from rockcore.drilling.ids import copy_numbers
-from rockcore.drilling.runs import blocks, by_group, nearest, run_numbers, starts, step
 
 # A sample takes the first reason that applies.
 IMPOSSIBLE = "impossible value"
@@ -42,33 +42,43 @@ _LONGEST_FILLED_GAP = 2  # rows
 _HAMMER_ON_BAR = 20.0
 _STOP_MARGIN_M = 0.095
 _PAUSE_S = 10.0
-_DISAGREES = 3.0  # times
+_DISAGREEMENT_FACTOR = 3.0
 _BLOCK_ROWS = 50_000
 
 
 def flag_samples(samples: pd.DataFrame) -> pd.DataFrame:
-    """Add `flag`: "" for a sound sample, else one of `REASONS`. A flag already given stays.
+    """Flag the samples that should not be taken as readings of the rock.
 
     Each log is judged on its own rows alone, so a batch may hold any whole logs in any order.
+
+    Parameters
+    ----------
+    samples : DataFrame
+        Rows of whole logs. A `flag` that a row already has is kept.
+
+    Returns
+    -------
+    DataFrame
+        The same rows with `flag`: "" for a sound sample, else one of `REASONS`.
     """
     log, reason = copy_numbers(samples), np.zeros(len(samples), np.int64)
-    judged = samples.filter(["depth_m", "time", "event", *KNOWN_CHANNELS])
+    readings = samples.filter(["depth_m", "time", "event", *KNOWN_CHANNELS])
     for rows in filter(len, blocks(log, _BLOCK_ROWS)):
-        reason[rows] = _reasons(judged.iloc[rows], log[rows] - log[rows[0]])
+        reason[rows] = _reasons(readings.iloc[rows], log[rows] - log[rows[0]])
     flag = pd.array([*REASONS, ""], dtype="str").take(reason)
-    given = texts(samples, "flag")
-    return samples.assign(flag=given.where(given != "", flag))
+    existing = texts(samples, "flag")
+    return samples.assign(flag=existing.where(existing != "", flag))
 
 
 def short_gaps(missing: Mask, log: Ints) -> tuple[Mask, Ints, Ints]:
-    """The missing readings that can be interpolated, and the readings either side of each row."""
+    """Return the missing readings that can be interpolated, and each row's nearest readings."""
     before, after = nearest(~missing, log)
     bridged = (before >= 0) & (after >= 0) & (after - before <= _LONGEST_FILLED_GAP + 1)
     return missing & bridged, before, after
 
 
 def _reasons(samples: pd.DataFrame, log: Ints) -> Ints:
-    """Each sample's place in `REASONS`, or one past the last if it is sound."""
+    """Return each sample's position in `REASONS`, or one past the last if it is sound."""
     depth = numbers(samples, "depth_m").to_numpy()
     seconds = (times(samples, "time") - pd.Timestamp(0, unit="s")).dt.total_seconds().to_numpy()
     channels = {
@@ -86,7 +96,7 @@ def _reasons(samples: pd.DataFrame, log: Ints) -> Ints:
     rows = _drilling_order(np.flatnonzero(placed), log, depth, seconds)
     rows = rows[_advancing(log[rows], depth[rows])]
     marked = texts(samples, "event").str.contains("rod|stop", case=False).to_numpy()
-    found = _judge(
+    found = _find_faults(
         log[rows],
         depth[rows],
         seconds[rows],
@@ -98,7 +108,7 @@ def _reasons(samples: pd.DataFrame, log: Ints) -> Ints:
 
 
 def _drilling_order(rows: Ints, log: Ints, depth: Floats, seconds: Floats) -> Ints:
-    """As listed where depth never falls; otherwise by time, or by depth if times are missing."""
+    """Sort rows as they were drilled: by depth, or by time in a timed log whose depth falls."""
     rows = rows[np.argsort(log[rows], kind="stable")]
     log, depth, seconds = log[rows], depth[rows], seconds[rows]
     by_time = by_group(step(depth, log) < 0, log, "any") & by_group(seconds > -np.inf, log, "all")
@@ -106,17 +116,21 @@ def _drilling_order(rows: Ints, log: Ints, depth: Floats, seconds: Floats) -> In
 
 
 def _advancing(log: Ints, depth: Floats) -> Mask:
-    """The samples that are deeper than all before them, a lone wild depth aside."""
-    onward = np.roll(step(depth, log), -1)
-    wild = (onward < -0.5) & (np.roll(onward, -1) >= 0) & ~(step(depth, log) + onward < 0)
-    deepest = by_group(np.where(wild, -1.0, depth), log, "cummax")
-    return ~wild & (starts(log) | (step(deepest, log) > 0))
+    """Mark the samples that are deeper than all before them, ignoring a single outlying depth."""
+    next_step_m = np.roll(step(depth, log), -1)
+    outlier = (
+        (next_step_m < -0.5)
+        & (np.roll(next_step_m, -1) >= 0)
+        & ~(step(depth, log) + next_step_m < 0)
+    )
+    deepest = by_group(np.where(outlier, -1.0, depth), log, "cummax")
+    return ~outlier & (starts(log) | (step(deepest, log) > 0))
 
 
-def _judge(
+def _find_faults(
     log: Ints, depth: Floats, seconds: Floats, channels: dict[str, Floats], marked: Mask
 ) -> list[Mask]:
-    """Collaring, stops, gaps, stuck sensors and wrong rates, among samples in drilling order."""
+    """Return masks of collaring, stops, gaps, stuck sensors and wrong rates, in drilling order."""
     absent = np.full(len(log), np.nan)
     rate, percussion = channels.get(RATE, absent), channels.get(PERCUSSION, absent)
     advance_m, took_s = step(depth, log), step(seconds, log)
@@ -130,7 +144,7 @@ def _judge(
     collaring = unsettled | (depth < np.minimum(0.3, 0.15 * by_group(depth, log, "max")))
 
     usual_s = np.fmax(needed_s, by_group(took_s, log, "median"))
-    paused = took_s - tick_s > _DISAGREES * usual_s + _PAUSE_S
+    paused = took_s - tick_s > _DISAGREEMENT_FACTOR * usual_s + _PAUSE_S
     # A long spell without the hammer is soft ground, not a rod change.
     idle = percussion < 0.5 * full_percussion
     dip = idle & (by_group(advance_m, run_numbers(log, idle), "sum") < 0.5)
@@ -151,7 +165,7 @@ def _judge(
 
 
 def _long_gaps(log: Ints, values: Floats) -> Mask:
-    """Missing readings that cannot be interpolated, in a channel that the log mostly has."""
+    """Mark missing readings that cannot be interpolated, in a channel that the log mostly has."""
     missing = np.isnan(values)
     if missing.all() or not missing.any():
         return np.zeros(len(log), bool)
@@ -159,7 +173,7 @@ def _long_gaps(log: Ints, values: Floats) -> Mask:
 
 
 def _stuck(log: Ints, values: Floats, advance_m: Floats) -> Mask:
-    """Runs of one reading that are too long to be chance, given how the rest of the log repeats.
+    """Mark runs of one reading that are too long to be chance, for how often the log repeats.
 
     Coarse gauges and regulated channels repeat all the time, and zero means switched off.
     """
@@ -177,16 +191,18 @@ def _stuck(log: Ints, values: Floats, advance_m: Floats) -> Mask:
 
 
 def _wrong_rate(log: Ints, needed_s: Floats, took_s: Floats, tick_s: Floats) -> Mask:
-    """Samples, or whole logs, whose rate would have taken another time to drill their length."""
+    """Mark samples, or whole logs, whose rate does not match the time that they took."""
 
-    def apart(needed: Floats, took: Floats, slack: Floats) -> Mask:
-        return (took - slack > _DISAGREES * needed) | (needed > _DISAGREES * (took + slack))
+    def disagree(needed: Floats, took: Floats, slack: Floats) -> Mask:
+        return (took - slack > _DISAGREEMENT_FACTOR * needed) | (
+            needed > _DISAGREEMENT_FACTOR * (took + slack)
+        )
 
     timed = ~np.isnan(needed_s) & (took_s >= 0)
-    alone = timed & apart(needed_s, took_s, tick_s)
-    # Steps shorter than a tick tell nothing alone, so they are added up. A few wild ones
+    alone = timed & disagree(needed_s, took_s, tick_s)
+    # Steps shorter than a tick tell nothing alone, so they are added up. A few outliers
     # must not condemn the log, so they are left out of the sums unless they are the most.
     few = np.bincount(log, alone) <= np.bincount(log, timed) / 2
     summed = timed & ~(alone & few[log])
     totals = [np.bincount(log, np.where(summed, each, 0))[log] for each in (needed_s, took_s)]
-    return alone | apart(totals[0].astype(float), totals[1].astype(float), 2 * tick_s)
+    return alone | disagree(totals[0].astype(float), totals[1].astype(float), 2 * tick_s)

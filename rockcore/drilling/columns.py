@@ -1,4 +1,4 @@
-"""The names of the columns that are made from logs."""
+"""The names of the columns that are made from logs, and typed access to optional columns."""
 
 from itertools import combinations
 
@@ -24,20 +24,20 @@ CORRELATIONS = tuple(f"corr_{a}__{b}" for a, b in combinations(schema.CHANNELS, 
 
 
 def numbers(frame: pd.DataFrame, column: str) -> pd.Series:
-    """A column as floats; all gaps if the frame lacks it."""
+    """Return a column as floats, or all gaps if the frame lacks it."""
     if column not in frame:
         return pd.Series(float("nan"), index=frame.index, name=column)
     return pd.to_numeric(frame[column], errors="coerce").astype(float)
 
 
 def texts(frame: pd.DataFrame, column: str) -> pd.Series:
-    """A column as text, with "" for a gap or if the frame lacks it."""
+    """Return a column as text, with "" for a gap or if the frame lacks it."""
     if column not in frame:
         return pd.Series("", index=frame.index, name=column, dtype="str")
     return frame[column].astype("str").fillna("")
 
 
 def times(frame: pd.DataFrame, column: str) -> pd.Series:
-    """A column as times without a zone; all gaps if the frame lacks it."""
-    given = frame[column] if column in frame else pd.Series(pd.NaT, index=frame.index)
-    return pd.to_datetime(given, errors="coerce", utc=True).dt.tz_localize(None).dt.as_unit("us")
+    """Return a column as times without a zone, or all gaps if the frame lacks it."""
+    values = frame[column] if column in frame else pd.Series(pd.NaT, index=frame.index)
+    return pd.to_datetime(values, errors="coerce", utc=True).dt.tz_localize(None).dt.as_unit("us")

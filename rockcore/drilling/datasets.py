@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.arrays import Floats, Ints
-from rockcore.drilling import columns as made
+from rockcore.drilling import columns
 from rockcore.drilling.logs import channels_of
 from rockcore.errors import BadInput
 
@@ -15,13 +15,26 @@ _BLOCK = 4096
 
 
 def summarise(sound: pd.DataFrame, group: Ints, statistics: Sequence[str]) -> pd.DataFrame:
-    """Each channel's statistics in each group, and the means that the indices are made from.
+    """Compute each channel's statistics in each group of samples.
 
-    Means are by length drilled. With no `statistics`, they keep their channels' own names.
+    Parameters
+    ----------
+    sound : DataFrame
+        Sound samples, as `logs.sound_samples` gives them.
+    group : array of int
+        Each sample's group, numbered from 0.
+    statistics : sequence of str
+        Names of pandas aggregations. Means are weighted by length drilled. With none, the
+        means keep their channels' own names.
+
+    Returns
+    -------
+    DataFrame
+        A row for each group that has samples, also with the means that the indices need.
     """
     channels = channels_of(sound)
     weight, sums, lengths = sound["_weight"].to_numpy(), {}, {}
-    for name in (*channels, *made.VARIANCES.values(), made.LOG_DEPTH):
+    for name in (*channels, *columns.VARIANCES.values(), columns.LOG_DEPTH):
         weighted = sound[name].to_numpy(float) * weight
         known = ~np.isnan(weighted)
         sums[name] = np.bincount(group, np.where(known, weighted, 0))
@@ -30,8 +43,8 @@ def summarise(sound: pd.DataFrame, group: Ints, statistics: Sequence[str]) -> pd
     if not statistics:
         return means
     grouped = sound[channels].astype(float).groupby(group)
-    found = {each: means if each == "mean" else grouped.agg(each) for each in statistics}
-    named = {f"{name}_{each}": found[each][name] for name in channels for each in statistics}
+    by_statistic = {each: means if each == "mean" else grouped.agg(each) for each in statistics}
+    named = {f"{name}_{each}": by_statistic[each][name] for name in channels for each in statistics}
     return pd.concat([pd.DataFrame(named), means.drop(columns=channels)], axis=1)
 
 
@@ -47,6 +60,8 @@ def window_correlations(values: Floats, hole: Ints, window: int = 5) -> Floats:
         Samples × channels, each hole's rows together and in order of depth.
     hole
         Each sample's hole, numbered from 0 upward.
+    window
+        The samples in each window, 3 or more.
 
     Returns
     -------

@@ -3,26 +3,28 @@
 import numpy as np
 import pandas as pd
 
-from rockcore.drilling import columns as made
+from rockcore.drilling import columns
 from rockcore.drilling.columns import texts
 from rockcore.drilling.ids import HOLE
 
 
 def some_logs(samples: pd.DataFrame, cores: pd.DataFrame) -> pd.DataFrame:
     """The samples of two holes to draw: with cores if there are any, and else the longest."""
-    kept = samples.filter([*HOLE, "depth_m", "flag", *made.KNOWN_CHANNELS])
+    kept = samples.filter([*HOLE, "depth_m", "flag", *columns.KNOWN_CHANNELS])
     return pd.concat(
         [rows for _, rows in chosen_holes(kept, cores, 2)] or [kept], ignore_index=True
     )
 
 
 def hole_name(round_: str, hole: str) -> str:
+    """Name a hole as it reads in a sentence."""
     return f"round {round_}, hole {hole}" if round_ else f"hole {hole}"
 
 
 def chosen_holes(
     rows: pd.DataFrame, cores: pd.DataFrame, count: int
 ) -> list[tuple[str, pd.DataFrame]]:
+    """Return the names and rows of `count` holes: those with cores first, then the longest."""
     if rows.empty or "depth_m" not in rows:
         return []
     by_hole = rows.groupby(HOLE, sort=False)

@@ -7,17 +7,17 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.arrays import Floats, Ints, Mask
-from rockcore.drilling import columns as made
+from rockcore.drilling import columns
 from rockcore.drilling.columns import numbers, texts
 from rockcore.packing import stored
 
 LABELS = ("rig", "boom")
 _BIT = "bit_diameter_mm"
-_CONTROLS = (made.LOG_DEPTH, made.FEED, made.PERCUSSION)
+_CONTROLS = (columns.LOG_DEPTH, columns.FEED, columns.PERCUSSION)
 # The signals whose trend is taken out, and how many of the controls that trend may use.
-_SIGNALS = {made.RATE: 3, made.FLUSH: 1, made.FLOW: 1}
-_ENERGY = (made.ROTATION, made.SPEED, made.RATE, _BIT)
-_READ = (*_CONTROLS, *_SIGNALS, *_ENERGY, *made.VARIANCES.values(), "thrust_kn", "torque_n_m")
+_SIGNALS = {columns.RATE: 3, columns.FLUSH: 1, columns.FLOW: 1}
+_ENERGY = (columns.ROTATION, columns.SPEED, columns.RATE, _BIT)
+_READ = (*_CONTROLS, *_SIGNALS, *_ENERGY, *columns.VARIANCES.values(), "thrust_kn", "torque_n_m")
 _FEWEST_ROWS = 20
 _FEWEST_HOLES = 5
 _MOST_ROWS = 10_000
@@ -61,7 +61,7 @@ class RigBaseline:
         known = {name: each[np.isfinite(each)] for name, each in readings.items()}
         known = {name: each if len(each) else np.array([np.nan]) for name, each in known.items()}
         typical = {name: float(np.median(each)) for name, each in known.items()}
-        spread = {name: float(known[name].std()) for name in made.VARIANCES.values()}
+        spread = {name: float(known[name].std()) for name in columns.VARIANCES.values()}
         limits = np.array([[known[name].min(), known[name].max()] for name in _CONTROLS]).T
         trends = np.zeros((len(_SIGNALS), 1 + len(_CONTROLS)))
         baseline = cls(typical, spread, limits, trends)
@@ -95,7 +95,7 @@ class RigBaseline:
         torque, speed, advance, bit = (
             _positive(readings[name]) / (self.typical[name] or np.nan) for name in _ENERGY
         )
-        variances = (readings[name] / spread[name] for name in made.VARIANCES.values())
+        variances = (readings[name] / spread[name] for name in columns.VARIANCES.values())
         return {
             "relative_specific_energy": torque / advance * np.nan_to_num(speed, nan=1.0)
             / np.nan_to_num(bit, nan=1.0) ** 2,
@@ -132,7 +132,7 @@ class DrillIndices:
         ids = [name for name in read if name in schema.HOLE_KEY]
         needs = [name for name in read if name not in ids and frame[name].notna().any()]
         readings = _readings(frame[needs])
-        if np.isnan(readings[made.RATE]).all():
+        if np.isnan(readings[columns.RATE]).all():
             return None
         hole = frame.groupby(ids, dropna=False).ngroup() if ids else np.arange(len(frame))
         baselines: dict[str, RigBaseline] = {}
@@ -227,11 +227,11 @@ def _positive(values: Floats) -> Floats:
 
 def _signal(readings: Readings, name: str) -> Floats:
     """Rigs and settings change the rate by a factor, so its logarithm is what has a trend."""
-    return np.log(_positive(readings[name])) if name == made.RATE else readings[name]
+    return np.log(_positive(readings[name])) if name == columns.RATE else readings[name]
 
 
 def _absolute(readings: Readings) -> Floats:
-    names = ("thrust_kn", "torque_n_m", made.SPEED, made.RATE, _BIT)
+    names = ("thrust_kn", "torque_n_m", columns.SPEED, columns.RATE, _BIT)
     return specific_energy_mpa(*(readings[name] for name in names))
 
 

@@ -8,15 +8,15 @@ import pandas as pd
 from rockcore import schema
 from rockcore.drilling import logs, records
 from rockcore.drilling.columns import numbers, texts, times
+from rockcore.drilling.grouped import starts
 from rockcore.drilling.ids import COPY, HOLE, ROUND, align, copy_numbers, in_order
 from rockcore.drilling.pairing import middle_depth, pair_cores, positions
 from rockcore.drilling.records import fill, look_up
-from rockcore.drilling.runs import starts
 from rockcore.drilling.stretches import stretches
 from rockcore.frames import as_frame
 from rockcore.schema import SOURCE_FILE, WHERE_FROM
 
-# A hole's record and its round's may both give these, and they are not the same quantity.
+# A hole's record and its round's may both have these, and they are not the same quantity.
 _AMOUNTS = ("explosives_kg", "overbreak_m3", "planned_volume_m3", "excavated_volume_m3")
 
 
@@ -35,10 +35,19 @@ def _tidy(frame: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
 
 
 class Joined:
-    """Raw records by kind, any of which may be absent, and what is made of them.
+    """Raw records of logs, holes, rounds and cores, and the joins between them.
 
     Samples are many, so they carry the number of their `_copy` of a log in place of its ids.
-    `raw["samples"]` has the ids, in a row for each copy that counts.
+
+    Parameters
+    ----------
+    raw : dict of DataFrame
+        The records of each kind in `schema.RECORDS`, any of which may be absent.
+
+    Attributes
+    ----------
+    raw : dict of DataFrame
+        The records with their ids aligned. That of `samples` has a row for each copy that counts.
     """
 
     def __init__(self, raw: dict[str, pd.DataFrame]) -> None:
@@ -56,11 +65,12 @@ class Joined:
         self.raw = align(raw)
 
     def named(self, samples: pd.DataFrame) -> pd.DataFrame:
-        """Give samples back the ids of their logs."""
+        """Return samples with the ids of their logs."""
         return fill(samples, self.raw["samples"][COPY].loc[samples["_copy"].to_numpy()])
 
     @cached_property
     def _ordered(self) -> pd.DataFrame:
+        """Every sample of every distinct log, by hole, log and depth."""
         return logs.order_samples(self._readings, self.raw["samples"])
 
     @cached_property
@@ -78,6 +88,7 @@ class Joined:
 
     @cached_property
     def sound(self) -> pd.DataFrame:
+        """The unflagged samples of holes that have enough of them."""
         return logs.sound_samples(self.samples)
 
     @cached_property
@@ -91,15 +102,17 @@ class Joined:
     def _own_holes(self) -> pd.DataFrame:
         """A row for each hole, from its records and from what its samples say of it."""
         samples = self._ordered
-        told = samples[[name for name in samples if name in logs.HOLE_DESCRIPTIONS]]
-        said = self._firsts.copy()
-        for name, column in told.items():
+        described = samples[[name for name in samples if name in logs.HOLE_DESCRIPTIONS]]
+        from_samples = self._firsts.copy()
+        for name, column in described.items():
             by_hole = column.groupby(samples["_hole"].to_numpy())
             # The mean of a value that every sample repeats need not be that value to the last bit.
-            said[name] = by_hole.mean().round(9) if column.dtype.kind == "f" else by_hole.first()
+            from_samples[name] = (
+                by_hole.mean().round(9) if column.dtype.kind == "f" else by_hole.first()
+            )
         holes = self.raw["holes"]
-        given = [frame for frame in (said.assign(source="log"), holes) if len(frame)]
-        return records.merge_holes(pd.concat(given or [holes], ignore_index=True))
+        sources = [frame for frame in (from_samples.assign(source="log"), holes) if len(frame)]
+        return records.merge_holes(pd.concat(sources or [holes], ignore_index=True))
 
     @cached_property
     def blasts(self) -> pd.DataFrame:
@@ -119,14 +132,16 @@ class Joined:
         drilled = by_round.agg(
             {"chainage_m": "median", "date": "min"} | dict.fromkeys(WHERE_FROM, "first")
         ).reset_index()
-        alone = drilled[look_up(drilled, blasts[blasts["_joins"]], ROUND)["_joins"].isna()]
+        unrecorded = drilled[look_up(drilled, blasts[blasts["_joins"]], ROUND)["_joins"].isna()]
         # It takes the id that its record will have, unless that is taken by one of several.
-        blast = np.where(look_up(alone, blasts[blasts["blast"] == 1], ROUND)["blast"].isna(), 1, 0)
-        alone = alone.assign(
-            _joins=True, blast=blast, **{schema.ROW_ID: records.blast_ids(alone, blast)}
+        blast = np.where(
+            look_up(unrecorded, blasts[blasts["blast"] == 1], ROUND)["blast"].isna(), 1, 0
+        )
+        unrecorded = unrecorded.assign(
+            _joins=True, blast=blast, **{schema.ROW_ID: records.blast_ids(unrecorded, blast)}
         )
         rounds = pd.concat(
-            [each for each in (blasts, alone) if len(each)] or [blasts], ignore_index=True
+            [each for each in (blasts, unrecorded) if len(each)] or [blasts], ignore_index=True
         )
         rounds = fill(rounds, look_up(rounds, drilled.assign(_drilled=True), ROUND))
         rounds["chainage_m"] = numbers(rounds, "chainage_m")
@@ -148,8 +163,8 @@ class Joined:
             of_round[name] = of_round[name].mask(by_hole)
         # A rig's idea of the chainage is what its operator typed; the round's is surveyed.
         surveyed = look_up(holes, self.blasts[self.blasts["_joins"]], ROUND)
-        typed = numbers(surveyed, "chainage_m").notna() & (holes["source"] != "table")
-        holes = holes.assign(chainage_m=numbers(holes, "chainage_m").mask(typed))
+        overruled = numbers(surveyed, "chainage_m").notna() & (holes["source"] != "table")
+        holes = holes.assign(chainage_m=numbers(holes, "chainage_m").mask(overruled))
         return in_order(fill(holes, of_round.drop(columns=["_joins", "blast"])), HOLE)
 
     @cached_property
@@ -174,6 +189,7 @@ class Joined:
 
     @cached_property
     def pairs(self) -> pd.DataFrame:
+        """The row numbers of each core and of the sound samples drilled through its rock."""
         if self.raw["cores"].empty:
             return pd.DataFrame(columns=["core", "sample", "log_distance_m"], dtype=int)
         return pair_cores(self.cores, self.sound, self._firsts[HOLE])

@@ -5,11 +5,11 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.arrays import Floats, Ints
-from rockcore.drilling import columns as made
+from rockcore.drilling import columns
 from rockcore.drilling.clean import short_gaps
 from rockcore.drilling.columns import numbers, texts
+from rockcore.drilling.grouped import by_group, run_numbers, step
 from rockcore.drilling.ids import HOLE, copy_numbers, in_order, row_ids
-from rockcore.drilling.runs import by_group, run_numbers, step
 
 FEWEST_SAMPLES = 5
 _VARIANCE_REACH_MM = 150
@@ -17,7 +17,7 @@ _VARIANCE_REACH_MM = 150
 DESCRIPTIONS = {name for kind in schema.RECORDS[1:] for name in schema.COLUMNS[kind]} - {
     *schema.COLUMNS["samples"]
 }
-HOLE_DESCRIPTIONS = {"rig", "boom", *DESCRIPTIONS} - {*made.POSITION, "source"}
+HOLE_DESCRIPTIONS = {"rig", "boom", *DESCRIPTIONS} - {*columns.POSITION, "source"}
 
 
 def first_copies(records: pd.DataFrame) -> pd.DataFrame:
@@ -52,7 +52,7 @@ def order_samples(samples: pd.DataFrame, copies: pd.DataFrame) -> pd.DataFrame:
 
 
 def sound_samples(samples: pd.DataFrame) -> pd.DataFrame:
-    """The unflagged samples of holes that have enough, with short gaps interpolated.
+    """Return the unflagged samples of holes that have enough, with short gaps interpolated.
 
     Takes what `order_samples` gives. Adds the moving variances, and `_weight` for means.
     """
@@ -66,27 +66,28 @@ def sound_samples(samples: pd.DataFrame) -> pd.DataFrame:
     log, depth = log[kept], depth[kept]
 
     others = {
-        name: made.OTHER_CHANNEL + name
+        name: columns.OTHER_CHANNEL + name
         for name in samples.select_dtypes("number")
         if name not in {*schema.COLUMNS["samples"], *DESCRIPTIONS} and not name.startswith("_")
     }
     frame = samples.drop(columns="flag")[kept].reset_index(drop=True).rename(columns=others)
-    for name in made.KNOWN_CHANNELS:
+    for name in columns.KNOWN_CHANNELS:
         if name in frame or name in schema.CHANNELS:
             frame[name] = _interpolated(numbers(frame, name).to_numpy(), depth, log)
-    for channel, name in made.VARIANCES.items():
+    for channel, name in columns.VARIANCES.items():
         frame[name] = _moving_variance(frame[channel].to_numpy(), depth, run)
-    return frame.assign(**{made.LOG_DEPTH: depth}, _weight=_weights(depth, log, run))
+    return frame.assign(**{columns.LOG_DEPTH: depth}, _weight=_weights(depth, log, run))
 
 
 def channels_of(sound: pd.DataFrame) -> list[str]:
-    """Study C's eight channels, and then any others that the logs have."""
-    others = sorted(name for name in sound if name.startswith(made.OTHER_CHANNEL))
-    more = [name for name in (*made.KNOWN_CHANNELS, *others) if name not in schema.CHANNELS]
+    """List the eight standard channels, and then any others that the logs have."""
+    others = sorted(name for name in sound if name.startswith(columns.OTHER_CHANNEL))
+    more = [name for name in (*columns.KNOWN_CHANNELS, *others) if name not in schema.CHANNELS]
     return [*schema.CHANNELS, *(name for name in more if numbers(sound, name).notna().any())]
 
 
 def _interpolated(values: Floats, depth: Floats, log: Ints) -> Floats:
+    """Fill short gaps in a channel linearly with depth."""
     missing = np.isnan(values)
     if missing.all() or not missing.any():
         return values
@@ -98,7 +99,7 @@ def _interpolated(values: Floats, depth: Floats, log: Ints) -> Floats:
 
 
 def _moving_variance(values: Floats, depth: Floats, run: Ints) -> Floats:
-    """The variance of the readings within reach of each sample, and of its neighbours at least."""
+    """Return the variance of the readings near each sample, its two neighbours at least."""
     rows = np.arange(len(run))
     along = run * 10**8 + np.round(depth * 1000).astype(np.int64)
     low = np.minimum(np.searchsorted(along, along - _VARIANCE_REACH_MM), rows - 1)
@@ -118,7 +119,7 @@ def _moving_variance(values: Floats, depth: Floats, run: Ints) -> Floats:
 
 
 def _weights(depth: Floats, log: Ints, run: Ints) -> Floats:
-    """1 in a log sampled by depth. In one sampled by time, slow rock would count too often."""
+    """Weight samples by length drilled, or slow rock counts too often in a log sampled by time."""
     length = step(depth, run)
     relative = length / by_group(length, log, "mean")
     uneven = by_group(np.abs(relative - 1), log, "median") > 0.15

@@ -16,7 +16,7 @@ def _points(frame: pd.DataFrame, names: tuple[str, ...]) -> Floats:
 
 
 def positions(holes: pd.DataFrame, hole: Ints, depth_m: Floats) -> pd.DataFrame:
-    """The points at some depths along some holes' lines from collar to toe; gaps if unknown."""
+    """Return the points at some depths along holes' lines from collar to toe; gaps if unknown."""
     collar = _points(holes, COLLAR)
     line = _points(holes, TOE) - collar
     length = np.linalg.norm(line, axis=1, keepdims=True)
@@ -25,16 +25,29 @@ def positions(holes: pd.DataFrame, hole: Ints, depth_m: Floats) -> pd.DataFrame:
 
 
 def middle_depth(cores: pd.DataFrame) -> Floats:
+    """Return the depth of the middle of each core, in metres."""
     top = numbers(cores, "depth_m")
     return ((top + numbers(cores, "depth_to_m").fillna(top)) / 2).to_numpy()
 
 
 def pair_cores(cores: pd.DataFrame, sound: pd.DataFrame, holes: pd.DataFrame) -> pd.DataFrame:
-    """Rows of `core`, `sample` (row numbers) and `log_distance_m`, in order of core.
+    """Pair each core with the sound samples that were drilled through its rock.
 
     A core has the samples of its own hole over its interval, widened by the uncertainty of
     depth. Failing that it has the same length of the nearest hole at its site, around the
-    nearest sample, if that is within `FURTHEST_M`. `holes` has the ids of each `_hole`.
+    nearest sample, if that is within `FURTHEST_M`.
+
+    Parameters
+    ----------
+    cores, sound : DataFrame
+        The specimens and the sound samples, with their positions where known.
+    holes : DataFrame
+        The ids of each `_hole` of the samples.
+
+    Returns
+    -------
+    DataFrame
+        `core` and `sample` (row numbers) and `log_distance_m`, in order of core.
     """
     middle = middle_depth(cores)
     reach = np.abs(middle - numbers(cores, "depth_m").to_numpy())
@@ -52,9 +65,9 @@ def pair_cores(cores: pd.DataFrame, sound: pd.DataFrame, holes: pd.DataFrame) ->
         return low, np.where(np.isnan(centre), 0, high - low)
 
     centre, distance = hole + 1j * middle, np.zeros(len(cores))
-    apart = np.flatnonzero(spans(centre)[1] == 0)
-    nearest, distance[apart] = _nearest_samples(cores.iloc[apart], sound, holes["site"])
-    centre[apart] = np.append(along, np.nan)[nearest]
+    unpaired = np.flatnonzero(spans(centre)[1] == 0)
+    nearest, distance[unpaired] = _nearest_samples(cores.iloc[unpaired], sound, holes["site"])
+    centre[unpaired] = np.append(along, np.nan)[nearest]
     low, count = spans(centre)
     core = np.repeat(np.arange(len(cores)), count)
     within = np.arange(len(core)) - np.searchsorted(core, core)
@@ -66,10 +79,10 @@ def pair_cores(cores: pd.DataFrame, sound: pd.DataFrame, holes: pd.DataFrame) ->
 def _nearest_samples(
     cores: pd.DataFrame, sound: pd.DataFrame, site_of_hole: pd.Series
 ) -> tuple[Ints, Floats]:
-    """Each core's nearest sample and its distance; -1 if none is near enough."""
+    """Return each core's nearest sample (-1 if none is near enough) and its distance."""
     nearest, distance = np.full(len(cores), -1), np.full(len(cores), FURTHEST_M)
-    wanted, drilled = _points(cores, POSITION), _points(sound, POSITION)
-    placed, drilled_placed = np.isfinite(wanted).all(axis=1), np.isfinite(drilled).all(axis=1)
+    core_points, drilled = _points(cores, POSITION), _points(sound, POSITION)
+    placed, drilled_placed = np.isfinite(core_points).all(axis=1), np.isfinite(drilled).all(axis=1)
     if not (placed.any() and drilled_placed.any()):
         return nearest, distance
     from scipy.spatial import KDTree
@@ -77,10 +90,15 @@ def _nearest_samples(
     codes, sites = pd.factorize(site_of_hole)
     for code, rows in sound.groupby(codes[sound["_hole"]]).indices.items():
         site, rows = sites[code], rows[np.take(drilled_placed, rows)]
-        asking = np.flatnonzero(placed & (cores["site"].isin([site, ""]) | (site == "")))
-        if len(rows) and len(asking):
+        candidates = np.flatnonzero(placed & (cores["site"].isin([site, ""]) | (site == "")))
+        if len(rows) and len(candidates):
             tree = KDTree(drilled[rows], leafsize=64, balanced_tree=False, compact_nodes=False)
-            away, found = tree.query(wanted[asking], distance_upper_bound=FURTHEST_M)
-            nearer = away < distance[asking]
-            nearest[asking[nearer]], distance[asking[nearer]] = rows[found[nearer]], away[nearer]
+            distance_m, neighbour = tree.query(
+                core_points[candidates], distance_upper_bound=FURTHEST_M
+            )
+            nearer = distance_m < distance[candidates]
+            nearest[candidates[nearer]], distance[candidates[nearer]] = (
+                rows[neighbour[nearer]],
+                distance_m[nearer],
+            )
     return nearest, distance

@@ -1,4 +1,4 @@
-"""Study C's measures of a dataset's quality, and its comparison of scalers.
+"""Measures of a dataset's quality, and a comparison of scalers.
 
 They describe a dataset. Only held-out error says which dataset is the better to learn from.
 """
@@ -24,6 +24,15 @@ def quality_metrics(
     inputs: pd.DataFrame, target: pd.Series | None = None, groups: ArrayLike | None = None
 ) -> dict[str, float]:
     """Measure the numeric columns: each min-max scaled, measured alone, and then averaged.
+
+    Parameters
+    ----------
+    inputs : DataFrame
+        The dataset. Columns of text are ignored.
+    target : Series, optional
+        What would be predicted from it.
+    groups : array-like, optional
+        Labels of the rows that must be held out together.
 
     Returns
     -------
@@ -56,14 +65,14 @@ def quality_metrics(
 
 
 def impurity_importance(inputs: pd.DataFrame, target: pd.Series) -> pd.Series:
-    """Each numeric column's share of a forest's fall in squared error, largest first."""
+    """Return each numeric column's share of a forest's fall in squared error, largest first."""
     numeric, rows = inputs.select_dtypes("number"), _forest_rows(target)
     forest = _forest(100).fit(numeric.to_numpy(float)[rows], target.to_numpy(float)[rows])
     return pd.Series(forest.feature_importances_, numeric.columns).sort_values(ascending=False)
 
 
 def compare_scalers(inputs: pd.DataFrame) -> pd.DataFrame:
-    """A row a scaler: its columns' average mean, SD and IQR, and the extremes of all of them."""
+    """Tabulate, for each scaler, the scaled columns' average mean, SD and IQR, and extremes."""
     rows = []
     for name in get_args(ScalerName):
         scaled = _scaled(inputs.select_dtypes("number"), name)
@@ -105,7 +114,7 @@ def _forest(trees: int) -> "RandomForestRegressor":
 
 
 def _forest_rows(target: pd.Series) -> Ints:
-    """The rows with a target; a seeded draw of them from a large table."""
+    """Return the rows that have a target, or a seeded draw of them from a large table."""
     return np.random.default_rng(0).permutation(np.flatnonzero(target.notna()))[:_FOREST_ROWS]
 
 

@@ -34,24 +34,26 @@ def stretches(rounds: pd.DataFrame, counted: pd.Series | None = None) -> pd.Seri
         }
     ).sort_values(["site", "round"])
     labels = pd.Series("", index=rounds.index, dtype="str")
-    for site, here in table.groupby("site"):
-        here = here.assign(date=here["date"].ffill().bfill()).sort_values(["date", "round"])
-        along = here["along"].ffill().bfill().to_numpy()
+    for site, at_site in table.groupby("site"):
+        at_site = at_site.assign(date=at_site["date"].ffill().bfill()).sort_values(
+            ["date", "round"]
+        )
+        along = at_site["along"].ffill().bfill().to_numpy()
         if np.isnan(along).all():
-            along = np.arange(len(here))
-        faces = np.unique(along[here["counted"]] if here["counted"].any() else along)
+            along = np.arange(len(at_site))
+        faces = np.unique(along[at_site["counted"]] if at_site["counted"].any() else along)
         longest = max(_ROUNDS_A_STRETCH, len(faces) // _MOST_STRETCHES)
         size = np.clip(len(faces) // FOLDS, 1, longest)
         # Rounds beyond the counted ones go on in stretches of the same size.
         beyond = np.unique(along[(along < faces[0]) | (along > faces[-1])])
         place = np.searchsorted(np.union1d(faces, beyond), along, side="right") - 1
         number = (place - (beyond < faces[0]).sum()) // size
-        labels[here.index] = [f"{site} stretch {n}".strip() for n in number - number.min() + 1]
+        labels[at_site.index] = [f"{site} stretch {n}".strip() for n in number - number.min() + 1]
     return labels
 
 
 def stretch_of_rows(rows: pd.DataFrame) -> pd.Series:
-    """The same labels for rows of which many may share a round."""
+    """Label rows with their rounds' stretches, where many rows may share a round."""
     places = {name: texts(rows, name) for name in ROUND}
     places |= {"chainage_m": numbers(rows, "chainage_m"), "date": times(rows, "date")}
     rounds = pd.DataFrame(places).groupby(ROUND, as_index=False)

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore import schema
-from rockcore.drilling import columns as made
+from rockcore.drilling import columns
 from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.datasets import summarise, window_correlations
 from rockcore.drilling.ids import HOLE, ROUND, row_ids
@@ -19,12 +19,12 @@ from rockcore.errors import unknown
 TABLES = (*schema.RECORDS, *schema.DERIVED)
 _DATASETS = {
     "df": list(schema.CHANNELS),
-    "sdf": [f"{name}_{each}" for name in schema.CHANNELS for each in made.HOLE_STATISTICS],
-    "ddf": list(made.CORRELATIONS),
+    "sdf": [f"{name}_{each}" for name in schema.CHANNELS for each in columns.HOLE_STATISTICS],
+    "ddf": list(columns.CORRELATIONS),
 }
 _OF_ITS_HOLE = ["chainage_m", "rig", "hole_type", "rock_type"]
-_BY_DEPTH = [*HOLE, "depth_m", "chainage_m", *made.POSITION]
-_BY_HOLE = [*HOLE, "chainage_m", *made.COLLAR, *made.TOE]
+_BY_DEPTH = [*HOLE, "depth_m", "chainage_m", *columns.POSITION]
+_BY_HOLE = [*HOLE, "chainage_m", *columns.COLLAR, *columns.TOE]
 _PLACES = {
     **dict.fromkeys(("samples", "df"), _BY_DEPTH),
     **dict.fromkeys(("holes", "sdf", "ddf"), _BY_HOLE),
@@ -51,7 +51,7 @@ class BuiltIn:
         return Joined({kind: self.records(kind) for kind in schema.RECORDS})
 
     def read(self, name: str, window: int = 5) -> pd.DataFrame:
-        """`window` is the samples in each of DDF's sliding windows."""
+        """Make the table called `name`. `window` is the samples in each of DDF's windows."""
         makers: dict[str, Callable[[Joined], pd.DataFrame]] = {
             "samples": _samples,
             "holes": lambda joined: joined.holes,
@@ -73,19 +73,19 @@ class BuiltIn:
 
 
 def dataset_columns(name: str) -> list[str]:
-    """Study C's 8 columns of `df`, 24 of `sdf` or 28 of `ddf`."""
+    """List the 8 input columns of `df`, the 24 of `sdf` or the 28 of `ddf`."""
     if name not in _DATASETS:
         raise unknown("dataset", name, _DATASETS)
     return list(_DATASETS[name])
 
 
 def place_columns(table: str, frame: pd.DataFrame) -> list[str]:
-    """The ids and positions that say what a prediction is of, so far as the rows have them."""
+    """List the ids and positions that say what a row is of, so far as the rows have them."""
     return [name for name in _PLACES[table] if name in frame and (frame[name].dropna() != "").any()]
 
 
 def _arranged(name: str, table: pd.DataFrame) -> pd.DataFrame:
-    """Places first and provenance last, without working columns and those that joins left empty."""
+    """Put places first and provenance last, and drop working and empty columns."""
     always = {*HOLE, "kind", "flag", "reason", *_DATASETS.get(name, ()), *schema.PROVENANCE}
     kept = [
         column
@@ -99,6 +99,7 @@ def _arranged(name: str, table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _of_hole(joined: Joined, hole: pd.Series, names: list[str]) -> pd.DataFrame:
+    """Return some columns of the logged holes, a row for each number in `hole`."""
     return joined.logged.filter(names).iloc[hole.to_numpy()]
 
 
@@ -108,7 +109,7 @@ def _samples(joined: Joined) -> pd.DataFrame:
 
 
 def _strengths(joined: Joined, group: np.ndarray) -> pd.DataFrame:
-    """The mean strength of the cores that are paired with each group of sound samples."""
+    """Return the mean strength of the cores paired with each group of sound samples."""
     pairs = joined.pairs
     if pairs.empty:
         return pd.DataFrame()
@@ -122,21 +123,22 @@ def _strengths(joined: Joined, group: np.ndarray) -> pd.DataFrame:
 def _df(joined: Joined) -> pd.DataFrame:
     sound = joined.named(joined.sound)
     sound = fill(sound, _strengths(joined, sound.index.to_numpy()).reindex(sound.index))
-    # A strength that the samples themselves give at some depths is not the whole hole's.
     skipped = ["samples", "flagged_share", "source", *HOLE, *schema.PROVENANCE]
-    skipped += ["ucs_mpa"] * ("ucs_mpa" in joined.samples)
+    # A strength that the samples themselves give at some depths is not the whole hole's.
+    if "ucs_mpa" in joined.samples:
+        skipped.append("ucs_mpa")
     names = list(joined.logged.columns.difference(skipped))
     return fill(sound, _of_hole(joined, sound["_hole"], names))
 
 
 def _hole_statistics(sound: pd.DataFrame) -> pd.DataFrame:
-    return summarise(sound, sound["_hole"].to_numpy(), made.HOLE_STATISTICS)
+    return summarise(sound, sound["_hole"].to_numpy(), columns.HOLE_STATISTICS)
 
 
 def _hole_correlations(sound: pd.DataFrame, window: int) -> pd.DataFrame:
     hole, holes = pd.factorize(sound["_hole"])
     r = window_correlations(sound[list(schema.CHANNELS)].to_numpy(), hole, window)
-    return pd.DataFrame(r, holes, list(made.CORRELATIONS))
+    return pd.DataFrame(r, holes, list(columns.CORRELATIONS))
 
 
 def _by_hole(joined: Joined, summary: pd.DataFrame) -> pd.DataFrame:
@@ -153,7 +155,7 @@ def _rounds(joined: Joined) -> pd.DataFrame:
     counts = by_round.agg(holes=("_all", "size"), samples=("samples", "sum"), rig=("rig", "min"))
     counts["flagged_share"] = 1 - counts["samples"] / by_round["_all"].sum()
     group = by_round.ngroup().to_numpy()[sound["_hole"]]
-    summaries = [summarise(sound, group, made.ROUND_STATISTICS), _strengths(joined, group)]
+    summaries = [summarise(sound, group, columns.ROUND_STATISTICS), _strengths(joined, group)]
     of_logs = counts.reset_index().join(summaries)
     for of_round in (of_logs, joined.round_totals):
         rounds = fill(rounds, look_up(rounds, of_round, ROUND).where(rounds["_joins"], axis=0))

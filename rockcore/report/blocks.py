@@ -26,12 +26,20 @@ BLUE, ORANGE, GREEN, RED, SKY, PURPLE, GREY = (
 COLOURS = [BLUE, ORANGE, GREEN, RED, SKY, PURPLE, "#000000", GREY]
 BAND = "rgba(0,114,178,0.18)"
 RISING = "Viridis"
-EITHER_WAY = [[0, "#b35806"], [0.5, "#f7f7f7"], [1, "#2166ac"]]
+DIVERGING = [[0, "#b35806"], [0.5, "#f7f7f7"], [1, "#2166ac"]]
 
 
 @dataclass
 class Figure:
-    """Strings in `traces` and `layout` are plain text. A newline breaks a line."""
+    """A plot with its title and a sentence on how to read it.
+
+    Attributes
+    ----------
+    traces, layout
+        Plotly's JSON. Strings in them are plain text, and a newline breaks a line.
+    is_half
+        Whether it takes half the width of a wide page.
+    """
 
     title: str
     how_to_read: str
@@ -43,6 +51,8 @@ class Figure:
 
 @dataclass
 class Table:
+    """A table of which the first `shown` rows are drawn, and more can be saved as CSV."""
+
     title: str
     how_to_read: str
     rows: pd.DataFrame
@@ -52,6 +62,8 @@ class Table:
 
 @dataclass
 class Section:
+    """A titled part of a page. Blocks that are None are skipped."""
+
     title: str
     blocks: list[Figure | Table | None]
     sentences: list[str] = field(default_factory=list)
@@ -67,6 +79,7 @@ class Panel:
 
 
 def axis(title: str = "", **settings: Any) -> dict[str, Any]:
+    """Return the settings of an axis."""
     return {
         "title": {"text": title, "standoff": 6},
         "automargin": True,
@@ -77,10 +90,12 @@ def axis(title: str = "", **settings: Any) -> dict[str, Any]:
 
 
 def names_axis(title: str = "", **settings: Any) -> dict[str, Any]:
+    """Return the settings of an axis of categories, with every one labelled."""
     return axis(title, type="category", dtick=1, **settings)
 
 
 def axes(x: str, y: str, **layout: Any) -> dict[str, Any]:
+    """Return a layout with two titled axes."""
     return {"xaxis": axis(x), "yaxis": axis(y), **layout}
 
 
@@ -93,6 +108,7 @@ def side_by_side(
     gap_px: int = 70,
     **layout: Any,
 ) -> Figure:
+    """Arrange panels in a grid of at most `columns` columns, as one figure."""
     columns = min(columns, max(len(panels), 2))
     rows, traces = -(-len(panels) // columns), []
     layout["grid"] = {
@@ -110,6 +126,7 @@ def side_by_side(
 
 
 def points(x: Any, y: Any, labels: Any = None, name: str = "", **marker: Any) -> Trace:
+    """Return a scatter trace, whose `labels` show on hover."""
     marker = {"color": BLUE, "size": 6 if len(x) < 400 else 4, "opacity": 0.7} | marker
     return {
         "type": "scatter",
@@ -124,6 +141,7 @@ def points(x: Any, y: Any, labels: Any = None, name: str = "", **marker: Any) ->
 
 
 def line(x: Any, y: Any, name: str = "", colour: str = BLUE, **style: Any) -> Trace:
+    """Return a line trace."""
     return {
         "type": "scatter",
         "mode": "lines",
@@ -135,12 +153,14 @@ def line(x: Any, y: Any, name: str = "", colour: str = BLUE, **style: Any) -> Tr
 
 
 def band(along: Any, lower: Any, upper: Any, name: str = "", is_upright: bool = False) -> Trace:
+    """Return a shaded band between two curves. An upright one runs along the y axis."""
     outline = np.r_[along, np.asarray(along)[::-1]], np.r_[lower, np.asarray(upper)[::-1]]
     x, y = outline[::-1] if is_upright else outline
     return line(x, y, name, width=0) | {"fill": "toself", "fillcolor": BAND, "hoverinfo": "skip"}
 
 
 def bars(names: Any, values: Any, spread: Any = None, name: str = "", colour: Any = BLUE) -> Trace:
+    """Return a trace of horizontal bars, with error bars if there is a `spread`."""
     errors = (
         {} if spread is None else {"error_x": {"array": spread, "color": GREY, "thickness": 1.2}}
     )
@@ -164,12 +184,13 @@ def ranked(
     is_half: bool = True,
     **layout: Any,
 ) -> Figure:
-    """Names down the side, the first on top."""
+    """Return a figure with `count` names down its side, the first on top."""
     layout |= {"xaxis": axis(x), "yaxis": names_axis(autorange="reversed")}
     return Figure(title, how_to_read, traces, layout, 110 + 26 * count, is_half)
 
 
 def boxes(by_name: dict[str, Any], name: str = "", colour: str = BLUE) -> Trace:
+    """Return a trace with a horizontal box plot for each name."""
     names = np.repeat(list(by_name), [len(each) for each in by_name.values()])
     style = {"marker": {"color": colour, "size": 3}, "line": {"width": 1.3}, "offsetgroup": name}
     return {
@@ -185,10 +206,11 @@ def boxes(by_name: dict[str, Any], name: str = "", colour: str = BLUE) -> Trace:
 def heatmap(
     title: str, how_to_read: str, matrix: pd.DataFrame, is_half: bool = True, **style: Any
 ) -> Figure:
+    """Return a figure of a square matrix, by default of correlations."""
     names, count = [label(str(name), 22, with_unit=False) for name in matrix.columns], len(matrix)
     places = list(range(count))
     hover = [[f"{row}\n{column}" for column in matrix.columns] for row in matrix.columns]
-    style = {"colorscale": EITHER_WAY, "zmin": -1, "zmax": 1, "colorbar": {"thickness": 10}} | style
+    style = {"colorscale": DIVERGING, "zmin": -1, "zmax": 1, "colorbar": {"thickness": 10}} | style
     trace = {
         "type": "heatmap",
         "z": matrix.to_numpy(float),
@@ -211,17 +233,16 @@ def _named(name: str) -> Trace:
 
 
 def unit_of(column: str) -> str:
-    """Of a statistic of a channel too. Empty where the name gives none."""
-    unit = (
-        split_unit(re.sub(r"_(min|max|mean|median|std)$", "", column))[1]
-        if not split_unit(column)[1]
-        else split_unit(column)[1]
-    )
-    return "" if column.startswith("corr_") else (unit or "").replace("2", "²").replace("3", "³")
+    """Return the unit of a column or of a channel's statistic, or "" if its name gives none."""
+    if column.startswith("corr_"):
+        return ""
+    channel = re.sub(r"_(min|max|mean|median|std)$", "", column)
+    unit = split_unit(column)[1] or split_unit(channel)[1] or ""
+    return unit.replace("2", "²").replace("3", "³")
 
 
 def label(column: str, longest: int = 40, with_unit: bool = True) -> str:
-    """`bulk_density_g_cm3` is "bulk density (g/cm³)"."""
+    """Turn a column's name into words: `bulk_density_g_cm3` is "bulk density (g/cm³)"."""
     stem, unit = split_unit(column)
     if column.startswith("corr_"):
         stem, unit = (
@@ -242,11 +263,12 @@ def label(column: str, longest: int = 40, with_unit: bool = True) -> str:
 
 
 def in_unit(what: str, column: str) -> str:
+    """Add a column's unit, if it has one, to a heading."""
     return f"{what} ({unit_of(column)})" if unit_of(column) else what
 
 
 def thinned(rows: pd.DataFrame, most: int = MOST_POINTS) -> tuple[pd.DataFrame, str]:
-    """At most so many rows, and a sentence that says so if there were more."""
+    """Return at most `most` rows, and a sentence that says so if there were more."""
     if len(rows) <= most:
         return rows, ""
     kept = np.sort(np.random.default_rng(0).choice(len(rows), most, replace=False))

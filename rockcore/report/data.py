@@ -29,21 +29,23 @@ _THIRDS = {"lowest": "#E69F00", "middle": "#b8bec6", "highest": BLUE}
 def data_section(
     snapshot: Snapshot, tables: Mapping[str, pd.DataFrame], sentences: list[str]
 ) -> Section:
+    """Describe a run's rows: their statistics, distributions and correlations."""
     roles = snapshot.roles
     target, described = roles.target, set(tables["describe"]["column"])
     by_importance = [name for name in tables["importance"]["input"] if name in described]
     names = [*by_importance[: _MOST_PANELS - 1], target]
-    chosen = " The inputs that matter most are shown." * (len(by_importance) >= _MOST_PANELS)
+    is_cut = len(by_importance) >= _MOST_PANELS
+    cut_note = " The inputs that matter most are shown." if is_cut else ""
     numbers = numeric_part(snapshot.rows[names]).assign(**{LABEL: snapshot.rows[LABEL].to_numpy()})
     statistics = tables["describe"].rename(columns={"r_with_target": "r with target"})
     rejected = tables["rejected"].rename(columns=lambda name: name.lstrip("_"))
-    left = pd.DataFrame(list(roles.left.items()), columns=["column", "why it is no input"])
+    set_aside = pd.DataFrame(list(roles.left.items()), columns=["column", "why it is no input"])
     blocks = [
         Table(
             "Descriptive statistics", "Each numeric column, over the rows of the study.", statistics
         ),
-        _histograms(numbers, names, chosen),
-        _against_target(numbers, names, chosen) if by_importance else None,
+        _histograms(numbers, names, cut_note),
+        _against_target(numbers, names, cut_note) if by_importance else None,
         _scatter_matrix(numbers, [*names[:-1][: _MOST_IN_MATRIX - 1], target])
         if len(names) > 2
         else None,
@@ -60,8 +62,10 @@ def data_section(
             if by_importance
         ),
         _parallel(numbers, [*names[:-1][: _MOST_AXES - 1], target]) if by_importance else None,
-        Table("Columns set aside", "These columns are in the table but not in the model.", left)
-        if len(left)
+        Table(
+            "Columns set aside", "These columns are in the table but not in the model.", set_aside
+        )
+        if len(set_aside)
         else None,
         Table("Rows set aside", "These lines of the files could not be read as data.", rejected)
         if len(rejected)
@@ -70,7 +74,7 @@ def data_section(
     return Section("Data", blocks, sentences)
 
 
-def _histograms(numbers: pd.DataFrame, names: list[str], chosen: str) -> Figure:
+def _histograms(numbers: pd.DataFrame, names: list[str], cut_note: str) -> Figure:
     panels = []
     for name in names:
         values = numbers[name].dropna()
@@ -83,21 +87,21 @@ def _histograms(numbers: pd.DataFrame, names: list[str], chosen: str) -> Figure:
             "hoverinfo": "x+y",
         }
         panels.append(Panel([bars], axis(label(name, 24)), axis("rows")))
-    how = f"The model knows little where the bars are low.{chosen}"
+    how = f"The model knows little where the bars are low.{cut_note}"
     return side_by_side("Histograms", how, panels, 4, 190, showlegend=False, bargap=0.05)
 
 
-def _against_target(numbers: pd.DataFrame, names: list[str], chosen: str) -> Figure:
+def _against_target(numbers: pd.DataFrame, names: list[str], cut_note: str) -> Figure:
     (rows, note), target = thinned(numbers, 600), names[-1]
     panels = [
         Panel(
             [points(rows[name], rows[target], rows[LABEL], size=4)],
             axis(label(name, 24)),
-            axis(label(target, 20) * (at % 4 == 0)),
+            axis("" if at % 4 else label(target, 20)),
         )
         for at, name in enumerate(names[:-1])
     ]
-    how = f"A narrow band means that the input alone says much about the target.{chosen}{note}"
+    how = f"A narrow band means that the input alone says much about the target.{cut_note}{note}"
     return side_by_side("Each input against the target", how, panels, 4, 210, 60)
 
 
@@ -107,11 +111,11 @@ def _scatter_matrix(numbers: pd.DataFrame, names: list[str]) -> Figure:
         Panel(
             [points(rows[x], rows[y], rows[LABEL], size=4)] if column <= row else [],
             axis(
-                label(x, 24) * (y == names[-1]),
+                label(x, 24) if y == names[-1] else "",
                 showticklabels=y == names[-1],
                 visible=column <= row,
             ),
-            axis(label(y, 18) * (column == 0), showticklabels=column == 0, visible=column <= row),
+            axis("" if column else label(y, 18), showticklabels=column == 0, visible=column <= row),
         )
         for row, y in enumerate(names[1:])
         for column, x in enumerate(names[:-1])
@@ -128,7 +132,7 @@ def _correlations(title: str, how: str, table: pd.DataFrame, by_importance: list
 
 
 def _parallel(numbers: pd.DataFrame, names: list[str]) -> Figure:
-    """From ordinary lines, since Plotly's own kind needs WebGL and does not save as SVG."""
+    """Draw parallel coordinates from lines: Plotly's own need WebGL and do not save as SVG."""
     rows, note = thinned(numbers, 300)
     low, high = numbers[names].min(), numbers[names].max()
     scaled = ((rows[names] - low) / (high - low)).assign(_gap=np.nan)

@@ -1,4 +1,4 @@
-"""Study C's comparison of DF, SDF and DDF."""
+"""The comparison of the three datasets of logs: DF, SDF and DDF."""
 
 from collections.abc import Mapping
 
@@ -10,9 +10,10 @@ from rockcore.report.text import METRIC_NAMES
 
 
 def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figure | Table | None]:
+    """Return the datasets' tables and figures, or none if the run did not compare them."""
     if "quality" not in tables:
         return []
-    quality = tables["quality"].set_index("dataset").rename(index=str.upper, columns=_spaced).T
+    quality = tables["quality"].set_index("dataset").rename(index=str.upper, columns=_heading).T
     blocks: list[Figure | Table | None] = [
         Table(
             "Quality of the datasets",
@@ -62,12 +63,12 @@ def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figur
                 "Scores by dataset",
                 "Compare accuracy with that of the mean: "
                 "a steady target makes any model look good.",
-                shown.rename(columns=METRIC_NAMES).rename(columns=_spaced),
+                shown.rename(columns=METRIC_NAMES).rename(columns=_heading),
             ),
             Table(
                 "Datasets compared",
                 "Wilcoxon's test on the blend's absolute errors, paired by round.",
-                tables["dataset_pairs"].rename(columns=_spaced),
+                tables["dataset_pairs"].rename(columns=_heading),
             ),
         ]
     blocks += [
@@ -95,5 +96,5 @@ def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figur
     ]
 
 
-def _spaced(name: str) -> str:
+def _heading(name: str) -> str:
     return name.replace("_pct", ", %").replace("_", " ")

@@ -23,8 +23,9 @@ _MOST_VERSIONS = 200
 
 
 def history_section(versions: Sequence[Event], target: str) -> Section:
+    """Show each version's scores and verdict, and each champion's on later campaigns."""
     versions = versions[-_MOST_VERSIONS:]
-    own = pd.DataFrame(versions)[
+    held_out = pd.DataFrame(versions)[
         ["version", "time", "rows", "rmse", "coverage", "published", "reason"]
     ]
     live = pd.DataFrame(
@@ -41,12 +42,12 @@ def history_section(versions: Sequence[Event], target: str) -> Section:
         "coverage": "interval held",
         "in_domain": "in domain",
     }
-    decided = own.assign(
-        time=own["time"].str[:10].str.replace("-", "\u2011"),
-        published=own["published"].map({True: "yes", False: "no"}),
+    decided = held_out.assign(
+        time=held_out["time"].str[:10].str.replace("-", "\u2011"),
+        published=held_out["published"].map({True: "yes", False: "no"}),
     )
     blocks = [
-        _by_version(own, live, target) if len(own) > 1 else None,
+        _by_version(held_out, live, target) if len(held_out) > 1 else None,
         Table(
             "Champions on new campaigns",
             "Each campaign as the champion of its day predicted it, before learning from it.",
@@ -63,16 +64,16 @@ def history_section(versions: Sequence[Event], target: str) -> Section:
     return Section("History", blocks)
 
 
-def _by_version(own: pd.DataFrame, live: pd.DataFrame, target: str) -> Figure:
-    def panel(column: str, heading: str, times: int, is_named: bool) -> Panel:
+def _by_version(held_out: pd.DataFrame, live: pd.DataFrame, target: str) -> Figure:
+    def panel(column: str, heading: str, scale: int, has_legend: bool) -> Panel:
         traces = [
-            line(own["version"], times * own[column], "held out" * is_named)
+            line(held_out["version"], scale * held_out[column], "held out" if has_legend else "")
             | {"mode": "lines+markers"},
             points(
                 live["version"],
-                times * live[column],
+                scale * live[column],
                 live["campaign"],
-                "on a new campaign" * is_named,
+                "on a new campaign" if has_legend else "",
                 color=ORANGE,
                 size=9,
                 symbol="diamond",
@@ -80,7 +81,9 @@ def _by_version(own: pd.DataFrame, live: pd.DataFrame, target: str) -> Figure:
             ),
         ]
         return Panel(
-            traces, axis("version", dtick=max(len(own) // 8, 1)), axis(heading, rangemode="tozero")
+            traces,
+            axis("version", dtick=max(len(held_out) // 8, 1)),
+            axis(heading, rangemode="tozero"),
         )
 
     panels = [
@@ -88,7 +91,7 @@ def _by_version(own: pd.DataFrame, live: pd.DataFrame, target: str) -> Figure:
         panel("coverage", "interval held (%)", 100, False),
     ]
     panels[1].traces.append(
-        line(own["version"].iloc[[0, -1]], [90, 90], colour=GREY, dash="dash", width=1)
+        line(held_out["version"].iloc[[0, -1]], [90, 90], colour=GREY, dash="dash", width=1)
     )
     how = "Diamonds well above the error line mean that the rock changed faster than the model."
     return side_by_side("Error and coverage by version", how, panels, 2, 300)

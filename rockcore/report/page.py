@@ -18,21 +18,32 @@ _ROWS_SAVED = 1_000
 
 
 def render(title: str, sections: list[Section], **first_screen: Any) -> bytes:
+    """Render a page that needs no network.
+
+    Parameters
+    ----------
+    title : str
+        The page's heading.
+    sections : list of Section
+        Those with no blocks are left out.
+    **first_screen
+        What the template shows above them: `lead`, `verdict`, `facts`, `cautions` and so on.
+    """
     sections = [each for each in sections if any(each.blocks)]
     figures = [block for each in sections for block in each.blocks if isinstance(block, Figure)]
-    specs = [_plain({"data": each.traces, "layout": each.layout}) for each in figures]
+    specs = [_as_json({"data": each.traces, "layout": each.layout}) for each in figures]
     page = _template().render(
         title=title,
         sections=sections,
         figures=json.dumps(specs, separators=(",", ":")).replace("<", "\\u003c"),
         plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
-        **{name: _own(f"page.{name}") for name in ("css", "js")},
+        **{name: _resource(f"page.{name}") for name in ("css", "js")},
         **first_screen,
     )
     return page.encode()
 
 
-def _own(name: str) -> str:
+def _resource(name: str) -> str:
     return (files("rockcore.report") / name).read_text("utf-8")
 
 
@@ -42,11 +53,11 @@ def _template() -> Template:
     environment.tests["table"] = lambda block: isinstance(block, Table)
     environment.filters |= {"cells": _cells, "csv": lambda rows: as_csv(rows[:_ROWS_SAVED])}
     environment.globals |= {"rows_saved": _ROWS_SAVED}
-    return environment.from_string(_own("page.html"))
+    return environment.from_string(_resource("page.html"))
 
 
 def _cells(rows: pd.DataFrame) -> list[list[tuple[str, bool]]]:
-    """Each cell's text, and whether it is a number."""
+    """Return each cell's text, and whether it is a number."""
 
     def cell(value: object) -> tuple[str, bool]:
         if isinstance(value, float):
@@ -56,14 +67,14 @@ def _cells(rows: pd.DataFrame) -> list[list[tuple[str, bool]]]:
     return [[cell(value) for value in row] for row in rows.astype(object).to_numpy()]
 
 
-def _plain(value: Any) -> Any:
-    """JSON values. Plotly reads tags in any string, so all are escaped."""
+def _as_json(value: Any) -> Any:
+    """Convert to JSON values. Plotly reads tags in any string, so all are escaped."""
     if isinstance(value, dict):
-        return {key: _plain(item) for key, item in value.items() if item is not None}
+        return {key: _as_json(item) for key, item in value.items() if item is not None}
     if isinstance(value, np.ndarray | np.generic | pd.Series | pd.Index):
         value = value.tolist()
     if isinstance(value, list | tuple):
-        return [_plain(item) for item in value]
+        return [_as_json(item) for item in value]
     if isinstance(value, str):
         return html.escape(value[:300], quote=False).replace("\n", "<br>")
     if isinstance(value, float):

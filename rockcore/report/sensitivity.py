@@ -30,25 +30,26 @@ _MOST_INPUTS = 12
 def sensitivity_section(
     target: str, tables: Mapping[str, pd.DataFrame], levels: list[str]
 ) -> Section:
-    probed = tables["sensitivity"].query("family == 'blend'")
+    """Show which inputs the model relies on. `levels` names the inputs that are text."""
+    of_blend = tables["sensitivity"].query("family == 'blend'")
     importance = tables["importance"]
     names = importance.loc[~importance["is_set"], "input"].tolist()[:_MOST_INPUTS]
     sets = importance.loc[importance["is_set"], "input"].tolist()
     by_family = tables["sensitivity"].pivot_table("contribution_pct", "input", "family")
     blocks = [
-        _with_spread(
+        _bars_with_spread(
             "Partial-derivative contributions",
             "Each input's share of the model's slopes, ± its spread over the repeats.",
-            probed,
+            of_blend,
             "contribution_pct",
             "contribution (%)",
             sets,
         ),
-        _with_spread(
+        _bars_with_spread(
             "Permutation importance",
             "How much the held-out error grows without the input; "
             "orange bars are collinear inputs taken together.",
-            probed,
+            of_blend,
             "rmse_rise",
             in_unit("rise in RMSE", target),
             sets,
@@ -77,11 +78,11 @@ def sensitivity_section(
     return Section("Sensitivity", blocks)
 
 
-def _with_spread(
-    title: str, how: str, probed: pd.DataFrame, column: str, heading: str, sets: list[str]
+def _bars_with_spread(
+    title: str, how: str, of_blend: pd.DataFrame, column: str, heading: str, sets: list[str]
 ) -> Figure | None:
     spread = (
-        probed.groupby("input")[column]
+        of_blend.groupby("input")[column]
         .agg(["mean", "std"])
         .dropna(subset="mean")
         .nlargest(_MOST_INPUTS, "mean")
@@ -89,7 +90,7 @@ def _with_spread(
     if spread.empty:
         return None
     names = [
-        f"{at + 1}. {_of_set(name) if name in sets else label(name, 28, with_unit=False)}"
+        f"{at + 1}. {_set_label(name) if name in sets else label(name, 28, with_unit=False)}"
         for at, name in enumerate(spread.index)
     ]
     trace = bars(
@@ -104,7 +105,7 @@ def _with_spread(
     )
 
 
-def _of_set(name: str) -> str:
+def _set_label(name: str) -> str:
     first, *others = name.split(" + ")
     return f"{label(first, 20, with_unit=False)} + {len(others)} more"
 
@@ -176,7 +177,7 @@ def _responses(response: pd.DataFrame, target: str) -> Figure | None:
                 line(rows["value"], rows["predicted"]),
             ],
             axis(label(str(name), 24)),
-            axis(label(target, 20) * (at % 4 == 0), range=span),
+            axis("" if at % 4 else label(target, 20), range=span),
         )
         for at, (name, rows) in enumerate(response.groupby("input", sort=False))
     ]

@@ -21,7 +21,17 @@ class Rock(NamedTuple):
 
 
 def rock_at(seed: int, chainage_m: Floats, across_m: Floats, up_m: Floats) -> Rock:
-    """Domains 4 to 16 m long, in beds that cut the tunnel at a slant; half hold a fault."""
+    """Return the rock at some points of a tunnel.
+
+    It comes in domains 4 to 16 m long, in beds that cut the tunnel at a slant. Half hold a fault.
+
+    Parameters
+    ----------
+    seed : int
+        Chooses the ground.
+    chainage_m, across_m, up_m : array of float
+        The distances along the tunnel, to the right of its centre line, and above its floor.
+    """
     along = np.maximum(chainage_m + 0.12 * across_m + 0.08 * up_m, 0)
     # Draws come row by row, so a longer tunnel begins with the same domains.
     draws = np.random.default_rng([seed, 0]).random((int(along.max() / _SHORTEST_DOMAIN_M) + 2, 7))

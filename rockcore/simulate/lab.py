@@ -16,15 +16,24 @@ _NEW_ROCKS = {"basalt": (2.5, 3.0, 260.0)}
 
 
 def scatter(rng: np.random.Generator, share: float, size: int | tuple[int, ...]) -> Floats:
-    """Positive factors about 1, whose logarithms have the standard deviation `share`."""
+    """Draw positive factors about 1, whose logarithms have the standard deviation `share`."""
     return rng.lognormal(0.0, share, size)
 
 
 def cores(rows: int = 150, seed: int = 0, *, new_rock: bool = False) -> pd.DataFrame:
-    """Specimens from boreholes, about six a hole, with a few index tests left undone.
+    """Simulate specimens from boreholes, about six a hole, with a few index tests left undone.
 
     Each hole shifts the strength of all its specimens in a way that no input shows. Hole ids
-    differ between seeds. `new_rock` gives a basalt, denser and stronger than the other rocks.
+    differ between seeds.
+
+    Parameters
+    ----------
+    rows : int
+        The number of tests.
+    seed : int
+        The same seed gives the same table.
+    new_rock : bool
+        Give a basalt, denser and stronger than the other rocks.
     """
     rng = np.random.default_rng([seed, new_rock])
     rocks = _NEW_ROCKS if new_rock else _ROCKS
@@ -60,10 +69,17 @@ def cores(rows: int = 150, seed: int = 0, *, new_rock: bool = False) -> pd.DataF
 
 
 def rotary_drilling(rows: int = 197, seed: int = 0) -> pd.DataFrame:
-    """Rotary drilling tests in rock of 2 to 240 MPa, from seven sources.
+    """Simulate rotary drilling tests in rock of 2 to 240 MPa, from seven sources.
 
     The cut per revolution grows with thrust over strength, and the torque with the cut. Each
     source has its own bit, settings and span of rocks, so a model can learn the rig instead.
+
+    Parameters
+    ----------
+    rows : int
+        The number of tests.
+    seed : int
+        The same seed gives the same table.
     """
     rng = np.random.default_rng(seed)
     sources = 7
@@ -91,10 +107,17 @@ def rotary_drilling(rows: int = 197, seed: int = 0) -> pd.DataFrame:
 
 
 def dynamic_tests(rows: int = 164, seed: int = 0) -> pd.DataFrame:
-    """Compression tests at strain rates of 5e-6 to 223 per second, about twelve a rock.
+    """Simulate compression tests at strain rates of 5e-6 to 223 per second, about twelve a rock.
 
     Strength is the static strength times 1 + (rate / the rock's own rate)^(2/3), the scaling
     form of rate dependence. Only the strain rate varies within a rock.
+
+    Parameters
+    ----------
+    rows : int
+        The number of tests.
+    seed : int
+        The same seed gives the same table.
     """
     rng = np.random.default_rng(seed)
     rocks = max(min(rows, 5), rows // 12)

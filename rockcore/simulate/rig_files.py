@@ -34,14 +34,14 @@ Files = Iterator[tuple[str, bytes]]
 
 
 def _samples(round_: Round) -> Iterator[tuple[int, list[tuple[str, list[float]]]]]:
-    """Each hole's row number, and its samples' times and values, depth first."""
+    """Yield each hole's row number, and its samples' times and values, depth first."""
     values = np.dstack([round_.depth_m, round_.readings]).tolist()
     for hole, stamps in enumerate(np.datetime_as_string(round_.time).tolist()):
         yield hole, list(zip(stamps, values[hole], strict=True))
 
 
 def boomer_files(round_: Round, site: str) -> Files:
-    """A text log for each hole. It has the collar on the face, and no toe."""
+    """Yield the name and content of each hole's text log, which has a collar and no toe."""
     for hole, samples in _samples(round_):
         across, _, up = round_.drilled[hole, 0] * 1000
         fields = {
@@ -64,7 +64,7 @@ def boomer_files(round_: Round, site: str) -> Files:
 
 
 def iredes_files(round_: Round, site: str) -> Files:
-    """The plan, a log for each hole, and the report of the round as drilled."""
+    """Yield the names and contents of the plan, each hole's log, and the as-drilled report."""
     name, project = round_.name, _tag("IR:Project", escape(site))
     equipment = _tag("IR:EquipmentInfo", _tag("IR:EqpSerNo", round_.rig))
     by_rig = _tag("IR:GenHead", equipment) + _tag("IR:PlanIdRef", name) + project

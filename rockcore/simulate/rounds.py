@@ -110,7 +110,7 @@ def _plan(holes: int, chainage_m: float, length_m: float) -> tuple[NDArray[np.st
 
 def _readings(rng: np.random.Generator, rock: Rock, depth: Floats, rig: str, boom: Ints) -> Floats:
     """Hard rock slows the bit, fractures make it and the torque jump, and water pushes back."""
-    vigour, offset_bar = _RIGS[rig]
+    rate_factor, offset_bar = _RIGS[rig]
 
     def noise(by_round: float, by_hole: float, by_sample: float | Floats) -> Floats:
         shared = rng.normal(0, by_round) + rng.normal(0, by_hole, (len(depth), 1))
@@ -120,7 +120,7 @@ def _readings(rng: np.random.Generator, rock: Rock, depth: Floats, rig: str, boo
     percussion = 158 + noise(4, 4, 3)
     feed = 44 + 4 * hard - 8 * broken + noise(2, 2, 1.5)
     jolt = noise(0, 0, 0.03 + 0.14 * broken)
-    rate = 4.0 * vigour * (1 + 0.02 * (boom[:, None] - 2)) * (percussion / 158) ** 0.9
+    rate = 4.0 * rate_factor * (1 + 0.02 * (boom[:, None] - 2)) * (percussion / 158) ** 0.9
     rate = (
         rate
         * (feed / 44) ** 0.2
@@ -137,7 +137,7 @@ def _readings(rng: np.random.Generator, rock: Rock, depth: Floats, rig: str, boo
 def _plant_faults(
     rng: np.random.Generator, readings: Floats, depth: Floats, took_s: Floats
 ) -> NDArray[np.object_]:
-    """Spoil the arrays in place. Each hole is collared, and about one in seven has a mishap."""
+    """Spoil the arrays in place. Each hole is collared, and about one in seven has a fault."""
     holes, samples = depth.shape
     faults = np.full(depth.shape, "", object)
 
@@ -153,18 +153,18 @@ def _plant_faults(
     took_s[:, collaring] *= 2
     faults[:, collaring] = clean.COLLARING
     for hole in np.flatnonzero(rng.random(holes) < 0.15 * (samples >= 10)):
-        at, mishap = rng.integers(3, samples - 5), rng.integers(10)
+        at, fault = rng.integers(3, samples - 5), rng.integers(10)
         if faults[hole, at - 1 : at + 6].any():
             continue
-        if mishap < 4:
+        if fault < 4:
             stop((hole, at))
-        elif mishap < 6:
+        elif fault < 6:
             readings[hole, at, rng.integers(1, 8)] = rng.choice([-1, 9999])
             faults[hole, at] = clean.IMPOSSIBLE
-        elif mishap < 8:
+        elif fault < 8:
             depth[hole, at] = depth[hole, at - 1]
             faults[hole, at] = clean.NOT_ADVANCING
-        elif mishap < 9:
+        elif fault < 9:
             readings[hole, at : at + 6, 5] = readings[hole, at, 5]
             faults[hole, at : at + 6] = clean.STUCK
         else:
@@ -174,14 +174,14 @@ def _plant_faults(
 
 
 def _blast(rng: np.random.Generator, rock: Rock, advance_m: float) -> dict[str, Any]:
-    """Strong, whole rock takes more charge; broken rock and a heavy hand give overbreak."""
+    """Strong, whole rock takes more charge; broken rock and too much charge give overbreak."""
     ucs_mpa, broken = rock.ucs_mpa.mean(), rock.fracturing.mean()
-    heavy_hand, luck = scatter(rng, 0.1, 1)[0], scatter(rng, 0.18, 1)[0]
+    overcharge, unexplained = scatter(rng, 0.1, 1)[0], scatter(rng, 0.18, 1)[0]
     support = int(np.digitize(broken + rng.normal(0, 0.08), [0.25, 0.5]))
     area_m2 = 98.0 + 2.5 * support
     planned_m3 = area_m2 * advance_m
-    over_m = (0.08 + 0.25 * broken) * (ucs_mpa / 90) ** -0.3 * heavy_hand * luck
-    charge_kg_m3 = 0.55 * (ucs_mpa / 90) ** 0.5 * (1 - 0.35 * broken) * heavy_hand
+    over_m = (0.08 + 0.25 * broken) * (ucs_mpa / 90) ** -0.3 * overcharge * unexplained
+    charge_kg_m3 = 0.55 * (ucs_mpa / 90) ** 0.5 * (1 - 0.35 * broken) * overcharge
     names, counts = np.unique(rock.rock_type, return_counts=True)
     return {
         "rock_type": names[counts.argmax()],

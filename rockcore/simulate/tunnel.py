@@ -38,8 +38,16 @@ def write_campaign(
 
     Parameters
     ----------
+    folder
+        Where to write them. It is made if need be.
+    first_round, rounds
+        The number of the first round, and how many there are.
+    holes_per_round
+        A third of them are on the contour.
     samples_per_hole
         One every 0.1 m, so this also sets the length of a round.
+    seed
+        Chooses the ground and the scatter.
     site
         Gets the prefix "simulated-" unless it begins with that word.
     log_format

@@ -1,4 +1,4 @@
-"""Arithmetic on many logs laid end to end, where `group` numbers each row's log or run."""
+"""Array arithmetic on many logs laid end to end, where `group` numbers each row's log or run."""
 
 import numpy as np
 import pandas as pd
@@ -8,7 +8,7 @@ from rockcore.arrays import Floats, Ints, Mask
 
 
 def starts(group: NDArray) -> Mask:
-    """The rows that differ from the row before."""
+    """Return a mask of the rows that differ from the row before."""
     first = np.ones(len(group), bool)
     first[1:] = group[1:] != group[:-1]
     return first
@@ -20,24 +20,27 @@ def run_numbers(group: Ints, values: NDArray) -> Ints:
 
 
 def step(values: Floats, group: Ints) -> Floats:
-    """Each value less the one before it; NaN at the start of a group."""
+    """Return each value less the one before it, or NaN at the start of a group."""
     return np.where(starts(group), np.nan, values - np.roll(values, 1))
 
 
 def by_group(values: NDArray, group: Ints, how: str) -> NDArray:
-    """A pandas group statistic, given back to each row. Gaps are skipped."""
+    """Return each row's group statistic, named as in pandas. Gaps are skipped."""
     return pd.Series(values).groupby(group, sort=False).transform(how).to_numpy()
 
 
 def blocks(group: Ints, rows: int) -> list[Ints]:
-    """The row numbers of whole groups, about so many at a time."""
+    """Split the row numbers into blocks of about `rows` rows, keeping each group whole."""
     order = np.argsort(group, kind="stable")
     ordered = group[order]
     return np.split(order, np.unique(np.searchsorted(ordered, ordered[::rows]))[1:])
 
 
 def nearest(marked: Mask, group: Ints) -> tuple[Ints, Ints]:
-    """The nearest marked row of the same group at or before, and at or after, each row; else -1."""
+    """Return the nearest marked row of its group at or before, and at or after, each row.
+
+    Where there is none, the row number is -1.
+    """
     rows = np.arange(len(group))
     before = np.maximum.accumulate(np.where(marked, rows, -1))
     after = np.minimum.accumulate(np.where(marked, rows, len(rows))[::-1])[::-1]

@@ -4,12 +4,12 @@ from collections import defaultdict
 from dataclasses import asdict
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rockcore import schema
 from rockcore.analysis import comparison, rate_factor
 from rockcore.analysis.describe import LEAK_R2
+from rockcore.analysis.headline import Headline
 from rockcore.analysis.repeats import (
     BLEND,
     CONFIDENCE,
@@ -20,60 +20,66 @@ from rockcore.analysis.repeats import (
     summarise_scores,
 )
 from rockcore.analysis.results import Results
-from rockcore.learn import metrics
+from rockcore.arrays import Floats
+from rockcore.learn.problem import Problem
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import GROUP_NAME, LABEL, Snapshot
 
-_LEAST_R2 = 0.1
+_LEAST_SKILL = 0.1
 
 
 def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
+    """Return a run's headline, leaderboard, tests and tables of scores."""
     held: dict[str, list[Scored]] = defaultdict(list)
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for split in splits:
         held[split.kind].append(split)
         for name, added in split.tables.items():
             rows[name] += added
-    weights = [split.weights for split in held["repeat"]]
 
-    y = snapshot.y
-    scores = pd.DataFrame(held_out_scores(held["repeat"], y) + rows.pop("scores"))
+    y, problem = snapshot.y, snapshot.problem
+    metric = problem.error_name
+    scores = pd.DataFrame(held_out_scores(held["repeat"], y, problem) + rows.pop("scores"))
     held_out = scores[scores["rows"] == "held_out"]
-    errors = held_out.pivot(index="repeat", columns="family", values="rmse")
+    errors = held_out.pivot(index="repeat", columns="family", values=metric)
     errors = errors[errors.mean().sort_values(kind="stable").index]
-    leaderboard = (
-        held_out.drop(columns=["repeat", "rows"]).groupby("family").mean().loc[errors.columns]
-    )
+    leaderboard = _family_means(held_out).loc[errors.columns]
     leaderboard = leaderboard.assign(
-        rmse_sd=errors.std(),
+        **{f"{metric}_sd": errors.std()},
         mean_rank=errors.rank(axis=1).mean(),
-        weight=pd.DataFrame(weights).mean(),
+        weight=pd.DataFrame([split.weights for split in held["repeat"]]).mean(),
     ).reset_index()
     pairs = comparison.pairwise(errors)
+    protocols = {
+        "grouped" if kind == "repeat" else kind: _protocol_scores(parts, y, problem)
+        for kind, parts in held.items()
+    }
+    grouped = protocols["grouped"]
+    headline = Headline(metric, grouped[metric], grouped[f"{metric}_of_mean"], grouped["coverage"])
     pooled = {kind: HeldOut.pooled(parts) for kind, parts in held.items()}
-    protocols = pd.DataFrame([_pooled_scores(kind, each, y) for kind, each in pooled.items()])
 
     summary = {
         **asdict(snapshot.roles),
         "rows": len(y),
         "groups": int(snapshot.groups.max()) + 1,
         "repeats": study.repeats,
+        "headline": asdict(headline),
         "leaderboard": [
-            {**row, "rmse_by_repeat": errors[row["family"]].tolist()}
+            {**row, f"{metric}_by_repeat": errors[row["family"]].tolist()}
             for row in leaderboard.to_dict("records")
         ],
         "friedman": comparison.friedman(errors),
         "ties": comparison.ties_with_best(errors.drop(columns=BLEND), pairs),
         "beats_mean_p": comparison.corrected_t_test((errors["mean"] - errors[BLEND]).to_numpy())[1],
-        "protocols": protocols.set_index("protocol").to_dict("index"),
-        "cautions": _cautions(errors[BLEND].mean(), protocols.iloc[0]),
+        "protocols": protocols,
+        "cautions": _cautions(grouped, pooled["repeat"], snapshot),
         "notes": snapshot.roles.notes + _baseline_notes(study, list(errors)),
     }
     tables = {
         "leaderboard": leaderboard,
         "scores": scores,
         "score_spread": summarise_scores(scores),
-        "protocols": protocols,
+        "protocols": pd.DataFrame([{"protocol": name, **row} for name, row in protocols.items()]),
         "pairwise": pairs,
         "predictions": _predictions(snapshot, pooled),
         **{name: pd.DataFrame(each) for name, each in rows.items()},
@@ -81,42 +87,46 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
     return Results(summary, tables)
 
 
-def _pooled_scores(kind: str, held: HeldOut, y: np.ndarray) -> dict[str, object]:
-    measured = y[held.rows]
-    scores = metrics.measure(measured, held.predicted[BLEND])
+def _family_means(held_out: pd.DataFrame) -> pd.DataFrame:
+    return held_out.drop(columns=["repeat", "rows"]).groupby("family").mean()
+
+
+def _protocol_scores(splits: list[Scored], y: Floats, problem: Problem) -> dict[str, float]:
+    """The blend's scores on one kind of split, taken just as the leaderboard takes them."""
+    means = _family_means(pd.DataFrame(held_out_scores(splits, y, problem)))
+    held, metric = HeldOut.pooled(splits), problem.error_name
     return {
-        "protocol": "grouped" if kind == "repeat" else kind,
-        **{name: scores[name] for name in ("rmse", "mae", "r2")},
-        "rmse_of_mean": metrics.measure(measured, held.predicted["mean"])["rmse"],
-        "coverage": float(metrics.covered(measured, held.bounds).mean()),
-        "interval_width": float(np.diff(held.bounds).mean()),
-        "interval_score": metrics.interval_score(measured, held.bounds, CONFIDENCE),
+        **{name: float(means.at[BLEND, name]) for name in problem.main_metrics},
+        f"{metric}_of_mean": float(means.at["mean", metric]),
+        **problem.bounds_metrics(y[held.rows], held.bounds, CONFIDENCE),
     }
 
 
 def _predictions(snapshot: Snapshot, pooled: dict[str, HeldOut]) -> pd.DataFrame:
-    """In the snapshot's order."""
+    """Each row's held-out predictions, in the snapshot's order."""
+    y, problem = snapshot.y, snapshot.problem
     names = {LABEL: "label", GROUP_NAME: "group", schema.CAMPAIGN: "campaign"}
-    table = snapshot.rows[list(names)].rename(columns=names).assign(measured=snapshot.y)
-    table = table.join(by_row(pooled["repeat"], snapshot.y))
+    table = snapshot.rows[list(names)].rename(columns=names).assign(measured=problem.shown(y))
+    table = table.join(by_row(pooled["repeat"], y, problem))
     if "ahead" in pooled:
-        table["predicted_ahead"] = by_row(pooled["ahead"], snapshot.y)["predicted"]
+        table["predicted_ahead"] = by_row(pooled["ahead"], y, problem)["predicted"]
     return table
 
 
-def _cautions(mean_rmse: float, pooled: pd.Series) -> list[str]:
-    cautions = []
+def _cautions(grouped: dict[str, float], held: HeldOut, snapshot: Snapshot) -> list[str]:
+    problem, cautions = snapshot.problem, []
+    pooled = problem.error(problem.loss(snapshot.y[held.rows], held.predicted[BLEND]))
     # A mean of the repeats' errors flatters when a few groups are much worse than the rest.
-    if pooled["rmse"] > 1.1 * mean_rmse:
+    if pooled > 1.1 * grouped[problem.error_name] > 0:
         cautions.append(
-            "The error differs much between groups: over all held-out rows together, "
-            f"the RMSE is {pooled['rmse']:.4g}."
+            "The error differs much between groups: over all held-out rows together, it is "
+            f"{pooled / grouped[problem.error_name] - 1:.0%} above its mean over the repeats."
         )
-    if pooled["r2"] < _LEAST_R2:
+    if grouped[problem.skill_name] < _LEAST_SKILL:
         cautions.append(
-            "The inputs explain little: the mean of the target is nearly as good a guess."
+            f"The inputs explain little: {problem.baseline_label} is nearly as good a guess."
         )
-    if pooled["r2"] >= LEAK_R2:
+    if grouped[problem.skill_name] >= LEAK_R2:
         cautions.append(
             "Rock is seldom this predictable. Check that no input is computed from the target, "
             "or known only once it is."

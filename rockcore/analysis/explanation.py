@@ -7,8 +7,6 @@ from rockcore.analysis import describe, sensitivity
 from rockcore.analysis.results import Results
 from rockcore.arrays import Floats
 from rockcore.formatting import listed
-from rockcore.learn import metrics
-from rockcore.learn.inputs import as_numbers
 from rockcore.learn.model import Model, read_values
 from rockcore.study.snapshot import LABEL, Snapshot
 
@@ -82,7 +80,7 @@ def explain(snapshot: Snapshot, model: Model, seed: int) -> Results:
 
 def _cautions(snapshot: Snapshot, leaks: list[str]) -> list[str]:
     roles, groups = snapshot.roles, snapshot.groups.max() + 1
-    cautions = ["The data are simulated."] * roles.simulated
+    cautions = ["The data are simulated."] if roles.simulated else []
     if groups < _FEW_GROUPS:
         cautions.append(f"With only {groups} groups, the scores and intervals are approximate.")
     cautions += [
@@ -91,7 +89,7 @@ def _cautions(snapshot: Snapshot, leaks: list[str]) -> list[str]:
         for name in leaks
     ]
     if sets := [listed(names, 4) for names in roles.collinear]:
-        more = f"; and {len(sets) - 2} more sets" * (len(sets) > 2)
+        more = f"; and {len(sets) - 2} more sets" if len(sets) > 2 else ""
         cautions.append(
             "These inputs are nearly collinear, so trust their joint rank and not the order "
             f"among them: {'; '.join(sets[:2])}{more}."
@@ -101,20 +99,21 @@ def _cautions(snapshot: Snapshot, leaks: list[str]) -> list[str]:
 
 def validate(model: Model, members: dict[str, Floats], rows: pd.DataFrame, target: str) -> Results:
     """Score the version, and each family's predictions in `members`, on a separate file."""
-    y, assessed = as_numbers(rows[target]), model.assess(rows)
-    predicted = {"blend": assessed["predicted"].to_numpy(), **members}
+    problem = model.problem
+    y, assessed = problem.read(rows[target]), model.assess(rows)
+    predicted = {"blend": model.predict(rows), **members}
     scores = pd.DataFrame(
-        [{"family": name, **metrics.measure(y, values)} for name, values in predicted.items()]
+        [{"family": name, **problem.metrics(y, values)} for name, values in predicted.items()]
     )
     summary = {
         "rows": len(y),
-        **metrics.measure(y, predicted["blend"]),
-        "coverage": float(metrics.covered(y, assessed[["lower", "upper"]].to_numpy()).mean()),
+        **problem.metrics(y, predicted["blend"]),
+        "coverage": float(model.check(rows, rows[target])["covered"].mean()),
         "out_of_domain": int((~assessed["in_domain"]).sum()),
     }
-    by_family = {f"by_{name}": values for name, values in members.items()}
+    by_family = {f"by_{name}": problem.best_guess(values) for name, values in members.items()}
     tables = {
         "validation": scores,
-        "validation_predictions": assessed.assign(measured=y, **by_family),
+        "validation_predictions": assessed.assign(measured=problem.shown(y), **by_family),
     }
     return Results({"validation": summary}, tables)

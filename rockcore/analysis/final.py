@@ -18,12 +18,14 @@ FINAL = Split("final")
 
 
 def final_model(snapshot: Snapshot, study: Study, fits: Mapping[str, Outcome]) -> Model:
+    """Blend the families' fits on all rows into the version's model."""
     members = [outcome.member for outcome in fits.values() if outcome.member]
     out_of_fold = np.array([outcome.out_of_fold for outcome in fits.values()])
     return assemble(Fold.of(snapshot, FINAL, study).training, members, out_of_fold)
 
 
 def describe_final(fits: Mapping[str, Outcome]) -> Results:
+    """Return the searches and loss curves of the fits on all rows, and their notes."""
     curves = [
         (name, curve, step, loss)
         for name, outcome in fits.items()

@@ -11,8 +11,7 @@ from rockcore.analysis import rate_factor
 from rockcore.analysis.searches import search_rows
 from rockcore.analysis.sensitivity import probe_scores
 from rockcore.arrays import Floats, Ints
-from rockcore.learn import metrics
-from rockcore.learn.problem import REGRESSION
+from rockcore.learn.problem import Problem, weighted_sum
 from rockcore.learn.recipe import blend_and_calibrate
 from rockcore.learn.splits import Split
 from rockcore.packing import stored
@@ -30,14 +29,15 @@ Rows = list[dict[str, Any]]
 @stored
 @dataclass(frozen=True)
 class HeldOut:
-    """What each leaderboard row predicted for some held-out rows, and the blend's intervals."""
+    """What each leaderboard row predicted for some held-out rows, and the blend's bounds."""
 
     rows: Ints
     predicted: dict[str, Floats]
-    bounds: Floats
+    bounds: np.ndarray
 
     @classmethod
     def pooled(cls, splits: list["Scored"]) -> "HeldOut":
+        """Join the held-out rows of several splits, end to end."""
         parts = [split.held for split in splits]
         predicted = {
             name: np.concatenate([part.predicted[name] for part in parts])
@@ -63,6 +63,7 @@ class Scored:
 
 
 def score_splits(snapshot: Snapshot, study: Study, outcomes: Outcomes) -> list[Scored]:
+    """Blend, calibrate and score the families' outcomes on each split."""
     return [
         _score(Fold.of(snapshot, split, study), study, fits) for split, fits in outcomes.items()
     ]
@@ -70,15 +71,17 @@ def score_splits(snapshot: Snapshot, study: Study, outcomes: Outcomes) -> list[S
 
 def _score(fold: Fold, study: Study, fits: Mapping[str, Outcome]) -> Scored:
     """The recipe's last step, as `assemble` takes it, on predictions in place of members."""
-    split = fold.split
+    split, problem = fold.split, fold.snapshot.problem
     parts = {
         part: np.array([getattr(outcome, part) for outcome in fits.values()])
         for part in ("out_of_fold", "held", "trained", "probed")
     }
     weights, intervals = blend_and_calibrate(fold.training, parts["out_of_fold"])
-    blend = Outcome(
-        **{part: weights @ rows for part, rows in parts.items()}, trials=[], details={}, member=None
-    )
+    blended = {
+        part: problem.calibrated(weighted_sum(weights, rows), intervals)
+        for part, rows in parts.items()
+    }
+    blend = Outcome(**blended, trials=[], details={}, member=None)
     board = {**fits, BLEND: blend}
     if columns := study.rate_factor and rate_factor.find_columns(fold.snapshot, study.rate_factor):
         baseline = rate_factor.predict_by_rate_factor(fold.snapshot, columns, fold.trained)
@@ -95,6 +98,7 @@ def _score(fold: Fold, study: Study, fits: Mapping[str, Outcome]) -> Scored:
 
 
 def _repeat_rows(fold: Fold, board: Mapping[str, Outcome]) -> dict[str, Rows]:
+    problem, held_y = fold.snapshot.problem, fold.snapshot.y[fold.held]
     scores: Rows = []
     sensitivity: Rows = []
     for name, outcome in board.items():
@@ -103,29 +107,29 @@ def _repeat_rows(fold: Fold, board: Mapping[str, Outcome]) -> dict[str, Rows]:
             {
                 **place,
                 "rows": "training",
-                **metrics.measure(fold.training.y[fold.scored], outcome.trained),
+                **problem.metrics(fold.training.y[fold.scored], outcome.trained),
             }
         )
         if name != "mean" and len(outcome.probed):
             sensitivity += [
-                place | row
-                for row in probe_scores(fold.probes, outcome.probed, fold.snapshot.y[fold.held])
+                place | row for row in probe_scores(fold.probes, outcome.probed, held_y, problem)
             ]
     return {"scores": scores, "sensitivity": sensitivity}
 
 
-def held_out_scores(repeats: list[Scored], y: Floats) -> Rows:
-    """A row for each family and repeat. R² and r² are those of the repeat's round of five."""
+def held_out_scores(repeats: list[Scored], y: Floats, problem: Problem) -> Rows:
+    """Return a row for each family and repeat. Pooled metrics are those of its round of five."""
     rows: Rows = []
     for start in range(0, len(repeats), FOLDS):
         round_ = HeldOut.pooled(repeats[start : start + FOLDS])
         for name, predicted in round_.predicted.items():
-            of_round = metrics.measure(y[round_.rows], predicted)
-            if name == "mean":  # each fold's mean leans away from its held-out rows
+            of_round = problem.metrics(y[round_.rows], predicted)
+            # Each fold's mean leans away from its held-out rows, which is no correlation.
+            if name == "mean" and "squared_correlation" in of_round:
                 of_round["squared_correlation"] = np.nan
             for repeat in repeats[start : start + FOLDS]:
-                scores = metrics.measure(y[repeat.held.rows], repeat.held.predicted[name])
-                scores |= {metric: of_round[metric] for metric in REGRESSION.pooled_metrics}
+                scores = problem.metrics(y[repeat.held.rows], repeat.held.predicted[name])
+                scores |= {metric: of_round[metric] for metric in problem.pooled_metrics}
                 rows.append({"family": name, "repeat": repeat.number, "rows": "held_out", **scores})
     return rows
 
@@ -137,13 +141,21 @@ def summarise_scores(scores: pd.DataFrame) -> pd.DataFrame:
     return grouped.agg(mean="mean", sd="std", median="median").reset_index()
 
 
-def by_row(repeats: HeldOut, y: Floats) -> pd.DataFrame:
-    """Each row's mean held-out predictions and bounds, and the blend's mean squared error."""
+def by_row(held: HeldOut, y: Floats, problem: Problem) -> pd.DataFrame:
+    """Return each row's mean held-out predictions and bounds, and the blend's mean loss."""
+    rows = np.unique(held.rows)
+
+    def mean(values: np.ndarray) -> Floats:
+        means = pd.DataFrame(values).groupby(held.rows).mean().to_numpy()
+        return means.reshape(len(rows), *values.shape[1:])
+
     columns = {
-        **{f"by_{name}": values for name, values in repeats.predicted.items() if name != BLEND},
-        "predicted": repeats.predicted[BLEND],
-        "lower": repeats.bounds[:, 0],
-        "upper": repeats.bounds[:, 1],
-        "squared_error": (repeats.predicted[BLEND] - y[repeats.rows]) ** 2,
+        **{
+            f"by_{name}": problem.best_guess(mean(predicted))
+            for name, predicted in held.predicted.items()
+            if name != BLEND
+        },
+        **problem.columns(mean(held.predicted[BLEND]), mean(held.bounds)),
+        "squared_error": mean(problem.loss(y[held.rows], held.predicted[BLEND])),
     }
-    return pd.DataFrame(columns).groupby(repeats.rows).mean().reindex(range(len(y)))
+    return pd.DataFrame(columns, rows).reindex(range(len(y)))

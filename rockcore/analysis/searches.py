@@ -10,16 +10,12 @@ CURVES = ("loss_curve", "validation_curve")
 
 
 def search_rows(split: Split, fits: Mapping[str, Outcome]) -> dict[str, list[dict[str, Any]]]:
+    """Return the rows of the tables `trials` and `settings` for one split."""
     trials, chosen = [], []
     for name, outcome in fits.items():
         place = {"family": name} | ({"repeat": split.number} if split.kind == "repeat" else {})
         trials += [
-            {
-                **place,
-                "trial": number,
-                "rmse": trial["rmse"],
-                "settings": _spelled(trial["settings"]),
-            }
+            {**place, "trial": number, **_error_of(trial), "settings": _spelled(trial["settings"])}
             for number, trial in enumerate(outcome.trials)
         ]
         settings = {
@@ -27,6 +23,10 @@ def search_rows(split: Split, fits: Mapping[str, Outcome]) -> dict[str, list[dic
         }
         chosen.append({**place, "settings": _spelled(settings)})
     return {"trials": trials, "settings": chosen}
+
+
+def _error_of(trial: dict[str, Any]) -> dict[str, float]:
+    return {name: value for name, value in trial.items() if name != "settings"}
 
 
 def _spelled(settings: dict[str, Any]) -> str:

@@ -1,8 +1,8 @@
-"""The whole recipe as one scikit-learn estimator."""
+"""The whole recipe as scikit-learn estimators."""
 
 import warnings
 from collections.abc import Sequence
-from typing import Any, Self
+from typing import Any, ClassVar, Self
 
 import numpy as np
 import pandas as pd
@@ -15,6 +15,7 @@ from threadpoolctl import threadpool_limits
 from rockcore.arrays import Floats
 from rockcore.columns.matching import align_columns
 from rockcore.errors import BadInput
+from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.learn.recipe import fit_recipe, prepare
 from rockcore.learn.settings import Effort, Recipe, Sampler
 from rockcore.learn.splits import identical_rows
@@ -25,34 +26,8 @@ from rockcore.read.tabular.dataframe import typed_as_text, with_numbers
 _LEAST_ROWS = 5
 
 
-class RockRegressor(RegressorMixin, BaseEstimator):
-    """Search several families on grouped folds, blend them, and calibrate intervals.
-
-    `X` may be a DataFrame with gaps and text columns. Every column given is an input.
-
-    Parameters
-    ----------
-    families
-        Names from `rockcore.models.FAMILIES`, or "all". By default `effort` decides.
-    sampler
-        Optuna sampler for every search; by default each family's own.
-
-    Attributes
-    ----------
-    weights_
-        Each family's share of the blend.
-    failed_
-        Families that were left out, and why.
-
-    Examples
-    --------
-    >>> from rockcore.simulate import lab
-    >>> cores = lab.cores(60)  # simulated
-    >>> X = cores[["rock_type", "porosity_pct", "is50_mpa"]]
-    >>> model = RockRegressor(effort="quick", random_state=0).fit(X, cores.ucs_mpa, cores.hole)
-    >>> model.predict_interval(X[:3]).shape
-    (3, 2)
-    """
+class _RockEstimator(BaseEstimator):
+    """What the estimators share: their settings, the reading of `X`, and the recipe."""
 
     def __init__(
         self,
@@ -68,54 +43,68 @@ class RockRegressor(RegressorMixin, BaseEstimator):
         self.scaler = scaler
         self.random_state = random_state
 
-    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
-        """Rows with the same label in `groups`, or else with identical inputs, are never split."""
-        if y is None:
-            raise BadInput("RockRegressor requires y to be passed, but the target y is None")
-        frame = self._as_frame(X, reset=True)
-        target = column_or_1d(
-            check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), warn=True
-        )
-        check_consistent_length(frame, target, groups)
+    def assess(self, X: Any, confidence: float = 0.9) -> pd.DataFrame:
+        """Predict each row, with its bounds and whether it is like the training rows.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, inputs)
+            The inputs.
+        confidence : float, default 0.9
+            The share of rows that the bounds should hold for.
+
+        Returns
+        -------
+        DataFrame
+            The columns that `rockcore predict` writes, from `predicted` to `in_domain` and `note`.
+        """
+        frame = self._as_frame(X)
+        return self.model_.assess(frame, confidence)
+
+    def _fit_recipe(
+        self, frame: pd.DataFrame, y: Floats, groups: ArrayLike | None, problem: Problem
+    ) -> None:
+        check_consistent_length(frame, y, groups)
         if len(frame) < _LEAST_ROWS:
             raise BadInput(f"Found {len(frame)} sample(s); at least {_LEAST_ROWS} are needed.")
         numbers = identical_rows(frame) if groups is None else number_groups(groups)
         if not numbers.any():
             raise BadInput("All rows are in one group, so none can be held out.")
 
+        recipe = self._recipe()
+        with threadpool_limits(1):  # threads slow such small matrices, and change their rounding
+            training = prepare(frame, y, numbers, recipe, recipe.seed, problem=problem)
+            self.model_, fitted, self.failed_ = fit_recipe(training, recipe)
+        for name, reason in self.failed_.items():
+            warnings.warn(f"Family {name} is left out: {reason}", stacklevel=3)
+        shares = zip(self.model_.members, self.model_.weights.tolist(), strict=True)
+        self.weights_ = {member.family: weight for member, weight in shares}
+        scores = [
+            {"family": name, **problem.metrics(y, each.out_of_fold)}
+            | {"weight": self.weights_.get(name, 0.0)}
+            for name, each in fitted.items()
+        ]
+        self.inner_scores_ = (
+            pd.DataFrame(scores).set_index("family").sort_values(problem.error_name, kind="stable")
+        )
+
+    def _recipe(self) -> Recipe:
         seed = self.random_state
         if not isinstance(seed, int | np.integer):
             seed = check_random_state(seed).randint(2**30)
         families = self.families.split(",") if isinstance(self.families, str) else self.families
-        recipe = Recipe(
+        return Recipe(
             families=list(families or []),
             effort=self.effort,
             sampler=self.sampler,
             scaler=self.scaler,
             seed=int(seed),
         )
-        with threadpool_limits(1):  # threads slow such small matrices, and change their rounding
-            training = prepare(frame, target, numbers, recipe, recipe.seed)
-            self.model_, _, self.failed_ = fit_recipe(training, recipe)
-        for name, reason in self.failed_.items():
-            warnings.warn(f"Family {name} is left out: {reason}", stacklevel=2)
-        shares = zip(self.model_.members, self.model_.weights.tolist(), strict=True)
-        self.weights_ = {member.family: weight for member, weight in shares}
-        return self
 
-    def predict(self, X: Any) -> Floats:
-        frame = self._as_frame(X)
-        return self.model_.predict(frame)
-
-    def predict_interval(self, X: Any, confidence: float = 0.9) -> Floats:
-        """Lower and upper bounds, as rows × 2."""
-        frame = self._as_frame(X)
-        return self.model_.predict_interval(frame, confidence)
-
-    def assess(self, X: Any, confidence: float = 0.9) -> pd.DataFrame:
-        """`predicted`, `lower`, `upper`, `in_domain` and `note` for each row."""
-        frame = self._as_frame(X)
-        return self.model_.assess(frame, confidence)
+    def _check_given(self, y: ArrayLike | None) -> None:
+        if y is None:
+            name = type(self).__name__
+            raise BadInput(f"{name} requires y to be passed, but the target y is None")
 
     def _as_frame(self, X: Any, reset: bool = False) -> pd.DataFrame:
         """Named columns are found by name, in any order; others are taken by position."""
@@ -138,3 +127,120 @@ class RockRegressor(RegressorMixin, BaseEstimator):
         tags = super().__sklearn_tags__()
         tags.input_tags.allow_nan = True
         return tags
+
+
+class RockRegressor(RegressorMixin, _RockEstimator):
+    """Predict a number: search several families on grouped folds, blend them, and add intervals.
+
+    `X` may be a DataFrame with gaps and text columns. Every column given is an input.
+
+    Parameters
+    ----------
+    families : list of str, or str, optional
+        Names from `rockcore.models.FAMILIES`, as a list or joined by commas, or "all". By default
+        `effort` decides.
+    effort : {"quick", "standard", "thorough"}, default "standard"
+        How many families, and how many trials of each, to spend.
+    sampler : {"tpe", "grid", "pso"}, optional
+        The Optuna sampler of every search. By default, each family's own.
+    scaler : {"zscore", "minmax", "robust"}, default "zscore"
+        How numeric inputs are scaled.
+    random_state : int, optional
+        Decides every fold and every random draw.
+
+    Attributes
+    ----------
+    weights_ : dict
+        Each family's share of the blend.
+    inner_scores_ : DataFrame
+        Each family's metrics on the inner folds, and its weight, the best first. The searches
+        chose on those folds, so these rank the families but flatter them: cross-validate for a
+        score to quote.
+    failed_ : dict
+        Families that were left out, and why. If all fail, `fit` raises a `RockcoreError`.
+    model_ : Model
+        The fitted arrays, which `rockcore.packing.pack` stores without a pickle.
+
+    Examples
+    --------
+    >>> from rockcore.simulate import lab
+    >>> cores = lab.cores(60)  # simulated
+    >>> X, y, holes = cores[["rock_type", "porosity_pct", "is50_mpa"]], cores.ucs_mpa, cores.hole
+    >>> model = RockRegressor(effort="quick", random_state=0).fit(X, y, groups=holes)
+    >>> model.predict_interval(X[:3]).shape
+    (3, 2)
+
+    In cross-validation both the splitter and `fit` need the groups:
+
+    >>> from sklearn.model_selection import GroupKFold, cross_val_score
+    >>> model, folds = RockRegressor("linear", random_state=0), GroupKFold(3)
+    >>> plain = cross_val_score(model, X, y, cv=folds, groups=holes, params={"groups": holes})
+
+    With metadata routing, `fit` asks for them by default, and they are given once:
+
+    >>> from sklearn import config_context
+    >>> with config_context(enable_metadata_routing=True):
+    ...     routed = cross_val_score(model, X, y, cv=folds, params={"groups": holes})
+    >>> bool((plain == routed).all())
+    True
+    """
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Search, blend and calibrate.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, inputs)
+            The inputs. NaN is a gap, and a DataFrame may have text columns.
+        y : array of shape (rows,)
+            The measured values.
+        groups : array of shape (rows,), optional
+            Rows with the same label, such as a hole, are never split between folds. By default,
+            rows with identical inputs stay together.
+
+        Returns
+        -------
+        self
+        """
+        self._check_given(y)
+        frame = self._as_frame(X, reset=True)
+        target = column_or_1d(
+            check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), warn=True
+        )
+        self._fit_recipe(frame, target, groups, REGRESSION)
+        return self
+
+    def predict(self, X: Any) -> Floats:
+        """Predict each row's value.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, inputs)
+            The inputs. Named columns are found in any order, and their units are converted.
+
+        Returns
+        -------
+        array of shape (rows,)
+        """
+        frame = self._as_frame(X)
+        return self.model_.predict(frame)
+
+    def predict_interval(self, X: Any, confidence: float = 0.9) -> Floats:
+        """Predict each row's conformal interval.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, inputs)
+            The inputs.
+        confidence : float, default 0.9
+            The share of rows that the intervals should hold for.
+
+        Returns
+        -------
+        array of shape (rows, 2)
+            The lower and upper bounds.
+        """
+        frame = self._as_frame(X)
+        return self.model_.predict_interval(frame, confidence)

@@ -101,4 +101,5 @@ class Model:
 
     def predict_encoded(self, x: Floats) -> Floats:
         members = zip(self.members, self.weights, strict=True)
-        return sum(weight * member.predict(x) for member, weight in members)
+        blended = sum(weight * member.predict(x) for member, weight in members)
+        return self.problem.calibrated(blended, self.intervals)

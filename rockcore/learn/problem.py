@@ -40,6 +40,10 @@ class Problem(ABC):
     ----------
     error_name, error_label
         The metric that ranks models, as a key in tables and as it reads in a sentence.
+    skill_name
+        The metric that is 1 for perfect predictions and 0 for those of the family `mean`.
+    main_metrics
+        The few that are given for each kind of split.
     pooled_metrics
         Metrics that mean little on one fold, which may hold a single rock.
     baseline_label, bounds_label
@@ -48,6 +52,8 @@ class Problem(ABC):
 
     error_name: ClassVar[str]
     error_label: ClassVar[str]
+    skill_name: ClassVar[str]
+    main_metrics: ClassVar[tuple[str, ...]]
     pooled_metrics: ClassVar[tuple[str, ...]]
     baseline_label: ClassVar[str]
     bounds_label: ClassVar[str]
@@ -55,6 +61,14 @@ class Problem(ABC):
     @abstractmethod
     def read(self, column: pd.Series) -> Floats:
         """Return a column of measured targets as `y`, with NaN for a gap."""
+
+    @abstractmethod
+    def shown(self, y: Floats) -> Any:
+        """Return `y` as a user knows it: the inverse of `read`."""
+
+    @abstractmethod
+    def best_guess(self, predicted: Floats) -> Any:
+        """Return the one value that each prediction comes to, as a user knows it."""
 
     @abstractmethod
     def loss(self, y: Floats, predicted: Floats) -> Floats:
@@ -104,6 +118,15 @@ class Problem(ABC):
     def calibrate(self, training: "Training", blended: Floats) -> Any:
         """Return what gives bounds `around` a prediction, from the blend's out-of-fold ones."""
 
+    def calibrated(self, blended: Floats, calibration: Any) -> Floats:
+        """Return the final predictions for a blend's, given the result of `calibrate`."""
+        return blended
+
+    @property
+    def outputs(self) -> list[str]:
+        """The names of a prediction's parts. A number has one part, with no name."""
+        return [""]
+
 
 @stored
 @dataclass(frozen=True)
@@ -112,12 +135,20 @@ class Regression(Problem):
 
     error_name = "rmse"
     error_label = "RMSE"
+    skill_name = "r2"
+    main_metrics = ("rmse", "mae", "r2")
     pooled_metrics = ("r2", "squared_correlation")
     baseline_label = "the mean"
     bounds_label = "interval"
 
     def read(self, column: pd.Series) -> Floats:
         return as_numbers(column)
+
+    def shown(self, y: Floats) -> Any:
+        return y
+
+    def best_guess(self, predicted: Floats) -> Any:
+        return predicted
 
     def loss(self, y: Floats, predicted: Floats) -> Floats:
         return (predicted - y) ** 2

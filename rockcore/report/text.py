@@ -82,7 +82,7 @@ def describe_scores(run: Mapping[str, Any]) -> list[str]:
     ]
     if row_wise := protocols.get("row_wise"):
         sentences.append(
-            f"Over all held-out rows the RMSE is {figure(protocols['grouped']['rmse'])}. "
+            f"With whole groups held out the RMSE is {figure(protocols['grouped']['rmse'])}. "
             "Splitting rows "
             f"with no regard to their groups would have claimed {figure(row_wise['rmse'])}."
         )

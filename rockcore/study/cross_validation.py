@@ -34,7 +34,7 @@ class Fold:
 
     @classmethod
     def of(cls, snapshot: Snapshot, split: Split, study: Study) -> "Fold":
-        """Every family asks for the same ones, so those of a small snapshot are kept."""
+        """Prepare a split. Every family asks for the same ones, so small ones are cached."""
         make = _kept_fold if snapshot.rows.size <= _MOST_CELLS_KEPT else _fold
         return make(snapshot, split, study.model_dump_json(include=set(Recipe.model_fields)))
 
@@ -67,7 +67,13 @@ def _fold(snapshot: Snapshot, split: Split, recipe_json: str) -> Fold:
     groups = np.arange(len(trained)) if split.kind == "row_wise" else snapshot.groups[trained]
     drilling = rows if roles.index_needs else None
     training = prepare(
-        rows[roles.inputs], snapshot.y[trained], groups, recipe, split.seed(recipe.seed), drilling
+        rows[roles.inputs],
+        snapshot.y[trained],
+        groups,
+        recipe,
+        split.seed(recipe.seed),
+        drilling,
+        snapshot.problem,
     )
     return Fold(snapshot, split, trained, held, training)
 
@@ -92,19 +98,20 @@ class Outcome:
 def fit_block(
     snapshot: Snapshot, study: Study, family: str, splits: Sequence[Split]
 ) -> list[Outcome]:
+    """Search one family on each split, and predict all that the analysis will need of it."""
     folds = [Fold.of(snapshot, split, study) for split in splits]
     outcomes = []
     for fold, fitted in zip(
         folds, fit_family(family, [fold.training for fold in folds], study), strict=True
     ):
-        asked = [fold.held_x, fold.training.x[fold.scored]]
+        inputs = [fold.held_x, fold.training.x[fold.scored]]
         if fold.split.kind == "repeat":
-            copies = fold.probes.values
-            asked.append(fold.training.features.encoder.encode(copies.reshape(-1, copies.shape[2])))
-        answers = fitted.member.predict(np.concatenate(asked))
-        if not np.isfinite(answers).all():
+            copies = fold.probes.values.reshape(-1, fold.probes.values.shape[2])
+            inputs.append(fold.training.features.encoder.encode(copies))
+        predicted = fitted.member.predict(np.concatenate(inputs))
+        if not np.isfinite(predicted).all():
             raise FloatingPointError("it gave predictions that are not finite")
-        held, trained, probed = np.split(answers, np.cumsum([len(asked[0]), len(asked[1])]))
+        held, trained, probed = np.split(predicted, np.cumsum([len(inputs[0]), len(inputs[1])]))
         member = fitted.member if fold.split.kind == "final" else None
         outcomes.append(
             Outcome(

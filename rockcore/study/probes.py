@@ -43,21 +43,21 @@ class Probes:
     ) -> "Probes":
         rng = np.random.default_rng(seed)
         rows = rng.permutation(len(held))[: np.clip(_MOST_CELLS // len(names), 8, MOST_ROWS)]
-        given = held[rows]
+        plain = held[rows]
         # Donors come from the training rows, since the held-out ones may all be one rock.
         donors = trained[rng.integers(len(trained), size=len(rows))]
         sets = {name: [name] for name in names} | {" + ".join(each): each for each in collinear}
-        copies = [given, *(np.where(np.isin(names, each), donors, given) for each in sets.values())]
+        copies = [plain, *(np.where(np.isin(names, each), donors, plain) for each in sets.values())]
 
         spreads = np.ma.masked_invalid(trained).std(axis=0).filled(0.0)
         stepped = [column for column, name in enumerate(names) if name not in text]
         steps = STEP * np.diag(spreads)[stepped, None, :]
-        values = np.concatenate([copies, given - steps, given + steps])
+        values = np.concatenate([copies, plain - steps, plain + steps])
         return cls(rows, values, list(sets), [names[column] for column in stepped])
 
     def answers(self, predicted: Floats) -> tuple[Floats, Floats, Floats]:
-        """Predictions as they are, with each set shuffled, and slopes per standard deviation."""
-        copies = predicted.reshape(-1, len(self.rows))
+        """Return predictions as they are, with each set shuffled, and slopes per deviation."""
+        copies = predicted.reshape(-1, len(self.rows), *predicted.shape[1:])
         shuffled, lowered, raised = np.split(
             copies[1:], np.cumsum([len(self.shuffled), len(self.stepped)])
         )

@@ -1,10 +1,12 @@
 import numpy as np
 import pandas as pd
 import pytest
+from sklearn import config_context
+from sklearn.model_selection import GroupKFold, cross_validate
 from sklearn.utils.estimator_checks import check_estimator
 
 from rockcore import RockRegressor
-from rockcore.errors import BadInput
+from rockcore.errors import BadInput, RockcoreError
 from rockcore.learn.metrics import covered
 from rockcore.models.linear import LinearRegressor
 from rockcore.packing import pack, unpack
@@ -88,6 +90,32 @@ def test_a_family_that_fails_is_left_out(monkeypatch):
             KNOWN[INPUTS], KNOWN["ucs_mpa"]
         )
     assert list(model.weights_) == ["extra_trees"]
+
+
+def test_it_raises_when_every_family_fails(monkeypatch):
+    monkeypatch.setattr(LinearRegressor, "fit_jobs", classmethod(lambda *_: 1 / 0))
+    with pytest.raises(RockcoreError, match="linear: division by zero"):
+        RockRegressor("linear").fit(KNOWN[INPUTS], KNOWN["ucs_mpa"])
+
+
+def test_the_families_inner_scores_are_ranked_and_explain_the_weights(model):
+    scores = model.inner_scores_
+    assert scores["rmse"].is_monotonic_increasing
+    assert scores.index[-1] == "mean"
+    assert scores.loc["mean", "rmse"] == pytest.approx(KNOWN["ucs_mpa"].std(), rel=0.05)
+    assert scores["weight"][scores["weight"] > 0].to_dict() == model.weights_
+
+
+def test_routed_groups_reach_the_inner_folds():
+    X, y, holes = KNOWN[INPUTS], KNOWN["ucs_mpa"], KNOWN["hole"]
+    model, folds = RockRegressor("linear", random_state=0), GroupKFold(2)
+    with config_context(enable_metadata_routing=True):
+        found = cross_validate(
+            model, X, y, cv=folds, params={"groups": holes}, return_estimator=True
+        )
+    rows = next(folds.split(X, y, holes))[0]
+    by_hand = model.fit(X.iloc[rows], y.iloc[rows], holes.iloc[rows])
+    assert found["estimator"][0].inner_scores_.equals(by_hand.inner_scores_)
 
 
 def test_a_missing_input_is_named(model):

@@ -15,14 +15,15 @@ def _per(above: Sizes, below: Sizes) -> Sizes:
     return {f"{a}/{b}": above[a] / below[b] for a in above for b in below}
 
 
-_LENGTH = {"m": 1, "dm": 0.1, "cm": 0.01, "mm": 1e-3, "um": 1e-6, "km": 1e3}
+_LENGTH = {"m": 1, "dm": 0.1, "cm": 0.01, "mm": 1e-3, "um": 1e-6, "nm": 1e-9, "km": 1e3}
 _LENGTH |= {"ft": 0.3048, "in": 0.0254, "yd": 0.9144}
 _AREA = {f"{unit}2": size**2 for unit, size in _LENGTH.items()}
 _VOLUME = {f"{unit}3": size**3 for unit, size in _LENGTH.items()}
 _VOLUME |= {"l": 1e-3, "ml": 1e-6, "gal": 3.785411784e-3}  # the US gallon
 _TIME: Sizes = {"s": 1, "ms": 1e-3, "us": 1e-6, "min": 60, "h": 3600, "day": 86400, "yr": 31557600}
 _MASS = {"kg": 1, "g": 1e-3, "Mg": 1e3, "t": 1e3, "lb": 0.45359237}
-_FORCE = {"N": 1, "daN": 10, "kN": 1e3, "MN": 1e6, "kgf": 9.80665, "lbf": 4.4482216152605}
+_FORCE = {"N": 1, "daN": 10, "kN": 1e3, "MN": 1e6, "mN": 1e-3, "kgf": 9.80665, "tf": 9806.65}
+_FORCE |= {"lbf": 4.4482216152605, "kip": 4448.2216152605}
 _PSI = _FORCE["lbf"] / _AREA["in2"]
 _ENERGY: Sizes = {"J": 1, "kJ": 1e3, "MJ": 1e6}
 _DIMENSIONS: dict[str, Sizes] = {
@@ -41,11 +42,12 @@ _DIMENSIONS: dict[str, Sizes] = {
     "diffusivity": _per(_AREA, _TIME),
     "compressibility": _per(_AREA, _FORCE),
     "pressure": {"Pa": 1, "hPa": 100, "kPa": 1e3, "MPa": 1e6, "GPa": 1e9, "bar": 1e5, "mbar": 100}
-    | {"psi": _PSI, "ksi": 1e3 * _PSI, "psf": _PSI / 144}
+    | {"psi": _PSI, "ksi": 1e3 * _PSI, "psf": _PSI / 144, "ksf": 1e3 * _PSI / 144}
+    | {"tsf": 2e3 * _PSI / 144}  # the US short ton
     | _per(_FORCE, _AREA)
     | _per(_ENERGY, _VOLUME),
     "torque": {f"{force}.m": size for force, size in _FORCE.items()}
-    | {"lbf.ft": _FORCE["lbf"] * _LENGTH["ft"]},
+    | {f"{force}.ft": _FORCE[force] * _LENGTH["ft"] for force in ("lbf", "kip")},
     "rotation speed": {"rpm": 1, "r/min": 1, "r/s": 60, "rad/s": 30 / math.pi},
     "rate": _per({"1": 1}, _TIME),
     "share": {"%": 0.01, "ppm": 1e-6, "fraction": 1},
@@ -67,24 +69,36 @@ _SPELLINGS = {
     "m/s": "mps", "l/min": "lpm", "gal/min": "gpm", "kg/m3": "kgpm3 kgm3 kgm-3", "lb/ft3": "pcf",
     "g/cm3": "gcm3 gcm-3 gcc", "N.m": "nm n/m", "daN.m": "danm", "kN.m": "knm kn/m",
     "lbf.ft": "ft.lb ft.lbf lb.ft ft-lb ft-lbf ftlb", "1/s": "/s s-1", "1/min": "/min min-1",
+    "kip": "kips klbf klb klbs", "kip.ft": "kip-ft kft.lbf", "kgf/cm2": "kg/cm2 kp/cm2 ksc",
+    "kgf/mm2": "kg/mm2", "tf/m2": "t/m2", "tsf": "ton/ft2 tons/ft2", "psi": "lb/in2",
+    "psf": "lb/ft2", "fraction": "frac v/v",
 }  # fmt: skip
 _ALIASES = {alias: unit for unit, aliases in _SPELLINGS.items() for alias in aliases.split()}
 # Without brackets these are more often words: `ucs_min`, `Bearing N`.
 _ALSO_WORDS = {"min", "N", "t", "l", "h", "day", "fraction", "us", "rad"}
+# `(-)` says only that there is no unit. Of these quantities, it says that they are not percentages.
+_FRACTION = re.compile(
+    r"(.*(?:porosity|content|moisture|saturation|absorption).*?)\s*[(\[]\s*[-–—1]\s*[)\]]", re.I
+)
 
 
 @lru_cache(maxsize=4096)
 def known_unit(text: str) -> str | None:
-    """The usual spelling of a unit, or None if it is not one. Case matters only to Mg and mg."""
+    """Return the usual spelling of a unit, or None if the text is not one.
+
+    Letter case matters only where it tells two units apart: Mg and mg, MN and mN, Nm and nm.
+    """
     text = unicodedata.normalize("NFKC", text).strip().replace("^", "").replace("−", "-")
     text = re.sub(r"[\s·⋅*]+", ".", re.sub(r"\s*/\s*|\s+per\s+", "/", text))
+    if text in _UNITS:
+        return text
     parts = [_ALIASES.get(part.lower(), part) for part in text.split("/")]
     text = _ALIASES.get(text.lower(), "/".join(parts))
     return text if text in _UNITS else _CASELESS.get(text.lower())
 
 
 def factor(from_unit: str, to_unit: str) -> float:
-    """What to multiply by to go from one unit to another.
+    """Return what to multiply by to go from one unit to another.
 
     Examples
     --------
@@ -108,7 +122,7 @@ def factor(from_unit: str, to_unit: str) -> float:
 
 
 def convert(values: Any, from_unit: str, to_unit: str) -> Any:
-    """A number, array or series in another unit."""
+    """Return a number, array or series in another unit."""
     times = factor(from_unit, to_unit)
     # Dividing by a whole number rounds once, so that 2650 kg/m3 is exactly 2.65 g/cm3.
     divisor = float(f"{1 / times:.12g}")
@@ -117,14 +131,22 @@ def convert(values: Any, from_unit: str, to_unit: str) -> Any:
 
 @lru_cache(maxsize=4096)
 def split_unit(header: str) -> tuple[str, str | None]:
-    """A header's name and its unit, if it has a known one.
+    """Return a heading's name, and its unit if it has a known one.
 
     Examples
     --------
     >>> split_unit("Density [kg/m³]"), split_unit("ucs_mpa"), split_unit("Is(50)")
     (('Density', 'kg/m3'), ('ucs', 'MPa'), ('Is(50)', None))
     """
+    name, unit = _split_unit(header)
+    # In `torque_nm`, lower case is the style of the name, and no prefix.
+    return name, "N.m" if unit == "nm" and re.search("(?i)torque|moment", name) else unit
+
+
+def _split_unit(header: str) -> tuple[str, str | None]:
     text = unicodedata.normalize("NFKC", header).strip()
+    if fraction := _FRACTION.fullmatch(text):
+        return fraction[1], "fraction"
     for found in reversed(list(re.finditer(r"\(([^()]*)\)|\[([^\[\]]*)\]", text))):
         name = " ".join(f"{text[: found.start()]} {text[found.end() :]}".split())
         if name and (unit := known_unit(found[0][1:-1].split(",")[0])):

@@ -4,27 +4,86 @@ import numpy as np
 import pandas as pd
 
 from rockcore import schema
+from rockcore.arrays import Floats, Mask
+from rockcore.columns.catalogue import Meaning, meaning
+from rockcore.columns.quantities import QUANTITIES, Kind
 
-_NINES = (99.0, 99.9, 999.0, 999.25, 999.9, 999.99, 9999.0, 99999.0, 999999.0)
-_FAR = 5.0
+_NINES = (99.0, 99.9, 99.99, 999.0, 999.25, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0)
+_FILLERS = np.array([*_NINES, *(-each for each in _NINES)])
+# A filler that could be a true value is so many times the size of all the others.
+_FAR = 3.0
+_ENOUGH_TO_SHOW_A_RANGE = 8
+
+
+def filler_mask(heading: str, values: Floats) -> Mask:
+    """Where a column holds a run of nines that stands for "not measured".
+
+    Such a number is a filler if its quantity cannot take it, or if it stands apart from the
+    column's other values. Alone, -999 and beyond are fillers in anything but a position.
+
+    Parameters
+    ----------
+    heading
+        The column's heading, with the unit that the values are in.
+    values
+        Any number of values, with NaN for gaps.
+
+    Examples
+    --------
+    >>> filler_mask("UCS (MPa)", np.array([99.0, 999.0]))
+    array([False,  True])
+    """
+    suspect = np.isin(values, _FILLERS)
+    if not suspect.any() or (found := meaning(heading)).kind == Kind.ID:
+        return np.zeros(len(values), bool)
+    others = values[~suspect & np.isfinite(values)]
+    suspects, counts = np.unique(values[suspect], return_counts=True)
+    fillers = [
+        value
+        for value, count in zip(suspects, counts, strict=True)
+        if _is_impossible(value, found, others) or _stands_apart(value, count, found, others)
+    ]
+    return np.isin(values, fillers)
+
+
+def _is_impossible(value: float, found: Meaning, others: Floats) -> bool:
+    if found.limits:
+        return not found.limits[0] <= value <= found.limits[1]
+    usual = QUANTITIES[found.quantity].limits if found.quantity else None
+    if not usual:
+        return False
+    if value < 0 <= usual[0]:
+        return True
+    # The heading gives no unit, so the other values must show that it is the usual one.
+    return bool(
+        len(others) and usual[0] <= others.min() and 1.25 * others.max() <= usual[1] < value
+    )
+
+
+def _stands_apart(value: float, count: int, found: Meaning, others: Floats) -> bool:
+    if 0 < value < 100:
+        return False
+    if len(np.unique(others)) < 2:
+        return value <= -999 and found.kind != Kind.POSITION and not (others < value / _FAR).any()
+    low, high = others.min(), others.max()
+    if value < 0:
+        return bool(low >= 0 or value < _FAR * low)
+    if value > _FAR * max(high, -low):
+        return True
+    is_repeated = count > 1 and len(others) >= _ENOUGH_TO_SHOW_A_RANGE
+    return bool(is_repeated and max(value - high, low - value) > (high - low) / 2)
 
 
 def without_fillers(rows: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-    """Make gaps of those that are far beyond a column's other values, or alone negative."""
+    """The rows with gaps in place of fillers, and a note for each column that had any."""
     gaps, notes = {}, []
     for name, column in rows[schema.own_columns(rows)].select_dtypes("number").items():
-        values = column.to_numpy(float, na_value=np.nan)
-        if not {abs(np.fmin.reduce(values)), np.fmax.reduce(values)} & set(_NINES):
+        fillers = filler_mask(str(name), column.to_numpy(float, na_value=np.nan))
+        if not fillers.any():
             continue
-        suspect = np.isin(np.abs(values), _NINES) & ((values < 0) | (values > 100))
-        others = values[~suspect & ~np.isnan(values)]
-        if len(np.unique(others)) < 2:
-            continue
-        is_far = np.abs(values) > _FAR * np.abs(others).max()
-        if (fillers := suspect & (is_far | ((values < 0) & (others.min() >= 0)))).any():
-            gaps[str(name)], first = column.mask(fillers), rows.iloc[fillers.argmax()]
-            notes.append(
-                f"{name}: {first[name]:g} is taken as not measured in {fillers.sum():,} rows, "
-                f"such as {first[schema.FILE]}, line {first[schema.LINE]}."
-            )
+        gaps[str(name)], first = column.mask(fillers), rows.iloc[fillers.argmax()]
+        note = f"{name}: {first[name]:g} is taken as not measured in {fillers.sum():,} rows"
+        if schema.FILE in rows and schema.LINE in rows:
+            note += f", such as {first[schema.FILE]}, line {first[schema.LINE]}"
+        notes.append(f"{note}.")
     return rows.assign(**gaps), notes

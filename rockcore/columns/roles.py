@@ -6,10 +6,11 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
+from rockcore.columns.catalogue import common_names
 from rockcore.columns.censoring import is_limit_column
-from rockcore.columns.matching import bare, common_names, convertible, differing_units
+from rockcore.columns.headings import bare, convertible, differing_units
 from rockcore.columns.units import split_unit
-from rockcore.learn.inputs import is_numeric
+from rockcore.frames import is_numeric
 from rockcore.schema import FOLDS
 
 # Words for what rows can share. A name made only of these and of `_NUMBERINGS` is an id.

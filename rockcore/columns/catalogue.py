@@ -1,0 +1,299 @@
+"""What a column means, from its heading and its values. Plain and built-in tables ask alike."""
+
+import re
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, replace
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from rockcore import schema
+from rockcore.columns.censoring import is_limit_column
+from rockcore.columns.headings import REPEAT, bare, loose, units_convert, words
+from rockcore.columns.quantities import (
+    ID_WORDS,
+    IDENTIFIERS,
+    MEANS,
+    NUMBERINGS,
+    QUANTITIES,
+    STATISTICS,
+    Kind,
+    Quantity,
+    Stage,
+)
+from rockcore.columns.units import convert, known_unit, split_unit
+from rockcore.errors import unknown
+from rockcore.frames import is_numeric
+
+_ALL_ID_WORDS = NUMBERINGS.union(*ID_WORDS.values())
+_CHANNELS = [name for name, entry in QUANTITIES.items() if entry.known == Stage.LOGS]
+_LEAST_FILLED = 0.8
+
+
+@dataclass(frozen=True)
+class Meaning:
+    """What a column means.
+
+    Attributes
+    ----------
+    kind
+        An id, position, date, measurement, class or remark. A heading that says nothing is a
+        measurement until its values show otherwise.
+    quantity
+        Its entry in `QUANTITIES`, such as `ucs_mpa` or `rock_type`. Empty if it is not known.
+    unit
+        The unit that the heading gives, if any.
+    id_of
+        For an id, the thing that it names: `site`, `round`, `hole`, `specimen`, `core`, `rig`,
+        `boom`, `source`, `group`, `batch`, `document` or `row`. Empty if that is not known.
+    known
+        When its value becomes known.
+    limits
+        The lowest and highest possible value in `unit`. None if the heading lacks a needed unit.
+    computed_from
+        The quantities that it is worked out from.
+    """
+
+    kind: Kind = Kind.MEASUREMENT
+    quantity: str = ""
+    unit: str | None = None
+    id_of: str = ""
+    known: Stage = Stage.UNKNOWN
+    limits: tuple[float, float] | None = None
+    computed_from: tuple[str, ...] = ()
+
+
+@lru_cache(maxsize=8192)
+def meaning(heading: str, declared: str = "") -> Meaning:
+    """What a heading means.
+
+    Parameters
+    ----------
+    heading
+        As a file or a built-in table has it.
+    declared
+        What the user says that it is, which overrides the catalogue: a kind, a thing that ids
+        name, or a quantity.
+
+    Examples
+    --------
+    >>> strength = meaning("Compressive strength (kPa)")
+    >>> strength.quantity, strength.limits, strength.computed_from
+    ('ucs_mpa', (0.0, 600000.0), ('failure_load_kn',))
+    >>> meaning("Borehole no.").id_of, meaning("Schmidt rebound number").kind.value
+    ('hole', 'measurement')
+    """
+    heading = re.sub(rf"{REPEAT}\d+$", "", heading)
+    unit = split_unit(heading)[1]
+    if declared:
+        return _declared(declared, unit)
+    if is_limit_column(heading):
+        return Meaning(Kind.REMARK, unit=unit)
+    if name := _by_name(bare(heading), unit):
+        return _of_quantity(name, unit or (known_unit(heading) if "/" in heading else None))
+    if of_logs := _of_logs(heading):
+        return of_logs
+    if (thing := _thing_named(heading)) is not None:
+        return Meaning(Kind.ID, id_of=thing)
+    text = " ".join(words(heading))
+    for name, entry in QUANTITIES.items():
+        if entry.pattern and re.search(entry.pattern, text) and _unit_fits(name, unit):
+            return _of_quantity(name, unit)
+    return _of_statistic(heading, unit) or Meaning(unit=unit)
+
+
+def meanings(frame: pd.DataFrame, declared: Mapping[str, str] | None = None) -> dict[str, Meaning]:
+    """What each of a table's own columns means, going by its values where the heading is silent.
+
+    Parameters
+    ----------
+    frame
+        The table.
+    declared
+        By heading, what the user says that a column is. See `meaning`.
+    """
+    declared = declared or {}
+    return {
+        name: meaning(name, declared[name]) if name in declared else _with_values(frame[name])
+        for name in schema.own_columns(frame)
+    }
+
+
+def is_id(heading: str) -> bool:
+    """Whether a heading names an id."""
+    return meaning(heading).kind == Kind.ID
+
+
+def ids_of(
+    thing: str, frame: pd.DataFrame, found: Mapping[str, Meaning] | None = None
+) -> list[str]:
+    """The columns that say, for most rows, which hole, round or other thing they belong to.
+
+    Parameters
+    ----------
+    thing
+        One of the values of `Meaning.id_of`.
+    frame
+        The table. An empty text counts as a gap.
+    found
+        The columns' meanings, if they are at hand. By default the headings alone decide.
+    """
+    found = found or {name: meaning(name) for name in schema.own_columns(frame)}
+    named = [name for name, each in found.items() if each.kind == Kind.ID and each.id_of == thing]
+    return [
+        name
+        for name in sorted(named, key=lambda name: found[name].quantity != thing)
+        if (frame[name].notna() & (frame[name] != "")).mean() >= _LEAST_FILLED
+    ]
+
+
+def column_of(quantity: str, headings: Iterable[str]) -> str | None:
+    """The first of the headings that means a quantity, such as `rock_type`, if any does."""
+    return next((each for each in headings if meaning(str(each)).quantity == quantity), None)
+
+
+def common_names(column: str, headings: Iterable[str]) -> list[str]:
+    """The headings that can stand for a column of a built-in table, the likeliest first."""
+    ranks = _ranks(column)
+    found = [heading for heading in headings if bare(heading) in ranks]
+    if not split_unit(column)[1] and column != "time":  # "Face (m2)" is no id
+        found = [heading for heading in found if not split_unit(heading)[1]]
+    return sorted(found, key=lambda heading: (heading != column, ranks[bare(heading)]))
+
+
+@lru_cache(maxsize=8192)
+def synonym(heading: str) -> str:
+    """The quantity of a heading that can mean nothing else, or else the heading itself."""
+    name = meaning(heading).quantity
+    entry = QUANTITIES.get(name)
+    if entry and entry.synonyms and bare(heading) in (bare(name), *_listed(entry.synonyms)):
+        return name
+    return heading
+
+
+@lru_cache(maxsize=1024)
+def _listed(*lists: str) -> tuple[str, ...]:
+    return tuple(loose(name) for names in lists for name in names.split(",") if name)
+
+
+@lru_cache(maxsize=1024)
+def _ranks(column: str) -> dict[str, int]:
+    entry = QUANTITIES.get(column, Quantity())
+    names = [bare(column), *_listed(entry.synonyms, entry.names, entry.record_names)]
+    return {name: names.index(name) for name in names}
+
+
+def _by_name(spelled: str, unit: str | None) -> str:
+    """The quantity that has a bare heading among its names."""
+    for name, entry in QUANTITIES.items():
+        is_named = spelled == bare(name) or spelled in _listed(entry.synonyms, entry.names)
+        if is_named and _unit_fits(name, unit):
+            # Without a unit these are more often the letters of a formula than coordinates.
+            return "" if spelled in ("x", "y", "z") and not unit else name
+    return ""
+
+
+def _unit_fits(name: str, unit: str | None) -> bool:
+    entry, wanted = QUANTITIES[name], split_unit(name)[1]
+    if entry.units:
+        return unit in entry.units
+    if unit and entry.kind in (Kind.ID, Kind.CLASS, Kind.REMARK) and not wanted:
+        return False
+    return units_convert(unit, wanted)
+
+
+def _of_quantity(name: str, unit: str | None) -> Meaning:
+    entry, wanted = QUANTITIES[name], split_unit(name)[1]
+    limits = entry.limits
+    if limits and wanted:
+        if unit and units_convert(unit, wanted):
+            limits = convert(limits[0], wanted, unit), convert(limits[1], wanted, unit)
+        else:
+            limits = None
+    id_of = name if entry.kind == Kind.ID else ""
+    return Meaning(entry.kind, name, unit, id_of, entry.known, limits, entry.computed_from)
+
+
+def _declared(declared: str, unit: str | None) -> Meaning:
+    if declared in QUANTITIES:
+        return _of_quantity(declared, unit)
+    if declared in ID_WORDS:
+        return Meaning(Kind.ID, id_of=declared)
+    if declared in list(Kind):
+        return Meaning(Kind(declared), unit=unit)
+    raise unknown("meaning", declared, [*Kind, *filter(None, ID_WORDS), *QUANTITIES])
+
+
+def _of_logs(heading: str) -> Meaning | None:
+    """A column that is made from logs: a channel's statistic, or two channels' correlation."""
+    channels = tuple(name for name in _CHANNELS if name in heading)
+    if len(channels) == 1 and re.fullmatch(rf"{channels[0]}_[a-z]+", heading):
+        return Meaning(quantity=channels[0], known=Stage.LOGS)
+    if heading.startswith("mwd_") or (channels and heading.startswith("corr_")):
+        return Meaning(known=Stage.LOGS, computed_from=channels)
+    return None
+
+
+def _of_statistic(heading: str, unit: str | None) -> Meaning | None:
+    """A statistic or a transform of a known measurement. Only a mean keeps its limits."""
+    parts = re.findall(r"[^\W_]+", split_unit(heading)[0].casefold())
+    rest = [word for word in parts if word.removesuffix("10") not in STATISTICS]
+    name = _by_name("".join(rest), unit) if rest and rest != parts else ""
+    if not name or QUANTITIES[name].kind not in (Kind.MEASUREMENT, Kind.POSITION):
+        return None
+    found = _of_quantity(name, unit)
+    return found if MEANS.issuperset({*parts} - {*rest}) else replace(found, limits=None)
+
+
+def _thing_named(heading: str) -> str | None:
+    """The thing that an id names: empty if it does not say, and None if it is no id."""
+    parts: list[str] = []
+    for word in words(heading):
+        glued = re.fullmatch(r"(.{2,}?)(id|no|nr|number|name)", word)
+        parts += glued.groups() if glued and glued[1] in _ALL_ID_WORDS else [word]
+    if split_unit(heading)[1] or parts in (["n"], ["s"], ["log", "n"], ["log", "s"]):
+        return None  # a measurement, or a symbol for one
+    only_id_words = _ALL_ID_WORDS.issuperset(parts) and (bool(parts) or heading == "#")
+    if not (only_id_words or IDENTIFIERS & set(parts)):
+        return None
+    return next((thing for thing, names in ID_WORDS.items() if names & set(parts)), "")
+
+
+def _with_values(column: pd.Series) -> Meaning:
+    """A column's meaning, corrected by what it holds."""
+    found = meaning(str(column.name))
+    if column.dtype.kind == "M":
+        return found if found.kind == Kind.DATE else Meaning(Kind.DATE)
+    if is_numeric(column):
+        return _with_numbers(found, column)
+    if found.kind != Kind.MEASUREMENT:
+        return found
+    filled = column.dropna()
+    distinct = pd.Series(filled.unique()).astype(str)
+    if _look_like_codes(distinct):
+        return Meaning(Kind.ID)
+    if len(distinct) > max(len(filled) / 2, 1):
+        return Meaning(Kind.REMARK)
+    return replace(found, kind=Kind.CLASS, limits=None)
+
+
+def _with_numbers(found: Meaning, column: pd.Series) -> Meaning:
+    unnamed = found.kind == Kind.ID and not found.id_of
+    if not (unnamed or found == Meaning()):
+        return found
+    values = column.dropna().to_numpy(float)
+    if unnamed:  # `Id` is also the symbol of an index test
+        return Meaning() if len(values) and (values % 1 != 0).mean() > 0.5 else found
+    counts_rows = len(values) >= 10 and values[0] in (0, 1) and (np.diff(values) == 1).all()
+    return Meaning(Kind.ID, id_of="row") if counts_rows else found
+
+
+def _look_like_codes(distinct: pd.Series) -> bool:
+    """Whether there are many values that differ only in a number, such as KB-1 to KB-24."""
+    stems = distinct.str.extract(r"^(\D*)\d", expand=False)
+    return bool(
+        len(distinct) >= 8
+        and stems.notna().all()
+        and stems.str.casefold().nunique() <= len(distinct) / 4
+    )

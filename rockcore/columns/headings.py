@@ -1,0 +1,57 @@
+"""Headings without what varies between typists: letter case, spacing, punctuation and unit."""
+
+import re
+import unicodedata
+from functools import lru_cache
+
+from rockcore.columns.units import factor, split_unit
+from rockcore.errors import BadInput
+
+# Numbers the second of two columns with one heading, as in "Depth #2".
+REPEAT = " #"
+
+
+@lru_cache(maxsize=8192)
+def loose(heading: str) -> str:
+    """A heading without its letter case, spacing and punctuation."""
+    folded = unicodedata.normalize("NFKC", heading).casefold()
+    parts = re.split(r"(?<=\d)[.,_](?=\d)", folded)  # a 1.5 mm sieve is not a 15 mm one
+    return ".".join(re.sub(r"[\W_]+", "", part) for part in parts) or folded
+
+
+def bare(heading: str) -> str:
+    """A heading as `loose` gives it, and also without its unit or date pattern."""
+    return loose(split_unit(re.sub(r"(?i)[(\[]([dmy]{2,4}[-./]?){3}.*", "", heading))[0])
+
+
+def words(heading: str) -> list[str]:
+    """The words of a heading, in lower case and without its unit or digits.
+
+    Examples
+    --------
+    >>> words("HoleID 2"), words("Failure load (kN)")
+    (['hole', 'id'], ['failure', 'load'])
+    """
+    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", split_unit(heading)[0])
+    return re.findall(r"[^\W\d_]+", spaced.casefold())
+
+
+def convertible(heading: str, wanted: str) -> bool:
+    """Whether two headings' units are of one kind, as far as they give any."""
+    return units_convert(split_unit(heading)[1], split_unit(wanted)[1])
+
+
+def units_convert(unit: str | None, wanted: str | None) -> bool:
+    """Whether two units are of one kind. One that is not given fits any."""
+    try:
+        return not unit or not wanted or bool(factor(unit, wanted))
+    except BadInput:
+        return False
+
+
+def differing_units(heading: str, wanted: str) -> tuple[str, str] | None:
+    """The units to convert between, if the headings give two that differ."""
+    from_unit, to_unit = split_unit(heading)[1], split_unit(wanted)[1]
+    if from_unit and to_unit and from_unit != to_unit and loose(heading) != loose(wanted):
+        return from_unit, to_unit
+    return None

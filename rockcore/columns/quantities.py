@@ -1,0 +1,450 @@
+"""The quantities that rockcore knows, and the names that people give them."""
+
+from dataclasses import dataclass
+from enum import StrEnum
+
+
+class Kind(StrEnum):
+    """The part that a column plays in its table."""
+
+    ID = "id"
+    POSITION = "position"
+    DATE = "date"
+    MEASUREMENT = "measurement"
+    CLASS = "class"
+    REMARK = "remark"
+
+
+class Stage(StrEnum):
+    """When a value becomes known."""
+
+    UNKNOWN = ""
+    GROUND = "from the ground investigation or the face"
+    DESIGN = "before drilling"
+    LOGS = "from the logs"
+    CHARGING = "when the round is charged"
+    BLAST = "after the blast"
+    LAB = "from the lab"
+
+
+@dataclass(frozen=True)
+class Quantity:
+    """An entry of the catalogue. Its name in `QUANTITIES` ends in its unit, if it has one.
+
+    Attributes
+    ----------
+    kind
+        The part that it plays.
+    known
+        When it becomes known.
+    synonyms
+        Names that can mean nothing else, so that two of a user's files may be joined on them.
+    names
+        Other usual names. Of two headings in one file, the earlier here is taken.
+    record_names
+        Names that mean it only in a built-in table that has such a column.
+    pattern
+        A regular expression, sought in the words of a heading that has none of the names.
+    units
+        The only units that a heading may have to mean it. Empty for any that convert.
+    limits
+        What is physically possible, not what is usual.
+    computed_from
+        The quantities that it is worked out from.
+    by_products
+        The quantities that come out of the same test, and so are never known without it.
+    repeats
+        A quantity that says the same, and is the better input where a table has both.
+    """
+
+    kind: Kind = Kind.MEASUREMENT
+    known: Stage = Stage.UNKNOWN
+    synonyms: str = ""
+    names: str = ""
+    record_names: str = ""
+    pattern: str = ""
+    units: tuple[str, ...] = ()
+    limits: tuple[float, float] | None = None
+    computed_from: tuple[str, ...] = ()
+    by_products: tuple[str, ...] = ()
+    repeats: str = ""
+
+
+# Words for the things that ids name. A heading made only of these and of `NUMBERINGS` is an id.
+ID_WORDS = {
+    "specimen": {"specimen", "sample", "samp", "spec", "experiment", "test"},
+    "hole": {
+        "hole", "borehole", "drillhole", "corehole", "blasthole", "boring", "bh", "dh", "well",
+        "loca", "bore",
+    },
+    "round": {"round", "face", "blast", "ring", "shot"},
+    "rig": {"rig", "machine", "jumbo", "operator", "driller", "crew"},
+    "boom": {"boom"},
+    "site": {"site", "tunnel", "quarry", "mine", "project", "location", "locality"},
+    "core": {"core", "run"},
+    "group": {"group", "cluster", "stretch"},
+    "batch": {"batch", "mix", "block"},
+    "row": {"row", "record", "item", "serial", "sr", "sl", "unnamed", "fold"},
+    "document": {"lab", "laboratory", "report", "certificate", "job", "file", "log"},
+    "source": {"source", "reference", "publication", "paper", "author", "authors", "study"},
+    "": {"drill", "data", "s"},
+}  # fmt: skip
+# Words that make a statistic or a transform of a quantity: `Strength μ`, `ucs_sd`, `log UCS`.
+MEANS = {"μ", "mean", "avg", "average", "median"}
+STATISTICS = {
+    *MEANS, "σ", "sd", "std", "stdev", "dev", "error", "err", "uncertainty", "min", "max", "log",
+    "ln", "sqrt", "rounded", "corrected", "normalised", "normalized",
+}  # fmt: skip
+IDENTIFIERS = {"id", "uid", "uuid", "identifier"}
+NUMBERINGS = {
+    *IDENTIFIERS,
+    "no",
+    "nr",
+    "num",
+    "number",
+    "n",
+    "name",
+    "code",
+    "ref",
+    "label",
+    "index",
+}
+
+_ID, _PLACE, _DATE, _CLASS, _REMARK = Kind.ID, Kind.POSITION, Kind.DATE, Kind.CLASS, Kind.REMARK
+_NUMBER = Kind.MEASUREMENT
+_GROUND, _DESIGN, _LOGS, _LAB = Stage.GROUND, Stage.DESIGN, Stage.LOGS, Stage.LAB
+_DEPTHS, _DENSITIES, _PERCENT = (0, 13_000), (0.3, 8), (0, 100)
+_BREAKING = "failure|peak|breaking|ultimate|max|maximum"
+_OF_A_STRENGTH_TEST = ("peak_stress_mpa", "failure_strain", "strength_class")
+
+# Where a heading fits several entries, the first is taken.
+QUANTITIES = {
+    # Ids
+    "site": Quantity(_ID, names="tunnel, site name, project, mine"),
+    "round": Quantity(
+        _ID,
+        synonyms="round no, round id, round number",
+        names="face no, face number, face, ring, ring id, ring no, blast no, blast id,"
+        " blast number, blast",
+    ),
+    "hole": Quantity(
+        _ID,
+        synonyms="hole id, hole no, hole number, hole name, borehole, borehole id,"
+        " borehole no, borehole number, borehole name, bh, bh id, bh no, bh number, bh name,"
+        " drillhole, drillhole id, drillhole no, drillhole number, drillhole name",
+        names="loca id, well, well id",
+    ),
+    "specimen": Quantity(
+        _ID,
+        synonyms="specimen id, specimen no, sample id, sample no, sample",
+        names="spec ref, experiment id",
+    ),
+    "rig": Quantity(_ID, names="rig id, rig no, rig serial number, machine"),
+    "boom": Quantity(_ID, names="boom no, boom id"),
+    # Dates and remarks
+    "date": Quantity(_DATE, names="blast date, test date, date tested, datum", pattern=r"\bdate\b"),
+    "time": Quantity(_DATE, names="timestamp, date time, elapsed time"),
+    "started": Quantity(_DATE, names="start time", record_names="start, date time, date"),
+    "remark": Quantity(
+        _REMARK, names="status, flag, event", pattern=r"\b(remark|comment|note)s?\b"
+    ),
+    # Positions
+    "depth_m": Quantity(
+        _PLACE,
+        names="hd, hole depth, specimen depth, spec dpth, sample depth, depth from, from,"
+        " top depth, depth top, measured depth, md, length tag, dept, log depth",
+        limits=_DEPTHS,
+    ),
+    "depth_to_m": Quantity(
+        _PLACE, names="to, bottom depth, base depth, depth base", limits=_DEPTHS
+    ),
+    "top_m": Quantity(
+        _PLACE, record_names="depth from, from, top depth, depth top, depth", limits=_DEPTHS
+    ),
+    "base_m": Quantity(
+        _PLACE,
+        names="bottom",
+        record_names="depth to, to, bottom depth, base depth, depth base",
+        limits=_DEPTHS,
+    ),
+    "chainage_m": Quantity(
+        _PLACE,
+        names="chainage start, start chainage, chainage from, ch, peg, peg start, station",
+        pattern=r"\b(chainage|peg|stationing)\b",
+    ),
+    "x_m": Quantity(_PLACE, names="easting, east", pattern=r"\b(easting|nate)\b"),
+    "y_m": Quantity(_PLACE, names="northing, north", pattern=r"\b(northing|natn)\b"),
+    "z_m": Quantity(_PLACE, names="elevation", pattern=r"\belevation\b|^(ground |reduced )?level$"),
+    "collar_x_m": Quantity(_PLACE, record_names="easting, x"),
+    "collar_y_m": Quantity(_PLACE, record_names="northing, y"),
+    "collar_z_m": Quantity(_PLACE, record_names="elevation, z"),
+    **{f"toe_{axis}_m": Quantity(_PLACE) for axis in "xyz"},
+    "latitude_deg": Quantity(_PLACE, names="lat", limits=(-90, 90)),
+    "longitude_deg": Quantity(_PLACE, names="lon", limits=(-180, 360)),
+    # The ground
+    "rock_type": Quantity(_CLASS, _GROUND, "rock, lithology, rock name", "lith, litho"),
+    "rqd_pct": Quantity(
+        _NUMBER, _GROUND, names="core rqd, rock quality designation", limits=_PERCENT
+    ),
+    "recovery_pct": Quantity(
+        _NUMBER, _GROUND, names="tcr, core recovery, total core recovery", limits=(0, 200)
+    ),
+    "solid_recovery_pct": Quantity(
+        _NUMBER, _GROUND, names="scr, solid core recovery", limits=(0, 200)
+    ),
+    "fracture_index": Quantity(
+        _NUMBER, _GROUND, names="fracture frequency", record_names="fi, ff", limits=(0, 1000)
+    ),
+    "non_intact_pct": Quantity(_NUMBER, _GROUND, record_names="ni", limits=_PERCENT),
+    "stratum": Quantity(_CLASS, _GROUND, names="formation, geological unit", repeats="rock_type"),
+    "description": Quantity(_REMARK, _GROUND, names="desc"),
+    "q_value": Quantity(_NUMBER, _GROUND, names="barton q, q index", by_products=("q_class",)),
+    "q_class": Quantity(_CLASS, _GROUND, computed_from=("q_value",)),
+    "rmr": Quantity(
+        _NUMBER,
+        _GROUND,
+        names="rock mass rating, rmr89",
+        limits=_PERCENT,
+        by_products=("rmr_class",),
+    ),
+    "rmr_class": Quantity(_CLASS, _GROUND, computed_from=("rmr",)),
+    "gsi": Quantity(_NUMBER, _GROUND, names="geological strength index", limits=_PERCENT),
+    # The lab
+    "specimen_size_mm": Quantity(
+        _NUMBER,
+        _LAB,
+        names="length, diameter, height, width, area",
+        units=("mm", "cm", "mm2", "cm2"),
+    ),
+    "direction": Quantity(_CLASS, _LAB, record_names="test type, type, orientation"),
+    "ucs_mpa": Quantity(
+        _NUMBER,
+        _LAB,
+        "uniaxial compressive strength, unconfined compressive strength",
+        "rucs ucs, compressive strength, ultimate stress, σc, sigma c, qu",
+        limits=(0, 600),
+        computed_from=("failure_load_kn",),
+        by_products=(*_OF_A_STRENGTH_TEST, "young_modulus_gpa", "poissons_ratio"),
+    ),
+    "is50_mpa": Quantity(
+        _NUMBER,
+        _LAB,
+        names="point load index, point load strength, point load, pli, plsi",
+        limits=(0, 40),
+        computed_from=("failure_load_kn", "is_mpa", "is50_axial_mpa", "is50_diametral_mpa"),
+    ),
+    **{
+        f"is50_{direction}_mpa": Quantity(
+            _NUMBER, _LAB, limits=(0, 40), computed_from=("failure_load_kn",), repeats="is50_mpa"
+        )
+        for direction in ("axial", "diametral")
+    },
+    "is_mpa": Quantity(
+        _NUMBER, _LAB, names="plt is, uncorrected is", computed_from=("failure_load_kn",)
+    ),
+    "tensile_strength_mpa": Quantity(
+        _NUMBER,
+        _LAB,
+        names="bts, brazilian, brazilian tensile strength, σt",
+        limits=(0, 100),
+        computed_from=("failure_load_kn",),
+    ),
+    "peak_stress_mpa": Quantity(
+        _NUMBER, _LAB, pattern=rf"^({_BREAKING}) stress\b|^stress at failure"
+    ),
+    "strength_class": Quantity(
+        _CLASS,
+        _LAB,
+        pattern=r"^(ucs|strength) (class|grade|category|rating|term)$",
+        computed_from=("ucs_mpa",),
+    ),
+    "strength_mpa": Quantity(
+        _NUMBER,
+        _LAB,
+        names="dynamic strength",
+        computed_from=("failure_load_kn",),
+        by_products=_OF_A_STRENGTH_TEST,
+    ),
+    "failure_load_kn": Quantity(
+        _NUMBER,
+        _LAB,
+        names="load, force, applied load, pmax, fmax",
+        pattern=rf"\b({_BREAKING}|crushing) (axial )?(load|force)\b|^(load|force) (at |p$|f$|max)",
+    ),
+    "failure_strain": Quantity(_NUMBER, _LAB, pattern=rf"^({_BREAKING}) strain$|strain at failure"),
+    "young_modulus_gpa": Quantity(
+        _NUMBER,
+        _LAB,
+        names="e modulus, emod",
+        record_names="e",
+        limits=(0, 300),
+        pattern=r"^(?!.*\bdyn).*\b(young|youngs|elastic|secant|tangent)\b.*\bmodulus\b"
+        r"|^modulus( of elasticity| ratio)?$",
+    ),
+    "poissons_ratio": Quantity(_NUMBER, _LAB, pattern=r"^(?!.*\bdyn).*\bpoissons?\b"),
+    "bulk_density_g_cm3": Quantity(
+        _NUMBER,
+        _LAB,
+        names="density, wet density",
+        limits=_DENSITIES,
+        computed_from=("specimen_mass_g",),
+        by_products=("unit_weight_kn_m3",),
+    ),
+    "dry_density_g_cm3": Quantity(
+        _NUMBER,
+        _LAB,
+        limits=_DENSITIES,
+        computed_from=("specimen_mass_g", "bulk_density_g_cm3"),
+        by_products=("unit_weight_kn_m3",),
+    ),
+    "unit_weight_kn_m3": Quantity(_NUMBER, _LAB, pattern=r"\bunit weight\b"),
+    "specimen_mass_g": Quantity(
+        _NUMBER, _LAB, pattern=r"^(calculated )?(sample |specimen |dry |wet )?(mass|weight)$"
+    ),
+    "porosity_pct": Quantity(
+        _NUMBER,
+        _LAB,
+        names="total porosity, effective porosity",
+        limits=_PERCENT,
+        computed_from=("dry_density_g_cm3", "void_ratio"),
+    ),
+    "void_ratio": Quantity(_NUMBER, _LAB),
+    "water_content_pct": Quantity(
+        _NUMBER,
+        _LAB,
+        names="moisture content, moisture cont, moisture",
+        limits=(0, 300),
+        computed_from=("specimen_mass_g", "dry_density_g_cm3"),
+        by_products=("saturation_pct",),
+    ),
+    "saturation_pct": Quantity(_NUMBER, _LAB, names="degree of saturation"),
+    "vp_m_s": Quantity(_NUMBER, _LAB, names="p wave velocity, p velocity", limits=(100, 9000)),
+    "vs_m_s": Quantity(_NUMBER, _LAB, names="s wave velocity, s velocity", limits=(10, 6000)),
+    "schmidt_rebound": Quantity(_NUMBER, _LAB, pattern=r"\b(schmidt|rebound)\b", limits=_PERCENT),
+    "slake_durability_pct": Quantity(
+        _NUMBER,
+        _LAB,
+        names="id1, id2, id3, id4, id5",
+        pattern=r"\b(slake|durability)\b",
+        limits=_PERCENT,
+    ),
+    # The rig and its logs
+    "hole_type": Quantity(_CLASS, _LOGS, record_names="type"),
+    "bit_diameter_mm": Quantity(
+        _NUMBER, _LOGS, names="hole diameter, diameter, bit size", limits=(0, 2000)
+    ),
+    "rod_length_m": Quantity(_REMARK, _LOGS, limits=(0, 30)),
+    "penetration_rate_m_min": Quantity(
+        _NUMBER,
+        _LOGS,
+        names="rop, rate of penetration, penetr rate, drill rate, drilling rate",
+        record_names="pr, penetration",
+    ),
+    "percussion_pressure_bar": Quantity(
+        _NUMBER,
+        _LOGS,
+        names="hammer pressure, perc pressure, percussive pressure, percussion",
+        record_names="hp, pp",
+    ),
+    "feed_pressure_bar": Quantity(
+        _NUMBER, _LOGS, names="feeder pressure, pulldown pressure", record_names="fp, feed"
+    ),
+    "damper_pressure_bar": Quantity(
+        _NUMBER,
+        _LOGS,
+        names="damp pressure, damping pressure, dampening pressure",
+        record_names="dp",
+    ),
+    "rotation_speed_rpm": Quantity(
+        _NUMBER, _LOGS, names="rpm, rotary speed", record_names="rs, rotation"
+    ),
+    "rotation_pressure_bar": Quantity(
+        _NUMBER, _LOGS, names="rot pressure", record_names="rp, rotation"
+    ),
+    "flush_flow_l_min": Quantity(
+        _NUMBER, _LOGS, names="water flow, flushing flow", record_names="wf, flow"
+    ),
+    "flush_pressure_bar": Quantity(
+        _NUMBER, _LOGS, names="flushing pressure", record_names="wp, flp, water pressure"
+    ),
+    "thrust_kn": Quantity(
+        _NUMBER, _LOGS, names="feed force, weight on bit, wob", record_names="feed"
+    ),
+    "torque_n_m": Quantity(_NUMBER, _LOGS),
+    # The round
+    "support_class": Quantity(
+        _CLASS, _DESIGN, names="support pattern, tunnel support pattern, support"
+    ),
+    "length_m": Quantity(
+        _NUMBER,
+        _DESIGN,
+        names="hole length, drilled length",
+        record_names="hole depth, depth",
+        limits=_DEPTHS,
+    ),
+    "area_m2": Quantity(
+        _NUMBER, _DESIGN, names="face area, cross section, section area", limits=(0, 5000)
+    ),
+    "advance_m": Quantity(
+        _NUMBER, _DESIGN, names="progression, round length, pull", limits=(0, 100)
+    ),
+    "planned_volume_m3": Quantity(
+        _NUMBER,
+        _DESIGN,
+        names="theoretical volume, design volume",
+        limits=(0, 1e7),
+        pattern=r"\b(planned|theoretical|design|nominal) vol(ume)?\b",
+        computed_from=("area_m2", "advance_m"),
+    ),
+    "explosives_kg": Quantity(
+        _NUMBER,
+        Stage.CHARGING,
+        limits=(0, 1e7),
+        computed_from=("charge_item",),
+        names="explosive, total explosives, charge, total charge, charge weight",
+    ),
+    "powder_factor_kg_m3": Quantity(
+        _NUMBER,
+        Stage.CHARGING,
+        names="specific charge, kg/m3",
+        limits=(0, 50),
+        pattern=r"\b(powder|charge) factor\b|\bspecific charge\b",
+        computed_from=("explosives_kg", "charge_item", "excavated_volume_m3", "planned_volume_m3"),
+    ),
+    # One explosive among several, or a count of what is loaded with it.
+    "charge_item": Quantity(
+        _NUMBER,
+        Stage.CHARGING,
+        pattern=r"\b(explosives?|charge|anfo|emulsion|dynamite|watergel"
+        r"|slurry|cartridges?|boosters?|primers?|detonators?|dets?|nonel|pyro|pieces?|pcs)\b",
+    ),
+    "excavated_volume_m3": Quantity(
+        _NUMBER,
+        Stage.BLAST,
+        names="excavation volume, actual volume",
+        limits=(0, 1e7),
+        pattern=r"\b(excavated|actual|scanned|surveyed|blasted|mucked|as built) vol(ume)?\b",
+        computed_from=("planned_volume_m3",),
+    ),
+    "overbreak_m3": Quantity(
+        _NUMBER,
+        Stage.BLAST,
+        names="overbreak volume",
+        computed_from=("excavated_volume_m3", "planned_volume_m3"),
+    ),
+    # The same in any other measure, such as a depth or a share.
+    "overbreak_extent": Quantity(
+        _NUMBER,
+        Stage.BLAST,
+        pattern=r"\b(over|under) ?break\b",
+        computed_from=("excavated_volume_m3", "planned_volume_m3"),
+    ),
+    "vibration": Quantity(
+        _NUMBER, Stage.BLAST, pattern=r"\b(vibration|ppv|peak particle velocity)\b"
+    ),
+    "blast_result": Quantity(
+        _NUMBER,
+        Stage.BLAST,
+        pattern=r"\b(fragmentation|fly ?rock|back ?break|air ?blast|half casts?)\b",
+    ),
+}

@@ -18,7 +18,9 @@ CONTENT = "_content"
 TARGET_FROM = "_target_from"
 
 # What files hold. Any other kind of record is a user's plain table.
-RECORDS = ("samples", "holes", "rounds", "cores")
+DRILLING = ("samples", "holes", "rounds", "cores")
+GROUND = ("point_loads", "strata", "core_runs")
+RECORDS = (*DRILLING, *GROUND)
 REJECTED = "rejected"
 PREDICTIONS = "predictions"
 # Tables that are made from the records when they are read.
@@ -64,7 +66,18 @@ COLUMNS = {
     "cores": (
         *HOLE_KEY, "depth_m", "ucs_mpa", "depth_to_m", "specimen", "date", "chainage_m",
         "x_m", "y_m", "z_m", "rock_type", "water_content_pct", "porosity_pct",
-        "bulk_density_g_cm3", "dry_density_g_cm3", "is50_mpa", "vp_m_s",
+        "bulk_density_g_cm3", "dry_density_g_cm3", "is50_mpa", "vp_m_s", "tensile_strength_mpa",
+        "young_modulus_gpa", "direction", "is50_axial_mpa", "is50_diametral_mpa", "stratum",
+    ),
+    "point_loads": (
+        *HOLE_KEY, "depth_m", "is50_mpa", "direction", "specimen", "x_m", "y_m", "z_m",
+        "rock_type", "stratum", "water_content_pct", "porosity_pct", "bulk_density_g_cm3",
+        "dry_density_g_cm3", "vp_m_s", "tensile_strength_mpa", "flag",
+    ),
+    "strata": (*HOLE_KEY, "top_m", "base_m", "rock_type", "stratum", "description"),
+    "core_runs": (
+        *HOLE_KEY, "top_m", "base_m", "recovery_pct", "solid_recovery_pct", "rqd_pct",
+        "fracture_index", "non_intact_pct", "rock_type", "stratum",
     ),
 }  # fmt: skip
 

@@ -42,7 +42,7 @@ class Joined:
     Parameters
     ----------
     raw : dict of DataFrame
-        The records of each kind in `schema.RECORDS`, any of which may be absent.
+        The records of each kind in `schema.DRILLING`, any of which may be absent.
 
     Attributes
     ----------
@@ -51,7 +51,7 @@ class Joined:
     """
 
     def __init__(self, raw: dict[str, pd.DataFrame]) -> None:
-        raw = {kind: raw.get(kind, pd.DataFrame()) for kind in schema.RECORDS}
+        raw = {kind: raw.get(kind, pd.DataFrame()) for kind in schema.DRILLING}
         samples, copy = raw["samples"], copy_numbers(raw["samples"])
         self._readings = _tidy(samples.drop(columns=COPY, errors="ignore"), ["flag"])
         self._readings["_copy"] = copy

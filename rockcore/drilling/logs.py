@@ -14,7 +14,7 @@ from rockcore.drilling.ids import HOLE, copy_numbers, in_order, row_ids
 FEWEST_SAMPLES = 5
 _VARIANCE_REACH_MM = 150
 # What a flat table of logs may say of the hole, the blast or the rock beside its readings.
-DESCRIPTIONS = {name for kind in schema.RECORDS[1:] for name in schema.COLUMNS[kind]} - {
+DESCRIPTIONS = {name for kind in schema.DRILLING[1:] for name in schema.COLUMNS[kind]} - {
     *schema.COLUMNS["samples"]
 }
 HOLE_DESCRIPTIONS = {"rig", "boom", *DESCRIPTIONS} - {*columns.POSITION, "source"}

@@ -1,6 +1,6 @@
 """The built-in tables, made from raw records whenever they are read."""
 
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from functools import cache, cached_property
 
 import numpy as np
@@ -15,6 +15,7 @@ from rockcore.drilling.joined import Joined
 from rockcore.drilling.records import fill, look_up
 from rockcore.drilling.unmatched import unmatched
 from rockcore.errors import unknown
+from rockcore.ground.tables import Ground
 
 TABLES = (*schema.RECORDS, *schema.DERIVED)
 _DATASETS = {
@@ -25,10 +26,12 @@ _DATASETS = {
 _OF_ITS_HOLE = ["chainage_m", "rig", "hole_type", "rock_type"]
 _BY_DEPTH = [*HOLE, "depth_m", "chainage_m", *columns.POSITION]
 _BY_HOLE = [*HOLE, "chainage_m", *columns.COLLAR, *columns.TOE]
-_PLACES = {
+_PLACES: dict[str, Sequence[str]] = {
     **dict.fromkeys(("samples", "df"), _BY_DEPTH),
     **dict.fromkeys(("holes", "sdf", "ddf"), _BY_HOLE),
     "cores": [*HOLE, "specimen", *_BY_DEPTH[3:]],
+    "point_loads": [*HOLE, "specimen", "depth_m", *columns.POSITION],
+    **dict.fromkeys(("strata", "core_runs"), (*HOLE, "top_m", "base_m")),
     "rounds": [*ROUND, "chainage_m"],
     "unmatched": ["kind", *HOLE],
 }
@@ -48,7 +51,11 @@ class BuiltIn:
 
     @cached_property
     def joined(self) -> Joined:
-        return Joined({kind: self.records(kind) for kind in schema.RECORDS})
+        return Joined({kind: self.records(kind) for kind in schema.DRILLING})
+
+    @cached_property
+    def ground(self) -> Ground:
+        return Ground(self.records)
 
     def read(self, name: str, window: int = 5) -> pd.DataFrame:
         """Make the table called `name`. `window` is the samples in each of DDF's windows."""
@@ -56,14 +63,16 @@ class BuiltIn:
             "samples": _samples,
             "holes": lambda joined: joined.holes,
             "rounds": _rounds,
-            "cores": _cores,
+            "cores": lambda joined: self.ground.join_cores(_cores(joined)),
             "df": _df,
             "sdf": lambda joined: _by_hole(joined, _hole_statistics(joined.sound)),
             "ddf": lambda joined: _by_hole(joined, _hole_correlations(joined.sound, window)),
             "unmatched": unmatched,
         }
+        if name in schema.GROUND:
+            return _arranged(name, getattr(self.ground, name))
         if name not in makers:
-            raise unknown("table", name, makers)
+            raise unknown("table", name, TABLES)
         # Samples are most of a store, and these two can do without them.
         if name == "holes":
             joined = Joined({kind: self.records(kind) for kind in ("holes", "rounds")})

@@ -84,14 +84,14 @@ def _no_usable_row(line: int, reason: str) -> BadInput:
     return BadInput(f"none of its rows can be used. Line {line}: {reason}.")
 
 
-def _told(constants: dict[str, str], kind: str) -> dict[str, Any]:
+def _constants(constants: dict[str, str], kind: str) -> dict[str, Any]:
     """What the mapping says of a file's records, typed as a reader would give it."""
-    told: dict[str, Any] = {}
+    typed: dict[str, Any] = {}
     for column, text in constants.items():
         if column in schema.COLUMNS[kind] and column not in stacking.TIMES:
             is_text = column in stacking.TEXTS
-            told[column] = text if is_text else logs.header_number(f"the mapping's {column}", text)
-    return told
+            typed[column] = text if is_text else logs.header_number(f"the mapping's {column}", text)
+    return typed
 
 
 class _Batch:
@@ -107,28 +107,26 @@ class _Batch:
 
     def add_contents(self, found: Contents, report: FileReport) -> None:
         name, read = report.name, [log for log in found.logs if len(log.lines)]
-        if not (read or found.holes or found.cores):
+        if not (read or found.holes or found.records):
             if not found.rejected:
                 raise BadInput("it has no samples or holes. It may be cut short; copy it again.")
             raise _no_usable_row(*found.rejected[0][:2])
         constants = self.mapping.for_file(name).constants
-        told = _told(constants, "cores" if found.cores else "holes") | {schema.FILE: name}
+        listed = {"holes": found.holes} if read or found.holes else found.records
+        mapped = {kind: _constants(constants, kind) | {schema.FILE: name} for kind in listed}
         for log in read:
-            hole = log.hole | told
+            hole = log.hole | mapped["holes"]
             if not hole.get("hole"):
                 hole["hole"] = PurePosixPath(name).stem
             if report.format == "boomer" and not hole.get("round"):
                 hole["round"] = PurePosixPath(name).parent.name
             self.logged_holes.append(hole)
         self.logs += read
-        rows = {
-            "holes": [hole | told for hole in found.holes],
-            "cores": [core | told for core in found.cores],
-            schema.REJECTED: [
-                {"reason": reason, "text": text, schema.FILE: name, schema.LINE: line}
-                for line, reason, text in sorted(found.rejected)
-            ],
-        }
+        rows = {kind: [each | mapped[kind] for each in own] for kind, own in listed.items()}
+        rows[schema.REJECTED] = [
+            {"reason": reason, "text": text, schema.FILE: name, schema.LINE: line}
+            for line, reason, text in sorted(found.rejected)
+        ]
         counts = {"samples": sum(len(log.lines) for log in read), "holes": len(read)}
         for kind, added in rows.items():
             self.rows[kind] += added

@@ -17,7 +17,8 @@ from rockcore.read.formats.logs import Channel, Log
 TIMES = {"time", "started", "date"}
 TEXTS = {
     *schema.HOLE_KEY, schema.FILE, "log_id", "rig", "boom", "event", "flag", "source", "hole_type",
-    "status", "rock_type", "support_class", "specimen", "reason", "text",
+    "status", "rock_type", "support_class", "specimen", "reason", "text", "direction", "stratum",
+    "description",
 }  # fmt: skip
 # The rig that a mapping gives a table of samples waits here until the logs have their ids.
 MAPPED_RIG = "_mapped_rig"

@@ -38,7 +38,7 @@ def test_any_one_kind_of_record_or_none_is_enough(name):
     files = {"samples": [log()], "holes": [[hole()]], "rounds": [[blast()]], "cores": [[core()]]}
     loaded = []
     assert BuiltIn(lambda kind: loaded.append(kind) or pd.DataFrame()).read(name).empty
-    assert ("samples" in loaded) == (name not in ("cores", "holes"))
+    assert ("samples" in loaded) == (name not in ("cores", "holes", *schema.GROUND))
     for kind in files:
         built = table(name, **{kind: files[kind]})
         assert tuple(built.columns[-4:]) == schema.PROVENANCE

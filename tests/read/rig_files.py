@@ -165,12 +165,12 @@ def sgf(hole="23A", method=71):
     ).encode("latin-1")
 
 
-def _quoted(*rows):
+def quoted(*rows):
     return "".join(",".join(f'"{cell}"' for cell in row.split("|")) + "\r\n" for row in rows)
 
 
 def ags4(*strengths, project="P1"):
-    return _quoted(
+    return quoted(
         "GROUP|PROJ", "HEADING|PROJ_ID", "UNIT|", f"DATA|{project}",
         "GROUP|LOCA", "HEADING|LOCA_ID|LOCA_NATE|LOCA_NATN|LOCA_GL", "UNIT||m|m|m",
         "DATA|BH1|100|200|30",
@@ -188,10 +188,10 @@ def ags4(*strengths, project="P1"):
 
 def ags3():
     return (
-        _quoted("**PROJ", "*PROJ_ID|*?PROJ_ISNO", "P3|1", "**HOLE")
-        + _quoted("*HOLE_ID|*HOLE_NATE|*HOLE_NATN|*HOLE_GL|*HOLE_ORNT|*HOLE_INCL")
-        + _quoted("<UNITS>|m|m|m|deg|deg", "BH1|100|200|30|90|30", "**ROCK")
+        quoted("**PROJ", "*PROJ_ID|*?PROJ_ISNO", "P3|1", "**HOLE")
+        + quoted("*HOLE_ID|*HOLE_NATE|*HOLE_NATN|*HOLE_GL|*HOLE_ORNT|*HOLE_INCL")
+        + quoted("<UNITS>|m|m|m|deg|deg", "BH1|100|200|30|90|30", "**ROCK")
         + '"*HOLE_ID","*SAMP_TOP","*ROCK_DESC",\r\n"*ROCK_UCS","*ROCK_BDEN"\r\n'
         + '"<UNITS>","m","",\r\n"kN/m2","kg/m3"\r\n'
-        + _quoted("BH1|10|Grey DOLER||", "<CONT>||ITE|81500|2900")
+        + quoted("BH1|10|Grey DOLER||", "<CONT>||ITE|81500|2900")
     ).encode()

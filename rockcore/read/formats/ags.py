@@ -1,180 +1,180 @@
-"""AGS3 and AGS4 rock tests: a core for each UCS specimen, with what was measured near it."""
+"""AGS3 and AGS4 ground investigations: cores, point loads, strata and core runs.
+
+Headings and their usual units are those of the AGS 4.1.1 and AGS 3.1 data dictionaries.
+"""
 
 import math
 import re
 from collections import defaultdict
+from collections.abc import Iterable
 from statistics import median
 from typing import Any
 
 import numpy as np
 
 from rockcore import schema
-from rockcore.columns.units import known_unit
+from rockcore.columns.censoring import LESS_THAN, MORE_THAN, limit_column
 from rockcore.errors import BadInput
+from rockcore.ground.descriptions import rock_type
+from rockcore.ground.strata import Strata
+from rockcore.ground.tables import direction_of
 from rockcore.read import limits
-from rockcore.read.formats import ags_groups, logs
+from rockcore.read.formats import ags_groups, ags_holes, logs
 from rockcore.read.formats.ags_groups import Row
 from rockcore.read.formats.logs import Contents
 
-# Point loads are made on other specimens, and scatter: take the median over this distance.
-POINT_LOAD_REACH_M = 1.0
 # A property not measured on the specimen itself comes from the nearest within this distance.
 PROPERTY_REACH_M = 0.5
+MAX_ROWS_A_HOLE = 5_000
 
-MAX_TESTS_A_HOLE = 5_000
-Test = dict[str, Any]
-_STRATUM = ("GEOL_TOP", "GEOL_BASE")
-_GRAVITY_M_S2 = 9.80665
-_TESTS = ("ROCK", "RUCS", "RPLT", "RDEN", "RWCO")
-# By column: the end of its heading in any of those groups, and its unit.
-_MEASURES = {
-    "ucs_mpa": ("UCS", "MPa"),
-    "is50_mpa": ("PLSI", "MPa"),
-    "water_content_pct": ("MC", "%"),
-    "porosity_pct": ("PORO", "%"),
-    "bulk_density_g_cm3": ("BDEN", "g/cm3"),
-    "dry_density_g_cm3": ("DDEN", "g/cm3"),
-    "vp_m_s": ("PWAV", "m/s"),
+Record = dict[str, Any]
+_TEST_GROUPS = ("ROCK", "RUCS", "RPLT", "RDEN", "RWCO", "RTEN", "LDYN")
+_GROUPS = ("PROJ", "ABBR", "HOLE", "LOCA", "HORN", "GEOL", "CORE", "FRAC", *_TEST_GROUPS)
+# By column: its unit, and its headings with the preferred first.
+_RESULTS = {
+    "ucs_mpa": ("MPa", "ROCK_UCS RUCS_UCS"),
+    "is50_mpa": ("MPa", "ROCK_PLSI RPLT_PLSI"),
+    "young_modulus_gpa": ("GPa", "ROCK_E RUCS_E RUCS_ETAN RUCS_EAVG RUCS_ESEC"),
+    "water_content_pct": ("%", "ROCK_MC RUCS_MC RPLT_MC RDEN_MC RWCO_MC RTEN_MC"),
+    "porosity_pct": ("%", "ROCK_PORO RDEN_PORO"),
+    "bulk_density_g_cm3": ("g/cm3", "ROCK_BDEN RDEN_BDEN"),
+    "dry_density_g_cm3": ("g/cm3", "ROCK_DDEN RDEN_DDEN"),
+    "vp_m_s": ("m/s", "ROCK_PWAV LDYN_PWAV"),
+    "tensile_strength_mpa": ("MPa", "ROCK_BRAZ RTEN_TENS"),
 }
-_PROPERTIES = tuple(_MEASURES)[2:]
-# A description gives the main rock in capitals.
-_ROCK = re.compile(
-    r"\b([A-Z]+(?:STONE|ITE)|BASALT|BRECCIA|CHALK|CHERT|COAL|CONGLOMERATE|GABBRO|GNEISS|GREYWACKE"
-    r"|GYPSUM|MARBLE|MARL|SCHIST|SEATEARTH|SHALE|SLATE|TUFF)\b"
-)
+_COLUMN_OF = {heading: name for name, (_, each) in _RESULTS.items() for heading in each.split()}
+_STRENGTHS = {"cores": "ucs_mpa", "point_loads": "is50_mpa"}
+# These are often measured on other specimens than the strengths are.
+_PROPERTIES = tuple(_RESULTS)[3:]
+_CENSORED = re.compile(r"([<>≤≥])=?\s*(.+)")
 
 
 def recognises(head: str) -> bool:
+    """Return whether a file starts with an AGS group."""
     return bool(ags_groups.GROUP.match("\n" + head.replace("\r", "\n").lstrip()))
 
 
 def read(content: bytes) -> Contents:
+    """Return a file's records. Cores meet their point loads and strata when tables are read."""
     found = Contents()
-    wanted = ("PROJ", "HOLE", "LOCA", "HORN", "GEOL", *_TESTS)
-    groups = ags_groups.read_groups(logs.text_of(content), wanted, found)
+    groups = ags_groups.read_groups(logs.text_of(content), _GROUPS, found)
     project = groups["PROJ"][0].cells if groups["PROJ"] else {}
-    tests = [test for name in _TESTS for row in groups[name] if (test := _test(name, row, found))]
-    point_loads = sum("is50_mpa" in test for test in tests)
-    places = _by_hole(groups["HOLE"] + groups["LOCA"] + groups["HORN"])
-    strata, holes = _by_hole(groups["GEOL"]), defaultdict(list)
-    for test in tests:
-        holes[test["hole"]].append(test)
-    for hole, own in holes.items():
-        if cores := [test for test in own if "ucs_mpa" in test]:
-            limits.check(f"hole {hole!r:.40}", len(own), MAX_TESTS_A_HOLE, "rock tests")
-            _add_nearby(cores, own)
-            _add_rock_types(cores, strata[hole])
-            _add_positions(cores, places[hole])
-    site = {"site": project.get("PROJ_ID") or project.get("PROJ_NAME")}
-    found.cores = [test | site for test in tests if "ucs_mpa" in test]
-    found.notes.append(f"UCS results: {len(found.cores):,}. Point-load results: {point_loads:,}.")
-    if not found.cores and not found.rejected:
-        raise BadInput("it holds no UCS results (ROCK_UCS or RUCS_UCS), so it gives no cores.")
+    site = project.get("PROJ_ID") or project.get("PROJ_NAME")
+    invalid_codes = _invalid_codes(groups["ABBR"])
+    by_hole: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
+    for name in _GROUPS[2:]:
+        for row in groups[name]:
+            by_hole[row.hole]["tests" if name in _TEST_GROUPS else name].append(row)
+
+    records: dict[str, list[Record]] = {kind: [] for kind in ("cores", *schema.GROUND)}
+    for hole, rows in by_hole.items():
+        for name, own in rows.items():
+            what = "rock tests" if name == "tests" else f"rows of {name}"
+            limits.check(f"hole {hole!r:.40}", len(own), MAX_ROWS_A_HOLE, what)
+        for kind, added in _read_hole(rows, invalid_codes, found).items():
+            records[kind] += [each | {"site": site, "hole": hole} for each in added]
+    for kind, each in records.items():
+        if each:
+            found.records[kind] = sorted(each, key=lambda record: record[schema.LINE])
+    found.notes.append(
+        f"UCS results: {len(records['cores']):,}. "
+        f"Point-load results: {len(records['point_loads']):,}."
+    )
+    if not found.records and not found.rejected:
+        raise BadInput("it holds no UCS tests, point loads, strata or core runs.")
     return found
 
 
-def _hole_of(row: Row) -> str:
-    return row.cells.get("HOLE_ID") or row.cells.get("LOCA_ID", "")
+def _read_hole(
+    rows: dict[str, list[Row]], invalid_codes: set[str], found: Contents
+) -> dict[str, list[Record]]:
+    strata = ags_holes.strata(rows["GEOL"], found)
+    records = {"strata": strata, "core_runs": ags_holes.runs(rows["CORE"], rows["FRAC"], found)}
+    tests = [test for row in rows["tests"] if (test := _test(row, invalid_codes, found))]
+    if not tests:
+        return records
+    depth_m = np.array([test["depth_m"] for test in tests])
+    places = ags_holes.positions(rows["HOLE"] + rows["LOCA"], rows["HORN"], depth_m)
+    for test, place in zip(tests, places.tolist(), strict=True):
+        test.update(zip(("x_m", "y_m", "z_m"), place, strict=True))
+    logged = Strata(*(np.array([each[end] for each in strata]) for end in ("top_m", "base_m")))
+    _add_properties(tests, logged)
+    for kind, strength in _STRENGTHS.items():
+        results = {strength, *(limit_column(strength, side) for side in (LESS_THAN, MORE_THAN))}
+        kept = {*schema.COLUMNS[kind], *results, schema.LINE}
+        records[kind] = [
+            {column: value for column, value in test.items() if column in kept}
+            for test in tests
+            if not results.isdisjoint(test)
+        ]
+    return records
 
 
-def _by_hole(rows: list[Row]) -> dict[str, list[Row]]:
-    grouped = defaultdict(list)
-    for row in rows:
-        grouped[_hole_of(row)].append(row)
-    return grouped
-
-
-def _value(row: Row, heading: str, unit: str = "") -> float:
-    """A cell in our unit; NaN if it is empty, censored (`<0.1`) or otherwise not a number."""
-    try:
-        value = logs.number(row.cells.get(heading, ""))
-    except ValueError:
-        return math.nan
-    if unit == "g/cm3" and (given := known_unit(row.units.get(heading, ""))) != "lb/ft3":
-        if given == "kN/m3":
-            return value / _GRAVITY_M_S2
-        # Labs mix up kg/m3 and Mg/m3, and no rock leaves the choice in doubt.
-        return value / 1000 if value > 100 else value
-    if not unit or math.isnan(value):
-        return value
-    return value * logs.unit_factor(heading, row.units.get(heading) or unit, unit)
-
-
-def _test(group: str, row: Row, found: Contents) -> Test | None:
-    """The results on one row. It is rejected if they have no place, or no usable strength."""
-    results, unusable = {}, {}
-    for column, (ending, unit) in _MEASURES.items():
-        if (heading := f"{group}_{ending}") in row.cells:
-            if math.isnan(value := _value(row, heading, unit)):
-                unusable[column] = f"{heading} is {row.cells[heading]!r:.40}, not a measured value"
-            else:
-                results[column] = value
-    depth = _value(row, "SPEC_DPTH" if "SPEC_DPTH" in row.cells else "SAMP_TOP", "m")
-    reason = unusable.get("ucs_mpa") or ("" if results else next(iter(unusable.values()), ""))
-    if results and (math.isnan(depth) or not _hole_of(row)):
-        reason = "no hole or no depth"
-    if reason:
-        found.rejected.append((row.line, reason, row.text))
-        return None
-    found.notes += [f"Line {row.line}: {why}, so it is left out." for why in unusable.values()]
-    references = [row.cells.get(name, "-") for name in ("SAMP_REF", "SPEC_REF")]
+def _invalid_codes(abbreviations: Iterable[Row]) -> set[str]:
+    """The codes by which this file marks a point load that did not break as the method demands."""
     return {
-        "hole": _hole_of(row),
-        "depth_m": depth,
-        "specimen": "/".join(each for each in references if each != "-") or None,
-        "rock_type": _rock(row.cells.get("ROCK_DESC") or row.cells.get("SPEC_DESC", "")),
-        schema.LINE: row.line,
-        **results,
+        row.cells.get("ABBR_CODE", "")
+        for row in abbreviations
+        if row.cells.get("ABBR_HDNG", "").endswith("_PLTF")
+        and re.search(r"(?i)\b(invalid|not valid)", row.cells.get("ABBR_DESC", ""))
     }
 
 
-def _add_nearby(cores: list[Test], tests: list[Test]) -> None:
-    """The median of a hole's point loads within reach, and the nearest of its other results."""
-    for column in ("is50_mpa", *_PROPERTIES):
-        if not (results := [(test["depth_m"], test[column]) for test in tests if column in test]):
+def _test(row: Row, invalid_codes: set[str], found: Contents) -> Record | None:
+    """The results on one row. It is rejected if they have no place, or none can be used."""
+    results, unusable = {}, []
+    for heading in filter(row.cells.__contains__, _COLUMN_OF):
+        column = _COLUMN_OF[heading]
+        if column not in results:
+            try:
+                results |= _result(row, heading, column)
+            except ValueError as error:
+                if column == "ucs_mpa":
+                    return row.reject(str(error), found)
+                unusable.append(str(error))
+    if not results:
+        return row.reject(unusable[0], found) if unusable else None
+    depth_m = row.first_number(("SPEC_DPTH", "SAMP_TOP"), "m")
+    if math.isnan(depth_m) or not row.hole:
+        return row.reject("no hole or no depth", found)
+    found.notes += [f"Line {row.line}: {why}, so it is left out." for why in unusable]
+    references = [row.cells.get(name, "-") for name in ("SAMP_REF", "SPEC_REF")]
+    test = {
+        "depth_m": depth_m,
+        "specimen": "/".join(each for each in references if each != "-") or None,
+        "rock_type": rock_type(row.first_text("ROCK_DESC", "SPEC_DESC")),
+        schema.LINE: row.line,
+        **results,
+    }
+    if test_type := row.first_text("ROCK_PLTF", "RPLT_PLTF"):
+        test["direction"] = direction_of(test_type)
+        if not invalid_codes.isdisjoint(re.findall(r"\w+", test_type)):
+            test["flag"] = "invalid failure"
+    return test
+
+
+def _result(row: Row, heading: str, column: str) -> Record:
+    """A cell's value by column, or the limit of a strength such as `>250`. Else a ValueError."""
+    unit = _RESULTS[column][0]
+    if column in _STRENGTHS.values() and (censored := _CENSORED.fullmatch(row.cells[heading])):
+        limit = ags_groups.in_unit(heading, censored[2], row.units.get(heading, ""), unit)
+        if not math.isnan(limit):
+            return {limit_column(column, LESS_THAN if censored[1] in "<≤" else MORE_THAN): limit}
+    if math.isnan(value := row.number(heading, unit)):
+        raise ValueError(row.why_no_number(heading))
+    return {column: value}
+
+
+def _add_properties(tests: list[Record], strata: Strata) -> None:
+    """Give each test the nearest result of each property that it lacks, within its stratum."""
+    for column in _PROPERTIES:
+        having = [test for test in tests if column in test]
+        lacking = [test for test in tests if column not in test] if having else []
+        if not lacking:
             continue
-        depths, values = np.array(results).T
-        for core in cores:
-            distances = np.abs(depths - core["depth_m"]).round(6)  # 4.05 is within 1 m of 3.05
-            if column == "is50_mpa":
-                near = values[distances <= POINT_LOAD_REACH_M]
-            else:
-                near = values[distances <= min(distances.min(), PROPERTY_REACH_M)]
-            if len(near) and (column == "is50_mpa" or column not in core):
-                core[column] = median(near.tolist())
-
-
-def _rock(description: str) -> str | None:
-    return match[1].lower() if (match := _ROCK.search(description)) else None
-
-
-def _add_rock_types(cores: list[Test], strata: list[Row]) -> None:
-    tops, bases = (np.array([_value(row, name, "m") for row in strata]) for name in _STRATUM)
-    for core in cores:
-        around = np.flatnonzero((tops <= core["depth_m"]) & (core["depth_m"] < bases))
-        if len(around) and not core["rock_type"]:
-            core["rock_type"] = _rock(strata[around[0]].cells.get("GEOL_DESC", ""))
-
-
-def _add_positions(cores: list[Test], rows: list[Row]) -> None:
-    """Along a straight hole, which is vertical unless the file inclines it."""
-
-    def given(ending: str, unit: str = "") -> float:
-        values = (
-            _value(row, f"{group}_{ending}", unit)
-            for row in rows
-            for group in ("HOLE", "LOCA", "HORN")
-        )
-        return next((value for value in values if not math.isnan(value)), math.nan)
-
-    collar, dip = (
-        np.array([given(each, "m") for each in ("NATE", "NATN", "GL")]),
-        abs(given("INCL")),
-    )
-    direction = np.array([0.0, 0.0, -1.0])
-    if 0 < dip < 90:  # from the horizontal; loggers write 0 for a hole that is not inclined
-        dip, bearing = math.radians(dip), math.radians(given("ORNT"))
-        plan = math.cos(dip) * np.array([math.sin(bearing), math.cos(bearing)])
-        direction = np.array([*plan, -math.sin(dip)])
-    for core in cores:
-        core.update(zip(("x_m", "y_m", "z_m"), collar + core["depth_m"] * direction, strict=True))
+        depths, values = np.array([(test["depth_m"], test[column]) for test in having]).T
+        nearby = strata.neighbours([test["depth_m"] for test in lacking], depths, PROPERTY_REACH_M)
+        for test, near in zip(lacking, nearby, strict=True):
+            if len(near):
+                distances = np.abs(depths[near] - test["depth_m"]).round(6)
+                test[column] = median(values[near[distances == distances.min()]].tolist())

@@ -1,28 +1,83 @@
 """The groups of an AGS3 or AGS4 file, which is quoted CSV with a table to each group."""
 
 import csv
+import math
 import re
-from collections.abc import Collection, Iterator
+from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
+from rockcore.columns.units import known_unit
 from rockcore.errors import BadInput
+from rockcore.read.formats import logs
 from rockcore.read.formats.logs import Contents
 
 GROUP = re.compile(r'\n[ \t]*"?(?:\*\*\??|GROUP"?, ?"?)([A-Z0-9]{3,4})\b"?,*[ \t]*(?=\n|\Z)')
 _ROW_START = re.compile(r'\n(?="[^,\n])')
+_GRAVITY_M_S2 = 9.80665
+# Where a file gives no unit. Any other heading's unit in the dictionary is also ours.
+_USUAL_UNITS = {"ROCK_E": "MPa"}
 
 
 @dataclass(slots=True)
 class Row:
-    """One record. Its cells and their units go by heading."""
+    """One record. Its filled cells and their units go by heading.
+
+    Attributes
+    ----------
+    repeats : list of tuple
+        The heading, cell and unit of each further filled cell under a repeated heading.
+    """
 
     line: int
     cells: dict[str, str]
     units: dict[str, str]
+    repeats: list[tuple[str, str, str]]
 
     @property
-    def text(self) -> str:
-        return ",".join(self.cells.values())
+    def hole(self) -> str:
+        return self.first_text("HOLE_ID", "LOCA_ID")
+
+    def first_text(self, *headings: str) -> str:
+        """Return the cell under the first of these headings to have one, or ""."""
+        return next((self.cells[each] for each in headings if each in self.cells), "")
+
+    def first_number(self, headings: Iterable[str], unit: str = "") -> float:
+        """Return the number under the first of these headings to have a cell."""
+        return self.number(next((each for each in headings if each in self.cells), ""), unit)
+
+    def number(self, heading: str, unit: str = "") -> float:
+        """Return a cell in `unit`; NaN if it is empty, no number, or contradicted by a repeat."""
+        if heading not in self.cells:
+            return math.nan
+        value = in_unit(heading, self.cells[heading], self.units[heading], unit)
+        repeated = (in_unit(*repeat, unit) for repeat in self.repeats if repeat[0] == heading)
+        return value if all(math.isclose(value, each) for each in repeated) else math.nan
+
+    def why_no_number(self, heading: str) -> str:
+        if any(repeat[0] == heading for repeat in self.repeats):
+            return f"{heading} is given twice, with different values"
+        return f"{heading} is {self.cells[heading]!r:.40}, not a measured value"
+
+    def reject(self, reason: str, found: Contents) -> None:
+        cells = [*self.cells.values(), *(cell for _, cell, _ in self.repeats)]
+        found.rejected.append((self.line, reason, ",".join(cells)))
+
+
+def in_unit(heading: str, cell: str, own_unit: str, unit: str) -> float:
+    """Return a cell's number converted from its own unit, or NaN if it is not a number."""
+    try:
+        value = logs.number(cell)
+    except ValueError:
+        return math.nan
+    if unit == "g/cm3" and (own := known_unit(own_unit)) != "lb/ft3":
+        if own == "kN/m3":
+            return value / _GRAVITY_M_S2
+        # Labs mix up kg/m3 and Mg/m3, and no rock leaves the choice in doubt.
+        return value / 1000 if value > 100 else value
+    own_unit = own_unit or _USUAL_UNITS.get(heading, unit)
+    if not unit or own_unit == unit or math.isnan(value):
+        return value
+    return float(f"{value * logs.unit_factor(heading, own_unit, unit):.15g}")
 
 
 def read_groups(text: str, wanted: Collection[str], found: Contents) -> dict[str, list[Row]]:
@@ -60,16 +115,31 @@ def _ends_in_a_cell(body: str) -> bool:
 def _records(body: str, line: int) -> Iterator[tuple[int, list[str]]]:
     # A remark may hold a line break, but a stray quote must not swallow the rows after it.
     for piece in _ROW_START.split(body):
-        rows = piece.split("\n")
-        reader, read = csv.reader([f"{row.rstrip()}\n" for row in rows], skipinitialspace=True), 0
+        lines = [f"{each.rstrip()}\n" for each in piece.split("\n")]
         try:
-            for cells in reader:
-                if "".join(cells).strip():
-                    yield line + read, cells
-                read = reader.line_num
-        except csv.Error as error:
-            raise BadInput(f"line {line + read} cannot be read ({error}).") from None
-        line += len(rows)
+            records = list(_as_csv(lines, strict=True))
+        except csv.Error:
+            records = _with_bare_quotes(lines, line)
+        yield from ((line + at, cells) for at, cells in records if "".join(cells).strip())
+        line += len(lines)
+
+
+def _as_csv(lines: list[str], strict: bool) -> Iterator[tuple[int, list[str]]]:
+    reader, read = csv.reader(lines, skipinitialspace=True, strict=strict), 0
+    for cells in reader:
+        yield read, cells
+        read = reader.line_num
+
+
+def _with_bare_quotes(lines: list[str], line: int) -> list[tuple[int, list[str]]]:
+    """Split a row whose cells hold quotes that are not doubled. Only `","` ends such a cell."""
+    row = "".join(lines).strip()
+    if row.startswith('"') and row.rstrip(",").endswith('"'):
+        return [(0, re.split(r'" ?, ?"', row.rstrip(",")[1:-1]))]
+    try:
+        return list(_as_csv(lines, strict=False))
+    except csv.Error as error:
+        raise BadInput(f"line {line} cannot be read ({error}).") from None
 
 
 def _as_version_4(records: Iterator[tuple[int, list[str]]]) -> list[tuple[int, list[str]]]:
@@ -102,29 +172,30 @@ def _rows(
     records: Iterator[tuple[int, list[str]]], version_3: bool, found: Contents
 ) -> Iterator[Row]:
     headings: list[str] = []
-    units: dict[str, str] = {}
+    units: list[str] = []
     for line, (kind, *cells) in _as_version_4(records) if version_3 else records:
         while len(cells) > len(headings) and kind != "HEADING" and not cells[-1]:
             cells.pop()
         if kind == "HEADING":
-            units = units if cells == headings else {}
+            units = units if cells == headings else [""] * len(cells)
             headings = cells
         elif kind == "UNIT":
-            units = dict(zip(headings, cells, strict=False))
+            units = cells + [""] * len(headings)
+        elif kind == "DATA" and len(cells) == len(headings):
+            yield _row(line, headings, cells, units)
+        elif kind == "DATA":
+            reason = f"{len(cells)} values, expected {len(headings)}"
+            found.rejected.append((line, reason, ",".join(cells)))
         elif kind != "TYPE":
-            try:
-                yield Row(line, _by_heading(kind, headings, cells), units)
-            except ValueError as error:
-                found.rejected.append((line, str(error), ",".join(cells)))
+            reason = f"it starts with {kind!r:.40}, and is no row of its group"
+            found.rejected.append((line, reason, ",".join(cells)))
 
 
-def _by_heading(kind: str, headings: list[str], cells: list[str]) -> dict[str, str]:
-    if kind != "DATA":
-        raise ValueError(f"it starts with {kind!r:.40}, and is no row of its group")
-    if len(cells) != len(headings):
-        raise ValueError(f"{len(cells)} values, expected {len(headings)}")
-    named: dict[str, str] = {}
-    for heading, cell in zip(headings, map(str.strip, cells), strict=True):
-        if cell and named.setdefault(heading, cell) != cell:
-            raise ValueError(f"{heading} is given twice, with different values")
-    return named
+def _row(line: int, headings: list[str], cells: list[str], units: list[str]) -> Row:
+    row = Row(line, {}, {}, [])
+    for heading, cell, unit in zip(headings, map(str.strip, cells), units, strict=False):
+        if cell and heading in row.cells:
+            row.repeats.append((heading, cell, unit))
+        elif cell:
+            row.cells[heading], row.units[heading] = cell, unit
+    return row

@@ -68,11 +68,12 @@ class Log:
 
 @dataclass(slots=True)
 class Contents:
-    """What one file holds. A hole or core is a dict by column; a rejection is line, why, text."""
+    """What one file holds. A record is a dict by column; a rejection is line, why, text."""
 
     logs: list[Log] = field(default_factory=list)
     holes: list[dict[str, Any]] = field(default_factory=list)
-    cores: list[dict[str, Any]] = field(default_factory=list)
+    # Cores and the tables of a ground investigation, by kind.
+    records: dict[str, list[dict[str, Any]]] = field(default_factory=dict)
     rejected: list[tuple[int, str, str]] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
 

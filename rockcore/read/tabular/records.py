@@ -24,7 +24,10 @@ from rockcore.read.tabular.numbers import decimal_mark
 from rockcore.read.tabular.table import Table
 
 # The column that a file must have. A row must have it too, but for a core that was not crushed.
-_REQUIRED = {"samples": "depth_m", "holes": "hole", "rounds": "round", "cores": "ucs_mpa"}
+_REQUIRED = {
+    "samples": "depth_m", "holes": "hole", "rounds": "round", "cores": "ucs_mpa",
+    "point_loads": "is50_mpa", "strata": "top_m", "core_runs": "top_m",
+}  # fmt: skip
 _DATES = ("time", "date", "started")
 _RESTART_SHARE = 0.3
 # What is physically possible, not what is usual.
@@ -129,7 +132,8 @@ def _convert(
 ) -> Any:
     """One column in the type and unit of a built-in one."""
     wanted = split_unit(column)[1]
-    if wanted and values.dtype.kind in "if":
+    is_number = bool(wanted) or column == "fracture_index"
+    if is_number and values.dtype.kind in "if":
         read = values.to_numpy(float)
     elif column in _DATES and values.dtype.kind == "M" and not unit:
         return values
@@ -137,7 +141,7 @@ def _convert(
         cells = pa.array(values).cast(pa.string())
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
         source = Column(name, str(values.name), cells, lines)
-        if wanted:
+        if is_number:
             read = source.numbers(decimal_mark([cells]), unit or wanted)
             if given is not None:
                 limits = table.limit_columns(source.name, lines, source)
@@ -243,9 +247,9 @@ def _reject(table: Table, original: pd.DataFrame, kind: str, name: str) -> None:
                     f"far out. Give the column's unit in its heading or in {MAPPING_FILE}."
                 )
             reasons |= outside
-    if kind != "cores":
+    if kind not in ("cores", "point_loads"):
         key = rows[_REQUIRED[kind]]
-        lacking = np.isnan(key.to_numpy()) if kind == "samples" else key == ""
+        lacking = np.isnan(key.to_numpy()) if key.dtype.kind == "f" else key == ""
         reasons |= dict.fromkeys(np.flatnonzero(lacking), f"no {_REQUIRED[kind]}")
     if reasons:
         places = sorted(reasons)

@@ -1,0 +1,1 @@
+"""Ground investigations: strata, the pairing of tests, and values to design with."""

@@ -1,0 +1,194 @@
+"""Join a ground investigation's tables: tests to their strata, and cores to their point loads."""
+
+import re
+from collections.abc import Callable, Iterator
+from functools import cached_property
+
+import numpy as np
+import pandas as pd
+
+from rockcore import schema
+from rockcore.arrays import Ints
+from rockcore.drilling.columns import numbers, texts
+from rockcore.drilling.ids import HOLE, in_order, place_key, row_ids
+from rockcore.ground.descriptions import rock_type
+from rockcore.ground.strata import Strata
+
+# Point loads are made on other specimens, and scatter, so a core takes the median over this far.
+POINT_LOAD_REACH_M = 1.0
+# A core is crushed along its axis, so axial point loads say most of it. "" is an unknown direction.
+DIRECTIONS = ("axial", "diametral", "block", "lump", "")
+_DIRECTION_WORDS = {
+    "a": "axial", "axial": "axial", "d": "diametral", "diametral": "diametral",
+    "diametrical": "diametral", "diametric": "diametral", "b": "block", "block": "block",
+    "i": "lump", "irregular": "lump", "lump": "lump",
+}  # fmt: skip
+_NO_STRATA = Strata(np.empty(0), np.empty(0))
+
+
+def direction_of(test_type: str) -> str | None:
+    """Return one of `DIRECTIONS` from a word or an AGS code, or None if it names none.
+
+    Examples
+    --------
+    >>> direction_of("D+L"), direction_of("Irregular lump"), direction_of("U")
+    ('diametral', 'lump', None)
+    """
+    words = re.findall(r"[a-z]+", test_type.casefold().replace("n/a", ""))
+    return next((_DIRECTION_WORDS[word] for word in words if word in _DIRECTION_WORDS), None)
+
+
+class Ground:
+    """The tables in `schema.GROUND`, each made from raw records when it is first needed.
+
+    Parameters
+    ----------
+    records : callable
+        Gives all raw records of a kind, in the order they landed.
+    """
+
+    def __init__(self, records: Callable[[str], pd.DataFrame]) -> None:
+        self.records = records
+
+    @cached_property
+    def strata(self) -> pd.DataFrame:
+        """A row for each logged stratum. One with no rock type has that of its description."""
+        strata = _merged(self.records("strata"), ["top_m"])
+        described = texts(strata, "description").map(rock_type).astype("str")
+        return strata.assign(rock_type=_filled(strata, "rock_type", described))
+
+    @cached_property
+    def point_loads(self) -> pd.DataFrame:
+        """A row for each test, with one spelling of each known direction."""
+        loads = self.records("point_loads")
+        known = texts(loads, "direction").map(direction_of).astype("str")
+        loads = loads.assign(direction=known.fillna(loads.get("direction", known)))
+        loads = _merged(loads, ["depth_m", "specimen", "direction"])
+        return with_strata(loads.assign(flag=texts(loads, "flag")), self.strata)
+
+    @cached_property
+    def core_runs(self) -> pd.DataFrame:
+        return with_strata(_merged(self.records("core_runs"), ["top_m"]), self.strata)
+
+    def join_cores(self, cores: pd.DataFrame) -> pd.DataFrame:
+        """Return cores with their strata's names and the point loads near them."""
+        if not self.records("strata").empty:
+            cores = with_strata(cores, self.strata)
+        if not self.records("point_loads").empty:
+            cores = with_point_loads(cores, self.point_loads, self.strata)
+        return cores
+
+
+def _merged(records: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
+    """One row for each hole and ids, in order down each hole. Later files update earlier ones."""
+    if records.empty:
+        return pd.DataFrame(columns=[*HOLE, *schema.PROVENANCE]).astype({schema.ROW_ID: np.uint64})
+    key = pd.Series(row_ids(records, [*HOLE, *ids]), records.index)
+    # Rows of one file are separate things, and so are those whose place is not fully known.
+    file = records.groupby(schema.SOURCE_FILE).ngroup()
+    placed = (records["site"] != "") & (records["hole"] != "") & records[ids[0]].notna()
+    elsewhere = (records[schema.CAMPAIGN] + "/" + records[schema.FILE]).mask(placed, "")
+    row_id = row_ids(records, [], key, key.groupby([file, key]).cumcount(), elsewhere)
+    merged = records.assign(**{schema.ROW_ID: row_id}).groupby(schema.ROW_ID, as_index=False).last()
+    return in_order(merged, HOLE, [ids[0], schema.LINE])
+
+
+def with_strata(tests: pd.DataFrame, strata: pd.DataFrame) -> pd.DataFrame:
+    """Return tests or core runs with the `rock_type` and `stratum` logged at their depth.
+
+    A specimen's own rock type is kept, and a run goes by its middle.
+    """
+    if strata.empty or tests.empty:
+        return tests
+    middle = (numbers(tests, "top_m") + numbers(tests, "base_m")) / 2
+    depth_m = numbers(tests, "depth_m").fillna(middle).to_numpy()
+    found = np.full(len(tests), -1)
+    for own, logged in _by_hole(tests, strata):
+        at = _strata_of(strata, logged).containing(depth_m[own])
+        found[own] = np.where(at < 0, -1, logged[at])
+    around = strata.reset_index(drop=True).reindex(found).set_axis(tests.index)
+    names = [name for name in ("rock_type", "stratum") if name in around]
+    return tests.assign(**{name: _filled(tests, name, around[name]) for name in names})
+
+
+def with_point_loads(
+    cores: pd.DataFrame, point_loads: pd.DataFrame, strata: pd.DataFrame
+) -> pd.DataFrame:
+    """Return cores with the median of the valid point loads near each, in its own stratum.
+
+    Directions are never mixed. `is50_mpa` is that of the first of `DIRECTIONS` to have a test, and
+    `direction` says which. A core's own `is50_mpa` is kept. A point load that is described as
+    another rock than the core is passed over: it is from another bed of the stratum.
+    """
+    if point_loads.empty or cores.empty:
+        return cores
+    usable = (texts(point_loads, "flag") == "") & numbers(point_loads, "is50_mpa").notna()
+    loads = point_loads[usable]
+    is50, load_depth = (numbers(loads, name).to_numpy() for name in ("is50_mpa", "depth_m"))
+    direction = texts(loads, "direction").where(lambda each: each.isin(DIRECTIONS), "").to_numpy()
+    load_rock, core_rock = (texts(each, "rock_type").str.lower().array for each in (loads, cores))
+    depth_m = numbers(cores, "depth_m").to_numpy()
+    strata_of_hole = {own[0]: _strata_of(strata, logged) for own, logged in _by_hole(cores, strata)}
+
+    medians = np.full((len(cores), len(DIRECTIONS)), np.nan)
+    for own, tested in _by_hole(cores, loads):
+        hole = strata_of_hole.get(own[0], _NO_STRATA)
+        nearby = hole.neighbours(depth_m[own], load_depth[tested], POINT_LOAD_REACH_M)
+        rocks = np.asarray(load_rock[tested])
+        for core, near in zip(own, nearby, strict=True):
+            if rock := core_rock[core]:
+                near = near[(rocks[near] == rock) | (rocks[near] == "")]
+            near = tested[near]
+            for name in set(direction[near]):
+                alike = near[direction[near] == name]
+                medians[core, DIRECTIONS.index(name)] = np.median(is50[alike])
+
+    best = np.isfinite(medians).argmax(axis=1)
+    paired = pd.Series(medians[np.arange(len(cores)), best], cores.index)
+    used = pd.Series(np.array(DIRECTIONS)[best], cores.index, dtype="str").replace("", None)
+    used = used.where(paired.notna() & numbers(cores, "is50_mpa").isna())
+    by_direction = pd.DataFrame(medians, cores.index, list(DIRECTIONS))
+    return cores.assign(
+        is50_mpa=_filled(cores, "is50_mpa", paired),
+        direction=_filled(cores, "direction", used),
+        is50_axial_mpa=_filled(cores, "is50_axial_mpa", by_direction["axial"]),
+        is50_diametral_mpa=_filled(cores, "is50_diametral_mpa", by_direction["diametral"]),
+    )
+
+
+def _filled(frame: pd.DataFrame, column: str, values: pd.Series) -> pd.Series:
+    """A column with its gaps filled from other values."""
+    if column not in frame or frame[column].isna().all():
+        return values
+    return frame[column].fillna(values)
+
+
+def _strata_of(strata: pd.DataFrame, rows: Ints) -> Strata:
+    base_m = strata["base_m"].to_numpy(float)[rows] if "base_m" in strata else np.nan
+    return Strata(strata["top_m"].to_numpy(float)[rows], np.broadcast_to(base_m, len(rows)))
+
+
+def _by_hole(rows: pd.DataFrame, others: pd.DataFrame) -> Iterator[tuple[Ints, Ints]]:
+    """Yield the positions in both frames of each hole that they share.
+
+    Where one of the two names no site, a hole joins the only hole of that id in the other.
+    """
+
+    def holes(frame: pd.DataFrame) -> dict[tuple[str, str], dict[str, Ints]]:
+        keys = [place_key(texts(frame, name)) for name in ("round", "hole", "site")]
+        grouped: dict[tuple[str, str], dict[str, Ints]] = {}
+        for (round_, hole, site), positions in frame.groupby(keys).indices.items():
+            if hole:
+                grouped.setdefault((round_, hole), {})[site] = positions
+        return grouped
+
+    if rows.empty or others.empty:
+        return
+    other_holes = holes(others)
+    for hole, own_sites in holes(rows).items():
+        other_sites = other_holes.get(hole, {})
+        unambiguous = len({*own_sites, *other_sites} - {""}) <= 1
+        for site, own in own_sites.items():
+            shared = [each for name, each in other_sites.items() if name == site or unambiguous]
+            if shared:
+                yield own, np.concatenate(shared)

@@ -2,7 +2,7 @@
 
 A class marked `stored` is a dataclass whose fields hold numeric arrays, JSON values, lists,
 dicts and other stored classes. Its name and its fields' names are part of the store's format:
-a field may be added, with a default, but not renamed.
+a field may be added, with a default, and a renamed class or field needs an entry below.
 """
 
 import json
@@ -17,6 +17,9 @@ from rockcore.errors import RockcoreError
 _Class = TypeVar("_Class", bound=type)
 _CLASSES: dict[str, type] = {}
 _LAYOUT = "layout"
+# Names that earlier releases stored, and what they are called now.
+_RENAMED_CLASSES = {"GapFiller": "GaussianImputer"}
+_RENAMED_FIELDS = {("Encoder", "filler"): "imputer"}
 
 
 def stored(cls: _Class) -> _Class:
@@ -26,6 +29,7 @@ def stored(cls: _Class) -> _Class:
 
 
 def pack(thing: Any) -> bytes:
+    """Return the bytes of a stored class, or of lists and dicts of such."""
     arrays: dict[str, np.ndarray] = {}
 
     def describe(value: Any) -> Any:
@@ -34,8 +38,8 @@ def pack(thing: Any) -> bytes:
             arrays[name] = np.asarray(value, order="C")
             return {"array": name}
         if is_dataclass(value) and type(value) in _CLASSES.values():
-            given = {each.name: describe(getattr(value, each.name)) for each in fields(value)}
-            return {"class": type(value).__name__, "fields": given}
+            described = {each.name: describe(getattr(value, each.name)) for each in fields(value)}
+            return {"class": type(value).__name__, "fields": described}
         if isinstance(value, dict):
             return {"dict": {key: describe(item) for key, item in value.items()}}
         if isinstance(value, list | tuple):
@@ -47,6 +51,7 @@ def pack(thing: Any) -> bytes:
 
 
 def unpack(content: bytes) -> Any:
+    """Return what `pack` was given, in this release or an earlier one."""
     arrays = safetensors.numpy.load(content)
 
     def build(value: Any) -> Any:
@@ -58,9 +63,13 @@ def unpack(content: bytes) -> Any:
             return arrays[value["array"]]
         if "dict" in value:
             return {key: build(item) for key, item in value["dict"].items()}
-        if value["class"] not in _CLASSES:
-            raise RockcoreError(f"This model holds a {value['class']!r}: upgrade rockcore.")
-        given = {name: build(item) for name, item in value["fields"].items()}
-        return _CLASSES[value["class"]](**given)
+        name = _RENAMED_CLASSES.get(value["class"], value["class"])
+        if name not in _CLASSES:
+            raise RockcoreError(f"This model holds a {name!r}: upgrade rockcore.")
+        arguments = {
+            _RENAMED_FIELDS.get((name, field), field): build(item)
+            for field, item in value["fields"].items()
+        }
+        return _CLASSES[name](**arguments)
 
     return build(json.loads(arrays[_LAYOUT].tobytes()))

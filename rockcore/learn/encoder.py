@@ -1,16 +1,20 @@
 """From input values, with their gaps, skew and text, to the scaled matrix that families see."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 import numpy as np
 
-from rockcore.arrays import Floats, Ints
-from rockcore.learn.imputation import GapFiller
+from rockcore.arrays import Floats, Ints, Mask
+from rockcore.learn.imputation import GaussianImputer
+from rockcore.learn.inputs import UNSEEN
 from rockcore.models.scaling import Scaler, ScalerName
 from rockcore.packing import stored
 
-_MOST_LEVELS = 16
-_LEAST_ROWS_A_LEVEL = 2
+LEAST_ROWS_A_LEVEL = 3  # a text value with fewer training rows is hardly known
+_MOST_LEVELS, _MOST_LEVEL_CELLS = (32, 500), 20_000_000  # of a column; fewer on a long table
+_MOST_SINGLE_SHARE = 0.2  # of the rows; with more values met only once, the text is a label
+_MOST_IMPUTER_LEVELS = 32
 _LEAST_GAP_SHARE = 0.05
 _LEAST_SKEW = 0.8
 _MOST_ROWS_FOR_SKEW = 10_000
@@ -18,10 +22,17 @@ _KNEES = np.array([0.1, 0.3, 1.0, 3.0])  # as multiples of a column's typical va
 _FARTHEST = 1e3  # spreads from the mean; keeps absurd inputs from overflowing a model
 
 
+def _no_integers() -> Any:
+    return field(default_factory=lambda: np.empty(0, np.int64))
+
+
 @stored
 @dataclass(frozen=True)
 class Encoder:
-    """Works on `Inputs.read`'s matrix.
+    """Turns the matrix of `Inputs.read` into scaled numbers, gap flags and level indicators.
+
+    No part of it has seen the target, so nothing leaks into the inner folds. A rare level borrows
+    from the others because the families shrink the effects of indicators toward none.
 
     Attributes
     ----------
@@ -30,20 +41,33 @@ class Encoder:
     knees
         For each of those, 0, or where asinh(x / knee) turns from linear to logarithmic. Rock laws
         are often power laws, which that makes nearly linear, and it is defined at zero.
+    standardiser, imputer, scaler
+        Applied to the numbers in that order.
     gappy
         Columns where the fact of a gap is an input too.
-    level_columns, level_numbers
-        The text values that get an input of their own.
+    level_columns, level_numbers, level_rows
+        The text values that get an indicator, commonest first, and their training rows.
+    training_rows
+        The number of training rows.
+    imputed_text
+        Text columns that are seldom empty. There, a gap or a new value is imputed, as the likely
+        share of each level.
+    gap_flags
+        For each measured column, the encoded column that flags its gaps, or -1.
     """
 
     measured: Ints
     knees: Floats
     standardiser: Scaler
-    filler: GapFiller
+    imputer: GaussianImputer
     scaler: Scaler
     gappy: Ints
     level_columns: Ints
     level_numbers: Floats
+    level_rows: Ints = _no_integers()
+    training_rows: int = 1
+    imputed_text: Ints = _no_integers()
+    gap_flags: Ints = _no_integers()
 
     @classmethod
     def fit(
@@ -53,52 +77,130 @@ class Encoder:
         scaler: ScalerName = "zscore",
         straighten: bool = True,
     ) -> "Encoder":
-        varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
-        measured = np.flatnonzero(varies & ~np.array(is_text, np.bool_))
-        knees = np.array([_choose_knee(values[:, column]) * straighten for column in measured])
-        numbers = _straighten(values[:, measured], knees)
-        standardiser = Scaler(np.nanmean(numbers, axis=0), np.nanstd(numbers, axis=0))
-        z = standardiser.apply(numbers)
-        filler = GapFiller.fit(z)
+        """Learn the encoding from training rows.
 
-        gap_share = np.isnan(z).mean(axis=0)
-        # Columns that are always missing together need one input between them.
-        patterns = {
-            np.isnan(values[:, column]).tobytes(): column
-            for column in measured[gap_share >= _LEAST_GAP_SHARE]
-        }
-        levels = [
-            (column, number)
-            for column in np.flatnonzero(is_text)
-            for number in range(_MOST_LEVELS)
-            if _LEAST_ROWS_A_LEVEL <= (values[:, column] == number).sum() < len(values)
-        ]
-        # Z-scores stay as they are: rescaling the filled columns would stretch the sparse ones.
-        same = Scaler(np.zeros(len(measured)), np.ones(len(measured)))
-        return cls(
+        Parameters
+        ----------
+        values : numpy.ndarray
+            Rows × inputs. A gap is NaN, and text is its level's number.
+        is_text : list of bool
+            Which columns are text.
+        scaler : {"zscore", "minmax", "robust"}
+            How numbers are scaled.
+        straighten : bool
+            Whether long-tailed numbers are taken nearly as logarithms.
+        """
+        text = np.array(is_text, np.bool_)
+        varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
+        measured = np.flatnonzero(varies & ~text)
+        knees = np.array(
+            [_choose_knee(values[:, column]) if straighten else 0.0 for column in measured]
+        )
+        numbers = _straighten(values[:, measured], knees)
+        often_empty = np.isnan(values).mean(axis=0) >= _LEAST_GAP_SHARE
+        gappy, gap_flags = _choose_gap_flags(values, measured, often_empty)
+        level_columns, level_numbers, level_rows = _choose_levels(values, np.flatnonzero(text))
+        draft = cls(
             measured,
             knees,
-            standardiser,
-            filler,
-            same if scaler == "zscore" else Scaler.fit(filler.fill(z), scaler),
-            np.array(list(patterns.values()), np.int64),
-            np.array([column for column, _ in levels], np.int64),
-            np.array([number for _, number in levels], np.float64),
+            Scaler(np.nanmean(numbers, axis=0), np.nanstd(numbers, axis=0)),
+            GaussianImputer(np.empty(0), np.empty((0, 0))),
+            # Z-scores stay as they are: rescaling the filled columns would stretch the sparse ones.
+            Scaler(np.zeros(len(measured)), np.ones(len(measured))),
+            gappy,
+            level_columns,
+            level_numbers.astype(np.float64),
+            level_rows,
+            len(values),
+            np.flatnonzero(text & ~often_empty),
+            gap_flags,
         )
+        encoder = replace(draft, imputer=GaussianImputer.fit(draft._z_scores(values)))
+        if scaler == "zscore":
+            return encoder
+        return replace(encoder, scaler=Scaler.fit(encoder.standardise(values), scaler))
 
     def standardise(self, values: Floats) -> Floats:
-        """The measured columns as z-scores, with their gaps filled."""
-        z = self.standardiser.apply(_straighten(values[:, self.measured], self.knees))
-        return self.filler.fill(z.clip(-_FARTHEST, _FARTHEST))
+        """Return the measured columns as z-scores, with their gaps filled."""
+        return self.imputer.fill(self._z_scores(values))[:, : len(self.measured)]
 
     def encode(self, values: Floats) -> Floats:
-        parts = (
-            self.scaler.apply(self.standardise(values)),
-            np.isnan(values[:, self.gappy]),
-            values[:, self.level_columns] == self.level_numbers,
-        )
+        """Return the finite matrix that families are fitted on and predict from."""
+        z, count = self.imputer.fill(self._z_scores(values)), len(self.measured)
+        indicators = self._indicators(values, slice(None))
+        if (unknown := np.isnan(indicators)).any():
+            likely = np.tile(self.level_rows / self.training_rows, (len(values), 1))
+            likely[:, : z.shape[1] - count] = self._level_scaler.undo(z[:, count:]).clip(0, 1)
+            indicators[unknown] = likely[unknown]
+        parts = self.scaler.apply(z[:, :count]), np.isnan(values[:, self.gappy]), indicators
         x = np.concatenate(parts, axis=1)
         return np.ascontiguousarray(x) if x.shape[1] else np.zeros((len(values), 1))
+
+    def unknown(self, values: Floats) -> Mask:
+        """Return the cells that say little or nothing: gaps, and new or very rare text."""
+        unknown = np.isnan(values)
+        for column in np.unique(self.level_columns):
+            known = (self.level_columns == column)[: len(self.level_rows)]
+            known = np.flatnonzero(known & (self.level_rows >= LEAST_ROWS_A_LEVEL))
+            unknown[:, column] = ~np.isin(values[:, column], self.level_numbers[known])
+        return unknown
+
+    def indicators_of(self, column: int) -> Ints:
+        """Return the encoded columns that stand for the levels of one text column."""
+        return len(self.measured) + len(self.gappy) + np.flatnonzero(self.level_columns == column)
+
+    @property
+    def _level_scaler(self) -> Scaler:
+        """Standardises the indicators that the imputer reads, which are the commonest."""
+        shares = self.level_rows[:_MOST_IMPUTER_LEVELS] / self.training_rows
+        return Scaler(shares, np.sqrt(shares * (1 - shares)))
+
+    def _z_scores(self, values: Floats) -> Floats:
+        """Return what the imputer works on, so that a gap is filled as for its own rock type."""
+        z = self.standardiser.apply(_straighten(values[:, self.measured], self.knees))
+        scaler = self._level_scaler
+        levels = scaler.apply(self._indicators(values, slice(len(scaler.centre))))
+        return np.concatenate([z.clip(-_FARTHEST, _FARTHEST), levels], axis=1)
+
+    def _indicators(self, values: Floats, levels: slice) -> Floats:
+        """Return 1 where a row has a level, 0 where not, and NaN where that is to be imputed."""
+        columns = self.level_columns[levels]
+        indicators = (values[:, columns] == self.level_numbers[levels]).astype(np.float64)
+        for column in self.imputed_text:
+            rows = np.isnan(values[:, column]) | (values[:, column] == UNSEEN)
+            indicators[np.ix_(rows, columns == column)] = np.nan
+        return indicators
+
+
+def _choose_gap_flags(values: Floats, measured: Ints, often_empty: Mask) -> tuple[Ints, Ints]:
+    """Return `Encoder.gappy` and `gap_flags`. Columns that are empty together share a flag."""
+    gappy: list[int] = []
+    flag_of_pattern: dict[bytes, int] = {}
+    flags = np.full(len(measured), -1)
+    for position in np.flatnonzero(often_empty[measured]):
+        pattern = np.isnan(values[:, measured[position]]).tobytes()
+        if pattern not in flag_of_pattern:
+            flag_of_pattern[pattern] = len(measured) + len(gappy)
+            gappy.append(measured[position])
+        flags[position] = flag_of_pattern[pattern]
+    return np.array(gappy, np.int64), flags
+
+
+def _choose_levels(values: Floats, text_columns: Ints) -> Ints:
+    """Return the column, number and row count of each level to encode, commonest first."""
+    most = np.clip(_MOST_LEVEL_CELLS // len(values), *_MOST_LEVELS)
+    levels = []
+    for column in text_columns:
+        numbers = values[:, column]
+        counts = np.bincount(numbers[numbers >= 0].astype(np.int64))
+        least = 2 if (counts == 1).sum() > _MOST_SINGLE_SHARE * len(values) else 1
+        levels += [
+            (column, number, count)
+            for number, count in enumerate(counts[:most])
+            if least <= count < len(values)
+        ]
+    levels.sort(key=lambda level: -level[2])
+    return np.array(levels, np.int64).reshape(-1, 3).T
 
 
 def _straighten(numbers: Floats, knees: Floats) -> Floats:
@@ -109,7 +211,7 @@ def _straighten(numbers: Floats, knees: Floats) -> Floats:
 
 
 def _choose_knee(column: Floats) -> float:
-    """The knee that leaves least skew, for a column that is never negative and has a long tail."""
+    """Return the knee that leaves least skew, or 0 unless the column has a long positive tail."""
     column = column[~np.isnan(column)]
     lowest, column = column.min(), column[:: -(-len(column) // _MOST_ROWS_FOR_SKEW)]
     if lowest < 0 or _skews(column[:, None])[0] < _LEAST_SKEW:

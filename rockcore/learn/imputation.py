@@ -16,7 +16,7 @@ _BLOCK_CELLS = 500_000
 
 @stored
 @dataclass(frozen=True)
-class GapFiller:
+class GaussianImputer:
     """The conditional mean under a Gaussian of z-scored columns, fitted by EM.
 
     Rock properties are strongly correlated, so this says much more than a median would.
@@ -26,20 +26,22 @@ class GapFiller:
     covariance: Floats
 
     @classmethod
-    def fit(cls, z: Floats) -> "GapFiller":
+    def fit(cls, z: Floats) -> "GaussianImputer":
+        """Estimate the mean and covariance of z-scores whose gaps are NaN."""
         z = z[:: -(-len(z) // _MOST_ROWS)]
         width = z.shape[1]
-        filler = cls(np.zeros(width), np.eye(width))
+        imputer = cls(np.zeros(width), np.eye(width))
         for _ in range(_ROUNDS if np.isnan(z).any() else 1):
             filled, scatter = z.copy(), _PRIOR_ROWS * np.eye(width)
-            for rows, columns, expected, doubts in filler._conditionals(z):
+            for rows, columns, expected, covariances in imputer._conditionals(z):
                 filled[rows[:, None], columns] = expected
                 cells = columns[:, :, None] * width + columns[:, None, :]
-                scatter += np.bincount(cells.ravel(), doubts.ravel(), width**2).reshape(width, -1)
+                summed = np.bincount(cells.ravel(), covariances.ravel(), width**2)
+                scatter += summed.reshape(width, width)
             mean = filled.mean(axis=0)
             scatter += (filled - mean).T @ (filled - mean)
-            filler = cls(mean, scatter / (len(z) + _PRIOR_ROWS))
-        return filler
+            imputer = cls(mean, scatter / (len(z) + _PRIOR_ROWS))
+        return imputer
 
     def fill(self, z: Floats) -> Floats:
         """Fill the gaps of `z` in place."""
@@ -48,7 +50,7 @@ class GapFiller:
         return z
 
     def _conditionals(self, z: Floats) -> Iterator[tuple[Ints, Ints, Floats, Floats]]:
-        """Blocks of rows that have gaps: their numbers, and each one's columns, values and doubts.
+        """Yield blocks of rows with gaps: rows, columns, conditional means and covariances.
 
         A row's columns are its gaps, and then others up to the most gaps in the block. The work
         grows with the cube of that number, not of the table's width.
@@ -70,15 +72,17 @@ class GapFiller:
             block = np.where(
                 both, precision[columns[:, :, None], columns[:, None, :]], np.eye(most)
             )
-            doubts = (np.linalg.inv(block) * both)[pattern]
+            covariances = (np.linalg.inv(block) * both)[pattern]
             known = np.where(gaps[rows], self.mean, z[rows])
             own = np.arange(len(rows))[:, None], columns[pattern]
             pull = ((known - self.mean) @ precision)[own]
-            yield rows, own[1], known[own] - np.einsum("rij,rj->ri", doubts, pull), doubts
+            means = known[own] - np.einsum("rij,rj->ri", covariances, pull)
+            yield rows, own[1], means, covariances
 
 
 def _distinct(gaps: Mask) -> tuple[Mask, Ints]:
-    """The distinct rows, and which of them each row is. Sorting bytes is quicker than rows."""
+    """Return the distinct rows, and which of them each row is."""
+    # Sorting bytes is quicker than sorting rows.
     keys = np.packbits(gaps, axis=1)
     keys = np.ascontiguousarray(keys).view(f"V{keys.shape[1]}").ravel()
     _, first, pattern = np.unique(keys, return_index=True, return_inverse=True)

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rockcore.learn.blend import blend_weights
-from rockcore.learn.imputation import GapFiller
+from rockcore.learn.imputation import GaussianImputer
 from rockcore.learn.intervals import Intervals
 from rockcore.learn.recipe import fit_family, prepare
 from rockcore.learn.settings import Recipe
@@ -83,9 +83,9 @@ def test_gaps_are_filled_with_the_conditional_mean():
     covariance = np.array([[1, 0.8, 0.3], [0.8, 1, 0.1], [0.3, 0.1, 1]])
     rng = np.random.default_rng(0)
     z = rng.multivariate_normal(np.zeros(3), covariance, 2000)
-    filler = GapFiller.fit(np.where(rng.random(z.shape) < 0.3, np.nan, z))
+    imputer = GaussianImputer.fit(np.where(rng.random(z.shape) < 0.3, np.nan, z))
     expected = covariance[0, 1:] @ np.linalg.solve(covariance[1:, 1:], [1.0, -1.0])
-    assert filler.fill(np.array([[np.nan, 1.0, -1.0]]))[0] == pytest.approx(
+    assert imputer.fill(np.array([[np.nan, 1.0, -1.0]]))[0] == pytest.approx(
         [expected, 1, -1], abs=0.06
     )
 
@@ -94,11 +94,11 @@ def test_each_row_of_a_wide_table_is_filled_as_it_would_be_alone():
     rng = np.random.default_rng(0)
     z = rng.normal(size=(400, 60)) @ rng.normal(size=(60, 60)) / 8
     z[rng.random(z.shape) < rng.random((400, 1))] = np.nan
-    filler = GapFiller.fit(z)
-    for row, filled in zip(z, filler.fill(z.copy()), strict=True):
+    imputer = GaussianImputer.fit(z)
+    for row, filled in zip(z, imputer.fill(z.copy()), strict=True):
         known = ~np.isnan(row)
-        pull = np.linalg.solve(filler.covariance[known][:, known], (row - filler.mean)[known])
-        assert filled == pytest.approx(filler.mean + filler.covariance[:, known] @ pull)
+        pull = np.linalg.solve(imputer.covariance[known][:, known], (row - imputer.mean)[known])
+        assert filled == pytest.approx(imputer.mean + imputer.covariance[:, known] @ pull)
 
 
 def test_bounds_are_the_conformal_ranks_of_the_scores():

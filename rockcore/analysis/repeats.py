@@ -74,9 +74,10 @@ def _score(fold: Fold, study: Study, fits: Mapping[str, Outcome]) -> Scored:
     split, problem = fold.split, fold.snapshot.problem
     parts = {
         part: np.array([getattr(outcome, part) for outcome in fits.values()])
-        for part in ("out_of_fold", "held", "trained", "probed")
+        for part in ("out_of_fold", "held", "trained", "probed", "masked")
     }
-    weights, intervals = blend_and_calibrate(fold.training, parts["out_of_fold"])
+    masked = parts["masked"] if parts["masked"].size else None
+    weights, intervals = blend_and_calibrate(fold.training, parts["out_of_fold"], masked)
     blended = {
         part: problem.calibrated(weighted_sum(weights, rows), intervals)
         for part, rows in parts.items()
@@ -90,7 +91,8 @@ def _score(fold: Fold, study: Study, fits: Mapping[str, Outcome]) -> Scored:
             blend, held=baseline[fold.held], trained=trained, probed=np.empty(0)
         )
     predicted = {name: outcome.held for name, outcome in board.items()}
-    held = HeldOut(fold.held, predicted, intervals.around(blend.held, fold.held_x, CONFIDENCE))
+    bounds = intervals.around(blend.held, fold.held_x, CONFIDENCE, fold.held_unknown)
+    held = HeldOut(fold.held, predicted, bounds)
     tables = _repeat_rows(fold, board) | search_rows(split, fits) if split.kind == "repeat" else {}
     return Scored(
         split.kind, split.number, held, dict(zip(fits, weights.tolist(), strict=True)), tables

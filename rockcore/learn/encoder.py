@@ -1,7 +1,6 @@
 """From input values, with their gaps, skew and text, to the scaled matrix that families see."""
 
 from dataclasses import dataclass, field, replace
-from typing import Any
 
 import numpy as np
 
@@ -22,8 +21,8 @@ _KNEES = np.array([0.1, 0.3, 1.0, 3.0])  # as multiples of a column's typical va
 _FARTHEST = 1e3  # spreads from the mean; keeps absurd inputs from overflowing a model
 
 
-def _no_integers() -> Any:
-    return field(default_factory=lambda: np.empty(0, np.int64))
+def _no_integers() -> Ints:
+    return np.empty(0, np.int64)
 
 
 @stored
@@ -64,10 +63,10 @@ class Encoder:
     gappy: Ints
     level_columns: Ints
     level_numbers: Floats
-    level_rows: Ints = _no_integers()
+    level_rows: Ints = field(default_factory=_no_integers)
     training_rows: int = 1
-    imputed_text: Ints = _no_integers()
-    gap_flags: Ints = _no_integers()
+    imputed_text: Ints = field(default_factory=_no_integers)
+    gap_flags: Ints = field(default_factory=_no_integers)
 
     @classmethod
     def fit(
@@ -139,10 +138,10 @@ class Encoder:
     def unknown(self, values: Floats) -> Mask:
         """Return the cells that say little or nothing: gaps, and new or very rare text."""
         unknown = np.isnan(values)
+        common = np.flatnonzero(self.level_rows >= LEAST_ROWS_A_LEVEL)
+        columns, numbers = self.level_columns[common], self.level_numbers[common]
         for column in np.unique(self.level_columns):
-            known = (self.level_columns == column)[: len(self.level_rows)]
-            known = np.flatnonzero(known & (self.level_rows >= LEAST_ROWS_A_LEVEL))
-            unknown[:, column] = ~np.isin(values[:, column], self.level_numbers[known])
+            unknown[:, column] = ~np.isin(values[:, column], numbers[columns == column])
         return unknown
 
     def indicators_of(self, column: int) -> Ints:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from rockcore.arrays import Floats
+from rockcore.arrays import Floats, Ints
 from rockcore.errors import BadInput
 from rockcore.packing import stored
 
@@ -25,24 +25,30 @@ class Inputs:
     levels
         For each text column, the values met in training, the most frequent first. Letter case and
         padding do not tell values apart.
+    rock_type
+        The text column that names the rock, if there is one.
     """
 
     numeric: list[str]
     levels: dict[str, list[str]]
+    rock_type: str = ""
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Inputs":
+        """Describe every column of a frame of training rows."""
         levels = {
             str(name): _levels(column) for name, column in frame.items() if not is_numeric(column)
         }
-        return cls([name for name in frame.columns if name not in levels], levels)
+        numeric = [name for name in frame.columns if name not in levels]
+        return cls(numeric, levels, "rock_type" if "rock_type" in levels else "")
 
     @property
     def names(self) -> list[str]:
+        """The numeric columns, and then the text columns."""
         return [*self.numeric, *self.levels]
 
     def read(self, frame: pd.DataFrame) -> Floats:
-        """A column for each name. A gap is NaN, and text is its level's number or `UNSEEN`."""
+        """Return a column for each name. A gap is NaN, and text a level's number or `UNSEEN`."""
         values = np.empty((len(frame), len(self.names)), order="F")
         for position, name in enumerate(self.numeric):
             values[:, position] = as_numbers(frame[name])
@@ -55,14 +61,21 @@ class Inputs:
             values[:, position] = np.array([*known, np.nan])[codes]
         return values
 
+    def rock_numbers(self, values: Floats) -> Ints:
+        """Return the level of each row's rock type, or -1 where it is missing or new."""
+        if not self.rock_type:
+            return np.full(len(values), -1)
+        return np.nan_to_num(values[:, self.names.index(self.rock_type)], nan=-1).astype(np.int64)
+
 
 def is_numeric(column: pd.Series) -> bool:
+    """Return whether a column holds numbers or dates, and not text."""
     kinds = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
     return types.is_datetime64_any_dtype(column) or types.infer_dtype(column) in kinds
 
 
 def as_numbers(column: pd.Series) -> Floats:
-    """Dates become days. Gaps and infinities become NaN."""
+    """Return a column as floats. Dates become days, and gaps and infinities NaN."""
     if column.dtype.kind == "M":
         column = (column.dt.tz_localize(None) - _EPOCH) / pd.Timedelta(days=1)
     try:

@@ -4,16 +4,20 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rockcore.arrays import Floats
+from rockcore.arrays import Floats, Mask
 from rockcore.errors import BadInput
 from rockcore.models.predictors import Predictor
 from rockcore.packing import stored
+
+_LEAST_ROCK_FACTOR = 0.1
 
 
 @stored
 @dataclass(frozen=True)
 class Intervals:
-    """Attributes
+    """Bounds round a prediction: quantiles of held-out errors, times the row's usual error.
+
+    Attributes
     ----------
     error_size
         The usual absolute error, from the encoded inputs and the prediction.
@@ -21,8 +25,15 @@ class Intervals:
         Held-out errors over their usual size, sorted.
     independent_rows
         How many independent rows those errors are worth, given that a group's rows err together.
+    groups
+        The number of training groups.
     floor
         Zero for a target that is never negative.
+    rock_factor
+        What `error_size` is multiplied by in each rock type, from the same features.
+    with_gaps
+        Intervals from `gap_features`, fitted on rows with inputs blanked. A row with an unknown
+        input gets the wider of the two, on each side.
     """
 
     error_size: Predictor
@@ -31,20 +42,41 @@ class Intervals:
     independent_rows: float
     groups: int
     floor: float
+    rock_factor: Predictor | None = None
+    with_gaps: "Intervals | None" = None
 
-    def around(self, predicted: Floats, x: Floats, confidence: float) -> Floats:
-        """Lower and upper bounds, as rows × 2."""
+    def around(
+        self, predicted: Floats, x: Floats, confidence: float, unknown: Mask | None = None
+    ) -> Floats:
+        """Return lower and upper bounds, as rows × 2.
+
+        Parameters
+        ----------
+        predicted, x : numpy.ndarray
+            The predictions, and the encoded inputs that they were made from.
+        confidence : float
+            The share of rows that the bounds should hold, such as 0.9.
+        unknown : numpy.ndarray, optional
+            The rows' unknown inputs, from `Encoder.unknown`.
+        """
         if not 0 < confidence < 1:
             raise BadInput(f"A confidence lies between 0 and 1, such as 0.9; got {confidence}.")
-        sizes = np.maximum(
-            self.error_size.predict(np.column_stack([x, predicted])), self.least_size
-        )
+        features = np.column_stack([x, predicted])
+        sizes = np.maximum(self.error_size.predict(features), self.least_size)
+        if self.rock_factor is not None:
+            # Imputed shares of rock types need not sum to one, so the factor could stray.
+            sizes *= np.maximum(self.rock_factor.predict(features), _LEAST_ROCK_FACTOR)
         tail = (1 - confidence) / 2
         reach = [-self._reach(-self.scores[::-1], tail), self._reach(self.scores, tail)]
-        return np.maximum(predicted[:, None] + sizes[:, None] * reach, self.floor)
+        bounds = np.maximum(predicted[:, None] + sizes[:, None] * reach, self.floor)
+        if self.with_gaps and unknown is not None and (rows := unknown.any(axis=1)).any():
+            wide = self.with_gaps.around(predicted[rows], gap_features(unknown[rows]), confidence)
+            bounds[rows, 0] = np.minimum(bounds[rows, 0], wide[:, 0])
+            bounds[rows, 1] = np.maximum(bounds[rows, 1], wide[:, 1])
+        return bounds
 
     def _reach(self, scores: Floats, tail: float) -> float:
-        """The conformal quantile. Past the last score, an exponential tail keeps it finite."""
+        """Return the conformal quantile. Past the last score, the tail is taken as exponential."""
         count = len(scores)
         rank = (1 - tail) * (count + 1)
         if rank <= count:
@@ -53,3 +85,8 @@ class Intervals:
             reach = scores[-1] + 0.5 * np.abs(scores).mean() * -np.log(tail * (count + 1))
         # As with Student's t, a spread taken from few independent rows is itself in doubt.
         return max(float(reach), 0.0) * (1 + 1.5 / self.independent_rows)
+
+
+def gap_features(unknown: Mask) -> Floats:
+    """Return a flag for each unknown input of a row, and then their number."""
+    return np.column_stack([unknown, unknown.sum(axis=1)]).astype(np.float64)

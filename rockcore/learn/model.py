@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats
+from rockcore.arrays import Floats, Ints
 from rockcore.drilling.indices import DrillIndices
 from rockcore.learn.domain import Domain
 from rockcore.learn.encoder import Encoder
@@ -46,6 +46,13 @@ class Features:
         """Of the columns of `read_values`."""
         return self.inputs.names + (self.indices.names if self.indices else [])
 
+    @property
+    def rock_indicators(self) -> Ints:
+        """The encoded columns that stand for rock types."""
+        if not self.inputs.rock_type:
+            return np.empty(0, np.int64)
+        return self.encoder.indicators_of(self.names.index(self.inputs.rock_type))
+
     def encode(self, frame: pd.DataFrame) -> Floats:
         return self.encoder.encode(read_values(frame, self.inputs, self.indices))
 
@@ -74,16 +81,14 @@ class Model:
         return self.predict_encoded(self.features.encode(frame))
 
     def predict_interval(self, frame: pd.DataFrame, confidence: float = 0.9) -> Floats:
-        x = self.features.encode(frame)
-        return self.intervals.around(self.predict_encoded(x), x, confidence)
+        values = read_values(frame, self.features.inputs, self.features.indices)
+        return self._predict_with_bounds(values, confidence)[1]
 
     def assess(self, frame: pd.DataFrame, confidence: float = 0.9) -> pd.DataFrame:
         """Return the problem's output columns, `in_domain` and `note` for each row."""
         inputs, encoder = self.features.inputs, self.features.encoder
         values = read_values(frame, inputs, self.features.indices)
-        x = encoder.encode(values)
-        predicted = self.predict_encoded(x)
-        bounds = self.intervals.around(predicted, x, confidence)
+        predicted, bounds = self._predict_with_bounds(values, confidence)
         in_domain, notes = self.domain.judge(values, inputs, encoder)
         indices = self.features.indices
         for note, rows in indices.notes(frame, inputs.names).items() if indices else ():
@@ -103,3 +108,9 @@ class Model:
         members = zip(self.members, self.weights, strict=True)
         blended = sum(weight * member.predict(x) for member, weight in members)
         return self.problem.calibrated(blended, self.intervals)
+
+    def _predict_with_bounds(self, values: Floats, confidence: float) -> tuple[Floats, np.ndarray]:
+        encoder = self.features.encoder
+        x = encoder.encode(values)
+        predicted = self.predict_encoded(x)
+        return predicted, self.intervals.around(predicted, x, confidence, encoder.unknown(values))

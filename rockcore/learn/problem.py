@@ -115,8 +115,12 @@ class Problem(ABC):
         """Return weights that sum to one, for out-of-fold predictions as members × rows."""
 
     @abstractmethod
-    def calibrate(self, training: "Training", blended: Floats) -> Any:
-        """Return what gives bounds `around` a prediction, from the blend's out-of-fold ones."""
+    def calibrate(self, training: "Training", blended: Floats, masked: Floats | None) -> Any:
+        """Return what gives bounds `around` a prediction, from the blend's out-of-fold ones.
+
+        `masked` has its predictions for `training.masked_copies.x`, unless no row that is to be
+        predicted has an unknown input.
+        """
 
     def calibrated(self, blended: Floats, calibration: Any) -> Floats:
         """Return the final predictions for a blend's, given the result of `calibrate`."""
@@ -187,10 +191,10 @@ class Regression(Problem):
     def blend_weights(self, out_of_fold: Floats, y: Floats) -> Floats:
         return blend_weights(out_of_fold, y)
 
-    def calibrate(self, training: "Training", blended: Floats) -> Any:
+    def calibrate(self, training: "Training", blended: Floats, masked: Floats | None) -> Any:
         from rockcore.learn.calibration import calibrate  # predicting needs no scikit-learn
 
-        return calibrate(training.x, training.y, blended, training.groups, training.seed)
+        return calibrate(training, blended, masked)
 
 
 REGRESSION = Regression()

@@ -5,6 +5,7 @@ The estimators run the steps in turn. A flow runs the middle one as tasks.
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 from typing import Any
 
 import numpy as np
@@ -13,9 +14,11 @@ import pandas as pd
 from rockcore.arrays import Floats, Ints
 from rockcore.drilling.indices import DrillIndices
 from rockcore.errors import RockcoreError, unknown
+from rockcore.learn.censored import impute_censored
 from rockcore.learn.domain import Domain
 from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs
+from rockcore.learn.masking import MaskedCopies
 from rockcore.learn.model import Features, Member, Model, read_values
 from rockcore.learn.problem import REGRESSION, Problem, weighted_sum
 from rockcore.learn.search import Search, search
@@ -40,6 +43,11 @@ class Training:
     seed: int
     problem: Problem
 
+    @cached_property
+    def masked_copies(self) -> MaskedCopies:
+        """Copies of the rows with inputs blanked, on which bounds for rows with gaps are fitted."""
+        return MaskedCopies.make(self.values, self.features.encoder, self.seed)
+
 
 @dataclass(frozen=True)
 class Fitted:
@@ -59,6 +67,7 @@ def prepare(
     seed: int,
     drilling: pd.DataFrame | None = None,
     problem: Problem = REGRESSION,
+    censored: Ints | None = None,
 ) -> Training:
     """Encode the inputs and deal the inner folds.
 
@@ -72,6 +81,8 @@ def prepare(
         The same rows with what the drilling indices need, if they are to be inputs.
     problem
         The kind of target.
+    censored
+        -1 where `y` is only a limit that the value is less than, 1 where it is more, and else 0.
     """
     inputs = Inputs.of(frame)
     indices = None if drilling is None else DrillIndices.fit(drilling)
@@ -83,6 +94,8 @@ def prepare(
     folds = problem.inner_folds(y, groups, recipe.inner_folds, np.random.default_rng(seed))
     features = Features(inputs, indices, encoder)
     x = encoder.encode(values)
+    if censored is not None:
+        y = impute_censored(x, y, censored, seed)
     return Training(features, values, x, y, groups, folds, seed % 2**30, problem)
 
 
@@ -169,23 +182,30 @@ def _as_member(
     return Fitted(member, weighted_sum(shares, out_of_fold), trials, {**settings, **fit.details})
 
 
-def blend_and_calibrate(training: Training, out_of_fold: Floats) -> tuple[Floats, Any]:
-    """The members' weights and the blend's intervals, from predictions as members × rows."""
+def blend_and_calibrate(
+    training: Training, out_of_fold: Floats, masked: Floats | None
+) -> tuple[Floats, Any]:
+    """Return the members' weights and the blend's bounds, from predictions as members × rows.
+
+    `masked` is for `training.masked_copies.x`. Bounds fitted without it make no allowance for gaps.
+    """
     weights = training.problem.blend_weights(out_of_fold, training.y)
-    return weights, training.problem.calibrate(training, weighted_sum(weights, out_of_fold))
+    blended = weighted_sum(weights, out_of_fold)
+    blended_masked = None if masked is None else weighted_sum(weights, masked)
+    return weights, training.problem.calibrate(training, blended, blended_masked)
 
 
 def assemble(training: Training, members: Sequence[Member], out_of_fold: Floats) -> Model:
     """Blend the members into a model, by their out-of-fold predictions."""
-    weights, intervals = blend_and_calibrate(training, out_of_fold)
-    features, groups = training.features, training.groups
-    numbers = training.values[:, : len(features.inputs.numeric)]
+    masked = np.array([member.predict(training.masked_copies.x) for member in members])
+    weights, intervals = blend_and_calibrate(training, out_of_fold, masked)
+    features = training.features
     return Model(
         features,
         [member for member, weight in zip(members, weights, strict=True) if weight],
         weights[weights > 0],
         intervals,
-        Domain.fit(numbers, features.encoder.standardise(training.values), groups),
+        Domain.fit(training.values, features.inputs, features.encoder, training.groups),
         training.problem,
     )
 

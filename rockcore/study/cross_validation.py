@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints
+from rockcore.arrays import Floats, Ints, Mask
 from rockcore.learn.model import Member, read_values
 from rockcore.learn.recipe import Training, fit_family, prepare
 from rockcore.learn.settings import Recipe
@@ -54,6 +54,10 @@ class Fold:
         return self.training.features.encoder.encode(self.held_values)
 
     @cached_property
+    def held_unknown(self) -> Mask:
+        return self.training.features.encoder.unknown(self.held_values)
+
+    @cached_property
     def probes(self) -> Probes:
         training, collinear = self.training, self.snapshot.roles.collinear
         names, text = training.features.names, list(training.features.inputs.levels)
@@ -90,6 +94,7 @@ class Outcome:
     held: Floats
     trained: Floats
     probed: Floats
+    masked: Floats
     trials: list[dict[str, Any]]
     details: dict[str, Any]
     member: Member | None
@@ -104,18 +109,27 @@ def fit_block(
     for fold, fitted in zip(
         folds, fit_family(family, [fold.training for fold in folds], study), strict=True
     ):
-        inputs = [fold.held_x, fold.training.x[fold.scored]]
+        has_gaps = fold.held_unknown.any()
+        masked_x = fold.training.masked_copies.x if has_gaps else fold.held_x[:0]
+        inputs = [fold.held_x, fold.training.x[fold.scored], masked_x]
         if fold.split.kind == "repeat":
             copies = fold.probes.values.reshape(-1, fold.probes.values.shape[2])
             inputs.append(fold.training.features.encoder.encode(copies))
         predicted = fitted.member.predict(np.concatenate(inputs))
         if not np.isfinite(predicted).all():
             raise FloatingPointError("it gave predictions that are not finite")
-        held, trained, probed = np.split(predicted, np.cumsum([len(inputs[0]), len(inputs[1])]))
+        held, trained, masked, probed = np.split(predicted, np.cumsum([len(x) for x in inputs[:3]]))
         member = fitted.member if fold.split.kind == "final" else None
         outcomes.append(
             Outcome(
-                fitted.out_of_fold, held, trained, probed, fitted.trials, fitted.details, member
+                fitted.out_of_fold,
+                held,
+                trained,
+                probed,
+                masked,
+                fitted.trials,
+                fitted.details,
+                member,
             )
         )
     return outcomes

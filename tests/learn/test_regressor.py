@@ -58,9 +58,7 @@ def test_a_slip_of_unit_is_out_of_domain_and_a_named_unit_is_converted(model):
 
 
 def test_a_row_within_every_range_can_still_be_far_from_all(model):
-    odd = (
-        KNOWN[INPUTS[1:]].quantile([0.98]).assign(rock_type="granite", vp_m_s=KNOWN["vp_m_s"].min())
-    )
+    odd = KNOWN[INPUTS[1:]].quantile([0.98]).assign(rock_type=None, vp_m_s=KNOWN["vp_m_s"].min())
     assert "far from every training row" in model.assess(odd)["note"].item()
 
 

@@ -20,6 +20,7 @@ from rockcore.analysis.repeats import (
     summarise_scores,
 )
 from rockcore.analysis.results import Results
+from rockcore.analysis.rock_types import score_rock_types
 from rockcore.arrays import Floats
 from rockcore.learn.problem import Problem
 from rockcore.study.definition import Study
@@ -84,7 +85,9 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
         "predictions": _predictions(snapshot, pooled),
         **{name: pd.DataFrame(each) for name, each in rows.items()},
     }
-    return Results(summary, tables)
+    by_rock = score_rock_types(snapshot, pooled["repeat"])
+    summary["cautions"] += by_rock.summary.pop("cautions", [])
+    return Results(summary | by_rock.summary, tables | by_rock.tables)
 
 
 def _family_means(held_out: pd.DataFrame) -> pd.DataFrame:
@@ -106,7 +109,10 @@ def _predictions(snapshot: Snapshot, pooled: dict[str, HeldOut]) -> pd.DataFrame
     """Each row's held-out predictions, in the snapshot's order."""
     y, problem = snapshot.y, snapshot.problem
     names = {LABEL: "label", GROUP_NAME: "group", schema.CAMPAIGN: "campaign"}
-    table = snapshot.rows[list(names)].rename(columns=names).assign(measured=problem.shown(y))
+    table = snapshot.rows[list(names)].rename(columns=names)
+    table["measured"] = problem.shown(snapshot.recorded)
+    if snapshot.censored.any():
+        table["censored"] = pd.Series(snapshot.censored).map({-1: "<", 0: "", 1: ">"})
     table = table.join(by_row(pooled["repeat"], y, problem))
     if "ahead" in pooled:
         table["predicted_ahead"] = by_row(pooled["ahead"], y, problem)["predicted"]

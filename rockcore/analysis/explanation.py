@@ -6,8 +6,11 @@ import pandas as pd
 from rockcore.analysis import describe, sensitivity
 from rockcore.analysis.results import Results
 from rockcore.arrays import Floats
+from rockcore.columns.censoring import censoring_of
 from rockcore.formatting import listed
+from rockcore.learn.censored import impute_censored
 from rockcore.learn.model import Model, read_values
+from rockcore.models.scaling import Scaler
 from rockcore.study.snapshot import LABEL, Snapshot
 
 _FEW_GROUPS = 20
@@ -102,18 +105,23 @@ def validate(model: Model, members: dict[str, Floats], rows: pd.DataFrame, targe
     problem = model.problem
     y, assessed = problem.read(rows[target]), model.assess(rows)
     predicted = {"blend": model.predict(rows), **members}
+    limits, sides = censoring_of(rows, target)
+    y = recorded = np.where(sides == 0, y, limits)
+    if sides.any():  # a small file can fit no more than a line through the predictions
+        x = predicted["blend"][:, None]
+        y = impute_censored(Scaler.fit(x).apply(x), recorded, sides, seed=0)
     scores = pd.DataFrame(
         [{"family": name, **problem.metrics(y, values)} for name, values in predicted.items()]
     )
     summary = {
         "rows": len(y),
         **problem.metrics(y, predicted["blend"]),
-        "coverage": float(model.check(rows, rows[target])["covered"].mean()),
+        "coverage": float(problem.covered(y, model.predict_interval(rows)).mean()),
         "out_of_domain": int((~assessed["in_domain"]).sum()),
     }
     by_family = {f"by_{name}": problem.best_guess(values) for name, values in members.items()}
     tables = {
         "validation": scores,
-        "validation_predictions": assessed.assign(measured=problem.shown(y), **by_family),
+        "validation_predictions": assessed.assign(measured=problem.shown(recorded), **by_family),
     }
     return Results({"validation": summary}, tables)

@@ -8,6 +8,7 @@ import pandas as pd
 from pandas.api import types
 
 from rockcore.arrays import Floats, Ints
+from rockcore.columns.catalogue import column_of
 from rockcore.errors import BadInput
 from rockcore.packing import stored
 
@@ -40,7 +41,7 @@ class Inputs:
             str(name): _levels(column) for name, column in frame.items() if not is_numeric(column)
         }
         numeric = [name for name in frame.columns if name not in levels]
-        return cls(numeric, levels, "rock_type" if "rock_type" in levels else "")
+        return cls(numeric, levels, rock_type_column(frame))
 
     @property
     def names(self) -> list[str]:
@@ -72,6 +73,12 @@ def is_numeric(column: pd.Series) -> bool:
     """Return whether a column holds numbers or dates, and not text."""
     kinds = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
     return types.is_datetime64_any_dtype(column) or types.infer_dtype(column) in kinds
+
+
+def rock_type_column(frame: pd.DataFrame) -> str:
+    """Return the text column that names each row's rock, or else its stratum. Empty if none."""
+    text = [str(name) for name, column in frame.items() if not is_numeric(column)]
+    return column_of("rock_type", text) or column_of("stratum", text) or ""
 
 
 def as_numbers(column: pd.Series) -> Floats:

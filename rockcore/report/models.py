@@ -49,19 +49,14 @@ def models_section(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame
     leaderboard = board.drop(columns="mean_rank").rename(
         columns=headings | {"rmse_sd": "SD of RMSE", "weight": "share of blend"}
     )
-    protocols = (
-        tables["protocols"]
-        .replace({"protocol": _PROTOCOLS})
-        .rename(
-            columns=headings
-            | {
-                "rmse_of_mean": "RMSE of the mean",
-                "coverage": "interval held",
-                "interval_width": "interval width",
-                "interval_score": "interval score",
-            }
-        )
-    )
+    score_headings = headings | {
+        "rock_type": "rock type",
+        "rmse_of_mean": "RMSE of the mean",
+        "coverage": "interval held",
+        "interval_width": "interval width",
+        "interval_score": "interval score",
+    }
+    protocols = tables["protocols"].replace({"protocol": _PROTOCOLS}).rename(columns=score_headings)
     blocks = [
         Table(
             "Leaderboard",
@@ -75,10 +70,18 @@ def models_section(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame
             "it lets a model recognise the hole.",
             protocols,
         ),
+        Table(
+            "Scores by rock type",
+            "On held-out rows. With few rows or groups, a rock's figures are rough.",
+            tables["rock_types"].rename(columns=score_headings),
+        )
+        if "rock_types" in tables
+        else None,
         *(_boxplots(tables["scores"], families, name, headings[name]) for name in ("rmse", "r2")),
         _fit(
             "Predicted against measured",
-            "Each row is predicted by models that never saw its group",
+            "Each row is predicted by models that never saw its group"
+            + (", and a censored one is drawn at its limit" if "censored" in predictions else ""),
             predictions,
             target,
         ),

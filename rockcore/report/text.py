@@ -80,6 +80,14 @@ def describe_scores(run: Mapping[str, Any]) -> list[str]:
         run["ties"],
         f"The 90% interval held for {protocols['grouped']['coverage']:.0%} of the held-out rows.",
     ]
+    if (
+        len(rocks := [each for each in run.get("rock_types", []) if each["coverage"] is not None])
+        > 1
+    ):
+        shares = (
+            f"{each['rock_type']} {each['coverage']:.0%} of {each['rows']:,}" for each in rocks
+        )
+        sentences.append(f"By rock type it held for: {listed(shares, 8)}.")
     if row_wise := protocols.get("row_wise"):
         sentences.append(
             f"With whole groups held out the RMSE is {figure(protocols['grouped']['rmse'])}. "

@@ -72,12 +72,13 @@ def _fold(snapshot: Snapshot, split: Split, recipe_json: str) -> Fold:
     drilling = rows if roles.index_needs else None
     training = prepare(
         rows[roles.inputs],
-        snapshot.y[trained],
+        snapshot.recorded[trained],
         groups,
         recipe,
         split.seed(recipe.seed),
         drilling,
         snapshot.problem,
+        snapshot.censored[trained],
     )
     return Fold(snapshot, split, trained, held, training)
 

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.columns import roles as plain_roles
+from rockcore.columns.censoring import censoring_of, is_limit_column, limit_columns
 from rockcore.columns.fillers import without_fillers
 from rockcore.columns.matching import differing_units, find_column
 from rockcore.drilling import columns as made
@@ -16,7 +17,7 @@ from rockcore.drilling.roles import default_inputs
 from rockcore.drilling.tables import dataset_columns, place_columns
 from rockcore.errors import BadInput
 from rockcore.formatting import listed
-from rockcore.learn.inputs import as_numbers, is_numeric
+from rockcore.learn.inputs import as_numbers, is_numeric, rock_type_column
 from rockcore.schema import own_columns
 from rockcore.study.collinear import collinear_sets
 from rockcore.study.definition import Study
@@ -24,6 +25,7 @@ from rockcore.study.groups import choose_groups, face_progress
 from rockcore.study.snapshot import GROUP, GROUP_NAME, LABEL, PROGRESS, Roles, Snapshot
 
 LEAST_ROWS = 10
+LEAST_UNCENSORED_ROWS = 5
 MOST_ROWS = 2_000_000
 MOST_INPUTS = 500
 
@@ -65,7 +67,13 @@ def study_rows(table: pd.DataFrame, study: Study) -> tuple[pd.DataFrame, list[st
     if study.table not in ("samples", *schema.DATASETS):  # logs are cleaned as they land
         table, told = without_fillers(table)
         notes += told
-    if (unmeasured := np.isnan(as_numbers(table[target]))).any():
+    if (censored := censoring_of(table, target).side != 0).any():
+        notes.append(
+            f"{censored.sum():,} rows give only a limit for {target}, and are learned as bounds. "
+            "They are scored against plausible values beyond the limit, and are not in the "
+            "descriptive statistics."
+        )
+    if (unmeasured := np.isnan(as_numbers(table[target])) & ~censored).any():
         notes.append(f"{unmeasured.sum():,} rows have no {target} and are left out.")
     return table[~unmeasured].reset_index(drop=True), notes
 
@@ -85,6 +93,11 @@ def choose_roles(rows: pd.DataFrame, study: Study) -> tuple[Roles, pd.Series]:
         raise BadInput(
             f"Too {'few' if len(rows) < LEAST_ROWS else 'many'} rows: {len(rows):,} have a value "
             f"of {target!r}, and a study takes {LEAST_ROWS} to {MOST_ROWS:,}."
+        )
+    if (measured := rows[target].count()) < LEAST_UNCENSORED_ROWS:
+        raise BadInput(
+            f"Only {measured} rows have a measured {target!r}, and the rest give a limit. A study "
+            f"needs at least {LEAST_UNCENSORED_ROWS} measured values."
         )
     if rows[target].nunique() == 1:
         raise BadInput(
@@ -117,6 +130,10 @@ def take_snapshot(rows: pd.DataFrame, study: Study, notes: list[str]) -> Snapsho
     naming = [name for name in (*schema.HOLE_KEY[1:], "specimen") if name in places]
     kept = [*places, *inputs, *needs, *filter(None, [order]), target, *schema.PROVENANCE]
     kept += [schema.TARGET_FROM] * (schema.TARGET_FROM in rows)
+    rock_type = rock_type_column(rows[inputs]) or rock_type_column(
+        rows[own_columns(rows)].drop(columns=target)
+    )
+    kept += [*limit_columns(rows.columns, target), *filter(None, [rock_type])]
     added = {
         GROUP: groups,
         GROUP_NAME: labels.astype("str"),
@@ -128,14 +145,14 @@ def take_snapshot(rows: pd.DataFrame, study: Study, notes: list[str]) -> Snapsho
     if more := [name for name in needs if name not in (*inputs, *schema.HOLE_KEY)]:
         notes = [*notes, f"The drilling indices also read {listed(more)}, where they are given."]
     roles = replace( roles, order=order, index_needs=needs, collinear=collinear_sets(rows[inputs]),
-        simulated=_is_simulated(rows), notes=notes,
+        simulated=_is_simulated(rows), notes=notes, rock_type=rock_type,
     )  # fmt: skip
     return Snapshot(rows[list(dict.fromkeys(kept))].assign(**added), roles)
 
 
 def _choose_inputs(rows: pd.DataFrame, study: Study) -> tuple[list[str], dict[str, str]]:
     columns = own_columns(rows)
-    others = [name for name in columns if name != study.target]
+    others = [name for name in columns if name != study.target and not is_limit_column(name)]
     if study.inputs or study.logs_only:
         wanted = [
             find_column(name, columns) for name in study.inputs or dataset_columns(study.table)

@@ -10,7 +10,9 @@ import pyarrow as pa
 import pyarrow.parquet as pq
 
 from rockcore.arrays import Floats, Ints, Mask
-from rockcore.learn.inputs import as_numbers
+from rockcore.columns.censoring import censoring_of, limit_columns
+from rockcore.learn.encoder import Encoder
+from rockcore.learn.inputs import Inputs, as_numbers
 from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.learn.splits import Split
 from rockcore.names import digest
@@ -30,6 +32,8 @@ class Roles:
         The column that orders the score ahead of the face, if any.
     collinear
         Sets of inputs that nearly determine one another.
+    rock_type
+        The column that names each row's rock, whether an input or not. Empty if there is none.
     """
 
     table: str
@@ -42,6 +46,7 @@ class Roles:
     collinear: list[list[str]] = field(default_factory=list)
     simulated: bool = False
     notes: list[str] = field(default_factory=list)
+    rock_type: str = ""
 
 
 @dataclass(frozen=True, eq=False)
@@ -56,8 +61,30 @@ class Snapshot:
         return REGRESSION
 
     @cached_property
+    def censored(self) -> Ints:
+        """-1 where the target is known only to be less than a limit, 1 where more, and else 0."""
+        return censoring_of(self.rows, self.roles.target).side
+
+    @cached_property
+    def recorded(self) -> Floats:
+        """Each row's measured target or, if it is censored, its limit. Fits start from this."""
+        limits, sides = censoring_of(self.rows, self.roles.target)
+        return np.where(sides == 0, self.problem.read(self.rows[self.roles.target]), limits)
+
+    @cached_property
     def y(self) -> Floats:
-        return self.problem.read(self.rows[self.roles.target])
+        """What scores are taken against. A censored row has a plausible value beyond its limit.
+
+        Counting every prediction beyond the limit as exact would flatter the error.
+        """
+        if not self.censored.any():
+            return self.recorded
+        from rockcore.learn.censored import impute_censored  # SciPy is slow to import
+
+        inputs = Inputs.of(self.rows[self.roles.inputs])
+        values = inputs.read(self.rows)
+        encoder = Encoder.fit(values, [name in inputs.levels for name in inputs.names])
+        return impute_censored(encoder.encode(values), self.recorded, self.censored, seed=0)
 
     @cached_property
     def groups(self) -> Ints:
@@ -70,6 +97,7 @@ class Snapshot:
         used = list(
             dict.fromkeys([roles.target, *roles.inputs, *roles.index_needs, GROUP, PROGRESS])
         )
+        used += limit_columns(self.rows.columns, roles.target)
         return digest(used, roles.inputs, row_hashes(self.rows, used).tobytes())
 
     def sides(self, split: Split, seed: int) -> tuple[Mask, Mask]:

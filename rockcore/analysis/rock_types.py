@@ -1,0 +1,66 @@
+"""Counts, errors and coverage by rock type, which an average over all rows can hide."""
+
+import numpy as np
+import pandas as pd
+from scipy.special import bdtr
+
+from rockcore.analysis.repeats import BLEND, CONFIDENCE, HeldOut
+from rockcore.analysis.results import Results
+from rockcore.formatting import listed
+from rockcore.learn.inputs import Inputs
+from rockcore.study.snapshot import Snapshot
+
+_UNKNOWN = "(not given)"
+_FEW_ROWS = 10
+_LEAST_COVERAGE, _SIGNIFICANCE = 0.8, 0.05
+
+
+def score_rock_types(snapshot: Snapshot, held: HeldOut) -> Results:
+    """Return the `rock_types` table, commonest rock first, and cautions on the doubtful ones.
+
+    Parameters
+    ----------
+    snapshot : Snapshot
+        The study's rows. If no column names their rock, the results are empty.
+    held : HeldOut
+        The held-out predictions and bounds of all the repeats.
+    """
+    if not (column := snapshot.roles.rock_type):
+        return Results({}, {})
+    inputs, problem = Inputs.of(snapshot.rows[[column]]), snapshot.problem
+    names = [*inputs.levels[column], _UNKNOWN]
+    rocks = inputs.rock_numbers(inputs.read(snapshot.rows)) % len(names)
+    records = []
+    for rock in np.unique(rocks):
+        scored = rocks[held.rows] == rock
+        record = {
+            "rock_type": names[rock],
+            "rows": int((rocks == rock).sum()),
+            "groups": len(np.unique(snapshot.groups[rocks == rock])),
+            problem.error_name: np.nan,
+            "coverage": np.nan,
+        }
+        if scored.any():  # fewer than five repeats do not hold out every row
+            y = snapshot.y[held.rows[scored]]
+            losses = problem.loss(y, held.predicted[BLEND][scored])
+            record[problem.error_name] = problem.error(losses)
+            record |= problem.bounds_metrics(y, held.bounds[scored], CONFIDENCE)
+        records.append(record)
+    table = pd.DataFrame(records)
+    cautions = _cautions(table[table["rock_type"] != _UNKNOWN], problem.bounds_label)
+    return Results({"rock_types": records, "cautions": cautions}, {"rock_types": table})
+
+
+def _cautions(table: pd.DataFrame, bounds_label: str) -> list[str]:
+    cautions = []
+    chance = bdtr(np.ceil(table["coverage"] * table["rows"]), table["rows"], CONFIDENCE)
+    if len(short := table[(table["coverage"] < _LEAST_COVERAGE) & (chance < _SIGNIFICANCE)]):
+        shares = (f"{row.coverage:.0%} in {row.rock_type}" for row in short.itertuples())
+        cautions.append(f"The {CONFIDENCE:.0%} {bounds_label} held for only {listed(shares, 5)}.")
+    if len(few := table[table["rows"] < _FEW_ROWS]):
+        counts = (f"{row.rock_type} ({row.rows})" for row in few.itertuples())
+        cautions.append(
+            f"These rock types have under {_FEW_ROWS} rows, so what is predicted for them rests "
+            f"largely on the others: {listed(counts, 5)}."
+        )
+    return cautions

@@ -28,7 +28,9 @@ class Intervals:
     groups
         The number of training groups.
     floor
-        Zero for a target that is never negative.
+        Half the least training target, or minus infinity for a target that can be negative.
+    floor_share
+        The floor is this share of the prediction, where that is lower.
     rock_factor
         What `error_size` is multiplied by in each rock type, from the same features.
     with_gaps
@@ -44,6 +46,7 @@ class Intervals:
     floor: float
     rock_factor: Predictor | None = None
     with_gaps: "Intervals | None" = None
+    floor_share: float = 0.0
 
     def around(
         self, predicted: Floats, x: Floats, confidence: float, unknown: Mask | None = None
@@ -68,7 +71,8 @@ class Intervals:
             sizes *= np.maximum(self.rock_factor.predict(features), _LEAST_ROCK_FACTOR)
         tail = (1 - confidence) / 2
         reach = [-self._reach(-self.scores[::-1], tail), self._reach(self.scores, tail)]
-        bounds = np.maximum(predicted[:, None] + sizes[:, None] * reach, self.floor)
+        floors = np.minimum(self.floor, self.floor_share * np.maximum(predicted, 0.0))
+        bounds = np.maximum(predicted[:, None] + sizes[:, None] * reach, floors[:, None])
         if self.with_gaps and unknown is not None and (rows := unknown.any(axis=1)).any():
             wide = self.with_gaps.around(predicted[rows], gap_features(unknown[rows]), confidence)
             bounds[rows, 0] = np.minimum(bounds[rows, 0], wide[:, 0])

@@ -37,9 +37,9 @@ def test_it_predicts_new_holes_and_its_intervals_hold(model):
         )
 
 
-def test_intervals_widen_with_the_scatter_and_never_go_below_zero(model):
+def test_intervals_widen_with_the_scatter_and_stay_above_zero(model):
     lower, upper = model.predict_interval(FRESH, 0.999).T
-    assert lower.min() >= 0
+    assert lower.min() > 0
     assert np.isfinite(upper).all()
     width = (
         pd.Series(np.diff(model.predict_interval(FRESH))[:, 0]).groupby(FRESH["rock_type"]).mean()

@@ -1,1 +1,5 @@
-"""Prefect flows. Each reads as a list of steps."""
+"""Prefect flows: the pipeline, run as tasks.
+
+Each deployed flow is also a form in the Prefect UI, which takes its descriptions from the `Args` of
+the docstring. Forms work on `ROCKCORE_STORE`, and name files by their place in it.
+"""

@@ -1,13 +1,13 @@
-"""An operator's decisions, as forms in the Prefect UI."""
+"""An operator's decisions, as forms."""
 
-from rockcore.flows.defining import rock_flow
-from rockcore.store.catalog import Catalog
-from rockcore.store.history import History
+from rockcore.flows.base import rock_flow
+from rockcore.pipeline import decide
+from rockcore.pipeline.results import Decision
 from rockcore.store.objects import Store
-from rockcore.tasks.notices import emit, show_text
+from rockcore.tasks.runner import PrefectRunner
 
 
-@rock_flow("promote", lambda given: f"{given['name']} {given['version']}")
+@rock_flow("promote", lambda form: f"{form['name']} {form['version']}")
 def promote(name: str, version: int, reason: str = "") -> None:
     """Make a version the champion, whatever the gate said.
 
@@ -16,11 +16,10 @@ def promote(name: str, version: int, reason: str = "") -> None:
         version: The version's number.
         reason: Why, for the study's history.
     """
-    History.of(Store(), name).promote(version, reason)
-    _tell("version.promoted", name, f"Version {version} is the champion of {name}.")
+    _announce(decide.promote(Store(), name.strip(), version, reason))
 
 
-@rock_flow("rollback", lambda given: given["name"])
+@rock_flow("rollback", lambda form: form["name"])
 def rollback(name: str, reason: str = "") -> None:
     """Return to the champion before this one.
 
@@ -28,32 +27,28 @@ def rollback(name: str, reason: str = "") -> None:
         name: The study.
         reason: Why, for the study's history.
     """
-    version = History.of(Store(), name).rollback(reason)
-    _tell("version.promoted", name, f"Version {version} is the champion of {name} again.")
+    _announce(decide.rollback(Store(), name.strip(), reason))
 
 
-@rock_flow("withdraw", lambda given: given["campaign"])
+@rock_flow("withdraw", lambda form: form["campaign"])
 def withdraw(campaign: str) -> None:
     """Take a campaign's rows out of every table, and retrain without them. Nothing is deleted.
 
     Args:
         campaign: The campaign's name.
     """
-    Catalog(Store()).withdraw(campaign)
-    _tell("campaign.withdrawn", campaign, f"Campaign {campaign} is withdrawn.")
+    _announce(decide.withdraw(Store(), campaign.strip()))
 
 
-@rock_flow("restore", lambda given: given["campaign"])
+@rock_flow("restore", lambda form: form["campaign"])
 def restore(campaign: str) -> None:
     """Let a withdrawn or held campaign in, and retrain with it.
 
     Args:
         campaign: The campaign's name.
     """
-    Catalog(Store()).restore(campaign)
-    _tell("campaign.restored", campaign, f"Campaign {campaign} is restored.")
+    _announce(decide.restore(Store(), campaign.strip()))
 
 
-def _tell(event: str, subject: str, sentence: str) -> None:
-    show_text(f"decision-{subject}", subject, [sentence])
-    emit(event, Store(), subject, sentence)
+def _announce(decision: Decision) -> None:
+    PrefectRunner(Store()).notify(decision)

@@ -1,45 +1,56 @@
-"""Files to Parquet in the store."""
+"""Files to Parquet in the store, from a form or from the inbox."""
 
-from pathlib import PurePath
-from typing import Any
-
-from rockcore.flows.defining import rock_flow
-from rockcore.pipeline.ingest.commit import Landed
+from rockcore.errors import BadInput
+from rockcore.flows.base import rock_flow
+from rockcore.pipeline.ingest import run as pipeline
+from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.results import Landing
 from rockcore.store.objects import Store
-from rockcore.tasks import ingest as tasks
-from rockcore.tasks.notices import tell_of_landing
-from rockcore.tasks.progress import follow
+from rockcore.tasks.runner import PrefectRunner
 
 
-@rock_flow(
-    "ingest",
-    lambda given: given["delivery"].campaign or PurePath(given["delivery"].paths[0]).name,
-    fans_out=True,
-)
-def ingest(delivery: Delivery, store: str | None = None) -> list[dict[str, Any]]:
-    """Land files as campaigns, and score their new rounds with the current champions."""
-    return [summary for _, summary in land(Store(store), delivery)]
+@rock_flow("ingest", lambda form: form["path"], fans_out=True)
+def ingest(path: str, campaign: str = "", table: str = "", sheet: str = "") -> list[Landing]:
+    """Add files that lie in the store to its tables.
+
+    Args:
+        path: A file, folder or zip in the store, such as uploads/week-12.
+        campaign: The campaign. By default, the name of the file or folder.
+        table: Where CSV and Excel files go: samples, holes, rounds, cores, or a plain table.
+        sheet: The sheet to read in a workbook.
+    """
+    store = Store()
+    delivery = Delivery(
+        [store.where(path.strip())],
+        campaign=campaign.strip() or None,
+        table=table.strip() or None,
+        sheet=sheet.strip() or None,
+    )
+    return _land(store, delivery)
 
 
-def land(store: Store, delivery: Delivery) -> list[tuple[Landed, dict[str, Any]]]:
-    results = []
-    for arrival in tasks.list_arrivals(delivery, store):
-        if arrival.staged:
-            staged = arrival.staged
-        elif len(arrival.batches) > 1 and tasks.workers_can_read(delivery):
-            futures = [tasks.stage.submit(batch, store, alone=False) for batch in arrival.batches]
-            follow("Reading", futures)
-            staged = [future.result() for future in futures]
-        else:
-            staged = [tasks.stage(batch, store, alone=True) for batch in arrival.batches]
-        landed = tasks.commit(arrival, store, staged)
-        summary: dict[str, Any] = landed.summary() | {"forecasts": {}}
-        try:
-            if any("samples" in file.rows for file in landed.files):
-                summary["forecasts"] = tasks.forecast(landed.campaign, store)
-        finally:
-            # An unattended run may be the second try of one that died after its commit.
-            tell_of_landing(store, summary, has_changed=bool(landed.fresh) or delivery.unattended)
-        results.append((landed, summary))
-    return results
+@rock_flow("inbox", lambda form: form["entry"], fans_out=True)
+def inbox(entry: str, listing: str) -> None:
+    """Land a campaign from the inbox. `rockcore serve` starts this once its files lie still.
+
+    Args:
+        entry: The folder, zip or file in the inbox.
+        listing: A key for its files' names, sizes and times.
+    """
+    box = Inbox(store := Store())
+    if box.listings(entry).get(entry) != listing:  # it has changed since, and will come again
+        return
+    try:
+        _land(store, Delivery(paths=[box.where(entry)], unattended=True))
+    except BadInput:
+        box.mark_seen(listing)  # trying again would not mend it
+        raise
+    box.mark_seen(listing)
+
+
+def _land(store: Store, delivery: Delivery) -> list[Landing]:
+    # The inbox starts a failed landing again, which may have died after its commit.
+    with PrefectRunner(store, is_repeat=delivery.unattended) as runner:
+        arrivals = pipeline.read_delivery(runner, store, delivery)
+        return pipeline.refuse_if_unread(pipeline.ingest(runner, store, arrivals))

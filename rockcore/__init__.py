@@ -4,13 +4,19 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
+    from rockcore.errors import BadInput
     from rockcore.learn.estimators import RockRegressor
+    from rockcore.pipeline.inspect import read_table
     from rockcore.pipeline.versions import load_champion
+    from rockcore.project import Project
 
-__all__ = ["RockRegressor", "load_champion"]
+__all__ = ["BadInput", "Project", "RockRegressor", "load_champion", "read_table"]
 _HOMES = {
+    "BadInput": "rockcore.errors",
+    "Project": "rockcore.project",
     "RockRegressor": "rockcore.learn.estimators",
     "load_champion": "rockcore.pipeline.versions",
+    "read_table": "rockcore.pipeline.inspect",
 }
 
 

@@ -12,10 +12,6 @@ class BadInput(RockcoreError, ValueError):
     """The user's file, option or name is at fault: never retried, and exit code 2."""
 
 
-class FamilyFailed(RockcoreError):
-    """A family could not be fitted. The run goes on without it."""
-
-
 def unknown(what: str, name: str, known: Iterable[str]) -> BadInput:
     """Refuse a name, suggesting the nearest known one or else listing them."""
     names = {str(candidate).casefold(): str(candidate) for candidate in known}

@@ -1,1 +1,1 @@
-"""Prefect tasks: read from the store, call the domain, write to the store."""
+"""The pipeline's steps as Prefect tasks, with retries, progress, artifacts and events."""

@@ -2,18 +2,20 @@
 
 import os
 import re
-from collections.abc import Iterable, Mapping
+from collections.abc import Iterable
 from typing import Any
 from urllib.parse import quote
 
+from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 from prefect.events import emit_event
 
 from rockcore.names import digest
+from rockcore.pipeline.results import Decision, Landing, StudyFailure, TrainResult
 from rockcore.report.text import describe_data, describe_field, describe_landing, leaderboard_rows
 from rockcore.store.objects import Store
 
-_MOST_REFUSED_TOLD = 50
+_MOST_REFUSED_SHOWN = 50
 
 
 def resource_id(store: Store) -> str:
@@ -21,7 +23,7 @@ def resource_id(store: Store) -> str:
 
 
 def emit(event: str, store: Store, subject: str, message: str) -> None:
-    """`subject` is the campaign or the study."""
+    """Send the event `rockcore.EVENT` about `subject`, which is a campaign or a study."""
     resource = {"prefect.resource.id": resource_id(store), "prefect.resource.name": subject}
     emit_event(f"rockcore.{event}", resource, payload={"subject": subject, "message": message})
 
@@ -33,7 +35,7 @@ def link(label: str, route: str, place: str) -> str:
 
 
 def as_markdown(text: str) -> str:
-    """Users' names stay text."""
+    """Escape text, so that users' names stay text."""
     return re.sub(r"([!-/:-@\[-`{-~])", r"\\\1", " ".join(text.split()))
 
 
@@ -47,30 +49,52 @@ def show_table(key: str, title: str, rows: list[dict[str, Any]]) -> None:
     create_table_artifact(rows, _key(key), as_markdown(title))
 
 
-def tell_of_landing(store: Store, landed: Mapping[str, Any], has_changed: bool) -> None:
-    campaign, sentences = landed["campaign"], describe_landing(landed)
-    refused = list(landed["refused"].values())[:_MOST_REFUSED_TOLD]
+def announce(notice: object, store: Store, is_repeat: bool) -> None:
+    """Log one of the pipeline's notices, and make its artifacts and events.
+
+    Parameters
+    ----------
+    is_repeat : bool
+        Whether an earlier try may have made the change, so that it is announced though this try
+        found nothing to do.
+    """
+    if isinstance(notice, StudyFailure):
+        emit("run.failed", store, notice.study, str(notice.error))
+    elif isinstance(notice, Landing):
+        _announce_landing(store, notice, is_repeat)
+    elif isinstance(notice, TrainResult):
+        _announce_run(store, notice)
+    elif isinstance(notice, Decision):
+        show_text(f"decision-{notice.subject}", notice.subject, [notice.message])
+        if notice.changed or is_repeat:
+            emit(notice.event, store, notice.subject, notice.message)
+    get_run_logger().info("%s", notice)
+
+
+def _announce_landing(store: Store, landing: Landing, is_repeat: bool) -> None:
+    campaign, sentences = landing.campaign, describe_landing(landing.to_dict())
+    refused = list(landing.refused.values())[:_MOST_REFUSED_SHOWN]
     show_text(f"data-quality-{campaign}", f"Campaign {campaign}", [*sentences, *refused])
-    if has_changed:
+    if landing.new_files or (is_repeat and len(landing.refused) < landing.files):
         emit("campaign.landed", store, campaign, " ".join(sentences))
     if refused:
         emit("file.refused", store, campaign, " ".join(refused))
 
 
-def tell_of_run(store: Store, told: Mapping[str, Any], newly_held: list[str]) -> None:
-    name, version = told["study"], told["version"]
-    report = link("Open the report", f"models/{name}/reports/{version}", told["report"])
-    verdict = "published" if told["published"] else "refused" if told["is_new"] else "unchanged"
-    show_text(f"verdict-{name}", f"{name}, version {version}: {verdict}", [told["reason"]], report)
-    show_table(f"leaderboard-{name}", f"Held-out scores of {name}", leaderboard_rows(told))
-    show_text(f"data-quality-{name}", f"The data of {name}", describe_data(told) + told["cautions"])
-    drift = describe_field(told["field"]) or ["No champion has met new rows in this run."]
+def _announce_run(store: Store, result: TrainResult) -> None:
+    name, version, run = result.study, result.version, result.to_dict()
+    report = link("Open the report", f"models/{name}/reports/{version}", result.report)
+    title = f"{name}, version {version}: {result.verdict}"
+    show_text(f"verdict-{name}", title, [result.reason], report)
+    show_table(f"leaderboard-{name}", f"Held-out scores of {name}", leaderboard_rows(run))
+    show_text(f"data-quality-{name}", f"The data of {name}", describe_data(run) + result.cautions)
+    drift = describe_field(result.field) or ["No champion has met new rows in this run."]
     show_text(f"drift-{name}", f"Drift in {name}", drift)
-    for campaign in newly_held:
-        emit("campaign.held", store, campaign, told["held"].get(campaign, ""))
-    if told["is_new"]:
-        emit(f"version.{verdict}", store, name, f"Version {version}: {told['reason']}")
-    if told["field"] and told["field"]["drifted"]:
+    if result.is_new:
+        emit(f"version.{result.verdict}", store, name, f"Version {version}: {result.reason}")
+    elif result.resting:
+        emit("study.resting", store, name, result.reason)
+    if result.field and result.field["drifted"]:
         emit("drift.found", store, name, " ".join(drift))
 
 

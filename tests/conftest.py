@@ -38,15 +38,23 @@ def shared_data():
 def prefect_server():
     """One real server for all the flows that run in this process."""
     from rockcore.deployments.server import OwnServer
-    from rockcore.pipeline.workers import warm_for_fitting
+    from rockcore.learn.settings import Recipe
+    from rockcore.pipeline.train import modules_for_fitting
+    from rockcore.tasks.fork_server import start_fork_server
 
     with OwnServer.embedded() as server:
-        warm_for_fitting(["boosting", "gaussian_process", "br"])
+        start_fork_server(modules_for_fitting([Recipe()]))
         server.wait()
         yield server
-        from rockcore.cli.session import drain
 
-        drain()
+
+@pytest.fixture
+def project(tmp_path, monkeypatch):
+    """A new store in an empty folder, which is also the one that the `rockcore` fixture uses."""
+    from rockcore import Project
+
+    monkeypatch.chdir(tmp_path)
+    return Project(workers=1)
 
 
 @dataclass

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from rockcore.cli import data, demo, models, serving, training
+from rockcore.cli import data, decisions, demo, models, serving, training
 from rockcore.errors import BadInput, RockcoreError
 
 app = typer.Typer(
@@ -18,8 +18,8 @@ app = typer.Typer(
 )
 for command in (
     demo.demo, data.inspect, data.ingest, training.train, training.retrain, models.predict,
-    models.models, models.promote, models.rollback, data.campaigns, data.withdraw, data.restore,
-    data.export, models.report, serving.serve,
+    models.models, decisions.promote, decisions.rollback, data.campaigns, decisions.withdraw,
+    decisions.restore, data.export, models.report, serving.serve,
 ):  # fmt: skip
     app.command()(command)
 

@@ -1,5 +1,7 @@
 """Commands about files, campaigns and tables."""
 
+from functools import partial
+from pathlib import PurePath
 from typing import Annotated
 
 from typer import Argument, Option
@@ -16,7 +18,6 @@ from rockcore.cli.options import (
 )
 from rockcore.cli.output import exit_if_refused, say, show_columns, show_json, show_table, warn
 from rockcore.formatting import counted
-from rockcore.report.text import describe_landing
 
 Paths = Annotated[list[str], Argument(help="Files, folders or zips.")]
 Destination = Annotated[
@@ -28,7 +29,6 @@ Destination = Annotated[
         )
     ),
 ]
-Campaign = Annotated[str, Argument(help="The campaign.")]
 _MOST_FILES_LISTED = 40
 
 
@@ -81,25 +81,20 @@ def ingest(
     """Add files to the store. Champions score the new rounds among them."""
     from rockcore.cli.session import prefect_session
     from rockcore.pipeline.ingest.request import Delivery
+    from rockcore.pipeline.runner import LocalRunner
 
-    place, delivery = (
-        open_store(store),
-        Delivery(paths=paths, campaign=campaign, table=table, sheet=sheet),
-    )
+    place, delivery = open_store(store), Delivery(paths, campaign, table, sheet)
+    with prefect_session() as session:
+        from rockcore.pipeline.ingest import run as pipeline
 
-    def meanwhile() -> None:
-        from rockcore.pipeline.ingest.arrivals import read_ahead
-
-        read_ahead(place, delivery)
-
-    with prefect_session(workers, meanwhile):
-        from rockcore.flows.ingest import ingest
-
-        landings = ingest(delivery, place.url)
-    show_json(landings) if as_json else say(
-        line for landed in landings for line in describe_landing(landed)
-    )
-    exit_if_refused([why for landed in landings for why in landed["refused"].values()])
+        with LocalRunner(workers) as runner:
+            arrivals = pipeline.read_delivery(runner, place, delivery)
+        action = partial(pipeline.ingest, store=place, arrivals=arrivals)
+        landings = session.run(
+            "ingest", campaign or PurePath(paths[0]).name, place, action, workers
+        )
+    show_json([landing.to_dict() for landing in landings]) if as_json else say(map(str, landings))
+    exit_if_refused([why for landing in landings for why in landing.refused.values()])
 
 
 def campaigns(as_json: AsJson = False, store: Location = None) -> None:
@@ -117,28 +112,6 @@ def campaigns(as_json: AsJson = False, store: Location = None) -> None:
     )
     say(f"{study}: {why}" for each in found for study, why in each["held"].items())
     say(f"Refused: {why}" for each in found for why in each["refused"].values())
-
-
-def withdraw(campaign: Campaign, store: Location = None) -> None:
-    """Take a campaign's rows out of every table. Nothing is deleted."""
-    from rockcore.store.catalog import Catalog
-
-    done = Catalog(open_store(store)).withdraw(campaign)
-    say(
-        [
-            f"Campaign {campaign} is withdrawn. `retrain` gives models without it."
-            if done
-            else "It is withdrawn already."
-        ]
-    )
-
-
-def restore(campaign: Campaign, store: Location = None) -> None:
-    """Let a withdrawn or held campaign in."""
-    from rockcore.store.catalog import Catalog
-
-    Catalog(open_store(store)).restore(campaign)
-    say([f"Campaign {campaign} is restored. `retrain` gives models with it."])
 
 
 def export(

@@ -1,5 +1,6 @@
 """A tour of the commands, on simulated data."""
 
+import os
 import shlex
 from pathlib import Path
 
@@ -27,17 +28,21 @@ _ROUNDS_A_MONTH, _HOLES_A_ROUND = 15, 6
 def demo(context: Context, workers: Workers = None, store: Location = None) -> None:
     """Simulate cores and a tunnel in ./rockcore-demo, train on them, retrain and predict."""
     from rockcore.cli.session import prefect_session
-    from rockcore.learn.settings import DEFAULT_FAMILIES
-    from rockcore.pipeline.workers import warm_for_fitting
+    from rockcore.learn.settings import Recipe
+    from rockcore.tasks.fork_server import start_fork_server
 
-    def meanwhile() -> None:
-        warm_for_fitting(DEFAULT_FAMILIES["standard"])
-        _simulate()
-
+    if workers:
+        os.environ["ROCKCORE_WORKERS"] = str(workers)
     say(["These cores and this tunnel are simulated."])
     # Logs go to tables that studies share, so simulated ones keep out of the default store.
     stores = ((_CORES, store), (_TUNNEL, store or f"{_FOLDER}/rockcore-store"))
-    with prefect_session(workers, meanwhile):
+    with prefect_session() as session:
+        from rockcore.pipeline.train import modules_for_fitting
+
+        start_fork_server(modules_for_fitting([Recipe()]))
+        _simulate()
+        if session.own_server:
+            session.own_server.wait()
         for commands, place in stores:
             for command in commands:
                 words = command.format(_FOLDER).split() + (["--store", place] if place else [])

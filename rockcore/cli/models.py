@@ -11,7 +11,6 @@ from rockcore.cli.options import (
     AsJson,
     Location,
     Out,
-    Reason,
     Sheet,
     StudyName,
     Version,
@@ -109,31 +108,6 @@ def models(
     show_table([each | {"version": each["version"] or ""} for each in study["history"]], left=2)
 
 
-def promote(
-    name: StudyName,
-    version: Annotated[int, Argument(help="The version.")],
-    reason: Reason = "",
-    store: Location = None,
-) -> None:
-    """Make a version the champion, whatever the gate said."""
-    from rockcore.store.history import History
-
-    changed = History.of(open_store(store), name).promote(version, reason)
-    say([f"Version {version} is {'now' if changed else 'already'} the champion of {name}."])
-
-
-def rollback(name: StudyName, reason: Reason = "", store: Location = None) -> None:
-    """Return to the champion before this one."""
-    from rockcore.store.history import History
-
-    say(
-        [
-            f"Version {History.of(open_store(store), name).rollback(reason)} is the champion of "
-            f"{name} again."
-        ]
-    )
-
-
 def report(
     name: StudyName,
     version: Annotated[
@@ -145,21 +119,11 @@ def report(
     store: Location = None,
 ) -> None:
     """Open a version's report in the browser, and print where it is."""
-    import tempfile
     import webbrowser
 
-    from rockcore.store.history import History
-    from rockcore.store.runs import report_key
+    from rockcore.pipeline.report import report_file
 
-    place = open_store(store)
-    key = report_key(name, number := History.of(place, name).shown(version)["version"])
-    if not place.exists(key):
-        from rockcore.pipeline.report import write_report
-
-        write_report(place, name, number)
-    path = out or Path(place.where(key) if place.is_local else f"{tempfile.mkdtemp()}/{name}.html")
-    if out or not place.is_local:
-        path.write_bytes(place.get(key))
+    path = report_file(open_store(store), name, version, out)
     say([str(path)])
     if not out and (sys.stdout.isatty() or "BROWSER" in os.environ):
         webbrowser.open(path.resolve().as_uri())

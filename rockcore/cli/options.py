@@ -24,7 +24,6 @@ Sheet = Annotated[str | None, Option(help="The sheet to read in a workbook.")]
 Version = Annotated[int | None, Option(help="A version other than the champion.")]
 Out = Annotated[Path | None, Option(help="Write to a .csv, .tsv, .xlsx or .parquet file.")]
 Workers = Annotated[int | None, Option(min=1, help="Worker processes. Default: one for each core.")]
-Reason = Annotated[str, Option(help="Why, for the study's history.")]
 
 
 def open_store(location: str | None) -> "Store":

@@ -13,6 +13,8 @@ from rockcore.report import text
 if TYPE_CHECKING:
     import pandas as pd
 
+    from rockcore.pipeline.results import TrainResult
+
 # A name from a file must not move the cursor or retitle the terminal.
 _CONTROLS = dict.fromkeys({*range(32), *range(127, 160)} - {9, 10}, "\ufffd")
 
@@ -72,12 +74,13 @@ def show_columns(rows: "pd.DataFrame") -> None:
     show_table(described, left=2)
 
 
-def show_run(told: Mapping[str, Any]) -> None:
-    """A run's data, leaderboard and verdict."""
-    say([*text.describe_data(told), "", f"Held-out scores over {told['repeats']} repeats:"])
-    show_table(text.leaderboard_rows(told))
-    say(["", *text.describe_scores(told), *text.describe_field(told["field"])])
-    say(f"Beware: {caution}" for caution in told["cautions"])
-    verdict = "is the new champion" if told["published"] else "is stored, but not published"
-    heading = f"Version {told['version']} of {told['study']} {verdict}. " * told["is_new"]
-    say(["", heading + told["reason"], f"Report: {told['report']}"])
+def show_run(result: "TrainResult") -> None:
+    """Print a run's data, leaderboard and verdict."""
+    run = result.to_dict()
+    say([*text.describe_data(run), "", f"Held-out scores over {result.repeats} repeats:"])
+    show_table(text.leaderboard_rows(run))
+    say(["", *text.describe_scores(run), *text.describe_field(result.field)])
+    say(f"Beware: {caution}" for caution in result.cautions)
+    verdict = "is the new champion" if result.published else "is stored, but not published"
+    heading = f"Version {result.version} of {result.study} {verdict}. " if result.is_new else ""
+    say(["", heading + result.reason, f"Report: {result.report}"])

@@ -1,62 +1,74 @@
-"""Running flows from a terminal: a Prefect server, a progress bar, and Ctrl-C."""
+"""Running flows from a terminal: a Prefect server, and a progress bar."""
 
 import logging
 import os
-import signal
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
-from importlib import import_module
-from typing import Any, TypeVar
+from dataclasses import dataclass
+from typing import TypeVar
 
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
 from rockcore.deployments.server import OwnServer, check_answers
-from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF
-from rockcore.pipeline.workers import POOL
+from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF, prefect_home
+from rockcore.pipeline.results import Decision
+from rockcore.pipeline.runner import Runner
+from rockcore.store.objects import Store
 
 Result = TypeVar("Result")
-# Prefect would import these as the first flow begins, when there is no server to wait for.
-_FLOWS_NEED = ("rockcore.flows.train", "prefect.flow_engine", "prefect.task_engine", "fastapi")
+
+
+@dataclass(frozen=True)
+class Session:
+    """A Prefect server that answers, or is starting. Work done before `run` overlaps its start."""
+
+    own_server: OwnServer | None
+
+    def run(
+        self,
+        flow: str,
+        subject: str,
+        store: Store,
+        action: Callable[[Runner], Result],
+        workers: int | None = None,
+    ) -> Result:
+        """Carry out an action of the pipeline as a run of `flow`, named after `subject`."""
+        # Prefect reads its settings when it is imported, so that waits until now. It would import
+        # the others as the flow begins, when there is no server to wait for.
+        import fastapi  # noqa: F401
+        import prefect.flow_engine
+        import prefect.task_engine  # noqa: F401
+
+        from rockcore.flows.base import run_as_flow
+
+        self.own_server.wait() if self.own_server else check_answers()
+        try:
+            with _progress_bars() as progress:
+                return run_as_flow(flow, subject, store, action, workers, progress)
+        finally:
+            drain()
 
 
 @contextmanager
-def prefect_session(workers: int | None, meanwhile: Callable[[], Result]) -> Iterator[Result]:
-    """Import flows only inside this, since Prefect reads its settings when it is imported.
-
-    Parameters
-    ----------
-    meanwhile
-        Is called while the server starts, and its result is given.
-    """
+def prefect_session() -> Iterator[Session]:
+    """Use the server in `PREFECT_API_URL`, or else start one that lasts for the `with` block."""
     os.environ.update(TELEMETRY_OFF | QUIET_CLIENT)
     logging.raiseExceptions = False  # or a log that Prefect cannot send prints a traceback
-    if workers:
-        os.environ["ROCKCORE_WORKERS"] = str(workers)
     with ExitStack() as stack:
-        server = (
-            None if os.environ.get("PREFECT_API_URL") else stack.enter_context(OwnServer.embedded())
-        )
-        stack.enter_context(POOL.running())
-        stack.callback(signal.signal, signal.SIGINT, signal.signal(signal.SIGINT, _interrupt))
-        result = meanwhile()
-        for module in _FLOWS_NEED:
-            import_module(module)
-        from rockcore.tasks.progress import WATCHER
-
-        server.wait() if server else check_answers()
-        stack.callback(drain)
-        WATCHER.set(stack.enter_context(_progress_bars()))
-        yield result
+        is_named = os.environ.get("PREFECT_API_URL")
+        yield Session(None if is_named else stack.enter_context(OwnServer.embedded()))
 
 
-def _interrupt(*_: Any) -> None:
-    POOL.stop()
-    raise KeyboardInterrupt
+def announce(flow: str, store: Store, decision: Decision) -> None:
+    """Send a decision's event as its form does, where a server is named or `serve` has run."""
+    if os.environ.get("PREFECT_API_URL") or (prefect_home() / "serve.log").exists():
+        with prefect_session() as session:
+            session.run(flow, decision.subject, store, lambda runner: runner.notify(decision))
 
 
 def drain() -> None:
-    """Task runs reach the history as events, which are sent in the background."""
+    """Wait for events and logs, which are sent in the background, to reach the server."""
     from prefect.events.worker import EventsWorker
     from prefect.logging.handlers import APILogWorker
 
@@ -71,14 +83,14 @@ def _progress_bars() -> Iterator[Callable[[str, int, int], None]]:
         *columns, console=Console(stderr=True), refresh_per_second=4, redirect_stdout=False
     )
 
-    def watch(stage: str, done: int, total: int) -> None:
+    def show(stage: str, done: int, total: int) -> None:
         if not done:
             bars.start()
             bars.add_task(stage, total=total)
         bars.update(bars.task_ids[-1], completed=done)
 
     try:
-        yield watch
+        yield show
     finally:
         if bars.tasks:
             bars.stop()

@@ -1,13 +1,13 @@
 """Commands that train."""
 
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any
+from typing import Annotated
 
 from typer import Argument, Option
 
 from rockcore.cli.options import AsJson, CampaignName, Location, Sheet, Workers, open_store
 from rockcore.cli.output import exit_if_refused, say, show_json, show_run, warn
-from rockcore.report.text import describe_landing
 
 
 def train(
@@ -56,36 +56,28 @@ def train(
 ) -> None:
     """Start a study: score every family, fit a version, and publish it if it passes the gate."""
     from rockcore.cli.session import prefect_session
-    from rockcore.pipeline.ingest.request import Delivery
-    from rockcore.pipeline.workers import warm_for_fitting
-    from rockcore.study.definition import Study, compose, split_names
+    from rockcore.pipeline.request import TrainRequest
+    from rockcore.pipeline.runner import LocalRunner
 
-    filters = [each.partition("=") for each in where or []]
-    lists = {"inputs": inputs, "ignore": ignore, "families": families}
-    options: dict[str, Any] = {
-        "target": target, "table": table, "name": name, "group": group, "repeats": repeats,
-        "effort": effort, "sampler": sampler, "scaler": scaler, "validation": validation,
-        "seed": seed, "sheet": sheet,
-        "filter": {column.strip(): split_names(values) for column, _, values in filters} or None,
-        **{key: text and split_names(text) for key, text in lists.items()},
-    }  # fmt: skip
-    asked, paths = compose(study, preset, options)
-    place, paths = open_store(store), files or paths
-    delivery = Delivery.for_study(asked, paths, campaign) if paths else None
+    request = TrainRequest.of(
+        files, study, preset, campaign, target=target, table=table, name=name, group=group,
+        inputs=inputs, ignore=ignore, filter=where, families=families, repeats=repeats,
+        effort=effort, sampler=sampler, scaler=scaler, validation=validation, seed=seed,
+        sheet=sheet,
+    )  # fmt: skip
+    place = open_store(store)
+    with prefect_session() as session:
+        from rockcore.pipeline import train as pipeline
+        from rockcore.tasks.fork_server import start_fork_server
 
-    def rehearse() -> Study:
-        warm_for_fitting(asked.family_names())
-        from rockcore.pipeline.rehearsal import rehearse
-
-        return rehearse(place, asked, delivery)
-
-    with prefect_session(workers, rehearse) as settled:
-        from rockcore.flows.train import train
-
-        told = train(settled, delivery, place.url, is_rehearsed=True)
-    warn(line for landed in told["ingested"] for line in describe_landing(landed))
-    show_json(told) if as_json else show_run(told)
-    exit_if_refused([why for landed in told["ingested"] for why in landed["refused"].values()])
+        start_fork_server(pipeline.modules_for_fitting([request.study]))
+        with LocalRunner(workers) as runner:
+            checked = pipeline.check_request(runner, place, request)
+        action = partial(pipeline.train, store=place, request=checked)
+        result = session.run("train", checked.study.name, place, action, workers)
+    warn(str(landing) for landing in result.ingested)
+    show_json(result.to_dict()) if as_json else show_run(result)
+    exit_if_refused([why for landing in result.ingested for why in landing.refused.values()])
 
 
 def retrain(
@@ -97,23 +89,29 @@ def retrain(
     store: Location = None,
 ) -> None:
     """Run studies again on the rows that have landed since."""
-    from rockcore.cli.session import prefect_session
-    from rockcore.pipeline.changes import changed_studies, families_of
-    from rockcore.pipeline.outcome import outcome
-    from rockcore.pipeline.workers import warm_for_fitting
+    from rockcore.pipeline.changes import changed_studies
+    from rockcore.pipeline.listing import describe_run
+    from rockcore.store.history import History
 
-    place, runs = open_store(store), []
+    place = open_store(store)
     if changed := changed_studies(place, name):
-        with prefect_session(workers, lambda: warm_for_fitting(families_of(place, changed))):
-            from rockcore.flows.train import retrain
+        from rockcore.cli.session import prefect_session
 
-            runs = retrain(name, place.url)
-    if name and not runs:
-        runs = [outcome(place, name)]
+        with prefect_session() as session:
+            from rockcore.pipeline import train as pipeline
+            from rockcore.tasks.fork_server import start_fork_server
+
+            start_fork_server(
+                pipeline.modules_for_fitting(pipeline.current_studies(place, changed))
+            )
+            action = partial(pipeline.retrain, store=place, name=name)
+            results = session.run("retrain", name or "what changed", place, action, workers)
+    else:  # nothing will run, so Prefect is not started
+        results = [describe_run(History(place, name))] if name else []
     if as_json:
-        show_json(runs[0] if name else runs)
+        show_json(results[0].to_dict() if name else [result.to_dict() for result in results])
         return
-    for told in runs:
-        show_run(told) if told["is_new"] else say([f"{told['study']}: {told['reason']}"])
-    if not runs:
+    for result in results:
+        show_run(result) if result.is_new else say([f"{result.study}: {result.reason}"])
+    if not results:
         say(["No study's table has changed."])

@@ -1,4 +1,5 @@
-"""The steps of a flow: each reads from the store, calls the domain and writes to the store.
+"""The steps of a run and their order. A step reads the store, calls the domain and writes back.
 
-They know nothing of Prefect, so worker processes start without it. All may be run twice.
+Every step may be run twice. A `Runner` decides where: `Project` runs them in this process and its
+own workers, and a flow as Prefect tasks.
 """

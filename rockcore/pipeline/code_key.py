@@ -7,12 +7,14 @@ from pathlib import Path
 import rockcore
 from rockcore.names import digest
 
-_PACKAGES = ("analysis", "columns", "drilling", "learn", "models", "pipeline", "study")
+# Listing what cannot change a number keeps a new or renamed package in the key.
+_NO_NUMBERS = {"cli", "deployments", "flows", "report", "simulate", "tasks", "web"}
 _LIBRARIES = ("numpy", "scipy", "pandas", "scikit-learn", "optuna", "torch", "lightgbm", "numba")
 
 
 @cache
 def library_versions() -> dict[str, str]:
+    """Return the releases of rockcore and of the libraries that it fits with."""
     return {"rockcore": version("rockcore")} | {
         name: found.version for name in _LIBRARIES for found in distributions(name=name)
     }
@@ -20,7 +22,9 @@ def library_versions() -> dict[str, str]:
 
 @cache
 def code_key() -> str:
-    """Changes with any source or library that a number could depend on."""
+    """Return a key that changes with any source or library that a number could depend on."""
     root = Path(rockcore.__file__).parent
-    sources = sorted(path for name in _PACKAGES for path in (root / name).rglob("*.py"))
+    sources = sorted(
+        path for path in root.rglob("*.py") if path.relative_to(root).parts[0] not in _NO_NUMBERS
+    )
     return digest(library_versions(), *(path.read_bytes() for path in sources))

@@ -74,7 +74,8 @@ def describe_sources(plan: Plan, failed: dict[str, str]) -> Saved:
     return Saved.of(plan.run(failed), results)
 
 
-def conclude(plan: Plan, failed: dict[str, str], parts: list[Saved]) -> None:
+def finalize(plan: Plan, failed: dict[str, str], parts: list[Saved]) -> None:
+    """Aggregate the scored splits, and write the summary that marks the run as finished."""
     runs = {}
     for dataset in plan.datasets:
         keys = [

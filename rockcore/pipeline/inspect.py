@@ -1,5 +1,6 @@
 """Files that are read with no store: to show what they hold, or to predict from."""
 
+import warnings
 from collections import defaultdict
 from collections.abc import Sequence
 from functools import cache
@@ -9,12 +10,43 @@ import pandas as pd
 from rockcore import schema
 from rockcore.drilling.clean import flag_samples
 from rockcore.drilling.tables import TABLES, BuiltIn
-from rockcore.errors import unknown
+from rockcore.errors import BadInput, unknown
 from rockcore.pipeline.export import plainly_named
+from rockcore.pipeline.ingest.request import Paths, as_paths
 from rockcore.read.files import read_files
 from rockcore.read.results import FileReport
 from rockcore.read.sources import batches, gather, load
 from rockcore.read.stacking import stack
+
+
+def read_table(files: Paths, table: str | None = None, sheet: str | None = None) -> pd.DataFrame:
+    """Read files as `ingest` would, with no store.
+
+    A file that cannot be read gives a warning, or an error if no other can be.
+
+    Parameters
+    ----------
+    files : path or list of paths
+        Files, folders or zips, in any of the formats that rockcore knows.
+    table : str, optional
+        A built-in table, such as `cores` or `sdf`. By default the files' main table.
+    sheet : str, optional
+        The sheet to read in a workbook.
+
+    Returns
+    -------
+    DataFrame
+        The rows that `rockcore inspect --csv` prints. `attrs["notes"]` says what was set aside.
+    """
+    inspection = Inspection(as_paths(files), table, sheet)
+    refusals = [file.refused for file in inspection.files if file.refused]
+    if len(refusals) == len(inspection.files):
+        raise BadInput(" ".join(refusals[:3]))
+    for why in refusals:
+        warnings.warn(f"Refused: {why}", stacklevel=2)
+    rows = inspection.rows(table or inspection.tables()[0])
+    rows.attrs["notes"] = [note for file in inspection.files for note in file.notes]
+    return rows
 
 
 class Inspection:
@@ -43,7 +75,11 @@ class Inspection:
 
     def tables(self) -> list[str]:
         """Those with rows, the most telling first."""
-        kinds = [kind for kind in ("samples", "cores", "rounds", "holes") if kind in self._records]
+        kinds = [
+            kind
+            for kind in ("samples", "cores", "rounds", "holes", *schema.GROUND)
+            if kind in self._records
+        ]
         return [
             *self._asked,
             *kinds,

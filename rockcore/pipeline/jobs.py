@@ -69,7 +69,7 @@ class ScoreJob:
 
     @property
     def key(self) -> str:
-        rate_factor = self.dataset.study.model_dump(include={"rate_factor"})
+        rate_factor = self.dataset.study.model_dump(include={"rate_factor"}, exclude_defaults=True)
         name = digest([fit.key for fit in self.fits], spelled(self.splits), rate_factor)
         return f"{self.fits[0].key.rpartition('/')[0]}/scores-{name}.safetensors"
 
@@ -92,6 +92,8 @@ class Plan:
         The study's own first, then those that it is compared on. Empty if there is nothing to do.
     held
         Why each campaign that is left out is.
+    resting
+        Why the rows cannot answer the study, if they cannot.
     """
 
     store: Store
@@ -102,7 +104,7 @@ class Plan:
     scope: Scope
     sources: str
     held: dict[str, str]
-    newly_held: list[str]
+    resting: str
     data: str = ""
     code: str = ""
     campaigns: list[str] = field(default_factory=list)
@@ -111,7 +113,18 @@ class Plan:
     fits: list[FitJob] = field(default_factory=list)
     blocks: list[tuple[Dataset, list[Split]]] = field(default_factory=list)
 
+    def __str__(self) -> str:
+        if not self.datasets:
+            return f"Study {self.study.name} needs no fit. {self.resting}".strip()
+        waiting = sum(not (self.is_done or job.is_done) for job in self.fits)
+        return (
+            f"Study {self.study.name}: {', '.join(self.study.family_names())} on table "
+            f"{self.study.table}, {self.study.repeats} repeats. Of {len(self.fits):,} fitting "
+            f"tasks, {waiting:,} are to be computed and the rest reused."
+        )
+
     def run(self, failed: dict[str, str]) -> Run:
+        """Return the run that this plan makes, with the `failed` families left out."""
         names = [dataset.name for dataset in self.datasets]
         return Run(self.store, self.study.name, digest(self.data, self.code, names, sorted(failed)))
 

@@ -1,14 +1,18 @@
-"""What a store holds, from its ledgers alone."""
+"""What a store holds: its studies, their latest runs, and its campaigns."""
 
 from typing import Any
 
+from rockcore.errors import BadInput
+from rockcore.pipeline.results import TrainResult
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History, study_names
+from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
+from rockcore.store.runs import Run, report_key
 
 
 def list_studies(store: Store) -> list[dict[str, Any]]:
-    """The scores are the champion's, or else the latest version's."""
+    """Describe each study. The scores are its champion's, or else the latest version's."""
     return [_describe_study(History(store, name)) for name in study_names(store)]
 
 
@@ -20,10 +24,49 @@ def _describe_study(history: History) -> dict[str, Any]:
         "champion": history.champion,
         "versions": len(history.versions),
         **{key: shown[key] for key in ("rows", "rmse", "r2")},
+        "resting": history.resting,
     }
 
 
+def describe_run(
+    history: History, made: Event | None = None, computed: int = 0, reused: int = 0
+) -> TrainResult:
+    """Describe the version that a run `made`, or else the study's latest."""
+    if not history.versions:
+        raise BadInput(" ".join(hold["reason"] for hold in history.holds))
+    version, store = made or history.versions[-1], history.store
+    summary = Run(store, history.name, version["run"]).summary
+    return TrainResult.of(
+        summary,
+        study=history.name,
+        run=version["run"],
+        metrics=summary["study"]["metrics"],
+        version=version["version"],
+        is_new=bool(made),
+        published=bool(made and made["published"]),
+        champion=history.champion,
+        reason=" ".join([*history.held.values(), made["reason"] if made else _why_idle(history)]),
+        held=history.held,
+        resting=history.resting,
+        field=made["field"] if made else None,
+        report=store.where(report_key(history.name, version["version"])),
+        tasks={"computed": computed, "reused": reused},
+        ingested=[],
+    )
+
+
+def _why_idle(history: History) -> str:
+    latest = history.versions[-1]
+    champion = f"The champion is still version {history.champion}."
+    standing = champion if history.champion else latest["reason"]
+    if history.resting:
+        return f"The study rests until its rows change. {history.resting} {standing}"
+    nothing = "Nothing else" if history.held else "Nothing"
+    return f"{nothing} has changed since version {latest['version']}. {standing}"
+
+
 def list_campaigns(store: Store) -> list[dict[str, Any]]:
+    """Describe each campaign: its rows, and whether it is current, held or withdrawn."""
     catalog = Catalog(store)
     held: dict[str, dict[str, str]] = {name: {} for name in catalog.campaigns}
     for history in (History(store, name) for name in study_names(store)):

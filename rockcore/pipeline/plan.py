@@ -1,12 +1,12 @@
-"""Take a snapshot of a study's rows, and list the fits that it needs."""
+"""Take a study's rows, and list the fits that they need. Planning decides nothing."""
 
 from collections.abc import Iterator
 from dataclasses import replace
-from functools import partial
 
 import pandas as pd
 
 from rockcore import schema
+from rockcore.errors import BadInput
 from rockcore.learn.recipe import family_settings
 from rockcore.learn.settings import Recipe
 from rockcore.learn.splits import Split
@@ -14,7 +14,7 @@ from rockcore.names import digest
 from rockcore.pipeline.changes import sources_key
 from rockcore.pipeline.code_key import code_key
 from rockcore.pipeline.jobs import Dataset, FitJob, Plan, spelled
-from rockcore.pipeline.screen import Screened, screened_snapshot
+from rockcore.pipeline.screen import Screened, Selection
 from rockcore.pipeline.study_rows import Known, rows_of
 from rockcore.store.catalog import Catalog
 from rockcore.store.definitions import Definition
@@ -28,8 +28,8 @@ from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import Snapshot
 
 
-def plan_run(store: Store, name: str, new_definition: str | None = None) -> Plan:
-    """For a new definition or, in a retrain, for the study's current one."""
+def select_rows(store: Store, name: str, new_definition: str | None = None) -> Selection:
+    """Take a study's rows: for a new definition or, in a retrain, for its current one."""
     catalog, history = Catalog(store), History(store, name)
     key = new_definition or history.latest("definition")
     definition = Definition.load(store, key)
@@ -41,22 +41,29 @@ def plan_run(store: Store, name: str, new_definition: str | None = None) -> Plan
     known = None if by_name else _known(history, study, is_retrain=not new_definition)
     if known and known.is_all:
         study = study.model_copy(update={"target": known.columns[0]})
-    rows, notes = rows_of(tables, study, known)
-    take = partial(take_snapshot, study=study, notes=notes)
-    snapshot, held, newly_held = (
-        Screened(take(rows), {}, [])
-        if by_name
-        else screened_snapshot(history, catalog, key, rows, take)
-    )
-    sources = sources_key(catalog, definition, history, scope)
+    selection = Selection(history, tables, study, key, bool(new_definition), by_name)
+    try:
+        rows, notes = rows_of(tables, study, known)
+    except BadInput as error:
+        return replace(selection, resting=selection.why_resting(error))
+    return replace(selection, rows=rows, notes=notes)
+
+
+def plan_run(selection: Selection, screened: Screened) -> Plan:
+    """Store the snapshot of the rows that passed the screen, and list the fits that it needs."""
+    history, tables, study = selection.history, selection.tables, selection.study
+    store, snapshot, held = history.store, screened.snapshot, screened.held
+    key, definition = selection.definition, Definition.load(store, selection.definition)
+    sources = sources_key(tables.catalog, history, key, study.table, tables.scope)
     idle = Plan(
-        store, study, key, bool(new_definition), catalog.length, scope, sources, held, newly_held
-    )
-    if snapshot is None:
+        store, study, key, selection.is_new, tables.catalog.length, tables.scope, sources, held,
+        screened.resting,
+    )  # fmt: skip
+    if snapshot is None or (not selection.is_new and _is_latest(history, definition, snapshot)):
         return idle
-    data = digest(snapshot.key, definition.study.model_dump(), definition.validation_sha256)
-    if not new_definition and data == history.versions[-1]["data"]:
-        return idle
+
+    settings = definition.study.model_dump(exclude_defaults=True)
+    data = digest(snapshot.key, settings, definition.validation_sha256)
     datasets, fits, blocks = [], list[FitJob](), []
     for each, taken in [(study, snapshot), *_compared(tables, study, snapshot)]:
         datasets.append(dataset := _stored(store, each, taken))
@@ -70,6 +77,14 @@ def plan_run(store: Store, name: str, new_definition: str | None = None) -> Plan
         datasets=datasets, fits=fits, blocks=blocks,
     )  # fmt: skip
     return replace(plan, is_done=plan.run({}).is_finished)
+
+
+def _is_latest(history: History, definition: Definition, snapshot: Snapshot) -> bool:
+    """Whether the latest version was made of these rows and settings, by whichever release."""
+    latest = history.versions[-1]
+    earlier = Definition.load(history.store, history.definition_of(latest))
+    run = Run(history.store, history.name, latest["run"])
+    return definition.asks_the_same(earlier) and run.snapshot.key == snapshot.key
 
 
 def _known(history: History, study: Study, is_retrain: bool) -> Known | None:
@@ -103,7 +118,8 @@ def _fits(dataset: Dataset, snapshot: Snapshot, splits: list[Split]) -> Iterator
     study = dataset.study
     folder = f"fits/{digest(snapshot.key, snapshot.roles.collinear, dataset.code)}"
     done = set(dataset.store.names(folder))
-    shared = study.model_dump(include=set(Recipe.model_fields) - {"families", "trials", "settings"})
+    for_all_families = set(Recipe.model_fields) - {"families", "trials", "settings"}
+    shared = study.model_dump(include=for_all_families, exclude_defaults=True)
     for family in study.family_names():
         own = [family_settings(family, study), study.settings.get(family), study.trials.get(family)]
         for block in in_blocks(splits, len(snapshot.y), family):

@@ -1,5 +1,6 @@
 """Predictions for a file of inputs, or for raw logs that are first processed as in training."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
@@ -10,6 +11,7 @@ from rockcore.columns.matching import common_names, matching_headings
 from rockcore.drilling.indices import LABELS
 from rockcore.errors import BadInput
 from rockcore.read.sources import SourceFile, gather, open_path
+from rockcore.read.tabular.dataframe import with_numbers
 from rockcore.read.tabular.detect import read_grids
 from rockcore.read.tabular.prediction import read_for_prediction
 from rockcore.study.champion import Champion, beside
@@ -61,6 +63,19 @@ def predict_table(
         text = [*inputs.levels, *(each for each in optional if each in LABELS)]
         for own, values in read_for_prediction(name, file, numeric, text, sheet, notes):
             yield beside(own, champion.model.assess(values, confidence))
+
+
+def predict_frame(champion: Champion, rows: pd.DataFrame, confidence: float) -> pd.DataFrame:
+    """Return a DataFrame's rows beside their predictions, under its own index."""
+    numbered = rows.reset_index(drop=True)
+    return beside(numbered, champion.assess(numbered, confidence)).set_axis(rows.index)
+
+
+def typed_predictions(champion: Champion, predictions: pd.DataFrame) -> pd.DataFrame:
+    """Make numbers of a file's measured inputs and target, which are kept as they were written."""
+    measured = [*champion.model.features.inputs.numeric, champion.target]
+    with warnings.catch_warnings(action="ignore"):
+        return with_numbers(predictions, measured, lenient=measured)
 
 
 def _present(wanted: list[str], name: str, file: BinaryIO, sheet: str | None) -> list[str]:

@@ -1,10 +1,10 @@
-"""Imported by the process that workers are forked from, so that each starts ready to fit."""
+"""Imported by workers before their first step, so that each starts ready to fit."""
 
 import numpy as np
 
 from rockcore.models.extra_trees import ExtraTreesRegressor
 from rockcore.models.predictors.kernel import kernel_matrix
-from rockcore.pipeline import finalize, plan, publish, report  # noqa: F401
+from rockcore.pipeline import finalize  # noqa: F401
 
 # Loads the compiled loops.
 kernel_matrix(np.eye(2), np.eye(2), "matern")

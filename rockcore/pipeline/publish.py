@@ -2,6 +2,8 @@
 
 from typing import Any
 
+import numpy as np
+
 from rockcore.analysis.drift import field_record
 from rockcore.analysis.gate import Verdict, judge
 from rockcore.pipeline.jobs import Plan
@@ -10,10 +12,11 @@ from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.ledger import Event
 from rockcore.store.runs import Run
+from rockcore.study.snapshot import Snapshot, row_hashes
 
 
 def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
-    """The new version, if there is one. A second try with the same `attempt` finds the first's."""
+    """Return the new version, if there is one. A second try of `attempt` finds the first's."""
     history = History(plan.store, plan.study.name)
     seen: dict[str, Any] = {"sources": plan.sources, "held": plan.held, "catalog": plan.catalog}
 
@@ -35,14 +38,14 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
             return (
                 None
                 if is_recorded or not history.versions
-                else {"kind": "checked", **seen, **defining}
+                else {"kind": "checked", "resting": plan.resting, **seen, **defining}
             )
         incumbent = load_incumbent(history, Catalog(plan.store), run.snapshot)
         summary = run.summary
         verdict = judge(summary, run.table("predictions"), run.snapshot, incumbent)
-        if not plan.is_new and (twin := history.rolled_back().get(plan.data)):
+        if not plan.is_new and (undone := _rolled_back_version(history, run.snapshot)):
             verdict = Verdict(
-                False, f"Its rows are those of version {twin}, which was rolled back."
+                False, f"Its rows are those of version {undone}, which was rolled back."
             )
         blend = next(row for row in summary["leaderboard"] if row["family"] == "blend")
         return {
@@ -63,3 +66,17 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
 
     history.ledger.append(decide)
     return own()
+
+
+def _rolled_back_version(history: History, snapshot: Snapshot) -> int | None:
+    """Find a version that was made of the same rows and rolled back.
+
+    The rows themselves are compared, since a key may change from one release to the next.
+    """
+    for version in history.rolled_back():
+        earlier = Run(history.store, history.name, version["run"]).snapshot
+        columns = [earlier.roles.target, *earlier.roles.inputs]
+        ours, theirs = (np.sort(row_hashes(each.rows, columns)) for each in (snapshot, earlier))
+        if np.array_equal(ours, theirs):
+            return version["version"]
+    return None

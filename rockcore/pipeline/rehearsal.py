@@ -1,8 +1,7 @@
 """Trying a request to train before anything is written, and settling what it leaves open."""
 
-from concurrent.futures import ThreadPoolExecutor
+import hashlib
 from dataclasses import replace
-from functools import partial
 from pathlib import PurePath
 from tempfile import TemporaryDirectory
 
@@ -11,15 +10,15 @@ import pandas as pd
 from rockcore import schema
 from rockcore.columns.matching import find_column
 from rockcore.errors import BadInput
-from rockcore.pipeline.define import scope_of
 from rockcore.pipeline.ingest.arrivals import Arrival, land, list_arrivals
 from rockcore.pipeline.ingest.commit import Landed
 from rockcore.pipeline.ingest.request import Delivery
-from rockcore.pipeline.ingest.stage import copy_staged, stage
+from rockcore.pipeline.ingest.stage import copy_staged, keep_originals, stage
+from rockcore.pipeline.runner import LocalRunner, step
 from rockcore.pipeline.study_rows import rows_of
 from rockcore.pipeline.validation import validation_file, validation_rows
-from rockcore.pipeline.workers import POOL, worker_count
-from rockcore.store.catalog import Catalog
+from rockcore.store.catalog import EVERYTHING, Catalog, Scope
+from rockcore.store.definitions import Definition
 from rockcore.store.objects import Store
 from rockcore.store.tables import Tables
 from rockcore.study.definition import Study
@@ -28,13 +27,13 @@ from rockcore.study.selection import choose_roles
 _USUAL_TABLES = ("cores", "rounds", "sdf", "df")
 
 
-def rehearse(store: Store, study: Study, delivery: Delivery | None) -> Study:
+def rehearse(store: Store, study: Study, delivery: Delivery | None) -> tuple[Study, list[Arrival]]:
     """The study with its table and sites, or BadInput.
 
     Files land in a scratch store first. If all is well they are left staged, and not read again.
     """
     if delivery is None:
-        return _tried(store, study, [])
+        return _tried(store, study, []), []
     arrivals, campaigns = list_arrivals(store, delivery), Catalog(store).campaigns
     for name in (each.campaign.name for each in arrivals):
         if name in campaigns and campaigns[name].withdrawn:
@@ -54,18 +53,14 @@ def rehearse(store: Store, study: Study, delivery: Delivery | None) -> Study:
                 else copy_staged(staged, scratch, store)
                 for batch, staged in zip(arrival.batches, trial.staged, strict=True)
             ]
-    delivery.keep(arrivals)
-    return study
+    return study, arrivals
 
 
 def _staged_afresh(scratch: Store, arrival: Arrival) -> Arrival:
     batches = [replace(batch, known={}) for batch in arrival.batches]
-    if len(batches) == 1:  # it is read sooner than a worker starts
-        return replace(arrival, staged=[stage(scratch, batches[0])])
-    with ThreadPoolExecutor(worker_count()) as threads:
-        return replace(
-            arrival, staged=list(threads.map(partial(POOL.run, stage, scratch), batches))
-        )
+    with LocalRunner() as runner:
+        steps = [step("read", stage, scratch, batch) for batch in batches]
+        return replace(arrival, staged=runner.map("Reading", steps))
 
 
 def _refuse_named_files(landed: list[Landed], delivery: Delivery) -> None:
@@ -135,3 +130,24 @@ def _has(columns: list[str], target: str) -> bool:
         return bool(find_column(target, columns))
     except BadInput:
         return False
+
+
+def define(store: Store, study: Study, landed: list[Landed]) -> str:
+    """Store a rehearsed study, and give its key."""
+    sha256 = ""
+    if study.validation:
+        content = validation_file(study.validation)
+        keep_originals(store, {(sha256 := hashlib.sha256(content).hexdigest()): content})
+        study = study.model_copy(update={"validation": PurePath(study.validation).name})
+    return Definition(study, scope_of(landed), sha256).save(store)
+
+
+def scope_of(landed: list[Landed]) -> Scope:
+    """Those files and whatever lands after them; with none, whole tables."""
+    if not landed:
+        return EVERYTHING
+    origin = {
+        each.campaign: sorted({file.label for file in each.files if not file.refused})
+        for each in landed
+    }
+    return Scope(min(each.catalog for each in landed), origin)

@@ -1,7 +1,6 @@
 """Keeping suspect campaigns out of a study, so that later ones still get through."""
 
-from collections.abc import Callable
-from typing import NamedTuple
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -11,53 +10,115 @@ from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.screening import why_held
 from rockcore.arrays import Mask
 from rockcore.errors import BadInput
+from rockcore.formatting import listed
 from rockcore.names import digest
+from rockcore.pipeline.results import Decision
 from rockcore.store.catalog import Catalog
 from rockcore.store.encoding import from_parquet, to_parquet
 from rockcore.store.history import History
 from rockcore.store.ledger import Event
 from rockcore.store.runs import Run
+from rockcore.store.tables import Tables
+from rockcore.study.definition import Study
+from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import Snapshot, row_hashes
 
 _CAMPAIGNS = [schema.CAMPAIGN, schema.TARGET_FROM]
 
 
-class Screened(NamedTuple):
-    """`held` says why each campaign that is left out is. With too little left, no `snapshot`."""
+@dataclass(frozen=True, eq=False)
+class Selection:
+    """A study's rows, before any are held.
+
+    Attributes
+    ----------
+    definition, is_new
+        The key of the study's definition, and whether this run makes it the current one.
+    by_name
+        Whether the user named the files, which are then not screened.
+    resting
+        Why there are no rows that can answer the study, if there are none.
+    """
+
+    history: History
+    tables: Tables
+    study: Study
+    definition: str
+    is_new: bool
+    by_name: bool
+    rows: pd.DataFrame = field(default_factory=pd.DataFrame)
+    notes: list[str] = field(default_factory=list)
+    resting: str = ""
+
+    def why_resting(self, error: BadInput) -> str:
+        """Explain why a retrain has too little to learn from. For a new study, raise `error`."""
+        if self.is_new:
+            raise error
+        latest = Run(self.history.store, self.history.name, self.history.versions[-1]["run"])
+        campaigns = self.tables.catalog.campaigns
+        withdrawn = [name for name in latest.summary["campaigns"] if campaigns[name].withdrawn]
+        if not withdrawn:
+            return str(error)
+        is_empty = self.rows.empty and withdrawn == latest.summary["campaigns"]
+        rest = "" if is_empty else f" {error}"
+        return f"Its rows from {listed(map(repr, withdrawn))} are withdrawn.{rest}"
+
+
+@dataclass(frozen=True)
+class Screened:
+    """The rows that passed the screen.
+
+    Attributes
+    ----------
+    snapshot
+        None if too little is left, and `resting` then says why.
+    held
+        Why each campaign that is left out is.
+    new_holds
+        Those to announce: this run's, and those of an earlier try that did not finish.
+    """
 
     snapshot: Snapshot | None
-    held: dict[str, str]
-    newly_held: list[str]
+    held: dict[str, str] = field(default_factory=dict)
+    resting: str = ""
+    new_holds: list[Decision] = field(default_factory=list)
 
 
-def screened_snapshot(
-    history: History,
-    catalog: Catalog,
-    definition: str,
-    rows: pd.DataFrame,
-    take: Callable[[pd.DataFrame], Snapshot],
-) -> Screened:
-    """`take` a snapshot without the rows held under a definition, holding more if need be."""
+def screen(selection: Selection) -> Screened:
+    """Hold each campaign whose new rows cannot be explained, and take a snapshot of the rest."""
+    if selection.resting:
+        return Screened(None, resting=selection.resting)
+    if selection.by_name:
+        return Screened(take_snapshot(selection.rows, selection.study, selection.notes))
+    history, catalog = selection.history, selection.tables.catalog
+    history.ledger.refresh()  # an earlier try may have held a campaign
+    screened = _without_held(selection)
+    if screened.snapshot and _hold_suspects(
+        history, catalog, selection.definition, screened.snapshot
+    ):
+        screened = _without_held(selection)
+    recent = {hold["campaign"] for hold in history.recent_holds}
+    holds = [
+        Decision("campaign.held", campaign, why)
+        for campaign, why in screened.held.items()
+        if campaign in recent
+    ]
+    return replace(screened, new_holds=holds)
 
-    def without_held() -> tuple[Snapshot | None, dict[str, str]]:
-        kept, held = np.ones(len(rows), np.bool_), {}
-        for hold in history.holds:
-            stands = hold["under"] == definition and not catalog.has_lifted(hold)
-            if stands and (under := _rows_under(hold, rows, catalog)).any():
-                kept &= ~under
-                held[hold["campaign"]] = hold["reason"]
-        try:
-            return take(rows[kept].reset_index(drop=True)), held
-        except BadInput as error:
-            if not held:
-                raise
-            last, why = held.popitem()
-            return None, held | {last: f"{why} The rest give no new version. {error}"}
 
-    snapshot, held = without_held()
-    if snapshot and (newly_held := _screen(history, catalog, definition, snapshot)):
-        return Screened(*without_held(), newly_held)
-    return Screened(snapshot, held, [])
+def _without_held(selection: Selection) -> Screened:
+    rows, catalog = selection.rows, selection.tables.catalog
+    kept, held = np.ones(len(rows), np.bool_), {}
+    for hold in selection.history.holds:
+        stands = hold["under"] == selection.definition and not catalog.has_lifted(hold)
+        if stands and (under := _rows_under(hold, rows, catalog)).any():
+            kept &= ~under
+            held[hold["campaign"]] = hold["reason"]
+    try:
+        passed = rows[kept].reset_index(drop=True)
+        return Screened(take_snapshot(passed, selection.study, selection.notes), held)
+    except BadInput as error:
+        return Screened(None, held, str(error) if held else selection.why_resting(error))
 
 
 def load_incumbent(history: History, catalog: Catalog, snapshot: Snapshot) -> Incumbent | None:
@@ -81,7 +142,9 @@ def _rows_under(hold: Event, rows: pd.DataFrame, catalog: Catalog) -> Mask:
     return under
 
 
-def _screen(history: History, catalog: Catalog, definition: str, snapshot: Snapshot) -> list[str]:
+def _hold_suspects(
+    history: History, catalog: Catalog, definition: str, snapshot: Snapshot
+) -> list[str]:
     """Hold, and name, each campaign whose new rows cannot be explained."""
     incumbent = load_incumbent(history, catalog, snapshot)
     if incumbent is None or not incumbent.answers(snapshot):

@@ -1,144 +1,122 @@
 """Worker processes on this machine. Fitting is bound by Python, so threads would not do."""
 
-import atexit
 import gc
-import multiprocessing
 import os
 import signal
 import threading
-from collections.abc import Callable, Iterator, Sequence
-from concurrent.futures import BrokenExecutor, ProcessPoolExecutor
-from contextlib import contextmanager, suppress
-from functools import partial
+import time
+from collections.abc import Callable, Sequence
+from concurrent.futures import BrokenExecutor
 from importlib import import_module
-from multiprocessing.connection import wait
+from multiprocessing.context import BaseContext
 from typing import Any, TypeVar
 
-import psutil
-
-from rockcore.errors import RockcoreError
+from rockcore.errors import BadInput, RockcoreError
 
 Result = TypeVar("Result")
+
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
+# loky would take a worker that has loaded a large table for a leak, and replace it.
+WORKER_ENVIRONMENT = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
 
 
-def worker_count() -> int:
+def worker_count(asked: int | None = None) -> int:
+    """Return the number asked for, or else `ROCKCORE_WORKERS`, or else one for each core."""
     cores = len(os.sched_getaffinity(0)) if hasattr(os, "sched_getaffinity") else os.cpu_count()
-    return int(os.environ.get("ROCKCORE_WORKERS") or cores or 1)
+    count = str(asked if asked is not None else os.environ.get("ROCKCORE_WORKERS") or cores or 1)
+    if not count.isdecimal() or int(count) < 1:
+        raise BadInput(f"The number of workers is {count!r}. Give 1 or more.")
+    return int(count)
 
 
-def dask_address() -> str:
-    return os.environ.get("ROCKCORE_DASK_ADDRESS", "")
+def on_one_thread(call: Callable[[], Result]) -> Result:
+    """Make a call with one compute thread: more slow small matrices, and change their rounding."""
+    from threadpoolctl import threadpool_limits
+
+    with threadpool_limits(1):
+        return call()
 
 
-def warm_for_fitting(families: Sequence[str]) -> None:
-    """Have local workers start importing while the caller does something else."""
-    if not dask_address():
-        POOL.warm([*(f"rockcore.models.{name}" for name in families), "rockcore.pipeline.preload"])
+class WorkerPool:
+    """Processes that are started when first needed, and never outlive this one.
 
+    Parameters
+    ----------
+    size : int
+        How many there are.
+    context : multiprocessing context, optional
+        How to start them. The default, loky's, neither imports the caller's script again nor
+        changes anything in the caller's process.
+    """
 
-def warm_for_reading() -> None:
-    if not dask_address():
-        POOL.warm(["rockcore.pipeline.ingest.stage"])
-
-
-class Elsewhere:
-    """A module of steps that only workers import, since its libraries take seconds to load."""
-
-    def __init__(self, name: str) -> None:
-        self._module = f"{__package__}.{name}"
-
-    def __getattr__(self, step: str) -> Callable[..., Any]:
-        if step.startswith("_"):  # pickle asks for such names, on the way to a Dask worker
-            raise AttributeError(step)
-        return partial(_call, self._module, step)
-
-
-def _call(module: str, step: str, *arguments: Any) -> Any:
-    return getattr(import_module(module), step)(*arguments)
-
-
-class _Pool:
-    def __init__(self) -> None:
+    def __init__(self, size: int, context: BaseContext | None = None) -> None:
+        self.size, self._context = size, context
         self._lock = threading.Lock()
-        self._executor: ProcessPoolExecutor | None = None
-        self._stopped = False
+        self._executor: Any = None
+        self._is_closed = False
 
-    def warm(self, modules: Sequence[str] = ()) -> ProcessPoolExecutor:
-        """Begin importing `modules`, once, in the process that workers are forked from."""
+    def start(self, modules: Sequence[str] = ()) -> Any:
+        """Start the workers, unless they run already, and return their executor."""
+        from loky import ProcessPoolExecutor
+        from loky.backend.context import LokyContext
+
         with self._lock:
-            if self._stopped:
+            if self._is_closed:
                 raise RockcoreError("The run was stopped.")
             if self._executor is None:
-                os.environ.update(ONE_THREAD)
-                can_fork = "forkserver" in multiprocessing.get_all_start_methods()
-                context = multiprocessing.get_context("forkserver" if can_fork else "spawn")
-                if can_fork:
-                    _start_forkserver(modules)
-                self._executor = ProcessPoolExecutor(worker_count(), context, _become_worker)
+                self._executor = ProcessPoolExecutor(
+                    self.size,
+                    context=self._context or LokyContext(),
+                    initializer=_become_worker,
+                    initargs=(os.getpid(), modules),
+                    env=WORKER_ENVIRONMENT,
+                )
+                self._executor.submit(os.getpid)  # the first call starts them
             return self._executor
 
-    def run(self, step: Callable[..., Result], *arguments: Any, **named: Any) -> Result:
-        executor = self.warm()
+    def wait_until_ready(self, modules: Sequence[str]) -> None:
+        """Return when some worker has imported `modules`."""
+        self.start(modules)
+        self.run(os.getpid)
+
+    def run(self, call: Callable[[], Result]) -> Result:
+        """Make a call in a worker. If one was killed, raise `BrokenExecutor`, and start anew."""
+        executor = self.start()
         try:
-            return executor.submit(step, *arguments, **named).result()
-        except BrokenExecutor:  # a worker was killed; the task's retry gets new ones
-            with self._lock:
-                self._executor = None if self._executor is executor else self._executor
-            if self._stopped:
+            return executor.submit(call).result()
+        except (BrokenExecutor, RuntimeError) as error:
+            if self._is_closed:
                 raise RockcoreError("The run was stopped.") from None
+            with self._lock:
+                if isinstance(error, BrokenExecutor) and self._executor is executor:
+                    self._executor = None
             raise
 
-    @contextmanager
-    def running(self) -> Iterator[None]:
-        try:
-            yield
-        finally:
-            self.stop()
-            self._executor, self._stopped = None, False
-
-    def stop(self) -> None:
-        """End running steps at once. What they had finished is in the store."""
-        self._stopped = True
-        for worker in multiprocessing.active_children():
-            worker.kill()
+    def close(self) -> None:
+        """End the workers at once. What their steps had finished is in the store."""
+        with self._lock:
+            self._is_closed = True
+        if self._executor:
+            self._executor.shutdown(kill_workers=True)
 
 
-def _start_forkserver(modules: Sequence[str]) -> None:
-    from multiprocessing import forkserver, resource_tracker
+def _become_worker(parent_id: int, modules: Sequence[str]) -> None:
+    """Leave Ctrl-C to the parent, end when it does, and import `modules`."""
+    import psutil
 
-    forkserver.set_forkserver_preload(["rockcore.starting", *modules])
-    atexit.register(_end_forkserver)
-    resource_tracker.ensure_running()  # first, since it unblocks signals
-    # It inherits the block, so Ctrl-C does not break into its imports.
-    before = signal.pthread_sigmask(signal.SIG_BLOCK, [signal.SIGINT])
-    try:
-        forkserver.ensure_running()
-    finally:
-        signal.pthread_sigmask(signal.SIG_SETMASK, before)
-
-
-def _end_forkserver() -> None:
-    """Or it would hold the terminal's pipes until its imports were done."""
-    for child in psutil.Process().children():
-        with suppress(psutil.Error):
-            if "multiprocessing.forkserver" in " ".join(child.cmdline()):
-                child.kill()
-
-
-def _become_worker() -> None:
-    """Leave Ctrl-C to the parent, collect garbage again, and do not outlive the parent."""
     from rockcore.starting import USUAL_THRESHOLDS
 
+    def end_with_parent() -> None:
+        try:
+            parent = psutil.Process(parent_id)
+            while parent.is_running() and parent.status() != psutil.STATUS_ZOMBIE:
+                time.sleep(0.5)
+        finally:
+            os._exit(1)
+
     signal.signal(signal.SIGINT, signal.SIG_IGN)
+    threading.Thread(target=end_with_parent, daemon=True).start()
+    for module in modules:
+        import_module(module)
     gc.freeze()
     gc.set_threshold(*USUAL_THRESHOLDS)
-
-    def watch() -> None:
-        wait([parent.sentinel] if (parent := multiprocessing.parent_process()) else [])
-        os._exit(1)
-
-    threading.Thread(target=watch, daemon=True).start()
-
-
-POOL = _Pool()

@@ -1,7 +1,7 @@
 """A study as it is stored: its settings, the files it draws on, and its validation file."""
 
 from dataclasses import dataclass
-from functools import cached_property
+from typing import Any
 
 from rockcore.names import digest
 from rockcore.store.catalog import EVERYTHING, Scope
@@ -18,19 +18,23 @@ class Definition:
     scope: Scope = EVERYTHING
     validation_sha256: str = ""
 
-    @cached_property
-    def _content(self) -> bytes:
-        fields = {"study": self.study.model_dump(), "scope": vars(self.scope)}
-        return to_json({"format": FORMAT, **fields, "validation_sha256": self.validation_sha256})
-
-    @property
-    def key(self) -> str:
-        return f"studies/{self.study.name}/definitions/{digest(self._content)}.json"
+    def _fields(self, exclude_defaults: bool) -> dict[str, Any]:
+        return {
+            "study": self.study.model_dump(exclude_defaults=exclude_defaults),
+            "scope": vars(self.scope),
+            "validation_sha256": self.validation_sha256,
+        }
 
     def save(self, store: Store) -> str:
-        if not store.exists(self.key):
-            store.put(self.key, self._content)
-        return self.key
+        """Store it whole, under a key that a new setting with a default does not change."""
+        key = f"studies/{self.study.name}/definitions/{digest(self._fields(True))}.json"
+        if not store.exists(key):
+            store.put(key, to_json({"format": FORMAT, **self._fields(False)}))
+        return key
+
+    def asks_the_same(self, other: "Definition") -> bool:
+        """Whether two definitions differ in nothing but the files that they draw on."""
+        return (self.study, self.validation_sha256) == (other.study, other.validation_sha256)
 
     @classmethod
     def load(cls, store: Store, key: str) -> "Definition":

@@ -19,7 +19,7 @@ class History:
     `version`
         A run's model, with the gate's `published` and `reason`.
     `checked`
-        A run that found its version made already.
+        A run that found its version made already, or too little to learn from (`resting`).
     `promote`, `rollback`
         A person chose `version`.
     `hold`
@@ -79,10 +79,15 @@ class History:
     def champion(self) -> int | None:
         return next(reversed(self._champions()[0]), None)
 
-    def rolled_back(self) -> dict[str, int]:
-        """Those rolled back since the gate last published, by the key of their rows and study."""
+    def rolled_back(self) -> list[Event]:
+        """The versions that were rolled back since the gate last published."""
         stack, undone = self._champions()
-        return {self.version(each)["data"]: each for each in undone if each not in stack}
+        return [self.version(each) for each in undone if each not in stack]
+
+    def definition_of(self, version: Event) -> str:
+        """The key of the definition that a version was made under."""
+        earlier = reversed(self.ledger.events[: version["number"]])
+        return next(event["definition"] for event in earlier if event.get("definition"))
 
     def version(self, number: int | None = None) -> Event:
         """By default, the champion."""
@@ -110,6 +115,18 @@ class History:
     def held(self) -> dict[str, str]:
         """Why the latest run left out each campaign that it did."""
         return next((event["held"] for event in reversed(self._events("version", "checked"))), {})
+
+    @property
+    def resting(self) -> str:
+        """Why the latest run's rows could not answer the study; empty if they could."""
+        runs = self._events("version", "checked")
+        return runs[-1].get("resting", "") if runs else ""
+
+    @property
+    def recent_holds(self) -> list[Event]:
+        """The holds that no run has finished after, so that nobody may have heard of them."""
+        finished = max((each["number"] for each in self._events("version", "checked")), default=0)
+        return [hold for hold in self.holds if hold["number"] > finished]
 
     def hold(self, campaign: str, reason: str, **what: Any) -> None:
         self.ledger.append(lambda: {"kind": "hold", "campaign": campaign, "reason": reason, **what})

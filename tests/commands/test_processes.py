@@ -1,7 +1,6 @@
 """The command as its own process, with its own Prefect."""
 
 import json
-import pickle
 import resource
 import signal
 import sqlite3
@@ -11,8 +10,6 @@ from contextlib import closing
 
 import pytest
 
-from rockcore.pipeline.code_key import code_key
-from rockcore.pipeline.workers import Elsewhere
 from rockcore.simulate import lab
 from rockcore.store.objects import Store
 from tests.processes import descendants, environment, finish, free_port, is_running, start, until
@@ -81,10 +78,6 @@ def test_a_write_that_does_not_fit_leaves_a_store_that_works(folder):
     ]
     assert "predicted" in finish(start("predict", "ucs", "cores.csv", cwd=folder))
     assert finish(start("report", "ucs", cwd=folder)).strip().endswith("v1.html")
-
-
-def test_steps_that_only_workers_import_can_be_sent_to_one():
-    assert pickle.loads(pickle.dumps(Elsewhere("code"))).code_key() == code_key()
 
 
 def test_a_server_that_does_not_answer_gives_one_message(folder):

@@ -8,7 +8,6 @@ from rockcore.pipeline.ingest.namesakes import under_own_name
 from rockcore.pipeline.ingest.request import Delivery
 from rockcore.pipeline.ingest.stage import Batch, Staged, plan_batches, stage
 from rockcore.pipeline.ingest.warnings import disagreements
-from rockcore.pipeline.workers import warm_for_reading
 from rockcore.read.sources import Campaign, gather
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
@@ -25,8 +24,6 @@ class Arrival:
 
 
 def list_arrivals(store: Store, delivery: Delivery) -> list[Arrival]:
-    if delivery.arrivals:
-        return delivery.arrivals
     catalog, unattended, table = Catalog(store), delivery.unattended, delivery.table
     if table and table not in (tables := [*schema.RECORDS, *catalog.plain_tables()]):
         table = next((each for each in tables if each.casefold() == table.casefold()), table)
@@ -35,15 +32,6 @@ def list_arrivals(store: Store, delivery: Delivery) -> list[Arrival]:
         Arrival(own, plan_batches(catalog, own, table, delivery.sheet, unattended), unattended)
         for own in (under_own_name(catalog, each, table) for each in campaigns)
     ]
-
-
-def read_ahead(store: Store, delivery: Delivery) -> None:
-    """Use the time that Prefect takes to start: for a batch, or to start workers for more."""
-    delivery.keep(arrivals := list_arrivals(store, delivery))
-    if any(len(arrival.batches) > 1 for arrival in arrivals):
-        warm_for_reading()
-    else:
-        arrivals[0].staged[:] = [stage(store, arrivals[0].batches[0])]
 
 
 def commit_arrival(store: Store, arrival: Arrival, staged: list[Staged]) -> Landed:

@@ -1,23 +1,28 @@
 """Files to ingest, and where they should go."""
 
-from typing import TYPE_CHECKING, Any
+from collections.abc import Sequence
+from dataclasses import dataclass
+from os import PathLike, fspath
 
-from pydantic import BaseModel, PrivateAttr, field_serializer
+from rockcore.errors import BadInput
 
-from rockcore import schema
-from rockcore.study.definition import Study
-
-if TYPE_CHECKING:
-    from rockcore.pipeline.ingest.arrivals import Arrival
-
-_PATHS_SHOWN = 20
+Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
-class Delivery(BaseModel):
-    """Attributes
+@dataclass(frozen=True)
+class Delivery:
+    """A request to ingest.
+
+    Attributes
     ----------
-    unattended
-        From the inbox: every file is kept, and a plain one joins the tables with its columns.
+    paths : list of str
+        Files, folders or zips.
+    campaign : str, optional
+        By default, each folder, zip or loose file is a campaign of its own name.
+    table, sheet : str, optional
+        Where CSV, Excel and Parquet files go, and which sheet of a workbook is read.
+    unattended : bool
+        From the inbox: every file is kept, and a plain one joins the table that it fits.
     """
 
     paths: list[str]
@@ -25,26 +30,14 @@ class Delivery(BaseModel):
     table: str | None = None
     sheet: str | None = None
     unattended: bool = False
-    # Private, so that Prefect neither records it nor searches it for futures.
-    _arrivals: list[Any] = PrivateAttr(default_factory=list)
 
-    @property
-    def arrivals(self) -> list["Arrival"]:
-        """Its files, if they were listed ahead of the flow."""
-        return self._arrivals
 
-    def keep(self, arrivals: list["Arrival"]) -> None:
-        self._arrivals = arrivals
-
-    @field_serializer("paths")
-    def _first_few(self, paths: list[str]) -> list[str]:
-        """Prefect records a flow's parameters, and refuses a list of thousands."""
-        more = len(paths) - _PATHS_SHOWN
-        return paths[:_PATHS_SHOWN] + [f"and {more:,} more"] * (more > 0)
-
-    @classmethod
-    def for_study(cls, study: Study, paths: list[str], campaign: str | None = None) -> "Delivery":
-        """Plain files go to the table of the study's name, unless it names another."""
-        named = study.table and study.table not in schema.DERIVED
-        table = study.table if named else schema.plain_table_name(study.name)
-        return cls(paths=paths, campaign=campaign, table=table, sheet=study.sheet)
+def as_paths(files: Paths | None) -> list[str]:
+    """Return one path or several as a list of texts."""
+    if files is None:
+        return []
+    if isinstance(files, str | PathLike):
+        return [fspath(files)]
+    if not isinstance(files, list | tuple):
+        raise BadInput(f"Give a path or a list of paths, not a {type(files).__name__}.")
+    return [fspath(path) for path in files]

@@ -1,23 +1,53 @@
-"""The task of predicting from a form."""
+"""Predicting from a form."""
 
 import io
 import json
 from typing import Any
 
 import pandas as pd
+from prefect.runtime import flow_run
 
 from rockcore.errors import BadInput
+from rockcore.flows.base import rock_flow
 from rockcore.pipeline.predict import predict_paths, predict_table
+from rockcore.pipeline.runner import step
 from rockcore.pipeline.versions import load_version
 from rockcore.store.history import History
 from rockcore.store.objects import Store
-from rockcore.tasks.running import step_task
+from rockcore.tasks.notices import link, show_table, show_text
+from rockcore.tasks.runner import PrefectRunner
 from rockcore.write import as_csv
 
 _ROWS_SHOWN = 100
 
 
-@step_task("predict", lambda name: f"predict with {name}")
+@rock_flow("predict", lambda form: form["name"])
+def predict(
+    name: str, path: str = "", rows: str = "", version: int = 0, confidence: float = 0.9
+) -> str:
+    """Predict with a study's champion. The result is kept in the store, under predicted/.
+
+    Args:
+        name: The study.
+        path: A table of inputs, or raw logs, in the store.
+        rows: In place of a path, a table pasted as CSV with its headings.
+        version: A version other than the champion, which is 0.
+        confidence: How often the interval should hold.
+    """
+    store, key = Store(), f"predicted/{flow_run.id}.csv"
+    request = name.strip(), store, path.strip(), rows, version or None, confidence, key
+    with PrefectRunner(store) as runner:
+        first_rows, notes = runner.run(step(f"predict with {name}", predict_to_store, *request))
+    show_text(
+        f"predicted-{name}",
+        f"Predictions of {name}",
+        notes,
+        link("All rows, as CSV", key, store.where(key)),
+    )
+    show_table(f"predictions-{name}", f"The first predictions of {name}", first_rows)
+    return key
+
+
 def predict_to_store(
     name: str,
     store: Store,

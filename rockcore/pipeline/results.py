@@ -1,0 +1,200 @@
+"""What the pipeline returns, and tells operators of."""
+
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, field, fields
+from typing import TYPE_CHECKING, Any, Literal
+
+from rockcore.formatting import counted
+from rockcore.report.text import describe_landing
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+@dataclass(frozen=True)
+class Landing:
+    """What became of one campaign's files. `str` gives it in sentences.
+
+    Attributes
+    ----------
+    campaign : str
+        The campaign's name.
+    files, new_files : int
+        How many files were sent, and how many of them changed something.
+    rows, replaced : dict of str to int
+        By table, the rows that landed and those that they superseded.
+    flagged : dict of str to int
+        Samples that no model will learn from, by reason.
+    refused : dict of str to str
+        Why each file that could not be read was not.
+    notes : list of str
+        What the sender may not expect.
+    withdrawn : bool
+        Whether the campaign is withdrawn, so that its rows do not count.
+    forecasts : dict of str to int
+        By study, the new rows that its champion scored.
+    """
+
+    campaign: str
+    files: int
+    new_files: int
+    rows: dict[str, int]
+    replaced: dict[str, int]
+    flagged: dict[str, int]
+    refused: dict[str, str]
+    notes: list[str]
+    withdrawn: bool
+    forecasts: dict[str, int] = field(default_factory=dict)
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return an object of `ingest --json`."""
+        return asdict(self)
+
+    def __str__(self) -> str:
+        return "\n".join(describe_landing(self.to_dict()))
+
+    def __repr__(self) -> str:
+        refused = f"; {len(self.refused):,} refused" if self.refused else ""
+        return (
+            f"<Landing {self.campaign!r}: {self.new_files:,} of {self.files:,} files new; "
+            f"rows: {counted(self.rows)}{refused}>"
+        )
+
+
+@dataclass(frozen=True, eq=False)
+class TrainResult:
+    """A study's latest version, and what a `train` or `retrain` decided of it.
+
+    The attributes are the keys of `train --json`.
+
+    Attributes
+    ----------
+    study, run : str
+        The study's name, and that of the run's folder in the store.
+    version : int
+        The version that this run made, or else the latest.
+    is_new, published : bool
+        Whether this run made that version, and whether the gate made it the champion.
+    reason : str
+        Why it did or did not.
+    champion : int or None
+        The champion's version after the run.
+    leaderboard : DataFrame
+        The held-out scores of each family, and of `blend`, which is the version.
+    table, target, inputs, left, rows, groups, grouped_by, repeats, metrics
+        What was used. `left` says why each other column was not.
+    friedman, ties, protocols, validation, datasets
+        The tests between families, and the pooled scores under each way of holding rows out.
+    held : dict of str to str
+        Why each campaign that was left out is.
+    resting : str
+        Why the study's rows give no new version, if they cannot.
+    field : dict or None
+        The champion's error and coverage on the new rows, and what drifted.
+    cautions, notes, failed
+        What to beware of, what else to know, and why any family was left out.
+    report : str
+        Where the version's page is.
+    tasks : dict of str to int
+        How many fitting tasks were `computed` and `reused`.
+    ingested : list of Landing
+        What became of the files that `train` was given.
+    """
+
+    study: str
+    run: str
+    table: str
+    target: str
+    rows: int
+    groups: int
+    grouped_by: str
+    inputs: list[str]
+    left: dict[str, str]
+    repeats: int
+    leaderboard: "pd.DataFrame"
+    friedman: dict[str, float | None]
+    ties: str
+    protocols: dict[str, dict[str, float]]
+    cautions: list[str]
+    notes: list[str]
+    failed: dict[str, str]
+    metrics: list[str]
+    validation: dict[str, Any] | None
+    datasets: dict[str, dict[str, float]] | None
+    version: int
+    is_new: bool
+    published: bool
+    champion: int | None
+    reason: str
+    held: dict[str, str]
+    resting: str
+    field: dict[str, Any] | None
+    report: str
+    tasks: dict[str, int]
+    ingested: list[Landing]
+
+    @classmethod
+    def of(cls, summary: Mapping[str, Any], **outcome: Any) -> "TrainResult":
+        """Take what `outcome` does not give from a run's summary, which may lack some."""
+        import pandas as pd
+
+        values = {each.name: summary.get(each.name) for each in fields(cls)} | outcome
+        return cls(**values | {"leaderboard": pd.DataFrame(summary["leaderboard"])})
+
+    @property
+    def verdict(self) -> Literal["published", "refused", "resting", "unchanged"]:
+        """What the run came to, in a word."""
+        if self.is_new:
+            return "published" if self.published else "refused"
+        return "resting" if self.resting else "unchanged"
+
+    def to_dict(self) -> dict[str, Any]:
+        """Return the object of `train --json`."""
+        from rockcore.store.encoding import plain
+
+        return vars(self) | {
+            "leaderboard": plain(self.leaderboard.to_dict("records")),
+            "ingested": [landing.to_dict() for landing in self.ingested],
+        }
+
+    def __repr__(self) -> str:
+        return (
+            f"<TrainResult {self.study!r}, version {self.version}, {self.rows:,} rows: "
+            f"{self.verdict}. {self.reason}>"
+        )
+
+
+@dataclass(frozen=True)
+class Decision:
+    """Something that a person or the screen decided. `str` gives its message.
+
+    Attributes
+    ----------
+    event : str
+        The event that announces it, after `rockcore.`, such as `campaign.withdrawn`.
+    subject : str
+        The campaign or study.
+    message : str
+        What now holds, in a sentence.
+    changed : bool
+        False if it held already.
+    """
+
+    event: str
+    subject: str
+    message: str
+    changed: bool = True
+
+    def __str__(self) -> str:
+        return self.message
+
+    def __repr__(self) -> str:
+        return f"<Decision: {self.message}>"
+
+
+@dataclass(frozen=True)
+class StudyFailure:
+    """One study's error in a retrain that goes on with the others."""
+
+    study: str
+    error: Exception

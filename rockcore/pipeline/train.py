@@ -1,0 +1,144 @@
+"""The order of a training run: define, screen, plan, fit, score, finalize, publish, report."""
+
+from collections.abc import Iterable
+from dataclasses import dataclass, replace
+from typing import TYPE_CHECKING
+
+from rockcore.errors import BadInput
+from rockcore.learn.settings import Recipe
+from rockcore.pipeline.changes import changed_studies
+from rockcore.pipeline.ingest.arrivals import Arrival
+from rockcore.pipeline.ingest.run import land
+from rockcore.pipeline.listing import describe_run
+from rockcore.pipeline.rehearsal import define, rehearse
+from rockcore.pipeline.request import TrainRequest
+from rockcore.pipeline.results import StudyFailure, TrainResult
+from rockcore.pipeline.runner import Runner, Step, step
+from rockcore.store.definitions import Definition
+from rockcore.store.history import History
+from rockcore.store.objects import Store
+from rockcore.study.definition import Study
+
+if TYPE_CHECKING:
+    from rockcore.pipeline.jobs import Plan
+
+
+@dataclass(frozen=True)
+class CheckedRequest:
+    """A study that its rows can answer, and its files as they were read."""
+
+    study: Study
+    arrivals: list[Arrival]
+
+
+def check_request(runner: Runner, store: Store, request: TrainRequest) -> CheckedRequest:
+    """Read a request's files and try its study on them. A bad one raises, and writes nothing."""
+    title = f"check the request for {request.study.name}"
+    return CheckedRequest(
+        *runner.run(step(title, rehearse, store, request.study, request.delivery))
+    )
+
+
+def train(runner: Runner, store: Store, request: CheckedRequest) -> TrainResult:
+    """Land a request's files, store its study, and run it."""
+    study = request.study
+    runner.preload(modules_for_fitting([study]))
+    landings = [land(runner, store, arrival) for arrival in request.arrivals]
+    landed = [files for files, _ in landings]
+    definition = runner.run(step(f"define {study.name}", define, store, study, landed))
+    result = _run_study(runner, store, study.name, definition)
+    return replace(result, ingested=[landing for _, landing in landings])
+
+
+def retrain(runner: Runner, store: Store, name: str | None = None) -> list[TrainResult]:
+    """Run every study whose rows changed, or that one. One that fails does not stop the others."""
+    changed = runner.run(step("find the studies that changed", changed_studies, store, name))
+    if not changed:
+        return [describe_run(History(store, name))] if name else []
+    runner.preload(modules_for_fitting(current_studies(store, changed)))
+    results, errors = [], dict[str, Exception]()
+    for each in changed:
+        try:
+            results.append(_run_study(runner, store, each))
+        except Exception as error:
+            errors[each] = error
+            runner.notify(StudyFailure(each, error))
+    if faults := [error for error in errors.values() if not isinstance(error, BadInput)]:
+        raise faults[0]
+    if errors:
+        reasons = errors | {result.study: result.reason for result in results}
+        raise BadInput("\n".join(f"Study {each!r}: {why}" for each, why in reasons.items()))
+    return results
+
+
+def current_studies(store: Store, names: Iterable[str]) -> list[Study]:
+    """Load the studies of these names, as they are now defined."""
+    return [Definition.current(History(store, name)).study for name in names]
+
+
+def modules_for_fitting(studies: Iterable[Recipe]) -> list[str]:
+    """List what a worker imports to fit these studies."""
+    families = sorted({family for study in studies for family in study.family_names()})
+    return [*(f"rockcore.models.{name}" for name in families), "rockcore.pipeline.preload"]
+
+
+def _run_study(
+    runner: Runner, store: Store, name: str, new_definition: str | None = None
+) -> TrainResult:
+    # These load the learning libraries, which a bad or idle request need not wait for.
+    from rockcore.pipeline.plan import plan_run, select_rows
+    from rockcore.pipeline.publish import publish
+    from rockcore.pipeline.report import write_report
+    from rockcore.pipeline.screen import screen
+
+    rows = runner.run(step(f"take the rows of {name}", select_rows, store, name, new_definition))
+    screened = runner.run(step(f"screen the new campaigns of {name}", screen, rows))
+    for hold in screened.new_holds:
+        runner.notify(hold)
+    plan = runner.run(step(f"plan the fits of {name}", plan_run, rows, screened))
+    del rows, screened  # a large table is not kept while its models are fitted
+    runner.notify(plan)
+
+    failed, computed = _fit(runner, plan)
+    if plan.datasets and not plan.run(failed).is_finished:
+        _score(runner, plan, failed)
+    run = plan.run(failed) if plan.datasets else None
+    made = runner.run(step(f"put {name} to the gate", publish, plan, run, runner.attempt))
+
+    reused = sum(job.is_done or plan.is_done for job in plan.fits)
+    result = describe_run(History(store, name), made, computed, reused)
+    # A resumed run finds nothing changed, so this comes first: a page can be drawn at any time.
+    runner.notify(result)
+    runner.run(step(f"write the report of {name}", write_report, store, name, result.version))
+    return result
+
+
+def _fit(runner: Runner, plan: "Plan") -> tuple[dict[str, str], int]:
+    """Return why each family that failed did, and how many fits were computed."""
+    from rockcore.pipeline.fit import fit
+
+    # The dearest families come last in a plan. Starting with them leaves no worker a long tail.
+    jobs = [job for job in reversed(plan.fits) if not (plan.is_done or job.is_done)]
+    faults = runner.map("Fitting", [step(f"fit {job.name}", fit, job) for job in jobs])
+    failed = {job.family: why for job, why in zip(jobs, faults, strict=True) if why}
+    if failed and not {job.family for job in plan.fits} - {*failed, "mean"}:
+        reasons = (
+            f"{name} could not be fitted: {why.rstrip('.')}." for name, why in failed.items()
+        )
+        raise BadInput(" ".join(reasons))
+    return failed, faults.count("")
+
+
+def _score(runner: Runner, plan: "Plan", failed: dict[str, str]) -> None:
+    from rockcore.pipeline.finalize import describe_sources, finalize, fit_version
+    from rockcore.pipeline.fit import score
+
+    name = plan.study.name
+    parts: list[Step] = [
+        step(f"assemble and explain the model of {name}", fit_version, plan, failed),
+        step(f"describe the data of {name}", describe_sources, plan, failed),
+    ]
+    jobs = [plan.score_job(dataset, splits, failed) for dataset, splits in plan.blocks]
+    scores = [step(f"blend and score {job.name}", score, job) for job in jobs]
+    saved = runner.map("Scoring", [*parts, *scores])[: len(parts)]
+    runner.run(step(f"aggregate the scores of {name}", finalize, plan, failed, saved))

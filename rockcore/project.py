@@ -1,0 +1,360 @@
+"""The Python way into a store: all that the commands do, in this process and without Prefect."""
+
+import warnings
+from collections.abc import Iterable, Mapping, Sequence
+from os import PathLike
+from pathlib import Path
+from typing import Any
+
+import pandas as pd
+
+from rockcore.pipeline import decide, listing
+from rockcore.pipeline import train as training
+from rockcore.pipeline.export import results_table, stored_table
+from rockcore.pipeline.ingest import run as landing
+from rockcore.pipeline.ingest.request import Delivery, Paths, as_paths
+from rockcore.pipeline.predict import predict_frame, predict_paths, typed_predictions
+from rockcore.pipeline.report import report_file
+from rockcore.pipeline.request import TrainRequest
+from rockcore.pipeline.results import Decision, Landing, TrainResult
+from rockcore.pipeline.runner import LocalRunner
+from rockcore.pipeline.versions import load_version
+from rockcore.store.history import History
+from rockcore.store.objects import Store
+from rockcore.study.champion import Champion
+from rockcore.write import write_table
+
+
+class Project:
+    """A site's store of campaigns, studies and champions.
+
+    Bad input raises `rockcore.BadInput`, which is a `ValueError`. Worker processes last only for
+    the call that needs them. Nothing is recorded in Prefect's history, and no event is sent.
+
+    Parameters
+    ----------
+    store : str or path, optional
+        A folder or `s3://BUCKET/PREFIX`. By default `ROCKCORE_STORE`, or else `./rockcore-store`.
+        It is made when something is first written to it.
+    workers : int, optional
+        How many fits run at once, counting this process. By default `ROCKCORE_WORKERS`, or else
+        one for each core. The results do not depend on it.
+
+    Examples
+    --------
+    >>> from pathlib import Path
+    >>> from tempfile import TemporaryDirectory
+    >>> from rockcore.simulate import lab
+    >>> with TemporaryDirectory() as folder:
+    ...     lab.cores(60).to_csv(cores := Path(folder, "simulated.csv"), index=False)
+    ...     site = Project(Path(folder, "store"), workers=1)
+    ...     run = site.train(cores, target="ucs_mpa", name="ucs", families="linear", repeats=5)
+    ...     run.published, len(site.predict("ucs", lab.cores(3, seed=1)))
+    (True, 3)
+    """
+
+    def __init__(self, store: str | Path | None = None, workers: int | None = None) -> None:
+        self.store, self.workers = Store(store).checked(), workers
+
+    def __repr__(self) -> str:
+        return f"Project({self.store.url!r})"
+
+    def ingest(
+        self,
+        files: Paths,
+        *,
+        campaign: str | None = None,
+        table: str | None = None,
+        sheet: str | None = None,
+    ) -> list[Landing]:
+        """Add files to the store. Champions score the new rounds among them.
+
+        A file that cannot be read gives a warning, or an error if no other can be.
+
+        Parameters
+        ----------
+        files : path or list of paths
+            Files, folders or zips.
+        campaign : str, optional
+            By default, each folder, zip or loose file is a campaign of its own name.
+        table : str, optional
+            Where CSV, Excel and Parquet files go: a built-in table, or a plain one of your own.
+        sheet : str, optional
+            The sheet to read in a workbook.
+
+        Returns
+        -------
+        list of Landing
+            What became of each campaign's files.
+        """
+        delivery = Delivery(as_paths(files), campaign, table, sheet)
+        with LocalRunner(self.workers) as runner:
+            arrivals = landing.read_delivery(runner, self.store, delivery)
+            landings = landing.refuse_if_unread(landing.ingest(runner, self.store, arrivals))
+        _warn(f"Refused: {why}" for each in landings for why in each.refused.values())
+        return landings
+
+    def train(
+        self,
+        files: Paths | None = None,
+        *,
+        target: str | None = None,
+        name: str | None = None,
+        table: str | None = None,
+        inputs: Sequence[str] | None = None,
+        ignore: Sequence[str] | None = None,
+        group: str | None = None,
+        filter: Mapping[str, Any] | None = None,
+        families: Sequence[str] | None = None,
+        effort: str | None = None,
+        repeats: int | None = None,
+        seed: int | None = None,
+        study: str | PathLike[str] | None = None,
+        preset: str | None = None,
+        campaign: str | None = None,
+        **settings: Any,
+    ) -> TrainResult:
+        """Start a study: score every family, fit a version, and publish it if it passes the gate.
+
+        Parameters
+        ----------
+        files : path or list of paths, optional
+            Files, folders or zips, which are ingested. By default, what the store holds.
+        target : str
+            The column to predict, unless the study file or the preset names it.
+        name : str, optional
+            The study's name. By default, the target's.
+        table : str, optional
+            A built-in table, or a plain one of your own. By default, the one with the target.
+        inputs, ignore : list of str, optional
+            The only inputs to use; or columns to leave out of the default ones.
+        group : str, optional
+            The column whose rows are held out together, or "none". By default the hole or stretch.
+        filter : dict, optional
+            The value or values to keep, by column.
+        families : list of str, optional
+            The families to compare and blend, or "all". By default `effort` decides.
+        effort : {"quick", "standard", "thorough"}, default "standard"
+            How many families and trials to spend.
+        repeats : int, default 30
+            How often the whole recipe is scored on held-out groups.
+        seed : int, default 0
+            Decides every split and random draw.
+        study : path, optional
+            A study file, which the other parameters override.
+        preset : str, optional
+            One of the four published studies, which the study file overrides.
+        campaign : str, optional
+            The campaign of `files`.
+        **settings
+            Any other key of a study file, such as `validation`, `sheet` or `sampler`.
+
+        Returns
+        -------
+        TrainResult
+            The leaderboard and the verdict.
+        """
+        request = TrainRequest.of(
+            files, study, preset, campaign, target=target, name=name, table=table, inputs=inputs,
+            ignore=ignore, group=group, filter=filter, families=families, effort=effort,
+            repeats=repeats, seed=seed, **settings,
+        )  # fmt: skip
+        with LocalRunner(self.workers) as runner:
+            checked = training.check_request(runner, self.store, request)
+            result = training.train(runner, self.store, checked)
+        _warn(f"Refused: {why}" for each in result.ingested for why in each.refused.values())
+        return result
+
+    def retrain(self, name: str | None = None) -> Any:
+        """Run a study again on the rows that have landed since, or every study that has any.
+
+        Parameters
+        ----------
+        name : str, optional
+            The study.
+
+        Returns
+        -------
+        TrainResult or list of TrainResult
+            That study's result; or with no name, one for each study that ran.
+        """
+        with LocalRunner(self.workers) as runner:
+            results = training.retrain(runner, self.store, name)
+        return results[0] if name else results
+
+    def predict(
+        self,
+        name: str,
+        rows: pd.DataFrame | Paths,
+        *,
+        version: int | None = None,
+        confidence: float = 0.9,
+        sheet: str | None = None,
+    ) -> pd.DataFrame:
+        """Predict with a study's champion.
+
+        Parameters
+        ----------
+        name : str
+            The study.
+        rows : DataFrame, path or list of paths
+            A table of inputs; or raw logs, as files, a folder or a zip.
+        version : int, optional
+            A version other than the champion.
+        confidence : float, default 0.9
+            How often the interval should hold.
+        sheet : str, optional
+            The sheet to read in a workbook.
+
+        Returns
+        -------
+        DataFrame
+            Each row given, in order, with its prediction, interval, `in_domain` and `note`.
+        """
+        champion, notes = self.champion(name, version), list[str]()
+        if isinstance(rows, pd.DataFrame):
+            return predict_frame(champion, rows, confidence)
+        found = predict_paths(champion, as_paths(rows), confidence, sheet, notes)
+        predictions = typed_predictions(champion, pd.concat(found.parts, ignore_index=True))
+        _warn([*dict.fromkeys(notes), *(f"Refused: {why}" for why in found.refused)])
+        return predictions
+
+    def champion(self, name: str, version: int | None = None) -> Champion:
+        """Load a study's champion, as `load_champion` does.
+
+        Parameters
+        ----------
+        name : str
+            The study.
+        version : int, optional
+            Another of its versions.
+        """
+        return load_version(History.of(self.store, name), version)
+
+    def table(
+        self, name: str, *, study: str | None = None, version: int | None = None
+    ) -> pd.DataFrame:
+        """Return a table's current rows, or a table of a run's results.
+
+        Parameters
+        ----------
+        name : str
+            A built-in or plain table; or with `study`, a table such as `predictions` or `scores`.
+        study : str, optional
+            The study whose run to take it from.
+        version : int, optional
+            That run's version. By default the champion, or else the latest.
+        """
+        if study:
+            return results_table(self.store, study, version, name)
+        return stored_table(self.store, name)
+
+    def export(
+        self, name: str, out: str | Path, *, study: str | None = None, version: int | None = None
+    ) -> Path:
+        """Write a table to a file, in which text that looks like a formula stays text.
+
+        Parameters
+        ----------
+        name, study, version
+            As for `table`.
+        out : path
+            A .csv, .tsv, .xlsx or .parquet file, which is returned.
+        """
+        write_table([self.table(name, study=study, version=version)], Path(out))
+        return Path(out)
+
+    def report(
+        self, name: str, *, version: int | None = None, out: str | Path | None = None
+    ) -> Path:
+        """Return the path of a version's report, which is one HTML file.
+
+        Parameters
+        ----------
+        name : str
+            The study.
+        version : int, optional
+            By default the champion, or else the latest.
+        out : path, optional
+            Where to save a copy.
+        """
+        return report_file(self.store, name, version, Path(out) if out else None)
+
+    def campaigns(self) -> pd.DataFrame:
+        """Return a row for each campaign: its files, its rows and its status."""
+        return pd.DataFrame(listing.list_campaigns(self.store))
+
+    def models(self, name: str | None = None) -> pd.DataFrame:
+        """Return a row for each study, or for each version of one.
+
+        Parameters
+        ----------
+        name : str, optional
+            The study.
+        """
+        if name is None:
+            return pd.DataFrame(listing.list_studies(self.store))
+        study = History.of(self.store, name).describe()
+        versions = pd.DataFrame(study["versions"])
+        return versions.assign(is_champion=versions["version"] == study["champion"])
+
+    def decisions(self, name: str) -> pd.DataFrame:
+        """Return a row for each publication, refusal, promotion, rollback and hold, with why.
+
+        Parameters
+        ----------
+        name : str
+            The study.
+        """
+        return pd.DataFrame(History.of(self.store, name).decisions)
+
+    def promote(self, name: str, version: int, reason: str = "") -> Decision:
+        """Make a version the champion, whatever the gate said.
+
+        Parameters
+        ----------
+        name : str
+            The study.
+        version : int
+            The version.
+        reason : str, optional
+            Why, for the study's history.
+        """
+        return decide.promote(self.store, name, version, reason)
+
+    def rollback(self, name: str, reason: str = "") -> Decision:
+        """Return to the champion before this one.
+
+        Parameters
+        ----------
+        name : str
+            The study.
+        reason : str, optional
+            Why, for the study's history.
+        """
+        return decide.rollback(self.store, name, reason)
+
+    def withdraw(self, campaign: str) -> Decision:
+        """Take a campaign's rows out of every table. Nothing is deleted.
+
+        Parameters
+        ----------
+        campaign : str
+            The campaign.
+        """
+        return decide.withdraw(self.store, campaign)
+
+    def restore(self, campaign: str) -> Decision:
+        """Let a withdrawn or held campaign in.
+
+        Parameters
+        ----------
+        campaign : str
+            The campaign.
+        """
+        return decide.restore(self.store, campaign)
+
+
+def _warn(messages: Iterable[str]) -> None:
+    for message in messages:
+        warnings.warn(message, stacklevel=3)

@@ -4,29 +4,51 @@ import re
 import unicodedata
 from collections import Counter
 from dataclasses import dataclass, field, replace
-from functools import lru_cache
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rockcore.arrays import Ints
+from rockcore.columns.catalogue import meaning
+from rockcore.columns.fillers import filler_mask
+from rockcore.columns.quantities import Kind
 from rockcore.columns.units import split_unit
 from rockcore.errors import BadInput
+from rockcore.formatting import listed
 from rockcore.read.tabular import dates, numbers
+from rockcore.read.tabular.header import UNNAMED
 
-_THINGS = "(bore|drill)? ?hole|bh|well|sample|specimen|core|test|round|face|ring|blast|site|rig"
-_ID = re.compile(
-    rf"(({_THINGS}|experiment|serial) ?)?(no?|nr|num|number|name|ref|id|code)?|.* (id|code)"
-)
-_MEASURES = ("N", "n", "NO")  # a blow count and a gas
+# What a workbook's reader gives for a formula that was saved without its result.
+NO_RESULT = "#UNSAVED!"
+_FORMULA_ERROR = r"\s*(#[a-z/0]+[!?]|#n/a|#nv)\s*"
+# Classes that are numbered, but not by numbers: 4a, 3-4, 2/3, 3+, IV.
+_CLASS_CODE = re.compile(r"\d{1,2}( ?[a-f]\d?|[-/]\d{1,2}[a-f]?|[-+])|[ivx]{1,4}[a-f]?", re.I)
+_SYMBOLS = ("Id", "NO")  # spelled like ids: a durability index and a gas
 _MAX_LABELS = 1000
-_HEAD = 50
+_HEAD_ROWS = 50
 
 
 @dataclass
 class Column:
-    """One column of a file, and where to point when one of its cells is at fault."""
+    """One column of a file, and where to point when one of its cells is at fault.
+
+    Attributes
+    ----------
+    source, name : str
+        The file's name and the column's heading.
+    cells : pyarrow.Array
+        The cells as they were written.
+    lines : numpy.ndarray
+        Each cell's line in the file.
+    unread : numpy.ndarray
+        After reading, the positions of cells that did not fit the rest and became gaps.
+    notes : list of str
+        After reading, sentences on cells that could have been read otherwise.
+    limits : dict of int to numpy.ndarray
+        After reading numbers, the limits of censored cells, as `numbers.Numbers` has them.
+    """
 
     source: str
     name: str
@@ -36,21 +58,31 @@ class Column:
     notes: list[str] = field(default_factory=list)
     limits: dict[int, np.ndarray] = field(default_factory=dict)
 
-    def censored(self) -> np.ndarray:
-        """Return the positions of cells such as `<25`, once the column is read as numbers."""
-        return np.flatnonzero(np.any([~np.isnan(each) for each in self.limits.values()], axis=0))
-
-    def not_plain(self) -> np.ndarray:
-        """Return the positions of the cells that are unread or censored."""
-        return np.union1d(self.unread, self.censored())
+    @property
+    def place(self) -> str:
+        """The start of a message about the column."""
+        return f"{self.source}, column {self.name!r}"
 
     def at(self, row: int) -> str:
-        """The start of a message about one cell."""
+        """Return the start of a message about one cell."""
         text = str(self.cells[int(row)]).strip()[:80]
         return f"{self.source}, line {self.lines[row]}, column {self.name!r}: {text!r}"
 
+    def texts(self, rows: Ints) -> list[tuple[int, str]]:
+        """Return the line and text of the cells at some positions."""
+        cells = self.cells.take(rows).cast(pa.string()).to_pylist() if len(rows) else []
+        return list(zip(self.lines[rows].tolist(), cells, strict=True))
+
+    def censored(self) -> Ints:
+        """Return the positions of cells such as `<25`, once the column is read as numbers."""
+        return np.flatnonzero(np.any([~np.isnan(each) for each in self.limits.values()], axis=0))
+
+    def not_plain(self) -> Ints:
+        """Return the positions of the cells that are unread or censored."""
+        return np.union1d(self.unread, self.censored()) if self.limits else self.unread
+
     def typed(self, mark: str | None) -> np.ndarray | pd.Series:
-        """The values; cells that do not fit the rest become gaps and are listed in `unread`."""
+        """Return the values in the type that most cells have, given the file's decimal mark."""
         if pa.types.is_timestamp(self.cells.type):
             return self.cells.to_numpy(zero_copy_only=False)
         if not pa.types.is_string(self.cells.type):
@@ -66,19 +98,19 @@ class Column:
             dated = sum(n for cell, n in seen.items() if dates.looks_like_date(cell, self.name))
             if 2 * dated > seen.total():
                 return self._dates_or_text()
-            numeric = sum(n for cell, n in seen.items() if numbers.looks_numeric(cell))
-            # Classes such as 1, 2, 3a, 3b are labels; a unit says that numbers were meant.
-            if numeric < seen.total() * (0.3 if unit else 0.7) and not self._few_words(seen):
+            if _are_words(seen, unit) or (not unit and self._holds_classes(seen)):
                 return self._labels()
             values = self.numbers(mark, unit)
-        serial = dates.from_serial(values) if dates.DAY_NAME.search(self.name) else None
-        return self._whole(values) if serial is None else serial
+        days = dates.from_serial(values) if meaning(self.name).quantity == "date" else None
+        return self._whole(values) if days is None else days
 
     def measurements(self, mark: str | None) -> np.ndarray | None:
-        """The values, if they are all plain numbers, and neither ids nor dates."""
-        if 2 * self.cells.null_count > len(self.cells) or _is_id(self.name):
+        """Return the values if they are all plain numbers, and no ids, classes or dates."""
+        if 2 * self.cells.null_count > len(self.cells):
             return None
-        if numbers.plain_numbers(self.cells[:_HEAD], mark) is None:
+        if self._names_ids() or meaning(self.name).kind == Kind.CLASS:
+            return None
+        if numbers.plain_numbers(self.cells[:_HEAD_ROWS], mark) is None:
             return None
         trial = replace(self, notes=[])
         values = trial.typed(mark)
@@ -86,7 +118,10 @@ class Column:
         return np.asarray(values) if plain else None
 
     def numbers(self, mark: str | None, unit: str | None = None) -> np.ndarray:
-        """The column as floats."""
+        """Return the column as floats, converting to `unit` any cell that gives its own."""
+        if (values := numbers.plain_numbers(self.cells, mark)) is not None:
+            return values
+        self._note_formula_errors()
         read = numbers.read_numbers(self.cells, mark, unit)
         # A slip among clear numbers is only a gap; a column that hangs on the reading is refused.
         if 5 * len(read.unclear) > len(self.cells) - self.cells.null_count:
@@ -102,8 +137,18 @@ class Column:
             )
         return read.values
 
+    def without_fillers(self, values: np.ndarray, heading: str) -> np.ndarray:
+        """Return the column's numbers with gaps for fillers such as -999, under this heading."""
+        fillers = filler_mask(heading, values)
+        if not fillers.any():
+            return values
+        lines = listed(f"line {line}" for line in self.lines[fillers])
+        first = values[fillers.argmax()]
+        self.notes.append(f"{self.place}: {first:g} is taken as not measured, in {lines}.")
+        return np.where(fillers, np.nan, values)
+
     def dates(self, pattern: str = "") -> np.ndarray:
-        """The column as dates, read by a pattern such as dd/mm/yyyy if one is given."""
+        """Return the column as dates, read by a pattern such as dd/mm/yyyy if one is given."""
         self.cells = self.cells.cast(pa.string())
         try:
             values = dates.read_dates(self.cells, pattern or self.name)
@@ -112,36 +157,63 @@ class Column:
                 f"{self.at(unclear.args[0])} could have the day or the month first. Write dates "
                 "as 2024-01-31, or add (dd/mm/yyyy) or (mm/dd/yyyy) to the heading."
             ) from None
-        gaps = np.flatnonzero(np.isnat(values))
+        if len(gaps := np.flatnonzero(np.isnat(values))) > self.cells.null_count:
+            self._note_formula_errors()
         cells = pc.utf8_trim_whitespace(self.cells.take(gaps).fill_null(""))
         self.unread = gaps[~numbers.matches(cells, numbers.NOT_MEASURED)]
         return values
 
     def text(self) -> pd.Series:
-        """The column as trimmed text, with gaps for dashes and the like."""
+        """Return the column as trimmed text, with gaps for dashes and the like."""
         encoded = self.cells.cast(pa.string()).dictionary_encode()
         words = pc.utf8_trim_whitespace(encoded.dictionary)
         if not pc.all(pc.string_is_ascii(words), min_count=0).as_py():
             words = pa.array([unicodedata.normalize("NFC", word) for word in words.to_pylist()])
         words = pc.replace_substring_regex(words, "^'([-=+@])", r"\1")  # as exports guard formulas
-        words = pc.if_else(numbers.matches(words, numbers.GAP), None, words)
+        if (gaps := numbers.matches(words, numbers.GAP)).any():
+            self._note_formula_errors()
+            words = pc.if_else(gaps, None, words)
         return pd.Series(words.take(encoded.indices), dtype="str")
 
+    def _note_formula_errors(self) -> None:
+        """Say which gaps are failed formulas, and refuse a column that was never calculated."""
+        if not pa.types.is_string(self.cells.type):
+            return
+        failed = self.texts(np.flatnonzero(numbers.matches(self.cells, _FORMULA_ERROR)))
+        if unsaved := [line for line, text in failed if text == NO_RESULT]:
+            message = (
+                f"{self.place}: formulas were saved without their results, in "
+                f"{listed(f'line {line}' for line in unsaved)}. Open the workbook in a spreadsheet "
+                "program and save it again."
+            )
+            if len(unsaved) == len(self.cells) - self.cells.null_count:
+                raise BadInput(message)
+            self.notes.append(f"{message} Until then they are gaps.")
+        if errors := [f"line {line} {text.strip()}" for line, text in failed if text != NO_RESULT]:
+            self.notes.append(f"{self.place}: a formula failed in {listed(errors)}. Left as gaps.")
+
+    def _names_ids(self) -> bool:
+        is_named = not self.name.startswith(UNNAMED) and self.name not in _SYMBOLS
+        return is_named and meaning(self.name).kind == Kind.ID
+
     def _ids(self) -> np.ndarray | pd.Series | None:
-        """Ids keep their text, unless they are whole numbers that lose nothing as such."""
-        if _is_id(self.name):
+        """Return ids as text, unless they are whole numbers that lose nothing as such."""
+        if self._names_ids():
             if self.cells.null_count or not numbers.matches(self.cells, r"0|[1-9]\d{0,17}").all():
                 return self.text()
             return self.cells.cast(pa.int64()).to_numpy()
-        head = [cell or "0" for cell in self.cells[:_HEAD].to_pylist()]
+        head = [cell or "0" for cell in self.cells[:_HEAD_ROWS].to_pylist()]
         padded = all(map(str.isdecimal, head)) and any(re.match(r"0\d", cell) for cell in head)
         return self.text() if padded else None
 
-    def _few_words(self, seen: Counter[str]) -> bool:
-        """Whether measurements with decimals are at least half of the cells."""
-        measured = [n for cell, n in seen.items() if re.fullmatch(r"[<>-]?\d+([.,]\d+)?", cell)]
-        decimals = any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in seen)
-        return 2 * sum(measured) >= seen.total() and (decimals or len(measured) > 10)
+    def _holds_classes(self, seen: Counter[str]) -> bool:
+        """Return whether a column of mostly numbers holds classes, such as 1, 2, 3a and 3b."""
+        is_class = meaning(self.name).kind == Kind.CLASS
+        if not is_class and not all(re.fullmatch(r"1?\d|\D.*|\d+[^\d.,].*", cell) for cell in seen):
+            return False
+        spellings = pc.utf8_trim_whitespace(self.cells.drop_null().unique())
+        others = spellings.filter(~numbers.matches(spellings, rf"[\d.,]+|{numbers.NOT_MEASURED}"))
+        return len(others) > 0 and (is_class or all(map(_CLASS_CODE.fullmatch, others.to_pylist())))
 
     def _dates_or_text(self) -> np.ndarray | pd.Series:
         try:
@@ -151,7 +223,7 @@ class Column:
             return self.text()
 
     def _labels(self) -> pd.Series:
-        """Text in which Granite, granite and GRANITE. are one label; codes keep their case."""
+        """Return text in which Granite, granite and GRANITE. are one; codes keep their case."""
         text = self.text()
         counts = text.value_counts()
         usual: dict[str, str] = {}
@@ -163,11 +235,11 @@ class Column:
         if not changes:
             return text
         read_as = ", ".join(f"{old!r} as {new!r}" for old, new in list(changes.items())[:10])
-        self.notes.append(f"{self.source}, column {self.name!r}: read {read_as}.")
+        self.notes.append(f"{self.place}: read {read_as}.")
         return text.replace(changes)
 
     def _whole(self, values: np.ndarray) -> np.ndarray:
-        """Integers, if that is how the column is written."""
+        """Return the values as integers, if that is how the column is written."""
         first = self.cells[0].as_py() if len(values) else None
         if not first or re.search(r"[.,]\d{1,2}$|[eE]|^0?[.,]", first):
             return values
@@ -175,12 +247,16 @@ class Column:
 
 
 def whole_if_all(values: np.ndarray) -> np.ndarray:
-    """The values as integers, if they all are."""
+    """Return the values as integers, if they all are."""
     whole = (np.abs(values) < 2**53) & (values == np.rint(values))
     return values.astype(np.int64) if whole.all() else values
 
 
-@lru_cache(maxsize=4096)
-def _is_id(name: str) -> bool:
-    words = re.sub(r"(?<=[a-z])(?=[A-Z])|[\W_]+", " ", name).strip().lower()
-    return bool(words and _ID.fullmatch(words)) and name not in _MEASURES
+def _are_words(seen: Counter[str], unit: str | None) -> bool:
+    """Return whether a sample of a column's cells has too few numbers for a measurement."""
+    numeric = sum(n for cell, n in seen.items() if numbers.looks_numeric(cell))
+    if numeric >= seen.total() * (0.3 if unit else 0.7):  # a unit says that numbers were meant
+        return False
+    measured = [n for cell, n in seen.items() if re.fullmatch(r"[<>-]?\d+([.,]\d+)?", cell)]
+    decimals = any(re.fullmatch(r"-?\d+[.,]\d+", cell) for cell in seen)
+    return 2 * sum(measured) < seen.total() or not (decimals or len(measured) > 10)

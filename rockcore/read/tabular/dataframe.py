@@ -18,9 +18,9 @@ _MOST_CODES = 10  # with no more distinct values, numbers kept as text are meant
 
 
 def typed_as_text(frame: pd.DataFrame) -> list[str]:
-    """The columns of text that a file's reader would take for measurements."""
+    """Return the columns of text that a file's reader would take for measurements."""
     columns = (
-        _column(frame, name) for name in _texts(frame) if frame[name].nunique() > _MOST_CODES
+        _column(frame, name) for name in _text_columns(frame) if frame[name].nunique() > _MOST_CODES
     )
     return [
         each.name for each in columns if each.typed(decimal_mark([each.cells])).dtype.kind == "f"
@@ -30,21 +30,31 @@ def typed_as_text(frame: pd.DataFrame) -> list[str]:
 def with_numbers(
     frame: pd.DataFrame, names: Sequence[str], lenient: Collection[str] = ()
 ) -> pd.DataFrame:
-    """Read those of these columns that are text. A word is refused, or in `lenient` ones a gap."""
-    texts = _texts(frame)
+    """Return a frame in which some columns are numbers, however they were spelled.
+
+    Parameters
+    ----------
+    frame : pandas.DataFrame
+        The rows, which are not changed.
+    names : sequence of str
+        The columns that should be numbers. Headings that mean the same are found too.
+    lenient : collection of str
+        Those of them in which a word is a gap, with a warning. In the others it is refused.
+    """
+    texts = _text_columns(frame)
     for wanted, name in matching_headings(texts, names).items() if texts else ():
         column = _column(frame, name)
         values = column.numbers(decimal_mark([column.cells]), split_unit(name)[1])
-        if len(column.not_plain()):
-            told = f"{column.at(column.not_plain()[0])} is not a plain number"
+        if len(rows := column.not_plain()):
+            message = f"{column.at(rows[0])} is not a plain number"
             if wanted not in lenient:
-                raise BadInput(f"{told}.")
-            warnings.warn(f"{told}; {len(column.not_plain())} such cells are gaps.", stacklevel=4)
+                raise BadInput(f"{message}.")
+            warnings.warn(f"{message}; {len(rows)} such cells are gaps.", stacklevel=4)
         frame = frame.assign(**{name: values})
     return frame
 
 
-def _texts(frame: pd.DataFrame) -> list[str]:
+def _text_columns(frame: pd.DataFrame) -> list[str]:
     if not frame.columns.is_unique:
         return []
     return [

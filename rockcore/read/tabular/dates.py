@@ -7,6 +7,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rockcore.columns.catalogue import meaning
+from rockcore.columns.quantities import Kind
+
 _CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[aApP][mM])? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?"
 _MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
 _PART = rf"\d{{1,4}}|(?i:{'|'.join(_MONTHS)})[a-zA-Z]*"
@@ -14,8 +17,6 @@ _DATE = (
     rf"^(?P<a>{_PART})[-./ ]+(?P<b>{_PART})[-./, ]+(?P<c>\d{{1,4}})\.?"
     rf"(?:[T, ]+(?P<clock>{_CLOCK}))?$"
 )
-DATE_NAME = re.compile(r"(?<![a-z])(date|datum|dato|fecha|time|started)", re.IGNORECASE)
-DAY_NAME = re.compile(r"(?<![a-z])(date|datum|dato|fecha)$", re.IGNORECASE)
 # Spreadsheets count days from here; these counts are the years 1954 to 2119.
 _SERIAL_ORIGIN, _SERIAL_DAYS = "1899-12-30", (20_000, 80_000)
 
@@ -25,15 +26,15 @@ class UnclearDates(ValueError):
 
 
 def looks_like_date(cell: str, header: str) -> bool:
-    """Whether a cell is a date; without a full year, 1.2.10 needs a header that says so."""
+    """Return whether a cell is a date; without a full year, 1.2.10 needs a header that says so."""
     return bool(
         re.match(_DATE, cell)
-        and (re.search(r"\d{4}|[a-zA-Z]{3}", cell) or DATE_NAME.search(header))
+        and (re.search(r"\d{4}|[a-zA-Z]{3}", cell) or meaning(header).kind == Kind.DATE)
     )
 
 
 def from_serial(values: np.ndarray) -> np.ndarray | None:
-    """The dates in a column of a spreadsheet's day counts, or of numbers such as 20240131."""
+    """Return the dates in a spreadsheet's day counts or in numbers such as 20240131, or None."""
     days = values[~np.isnan(values)]
     if len(days) and _SERIAL_DAYS[0] <= days.min() and days.max() <= _SERIAL_DAYS[1]:
         dates = pd.to_datetime(values, unit="D", origin=_SERIAL_ORIGIN)
@@ -50,7 +51,7 @@ def _from_digits(yyyymmdd: np.ndarray) -> np.ndarray:
 
 
 def read_dates(cells: pa.Array, header: str) -> np.ndarray:
-    """Dates and times, NaT where a cell is neither; times with a zone become UTC.
+    """Return dates and times, NaT where a cell is neither; times with a zone become UTC.
 
     The order of day and month comes from a pattern in the header, such as dd/mm/yyyy, or else
     from the dates that can be read only one way.
@@ -80,7 +81,7 @@ def read_dates(cells: pa.Array, header: str) -> np.ndarray:
 
 
 def read_clock(cells: pa.Array) -> np.ndarray:
-    """Times of day as the time since midnight; an empty text is midnight."""
+    """Return times of day as the time since midnight; an empty text is midnight."""
     encoded = cells.fill_null("gap").dictionary_encode()
     clocks = encoded.dictionary.to_pandas().replace("", "00:00").str.replace(",", ".")
     clocks = clocks.where(clocks.str.fullmatch(_CLOCK))
@@ -90,7 +91,7 @@ def read_clock(cells: pa.Array) -> np.ndarray:
 
 
 def _numbers(part: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """One part of each date as a number, and whether it was a month's name."""
+    """Return one part of each date as a number, and whether it was a month's name."""
     month = pc.index_in(pc.utf8_lower(pc.utf8_slice_codeunits(part, 0, 3)), pa.array(_MONTHS))
     digits = pc.if_else(month.is_valid(), pc.add(month, 1).cast(pa.string()), part)
     return (

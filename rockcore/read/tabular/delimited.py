@@ -15,8 +15,9 @@ from pyarrow import csv as arrow_csv
 
 from rockcore.errors import BadInput
 from rockcore.read import limits
-from rockcore.read.tabular.grid import FOOTNOTE, Aside, Grid, text_columns
+from rockcore.read.tabular.grid import Grid, RejectedRow, text_columns
 from rockcore.read.tabular.header import HEAD_ROWS, Header, find_header
+from rockcore.read.tabular.layout import FOOTNOTE_PATTERN
 from rockcore.read.text import decode
 
 BLOCK_BYTES = 4 * 1024**2
@@ -24,12 +25,12 @@ _HEAD_BYTES = 256 * 1024
 # On a tie the earlier wins, as commas also turn up inside numbers and headings.
 _SEPARATORS = "\t;,|"
 _NOT_A_TABLE = re.compile(rb'\s*(<[?!]|<\w+[\s>]|%PDF|[{\[]\s*["{]|\{\\rtf)')
-_FOOTNOTE = re.compile(FOOTNOTE, re.IGNORECASE)
+_FOOTNOTE = re.compile(FOOTNOTE_PATTERN, re.IGNORECASE)
 _CONTROLS = bytes([*range(1, 9), *range(14, 26), *range(28, 32)])
 
 
 def csv_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
-    """Read delimited text in blocks of bounded size."""
+    """Yield the rows of the delimited text file `name`, in parts of bounded size."""
     blocks = _blocks(name, file)
     first = next(blocks, b"")
     head = first[:_HEAD_BYTES].decode(errors="ignore").split("\n", 4 * HEAD_ROWS)
@@ -58,7 +59,7 @@ def csv_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
 
 
 def _blocks(name: str, file: BinaryIO) -> Iterator[bytes]:
-    """UTF-8 with plain line ends, cut between rows."""
+    """Yield the file as UTF-8 with plain line ends, cut between rows."""
     start = file.read(4096)
     file.seek(0)
     if b"\0" in start:  # UTF-16 cannot be cut at a byte
@@ -96,7 +97,7 @@ def _rest_of_line(name: str, file: BinaryIO) -> bytes:
 
 
 def _check_length(name: str, file: BinaryIO, columns: int) -> None:
-    """Counting lines is many times quicker than finding the limit by reading them."""
+    """Refuse a file of too many lines, which are far quicker to count than to read."""
     place, size = file.tell(), file.seek(0, io.SEEK_END)
     if size > min(limits.MAX_ROWS, limits.MAX_CELLS // columns):
         file.seek(0)
@@ -112,7 +113,7 @@ def _refuse_unless_table(name: str, start: bytes) -> None:
 
 
 def _separator(head: list[str]) -> str:
-    """The separator that splits the most rows alike."""
+    """Return the separator that splits the most rows alike."""
 
     def rows_alike(separator: str) -> int:
         if not any(separator in line for line in head):
@@ -146,7 +147,9 @@ def _parse(block: bytes, lines: range, separator: str, header: Header) -> Grid |
     if len(table) != len(lines) - blank_at_end:
         return None
     columns = [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table]
-    return Grid("csv", header.names, columns, np.arange(len(table)) + lines.start, header.rows)
+    return Grid(
+        "csv", header.names, columns, np.arange(len(table)) + lines.start, header.rows, separator
+    )
 
 
 def _parse_irregular(name: str, block: bytes, first: int, separator: str, header: Header) -> Grid:
@@ -175,13 +178,13 @@ def _parse_irregular(name: str, block: bytes, first: int, separator: str, header
     # Some programs leave out empty cells at a row's end; a rare short row has lost a cell.
     trimmed = 5 * sum(1 < len(row) < width for _, row in found) > max(len(found), 5)
     rows, lines = [], []
-    misfits: list[Aside] = []
+    ragged: list[RejectedRow] = []
     for line, row in found:
         if "".join(row[width:]).strip() or (1 < len(row) < width and not trimmed and any(row)):
             reason = f"{len(row)} cells where the header has {width}"
-            misfits.append((line, reason, separator.join(row)))
+            ragged.append(RejectedRow(line, reason, separator.join(row)))
         else:
             rows.append((row + [""] * width)[:width] if len(row) != width else row)
             lines.append(line)
     columns = text_columns(rows, width)
-    return Grid("csv", header.names, columns, np.array(lines, int), header.rows, misfits)
+    return Grid("csv", header.names, columns, np.array(lines, int), header.rows, separator, ragged)

@@ -19,7 +19,17 @@ _BATCH_CELLS = 1_000_000
 
 
 def read_grids(name: str, file: BinaryIO, sheet: str | None) -> Iterator[Grid]:
-    """A table's cells, in one part or more. A CSV or Parquet file has no sheets to choose from."""
+    """Yield a table's cells, in one part or more.
+
+    Parameters
+    ----------
+    name : str
+        The file's name, for messages.
+    file : binary file
+        A CSV, Excel or Parquet file, which is read from its start.
+    sheet : str or None
+        The sheet of a workbook. Other formats ignore it.
+    """
     limits.check(name, file.seek(0, os.SEEK_END), limits.MAX_FILE_BYTES, "bytes")
     file.seek(0)
     magic = file.read(4)
@@ -38,7 +48,7 @@ def read_grids(name: str, file: BinaryIO, sheet: str | None) -> Iterator[Grid]:
 
 
 def _parquet_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
-    """Parquet has no lines, so its rows are numbered from 1."""
+    """Yield the parts of a Parquet file. It has no lines, so its rows are numbered from 1."""
     from pyarrow.parquet import ParquetFile, read_metadata
 
     metadata = read_metadata(file)
@@ -56,7 +66,7 @@ def _parquet_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
         batch.validate(full=True)
         unpacked += sum(map(_text_bytes, batch.columns))
         limits.check(name, unpacked, limits.MAX_FILE_BYTES - 1, "bytes of text")
-        columns = [_simple(name, *each) for each in zip(names, batch.columns, strict=True)]
+        columns = [_plain_type(name, *each) for each in zip(names, batch.columns, strict=True)]
         yield Grid("parquet", names, columns, np.arange(line, line + len(batch)))
         line += len(batch)
 
@@ -67,8 +77,8 @@ def _text_bytes(cells: pa.Array) -> int:
     return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
 
 
-def _simple(name: str, heading: str, cells: pa.Array) -> pa.Array:
-    """A Parquet column as integers, floats, times or text."""
+def _plain_type(name: str, heading: str, cells: pa.Array) -> pa.Array:
+    """Return a Parquet column as integers, floats, times or text."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     kind = cells.type

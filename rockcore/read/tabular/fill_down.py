@@ -1,82 +1,111 @@
 """Cells that mean "as above": ditto marks, and blanks below a hole that is named once."""
 
-import re
 from dataclasses import dataclass, field
 
+import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rockcore.columns.matching import bare, common_names
-from rockcore.read.tabular.grid import Grid
+from rockcore.arrays import Mask
+from rockcore.columns.catalogue import meaning
+from rockcore.read.tabular.grid import Grid, is_empty
 from rockcore.read.tabular.numbers import looks_numeric
 
-_MARKS = pa.array(['"', "''", "〃", "”", '-"-', "-||-", "ditto", "Ditto"])
-_SOURCES = re.compile("(source|reference|author|study|publication)s?")
+_DITTO_MARKS = pa.array(['"', "''", "〃", "”", '-"-', "-||-", "ditto", "Ditto"])
+_BLOCKS = ("site", "round", "hole", "source")  # what is often named once for many rows
 _HEAD_ROWS = 5_000
-_LEAST_BLANK = 0.4
+_LEAST_BLANK_SHARE = 0.25
 
 
 @dataclass
-class Ditto:
-    """Fills a file's parts in turn. The first decides which columns are written so.
+class FillDown:
+    """Fills the parts of one file in turn. The first part decides which columns are filled.
 
     Attributes
     ----------
-    by_blank
-        For each such column, whether a blank counts as well as a mark.
+    fills_blanks : dict of int to bool, or None
+        For each such column by its position, whether a blank is filled as well as a ditto mark.
+    above : dict of int to str or None
+        The value that each has reached.
     """
 
-    by_blank: dict[int, bool] | None = None
+    fills_blanks: dict[int, bool] | None = None
     above: dict[int, str | None] = field(default_factory=dict)
 
-    def fill(self, name: str, grid: Grid) -> None:
-        if grid.format == "parquet" or not len(grid.lines):
-            return
-        if self.by_blank is None:
-            self.by_blank = _columns(grid)
-            if blank := [repr(grid.names[at]) for at, each in self.by_blank.items() if each]:
+    def fill(self, source: str, grid: Grid, is_data: Mask, subheadings: list[int]) -> None:
+        """Fill in the rows of data of the next part.
+
+        Parameters
+        ----------
+        source : str
+            The file's name, for messages.
+        grid : Grid
+            The part, which is changed in place.
+        is_data : numpy.ndarray
+            Which rows are data. The others neither give nor take a value.
+        subheadings : list of int
+            The positions of rows that start a new section, into which nothing is carried.
+        """
+        if self.fills_blanks is None and is_data.any():
+            self.fills_blanks = _columns_to_fill(grid, is_data)
+            if names := [repr(grid.names[at]) for at, each in self.fills_blanks.items() if each]:
                 grid.notes.append(
-                    f"{name}: a blank in {', '.join(blank)} is read as the cell above."
+                    f"{source}: a blank in {', '.join(names)} is read as the cell above."
                 )
-        for at, by_blank in self.by_blank.items():
-            cells = pa.concat_arrays(
-                [pa.array([self.above.get(at)], pa.string()), grid.columns[at]]
-            )
-            is_mark = pc.is_in(cells, _MARKS)
-            filled = pc.fill_null_forward(pc.if_else(is_mark, None, cells))
-            grid.columns[at] = (filled if by_blank else pc.if_else(is_mark, filled, cells))[1:]
-            self.above[at] = filled[-1].as_py()
+        for at, fills_blanks in (self.fills_blanks or {}).items():
+            cells = grid.columns[at]
+            is_mark = pc.is_in(cells, _DITTO_MARKS).to_numpy(zero_copy_only=False)
+            is_blank = is_empty(cells)
+            gives = is_data & ~is_mark & ~is_blank
+            # Each row takes one of these: the value from the last part, none, or a row's own.
+            values = pa.concat_arrays([pa.array([self.above.get(at), None], pa.string()), cells])
+            latest = np.where(gives, np.arange(len(cells)) + 2, 0)
+            latest[subheadings] = np.add(subheadings, 2)
+            latest = np.maximum.accumulate(latest)
+            filled = values.take(np.where(np.isin(latest - 2, subheadings), 1, latest))
+            takes = is_data & (is_mark | (is_blank & fills_blanks))
+            grid.columns[at], self.above[at] = pc.if_else(takes, filled, cells), filled[-1].as_py()
 
 
-def _columns(grid: Grid) -> dict[int, bool]:
+def _columns_to_fill(grid: Grid, is_data: Mask) -> dict[int, bool]:
     heads = [cells[:_HEAD_ROWS] for cells in grid.columns]
-    found = {at: False for at, cells in enumerate(heads) if pc.is_in(cells, _MARKS).true_count}
+    if not is_data.all():
+        rows = np.flatnonzero(is_data)[:_HEAD_ROWS]
+        heads = [cells.take(rows) for cells in grid.columns]
+    found = {
+        at: False for at, cells in enumerate(heads) if pc.is_in(cells, _DITTO_MARKS).true_count
+    }
     sparse = {
         at: cells
         for at, cells in enumerate(heads)
-        if cells.null_count >= _LEAST_BLANK * len(cells) and cells[0].is_valid
+        if cells.null_count >= _LEAST_BLANK_SHARE * len(cells) and cells[0].is_valid
     }
-    for at, cells in sparse.items():
-        if _names_a_block(grid.names[at]) and _is_named_once(cells):
-            # A rock type that is given on just the same rows is written the same way.
-            found |= {
-                other: True
-                for other, theirs in sparse.items()
-                if other == at
-                or (theirs.is_null() == cells.is_null() and not looks_numeric(theirs[0].as_py()))
-            }
+    for at, ids in sparse.items():
+        if meaning(grid.names[at]).id_of in _BLOCKS and _is_named_once(ids):
+            found[at] = True
+            found |= {other: True for other, cells in sparse.items() if _goes_with(cells, ids)}
     return found
 
 
-def _names_a_block(heading: str) -> bool:
-    things = ("site", "round", "hole")
-    return any(common_names(each, [heading]) for each in things) or bool(
-        _SOURCES.fullmatch(bare(heading))
+def _block_starts(ids: pa.Array) -> Mask:
+    """Return the rows that give another id than the last one given."""
+    filled = pc.fill_null_forward(ids)
+    return np.append(True, pc.not_equal(filled[1:], filled[:-1]).to_numpy(zero_copy_only=False))
+
+
+def _is_named_once(ids: pa.Array) -> bool:
+    """Return whether blanks follow ids as a rule. Where ids are written out, a blank is unknown."""
+    starts, is_blank = _block_starts(ids), is_empty(ids)
+    named_once = np.count_nonzero(starts[:-1] & is_blank[1:])
+    written_out = np.count_nonzero(starts[:-1] & ~starts[1:] & ~is_blank[1:])
+    return bool(named_once >= max(written_out, min(2, starts.sum())))
+
+
+def _goes_with(cells: pa.Array, ids: pa.Array) -> bool:
+    """Return whether a column of words, such as the rock type, is given only where the id is."""
+    is_given = ~is_empty(cells)
+    return bool(
+        is_given[_block_starts(ids)].all()
+        and not is_given[is_empty(ids)].any()
+        and not looks_numeric(cells[0].as_py())
     )
-
-
-def _is_named_once(cells: pa.Array) -> bool:
-    """Where neighbours repeat an id, or blanks only trail the ids, a blank is not known."""
-    blocks = pc.and_(cells[:-1].is_valid(), cells[1:].is_null()).true_count
-    repeats = pc.equal(cells[1:], cells[:-1]).true_count
-    return not repeats and blocks >= min(2, len(cells) - cells.null_count)

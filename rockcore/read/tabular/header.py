@@ -7,7 +7,8 @@ from dataclasses import dataclass
 from statistics import median_low
 
 from rockcore import schema
-from rockcore.columns.matching import REPEAT
+from rockcore.columns.catalogue import is_id
+from rockcore.columns.headings import REPEAT
 from rockcore.columns.units import known_unit, split_unit
 from rockcore.errors import BadInput
 from rockcore.read import limits
@@ -32,9 +33,16 @@ class Header:
 
 
 def find_header(name: str, head: list[Row]) -> Header:
-    """The header is the row with the most words, up to the first full row of data.
+    """Find the header: the row with the most words, up to the first full row of data.
 
-    The row above or below joins it if it holds units or spans several columns.
+    Rows above and below join it if they hold units, span several columns or continue its headings.
+
+    Parameters
+    ----------
+    name : str
+        The file's name, for messages.
+    head : list of list of str
+        The file's first rows, at most `HEAD_ROWS`.
     """
     filled = [[cell for cell in row if cell.strip()] for row in head]
     if not any(filled):
@@ -61,8 +69,10 @@ def find_header(name: str, head: list[Row]) -> Header:
         )
     if start and _is_above(head[start - 1], main):
         start -= 1
-    if end < len(head) and _is_below(main, head[end]):
+    if end < len(head) and (_is_below(main, head[end]) or _continues(head[end], head[end + 1 :])):
         end += 1
+        if end < len(head) and _is_units(head[end]):
+            end += 1
     rows = [[tidy(cell) for cell in row] for row in head[start:end]]
     width = max(map(len, rows))
     rows = [row + [""] * (width - len(row)) for row in rows]
@@ -72,7 +82,7 @@ def find_header(name: str, head: list[Row]) -> Header:
 
 
 def tidy(heading: str) -> str:
-    """A heading on one line."""
+    """Return a heading on one line."""
     return " ".join(unicodedata.normalize("NFC", heading).replace("\ufeff", "").split())
 
 
@@ -92,13 +102,13 @@ def unique_names(headings: list[str]) -> list[str]:
 
 
 def _kinds(row: Row) -> str:
-    """A letter for each cell: n for a number, w for a word, a space for a gap."""
+    """Return a letter for each cell: n for a number, w for a word, a space for a gap."""
     cells = [cell.strip() for cell in row]
     return "".join(" " if is_gap(cell) else "n" if looks_numeric(cell) else "w" for cell in cells)
 
 
-def _unit_of(cell: str) -> str:
-    """The unit, known or in brackets, that a cell holds alone."""
+def lone_unit(cell: str) -> str:
+    """Return the unit, known or in brackets, that a cell holds alone; empty if it holds more."""
     bare = cell.strip().removeprefix("(").removeprefix("[").strip()
     if bare != cell.strip() and bare.endswith((")", "]")):
         return bare[:-1].strip()
@@ -107,7 +117,7 @@ def _unit_of(cell: str) -> str:
 
 def _is_units(row: Row) -> bool:
     kinds = _kinds(row)
-    return "n" not in kinds and 2 * sum(bool(_unit_of(cell)) for cell in row) > kinds.count("w")
+    return "n" not in kinds and 2 * sum(bool(lone_unit(cell)) for cell in row) > kinds.count("w")
 
 
 def _repeats(row: Row) -> bool:
@@ -120,7 +130,34 @@ def _is_above(upper: Row, main: Row) -> bool:
     if "n" in kinds or "w" not in kinds[1:] or upper[0].strip().endswith(":"):
         return False
     pairs = set(zip(kinds, _kinds(main), strict=False))
-    return _is_units(main) or (("w", " ") in pairs and (" ", "w") in pairs) or _repeats(main)
+    interlocks = ("w", " ") in pairs and (" ", "w") in pairs
+    return _is_units(main) or interlocks or _repeats(main) or _is_wrapped(upper, main)
+
+
+def _is_wrapped(upper: Row, main: Row) -> bool:
+    """Return whether each cell above starts a heading that ends below, as in Hole / size (mm)."""
+    pairs = [(top.strip(), cell.strip()) for top, cell in zip(upper, main, strict=False)]
+    # Where all headings are in lower case, that shows nothing.
+    has_capitals = any(cell[:1].isupper() for top, cell in pairs if not top)
+    return all(
+        lone_unit(cell) or (has_capitals and cell[:1].islower()) for top, cell in pairs if top
+    )
+
+
+def _continues(lower: Row, data: list[Row]) -> bool:
+    """Return whether a row is the headings' second line: words above numbers, with some unit."""
+    kinds = _kinds(lower)
+    if "n" in kinds:
+        return False
+    below = [_kinds(row).ljust(len(lower)) for row in data[:10] if not _is_units(row)]
+    numeric = {at for at in range(len(lower)) if any(row[at] == "n" for row in below)}
+    words = [at for at, kind in enumerate(kinds) if kind == "w"]
+    above_numbers = [lower[at] for at in words if at in numeric]
+    if any(lone_unit(cell) or split_unit(cell)[1] for cell in above_numbers):
+        return len(words) > 1
+    # Without a unit it could be a row of results such as broken, so it must have no id.
+    has_id = any(at not in numeric and not is_id(lower[at].strip()) for at in words)
+    return len(set(above_numbers)) > 1 and numeric <= set(words) and not has_id
 
 
 def _is_below(main: Row, lower: Row) -> bool:
@@ -132,23 +169,26 @@ def _is_below(main: Row, lower: Row) -> bool:
 
 
 def _join(rows: list[Row]) -> list[str]:
-    """One heading a column; a heading over several columns is written only above the first."""
+    """Return a heading for each column. One that spans several is written above the first."""
     headings, spanning = [], ""
     for top, *lower in zip(*rows, strict=True):
         parts = [
-            f"({unit})" if (unit := _unit_of(cell)) else cell
+            f"({unit})" if (unit := lone_unit(cell)) else cell
             for cell in lower
-            if cell != top and not is_gap(_unit_of(cell) or cell)
+            if cell != top and not is_gap(lone_unit(cell) or cell)
         ]
         spanning = top or (spanning if parts else "")
-        parts = [part for part in parts if not _says(spanning, part)]
+        parts = [part for part in parts if not _gives_unit(spanning, part)]
         # Equation editors leave letters such as 𝜇, which nobody can type.
         heading = " ".join([spanning, *parts]).strip()
+        is_dash = bool(lower) and (lone_unit(lower[-1]) or lower[-1]) in ("-", "–")
+        if is_dash and split_unit(f"{heading} (-)")[1] == "fraction":
+            heading += " (-)"
         headings.append(_MATHS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), heading))
     return headings
 
 
-def _says(heading: str, part: str) -> bool:
-    """Whether a heading already gives the unit that is written below it."""
-    unit = known_unit(_unit_of(part))
+def _gives_unit(heading: str, part: str) -> bool:
+    """Return whether a heading already gives the unit that is written below it."""
+    unit = known_unit(lone_unit(part))
     return unit is not None and unit == split_unit(heading)[1]

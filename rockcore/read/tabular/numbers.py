@@ -2,7 +2,7 @@
 
 import re
 import unicodedata
-from collections.abc import Iterable
+from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 
@@ -10,12 +10,13 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
+from rockcore.columns.catalogue import meaning
 from rockcore.columns.censoring import LESS_THAN, MORE_THAN
 from rockcore.columns.units import convert, known_unit
 from rockcore.errors import BadInput
 
 # "Not measured" in any column; the wider list holds for numbers, where "NA" is no rock type.
-GAP = r"[-–—_*?/.]*|n/a|n\.a\.?|nan|nat|null|<na>|#[a-z/0]+[!?]|#n/a"
+GAP = r"[-–—_*?/.]*|n/a|n\.a\.?|nan|nat|null|<na>|#[a-z/0]+[!?]|#n/a|#nv"
 NOT_MEASURED = rf"{GAP}|na|none|n[./]?[dmt]\.?|missing|not (measured|tested|determined|available)"
 # One mark before three digits may be a decimal mark or a thousands separator.
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
@@ -68,18 +69,18 @@ class Numbers:
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
-    """Which cells are wholly the pattern, in any letter case."""
+    """Return which cells are wholly the pattern, in any letter case."""
     found = pc.match_substring_regex(cells, f"^(?:{pattern})$", ignore_case=True)
     return found.fill_null(False).to_numpy(zero_copy_only=False)
 
 
 def is_gap(cell: str) -> bool:
-    """Whether a cell is empty or says "not measured"."""
+    """Return whether a cell is empty or says "not measured"."""
     return re.fullmatch(NOT_MEASURED, cell, re.IGNORECASE) is not None
 
 
 def looks_numeric(cell: str) -> bool:
-    """Whether a cell was meant as a number, readable or not."""
+    """Return whether a cell was meant as a number, readable or not."""
     if _QUALIFIED.fullmatch(cell):
         return True
     digits, unit = _split(_split_limit(cell)[0])
@@ -87,26 +88,84 @@ def looks_numeric(cell: str) -> bool:
 
 
 def sample(cells: pa.Array) -> list[str]:
-    """Some filled cells from all along a column."""
+    """Return some filled cells from all along a column."""
     filled = cells.drop_null()
     if len(filled) > _SAMPLE:
         filled = filled.take(np.random.default_rng(0).integers(len(filled), size=_SAMPLE))
     return [cell.strip() for cell in filled.to_pylist()]
 
 
-def decimal_mark(columns: Iterable[pa.Array]) -> str | None:
-    """The decimal mark of a file: "" if no number shows it, None if they disagree."""
-    heads = [cells[:_SAMPLE] for cells in columns if pa.types.is_string(cells.type)]
+def decimal_mark(
+    columns: Sequence[pa.Array], separator: str = "", headings: Sequence[str] = ()
+) -> str | None:
+    """Return the decimal mark of a file.
+
+    Parameters
+    ----------
+    columns : sequence of pyarrow.Array
+        Its cells.
+    separator : str
+        What separates them, if it is a CSV file. Commas there speak for the point, and semicolons
+        for the comma.
+    headings : sequence of str
+        The columns' headings, whose physical limits can decide between 4.520 and 4520.
+
+    Returns
+    -------
+    str or None
+        "." or ","; "" if no number shows it; None if the file uses both.
+    """
+    heads = {at: cells[:_SAMPLE] for at, cells in enumerate(columns) if cells.type == pa.string()}
     if not heads:
         return ""
-    cells = pa.concat_arrays(heads)
-    if not pc.any(pc.match_substring(cells, ",")).as_py():
+    cells = pa.concat_arrays(list(heads.values()))
+    has_commas = pc.any(pc.match_substring(cells, ",")).as_py()
+    if not has_commas and separator in (",", ""):
         return "."
-    return _vote(pc.utf8_trim_whitespace(cells))
+    points, commas = _count_marks(pc.utf8_trim_whitespace(cells))
+    if points and not commas:
+        return "."
+    heads = {at: pc.utf8_trim_whitespace(head) for at, head in heads.items()}
+    if not commas:
+        limits = {at: meaning(heading).limits for at, heading in enumerate(headings)}
+        return "," if any(_has_thousands(heads[at], limits.get(at)) for at in heads) else ""
+    shown = {_mark_of_column(head, separator) for head in heads.values()}
+    if shown >= {".", ","}:
+        return None
+    if "." in shown or (separator == "," and points >= commas):
+        return "."
+    return "," if "," in shown else _vote(points, commas)
+
+
+def _mark_of_column(cells: pa.Array, separator: str) -> str:
+    """Return the only decimal mark of a column, or ""; a few commas may be lists such as 6,8."""
+    points, commas = _count_marks(cells)
+    if commas and not points and not _has_lists(cells):
+        return "," if separator == ";" or 2 * commas >= len(cells) - cells.null_count else ""
+    return "." if points and not commas else ""
+
+
+def _has_lists(cells: pa.Array) -> bool:
+    """Return whether some cell is a list of numbers, such as 4,5,6, and can be no one number."""
+    lists = cells.filter(matches(cells, r"[\d.]+((, ?[\d.]+){2,}|, [\d.]+)"))
+    return not matches(lists, _STYLES["."]).all()
+
+
+def _has_thousands(cells: pa.Array, limits: tuple[float, float] | None) -> bool:
+    """Return whether a column's numbers such as 4.520 can only be thousands."""
+    dotted = cells.filter(matches(cells, r"[1-9]\d{0,2}\.\d{3}")).cast(pa.float64()).to_numpy()
+    if not len(dotted):
+        return False
+    if limits and dotted.max() < limits[0] and 1000 * dotted.max() <= limits[1]:
+        return True
+    if limits and 1000 * dotted.min() > limits[1]:
+        return False
+    whole = cells.filter(matches(cells, r"[1-8]\d\d|9[0-8]\d")).cast(pa.float64()).to_numpy()
+    return bool(len(whole) and np.median(whole) > 10 * np.median(dotted))
 
 
 def plain_numbers(cells: pa.Array, mark: str | None) -> np.ndarray | None:
-    """The quick way, for a column of nothing but finite numbers and empty cells."""
+    """Return the values at speed if all cells are finite numbers or empty, and otherwise None."""
     if pa.types.is_string(cells.type):
         if any(cell and cell != cell.strip() for cell in cells[:2].to_pylist()):
             cells = pc.utf8_trim_whitespace(cells)
@@ -126,7 +185,17 @@ def plain_numbers(cells: pa.Array, mark: str | None) -> np.ndarray | None:
 
 
 def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers:
-    """Read a column in the file's decimal `mark`; a unit typed in a cell is converted to `unit`."""
+    """Read a column as numbers.
+
+    Parameters
+    ----------
+    cells : pyarrow.Array
+        The column.
+    mark : str or None
+        The file's decimal mark, as `decimal_mark` gives it.
+    unit : str or None
+        The column's unit. A cell that gives another, as `500 kPa` does, is converted.
+    """
     values = plain_numbers(cells, mark)
     if values is not None:
         return Numbers(values, *np.empty((3, 0), int))
@@ -138,8 +207,13 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers
             *map(_split_limit, spellings.filter(censored).to_pylist()), strict=True
         )
         spellings = pc.replace_with_mask(spellings, censored, pa.array(limits, pa.string()))
-    own = _vote(spellings)
-    mark = mark if own == "" else own
+    # Where the decimal mark is the point, 6,8 may as well be two numbers.
+    only_points = mark == "." or _has_lists(spellings)
+    own = _vote(*_count_marks(spellings))
+    if only_points:
+        mark = "."
+    elif own != "":
+        mark = own
     two_ways = matches(spellings, AMBIGUOUS)
     gaps = matches(spellings, NOT_MEASURED) & (sides == 0)
     pointed = pc.replace_substring(spellings, ",", ".") if mark == "," else spellings
@@ -155,6 +229,8 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers
     unclear = np.zeros(len(spellings), bool)
     for at, (digits, typed) in zip(rest, split, strict=True):
         readings = _readings(digits)
+        if only_points and "." not in readings:
+            continue
         if len(set(readings.values())) > 1:
             two_ways[at] = True
             unclear[at] = mark is None or (mark == "" and "," in digits)
@@ -186,17 +262,23 @@ def _split_limit(cell: str) -> tuple[str, int]:
     return cell, 0
 
 
-def _vote(cells: pa.Array) -> str | None:
-    """The mark that nine in ten of the telling numbers use."""
+def _count_marks(cells: pa.Array) -> tuple[int, int]:
+    """Return how many numbers can only have a decimal point, and how many only a comma."""
     point, comma = (matches(cells, _STYLES[mark]) for mark in ".,")
-    points, commas = (point & ~comma).sum(), (comma & ~point).sum()
+    return int((point & ~comma).sum()), int((comma & ~point).sum())
+
+
+def _vote(points: int, commas: int) -> str | None:
+    """Return the mark of nine numbers in ten: "" if there are none, and None if there is none."""
     if not points and not commas:
         return ""
-    return "." if points >= 9 * commas else "," if commas >= 9 * points else None
+    if points >= 9 * commas:
+        return "."
+    return "," if commas >= 9 * points else None
 
 
 def _split(cell: str) -> tuple[str, str]:
-    """A cell's digits and what follows them."""
+    """Return a cell's digits and what follows them."""
     cell = re.sub("^[−–]", "-", unicodedata.normalize("NFKC", cell))
     if found := _CHAINAGE.fullmatch(cell):
         return f"{found[1]}{found[2].replace(',', '.')}e0", ""
@@ -205,7 +287,7 @@ def _split(cell: str) -> tuple[str, str]:
 
 
 def _readings(digits: str) -> dict[str, float]:
-    """The value under each decimal mark that the spelling allows."""
+    """Return the value under each decimal mark that the spelling allows."""
     return {
         mark: float(re.sub(rf"[^\d{mark}eE+-]", "", digits).replace(mark, "."))
         for mark, style in _STYLES.items()

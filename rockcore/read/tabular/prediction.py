@@ -6,18 +6,22 @@ from typing import BinaryIO
 
 import numpy as np
 import pandas as pd
+import pyarrow.compute as pc
 
-from rockcore.columns.matching import differing_units, match_headings
+from rockcore.arrays import Mask
+from rockcore.columns.catalogue import meaning
+from rockcore.columns.headings import differing_units
+from rockcore.columns.matching import match_headings
+from rockcore.columns.quantities import Kind
 from rockcore.columns.units import convert, split_unit
 from rockcore.errors import BadInput
 from rockcore.read.tabular.cells import Column
-from rockcore.read.tabular.dates import DATE_NAME
 from rockcore.read.tabular.detect import read_grids
-from rockcore.read.tabular.fill_down import Ditto
-from rockcore.read.tabular.grid import Grid, set_aside
+from rockcore.read.tabular.grid import Grid
 from rockcore.read.tabular.header import UNNAMED
-from rockcore.read.tabular.numbers import decimal_mark
-from rockcore.read.tabular.table import aside_note, misfit, no_data
+from rockcore.read.tabular.layout import SUMMARY, Layout
+from rockcore.read.tabular.numbers import matches
+from rockcore.read.tabular.table import no_data_error, ragged_error, rejected_note
 
 
 def read_for_prediction(
@@ -28,73 +32,101 @@ def read_for_prediction(
     sheet: str | None = None,
     notes: list[str] | None = None,
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
-    """Read a file a part at a time, with a row for each of its rows of data.
+    """Read a file a part at a time, with a row for each row given.
+
+    So that results can be pasted back beside the file, an empty row, a subheading or a total keeps
+    its place. Only footnotes and runs of empty rows below the table are left out.
 
     Parameters
     ----------
-    notes
+    name : str
+        The file's name, for messages.
+    file : binary file
+        A CSV, Excel or Parquet file.
+    numeric, text : sequence of str
+        The model's inputs of each kind.
+    sheet : str, optional
+        The sheet of a workbook.
+    notes : list of str, optional
         Is given a sentence for whatever was passed over, such as a footnote or another sheet.
 
     Yields
     ------
-    own
+    own : pandas.DataFrame
         The file's columns. Those of CSV and Excel files are text, as it was written.
-    inputs
-        The `numeric` and `text` inputs, in the model's names and units.
+    inputs : pandas.DataFrame
+        The inputs, in the model's names and units.
     """
-    rows, mark, told = 0, None, [] if notes is None else notes
-    ditto = Ditto()
+    notes = [] if notes is None else notes
+    layout, count = Layout(name), 0
     for grid, following in pairwise(chain(read_grids(name, file, sheet), [None])):
         assert grid is not None
-        found = match_headings(grid.names, [*numeric, *text], name, required=True)
-        _keep_data(name, grid, found, numeric, last=following is None)
-        ditto.fill(name, grid)
-        told += grid.notes
+        headings = match_headings(grid.names, [*numeric, *text], name, required=True)
+        if grid.ragged:
+            raise ragged_error(name, grid.ragged[0])
+        reasons = layout.resolve(grid, set(grid.names) - {headings[key] for key in numeric})
+        if following is None and grid.format != "parquet":
+            _drop_footer(name, grid, reasons)
+        notes += grid.notes
         if not len(grid.lines):
             continue
-        mark = mark if rows and mark == "," else decimal_mark(grid.columns)
-        cells = dict(zip(grid.names, grid.columns, strict=True))
-        columns = {key: Column(name, own, cells[own], grid.lines) for key, own in found.items()}
-        inputs = {key: _numbers(columns[key], key, mark) for key in numeric}
+        columns = _input_columns(name, grid, headings, numeric, reasons)
+        inputs = {key: _numbers(columns[key], key, layout.mark) for key in numeric}
         inputs |= {key: columns[key].text() for key in text}
-        told += [note for column in columns.values() for note in column.notes]
+        notes += [note for column in columns.values() for note in column.notes]
+        is_whole_file = not count and following is None
         own = {
-            heading: each.to_pandas()
-            for heading, each in cells.items()
-            if rows or following or each.null_count < len(each) or UNNAMED not in heading
+            heading: cells.to_pandas()
+            for heading, cells in zip(grid.names, grid.columns, strict=True)
+            if not (is_whole_file and UNNAMED in heading and cells.null_count == len(cells))
         }
         yield pd.DataFrame(own), pd.DataFrame(inputs, pd.RangeIndex(len(grid.lines)))
-        rows += len(grid.lines)
-    if not rows:
-        raise no_data(name)
+        count += len(grid.lines)
+    if not count:
+        raise no_data_error(name)
 
 
-def _keep_data(
-    name: str, grid: Grid, found: dict[str, str], numeric: Sequence[str], last: bool
-) -> None:
-    """Leave out what is no row of data; a row with an id and no inputs is one."""
-    if grid.misfits:
-        raise misfit(name, grid.misfits[0])
-    if grid.format == "parquet":
-        return
-    if aside := set_aside(grid, labels=set(grid.names) - {found[key] for key in numeric}):
-        grid.notes.append(aside_note(name, aside))
-    keep = grid.filled() > 0
-    # In a file of inputs alone, ",," is a row of gaps, unless it is a run left below the data.
-    if len(grid.names) == len(found):
-        end = np.flatnonzero(keep).max(initial=-1) + 1
-        keep[: end if last and len(keep) - end > 1 else None] = True
-    grid.keep(keep)
+def _drop_footer(name: str, grid: Grid, reasons: dict[int, str]) -> None:
+    """Drop what lies below the last row with data, unless that is a single empty row."""
+    has_data = grid.filled() > 0
+    has_data[[row for row, reason in reasons.items() if reason != SUMMARY]] = False
+    end = np.flatnonzero(has_data).max(initial=-1) + 1
+    footnotes = {row: reasons.pop(row) for row in list(reasons) if row >= end}
+    if footnotes:
+        grid.notes.append(rejected_note(name, grid.rejected(footnotes)))
+    if footnotes or len(has_data) - end > 1:
+        grid.keep(np.arange(len(has_data)) < end)
+
+
+def _input_columns(
+    name: str, grid: Grid, headings: dict[str, str], numeric: Sequence[str], reasons: dict[int, str]
+) -> dict[str, Column]:
+    """Return each input's cells, without the words of rows that are no data."""
+    columns = {}
+    for key, heading in headings.items():
+        cells = grid.columns[grid.names.index(heading)]
+        if reasons:
+            is_blanked: Mask = np.zeros(len(cells), bool)
+            is_blanked[[row for row, reason in reasons.items() if reason != SUMMARY]] = True
+            if key in numeric:
+                is_blanked[list(reasons)] |= matches(cells.take(list(reasons)), r"(?s)\s*\pL.*")
+            cells = pc.if_else(is_blanked, None, cells)
+        columns[key] = Column(name, heading, cells, grid.lines)
+    return columns
 
 
 def _numbers(column: Column, wanted: str, mark: str | None) -> np.ndarray:
-    values = column.numbers(mark, split_unit(column.name)[1] or split_unit(wanted)[1])
-    if len(column.not_plain()) and DATE_NAME.search(wanted) and not split_unit(wanted)[1]:
+    """Return a column as the input `wanted`, refusing a cell that is no plain number."""
+    own_unit = split_unit(column.name)[1]
+    values = column.numbers(mark, own_unit or split_unit(wanted)[1])
+    if len(column.unread) and meaning(wanted).kind == Kind.DATE and not split_unit(wanted)[1]:
         values = column.dates()
-    if len(column.not_plain()):
+    if len(rows := column.not_plain()):
         raise BadInput(
-            f"{column.at(column.not_plain()[0])} is not a plain number. "
+            f"{column.at(rows[0])} is not a plain number. "
             "Correct it, or leave the cell empty if nothing was measured."
         )
+    if values.dtype.kind == "f":
+        values = column.without_fillers(values, column.name if own_unit else wanted)
     units = differing_units(column.name, wanted)
     return convert(values, *units) if units else values

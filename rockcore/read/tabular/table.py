@@ -2,6 +2,7 @@
 
 import io
 from collections import Counter
+from collections.abc import Iterable
 from dataclasses import dataclass, field
 from functools import cache
 from typing import Any
@@ -12,19 +13,18 @@ import pyarrow as pa
 
 from rockcore import schema
 from rockcore.columns.censoring import limit_column
-from rockcore.columns.matching import bare
+from rockcore.columns.headings import bare
 from rockcore.columns.units import split_unit
 from rockcore.errors import BadInput
 from rockcore.formatting import listed
 from rockcore.frames import as_frame
 from rockcore.read.tabular.cells import Column, whole_if_all
 from rockcore.read.tabular.detect import read_grids
-from rockcore.read.tabular.fill_down import Ditto
-from rockcore.read.tabular.grid import Aside, set_aside
+from rockcore.read.tabular.grid import RejectedRow
 from rockcore.read.tabular.header import UNNAMED
-from rockcore.read.tabular.numbers import decimal_mark
+from rockcore.read.tabular.layout import Layout
 
-_LISTED = 20
+_MOST_LISTED = 20
 
 
 @dataclass
@@ -33,13 +33,15 @@ class Table:
 
     Attributes
     ----------
-    rows
-        The file's columns and `schema.LINE`.
-    rejected
+    rows : pandas.DataFrame
+        The file's columns, the limits of any results such as `<25`, and `schema.LINE`.
+    rejected : pandas.DataFrame
         Rows that are not data: `schema.LINE`, `reason` and `text`.
-    format
+    notes : list of str
+        Sentences for the user on whatever was left out or could have been read otherwise.
+    format : str
         "csv", "excel" or "parquet".
-    unread
+    unread : list of (int, str, str)
         The line, column and text of each cell, such as `broken`, that is a gap in `rows`.
     """
 
@@ -50,50 +52,35 @@ class Table:
     unread: list[tuple[int, str, str]] = field(default_factory=list)
 
     def list_unread(self, *parts: Column) -> None:
-        """Keep, and tell of, the cells of a column that became gaps."""
-        cells = []
-        for column in parts:
-            self.notes += column.notes
-            if len(column.unread):
-                lines = column.lines[column.unread].tolist()
-                texts = column.cells.take(column.unread).cast(pa.string()).to_pylist()
-                cells += [(at, column.name, text) for at, text in zip(lines, texts, strict=True)]
-        if cells:
-            self.unread += cells
-            some = listed((f"line {line} {text[:40]!r}" for line, _, text in cells), _LISTED)
-            self.notes.append(
-                f"{column.source}, column {column.name!r}: could not read {some}. Left as gaps."
-            )
+        """Record the notes of a column's parts, and the cells that became gaps."""
+        self.notes += [note for part in parts for note in part.notes]
+        if cells := [cell for part in parts for cell in part.texts(part.unread)]:
+            self.unread += [(line, parts[0].name, text) for line, text in cells]
+            self.notes.append(f"{parts[0].place}: could not read {_listed(cells)}. Left as gaps.")
 
     def limit_columns(self, heading: str, lines: np.ndarray, *parts: Column) -> dict[str, Any]:
-        """Return the limits of a column's censored cells, as columns for these lines."""
+        """Return the limits of the censored cells in a column's parts, as columns for `lines`."""
         columns: dict[str, Any] = {}
-        cells = []
         for part in parts:
             for side, limits in part.limits.items():
-                column = columns.setdefault(
-                    limit_column(heading, side), np.full(len(lines), np.nan)
-                )
-                column[np.searchsorted(lines, part.lines)] = limits
-            rows = part.censored()
-            cells += zip(part.lines[rows], part.cells.take(rows).to_pylist(), strict=True)
-        if cells:
-            some = listed((f"line {line} {text[:40]!r}" for line, text in cells), _LISTED)
+                if (name := limit_column(heading, side)) not in columns:
+                    columns[name] = np.full(len(lines), np.nan)
+                columns[name][np.searchsorted(lines, part.lines)] = limits
+        if columns:
+            cells = (cell for part in parts for cell in part.texts(part.censored()))
             self.notes.append(
-                f"{part.source}, column {part.name!r}: a limit stands for the value in {some}. "
+                f"{parts[0].place}: a limit stands for the value in {_listed(cells)}. "
                 f"Left as gaps, with the limits in {' and '.join(map(repr, columns))}."
             )
         return columns
 
-    def reject(self, name: str, aside: list[Aside]) -> None:
-        """Keep, and tell of, rows that are left out."""
-        if not aside:
-            return
-        added = pd.DataFrame(aside, columns=self.rejected.columns)
-        self.rejected = pd.concat([self.rejected, added]).sort_values(
-            schema.LINE, ignore_index=True
-        )
-        self.notes.append(aside_note(name, aside))
+    def reject(self, name: str, rows: list[RejectedRow]) -> None:
+        """Add rows of the file `name` to `rejected`, with a note."""
+        if rows:
+            added = pd.DataFrame(rows, columns=self.rejected.columns)
+            both = pd.concat([self.rejected, added])
+            self.rejected = both.sort_values(schema.LINE, ignore_index=True)
+            self.notes.append(rejected_note(name, rows))
 
 
 def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
@@ -101,10 +88,17 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
 
     Parameters
     ----------
-    name
+    name : str
         The file's name, for messages.
-    sheet
+    content : bytes
+        The file.
+    sheet : str, optional
         The sheet of a workbook; by default the first that is more than a cover note.
+
+    Returns
+    -------
+    Table
+        Its rows, and an account of whatever was left out.
 
     Examples
     --------
@@ -113,123 +107,124 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
     0    A       61.5      3
     1    B        NaN      4
     """
-    parts: dict[str, _Parts] = {}
+    parts: dict[str, _ColumnParts] = {}
     lines: list[np.ndarray] = []
-    notes, mark, ditto = [], None, Ditto()
-    misfits: list[Aside] = []
-    aside: list[Aside] = []
+    notes, layout = [], Layout(name)
+    ragged: list[RejectedRow] = []
+    not_data: list[RejectedRow] = []
     for grid in read_grids(name, io.BytesIO(content), sheet):
         if grid.format != "parquet":
             grid.keep(grid.filled() > 0)
-        misfits += grid.misfits
-        aside += set_aside(grid)
-        ditto.fill(name, grid)
+        if reasons := layout.resolve(grid):
+            not_data += grid.rejected(reasons)
+            grid.keep(~np.isin(np.arange(len(grid.lines)), list(reasons)))
+        ragged += grid.ragged
         notes += grid.notes
         if len(grid.lines):
-            mark = mark if lines else decimal_mark(grid.columns)
             lines.append(grid.lines)
             for heading, cells in zip(grid.names, grid.columns, strict=True):
                 column = Column(name, heading, cells, grid.lines)
-                parts.setdefault(heading, _Parts(mark, grid.format)).add(column)
-    if len(misfits) > sum(map(len, lines)) + len(aside):
-        raise misfit(name, misfits[0])
+                parts.setdefault(heading, _ColumnParts(grid.format)).add(column, layout.mark)
+    if len(ragged) > sum(map(len, lines)) + len(not_data):
+        raise ragged_error(name, ragged[0])
     if not lines:
-        raise no_data(name)
+        raise no_data_error(name)
 
     table = Table(_no_rows(), _no_rows().copy(), notes, grid.format)
-    table.reject(name, sorted(misfits + aside))
-    columns, limits, all_lines = {}, {}, np.concatenate(lines)
+    table.reject(name, sorted(ragged + not_data))
+    columns: dict[str, Any] = {}
+    limits, all_lines = {}, np.concatenate(lines)
     for heading in grid.names:
         each = parts.pop(heading)  # so that a large file is never held twice
         if not (heading.startswith(UNNAMED) and each.is_empty()):
-            columns[heading] = each.finish(table)
-            limits |= table.limit_columns(heading, all_lines, *each.waiting)
-    if (
-        len(columns) == 1
-        and grid.format == "csv"
-        and isinstance(next(iter(columns.values())), pd.Series)
-    ):
+            columns[heading] = each.finish(layout.mark)
+            table.list_unread(*each.as_text)
+            limits |= table.limit_columns(heading, all_lines, *each.as_text)
+    is_text = [isinstance(values, pd.Series) for values in columns.values()]
+    if is_text == [True] and grid.format == "csv":
         raise BadInput(
             f"{name} is not a table: it has one column, of text. "
             "Separate columns with commas, semicolons or tabs."
         )
     _refuse_second_table(name, table, grid.names)
-    table.rows = as_frame(with_limits(columns, limits) | {schema.LINE: all_lines})
+    for heading, values in limits.items():  # an exported table has limit columns already
+        earlier = pd.to_numeric(columns.get(heading, np.nan), errors="coerce")
+        columns[heading] = np.where(np.isnan(values), earlier, values)
+    table.rows = as_frame(columns | {schema.LINE: all_lines})
     return table
 
 
 @dataclass
-class _Parts:
-    """A column as its parts come. It waits as text, unless the first part is plainly numbers."""
+class _ColumnParts:
+    """A column as its parts come. It stays text, unless the first part is plainly numbers.
 
-    mark: str | None
+    Attributes
+    ----------
+    as_text
+        The parts whose text is still needed: all, or of numbers those with something to report.
+    """
+
     format: str
-    waiting: list[Column] = field(default_factory=list)
-    numbers: list[np.ndarray] = field(default_factory=list)
+    as_text: list[Column] = field(default_factory=list)
+    as_numbers: list[np.ndarray] = field(default_factory=list)
 
-    def add(self, column: Column) -> None:
+    def add(self, part: Column, mark: str | None) -> None:
         """Take the next part."""
-        if not self.numbers and len(self.waiting) == 1 and self.format == "csv":
-            first = self.waiting[0]
-            if (values := first.measurements(self.mark)) is not None:
-                self.numbers, self.waiting = [values], []
-        if self.numbers:
-            self.numbers.append(column.numbers(self.mark, split_unit(column.name)[1]))
-        if not self.numbers or len(column.not_plain()) or column.notes:
-            self.waiting.append(column)
+        if not self.as_numbers and len(self.as_text) == 1 and self.format == "csv":
+            first = self.as_text[0]
+            if (values := first.measurements(mark)) is not None:
+                self.as_numbers, self.as_text = [values], []
+        if self.as_numbers:
+            self.as_numbers.append(part.numbers(mark, split_unit(part.name)[1]))
+        if not self.as_numbers or len(part.not_plain()) or part.notes:
+            self.as_text.append(part)
 
     def is_empty(self) -> bool:
-        """Whether no cell holds anything."""
-        return not self.numbers and all(c.cells.null_count == len(c.cells) for c in self.waiting)
+        """Return whether no cell holds anything."""
+        return not self.as_numbers and all(
+            part.cells.null_count == len(part.cells) for part in self.as_text
+        )
 
-    def finish(self, table: Table) -> np.ndarray | pd.Series:
-        """The whole column. The table is told of the cells that could not be read."""
-        if self.numbers:
-            table.list_unread(*self.waiting)
-            values = np.concatenate(self.numbers)
-            return whole_if_all(values) if self.numbers[0].dtype.kind == "i" else values
-        column = self.waiting[0]
-        if len(self.waiting) > 1:
-            cells = pa.concat_arrays([each.cells for each in self.waiting])
-            lines = np.concatenate([each.lines for each in self.waiting])
+    def finish(self, mark: str | None) -> np.ndarray | pd.Series:
+        """Return the whole column's values."""
+        if self.as_numbers:
+            values = np.concatenate(self.as_numbers)
+            return whole_if_all(values) if self.as_numbers[0].dtype.kind == "i" else values
+        column = self.as_text[0]
+        if len(self.as_text) > 1:
+            cells = pa.concat_arrays([part.cells for part in self.as_text])
+            lines = np.concatenate([part.lines for part in self.as_text])
             column = Column(column.source, column.name, cells, lines)
-            self.waiting = [column]
+            self.as_text = [column]
         is_text = self.format == "parquet" and pa.types.is_string(column.cells.type)
-        typed = column.text() if is_text else column.typed(self.mark)
-        table.list_unread(column)
-        return typed
+        return column.text() if is_text else column.typed(mark)
 
 
-def with_limits(columns: dict[str, Any], limits: dict[str, np.ndarray]) -> dict[str, Any]:
-    """Add limit columns to a table's columns, which have some already if it was exported."""
-    for heading, values in limits.items():
-        earlier = pd.to_numeric(columns.get(heading, np.nan), errors="coerce")
-        columns[heading] = np.where(np.isnan(values), earlier, values)
-    return columns
+def rejected_note(name: str, rows: list[RejectedRow]) -> str:
+    """Return a sentence that lists the rows left out of a file."""
+    some = (f"line {line} {text[:40]!r} ({reason})" for line, reason, text in rows)
+    return f"{name}: set aside {listed(some, _MOST_LISTED)}."
 
 
-def aside_note(name: str, aside: list[Aside]) -> str:
-    """Tell of rows that are left out."""
-    some = listed((f"line {line} {text[:40]!r} ({why})" for line, why, text in aside), _LISTED)
-    return f"{name}: set aside {some}."
-
-
-def no_data(name: str) -> BadInput:
-    """Refuse a file that is only a header."""
+def no_data_error(name: str) -> BadInput:
+    """Return the error for a file that is only a header."""
     return BadInput(f"{name} has no rows of data below its header. Check the export.")
 
 
-def misfit(name: str, row: Aside) -> BadInput:
-    """Refuse a file for a row that does not fit its header."""
-    line, reason, text = row
+def ragged_error(name: str, row: RejectedRow) -> BadInput:
+    """Return the error for a row that has more or fewer cells than its header."""
     return BadInput(
-        f"{name}, line {line}: {reason}: {text[:80]!r}. Give every column a heading and a cell, "
-        "and put quotes around cells that hold the separator, such as a decimal comma."
+        f"{name}, line {row.line}: {row.reason}: {row.text[:80]!r}. Give every column a heading "
+        "and a cell, and put quotes around cells that hold the separator, such as a decimal comma."
     )
 
 
+def _listed(cells: Iterable[tuple[int, str]]) -> str:
+    return listed((f"line {line} {text[:40]!r}" for line, text in cells), _MOST_LISTED)
+
+
 def _refuse_second_table(name: str, table: Table, headings: list[str]) -> None:
-    """Below a header in another order or other units, numbers would land in the wrong columns."""
+    """Refuse a second header in another order, below which numbers are in the wrong columns."""
     names = {bare(heading) for heading in headings} if table.unread else ()
     found = Counter(line for line, _, text in table.unread if bare(text) in names)
     if lines := [line for line, count in found.items() if count > 1]:

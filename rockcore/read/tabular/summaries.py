@@ -1,0 +1,304 @@
+"""Rows that sum up others: totals, means and the like.
+
+A label is not enough to set a row aside, since a hole may be called Mean and a rock class Average.
+Its numbers must be that statistic of other rows, or it must be unlike the rows of data.
+"""
+
+import re
+from collections import defaultdict
+from dataclasses import dataclass
+from itertools import pairwise
+
+import numpy as np
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rockcore.arrays import Floats, Ints, Mask
+from rockcore.columns.units import split_unit
+from rockcore.read.tabular.grid import Grid, is_empty, may_hold_words
+from rockcore.read.tabular.numbers import NOT_MEASURED, matches, read_numbers
+
+_WORDS = {
+    "sum": "(?:sub-?)?totals?|tot|sum(?:me|ma)?|gesamt|zwischensumme|somme|total[et]",
+    "mean": "means?|averages?|ave?g?|mittel(?:wert)?|durchschnitt|moyenne|medel|promedio|media",
+    "median": "median",
+    "min": "min(?:imum)?",
+    "max": "max(?:imum)?",
+    "deviation": r"st(?:an)?d(?:ard)?\.? ?(?:dev(?:iation)?)?|st\.? ?dev|s\.?d",
+    "variation": "co?v|coefficient of variation",
+    "count": "count",
+}
+_ANY_WORD = "|".join(_WORDS.values())
+_LABEL = rf"[\s(]*((.{{0,40}}[^\pL\d])?({_ANY_WORD})|({_ANY_WORD})[^\pL\d].{{0,40}})[\s.:)]*"
+_MOST_UNLABELLED = 8  # rows in a run: one for each statistic
+# How many digits must agree before an unlabelled row is a summary, beside and apart from the data.
+_DIGITS_BESIDE, _DIGITS_APART = 4.0, 1.5
+
+
+@dataclass
+class _Label:
+    """A row's first words, split into a statistic and the rest, as `BH-1` in `BH-1 Average`."""
+
+    column: int
+    statistic: str
+    rest: str
+
+
+def summary_rows(source: str, grid: Grid, is_data: Mask, mark: str | None) -> list[int]:
+    """Return the positions of the rows that sum up other rows.
+
+    Parameters
+    ----------
+    source : str
+        The file's name, for messages.
+    grid : Grid
+        The rows. It gets a note if one is labelled like a summary and is kept.
+    is_data : numpy.ndarray
+        False for rows that are empty, or known to be no data.
+    mark : str or None
+        The file's decimal mark.
+    """
+    labels = _labels(grid, is_data)
+    runs = _unlabelled_runs(grid, is_data)
+    if not labels and not runs:
+        return []
+    is_ordinary = is_data.copy()
+    is_ordinary[list(labels)] = False
+    if not is_ordinary.any():
+        return []
+    table = _Numbers(grid, is_ordinary, mark)
+    found = _labelled_summaries(grid, table, labels)
+    for row in sorted(labels.keys() - found):
+        if row > table.rows[-1] and not labels[row].rest:
+            grid.notes.append(
+                f"{source}, line {grid.lines[row]}: kept as a row of data, since its numbers are "
+                f"not the {labels[row].statistic} of the rows above. Delete it if it is no data."
+            )
+    return sorted(found | _unlabelled_summaries(grid, table, runs))
+
+
+class _Numbers:
+    """A grid's numbers, to set a row beside the statistics of the ordinary rows."""
+
+    def __init__(self, grid: Grid, is_ordinary: Mask, mark: str | None) -> None:
+        self.rows = np.flatnonzero(is_ordinary)
+        self.values = np.column_stack(
+            [
+                read_numbers(cells, mark, split_unit(name)[1]).values
+                for name, cells in zip(grid.names, grid.columns, strict=True)
+            ]
+        )
+        self.is_filled = ~np.column_stack([is_empty(cells) for cells in grid.columns])
+        self._breaks = np.flatnonzero(np.diff(self.rows) > 1) + 1
+        self.whole = _Statistics(self.values[self.rows])
+
+    def blocks_beside(self, row: int) -> tuple[Ints, Ints]:
+        """Return the unbroken runs of ordinary rows that are next above and next below a row."""
+        at = np.searchsorted(self.rows, row)
+        before, after = (np.searchsorted(self._breaks, at, side) for side in ("left", "right"))
+        start = self._breaks[before - 1] if before else 0
+        end = self._breaks[after] if after < len(self._breaks) else len(self.rows)
+        return self.rows[start:at], self.rows[at:end]
+
+
+class _Statistics:
+    """What a summary of some rows may hold."""
+
+    def __init__(self, values: Floats) -> None:
+        self.values, self.count = values, np.count_nonzero(~np.isnan(values), axis=0)
+        self.least = np.fmin.reduce(values, initial=np.nan)
+        self.most = np.fmax.reduce(values, initial=np.nan)
+        self._rounding = np.fmin.reduce(_rounding(values), initial=np.nan)
+        self._expected: dict[str, list[Floats]] = {}
+
+    def tolerance(self, cells: Floats, statistic: str) -> Floats:
+        """Return by how much rounding can make a summary's cells miss."""
+        # A sheet shows rounded cells, but calculates with all their digits.
+        hidden = np.where(self._rounding < 0.5, self._rounding, 0)
+        return _rounding(cells) + hidden * (np.sqrt(self.count) if statistic == "sum" else 1)
+
+    def agrees(self, cells: Floats, statistic: str) -> Mask:
+        """Return which of a row's numbers are this statistic of their column."""
+        with np.errstate(all="ignore"):
+            if statistic not in self._expected:
+                self._expected[statistic] = self._calculate(statistic)
+            misses = np.abs(np.array(self._expected[statistic]) - cells)
+            return (misses <= self.tolerance(cells, statistic) * (1 + 1e-9)).any(axis=0)
+
+    def _calculate(self, statistic: str) -> list[Floats]:
+        if statistic == "median":
+            ordered, columns = np.sort(self.values, axis=0), np.arange(len(self.count))
+            return [
+                (ordered[(self.count - 1) // 2, columns] + ordered[self.count // 2, columns]) / 2
+            ]
+        total = np.nansum(self.values, axis=0)
+        mean = total / self.count
+        squares = np.nansum((self.values - mean) ** 2, axis=0)
+        deviations = [np.sqrt(squares / self.count), np.sqrt(squares / (self.count - 1))]
+        return {
+            "sum": [total],
+            "mean": [mean],
+            "min": [self.least],
+            "max": [self.most],
+            "deviation": deviations,
+            "variation": [scale * each / mean for each in deviations for scale in (1, 100)],
+            "count": [self.count],
+        }[statistic]
+
+
+def _rounding(values: Floats) -> Floats:
+    """Return half a unit in the last decimal place of each number; NaN for a gap."""
+    halves = np.where(np.isnan(values), np.nan, 5e-7)
+    with np.errstate(all="ignore"):
+        for decimals in range(5, -1, -1):
+            halves[np.round(values, decimals) == values] = 0.5 * 10.0**-decimals
+    return halves
+
+
+def _labels(grid: Grid, is_data: Mask) -> dict[int, _Label]:
+    """Return the rows that name a statistic, in their first cell or after ids from above."""
+    labels: dict[int, _Label] = {}
+    leading = is_data.copy()  # rows in which no cell so far has said anything new
+    for at, cells in enumerate(grid.columns):
+        if may_hold_words(cells) and matches(cells.filter(leading).unique(), _LABEL).any():
+            rows = np.flatnonzero(leading & matches(cells, _LABEL))
+            for row, text in zip(rows.tolist(), cells.take(rows).to_pylist(), strict=True):
+                if label := _label(at, text):
+                    labels[row] = label
+        is_repeat = np.zeros(len(cells), bool)
+        if at < 3:
+            same = pc.equal(cells[1:], cells[:-1]).fill_null(False)
+            is_repeat[1:] = same.to_numpy(zero_copy_only=False)
+        leading &= is_repeat | is_empty(cells)
+        leading[list(labels)] = False
+        if not leading.any():
+            break
+    return labels
+
+
+def _label(column: int, text: str) -> _Label | None:
+    for statistic, words in _WORDS.items():
+        rest, count = re.subn(
+            rf"(?i)(?<![^\W_])(?:grand |overall )?(?:{words})(?![^\W_])", "", text
+        )
+        if count:
+            return _Label(column, statistic, rest.strip(" .:,()-_"))
+    return None
+
+
+def _labelled_summaries(grid: Grid, table: _Numbers, labels: dict[int, _Label]) -> set[int]:
+    alike = defaultdict(list)
+    for row, label in labels.items():
+        alike[label.column, label.statistic].append(row)
+    found: set[int] = set()
+    for rows in alike.values():
+        proven = [row for row in rows if _adds_up(table, row, labels[row].statistic)]
+        # Of many rows in the class Average, a few will be the mean of their neighbours by chance.
+        if 2 * len(proven) >= len(rows):
+            found.update(proven)
+        else:
+            found.update(row for row in proven if row > table.rows[-1] + 1)
+    found |= _unlike_data(grid, table, labels)
+    # Below a mean, a row called Max is no hole.
+    for row, label in sorted(labels.items()):
+        if row - 1 in found and row > table.rows[-1] and not label.rest:
+            found.add(row)
+    return found
+
+
+def _adds_up(table: _Numbers, row: int, statistic: str) -> bool:
+    """Return whether at least half of a row's numbers are a statistic of the rows beside it."""
+    cells = table.values[row]
+    blocks = (_Statistics(table.values[rows]) for rows in table.blocks_beside(row) if len(rows))
+    for block in (table.whole, *blocks):
+        agrees = block.agrees(cells, statistic)
+        if statistic == "sum":  # a row of totals often gives the mean of a ratio
+            agrees |= block.agrees(cells, "mean") & agrees.any()
+        # Any row agrees with a column that never changes, so such columns prove nothing.
+        telling = ~np.isnan(cells) & (table.whole.least < table.whole.most)
+        if 2 * (agrees & telling).sum() >= max(telling.sum(), 1):
+            return True
+    return False
+
+
+def _unlike_data(grid: Grid, table: _Numbers, labels: dict[int, _Label]) -> set[int]:
+    """Return the totals and means that do not add up, as after an edit, yet can be no data."""
+    always_filled = table.is_filled[table.rows].all(axis=0)
+    holds_numbers = table.whole.count == len(table.rows)
+    ids = {
+        column: set(pc.utf8_trim_whitespace(grid.columns[column].take(table.rows)).to_pylist())
+        for column in {label.column for label in labels.values()}
+    }
+    found = set()
+    for row, label in labels.items():
+        cells = table.values[row]
+        names_other_rows = bool(label.rest) and label.rest in ids[label.column]
+        is_among_numbers = holds_numbers[label.column]
+        is_short_footer = row > table.rows[-1] and (always_filled & ~table.is_filled[row]).any()
+        is_far_above = label.statistic == "sum" and 2 * np.count_nonzero(
+            (cells > 1.5 * table.whole.most) & (table.whole.most > 0)
+        ) >= max(np.count_nonzero(~np.isnan(cells)), 1)
+        if label.statistic in ("sum", "mean") and (
+            names_other_rows or is_among_numbers or is_short_footer or is_far_above
+        ):
+            found.add(row)
+    return found
+
+
+def _unlabelled_runs(grid: Grid, is_data: Mask) -> list[Ints]:
+    """Return the short runs of rows without words that lack a first cell or end the table."""
+    rows = np.flatnonzero(is_data)
+    if len(rows) < 3:
+        return []
+    first = next(cells for cells in grid.columns if cells.null_count < len(cells))
+    runs = []
+    if first.null_count and 2 * len(unnamed := rows[is_empty(first)[rows]]) <= len(rows):
+        runs = np.split(unnamed, np.flatnonzero(np.diff(unnamed) > 1) + 1)
+    last = rows[-_MOST_UNLABELLED - 1 :]
+    if len(blank_lines := np.flatnonzero(np.diff(grid.lines[last]) > 1)):
+        footer = last[blank_lines[-1] + 1 :]
+        runs = [*(run for run in runs if len(run) and run[-1] < footer[0]), footer]
+    runs = [run for run in runs if 0 < len(run) <= _MOST_UNLABELLED]
+    if not runs:
+        return []
+    has_words, candidates = np.zeros(len(is_data), bool), np.concatenate(runs)
+    for cells in filter(may_hold_words, grid.columns):
+        own: pa.Array = cells.take(candidates)
+        has_words[candidates] |= matches(own, r"(?s)\s*\pL.*") & ~matches(own, NOT_MEASURED)
+    return [wordless for run in runs if len(wordless := run[~has_words[run]])]
+
+
+def _unlabelled_summaries(grid: Grid, table: _Numbers, runs: list[Ints]) -> set[int]:
+    """Return the rows whose numbers agree too well with a statistic for it to be chance."""
+    found: set[int] = set()
+    above = np.setdiff1d(table.rows, np.concatenate(runs)) if runs else table.rows
+    start = 0
+    for run, following in pairwise([*runs, None]):
+        assert run is not None
+        end = int(np.searchsorted(above, run[0]))
+        spans = [above[start:end], *([above[:end]] if following is None else [])]
+        start = end
+        is_apart = end and grid.lines[run[0]] - grid.lines[above[end - 1]] > 1
+        enough = (_DIGITS_APART if is_apart else _DIGITS_BESIDE) + np.log10(len(runs))
+        for block in (_Statistics(table.values[rows]) for rows in spans if len(rows) > 1):
+            digits = {int(row): _digits_agreeing(block, table.values[row]) for row in run}
+            if sum(digits.values()) >= enough:
+                found.update(row for row, each in digits.items() if each)
+    return found
+
+
+def _digits_agreeing(block: _Statistics, cells: Floats) -> float:
+    """Return to how many digits in all a row is one statistic in every column, or else 0."""
+    given = ~np.isnan(cells)
+    best = 0.0
+    for statistic in _WORDS.keys() - {"count"} if given.any() else ():
+        if block.agrees(cells, statistic)[given].all():
+            with np.errstate(all="ignore"):
+                spread = (
+                    block.count * block.most if statistic == "sum" else block.most - block.least
+                )
+                digits = np.log10(spread / (2 * block.tolerance(cells, statistic)))
+            # These are values of the data, which a row of data may well repeat.
+            most = 0.25 if statistic in ("min", "max", "median") else np.inf
+            best = max(best, np.nansum(np.clip(digits[given], 0, most)))
+    return best

@@ -79,6 +79,9 @@ def test_so_does_a_file_to_predict_from_with_its_units_converted(variant):
         VARIANTS[variant] if isinstance(VARIANTS[variant], bytes) else VARIANTS[variant].encode()
     )
     ((own, inputs),) = read_for_prediction("lab", io.BytesIO(content), ["density_g_cm3"], ["ROCK"])
+    if variant in ("title and empty rows", "a repeated header"):  # these keep their place
+        assert inputs.iloc[2].isna().all()
+        own, inputs = own.drop(index=2), inputs.drop(index=2)
     assert own["hole"].str.strip().tolist() == ["B1", "B2", "B3", "B4"]
     assert inputs.to_dict("list") == {
         "density_g_cm3": [2.65, 2.71, 2.48, 2.3],

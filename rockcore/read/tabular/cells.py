@@ -10,9 +10,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rockcore.arrays import Ints
+from rockcore.arrays import Ints, Mask
 from rockcore.columns.catalogue import meaning
-from rockcore.columns.fillers import filler_mask
 from rockcore.columns.quantities import Kind
 from rockcore.columns.units import split_unit
 from rockcore.errors import BadInput
@@ -137,15 +136,12 @@ class Column:
             )
         return read.values
 
-    def without_fillers(self, values: np.ndarray, heading: str) -> np.ndarray:
-        """Return the column's numbers with gaps for fillers such as -999, under this heading."""
-        fillers = filler_mask(heading, values)
-        if not fillers.any():
-            return values
-        lines = listed(f"line {line}" for line in self.lines[fillers])
-        first = values[fillers.argmax()]
-        self.notes.append(f"{self.place}: {first:g} is taken as not measured, in {lines}.")
-        return np.where(fillers, np.nan, values)
+    def note_fillers(self, values: np.ndarray, fillers: Mask) -> None:
+        """Say which of the column's numbers, such as -999, are taken for gaps."""
+        if fillers.any():
+            lines = listed(f"line {line}" for line in self.lines[fillers])
+            first = values[fillers.argmax()]
+            self.notes.append(f"{self.place}: {first:g} is taken as not measured, in {lines}.")
 
     def dates(self, pattern: str = "") -> np.ndarray:
         """Return the column as dates, read by a pattern such as dd/mm/yyyy if one is given."""

@@ -153,7 +153,8 @@ def _continues(lower: Row, data: list[Row]) -> bool:
     numeric = {at for at in range(len(lower)) if any(row[at] == "n" for row in below)}
     words = [at for at, kind in enumerate(kinds) if kind == "w"]
     above_numbers = [lower[at] for at in words if at in numeric]
-    if any(lone_unit(cell) or split_unit(cell)[1] for cell in above_numbers):
+    has_unit = any(lone_unit(cell) or split_unit(cell)[1] for cell in above_numbers)
+    if has_unit or (above_numbers and _is_units(data[0])):
         return len(words) > 1
     # Without a unit it could be a row of results such as broken, so it must have no id.
     has_id = any(at not in numeric and not is_id(lower[at].strip()) for at in words)

@@ -172,7 +172,8 @@ def _unit_restated(grid: Grid, at: int, cell: str) -> str | None:
     cell, name = tidy(cell), grid.names[at]
     written = [row[at] for row in grid.header if row[at]]
     if cell.casefold() in map(str.casefold, written):
-        return known_unit(lone_unit(cell)) or split_unit(cell)[1] or ""
+        is_top = cell.casefold() == written[0].casefold()  # where N is a name, and no unit
+        return split_unit(cell)[1] or ("" if is_top else known_unit(lone_unit(cell)) or "")
     if (unit := lone_unit(cell)) and (split_unit(name)[1] or len(cell) > 1):
         return known_unit(unit) or unit
     unit = split_unit(cell)[1] or ""

@@ -115,7 +115,12 @@ def decimal_mark(
     str or None
         "." or ","; "" if no number shows it; None if the file uses both.
     """
-    heads = {at: cells[:_SAMPLE] for at, cells in enumerate(columns) if cells.type == pa.string()}
+    ids = {at for at, heading in enumerate(headings) if meaning(heading).id_of not in ("", "row")}
+    heads = {
+        at: cells[:_SAMPLE]
+        for at, cells in enumerate(columns)
+        if cells.type == pa.string() and at not in ids  # specimen 1.2 has no decimals
+    }
     if not heads:
         return ""
     cells = pa.concat_arrays(list(heads.values()))
@@ -132,7 +137,7 @@ def decimal_mark(
     shown = {_mark_of_column(head, separator) for head in heads.values()}
     if shown >= {".", ","}:
         return None
-    if "." in shown or (separator == "," and points >= commas):
+    if points >= commas and ("." in shown or separator == ","):
         return "."
     return "," if "," in shown else _vote(points, commas)
 

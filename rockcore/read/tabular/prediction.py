@@ -10,6 +10,7 @@ import pyarrow.compute as pc
 
 from rockcore.arrays import Mask
 from rockcore.columns.catalogue import meaning
+from rockcore.columns.fillers import filler_mask
 from rockcore.columns.headings import differing_units
 from rockcore.columns.matching import match_headings
 from rockcore.columns.quantities import Kind
@@ -127,6 +128,8 @@ def _numbers(column: Column, wanted: str, mark: str | None) -> np.ndarray:
             "Correct it, or leave the cell empty if nothing was measured."
         )
     if values.dtype.kind == "f":
-        values = column.without_fillers(values, column.name if own_unit else wanted)
+        fillers = filler_mask(column.name if own_unit else wanted, values)
+        column.note_fillers(values, fillers)
+        values = np.where(fillers, np.nan, values) if fillers.any() else values
     units = differing_units(column.name, wanted)
     return convert(values, *units) if units else values

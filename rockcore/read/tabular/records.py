@@ -1,6 +1,6 @@
-"""A user's table as built-in records: samples, holes, rounds or cores."""
+"""A user's table as built-in records, such as samples, rounds or cores."""
 
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from datetime import datetime
 from functools import lru_cache
 from pathlib import PurePosixPath
@@ -11,8 +11,13 @@ import pandas as pd
 import pyarrow as pa
 
 from rockcore import schema
+from rockcore.arrays import Floats
+from rockcore.columns.catalogue import Meaning, common_names, meaning
 from rockcore.columns.censoring import LESS_THAN, MORE_THAN, limit_column
-from rockcore.columns.matching import REPEAT, bare, common_names, convertible, find_column
+from rockcore.columns.fillers import filler_mask
+from rockcore.columns.headings import REPEAT, bare, convertible
+from rockcore.columns.matching import find_column
+from rockcore.columns.quantities import Kind
 from rockcore.columns.units import convert, split_unit
 from rockcore.errors import BadInput, unknown
 from rockcore.frames import as_frame
@@ -20,26 +25,16 @@ from rockcore.read.clock import DAY_S
 from rockcore.read.mapping import MAPPING_FILE, Mapping, Rule
 from rockcore.read.tabular.cells import Column
 from rockcore.read.tabular.dates import from_serial, read_clock
+from rockcore.read.tabular.grid import RejectedRow
 from rockcore.read.tabular.numbers import decimal_mark
 from rockcore.read.tabular.table import Table
 
-# The column that a file must have. A row must have it too, but for a core that was not crushed.
+# The column that a file must have. A row must have it too, but for a specimen that was not broken.
 _REQUIRED = {
     "samples": "depth_m", "holes": "hole", "rounds": "round", "cores": "ucs_mpa",
     "point_loads": "is50_mpa", "strata": "top_m", "core_runs": "top_m",
 }  # fmt: skip
-_DATES = ("time", "date", "started")
 _RESTART_SHARE = 0.3
-# What is physically possible, not what is usual.
-PHYSICAL_LIMITS = {
-    "ucs_mpa": (0, 600), "is50_mpa": (0, 40), "vp_m_s": (100, 9000),
-    "bulk_density_g_cm3": (0.3, 8), "dry_density_g_cm3": (0.3, 8),
-    "porosity_pct": (0, 100), "water_content_pct": (0, 300),
-    "depth_m": (0, 13_000), "depth_to_m": (0, 13_000), "length_m": (0, 13_000),
-    "bit_diameter_mm": (0, 2000), "rod_length_m": (0, 30), "area_m2": (0, 5000),
-    "advance_m": (0, 100), "planned_volume_m3": (0, 1e7), "excavated_volume_m3": (0, 1e7),
-    "explosives_kg": (0, 1e7), "powder_factor_kg_m3": (0, 50),
-}  # fmt: skip
 
 # For each built-in column, the file's heading and its unit.
 Sources = dict[str, tuple[str, str | None]]
@@ -48,48 +43,37 @@ Sources = dict[str, tuple[str, str | None]]
 def to_records(table: Table, kind: str, name: str, mapping: Mapping | None = None) -> Table:
     """Give a table's columns their built-in names and units, and keep its other columns.
 
-    Site, round and hole are text, and "" where unknown. A log without a hole is named after its
-    file, and a round without an id after its chainage.
+    Parameters
+    ----------
+    table : Table
+        A file as it was read. It is not changed.
+    kind : str
+        One of `schema.RECORDS`.
+    name : str
+        The file's path in its campaign, for the mapping and for messages.
+    mapping : Mapping, optional
+        What the campaign says about its files.
+
+    Returns
+    -------
+    Table
+        Site, round and hole are text, and "" where unknown. A log without a hole is named after its
+        file, and a round without an id after its chainage. Rows that cannot be true are rejected.
     """
     rule = mapping.for_file(name) if mapping else Rule()
-    given = {str(heading): values for heading, values in table.rows.items()}
-    lines = given.pop(schema.LINE).to_numpy()
-    result = replace(table, notes=[*table.notes], unread=[*table.unread])
+    own = {str(heading): values for heading, values in table.rows.items()}
+    lines = own.pop(schema.LINE).to_numpy()
     try:
-        sources = _sources(tuple(given), kind, tuple(rule.columns.items()))
+        sources = _sources(tuple(own), kind, tuple(rule.columns.items()))
     except BadInput as error:
         raise BadInput(f"{name} does not fit {MAPPING_FILE}. {error}") from error
-    built = {
-        column: _convert(result, name, given[heading], lines, column, unit, given)
-        for column, (heading, unit) in sources.items()
-    }
-    for column, (heading, unit) in sources.items():
-        for side in (LESS_THAN, MORE_THAN):
-            if split_unit(column)[1] and (own := limit_column(heading, side)) in given:
-                limits = _convert(result, name, given.pop(own), lines, column, unit)
-                given[limit_column(column, side)] = limits
-    if guessed := [
-        f"{heading!r} as {column}"
-        for column, (heading, unit) in sources.items()
-        if not unit and split_unit(column)[1]
-    ]:
-        result.notes.append(f"{name}: no unit is given, so read {', '.join(guessed)}.")
-    for column, value in rule.constants.items():
-        if column in schema.COLUMNS[kind]:
-            constant = _constant(column, value)
-            built[column] = pd.Series(built.get(column, [None] * len(lines)), dtype=constant.dtype)
-            built[column] = built[column].fillna(constant.iloc[0])
-    _complete(result, built, given, kind, name, lines)
-
-    used = {heading for heading, _ in sources.values()}
-    others = {
-        heading + f"{REPEAT}2" * (heading in schema.COLUMNS[kind]): values
-        for heading, values in given.items()
-        if heading not in used
-    }
-    known = {column: built[column] for column in schema.COLUMNS[kind] if column in built}
-    result.rows = as_frame(known | others | {schema.LINE: lines})
-    _reject(result, table.rows, kind, name)
+    result = replace(table, notes=[*table.notes], unread=[*table.unread])
+    records = _Records(name, kind, result, own, lines)
+    records.take(sources)
+    records.fill(rule.constants)
+    records.complete()
+    result.rows = records.frame({heading for heading, _ in sources.values()})
+    _reject_impossible(result, table.rows, kind, name)
     if kind == "samples":
         _refuse_restarts(result.rows, name)
     return result
@@ -101,6 +85,7 @@ def _sources(
     kind: str,
     declared: tuple[tuple[str, tuple[str, str | None]], ...],
 ) -> Sources:
+    """Return where each built-in column comes from: by the mapping, or else by its names."""
     sources: Sources = {}
     for written, (column, unit) in declared:
         heading = find_column(written, headings)
@@ -121,46 +106,139 @@ def _sources(
     return sources
 
 
-def _convert(
-    table: Table,
-    name: str,
-    values: pd.Series,
-    lines: np.ndarray,
-    column: str,
-    unit: str | None,
-    given: dict[str, Any] | None = None,
-) -> Any:
-    """One column in the type and unit of a built-in one."""
-    wanted = split_unit(column)[1]
-    is_number = bool(wanted) or column == "fracture_index"
-    if is_number and values.dtype.kind in "if":
-        read = values.to_numpy(float)
-    elif column in _DATES and values.dtype.kind == "M" and not unit:
-        return values
-    else:
-        cells = pa.array(values).cast(pa.string())
+@dataclass
+class _Records:
+    """The built-in columns of one file, as they are made.
+
+    Attributes
+    ----------
+    table
+        Takes the notes.
+    own
+        The file's columns by heading.
+    """
+
+    name: str
+    kind: str
+    table: Table
+    own: dict[str, pd.Series]
+    lines: np.ndarray
+    built_in: dict[str, Any] = field(default_factory=dict)
+
+    def take(self, sources: Sources) -> None:
+        """Convert the file's columns to the built-in ones that they stand for."""
+        for column, (heading, unit) in sources.items():
+            found = meaning(column)
+            if found.kind == Kind.DATE:
+                self.built_in[column] = self._dates(heading, column, unit)
+            elif found.unit or found.limits:
+                self.built_in[column] = self._numbers(heading, column, unit)
+            else:
+                self.built_in[column] = self._as_text(heading).text()
+        if assumed := [
+            f"{heading!r} as {column}"
+            for column, (heading, unit) in sources.items()
+            if not unit and split_unit(column)[1]
+        ]:
+            self.table.notes.append(f"{self.name}: no unit is given, so read {', '.join(assumed)}.")
+
+    def fill(self, constants: dict[str, str]) -> None:
+        """Put the mapping's values where the rows give none."""
+        for column, text in constants.items():
+            if column in schema.COLUMNS[self.kind]:
+                constant = _constant(column, text)
+                values = self.built_in.get(column, [None] * len(self.lines))
+                self.built_in[column] = pd.Series(values, dtype=constant.dtype).fillna(constant[0])
+
+    def complete(self) -> None:
+        """Add the ids and dates that follow from the rest, or refuse the file."""
+        columns = self.built_in
+        if self.kind == "rounds" and "round" not in columns and "chainage_m" in columns:
+            chainages = pa.array(columns["chainage_m"], from_pandas=True)
+            columns["round"] = pd.Series(chainages.cast("string"))
+        if (required := _REQUIRED[self.kind]) not in columns:
+            raise BadInput(
+                f"{self.name} has no column for {required}, which {self.kind} need; its columns "
+                f"are {', '.join(list(self.own)[:40])}. Rename one to {required}, or map it in "
+                f"{MAPPING_FILE}."
+            )
+        if self.kind == "samples":
+            columns.setdefault("hole", self._repeated(PurePosixPath(self.name).stem))
+            if "time" in columns and (days := common_names("date", self.own)):
+                day = np.asarray(self._dates(days[0], "date", None))
+                since = np.asarray(columns["time"]) - np.datetime64(0, "us")
+                dated = (since < np.timedelta64(1, "D")) & ~np.isnat(day)
+                columns["time"] = np.where(dated, day.astype("M8[D]") + since, columns["time"])
+        for key in schema.HOLE_KEY:
+            if key in columns:
+                ids = pd.Series(columns[key], dtype="str").fillna("")
+                # Whole ids come out of some programs as 12.0.
+                whole = ids.iloc[0].endswith(".0") and ids.str.fullmatch(r"(\d+\.0)?").all()
+                columns[key] = ids.str.removesuffix(".0") if whole else ids
+            elif key in schema.COLUMNS[self.kind]:
+                columns[key] = self._repeated("")
+
+    def frame(self, used: set[str]) -> pd.DataFrame:
+        """Return the built-in columns in order, and then the file's own but for those `used`."""
+        known = schema.COLUMNS[self.kind]
+        columns = {column: self.built_in[column] for column in known if column in self.built_in}
+        for heading, values in self.own.items():
+            if heading not in used:
+                columns[f"{heading}{REPEAT}2" if heading in known else heading] = values
+        return as_frame(columns | {schema.LINE: self.lines})
+
+    def _repeated(self, text: str) -> pd.Series:
+        return pd.Series(pa.repeat(text, len(self.lines)), dtype="str")
+
+    def _as_text(self, heading: str) -> Column:
+        cells = pa.array(self.own[heading]).cast(pa.string())
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        source = Column(name, str(values.name), cells, lines)
-        if is_number:
-            read = source.numbers(decimal_mark([cells]), unit or wanted)
-            if given is not None:
-                limits = table.limit_columns(source.name, lines, source)
-                given |= {heading: pd.Series(each) for heading, each in limits.items()}
-        elif column in _DATES:
-            read = _times(source, values, column, unit)
+        return Column(self.name, heading, cells, self.lines)
+
+    def _dates(self, heading: str, column: str, pattern: str | None) -> Any:
+        if self.own[heading].dtype.kind == "M":
+            return self.own[heading]
+        source = self._as_text(heading)
+        dates = _times(source, self.own[heading], column, pattern)
+        self.table.list_unread(source)
+        return dates
+
+    def _numbers(self, heading: str, column: str, unit: str | None) -> Floats:
+        """Return a column in the built-in one's unit. Its limit columns are converted with it."""
+        quantity, wanted = split_unit(column)
+        if self.own[heading].dtype.kind in "if":
+            values = self.own[heading].to_numpy(float)
+            source = Column(self.name, heading, pa.nulls(0), self.lines)
         else:
-            return source.text()
-        table.list_unread(source)
-    try:
-        return convert(read, unit, wanted) if unit and wanted else read
-    except BadInput as error:
-        raise BadInput(f"{name}, column {values.name!r}: {error}") from error
+            source = self._as_text(heading)
+            values = source.numbers(decimal_mark([source.cells]), unit or wanted)
+            limits = self.table.limit_columns(heading, self.lines, source)
+            self.own |= {name: pd.Series(each) for name, each in limits.items()}
+
+        def converted(numbers: Floats) -> Floats:
+            try:
+                return convert(numbers, unit, wanted) if unit and wanted else numbers
+            except BadInput as error:
+                raise BadInput(f"{source.place}: {error}") from error
+
+        for side in (LESS_THAN, MORE_THAN):
+            if (name := limit_column(heading, side)) in self.own:
+                given = pd.to_numeric(self.own.pop(name), errors="coerce").to_numpy(float)
+                self.own[limit_column(column, side)] = pd.Series(converted(given))
+        result, found = converted(values), meaning(column)
+        # A log's impossible readings stay, for the cleaning to flag.
+        if self.kind != "samples" and (impossible := _outside_limits(result, found)).any():
+            fillers = filler_mask(f"{quantity} ({unit})" if unit else column, values)
+            if column != _REQUIRED[self.kind] and found.kind != Kind.POSITION:
+                fillers |= values <= 0  # such as -1, or a density of 0
+            source.note_fillers(values, fillers & impossible)
+            result = np.where(fillers & impossible, np.nan, result)
+        self.table.list_unread(source)
+        return result
 
 
 def _times(source: Column, values: pd.Series, column: str, unit: str | None) -> np.ndarray:
-    """A log's seconds or times of day are counted from 1970, which marks them as undated."""
-    if values.dtype.kind == "M":
-        return values.to_numpy()
+    """Return dates. A log's seconds or times of day count from 1970, which marks them undated."""
     if values.dtype.kind in "if" and column != "time":
         if (days := from_serial(values.to_numpy(float))) is not None:
             return days
@@ -182,63 +260,31 @@ def _times(source: Column, values: pd.Series, column: str, unit: str | None) -> 
     return dates
 
 
-def _constant(column: str, value: str) -> pd.Series:
-    dtype = float if split_unit(column)[1] else "M8[us]" if column in _DATES else "str"
+def _constant(column: str, text: str) -> pd.Series:
+    """Return a value from the mapping, in the type of its column."""
+    found = meaning(column)
     try:
-        return pd.Series([datetime.fromisoformat(value) if column in _DATES else value]).astype(
-            dtype
-        )
+        if found.kind == Kind.DATE:
+            return pd.Series([datetime.fromisoformat(text)]).astype("M8[us]")
+        return pd.Series([text]).astype(float if found.unit or found.limits else "str")
     except (TypeError, ValueError):
-        raise BadInput(f"{MAPPING_FILE}: {value!r} is no value for {column}.") from None
+        raise BadInput(f"{MAPPING_FILE}: {text!r} is no value for {column}.") from None
 
 
-def _complete(
-    table: Table,
-    built: dict[str, Any],
-    given: dict[str, pd.Series],
-    kind: str,
-    name: str,
-    lines: np.ndarray,
-) -> None:
-    """Fill in the ids and dates that follow from the rest, or refuse the file."""
-    if kind == "rounds" and "round" not in built and "chainage_m" in built:
-        built["round"] = pd.Series(pa.array(built["chainage_m"], from_pandas=True).cast("string"))
-    if (required := _REQUIRED[kind]) not in built:
-        raise BadInput(
-            f"{name} has no column for {required}, which {kind} need; its columns are "
-            f"{', '.join(list(given)[:40])}. Rename one to {required}, or map it in {MAPPING_FILE}."
-        )
-    if kind == "samples":
-        built.setdefault("hole", _same(PurePosixPath(name).stem, len(lines)))
-        if "time" in built and (days := common_names("date", given)):
-            day = np.asarray(_convert(table, name, given[days[0]], lines, "date", None))
-            since = np.asarray(built["time"]) - np.datetime64(0, "us")
-            dated = (since < np.timedelta64(1, "D")) & ~np.isnat(day)
-            built["time"] = np.where(dated, day.astype("M8[D]") + since, built["time"])
-    for key in schema.HOLE_KEY:
-        if key in built:
-            ids = pd.Series(built[key], dtype="str").fillna("")
-            # Whole ids come out of some programs as 12.0.
-            whole = ids.iloc[0].endswith(".0") and ids.str.fullmatch(r"(\d+\.0)?").all()
-            built[key] = ids.str.removesuffix(".0") if whole else ids
-        elif key in schema.COLUMNS[kind]:
-            built[key] = _same("", len(lines))
+def _outside_limits(values: Floats, found: Meaning) -> np.ndarray:
+    low, high = found.limits or (-np.inf, np.inf)
+    return (values < low) | (values > high)
 
 
-def _same(text: str, rows: int) -> pd.Series:
-    return pd.Series(pa.repeat(text, rows), dtype="str")
-
-
-def _reject(table: Table, original: pd.DataFrame, kind: str, name: str) -> None:
+def _reject_impossible(table: Table, original: pd.DataFrame, kind: str, name: str) -> None:
     """Set aside the rows that lack their key or cannot be true."""
     rows, reasons = table.rows, dict[np.intp, str]()
-    # A log's impossible readings stay, for the cleaning to flag.
-    for column, (low, high) in PHYSICAL_LIMITS.items() if kind != "samples" else ():
-        if column in rows and column in schema.COLUMNS[kind]:
+    for column in schema.COLUMNS[kind] if kind != "samples" else ():
+        if column in rows and (limits := meaning(column).limits):
             values = rows[column].to_numpy()
             outside = {
-                at: f"{column} is {values[at]:g}, expected {low:g} to {high:g}"
-                for at in np.flatnonzero((values < low) | (values > high))
+                at: f"{column} is {values[at]:g}, expected {limits[0]:g} to {limits[1]:g}"
+                for at in np.flatnonzero(_outside_limits(values, meaning(column)))
             }
             if len(outside) > max(2, rows[column].count() / 2):
                 at, reason = next(iter(outside.items()))
@@ -256,12 +302,12 @@ def _reject(table: Table, original: pd.DataFrame, kind: str, name: str) -> None:
         cells = original.iloc[places].drop(columns=schema.LINE).astype("str").fillna("")
         texts = map(", ".join, cells.itertuples(index=False))
         lines = rows[schema.LINE].iloc[places].tolist()
-        table.reject(name, list(zip(lines, map(reasons.__getitem__, places), texts, strict=True)))
+        table.reject(name, list(map(RejectedRow, lines, map(reasons.__getitem__, places), texts)))
         table.rows = rows.drop(index=places).reset_index(drop=True)
 
 
 def _refuse_restarts(rows: pd.DataFrame, name: str) -> None:
-    """Logs that start again under one id are other holes, whose column has not been recognised."""
+    """Refuse logs that start again under one id: the column of their holes was not recognised."""
     depth, key = rows["depth_m"], list(schema.HOLE_KEY)
     if not (depth < _RESTART_SHARE * depth.shift()).any():
         return

@@ -30,8 +30,11 @@ _WORDS = {
 }
 _ANY_WORD = "|".join(_WORDS.values())
 _LABEL = rf"[\s(]*((.{{0,40}}[^\pL\d])?({_ANY_WORD})|({_ANY_WORD})[^\pL\d].{{0,40}})[\s.:)]*"
+_ID_COLUMNS = 3  # may come before a label
 _MOST_UNLABELLED = 8  # rows in a run: one for each statistic
-# How many digits must agree before an unlabelled row is a summary, beside and apart from the data.
+# How many digits must agree before rows among the data are summaries: with a label, and without
+# one, directly beside the data or after a blank line.
+_DIGITS_LABELLED = 3.0
 _DIGITS_BESIDE, _DIGITS_APART = 4.0, 1.5
 
 
@@ -111,6 +114,10 @@ class _Statistics:
         self._rounding = np.fmin.reduce(_rounding(values), initial=np.nan)
         self._expected: dict[str, list[Floats]] = {}
 
+    def spread(self, statistic: str) -> Floats:
+        """Return the range in which a row of data might agree with the statistic by chance."""
+        return self.count * self.most if statistic == "sum" else self.most - self.least
+
     def tolerance(self, cells: Floats, statistic: str) -> Floats:
         """Return by how much rounding can make a summary's cells miss."""
         # A sheet shows rounded cells, but calculates with all their digits.
@@ -156,7 +163,7 @@ def _rounding(values: Floats) -> Floats:
 
 
 def _labels(grid: Grid, is_data: Mask) -> dict[int, _Label]:
-    """Return the rows that name a statistic, in their first cell or after ids from above."""
+    """Return the rows that name a statistic, first or after ids that a neighbour has too."""
     labels: dict[int, _Label] = {}
     leading = is_data.copy()  # rows in which no cell so far has said anything new
     for at, cells in enumerate(grid.columns):
@@ -165,11 +172,11 @@ def _labels(grid: Grid, is_data: Mask) -> dict[int, _Label]:
             for row, text in zip(rows.tolist(), cells.take(rows).to_pylist(), strict=True):
                 if label := _label(at, text):
                     labels[row] = label
-        is_repeat = np.zeros(len(cells), bool)
-        if at < 3:
-            same = pc.equal(cells[1:], cells[:-1]).fill_null(False)
-            is_repeat[1:] = same.to_numpy(zero_copy_only=False)
-        leading &= is_repeat | is_empty(cells)
+        is_shared = np.zeros(len(cells), bool)
+        if at < _ID_COLUMNS and leading.any():
+            same = pc.equal(cells[1:], cells[:-1]).fill_null(False).to_numpy(zero_copy_only=False)
+            is_shared = np.append(False, same) | np.append(same, False)
+        leading &= is_shared | is_empty(cells)
         leading[list(labels)] = False
         if not leading.any():
             break
@@ -191,14 +198,20 @@ def _labelled_summaries(grid: Grid, table: _Numbers, labels: dict[int, _Label]) 
     for row, label in labels.items():
         alike[label.column, label.statistic].append(row)
     found: set[int] = set()
+    unproven = {}
     for rows in alike.values():
-        proven = [row for row in rows if _adds_up(table, row, labels[row].statistic)]
+        digits = {row: _digits_adding_up(table, row, labels[row].statistic) for row in rows}
+        proven = [row for row in rows if digits[row]]
         # Of many rows in the class Average, a few will be the mean of their neighbours by chance.
-        if 2 * len(proven) >= len(rows):
+        if 2 * len(proven) > len(rows) and (
+            sum(digits.values()) >= _DIGITS_LABELLED or rows[-1] > table.rows[-1]
+        ):
             found.update(proven)
         else:
-            found.update(row for row in proven if row > table.rows[-1] + 1)
-    found |= _unlike_data(grid, table, labels)
+            found.update(row for row in proven if labels[row].rest or _is_far_above(table, row))
+        is_a_name = sum(not labels[row].rest for row in rows) > max(1, 2 * len(proven))
+        unproven |= {row: labels[row] for row in rows if labels[row].rest or not is_a_name}
+    found |= _unlike_data(grid, table, unproven)
     # Below a mean, a row called Max is no hole.
     for row, label in sorted(labels.items()):
         if row - 1 in found and row > table.rows[-1] and not label.rest:
@@ -206,8 +219,8 @@ def _labelled_summaries(grid: Grid, table: _Numbers, labels: dict[int, _Label]) 
     return found
 
 
-def _adds_up(table: _Numbers, row: int, statistic: str) -> bool:
-    """Return whether at least half of a row's numbers are a statistic of the rows beside it."""
+def _digits_adding_up(table: _Numbers, row: int, statistic: str) -> float:
+    """Return to how many digits most of a row's numbers are a statistic of its neighbours, or 0."""
     cells = table.values[row]
     blocks = (_Statistics(table.values[rows]) for rows in table.blocks_beside(row) if len(rows))
     for block in (table.whole, *blocks):
@@ -216,13 +229,27 @@ def _adds_up(table: _Numbers, row: int, statistic: str) -> bool:
             agrees |= block.agrees(cells, "mean") & agrees.any()
         # Any row agrees with a column that never changes, so such columns prove nothing.
         telling = ~np.isnan(cells) & (table.whole.least < table.whole.most)
-        if 2 * (agrees & telling).sum() >= max(telling.sum(), 1):
-            return True
-    return False
+        if 2 * (agrees & telling).sum() > telling.sum():
+            with np.errstate(all="ignore"):
+                digits = np.log10(
+                    table.whole.spread(statistic) / block.tolerance(cells, statistic) / 2
+                )
+            return float(np.fmax(digits[agrees & telling], 0.1).sum())
+    return 0.0
+
+
+def _is_far_above(table: _Numbers, row: int) -> bool:
+    """Return whether half of a row's numbers are well beyond all of their column's others."""
+    cells, most = table.values[row], table.whole.most
+    return bool(2 * ((cells > 1.5 * most) & (most > 0)).sum() >= max((~np.isnan(cells)).sum(), 1))
 
 
 def _unlike_data(grid: Grid, table: _Numbers, labels: dict[int, _Label]) -> set[int]:
-    """Return the totals and means that do not add up, as after an edit, yet can be no data."""
+    """Return the totals and means that do not add up, as after an edit, yet can be no data.
+
+    Such a row names a hole of other rows, is a word among numbered rows, ends the table without a
+    cell that every row has, or is a total far above the rest.
+    """
     always_filled = table.is_filled[table.rows].all(axis=0)
     holds_numbers = table.whole.count == len(table.rows)
     ids = {
@@ -231,15 +258,12 @@ def _unlike_data(grid: Grid, table: _Numbers, labels: dict[int, _Label]) -> set[
     }
     found = set()
     for row, label in labels.items():
-        cells = table.values[row]
-        names_other_rows = bool(label.rest) and label.rest in ids[label.column]
-        is_among_numbers = holds_numbers[label.column]
-        is_short_footer = row > table.rows[-1] and (always_filled & ~table.is_filled[row]).any()
-        is_far_above = label.statistic == "sum" and 2 * np.count_nonzero(
-            (cells > 1.5 * table.whole.most) & (table.whole.most > 0)
-        ) >= max(np.count_nonzero(~np.isnan(cells)), 1)
+        is_footer = row > table.rows[-1]
         if label.statistic in ("sum", "mean") and (
-            names_other_rows or is_among_numbers or is_short_footer or is_far_above
+            (label.rest and label.rest in ids[label.column])
+            or ((is_footer or label.rest) and holds_numbers[label.column])
+            or (is_footer and (always_filled & ~table.is_filled[row]).any())
+            or (label.statistic == "sum" and _is_far_above(table, row))
         ):
             found.add(row)
     return found
@@ -272,7 +296,7 @@ def _unlabelled_summaries(grid: Grid, table: _Numbers, runs: list[Ints]) -> set[
     """Return the rows whose numbers agree too well with a statistic for it to be chance."""
     found: set[int] = set()
     above = np.setdiff1d(table.rows, np.concatenate(runs)) if runs else table.rows
-    start = 0
+    start, proven, likely = 0, 0, set()
     for run, following in pairwise([*runs, None]):
         assert run is not None
         end = int(np.searchsorted(above, run[0]))
@@ -282,9 +306,12 @@ def _unlabelled_summaries(grid: Grid, table: _Numbers, runs: list[Ints]) -> set[
         enough = (_DIGITS_APART if is_apart else _DIGITS_BESIDE) + np.log10(len(runs))
         for block in (_Statistics(table.values[rows]) for rows in spans if len(rows) > 1):
             digits = {int(row): _digits_agreeing(block, table.values[row]) for row in run}
+            likely.update(row for row, each in digits.items() if each)
             if sum(digits.values()) >= enough:
                 found.update(row for row, each in digits.items() if each)
-    return found
+        proven += not found.isdisjoint(run.tolist())
+    # Where most runs are summaries, that is how the sheet is laid out.
+    return likely if 2 * proven > len(runs) else found
 
 
 def _digits_agreeing(block: _Statistics, cells: Floats) -> float:
@@ -294,10 +321,7 @@ def _digits_agreeing(block: _Statistics, cells: Floats) -> float:
     for statistic in _WORDS.keys() - {"count"} if given.any() else ():
         if block.agrees(cells, statistic)[given].all():
             with np.errstate(all="ignore"):
-                spread = (
-                    block.count * block.most if statistic == "sum" else block.most - block.least
-                )
-                digits = np.log10(spread / (2 * block.tolerance(cells, statistic)))
+                digits = np.log10(block.spread(statistic) / block.tolerance(cells, statistic) / 2)
             # These are values of the data, which a row of data may well repeat.
             most = 0.25 if statistic in ("min", "max", "median") else np.inf
             best = max(best, np.nansum(np.clip(digits[given], 0, most)))

@@ -1,0 +1,292 @@
+"""Sheets as they are laid out for the eye: totals, sections, and wrapped or merged headings."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import openpyxl
+import pandas as pd
+import pytest
+import xlsxwriter
+
+from rockcore import schema
+from rockcore.errors import BadInput
+from rockcore.read.files import read_files
+from rockcore.read.tabular import delimited
+from rockcore.read.tabular.prediction import read_for_prediction
+from rockcore.read.tabular.table import read_table
+
+CASES = Path(__file__).parents[1] / "cases"
+NAN = np.nan
+
+
+def case(path):
+    return read_table(path, (CASES / path).read_bytes())
+
+
+def table_of(text):
+    return read_table("lab.csv", text.encode())
+
+
+def own(table):
+    return table.rows.drop(columns=schema.LINE)
+
+
+def rejected_lines(table):
+    return table.rejected[schema.LINE].tolist()
+
+
+def assert_values(column, expected):
+    np.testing.assert_allclose(column.to_numpy(float), expected, rtol=1e-5)
+
+
+def workbook(rows, formats=None):
+    book = openpyxl.Workbook()
+    for row in rows:
+        book.active.append(row)
+    for cell, number_format in (formats or {}).items():
+        book.active[cell].number_format = number_format
+    book.save(file := io.BytesIO())
+    return file.getvalue()
+
+
+def cores(seed, holes=5, each=4):
+    rng = np.random.default_rng(seed)
+    return pd.DataFrame(
+        {
+            "hole": np.repeat([f"BH-{n}" for n in range(holes)], each),
+            "is50_mpa": rng.uniform(1, 9, holes * each).round(2),
+            "ucs_mpa": rng.uniform(20, 200, holes * each).round(1),
+        }
+    )
+
+
+def test_subtotals_are_set_aside_and_listed():
+    table = case("scores/subtotals/subtotals.csv")
+    clean = case("scores/subtotals/clean.csv")
+    pd.testing.assert_frame_equal(own(table), own(clean), check_dtype=False)
+    assert rejected_lines(table) == [*range(8, 142, 7), 142]
+
+
+@pytest.mark.parametrize(
+    ("path", "lines"),
+    [("summary-rows/throw.csv", [9, 10, 11, 12]), ("small/tot.csv", [5, 8])],
+)
+def test_summaries_without_a_plain_label_are_set_aside(path, lines):
+    assert rejected_lines(case(f"reading/{path}")) == lines
+
+
+@pytest.mark.parametrize(
+    "labels",
+    [
+        {"mean": "Average"},
+        {"mean": "Mittelwert {}"},
+        {"mean": ""},
+        {"sum": "{} subtotal"},
+        {"min": "Min", "max": "Max", "mean": "Mean", "std": "St. dev."},
+        {"median": "{} median"},
+    ],
+)
+@pytest.mark.parametrize("seed", range(3))
+def test_statistics_below_each_hole_leave_the_clean_table(labels, seed):
+    clean, parts = cores(seed), []
+    for hole, rows in clean.groupby("hole"):
+        summary = rows.drop(columns="hole").agg(list(labels)).round(3)
+        parts += [rows, summary.assign(hole=[each.format(hole) for each in labels.values()])]
+    table = table_of(pd.concat(parts).to_csv(index=False))
+    pd.testing.assert_frame_equal(own(table), clean)
+    assert len(table.rejected) == 5 * len(labels)
+
+
+def test_a_summary_may_follow_its_id_or_stand_above_its_rows():
+    table = table_of(
+        "Hole,Specimen,UCS (MPa)\nA,1,50\nA,2,70\nA,Mean,60\nB,Mean,95\nB,1,90\nB,2,100\n"
+    )
+    assert rejected_lines(table) == [4, 5]
+
+
+@pytest.mark.parametrize("name", ["Mean", "Total", "Max", "Average", "Total Quarry"])
+@pytest.mark.parametrize("row", [0, 7, 19])
+def test_a_hole_that_is_named_like_a_summary_stays(name, row):
+    rows = cores(row)
+    rows.loc[row, "hole"] = name
+    pd.testing.assert_frame_equal(own(table_of(rows.to_csv(index=False))), rows)
+
+
+def test_no_row_of_data_is_set_aside_by_chance():
+    for seed in range(40):
+        rng, rows = np.random.default_rng(seed), cores(seed, 10, 2).round(seed % 2)
+        rows.loc[rng.choice(20, 4), "hole"] = None
+        rows.insert(seed % 4, "quality", rng.choice(["Good", "Average", "Poor"], 20))
+        assert len(table_of(rows.to_csv(index=False)).rows) == 20, seed
+
+
+@pytest.mark.parametrize("footer", ["Total,99,9999", "Mean,,77", "BH-4 Average,5,77"])
+def test_a_summary_that_no_longer_adds_up_is_still_no_data(footer):
+    assert rejected_lines(table_of(cores(0).to_csv(index=False) + footer)) == [22]
+
+
+def test_a_hole_named_twice_does_not_stop_the_filling():
+    once, twice = (case(f"scores/hole-named-twice/{n}.csv") for n in ("named-once", "one-repeat"))
+    assert once.rows["hole"].tolist() == [f"BH-{1 + row // 6}" for row in range(120)]
+    pd.testing.assert_frame_equal(once.rows, twice.rows)
+
+
+def test_a_blank_among_holes_that_are_written_out_is_unknown():
+    table = table_of("hole,ucs\nA,1\nA,2\n,3\nB,4\nB,5\n,6\n,7\n")
+    assert table.rows["hole"].isna().sum() == 3
+
+
+def test_filling_and_units_carry_through_a_long_file(monkeypatch):
+    monkeypatch.setattr(delimited, "BLOCK_BYTES", 256)
+    hole = "A,1,50\n" + ",2,50\n" * 29
+    text = f"Hole,n,UCS (MPa)\n{hole}{hole.replace('A', 'B')}Hole,n,UCS (kPa)\n{hole * 3}"
+    rows = table_of(text).rows
+    assert rows["Hole"].tolist() == ["A"] * 30 + ["B"] * 30 + ["A"] * 90
+    assert_values(rows["UCS (MPa)"], [50] * 60 + [0.05] * 90)
+
+
+def test_nothing_is_filled_across_a_subheading():
+    rows = case("reading/small/dit.csv").rows
+    assert rows["Hole"].fillna("").tolist() == ["BH1"] * 3 + ["BH2"] * 3 + [""] * 2
+    assert rows["Rock type"].isna().tolist() == [False] * 6 + [True] * 2
+
+
+@pytest.mark.parametrize(
+    "text",
+    [
+        (CASES / "reading/small/units2.csv").read_text(),
+        "Hole,UCS (MPa)\nA,120\nB,95\nC,101\nHole,UCS (ksi)\nD,17.4\nE,13.8\nF,14.1\n",
+        "Hole,UCS\n,MPa\nA,120\nB,95\nC,101\n,ksi\nD,17.4\nE,13.8\n,MPa\nF,97.216\n",
+    ],
+)
+def test_rows_below_a_second_header_are_converted(text):
+    expected = [120, 95, 101, 119.969, 95.148, 97.216]
+    assert_values(table_of(text).rows["UCS (MPa)"], expected)
+    ((_, inputs),) = read_for_prediction("lab", io.BytesIO(text.encode()), ["ucs_mpa"], [])
+    assert_values(inputs["ucs_mpa"].dropna(), expected)
+
+
+@pytest.mark.parametrize("first", ["UCS", "UCS (kN)"])
+def test_a_second_unit_that_cannot_be_converted_is_refused(first):
+    with pytest.raises(BadInput, match=r"line 3.*second header"):
+        table_of(f"Hole,{first}\nA,120\nHole,UCS (ksi)\nD,17.4\n")
+
+
+@pytest.mark.parametrize(
+    "header",
+    [
+        ",Design,\nShot,Hole,Throw\nnumber,size (mm),(m)",
+        "Shot,Hole,Throw\nnumber,size,\n,mm,m",
+        ",Hole,Throw\nShot number,size (mm),(m)",
+    ],
+)
+def test_a_heading_may_wrap(header):
+    rows = own(table_of(f"{header}\n1,64,60\n2,76,85\n"))
+    assert rows.to_dict("list") == {
+        "Shot number": [1, 2],
+        "Hole size (mm)": [64, 76],
+        "Throw (m)": [60, 85],
+    }
+
+
+def test_a_first_row_of_words_is_no_heading():
+    table = table_of("Hole,Is50 (MPa),UCS (MPa)\nA,lost,broken\nB,2.5,60\nC,3.5,80\n")
+    assert table.rows["Hole"].tolist() == ["A", "B", "C"]
+
+
+def test_values_land_under_a_merged_heading():
+    rows = own(case("reading/merged-heading/lab.xlsx"))
+    assert rows.iloc[0].to_dict() == {"No": 1, "Depth (m)": 3.5, "Water (%)": 1.1, "UCS (MPa)": 47}
+
+
+def test_a_list_is_no_decimal_where_the_mark_is_the_point():
+    table = case("reading/list-of-depths/blasts.csv")
+    assert [text for _, _, text in table.unread] == ["6,8", "10,12", "4,5,6", "7,13"]
+    assert table.rows["Depth (m)"].count() == 8
+
+
+@pytest.mark.parametrize(
+    ("text", "values"),
+    [
+        ((CASES / "reading/small/de.csv").read_text(), [4520, 5100, 980, 3870]),
+        ("Hole;Vp (m/s)\nA;4.520\nB;5.100\n", [4520, 5100]),
+        ("Hole;Vp (km/s)\nA;4.520\nB;5.100\n", [4.52, 5.1]),
+        ("Hole;Ladung\nA;1.250\nB;980\n", [1250, 980]),
+        ("Hole;Depth (m)\nA;99.125\nB;100\n", [99.125, 100]),
+        ("Sample;UCS\n1.1;61,5\n1.2;70.5\n1.3;80\n", [61.5, 70.5, 80]),
+    ],
+)
+def test_a_point_before_three_digits_is_read_by_what_is_possible(text, values):
+    assert_values(table_of(text).rows.iloc[:, 1], values)
+
+
+@pytest.mark.parametrize("heading", ["Support class", "Ausbau"])
+def test_numbered_classes_are_text(heading):
+    text = (CASES / "reading/small/cls.csv").read_text().replace("Support class", heading)
+    assert table_of(text).rows[heading].tolist()[-4:] == ["4a", "2", "3", "4b"]
+
+
+def test_a_column_of_formulas_without_results_is_refused():
+    with pytest.raises(BadInput, match=r"UCS.*formulas were saved without their results"):
+        case("reading/unsaved-formulas/lab.xlsx")
+
+
+def test_the_zero_that_stands_for_a_result_is_no_measurement():
+    with xlsxwriter.Workbook(file := io.BytesIO()) as book:
+        sheet = book.add_worksheet()
+        for at, row in enumerate([["Hole", "UCS"], ["A", 50], ["B", "=B2*2"], ["C", 0]]):
+            sheet.write_row(at, 0, row)
+    table = read_table("lab.xlsx", file.getvalue())
+    assert_values(table.rows["UCS"], [50, NAN, 0])
+    assert "without their results, in line 3" in table.notes[0]
+
+
+def test_a_failed_formula_is_named():
+    sheet = workbook([["Hole", "UCS"], ["A", 50], ["B", "#DIV/0!"]])
+    for content in (sheet, b"Hole,UCS\nA,50\nB,#DIV/0!\n"):
+        table = read_table("lab", content)
+        assert_values(table.rows["UCS"], [50, NAN])
+        assert "a formula failed in line 3 #DIV/0!" in table.notes[0]
+
+
+@pytest.mark.parametrize(
+    ("number_format", "value"),
+    [("0.0%", 0.045), (r"0.0\ %", 0.045), ("#.#%", 0.045), (r"0.0\%", 4.5), ('0.0" %"', 4.5)],
+)
+def test_a_percentage_is_read_as_it_is_shown(number_format, value):
+    content = workbook([["Hole", "Porosity (%)"], ["A", value]], {"B2": number_format})
+    assert read_table("lab.xlsx", content).rows["Porosity (%)"].tolist() == [4.5]
+
+
+@pytest.mark.parametrize(("name", "measured"), [("few", 6), ("most", 3)])
+@pytest.mark.parametrize("filler", [b"-999.25", b"999", b"-1"])
+def test_a_filler_costs_no_core(name, measured, filler):
+    content = (CASES / f"rows/filler-in-a-core/{name}.csv").read_bytes()
+    reading = read_files([("lab.csv", content.replace(b"-999.25", filler))], "cores")
+    rows = reading.records["cores"]
+    assert (rows["ucs_mpa"].count(), rows["porosity_pct"].count()) == (8, measured)
+    assert "not measured" in reading.files[0].notes[0]
+
+
+def test_a_filler_is_a_gap_to_predict_from():
+    ((_, inputs),) = read_for_prediction("new", io.BytesIO(b"is50_mpa\n-999\n"), ["is50_mpa"], [])
+    assert inputs["is50_mpa"].isna().all()
+
+
+def test_each_row_to_predict_from_keeps_its_place():
+    rows = [
+        ["hole", "n", "is50"],
+        ["A", 1, 4],
+        [],
+        ["B", 2, 6],
+        ["Mean", 1.5, 5],
+        [],
+        ["C", 3, 8],
+    ]
+    rows += [[], ["* tested dry"]]
+    text = "".join(",".join(map(str, [*row, "", "", ""][:3])) + "\n" for row in rows)
+    for content in (text.encode(), workbook(rows)):
+        ((given, inputs),) = read_for_prediction("new", io.BytesIO(content), ["n", "is50"], [])
+        assert given["hole"].fillna("").tolist() == ["A", "", "B", "Mean", "", "C"]
+        assert_values(inputs["is50"], [4, NAN, 6, 5, NAN, 8])

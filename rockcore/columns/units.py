@@ -53,6 +53,10 @@ _DIMENSIONS: dict[str, Sizes] = {
     "share": {"%": 0.01, "ppm": 1e-6, "fraction": 1},
     "angle": {"deg": 1, "rad": 180 / math.pi, "gon": 0.9},
     "temperature": {"degC": 1},
+    "slowness": {"us/m": 1, "us/ft": 1 / _LENGTH["ft"]},
+    "gamma radiation": {"gAPI": 1},
+    "count rate": {"cps": 1},
+    "voltage": {"mV": 1},
     "resistivity": {"ohm.m": 1, "ohm.cm": 0.01},
     # Kept apart from densities, so that a mistyped Mg/m3 is refused rather than divided by 1e9.
     "concentration": {"mg/m3": 1, "mg/l": 1e3},
@@ -66,16 +70,16 @@ _SPELLINGS = {
     "day": "days", "l": "litre litres liter liters", "gal": "gal[us] galus", "cm3": "cc",
     "t": "tonne tonnes", "lb": "lbs", "bar": "bars", "mbar": "mb mbars", "r": "rev tr u",
     "%": "pct percent volpercent vol% wt%", "deg": "° degree degrees", "degC": "°c",
-    "m/s": "mps", "l/min": "lpm", "gal/min": "gpm", "kg/m3": "kgpm3 kgm3 kgm-3", "lb/ft3": "pcf",
-    "g/cm3": "gcm3 gcm-3 gcc", "N.m": "nm n/m", "daN.m": "danm", "kN.m": "knm kn/m",
+    "m/s": "mps", "l/min": "lpm", "gal/min": "gpm", "kg/m3": "k/m3 kgpm3 kgm3 kgm-3", "lb/ft3": "pcf",
+    "g/cm3": "g/c3 gcm3 gcm-3 gcc", "N.m": "nm n/m", "daN.m": "danm", "kN.m": "knm kn/m",
     "lbf.ft": "ft.lb ft.lbf lb.ft ft-lb ft-lbf ftlb", "1/s": "/s s-1", "1/min": "/min min-1",
     "kip": "kips klbf klb klbs", "kip.ft": "kip-ft kft.lbf", "kgf/cm2": "kg/cm2 kp/cm2 ksc",
     "kgf/mm2": "kg/mm2", "tf/m2": "t/m2", "tsf": "ton/ft2 tons/ft2", "psi": "lb/in2",
-    "psf": "lb/ft2", "fraction": "frac v/v",
+    "psf": "lb/ft2", "fraction": "frac v/v m3/m3", "us/ft": "us/f", "ohm.m": "ohmm ohm-m",
 }  # fmt: skip
 _ALIASES = {alias: unit for unit, aliases in _SPELLINGS.items() for alias in aliases.split()}
 # Without brackets these are more often words: `ucs_min`, `Bearing N`.
-_ALSO_WORDS = {"min", "N", "t", "l", "h", "day", "fraction", "us", "rad"}
+_ALSO_WORDS = {"min", "N", "t", "l", "h", "day", "fraction", "us", "rad", "cps", "mV", "gAPI"}
 # `(-)` says only that there is no unit. Of these quantities, it says that they are not percentages.
 _FRACTION = re.compile(
     r"(.*(?:porosity|content|moisture|saturation|absorption).*?)\s*[(\[]\s*[-–—1]\s*[)\]]", re.I

@@ -34,12 +34,15 @@ from tests.read import rig_files
 from tests.read.rig_files import zipped
 
 SLOW_S = 3
+CASES = Path(__file__).parents[1] / "cases"
 TABLES = [
     b"Lab results\n\nHole;Depth [m];UCS (MPa);Date;Rock\nA;1,5;1.234,5;31.01.2024;Granite\n"
     b'B;2,5;<0,5;01.02.2024;"gra\nnite"\nTotal;4;;;\n* not measured\n',
     b"round,hole,depth,ROP,time,ucs\n-,-,mm,m/h,hh:mm,kPa\n1,A,100,90,07:41:08,5e4\n"
     b"1,A,200,n/a,07:41:12,12 MPa\n",
     b"sep=|\nround|chainage|date (dd/mm/yyyy)|ucs|depth\n7|1+250.5|3 Jan 24|12%|45321\n",
+    b"hole,depth,ucs\n,m,MPa\nA,1,50\n,2,70\nA Mean,1.5,60\nSouth,,\nhole,depth,ucs\n,ft,ksi\n"
+    b"B,3,>9\nB,5,7\n\n,4,8\n",
 ]
 MAPPING = (
     b'site = "a"\n[files."*"]\ntable = "cores"\nconstants = { date = 2024-01-01, x_m = 3 }\n'
@@ -103,6 +106,7 @@ def parsers():
         "bor": within(rig_files.bor(), "data.nc"),
         "csv": (TABLES, read),
         "records": (TABLES, lambda content: read(content, kinds[len(content) % 4])),
+        "las": ([(CASES / "formats/las/w1.las").read_bytes()], read),
         "predict": (TABLES, predict),
         "excel": within(sheet.getvalue(), "xl/worksheets/sheet1.xml"),
         "parquet": ([frame.to_parquet(compression=None)], read),

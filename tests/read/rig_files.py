@@ -101,7 +101,7 @@ def boomer(rows=BOOMER_ROWS, heading=BOOMER_HEADING, **changed):
     return "\n".join([*header, heading, *rows, ""]).encode()
 
 
-def bor(cut=None):
+def bor(cut=None, more=()):
     buffer = io.BytesIO()
     with netcdf_file(buffer, "w") as file:
         file.createDimension("time", 3)
@@ -111,6 +111,7 @@ def bor(cut=None):
             ("AS", "m/h", [30, 60, 90]),
             ("HP", "bar", [5, 6, 7]),
             ("EVR", "", [0, 0, 1]),
+            *more,
         ):
             variable = file.createVariable(name, "f", ("time",))
             variable[:] = values

@@ -1,5 +1,7 @@
 """The four formats of site-investigation rigs."""
 
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
@@ -7,6 +9,8 @@ import pytest
 from rockcore import schema
 from rockcore.read.formats.logs import COLLAR
 from tests.read.rig_files import bor, diggs, guh, read_one, refusal, sgf
+
+CASES = Path(__file__).parents[1] / "cases/formats"
 
 
 def test_bor_units_events_and_holdback():
@@ -85,6 +89,66 @@ def test_sgf_codes_vary_by_row():
     hole = records["holes"].iloc[0]
     assert hole[["collar_x_m", "collar_y_m"]].tolist() == [150, 6500]
     assert hole["started"] == pd.Timestamp("2023-07-27 15:01:41")
+
+
+def samples_of(path):
+    return read_one((CASES / path).read_bytes())[0]["samples"]
+
+
+def test_diggs_codes_may_be_in_the_code_space():
+    log, control = (samples_of(f"diggs-codes/{name}.xml") for name in ("log", "control"))
+    pd.testing.assert_frame_equal(log, control)
+    assert log["feed_pressure_bar"].tolist() == [40, 42, 41]
+
+
+@pytest.mark.parametrize(
+    ("code", "unit", "column", "value"),
+    [
+        ("hammering_pressure", "MPa", "percussion_pressure_bar", 600),
+        ("crowd_downward_thrust", "daN", "thrust_kn", 0.6),
+        ("torque", "kN.m", "torque_n_m", 60_000),
+        ("torque", "%", "torque_pct", 60),
+    ],
+)
+def test_diggs_hammer_thrust_and_torque(code, unit, column, value):
+    content = diggs().replace(b"penetration_rate", code.encode()).replace(b"m/h", unit.encode())
+    assert read_one(content)[0]["samples"][column][0] == pytest.approx(value)
+
+
+def test_bor_thrust_and_torque():
+    samples = read_one(bor(more=[("TPAF", "daN", [1, 2, 3]), ("TQAT", "kN.m", [1, 2, 3])]))[0]
+    assert samples["samples"].loc[0, ["thrust_kn", "torque_n_m"]].tolist() == [0.01, 1000]
+
+
+def test_sgf_clock_times_date_the_samples():
+    samples = samples_of("sgf-clock/t7.tot")
+    assert samples["time"].tolist() == [pd.Timestamp(f"2024-05-06 09:15:0{s}.25") for s in range(5)]
+
+
+@pytest.mark.parametrize(
+    "clocks",
+    [("23:59:59", "0:00:01"), ("235959", "000001"), ("20240506235959", "20240507000001000")],
+)
+def test_sgf_clocks_pass_midnight(clocks):
+    text = "$\nHD=20240506,HI=2350,HM=24\n#\nD=1,AK={}\nD=2,AK={}\n".format(*clocks)
+    times = read_one(text.encode())[0]["samples"]["time"]
+    assert times.astype(str).tolist() == ["2024-05-06 23:59:59", "2024-05-07 00:00:01"]
+
+
+@pytest.mark.parametrize("method", [25, 26, 43])
+def test_sgf_rate_follows_from_the_drilling_time(method):
+    text = f"$\nHM={method}\n#\nD=0.2,C=10,ZZ=on\nD=0.4,C=40,ZZ=1\nD=0.6,C=0,ZZ=1\n"
+    rates = read_one(text.encode())[0]["samples"]["penetration_rate_m_min"]
+    np.testing.assert_allclose(rates, [1.2, 0.3, np.nan])
+
+
+@pytest.mark.parametrize(
+    ("method", "comments", "event"),
+    [(71, "K=80,K=72", "top of rock"), (25, "K=43,K=94", "top of rock, stop"), (71, "K=43", "")],
+)
+def test_sgf_keeps_the_drillers_top_of_rock(method, comments, event):
+    samples = read_one(sgf(method=method).replace(b"AQ=1", comments.encode()))[0]["samples"]
+    assert samples["event"].fillna("")[1] == event
 
 
 def test_sgf_soundings_stay_apart_and_a_cone_test_is_not_a_drill_log():

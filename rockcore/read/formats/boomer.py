@@ -73,6 +73,7 @@ _CELL = re.compile(r"([^\s\[(]*)[\s\[(]*(.*?)[\])]?")
 
 
 def recognises(head: str) -> bool:
+    """Return whether a file has the headings or fields of a Boomer's log."""
     fields = set()
     for line in head.splitlines():
         if _is_heading(line):
@@ -129,6 +130,7 @@ def _channels(heading: str, unit_line: str) -> tuple[Channel, ...]:
 
 
 def read(content: bytes) -> Contents:
+    """Return a log for each table of samples."""
     text, found = logs.text_of(content), Contents()
     lines = text.rstrip().split("\n")
     headings: list[int] = []

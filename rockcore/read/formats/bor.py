@@ -19,7 +19,9 @@ _KNOWN = {
     "as": logs.RATE,
     "sp": logs.PERCUSSION,
     "tp": logs.FEED,
+    "tpaf": logs.THRUST,
     "tq": logs.ROTATION,
+    "tqat": logs.TORQUE,
     "rsp": logs.SPEED,
     "ip": logs.FLUSH,
     "if": logs.FLOW,
@@ -28,10 +30,12 @@ _MEMBERS = ("description.xml", "data.nc")
 
 
 def recognises(head: str) -> bool:
+    """Return whether a file is a zip with the members of a LIM log."""
     return head.startswith("PK\x03\x04") and any(name in head for name in _MEMBERS)
 
 
 def read(content: bytes) -> Contents:
+    """Return the file's one log."""
     archive, found = zips.open_zip(content), Contents()
     if missing := set(_MEMBERS) - set(archive.namelist()):
         raise BadInput(f"it has no {min(missing)}. Copy it from the logger again.")
@@ -72,7 +76,7 @@ def read(content: bytes) -> Contents:
 
 
 def _variables(data: bytes) -> dict[str, tuple[str, np.ndarray]]:
-    """The unit and values of each numeric series."""
+    """Return the unit and values of each numeric series."""
     from scipy.io import netcdf_file  # slow to import
 
     try:

@@ -14,7 +14,11 @@ from rockcore.read.formats.logs import Channel, Contents, Log
 
 _KNOWN = {
     "measured_depth": logs.DEPTH,
+    "depth": logs.DEPTH,
     "penetration_rate": logs.RATE,
+    "hammering_pressure": logs.PERCUSSION,
+    "crowd_downward_thrust": logs.THRUST,
+    "torque": logs.TORQUE,
     "hydraulic_crowd_pressure": logs.FEED,
     "crowd_pressure": logs.FEED,
     "hydraulic_torque_pressure": logs.ROTATION,
@@ -27,10 +31,12 @@ _SECONDS = {"second": 1, "minute": 60, "hour": 3600}
 
 
 def recognises(head: str) -> bool:
+    """Return whether a file's root element is Diggs."""
     return xml.root_name(head) == "Diggs"
 
 
 def read(content: bytes) -> Contents:
+    """Return a log for each MeasurementWhileDrilling."""
     root, found = xml.parse(content), Contents()
     features = {
         f"#{_attribute(each, 'id')}": each for each in root.iter("{*}Borehole", "{*}Project")
@@ -80,19 +86,27 @@ def _hole(borehole: xml.Element) -> dict[str, Any]:
     return hole
 
 
+def _code(column: xml.Element) -> str:
+    """Return what a Property measures: the fragment of its codeSpace, or else its text."""
+    texts = xml.child_texts(column)
+    text = texts.get("propertyClass") or texts.get("propertyName", "")
+    fragment = _attribute(xml.first(column, "propertyClass"), "codeSpace").partition("#")[2]
+    spelled = "_".join(text.casefold().split())
+    return next((each for each in (fragment, spelled) if each in _KNOWN), fragment or text)
+
+
 def _log(measurement: xml.Element, hole: dict[str, Any], found: Contents) -> Log:
     table, properties = xml.first(measurement, "dataValues"), list(measurement.iter("{*}Property"))
-    by_index = {each.get("index"): xml.child_texts(each) for each in properties}
+    by_index = {
+        each.get("index"): xml.child_texts(each) | {"code": _code(each)} for each in properties
+    }
     columns = [by_index.get(str(index + 1), {}) for index in range(len(properties))]
     if table is None or not all(columns) or len(table.get("cs", ",")) != 1:
         raise BadInput(
             f"the log at line {measurement.sourceline} needs dataValues, and a Property for each "
             "index from 1."
         )
-    labels = [each.get("propertyClass") or each.get("propertyName", "") for each in columns]
-    channels = logs.name_channels(
-        [(label, each.get("uom", "")) for label, each in zip(labels, columns, strict=True)], _KNOWN
-    )
+    channels = logs.name_channels([(each["code"], each.get("uom", "")) for each in columns], _KNOWN)
     between = table.get("ts", " ").strip()
     numbered = [
         (line, row)

@@ -26,10 +26,12 @@ _SECTION = re.compile(r"\s*\[([A-Z]+)\]")
 
 
 def recognises(head: str) -> bool:
+    """Return whether a file starts with [HEADER]."""
     return head.lstrip().startswith("[HEADER]")
 
 
 def read(content: bytes) -> Contents:
+    """Return the file's one log."""
     text, found = logs.text_of(content), Contents()
     sections: dict[str, dict[int, str]] = {}
     section: dict[int, str] = {}

@@ -35,10 +35,12 @@ _CHECKSUM = re.compile(rb"ChkSum>([0-9A-Fa-f]{1,8})<")
 
 
 def recognises(head: str) -> bool:
+    """Return whether a file is a log, a quality report or a drill plan."""
     return xml.root_name(head) in ("DRMWD", "DRPQual", "DRPPlan")
 
 
 def read(content: bytes) -> Contents:
+    """Return a log's samples, or the holes of a report or plan."""
     root, found = xml.parse(content), Contents()
     fields = xml.child_texts(root)
     shared = {

@@ -15,6 +15,7 @@ import numpy as np
 
 from rockcore import schema
 from rockcore.columns import units
+from rockcore.columns.headings import units_convert
 from rockcore.errors import BadInput
 from rockcore.read import limits
 from rockcore.read.text import decode
@@ -29,7 +30,8 @@ UNITS = {
 }  # fmt: skip
 COLLAR = ("collar_x_m", "collar_y_m", "collar_z_m")
 TOE = ("toe_x_m", "toe_y_m", "toe_z_m")
-ROD_CHANGE, STOP = "rod change", "stop"
+# What `event` says of a sample. Several are joined by ", ".
+ROD_CHANGE, STOP, TOP_OF_ROCK = "rod change", "stop", "top of rock"
 MAX_CHANNELS = 200
 # A log is parsed whole, which takes about ten times its size.
 MAX_LOG_BYTES = 64 * 1024**2
@@ -79,7 +81,7 @@ class Contents:
 
 
 def text_of(content: bytes) -> str:
-    """A text file's content, with every kind of line ending as a newline."""
+    """Return a text file's content, with every kind of line ending as a newline."""
     return decode(content).replace("\r\n", "\n").replace("\r", "\n")
 
 
@@ -94,7 +96,8 @@ def name_channels(
     """Name a file's columns, given as (label, unit), by a format's table of lower-case labels.
 
     Where two labels mean one reading, the earlier in `known` has it. Any other column keeps its
-    own label and unit as its name.
+    own label and unit as its name, and so does a thrust or torque in another kind of
+    unit, such as a share of the rig's rating.
     """
     return _name_channels(tuple(declared), tuple(known.items()))
 
@@ -106,6 +109,9 @@ def _name_channels(
     limits.check("it", len(declared), MAX_CHANNELS, "channels")
     labels = [label.casefold() for label, _ in declared]
     places = {name: labels.index(label) for label, name in reversed(known) if label in labels}
+    for name in (THRUST, TORQUE):
+        if name in places and not units_convert(declared[places[name]][1] or "?", UNITS[name]):
+            del places[name]
     if DEPTH not in places:
         raise BadInput(
             f"none of its channels ({', '.join(each for each, _ in declared)}) is depth."
@@ -127,7 +133,7 @@ def _name_channels(
 
 
 def unit_factor(label: str, unit: str, wanted: str) -> float:
-    """What turns a file's unit into ours. A unit that does not convert refuses the file."""
+    """Return what turns a file's unit into ours. A unit that does not convert refuses the file."""
     try:
         return units.factor(unit, wanted)
     except BadInput as error:
@@ -137,7 +143,7 @@ def unit_factor(label: str, unit: str, wanted: str) -> float:
 
 
 def number(text: str) -> float:
-    """A cell's finite value, or NaN where nothing was measured. Anything else is a ValueError."""
+    """Return a cell's finite value, or NaN where nothing was measured; else raise ValueError."""
     try:
         value = float(text)
     except ValueError:
@@ -151,7 +157,7 @@ def number(text: str) -> float:
 
 
 def header_number(label: str, text: str | None) -> float:
-    """A number outside the table of samples: NaN if absent, and the file's refusal if garbled."""
+    """Return a number outside the samples: NaN if it is absent. A garbled one refuses the file."""
     try:
         return number(text or "")
     except ValueError:
@@ -161,7 +167,7 @@ def header_number(label: str, text: str | None) -> float:
 def read_row(
     cells: Sequence[str], channels: Sequence[Channel], read_time: Callable[[str], float] = number
 ) -> list[float]:
-    """One sample's values, or a ValueError that says why it is rejected."""
+    """Return one sample's values, or raise a ValueError that says why it is rejected."""
     if len(cells) != len(channels):
         raise ValueError(f"{len(cells)} values, expected {len(channels)}")
     row = []
@@ -179,7 +185,7 @@ def read_row(
 
 @lru_cache(maxsize=256)
 def place_of(channels: tuple[Channel, ...], name: str) -> int | None:
-    """The column of a log's values that holds a channel."""
+    """Return the column of a log's values that holds a channel."""
     return next((place for place, each in enumerate(channels) if each.name == name), None)
 
 
@@ -191,7 +197,7 @@ def read_rows(
     separator: str | None = None,
     read_time: Callable[[str], float] = number,
 ) -> tuple[np.ndarray, Sequence[int]]:
-    """The values and lines of the rows that can be read; the others are rejected in `found`.
+    """Return the values and lines of the rows that can be read, and reject the others in `found`.
 
     Blank rows are skipped. A `separator` of None is any white space.
     """

@@ -1,4 +1,4 @@
-"""Telling CSV, Excel and Parquet apart by content."""
+"""Telling CSV, Excel, Parquet and LAS apart by content."""
 
 import os
 from collections.abc import Iterator
@@ -10,11 +10,13 @@ import pyarrow.compute as pc
 
 from rockcore.errors import BadInput
 from rockcore.read import limits
+from rockcore.read.formats import las, logs
 from rockcore.read.tabular.delimited import csv_grids
 from rockcore.read.tabular.grid import Grid
 from rockcore.read.tabular.header import tidy, unique_names
 
-TABLE_FORMATS = ("csv", "excel", "parquet")
+TABLE_FORMATS = ("csv", "excel", "parquet", "las")
+_HEAD_BYTES = 64 * 1024
 _BATCH_CELLS = 1_000_000
 
 
@@ -26,13 +28,14 @@ def read_grids(name: str, file: BinaryIO, sheet: str | None) -> Iterator[Grid]:
     name : str
         The file's name, for messages.
     file : binary file
-        A CSV, Excel or Parquet file, which is read from its start.
+        A CSV, Excel, Parquet or LAS file, which is read from its start.
     sheet : str or None
         The sheet of a workbook. Other formats ignore it.
     """
     limits.check(name, file.seek(0, os.SEEK_END), limits.MAX_FILE_BYTES, "bytes")
     file.seek(0)
-    magic = file.read(4)
+    head = file.read(_HEAD_BYTES)
+    magic = head[:4]
     file.seek(0)
     if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
         from rockcore.read.tabular.workbook import sheet_grid
@@ -43,6 +46,8 @@ def read_grids(name: str, file: BinaryIO, sheet: str | None) -> Iterator[Grid]:
             yield from _parquet_grids(name, file)
         except (pa.ArrowException, OSError, UnicodeError) as error:
             raise BadInput(f"{name} is a damaged Parquet file ({error}). Send it again.") from error
+    elif las.recognises(head):
+        yield las.las_grid(name, file.read(logs.MAX_LOG_BYTES + 1))
     else:
         yield from csv_grids(name, file)
 

@@ -24,11 +24,11 @@ class Grid:
     Attributes
     ----------
     format : str
-        "csv", "excel" or "parquet".
+        One of `detect.TABLE_FORMATS`.
     names : list of str
         A unique heading for each column.
     columns : list of pyarrow.Array
-        The text of each cell, null if it is empty. Only Parquet gives other types.
+        The text of each cell, null if it is empty. Only typed formats give other types.
     lines : numpy.ndarray
         Each row's line in the file, from 1.
     header : list of list of str
@@ -49,6 +49,11 @@ class Grid:
     separator: str = ""
     ragged: list[RejectedRow] = field(default_factory=list)
     notes: list[str] = field(default_factory=list)
+
+    @property
+    def is_typed(self) -> bool:
+        """Whether a program wrote the columns with their types, so that every row is data."""
+        return self.format in ("parquet", "las")
 
     def keep(self, rows: Mask) -> None:
         """Drop the rows where the mask is false."""

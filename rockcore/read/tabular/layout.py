@@ -62,7 +62,7 @@ class Layout:
         dict of int to str
             By position, why each row that is not empty is no data.
         """
-        if grid.format == "parquet" or not len(grid.lines):
+        if grid.is_typed or not len(grid.lines):
             return {}
         if self.mark == "":
             self.mark = decimal_mark(grid.columns, grid.separator, grid.names)

@@ -43,7 +43,7 @@ def read_for_prediction(
     name : str
         The file's name, for messages.
     file : binary file
-        A CSV, Excel or Parquet file.
+        A CSV, Excel, Parquet or LAS file.
     numeric, text : sequence of str
         The model's inputs of each kind.
     sheet : str, optional
@@ -66,7 +66,7 @@ def read_for_prediction(
         if grid.ragged:
             raise ragged_error(name, grid.ragged[0])
         reasons = layout.resolve(grid, set(grid.names) - {headings[key] for key in numeric})
-        if following is None and grid.format != "parquet":
+        if following is None and not grid.is_typed:
             _drop_footer(name, grid, reasons)
         notes += grid.notes
         if not len(grid.lines):

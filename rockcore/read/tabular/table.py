@@ -1,4 +1,4 @@
-"""Tables as people save them: CSV, Excel and Parquet."""
+"""Tables as people save them: CSV, Excel, Parquet and LAS."""
 
 import io
 from collections import Counter
@@ -40,7 +40,7 @@ class Table:
     notes : list of str
         Sentences for the user on whatever was left out or could have been read otherwise.
     format : str
-        "csv", "excel" or "parquet".
+        One of `detect.TABLE_FORMATS`.
     unread : list of (int, str, str)
         The line, column and text of each cell, such as `broken`, that is a gap in `rows`.
     """
@@ -84,7 +84,7 @@ class Table:
 
 
 def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
-    """Read a CSV, Excel or Parquet file, whichever its content shows it to be.
+    """Read a CSV, Excel, Parquet or LAS file, whichever its content shows it to be.
 
     Parameters
     ----------
@@ -113,7 +113,7 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
     ragged: list[RejectedRow] = []
     not_data: list[RejectedRow] = []
     for grid in read_grids(name, io.BytesIO(content), sheet):
-        if grid.format != "parquet":
+        if not grid.is_typed:
             grid.keep(grid.filled() > 0)
         if reasons := layout.resolve(grid):
             not_data += grid.rejected(reasons)

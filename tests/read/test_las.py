@@ -1,0 +1,78 @@
+"""LAS well logs."""
+
+import io
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rockcore import schema
+from rockcore.columns.matching import find_column
+from rockcore.errors import BadInput
+from rockcore.read.files import read_files
+from rockcore.read.tabular.prediction import read_for_prediction
+from rockcore.read.tabular.table import read_table
+
+LAS = (Path(__file__).parents[1] / "cases/formats/las/w1.las").read_text()
+HEAD, _, DATA = LAS.partition("RHOB     GR\n")
+WRAPPED = "".join(row.replace(" ", "\n", 1) + "\n" for row in DATA.splitlines())
+
+
+def rows_of(content):
+    return read_table("w1.las", content if isinstance(content, bytes) else content.encode()).rows
+
+
+def test_each_curve_is_a_column_beside_the_well():
+    rows = read_files([("w1.las", LAS.encode())]).plain["w1.las"]
+    assert len(rows) == 4
+    assert rows.iloc[0].to_dict() == {
+        "well": "W1", "DEPT (M)": 10, "DT (US/M)": 251.1, "RHOB (K/M3)": 2610, "GR (GAPI)": 61,
+        schema.LINE: 19, schema.FILE: "w1.las",
+    }  # fmt: skip
+    assert find_column("gr", rows) == "GR (GAPI)"
+
+
+@pytest.mark.parametrize(
+    "content",
+    [
+        "# exported\n\n" + LAS.replace("\n", "\r\n") + "\r\n\x1a",
+        LAS.encode("utf-16"),
+        LAS.encode("utf-8-sig"),
+        LAS.replace("10.200 ", "\n# a pause\n10.200 "),
+        HEAD.replace("  NO:", " YES:") + "\n" + WRAPPED,
+    ],
+)
+def test_a_file_as_it_is_really_saved_gives_the_same_curves(content):
+    pd.testing.assert_frame_equal(rows_of(content).iloc[:, :-1], rows_of(LAS).iloc[:, :-1])
+
+
+def test_the_null_value_is_a_gap_even_where_it_touches_its_neighbour():
+    rows = rows_of(LAS.replace("2625.000   58.500", "2625.000-999.2500"))
+    np.testing.assert_equal(rows["GR (GAPI)"].to_numpy(), [61, np.nan, 66.1, 55.4])
+
+
+@pytest.mark.parametrize("content", [LAS[:-10], LAS.replace("249.700 ", ""), LAS[:200]])
+def test_a_short_row_is_refused_and_shifts_nothing(content):
+    with pytest.raises(BadInput, match=r"w1\.las.*cut short"):
+        rows_of(content)
+
+
+def test_curves_are_converted_to_predict_from():
+    wanted = ["RHOB (g/cm3)", "DT (us/ft)"]
+    ((_, inputs),) = read_for_prediction("w1.las", io.BytesIO(LAS.encode()), wanted, [])
+    assert inputs.iloc[0].tolist() == pytest.approx([2.61, 251.1 * 0.3048])
+
+
+@pytest.mark.parametrize(
+    ("name", "well", "null"),
+    [("6038187_v1.2.las", "Scorpio E1", -99999), ("force-32_2-1.las", "32/2-1", -999.25)],
+)
+def test_real_files_agree_with_a_plain_reading_of_their_numbers(shared_data, name, well, null):
+    content = (shared_data / "las" / name).read_bytes()
+    expected = np.loadtxt(content.split(b"~A")[1].splitlines()[1:])
+    rows = rows_of(content)
+    assert set(rows["well"]) == {well}
+    np.testing.assert_equal(
+        rows.iloc[:, 1:-1].to_numpy(), np.where(expected == null, np.nan, expected)
+    )

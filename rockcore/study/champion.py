@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import pandas as pd
 
 from rockcore.arrays import Floats
+from rockcore.columns.fillers import without_fillers
 from rockcore.columns.matching import align_columns, matching_headings
 from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
 from rockcore.learn.model import Model
@@ -62,7 +63,12 @@ class Champion:
     def _aligned(self, X: pd.DataFrame) -> pd.DataFrame:
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
         wanted = [*self.inputs, *matching_headings(frame.columns, self.optional_inputs)]
-        return align_columns(with_numbers(frame, self.model.features.inputs.numeric), wanted, "X")
+        frame = with_numbers(frame, self.model.features.inputs.numeric)
+        # Fillers go first, since -999 in another unit is no longer known for one.
+        inputs = frame.filter(matching_headings(frame.columns, wanted).values())
+        if inputs.columns.is_unique and (cleaned := without_fillers(inputs))[1]:
+            frame = frame.assign(**cleaned[0])
+        return align_columns(frame, wanted, "X")
 
 
 def beside(own: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:

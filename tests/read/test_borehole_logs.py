@@ -120,6 +120,10 @@ def test_bor_thrust_and_torque():
     assert samples["samples"].loc[0, ["thrust_kn", "torque_n_m"]].tolist() == [0.01, 1000]
 
 
+def test_sgf_may_have_old_mac_line_ends():
+    assert read_one(sgf().replace(b"\n", b"\r"))[1].rows == {"samples": 3, "holes": 1}
+
+
 def test_sgf_clock_times_date_the_samples():
     samples = samples_of("sgf-clock/t7.tot")
     assert samples["time"].tolist() == [pd.Timestamp(f"2024-05-06 09:15:0{s}.25") for s in range(5)]

@@ -227,6 +227,10 @@ def test_numbered_classes_are_text(heading):
     assert table_of(text).rows[heading].tolist()[-4:] == ["4a", "2", "3", "4b"]
 
 
+def test_whole_ids_may_be_written_with_a_point():
+    assert table_of("Shot,Throw (m)\n1.0,60\n2.0,85\n").rows["Shot"].tolist() == [1, 2]
+
+
 def test_a_column_of_formulas_without_results_is_refused():
     with pytest.raises(BadInput, match=r"UCS.*formulas were saved without their results"):
         case("reading/unsaved-formulas/lab.xlsx")

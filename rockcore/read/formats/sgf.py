@@ -34,7 +34,7 @@ _NORWEGIAN = {"23", "24", "25", "26"}  # rotary pressure, total and rock control
 _DRILLED = {*_NORWEGIAN, "12", "41", "42", "43", "71", "72", "73"}  # soil-rock, and percussion
 _EVENTS = {"80": logs.TOP_OF_ROCK} | {str(code): logs.STOP for code in range(90, 100)}
 _NORWEGIAN_EVENTS = _EVENTS | {"43": logs.TOP_OF_ROCK}  # in Sweden, 43 is fissured rock
-_OPENING = re.compile(r"\s*\$\s*\n\s*\w+=")
+_OPENING = re.compile(r"\s*\$[ \t]*[\r\n]\s*\w+=")
 # A remark may hold commas, so only one before the next code ends a value.
 _PAIR_END = re.compile(r",\s*(?=[A-Za-z%]\w*=|%)")
 _CLOCK = re.compile(

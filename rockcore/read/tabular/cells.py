@@ -24,6 +24,7 @@ NO_RESULT = "#UNSAVED!"
 _FORMULA_ERROR = r"\s*(#[a-z/0]+[!?]|#n/a|#nv)\s*"
 # Classes that are numbered, but not by numbers: 4a, 3-4, 2/3, 3+, IV.
 _CLASS_CODE = re.compile(r"\d{1,2}( ?[a-f]\d?|[-/]\d{1,2}[a-f]?|[-+])|[ivx]{1,4}[a-f]?", re.I)
+_WHOLE_ID = r"0|[1-9]\d{0,17}"
 _SYMBOLS = ("Id", "NO")  # spelled like ids: a durability index and a gas
 _MAX_LABELS = 1000
 _HEAD_ROWS = 50
@@ -195,9 +196,13 @@ class Column:
     def _ids(self) -> np.ndarray | pd.Series | None:
         """Return ids as text, unless they are whole numbers that lose nothing as such."""
         if self._names_ids():
-            if self.cells.null_count or not numbers.matches(self.cells, r"0|[1-9]\d{0,17}").all():
+            cells = self.cells
+            if str(cells[0]).endswith(".0") and numbers.matches(cells.drop_null(), r"\d+\.0").all():
+                self.cells = cells = pc.utf8_slice_codeunits(cells, 0, -2)  # as pandas writes 12
+            if cells.null_count or not numbers.matches(cells[:1], _WHOLE_ID).all():
                 return self.text()
-            return self.cells.cast(pa.int64()).to_numpy()
+            is_whole = numbers.matches(cells, _WHOLE_ID).all()
+            return cells.cast(pa.int64()).to_numpy() if is_whole else self.text()
         head = [cell or "0" for cell in self.cells[:_HEAD_ROWS].to_pylist()]
         padded = all(map(str.isdecimal, head)) and any(re.match(r"0\d", cell) for cell in head)
         return self.text() if padded else None

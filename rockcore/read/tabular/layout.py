@@ -24,6 +24,7 @@ FOOTNOTE = "a footnote"
 SUBHEADING = "a subheading or footnote"
 SUMMARY = "a total or other summary"
 HEADER = "the header again"
+_FEW = 30  # spellings, which are quicker to compare one by one than to search with Arrow
 
 
 @dataclass
@@ -134,13 +135,11 @@ def _header_rows(grid: Grid) -> dict[int, dict[int, str]]:
     candidates = np.zeros(len(grid.lines), bool)
     for at in searched:
         if may_hold_words(cells := grid.columns[at]):
-            spellings = cells.unique()
-            # Ids and numbers with units are passed over here, since there can be many.
-            words = spellings.filter(~matches(spellings, r"\s*[<>~\d].*|[^(\[/]{0,4}\d[\d\W]+"))
+            words = cells.unique().drop_null()
+            if len(words) > _FEW:
+                words = words.filter(matches(words, _heading_pattern(grid, at)))
             found = [
-                cell
-                for cell in words.filter(matches(words, _heading_pattern(grid, at))).to_pylist()
-                if _unit_restated(grid, at, cell) is not None
+                cell for cell in words.to_pylist() if _unit_restated(grid, at, cell) is not None
             ]
             if found:
                 candidates |= pc.is_in(cells, pa.array(found)).to_numpy(zero_copy_only=False)
@@ -162,9 +161,9 @@ def _header_rows(grid: Grid) -> dict[int, dict[int, str]]:
 def _heading_pattern(grid: Grid, at: int) -> str:
     """Return a pattern for the cells of a column that are worth comparing with its heading."""
     if split_unit(grid.names[at])[1]:
-        return r"(?s).*"
+        return r"(?s)\s*[^\d\s<>~.,+-].*"
     first_words = [re.escape(row[at].split()[0]) for row in grid.header if row[at]]
-    return rf"(?s)[\s\x{{feff}}]*({'|'.join(first_words)})(\W*|\s.*|\W*\pL.*)"
+    return rf"(?s)[\s\x{{feff}}]*({'|'.join(first_words)})(\W*|\W*[^\W\d].*)"
 
 
 def _unit_restated(grid: Grid, at: int, cell: str) -> str | None:

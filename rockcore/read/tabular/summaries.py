@@ -29,7 +29,10 @@ _WORDS = {
     "count": "count",
 }
 _ANY_WORD = "|".join(_WORDS.values())
-_LABEL = rf"[\s(]*((.{{0,40}}[^\pL\d])?({_ANY_WORD})|({_ANY_WORD})[^\pL\d].{{0,40}})[\s.:)]*"
+_LABEL = re.compile(
+    rf"[\s(]*((.{{0,40}}[\W_])?({_ANY_WORD})|({_ANY_WORD})[\W_].{{0,40}})[\s.:)]*", re.IGNORECASE
+)
+_FEW = 100
 _ID_COLUMNS = 3  # may come before a label
 _MOST_UNLABELLED = 8  # rows in a run: one for each statistic
 # How many digits must agree before rows among the data are summaries: with a label, and without
@@ -167,11 +170,11 @@ def _labels(grid: Grid, is_data: Mask) -> dict[int, _Label]:
     labels: dict[int, _Label] = {}
     leading = is_data.copy()  # rows in which no cell so far has said anything new
     for at, cells in enumerate(grid.columns):
-        if may_hold_words(cells) and matches(cells.filter(leading).unique(), _LABEL).any():
-            rows = np.flatnonzero(leading & matches(cells, _LABEL))
-            for row, text in zip(rows.tolist(), cells.take(rows).to_pylist(), strict=True):
-                if label := _label(at, text):
-                    labels[row] = label
+        if may_hold_words(cells) and (named := _statistics_named(at, cells.filter(leading))):
+            is_label = pc.is_in(cells, pa.array(list(named))).to_numpy(zero_copy_only=False)
+            rows = np.flatnonzero(leading & is_label)
+            texts = cells.take(rows).to_pylist()
+            labels |= {int(row): named[text] for row, text in zip(rows, texts, strict=True)}
         is_shared = np.zeros(len(cells), bool)
         if at < _ID_COLUMNS and leading.any():
             same = pc.equal(cells[1:], cells[:-1]).fill_null(False).to_numpy(zero_copy_only=False)
@@ -181,6 +184,15 @@ def _labels(grid: Grid, is_data: Mask) -> dict[int, _Label]:
         if not leading.any():
             break
     return labels
+
+
+def _statistics_named(column: int, cells: pa.Array) -> dict[str, _Label]:
+    """Return the labels among some cells, by their text."""
+    spellings = cells.unique().drop_null()
+    if len(spellings) > _FEW:  # Arrow is quick on many cells, but slow to start
+        spellings = spellings.filter(matches(spellings, f".*({_ANY_WORD}).*"))
+    texts = filter(_LABEL.fullmatch, spellings.to_pylist())
+    return {text: label for text in texts if (label := _label(column, text))}
 
 
 def _label(column: int, text: str) -> _Label | None:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rockcore.arrays import Floats, Ints
-from rockcore.learn.intervals import Intervals, gap_features
+from rockcore.learn.intervals import FLOOR_SHARE, Intervals, gap_features, target_floor
 from rockcore.models.extra_trees import ExtraTreesRegressor
 from rockcore.models.family import Job
 from rockcore.models.predictors import Linear
@@ -21,7 +21,6 @@ _LEAST_SIZE = 0.2  # of the mean absolute error
 # Shifts are measured on rows that the model and the imputer have seen, and patterns of gaps are
 # pooled. Without a margin, the worst pattern holds for about 82% of new rows in place of 90%.
 _SHIFT_MARGIN = 1.25
-_FLOOR_SHARE = 0.1
 _PRIOR_ROWS = 6.0  # a rock type's errors count against this many of the usual size
 
 
@@ -84,9 +83,9 @@ def _fit_intervals(
         np.sort(scores)[kept],
         independent_rows(scores, groups),
         len(np.unique(training.groups)),
-        0.5 * training.y.min() if training.y.min() >= 0 else -np.inf,
+        target_floor(training.y),
         rock_factor,
-        floor_share=_FLOOR_SHARE,
+        floor_share=FLOOR_SHARE,
     )
 
 

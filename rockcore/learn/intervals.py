@@ -9,6 +9,7 @@ from rockcore.errors import BadInput
 from rockcore.models.predictors import Predictor
 from rockcore.packing import stored
 
+FLOOR_SHARE = 0.1
 _LEAST_ROCK_FACTOR = 0.1
 
 
@@ -70,8 +71,11 @@ class Intervals:
             # Imputed shares of rock types need not sum to one, so the factor could stray.
             sizes *= np.maximum(self.rock_factor.predict(features), _LEAST_ROCK_FACTOR)
         tail = (1 - confidence) / 2
-        reach = [-self._reach(-self.scores[::-1], tail), self._reach(self.scores, tail)]
-        floors = np.minimum(self.floor, self.floor_share * np.maximum(predicted, 0.0))
+        reach = [
+            -conformal_reach(-self.scores[::-1], tail, self.independent_rows),
+            conformal_reach(self.scores, tail, self.independent_rows),
+        ]
+        floors = lower_limits(predicted, self.floor, self.floor_share)
         bounds = np.maximum(predicted[:, None] + sizes[:, None] * reach, floors[:, None])
         if self.with_gaps and unknown is not None and (rows := unknown.any(axis=1)).any():
             wide = self.with_gaps.around(predicted[rows], gap_features(unknown[rows]), confidence)
@@ -79,16 +83,27 @@ class Intervals:
             bounds[rows, 1] = np.maximum(bounds[rows, 1], wide[:, 1])
         return bounds
 
-    def _reach(self, scores: Floats, tail: float) -> float:
-        """Return the conformal quantile. Past the last score, the tail is taken as exponential."""
-        count = len(scores)
-        rank = (1 - tail) * (count + 1)
-        if rank <= count:
-            reach = np.interp(rank, np.arange(1, count + 1), scores)
-        else:
-            reach = scores[-1] + 0.5 * np.abs(scores).mean() * -np.log(tail * (count + 1))
-        # As with Student's t, a spread taken from few independent rows is itself in doubt.
-        return max(float(reach), 0.0) * (1 + 1.5 / self.independent_rows)
+
+def conformal_reach(scores: Floats, tail: float, independent_rows: float) -> float:
+    """Return the sorted scores' conformal quantile. Past the last, the tail is exponential."""
+    count = len(scores)
+    rank = (1 - tail) * (count + 1)
+    if rank <= count:
+        reach = np.interp(rank, np.arange(1, count + 1), scores)
+    else:
+        reach = scores[-1] + 0.5 * np.abs(scores).mean() * -np.log(tail * (count + 1))
+    # As with Student's t, a spread taken from few independent rows is itself in doubt.
+    return max(float(reach), 0.0) * (1 + 1.5 / independent_rows)
+
+
+def target_floor(y: Floats) -> float:
+    """Return half the least target, or minus infinity for a target that can be negative."""
+    return 0.5 * float(y.min()) if y.min() >= 0 else -np.inf
+
+
+def lower_limits(predicted: Floats, floor: float, share: float = FLOOR_SHARE) -> Floats:
+    """Return the least that each lower bound may be: `floor`, or a share of a low prediction."""
+    return np.minimum(floor, share * np.maximum(predicted, 0.0))
 
 
 def gap_features(unknown: Mask) -> Floats:

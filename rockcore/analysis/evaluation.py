@@ -7,7 +7,7 @@ from typing import Any
 import pandas as pd
 
 from rockcore import schema
-from rockcore.analysis import comparison, rate_factor
+from rockcore.analysis import comparison
 from rockcore.analysis.describe import LEAK_R2
 from rockcore.analysis.headline import Headline
 from rockcore.analysis.repeats import (
@@ -22,6 +22,7 @@ from rockcore.analysis.repeats import (
 from rockcore.analysis.results import Results
 from rockcore.analysis.rock_types import score_rock_types
 from rockcore.arrays import Floats
+from rockcore.learn.correlations import SOURCES
 from rockcore.learn.problem import Problem
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import GROUP_NAME, LABEL, Snapshot
@@ -141,10 +142,12 @@ def _cautions(grouped: dict[str, float], held: HeldOut, snapshot: Snapshot) -> l
 
 
 def _baseline_notes(study: Study, leaderboard: list[str]) -> list[str]:
-    if not (wanted := study.rate_factor) or rate_factor.NAME in leaderboard:
-        return []
+    notes = [f"{name} is {SOURCES[name]}." for name in SOURCES if name in leaderboard]
+    if not (wanted := study.rate_factor) or "rate_factor" in leaderboard:
+        return notes
     return [
+        *notes,
         "There is no rate-factor baseline: "
         f"no single input is named like {wanted.static_strength!r} "
-        f"and {wanted.strain_rate!r}. Name them under [rate_factor] in a study file."
+        f"and {wanted.strain_rate!r}. Name them under [rate_factor] in a study file.",
     ]

@@ -1,13 +1,12 @@
 """Each split's blend, and the scores of every family over the splits."""
 
 from collections.abc import Mapping
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
 import pandas as pd
 
-from rockcore.analysis import rate_factor
 from rockcore.analysis.searches import search_rows
 from rockcore.analysis.sensitivity import probe_scores
 from rockcore.arrays import Floats, Ints
@@ -64,12 +63,10 @@ class Scored:
 
 def score_splits(snapshot: Snapshot, study: Study, outcomes: Outcomes) -> list[Scored]:
     """Blend, calibrate and score the families' outcomes on each split."""
-    return [
-        _score(Fold.of(snapshot, split, study), study, fits) for split, fits in outcomes.items()
-    ]
+    return [_score(Fold.of(snapshot, split, study), fits) for split, fits in outcomes.items()]
 
 
-def _score(fold: Fold, study: Study, fits: Mapping[str, Outcome]) -> Scored:
+def _score(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:
     """The recipe's last step, as `assemble` takes it, on predictions in place of members."""
     split, problem = fold.split, fold.snapshot.problem
     parts = {
@@ -77,19 +74,15 @@ def _score(fold: Fold, study: Study, fits: Mapping[str, Outcome]) -> Scored:
         for part in ("out_of_fold", "held", "trained", "probed", "masked")
     }
     masked = parts["masked"] if parts["masked"].size else None
-    weights, intervals = blend_and_calibrate(fold.training, parts["out_of_fold"], masked)
+    weights, intervals = blend_and_calibrate(
+        fold.training, list(fits), parts["out_of_fold"], masked
+    )
     blended = {
         part: problem.calibrated(weighted_sum(weights, rows), intervals)
         for part, rows in parts.items()
     }
     blend = Outcome(**blended, trials=[], details={}, member=None)
     board = {**fits, BLEND: blend}
-    if columns := study.rate_factor and rate_factor.find_columns(fold.snapshot, study.rate_factor):
-        baseline = rate_factor.predict_by_rate_factor(fold.snapshot, columns, fold.trained)
-        trained = baseline[fold.trained][fold.scored]
-        board[rate_factor.NAME] = replace(
-            blend, held=baseline[fold.held], trained=trained, probed=np.empty(0)
-        )
     predicted = {name: outcome.held for name, outcome in board.items()}
     bounds = intervals.around(blend.held, fold.held_x, CONFIDENCE, fold.held_unknown)
     held = HeldOut(fold.held, predicted, bounds)

@@ -62,7 +62,12 @@ class _RockEstimator(BaseEstimator):
         return self.model_.assess(frame, confidence)
 
     def _fit_recipe(
-        self, frame: pd.DataFrame, y: Floats, groups: ArrayLike | None, problem: Problem
+        self,
+        frame: pd.DataFrame,
+        y: Floats,
+        groups: ArrayLike | None,
+        problem: Problem,
+        target: str = "",
     ) -> None:
         check_consistent_length(frame, y, groups)
         if len(frame) < _LEAST_ROWS:
@@ -73,7 +78,9 @@ class _RockEstimator(BaseEstimator):
 
         recipe = self._recipe()
         with threadpool_limits(1):  # threads slow such small matrices, and change their rounding
-            training = prepare(frame, y, numbers, recipe, recipe.seed, problem=problem)
+            training = prepare(
+                frame, y, numbers, recipe, recipe.seed, problem=problem, target=target
+            )
             self.model_, fitted, self.failed_ = fit_recipe(training, recipe)
         for name, reason in self.failed_.items():
             warnings.warn(f"Family {name} is left out: {reason}", stacklevel=3)
@@ -195,7 +202,8 @@ class RockRegressor(RegressorMixin, _RockEstimator):
         X : DataFrame or array of shape (rows, inputs)
             The inputs. NaN is a gap, and a DataFrame may have text columns.
         y : array of shape (rows,)
-            The measured values.
+            The measured values. If it is a Series named as UCS and an input is Is50, the usual
+            correlations join the blend, and predictions fall toward zero with Is50.
         groups : array of shape (rows,), optional
             Rows with the same label, such as a hole, are never split between folds. By default,
             rows with identical inputs stay together.
@@ -209,7 +217,7 @@ class RockRegressor(RegressorMixin, _RockEstimator):
         target = column_or_1d(
             check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), warn=True
         )
-        self._fit_recipe(frame, target, groups, REGRESSION)
+        self._fit_recipe(frame, target, groups, REGRESSION, str(getattr(y, "name", "")))
         return self
 
     def predict(self, X: Any) -> Floats:

@@ -14,6 +14,7 @@ from rockcore.learn.intervals import Intervals
 from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.learn.target import Scale
 from rockcore.models.predictors import Predictor
+from rockcore.models.predictors.formulas import Ceiling
 from rockcore.packing import stored
 
 
@@ -26,10 +27,12 @@ class Member:
     predictors: list[Predictor]
     scales: list[Scale]
     shares: Floats
+    ceiling: Ceiling | None = None
 
     def predict(self, x: Floats) -> Floats:
         fits = zip(self.predictors, self.scales, self.shares, strict=True)
-        return sum(share * scale.undo(predictor.predict(x)) for predictor, scale, share in fits)
+        total = sum(share * scale.undo(predictor.predict(x)) for predictor, scale, share in fits)
+        return self.ceiling.applied(total, x) if self.ceiling else total
 
 
 @stored
@@ -45,6 +48,12 @@ class Features:
     def names(self) -> list[str]:
         """Of the columns of `read_values`."""
         return self.inputs.names + (self.indices.names if self.indices else [])
+
+    @property
+    def measured_names(self) -> list[str]:
+        """Of the numbers that vary, which are the first encoded columns."""
+        names = self.names
+        return [names[column] for column in self.encoder.measured]
 
     @property
     def rock_indicators(self) -> Ints:

@@ -14,18 +14,22 @@ import pandas as pd
 from rockcore.arrays import Floats, Ints
 from rockcore.drilling.indices import DrillIndices
 from rockcore.errors import RockcoreError, unknown
+from rockcore.learn import correlations
 from rockcore.learn.censored import impute_censored
 from rockcore.learn.domain import Domain
 from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs
 from rockcore.learn.masking import MaskedCopies
 from rockcore.learn.model import Features, Member, Model, read_values
-from rockcore.learn.problem import REGRESSION, Problem, weighted_sum
+from rockcore.learn.problem import REGRESSION, Problem, Regression, weighted_sum
 from rockcore.learn.search import Search, search
 from rockcore.learn.settings import Recipe
-from rockcore.learn.target import Scale
+from rockcore.learn.target import Scale, TargetScale
+from rockcore.models import CORRELATIONS
+from rockcore.models.equation import FormulaFamily
 from rockcore.models.family import Job
 from rockcore.models.folds import number_groups
+from rockcore.models.predictors.formulas import Ceiling
 
 _TRIALS_FACTOR = {"quick": 0.25, "standard": 1.0, "thorough": 2.0}
 
@@ -42,6 +46,14 @@ class Training:
     folds: Ints
     seed: int
     problem: Problem
+    target: str = ""
+
+    @cached_property
+    def ceiling(self) -> Ceiling | None:
+        """What holds predictions of UCS down where Is50 is low."""
+        if not isinstance(self.problem, Regression):
+            return None
+        return correlations.fit_ceiling(self.features, self.values, self.x, self.y, self.target)
 
     @cached_property
     def masked_copies(self) -> MaskedCopies:
@@ -68,6 +80,7 @@ def prepare(
     drilling: pd.DataFrame | None = None,
     problem: Problem = REGRESSION,
     censored: Ints | None = None,
+    target: str = "",
 ) -> Training:
     """Encode the inputs and deal the inner folds.
 
@@ -83,6 +96,8 @@ def prepare(
         The kind of target.
     censored
         -1 where `y` is only a limit that the value is less than, 1 where it is more, and else 0.
+    target
+        The target's heading, which says whether the usual correlations for strength apply.
     """
     inputs = Inputs.of(frame)
     indices = None if drilling is None else DrillIndices.fit(drilling)
@@ -96,7 +111,7 @@ def prepare(
     x = encoder.encode(values)
     if censored is not None:
         y = impute_censored(x, y, censored, seed)
-    return Training(features, values, x, y, groups, folds, seed % 2**30, problem)
+    return Training(features, values, x, y, groups, folds, seed % 2**30, problem, target)
 
 
 def family_settings(name: str, recipe: Recipe, problem: Problem = REGRESSION) -> dict[str, Any]:
@@ -137,6 +152,9 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
         for each, own in zip(trainings, scales, strict=True)
         for number, (scale, variant) in enumerate(zip(own, variants, strict=True))
     ]
+    if issubclass(family, FormulaFamily):  # which have one variant
+        for at, training in enumerate(trainings):
+            jobs[at], scales[at][0] = _in_own_units(name, jobs[at], training, recipe)
     searches = iter(search(family, jobs, space, trials, recipe.sampler or family.sampler))
     labels = [
         {**variant.settings, **({"target_power": variant.power} if variant.power != 1 else {})}
@@ -150,6 +168,18 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
         )
         for training, own in zip(trainings, scales, strict=True)
     ]
+
+
+def _in_own_units(name: str, job: Job, training: Training, recipe: Recipe) -> tuple[Job, Scale]:
+    """Return a job with what is needed to fit a formula in the columns' units, and its scale."""
+    features, scale = training.features, TargetScale.fit(training.y)
+    if name in CORRELATIONS:  # it is scored as it is used, with no bounds on what it predicts
+        scale = replace(scale, lowest=-np.inf, highest=np.inf)
+        job = replace(
+            job, settings=correlations.settings_of(name, recipe, features, training.target)
+        )
+    units = correlations.units_of(features, scale.scaler)
+    return replace(job, units=units, measured=training.values[:, features.encoder.measured]), scale
 
 
 def _as_member(
@@ -167,9 +197,12 @@ def _as_member(
     out_of_fold = np.array([scale.undo(fit.out_of_fold) for scale, _, fit in best])
     shares = problem.blend_weights(out_of_fold, y)
     kept = [each for each, share in zip(best, shares, strict=True) if share]
-    member = Member(
-        name, [fit.predictor for *_, fit in kept], [scale for scale, *_ in kept], shares[shares > 0]
-    )
+    ceiling = None if name == "mean" or name in CORRELATIONS else training.ceiling
+    predictors, scales = [fit.predictor for *_, fit in kept], [scale for scale, *_ in kept]
+    member = Member(name, predictors, scales, shares[shares > 0], ceiling)
+    blended = weighted_sum(shares, out_of_fold)
+    if ceiling:
+        blended = ceiling.applied(blended, training.x)
     _, settings, fit = best[int(shares.argmax())]
     trials = [
         {
@@ -179,17 +212,18 @@ def _as_member(
         for scale, found, variant in searches
         for tried, predicted in found.trials
     ]
-    return Fitted(member, weighted_sum(shares, out_of_fold), trials, {**settings, **fit.details})
+    return Fitted(member, blended, trials, {**settings, **fit.details})
 
 
 def blend_and_calibrate(
-    training: Training, out_of_fold: Floats, masked: Floats | None
+    training: Training, families: Sequence[str], out_of_fold: Floats, masked: Floats | None
 ) -> tuple[Floats, Any]:
     """Return the members' weights and the blend's bounds, from predictions as members × rows.
 
     `masked` is for `training.masked_copies.x`. Bounds fitted without it make no allowance for gaps.
     """
-    weights = training.problem.blend_weights(out_of_fold, training.y)
+    favoured = correlations.favoured(families, out_of_fold, training.y, training.groups)
+    weights = training.problem.blend_weights(favoured, training.y)
     blended = weighted_sum(weights, out_of_fold)
     blended_masked = None if masked is None else weighted_sum(weights, masked)
     return weights, training.problem.calibrate(training, blended, blended_masked)
@@ -198,7 +232,8 @@ def blend_and_calibrate(
 def assemble(training: Training, members: Sequence[Member], out_of_fold: Floats) -> Model:
     """Blend the members into a model, by their out-of-fold predictions."""
     masked = np.array([member.predict(training.masked_copies.x) for member in members])
-    weights, intervals = blend_and_calibrate(training, out_of_fold, masked)
+    families = [member.family for member in members]
+    weights, intervals = blend_and_calibrate(training, families, out_of_fold, masked)
     features = training.features
     return Model(
         features,
@@ -215,13 +250,14 @@ def fit_recipe(
 ) -> tuple[Model, dict[str, Fitted], dict[str, str]]:
     """The model, each family's fit, and why each family that failed was left out."""
     fitted, failed = {}, {}
-    for name in training.problem.family_names(recipe):
+    numeric = training.features.inputs.numeric
+    for name in correlations.with_correlations(recipe, training.problem, training.target, numeric):
         family_settings(name, recipe, training.problem)
         try:
             (fitted[name],) = fit_family(name, [training], recipe)
         except Exception as error:  # one family's fault must not cost the others
             failed[name] = str(error) or type(error).__name__
-    if failed and set(fitted) <= {"mean"}:
+    if failed and set(fitted) <= {"mean", *CORRELATIONS}:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in failed.items())
         raise RockcoreError(f"No family could be fitted. {reasons}")
     members = [each.member for each in fitted.values()]

@@ -11,13 +11,22 @@ from rockcore.models.scaling import ScalerName
 Effort = Literal["quick", "standard", "thorough"]
 Sampler = Literal["tpe", "grid", "pso"]
 
-_QUICK = ["linear", "extra_trees", "gaussian_process"]
+_QUICK = ["linear", "equation", "extra_trees", "gaussian_process"]
 _STANDARD = [*_QUICK, "random_forest", "boosting", "br"]
 DEFAULT_FAMILIES: dict[Effort, list[str]] = {
     "quick": _QUICK,
     "standard": _STANDARD,
     "thorough": _STANDARD,
 }
+
+
+class RateFactor(BaseModel):
+    """The inputs of the `rate_factor` correlation. Each is a column, or part of one."""
+
+    model_config = ConfigDict(extra="forbid", frozen=True)
+
+    static_strength: str
+    strain_rate: str
 
 
 class Recipe(BaseModel):
@@ -38,6 +47,9 @@ class Recipe(BaseModel):
     )
     settings: dict[str, dict[str, Any]] = Field(
         default={}, description="Settings held fixed, by family."
+    )
+    rate_factor: RateFactor | None = Field(
+        default=None, description="Add static strength times a rate factor to the blend."
     )
     seed: int = Field(
         default=0, ge=0, lt=2**32, description="Decides every split and every random draw."

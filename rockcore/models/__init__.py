@@ -12,6 +12,7 @@ if TYPE_CHECKING:
 FAMILIES = {
     "mean": "MeanRegressor",
     "linear": "LinearRegressor",
+    "equation": "EquationRegressor",
     "random_forest": "RandomForestRegressor",
     "extra_trees": "ExtraTreesRegressor",
     "boosting": "BoostingRegressor",
@@ -28,9 +29,17 @@ FAMILIES = {
     "lstm": "LSTMRegressor",
     "transformer": "TransformerRegressor",
 }
+# These are not chosen: each joins a recipe whenever the inputs allow.
+CORRELATIONS = {
+    "textbook_factor": "TextbookFactor",
+    "site_factor": "SiteFactor",
+    "rate_factor": "RateFactor",
+}
 
 
 def find_family(name: str) -> "type[Family]":
+    if name in CORRELATIONS:
+        return getattr(import_module(f"{__name__}.correlations"), CORRELATIONS[name])
     if name not in FAMILIES:
         raise unknown("family", name, FAMILIES)
     return getattr(import_module(f"{__name__}.{name}"), FAMILIES[name])

@@ -14,6 +14,7 @@ from sklearn.utils.validation import check_is_fitted, validate_data
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.models.folds import deal_folds, number_groups
 from rockcore.models.predictors import Bag, Predictor
+from rockcore.models.predictors.formulas import Units
 from rockcore.models.scaling import Scaler
 
 
@@ -31,6 +32,9 @@ class Job:
         Each row's inner fold, numbered from 0. No group spans two.
     settings
         All the family's constructor arguments but `random_state`.
+    units, measured
+        For the families that fit formulas: the way back to the columns' own units, and the
+        numeric inputs in those units, with NaN for a gap.
     """
 
     x: Floats
@@ -39,10 +43,17 @@ class Job:
     folds: Ints
     settings: Mapping[str, Any]
     seed: int
+    units: Units | None = None
+    measured: Floats | None = None
 
     def on(self, rows: Mask | Ints) -> "Job":
         return replace(
-            self, x=self.x[rows], y=self.y[rows], groups=self.groups[rows], folds=self.folds[rows]
+            self,
+            x=self.x[rows],
+            y=self.y[rows],
+            groups=self.groups[rows],
+            folds=self.folds[rows],
+            measured=None if self.measured is None else self.measured[rows],
         )
 
 
@@ -147,7 +158,8 @@ class Family(RegressorMixin, BaseEstimator):
         seed = int(check_random_state(self.random_state).randint(2**30))
         folds = deal_folds(numbers, 5, np.random.default_rng(seed))
         scaled = self.input_scaler_.apply(x), self.target_scaler_.apply(target)
-        (fit,) = self.fit_jobs([Job(*scaled, numbers, folds, self.settings(), seed)])
+        units = Units.of_scalers(self.input_scaler_, self.target_scaler_)
+        (fit,) = self.fit_jobs([Job(*scaled, numbers, folds, self.settings(), seed, units, x)])
         self.predictor_, self.details_ = fit.predictor, fit.details
         return self
 

@@ -69,8 +69,7 @@ class ScoreJob:
 
     @property
     def key(self) -> str:
-        rate_factor = self.dataset.study.model_dump(include={"rate_factor"}, exclude_defaults=True)
-        name = digest([fit.key for fit in self.fits], spelled(self.splits), rate_factor)
+        name = digest([fit.key for fit in self.fits], spelled(self.splits))
         return f"{self.fits[0].key.rpartition('/')[0]}/scores-{name}.safetensors"
 
 
@@ -117,8 +116,9 @@ class Plan:
         if not self.datasets:
             return f"Study {self.study.name} needs no fit. {self.resting}".strip()
         waiting = sum(not (self.is_done or job.is_done) for job in self.fits)
+        families = dict.fromkeys(job.family for job in self.fits)
         return (
-            f"Study {self.study.name}: {', '.join(self.study.family_names())} on table "
+            f"Study {self.study.name}: {', '.join(families)} on table "
             f"{self.study.table}, {self.study.repeats} repeats. Of {len(self.fits):,} fitting "
             f"tasks, {waiting:,} are to be computed and the rest reused."
         )

@@ -10,6 +10,7 @@ from rockcore.errors import BadInput
 from rockcore.learn.recipe import family_settings
 from rockcore.learn.settings import Recipe
 from rockcore.learn.splits import Split
+from rockcore.models import CORRELATIONS, FAMILIES
 from rockcore.names import digest
 from rockcore.pipeline.changes import sources_key
 from rockcore.pipeline.code_key import code_key
@@ -23,6 +24,7 @@ from rockcore.store.objects import Store
 from rockcore.store.runs import Run, snapshot_key
 from rockcore.store.tables import Tables
 from rockcore.study.blocks import in_blocks, planned_splits
+from rockcore.study.cross_validation import families_of
 from rockcore.study.definition import Study
 from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import Snapshot
@@ -71,7 +73,8 @@ def plan_run(selection: Selection, screened: Screened) -> Plan:
         fits += _fits(dataset, taken, splits)
         scored = [split for split in splits if split.kind != "final"]
         blocks += [(dataset, block) for block in in_blocks(scored, len(taken.y))]
-    fits.sort(key=lambda fit: study.family_names().index(fit.family))
+    order = [*FAMILIES, *CORRELATIONS]
+    fits.sort(key=lambda fit: order.index(fit.family))
     plan = replace(
         idle, data=data, code=code_key(), campaigns=_campaigns(snapshot, tables, held),
         datasets=datasets, fits=fits, blocks=blocks,
@@ -120,7 +123,7 @@ def _fits(dataset: Dataset, snapshot: Snapshot, splits: list[Split]) -> Iterator
     done = set(dataset.store.names(folder))
     for_all_families = set(Recipe.model_fields) - {"families", "trials", "settings"}
     shared = study.model_dump(include=for_all_families, exclude_defaults=True)
-    for family in study.family_names():
+    for family in families_of(snapshot, study):
         own = [family_settings(family, study), study.settings.get(family), study.trials.get(family)]
         for block in in_blocks(splits, len(snapshot.y), family):
             name = f"{family}-{digest(shared, own, spelled(block))}.safetensors"

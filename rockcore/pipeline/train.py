@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 
 from rockcore.errors import BadInput
 from rockcore.learn.settings import Recipe
+from rockcore.models import CORRELATIONS
 from rockcore.pipeline.changes import changed_studies
 from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.pipeline.ingest.run import land
@@ -121,7 +122,7 @@ def _fit(runner: Runner, plan: "Plan") -> tuple[dict[str, str], int]:
     jobs = [job for job in reversed(plan.fits) if not (plan.is_done or job.is_done)]
     faults = runner.map("Fitting", [step(f"fit {job.name}", fit, job) for job in jobs])
     failed = {job.family: why for job, why in zip(jobs, faults, strict=True) if why}
-    if failed and not {job.family for job in plan.fits} - {*failed, "mean"}:
+    if failed and not {job.family for job in plan.fits} - {*failed, "mean", *CORRELATIONS}:
         reasons = (
             f"{name} could not be fitted: {why.rstrip('.')}." for name, why in failed.items()
         )

@@ -5,6 +5,7 @@ from itertools import groupby
 import numpy as np
 
 from rockcore.learn.splits import AHEAD_STEPS, Split
+from rockcore.models import CORRELATIONS
 from rockcore.schema import FOLDS
 from rockcore.study.definition import Study
 from rockcore.study.groups import IDENTICAL
@@ -12,7 +13,7 @@ from rockcore.study.snapshot import Snapshot
 
 # Rows × splits of a task that lasts about a second: long beside its overhead, short beside a run.
 _ROWS_A_BLOCK = 1_500
-_CLOSED_FORMS = {"mean": 30, "linear": 30}
+_CLOSED_FORMS = {"mean": 30, "linear": 30, "equation": 10, **dict.fromkeys(CORRELATIONS, 30)}
 
 
 def planned_splits(snapshot: Snapshot, study: Study, repeats_only: bool = False) -> list[Split]:

@@ -9,6 +9,8 @@ import numpy as np
 import pandas as pd
 
 from rockcore.arrays import Floats, Ints, Mask
+from rockcore.frames import is_numeric
+from rockcore.learn.correlations import with_correlations
 from rockcore.learn.model import Member, read_values
 from rockcore.learn.recipe import Training, fit_family, prepare
 from rockcore.learn.settings import Recipe
@@ -79,6 +81,7 @@ def _fold(snapshot: Snapshot, split: Split, recipe_json: str) -> Fold:
         drilling,
         snapshot.problem,
         snapshot.censored[trained],
+        roles.target,
     )
     return Fold(snapshot, split, trained, held, training)
 
@@ -99,6 +102,12 @@ class Outcome:
     trials: list[dict[str, Any]]
     details: dict[str, Any]
     member: Member | None
+
+
+def families_of(snapshot: Snapshot, study: Study) -> list[str]:
+    """Return a study's families, and then the correlations that its inputs allow."""
+    numeric = [name for name in snapshot.roles.inputs if is_numeric(snapshot.rows[name])]
+    return with_correlations(study, snapshot.problem, snapshot.roles.target, numeric)
 
 
 def fit_block(

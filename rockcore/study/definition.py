@@ -6,7 +6,7 @@ from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
-from pydantic import BaseModel, ConfigDict, Field, ValidationError, field_validator
+from pydantic import Field, ValidationError, field_validator
 
 from rockcore.errors import BadInput, unknown
 from rockcore.learn.settings import Recipe
@@ -15,15 +15,6 @@ from rockcore.names import as_name, checked_name
 Metric = Literal["rmse", "mse", "mae", "mape", "r2", "squared_correlation", "sdr", "accuracy"]
 _PRESETS = files("rockcore.study") / "presets"
 _MOST_STUDY_BYTES = 2**20
-
-
-class RateFactor(BaseModel):
-    """Static strength times a rate factor. Each field is a column, or part of one."""
-
-    model_config = ConfigDict(extra="forbid", frozen=True)
-
-    static_strength: str
-    strain_rate: str
 
 
 class Study(Recipe):
@@ -43,9 +34,6 @@ class Study(Recipe):
     repeats: int = Field(30, ge=2, le=1000, description="Held-out evaluations of the whole recipe.")
     metrics: list[Metric] = Field(["rmse", "mae", "r2"], description="The leaderboard's columns.")
     compare: list[Literal["df", "sdf", "ddf"]] = Field([], description="Datasets to score as well.")
-    rate_factor: RateFactor | None = Field(
-        None, description="Add this baseline to the leaderboard."
-    )
     validation: str = Field("", description="A separate file that the version is scored on, once.")
 
     @field_validator("filter", mode="before")

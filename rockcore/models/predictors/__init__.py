@@ -2,8 +2,19 @@
 
 from rockcore.models.predictors.basic import Bag, Linear, Predictor, WithTrend
 from rockcore.models.predictors.dense import Dense
+from rockcore.models.predictors.formulas import InUnits
 from rockcore.models.predictors.kernel import Kernel
 from rockcore.models.predictors.network import Network
 from rockcore.models.predictors.trees import Trees
 
-__all__ = ["Bag", "Dense", "Kernel", "Linear", "Network", "Predictor", "Trees", "WithTrend"]
+__all__ = [
+    "Bag",
+    "Dense",
+    "InUnits",
+    "Kernel",
+    "Linear",
+    "Network",
+    "Predictor",
+    "Trees",
+    "WithTrend",
+]

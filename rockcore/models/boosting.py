@@ -1,14 +1,15 @@
 """Gradient-boosted trees, grown by LightGBM."""
 
 import re
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import ClassVar
+from typing import Any, ClassVar
 
 import lightgbm
 import numpy as np
 from optuna.distributions import FloatDistribution, IntDistribution
 
+from rockcore.arrays import Floats
 from rockcore.models.family import Family, Fit, Job, Variant
 from rockcore.models.predictors.trees import Trees, single_precision
 
@@ -43,29 +44,45 @@ class BoostingRegressor(Family):
 
     @classmethod
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
-        return [_boost_folds(job) for job in jobs]
+        fits = []
+        for job in jobs:
+            texts, details, out_of_fold = boost_folds(job, _ROUNDS_A_CHECK)
+            fits.append(Fit(mean_of(texts), details, out_of_fold))
+        return fits
 
 
-def _boost_folds(job: Job) -> Fit:
+def boost_folds(
+    job: Job, rounds_a_check: int, link: Callable[[Floats], Floats] = np.copy
+) -> tuple[list[str], dict[str, Any], Floats]:
+    """Boost without each inner fold, in step, until their pooled error stops falling.
+
+    Returns each fold's model as LightGBM's text, the fit's details, and the out-of-fold
+    predictions. `link` turns raw scores into predictions.
+    """
     held = [job.folds == fold for fold in np.unique(job.folds)]
     boosters = [_start(job.on(~rows)) for rows in held]
     x = job.x.astype(np.float32)
-    running = np.zeros(len(job.y))
+    running = np.zeros(job.y.shape)
     curve: list[float] = []
-    for done in range(0, job.settings["trees"], _ROUNDS_A_CHECK):
-        rounds = min(_ROUNDS_A_CHECK, job.settings["trees"] - done)
+    for done in range(0, job.settings["trees"], rounds_a_check):
+        rounds = min(rounds_a_check, job.settings["trees"] - done)
         for rows, booster in zip(held, boosters, strict=True):
             before = booster.current_iteration()
             if _advance(booster, rounds).current_iteration() > before or not done:
-                running[rows] += booster.predict(x[rows], start_iteration=before, num_threads=1)
-        curve.append(float(np.mean((running - job.y) ** 2)))
+                running[rows] += booster.predict(x[rows], before, raw_score=True, num_threads=1)
+        curve.append(float(np.mean((link(running) - job.y) ** 2)))
         if curve[-1] <= min(curve):
-            kept, out_of_fold = done + rounds, running.copy()
+            kept, out_of_fold = done + rounds, link(running)
         if len(curve) > 2 and min(curve[-2:]) > (1 - _LEAST_GAIN) * min(curve[:-2]):
             break
-    parts = [as_arrays(booster.model_to_string(num_iteration=kept)) for booster in boosters]
-    bag = Trees.join(parts, [1 / len(parts)] * len(parts))
-    return Fit(bag, {"trees": kept, "validation_curve": curve}, out_of_fold)
+    texts = [booster.model_to_string(num_iteration=kept) for booster in boosters]
+    return texts, {"trees": kept, "validation_curve": curve}, out_of_fold
+
+
+def mean_of(model_texts: Sequence[str]) -> Trees:
+    """Return the mean of several of LightGBM's models."""
+    parts = [as_arrays(text) for text in model_texts]
+    return Trees.join(parts, [1 / len(parts)] * len(parts))
 
 
 def _start(job: Job) -> lightgbm.Booster:
@@ -88,7 +105,11 @@ def _start(job: Job) -> lightgbm.Booster:
         "force_col_wise": True,
         "verbosity": -1,
     }
-    rows = lightgbm.Dataset(job.x.astype(np.float32), job.y, params=parameters)
+    target = job.y
+    if target.ndim > 1:  # the indicators of classes
+        parameters |= {"objective": "multiclass", "num_class": target.shape[1]}
+        target = target.argmax(axis=1)
+    rows = lightgbm.Dataset(job.x.astype(np.float32), target, params=parameters)
     return lightgbm.Booster(parameters, rows)
 
 

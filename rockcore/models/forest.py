@@ -61,17 +61,17 @@ class Forest(Family):
                     rows = rng.choice(rows, _MOST_ROWS_A_TREE, replace=False)
                 weights = counts[group_of_row[rows]] if counts.max() > 1 else None
                 grown.append(tree.fit(x[rows], job.y[rows], weights, check_input=False).tree_)
-        trees = _as_arrays(grown)
+        trees = _as_arrays(grown, job.y.shape[1:])
 
         unseen = (draws == 0)[group_of_row]
         share = np.maximum(unseen.sum(axis=1), 1) / len(grown)
         details: dict[str, Any] = {}
         if len(x) > _MOST_ROWS_A_TREE:
             details["note"] = f"each tree sees at most {_MOST_ROWS_A_TREE:,} of the rows"
-        return Fit(trees, details, trees.sum_over(job.x, unseen) / share)
+        return Fit(trees, details, (trees.sum_over(job.x, unseen).T / share).T)
 
 
-def _as_arrays(grown: Sequence[Any]) -> Trees:
+def _as_arrays(grown: Sequence[Any], leaf_shape: tuple[int, ...]) -> Trees:
     def joined(field: str) -> np.ndarray:
         return np.concatenate([getattr(tree, field) for tree in grown])
 
@@ -84,5 +84,5 @@ def _as_arrays(grown: Sequence[Any]) -> Trees:
         np.where(children < 0, own, children + np.repeat(roots, sizes)[:, None]).astype(np.uint32),
         joined("feature").clip(0).astype(np.uint16),
         single_precision(joined("threshold")),
-        (joined("value").ravel() / len(grown)).astype(np.float32),
+        (joined("value").reshape(-1, *leaf_shape) / len(grown)).astype(np.float32),
     )

@@ -18,7 +18,10 @@ class MeanRegressor(Family):
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
-        return [Fit(Linear(np.zeros(job.x.shape[1]), float(job.y.mean()))) for job in jobs]
+        flat = [np.zeros((job.x.shape[1], *job.y.shape[1:])) for job in jobs]
+        return [
+            Fit(Linear(zeros, job.y.mean(axis=0))) for job, zeros in zip(jobs, flat, strict=True)
+        ]
 
     @classmethod
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:

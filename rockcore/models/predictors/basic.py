@@ -11,14 +11,14 @@ from rockcore.packing import stored
 
 class Predictor(Protocol):
     def predict(self, x: Floats) -> Floats:
-        """One value for each row of scaled, finite inputs."""
+        """Return a value, or one for each class, for each row of scaled, finite inputs."""
 
 
 @stored
 @dataclass(frozen=True)
 class Linear:
     weights: Floats
-    intercept: float
+    intercept: float | Floats
 
     def predict(self, x: Floats) -> Floats:
         return x @ self.weights + self.intercept

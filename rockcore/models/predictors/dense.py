@@ -18,7 +18,7 @@ ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
 @stored
 @dataclass(frozen=True)
 class Dense:
-    """Layers of `x @ weights + bias`; all but the last, one unit wide, are activated."""
+    """Layers of `x @ weights + bias`; all but the last are activated. One output is a number."""
 
     weights: list[Floats]
     biases: list[Floats]
@@ -28,4 +28,5 @@ class Dense:
         activate = ACTIVATIONS[self.activation]
         for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
             x = activate(x @ weights + bias)
-        return (x @ self.weights[-1] + self.biases[-1])[:, 0]
+        outputs = x @ self.weights[-1] + self.biases[-1]
+        return outputs[:, 0] if outputs.shape[1] == 1 else outputs

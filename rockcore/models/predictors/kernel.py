@@ -35,11 +35,11 @@ class Kernel:
     centres: Floats
     inverse_lengths: Floats
     weights: Floats
-    intercept: float
+    intercept: float | Floats
     shape: str
 
     def predict(self, x: Floats) -> Floats:
-        predicted = np.empty(len(x))
+        predicted = np.empty((len(x), *self.weights.shape[1:]))
         step = max(_BLOCK_CELLS // max(len(self.centres), 1), 64)
         for start in range(0, len(x), step):
             block = x[start : start + step] * self.inverse_lengths

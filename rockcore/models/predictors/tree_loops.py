@@ -19,7 +19,8 @@ def sum_leaves(
     thresholds: np.ndarray,
     values: np.ndarray,
 ) -> Floats:
-    sums = np.zeros(len(x))
+    """Return each row's sum of its leaves' `values`, which are one number or one row a node."""
+    sums = np.zeros((len(x), *values.shape[1:]))
     at = np.empty(_ABREAST, np.uint32)
     for first in range(0, len(x), _CACHED):
         for tree in range(len(roots)):
@@ -37,7 +38,12 @@ def sum_leaves(
                         moved |= child ^ node
                 for lane in range(width):
                     row = uint32(start + lane)
-                    sums[row] += values[at[lane]] * counted[row if len(counted) > 1 else 0, tree]
+                    counts = counted[row if len(counted) > 1 else 0, tree]
+                    if values.ndim == 1:  # decided when the loop is compiled
+                        sums[row] += values[at[lane]] * counts
+                    else:
+                        for part in range(values.shape[1]):
+                            sums[row, part] += values[at[lane], part] * counts
     return sums
 
 

@@ -25,7 +25,7 @@ class Trees:
         For each node, where to go when `x[column] <= threshold` and when not. A leaf names itself
         twice, so that a batch of rows can descend in step.
     values
-        What each leaf adds to the prediction.
+        What each leaf adds to the prediction: a number, or a row with a share for each class.
     """
 
     roots: NDArray[np.uint32]
@@ -40,7 +40,8 @@ class Trees:
         own = np.arange(nodes)[:, None]
         if not (
             self.children.shape == (nodes, 2)
-            and self.columns.shape == self.thresholds.shape == self.values.shape
+            and self.columns.shape == self.thresholds.shape == (nodes,)
+            and self.values.ndim <= 2
             and self.roots.max() < nodes
             and ((own <= self.children) & (self.children < nodes)).all()
         ):
@@ -60,7 +61,8 @@ class Trees:
         )
 
     def predict(self, x: Floats) -> Floats:
-        if len(x) < _LEAST_ROWS_SWEPT or len(self.values) > _MOST_NODES_SWEPT * len(self.roots):
+        is_large = len(self.values) > _MOST_NODES_SWEPT * len(self.roots)
+        if is_large or len(x) < _LEAST_ROWS_SWEPT or self.values.ndim > 1:
             return self.sum_over(x, np.ones((1, len(self.roots)), np.bool_))
         from rockcore.models.predictors.tree_loops import sweep_leaves
 

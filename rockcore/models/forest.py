@@ -71,7 +71,7 @@ class Forest(Family):
         return Fit(trees, details, (trees.sum_over(job.x, unseen).T / share).T)
 
 
-def _as_arrays(grown: Sequence[Any], leaf_shape: tuple[int, ...]) -> Trees:
+def _as_arrays(grown: Sequence[Any], leaf_shape: tuple[int, ...] = ()) -> Trees:
     def joined(field: str) -> np.ndarray:
         return np.concatenate([getattr(tree, field) for tree in grown])
 

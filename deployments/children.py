@@ -9,15 +9,28 @@ from typing import Any
 
 
 class Child(subprocess.Popen[str]):
-    """Runs a module. It is told to stop by the end of its stdin, and does not hear Ctrl-C."""
+    """A process that runs a module. It does not hear Ctrl-C, and stops when its stdin ends.
+
+    Parameters
+    ----------
+    module : str
+        The module to run, which must call `when_told_to_stop`.
+    *arguments : str
+        Its command line.
+    **options
+        Passed to `subprocess.Popen`.
+    """
 
     def __init__(self, module: str, *arguments: str, **options: Any) -> None:
+        if sys.platform == "win32":
+            options["creationflags"] = subprocess.CREATE_NEW_PROCESS_GROUP
+        else:
+            options["start_new_session"] = True
         command = [sys.executable, "-P", "-m", module, *arguments]
-        super().__init__(
-            command, stdin=subprocess.PIPE, text=True, start_new_session=True, **options
-        )
+        super().__init__(command, stdin=subprocess.PIPE, text=True, **options)
 
     def stop(self, within_s: float = 20.0) -> None:
+        """Ask the process to stop, and kill it if it has not after `within_s` seconds."""
         assert self.stdin
         self.stdin.close()
         try:
@@ -28,8 +41,14 @@ class Child(subprocess.Popen[str]):
 
 
 def when_told_to_stop(stop: Callable[[], object]) -> None:
+    """In a `Child`, call `stop` from a thread once the parent asks for that, or dies."""
+    # On Windows, a process that inherits a pipe as stdin hangs while another waits to read it.
+    pipe, nothing = os.dup(0), os.open(os.devnull, os.O_RDONLY)
+    os.dup2(nothing, 0)
+    os.close(nothing)
+
     def watch() -> None:
-        while os.read(0, 1):
+        while os.read(pipe, 1):
             pass
         stop()
 

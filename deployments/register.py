@@ -1,6 +1,5 @@
 """The work pool, deployments and automation of one store. Registering again changes nothing."""
 
-import os
 import shlex
 import sys
 from dataclasses import dataclass
@@ -20,28 +19,21 @@ from prefect.schedules import Cron, Schedule
 from prefect.types.entrypoint import EntrypointType
 from prefect.workers.process import ProcessWorker
 
-from rockcore.deployments.settings import HEARTBEAT_S
+from rockcore.deployments.settings import HEARTBEAT_S, schedule_zone
 from rockcore.errors import BadInput
-from rockcore.flows import decisions, forms
-from rockcore.flows.inbox import inbox
+from rockcore.flows.decisions import promote, restore, rollback, withdraw
+from rockcore.flows.ingest import inbox, ingest
+from rockcore.flows.predict import predict
+from rockcore.flows.train import retrain, train
 from rockcore.store.objects import Store
 from rockcore.tasks.notices import resource_id
 
 # A queue's flows, and how many of its runs go at once. A queue counts the runs that are going, so
 # one that is marked Crashed frees its slot, and it starts them in order.
 _QUEUES: dict[str, tuple[list[Flow[..., Any]], int]] = {
-    "training": ([forms.train, forms.retrain], 1),
-    "landing": ([inbox, forms.ingest], 1),
-    "quick": (
-        [
-            forms.predict,
-            decisions.promote,
-            decisions.rollback,
-            decisions.withdraw,
-            decisions.restore,
-        ],
-        4,
-    ),
+    "training": ([train, retrain], 1),
+    "landing": ([inbox, ingest], 1),
+    "quick": ([predict, promote, rollback, withdraw, restore], 4),
 }
 _CHANGES = {f"rockcore.campaign.{change}" for change in ("landed", "withdrawn", "restored")}
 
@@ -56,15 +48,17 @@ class Site:
     service_url: str
 
     def called(self, thing: str) -> str:
+        """Return this site's name for a deployment, pool or automation."""
         return f"{thing}-{self.name}" if self.name else thing
 
     @property
     def pool(self) -> str:
+        """The name of its work pool, which also tags its runs."""
         return self.called("rockcore")
 
 
 def register(site: Site, may_replace: bool) -> dict[str, UUID]:
-    """Give each flow's deployment. Those of another store are replaced only if `may_replace`."""
+    """Return each flow's deployment. Those of another store are replaced only if `may_replace`."""
     with get_client(sync_client=True) as client:
         if not may_replace:
             _refuse_if_taken(client, site)
@@ -106,7 +100,7 @@ def _refuse_if_taken(client: SyncPrefectClient, site: Site) -> None:
 
 def _deploy(flow: Flow[..., Any], queue: str, site: Site) -> UUID:
     starts: dict[str, Any] = {}
-    if flow is forms.retrain:
+    if flow is retrain:
         # The flow reads the latest tables, so it needs nothing from the event.
         change = DeploymentEventTrigger(
             name=site.called("rockcore-retrain-on-new-data"),
@@ -135,7 +129,7 @@ def _deploy(flow: Flow[..., Any], queue: str, site: Site) -> UUID:
 
 def _nightly(cron: str) -> Schedule:
     try:
-        return Cron(cron, timezone=os.environ.get("TZ") or None, slug="nightly")
+        return Cron(cron, timezone=schedule_zone(), slug="nightly")
     except ValueError:
         raise BadInput(
             f"{cron!r} is no schedule. Give five cron fields, such as '0 2 * * *', or off."
@@ -143,14 +137,11 @@ def _nightly(cron: str) -> Schedule:
 
 
 def _mark_dead_runs(client: SyncPrefectClient, site: Site) -> None:
-    """A run whose worker died says nothing more, so three missed heartbeats mark it Crashed."""
+    """Add the automation that marks a run Crashed once it has missed three heartbeats."""
     name = site.called("rockcore-mark-dead-runs")
     trigger = EventTrigger(
         after={"prefect.flow-run.heartbeat"},
-        expect={
-            f"prefect.flow-run.{each}"
-            for each in ("heartbeat", "Completed", "Failed", "Cancelled", "Crashed")
-        },
+        expect={"prefect.flow-run.*"},
         match={"prefect.resource.id": "prefect.flow-run.*"},
         match_related={
             "prefect.resource.role": "tag",
@@ -160,8 +151,13 @@ def _mark_dead_runs(client: SyncPrefectClient, site: Site) -> None:
         posture=Posture.Proactive,
         within=timedelta(seconds=3 * HEARTBEAT_S),
     )
+    # A last heartbeat can arrive after its run has finished. The server refuses to crash a
+    # finished run, as long as the change is not forced.
     crash = ChangeFlowRunState(
-        name="Crashed", force=True, state=StateType.CRASHED, message="Its heartbeats stopped."
+        name="Crashed", state=StateType.CRASHED, message="Its heartbeats stopped.", force=False
     )
-    if not client.read_automations_by_name(name):
-        client.create_automation(AutomationCore(name=name, trigger=trigger, actions=[crash]))
+    automation = AutomationCore(name=name, trigger=trigger, actions=[crash])
+    if not (existing := client.read_automations_by_name(name)):
+        client.create_automation(automation)
+    elif existing[0].actions != automation.actions:
+        client.update_automation(existing[0].id, automation)

@@ -6,16 +6,17 @@ import sys
 import threading
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager
+from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from socket import socket
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING
 from uuid import UUID
 
 from rockcore.deployments.children import Child
-from rockcore.deployments.server import OwnServer, check_answers
+from rockcore.deployments.server import OwnServer, check_answers, impatient_client
 from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF
+from rockcore.errors import RockcoreError
 from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.store.objects import Store
 from rockcore.web.addresses import listen, url_of
@@ -28,6 +29,8 @@ _LOOK_EVERY_S = 2.0
 
 @dataclass(frozen=True)
 class Serving:
+    """The options of `rockcore serve`."""
+
     store: Store
     host: str
     port: int
@@ -38,9 +41,11 @@ class Serving:
 
 
 def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
-    """Until Ctrl-C or SIGTERM."""
+    """Serve a store until Ctrl-C or SIGTERM. `tell` is given the lines that say where."""
     password, inbox = os.environ.get("ROCKCORE_PASSWORD", ""), Inbox(asked.store)
     os.environ.update(TELEMETRY_OFF | QUIET_CLIENT)
+    with suppress(PermissionError):  # keys that can only read still serve predictions
+        asked.store.check_commits()
     for stop in (signal.SIGINT, signal.SIGTERM):
         signal.signal(stop, signal.default_int_handler)
     with ExitStack() as stack:
@@ -99,37 +104,43 @@ def _service(store: Store, password: str, listener: socket) -> Iterator[None]:
 def _look_after(
     site: "Site", deployments: dict[str, UUID], settle_s: float, server: OwnServer | None
 ) -> None:
+    """Keep a worker going, watch the inbox and recover runs, until interrupted."""
     from prefect import get_client
 
-    from rockcore.deployments.watching import CrashWatch, InboxWatch
+    from rockcore.deployments.recovery import SERVE_STOPPED, Recovery
+    from rockcore.deployments.watching import InboxWatch
 
-    # An operator's decisions are not repeated: a second rollback is not the same as one.
-    resumable = [deployments[name] for name in ("inbox", "ingest", "train", "retrain")]
-    watches: list[Any] = [
-        InboxWatch(Inbox(site.store), deployments["inbox"], settle_s),
-        CrashWatch(resumable),
-    ]
-    worker, complaints = _worker(site.pool), dict.fromkeys(watches, "")
+    recovery = Recovery(site, deployments)
+    watches = [recovery.look, InboxWatch(Inbox(site.store), deployments["inbox"], settle_s).look]
+    worker, complaints = None, dict.fromkeys(watches, "")
     try:
         with get_client(sync_client=True) as client:
+            recovery.catch_up(client)
             while True:
                 began = time.monotonic()
                 if server:
                     server.check_running()
-                if worker.poll() is not None:
-                    worker = _worker(site.pool)
+                needs_worker = worker is None or worker.poll() is not None
                 for watch in watches:
                     complaint = ""
                     try:
-                        watch.look(client)
+                        watch(client)
                     except Exception as error:  # an outage must not end the watch
-                        complaint = f"Waiting out an outage: {type(error).__name__}."
+                        why = error if isinstance(error, RockcoreError) else type(error).__name__
+                        complaint = f"Waiting out an outage: {why}"
                         if complaint != complaints[watch]:
                             print(complaint, file=sys.stderr, flush=True)
                     complaints[watch] = complaint
+                # After the recovery, so that a resumed run is still ahead of those that waited.
+                if needs_worker:
+                    worker = _worker(site.pool)
                 time.sleep(_LOOK_EVERY_S + min(5 * (time.monotonic() - began), 20))
     finally:
-        worker.stop()
+        if worker:
+            worker.stop()
+        # On a shared server, other workers can then go on at once. Else the next start does this.
+        with suppress(Exception), impatient_client() as client:
+            recovery.look(client, SERVE_STOPPED)
 
 
 def _worker(pool: str) -> Child:

@@ -8,11 +8,15 @@ import urllib.request
 from collections.abc import Iterator
 from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from rockcore.deployments.children import Child
 from rockcore.deployments.settings import USER, prefect_home, use_own_prefect
 from rockcore.errors import BadInput, RockcoreError
 from rockcore.web.addresses import url_of
+
+if TYPE_CHECKING:
+    from prefect.client.orchestration import SyncPrefectClient
 
 _START_S = 300.0
 _LEAST_FREE_BYTES = 2**23
@@ -20,6 +24,8 @@ _LEAST_FREE_BYTES = 2**23
 
 @dataclass
 class OwnServer:
+    """A Prefect server in a child process, and its address."""
+
     process: Child
     url: str
     is_up: bool = False
@@ -53,10 +59,11 @@ class OwnServer:
 
     @classmethod
     def embedded(cls) -> AbstractContextManager["OwnServer"]:
-        """For one command: no UI, and a password that no other user of the machine knows."""
+        """Start one for a single command, with no UI and a password that nobody else knows."""
         return cls.started("embedded", "127.0.0.1", 0, secrets.token_urlsafe())
 
     def wait(self) -> None:
+        """Return once the server answers."""
         # It listens from its first moment, so one request is answered as soon as it is up.
         try:
             urllib.request.urlopen(f"{self.url}/api/health", timeout=_START_S).close()
@@ -65,6 +72,7 @@ class OwnServer:
         self.is_up = True
 
     def check_running(self) -> None:
+        """Raise if the server's process has ended."""
         if self.process.poll() is not None:
             raise self._failure()
 
@@ -72,16 +80,23 @@ class OwnServer:
         return RockcoreError(f"Prefect's server has stopped. Its log is in {prefect_home()}.")
 
 
-def check_answers() -> None:
-    """Say in one message why the server in `PREFECT_API_URL` cannot be used, if it cannot."""
+@contextmanager
+def impatient_client() -> Iterator["SyncPrefectClient"]:
+    """Open a Prefect client that does not wait out an outage."""
     from prefect import get_client
     from prefect.settings import PREFECT_CLIENT_MAX_RETRIES, temporary_settings
 
+    with (
+        temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}),
+        get_client(sync_client=True, httpx_settings={"timeout": 10}) as client,
+    ):
+        yield client
+
+
+def check_answers() -> None:
+    """Say in one message why the server in `PREFECT_API_URL` cannot be used, if it cannot."""
     try:
-        with (
-            temporary_settings({PREFECT_CLIENT_MAX_RETRIES: 0}),
-            get_client(sync_client=True) as client,
-        ):
+        with impatient_client() as client:
             client.read_flows(limit=1)
     except Exception as error:
         denied = getattr(getattr(error, "response", None), "status_code", 0) in (401, 403)

@@ -5,6 +5,7 @@ import os
 import sys
 from importlib.metadata import version
 
+from rockcore.deployments import prefect_internals
 from rockcore.deployments.children import when_told_to_stop
 from rockcore.deployments.settings import prefect_home
 from rockcore.errors import BadInput
@@ -23,10 +24,11 @@ _SETTINGS = {
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "2",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
 }
-# Runs, tasks, logs and artifacts are kept. The feed of events would only repeat them.
-_EMBEDDED = {"PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false"}
-# Automations come with `serve`, and their services are slow to start.
-_NEVER_SERVED = {"PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false"}
+# Automations and the feed of events come with `serve`, and their services are slow to start.
+_NEVER_SERVED = {
+    "PREFECT_SERVER_SERVICES_TRIGGERS_ENABLED": "false",
+    "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_ENABLED": "false",
+}
 # Blocks hold the channels that automations notify on, so a server with a UI needs their types.
 _WITH_UI = {
     "PREFECT_SERVER_REGISTER_BLOCKS_ON_START": "true",
@@ -35,6 +37,9 @@ _WITH_UI = {
 
 
 def main(kind: str, host: str, port: str) -> None:
+    """Serve until told to stop. `kind` is "serve", with the UI, or "embedded", for one command."""
+    server = None
+    when_told_to_stop(lambda: setattr(server, "should_exit", True) if server else os._exit(0))
     auth = os.environ.get("PREFECT_API_AUTH_STRING", "")
     try:
         listener = listen(host, int(port), auth)
@@ -42,7 +47,7 @@ def main(kind: str, host: str, port: str) -> None:
         print(error)
         return
     print(listener.getsockname()[1], flush=True)
-    os.environ.update(_SETTINGS | (_WITH_UI if kind == "serve" else _EMBEDDED))
+    os.environ.update(_SETTINGS | (_WITH_UI if kind == "serve" else {}))
     if not (prefect_home() / "serve.log").exists():
         os.environ.update(_NEVER_SERVED)
     os.environ["PREFECT_UI_STATIC_DIRECTORY"] = str(prefect_home() / "ui")
@@ -53,34 +58,29 @@ def main(kind: str, host: str, port: str) -> None:
 
     gc.disable()  # start-up makes no garbage, so looking for it is wasted
     import uvicorn
-    from prefect.server.api.server import create_app
 
     from rockcore.web.guard import SameOrigin
 
     _migrate(is_shared=bool(database))
-    app = SameOrigin(create_app(ephemeral=kind == "embedded"), bool(auth))
+    prefect_internals.queue_sqlite_writers()
+    app = SameOrigin(prefect_internals.server_app(with_ui=kind == "serve"), bool(auth))
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
     gc.freeze()
     gc.enable()
-    when_told_to_stop(lambda: setattr(server, "should_exit", True))
     server.run([listener])
     os._exit(0)  # all is written, and tidying Python's objects takes a second
 
 
 def _migrate(is_shared: bool) -> None:
-    """Once for each release of Prefect, and by one of the processes that start together."""
+    """Migrate the database once for each release of Prefect, and in one process at a time."""
     from filelock import FileLock
 
     home = prefect_home()
     marker = home / f"migrated-{version('prefect')}"
     with FileLock(home / "migration.lock"):
         if is_shared or not (marker.exists() and (home / "prefect.db").exists()):
-            import asyncio
-
-            from prefect.server.database import provide_database_interface
-
             marker.unlink(missing_ok=True)
-            asyncio.run(provide_database_interface().create_db())
+            prefect_internals.migrate_database()
             if not is_shared:
                 marker.touch()
 

@@ -1,10 +1,14 @@
 """Prefect's settings as rockcore sets them: through the environment, before Prefect is imported."""
 
 import os
+import sys
+from datetime import UTC, datetime, timedelta
 from pathlib import Path
+from zoneinfo import ZoneInfo, available_timezones
 
 USER = "rockcore"
 HEARTBEAT_S = 30
+WORKER_HEARTBEAT_S = 15
 
 TELEMETRY_OFF = {
     "DO_NOT_TRACK": "1",
@@ -25,12 +29,12 @@ QUIET_CLIENT = {
 
 
 def prefect_home() -> Path:
-    """Apart from the user's own `~/.prefect`."""
+    """Return the folder of rockcore's own Prefect, which is apart from the user's `~/.prefect`."""
     return Path(os.environ.get("ROCKCORE_HOME") or "~/.rockcore").expanduser().resolve() / "prefect"
 
 
 def use_own_prefect(auth: str) -> None:
-    """Leave behind whatever the user has set for a Prefect of their own."""
+    """Point this process at rockcore's own Prefect, dropping the user's settings for theirs."""
     for name in [name for name in os.environ if name.startswith("PREFECT_")]:
         if name not in TELEMETRY_OFF | QUIET_CLIENT:
             del os.environ[name]
@@ -42,3 +46,24 @@ def use_own_prefect(auth: str) -> None:
     os.environ["PREFECT_CLIENT_CSRF_SUPPORT_ENABLED"] = "false"  # `SameOrigin` does that job
     if auth:
         os.environ["PREFECT_API_AUTH_STRING"] = auth
+
+
+def schedule_zone() -> str:
+    """Return the IANA zone that `TZ` means, which is all that Prefect takes, or else UTC.
+
+    A POSIX rule such as `CET-1CEST,M3.5.0,M10.5.0/3` gives a zone whose clocks agree with it
+    throughout the coming year.
+    """
+    if not (name := os.environ.get("TZ", "").removeprefix(":")):
+        return "UTC"
+    zones = available_timezones()
+    if name in zones:
+        return name
+    now = datetime.now(UTC)
+    local = [(now + timedelta(days=day)).astimezone() for day in range(366)]
+    # Zones of a fixed offset come first, since no change of law can move them.
+    for zone in ["UTC", *sorted(zones, key=lambda zone: (not zone.startswith("Etc/"), zone))]:
+        if all(time.astimezone(ZoneInfo(zone)).utcoffset() == time.utcoffset() for time in local):
+            return zone
+    print(f"No time zone matches TZ={name}, so the schedule follows UTC.", file=sys.stderr)
+    return "UTC"

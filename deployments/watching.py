@@ -1,19 +1,27 @@
-"""What `serve` looks after between runs: the inbox, and runs that crashed."""
+"""Watching the inbox, and starting a run for what is dropped into it."""
 
 import time
-from datetime import UTC, datetime, timedelta
+from datetime import UTC, datetime
 from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.filters import FlowRunFilter
 
 from rockcore.pipeline.ingest.inbox import Inbox
 
-_MOST_RESUMES = 3
-_RESUMED = "resumed-"
-
 
 class InboxWatch:
+    """Starts the `inbox` deployment for each campaign that arrives.
+
+    Parameters
+    ----------
+    inbox : Inbox
+        The folder to watch.
+    deployment : UUID
+        The deployment to start.
+    settle_s : float
+        How long a campaign's files must lie still, in seconds.
+    """
+
     def __init__(self, inbox: Inbox, deployment: UUID, settle_s: float) -> None:
         self.inbox, self.deployment, self.settle_s = inbox, deployment, settle_s
         self._first_seen: dict[str, float] = {}
@@ -34,40 +42,10 @@ class InboxWatch:
                 and self._started.get(listing) != key
             ):
                 if not self.inbox.is_seen(listing):
-                    given = {"entry": entry, "listing": listing}
                     client.create_flow_run_from_deployment(
-                        self.deployment, parameters=given, idempotency_key=key
+                        self.deployment,
+                        parameters={"entry": entry, "listing": listing},
+                        name=f"inbox {entry}",
+                        idempotency_key=key,
                     )
                 self._started[listing] = key
-
-
-class CrashWatch:
-    def __init__(self, deployments: list[UUID]) -> None:
-        self.deployments = deployments
-        self._resumed: set[UUID] = set()
-
-    def look(self, client: SyncPrefectClient) -> None:
-        """Start each crashed run again. It finds its finished tasks' results in the store."""
-        wanted = {
-            "deployment_id": {"any_": self.deployments},
-            "state": {"type": {"any_": ["CRASHED"]}},
-            "expected_start_time": {"after_": datetime.now(UTC) - timedelta(days=2)},
-        }
-        for run in client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(wanted)):
-            before = [
-                int(tag.removeprefix(_RESUMED))
-                for tag in run.tags
-                if tag[:-1] == _RESUMED and tag[-1].isdigit()
-            ]
-            if (
-                run.id not in self._resumed
-                and run.deployment_id
-                and (count := max(before, default=0)) < _MOST_RESUMES
-            ):
-                client.create_flow_run_from_deployment(
-                    run.deployment_id,
-                    parameters=run.parameters,
-                    tags=[f"{_RESUMED}{count + 1}"],
-                    idempotency_key=f"resume-{run.id}",
-                )
-            self._resumed.add(run.id)

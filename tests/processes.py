@@ -58,18 +58,6 @@ def is_running(process):
         return False
 
 
-class _Patient(httpx.HTTPTransport):
-    """Prefect answers 503 while SQLite is locked, and its own clients then ask again."""
-
-    def handle_request(self, request):
-        for _ in range(20):
-            if (response := super().handle_request(request)).status_code != 503:
-                break
-            response.read()
-            time.sleep(0.5)
-        return response
-
-
 class Served:
     """`rockcore serve`, and clients of its two APIs."""
 
@@ -80,9 +68,7 @@ class Served:
         assert "Prefect API" in told, log.read_text()
         self.ui = told["Prefect UI"].strip()
         options = {"auth": ("rockcore", password) if password else None, "timeout": 60}
-        self.api = httpx.Client(
-            base_url=told["Prefect API"].strip(), transport=_Patient(), **options
-        )
+        self.api = httpx.Client(base_url=told["Prefect API"].strip(), **options)
         self.service = httpx.Client(
             base_url=told["HTTP service"].strip().removesuffix("/docs"), **options
         )
@@ -100,8 +86,13 @@ class Served:
     def state(self, run):
         return self.api.get(f"/flow_runs/{run}").json()["state"]
 
+    def set_state(self, run, kind, force=False):
+        asked = {"state": {"type": kind}, "force": force}
+        self.api.post(f"/flow_runs/{run}/set_state", json=asked).raise_for_status()
+
     def ended(self, run, within_s=180):
-        until(lambda: self.state(run)["type"] in ("COMPLETED", "FAILED", "CRASHED"), within_s, 0.5)
+        endings = ("COMPLETED", "FAILED", "CRASHED", "CANCELLED")
+        until(lambda: self.state(run)["type"] in endings, within_s, 0.5)
         return self.state(run)
 
     def artifacts(self, run):

@@ -10,6 +10,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
+from rockcore.deployments.prefect_internals import drain
 from rockcore.deployments.server import OwnServer, check_answers
 from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF, prefect_home
 from rockcore.pipeline.results import Decision
@@ -65,15 +66,6 @@ def announce(flow: str, store: Store, decision: Decision) -> None:
     if os.environ.get("PREFECT_API_URL") or (prefect_home() / "serve.log").exists():
         with prefect_session() as session:
             session.run(flow, decision.subject, store, lambda runner: runner.notify(decision))
-
-
-def drain() -> None:
-    """Wait for events and logs, which are sent in the background, to reach the server."""
-    from prefect.events.worker import EventsWorker
-    from prefect.logging.handlers import APILogWorker
-
-    for service in (EventsWorker, APILogWorker):
-        service.drain_all(timeout=10)
 
 
 @contextmanager

@@ -1,7 +1,6 @@
 """The HTTP service: models, predictions and reports. It only reads the store."""
 
 import io
-import secrets
 import threading
 from collections.abc import AsyncIterator
 from functools import lru_cache
@@ -10,10 +9,9 @@ from typing import Annotated, Any
 from uuid import UUID
 
 import pandas as pd
-from fastapi import Depends, FastAPI, HTTPException, Query, Request, Response
+from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
-from fastapi.security import HTTPBasic, HTTPBasicCredentials
 from fastapi_offline import FastAPIOffline
 from pydantic import TypeAdapter, ValidationError
 
@@ -26,6 +24,7 @@ from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.store.runs import report_key
 from rockcore.study.champion import Champion
+from rockcore.web.guard import Password
 from rockcore.write import as_csv
 
 MAX_REQUEST_BYTES = 32 * 2**20
@@ -73,12 +72,11 @@ class _Champions:
 
 
 def create_service(store: Store, password: str = "") -> FastAPI:
-    async def check(given: Annotated[HTTPBasicCredentials, Depends(HTTPBasic())]) -> None:
-        if not secrets.compare_digest(given.password.encode(), password.encode()):
-            raise HTTPException(401, "The password is wrong.", {"WWW-Authenticate": "Basic"})
-
+    """Return the service of a store, behind `password` if there is one."""
     app = FastAPIOffline(title="rockcore", version=release("rockcore"), redoc_url=None)
-    champions, guarded = _Champions(store), [Depends(check)] if password else []
+    champions = _Champions(store)
+    if password:
+        app.add_middleware(Password, password)
 
     @app.exception_handler(RockcoreError)
     async def explain(_: Request, error: RockcoreError) -> Response:
@@ -92,12 +90,12 @@ def create_service(store: Store, password: str = "") -> FastAPI:
     async def health() -> bool:
         return True
 
-    @app.get("/models", dependencies=guarded)
+    @app.get("/models")
     def models() -> list[dict[str, Any]]:
         """Each study, with its champion's number and scores."""
         return list_studies(store)
 
-    @app.get("/models/{name}", dependencies=guarded)
+    @app.get("/models/{name}")
     def model(name: str) -> dict[str, Any]:
         """A study's versions and decisions, and the inputs of its champion."""
         history = champions.history(name)
@@ -107,7 +105,7 @@ def create_service(store: Store, password: str = "") -> FastAPI:
             "optional_inputs": shown.optional_inputs,
         }
 
-    @app.post("/models/{name}/predict", dependencies=guarded, openapi_extra={"requestBody": _BODY})
+    @app.post("/models/{name}/predict", openapi_extra={"requestBody": _BODY})
     async def predict(
         name: str,
         request: Request,
@@ -129,7 +127,7 @@ def create_service(store: Store, password: str = "") -> FastAPI:
 
         return await run_in_threadpool(work)
 
-    @app.get("/models/{name}/reports/{version}", dependencies=guarded, response_class=HTMLResponse)
+    @app.get("/models/{name}/reports/{version}", response_class=HTMLResponse)
     def report(name: str, version: int) -> Response:
         history, key = champions.history(name), report_key(name, version)
         if 0 < version <= len(history.versions) and not store.exists(key):
@@ -138,7 +136,7 @@ def create_service(store: Store, password: str = "") -> FastAPI:
             return HTMLResponse(draw_report(history, version), headers=_SANDBOX)
         return HTMLResponse(_stored(store, key), headers=_SANDBOX)
 
-    @app.get("/predicted/{run}.csv", dependencies=guarded, response_class=Response)
+    @app.get("/predicted/{run}.csv", response_class=Response)
     def predicted(run: UUID) -> Response:
         """What a run of the `predict` deployment gave."""
         return Response(_stored(store, f"predicted/{run}.csv"), media_type="text/csv")

@@ -2,6 +2,7 @@
 
 import io
 import signal
+from concurrent.futures import ThreadPoolExecutor
 from itertools import pairwise
 from pathlib import Path
 
@@ -56,7 +57,7 @@ def test_every_form_describes_its_parameters_and_none_names_a_store(served):
     ]
 
 
-def test_a_form_trains_and_the_run_shows_its_artifacts(served):
+def test_a_form_trains_while_others_submit_and_the_run_shows_its_artifacts(served):
     served.store.put("uploads/cores.csv", lab.cores(150).to_csv(index=False).encode())
     run = served.submit(
         "train",
@@ -66,6 +67,13 @@ def test_a_form_trains_and_the_run_shows_its_artifacts(served):
         families="linear",
         repeats=10,
     )
+    until(lambda: served.state(run)["type"] != "SCHEDULED")
+    route = f"/deployments/{served.deployment('retrain')['id']}/create_flow_run"
+    when = {"scheduled_time": "2999-01-01T00:00:00Z"}
+    later = {"state": {"type": "SCHEDULED", "state_details": when}}
+    with ThreadPoolExecutor(10) as pool:  # SQLite is busy, and these clients do not try again
+        submits = list(pool.map(lambda _: served.api.post(route, json=later), range(100)))
+    assert [answer.status_code for answer in submits] == [201] * 100
     assert served.ended(run)["type"] == "COMPLETED"
     artifacts = served.artifacts(run)
     assert {"verdict-ucs", "leaderboard-ucs", "data-quality-ucs", "drift-ucs"} <= set(artifacts)
@@ -115,7 +123,8 @@ def test_the_service_refuses_bad_requests_with_a_reason(served):
 
 
 def test_both_apis_want_the_password_and_their_own_origin(served):
-    for client, route in ((served.api, "admin/version"), (served.service, "models")):
+    routes = [(served.service, route) for route in ("models", "docs", "openapi.json")]
+    for client, route in [(served.api, "admin/version"), *routes]:
         assert client.get(route).status_code == 200
         assert httpx.get(client.base_url.join(route)).status_code == 401
         assert client.get(route, headers={"Origin": "http://127.0.0.1:1"}).status_code == 403

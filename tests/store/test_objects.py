@@ -1,3 +1,5 @@
+import errno
+import os
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -74,6 +76,15 @@ class TestInAFolder(StoreContract):
     @pytest.fixture
     def store(self, tmp_path):
         return Store(tmp_path / "store")
+
+
+class TestOnADiskWithoutHardLinks(TestInAFolder):
+    @pytest.fixture(autouse=True)
+    def no_links(self, monkeypatch):
+        def link(*_):
+            raise PermissionError(errno.EPERM, "Operation not permitted")
+
+        monkeypatch.setattr(os, "link", link)
 
 
 @pytest.mark.parametrize(

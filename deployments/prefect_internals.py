@@ -1,0 +1,82 @@
+"""Every use of Prefect's private or undocumented parts. Check each when Prefect is upgraded.
+
+Prefect reads its settings when it is imported, so each function imports what it needs.
+"""
+
+import asyncio
+import runpy
+from collections.abc import AsyncIterator
+from contextlib import asynccontextmanager
+from typing import TYPE_CHECKING, Any
+
+if TYPE_CHECKING:
+    from prefect.client.schemas import FlowRun
+    from starlette.types import ASGIApp
+
+
+def run_engine() -> None:
+    """Execute the flow run that the worker has named in the environment."""
+    runpy.run_module("prefect.engine", run_name="__main__")
+
+
+def drain() -> None:
+    """Wait for events and logs, which are sent in the background, to reach the server."""
+    from prefect.events.worker import EventsWorker
+    from prefect.logging.handlers import APILogWorker
+
+    for service in (EventsWorker, APILogWorker):
+        service.drain_all(timeout=10)
+
+
+def worker_of(run: "FlowRun") -> str | None:
+    """Return the name of the worker that took a run, or None if it has not said yet."""
+    # A worker labels a run between Pending and Submitting. A retry has its old label until then.
+    if run.state_name == "Pending" or not (name := run.labels.get("prefect.worker.name")):
+        return None
+    return str(name)
+
+
+def server_app(with_ui: bool) -> "ASGIApp":
+    """Return Prefect's server as an ASGI application."""
+    from prefect.server.api.server import create_app
+
+    return create_app(ephemeral=not with_ui)
+
+
+def migrate_database() -> None:
+    """Create the server's database, or bring it up to this release of Prefect."""
+    from prefect.server.database import provide_database_interface
+
+    asyncio.run(provide_database_interface().create_db())
+
+
+def queue_sqlite_writers() -> None:
+    """Make the server's SQLite transactions take the write lock first, in order of arrival.
+
+    Most of Prefect's transactions are deferred: they read, and ask for the lock at their first
+    write. If anyone else has written since the read, SQLite fails at once, whatever its busy
+    timeout, and the server answers 503. An immediate transaction waits for the lock instead.
+    """
+    from prefect.server.database import provide_database_interface
+    from prefect.server.database.configurations import AioSqliteConfiguration
+    from prefect.server.database.dependencies import set_database_config
+
+    # SQLite's own waiters poll, each holding one of a few connections, so they could starve.
+    turn = asyncio.Lock()
+
+    class QueuedWriters(AioSqliteConfiguration):
+        @asynccontextmanager
+        async def begin_transaction(
+            self, session: Any, with_for_update: bool = False
+        ) -> AsyncIterator[Any]:
+            async with asyncio.timeout(self.timeout):
+                await turn.acquire()
+            try:
+                async with super().begin_transaction(session, with_for_update=True) as transaction:
+                    yield transaction
+            finally:
+                turn.release()
+
+    default = provide_database_interface().database_config
+    if isinstance(default, AioSqliteConfiguration):
+        set_database_config(QueuedWriters(default.connection_url))

@@ -1,0 +1,93 @@
+"""A store's objects as files in a folder. `Store` documents the methods."""
+
+import os
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass
+from pathlib import Path
+from stat import S_ISREG
+from typing import Any
+
+from rockcore.errors import BadInput
+
+_ABSENT = (FileNotFoundError, NotADirectoryError)
+
+
+@dataclass(frozen=True)
+class Folder:
+    """The files under `root`. Keys are built from names, so they have `/` on Windows too."""
+
+    root: Path
+
+    def check_reads(self) -> None:
+        nearest = next((path for path in (self.root, *self.root.parents) if path.exists()), None)
+        if nearest and not nearest.is_dir():
+            raise BadInput(f"The store {self.root} cannot be a folder: {nearest} is a file.")
+
+    def exists(self, key: str) -> bool:
+        try:
+            return S_ISREG((self.root / key).stat().st_mode)
+        except _ABSENT:
+            return False
+
+    def names(self, folder: str) -> list[str]:
+        try:
+            return os.listdir(self.root / folder)  # noqa: PTH208
+        except _ABSENT:
+            return []
+
+    def stamps(self, key: str) -> Iterator[tuple[str, list[Any]]]:
+        with suppress(*_ABSENT):  # deleted since it was listed
+            path = self.root / key
+            # A folder that cannot be read counts as a file, so that whoever reads it says why.
+            if not (path.is_dir() and os.access(path, os.R_OK | os.X_OK)):
+                status = path.stat()
+                yield key, [status.st_size, status.st_mtime, None]
+                return
+            for entry in list(os.scandir(path)):
+                if not (entry.is_symlink() and entry.is_dir()):  # links could go round for ever
+                    yield from self.stamps(f"{key}/{entry.name}")
+
+    def get_many(self, keys: Sequence[str]) -> list[bytes]:
+        return [(self.root / key).read_bytes() for key in keys]
+
+    def put_many(self, objects: Mapping[str, bytes], flush: bool) -> None:
+        for key, content in objects.items():
+            with _written_beside(self.root / key, content, flush) as unfinished:
+                unfinished.replace(self.root / key)
+
+    def create(self, key: str, content: bytes) -> bool:
+        path = self.root / key
+        with _written_beside(path, content, flush=True) as unfinished:
+            try:
+                # Unlike a rename it fails if the name is taken, and unlike open("x") it is whole.
+                os.link(unfinished, path)
+            except FileExistsError:
+                return False
+            except OSError:  # exFAT and some network shares have no hard links
+                from filelock import FileLock
+
+                with FileLock(path.with_name(".lock")):
+                    if self.exists(key):
+                        return False
+                    unfinished.rename(path)
+        return True
+
+
+@contextmanager
+def _written_beside(path: Path, content: bytes, flush: bool) -> Iterator[Path]:
+    """Yield a hidden file with the content, in the folder of `path`."""
+    path.parent.mkdir(parents=True, exist_ok=True)
+    unfinished = path.with_name(f".{os.urandom(8).hex()}")
+    try:
+        with unfinished.open("xb") as file:
+            file.write(content)
+            if flush:
+                file.flush()
+                os.fsync(file.fileno())
+        yield unfinished
+    except OSError as error:
+        error.filename = error.filename or str(path)  # a full disk names none
+        raise
+    finally:
+        unfinished.unlink(missing_ok=True)

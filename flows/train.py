@@ -22,6 +22,7 @@ def train(
     inputs: str = "",
     ignore: str = "",
     group: str = "",
+    order: str = "",
     families: str = "",
     preset: Preset = "none",
     effort: Literal["quick", "standard", "thorough"] = "standard",
@@ -39,6 +40,7 @@ def train(
         inputs: Use only these columns, separated by commas.
         ignore: Leave these columns out, separated by commas.
         group: The column whose rows are held out together. By default, the hole or stretch.
+        order: The column that orders the rows, or none. By default, the date, chainage or round.
         families: The families to compare, separated by commas, or all.
         preset: Follow one of the four published studies.
         effort: How many families and trials to spend.
@@ -56,6 +58,7 @@ def train(
         inputs=inputs,
         ignore=ignore,
         group=group,
+        order=order,
         families=families,
         effort=effort,
         repeats=repeats,

@@ -104,6 +104,7 @@ class Project:
         inputs: Sequence[str] | None = None,
         ignore: Sequence[str] | None = None,
         group: str | None = None,
+        order: str | None = None,
         filter: Mapping[str, Any] | None = None,
         families: Sequence[str] | None = None,
         effort: str | None = None,
@@ -130,6 +131,9 @@ class Project:
             The only inputs to use; or columns to leave out of the default ones.
         group : str, optional
             The column whose rows are held out together, or "none". By default the hole or stretch.
+        order : str, optional
+            The column that orders the rows along a drive, or "none". By default the date, the
+            chainage or the round.
         filter : dict, optional
             The value or values to keep, by column.
         families : list of str, optional
@@ -157,7 +161,7 @@ class Project:
         request = TrainRequest.of(
             files, study, preset, campaign, target=target, name=name, table=table, inputs=inputs,
             ignore=ignore, group=group, filter=filter, families=families, effort=effort,
-            repeats=repeats, seed=seed, **settings,
+            repeats=repeats, seed=seed, order=order, **settings,
         )  # fmt: skip
         with LocalRunner(self.workers) as runner:
             checked = training.check_request(runner, self.store, request)

@@ -22,6 +22,9 @@ def train(
     group: Annotated[
         str | None, Option(help="The column whose rows are held out together, or none.")
     ] = None,
+    order: Annotated[
+        str | None, Option(help="The column that orders the rows along a drive, or none.")
+    ] = None,
     inputs: Annotated[str | None, Option(metavar="A,B", help="Use only these inputs.")] = None,
     ignore: Annotated[str | None, Option(metavar="A,B", help="Leave these columns out.")] = None,
     where: Annotated[
@@ -63,7 +66,7 @@ def train(
         files, study, preset, campaign, target=target, table=table, name=name, group=group,
         inputs=inputs, ignore=ignore, filter=where, families=families, repeats=repeats,
         effort=effort, sampler=sampler, scaler=scaler, validation=validation, seed=seed,
-        sheet=sheet,
+        sheet=sheet, order=order,
     )  # fmt: skip
     place = open_store(store)
     with prefect_session() as session:

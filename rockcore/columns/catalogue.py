@@ -10,14 +10,13 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.columns.censoring import is_limit_column
-from rockcore.columns.headings import REPEAT, bare, loose, units_convert, words
+from rockcore.columns.headings import REPEAT, bare, loose, units_convert, without_statistics, words
 from rockcore.columns.quantities import (
     ID_WORDS,
     IDENTIFIERS,
     MEANS,
     NUMBERINGS,
     QUANTITIES,
-    STATISTICS,
     Kind,
     Quantity,
     Stage,
@@ -114,10 +113,16 @@ def meanings(frame: pd.DataFrame, declared: Mapping[str, str] | None = None) -> 
         By heading, what the user says that a column is. See `meaning`.
     """
     declared = declared or {}
-    return {
-        name: meaning(name, declared[name]) if name in declared else _with_values(frame[name])
-        for name in schema.own_columns(frame)
-    }
+    found = {name: _with_values(frame[name]) for name in schema.own_columns(frame)}
+    if any(each.known == Stage.CHARGING for each in found.values()):
+        # Explosives go by trade names, so in a record of charges any other mass is one too.
+        for name, own in found.items():
+            is_mass = own.unit is not None and units_convert(own.unit, "kg")
+            if own == Meaning(unit=own.unit) and (is_mass or bare(name) == "total"):
+                found[name] = _of_quantity("charge_item", own.unit)
+    if "flagged_share" in found:  # a round's logs were summarised, and counted
+        found |= {name: _of_quantity("bookkeeping", None) for name in {"holes", "cores"} & {*found}}
+    return found | {name: meaning(name, given) for name, given in declared.items()}
 
 
 def is_id(heading: str) -> bool:
@@ -198,7 +203,7 @@ def _unit_fits(name: str, unit: str | None) -> bool:
     entry, wanted = QUANTITIES[name], split_unit(name)[1]
     if entry.units:
         return unit in entry.units
-    if unit and entry.kind in (Kind.ID, Kind.CLASS, Kind.REMARK) and not wanted:
+    if unit and entry.kind in (Kind.ID, Kind.CLASS) and not wanted:
         return False
     return units_convert(unit, wanted)
 
@@ -237,13 +242,11 @@ def _of_logs(heading: str) -> Meaning | None:
 
 def _of_statistic(heading: str, unit: str | None) -> Meaning | None:
     """A statistic or a transform of a known measurement. Only a mean keeps its limits."""
-    parts = re.findall(r"[^\W_]+", split_unit(heading)[0].casefold())
-    rest = [word for word in parts if word.removesuffix("10") not in STATISTICS]
-    name = _by_name("".join(rest), unit) if rest and rest != parts else ""
+    name = _by_name(without_statistics(heading), unit)
     if not name or QUANTITIES[name].kind not in (Kind.MEASUREMENT, Kind.POSITION):
         return None
     found = _of_quantity(name, unit)
-    return found if MEANS.issuperset({*parts} - {*rest}) else replace(found, limits=None)
+    return found if MEANS & set(words(heading)) else replace(found, limits=None)
 
 
 def _thing_named(heading: str) -> str | None:

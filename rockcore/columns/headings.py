@@ -4,6 +4,7 @@ import re
 import unicodedata
 from functools import lru_cache
 
+from rockcore.columns.quantities import STATISTICS
 from rockcore.columns.units import factor, split_unit
 from rockcore.errors import BadInput
 
@@ -34,6 +35,12 @@ def words(heading: str) -> list[str]:
     """
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", split_unit(heading)[0])
     return re.findall(r"[^\W\d_]+", spaced.casefold())
+
+
+def without_statistics(heading: str) -> str:
+    """A bare heading without the words that make it a mean, a spread or a transform."""
+    parts = re.findall(r"[^\W_]+", split_unit(heading)[0].casefold())
+    return "".join(word for word in parts if word.removesuffix("10") not in STATISTICS)
 
 
 def convertible(heading: str, wanted: str) -> bool:

@@ -33,6 +33,31 @@ def find_column(name: str, columns: Iterable[str]) -> str:
     return found[0]
 
 
+def find_columns(names: Iterable[str], columns: Iterable[str]) -> list[str]:
+    """The columns that a list means, though it may have been split at a heading's own commas.
+
+    Examples
+    --------
+    >>> find_columns(["anfo", "kg", "date"], ["anfo,kg", "Date"])
+    ['anfo,kg', 'Date']
+    """
+    columns = list(columns)
+    return [find_column(name, columns) for name in rejoined(names, columns)]
+
+
+def rejoined(pieces: Iterable[str], texts: Iterable[str]) -> list[str]:
+    """The pieces, with any run of them that spells one of the texts joined at its commas."""
+    with_commas = {tuple(map(loose, text.split(","))): text for text in texts if "," in text}
+    most = max(map(len, with_commas), default=0)
+    rest, joined = list(pieces), []
+    while rest:
+        runs = (tuple(map(loose, rest[:count])) for count in range(most, 1, -1))
+        run = next((each for each in runs if each in with_commas), None)
+        joined.append(with_commas[run] if run else rest[0])
+        rest = rest[len(run) if run else 1 :]
+    return joined
+
+
 def align_columns(
     frame: pd.DataFrame, wanted: Sequence[str], source: str, required: bool = True
 ) -> pd.DataFrame:

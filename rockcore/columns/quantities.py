@@ -142,11 +142,20 @@ QUANTITIES = {
     "rig": Quantity(_ID, names="rig id, rig no, rig serial number, machine"),
     "boom": Quantity(_ID, names="boom no, boom id"),
     # Dates and remarks
-    "date": Quantity(_DATE, names="blast date, test date, date tested, datum", pattern=r"\bdate\b"),
+    "date": Quantity(
+        _DATE,
+        names="blast date, test date, date tested, datum",
+        pattern=r"\b(date|datum|dato|fecha)\b",
+    ),
     "time": Quantity(_DATE, names="timestamp, date time, elapsed time"),
     "started": Quantity(_DATE, names="start time", record_names="start, date time, date"),
     "remark": Quantity(
         _REMARK, names="status, flag, event", pattern=r"\b(remark|comment|note)s?\b"
+    ),
+    "bookkeeping": Quantity(
+        _REMARK,
+        names="samples, flagged share, log distance, rate moving variance,"
+        " rotation pressure moving variance",
     ),
     # Positions
     "depth_m": Quantity(
@@ -196,7 +205,9 @@ QUANTITIES = {
         _NUMBER, _GROUND, names="fracture frequency", record_names="fi, ff", limits=(0, 1000)
     ),
     "non_intact_pct": Quantity(_NUMBER, _GROUND, record_names="ni", limits=_PERCENT),
-    "stratum": Quantity(_CLASS, _GROUND, names="formation, geological unit", repeats="rock_type"),
+    "stratum": Quantity(
+        _CLASS, _GROUND, names="formation, geological unit, geology", repeats="rock_type"
+    ),
     "description": Quantity(_REMARK, _GROUND, names="desc"),
     "q_value": Quantity(_NUMBER, _GROUND, names="barton q, q index", by_products=("q_class",)),
     "q_class": Quantity(_CLASS, _GROUND, computed_from=("q_value",)),
@@ -222,6 +233,7 @@ QUANTITIES = {
         _LAB,
         "uniaxial compressive strength, unconfined compressive strength",
         "rucs ucs, compressive strength, ultimate stress, σc, sigma c, qu",
+        pattern=r"^(?!.*\b(dyn|class|grade)).*\b(ucs|compressive strength)\b",
         limits=(0, 600),
         computed_from=("failure_load_kn",),
         by_products=(*_OF_A_STRENGTH_TEST, "young_modulus_gpa", "poissons_ratio"),
@@ -261,7 +273,7 @@ QUANTITIES = {
     "strength_mpa": Quantity(
         _NUMBER,
         _LAB,
-        names="dynamic strength",
+        pattern=r"^dyn(amic)? (\w+ )*(ucs|strength)$",
         computed_from=("failure_load_kn",),
         by_products=_OF_A_STRENGTH_TEST,
     ),

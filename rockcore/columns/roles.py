@@ -1,151 +1,107 @@
-"""The part that each column of a user's own table plays, told from its name and values."""
+"""Which columns a study learns from by default, and why it leaves out the others."""
 
-import re
-from collections.abc import Sequence
+from collections.abc import Mapping
 
-import numpy as np
-import pandas as pd
-
-from rockcore.columns.catalogue import common_names
+from rockcore.columns.catalogue import Meaning
 from rockcore.columns.censoring import is_limit_column
-from rockcore.columns.headings import bare, convertible, differing_units
-from rockcore.columns.units import split_unit
-from rockcore.frames import is_numeric
-from rockcore.schema import FOLDS
+from rockcore.columns.headings import bare, convertible, without_statistics
+from rockcore.columns.quantities import QUANTITIES, Kind, Quantity, Stage
 
-# Words for what rows can share. A name made only of these and of `_NUMBERINGS` is an id.
-_THINGS = {
-    "source": {"source", "reference", "publication", "paper", "author", "authors", "study"},
-    "round": {"round", "face", "blast", "ring", "shot"},
-    "hole": {"hole", "borehole", "drillhole", "corehole", "boring", "bh", "dh", "well", "loca"},
-    "group": {"group", "cluster"},
-    "batch": {"site", "quarry", "location", "locality", "project", "batch", "mix", "block"},
-    "specimen": {"specimen", "sample", "core", "test", "experiment", "run", "row", "record"},
-    "other": {"fold", "drill", "bore", "data", "lab", "file", "unnamed", "serial", "sr", "sl", "s"},
+INGREDIENT = "an ingredient of the target"
+_NO_INPUTS = {
+    Kind.ID: "an id",
+    Kind.POSITION: "a position",
+    Kind.DATE: "a date",
+    Kind.REMARK: "a remark, or bookkeeping",
 }
-_IDS = {"id", "uid", "uuid", "identifier"}
-_NUMBERINGS = {*_IDS, "no", "nr", "num", "number", "n", "name", "code", "ref", "label", "index"}
-_ID_WORDS = _NUMBERINGS.union(*_THINGS.values())
-_REMARKS = {"remark", "remarks", "comment", "comments", "note", "notes"}
-_MEANS = {"μ", "mean", "avg", "average"}
-_SPREADS = {"σ", "sd", "std", "stdev", "dev", "error", "err", "uncertainty", "min", "max"}
-_BREAKING = {"failure", "peak", "breaking", "ultimate", "max", "maximum"}
-_CHAINAGE = {"chainage", "peg", "stationing"}
-_LEAST_FILLED = 0.8
+_ROCK = (Stage.GROUND, Stage.LOGS, Stage.LAB)
 
 
-def words(name: str) -> list[str]:
-    """`HoleID`, `hole_id`, `holeid` and `Hole-ID 2` all give hole, id."""
-    spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", name).casefold()
-    found: list[str] = []
-    for word in re.findall(r"[^\W\d_]+", spaced):
-        glued = re.fullmatch(r"(.{2,}?)(id|no|nr|number|name)", word)
-        found += glued.groups() if glued and glued[1] in _ID_WORDS else [word]
-    return found
+def reasons_left_out(found: Mapping[str, Meaning], target: str) -> dict[str, str]:
+    """Why each column that is no default input is not.
+
+    Parameters
+    ----------
+    found
+        The meanings of all the table's columns.
+    target
+        The column to predict.
+
+    Examples
+    --------
+    >>> from rockcore.columns.catalogue import meaning
+    >>> headings = ["Hole", "Is50", "Load (kN)", "UCS"]
+    >>> reasons_left_out({each: meaning(each) for each in headings}, "UCS")
+    {'Hole': 'an id', 'Load (kN)': 'an ingredient of the target'}
+    """
+    reasons = {}
+    for name, own in found.items():
+        if name == target:
+            continue
+        if is_limit_column(name):
+            reasons[name] = "the limits of results such as <25"
+        elif reason := (
+            _NO_INPUTS.get(own.kind)
+            or why_it_leaks(name, target, found)
+            or _why_it_repeats(own, target, found)
+        ):
+            reasons[name] = reason
+    positions = [name for name in reasons if found[name].kind == Kind.POSITION]
+    measured = [name for name, own in found.items() if own.kind == Kind.MEASUREMENT]
+    if {*measured} <= {*reasons, target}:
+        usable = positions  # where they are is all that is known of these rows
+    elif not any(own.id_of == "hole" for own in found.values()):
+        # With no hole to be a place in, a depth is the cover above the rock.
+        usable = [name for name in positions if found[name].quantity == "depth_m"]
+    else:
+        usable = []
+    return {
+        name: reason
+        for name, reason in reasons.items()
+        if name not in usable or why_it_leaks(name, target, found)
+    }
 
 
-def names_an_id(name: str) -> bool:
-    parts = words(name)
-    if split_unit(name)[1] or parts in (["n"], ["s"]):  # a measurement, or a symbol for one
-        return False
-    return bool(_IDS & set(parts)) or (_ID_WORDS.issuperset(parts) and (bool(parts) or name == "#"))
+def why_it_leaks(name: str, target: str, found: Mapping[str, Meaning]) -> str:
+    """Why a column gives the target away or is not known in time. Empty if it is safe."""
+    own, wanted = found[name], found[target]
+    same_stem = without_statistics(name) == without_statistics(target) != ""
+    if (own.quantity and own.quantity == wanted.quantity) or (
+        same_stem and (bare(name) != bare(target) or convertible(name, target))
+    ):
+        return "the target in another form"
+    if own.quantity in wanted.computed_from:
+        return INGREDIENT
+    if wanted.quantity in own.computed_from:
+        return "worked out from the target"
+    if own.quantity in QUANTITIES.get(wanted.quantity, Quantity()).by_products:
+        return "measured in the target's own test"
+    return _why_too_late(own, wanted, found)
 
 
-def why_left_out(column: pd.Series) -> str:
-    """Empty for a column that may be an input."""
-    name, filled = str(column.name), column.dropna()
-    if is_limit_column(name):
-        return "the limits of results such as <25"
-    if names_an_id(name):
-        return "an id"
-    if column.dtype.kind == "M":
-        return "a date"
-    if is_numeric(column):
-        counts_rows = (
-            len(filled) >= 10
-            and filled.iloc[0] in (0, 1)
-            and (np.diff(filled.astype(float)) == 1).all()
-        )
-        return "a row number" if counts_rows and not split_unit(name)[1] else ""
-    if _REMARKS & set(words(name)):
-        return "a remark"
-    if filled.nunique() > max(len(filled) / 2, 1):
-        return "text that differs in most rows"
-    return "an id" if _looks_like_codes(filled) else ""
-
-
-def why_a_leak(name: str, target: str) -> str:
-    """Empty, unless its name says that the column comes from the target's own test."""
-    own, wanted = (words(split_unit(each)[0]) for each in (name, target))
-    stem = [word for word in wanted if word not in _MEANS]
-    if own != stem == [word for word in own if word not in _SPREADS]:
-        return "the target's own scatter"  # as `Strength σ` is of `Strength μ`
-    if bare(name) == bare(target) and differing_units(name, target) and convertible(name, target):
-        return "the target in another unit"
-    if common_names("ucs_mpa", [target]) and _BREAKING & set(own) and {"load", "force"} & set(own):
-        return "the load that the target is worked out from"
+def _why_too_late(own: Meaning, wanted: Meaning, found: Mapping[str, Meaning]) -> str:
+    quantities = {each.quantity for each in found.values()}
+    has_logs = any(each.quantity == "penetration_rate_m_min" for each in found.values())
+    is_of_rounds = has_logs or any(each.id_of == "round" for each in found.values())
+    if own.known == Stage.BLAST:
+        return "known only after the blast"
+    # Beside the charge, the charge per volume gives the volume that came out.
+    if own.quantity == "powder_factor_kg_m3" and "explosives_kg" in quantities:
+        return "worked out after the blast"
+    if own.known == Stage.CHARGING and (
+        wanted.known in (Stage.CHARGING, *_ROCK) or wanted.quantity == "support_class"
+    ):
+        return "known only when the round is charged"
+    if own.known == Stage.DESIGN and wanted.known == Stage.LAB and is_of_rounds:
+        return "chosen for the rock, not measured in it"
+    if own.known == Stage.LAB and wanted.known in (Stage.CHARGING, Stage.BLAST) and has_logs:
+        return "a lab result, which comes later than the logs"
     return ""
 
 
-def _looks_like_codes(filled: pd.Series) -> bool:
-    """Many values that differ only in a number, such as KB-1 to KB-24."""
-    distinct = pd.Series(filled.unique()).astype(str)
-    stems = distinct.str.extract(r"^(\D*)\d", expand=False)
-    return (
-        len(distinct) >= 8
-        and stems.notna().all()
-        and stems.str.casefold().nunique() <= len(distinct) / 4
-    )
-
-
-def ids_of(thing: str, frame: pd.DataFrame) -> list[str]:
-    """Columns that say which hole, round or other thing a row belongs to."""
-    return [
-        name
-        for name in frame.columns
-        if names_an_id(name)
-        and _THINGS[thing] & set(words(name))
-        and frame[name].notna().mean() >= _LEAST_FILLED
-    ]
-
-
-def chainage_column(frame: pd.DataFrame) -> str | None:
-    named = [name for name in frame.columns if _CHAINAGE & set(words(name))]
-    return next((name for name in named if is_numeric(frame[name])), None)
-
-
-def date_column(frame: pd.DataFrame) -> str | None:
-    return next((name for name in frame.columns if frame[name].dtype.kind == "M"), None)
-
-
-def group_column(frame: pd.DataFrame, likely: Sequence[str]) -> tuple[str, str] | None:
-    """The column to hold out by, and the kind of thing it names."""
-
-    def enough(name: str) -> bool:
-        return FOLDS <= frame[name].nunique() < frame[name].count()
-
-    for wanted in likely:
-        for name in frame.columns:
-            if set(words(name)) - _NUMBERINGS == set(words(wanted)) and enough(name):
-                return name, "group"
-    for name in filter(enough, ids_of("source", frame)):
-        return name, "source"
-    for name in ids_of("round", frame):
-        if frame[name].nunique() >= FOLDS:
-            return name, "round"
-    # Holes are taken however few they are: a score that splits them would flatter.
-    for name in ids_of("hole", frame):
-        if 1 < frame[name].nunique() < frame[name].count():
-            return name, "hole"
-    for thing in ("group", "batch", "specimen"):
-        for name in filter(enough, ids_of(thing, frame)):
-            return name, thing
-    for name in filter(enough, frame.columns):
-        if why_left_out(frame[name]) == "an id" and not _THINGS["other"] & set(words(name)):
-            return name, "group"
-    return None
-
-
-def label_columns(frame: pd.DataFrame) -> list[str]:
-    """The ids that tell an engineer which row is meant."""
-    return [found[0] for thing in ("round", "hole", "specimen") if (found := ids_of(thing, frame))]
+def _why_it_repeats(own: Meaning, target: str, found: Mapping[str, Meaning]) -> str:
+    repeated = QUANTITIES.get(own.quantity, Quantity()).repeats
+    for name, other in found.items():
+        if repeated and other.quantity == repeated:
+            return "the target in another form" if name == target else f"{name} says the same"
+    return ""

@@ -16,7 +16,7 @@ from rockcore.pipeline.changes import sources_key
 from rockcore.pipeline.code_key import code_key
 from rockcore.pipeline.jobs import Dataset, FitJob, Plan, spelled
 from rockcore.pipeline.screen import Screened, Selection
-from rockcore.pipeline.study_rows import Known, rows_of
+from rockcore.pipeline.study_rows import rows_of
 from rockcore.store.catalog import Catalog
 from rockcore.store.definitions import Definition
 from rockcore.store.history import History
@@ -28,6 +28,7 @@ from rockcore.study.cross_validation import families_of
 from rockcore.study.definition import Study
 from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import Snapshot
+from rockcore.study.terms import Terms
 
 
 def select_rows(store: Store, name: str, new_definition: str | None = None) -> Selection:
@@ -40,12 +41,16 @@ def select_rows(store: Store, name: str, new_definition: str | None = None) -> S
     if by_name := bool(new_definition and scope.origin):
         scope = replace(scope, since=catalog.length)
     tables = Tables(catalog, scope)
-    known = None if by_name else _known(history, study, is_retrain=not new_definition)
-    if known and known.is_all:
-        study = study.model_copy(update={"target": known.columns[0]})
-    selection = Selection(history, tables, study, key, bool(new_definition), by_name)
+    terms = None if by_name else _latest_terms(history, study)
+    # A study that is started again keeps only the names and units that its users know.
+    headings = terms.headings if terms else None
+    if terms and not new_definition:
+        study = study.model_copy(update={"target": terms.roles.target})
+    else:
+        terms = None
+    selection = Selection(history, tables, study, key, bool(new_definition), by_name, terms)
     try:
-        rows, notes = rows_of(tables, study, known)
+        rows, notes = rows_of(tables, study, terms, headings)
     except BadInput as error:
         return replace(selection, resting=selection.why_resting(error))
     return replace(selection, rows=rows, notes=notes)
@@ -90,11 +95,11 @@ def _is_latest(history: History, definition: Definition, snapshot: Snapshot) -> 
     return definition.asks_the_same(earlier) and run.snapshot.key == snapshot.key
 
 
-def _known(history: History, study: Study, is_retrain: bool) -> Known | None:
+def _latest_terms(history: History, study: Study) -> Terms | None:
+    """The terms of the study's latest run, if that was of the same table."""
     if not history.versions or (latest := history.versions[-1])["table"] != study.table:
         return None
-    summary = Run(history.store, history.name, latest["run"]).summary
-    return Known([summary["target"], *summary["inputs"], *summary["left"]], is_retrain)
+    return Terms.of(Run(history.store, history.name, latest["run"]).snapshot)
 
 
 def _compared(tables: Tables, study: Study, snapshot: Snapshot) -> Iterator[tuple[Study, Snapshot]]:

@@ -57,12 +57,11 @@ def predict_table(
 ) -> Iterator[pd.DataFrame]:
     """Closes the file when it is read."""
     with file:
-        inputs = champion.model.features.inputs
         optional = _present(champion.optional_inputs, name, file, sheet)
-        numeric = inputs.numeric + [each for each in optional if each not in LABELS]
-        text = [*inputs.levels, *(each for each in optional if each in LABELS)]
+        numeric = champion.numeric_inputs + [each for each in optional if each not in LABELS]
+        text = [each for each in champion.inputs + optional if each not in numeric]
         for own, values in read_for_prediction(name, file, numeric, text, sheet, notes):
-            yield beside(own, champion.model.assess(values, confidence))
+            yield beside(own, champion.assess_table(values, confidence))
 
 
 def predict_frame(champion: Champion, rows: pd.DataFrame, confidence: float) -> pd.DataFrame:
@@ -73,7 +72,7 @@ def predict_frame(champion: Champion, rows: pd.DataFrame, confidence: float) -> 
 
 def typed_predictions(champion: Champion, predictions: pd.DataFrame) -> pd.DataFrame:
     """Make numbers of a file's measured inputs and target, which are kept as they were written."""
-    measured = [*champion.model.features.inputs.numeric, champion.target]
+    measured = [*champion.numeric_inputs, champion.target]
     with warnings.catch_warnings(action="ignore"):
         return with_numbers(predictions, measured, lenient=measured)
 

@@ -57,6 +57,7 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
             **{name: summary[name] for name in ("table", "target", "rows", "simulated")},
             **{name: blend[name] for name in ("rmse", "r2")},
             "coverage": summary["protocols"]["grouped"]["coverage"],
+            "derived": summary["derived"],
             "window": plan.study.window,
             **verdict._asdict(),
             "field": incumbent and field_record(incumbent, run.snapshot),

@@ -22,7 +22,7 @@ from rockcore.store.definitions import Definition
 from rockcore.store.objects import Store
 from rockcore.store.tables import Tables
 from rockcore.study.definition import Study
-from rockcore.study.selection import choose_roles
+from rockcore.study.selection import settle_roles
 
 _USUAL_TABLES = ("cores", "rounds", "sdf", "df")
 
@@ -76,7 +76,7 @@ def _refuse_named_files(landed: list[Landed], delivery: Delivery) -> None:
 def _tried(store: Store, study: Study, landed: list[Landed]) -> Study:
     tables = Tables(Catalog(store), scope_of(landed))
     study = _settled(tables, study, landed)
-    roles, _ = choose_roles(rows_of(tables, study)[0], study)
+    roles, _ = settle_roles(rows_of(tables, study)[0], study)
     if study.validation:
         validation_rows(study.validation, validation_file(study.validation), roles)
     return study
@@ -104,7 +104,7 @@ def _table_with_target(tables: Tables, study: Study, landed: list[Landed]) -> st
         plain = {
             file.table: plain[file.table] for each in landed for file in each.files if file.is_plain
         }
-    having = [name for name, columns in plain.items() if _has(columns, study.target)]
+    having = [name for name, columns in plain.items() if _has(columns, study.measured_target())]
     if own in having or len(having) == 1:
         return own if own in having else having[0]
     if having:
@@ -114,14 +114,14 @@ def _table_with_target(tables: Tables, study: Study, landed: list[Landed]) -> st
     seen = [column for columns in plain.values() for column in columns]
     for name in ("sdf",) * bool(study.compare) + _USUAL_TABLES:
         columns = schema.own_columns(tables.read(name).dropna(axis=1, how="all"))
-        if _has(columns, study.target):
+        if _has(columns, study.measured_target()):
             return name
         seen += columns
     if not seen:
         raise BadInput(
             f"The store {tables.catalog.store.url} has no tables. Name the files to train on."
         )
-    find_column(study.target, seen)
+    find_column(study.measured_target(), seen)
     raise BadInput(f"No table has {study.target!r}. Name one with --table.")
 
 

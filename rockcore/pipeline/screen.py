@@ -22,6 +22,7 @@ from rockcore.store.tables import Tables
 from rockcore.study.definition import Study
 from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import Snapshot, row_hashes
+from rockcore.study.terms import Terms
 
 _CAMPAIGNS = [schema.CAMPAIGN, schema.TARGET_FROM]
 
@@ -36,6 +37,8 @@ class Selection:
         The key of the study's definition, and whether this run makes it the current one.
     by_name
         Whether the user named the files, which are then not screened.
+    terms
+        In a retrain, the inputs, units, group and order that the study started with.
     resting
         Why there are no rows that can answer the study, if there are none.
     """
@@ -46,6 +49,7 @@ class Selection:
     definition: str
     is_new: bool
     by_name: bool
+    terms: Terms | None = None
     rows: pd.DataFrame = field(default_factory=pd.DataFrame)
     notes: list[str] = field(default_factory=list)
     resting: str = ""
@@ -116,7 +120,8 @@ def _without_held(selection: Selection) -> Screened:
             held[hold["campaign"]] = hold["reason"]
     try:
         passed = rows[kept].reset_index(drop=True)
-        return Screened(take_snapshot(passed, selection.study, selection.notes), held)
+        snapshot = take_snapshot(passed, selection.study, selection.notes, selection.terms)
+        return Screened(snapshot, held)
     except BadInput as error:
         return Screened(None, held, str(error) if held else selection.why_resting(error))
 

@@ -2,6 +2,9 @@
 
 import pandas as pd
 
+from rockcore.columns.censoring import censoring_of, is_limit_column, limit_columns
+from rockcore.columns.derived import source_columns, with_derived
+from rockcore.columns.fillers import without_fillers
 from rockcore.columns.matching import align_columns
 from rockcore.errors import BadInput
 from rockcore.read.sources import gather, load
@@ -17,8 +20,11 @@ def validation_file(path: str) -> bytes:
 
 
 def validation_rows(name: str, content: bytes, roles: Roles) -> pd.DataFrame:
-    table = read_table(name, content).rows
-    rows = align_columns(table, [*roles.inputs, roles.target], name)
+    """Return a file's rows that have a target, read as the study's own rows are."""
+    table = without_fillers(read_table(name, content).rows)[0]
+    used = [*roles.inputs, roles.target]
+    rows = align_columns(table, source_columns(used, roles.derived), name)
+    rows = with_derived(rows, roles.derived, name, used)
     if rows[roles.target].dtype.kind not in "fi" or rows[roles.target].isna().all():
         raise BadInput(
             f"{name}, column {roles.target!r}: expected the measured values, as numbers."
@@ -26,4 +32,6 @@ def validation_rows(name: str, content: bytes, roles: Roles) -> pd.DataFrame:
     # The drilling indices read these too, where they are given.
     needs = [each for each in roles.index_needs if each not in rows]
     rows = rows.join(align_columns(table, needs, name, required=False).filter(needs))
-    return rows.dropna(subset=roles.target).reset_index(drop=True)
+    rows = rows.join(table[limit_columns(filter(is_limit_column, table.columns), roles.target)])
+    is_known = rows[roles.target].notna() | (censoring_of(rows, roles.target).side != 0)
+    return rows[is_known].reset_index(drop=True)

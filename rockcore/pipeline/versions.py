@@ -13,7 +13,8 @@ def load_version(history: History, version: int | None = None) -> Champion:
     event = history.version(version)
     model = Run(history.store, history.name, event["run"]).model
     fields = {key: event[key] for key in ("version", "table", "target", "window")}
-    return Champion(history.name, **fields, is_simulated=event["simulated"], model=model)
+    fields |= {"is_simulated": event["simulated"], "derived": event.get("derived", {})}
+    return Champion(history.name, **fields, model=model)
 
 
 def load_champion(

@@ -9,8 +9,8 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rockcore import schema
+from rockcore.columns.catalogue import is_id
 from rockcore.columns.matching import align_columns
-from rockcore.columns.roles import names_an_id
 from rockcore.drilling.tables import TABLES, BuiltIn
 from rockcore.errors import unknown
 from rockcore.read.stacking import stack
@@ -125,6 +125,6 @@ def _stack_plain(frames: list[pd.DataFrame]) -> pd.DataFrame:
 def _one_type(column: pd.Series) -> pd.Series:
     """For a column of numbers in one file and words in another. A few words are gaps."""
     numbers = pd.to_numeric(column, errors="coerce")
-    if numbers.count() > column.count() / 2 and not names_an_id(str(column.name)):
+    if numbers.count() > column.count() / 2 and not is_id(str(column.name)):
         return numbers.astype(float)
     return column.astype("str").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)

@@ -1,10 +1,11 @@
 """A published model, ready to predict."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
 from rockcore.arrays import Floats
+from rockcore.columns.derived import source_columns, with_derived
 from rockcore.columns.fillers import without_fillers
 from rockcore.columns.matching import align_columns, matching_headings
 from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
@@ -23,10 +24,17 @@ class Champion:
     window: int
     is_simulated: bool
     model: Model
+    derived: dict[str, str] = field(default_factory=dict)
 
     @property
     def inputs(self) -> list[str]:
-        return self.model.features.inputs.names
+        """The columns that it must be given. A derived input is worked out from these."""
+        return source_columns(self.model.features.inputs.names, self.derived)
+
+    @property
+    def numeric_inputs(self) -> list[str]:
+        """Those of the inputs that hold numbers."""
+        return [name for name in self.inputs if name not in self.model.features.inputs.levels]
 
     @property
     def optional_inputs(self) -> list[str]:
@@ -45,9 +53,8 @@ class Champion:
 
     def assess_table(self, rows: pd.DataFrame, confidence: float = 0.9) -> pd.DataFrame:
         """For rows of a built-in table, where an input that is absent was not recorded."""
-        return self.model.assess(
-            rows.reindex(columns=self.inputs + self.optional_inputs), confidence
-        )
+        rows = rows.reindex(columns=self.inputs + self.optional_inputs)
+        return self.model.assess(self._with_derived(rows), confidence)
 
     def predict(self, X: pd.DataFrame) -> Floats:
         return self.model.predict(self._aligned(X))
@@ -63,12 +70,15 @@ class Champion:
     def _aligned(self, X: pd.DataFrame) -> pd.DataFrame:
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
         wanted = [*self.inputs, *matching_headings(frame.columns, self.optional_inputs)]
-        frame = with_numbers(frame, self.model.features.inputs.numeric)
+        frame = with_numbers(frame, self.numeric_inputs)
         # Fillers go first, since -999 in another unit is no longer known for one.
         inputs = frame.filter(matching_headings(frame.columns, wanted).values())
         if inputs.columns.is_unique and (cleaned := without_fillers(inputs))[1]:
             frame = frame.assign(**cleaned[0])
-        return align_columns(frame, wanted, "X")
+        return self._with_derived(align_columns(frame, wanted, "X"))
+
+    def _with_derived(self, rows: pd.DataFrame) -> pd.DataFrame:
+        return with_derived(rows, self.derived, "X", self.model.features.inputs.names)
 
 
 def beside(own: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:

@@ -30,6 +30,9 @@ class Study(Recipe):
     logs_only: bool = Field(False, description="Use only the 8, 24 or 28 columns of the dataset.")
     window: int = Field(5, ge=3, le=1000, description="Samples in each sliding window of `ddf`.")
     group: str = Field("", description="The column whose rows are held out together, or `none`.")
+    order: str = Field("", description="The column that orders the rows along a drive, or `none`.")
+    columns: dict[str, str] = Field({}, description="Derived columns, as arithmetic on others.")
+    meanings: dict[str, str] = Field({}, description="What columns are, where their names mislead.")
     likely_groups: list[str] = Field([], description="Columns to group by, if the table has one.")
     repeats: int = Field(30, ge=2, le=1000, description="Held-out evaluations of the whole recipe.")
     metrics: list[Metric] = Field(["rmse", "mae", "r2"], description="The leaderboard's columns.")
@@ -51,7 +54,23 @@ class Study(Recipe):
     def _one_or_many(cls, names: Any) -> Any:
         return [names] if isinstance(names, str) else names
 
+    @field_validator("columns")
+    @classmethod
+    def _arithmetic(cls, formulas: dict[str, str]) -> dict[str, str]:
+        if formulas:
+            from rockcore.columns.derived import check_formulas  # pandas is slow to import
+
+            check_formulas(formulas)
+        return formulas
+
+    def measured_target(self) -> str:
+        """The target or, if it is derived, the first column of the table that it is made from."""
+        from rockcore.columns.derived import source_columns
+
+        return source_columns([self.target], self.columns)[0]
+
     def named(self) -> "Study":
+        """The study with a valid name: by default, its target's."""
         return self.model_copy(
             update={"name": checked_name(self.name or as_name(self.target), "study")}
         )

@@ -1,82 +1,346 @@
-"""Which rows are held out together, and the order in which the face reached them."""
+"""Which rows are held out together. No hole, and no stretch of tunnel, spans two folds."""
+
+import re
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from typing import Literal
 
 import numpy as np
 import pandas as pd
 
 from rockcore import schema
-from rockcore.arrays import Floats, Ints
-from rockcore.columns import roles as plain_roles
-from rockcore.columns.matching import find_column
+from rockcore.arrays import Ints
+from rockcore.columns.catalogue import Meaning, ids_of
+from rockcore.columns.headings import words
+from rockcore.columns.quantities import ID_WORDS, NUMBERINGS, Kind, Stage
+from rockcore.drilling.columns import texts
 from rockcore.drilling.ids import place_key
-from rockcore.drilling.roles import default_groups
 from rockcore.drilling.stretches import STRETCH, stretch_of_rows
-from rockcore.errors import BadInput
-from rockcore.learn.inputs import as_numbers
+from rockcore.frames import is_numeric
 from rockcore.learn.splits import identical_rows
 from rockcore.schema import FOLDS
-from rockcore.study.definition import Study
+from rockcore.study.neighbours import are_near_copies, runs_of_neighbours
 
 IDENTICAL = "identical inputs"
+NEIGHBOURS = "run of neighbouring rows"
+_ID_PART = r"\d+|[^\W\d_]+"
+# Past this share of the rows, one group would be most of its fold's training rows or test rows.
+_LARGEST_GROUP = 0.4
+_MOST_UNNAMED = 0.2
+
+Places = Mapping[str, str]
 
 
-def choose_groups(rows: pd.DataFrame, inputs: list[str], study: Study) -> tuple[pd.Series, str]:
-    """Each row's group label, and what a group is."""
-    if study.group.casefold() == "none" and study.group not in rows:
-        found = None
-    elif study.group:
-        name = find_column(study.group, rows.columns)
-        found = _labels(rows[name]), name
-    elif study.table in schema.BUILT_IN:
-        found = default_groups(study.table, rows)
-    else:
-        found = _plain_groups(rows.drop(columns=[study.target, *schema.PROVENANCE]), study)
-    labels, description = found or (pd.Series(identical_rows(rows[inputs]), rows.index), IDENTICAL)
-    if (count := labels.nunique()) < FOLDS:
-        remedy = (
-            "" if found is None else " Add data, or name another column with --group, or `none`."
-        )
-        raise BadInput(
-            f"Too few groups: grouping by {description} gives {count}, and an honest score "
-            f"needs at least {FOLDS}.{remedy}"
-        )
-    return labels, description
+@dataclass(frozen=True)
+class Grouping:
+    """A rule that gives each row its group. A study keeps the one that it started with.
 
-
-def _labels(column: pd.Series) -> pd.Series:
-    """`BH-01` and `bh-1 ` are one hole, spelled as the first. Rows with no label are one group."""
-    spelled = column.astype("str").fillna("").str.strip().str.upper().str.removesuffix(".0")
-    return spelled.groupby(place_key(column)).transform("first")
-
-
-def _plain_groups(frame: pd.DataFrame, study: Study) -> tuple[pd.Series, str] | None:
-    name, thing = plain_roles.group_column(frame, study.likely_groups) or ("", "")
-    chainage = plain_roles.chainage_column(frame)
-    if thing == "round" or (
-        chainage and thing in ("", "specimen") and frame[chainage].nunique() >= FOLDS
-    ):
-        return _stretches(frame, name if thing == "round" else str(chainage), chainage), STRETCH
-    return (_labels(frame[name]), name) if name else None
-
-
-def _stretches(frame: pd.DataFrame, round_: str, chainage: str | None) -> pd.Series:
-    date = plain_roles.date_column(frame)
-    known = {"chainage_m": chainage, "date": date}
-    places = pd.DataFrame({key: frame[name] for key, name in known.items() if name}, frame.index)
-    return stretch_of_rows(places.assign(round=_labels(frame[round_])))
-
-
-def face_progress(rows: pd.DataFrame, groups: Ints) -> tuple[Floats, str]:
-    """For each row, the share of its site's groups reached by then; and the column that says so.
-
-    Time is preferred, since a tunnel may be driven against its chainage.
+    Attributes
+    ----------
+    rule
+        By the values of a `column`; by `holes`; by `stretches` of rounds; by the `prefix` of an
+        id; by runs of `neighbours`; or by `identical` inputs.
+    column
+        The column that the first two and `prefix` read.
+    parts
+        How many words and numbers of an id make its prefix.
+    joined
+        Columns whose rows are kept together as well, by merging the groups that they span.
     """
-    for name in (plain_roles.date_column(rows), plain_roles.chainage_column(rows)):
-        if name is None:
-            continue
-        site = rows["site"].astype("str").fillna("") if "site" in rows else ""
-        table = pd.DataFrame({"at": as_numbers(rows[name]), "site": site}).groupby(groups)
-        reached = table.agg({"at": "mean", "site": "first"})
-        if reached["at"].nunique() >= FOLDS:
-            share = reached.groupby("site")["at"].rank(method="max", pct=True)
-            return share.to_numpy()[groups], name
-    return np.full(len(rows), np.nan), ""
+
+    rule: Literal["column", "holes", "stretches", "prefix", "neighbours", "identical"]
+    column: str = ""
+    parts: int = 0
+    joined: list[str] = field(default_factory=list)
+
+    @property
+    def description(self) -> str:
+        """What a group is, as it reads after "grouped by"."""
+        own = {
+            "stretches": STRETCH,
+            "prefix": f"the start of {self.column}",
+            "neighbours": NEIGHBOURS,
+            "identical": IDENTICAL,
+        }.get(self.rule, self.column)
+        return " and ".join([*self.joined, own])
+
+    def labels(
+        self, rows: pd.DataFrame, places: Places, inputs: list[str], target: str
+    ) -> pd.Series:
+        """Each row's group.
+
+        Parameters
+        ----------
+        rows
+            A study's rows.
+        places
+            Their columns for the site, round, hole and so on, as `find_places` gives them.
+        inputs, target
+            The columns by which rows are alike.
+        """
+        if self.rule == "identical":
+            labels = pd.Series(identical_rows(rows[inputs]), rows.index)
+        elif self.rule == "neighbours":
+            labels = _neighbours(rows, places, inputs, target)
+        elif self.rule == "stretches":
+            labels = _stretches(rows, places)
+        elif self.rule == "prefix":
+            labels = _prefixes(texts(rows, self.column), self.parts)
+        elif self.rule == "column":
+            labels = _spelled(rows, self.column)
+        else:
+            labels = _holes(rows, places)
+            if (unnamed := labels == "").mean() > _MOST_UNNAMED:
+                runs = _neighbours(rows[unnamed], places, inputs, target)
+                labels = labels.mask(unnamed, "run " + runs.astype("str"))
+        for column in self.joined:
+            merged = _merged(labels, _spelled(rows, column))
+            labels = merged if merged.nunique() >= FOLDS else labels
+        return labels
+
+
+def find_places(rows: pd.DataFrame, found: Mapping[str, Meaning]) -> dict[str, str]:
+    """The columns that say where and when a row is, under the names that built-in tables use.
+
+    Parameters
+    ----------
+    rows
+        A study's rows.
+    found
+        The meanings of the columns that may be used.
+    """
+    filled = {name: own for name, own in found.items() if _is_filled(rows[name])}
+
+    def ids(thing: str) -> list[str]:
+        named = [name for name, own in filled.items() if own.id_of == thing]
+        return ids_of(thing, rows, filled) or named
+
+    def of(quantity: str) -> list[str]:
+        return [name for name, own in filled.items() if own.quantity == quantity]
+
+    candidates = {
+        "site": of("site"),
+        "round": sorted(ids("round"), key=lambda name: rows[name].nunique() < FOLDS),
+        "hole": sorted(ids("hole"), key=lambda name: rows[name].nunique() < 2),
+        "specimen": ids("specimen"),
+        "chainage_m": [name for name in of("chainage_m") if is_numeric(rows[name])],
+        "date": [name for name in filled if rows[name].dtype.kind == "M"],
+        "stretch": [name for name in filled if name == "stretch"],
+    }
+    return {place: names[0] for place, names in candidates.items() if names}
+
+
+def default_grouping(
+    rows: pd.DataFrame,
+    found: Mapping[str, Meaning],
+    places: Places,
+    inputs: list[str],
+    target: str,
+    likely: Sequence[str] = (),
+) -> Grouping:
+    """The rule for a study that names no group.
+
+    Stretches and holes come first. A wider thing, such as a source, is used only as far as it
+    keeps those whole.
+
+    Parameters
+    ----------
+    rows, places, inputs, target
+        As for `Grouping.labels`.
+    found
+        The meanings of the columns.
+    likely
+        Headings to group by, if the table has them.
+    """
+
+    def repeating(*things: str) -> list[str]:
+        named = [name for thing in things for name in ids_of(thing, rows, found)]
+        return [name for name in named if name not in (target, "stretch") and _repeats(rows[name])]
+
+    wider = [
+        name
+        for wanted in likely
+        for name in found
+        if set(words(name)) - NUMBERINGS == set(words(wanted)) and _repeats(rows[name])
+    ] + repeating("source", "group")
+    others = repeating("batch", "site", "core", "specimen", "", "document")
+
+    grouping = _by_place(rows, places, found[target])
+    if grouping is None and (grouping := _by_prefix(rows, found)):
+        wider += repeating("batch", "site")
+    if grouping is None and "chainage_m" in places and _count(rows, places, "chainage_m") >= FOLDS:
+        grouping = Grouping("stretches")
+        wider += repeating("batch", "site", "core")
+    if grouping is None:
+        holes = _holes(rows, places).nunique() if "hole" in places else 0
+        # Each hole has one row so far, but may have more by the next retrain.
+        joined = [places["hole"]] if holes > 1 else []
+        if wider or others:
+            return Grouping("column", [*wider, *others][0], joined=joined)
+        if holes == 1 or _has_near_copies(rows, found, places, inputs, target):
+            return Grouping("neighbours", joined=joined)
+        return Grouping("holes", joined[0]) if joined else Grouping("identical")
+
+    labels = grouping.labels(rows, places, inputs, target)
+    if grouping.rule == "stretches" and "hole" in places:
+        wider.insert(0, places["hole"])  # a long hole ties together the stretches that it crosses
+    for name in dict.fromkeys(wider):
+        merged = _merged(labels, _spelled(rows, name))
+        is_usable = merged.value_counts(normalize=True).max() <= _LARGEST_GROUP or (
+            merged.nunique() == rows[name].nunique()
+        )
+        if FOLDS <= merged.nunique() < labels.nunique() and is_usable:
+            grouping, labels = replace(grouping, joined=[*grouping.joined, name]), merged
+        elif name == places.get("hole") and _holes_run_along(rows, places):
+            return Grouping("holes", name)
+    return grouping
+
+
+def count_split_holes(rows: pd.DataFrame, places: Places, groups: Ints) -> int:
+    """How many holes have rows in more than one of the groups."""
+    holes = _holes(rows, places)
+    spanned = pd.Series(groups, rows.index).groupby(holes.mask(holes == "")).nunique()
+    return int((spanned > 1).sum())
+
+
+def _by_place(rows: pd.DataFrame, places: Places, target: Meaning) -> Grouping | None:
+    """By stretches or holes, where the rows name them."""
+    in_round = _spelled(rows, places.get("round")) != ""
+    rounds = _joined_ids(rows, places, ("site", "round"))[in_round].nunique()
+    # Holes of a few rounds share their round's charge, but cores from them are still a lab's table.
+    is_of_round = target.known in (Stage.DESIGN, Stage.LOGS, Stage.CHARGING, Stage.BLAST)
+    if rounds >= FOLDS or (rounds and is_of_round and "hole" in places):
+        return Grouping("stretches")
+    if "hole" not in places:
+        return None
+    holes = _holes(rows, places)
+    if "chainage_m" in places and min(_count(rows, places, "chainage_m"), holes.nunique()) >= FOLDS:
+        return Grouping("stretches")
+    # Holes are taken however few they are: a score that splits them would flatter.
+    named = holes[holes != ""]
+    return Grouping("holes", places["hole"]) if 1 < named.nunique() < len(named) else None
+
+
+def _holes_run_along(rows: pd.DataFrame, places: Places) -> bool:
+    """Whether holes cross many stretches, as against being numbered afresh at every face."""
+    if "round" in places:
+        return False
+    return bool(rows.groupby(places["chainage_m"])[places["hole"]].nunique().median() < 2)
+
+
+def _by_prefix(rows: pd.DataFrame, found: Mapping[str, Meaning]) -> Grouping | None:
+    """By the start of an id such as BH-1-2, which names its hole."""
+    named = [name for thing in ("specimen", "core", "") for name in ids_of(thing, rows, found)]
+    for name in (each for each in named if not is_numeric(rows[each])):
+        ids = texts(rows, name)
+        first = re.findall(_ID_PART, ids[ids != ""].iloc[0].casefold())
+        # The number after a word such as BH is the hole's, however few holes that makes.
+        of_hole = [at + 2 for at, part in enumerate(first) if part in ID_WORDS["hole"]]
+        for parts in [*of_hole[:1], *range(1, min(len(first), 8) + 1)]:
+            least = 2 if parts in of_hole else FOLDS
+            count = _prefixes(ids, parts).nunique()
+            if least <= count <= ids.nunique() / 1.5:
+                return Grouping("prefix", name, parts)
+    return None
+
+
+def _has_near_copies(
+    rows: pd.DataFrame, found: Mapping[str, Meaning], places: Places, inputs: list[str], target: str
+) -> bool:
+    ordered = _in_order(rows, places)[[*inputs, target]]
+    # Neighbours in a table that is sorted by a measurement are alike for that reason alone.
+    for name, column in ordered.items():
+        own = found[str(name)]
+        if name == target or (own.quantity and own.kind == Kind.MEASUREMENT):
+            values = column.dropna()
+            is_sorted = values.is_monotonic_increasing or values.is_monotonic_decreasing
+            if is_numeric(column) and is_sorted and values.nunique() > len(rows) / 4:
+                return False
+    return are_near_copies(ordered)
+
+
+def _in_order(rows: pd.DataFrame, places: Places) -> pd.DataFrame:
+    keys = [name for name in (places.get("order"), *schema.WHERE_FROM) if name in rows]
+    return rows.sort_values(keys, kind="stable")
+
+
+def _neighbours(rows: pd.DataFrame, places: Places, inputs: list[str], target: str) -> pd.Series:
+    ordered = _in_order(rows, places)
+    runs = pd.Series(runs_of_neighbours(ordered[[*inputs, target]]), ordered.index)
+    runs = runs.reindex(rows.index)
+    merged = _merged(runs, pd.Series(identical_rows(rows[inputs]), rows.index))
+    return merged if merged.value_counts(normalize=True).max() <= _LARGEST_GROUP else runs
+
+
+def _stretches(rows: pd.DataFrame, places: Places) -> pd.Series:
+    table = pd.DataFrame({key: rows[name] for key, name in places.items() if name in rows})
+    table["site"] = _spelled(rows, places.get("site"), upper=False)
+    table["round"] = _spelled(rows, places.get("round") or places.get("chainage_m"))
+    in_round = table["round"] != ""
+    labels = texts(table, "stretch")
+    # A built-in table's own stretches are the same in every dataset, but a filter may leave few.
+    if labels[in_round].nunique() < FOLDS or (labels[in_round] == "").any():
+        labels = stretch_of_rows(table[in_round]).reindex(rows.index)
+    return labels.where(in_round, _holes(rows, places))
+
+
+def _holes(rows: pd.DataFrame, places: Places) -> pd.Series:
+    """A hole is known by its site, round and name, so far as all rows of that name give them."""
+    holes = _spelled(rows, places.get("hole"))
+    labels = holes
+    for name in filter(None, (places.get("round"), places.get("site"))):
+        wider = _spelled(rows, name)
+        is_given = (wider != "").groupby(holes).transform("all") & (holes != "")
+        labels = labels.mask(is_given, wider + " / " + labels)
+    return labels
+
+
+def _joined_ids(rows: pd.DataFrame, places: Places, things: Sequence[str]) -> pd.Series:
+    first, *rest = (_spelled(rows, places.get(thing)) for thing in things)
+    return first.str.cat(rest, sep=" / ")
+
+
+def _prefixes(ids: pd.Series, parts: int) -> pd.Series:
+    codes, distinct = pd.factorize(ids)
+    found = [re.findall(_ID_PART, each.upper())[:parts] for each in distinct]
+    prefixes = ["-".join(part.lstrip("0") or "0" for part in each) for each in found]
+    return pd.Series(pd.array(prefixes, "str").take(codes), ids.index)
+
+
+def _spelled(rows: pd.DataFrame, column: str | None, upper: bool = True) -> pd.Series:
+    """`BH-01` and `bh-1 ` are one label, spelled as the first. A gap is an empty label."""
+    codes, distinct = pd.factorize(texts(rows, column or ""))
+    names = pd.Series(distinct, dtype="str")
+    spelled = names.str.strip().str.removesuffix(".0")
+    spelled = (
+        (spelled.str.upper() if upper else spelled).groupby(place_key(names)).transform("first")
+    )
+    return pd.Series(spelled.array.take(codes), rows.index)
+
+
+def _merged(labels: pd.Series, other: pd.Series) -> pd.Series:
+    """The labels, with those that share a value of `other` made one. Its gaps join nothing."""
+    from scipy.sparse import coo_array  # slow to import
+    from scipy.sparse.csgraph import connected_components
+
+    own, names = pd.factorize(labels, sort=True)
+    theirs = pd.factorize(other.mask(other == ""))[0]
+    linked, size = theirs >= 0, len(names) + theirs.max() + 1
+    links = coo_array(
+        (np.ones(linked.sum()), (own[linked], len(names) + theirs[linked])), (size, size)
+    )
+    component = connected_components(links, directed=False)[1][: len(names)]
+    first = pd.Series(names).groupby(component).transform("first")
+    return pd.Series(first.array.take(own), labels.index)
+
+
+def _count(rows: pd.DataFrame, places: Places, place: str) -> int:
+    return int(rows[places[place]].nunique())
+
+
+def _repeats(column: pd.Series) -> bool:
+    return bool(FOLDS <= column.nunique() < column.count())
+
+
+def _is_filled(column: pd.Series) -> bool:
+    return bool((column.notna() & (column != "")).any())

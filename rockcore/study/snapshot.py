@@ -16,13 +16,16 @@ from rockcore.learn.inputs import Inputs, as_numbers
 from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.learn.splits import Split
 from rockcore.names import digest
+from rockcore.study.groups import Grouping
 
 GROUP, GROUP_NAME, PROGRESS, LABEL = "_group", "_group_name", "_progress", "_label"
 
 
 @dataclass(frozen=True)
 class Roles:
-    """Attributes
+    """The part that each column plays in a run.
+
+    Attributes
     ----------
     left
         Why each other column is no input.
@@ -34,6 +37,13 @@ class Roles:
         Sets of inputs that nearly determine one another.
     rock_type
         The column that names each row's rock, whether an input or not. Empty if there is none.
+    grouping
+        The rule that `grouped_by` describes. None in a run of release 0.2.0.
+    places
+        The columns for `site`, `round`, `hole`, `specimen`, `chainage_m` and `date`, so far as
+        the rows have them.
+    derived
+        The formulas of the derived columns, with exact headings.
     """
 
     table: str
@@ -47,6 +57,9 @@ class Roles:
     simulated: bool = False
     notes: list[str] = field(default_factory=list)
     rock_type: str = ""
+    grouping: Grouping | None = None
+    places: dict[str, str] = field(default_factory=dict)
+    derived: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass(frozen=True, eq=False)
@@ -113,7 +126,10 @@ class Snapshot:
     @classmethod
     def from_parquet(cls, content: bytes) -> "Snapshot":
         table = pq.read_table(pa.BufferReader(content))
-        return cls(table.to_pandas(), Roles(**json.loads(table.schema.metadata[b"roles"])))
+        fields = json.loads(table.schema.metadata[b"roles"])
+        if fields.get("grouping"):
+            fields["grouping"] = Grouping(**fields["grouping"])
+        return cls(table.to_pandas(), Roles(**fields))
 
 
 def row_hashes(rows: pd.DataFrame, columns: list[str]) -> np.ndarray:

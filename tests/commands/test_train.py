@@ -24,7 +24,7 @@ def test_from_a_file_to_a_champion_and_its_predictions(rockcore):
         1,
         True,
     )
-    assert (told["grouped_by"], set(told["left"])) == ("hole", {"hole", "specimen"})
+    assert (told["grouped_by"], set(told["left"])) == ("hole", {"hole", "specimen", "depth_m"})
     board = {row["family"]: row for row in told["leaderboard"]}
     assert set(board) == {"mean", "linear", "extra_trees", "blend"}
     assert board["blend"]["rmse"] == pytest.approx(np.mean(board["blend"]["rmse_by_repeat"]))

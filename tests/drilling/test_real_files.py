@@ -2,8 +2,8 @@ import pandas as pd
 import pytest
 
 from rockcore import schema
-from rockcore.drilling.roles import default_groups, default_inputs
 from tests.drilling.examples import read, tables_of
+from tests.study.examples import default_groups, default_inputs
 
 
 def test_the_forth_cores_keep_their_index_tests_and_boreholes(shared_data):
@@ -12,9 +12,9 @@ def test_the_forth_cores_keep_their_index_tests_and_boreholes(shared_data):
     assert sorted(cores["ucs_mpa"]) == pytest.approx(sorted(expected.iloc[:, -1]))
     # That table pairs by the top of the sample, and rockcore by the specimen's own depth.
     assert cores["is50_mpa"].count() == pytest.approx(expected["is50_mpa"].count(), abs=1)
-    labels, description = default_groups("cores", cores)
+    labels, description = default_groups(cores, "ucs_mpa")
     assert (len(cores), labels.nunique(), description) == (301, 123, "hole")
-    assert default_inputs("cores", "ucs_mpa", list(cores))[0] == [
+    assert default_inputs("cores", "ucs_mpa", cores) == [
         "rock_type", "water_content_pct", "porosity_pct", "bulk_density_g_cm3",
         "dry_density_g_cm3", "is50_mpa",
     ]  # fmt: skip
@@ -35,5 +35,5 @@ def test_no_real_blast_is_lost_and_no_charge_is_an_input(shared_data):
     raw = read(shared_data / "blasting" / "explosives.csv", table="rounds")
     rounds = tables_of(raw)("rounds")
     assert len(rounds) + len(raw.get(schema.REJECTED, ())) == 873
-    inputs = default_inputs("rounds", "powder_factor_kg_m3", list(rounds))[0]
-    assert inputs == ["support_class", "area_m2", "advance_m"]
+    inputs = default_inputs("rounds", "powder_factor_kg_m3", rounds)
+    assert inputs == ["support_class", "area_m2", "advance_m", "upper / bottom"]

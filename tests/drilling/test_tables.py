@@ -268,7 +268,7 @@ def test_a_flat_table_of_logs_may_bring_its_own_target_and_channels():
 
 def test_building_tables_imports_nothing_slow():
     script = (
-        "import sys, rockcore.drilling.tables, rockcore.drilling.indices, rockcore.drilling.roles,"
+        "import sys, rockcore.drilling.tables, rockcore.drilling.indices, rockcore.columns.roles,"
         "rockcore.drilling.quality; print({'sklearn', 'scipy', 'torch'} & set(sys.modules))"
     )
     assert subprocess.check_output([sys.executable, "-c", script], text=True).strip() == "set()"

@@ -9,12 +9,12 @@ from rockcore import schema
 from rockcore.drilling import clean
 from rockcore.drilling.columns import POSITION
 from rockcore.drilling.indices import DrillIndices
-from rockcore.drilling.roles import default_groups, default_inputs
 from rockcore.drilling.tables import dataset_columns
 from rockcore.errors import BadInput
 from rockcore.simulate.rounds import AXES, PORTAL, simulate_round
 from rockcore.simulate.tunnel import write_campaign
 from tests.drilling.examples import read, tables_of, values
+from tests.study.examples import default_groups, default_inputs
 
 ROUNDS, HOLES, SAMPLES = 30, 12, 12
 
@@ -90,9 +90,9 @@ def test_every_record_finds_its_logs(tables):
 )
 def test_targets_can_be_learned_from_the_logs_but_not_perfectly(tables, name, target):
     frame = tables(name).dropna(subset=target)
-    x = frame[default_inputs(name, target, list(frame))[0]].select_dtypes("number")
+    x = frame[default_inputs(name, target, frame)].select_dtypes("number")
     x, y = ((x - x.mean()) / x.std()).dropna(axis=1).assign(one=1).to_numpy(), frame[target]
-    errors, stretch = [], default_groups(name, frame)[0]
+    errors, stretch = [], default_groups(frame)[0]
     for out in (stretch == each for each in stretch.unique()):
         weights = np.linalg.solve(x[~out].T @ x[~out] + np.eye(x.shape[1]), x[~out].T @ y[~out])
         errors += list(x[out] @ weights - y[out])
@@ -114,7 +114,7 @@ def test_a_rounds_logs_alone_give_the_rows_that_it_has_in_a_store(tmp_path, log_
         within = store(name).query("round == 'R0007' and site == 'simulated-tunnel'")
         assert_frame_equal(own, within[own.columns].reset_index(drop=True), rtol=1e-12)
         for target in ("ucs_mpa", "explosives_kg", "overbreak_m3") if name != "rounds" else ():
-            assert set(default_inputs(name, target, list(within))[0]) <= set(own)
+            assert set(default_inputs(name, target, store(name))) <= set(own)
 
 
 def test_both_formats_hold_the_same_readings(tables, tmp_path):

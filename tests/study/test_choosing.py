@@ -75,7 +75,7 @@ def test_a_site_and_a_group_are_found_under_another_spelling():
 def test_fillers_are_gaps_but_a_likely_value_is_kept():
     rows = CORES.assign(elevation_m=np.linspace(-999, -700, 60), load_kg=np.linspace(500, 999, 60))
     rows.loc[[3, 4], "porosity_pct"], rows.loc[5, "ucs_mpa"] = -999, 9999
-    snapshot = snapshot_of(rows)
+    snapshot = snapshot_of(rows, inputs=["porosity_pct", "elevation_m", "load_kg"])
     assert (len(snapshot.y), snapshot.rows["porosity_pct"].min() >= 0) == (59, True)
     assert snapshot.rows[["elevation_m", "load_kg"]].notna().all(axis=None)
     assert "in 2 rows, such as lab.csv, line 5" in " ".join(snapshot.roles.notes)

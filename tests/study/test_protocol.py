@@ -63,7 +63,7 @@ def test_ids_are_no_inputs_and_the_hole_is_the_group(heading):
         cores.rename(columns={"hole": heading}).assign(**{"No.": range(1, 61), "Remarks": "fine"})
     ).roles
     assert roles.grouped_by == heading
-    assert set(roles.left) == {heading, "specimen", "No.", "Remarks"}
+    assert set(roles.left) == {heading, "specimen", "depth_m", "No.", "Remarks"}
 
 
 def test_without_a_group_identical_rows_stay_together():

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore import schema
-from rockcore.columns.roles import names_an_id
+from rockcore.columns.catalogue import is_id
 from rockcore.names import digest
 from rockcore.read.files import read_files
 from rockcore.read.sources import Campaign, SourceFile, load
@@ -84,7 +84,7 @@ def _would_displace(catalog: Catalog, files: Namesakes, is_elsewhere: bool) -> b
 def _measurements(file: LandedFile, content: bytes) -> pd.DataFrame:
     reading = read_files([(file.name, content)], sheet=file.sheet)
     rows = reading.plain.get(file.name, reading.records.get(file.table, pd.DataFrame()))
-    measured = [name for name in schema.own_columns(rows) if not names_an_id(name)]
+    measured = [name for name in schema.own_columns(rows) if not is_id(name)]
     return rows[measured].select_dtypes("number").dropna(axis=1, how="all")
 
 

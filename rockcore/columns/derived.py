@@ -1,0 +1,198 @@
+"""Derived columns: arithmetic on other columns. A formula is parsed, and never run as code."""
+
+import ast
+import re
+from collections.abc import Callable, Iterable, Mapping
+from dataclasses import dataclass
+from functools import lru_cache
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rockcore.arrays import Floats
+from rockcore.columns.headings import differing_units
+from rockcore.columns.matching import align_columns, find_column
+from rockcore.errors import BadInput
+from rockcore.frames import is_numeric
+
+MOST_COLUMNS = 100
+MOST_CHARACTERS = 2_000
+MOST_OPERATORS = 200
+MOST_NESTING = 20
+
+_TOKEN = re.compile(
+    r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>[^\W\d]\w*|`[^`]+`)"
+    r"|(?P<sign>\*\*|[-+*/^()])|(?P<other>\S)"
+)
+_OPERATIONS: dict[type, Callable[..., Any]] = {
+    ast.Add: np.add,
+    ast.Sub: np.subtract,
+    ast.Mult: np.multiply,
+    ast.Div: np.divide,
+    ast.Pow: np.power,
+    ast.UAdd: np.positive,
+    ast.USub: np.negative,
+}
+_ALLOWED = "A formula has numbers, columns, + - * / ^ and brackets. Put odd names in `backticks`."
+
+
+@dataclass(frozen=True)
+class Formula:
+    """Parsed arithmetic.
+
+    Attributes
+    ----------
+    operands
+        Its numbers and its columns' names, in order.
+    tree
+        Its operations, on names that are `_` and a place in `operands`.
+    """
+
+    operands: tuple[str | float, ...]
+    tree: ast.expr
+
+    @property
+    def names(self) -> list[str]:
+        """The columns that it reads."""
+        return list(dict.fromkeys(each for each in self.operands if isinstance(each, str)))
+
+    def evaluate(self, columns: Mapping[str, Floats]) -> Floats:
+        """Its value in each row: a gap where a column has one, or the result is not finite."""
+
+        def value(node: ast.expr) -> Any:
+            if isinstance(node, ast.BinOp):
+                result = _OPERATIONS[type(node.op)](value(node.left), value(node.right))
+            elif isinstance(node, ast.UnaryOp):
+                result = _OPERATIONS[type(node.op)](value(node.operand))
+            else:
+                operand = self.operands[int(ast.unparse(node)[1:])]
+                result = columns[operand] if isinstance(operand, str) else operand
+            return np.where(np.isfinite(result), result, np.nan)
+
+        with np.errstate(all="ignore"):
+            has_gap = np.isnan([columns[name] for name in self.names]).any(axis=0)
+            return np.where(has_gap, np.nan, value(self.tree))
+
+
+@lru_cache(maxsize=256)
+def parse(text: str) -> Formula:
+    """Parse a formula, or raise BadInput.
+
+    Examples
+    --------
+    >>> formula = parse("(`wg,kg` + anfo) / 2")
+    >>> formula.evaluate({"wg,kg": np.array([1.0]), "anfo": np.array([4.0])})
+    array([2.5])
+    """
+    if len(text) > MOST_CHARACTERS:
+        raise BadInput(f"A formula has at most {MOST_CHARACTERS:,} characters.")
+    operands: list[str | float] = []
+    pieces, depth = [], 0
+    for token in _TOKEN.finditer(text):
+        if token["other"]:
+            raise BadInput(f"{token[0]!r} is not arithmetic. {_ALLOWED}")
+        if token["sign"]:
+            pieces.append(token[0].replace("^", "**"))
+            depth += (token[0] == "(") - (token[0] == ")")
+            if depth > MOST_NESTING:
+                raise BadInput(f"A formula has at most {MOST_NESTING} levels of brackets.")
+        else:
+            pieces.append(f"_{len(operands)}")
+            operands.append(float(token[0]) if token["number"] else token[0].strip("`"))
+    if sum(piece in ("+", "-", "*", "/", "**") for piece in pieces) > MOST_OPERATORS:
+        raise BadInput(f"A formula has at most {MOST_OPERATORS} operators.")
+    try:
+        tree = ast.parse(" ".join(pieces), mode="eval").body
+    except SyntaxError:
+        raise BadInput(f"{text!r:.80} is not arithmetic. {_ALLOWED}") from None
+    allowed = (ast.BinOp, ast.UnaryOp, ast.Name, ast.Load, *_OPERATIONS)
+    if not all(isinstance(node, allowed) for node in ast.walk(tree)):
+        raise BadInput(f"{text!r:.80} is not arithmetic. {_ALLOWED}")
+    formula = Formula(tuple(operands), tree)
+    if not formula.names:
+        raise BadInput(f"{text!r:.80} names no column.")
+    return formula
+
+
+def check_formulas(formulas: Mapping[str, str]) -> None:
+    """Raise BadInput unless every formula parses, and reads only derived columns above it."""
+    if len(formulas) > MOST_COLUMNS:
+        raise BadInput(f"A study has at most {MOST_COLUMNS} derived columns.")
+    for position, (name, text) in enumerate(formulas.items()):
+        try:
+            if not name.strip() or name.startswith("_"):
+                raise BadInput("A name cannot be empty or start with an underscore.")
+            if later := set(parse(text).names) & set(list(formulas)[position:]):
+                raise BadInput(f"It reads {min(later)!r}, which is not defined above it.")
+        except BadInput as error:
+            raise BadInput(f"Derived column {name!r}: {error}") from None
+
+
+def with_exact_names(formulas: Mapping[str, str], headings: Iterable[str]) -> dict[str, str]:
+    """The formulas with each column named as the table heads it, so that its unit is fixed.
+
+    A name that asks for another unit than the table's is kept, and converted when it is read.
+    """
+    known, exact = list(headings), {}
+
+    def as_headed(token: re.Match[str]) -> str:
+        if not token["name"]:
+            return token[0]
+        heading = find_column(written := token[0].strip("`"), known)
+        return token[0] if "`" in heading or differing_units(heading, written) else f"`{heading}`"
+
+    for name, text in formulas.items():
+        try:
+            if name in known:
+                raise BadInput("The table has a column of that name. Choose another.")
+            exact[name] = _TOKEN.sub(as_headed, text)
+        except BadInput as error:
+            raise BadInput(f"Derived column {name!r}: {error}") from None
+        known.append(name)
+    return exact
+
+
+def ingredients(names: Iterable[str], formulas: Mapping[str, str]) -> list[str]:
+    """These columns, and all that they are worked out from, however indirectly."""
+    found = dict.fromkeys(names)
+    for name in reversed(list(formulas)):
+        if name in found:
+            found |= dict.fromkeys(parse(formulas[name]).names)
+    return list(found)
+
+
+def source_columns(names: Iterable[str], formulas: Mapping[str, str]) -> list[str]:
+    """The columns that a file must have, to give these."""
+    return [name for name in ingredients(names, formulas) if name not in formulas]
+
+
+def with_derived(
+    frame: pd.DataFrame,
+    formulas: Mapping[str, str],
+    source: str,
+    wanted: Iterable[str] | None = None,
+) -> pd.DataFrame:
+    """The frame with its derived columns worked out.
+
+    Parameters
+    ----------
+    frame
+        Rows that have the formulas' columns, in any spelling and unit.
+    formulas
+        By name, in the order that they are worked out.
+    source
+        What to call the frame in messages.
+    wanted
+        Work out only what these columns need. By default, all.
+    """
+    needed = ingredients(formulas if wanted is None else wanted, formulas)
+    for name in (each for each in formulas if each in needed):
+        formula = parse(formulas[name])
+        operands = align_columns(frame, formula.names, source)
+        for heading, column in operands.items():
+            if not is_numeric(column) or column.dtype.kind == "M":
+                raise BadInput(f"{source}, column {heading!r}: {name!r} needs numbers in it.")
+        values = {str(key): each.to_numpy(float, na_value=np.nan) for key, each in operands.items()}
+        frame = frame.assign(**{name: formula.evaluate(values)})
+    return frame

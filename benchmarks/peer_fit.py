@@ -24,7 +24,9 @@ def cpu_s() -> float:
 def fit_autogluon(rows: pd.DataFrame, target: str, folder: str, **options: Any) -> Any:
     from autogluon.tabular import TabularPredictor
 
-    predictor = TabularPredictor(target, problem_type="regression", path=folder, verbosity=0)
+    is_number = rows[target].dtype.kind in "fi"
+    problem = {"problem_type": "regression"} if is_number else {"eval_metric": "log_loss"}
+    predictor = TabularPredictor(target, path=folder, verbosity=0, **problem)
     return predictor.fit(rows, num_cpus=1, **options)
 
 
@@ -65,7 +67,8 @@ def mapie_intervals(table: pd.DataFrame) -> dict[str, Any]:
 
 def cross_validate(method: str, table: pd.DataFrame) -> dict[str, Any]:
     rows, target = table.iloc[:, 2:], table.columns[-1]
-    predicted = np.empty(len(table))
+    classes = [] if table[target].dtype.kind in "fi" else sorted(set(table[target]))
+    predicted = np.empty((len(table), len(classes)) if classes else len(table))
     times: dict[str, list[float]] = {"fit_s": [], "one_row_s": [], "many_rows_s": []}
     for fold in range(5):
         held = (table["fold"] == fold).to_numpy()
@@ -74,7 +77,11 @@ def cross_validate(method: str, table: pd.DataFrame) -> dict[str, Any]:
             start = cpu_s()
             model = FITS[method](rows[~held], target, folder)
             times["fit_s"].append(cpu_s() - start)
-            predicted[held] = model.predict(inputs)
+            if classes:
+                probabilities = model.predict_proba(inputs)
+                predicted[held] = probabilities.reindex(columns=classes, fill_value=0.0)
+            else:
+                predicted[held] = model.predict(inputs)
             if method == "autogluon" and fold == 0:
                 model.persist()  # as its manual advises for quick answers
                 many = inputs.sample(100_000, replace=True, random_state=0, ignore_index=True)

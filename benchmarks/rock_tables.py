@@ -4,7 +4,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_diabetes
+from sklearn.datasets import load_diabetes, load_digits, load_iris
 
 from rockcore.models.folds import deal_folds, number_groups
 from rockcore.simulate import lab
@@ -12,8 +12,8 @@ from rockcore.simulate import lab
 REAL = Path(__file__).resolve().parents[2] / "shared" / "data" / "benchmark"
 
 
-def real_tables() -> dict[str, pd.DataFrame]:
-    return {path.stem: pd.read_csv(path) for path in sorted(REAL.glob("*.csv"))}
+def real_tables(folder: str = REAL.name) -> dict[str, pd.DataFrame]:
+    return {path.stem: pd.read_csv(path) for path in sorted(REAL.with_name(folder).glob("*.csv"))}
 
 
 def other_tables() -> dict[str, pd.DataFrame]:
@@ -29,6 +29,22 @@ def other_tables() -> dict[str, pd.DataFrame]:
         "simulated_dynamic": with_folds(lab.dynamic_tests(164, 15), "rock"),
         "diabetes": with_folds(diabetes, None),
         "diabetes_gappy": with_folds(diabetes, None, empty_share=0.55),
+    }
+
+
+def other_class_tables() -> dict[str, pd.DataFrame]:
+    """Tables of classes that no default was chosen on."""
+    numbered = {
+        "iris": with_folds(load_iris(as_frame=True).frame, None),
+        "digits_500": with_folds(load_digits(as_frame=True).frame[:500], None),
+    }
+    # The thirds of a measured target, as grades are.
+    for name, table in other_tables().items():
+        thirds = pd.qcut(table.iloc[:, -1], 3, labels=False)
+        numbered[f"{name}_thirds"] = table.assign(**{table.columns[-1]: thirds})
+    return {
+        name: table.assign(**{table.columns[-1]: "class " + table.iloc[:, -1].astype("str")})
+        for name, table in numbered.items()
     }
 
 

@@ -7,14 +7,18 @@ from typing import Any, ClassVar, Self
 import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
-from sklearn.base import BaseEstimator, RegressorMixin
+from sklearn.base import BaseEstimator, ClassifierMixin, RegressorMixin
 from sklearn.utils import Tags, check_consistent_length, check_random_state
+from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 from threadpoolctl import threadpool_limits
 
-from rockcore.arrays import Floats
+from rockcore.arrays import Floats, Mask
 from rockcore.columns.matching import align_columns
 from rockcore.errors import BadInput
+from rockcore.formatting import listed
+from rockcore.learn.class_names import find_classes
+from rockcore.learn.classification import classification_of
 from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.learn.recipe import fit_recipe, prepare
 from rockcore.learn.settings import Effort, Recipe, Sampler
@@ -252,3 +256,157 @@ class RockRegressor(RegressorMixin, _RockEstimator):
         """
         frame = self._as_frame(X)
         return self.model_.predict_interval(frame, confidence)
+
+
+class RockClassifier(ClassifierMixin, _RockEstimator):
+    """Predict a class, with calibrated probabilities and conformal sets of the plausible ones.
+
+    It is the recipe of `RockRegressor`, on grouped and stratified folds. `X` may be a DataFrame
+    with gaps and text columns. Labels that differ only in letter case or spaces are one class.
+
+    Parameters
+    ----------
+    families : list of str, or str, optional
+        Names from `rockcore.models.CLASSIFIERS`, as a list or joined by commas, or "all". By
+        default `effort` decides.
+    effort : {"quick", "standard", "thorough"}, default "standard"
+        How many families, and how many trials of each, to spend.
+    sampler : {"tpe", "grid", "pso"}, optional
+        The Optuna sampler of every search. By default, each family's own.
+    scaler : {"zscore", "minmax", "robust"}, default "zscore"
+        How numeric inputs are scaled.
+    random_state : int, optional
+        Decides every fold and every random draw.
+    classes : list, optional
+        All the classes, from the best ground to the worst, if they have an order. A far miss then
+        costs more than a near one, sets have no holes, and `assess` gives the `cautious` class.
+        An ordered categorical `y` gives its own order.
+
+    Attributes
+    ----------
+    classes_ : array
+        The classes, sorted as scikit-learn's metrics expect, whatever their order in the rock.
+        These are the columns of `predict_proba` and `predict_set`.
+    weights_, inner_scores_, failed_, model_
+        As for `RockRegressor`, which also shows how to pass `groups` through cross-validation.
+
+    Examples
+    --------
+    >>> from rockcore.simulate import lab
+    >>> cores = lab.cores(120)  # simulated
+    >>> X = cores[["porosity_pct", "bulk_density_g_cm3", "vp_m_s"]]
+    >>> model = RockClassifier(effort="quick", random_state=0).fit(X, cores.rock_type, cores.hole)
+    >>> model.predict_set(X[:3]).shape == (3, len(model.classes_))
+    True
+    """
+
+    __metadata_request__fit: ClassVar = {"groups": True}
+
+    def __init__(
+        self,
+        families: Sequence[str] | str | None = None,
+        effort: Effort = "standard",
+        sampler: Sampler | None = None,
+        scaler: ScalerName = "zscore",
+        random_state: int | None = None,
+        classes: Sequence[object] | None = None,
+    ) -> None:
+        super().__init__(families, effort, sampler, scaler, random_state)
+        self.classes = classes
+
+    def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
+        """Search, blend and calibrate.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, inputs)
+            The inputs. NaN is a gap, and a DataFrame may have text columns.
+        y : array of shape (rows,)
+            Each row's class, as text or a whole number.
+        groups : array of shape (rows,), optional
+            Rows with the same label, such as a hole, are never split between folds. By default,
+            rows with identical inputs stay together.
+
+        Returns
+        -------
+        self
+        """
+        self._check_given(y)
+        frame = self._as_frame(X, reset=True)
+        order, dtype = self.classes, getattr(y, "dtype", None)
+        if order is None and isinstance(dtype, pd.CategoricalDtype) and dtype.ordered:
+            order = dtype.categories.tolist()
+        labels = _as_labels(y)
+        names = find_classes(labels) if order is None else order
+        problem = classification_of(names, order is not None, "y")
+        codes = problem.read(labels)
+        if np.isnan(codes).any():
+            raise BadInput(f"y has {np.isnan(codes).sum():,} rows with no class. Leave them out.")
+        if (codes < 0).any():
+            others = listed(find_classes(labels[codes < 0]))
+            raise BadInput(f"y has classes that are not in `classes`: {others}.")
+        self._fit_recipe(frame, codes, groups, problem)
+        # Each class keeps the type that it was given in, under its commonest spelling.
+        own = [
+            labels[codes == code].mode().iloc[0] if code in codes else name
+            for code, name in enumerate(names)
+        ]
+        self.classes_, self._columns = np.unique(pd.Series(own).to_numpy(), return_index=True)
+        return self
+
+    def predict(self, X: Any) -> np.ndarray:
+        """Predict each row's likeliest class.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, inputs)
+            The inputs. Named columns are found in any order, and their units are converted.
+
+        Returns
+        -------
+        array of shape (rows,)
+        """
+        likeliest = self.predict_proba(X).argmax(axis=1)
+        return self.classes_[likeliest]
+
+    def predict_proba(self, X: Any) -> Floats:
+        """Predict each row's probability of each class.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, inputs)
+            The inputs.
+
+        Returns
+        -------
+        array of shape (rows, classes)
+            In the order of `classes_`. Each row sums to one.
+        """
+        frame = self._as_frame(X)
+        return self.model_.predict(frame)[:, self._columns]
+
+    def predict_set(self, X: Any, confidence: float = 0.9) -> Mask:
+        """Predict each row's conformal set of plausible classes, which is never empty.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, inputs)
+            The inputs.
+        confidence : float, default 0.9
+            The share of rows whose true class should be in their set.
+
+        Returns
+        -------
+        array of bool, of shape (rows, classes)
+            In the order of `classes_`.
+        """
+        frame = self._as_frame(X)
+        return self.model_.predict_interval(frame, confidence)[:, self._columns].astype(np.bool_)
+
+
+def _as_labels(y: ArrayLike) -> pd.Series:
+    """One column of classes. Numbers must be whole, or they are measurements."""
+    labels = pd.Series(column_or_1d(np.asarray(y), warn=True)).infer_objects()
+    if labels.dtype.kind in "fc":
+        check_classification_targets(check_array(labels, ensure_2d=False, input_name="y"))
+    return labels

@@ -7,10 +7,12 @@ import pandas as pd
 
 from rockcore.arrays import Floats, Ints
 from rockcore.drilling.indices import DrillIndices
+from rockcore.learn import classification  # noqa: F401  (a stored model may hold its classes)
 from rockcore.learn.domain import Domain
 from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs
 from rockcore.learn.intervals import Intervals
+from rockcore.learn.prediction_sets import PredictionSets
 from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.learn.target import Scale
 from rockcore.models.predictors import Predictor
@@ -82,7 +84,7 @@ class Model:
     features: Features
     members: list[Member]
     weights: Floats
-    intervals: Intervals
+    intervals: Intervals | PredictionSets
     domain: Domain
     problem: Problem = REGRESSION
 

@@ -19,18 +19,19 @@ import numpy as np
 import pandas as pd
 
 from rockcore.arrays import Floats, Ints, Mask
+from rockcore.errors import BadInput
 from rockcore.learn import metrics
 from rockcore.learn.blend import blend_weights
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.target import Scale, TargetScale
-from rockcore.models import find_family
+from rockcore.models import CORRELATIONS, FAMILIES, find_family
 from rockcore.models.folds import deal_folds
 from rockcore.packing import stored
 
 if TYPE_CHECKING:
     from rockcore.learn.recipe import Training
     from rockcore.learn.settings import Recipe
-    from rockcore.models.family import Family
+    from rockcore.models.family import BaseFamily
 
 
 class Problem(ABC):
@@ -99,8 +100,8 @@ class Problem(ABC):
         """Return the baseline `mean`, and then the other families that a recipe fits."""
 
     @abstractmethod
-    def find_family(self, name: str) -> "type[Family]":
-        """Return a family's class for this kind of target."""
+    def find_family(self, name: str) -> "type[BaseFamily]":
+        """Return a family's class. Raises BadInput, saying why, if it does not suit the target."""
 
     @abstractmethod
     def inner_folds(self, y: Floats, groups: Ints, count: int, rng: np.random.Generator) -> Ints:
@@ -111,7 +112,7 @@ class Problem(ABC):
         """Return the way from `y` to what a family fits, and from its output to `predicted`."""
 
     @abstractmethod
-    def blend_weights(self, out_of_fold: Floats, y: Floats) -> Floats:
+    def blend_weights(self, out_of_fold: Floats, y: Floats, groups: Ints) -> Floats:
         """Return weights that sum to one, for out-of-fold predictions as members × rows."""
 
     @abstractmethod
@@ -125,6 +126,10 @@ class Problem(ABC):
     def calibrated(self, blended: Floats, calibration: Any) -> Floats:
         """Return the final predictions for a blend's, given the result of `calibrate`."""
         return blended
+
+    def strata(self, y: Floats) -> Ints | None:
+        """Return what each fold should have its share of, if anything."""
+        return None
 
     @property
     def outputs(self) -> list[str]:
@@ -179,7 +184,9 @@ class Regression(Problem):
     def family_names(self, recipe: "Recipe") -> list[str]:
         return recipe.family_names()
 
-    def find_family(self, name: str) -> "type[Family]":
+    def find_family(self, name: str) -> "type[BaseFamily]":
+        if name not in FAMILIES | CORRELATIONS:
+            raise BadInput("it predicts classes, and the target is a number")
         return find_family(name)
 
     def inner_folds(self, y: Floats, groups: Ints, count: int, rng: np.random.Generator) -> Ints:
@@ -188,7 +195,7 @@ class Regression(Problem):
     def target_scale(self, y: Floats, power: float) -> Scale:
         return TargetScale.fit(y, power)
 
-    def blend_weights(self, out_of_fold: Floats, y: Floats) -> Floats:
+    def blend_weights(self, out_of_fold: Floats, y: Floats, groups: Ints) -> Floats:
         return blend_weights(out_of_fold, y)
 
     def calibrate(self, training: "Training", blended: Floats, masked: Floats | None) -> Any:

@@ -13,7 +13,7 @@ import pandas as pd
 
 from rockcore.arrays import Floats, Ints
 from rockcore.drilling.indices import DrillIndices
-from rockcore.errors import RockcoreError, unknown
+from rockcore.errors import BadInput, RockcoreError, unknown
 from rockcore.learn import correlations
 from rockcore.learn.censored import impute_censored
 from rockcore.learn.domain import Domain
@@ -195,7 +195,7 @@ def _as_member(
     if not best:
         raise RockcoreError("no trial gave finite predictions")
     out_of_fold = np.array([scale.undo(fit.out_of_fold) for scale, _, fit in best])
-    shares = problem.blend_weights(out_of_fold, y)
+    shares = problem.blend_weights(out_of_fold, y, training.groups)
     kept = [each for each, share in zip(best, shares, strict=True) if share]
     ceiling = None if name == "mean" or name in CORRELATIONS else training.ceiling
     predictors, scales = [fit.predictor for *_, fit in kept], [scale for scale, *_ in kept]
@@ -223,7 +223,7 @@ def blend_and_calibrate(
     `masked` is for `training.masked_copies.x`. Bounds fitted without it make no allowance for gaps.
     """
     favoured = correlations.favoured(families, out_of_fold, training.y, training.groups)
-    weights = training.problem.blend_weights(favoured, training.y)
+    weights = training.problem.blend_weights(favoured, training.y, training.groups)
     blended = weighted_sum(weights, out_of_fold)
     blended_masked = None if masked is None else weighted_sum(weights, masked)
     return weights, training.problem.calibrate(training, blended, blended_masked)
@@ -252,14 +252,15 @@ def fit_recipe(
     fitted, failed = {}, {}
     numeric = training.features.inputs.numeric
     for name in correlations.with_correlations(recipe, training.problem, training.target, numeric):
-        family_settings(name, recipe, training.problem)
+        if name in recipe.settings:  # a mistyped setting is the user's fault, not the family's
+            family_settings(name, recipe, training.problem)
         try:
             (fitted[name],) = fit_family(name, [training], recipe)
         except Exception as error:  # one family's fault must not cost the others
             failed[name] = str(error) or type(error).__name__
     if failed and set(fitted) <= {"mean", *CORRELATIONS}:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in failed.items())
-        raise RockcoreError(f"No family could be fitted. {reasons}")
+        raise BadInput(f"No family could be fitted. {reasons}")
     members = [each.member for each in fitted.values()]
     return (
         assemble(training, members, np.array([each.out_of_fold for each in fitted.values()])),

@@ -18,7 +18,7 @@ from optuna.samplers import BaseSampler, GridSampler, TPESampler
 from rockcore.arrays import Floats
 from rockcore.learn.settings import Sampler
 from rockcore.learn.swarm import ParticleSwarmSampler
-from rockcore.models.family import Family, Fit, Job
+from rockcore.models.family import BaseFamily, Fit, Job
 
 Space = Mapping[str, BaseDistribution]
 _PARTICLES = 20
@@ -43,7 +43,7 @@ class Search:
 
 
 def search(
-    family: type[Family], jobs: Sequence[Job], space: Space, trials: int, sampler: Sampler
+    family: type[BaseFamily], jobs: Sequence[Job], space: Space, trials: int, sampler: Sampler
 ) -> list[Search]:
     """Search `space` for each job on its inner folds, starting from the job's own settings."""
     searches = [Search() for _ in jobs]

@@ -1,11 +1,12 @@
 """The choices that make up a recipe."""
 
+from collections.abc import Collection, Mapping, Sequence
 from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
 from rockcore.errors import unknown
-from rockcore.models import FAMILIES
+from rockcore.models import FAMILIES, FAMILY_NAMES
 from rockcore.models.scaling import ScalerName
 
 Effort = Literal["quick", "standard", "thorough"]
@@ -59,11 +60,20 @@ class Recipe(BaseModel):
     @classmethod
     def _known_families(cls, names: Any) -> Any:
         for name in names:
-            if name not in FAMILIES and name != "all":
-                raise unknown("family", name, FAMILIES)
+            if name not in FAMILY_NAMES and name != "all":
+                raise unknown("family", name, FAMILY_NAMES)
         return names
 
-    def family_names(self) -> list[str]:
-        """`mean`, which every model is set against, and then the others in a fixed order."""
-        wanted = {"mean", *(self.families or DEFAULT_FAMILIES[self.effort])}
-        return [name for name in FAMILIES if name in wanted or "all" in wanted]
+    def family_names(
+        self,
+        suited: Collection[str] = FAMILIES,
+        defaults: Mapping[Effort, Sequence[str]] = DEFAULT_FAMILIES,
+    ) -> list[str]:
+        """Return `mean`, which every model is set against, and then the others in a fixed order.
+
+        `suited` is what `all` stands for, and `defaults` are taken where none is named. Both are
+        those for numbers, unless they are given.
+        """
+        wanted = {"mean", *(self.families or defaults[self.effort])}
+        wanted.update(suited if "all" in wanted else ())
+        return [name for name in FAMILY_NAMES if name in wanted]

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 from rockcore.errors import unknown
 
 if TYPE_CHECKING:
-    from rockcore.models.family import Family
+    from rockcore.models.family import BaseFamily, Family
 
 # A family's name is also its module's.
 FAMILIES = {
@@ -29,6 +29,20 @@ FAMILIES = {
     "lstm": "LSTMRegressor",
     "transformer": "TransformerRegressor",
 }
+# The families for classes, each as its module in `classifiers` and its class.
+CLASSIFIERS = {
+    "mean": "linear.SharesClassifier",
+    "linear": "linear.LogisticClassifier",
+    "ordinal": "linear.OrdinalClassifier",
+    "discriminant": "linear.DiscriminantClassifier",
+    "random_forest": "forests.RandomForestClassifier",
+    "extra_trees": "forests.ExtraTreesClassifier",
+    "boosting": "boosting.BoostingClassifier",
+    "gaussian_process": "kernel.GaussianProcessClassifier",
+    "mlp": "network.MLPClassifier",
+}
+# Every family that can be asked for, in the order that they are fitted and blended.
+FAMILY_NAMES = list(FAMILIES | CLASSIFIERS)
 # These are not chosen: each joins a recipe whenever the inputs allow.
 CORRELATIONS = {
     "textbook_factor": "TextbookFactor",
@@ -43,6 +57,12 @@ def find_family(name: str) -> "type[Family]":
     if name not in FAMILIES:
         raise unknown("family", name, FAMILIES)
     return getattr(import_module(f"{__name__}.{name}"), FAMILIES[name])
+
+
+def find_classifier(name: str) -> "type[BaseFamily]":
+    """Return the class of one of `CLASSIFIERS`."""
+    module, class_name = CLASSIFIERS[name].split(".")
+    return getattr(import_module(f"{__name__}.classifiers.{module}"), class_name)
 
 
 def __getattr__(attribute: str) -> "type[Family]":

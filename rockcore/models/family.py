@@ -25,7 +25,8 @@ class Job:
     Attributes
     ----------
     x, y
-        Finite, scaled inputs, and a target of about zero mean and unit spread.
+        Finite, scaled inputs, and a target of about zero mean and unit spread. For classes, the
+        target has an indicator of each, as rows × classes.
     groups
         Rows with the same number share rock, and must stay on one side of any split.
     folds
@@ -91,7 +92,7 @@ class Variant:
     settings: Mapping[str, Any] = field(default_factory=dict)
 
 
-class Family(RegressorMixin, BaseEstimator):
+class BaseFamily(BaseEstimator):
     """Base of all families. A subclass stores its settings and implements `fit_jobs`.
 
     Attributes
@@ -114,7 +115,6 @@ class Family(RegressorMixin, BaseEstimator):
     variants: ClassVar[Sequence[Variant]] = (Variant(),)
     more_variants: ClassVar[Sequence[Variant]] = ()
     most_rows: ClassVar[int | None] = None
-    random_state: int | None
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
@@ -137,7 +137,7 @@ class Family(RegressorMixin, BaseEstimator):
         crossed = []
         for job, folds in zip(jobs, held, strict=True):
             members = [next(fits) for _ in folds]
-            out_of_fold = np.empty(len(job.y))
+            out_of_fold = np.empty(job.y.shape)
             for rows, member in zip(folds, members, strict=True):
                 out_of_fold[rows] = member.predictor.predict(job.x[rows])
             bag = Bag([member.predictor for member in members])
@@ -146,6 +146,12 @@ class Family(RegressorMixin, BaseEstimator):
 
     def settings(self) -> dict[str, Any]:
         return {name: value for name, value in self.get_params().items() if name != "random_state"}
+
+
+class Family(RegressorMixin, BaseFamily):
+    """A family for numbers, which is also a scikit-learn regressor on its own."""
+
+    random_state: int | None
 
     def fit(self, X: ArrayLike, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Fit one model with the constructor's settings, on z-scored inputs and target."""

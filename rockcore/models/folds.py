@@ -28,3 +28,18 @@ def deal_folds(groups: Ints, count: int, rng: np.random.Generator) -> Ints:
         fold_of_group[group] = fold
         heapq.heapreplace(filled, (rows + size, fold))
     return fold_of_group[group_of_row]
+
+
+def stratified_folds(groups: Ints, classes: Ints, count: int, rng: np.random.Generator) -> Ints:
+    """Return each row's fold, with the groups of every class spread evenly over the folds.
+
+    A group stands for the class that it holds the largest share of, so that a rare class is
+    spread too. The groups of each class are shuffled, and all are dealt round in turn.
+    """
+    labels, group_of_row = np.unique(groups, return_inverse=True)
+    shares = np.zeros((len(labels), classes.max() + 1))
+    np.add.at(shares, (group_of_row, classes), 1 / np.bincount(classes)[classes])
+    order = np.lexsort((rng.permutation(len(labels)), shares.argmax(axis=1)))
+    fold_of_group = np.empty(len(labels), np.int64)
+    fold_of_group[order] = np.arange(len(labels)) % count
+    return fold_of_group[group_of_row]

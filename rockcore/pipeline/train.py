@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rockcore.errors import BadInput
 from rockcore.learn.settings import Recipe
-from rockcore.models import CORRELATIONS
+from rockcore.models import CORRELATIONS, FAMILIES
 from rockcore.pipeline.changes import changed_studies
 from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.pipeline.ingest.run import land
@@ -80,7 +80,8 @@ def current_studies(store: Store, names: Iterable[str]) -> list[Study]:
 def modules_for_fitting(studies: Iterable[Recipe]) -> list[str]:
     """List what a worker imports to fit these studies."""
     families = sorted({family for study in studies for family in study.family_names()})
-    return [*(f"rockcore.models.{name}" for name in families), "rockcore.pipeline.preload"]
+    modules = [f"rockcore.models.{name}" for name in families if name in FAMILIES]
+    return [*modules, "rockcore.pipeline.preload"]
 
 
 def _run_study(

@@ -5,6 +5,7 @@ from rockcore.models.predictors.dense import Dense
 from rockcore.models.predictors.formulas import InUnits
 from rockcore.models.predictors.kernel import Kernel
 from rockcore.models.predictors.network import Network
+from rockcore.models.predictors.probabilities import Softmax
 from rockcore.models.predictors.trees import Trees
 
 __all__ = [
@@ -15,6 +16,7 @@ __all__ = [
     "Linear",
     "Network",
     "Predictor",
+    "Softmax",
     "Trees",
     "WithTrend",
 ]

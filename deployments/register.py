@@ -23,6 +23,7 @@ from rockcore.deployments.settings import HEARTBEAT_S, schedule_zone
 from rockcore.errors import BadInput
 from rockcore.flows.decisions import promote, restore, rollback, withdraw
 from rockcore.flows.ingest import inbox, ingest
+from rockcore.flows.interpret import interpret
 from rockcore.flows.predict import predict
 from rockcore.flows.train import retrain, train
 from rockcore.store.objects import Store
@@ -33,6 +34,7 @@ from rockcore.tasks.notices import resource_id
 _QUEUES: dict[str, tuple[list[Flow[..., Any]], int]] = {
     "training": ([train, retrain], 1),
     "landing": ([inbox, ingest], 1),
+    "interpreting": ([interpret], 1),
     "quick": ([predict, promote, rollback, withdraw, restore], 4),
 }
 _CHANGES = {f"rockcore.campaign.{change}" for change in ("landed", "withdrawn", "restored")}
@@ -100,17 +102,16 @@ def _refuse_if_taken(client: SyncPrefectClient, site: Site) -> None:
 
 def _deploy(flow: Flow[..., Any], queue: str, site: Site) -> UUID:
     starts: dict[str, Any] = {}
-    if flow is retrain:
-        # The flow reads the latest tables, so it needs nothing from the event.
+    if flow in (retrain, interpret):
+        # These read the latest tables, so they need nothing from the event.
         change = DeploymentEventTrigger(
-            name=site.called("rockcore-retrain-on-new-data"),
+            name=site.called(f"rockcore-{flow.name}-on-new-data"),
             expect=_CHANGES,
             match={"prefect.resource.id": resource_id(site.store)},
         )
-        starts = {
-            "triggers": [change],
-            "schedules": [_nightly(site.nightly)] if site.nightly != "off" else [],
-        }
+        starts["triggers"] = [change]
+    if flow is retrain:
+        starts["schedules"] = [_nightly(site.nightly)] if site.nightly != "off" else []
     deployment: Any = flow.to_deployment(
         site.called(flow.name),
         description=(flow.description or "").partition("Args:")[0].strip(),

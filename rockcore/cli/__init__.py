@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from rockcore.cli import data, decisions, demo, models, serving, training
+from rockcore.cli import data, decisions, demo, interpret, models, serving, training
 from rockcore.errors import BadInput, RockcoreError
 
 app = typer.Typer(
@@ -17,9 +17,9 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    demo.demo, data.inspect, data.ingest, training.train, training.retrain, models.predict,
-    models.models, decisions.promote, decisions.rollback, data.campaigns, decisions.withdraw,
-    decisions.restore, data.export, models.report, serving.serve,
+    demo.demo, data.inspect, data.ingest, interpret.interpret, training.train, training.retrain,
+    models.predict, models.models, decisions.promote, decisions.rollback, data.campaigns,
+    decisions.withdraw, decisions.restore, data.export, models.report, serving.serve,
 ):  # fmt: skip
     app.command()(command)
 

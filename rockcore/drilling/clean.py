@@ -7,6 +7,7 @@ from rockcore.arrays import Floats, Ints, Mask
 from rockcore.drilling.columns import (
     FLOW,
     KNOWN_CHANNELS,
+    LOGGED_RATE,
     PERCUSSION,
     RATE,
     SPEED,
@@ -35,11 +36,13 @@ _HIGHEST = dict.fromkeys(KNOWN_CHANNELS, 600.0) | {
     "thrust_kn": 2000.0,
     "torque_n_m": 500_000.0,
 }
+# An idle gauge may read a little below zero. Exactly -1 is a logger's filler.
+_LOWEST = dict.fromkeys(KNOWN_CHANNELS, -0.999) | {RATE: 0.0}
 _DEEPEST_M = 5000.0
 _SENTINELS = (999.0, 999.9, 999.25, 9999.0, 99999.0)
 _LONGEST_FILLED_GAP = 2  # rows
 # Below this, a percussion gauge shows its own noise: the hammer is off.
-_HAMMER_ON_BAR = 20.0
+HAMMER_ON_BAR = 20.0
 _STOP_MARGIN_M = 0.095
 _PAUSE_S = 10.0
 _DISAGREEMENT_FACTOR = 3.0
@@ -59,12 +62,18 @@ def flag_samples(samples: pd.DataFrame) -> pd.DataFrame:
     Returns
     -------
     DataFrame
-        The same rows with `flag`: "" for a sound sample, else one of `REASONS`.
+        The same rows with `flag`: "" for a sound sample, else one of `REASONS`. Where a
+        whole log's rate is out by a steady factor, it is scaled to the log's depth over
+        time, and the rig's own is kept in `logged_rate_m_min`.
     """
     log, reason = copy_numbers(samples), np.zeros(len(samples), np.int64)
     readings = samples.filter(["depth_m", "time", "event", *KNOWN_CHANNELS])
+    factor = np.ones(len(samples))
     for rows in filter(len, blocks(log, _BLOCK_ROWS)):
-        reason[rows] = _reasons(readings.iloc[rows], log[rows] - log[rows[0]])
+        reason[rows], factor[rows] = _reasons(readings.iloc[rows], log[rows] - log[rows[0]])
+    if (factor != 1).any():
+        logged = numbers(samples, RATE)
+        samples = samples.assign(**{RATE: logged * factor, LOGGED_RATE: logged.where(factor != 1)})
     flag = pd.array([*REASONS, ""], dtype="str").take(reason)
     existing = texts(samples, "flag")
     return samples.assign(flag=existing.where(existing != "", flag))
@@ -77,34 +86,75 @@ def short_gaps(missing: Mask, log: Ints) -> tuple[Mask, Ints, Ints]:
     return missing & bridged, before, after
 
 
-def _reasons(samples: pd.DataFrame, log: Ints) -> Ints:
-    """Return each sample's position in `REASONS`, or one past the last if it is sound."""
+def _reasons(samples: pd.DataFrame, log: Ints) -> tuple[Ints, Floats]:
+    """Return each sample's position in `REASONS`, or one past the last if it is sound.
+
+    Also return the factor by which depth and time correct its rate.
+    """
     depth = numbers(samples, "depth_m").to_numpy()
     seconds = (times(samples, "time") - pd.Timestamp(0, unit="s")).dt.total_seconds().to_numpy()
     channels = {
         name: numbers(samples, name).to_numpy() for name in KNOWN_CHANNELS if name in samples
     }
-
     placed = (depth >= 0) & (depth <= _DEEPEST_M)
-    impossible = ~placed
-    for name, values in channels.items():
-        wrong = (values < 0) | (values > _HIGHEST[name]) | np.isin(values, _SENTINELS)
-        channels[name] = np.where(wrong, np.nan, values)
-        impossible |= wrong
-    reason = np.where(impossible, 0, 1)
-
     rows = _drilling_order(np.flatnonzero(placed), log, depth, seconds)
     rows = rows[_advancing(log[rows], depth[rows])]
+    drilled = log[rows], depth[rows], seconds[rows]
+
+    logged_rate = numbers(samples, RATE).to_numpy()
+    factor = _rate_factors(*drilled, logged_rate[rows], log.max() + 1)[log]
+    impossible = ~placed
+    for name, logged in channels.items():
+        values = logged * factor if name == RATE else logged
+        wrong = (values < _LOWEST[name]) | (values > _HIGHEST[name]) | np.isin(logged, _SENTINELS)
+        channels[name] = np.where(wrong, np.nan, values)
+        impossible |= wrong
+
     marked = texts(samples, "event").str.contains("rod|stop", case=False).to_numpy()
-    found = _find_faults(
-        log[rows],
-        depth[rows],
-        seconds[rows],
-        {name: values[rows] for name, values in channels.items()},
-        marked[rows],
+    faults = _find_faults(
+        *drilled, {name: each[rows] for name, each in channels.items()}, marked[rows]
     )
-    reason[rows] = np.select([impossible[rows], *found], [0, 2, 3, 4, 5, 6], len(REASONS))
-    return reason
+    reason = np.where(impossible, 0, 1)
+    reason[rows] = np.select([impossible[rows], *faults], [0, 2, 3, 4, 5, 6], len(REASONS))
+    return reason, factor
+
+
+def _tick_s(log: Ints, seconds: Floats) -> Floats:
+    """Return the resolution of each log's clock: a spreadsheet may cut times to whole minutes."""
+    return np.where(by_group(~(seconds % 60 > 0), log, "all"), 60.0, 1.0)
+
+
+def _disagree(needed_s: Floats, took_s: Floats, slack_s: Floats) -> Mask:
+    """Mark where the time that a rate implies is far from the time on the clock."""
+    too_fast = took_s - slack_s > _DISAGREEMENT_FACTOR * needed_s
+    return too_fast | (needed_s > _DISAGREEMENT_FACTOR * (took_s + slack_s))
+
+
+def _rate_factors(log: Ints, depth: Floats, seconds: Floats, rate: Floats, logs: int) -> Floats:
+    """Return what to multiply each log's rate by: 1, unless it is out by a steady factor.
+
+    The factor makes the rate agree with depth over time. Dividing each step's depth by its time
+    would turn the ticks of the clock into jumps that look like fractures.
+    """
+    took_s, tick_s = step(seconds, log), _tick_s(log, seconds)
+    needed_s = (
+        60 * step(depth, log) / np.where((rate > 0) & ~np.isin(rate, _SENTINELS), rate, np.nan)
+    )
+    timed = np.isfinite(needed_s) & (took_s >= 0)
+    # Pauses and wild readings are left out, or a few of them would decide for the whole log.
+    for each, slack_s in ((took_s, tick_s), (needed_s, 0)):
+        timed &= each <= 5 * by_group(np.where(timed, each, np.nan), log, "median") + slack_s
+    third = 3 * (np.arange(len(log)) - np.searchsorted(log, log)) // np.bincount(log)[log]
+    needed, took, ticks = (
+        np.bincount(3 * log + third, np.where(timed, each, 0), 3 * logs).reshape(logs, 3)
+        for each in (needed_s, took_s, tick_s)
+    )
+    slack = 2 * ticks.sum(axis=1) / np.maximum(np.bincount(log, timed, logs), 1)
+    by_third = needed / np.where(took > 0, took, np.nan)
+    is_steady = by_third.max(axis=1) < _DISAGREEMENT_FACTOR * by_third.min(axis=1)
+    needed, took = needed.sum(axis=1), took.sum(axis=1)
+    is_wrong = is_steady & _disagree(needed, took, slack)
+    return np.divide(needed, took, out=np.ones(logs), where=is_wrong)
 
 
 def _drilling_order(rows: Ints, log: Ints, depth: Floats, seconds: Floats) -> Ints:
@@ -135,10 +185,9 @@ def _find_faults(
     rate, percussion = channels.get(RATE, absent), channels.get(PERCUSSION, absent)
     advance_m, took_s = step(depth, log), step(seconds, log)
     needed_s = 60 * advance_m / np.where(rate > 0, rate, np.nan)
-    # A spreadsheet may have cut the times to whole minutes.
-    tick_s = np.where(by_group(~(seconds % 60 > 0), log, "all"), 60.0, 1.0)
+    tick_s = _tick_s(log, seconds)
     full_percussion = by_group(percussion, log, "median")
-    full_percussion = np.where(full_percussion >= _HAMMER_ON_BAR, full_percussion, np.nan)
+    full_percussion = np.where(full_percussion >= HAMMER_ON_BAR, full_percussion, np.nan)
 
     unsettled = by_group(percussion < 0.8 * full_percussion, log, "cummin") & (depth <= 0.5)
     collaring = unsettled | (depth < np.minimum(0.3, 0.15 * by_group(depth, log, "max")))
@@ -192,17 +241,11 @@ def _stuck(log: Ints, values: Floats, advance_m: Floats) -> Mask:
 
 def _wrong_rate(log: Ints, needed_s: Floats, took_s: Floats, tick_s: Floats) -> Mask:
     """Mark samples, or whole logs, whose rate does not match the time that they took."""
-
-    def disagree(needed: Floats, took: Floats, slack: Floats) -> Mask:
-        return (took - slack > _DISAGREEMENT_FACTOR * needed) | (
-            needed > _DISAGREEMENT_FACTOR * (took + slack)
-        )
-
     timed = ~np.isnan(needed_s) & (took_s >= 0)
-    alone = timed & disagree(needed_s, took_s, tick_s)
+    alone = timed & _disagree(needed_s, took_s, tick_s)
     # Steps shorter than a tick tell nothing alone, so they are added up. A few outliers
     # must not condemn the log, so they are left out of the sums unless they are the most.
     few = np.bincount(log, alone) <= np.bincount(log, timed) / 2
     summed = timed & ~(alone & few[log])
     totals = [np.bincount(log, np.where(summed, each, 0))[log] for each in (needed_s, took_s)]
-    return alone | disagree(totals[0].astype(float), totals[1].astype(float), 2 * tick_s)
+    return alone | _disagree(totals[0].astype(float), totals[1].astype(float), 2 * tick_s)

@@ -48,3 +48,19 @@ def nearest(marked: Mask, group: Ints) -> tuple[Ints, Ints]:
     return np.where(padded[before] == group, before, -1), np.where(
         padded[after] == group, after, -1
     )
+
+
+def running_median(values: Floats, group: Ints, reach: int) -> Floats:
+    """Return the median of each row and `reach` to either side, mirrored at its group's ends.
+
+    Unlike a mean, it follows a step without blurring it.
+    """
+    firsts = np.flatnonzero(starts(group))
+    lengths = np.diff(firsts, append=len(group))
+    first, last = firsts.repeat(lengths), (firsts + lengths - 1).repeat(lengths)
+    around = np.empty((len(group), 2 * reach + 1), np.float32)
+    for nth in range(around.shape[1]):
+        rows = np.arange(len(group)) + nth - reach
+        around[:, nth] = values[(2 * rows.clip(first, last) - rows).clip(first, last)]
+    around.sort(axis=1)
+    return around[:, reach].astype(float)

@@ -1,4 +1,9 @@
-"""Specific energy and the hardness, fracturing and water indices, normalised on training rows."""
+"""Specific energy, and the relative indices of hardness, fracturing and water.
+
+An index is a signal of the log, less its trend with depth and settings, less the level that is
+usual for the rig, boom and bit. A study takes that level from its training rows (`DrillIndices`),
+and an interpretation from the first rock that the rig drilled (`baselines.py`).
+"""
 
 from dataclasses import dataclass
 
@@ -8,101 +13,142 @@ import pandas as pd
 from rockcore import schema
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.drilling import columns
-from rockcore.drilling.columns import numbers, texts
+from rockcore.drilling.columns import BIT, ENERGY, RELATIVE_ENERGY, numbers, texts
+from rockcore.drilling.released_indices import RigBaseline
+from rockcore.drilling.trends import (
+    FEWEST_HOLES,
+    Readings,
+    fit_slopes,
+    log_controls,
+    mean_of_known,
+    positive,
+    raw_controls,
+)
 from rockcore.packing import stored
 
 LABELS = ("rig", "boom")
-_BIT = "bit_diameter_mm"
-_CONTROLS = (columns.LOG_DEPTH, columns.FEED, columns.PERCUSSION)
-# The signals whose trend is taken out, and how many of the controls that trend may use.
-_SIGNALS = {columns.RATE: 3, columns.FLUSH: 1, columns.FLOW: 1}
-_ENERGY = (columns.ROTATION, columns.SPEED, columns.RATE, _BIT)
-_READ = (*_CONTROLS, *_SIGNALS, *_ENERGY, *columns.VARIANCES.values(), "thrust_kn", "torque_n_m")
+# One step of the hardness or water index is this much of a logarithm: about 10%.
+INDEX_STEP = 0.1
+_READ = (
+    columns.LOG_DEPTH, columns.FEED, columns.PERCUSSION, columns.RATE, columns.FLUSH, columns.FLOW,
+    columns.ROTATION, columns.SPEED, BIT, *columns.VARIANCES.values(), columns.THRUST,
+    columns.TORQUE,
+)  # fmt: skip
+_FLUSH_ON_BAR = 0.5
+# As a share of the reading. A coarse gauge may not move at all over a short window.
+LEAST_NOISE = 0.01
 _FEWEST_ROWS = 20
-_FEWEST_HOLES = 5
 _MOST_ROWS = 10_000
 
-Readings = dict[str, Floats]
+
+def specific_energy_mpa(readings: Readings) -> Floats:
+    """Return Teale's specific energy, F/A + 2πNT/(Av), or NaN without all of its terms.
+
+    It needs thrust, torque, rotation speed, a rate above zero and the bit's diameter. It leaves
+    out the hammer.
+    """
+    area_mm2 = np.pi / 4 * positive(readings[BIT]) ** 2
+    rotary_n = (
+        2
+        * np.pi
+        * readings[columns.SPEED]
+        * readings[columns.TORQUE]
+        / positive(readings[columns.RATE])
+    )
+    return (1000 * readings[columns.THRUST] + rotary_n) / area_mm2
 
 
-def specific_energy_mpa(
-    thrust_kn: Floats, torque_n_m: Floats, speed_rpm: Floats, rate_m_min: Floats, bit_mm: Floats
-) -> Floats:
-    """Teale's specific energy, F/A + 2πNT/(Av). It leaves out the hammer; NaN at zero rate."""
-    area_mm2 = np.pi / 4 * _positive(bit_mm) ** 2
-    return (
-        1000 * thrust_kn + 2 * np.pi * speed_rpm * torque_n_m / _positive(rate_m_min)
-    ) / area_mm2
+def read_channels(frame: pd.DataFrame) -> Readings:
+    """Return what the indices are made from: each sample's readings, or each summary's means."""
+    return {name: numbers(frame, _column(frame, name)).to_numpy() for name in _READ}
+
+
+def log_signals(readings: Readings) -> Floats:
+    """Return rows × the logarithms that `relative_indices` takes, once they are adjusted.
+
+    They are of the rate, the flush pressure and flow, the relative variances of the rate and of
+    the rotation pressure, and the work of turning the bit through a metre.
+    """
+    rate, flow, pressure = (
+        positive(readings[columns.RATE]),
+        readings[columns.FLOW],
+        readings[columns.FLUSH],
+    )
+    is_flushing = ~(pressure < _FLUSH_ON_BAR) & ~(flow <= 0)
+    flushing = (np.where(is_flushing, each, np.nan) for each in (pressure, flow))
+    variances = (
+        readings[variance] / positive(readings[channel]) ** 2 + LEAST_NOISE**2
+        for channel, variance in columns.VARIANCES.items()
+    )
+    torque = positive(readings[columns.ROTATION])
+    work = torque * positive(readings[columns.SPEED]) / rate
+    return np.log(np.column_stack([rate, *flushing, *variances, work, torque / rate]))
+
+
+def without_trends(signals: Floats, controls: Floats, slopes: Floats) -> Floats:
+    """Take depth and settings out of the rate and the flush pressure.
+
+    `slopes` is those two signals × controls, for all rows or for each.
+    """
+    adjusted = signals.copy()
+    adjusted[:, :2] -= (controls[:, None] * slopes).sum(axis=-1)
+    return adjusted
+
+
+def relative_indices(departures: Floats) -> Readings:
+    """Return the indices of `log_signals` from which trends and usual levels have been taken."""
+    rate, pressure, flow, rate_variance, rotation_variance, work, work_a_turn = departures.T
+    variance = mean_of_known(np.exp(rate_variance), np.exp(rotation_variance))
+    return {
+        RELATIVE_ENERGY: np.exp(np.where(np.isnan(work), work_a_turn, work)),
+        columns.HARDNESS: -rate / INDEX_STEP,
+        columns.FRACTURING: np.sqrt(variance),
+        columns.WATER: np.where(np.isnan(pressure), -flow, pressure) / INDEX_STEP,
+    }
 
 
 @stored
 @dataclass(frozen=True)
-class RigBaseline:
-    """What is usual for a rig.
+class Baseline:
+    """What is usual for a rig, or for one of its booms and bits.
 
     Attributes
     ----------
-    typical, spread
-        Each reading's median; and the robust deviation of a signal about its trend, or the
-        standard deviation of a moving variance. NaN where the rig lacks the reading.
-    limits
-        The lowest and highest of each control: a trend goes no further.
-    trends
-        For each signal, the intercept and then the slopes on the controls.
+    usual
+        The median of each of `trends.CONTROLS`.
+    deepest_m
+        The trend with depth goes no further.
+    slopes
+        Those of the rate and of the flush pressure on each control.
+    levels
+        The median of each of `log_signals`, without its trend.
     """
 
-    typical: dict[str, float]
-    spread: dict[str, float]
-    limits: Floats
-    trends: Floats
+    usual: Floats
+    deepest_m: float
+    slopes: Floats
+    levels: Floats
 
     @classmethod
-    def fit(cls, readings: Readings, many_holes: bool) -> "RigBaseline":
-        known = {name: each[np.isfinite(each)] for name, each in readings.items()}
-        known = {name: each if len(each) else np.array([np.nan]) for name, each in known.items()}
-        typical = {name: float(np.median(each)) for name, each in known.items()}
-        spread = {name: float(known[name].std()) for name in columns.VARIANCES.values()}
-        limits = np.array([[known[name].min(), known[name].max()] for name in _CONTROLS]).T
-        trends = np.zeros((len(_SIGNALS), 1 + len(_CONTROLS)))
-        baseline = cls(typical, spread, limits, trends)
-        design = baseline._design(readings)
-        # Along a few holes, a trend with depth is their geology.
-        design[:, 1] *= many_holes
-        for trend, (name, controls) in zip(trends, _SIGNALS.items(), strict=True):
-            signal = _signal(readings, name)
-            rows, spread[name] = np.isfinite(signal), np.nan
-            if rows.any():
-                used = design[rows, : 1 + controls * (rows.sum() >= _FEWEST_ROWS)]
-                trend[: used.shape[1]] = np.linalg.lstsq(used, signal[rows], rcond=1e-8)[0]
-                left = signal[rows] - design[rows] @ trend
-                trend[0] += np.median(left)
-                spread[name] = 1.4826 * np.median(np.abs(left - np.median(left)))
-                spread[name] = spread[name] if spread[name] > 1e-9 else left.std()
-        return baseline
-
-    def _design(self, readings: Readings) -> Floats:
-        controls = np.clip(np.column_stack([readings[name] for name in _CONTROLS]), *self.limits)
-        centred = np.nan_to_num(controls - [self.typical[name] for name in _CONTROLS])
-        return np.column_stack([np.ones(len(centred)), centred])
+    def fit(cls, readings: Readings, hole: Ints, peers: Ints, rig: "Baseline | None") -> "Baseline":
+        """Fit on rows in order of hole and depth. A boom or bit takes the trends of its `rig`."""
+        signals, raw = log_signals(readings), raw_controls(readings)
+        usual = rig.usual if rig else _medians(raw)
+        controls = log_controls(raw, usual)
+        if rig:
+            deepest_m, slopes = rig.deepest_m, rig.slopes
+        else:
+            deepest_m = float(np.fmax.reduce(raw[:, 0]))
+            slopes = fit_slopes(signals[:, :2], controls, usual, hole, peers, 0 * hole)[0]
+            slopes[:, 0] *= len(np.unique(hole)) >= FEWEST_HOLES
+        return cls(usual, deepest_m, slopes, _medians(without_trends(signals, controls, slopes)))
 
     def indices(self, readings: Readings) -> Readings:
-        design = self._design(readings)
-        spread = {name: each if each > 1e-9 else np.nan for name, each in self.spread.items()}
-        rate, pressure, flow = (
-            (_signal(readings, name) - (design * trend).sum(axis=1)) / spread[name]
-            for name, trend in zip(_SIGNALS, self.trends, strict=True)
-        )
-        torque, speed, advance, bit = (
-            _positive(readings[name]) / (self.typical[name] or np.nan) for name in _ENERGY
-        )
-        variances = (readings[name] / spread[name] for name in columns.VARIANCES.values())
-        return {
-            "relative_specific_energy": torque / advance * np.nan_to_num(speed, nan=1.0)
-            / np.nan_to_num(bit, nan=1.0) ** 2,
-            "hardness_index": -rate,
-            "fracturing_index": _mean_of(*variances),
-            "water_index": _mean_of(pressure, -flow),
-        }  # fmt: skip
+        """Return the relative indices of some rows."""
+        raw = raw_controls(readings)
+        raw[:, 0] = np.minimum(raw[:, 0], self.deepest_m)
+        adjusted = without_trends(log_signals(readings), log_controls(raw, self.usual), self.slopes)
+        return relative_indices(adjusted - self.levels)
 
 
 @stored
@@ -122,7 +168,7 @@ class DrillIndices:
 
     needs: list[str]
     names: list[str]
-    baselines: dict[str, RigBaseline]
+    baselines: dict[str, Baseline | RigBaseline]
 
     @classmethod
     def fit(cls, frame: pd.DataFrame) -> "DrillIndices | None":
@@ -131,30 +177,36 @@ class DrillIndices:
         read = fit_columns(frame)
         ids = [name for name in read if name in schema.HOLE_KEY]
         needs = [name for name in read if name not in ids and frame[name].notna().any()]
-        readings = _readings(frame[needs])
+        readings = read_channels(frame[needs])
         if np.isnan(readings[columns.RATE]).all():
             return None
-        hole = frame.groupby(ids, dropna=False).ngroup() if ids else np.arange(len(frame))
-        baselines: dict[str, RigBaseline] = {}
+        hole = _group_numbers(frame, ids)
         setups, names = _setups(frame[needs])
+        peers = (
+            _group_numbers(frame, [name for name in ids if name != "hole"]) * len(names) + setups
+        )
+        order = np.lexsort((readings[columns.LOG_DEPTH], hole))
+        baselines: dict[str, Baseline] = {}
         for labels in zip(*names, strict=True):
             for label in dict.fromkeys(labels):
-                rows = np.equal(labels, label)[setups]
-                if label not in baselines and (not baselines or rows.sum() >= _FEWEST_ROWS):
-                    many_holes = len(np.unique(hole[rows])) >= _FEWEST_HOLES
-                    baselines[label] = RigBaseline.fit(_rows(readings, rows), many_holes)
-        found = {"specific_energy_mpa": _absolute(readings), **baselines[""].indices(readings)}
-        known = {name: np.isfinite(index) for name, index in found.items()}
-        known["relative_specific_energy"] &= ~known["specific_energy_mpa"]
-        made_here = [name for name, rows in known.items() if rows.any()]
-        return cls(needs, made_here, baselines) if made_here else None
+                rows = order[np.equal(labels, label)[setups[order]]]
+                if label not in baselines and (not baselines or len(rows) >= _FEWEST_ROWS):
+                    rig = baselines.get(names[labels.index(label)][1])
+                    baselines[label] = Baseline.fit(
+                        _rows(readings, rows), hole[rows], peers[rows], rig
+                    )
+        indices = {ENERGY: specific_energy_mpa(readings), **baselines[""].indices(readings)}
+        known = {name: np.isfinite(index) for name, index in indices.items()}
+        known[RELATIVE_ENERGY] &= ~known[ENERGY]
+        available = [name for name, rows in known.items() if rows.any()]
+        return cls(needs, available, dict(baselines)) if available else None
 
     def apply(self, frame: pd.DataFrame) -> Floats:
-        """Rows × `names`, NaN where a row lacks a channel."""
+        """Return rows × `names`, NaN where a row lacks a channel."""
         frame = frame.filter(self.needs)
-        readings = _readings(frame)
+        readings = read_channels(frame)
         setups, names = _setups(frame)
-        known = {_plain(label): label for label in self.baselines}
+        known = {_label_key(label): label for label in self.baselines}
         # Logs that come without their bit take that of their boom, if it had only one.
         booms = [key.rpartition("/")[0] for key in known]
         known = {
@@ -163,34 +215,35 @@ class DrillIndices:
             if boom and booms.count(boom) == 1
         } | known
         labels = [
-            next(known[key] for key in map(_plain, each[::-1]) if key in known) for each in names
+            next(known[key] for key in map(_label_key, each[::-1]) if key in known)
+            for each in names
         ]
         indices = np.full((len(frame), len(self.names)), np.nan)
         for label in dict.fromkeys(labels):
             rows = np.equal(labels, label)[setups]
             own = _rows(readings, rows)
-            found = {"specific_energy_mpa": _absolute(own), **self.baselines[label].indices(own)}
-            indices[rows] = np.column_stack([found[name] for name in self.names])
+            by_name = {ENERGY: specific_energy_mpa(own), **self.baselines[label].indices(own)}
+            indices[rows] = np.column_stack([by_name[name] for name in self.names])
         return indices
 
     def notes(self, frame: pd.DataFrame, inputs: list[str]) -> dict[str, Mask]:
-        """What the indices do without, beyond the model's `inputs`, and in which rows."""
-        given = frame.reindex(columns=[name for name in self.needs if name not in inputs])
+        """Say what the indices lack, beyond the model's `inputs`, and in which rows."""
+        present = frame.reindex(columns=[name for name in self.needs if name not in inputs])
         notes = {
-            f"{name} is missing": (texts(given, name) == "").to_numpy()
+            f"{name} is missing": (texts(present, name) == "").to_numpy()
             if name in LABELS
-            else given[name].isna().to_numpy()
-            for name in given
+            else present[name].isna().to_numpy()
+            for name in present
         }
         setups, names = _setups(frame.filter(self.needs))
-        if rigs := {_plain(label) for label in self.baselines if label and "/" not in label}:
-            is_new = np.array([_plain(rig) not in {"", *rigs} for _, rig, _ in names], np.bool_)
+        if rigs := {_label_key(label) for label in self.baselines if label and "/" not in label}:
+            is_new = np.array([_label_key(rig) not in {"", *rigs} for _, rig, _ in names], np.bool_)
             notes["its rig has no baseline of its own"] = is_new[setups]
         return notes
 
 
 def fit_columns(frame: pd.DataFrame) -> list[str]:
-    """All the columns that `DrillIndices.fit` reads: those it may need, and the holes' ids."""
+    """List the columns that `DrillIndices.fit` reads: those it may need, and the holes' ids."""
     wanted = [*(_column(frame, name) for name in _READ), *LABELS, *schema.HOLE_KEY]
     return [name for name in dict.fromkeys(wanted) if name in frame]
 
@@ -199,42 +252,31 @@ def _column(frame: pd.DataFrame, name: str) -> str:
     return name if name in frame else f"{name}_mean"
 
 
-def _readings(frame: pd.DataFrame) -> Readings:
-    return {name: numbers(frame, _column(frame, name)).to_numpy() for name in _READ}
-
-
-def _rows(readings: Readings, rows: Mask) -> Readings:
+def _rows(readings: Readings, rows: Mask | Ints) -> Readings:
     return {name: each[rows] for name, each in readings.items()}
 
 
 def _setups(frame: pd.DataFrame) -> tuple[Ints, list[tuple[str, str, str]]]:
-    """Each row's number of rig, boom and bit; and their labels among all rows, rigs and setups."""
-    bit = numbers(frame, _BIT).round().fillna(0)
-    given = pd.concat([texts(frame, "rig"), texts(frame, "boom"), bit], axis=1)
-    setups = given.groupby(list(given), sort=False).ngroup().to_numpy()
-    firsts = given.iloc[np.unique(setups, return_index=True)[1]].itertuples(index=False)
+    """Number the rows by rig, boom and bit, and give each number's three baseline labels."""
+    bit = numbers(frame, BIT).round().fillna(0)
+    present = pd.concat([texts(frame, "rig"), texts(frame, "boom"), bit], axis=1)
+    setups = present.groupby(list(present), sort=False).ngroup().to_numpy()
+    firsts = present.iloc[np.unique(setups, return_index=True)[1]].itertuples(index=False)
     return setups, [("", rig, f"{rig}/{boom}/{bit}") for rig, boom, bit in firsts]
 
 
-def _plain(label: str) -> str:
-    """Boom 2 is 2.0 once its column has been numbers."""
+def _label_key(label: str) -> str:
+    """Return a label as it is compared: boom 2 is 2.0 once its column has been numbers."""
     return "/".join(part.removesuffix(".0") for part in label.casefold().split("/"))
 
 
-def _positive(values: Floats) -> Floats:
-    return np.where(values > 0, values, np.nan)
+def _medians(values: Floats) -> Floats:
+    known = (each[np.isfinite(each)] for each in values.T)
+    return np.array([np.median(each) if len(each) else np.nan for each in known])
 
 
-def _signal(readings: Readings, name: str) -> Floats:
-    """Rigs and settings change the rate by a factor, so its logarithm is what has a trend."""
-    return np.log(_positive(readings[name])) if name == columns.RATE else readings[name]
-
-
-def _absolute(readings: Readings) -> Floats:
-    names = ("thrust_kn", "torque_n_m", columns.SPEED, columns.RATE, _BIT)
-    return specific_energy_mpa(*(readings[name] for name in names))
-
-
-def _mean_of(one: Floats, other: Floats) -> Floats:
-    """The mean of two indices, or the one that is known."""
-    return (np.fmin(one, other) + np.fmax(one, other)) / 2
+def _group_numbers(frame: pd.DataFrame, ids: list[str]) -> Ints:
+    """Number the rows by their ids; with none, each row stands alone."""
+    if not ids:
+        return np.arange(len(frame))
+    return frame.groupby(ids, dropna=False, sort=False).ngroup().to_numpy()

@@ -68,7 +68,8 @@ def sound_samples(samples: pd.DataFrame) -> pd.DataFrame:
     others = {
         name: columns.OTHER_CHANNEL + name
         for name in samples.select_dtypes("number")
-        if name not in {*schema.COLUMNS["samples"], *DESCRIPTIONS} and not name.startswith("_")
+        if name not in {*schema.COLUMNS["samples"], *DESCRIPTIONS, columns.LOGGED_RATE}
+        and not name.startswith("_")
     }
     frame = samples.drop(columns="flag")[kept].reset_index(drop=True).rename(columns=others)
     for name in columns.KNOWN_CHANNELS:

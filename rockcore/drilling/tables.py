@@ -11,6 +11,7 @@ from rockcore.drilling import columns
 from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.datasets import summarise, window_correlations
 from rockcore.drilling.ids import HOLE, ROUND, row_ids
+from rockcore.drilling.interpretation import Interpreter
 from rockcore.drilling.joined import Joined
 from rockcore.drilling.records import fill, look_up
 from rockcore.drilling.unmatched import unmatched
@@ -27,12 +28,13 @@ _OF_ITS_HOLE = ["chainage_m", "rig", "hole_type", "rock_type"]
 _BY_DEPTH = [*HOLE, "depth_m", "chainage_m", *columns.POSITION]
 _BY_HOLE = [*HOLE, "chainage_m", *columns.COLLAR, *columns.TOE]
 _PLACES: dict[str, Sequence[str]] = {
-    **dict.fromkeys(("samples", "df"), _BY_DEPTH),
+    **dict.fromkeys(("samples", "df", "indices"), _BY_DEPTH),
     **dict.fromkeys(("holes", "sdf", "ddf"), _BY_HOLE),
     "cores": [*HOLE, "specimen", *_BY_DEPTH[3:]],
     "point_loads": [*HOLE, "specimen", "depth_m", *columns.POSITION],
     **dict.fromkeys(("strata", "core_runs"), (*HOLE, "top_m", "base_m")),
     "rounds": [*ROUND, "chainage_m"],
+    "zones": [*HOLE, "from_m", "to_m"],
     "unmatched": ["kind", *HOLE],
 }
 
@@ -57,6 +59,10 @@ class BuiltIn:
     def ground(self) -> Ground:
         return Ground(self.records)
 
+    @cached_property
+    def interpreter(self) -> Interpreter:
+        return Interpreter(self.joined)
+
     def read(self, name: str, window: int = 5) -> pd.DataFrame:
         """Make the table called `name`. `window` is the samples in each of DDF's windows."""
         makers: dict[str, Callable[[Joined], pd.DataFrame]] = {
@@ -69,6 +75,10 @@ class BuiltIn:
             "ddf": lambda joined: _by_hole(joined, _hole_correlations(joined.sound, window)),
             "unmatched": unmatched,
         }
+        if name == "indices":
+            return self.interpreter.indices_table()
+        if name == "zones":
+            return self.interpreter.zones_table()
         if name in schema.GROUND:
             return _arranged(name, getattr(self.ground, name))
         if name not in makers:

@@ -103,7 +103,7 @@ class Inspection:
 
 
 def _destination(table: str | None) -> str | None:
-    """Datasets are made from samples. The other tables that are made take no files."""
-    if table in schema.DATASETS:
+    """Datasets, indices and zones are made from samples. Other made tables take no files."""
+    if table in (*schema.DATASETS, "indices", "zones"):
         return "samples"
     return None if table in schema.BUILT_IN and table not in schema.RECORDS else table

@@ -39,6 +39,8 @@ class Figure:
         Plotly's JSON. Strings in them are plain text, and a newline breaks a line.
     is_half
         Whether it takes half the width of a wide page.
+    view
+        In place of traces, the name of a view of the section's `Tunnel`.
     """
 
     title: str
@@ -47,6 +49,7 @@ class Figure:
     layout: dict[str, Any]
     height_px: int = 340
     is_half: bool = False
+    view: str = ""
 
 
 @dataclass
@@ -61,11 +64,21 @@ class Table:
 
 
 @dataclass
+class Tunnel:
+    """Values along holes, as `tunnel.tunnel_views` packs them. It shows as the views' controls."""
+
+    data: dict[str, Any]
+
+
+Block = Figure | Table | Tunnel | None
+
+
+@dataclass
 class Section:
     """A titled part of a page. Blocks that are None are skipped."""
 
     title: str
-    blocks: list[Figure | Table | None]
+    blocks: Sequence[Block]
     sentences: list[str] = field(default_factory=list)
 
 

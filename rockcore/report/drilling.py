@@ -1,17 +1,17 @@
-"""Views along the hole, along the tunnel and across the face."""
+"""A study's predictions along the hole, along the tunnel and across the face."""
 
 import numpy as np
 import pandas as pd
 
 from rockcore import schema
-from rockcore.drilling import columns as made
+from rockcore.drilling import columns, layout
 from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.examples import chosen_holes, hole_name
+from rockcore.drilling.ids import ROUND, in_order
 from rockcore.report.blocks import (
     BLUE,
-    GREY,
     RED,
-    RISING,
+    Block,
     Figure,
     Panel,
     Trace,
@@ -22,16 +22,28 @@ from rockcore.report.blocks import (
     points,
     side_by_side,
     thinned,
-)  # fmt: skip
+)
+from rockcore.report.tunnel import predicted_measure, tunnel_views
 
 _HOLES_SHOWN, _MOST_IN_A_HOLE, _MOST_SITES = 4, 500, 4
+_FEWEST_ON_A_FACE = 3
 _KEY = list(schema.HOLE_KEY)
 
 
 def drilling_views(
     placed: pd.DataFrame, logs: pd.DataFrame, cores: pd.DataFrame, target: str, confidence: float
-) -> list[Figure | None]:
-    """`placed` has rows' places, their predictions and perhaps what was `measured`."""
+) -> list[Block]:
+    """Draw predictions in their places.
+
+    Parameters
+    ----------
+    placed
+        Rows' ids and positions, `predicted`, `lower`, `upper`, and perhaps what was `measured`.
+    logs, cores
+        The samples of a few holes, and the specimens to mark.
+    target, confidence
+        What is predicted, and how often the interval should hold.
+    """
     placed = placed.dropna(subset="predicted")
     placed = placed.assign(
         **{name: texts(placed, name) for name in _KEY}, measured=numbers(placed, "measured")
@@ -48,26 +60,26 @@ def drilling_views(
             _along_tunnel(str(site), rows, cores[cores["site"] == site], target, interval)
             for site, rows in list(placed.groupby("site"))[:_MOST_SITES]
         ),
-        _face(placed, target),
+        *_in_the_tunnel(placed, target),
     ]
 
 
 def _every_few(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
     step = -(-len(rows) // _MOST_IN_A_HOLE)
-    return rows[::step], f" One sample in {step} is drawn." * (step > 1)
+    return rows[::step], f" One sample in {step} is drawn." if step > 1 else ""
 
 
 def _traces(name: str, samples: pd.DataFrame) -> Figure | None:
     rows, note = _every_few(samples)
     flagged, panels = rows["flag"].astype("str") != "", list[Panel]()
-    for channel in [each for each in made.KNOWN_CHANNELS if numbers(rows, each).notna().any()]:
+    for channel in [each for each in columns.KNOWN_CHANNELS if numbers(rows, each).notna().any()]:
         traces = [
             line(rows[channel], rows["depth_m"], width=1.2),
             points(
                 rows[channel][flagged],
                 rows["depth_m"][flagged],
                 rows["flag"][flagged],
-                "flagged" * (not panels),
+                "" if panels else "flagged",
                 color=RED,
                 symbol="x",
             ),
@@ -97,7 +109,7 @@ def _marks(rows: pd.DataFrame, along: str, name: str, is_upright: bool, **marker
     return points(
         *both,
         names,
-        name * bool(len(rows)),
+        name if len(rows) else "",
         **({"color": RED, "size": 8, "symbol": "diamond", "opacity": 0.9} | marker),
     )
 
@@ -122,7 +134,7 @@ def _along_holes(
             Panel(
                 traces,
                 axis(f"{label(target)}\n{name}"),
-                axis("depth (m)" * (not panels), autorange="reversed"),
+                axis("" if panels else "depth (m)", autorange="reversed"),
             )
         )
     how = f"The prediction and its interval by depth, in up to {_HOLES_SHOWN} holes.{note}"
@@ -151,47 +163,29 @@ def _along_tunnel(
     ]
     layout = {"xaxis": axis("chainage (m)"), "yaxis": axis(label(target))}
     return Figure(
-        f"Along the tunnel{f': {site}' * bool(site)}",
+        f"Along the tunnel: {site}" if site else "Along the tunnel",
         f"Each round's mean prediction and interval, with what was measured on top.{note}",
         traces,
         layout,
     )
 
 
-def _face(placed: pd.DataFrame, target: str) -> Figure | None:
-    position = list(made.COLLAR if made.COLLAR[0] in placed else made.POSITION)
-    rows = placed.reindex(columns=[*_KEY, *position, "chainage_m", "predicted"]).dropna(
-        subset=position
-    )
-    rows = rows[rows["round"] != ""]
-    if rows.empty:
-        return None
-    site, round_ = rows.sort_values("chainage_m", kind="stable", na_position="first")[
-        ["site", "round"]
-    ].iloc[-1]
-    own = rows[(rows["site"] == site) & (rows["round"] == round_)]
-    holes = own.groupby("hole").agg(dict.fromkeys(position, "first") | {"predicted": "mean"})
-    if len(holes) < 3:
-        return None
-    # The collars lie in a vertical plane, whose direction is their main one in plan.
-    plan = (holes[position[:2]] - holes[position[:2]].mean()).to_numpy()
-    across = plan @ np.linalg.svd(plan, full_matrices=False)[2][0]
-    names = [f"hole {hole}: {value:.4g}" for hole, value in holes["predicted"].items()]
-    colourbar = {"thickness": 12, "title": {"text": label(target), "side": "right"}}
-    marker = {
-        "color": holes["predicted"],
-        "colorscale": RISING,
-        "colorbar": colourbar,
-        "line": {"color": GREY, "width": 1},
-    }
-    trace = points(across, holes[position[2]], names, size=15, opacity=1, **marker) | {
-        "hoverinfo": "text"
-    }
-    layout = {"xaxis": axis("across the face (m)"), "yaxis": axis("elevation (m)", scaleanchor="x")}
-    return Figure(
-        f"The face of round {round_}",
-        "Each hole at its collar, coloured by its mean prediction.",
-        [trace],
-        layout,
-        420,
+def _in_the_tunnel(placed: pd.DataFrame, target: str) -> list[Block]:
+    """Return the views that an interpretation has, if the rows fill the faces of a tunnel."""
+    rows = placed[(placed["round"] != "") & (placed["hole"] != "")]
+    rows = in_order(rows.assign(depth_m=numbers(rows, "depth_m")), _KEY, ["depth_m"])
+    holes = rows.drop_duplicates(_KEY, ignore_index=True)
+    if not holes.groupby(ROUND).size().median() >= _FEWEST_ON_A_FACE:
+        return []
+    hole = rows.groupby(_KEY, sort=False).ngroup().to_numpy()
+    holes["order"] = layout.drilling_order(holes, holes.groupby(ROUND).ngroup().to_numpy())
+    holes = holes.assign(**layout.lay_out(holes, *layout.hole_lines(rows, hole, holes)))
+    # A prediction for a whole hole lies halfway down it.
+    lines = [
+        numbers(rows, toe) - numbers(rows, collar)
+        for toe, collar in zip(columns.TOE, columns.COLLAR, strict=True)
+    ]
+    depth_m = rows["depth_m"].fillna(pd.Series(np.linalg.norm(lines, axis=0) / 2)).fillna(0.5)
+    return tunnel_views(
+        holes, hole, depth_m.to_numpy(), [predicted_measure(target, rows["predicted"])]
     )

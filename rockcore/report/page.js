@@ -5,6 +5,7 @@ const look = {
   legend: { orientation: "h", x: 0, y: 1, yanchor: "bottom" },
   hovermode: "closest",
 };
+const config = { displayModeBar: false, responsive: true };
 
 function save(button, address, suffix) {
   const link = document.createElement("a");
@@ -26,9 +27,10 @@ for (const button of document.querySelectorAll("button")) {
 }
 
 (async () => {
-  for (const [number, plot] of document.querySelectorAll(".plot").entries()) {
+  for (const controls of document.querySelectorAll(".controls")) await TunnelViews.open(controls);
+  for (const [number, plot] of document.querySelectorAll(".plot:not([data-view])").entries()) {
     const { data, layout } = figures[number];
-    await Plotly.newPlot(plot, data, { ...look, ...layout }, { displayModeBar: false, responsive: true });
+    await Plotly.newPlot(plot, data, { ...look, ...layout }, config);
     await new Promise((next) => setTimeout(next)); // the first screen can be read meanwhile
   }
   document.body.dataset.drawn = "all";

@@ -11,7 +11,7 @@ import pandas as pd
 from jinja2 import Environment, Template
 
 from rockcore.formatting import figure
-from rockcore.report.blocks import Figure, Section, Table
+from rockcore.report.blocks import Figure, Section, Table, Tunnel
 from rockcore.write import as_csv
 
 _ROWS_SAVED = 1_000
@@ -30,17 +30,28 @@ def render(title: str, sections: list[Section], **first_screen: Any) -> bytes:
         What the template shows above them: `lead`, `verdict`, `facts`, `cautions` and so on.
     """
     sections = [each for each in sections if any(each.blocks)]
-    figures = [block for each in sections for block in each.blocks if isinstance(block, Figure)]
+    figures = [
+        block
+        for each in sections
+        for block in each.blocks
+        if isinstance(block, Figure) and not block.view
+    ]
     specs = [_as_json({"data": each.traces, "layout": each.layout}) for each in figures]
     page = _template().render(
         title=title,
         sections=sections,
-        figures=json.dumps(specs, separators=(",", ":")).replace("<", "\\u003c"),
+        figures=_script_json(specs),
         plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
-        **{name: _resource(f"page.{name}") for name in ("css", "js")},
+        css=_resource("page.css"),
+        js=_resource("page.tunnel.js") + _resource("page.js"),
         **first_screen,
     )
     return page.encode()
+
+
+def _script_json(value: Any) -> str:
+    """Return JSON that cannot end the script element which holds it."""
+    return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
 
 
 def _resource(name: str) -> str:
@@ -51,6 +62,8 @@ def _resource(name: str) -> str:
 def _template() -> Template:
     environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
     environment.tests["table"] = lambda block: isinstance(block, Table)
+    environment.tests["tunnel"] = lambda block: isinstance(block, Tunnel)
+    environment.filters["script_json"] = _script_json
     environment.filters |= {"cells": _cells, "csv": lambda rows: as_csv(rows[:_ROWS_SAVED])}
     environment.globals |= {"rows_saved": _ROWS_SAVED}
     return environment.from_string(_resource("page.html"))

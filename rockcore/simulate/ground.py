@@ -42,16 +42,20 @@ def rock_at(seed: int, chainage_m: Floats, across_m: Floats, up_m: Floats) -> Ro
     off_fault = (along - fault_m[domain]) / (0.3 + 2 * fault_width[domain])
     fault = np.exp(-(off_fault**2)) * (fault_width[domain] < 0.5)
 
-    waves = np.random.default_rng([seed, 1]).normal(size=(8, 4))
-    banding = sum(
-        np.sin(0.9 * a * chainage_m + 0.3 * b * across_m + 0.3 * c * up_m + 3 * phase)
-        for a, b, c, phase in waves
-    )
     which = (kind * len(_STRENGTH_MPA)).astype(int)[domain]
     intact = np.array(list(_STRENGTH_MPA.values()))[which] * (0.8 + 0.4 * quality[domain])
     return Rock(
         np.array(list(_STRENGTH_MPA))[which],
-        intact * np.exp(0.06 * banding) * (1 - 0.45 * fault),
+        intact * np.exp(0.06 * banding(seed, chainage_m, across_m, up_m)) * (1 - 0.45 * fault),
         np.maximum(0.35 * jointing[domain], fault),
         fault * wet[domain],
+    )
+
+
+def banding(seed: int, chainage_m: Floats, across_m: Floats, up_m: Floats) -> Floats:
+    """Return a smooth field with a standard deviation of about 2, which varies within metres."""
+    waves = np.random.default_rng([seed, 1]).normal(size=(8, 4))
+    return sum(
+        np.sin(0.9 * a * chainage_m + 0.3 * b * across_m + 0.3 * c * up_m + 3 * phase)
+        for a, b, c, phase in waves
     )

@@ -6,7 +6,7 @@ from xml.sax.saxutils import escape
 
 import numpy as np
 
-from rockcore.simulate.rounds import AXES, BIT_MM, PORTAL, Round
+from rockcore.simulate.rounds import BIT_MM, PORTAL, Round
 
 _NOTICE = "Simulated by rockcore: not measured in any rock"
 _PARAMETERS = (
@@ -83,10 +83,12 @@ def iredes_files(round_: Round, site: str) -> Files:
             + f"{_tag('StartHoleTime', started)}{boom}{_tag('Hstatus', 'Success')}"
             + _tag("DrilledInRock", f"{round_.depth_m.max():.3f}"),
         )
-    report = _tag("PositionQuality", _coordinates()) + _tag("DrillQuality", outcomes)
+    report = _tag("PositionQuality", _coordinates(round_)) + _tag("DrillQuality", outcomes)
     yield f"DQ-{name}.xml", _document("DRPQual", by_rig + report)
     holes = "".join(_hole(round_, hole, round_.planned) for hole in range(len(round_.planned)))
-    plan = _tag("DrillPosPlan", _tag("PositionData", _coordinates())) + _tag("DrillPlan", holes)
+    plan = _tag("DrillPosPlan", _tag("PositionData", _coordinates(round_))) + _tag(
+        "DrillPlan", holes
+    )
     yield f"DP-{name}.xml", _document("DRPPlan", _tag("IR:PlanId", name) + project + plan)
 
 
@@ -94,12 +96,12 @@ def _tag(name: str, content: object) -> str:
     return f"<{name}>{content}</{name}>\n"
 
 
-def _coordinates() -> str:
+def _coordinates(round_: Round) -> str:
     """The matrix from the tunnel's axes to the site's, in which IREDES has x north."""
     columns = "".join(
         f"<IR:Col><IR:x>{north:.9f}</IR:x><IR:y>{east:.9f}</IR:y><IR:z>{up:.9f}</IR:z>"
         f"<IR:w>{w}</IR:w></IR:Col>\n"
-        for (east, north, up), w in zip([*AXES, PORTAL], (0, 0, 0, 1), strict=True)
+        for (east, north, up), w in zip([*round_.axes, PORTAL], (0, 0, 0, 1), strict=True)
     )
     return _tag("Coordsystem", _tag("IR:TMatrix", columns) + _tag("IR:CsysType", "L"))
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from rockcore.errors import BadInput, unknown
 from rockcore.simulate.rig_files import boomer_files, iredes_files
-from rockcore.simulate.rounds import simulate_round
+from rockcore.simulate.rounds import USUAL, Conditions, simulate_round
 
 _FORMATS = {"iredes": iredes_files, "boomer": boomer_files}
 _MAPPING = """\
@@ -30,6 +30,7 @@ def write_campaign(
     site: str = "simulated-tunnel",
     log_format: str = "iredes",
     records: bool = True,
+    conditions: Conditions = USUAL,
 ) -> list[Path]:
     """Write some rounds, counted from 1, and return the files.
 
@@ -45,7 +46,7 @@ def write_campaign(
     holes_per_round
         A third of them are on the contour.
     samples_per_hole
-        One every 0.1 m, so this also sets the length of a round.
+        With their spacing, this also sets the length of a round.
     seed
         Chooses the ground and the scatter.
     site
@@ -55,6 +56,8 @@ def write_campaign(
         no samples in space.
     records
         Whether to write blast records and cores, or only what is known before the blast.
+    conditions
+        The kind of ground, the driller's habits, the bearing and the spacing of samples.
     """
     if log_format not in _FORMATS:
         raise unknown("log format", log_format, _FORMATS)
@@ -70,7 +73,7 @@ def write_campaign(
         written[-1].write_bytes(content)
 
     for number in range(first_round, first_round + rounds):
-        round_ = simulate_round(number, holes_per_round, samples_per_hole, seed)
+        round_ = simulate_round(number, holes_per_round, samples_per_hole, seed, conditions)
         for name, content in _FORMATS[log_format](round_, site):
             write(name, content)
         blasts.append(round_.record)

@@ -12,6 +12,8 @@ import pytest
 
 from rockcore import load_champion
 from rockcore.simulate import lab
+from rockcore.simulate.rounds import Conditions
+from rockcore.simulate.tunnel import write_campaign
 from rockcore.store.objects import Store
 from rockcore.web.service import MAX_REQUEST_BYTES
 from tests.processes import descendants, environment, finish, is_running, serving, start, until
@@ -40,6 +42,7 @@ def test_every_form_describes_its_parameters_and_none_names_a_store(served):
     assert set(deployments) == {
         "inbox",
         "ingest",
+        "interpret",
         "train",
         "retrain",
         "predict",
@@ -150,6 +153,16 @@ def test_the_inbox_retrains_holds_and_tells(served):
         if each["start_time"]
     )
     assert all(earlier[1] <= later[0] for earlier, later in pairwise(runs))
+
+
+def test_a_landing_of_logs_announces_the_zone_ahead_of_the_face(served):
+    folder = served.folder / "rockcore-store" / "inbox" / "logs"
+    size = {"holes_per_round": 12, "samples_per_hole": 45, "records": False}
+    write_campaign(folder, 1, 1, seed=1, conditions=Conditions("planted"), **size)
+    found = until(lambda: events(served, "zone.found"), 240, 1)[0]
+    assert found["subject"] == "R0001"
+    assert found["message"].startswith("Weak zone in round R0001 of simulated-tunnel")
+    assert "m ahead of the face" in found["message"]
 
 
 def test_an_operator_rolls_back_and_predicts_but_cannot_leave_the_store(served):

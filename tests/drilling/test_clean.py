@@ -6,7 +6,8 @@ from hypothesis import strategies as st
 
 from rockcore.drilling import clean
 from rockcore.drilling.clean import flag_samples
-from rockcore.drilling.columns import FEED, FLUSH, PERCUSSION, RATE, ROTATION
+from rockcore.drilling.columns import FEED, FLUSH, LOGGED_RATE, PERCUSSION, RATE, ROTATION
+from rockcore.drilling.log_notes import log_notes
 from rockcore.read.files import read_files
 from tests.drilling.examples import landed, log
 
@@ -75,11 +76,35 @@ def test_a_stuck_sensor_is_told_from_a_coarse_or_steady_one():
 
 
 @pytest.mark.parametrize("step_m", [0.1, 0.02])
-@pytest.mark.parametrize("factor", [10, 0.1])
-def test_a_rate_in_the_wrong_unit_condemns_the_log(factor, step_m):
+@pytest.mark.parametrize("factor", [30, 10, 0.1])
+def test_a_rate_in_the_wrong_unit_is_taken_from_depth_and_time(factor, step_m):
     samples = log(rows=40, step_m=step_m)
-    samples[RATE] *= factor
-    assert flagged(samples) == dict.fromkeys(range(40), clean.WRONG_RATE)
+    samples.loc[20:, "time"] += pd.Timedelta(90, "s")
+    found = clean.flag_samples(landed([samples.assign(**{RATE: samples[RATE] * factor})]))
+    assert set(found["flag"]) == {"", clean.STOP}
+    assert found[RATE].to_numpy() == pytest.approx(samples[RATE].to_numpy(), rel=0.06)
+    assert found[LOGGED_RATE].tolist() == (samples[RATE] * factor).tolist()
+    assert "taken from depth and time in round 1, hole 1" in log_notes(found)[0]
+
+
+def test_a_rate_that_is_out_by_no_steady_factor_is_flagged():
+    samples = log(rows=39)
+    samples[RATE] /= np.repeat([8, 40, 300], 13)
+    assert flagged(samples) == dict.fromkeys(range(39), clean.WRONG_RATE)
+
+
+def test_a_gauge_may_read_a_little_below_zero():
+    thrust = [0.4, -0.015, 1.2, -0.3, 2.0, -25, 2.2, 2.5, 2.1, 2.4, 2.6]
+    assert flagged(log(thrust_kn=thrust)) == {5: clean.IMPOSSIBLE}
+
+
+def test_lost_holes_are_named_with_their_cause():
+    logs = [log("1"), log("2", rows=3), log("10", depth_m=0.5), log("9", depth_m=0.5)]
+    assert log_notes(clean.flag_samples(landed(logs))) == [
+        "2 holes are lost, with fewer than 5 sound samples (most samples are flagged: duplicate "
+        "or reversed depth): round 1, hole 9, round 1, hole 10.",
+        "1 hole is lost, with fewer than 5 sound samples (too short): round 1, hole 2.",
+    ]
 
 
 def test_a_spike_is_kept_unless_the_clock_denies_it():
@@ -130,10 +155,11 @@ def test_the_simba_log_starts_in_air_and_pauses_four_times(shared_data):
     assert set(flag[0.9:1.77]) == set(flag[2.0:]) == {""}
 
 
-def test_a_real_rate_in_the_wrong_unit_leaves_nothing_sound(shared_data):
-    flag = real(shared_data, "orginal_3_11_B-2.guh")["flag"]
-    assert clean.WRONG_RATE in set(flag)
-    assert "" not in set(flag)
+@pytest.mark.parametrize("name", ["orginal_3_11_B-2.guh", "BHID_BS-06.guh"])
+def test_a_real_rate_labelled_in_cm_comes_out_as_feet(shared_data, name):
+    sound = real(shared_data, name).query("flag == ''")
+    assert len(sound) > 100
+    assert (sound[RATE] / sound[LOGGED_RATE]).median() == pytest.approx(30.48, rel=0.05)
 
 
 @pytest.mark.parametrize(

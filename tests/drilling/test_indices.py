@@ -2,7 +2,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rockcore.drilling import columns as made
+from rockcore.drilling import columns
 from rockcore.drilling.indices import DrillIndices, fit_columns
 from rockcore.packing import pack, unpack
 
@@ -18,12 +18,12 @@ def rows():
             "hard": hard,
             "rig": rig,
             "hole": np.arange(600) // 10,
-            made.LOG_DEPTH: depth,
-            made.FEED: feed,
-            made.RATE: np.exp(0.02 * feed - 0.1 * depth - 0.2 * hard) * (1 + (rig == "B")),
-            made.ROTATION: rng.normal(45, 2, 600),
-            made.FLUSH: rng.normal(16, 1, 600),
-            **{name: rng.exponential(size=600) for name in made.VARIANCES.values()},
+            columns.LOG_DEPTH: depth,
+            columns.FEED: feed,
+            columns.RATE: feed**0.9 * np.exp(-3 - 0.1 * depth - 0.2 * hard) * (1 + (rig == "B")),
+            columns.ROTATION: rng.normal(45, 2, 600),
+            columns.FLUSH: rng.normal(16, 1, 600),
+            **{name: rng.exponential(size=600) for name in columns.VARIANCES.values()},
         }
     )
 
@@ -35,30 +35,31 @@ def indices_of(fitted, frame):
 def test_hardness_is_free_of_rig_depth_and_feed(rows):
     hardness = indices_of(DrillIndices.fit(rows), rows)["hardness_index"]
     assert hardness.corr(rows["hard"]) > 0.98
-    assert hardness.std() == pytest.approx(1, abs=0.15)
+    assert hardness.std() == pytest.approx(2, abs=0.15)  # in steps of 0.1
 
 
 def test_the_trend_of_a_single_hole_is_left_in(rows):
     one = rows[rows["rig"] == "A"].assign(hole=0).reset_index()
     hardness = indices_of(DrillIndices.fit(one), one)["hardness_index"]
-    assert hardness.corr(one[made.LOG_DEPTH]) > 0.4
+    assert hardness.corr(one[columns.LOG_DEPTH]) > 0.4
 
 
 def test_fracturing_water_and_relative_energy_follow_their_definitions(rows):
     rows = rows.drop(columns="rig")
     found = indices_of(DrillIndices.fit(rows), rows)
-    variances = rows[list(made.VARIANCES.values())]
-    expected = (variances / variances.std(ddof=0)).mean(axis=1)
-    np.testing.assert_allclose(found["fracturing_index"], expected)
-    assert found["water_index"].corr(rows[made.FLUSH]) > 0.99
-    relative = rows[[made.ROTATION, made.RATE]] / rows[[made.ROTATION, made.RATE]].median()
-    expected = relative[made.ROTATION] / relative[made.RATE]
-    np.testing.assert_allclose(found["relative_specific_energy"], expected)
+    relative = [
+        rows[name] / rows[channel] ** 2 + 1e-4 for channel, name in columns.VARIANCES.items()
+    ]
+    expected = np.sqrt(sum(each / each.median() for each in relative) / 2)
+    np.testing.assert_allclose(found["fracturing_index"], expected, rtol=1e-3)
+    assert found["water_index"].corr(rows[columns.FLUSH]) > 0.99
+    work = rows[columns.ROTATION] / rows[columns.RATE]
+    np.testing.assert_allclose(found["relative_specific_energy"], work / work.median(), rtol=1e-3)
 
 
 def test_teales_specific_energy():
-    known = {"thrust_kn": 10, "torque_n_m": 500, made.SPEED: 100, "bit_diameter_mm": 100}
-    frame = pd.DataFrame({made.RATE: [0.5, 0.0], **known})
+    known = {"thrust_kn": 10, "torque_n_m": 500, columns.SPEED: 100, "bit_diameter_mm": 100}
+    frame = pd.DataFrame({columns.RATE: [0.5, 0.0], **known})
     energy = indices_of(DrillIndices.fit(frame), frame)["specific_energy_mpa"]
     assert energy.tolist() == pytest.approx([81.27, np.nan], abs=0.005, nan_ok=True)
 

@@ -11,7 +11,7 @@ from rockcore.drilling.columns import POSITION
 from rockcore.drilling.indices import DrillIndices
 from rockcore.drilling.tables import dataset_columns
 from rockcore.errors import BadInput
-from rockcore.simulate.rounds import AXES, PORTAL, simulate_round
+from rockcore.simulate.rounds import PORTAL, USUAL, simulate_round
 from rockcore.simulate.tunnel import write_campaign
 from tests.drilling.examples import read, tables_of, values
 from tests.study.examples import default_groups, default_inputs
@@ -50,7 +50,7 @@ def test_long_holes_have_rod_changes(tmp_path):
 def test_positions_are_recovered(tables, truth):
     collar, toe = np.concatenate([each.drilled for each in truth]).transpose(1, 0, 2)
     share = np.concatenate([each.depth_m for each in truth])[..., None] / 1.2
-    points = PORTAL + (collar[:, None] + share * (toe - collar)[:, None]) @ AXES
+    points = PORTAL + (collar[:, None] + share * (toe - collar)[:, None]) @ USUAL.axes
     np.testing.assert_allclose(
         tables("samples")[list(POSITION)], points.reshape(-1, 3), rtol=0, atol=0.002
     )

@@ -1,0 +1,21 @@
+"""Reading the rock from the store's logs, after each landing."""
+
+from rockcore.flows.base import rock_flow
+from rockcore.pipeline.interpret import mark_announced, refresh
+from rockcore.pipeline.runner import step
+from rockcore.store.objects import Store
+from rockcore.tasks.notices import emit, show_text
+from rockcore.tasks.runner import PrefectRunner
+
+
+@rock_flow("interpret", lambda form: "the latest logs")
+def interpret() -> None:
+    """Find the zones in the store's logs, and announce those that lie ahead of the face."""
+    store = Store()
+    with PrefectRunner(store) as runner:
+        found = runner.run(step("interpret the logs", refresh, store))
+    if found:
+        show_text("zones", "New zones ahead of the face", [each.sentence for each in found])
+    for finding in found:
+        emit("zone.found", store, finding.round or finding.site or "logs", finding.sentence)
+        mark_announced(store, finding)

@@ -1,0 +1,233 @@
+"""Reading the rock from logs, with no labels: from files or a store to tables and a page."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.drilling.columns import POSITION
+from rockcore.drilling.findings import Finding, baseline_notes, findings
+from rockcore.drilling.ids import HOLE, ROUND
+from rockcore.drilling.log_notes import log_notes
+from rockcore.drilling.tables import BuiltIn
+from rockcore.errors import BadInput
+from rockcore.names import digest
+from rockcore.pipeline.inspect import Inspection
+from rockcore.report.interpretation_page import Prediction, interpretation_page
+from rockcore.store.catalog import EVERYTHING, Catalog
+from rockcore.store.encoding import to_json
+from rockcore.store.history import History, study_names
+from rockcore.store.objects import Store
+from rockcore.store.tables import Tables
+
+_LATEST, _PAGE, _ANNOUNCED = (
+    f"interpretation/{name}" for name in ("latest.json", "page.html", "announced")
+)
+_MOST_ANNOUNCED = 20
+
+
+@dataclass(repr=False)
+class Interpretation:
+    """What some logs say about the rock. The indices are relative, and are not strengths.
+
+    Attributes
+    ----------
+    indices : DataFrame
+        A row for each sound sample: its ids and position, `hardness_index`, `fracturing_index`,
+        `water_index`, specific energy, and `predicted_NAME` for each champion that reads logs.
+    zones : DataFrame
+        A row for each weak, hard, fractured or wet interval of a hole.
+    rounds : DataFrame
+        Each round's median indices, and in `change` how the rock changes there, if it does.
+    positions : DataFrame
+        The rows of `indices` that have a position, with `X`, `Y` and `Z` first, for CAD or GIS.
+    findings : list of Finding
+        The zones in the latest round or ahead of its face, each with a `sentence`.
+    notes : list of str
+        What the indices rest on, and which holes were lost.
+    refused : list of str
+        Why some files could not be read.
+    """
+
+    _tables: BuiltIn
+    _predictions: list[Prediction] = field(default_factory=list)
+    refused: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        logs = self._tables.interpreter
+        counts = (
+            f"{len(logs.sound):,} samples, {len(logs.holes):,} holes, {len(logs.zones):,} zones"
+        )
+        return "\n".join(
+            [f"Interpretation({counts})", *(each.sentence for each in self.findings[:5])]
+        )
+
+    @cached_property
+    def indices(self) -> pd.DataFrame:
+        rows = self._tables.read("indices")
+        predicted = {f"predicted_{each.study}": each.values for each in self._predictions}
+        return rows[schema.own_columns(rows)].assign(**predicted)
+
+    @cached_property
+    def zones(self) -> pd.DataFrame:
+        rows = self._tables.read("zones")
+        return rows[schema.own_columns(rows)]
+
+    @cached_property
+    def rounds(self) -> pd.DataFrame:
+        return self._tables.interpreter.rounds_table()
+
+    @cached_property
+    def positions(self) -> pd.DataFrame:
+        rows = self.indices.dropna(subset=list(POSITION))
+        if rows.empty:
+            raise BadInput(
+                "No sample has a position. That takes each hole's collar and toe, from the rig's "
+                "as-drilled reports or from a table of `holes`."
+            )
+        rows = rows[[*POSITION, *rows.columns.drop(list(POSITION))]]
+        return rows.rename(columns=dict(zip(POSITION, "XYZ", strict=True)))
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return findings(self._tables.interpreter)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        simulated = [
+            f"The champion of {each.study} learned from simulated data."
+            for each in self._predictions
+            if each.is_simulated
+        ]
+        return [*baseline_notes(self._tables.interpreter), *_log_notes(self._tables), *simulated]
+
+    def page(self) -> bytes:
+        """Return the page, as one HTML file that needs no network."""
+        logs = self._tables.interpreter
+        return interpretation_page(logs, self.findings, self._predictions, self.notes, self.refused)
+
+    def write_page(self, out: str | Path) -> Path:
+        """Save the page.
+
+        Parameters
+        ----------
+        out : path
+            An .html file, which is returned.
+        """
+        out = Path(out)
+        if out.is_dir() or not out.parent.is_dir():
+            raise BadInput(f"{out} cannot be written. Name a file in a folder that exists.")
+        out.write_bytes(self.page())
+        return out
+
+
+def interpret(store: Store, paths: Sequence[str] = (), sheet: str | None = None) -> Interpretation:
+    """Interpret files, or else the store's logs. The store's champions predict on either."""
+    if paths:
+        inspection = Inspection(paths, "samples", sheet)
+        tables, refused = inspection.built_in, [f.refused for f in inspection.files if f.refused]
+    else:
+        tables, refused = _stored_logs(Catalog(store))
+    if tables.records("samples").empty:
+        where = "in these files" if paths else f"in the store {store.url}"
+        raise BadInput(" ".join([f"There are no drill logs {where}.", *refused[:3]]))
+    if tables.joined.sound.empty:
+        raise BadInput(" ".join(["No hole can be interpreted.", *_log_notes(tables)]))
+    return Interpretation(tables, _predictions(store, tables), refused)
+
+
+def _stored_logs(catalog: Catalog) -> tuple[BuiltIn, list[str]]:
+    """Return a store's tables, and why files were refused in the campaigns that have logs."""
+    logged = {part.campaign for part in catalog.parts("samples")}
+    refused = [why for name in sorted(logged) for why in catalog.campaigns[name].refused.values()]
+    return Tables(catalog).built_in, refused
+
+
+def _log_notes(tables: BuiltIn) -> list[str]:
+    return log_notes(tables.interpreter.troubled_samples)
+
+
+def _predictions(store: Store, tables: BuiltIn) -> list[Prediction]:
+    """Give each sound sample the prediction, for it or its hole or round, of each champion."""
+    histories = [History(store, name) for name in study_names(store)]
+    predictions = []
+    for history in histories:
+        if not history.champion or history.version()["table"] not in schema.BUILT_IN:
+            continue
+        from rockcore.pipeline.versions import load_version
+
+        champion = load_version(history)
+        if not (table := champion.table_for_logs):
+            continue
+        rows = tables.read(table, champion.window)
+        if rows.filter(champion.inputs).isna().all(axis=None):
+            continue
+        key = {"df": [schema.ROW_ID], "rounds": ROUND}.get(table, HOLE)
+        assessed = rows[key].join(champion.assess_table(rows)[["predicted", "in_domain"]])
+        own = tables.read("indices")[key].merge(assessed.drop_duplicates(key), how="left")
+        predictions.append(
+            Prediction(
+                champion.study,
+                champion.target,
+                champion.is_simulated,
+                own["predicted"],
+                own["in_domain"].eq(True),
+            )
+        )
+    return predictions
+
+
+def latest_findings(store: Store) -> list[Finding]:
+    """List the zones in a store's latest rounds or ahead of their faces.
+
+    They are read from what `refresh` kept, unless logs have landed or been withdrawn since.
+    """
+    catalog = Catalog(store)
+    if store.exists(_LATEST):
+        kept = json.loads(store.get(_LATEST))
+        if kept["state"] == _state(catalog):
+            return [Finding(**each) for each in kept["findings"]]
+    return _keep_findings(catalog)[1]
+
+
+def stored_page(store: Store) -> bytes | None:
+    """Return the page that `refresh` last kept, or None if there is none."""
+    return (store.get(_PAGE) or None) if store.exists(_PAGE) else None
+
+
+def refresh(store: Store) -> list[Finding]:
+    """Keep the store's findings and page up to date, and list the findings not yet announced."""
+    catalog = Catalog(store)
+    (tables, refused), found = _keep_findings(catalog)
+    if not tables.joined.sound.empty:
+        store.put(_PAGE, Interpretation(tables, _predictions(store, tables), refused).page())
+    elif store.exists(_PAGE):
+        store.put(_PAGE, b"")
+    return [each for each in found[:_MOST_ANNOUNCED] if not store.exists(_marker(each))]
+
+
+def mark_announced(store: Store, finding: Finding) -> None:
+    """Record that operators know of a finding, so that the next landing does not repeat it."""
+    store.put(_marker(finding), finding.sentence.encode())
+
+
+def _marker(finding: Finding) -> str:
+    return f"{_ANNOUNCED}/{finding.key}"
+
+
+def _state(catalog: Catalog) -> str:
+    return digest(catalog.fingerprint(("samples", "holes", "rounds"), EVERYTHING))
+
+
+def _keep_findings(catalog: Catalog) -> tuple[tuple[BuiltIn, list[str]], list[Finding]]:
+    tables, refused = _stored_logs(catalog)
+    if not catalog.parts("samples"):
+        return (tables, refused), []
+    found = [] if tables.joined.sound.empty else findings(tables.interpreter)
+    kept = {"state": _state(catalog), "findings": [asdict(each) for each in found]}
+    catalog.store.put(_LATEST, to_json(kept))
+    return (tables, refused), found

@@ -126,6 +126,27 @@ def test_a_summary_that_no_longer_adds_up_is_still_no_data(footer):
     assert rejected_lines(table_of(cores(0).to_csv(index=False) + footer)) == [22]
 
 
+@pytest.mark.parametrize(
+    ("text", "lines"),
+    [
+        (
+            "Hole,m,a,b\nA,2,180,1.2\n,4,75,7.1\n,6,170,3.7\n,,141.7,4\nB,2,81,2\n,4,77,3\n,,79,2.5",
+            [5, 8],
+        ),
+        ("Round,Advance,Charge\n1,4.5,410\n2,4.4,400\nJan,8.9,810\n3,4.6,395\n4,4.1,391\n", [4]),
+        ("No,Length,Charge\n1,6,31.5\n2,8,52\n3,9.5,61\n4,11,95.5\n\n,6,31.5\n,11,95.5\n", [7, 8]),
+        ("Hole,UCS\nA,120\nB,95\nC,101\nn,3\nMean value,105.3\nRange,25\n", [5, 6, 7]),
+    ],
+)
+def test_summaries_in_other_layouts(text, lines):
+    assert rejected_lines(table_of(text)) == lines
+
+
+def test_holes_may_be_named_only_in_subheadings():
+    table = table_of("Hole,Depth (m),UCS (MPa)\nBH1,,\n,1,120\n,2,95\nBH2,,\n,4,101\n,5,80\n")
+    assert table.rows["Hole"].tolist() == ["BH1", "BH1", "BH2", "BH2"]
+
+
 def test_a_hole_named_twice_does_not_stop_the_filling():
     once, twice = (case(f"scores/hole-named-twice/{n}.csv") for n in ("named-once", "one-repeat"))
     assert once.rows["hole"].tolist() == [f"BH-{1 + row // 6}" for row in range(120)]

@@ -27,10 +27,13 @@ class FillDown:
         For each such column by its position, whether a blank is filled as well as a ditto mark.
     above : dict of int to str or None
         The value that each has reached.
+    in_subheadings : set of int
+        Those of them whose values stand only in subheadings, as a hole's name above its rows.
     """
 
     fills_blanks: dict[int, bool] | None = None
     above: dict[int, str | None] = field(default_factory=dict)
+    in_subheadings: set[int] = field(default_factory=set)
 
     def fill(self, source: str, grid: Grid, is_data: Mask, subheadings: list[int]) -> None:
         """Fill in the rows of data of the next part.
@@ -47,7 +50,15 @@ class FillDown:
             The positions of rows that start a new section, into which nothing is carried.
         """
         if self.fills_blanks is None and is_data.any():
+            self.in_subheadings = {
+                at
+                for at, cells in enumerate(grid.columns if subheadings else ())
+                if meaning(grid.names[at]).id_of in _BLOCKS
+                and is_empty(cells)[is_data].all()
+                and not is_empty(cells)[subheadings].all()
+            }
             self.fills_blanks = _columns_to_fill(grid, is_data)
+            self.fills_blanks |= dict.fromkeys(self.in_subheadings, True)
             if names := [repr(grid.names[at]) for at, each in self.fills_blanks.items() if each]:
                 grid.notes.append(
                     f"{source}: a blank in {', '.join(names)} is read as the cell above."
@@ -62,7 +73,9 @@ class FillDown:
             latest = np.where(gives, np.arange(len(cells)) + 2, 0)
             latest[subheadings] = np.add(subheadings, 2)
             latest = np.maximum.accumulate(latest)
-            filled = values.take(np.where(np.isin(latest - 2, subheadings), 1, latest))
+            if at not in self.in_subheadings:
+                latest[np.isin(latest - 2, subheadings)] = 1
+            filled = values.take(latest)
             takes = is_data & (is_mark | (is_blank & fills_blanks))
             grid.columns[at], self.above[at] = pc.if_else(takes, filled, cells), filled[-1].as_py()
 

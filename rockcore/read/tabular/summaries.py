@@ -16,7 +16,7 @@ import pyarrow.compute as pc
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.columns.units import split_unit
 from rockcore.read.tabular.grid import Grid, is_empty, may_hold_words
-from rockcore.read.tabular.numbers import NOT_MEASURED, matches, read_numbers
+from rockcore.read.tabular.numbers import NOT_MEASURED, matches, read_numbers, sample
 
 _WORDS = {
     "sum": "(?:sub-?)?totals?|tot|sum(?:me|ma)?|gesamt|zwischensumme|somme|total[et]",
@@ -24,10 +24,14 @@ _WORDS = {
     "median": "median",
     "min": "min(?:imum)?",
     "max": "max(?:imum)?",
-    "deviation": r"st(?:an)?d(?:ard)?\.? ?(?:dev(?:iation)?)?|st\.? ?dev|s\.?d",
+    "deviation": r"st(?:an)?d(?:ard)?\.? ?(?:dev(?:iation)?)?|st\.? ?dev|s\.?d|"
+    "standardabweichung|[ée]cart.type",
+    "variance": "variance",
+    "range": "range",
     "variation": "co?v|coefficient of variation",
-    "count": "count",
+    "count": "count|n|number of (?:tests|samples|specimens)",
 }
+_UNLABELLED = ("sum", "mean", "median", "min", "max", "deviation", "variation")
 _ANY_WORD = "|".join(_WORDS.values())
 _LABEL = re.compile(
     rf"[\s(]*((.{{0,40}}[\W_])?({_ANY_WORD})|({_ANY_WORD})[\W_].{{0,40}})[\s.:)]*", re.IGNORECASE
@@ -80,6 +84,7 @@ def summary_rows(source: str, grid: Grid, is_data: Mask, mark: str | None) -> li
                 f"{source}, line {grid.lines[row]}: kept as a row of data, since its numbers are "
                 f"not the {labels[row].statistic} of the rows above. Delete it if it is no data."
             )
+            break
     return sorted(found | _unlabelled_summaries(grid, table, runs))
 
 
@@ -151,6 +156,8 @@ class _Statistics:
             "min": [self.least],
             "max": [self.most],
             "deviation": deviations,
+            "variance": [each**2 for each in deviations],
+            "range": [self.most - self.least],
             "variation": [scale * each / mean for each in deviations for scale in (1, 100)],
             "count": [self.count],
         }[statistic]
@@ -198,10 +205,11 @@ def _statistics_named(column: int, cells: pa.Array) -> dict[str, _Label]:
 def _label(column: int, text: str) -> _Label | None:
     for statistic, words in _WORDS.items():
         rest, count = re.subn(
-            rf"(?i)(?<![^\W_])(?:grand |overall )?(?:{words})(?![^\W_])", "", text
+            rf"(?i)(?<![^\W_])(?:grand |overall )?(?:{words})(?: values?)?(?![^\W_])", "", text
         )
-        if count:
-            return _Label(column, statistic, rest.strip(" .:,()-_"))
+        rest = rest.strip(" .:,()-_")
+        if count and not (rest and statistic in ("count", "range")):  # N-12 is a hole
+            return _Label(column, statistic, rest)
     return None
 
 
@@ -224,10 +232,16 @@ def _labelled_summaries(grid: Grid, table: _Numbers, labels: dict[int, _Label]) 
         is_a_name = sum(not labels[row].rest for row in rows) > max(1, 2 * len(proven))
         unproven |= {row: labels[row] for row in rows if labels[row].rest or not is_a_name}
     found |= _unlike_data(grid, table, unproven)
-    # Below a mean, a row called Max is no hole.
-    for row, label in sorted(labels.items()):
-        if row - 1 in found and row > table.rows[-1] and not label.rest:
-            found.add(row)
+    # In a footer with a mean, a row called Max is no hole.
+    footer = [row for row, label in labels.items() if row > table.rows[-1]]
+    if not found.isdisjoint(footer):
+        first = min(found.intersection(footer))
+        found.update(
+            row
+            for row in footer
+            if not labels[row].rest
+            and (row > first or labels[row].statistic not in ("sum", "mean"))
+        )
     return found
 
 
@@ -282,13 +296,19 @@ def _unlike_data(grid: Grid, table: _Numbers, labels: dict[int, _Label]) -> set[
 
 
 def _unlabelled_runs(grid: Grid, is_data: Mask) -> list[Ints]:
-    """Return the short runs of rows without words that lack a first cell or end the table."""
+    """Return the short runs of rows that lack an id or end the table, and hold only numbers."""
     rows = np.flatnonzero(is_data)
     if len(rows) < 3:
         return []
-    first = next(cells for cells in grid.columns if cells.null_count < len(cells))
+    first, *others = (cells for cells in grid.columns if cells.null_count < len(cells))
+    lacks_id = is_empty(first)
+    ids = sample(first) if may_hold_words(first) else []
+    if 2 * sum(map(str.isdecimal, ids)) > len(ids):
+        lacks_id = lacks_id | matches(first, r"(?s)\s*\pL.*")  # as Jan does among rounds 1 and 2
+    if others and 2 * lacks_id[rows].sum() > len(rows):  # holes are named once, but depths always
+        lacks_id = lacks_id & is_empty(others[0])
     runs = []
-    if first.null_count and 2 * len(unnamed := rows[is_empty(first)[rows]]) <= len(rows):
+    if 0 < 2 * len(unnamed := rows[lacks_id[rows]]) <= len(rows):
         runs = np.split(unnamed, np.flatnonzero(np.diff(unnamed) > 1) + 1)
     last = rows[-_MOST_UNLABELLED - 1 :]
     if len(blank_lines := np.flatnonzero(np.diff(grid.lines[last]) > 1)):
@@ -298,9 +318,10 @@ def _unlabelled_runs(grid: Grid, is_data: Mask) -> list[Ints]:
     if not runs:
         return []
     has_words, candidates = np.zeros(len(is_data), bool), np.concatenate(runs)
-    for cells in filter(may_hold_words, grid.columns):
-        own: pa.Array = cells.take(candidates)
-        has_words[candidates] |= matches(own, r"(?s)\s*\pL.*") & ~matches(own, NOT_MEASURED)
+    for cells in filter(may_hold_words, (first, *others)):
+        own = cells.take(candidates)
+        words = matches(own, r"(?s)\s*\pL.*") & ~matches(own, NOT_MEASURED)
+        has_words[candidates] |= words & ~lacks_id[candidates] if cells is first else words
     return [wordless for run in runs if len(wordless := run[~has_words[run]])]
 
 
@@ -308,7 +329,8 @@ def _unlabelled_summaries(grid: Grid, table: _Numbers, runs: list[Ints]) -> set[
     """Return the rows whose numbers agree too well with a statistic for it to be chance."""
     found: set[int] = set()
     above = np.setdiff1d(table.rows, np.concatenate(runs)) if runs else table.rows
-    start, proven, likely = 0, 0, set()
+    likely: dict[int, float] = {}
+    start = 0
     for run, following in pairwise([*runs, None]):
         assert run is not None
         end = int(np.searchsorted(above, run[0]))
@@ -318,23 +340,24 @@ def _unlabelled_summaries(grid: Grid, table: _Numbers, runs: list[Ints]) -> set[
         enough = (_DIGITS_APART if is_apart else _DIGITS_BESIDE) + np.log10(len(runs))
         for block in (_Statistics(table.values[rows]) for rows in spans if len(rows) > 1):
             digits = {int(row): _digits_agreeing(block, table.values[row]) for row in run}
-            likely.update(row for row, each in digits.items() if each)
+            likely |= {row: each for row, each in digits.items() if each}
             if sum(digits.values()) >= enough:
                 found.update(row for row, each in digits.items() if each)
-        proven += not found.isdisjoint(run.tolist())
     # Where most runs are summaries, that is how the sheet is laid out.
-    return likely if 2 * proven > len(runs) else found
+    agreeing = sum(any(row in likely for row in run.tolist()) for run in runs)
+    is_layout = 2 * agreeing > len(runs) and sum(likely.values()) >= _DIGITS_BESIDE
+    return set(likely) if is_layout else found
 
 
 def _digits_agreeing(block: _Statistics, cells: Floats) -> float:
     """Return to how many digits in all a row is one statistic in every column, or else 0."""
     given = ~np.isnan(cells)
     best = 0.0
-    for statistic in _WORDS.keys() - {"count"} if given.any() else ():
+    for statistic in _UNLABELLED if given.any() else ():
         if block.agrees(cells, statistic)[given].all():
             with np.errstate(all="ignore"):
                 digits = np.log10(block.spread(statistic) / block.tolerance(cells, statistic) / 2)
             # These are values of the data, which a row of data may well repeat.
-            most = 0.25 if statistic in ("min", "max", "median") else np.inf
+            most = 0.4 if statistic in ("min", "max", "median") else np.inf
             best = max(best, np.nansum(np.clip(digits[given], 0, most)))
     return best

@@ -8,6 +8,7 @@ from typing import Any
 
 import pandas as pd
 
+from rockcore.ground.equation import EquationResult
 from rockcore.pipeline import decide, listing
 from rockcore.pipeline import train as training
 from rockcore.pipeline.export import results_table, stored_table
@@ -18,6 +19,7 @@ from rockcore.pipeline.report import report_file
 from rockcore.pipeline.request import TrainRequest
 from rockcore.pipeline.results import Decision, Landing, TrainResult
 from rockcore.pipeline.runner import LocalRunner
+from rockcore.pipeline.sources import Source
 from rockcore.pipeline.versions import load_version
 from rockcore.store.history import History
 from rockcore.store.objects import Store
@@ -194,6 +196,7 @@ class Project:
         version: int | None = None,
         confidence: float = 0.9,
         sheet: str | None = None,
+        table: str | None = None,
     ) -> pd.DataFrame:
         """Predict with a study's champion.
 
@@ -209,6 +212,8 @@ class Project:
             How often the interval should hold.
         sheet : str, optional
             The sheet to read in a workbook.
+        table : {"point_loads", "cores"}, optional
+            Predict for these rows of a ground investigation's files, from the inputs they have.
 
         Returns
         -------
@@ -218,10 +223,126 @@ class Project:
         champion, notes = self.champion(name, version), list[str]()
         if isinstance(rows, pd.DataFrame):
             return predict_frame(champion, rows, confidence)
-        found = predict_paths(champion, as_paths(rows), confidence, sheet, notes)
+        found = predict_paths(champion, as_paths(rows), confidence, sheet, notes, table)
         predictions = typed_predictions(champion, pd.concat(found.parts, ignore_index=True))
         _warn([*dict.fromkeys(notes), *(f"Refused: {why}" for why in found.refused)])
         return predictions
+
+    def equation(
+        self, name: str, *, version: int | None = None, out: str | Path | None = None
+    ) -> EquationResult:
+        """Return the simplest equation that a study's rows support.
+
+        Parameters
+        ----------
+        name : str
+            The study.
+        version : int, optional
+            The version whose rows to fit. By default the champion, or else the latest.
+        out : path, optional
+            An .xlsx file, to write a workbook of live formulas to.
+
+        Returns
+        -------
+        EquationResult
+            Its coefficients by rock type, with their limits, range of validity and held-out error.
+        """
+        from rockcore.pipeline.equation import equation_of
+
+        equation = equation_of(History.of(self.store, name), version)
+        if out:
+            equation.save(out)
+        return equation
+
+    def characteristic(
+        self,
+        files: Paths | None = None,
+        *,
+        target: str,
+        by: str | Sequence[str] | None = None,
+        distribution: str = "lognormal",
+        study: str | None = None,
+        table: str | None = None,
+        group: str | None = None,
+        sheet: str | None = None,
+    ) -> pd.DataFrame:
+        """Return values to design with, allowing for tests of one hole not being independent.
+
+        Parameters
+        ----------
+        files : path or list of paths, optional
+            Files, folders or zips, which are not stored. By default, what the store holds.
+        target : str
+            The measured column.
+        by : str or list of str, optional
+            The columns whose values each get a row, such as `stratum` or `rock_type`.
+        distribution : {"lognormal", "normal"}, default "lognormal"
+            How the results are taken to scatter.
+        study : str, optional
+            Add rows for what this study infers from the point loads, and a column `basis` that
+            says which rows are `measured` and which `inferred`.
+        table : str, optional
+            By default, the one that has the target.
+        group : str, optional
+            The column that names holes, or "none". By default it is found by its heading.
+        sheet : str, optional
+            The sheet to read in a workbook.
+
+        Returns
+        -------
+        DataFrame
+            The `by` columns, `n`, `mean`, `cov`, `cautious_mean` and `fractile_5`.
+            `attrs["notes"]` says what was assumed, and `attrs["refused"]` which files were unread.
+        """
+        from rockcore.pipeline.characteristic import characteristic_table
+
+        champion = self.champion(study) if study else None
+        names = [by] if isinstance(by, str) else list(by or ())
+        return characteristic_table(
+            self._source(files, table, sheet), target, names, distribution, table=table,
+            group=group, champion=champion,
+        )  # fmt: skip
+
+    def suggest(
+        self,
+        name: str,
+        files: Paths | None = None,
+        *,
+        count: int = 10,
+        version: int | None = None,
+        sheet: str | None = None,
+    ) -> pd.DataFrame:
+        """Rank untested specimens by what a test of each would teach a study.
+
+        Parameters
+        ----------
+        name : str
+            The study.
+        files : path or list of paths, optional
+            AGS files, or a table of specimens with the study's inputs. By default the store's
+            point loads, or else the rows of the study's table that lack the target.
+        count : int, default 10
+            How many to return, up to 500.
+        version : int, optional
+            The version whose rows count as tested. By default the champion, or else the latest.
+        sheet : str, optional
+            The sheet to read in a workbook.
+
+        Returns
+        -------
+        DataFrame
+            The candidates, best first, with `rank`, `gain_pct` and `reason`. `attrs["notes"]`
+            counts each rock's candidates and tests, and `attrs["refused"]` lists unread files.
+        """
+        from rockcore.pipeline.suggest import suggest_tests
+
+        source = self._source(files, None, sheet)
+        return suggest_tests(History.of(self.store, name), version, source, count)
+
+    def _source(self, files: Paths | None, table: str | None, sheet: str | None) -> Source:
+        return (
+            Source.of_files(as_paths(files), table, sheet) if files else Source.of_store(self.store)
+        )
 
     def champion(self, name: str, version: int | None = None) -> Champion:
         """Load a study's champion, as `load_champion` does.

@@ -5,6 +5,7 @@ import math
 import os
 import sys
 from collections.abc import Callable, Iterable, Iterator
+from contextlib import contextmanager
 from functools import partial
 from itertools import chain
 from pathlib import Path
@@ -36,6 +37,13 @@ def write_table(chunks: Iterable[pd.DataFrame], out: Path | None) -> None:
         return
     if (write := _WRITERS.get(out.suffix.lower())) is None:
         raise BadInput(f"{out}: the name must end in one of {', '.join(_WRITERS)}.")
+    with replacing(out) as file:
+        write(_tables(chunks), file)
+
+
+@contextmanager
+def replacing(out: Path) -> Iterator[BinaryIO]:
+    """Open a file to write, which takes the place of `out` only once all is written."""
     target = out.resolve()
     partial_file = target.with_name(f".{target.name[:100]}.{os.urandom(4).hex()}")
     if target.is_dir():
@@ -46,7 +54,7 @@ def write_table(chunks: Iterable[pd.DataFrame], out: Path | None) -> None:
         raise BadInput(f"{out} cannot be written: {error.strerror}.") from error
     try:
         with file:
-            write(_tables(chunks), file)
+            yield file
         partial_file.replace(target)
     finally:
         partial_file.unlink(missing_ok=True)
@@ -113,7 +121,7 @@ def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
 
 def _write_workbook(tables: Iterator[pa.Table], file: BinaryIO) -> None:
     from openpyxl import Workbook
-    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE, WriteOnlyCell
+    from openpyxl.cell.cell import WriteOnlyCell
 
     def cell(value: Any) -> Any:
         if isinstance(value, float) and not math.isfinite(value):
@@ -122,9 +130,7 @@ def _write_workbook(tables: Iterator[pa.Table], file: BinaryIO) -> None:
             return value.replace(tzinfo=None) if getattr(value, "tzinfo", None) else value
         if (number := _exact_number(value)) is not None:
             return number
-        text = WriteOnlyCell(sheet, ILLEGAL_CHARACTERS_RE.sub("\ufffd", value))
-        text.data_type = "s"  # or it is a formula if it starts with =
-        return text
+        return as_text_cell(WriteOnlyCell(sheet), value)
 
     # A sheet is short enough to hold, and so one too long is refused before the slow part.
     held, rows = [], 1
@@ -139,6 +145,15 @@ def _write_workbook(tables: Iterator[pa.Table], file: BinaryIO) -> None:
         for row in chain(names, zip(*(each.to_pylist() for each in table.columns), strict=True)):
             sheet.append([cell(value) for value in row])
     book.save(file)
+
+
+def as_text_cell(cell: Any, text: str) -> Any:
+    """Put text in a workbook's cell, so that it is no formula even if it starts with =."""
+    from openpyxl.cell.cell import ILLEGAL_CHARACTERS_RE
+
+    cell.value = ILLEGAL_CHARACTERS_RE.sub("\ufffd", text)
+    cell.data_type = "s"
+    return cell
 
 
 def _exact_number(text: str) -> float | None:

@@ -6,7 +6,7 @@ import sys
 
 import typer
 
-from rockcore.cli import data, decisions, demo, interpret, models, serving, training
+from rockcore.cli import data, decisions, demo, ground, interpret, models, serving, training
 from rockcore.errors import BadInput, RockcoreError
 
 app = typer.Typer(
@@ -20,6 +20,7 @@ for command in (
     demo.demo, data.inspect, data.ingest, interpret.interpret, training.train, training.retrain,
     models.predict, models.models, decisions.promote, decisions.rollback, data.campaigns,
     decisions.withdraw, decisions.restore, data.export, models.report, serving.serve,
+    ground.equation, ground.characteristic, ground.suggest,
 ):  # fmt: skip
     app.command()(command)
 

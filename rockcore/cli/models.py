@@ -33,6 +33,10 @@ def predict(
         Path | None, Option(metavar="FILE.html", help="Also draw the predictions on a page.")
     ] = None,
     sheet: Sheet = None,
+    table: Annotated[
+        str | None,
+        Option(help="point_loads or cores: the rows of a ground investigation to predict for."),
+    ] = None,
     store: Location = None,
 ) -> None:
     """Predict with a study's champion, with an interval and a check of each row's domain."""
@@ -41,7 +45,7 @@ def predict(
     from rockcore.write import write_table
 
     champion, notes = load_champion(name, store, version), list[str]()
-    parts, of_logs, refused = predict_paths(champion, files, confidence, sheet, notes)
+    parts, of_logs, refused = predict_paths(champion, files, confidence, sheet, notes, table)
     if report:
         from rockcore.report.prediction_page import prediction_page
 

@@ -23,6 +23,8 @@ _DIRECTION_WORDS = {
     "diametrical": "diametral", "diametric": "diametral", "b": "block", "block": "block",
     "i": "lump", "irregular": "lump", "lump": "lump",
 }  # fmt: skip
+# Why a point load is no basis for a strength.
+INVALID, DIAMETRAL = "invalid failure", "diametral, and the study does not tell directions apart"
 _NO_STRATA = Strata(np.empty(0), np.empty(0))
 
 
@@ -103,7 +105,7 @@ def with_strata(tests: pd.DataFrame, strata: pd.DataFrame) -> pd.DataFrame:
     middle = (numbers(tests, "top_m") + numbers(tests, "base_m")) / 2
     depth_m = numbers(tests, "depth_m").fillna(middle).to_numpy()
     found = np.full(len(tests), -1)
-    for own, logged in _by_hole(tests, strata):
+    for own, logged in rows_by_hole(tests, strata):
         at = _strata_of(strata, logged).containing(depth_m[own])
         found[own] = np.where(at < 0, -1, logged[at])
     around = strata.reset_index(drop=True).reindex(found).set_axis(tests.index)
@@ -117,31 +119,18 @@ def with_point_loads(
     """Return cores with the median of the valid point loads near each, in its own stratum.
 
     Directions are never mixed. `is50_mpa` is that of the first of `DIRECTIONS` to have a test, and
-    `direction` says which. A core's own `is50_mpa` is kept. A point load that is described as
-    another rock than the core is passed over: it is from another bed of the stratum.
+    `direction` says which. A core's own `is50_mpa` is kept.
     """
     if point_loads.empty or cores.empty:
         return cores
     usable = (texts(point_loads, "flag") == "") & numbers(point_loads, "is50_mpa").notna()
     loads = point_loads[usable]
-    is50, load_depth = (numbers(loads, name).to_numpy() for name in ("is50_mpa", "depth_m"))
+    is50 = numbers(loads, "is50_mpa").to_numpy()
     direction = texts(loads, "direction").where(lambda each: each.isin(DIRECTIONS), "").to_numpy()
-    load_rock, core_rock = (texts(each, "rock_type").str.lower().array for each in (loads, cores))
-    depth_m = numbers(cores, "depth_m").to_numpy()
-    strata_of_hole = {own[0]: _strata_of(strata, logged) for own, logged in _by_hole(cores, strata)}
-
     medians = np.full((len(cores), len(DIRECTIONS)), np.nan)
-    for own, tested in _by_hole(cores, loads):
-        hole = strata_of_hole.get(own[0], _NO_STRATA)
-        nearby = hole.neighbours(depth_m[own], load_depth[tested], POINT_LOAD_REACH_M)
-        rocks = np.asarray(load_rock[tested])
-        for core, near in zip(own, nearby, strict=True):
-            if rock := core_rock[core]:
-                near = near[(rocks[near] == rock) | (rocks[near] == "")]
-            near = tested[near]
-            for name in set(direction[near]):
-                alike = near[direction[near] == name]
-                medians[core, DIRECTIONS.index(name)] = np.median(is50[alike])
+    for core, near in _near(cores, loads, strata):
+        for name in set(direction[near]):
+            medians[core, DIRECTIONS.index(name)] = np.median(is50[near[direction[near] == name]])
 
     best = np.isfinite(medians).argmax(axis=1)
     paired = pd.Series(medians[np.arange(len(cores)), best], cores.index)
@@ -156,6 +145,62 @@ def with_point_loads(
     )
 
 
+def one_a_depth(point_loads: pd.DataFrame) -> pd.DataFrame:
+    """Return the median valid test at each depth of a hole, in the direction that a core takes."""
+    loads = point_loads[
+        (texts(point_loads, "flag") == "") & numbers(point_loads, "is50_mpa").notna()
+    ]
+    rank = texts(loads, "direction").map({name: at for at, name in enumerate(DIRECTIONS)})
+    loads = loads.assign(_rank=rank.fillna(len(DIRECTIONS))).sort_values("is50_mpa", kind="stable")
+    depth = numbers(loads, "depth_m")
+    alone = pd.Series(np.arange(len(loads)), loads.index).where(
+        depth.isna() | (loads["hole"] == ""), -1
+    )
+    place = loads.groupby([*HOLE, depth.fillna(-1), alone]).ngroup()
+    place = place[loads["_rank"] == loads["_rank"].groupby(place).transform("min")]
+    by_place = place.groupby(place)
+    middle = by_place.cumcount() == (by_place.transform("size") - 1) // 2
+    return point_loads.loc[place.index[middle].sort_values()]
+
+
+def cores_beside(
+    point_loads: pd.DataFrame, cores: pd.DataFrame, strata: pd.DataFrame, column: str
+) -> pd.Series:
+    """Return a result of the cores, each beside the nearest point load within reach in its stratum.
+
+    Where two cores have the same nearest point load, it has their mean.
+    """
+    cores = cores[numbers(cores, column).notna()]
+    depth_m, load_depth = (numbers(each, "depth_m").to_numpy() for each in (cores, point_loads))
+    nearest = np.full(len(cores), -1)
+    for core, near in _near(cores, point_loads, strata):
+        if len(near):
+            nearest[core] = near[np.abs(load_depth[near] - depth_m[core]).argmin()]
+    by_load = numbers(cores, column).groupby(nearest).mean()
+    return by_load.reindex(range(len(point_loads))).set_axis(point_loads.index)
+
+
+def _near(
+    cores: pd.DataFrame, point_loads: pd.DataFrame, strata: pd.DataFrame
+) -> Iterator[tuple[int, Ints]]:
+    """Yield the position of a core, and those of the point loads within reach in its own bed.
+
+    A point load that is described as another rock is from another bed of the stratum.
+    """
+    both = cores, point_loads
+    depth_m, load_depth = (numbers(each, "depth_m").to_numpy() for each in both)
+    core_rock, load_rock = (texts(each, "rock_type").str.lower().to_numpy() for each in both)
+    strata_of_hole = {
+        own[0]: _strata_of(strata, logged) for own, logged in rows_by_hole(cores, strata)
+    }
+    for own, tested in rows_by_hole(cores, point_loads):
+        hole = strata_of_hole.get(own[0], _NO_STRATA)
+        nearby = hole.neighbours(depth_m[own], load_depth[tested], POINT_LOAD_REACH_M)
+        for core, at in zip(own, nearby, strict=True):
+            near, rock = tested[at], core_rock[core]
+            yield core, near[(load_rock[near] == rock) | (load_rock[near] == "") | (rock == "")]
+
+
 def _filled(frame: pd.DataFrame, column: str, values: pd.Series) -> pd.Series:
     """A column with its gaps filled from other values."""
     if column not in frame or frame[column].isna().all():
@@ -168,7 +213,7 @@ def _strata_of(strata: pd.DataFrame, rows: Ints) -> Strata:
     return Strata(strata["top_m"].to_numpy(float)[rows], np.broadcast_to(base_m, len(rows)))
 
 
-def _by_hole(rows: pd.DataFrame, others: pd.DataFrame) -> Iterator[tuple[Ints, Ints]]:
+def rows_by_hole(rows: pd.DataFrame, others: pd.DataFrame) -> Iterator[tuple[Ints, Ints]]:
     """Yield the positions in both frames of each hole that they share.
 
     Where one of the two names no site, a hole joins the only hole of that id in the other.

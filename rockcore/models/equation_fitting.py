@@ -55,6 +55,8 @@ class FittedEquation:
         The rows that it was fitted on.
     scatter
         The standard deviation of a row about it: of logarithms, if it is a product.
+    smear
+        What a product's level holds above that of the median, so that it predicts the mean.
     covariance
         Of the level, the slopes and the rocks' offsets, in that order. It allows for rows of one
         group erring together.
@@ -67,6 +69,7 @@ class FittedEquation:
     equation: Equation
     used: Mask
     scatter: float
+    smear: float
     covariance: Floats
     new_rock_variance: float
     degrees: float
@@ -222,6 +225,7 @@ def _fit(rows: Rows, used: Mask, choice: _Choice) -> FittedEquation:
         ),
         used,
         variance**0.5,
+        float(smear),
         variance * design_effect * unscale @ inverse @ unscale.T,
         variance / choice.prior_rows,
         max(degrees / design_effect, 1.0),

@@ -29,8 +29,18 @@ class Predictions(NamedTuple):
 
 
 def predict_paths(
-    champion: Champion, paths: Sequence[str], confidence: float, sheet: str | None, notes: list[str]
+    champion: Champion,
+    paths: Sequence[str],
+    confidence: float,
+    sheet: str | None,
+    notes: list[str],
+    table: str | None = None,
 ) -> Predictions:
+    """Predict from files. With `table`, for the point loads or the cores that they hold."""
+    if table:
+        from rockcore.pipeline.profile import profile_of_files
+
+        return Predictions(*profile_of_files(champion, paths, table, confidence, sheet))
     first, *others = (file for campaign in gather(paths) for file in campaign.files)
     if champion.table in schema.BUILT_IN and (
         others or first.members or _is_raw(champion, first, sheet)

@@ -11,6 +11,7 @@ from rockcore.drilling.tables import place_columns
 from rockcore.errors import BadInput
 from rockcore.formatting import listed
 from rockcore.pipeline.inspect import Inspection
+from rockcore.pipeline.profile import predict_profile
 from rockcore.read.sources import gather, load
 from rockcore.read.tabular.detect import TABLE_FORMATS
 from rockcore.read.tabular.table import read_table
@@ -27,6 +28,9 @@ def predict_raw(
     if all(file.refused for file in files):
         raise BadInput(files[0].refused)
     table = (len(samples) and champion.table_for_logs) or champion.table
+    if table == "cores" and any(len(tables.records(kind)) for kind in ("point_loads", "strata")):
+        table = "point_loads" if tables.records("cores").empty else table
+        return predict_profile(champion, tables, table, confidence), read
     rows = tables.read(table, champion.window)
     if rows.filter(champion.inputs).isna().all(axis=None):
         raise BadInput(

@@ -41,6 +41,8 @@ class Figure:
         Whether it takes half the width of a wide page.
     view
         In place of traces, the name of a view of the section's `Tunnel`.
+    choices
+        In place of traces, several sets of them by name, for the reader to choose from.
     """
 
     title: str
@@ -50,6 +52,7 @@ class Figure:
     height_px: int = 340
     is_half: bool = False
     view: str = ""
+    choices: dict[str, list[Trace]] = field(default_factory=dict)
 
 
 @dataclass

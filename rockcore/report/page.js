@@ -29,8 +29,12 @@ for (const button of document.querySelectorAll("button")) {
 (async () => {
   for (const controls of document.querySelectorAll(".controls")) await TunnelViews.open(controls);
   for (const [number, plot] of document.querySelectorAll(".plot:not([data-view])").entries()) {
-    const { data, layout } = figures[number];
-    await Plotly.newPlot(plot, data, { ...look, ...layout }, config);
+    const { data, layout, choices } = figures[number];
+    const select = plot.parentNode.querySelector(".choice");
+    // Plotly writes the ranges that it finds into the layout, so each drawing gets its own.
+    const draw = () => Plotly.newPlot(plot, select ? choices[select.selectedIndex] : data, structuredClone({ ...look, ...layout }), config);
+    if (select) select.onchange = draw;
+    await draw();
     await new Promise((next) => setTimeout(next)); // the first screen can be read meanwhile
   }
   document.body.dataset.drawn = "all";

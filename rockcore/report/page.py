@@ -36,7 +36,10 @@ def render(title: str, sections: list[Section], **first_screen: Any) -> bytes:
         for block in each.blocks
         if isinstance(block, Figure) and not block.view
     ]
-    specs = [_as_json({"data": each.traces, "layout": each.layout}) for each in figures]
+    specs = [
+        _as_json({"data": each.traces, "layout": each.layout, "choices": [*each.choices.values()]})
+        for each in figures
+    ]
     page = _template().render(
         title=title,
         sections=sections,

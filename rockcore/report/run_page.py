@@ -10,12 +10,14 @@ from rockcore.formatting import figure, listed
 from rockcore.report.blocks import Section, label, unit_of
 from rockcore.report.data import data_section
 from rockcore.report.datasets import dataset_views
+from rockcore.report.design_values import design_section
 from rockcore.report.drilling import drilling_views
 from rockcore.report.history import history_section
 from rockcore.report.models import models_section
 from rockcore.report.page import render
 from rockcore.report.sensitivity import sensitivity_section
 from rockcore.report.text import describe_data, describe_field
+from rockcore.schema import DATASETS
 from rockcore.store.ledger import Event
 from rockcore.store.runs import Run
 
@@ -39,6 +41,10 @@ def run_page(name: str, versions: Sequence[Event], run: Run) -> bytes:
         data_section(snapshot, tables, describe_data(summary)),
         models_section(summary, tables),
         sensitivity_section(target, tables, text),
+        # Rows of logs repeat the strength of the core that they are paired with.
+        design_section(
+            target, snapshot.rows[: 0 if summary["table"] in (*DATASETS, "rounds") else None]
+        ),
         Section("Drilling", [*drilling, *dataset_views(tables, target)]),
         history_section(versions, target),
     ]

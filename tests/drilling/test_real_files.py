@@ -10,13 +10,13 @@ def test_the_forth_cores_keep_their_index_tests_and_boreholes(shared_data):
     cores = tables_of(read(*(shared_data / "ags").glob("forth-*.ags")))("cores")
     expected = pd.read_csv(shared_data / "benchmark" / "forth.csv")
     assert sorted(cores["ucs_mpa"]) == pytest.approx(sorted(expected.iloc[:, -1]))
-    # That table pairs by the top of the sample, and rockcore by the specimen's own depth.
-    assert cores["is50_mpa"].count() == pytest.approx(expected["is50_mpa"].count(), abs=1)
+    # That table also pairs across contacts, and with invalid tests.
+    assert cores["is50_mpa"].count() == 200 < expected["is50_mpa"].count()
     labels, description = default_groups(cores, "ucs_mpa")
     assert (len(cores), labels.nunique(), description) == (301, 123, "hole")
     assert default_inputs("cores", "ucs_mpa", cores) == [
-        "rock_type", "water_content_pct", "porosity_pct", "bulk_density_g_cm3",
-        "dry_density_g_cm3", "is50_mpa",
+        "rock_type", "water_content_pct", "bulk_density_g_cm3", "dry_density_g_cm3", "is50_mpa",
+        "direction",
     ]  # fmt: skip
 
 

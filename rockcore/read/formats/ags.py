@@ -17,7 +17,7 @@ from rockcore.columns.censoring import LESS_THAN, MORE_THAN, limit_column
 from rockcore.errors import BadInput
 from rockcore.ground.descriptions import rock_type
 from rockcore.ground.strata import Strata
-from rockcore.ground.tables import direction_of
+from rockcore.ground.tables import INVALID, direction_of
 from rockcore.read import limits
 from rockcore.read.formats import ags_groups, ags_holes, logs
 from rockcore.read.formats.ags_groups import Row
@@ -149,7 +149,7 @@ def _test(row: Row, invalid_codes: set[str], found: Contents) -> Record | None:
     if test_type := row.first_text("ROCK_PLTF", "RPLT_PLTF"):
         test["direction"] = direction_of(test_type)
         if not invalid_codes.isdisjoint(re.findall(r"\w+", test_type)):
-            test["flag"] = "invalid failure"
+            test["flag"] = INVALID
     return test
 
 

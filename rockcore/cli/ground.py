@@ -1,0 +1,89 @@
+"""Commands for a ground investigation. None starts Prefect or writes to the store."""
+
+from pathlib import Path
+from typing import TYPE_CHECKING, Annotated
+
+from typer import Argument, Option
+
+from rockcore.cli.options import AsJson, Location, Out, Sheet, StudyName, Version
+from rockcore.cli.output import exit_if_refused, say, show_json, warn
+
+if TYPE_CHECKING:
+    import pandas as pd
+
+
+def equation(
+    name: StudyName,
+    out: Annotated[
+        Path | None, Option(metavar="FILE.xlsx", help="Also write a workbook of live formulas.")
+    ] = None,
+    as_json: AsJson = False,
+    version: Version = None,
+    store: Location = None,
+) -> None:
+    """Print the simplest equation that a study's rows support, with its limits and its error."""
+    from rockcore.project import Project
+
+    found = Project(store).equation(name, version=version, out=out)
+    if as_json:
+        show_json(found.to_dict())
+    else:
+        say([str(found)])
+
+
+def characteristic(
+    target: Annotated[str, Option(metavar="COL", help="The measured column.")],
+    files: Annotated[
+        list[str] | None, Argument(help="Files, folders or zips. Default: the store.")
+    ] = None,
+    by: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="Give a row for each value, such as of rock_type. May repeat."),
+    ] = None,
+    distribution: Annotated[str, Option(help="lognormal or normal.")] = "lognormal",
+    study: Annotated[
+        str | None,
+        Option(metavar="NAME", help="Add, apart, what this study infers from the point loads."),
+    ] = None,
+    table: Annotated[str | None, Option(help="Default: the one that has the target.")] = None,
+    group: Annotated[
+        str | None, Option(metavar="COL", help="The column that names holes, or `none`.")
+    ] = None,
+    sheet: Sheet = None,
+    out: Out = None,
+    store: Location = None,
+) -> None:
+    """Print values to design with: the cautious mean and the 5% fractile."""
+    from rockcore.project import Project
+
+    found = Project(store).characteristic(
+        files, target=target, by=by, distribution=distribution, study=study, table=table,
+        group=group, sheet=sheet,
+    )  # fmt: skip
+    _write(found, out)
+
+
+def suggest(
+    name: StudyName,
+    files: Annotated[
+        list[str] | None,
+        Argument(help="Point loads, or a table of specimens. Default: those in the store."),
+    ] = None,
+    count: Annotated[int, Option(help="How many tests to suggest.")] = 10,
+    version: Version = None,
+    sheet: Sheet = None,
+    out: Out = None,
+    store: Location = None,
+) -> None:
+    """Rank untested specimens by what a test would teach a study, with a reason for each."""
+    from rockcore.project import Project
+
+    _write(Project(store).suggest(name, files, count=count, version=version, sheet=sheet), out)
+
+
+def _write(rows: "pd.DataFrame", out: Path | None) -> None:
+    from rockcore.write import write_table
+
+    write_table([rows], out)
+    warn(rows.attrs["notes"])
+    exit_if_refused(rows.attrs["refused"])

@@ -1,0 +1,151 @@
+"""A table of characteristic values, a row for each stratum or rock type."""
+
+from collections.abc import Sequence
+from statistics import NormalDist
+
+import numpy as np
+import pandas as pd
+
+from rockcore.arrays import Floats
+from rockcore.columns.catalogue import ids_of
+from rockcore.columns.censoring import LESS_THAN, censoring_of, limit_columns
+from rockcore.columns.fillers import without_fillers
+from rockcore.drilling.columns import numbers, texts
+from rockcore.drilling.ids import place_key
+from rockcore.formatting import listed
+from rockcore.ground.characteristic import COLUMNS, Distribution, characteristic_values
+from rockcore.ground.tables import DIAMETRAL, INVALID
+
+NOT_GIVEN = "(not given)"
+_FEW_HOLES = 3
+
+
+def holes_of(rows: pd.DataFrame, columns: Sequence[str] | None = None) -> pd.Series:
+    """Number the rows by hole, or by some other columns. A row that names none stands alone."""
+    if columns is None:
+        places = [name for thing in ("round", "hole") for name in ids_of(thing, rows)[:1]]
+        places = places or [name for name in ("hole",) if name in rows]
+        sites = ids_of("site", rows)[:1]
+    else:
+        places, sites = list(columns), []
+    alone = pd.Series(-1 - np.arange(len(rows)), rows.index)
+    if not places:
+        return alone
+    keys = pd.DataFrame({name: place_key(rows[name]) for name in [*sites, *places]})
+    return keys.groupby(list(keys)).ngroup().where((keys[places] != "").any(axis=1), alone)
+
+
+def measured_values(
+    rows: pd.DataFrame, target: str, by: Sequence[str], holes: pd.Series, distribution: Distribution
+) -> tuple[pd.DataFrame, list[str]]:
+    """Return the characteristic values of test results, and notes on how they were taken.
+
+    Parameters
+    ----------
+    rows : DataFrame
+        The tests. Those with no result, a filler or a `flag` are left out.
+    target : str
+        The column of results.
+    by : list of str
+        The columns whose values each get a row. With none, there is one row.
+    holes : Series
+        From `holes_of`.
+    distribution : {"lognormal", "normal"}
+        How the results are taken to scatter.
+    """
+    results, notes = without_fillers(rows[[target, *limit_columns(rows.columns, target)]])
+    limit, side = censoring_of(results, target)
+    # Leaving out the results that were too weak to measure would flatter the rock.
+    values = numbers(results, target).fillna(
+        pd.Series(np.where(side == LESS_THAN, limit / 2, limit), rows.index)
+    )
+    if side.any():
+        notes.append(
+            f"{np.count_nonzero(side):,} results give only a limit. One below its limit counts "
+            "as half of it, and one above as the limit."
+        )
+    if (flagged := values.notna() & texts(rows, "flag").eq(INVALID)).any():
+        notes.append(f"{flagged.sum():,} tests with an invalid failure are left out.")
+    values = values.mask(flagged)
+
+    table, few, not_positive = [], [], []
+    for names, own in _by_name(rows[values.notna()], by):
+        found = values[own].to_numpy()
+        table.append(names | characteristic_values(found, holes[own].to_numpy(), distribution))
+        name = ", ".join(names.values()) or target
+        if len(found) > (count := holes[own].nunique()) and count < _FEW_HOLES:
+            few.append(f"{name} ({count})")
+        if distribution == "lognormal" and found.min() <= 0:
+            not_positive.append(name)
+    if few:
+        notes.append(
+            f"The tests come from few holes in: {listed(few)}. With only one, holes are taken to "
+            "differ as much as its tests do."
+        )
+    if not_positive:
+        notes.append(
+            f"A result of zero or less rules out a lognormal distribution in: "
+            f"{listed(not_positive)}. Use the normal one there."
+        )
+    return pd.DataFrame(table, columns=[*by, *COLUMNS]), notes
+
+
+def inferred_values(
+    predictions: pd.DataFrame,
+    measured: Floats,
+    by: Sequence[str],
+    holes: pd.Series,
+    distribution: Distribution,
+    confidence: float = 0.9,
+) -> tuple[pd.DataFrame, list[str]]:
+    """Return the characteristic values of a model's predictions, and notes on them.
+
+    Parameters
+    ----------
+    predictions : DataFrame
+        With `predicted`, the `upper` end of its interval, and `in_domain`.
+    measured : numpy.ndarray
+        The measured target beside each, or NaN. It shows in how many holes the model was checked.
+    by, holes, distribution
+        As for `measured_values`.
+    confidence : float, default 0.9
+        That of the intervals, which show the size of the model's errors.
+    """
+    predicted, upper = (numbers(predictions, name) for name in ("predicted", "upper"))
+    reach = upper - predicted
+    if distribution == "lognormal":
+        reach = np.log1p(reach / predicted.where(predicted > 0))
+    variances = (reach / NormalDist().inv_cdf((1 + confidence) / 2)) ** 2
+    is_checked = pd.Series(np.isfinite(measured), predictions.index)
+    is_inside = texts(predictions, "in_domain").str.casefold() == "true"
+    is_valid = predicted.notna() & ~texts(predictions, "note").str.startswith((INVALID, DIAMETRAL))
+    table, outside = [], []
+    for names, own in _by_name(predictions[is_valid], by):
+        found = characteristic_values(
+            predicted[own].to_numpy(),
+            holes[own].to_numpy(),
+            distribution,
+            variances[own].mean(),
+            holes[own][is_checked[own]].nunique(),
+        )
+        table.append(names | found)
+        if is_inside[own].mean() < 0.5:
+            outside.append(", ".join(names.values()) or "the whole")
+    notes = ["Inferred values allow for the model's own error, and are no test results."]
+    if outside:
+        notes.append(f"Most predictions are out of domain in: {listed(outside)}. Test that rock.")
+    return pd.DataFrame(table, columns=[*by, *COLUMNS]), notes
+
+
+def _by_name(rows: pd.DataFrame, by: Sequence[str]) -> list[tuple[dict[str, str], pd.Index]]:
+    """Each combination of names, whatever their letter case and spacing, and its rows."""
+    if not by:
+        return [({}, rows.index)] if len(rows) else []
+    spelled = pd.DataFrame({name: texts(rows, name).str.strip() for name in by})
+    spelled = spelled.replace(r"^(\d+)\.0$", r"\1", regex=True).replace("", NOT_GIVEN)
+    keys = [spelled[name].str.casefold().str.split().str.join(" ") for name in by]
+    groups = [
+        ({name: str(own[name].iloc[0]) for name in by}, own.index)
+        for _, own in spelled.groupby(keys)
+    ]
+    return sorted(groups, key=lambda group: NOT_GIVEN in group[0].values())

@@ -1,0 +1,129 @@
+"""Characteristic values of some files or of the store."""
+
+from collections.abc import Sequence
+from typing import cast, get_args
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.columns.catalogue import column_of, meaning
+from rockcore.columns.matching import align_columns, find_column, matching_headings
+from rockcore.drilling.columns import numbers
+from rockcore.errors import BadInput, unknown
+from rockcore.formatting import listed
+from rockcore.frames import is_numeric
+from rockcore.ground.characteristic import GUIDANCE, Distribution
+from rockcore.ground.design_values import holes_of, inferred_values, measured_values
+from rockcore.pipeline.profile import predict_profile
+from rockcore.pipeline.sources import Source
+from rockcore.study.champion import Champion
+
+_BUILT_IN = ("cores", "point_loads", "core_runs")
+_OF_A_PREDICTION = {"predicted", "upper", "in_domain"}
+
+
+def characteristic_table(
+    source: Source,
+    target: str,
+    by: Sequence[str] = (),
+    distribution: str = "lognormal",
+    *,
+    table: str | None = None,
+    group: str | None = None,
+    champion: Champion | None = None,
+) -> pd.DataFrame:
+    """Return the table that `Project.characteristic` describes, with `attrs["notes"]`."""
+    if distribution not in get_args(Distribution):
+        raise unknown("distribution", distribution, get_args(Distribution))
+    shape = cast(Distribution, distribution)
+    parts, notes = {}, list[str]()
+    names = [table] if table else _tables_with(source, target, may_lack=bool(champion))
+    if names:
+        rows = source.stacked(names)
+        target = find_column(target, schema.own_columns(rows))
+        by = [find_column(name, schema.own_columns(rows)) for name in by]
+        if not is_numeric(rows[target]):
+            raise BadInput(f"Column {target!r} holds text, and characteristic values need numbers.")
+        holes = _holes(rows, group, notes)
+        if target == "predicted" and set(rows) >= _OF_A_PREDICTION:
+            measured = numbers(rows, column_of("ucs_mpa", rows) or "").to_numpy()
+            parts["inferred"], said = inferred_values(rows, measured, by, holes, shape)
+        else:
+            parts["measured"], said = measured_values(rows, target, by, holes, shape)
+        notes += said
+        if "direction" in rows and "direction" not in by and meaning(target).quantity == "is50_mpa":
+            notes.append("All directions are taken together. Add `direction` to --by to part them.")
+    if champion:
+        parts["inferred"], said = _inferred(source, champion, target, by, shape)
+        notes += said
+
+    found = pd.concat(
+        [each.assign(basis=basis) if champion else each for basis, each in parts.items()],
+        ignore_index=True,
+    )
+    if found["cautious_mean"].isna().all() and (found["n"] > 1).any():
+        raise BadInput(
+            f"{target} has a value of zero or less, which a lognormal distribution cannot. "
+            "Correct it, or use `--distribution normal`."
+        )
+    if found.empty:
+        raise BadInput(f"No row has a value of {target!r}.")
+    if (found["n"] == 1).any():
+        notes.append("A single test shows no scatter, and so gives no characteristic value.")
+    if (found["fractile_5"] < 0).any():
+        notes.append("A value below zero shows that the results are too scattered to be normal.")
+    found.attrs = {"notes": [*notes, GUIDANCE], "refused": source.refused}
+    return found
+
+
+def _tables_with(source: Source, target: str, may_lack: bool) -> list[str]:
+    """The table that has a column, or all the plain files that have it."""
+    built_in = [name for name in _BUILT_IN if source.has(name)]
+    # A core's Is50 is only the median of the point loads near it.
+    if meaning(target).quantity == "is50_mpa" and "point_loads" in built_in:
+        built_in = ["point_loads"]
+    columns = {name: schema.own_columns(source.read(name)) for name in [*built_in, *source.plain]}
+    having = [name for name, own in columns.items() if matching_headings(own, [target])]
+    plain = [name for name in having if name in source.plain]
+    choices = having[:1] if having and having[0] in built_in else []
+    if len(choices + plain) > 1 and (choices or not source.has_files):
+        raise BadInput(
+            f"Several tables have {target!r}: {listed(choices + plain)}. Name one with --table."
+        )
+    if not having and not may_lack:
+        raise unknown(
+            "column", target, dict.fromkeys(each for own in columns.values() for each in own)
+        )
+    return choices or plain
+
+
+def _holes(rows: pd.DataFrame, group: str | None, notes: list[str]) -> pd.Series:
+    if group:
+        is_none = group.casefold() == "none" and group not in rows
+        return holes_of(rows, [] if is_none else [find_column(group, rows.columns)])
+    holes = holes_of(rows)
+    if (holes < 0).all():
+        notes.append("No column names holes, so the tests count as independent. See --group.")
+    elif holes.duplicated().any():
+        notes.append("Tests of one hole are not independent, and the values allow for that.")
+    return holes
+
+
+def _inferred(
+    source: Source, champion: Champion, target: str, by: Sequence[str], shape: Distribution
+) -> tuple[pd.DataFrame, list[str]]:
+    """The values of a study's predictions at the point loads, in the unit of `target`."""
+    if not matching_headings([champion.target], [target]):
+        raise BadInput(f"Study {champion.study!r} predicts {champion.target!r}, not {target!r}.")
+    profile = predict_profile(champion, source.built_in)
+    for name in ("predicted", "upper"):
+        own = profile[[name]].set_axis([champion.target], axis=1)
+        profile[name] = align_columns(own, [target], champion.study)[target]
+    # Every point load may have a gap in a column that the cores have.
+    profile = profile.assign(
+        **{name: "" for name in by if name in schema.COLUMNS["point_loads"] and name not in profile}
+    )
+    profile = align_columns(profile, by, "point_loads", required=False)
+    by = [find_column(name, profile.columns) for name in by]
+    measured = numbers(profile, champion.target).to_numpy()
+    return inferred_values(profile, measured, by, holes_of(profile), shape)

@@ -1,0 +1,83 @@
+"""A study's predictions at every point load or core of a ground investigation."""
+
+from collections.abc import Sequence
+from dataclasses import replace
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.columns.catalogue import meaning
+from rockcore.columns.matching import align_columns, matching_headings
+from rockcore.drilling.columns import numbers, texts
+from rockcore.drilling.tables import BuiltIn, place_columns
+from rockcore.errors import BadInput
+from rockcore.formatting import listed
+from rockcore.ground.tables import DIAMETRAL, cores_beside
+from rockcore.pipeline.sources import Source
+from rockcore.study.champion import Champion, beside
+
+_SHOWN = ["rock_type", "stratum", "direction", "is50_mpa"]
+
+
+def profile_of_files(
+    champion: Champion, paths: Sequence[str], table: str, confidence: float, sheet: str | None
+) -> tuple[list[pd.DataFrame], BuiltIn, list[str]]:
+    """Return the profile of some files, their tables, and why any of them was refused."""
+    if table not in ("point_loads", "cores"):
+        raise BadInput(f"--table is {table!r}; predictions are made for point_loads or cores.")
+    source = Source.of_files(paths, table, sheet)
+    profile = predict_profile(champion, source.built_in, table, confidence)
+    return [profile], source.built_in, source.refused
+
+
+def predict_profile(
+    champion: Champion, tables: BuiltIn, table: str = "point_loads", confidence: float = 0.9
+) -> pd.DataFrame:
+    """Return each test's place, rock, Is50 and any measured target, beside its prediction."""
+    rows = as_inputs(champion, tables, table)
+    quantities = {meaning(name).quantity for name in champion.inputs}
+    if table == "point_loads" and "is50_mpa" in quantities:
+        assessed = _without_gap_limit(champion).assess_table(rows, confidence)
+        direction, doubt = texts(rows, "direction"), texts(rows, "flag")
+        # Cores are paired with axial tests where there are any, and diametral ones read lower.
+        if "direction" not in quantities and (direction == "axial").any():
+            doubt = doubt.mask((doubt == "") & (direction == "diametral"), DIAMETRAL)
+        doubt = doubt.mask(numbers(rows, "is50_mpa").isna(), "no measured Is50")
+        assessed["in_domain"] &= doubt == ""
+        assessed["note"] = (doubt + "; " + assessed["note"]).str.strip("; ")
+    else:
+        assessed = champion.assess_table(rows, confidence)
+    shown = [*place_columns(table, rows), *_SHOWN, champion.target]
+    return beside(rows.filter(list(dict.fromkeys(shown))), assessed)
+
+
+def as_inputs(champion: Champion, tables: BuiltIn, table: str) -> pd.DataFrame:
+    """Return a built-in table with its columns also under a study's own headings and units.
+
+    Point loads gain the measured target of the cores beside them.
+    """
+    rows = tables.read(table)
+    if rows.empty:
+        raise BadInput(
+            f"There is no row of table {table!r}. `rockcore inspect` shows what files hold."
+        )
+    if table == "point_loads":
+        is50, direction = numbers(rows, "is50_mpa"), texts(rows, "direction")
+        for name in ("axial", "diametral"):
+            rows[f"is50_{name}_mpa"] = is50.where(direction == name)
+        own = matching_headings(schema.COLUMNS["cores"], [champion.target]).get(champion.target)
+        if own and own not in rows:
+            rows[own] = cores_beside(rows, tables.read("cores"), tables.ground.strata, own)
+    aligned = align_columns(rows, [*champion.inputs, champion.target], table, required=False)
+    if aligned.filter(champion.inputs).isna().all(axis=None):
+        raise BadInput(
+            f"Table {table!r} has no input of study {champion.study!r}, which reads "
+            f"{listed(champion.inputs)}."
+        )
+    return rows.join(aligned[aligned.columns.difference(rows.columns)])
+
+
+def _without_gap_limit(champion: Champion) -> Champion:
+    """Point loads lack most lab results. The interval allows for that, so it is no fault."""
+    domain = replace(champion.model.domain, most_gaps=None)
+    return replace(champion, model=replace(champion.model, domain=domain))

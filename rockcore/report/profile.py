@@ -1,0 +1,187 @@
+"""The profile down each hole of a ground investigation: strata, tests and predictions."""
+
+from collections import defaultdict
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rockcore.arrays import Floats, Ints
+from rockcore.columns.catalogue import meaning
+from rockcore.drilling.columns import texts
+from rockcore.drilling.tables import BuiltIn
+from rockcore.ground.tables import rows_by_hole
+from rockcore.report.blocks import BLUE, GREY, RED, Figure, Trace, axis, label, points
+
+MOST_HOLES = 1_000
+_ROCK_COLOURS = ("#f3d9a4", "#a9c7b4", "#b9b3d6", "#a8cfe8", "#e5b0a0", "#d3dc9b", "#dcb6cf")
+_OTHER_ROCK, _SOIL = "#c9c2b8", "#eef0f2"
+_SYMBOLS = {"axial": "triangle-down", "diametral": "triangle-right", "other": "square"}
+_DOMAINS = ((0.0, 0.14), (0.17, 0.29), (0.33, 0.56), (0.6, 1.0))
+Columns = dict[str, np.ndarray]
+
+
+def profile_figure(
+    profile: pd.DataFrame, tables: BuiltIn, target: str, confidence: float
+) -> Figure | None:
+    """Return a figure with a choice of hole, which starts on the one with most predictions.
+
+    Parameters
+    ----------
+    profile : DataFrame
+        From `predict_profile`.
+    tables : BuiltIn
+        The tables that it was made from.
+    target : str
+        What is predicted.
+    confidence : float
+        That of the intervals.
+    """
+    holes = list(rows_by_hole(profile, profile))
+    if not holes or "depth_m" not in profile:
+        return None
+    holes.sort(key=lambda each: -len(each[0]))
+    offered = holes[:1] + sorted(holes[1:MOST_HOLES], key=lambda each: each[0][0])
+    parts = {name: tables.read(name) for name in ("strata", "core_runs", "cores")}
+    columns = {name: _as_arrays(rows) for name, rows in {**parts, "profile": profile}.items()}
+    found = {
+        name: {own[0]: theirs for own, theirs in rows_by_hole(profile, rows)}
+        for name, rows in parts.items()
+    }
+    common = texts(parts["strata"], "rock_type").replace("", None).value_counts().index
+    colours = dict(zip(common, _ROCK_COLOURS, strict=False))
+    site, hole = (texts(profile, name).to_numpy() for name in ("site", "hole"))
+    has_sites, choices = len(set(site)) > 1, {}
+    for own, _ in offered:
+        rows = {name: found[name].get(own[0], own[:0]) for name in parts} | {"profile": own}
+        of_hole = {name: _taken(columns[name], at) for name, at in rows.items()}
+        name = f"{site[own[0]]}, {hole[own[0]]}" if has_sites else hole[own[0]]
+        choices[name] = [
+            *_logs(of_hole["strata"], of_hole["core_runs"], colours),
+            *_point_loads(of_hole["profile"]),
+            *_strengths(of_hole["profile"], of_hole["cores"], target, confidence),
+        ]
+    how = (
+        f"Each prediction with its {confidence:.0%} interval, beside the tests that it comes from. "
+        "Hover for a stratum's description, or for why a prediction is out of domain."
+    )
+    if len(holes) > MOST_HOLES:
+        how += f" The {MOST_HOLES:,} holes with most tests are offered, of {len(holes):,}."
+    return Figure("Down the hole", how, [], _layout(target), 680, choices=choices)
+
+
+def _as_arrays(rows: pd.DataFrame) -> Columns:
+    return {
+        str(name): (texts(rows, str(name)) if column.dtype.kind == "O" else column).to_numpy()
+        for name, column in rows.items()
+    }
+
+
+def _taken(columns: Columns, rows: Ints) -> Columns:
+    """Some rows of each column. A column that the table lacks is all gaps."""
+    taken = {name: values[rows] for name, values in columns.items()}
+    return defaultdict(lambda: np.full(len(rows), np.nan), taken)
+
+
+def _layout(target: str) -> dict[str, Any]:
+    settings: list[dict[str, Any]] = [
+        axis("strata", range=[0, 1], showticklabels=False, showgrid=False, fixedrange=True),
+        axis("RQD (%)", range=[0, 100], dtick=50),
+        axis("Is50 (MPa)", rangemode="tozero"),
+        axis(label(target), rangemode="tozero"),
+    ]
+    axes = {
+        f"xaxis{number if number > 1 else ''}": each | {"domain": domain, "anchor": "y"}
+        for number, (each, domain) in enumerate(zip(settings, _DOMAINS, strict=True), 1)
+    }
+    return axes | {"yaxis": axis("depth (m)", autorange="reversed"), "barmode": "overlay"}
+
+
+def _intervals(rows: Columns, lengths: Floats, colours: Any) -> Trace:
+    """Bars that each reach from a top to a base."""
+    top, base = rows["top_m"].astype(float), rows["base_m"].astype(float)
+    return {
+        "type": "bar",
+        "orientation": "h",
+        "x": lengths,
+        "y": (top + base) / 2,
+        "width": base - top,
+        "marker": {"color": colours, "line": {"color": "#ffffff", "width": 0.7}},
+        "showlegend": False,
+    }
+
+
+def _logs(strata: Columns, runs: Columns, colours: dict[str, str]) -> list[Trace]:
+    rocks = [each if isinstance(each, str) else "" for each in strata["rock_type"]]
+    shades = [colours.get(rock, _OTHER_ROCK) if rock else _SOIL for rock in rocks]
+    described = [_wrapped(each if isinstance(each, str) else "") for each in strata["description"]]
+    named = {"text": rocks, "hovertext": described, "hoverinfo": "text", "textangle": 0}
+    inside = {"textposition": "inside", "insidetextanchor": "middle"}
+    return [
+        _intervals(strata, np.ones(len(rocks)), shades) | named | inside,
+        _intervals(runs, runs["rqd_pct"], "#b8c2cc") | {"xaxis": "x2", "hoverinfo": "x"},
+    ]
+
+
+def _wrapped(text: str) -> str:
+    """The start of a text, in short lines."""
+    words = text[:200].split()
+    return "\n".join(" ".join(words[at : at + 8]) for at in range(0, len(words), 8))
+
+
+def _point_loads(profile: Columns) -> list[Trace]:
+    direction = profile["direction"]
+    kinds = {name: direction == name for name in ("axial", "diametral")}
+    kinds["other"] = ~(kinds["axial"] | kinds["diametral"])
+    return [
+        points(
+            profile["is50_mpa"][own], profile["depth_m"][own], None, f"{name} point load",
+            color=GREY, size=8, symbol=_SYMBOLS[name],
+        ) | {"xaxis": "x3"}
+        for name, own in kinds.items()
+        if own.any()
+    ]  # fmt: skip
+
+
+def _strengths(profile: Columns, cores: Columns, target: str, confidence: float) -> list[Trace]:
+    inside, traces = profile["in_domain"].astype(bool), []
+    kinds = (
+        (inside, f"predicted, with {confidence:.0%} interval", "circle"),
+        (~inside, "out of domain", "circle-open"),
+    )
+    for own, name, symbol in kinds:
+        predicted = profile["predicted"][own]
+        reach = {
+            "array": profile["upper"][own] - predicted,
+            "arrayminus": predicted - profile["lower"][own],
+            "color": "rgba(0,114,178,0.3)",
+            "thickness": 1.5,
+            "width": 0,
+        }
+        notes = [note.replace("; ", "\n") for note in profile["note"][own]]
+        trace = points(
+            predicted,
+            profile["depth_m"][own],
+            notes,
+            name,
+            color=BLUE,
+            size=7,
+            symbol=symbol,
+            opacity=1,
+        )
+        traces.append(trace | {"error_x": reach})
+    # Every core is drawn where the study has the cores' own unit, and else those beside a test.
+    measured = cores if meaning(target).quantity == target else profile
+    traces.append(
+        points(
+            measured[target],
+            measured["depth_m"],
+            None,
+            "measured",
+            color=RED,
+            size=10,
+            symbol="diamond",
+            opacity=1,
+        )
+    )
+    return [trace | {"xaxis": "x4"} for trace in traces if np.isfinite(trace["x"]).any()]

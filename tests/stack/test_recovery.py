@@ -2,6 +2,7 @@
 
 import signal
 from contextlib import ExitStack, suppress
+from datetime import UTC, datetime
 from itertools import count
 
 import psutil
@@ -44,8 +45,11 @@ class Site:
                 found += [process] if process.cmdline()[-2:].count(module) else []
         return found
 
+    def runs(self):
+        return self.processes("rockcore.deployments.run_process")
+
     def freeze_run(self):
-        (run,) = until(lambda: self.processes("rockcore.deployments.run_process"), every_s=0.02)
+        (run,) = until(self.runs, every_s=0.05)
         run.suspend()
         return run
 
@@ -57,6 +61,16 @@ class Site:
 def site(tmp_path_factory):
     with ExitStack() as started:
         yield Site(tmp_path_factory.mktemp("site"), started, TZ="UTC0")
+
+
+@pytest.fixture(autouse=True)
+def idle(site):
+    """The process of a finished run takes a moment to exit."""
+    unfinished = {
+        "state": {"type": {"any_": ["SCHEDULED", "PENDING", "RUNNING"]}},
+        "expected_start_time": {"before_": datetime.now(UTC).isoformat()},
+    }
+    until(lambda: not (site.runs() or site.served.find("flow_runs", flow_runs=unfinished)))
 
 
 def pending(site):
@@ -80,7 +94,7 @@ def running(site):
     fits = len(site.store.stamps("fits"))
     until(lambda: len(site.store.stamps("fits")) > fits, every_s=0.02)
     # The steps stop here, and the run's own process goes on to report its tasks as Running.
-    (process,) = site.processes("rockcore.deployments.run_process")
+    (process,) = site.runs()
     site.frozen = process.children(recursive=True)
     for step in site.frozen:
         step.suspend()
@@ -126,7 +140,7 @@ def stop(site, how):
         (cancelling, "kill all"),
     ],
 )
-def test_the_queue_goes_on_in_order(site, phase, how):
+def test_the_queue_goes_on(site, phase, how):
     study, run = phase(site)
     waiting_study, waiting = site.train(3)
     finished = site.store.stamps("fits")

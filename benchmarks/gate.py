@@ -19,13 +19,15 @@ from rockcore import schema
 from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.final import FINAL, final_model
-from rockcore.analysis.gate import judge
-from rockcore.analysis.repeats import score_splits
+from rockcore.analysis.gate import Candidate, judge
+from rockcore.analysis.headline import Headline
+from rockcore.analysis.repeats import BLEND, score_splits
 from rockcore.analysis.results import Results
 from rockcore.analysis.screening import why_held
 from rockcore.learn.splits import Split
+from rockcore.schema import FOLDS
 from rockcore.simulate import lab
-from rockcore.study.cross_validation import fit_block
+from rockcore.study.cross_validation import families_of, fit_block
 from rockcore.study.definition import Study
 from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import Snapshot
@@ -43,16 +45,38 @@ def snapshot_of(*campaigns: pd.DataFrame) -> Snapshot:
     return take_snapshot(rows, STUDY, [])
 
 
-def run(snapshot: Snapshot) -> tuple[Results, Incumbent]:
-    splits = [*(Split("repeat", number) for number in range(STUDY.repeats)), FINAL]
-    fits = {family: fit_block(snapshot, STUDY, family, splits) for family in STUDY.family_names()}
-    outcomes = {
+def outcomes_of(snapshot: Snapshot, splits: list[Split]) -> dict[Split, dict]:
+    fits = {name: fit_block(snapshot, STUDY, name, splits) for name in families_of(snapshot, STUDY)}
+    return {
         split: {family: each[at] for family, each in fits.items()}
         for at, split in enumerate(splits)
     }
+
+
+def run(snapshot: Snapshot) -> tuple[Results, Incumbent]:
+    splits = [*(Split("repeat", number) for number in range(STUDY.repeats)), FINAL]
+    outcomes = outcomes_of(snapshot, splits)
     model = final_model(snapshot, STUDY, outcomes.pop(FINAL))
     results = evaluate(snapshot, STUDY, score_splits(snapshot, STUDY, outcomes))
-    return results, Incumbent(1, model, snapshot, results.tables["predictions"])
+    headline = Headline.of(results.summary)
+    return results, Incumbent(1, model, snapshot, results.tables["predictions"], headline)
+
+
+def first_losses(snapshot: Snapshot) -> np.ndarray:
+    outcomes = outcomes_of(snapshot, [Split("repeat", number) for number in range(FOLDS)])
+    losses = np.full(len(snapshot.y), np.nan)
+    for held in (each.held for each in score_splits(snapshot, STUDY, outcomes)):
+        losses[held.rows] = snapshot.problem.loss(snapshot.y[held.rows], held.predicted[BLEND])
+    return losses
+
+
+def is_published(snapshot: Snapshot, champion: Incumbent) -> bool:
+    results = run(snapshot)[0]
+    summary = results.summary | {"study": STUDY.model_dump() | {"inputs": snapshot.roles.inputs}}
+    candidate = Candidate(summary, snapshot, results.tables["predictions"], pd.DataFrame(), True)
+    return judge(
+        candidate, champion, lambda dealt: (first_losses(snapshot), first_losses(dealt))
+    ).published
 
 
 def sites(count: int) -> Iterator[tuple[str, pd.DataFrame, dict[str, pd.DataFrame]]]:
@@ -93,12 +117,7 @@ def main(count: int) -> None:
             if kind in spoiled or is_held:
                 right[name, kind].append(is_held == (kind in spoiled))
             else:
-                results = run(snapshot)[0]
-                right[name, kind].append(
-                    judge(
-                        results.summary, results.tables["predictions"], snapshot, champion
-                    ).published
-                )
+                right[name, kind].append(is_published(snapshot, champion))
     kinds = dict.fromkeys(kind for _, kind in right)
     print_table(
         {"table": name}

@@ -8,9 +8,12 @@ import pandas as pd
 from scipy import stats
 
 from rockcore import schema
-from rockcore.arrays import Floats, Ints
-from rockcore.learn import metrics
-from rockcore.learn.inputs import UNSEEN, is_numeric
+from rockcore.analysis.headline import Headline
+from rockcore.arrays import Floats, Ints, Mask
+from rockcore.columns.headings import differing_units
+from rockcore.columns.matching import align_columns, matching_headings
+from rockcore.frames import is_numeric
+from rockcore.learn.inputs import UNSEEN
 from rockcore.learn.model import Model
 from rockcore.study.snapshot import LABEL, Snapshot, row_hashes
 
@@ -20,37 +23,53 @@ _DRIFT_LEVEL = 0.01
 
 @dataclass(frozen=True)
 class Incumbent:
-    """The champion, its training rows, and its held-out `predictions` table for them."""
+    """The champion, its training rows, its `predictions` table for them, and its usual error."""
 
     number: int
     model: Model
     snapshot: Snapshot
     held_out: pd.DataFrame
+    headline: Headline
+
+    def has_target_of(self, snapshot: Snapshot) -> bool:
+        """Whether both predict the same thing, however it is headed."""
+        ours, theirs = self.snapshot.roles, snapshot.roles
+        return (
+            bool(matching_headings([theirs.target], [ours.target]))
+            and ours.derived.get(ours.target) == theirs.derived.get(theirs.target)
+            and not differing_units(theirs.target, ours.target)
+            and self.model.problem.error_name == snapshot.problem.error_name
+        )
 
     def answers(self, snapshot: Snapshot) -> bool:
         """Whether it predicts the same target, from inputs that the snapshot has."""
         inputs, rows = self.model.features.inputs, snapshot.rows
         return (
             snapshot.roles.target == self.snapshot.roles.target
+            and self.has_target_of(snapshot)
             and set(inputs.names) <= set(rows.columns)
             and all(is_numeric(rows[name]) for name in inputs.numeric)
         )
 
-    def twins(self, snapshot: Snapshot, by_ids: bool = True) -> Ints:
+    def matches(self, snapshot: Snapshot, by_ids: bool = True) -> Ints:
         """For each row, the training row that it is, or −1 if it is new.
 
         Values decide first, so that a renamed file cannot pass for unseen rows. A row whose inputs
         were corrected, or joined to later logs, is known `by_ids` and its target.
         """
-        old, twins = self.snapshot.roles, np.full(len(snapshot.y), -1)
-        inputs = [name for name in old.inputs if name in snapshot.roles.inputs]
-        for shared in ([LABEL], inputs) if by_ids else (inputs,):
+        old, new = self.snapshot.roles, snapshot.roles
+        given = snapshot.rows[new.inputs].assign(**{LABEL: snapshot.rows[LABEL]})
+        given = align_columns(given, old.inputs, new.table, required=False)
+        given[old.target] = snapshot.rows[new.target]
+        inputs = [name for name in old.inputs if name in given]
+        matches = np.full(len(given), -1)
+        for shared in filter(None, ([LABEL], inputs) if by_ids else (inputs,)):
             columns = [old.target, *shared]
             known, first = np.unique(row_hashes(self.snapshot.rows, columns), return_index=True)
-            wanted = row_hashes(snapshot.rows, columns)
+            wanted = row_hashes(given, columns)
             at = np.searchsorted(known, wanted).clip(max=len(known) - 1)
-            twins = np.where(known[at] == wanted, first[at], twins)
-        return twins
+            matches = np.where(known[at] == wanted, first[at], matches)
+        return matches
 
     def is_within(self, snapshot: Snapshot) -> bool:
         """Whether the snapshot has all its training rows, unchanged."""
@@ -58,38 +77,32 @@ class Incumbent:
         own, given = (row_hashes(each.rows, columns) for each in (self.snapshot, snapshot))
         return bool(np.isin(own, given).all())
 
+    def check(self, snapshot: Snapshot, rows: Mask) -> pd.DataFrame:
+        """Its live `loss`, `covered` and `in_domain` on some rows of a snapshot."""
+        measured = pd.Series(snapshot.problem.shown(snapshot.y[rows]))
+        return self.model.check(snapshot.rows[rows], measured)[["loss", "covered", "in_domain"]]
+
 
 def field_record(incumbent: Incumbent, snapshot: Snapshot) -> dict[str, Any] | None:
     """The champion's live error and coverage on the rows it has not seen, and what drifted."""
-    new = incumbent.twins(snapshot) < 0
-    if not (incumbent.answers(snapshot) and new.any()):
+    if not (incumbent.answers(snapshot) and (new := incumbent.matches(snapshot) < 0).any()):
         return None
-    rows, y = snapshot.rows[new], snapshot.y[new]
-    assessed = incumbent.model.assess(rows)
-    errors = pd.DataFrame(
-        {
-            "square": (assessed["predicted"] - y) ** 2,
-            "covered": metrics.covered(y, assessed[["lower", "upper"]].to_numpy()),
-            "in_domain": assessed["in_domain"],
-        }
-    )
+    rows, checked, problem = snapshot.rows[new], incumbent.check(snapshot, new), snapshot.problem
 
     def scores(part: pd.DataFrame) -> dict[str, Any]:
-        square, coverage, in_domain = part.mean().tolist()
         return {
             "rows": len(part),
-            "rmse": square**0.5,
-            "coverage": coverage,
-            "in_domain": in_domain,
+            problem.error_name: problem.error(part["loss"].to_numpy()),
+            "coverage": float(part["covered"].mean()),
+            "in_domain": float(part["in_domain"].mean()),
         }
 
+    campaigns = checked.groupby(rows[schema.CAMPAIGN].astype("str"))
     return {
         "champion": incumbent.number,
-        **scores(errors),
-        "usual_rmse": float(incumbent.held_out["squared_error"].mean() ** 0.5),
-        "campaigns": {
-            name: scores(part) for name, part in errors.groupby(rows[schema.CAMPAIGN].astype("str"))
-        },
+        **scores(checked),
+        f"usual_{problem.error_name}": incumbent.headline.error,
+        "campaigns": {name: scores(part) for name, part in campaigns},
         "drifted": _drifted(incumbent, rows, snapshot.groups[new]),
     }
 

@@ -1,5 +1,7 @@
-"""Whether a new version becomes the champion."""
+"""Whether a new version becomes the champion. The gate claims only comparisons that it made."""
 
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass, replace
 from typing import Any, NamedTuple
 
 import numpy as np
@@ -8,78 +10,220 @@ from scipy import stats
 
 from rockcore import schema
 from rockcore.analysis.drift import Incumbent
+from rockcore.analysis.headline import Headline
 from rockcore.arrays import Floats, Ints
 from rockcore.formatting import listed
-from rockcore.study.snapshot import Snapshot
+from rockcore.learn.splits import Split
+from rockcore.schema import FOLDS
+from rockcore.study.snapshot import FOLD, Snapshot
 
 _MEAN_LEVEL = 0.1
 _WORSE_BY = 1.05
-# Strict, since a candidate is judged by models that saw only four fifths of its rows.
+# Strict, since on newer rows a candidate is judged by models that saw four fifths of its rows.
 _WORSE_LEVEL = 0.01
+_TOO_GOOD = 0.99
+_NAMED_SHARE_PCT, _MOST_NAMED = 90, 6
+# A validation file contradicts the score if its mean loss is this many times the held-out one,
+# and so large that this share of samples of held-out groups stay below it.
+_CONTRADICTING_LOSS, _CONTRADICTING_LEVEL = 2.0, 0.99
+_SAMPLES, _MOST_SAMPLED_GROUPS = 2_000, 500
 
 
 class Verdict(NamedTuple):
+    """The gate's decision. `is_unrelated` says that the version is of other rows altogether."""
+
     published: bool
     reason: str
+    is_unrelated: bool = False
 
 
-def judge(
-    summary: dict[str, Any], held_out: pd.DataFrame, snapshot: Snapshot, incumbent: Incumbent | None
-) -> Verdict:
-    """`summary` and `held_out` are the candidate's summary and `predictions` table."""
-    rmse = {row["family"]: row["rmse"] for row in summary["leaderboard"]}
-    against_mean = (
-        f"its held-out error is {rmse['blend']:.4g} against {rmse['mean']:.4g} for "
-        "guessing the mean"
-    )
-    if summary["beats_mean_p"] >= _MEAN_LEVEL:
-        return Verdict(
-            False,
-            "It does not clearly beat the mean: "
-            f"{against_mean} (p = {summary['beats_mean_p']:.2f}).",
-        )
+@dataclass(frozen=True)
+class Candidate:
+    """A run that asks to be published.
+
+    Attributes
+    ----------
+    summary, snapshot
+        The run's.
+    held_out, importance
+        Its tables `predictions` and `importance`.
+    is_retrain
+        Whether it only adds rows to a study, as against starting it again.
+    """
+
+    summary: Mapping[str, Any]
+    snapshot: Snapshot
+    held_out: pd.DataFrame
+    importance: pd.DataFrame
+    is_retrain: bool
+
+
+# Runs the candidate's recipe on its own rows, and the champion's on the snapshot that is passed,
+# each on the first five folds. Returns each one's held-out loss by row, NaN where there is none.
+Rematch = Callable[[Snapshot], tuple[Floats, Floats]]
+
+
+def judge(candidate: Candidate, incumbent: Incumbent | None, rematch: Rematch) -> Verdict:
+    """Decide on a version: first by itself, and then beside the champion."""
+    if incumbent and (unrelated := why_unrelated(candidate, incumbent)):
+        return Verdict(False, _cannot_compare(incumbent, unrelated), is_unrelated=True)
+    if unsound := why_unsound(candidate):
+        return Verdict(False, unsound)
+    baseline = candidate.snapshot.problem.baseline_label
     if incumbent is None:
-        return Verdict(True, f"It beats the mean: {against_mean}.")
-    if (before := incumbent.snapshot.roles.target) != snapshot.roles.target:
-        change = f"It predicts {snapshot.roles.target} in place of {before}"
-        return Verdict(True, f"{change}, and it beats the mean: {against_mean}.")
+        return Verdict(True, f"It beats {baseline}: {_against_baseline(candidate)}.")
 
-    twins, squares = incumbent.twins(snapshot), held_out["squared_error"].to_numpy()
-    rivals = {}
-    # Errors under different groupings answer different questions.
-    if incumbent.snapshot.roles.grouped_by == snapshot.roles.grouped_by:
-        known = incumbent.held_out["squared_error"].to_numpy()[twins]
-        rivals["the rows it was trained on"] = np.where(twins >= 0, known, np.nan)
-    if incumbent.answers(snapshot):
-        live = np.full(len(twins), np.nan)
-        live[twins < 0] = incumbent.model.predict(snapshot.rows[twins < 0])
-        rivals["newer rows"] = (live - snapshot.y) ** 2
-    for rows, rival in rivals.items():
-        both = ~np.isnan(rival + squares)
-        if clearly_worse(squares[both], rival[both], snapshot.groups[both]):
-            newer = listed(snapshot.rows[schema.CAMPAIGN][twins < 0].unique(), 6)
-            return Verdict(
-                False,
+    snapshot, compared = candidate.snapshot, []
+    for rows, (ours, theirs) in _paired_losses(candidate, incumbent, rematch).items():
+        if not (both := ~np.isnan(ours + theirs)).any():
+            continue
+        if clearly_worse(ours[both], theirs[both], snapshot.groups[both]):
+            errors = [snapshot.problem.error(losses[both]) for losses in (ours, theirs)]
+            reason = (
                 f"It is clearly worse than version {incumbent.number} on {rows}: an error of "
-                f"{squares[both].mean() ** 0.5:.4g} against {rival[both].mean() ** 0.5:.4g}."
-                + f" The newer rows are from {newer}; `withdraw` takes a campaign out."
-                * bool(newer),
+                f"{errors[0]:.4g} against {errors[1]:.4g}."
             )
+            is_new = incumbent.matches(snapshot) < 0
+            if newer := listed(snapshot.rows[schema.CAMPAIGN][is_new].unique(), 6):
+                reason += f" The newer rows are from {newer}; `withdraw` takes a campaign out."
+            return Verdict(False, reason)
+        if len(np.unique(snapshot.groups[both])) > 1:
+            compared.append(f"{both.sum():,} {rows.removeprefix('the ')}")
+    if not compared:
+        return Verdict(False, _cannot_compare(incumbent, "too few rows suit both"))
     return Verdict(
         True,
-        f"It beats the mean and is not clearly worse than version {incumbent.number}: "
-        f"{against_mean}.",
+        f"It beats {baseline}: {_against_baseline(candidate)}. It is not clearly worse than "
+        f"version {incumbent.number} on {' or on '.join(compared)}.",
     )
 
 
-def clearly_worse(squares: Floats, rival_squares: Floats, groups: Ints) -> bool:
-    """RMSE over 5% higher, and by more than the groups scatter."""
+def why_unsound(candidate: Candidate) -> str:
+    """Why a version cannot be published, whatever the champion is. Empty if it can."""
+    summary, problem = candidate.summary, candidate.snapshot.problem
+    if summary["beats_mean_p"] >= _MEAN_LEVEL:
+        return (
+            f"It does not clearly beat {problem.baseline_label}: {_against_baseline(candidate)} "
+            f"(p = {summary['beats_mean_p']:.2f})."
+        )
+    study, skill = summary["study"], summary["protocols"]["grouped"][problem.skill_name]
+    if skill >= _TOO_GOOD and not (study["inputs"] or study["logs_only"]):
+        return (
+            f"It is too good to be rock: held out, it explains {skill:.1%} of the variation in "
+            f"{summary['target']}. The answer is given away by {listed(_giveaways(candidate))}. "
+            "Leave out with --ignore what is not known beforehand; if all of it is, name the "
+            "inputs with --inputs."
+        )
+    if validation := summary.get("validation"):
+        error = validation[problem.error_name]
+        if error > _largest_plausible_error(candidate, validation["rows"]):
+            return (
+                f"The validation file contradicts the held-out score: its {validation['rows']:,} "
+                f"rows have an error of {error:.4g} against {Headline.of(summary).error:.4g}. "
+                "Check its units, and whether its rock is among the rows that were trained on."
+            )
+    return ""
+
+
+def why_unrelated(candidate: Candidate, incumbent: Incumbent) -> str:
+    """Why a study that is started again does not answer the champion's question. Or empty."""
+    if candidate.is_retrain:
+        return ""
+    ours, theirs = candidate.snapshot, incumbent.snapshot
+    if not incumbent.has_target_of(ours):
+        return f"it predicts {ours.roles.target} in place of {theirs.roles.target}"
+    matches = incumbent.matches(ours)
+    shared = len(np.unique(matches[matches >= 0]))
+    # A few rows may agree by chance.
+    if shared < min(len(ours.y), len(theirs.y)) / 4:
+        return f"they share {f'only {shared:,} rows' if shared else 'no row'}"
+    return ""
+
+
+def in_folds_of(candidate: Candidate, incumbent: Incumbent) -> Snapshot | None:
+    """The champion's rows, dealt into the candidate's first five folds. None if they share few."""
+    ours, theirs = candidate.snapshot, incumbent.snapshot
+    matches, seed = incumbent.matches(ours), candidate.summary["study"]["seed"]
+    shared = matches >= 0
+    if len(np.unique(ours.groups[shared])) < FOLDS:
+        return None
+    folds = pd.Series(np.nan, range(len(theirs.y)))
+    folds.iloc[matches[shared]] = _first_folds(ours, seed)[shared]
+    # A row that only the champion has goes with its group, so that it gives away no held-out row.
+    folds = folds.fillna(folds.groupby(theirs.groups).transform("first"))
+    dealt = np.where(folds.isna(), theirs.groups % FOLDS, folds).astype(np.int64)
+    if min(len(np.unique(theirs.groups[dealt != fold])) for fold in range(FOLDS)) < 3:
+        return None
+    if np.array_equal(dealt, _first_folds(theirs, seed)):
+        return theirs  # whose fits are stored already
+    return replace(theirs, rows=theirs.rows.assign(**{FOLD: dealt}))
+
+
+def clearly_worse(losses: Floats, rival_losses: Floats, groups: Ints) -> bool:
+    """Whether the root of the mean loss is over 5% higher, and by more than the groups scatter."""
     labels, numbers = np.unique(groups, return_inverse=True)
-    if len(labels) < 2 or squares.sum() <= _WORSE_BY**2 * rival_squares.sum():
+    if len(labels) < 2 or losses.sum() <= _WORSE_BY**2 * rival_losses.sum():
         return False
     # Roots, so that one wild group neither decides nor hides the difference.
-    losses = np.sqrt(np.bincount(numbers, squares)) - np.sqrt(np.bincount(numbers, rival_squares))
+    excess = np.sqrt(np.bincount(numbers, losses)) - np.sqrt(np.bincount(numbers, rival_losses))
     return bool(
-        np.ptp(losses) == 0
-        or stats.ttest_1samp(losses, 0, alternative="greater").pvalue < _WORSE_LEVEL
+        np.ptp(excess) == 0
+        or stats.ttest_1samp(excess, 0, alternative="greater").pvalue < _WORSE_LEVEL
     )
+
+
+def _paired_losses(
+    candidate: Candidate, incumbent: Incumbent, rematch: Rematch
+) -> dict[str, tuple[Floats, Floats]]:
+    """The candidate's and the champion's loss on each row, for each set of rows that suits both."""
+    snapshot, pairs = candidate.snapshot, {}
+    matches = incumbent.matches(snapshot)
+    if dealt := in_folds_of(candidate, incumbent):
+        ours, theirs = rematch(dealt)
+        paired = np.where(matches >= 0, theirs[matches], np.nan)
+        pairs["the shared rows, in the same folds"] = ours, paired
+    if incumbent.answers(snapshot) and (new := matches < 0).any():
+        live = np.full(len(new), np.nan)
+        live[new] = incumbent.check(snapshot, new)["loss"]
+        pairs["the newer rows"] = candidate.held_out["squared_error"].to_numpy(), live
+    return pairs
+
+
+def _first_folds(snapshot: Snapshot, seed: int) -> Ints:
+    held = [snapshot.sides(Split("repeat", number), seed)[1] for number in range(FOLDS)]
+    return np.argmax(held, axis=0)
+
+
+def _against_baseline(candidate: Candidate) -> str:
+    headline = Headline.of(candidate.summary)
+    return (
+        f"its held-out error is {headline.error:.4g} against {headline.baseline_error:.4g} for "
+        f"guessing {candidate.snapshot.problem.baseline_label}"
+    )
+
+
+def _cannot_compare(incumbent: Incumbent, why: str) -> str:
+    return (
+        f"It cannot be compared with version {incumbent.number}: {why}. `promote` makes it the "
+        "champion; for a study of its own, train again with --name."
+    )
+
+
+def _giveaways(candidate: Candidate) -> list[str]:
+    """The inputs that reproduce the target alone, or else the few that make up most of it."""
+    if alone := candidate.summary["likely_leaks"]:
+        return list(alone)
+    shares = candidate.importance.query("not is_set").set_index("input")["share_pct"]
+    return list(shares.index[shares.cumsum() - shares < _NAMED_SHARE_PCT][:_MOST_NAMED])
+
+
+def _largest_plausible_error(candidate: Candidate, rows: int) -> float:
+    """The error that so many new rows, from whole groups, would seldom pass."""
+    losses = candidate.held_out["squared_error"]
+    by_group = losses.groupby(candidate.snapshot.groups).agg(["sum", "count"]).query("count > 0")
+    size = int(np.clip(round(rows / by_group["count"].mean()), 1, _MOST_SAMPLED_GROUPS))
+    drawn = np.random.default_rng(0).integers(len(by_group), size=(_SAMPLES, size))
+    sums, counts = (by_group[name].to_numpy()[drawn].sum(axis=1) for name in ("sum", "count"))
+    seldom = np.quantile(sums / counts, _CONTRADICTING_LEVEL)
+    limit = max(seldom, _CONTRADICTING_LOSS * losses.mean())
+    return candidate.snapshot.problem.error(np.array([limit]))

@@ -17,6 +17,7 @@ from rockcore.pipeline.code_key import code_key
 from rockcore.pipeline.jobs import Dataset, FitJob, Plan, spelled
 from rockcore.pipeline.screen import Screened, Selection
 from rockcore.pipeline.study_rows import rows_of
+from rockcore.schema import FOLDS
 from rockcore.store.catalog import Catalog
 from rockcore.store.definitions import Definition
 from rockcore.store.history import History
@@ -27,7 +28,7 @@ from rockcore.study.blocks import in_blocks, planned_splits
 from rockcore.study.cross_validation import families_of
 from rockcore.study.definition import Study
 from rockcore.study.selection import take_snapshot
-from rockcore.study.snapshot import Snapshot
+from rockcore.study.snapshot import FOLD, Snapshot
 from rockcore.study.terms import Terms
 
 
@@ -87,9 +88,24 @@ def plan_run(selection: Selection, screened: Screened) -> Plan:
     return replace(plan, is_done=plan.run({}).is_finished)
 
 
+def first_repeats(plan: Plan, study: Study, snapshot: Snapshot) -> Plan:
+    """List the fits and scores of a study's first five repeats, in the blocks that a run has."""
+    dataset, splits = _stored(plan.store, study, snapshot), planned_splits(snapshot, study, True)
+    if FOLD in snapshot.rows:  # a few rows may leave a fold empty
+        splits = [Split("repeat", int(number)) for number in sorted(snapshot.rows[FOLD].unique())]
+    fits = list(_fits(dataset, snapshot, splits))
+    blocks = [block for block in in_blocks(splits, len(snapshot.y)) if block[0].number < FOLDS]
+    last = blocks[-1][-1].number
+    return replace(
+        plan, study=study, is_done=False, datasets=[dataset],
+        fits=[job for job in fits if job.splits[0].number <= last],
+        blocks=[(dataset, block) for block in blocks],
+    )  # fmt: skip
+
+
 def _is_latest(history: History, definition: Definition, snapshot: Snapshot) -> bool:
     """Whether the latest version was made of these rows and settings, by whichever release."""
-    latest = history.versions[-1]
+    latest = history.latest_followed
     earlier = Definition.load(history.store, history.definition_of(latest))
     run = Run(history.store, history.name, latest["run"])
     return definition.asks_the_same(earlier) and run.snapshot.key == snapshot.key
@@ -97,7 +113,7 @@ def _is_latest(history: History, definition: Definition, snapshot: Snapshot) -> 
 
 def _latest_terms(history: History, study: Study) -> Terms | None:
     """The terms of the study's latest run, if that was of the same table."""
-    if not history.versions or (latest := history.versions[-1])["table"] != study.table:
+    if not history.versions or (latest := history.latest_followed)["table"] != study.table:
         return None
     return Terms.of(Run(history.store, history.name, latest["run"]).snapshot)
 

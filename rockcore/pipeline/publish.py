@@ -1,18 +1,24 @@
 """Make a run a version, and let the gate decide whether it is the champion."""
 
+from functools import partial
 from typing import Any
 
 import numpy as np
+import pandas as pd
 
+from rockcore import schema
 from rockcore.analysis.drift import field_record
 from rockcore.analysis.gate import Verdict, judge
 from rockcore.pipeline.jobs import Plan
-from rockcore.pipeline.screen import load_incumbent
+from rockcore.pipeline.rematch import load_candidate, rematch
+from rockcore.pipeline.screen import hold_rows, load_incumbent
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.ledger import Event
 from rockcore.store.runs import Run
 from rockcore.study.snapshot import Snapshot, row_hashes
+
+_KEPT_OUT = "Its rows stay out of this study's retrains until their campaign is restored."
 
 
 def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
@@ -20,10 +26,13 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
     history = History(plan.store, plan.study.name)
     seen: dict[str, Any] = {"sources": plan.sources, "held": plan.held, "catalog": plan.catalog}
 
+    unrelated: list[tuple[str, pd.DataFrame]] = []
+
     def own() -> Event | None:
         return next((each for each in history.versions if each["attempt"] == attempt), None)
 
     def decide() -> Event | None:
+        unrelated.clear()
         if own():
             return None
         current = history.latest("definition")
@@ -33,7 +42,10 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
         ):
             return None
         defining = {"definition": plan.definition} if current != plan.definition else {}
-        if run is None or (history.versions and history.versions[-1]["run"] == run.name):
+        is_made = bool(run and history.versions and history.versions[-1]["run"] == run.name)
+        if is_made and history.versions[-1] != history.latest_followed:
+            return None  # a definition that was refused is refused still
+        if run is None or is_made:
             is_recorded = history.latest("sources") == plan.sources and not defining
             return (
                 None
@@ -42,11 +54,23 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
             )
         incumbent = load_incumbent(history, Catalog(plan.store), run.snapshot)
         summary = run.summary
-        verdict = judge(summary, run.table("predictions"), run.snapshot, incumbent)
+        verdict = judge(load_candidate(plan, run), incumbent, partial(rematch, plan, history, run))
         if not plan.is_new and (undone := _rolled_back_version(history, run.snapshot)):
             verdict = Verdict(
                 False, f"Its rows are those of version {undone}, which was rolled back."
             )
+        if defining and history.champion and not verdict.published:
+            standing = {
+                "proposed": plan.definition,
+                "held": history.held,
+                "resting": history.resting,
+            }
+        else:
+            standing = seen | defining
+        if incumbent and verdict.is_unrelated:
+            unrelated.extend(_files_to_keep_out(plan, run.snapshot, incumbent.snapshot))
+        if unrelated:
+            verdict = verdict._replace(reason=f"{verdict.reason} {_KEPT_OUT}")
         blend = next(row for row in summary["leaderboard"] if row["family"] == "blend")
         return {
             "kind": "version",
@@ -59,14 +83,36 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
             "coverage": summary["protocols"]["grouped"]["coverage"],
             "derived": summary["derived"],
             "window": plan.study.window,
-            **verdict._asdict(),
+            "published": verdict.published,
+            "reason": verdict.reason,
             "field": incumbent and field_record(incumbent, run.snapshot),
-            **seen,
-            **defining,
+            **standing,
         }
 
     history.ledger.append(decide)
+    for campaign, files in dict(unrelated).items():
+        reason = (
+            f"Campaign {campaign!r} is held: it was trained on as another table. "
+            "`restore` adds it to this study."
+        )
+        hold_rows(
+            history, Catalog(plan.store), history.latest("definition"), campaign, files, reason
+        )
     return own()
+
+
+def _files_to_keep_out(
+    plan: Plan, refused: Snapshot, champion: Snapshot
+) -> list[tuple[str, pd.DataFrame]]:
+    """By campaign, the files that an unrelated run landed in the champion's own table."""
+    if refused.roles.table != champion.roles.table or not plan.scope.origin:
+        return []
+    known = set(champion.rows[schema.SOURCE_FILE].itertuples(index=False))
+    files = refused.rows[schema.SOURCE_FILE].drop_duplicates()
+    files = files[[each not in known for each in files.itertuples(index=False)]]
+    return [
+        (name, own[[schema.FILE]]) for name, own in files.groupby(schema.CAMPAIGN, observed=True)
+    ]
 
 
 def _rolled_back_version(history: History, snapshot: Snapshot) -> int | None:

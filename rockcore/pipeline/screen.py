@@ -7,6 +7,7 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.analysis.drift import Incumbent
+from rockcore.analysis.headline import Headline
 from rockcore.analysis.screening import why_held
 from rockcore.arrays import Mask
 from rockcore.errors import BadInput
@@ -58,7 +59,7 @@ class Selection:
         """Explain why a retrain has too little to learn from. For a new study, raise `error`."""
         if self.is_new:
             raise error
-        latest = Run(self.history.store, self.history.name, self.history.versions[-1]["run"])
+        latest = Run(self.history.store, self.history.name, self.history.latest_followed["run"])
         campaigns = self.tables.catalog.campaigns
         withdrawn = [name for name in latest.summary["campaigns"] if campaigns[name].withdrawn]
         if not withdrawn:
@@ -131,7 +132,13 @@ def load_incumbent(history: History, catalog: Catalog, snapshot: Snapshot) -> In
     if history.champion is None:
         return None
     run = Run(history.store, history.name, history.version()["run"])
-    incumbent = Incumbent(history.champion, run.model, run.snapshot, run.table("predictions"))
+    incumbent = Incumbent(
+        history.champion,
+        run.model,
+        run.snapshot,
+        run.table("predictions"),
+        Headline.of(run.summary),
+    )
     withdrawn = {name for name, campaign in catalog.campaigns.items() if campaign.withdrawn}
     if withdrawn & set(run.summary["campaigns"]) and not incumbent.is_within(snapshot):
         return None
@@ -154,7 +161,7 @@ def _hold_suspects(
     incumbent = load_incumbent(history, catalog, snapshot)
     if incumbent is None or not incumbent.answers(snapshot):
         return []
-    rows, known = snapshot.rows, incumbent.twins(snapshot, by_ids=False) >= 0
+    rows, known = snapshot.rows, incumbent.matches(snapshot, by_ids=False) >= 0
     new = ~known
     for hold in filter(catalog.has_lifted, history.holds):
         new &= ~_rows_under(hold, rows, catalog)
@@ -167,19 +174,26 @@ def _hold_suspects(
             campaign, why = of_target if fault.is_of_target else of_rows, fault.why
             if campaign != of_target:
                 why += f", with its {snapshot.roles.target} from campaign {of_target!r}"
-            content = to_parquet(pd.DataFrame({"hash": row_hashes(rows[own], columns)}))
-            key = f"studies/{history.name}/held/{digest(content)}.parquet"
-            catalog.store.put(key, content)
             reason = (
                 f"Campaign {campaign!r} is held: {why}. Correct it, or let it in with `restore`."
             )
-            history.hold(
-                campaign,
-                reason,
-                rows=key,
-                columns=columns,
-                catalog=catalog.length,
-                under=definition,
-            )
+            hold_rows(history, catalog, definition, campaign, rows.loc[own, columns], reason)
             held.append(campaign)
     return list(dict.fromkeys(held))
+
+
+def hold_rows(
+    history: History,
+    catalog: Catalog,
+    definition: str,
+    campaign: str,
+    rows: pd.DataFrame,
+    reason: str,
+) -> None:
+    """Leave a campaign's rows that have these values out of a study, until it is restored."""
+    content = to_parquet(pd.DataFrame({"hash": row_hashes(rows, list(rows))}))
+    key = f"studies/{history.name}/held/{digest(content)}.parquet"
+    catalog.store.put(key, content)
+    history.hold(
+        campaign, reason, rows=key, columns=list(rows), catalog=catalog.length, under=definition
+    )

@@ -25,7 +25,9 @@ class History:
     `hold`
         Some `rows` of a `campaign` are left out, for a `reason`.
 
-    The first two also say what they saw: `sources` and, from `train`, a new `definition`.
+    The first two also say what they saw: `sources` and, from `train`, a new `definition`. A study
+    follows its champion's definition. So one that fails to replace a champion is only `proposed`,
+    and `promote` and `rollback` bring their version's `definition` into force.
     """
 
     def __init__(self, store: Store, name: str) -> None:
@@ -87,7 +89,25 @@ class History:
     def definition_of(self, version: Event) -> str:
         """The key of the definition that a version was made under."""
         earlier = reversed(self.ledger.events[: version["number"]])
-        return next(event["definition"] for event in earlier if event.get("definition"))
+        in_force = (event["definition"] for event in earlier if event.get("definition"))
+        return version.get("proposed") or next(in_force)
+
+    @property
+    def latest_followed(self) -> Event:
+        """The latest version of the definition in force: the one that a retrain follows on from."""
+        for event in reversed(self._events("version", "promote", "rollback")):
+            if event["kind"] == "version" and "proposed" not in event:
+                return event
+            if chosen := event.get("definition"):
+                return [each for each in self.versions if self.definition_of(each) == chosen][-1]
+        return self.versions[-1]
+
+    def _choosing(self, kind: str, number: int, reason: str) -> Event:
+        """The event that makes a version the champion by hand."""
+        event = {"kind": kind, "version": number, "reason": reason}
+        definition = self.definition_of(self.version(number))
+        is_in_force = definition == self.definition_of(self.latest_followed)
+        return event if is_in_force else event | {"definition": definition}
 
     def version(self, number: int | None = None) -> Event:
         """By default, the champion."""
@@ -137,7 +157,7 @@ class History:
         def decide() -> Event | None:
             if self.version(number)["version"] == self.champion:
                 return None
-            return {"kind": "promote", "version": number, "reason": reason or "Promoted by hand."}
+            return self._choosing("promote", number, reason or "Promoted by hand.")
 
         return self.ledger.append(decide) is not None
 
@@ -148,7 +168,7 @@ class History:
             if len(stack := self._champions()[0]) < 2:
                 raise BadInput(f"Study {self.name!r} has no earlier champion to return to.")
             why = reason or f"Rolled back from version {stack[-1]} by hand."
-            return {"kind": "rollback", "version": stack[-2], "reason": why}
+            return self._choosing("rollback", stack[-2], why)
 
         event = self.ledger.append(decide)
         assert event

@@ -19,6 +19,8 @@ from rockcore.names import digest
 from rockcore.study.groups import Grouping
 
 GROUP, GROUP_NAME, PROGRESS, LABEL = "_group", "_group_name", "_progress", "_label"
+# Only in a champion's rows that are scored again: the fold of another run that each is in.
+FOLD = "_fold"
 
 
 @dataclass(frozen=True)
@@ -110,10 +112,14 @@ class Snapshot:
         used = list(
             dict.fromkeys([roles.target, *roles.inputs, *roles.index_needs, GROUP, PROGRESS])
         )
-        used += limit_columns(self.rows.columns, roles.target)
+        used += [*limit_columns(self.rows.columns, roles.target), *self.rows.filter([FOLD])]
         return digest(used, roles.inputs, row_hashes(self.rows, used).tobytes())
 
     def sides(self, split: Split, seed: int) -> tuple[Mask, Mask]:
+        """The rows that a split trains on, and those that it holds out."""
+        if FOLD in self.rows:
+            held = self.rows[FOLD].to_numpy() == split.number
+            return ~held, held
         return split.rows(self.groups, self.rows[PROGRESS].to_numpy(), seed)
 
     def to_parquet(self) -> bytes:

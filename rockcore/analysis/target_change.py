@@ -25,10 +25,15 @@ def target_change(snapshot: Snapshot) -> str:
     """
     progress = snapshot.rows[PROGRESS].to_numpy()
     values = pd.Series(snapshot.problem.shown(snapshot.recorded))
-    for describe in (_commoner_value, _other_level, _other_spread) if is_numeric(values) else (_commoner_value,):
+    for describe in (
+        (_commoner_value, _other_level, _other_spread) if is_numeric(values) else (_commoner_value,)
+    ):
         for cut in _CUTS:
             earlier, later = progress <= cut, progress > cut
-            if min(len(np.unique(snapshot.groups[part])) for part in (earlier, later)) < _LEAST_GROUPS:
+            if (
+                min(len(np.unique(snapshot.groups[part])) for part in (earlier, later))
+                < _LEAST_GROUPS
+            ):
                 continue
             change, evidence = describe(values, earlier, later)
             if change and _differs_by_group(evidence, snapshot.groups, earlier, later):

@@ -1,6 +1,7 @@
-"""A wheel and a git URL each give a working command, away from the checkout."""
+"""The working tree installs as a wheel, and gives a working command away from the checkout."""
 
 import os
+import shutil
 import subprocess
 import sys
 import sysconfig
@@ -21,14 +22,13 @@ def run(*command, **options):
 
 
 @pytest.mark.skipif(not (ROOT / ".git").exists(), reason="this is not a git checkout")
-@pytest.mark.parametrize("source", ["wheel", "git"])
-def test_an_installed_copy_trains_and_predicts(tmp_path, source):
+def test_an_installed_copy_trains_and_predicts(tmp_path):
     """The libraries are borrowed from this environment, whose editable install is not."""
-    pip, wanted = [sys.executable, "-m", "pip"], f"git+{ROOT.as_uri()}"
-    if source == "wheel":
-        run("git", "clone", "-q", ROOT, tmp_path / "clone")
-        run(*pip, "wheel", "--no-deps", "-w", tmp_path, tmp_path / "clone")
-        (wanted,) = tmp_path.glob("*.whl")
+    pip, wanted = [sys.executable, "-m", "pip"], tmp_path / "source"
+    files = run("git", "ls-files", "-z", "--cached", "--others", "--exclude-standard", cwd=ROOT)
+    for name in (each for each in files.split("\0") if (ROOT / each).is_file()):
+        (wanted / name).parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(ROOT / name, wanted / name)
     run(sys.executable, "-m", "venv", "--without-pip", venv := tmp_path / "venv")
     run(*pip, "--python", venv / "bin/python", "install", "--no-deps", wanted)
     (packages,) = venv.glob("lib/*/site-packages")

@@ -14,15 +14,17 @@ from rockcore.pipeline import train as training
 from rockcore.pipeline.export import results_table, stored_table
 from rockcore.pipeline.ingest import run as landing
 from rockcore.pipeline.ingest.request import Delivery, Paths, as_paths
-from rockcore.pipeline.predict import predict_frame, predict_paths, typed_predictions
+from rockcore.pipeline.predict import predict_frame, predict_paths
 from rockcore.pipeline.report import report_file
 from rockcore.pipeline.request import TrainRequest
 from rockcore.pipeline.results import Decision, Landing, TrainResult
 from rockcore.pipeline.runner import LocalRunner
 from rockcore.pipeline.sources import Source
 from rockcore.pipeline.versions import load_version
+from rockcore.read.tabular.dataframe import with_measurements
 from rockcore.store.history import History
 from rockcore.store.objects import Store
+from rockcore.study.by_round import answers_by_round
 from rockcore.study.champion import Champion
 from rockcore.write import write_table
 
@@ -197,6 +199,8 @@ class Project:
         confidence: float = 0.9,
         sheet: str | None = None,
         table: str | None = None,
+        by_round: bool = False,
+        as_of: int | None = None,
     ) -> pd.DataFrame:
         """Predict with a study's champion.
 
@@ -214,19 +218,24 @@ class Project:
             The sheet to read in a workbook.
         table : {"point_loads", "cores"}, optional
             Predict for these rows of a ground investigation's files, from the inputs they have.
+        by_round : bool, default False
+            Return one row for each round, in place of one for each of its holes or samples.
+        as_of : int, optional
+            Know only the records that a stored forecast with this `as_of` knew.
 
         Returns
         -------
         DataFrame
             Each row given, in order, with its prediction, interval, `in_domain` and `note`.
         """
-        champion, notes = self.champion(name, version), list[str]()
+        champion, notes = load_version(History.of(self.store, name), version, as_of), list[str]()
         if isinstance(rows, pd.DataFrame):
-            return predict_frame(champion, rows, confidence)
-        found = predict_paths(champion, as_paths(rows), confidence, sheet, notes, table)
-        predictions = typed_predictions(champion, pd.concat(found.parts, ignore_index=True))
-        _warn([*dict.fromkeys(notes), *(f"Refused: {why}" for why in found.refused)])
-        return predictions
+            predictions = predict_frame(champion, rows, confidence)
+        else:
+            found = predict_paths(champion, as_paths(rows), confidence, sheet, notes, table)
+            predictions = with_measurements(pd.concat(found.parts, ignore_index=True))
+            _warn([*dict.fromkeys(notes), *(f"Refused: {why}" for why in found.refused)])
+        return answers_by_round(predictions) if by_round else predictions
 
     def equation(
         self, name: str, *, version: int | None = None, out: str | Path | None = None

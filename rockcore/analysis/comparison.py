@@ -20,6 +20,13 @@ def corrected_t_test(differences: Floats) -> tuple[float, float]:
     return float(t), float(stats.t.sf(t, count - 1))
 
 
+def paired_p(gains: Floats) -> float:
+    """Return the chance of a mean as far above zero, for gains that are independent."""
+    if len(gains) < 2 or not np.ptp(gains):
+        return float(gains.mean() <= 0)
+    return float(stats.ttest_1samp(gains, 0, alternative="greater").pvalue)
+
+
 def friedman(errors: pd.DataFrame) -> dict[str, float | None]:
     """Over repeats × families, with Kendall's W. The test needs three families."""
     repeats, families = errors.shape

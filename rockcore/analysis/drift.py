@@ -15,6 +15,8 @@ from rockcore.columns.matching import align_columns, matching_headings
 from rockcore.frames import is_numeric
 from rockcore.learn.inputs import UNSEEN
 from rockcore.learn.model import Model
+from rockcore.learn.timeline import Forecast
+from rockcore.study.past import PastRounds
 from rockcore.study.snapshot import LABEL, Snapshot, row_hashes
 
 _LEAST_SHIFT = 0.35  # Kolmogorov-Smirnov distance
@@ -30,6 +32,7 @@ class Incumbent:
     snapshot: Snapshot
     held_out: pd.DataFrame
     headline: Headline
+    past: PastRounds | None = None
 
     def has_target_of(self, snapshot: Snapshot) -> bool:
         """Whether both predict the same thing, however it is headed."""
@@ -79,8 +82,18 @@ class Incumbent:
 
     def check(self, snapshot: Snapshot, rows: Mask) -> pd.DataFrame:
         """Its live `loss`, `covered` and `in_domain` on some rows of a snapshot."""
-        measured = pd.Series(snapshot.problem.shown(snapshot.y[rows]))
-        return self.model.check(snapshot.rows[rows], measured)[["loss", "covered", "in_domain"]]
+        problem, y = snapshot.problem, snapshot.y[rows]
+        checked = self.model.check(snapshot.rows[rows], pd.Series(problem.shown(y)))
+        if forecast := self.forecast(snapshot, rows):
+            checked["loss"] = self.model.problem.loss(y, forecast.predicted)
+            checked["covered"] = self.model.problem.covered(y, forecast.bounds)
+        return checked[["loss", "covered", "in_domain"]]
+
+    def forecast(self, snapshot: Snapshot, rows: Mask) -> Forecast | None:
+        """Its forecast of some rows, each from the snapshot's earlier rounds. None if unordered."""
+        if not (self.past and set(self.past.ordering.columns) <= set(snapshot.rows)):
+            return None
+        return self.past.knowing(self.model, snapshot, thin=False).forecast_own().of_rows(rows)
 
 
 def field_record(incumbent: Incumbent, snapshot: Snapshot) -> dict[str, Any] | None:

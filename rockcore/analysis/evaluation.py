@@ -1,13 +1,14 @@
 """From the scored splits to a run's leaderboard, tests and score tables."""
 
 from collections import defaultdict
-from dataclasses import asdict
+from dataclasses import asdict, replace
 from typing import Any
 
 import pandas as pd
 
 from rockcore import schema
 from rockcore.analysis import comparison
+from rockcore.analysis.ahead import beats_ahead_p
 from rockcore.analysis.describe import LEAK_R2
 from rockcore.analysis.headline import Headline
 from rockcore.analysis.repeats import (
@@ -23,6 +24,7 @@ from rockcore.analysis.results import Results
 from rockcore.analysis.rock_types import score_rock_types
 from rockcore.arrays import Floats
 from rockcore.learn.correlations import SOURCES
+from rockcore.learn.forecaster import MOVING_AVERAGE, PREVIOUS
 from rockcore.learn.problem import Problem
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import GROUP_NAME, LABEL, Snapshot
@@ -52,13 +54,20 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
         weight=pd.DataFrame([split.weights for split in held["repeat"]]).mean(),
     ).reset_index()
     pairs = comparison.pairwise(errors)
+    pooled = {kind: HeldOut.pooled(parts) for kind, parts in held.items()}
+    beats_mean_p = comparison.corrected_t_test((errors["mean"] - errors[BLEND]).to_numpy())[1]
+    if ahead := pooled.get("ahead"):
+        # The splits ahead of the face share no row, so they are scored as one.
+        held["ahead"] = [replace(held["ahead"][0], held=ahead)]
+        of_families = _family_means(pd.DataFrame(held_out_scores(held["ahead"], y, problem)))
+        leaderboard[f"{metric}_ahead"] = leaderboard["family"].map(of_families[metric])
+        beats_mean_p = max(beats_mean_p, beats_ahead_p(snapshot, ahead, "mean"))
     protocols = {
         "grouped" if kind == "repeat" else kind: _protocol_scores(parts, y, problem)
         for kind, parts in held.items()
     }
-    grouped = protocols["grouped"]
-    headline = Headline(metric, grouped[metric], grouped[f"{metric}_of_mean"], grouped["coverage"])
-    pooled = {kind: HeldOut.pooled(parts) for kind, parts in held.items()}
+    grouped, main = protocols["grouped"], protocols[protocol := "ahead" if ahead else "grouped"]
+    headline = Headline(metric, main[metric], main[f"{metric}_of_mean"], main["coverage"], protocol)
 
     summary = {
         **asdict(snapshot.roles),
@@ -72,7 +81,7 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
         ],
         "friedman": comparison.friedman(errors),
         "ties": comparison.ties_with_best(errors.drop(columns=BLEND), pairs),
-        "beats_mean_p": comparison.corrected_t_test((errors["mean"] - errors[BLEND]).to_numpy())[1],
+        "beats_mean_p": beats_mean_p,
         "protocols": protocols,
         "cautions": _cautions(grouped, pooled["repeat"], snapshot),
         "notes": snapshot.roles.notes + _baseline_notes(study, list(errors)),
@@ -101,7 +110,11 @@ def _protocol_scores(splits: list[Scored], y: Floats, problem: Problem) -> dict[
     held, metric = HeldOut.pooled(splits), problem.error_name
     return {
         **{name: float(means.at[BLEND, name]) for name in problem.main_metrics},
-        f"{metric}_of_mean": float(means.at["mean", metric]),
+        **{
+            f"{metric}_of_{rule}": float(means.at[rule, metric])
+            for rule in ("mean", PREVIOUS, MOVING_AVERAGE)
+            if rule in means.index
+        },
         **problem.bounds_metrics(y[held.rows], held.bounds, CONFIDENCE),
     }
 
@@ -116,7 +129,8 @@ def _predictions(snapshot: Snapshot, pooled: dict[str, HeldOut]) -> pd.DataFrame
         table["censored"] = pd.Series(snapshot.censored).map({-1: "<", 0: "", 1: ">"})
     table = table.join(by_row(pooled["repeat"], y, problem))
     if "ahead" in pooled:
-        table["predicted_ahead"] = by_row(pooled["ahead"], y, problem)["predicted"]
+        ahead = by_row(pooled["ahead"], y, problem)
+        table = table.join(ahead.drop(columns=ahead.filter(regex="^by_")).add_suffix("_ahead"))
     return table
 
 

@@ -13,6 +13,7 @@ from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.headline import Headline
 from rockcore.arrays import Floats, Ints
 from rockcore.formatting import listed
+from rockcore.learn.forecaster import RULE_LABELS
 from rockcore.learn.splits import Split
 from rockcore.schema import FOLDS
 from rockcore.study.snapshot import FOLD, Snapshot
@@ -22,6 +23,7 @@ _WORSE_BY = 1.05
 # Strict, since on newer rows a candidate is judged by models that saw four fifths of its rows.
 _WORSE_LEVEL = 0.01
 _TOO_GOOD = 0.99
+_AHEAD = "squared_error_ahead"
 _NAMED_SHARE_PCT, _MOST_NAMED = 90, 6
 # A validation file contradicts the score if its mean loss is this many times the held-out one,
 # and so large that this share of samples of held-out groups stay below it.
@@ -185,8 +187,18 @@ def _paired_losses(
     if incumbent.answers(snapshot) and (new := matches < 0).any():
         live = np.full(len(new), np.nan)
         live[new] = incumbent.check(snapshot, new)["loss"]
-        pairs["the newer rows"] = candidate.held_out["squared_error"].to_numpy(), live
+        pairs["the newer rows"] = _headline_losses(candidate.held_out), live
+    # With the same rows, both were cut at the same places.
+    is_same = len(matches) == len(incumbent.held_out) and (matches >= 0).all()
+    if is_same and _AHEAD in candidate.held_out and _AHEAD in incumbent.held_out:
+        ours, theirs = map(_headline_losses, (candidate.held_out, incumbent.held_out))
+        pairs["the rows ahead of the face"] = ours, theirs[matches]
     return pairs
+
+
+def _headline_losses(held_out: pd.DataFrame) -> Floats:
+    """Each row's loss ahead of the face, in an ordered study; and else over the repeats."""
+    return held_out[_AHEAD if _AHEAD in held_out else "squared_error"].to_numpy()
 
 
 def _first_folds(snapshot: Snapshot, seed: int) -> Ints:
@@ -195,10 +207,21 @@ def _first_folds(snapshot: Snapshot, seed: int) -> Ints:
 
 
 def _against_baseline(candidate: Candidate) -> str:
-    headline = Headline.of(candidate.summary)
-    return (
-        f"its held-out error is {headline.error:.4g} against {headline.baseline_error:.4g} for "
-        f"guessing {candidate.snapshot.problem.baseline_label}"
+    summary, problem = candidate.summary, candidate.snapshot.problem
+    headline = Headline.of(summary)
+    error = "error ahead of the face" if headline.protocol == "ahead" else "held-out error"
+    words = (
+        f"its {error} is {headline.error:.4g} against {headline.baseline_error:.4g} for "
+        f"guessing {problem.baseline_label}"
+    )
+    if rule := summary.get("rule"):
+        return f"{words}. Nothing beats {RULE_LABELS[rule]}, so the version is that rule"
+    scores = summary["protocols"][headline.protocol]
+    rules = {
+        label: scores.get(f"{headline.metric}_of_{name}") for name, label in RULE_LABELS.items()
+    }
+    return ", ".join(
+        [words, *(f"{score:.4g} for {label}" for label, score in rules.items() if score)]
     )
 
 

@@ -7,7 +7,9 @@ from typing import Any
 
 @dataclass(frozen=True)
 class Headline:
-    """A run's `summary["headline"]`. It is also the leaderboard's `blend` row.
+    """A run's `summary["headline"]`.
+
+    It is the score ahead of the face where there is one, and else the leaderboard's `blend` row.
 
     Attributes
     ----------

@@ -13,6 +13,7 @@ from rockcore.arrays import Floats, Ints
 from rockcore.learn.problem import Problem, weighted_sum
 from rockcore.learn.recipe import blend_and_calibrate
 from rockcore.learn.splits import Split
+from rockcore.learn.timeline import Forecast, Records
 from rockcore.packing import stored
 from rockcore.schema import FOLDS
 from rockcore.study.cross_validation import Fold, Outcome
@@ -34,6 +35,11 @@ class HeldOut:
     predicted: dict[str, Floats]
     bounds: np.ndarray
 
+    def with_forecast(self, forecast: Forecast) -> "HeldOut":
+        """Put a forecast of the snapshot's rows in the blend's place, and add its rules."""
+        own = forecast.of_rows(self.rows)
+        return HeldOut(self.rows, self.predicted | own.rules | {BLEND: own.predicted}, own.bounds)
+
     @classmethod
     def pooled(cls, splits: list["Scored"]) -> "HeldOut":
         """Join the held-out rows of several splits, end to end."""
@@ -51,14 +57,36 @@ class HeldOut:
 
 @stored
 @dataclass(frozen=True)
+class FromInputs:
+    """A split's predictions from the inputs alone: out-of-fold for the rows it trained on."""
+
+    rows: Ints
+    predicted: Floats
+    bounds: np.ndarray
+
+    def as_records(self, snapshot: Snapshot) -> Records:
+        """Lay them along a snapshot's timeline. Rows that the split leaves out are unmeasured."""
+        place = np.full(len(snapshot.y), -1)
+        place[self.rows] = np.arange(len(self.rows))
+        y = np.where(place >= 0, snapshot.recorded, np.nan)
+        return Records(snapshot.timeline, y, self.predicted[place], self.bounds[place])
+
+
+@stored
+@dataclass(frozen=True)
 class Scored:
-    """All that is kept of a split. `tables` has its rows of the run's tables, by name."""
+    """All that is kept of a split. `tables` has its rows of the run's tables, by name.
+
+    The splits ahead of the face and the final one of an ordered study keep `from_inputs`, since
+    each is forecast only once those before it are.
+    """
 
     kind: str
     number: int
     held: HeldOut
     weights: dict[str, float]
     tables: dict[str, Rows]
+    from_inputs: FromInputs | None = None
 
 
 def score_splits(snapshot: Snapshot, study: Study, outcomes: Outcomes) -> list[Scored]:
@@ -84,12 +112,32 @@ def _score(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:
     blend = Outcome(**blended, trials=[], details={}, member=None)
     board = {**fits, BLEND: blend}
     predicted = {name: outcome.held for name, outcome in board.items()}
+    tables = _repeat_rows(fold, board) | search_rows(split, fits) if split.kind == "repeat" else {}
+    shares = dict(zip(fits, weights.tolist(), strict=True))
     bounds = intervals.around(blend.held, fold.held_x, CONFIDENCE, fold.held_unknown)
     held = HeldOut(fold.held, predicted, bounds)
-    tables = _repeat_rows(fold, board) | search_rows(split, fits) if split.kind == "repeat" else {}
-    return Scored(
-        split.kind, split.number, held, dict(zip(fits, weights.tolist(), strict=True)), tables
+    if not fold.snapshot.roles.ordering:
+        return Scored(split.kind, split.number, held, shares, tables)
+
+    from_inputs = FromInputs(
+        np.concatenate([fold.trained, fold.held]),
+        np.concatenate([blend.out_of_fold, blend.held]),
+        np.concatenate([intervals.around(blend.out_of_fold, fold.training.x, CONFIDENCE), bounds]),
     )
+    if split.kind in ("ahead", "final"):
+        return Scored(split.kind, split.number, held, shares, tables, from_inputs)
+    records = from_inputs.as_records(fold.snapshot)
+    forecaster = problem.fit_forecaster(records.without(fold.held), rule="")
+    forecast = forecaster.forecast(records, CONFIDENCE)
+    if tables:
+        rules = forecast.of_rows(fold.trained[fold.scored]).rules
+        tables["scores"] += [_training_scores(fold, name, each) for name, each in rules.items()]
+    return Scored(split.kind, split.number, held.with_forecast(forecast), shares, tables)
+
+
+def _training_scores(fold: Fold, family: str, predicted: Floats) -> dict[str, Any]:
+    scores = fold.snapshot.problem.metrics(fold.training.y[fold.scored], predicted)
+    return {"family": family, "repeat": fold.split.number, "rows": "training", **scores}
 
 
 def _repeat_rows(fold: Fold, board: Mapping[str, Outcome]) -> dict[str, Rows]:
@@ -98,13 +146,7 @@ def _repeat_rows(fold: Fold, board: Mapping[str, Outcome]) -> dict[str, Rows]:
     sensitivity: Rows = []
     for name, outcome in board.items():
         place = {"family": name, "repeat": fold.split.number}
-        scores.append(
-            {
-                **place,
-                "rows": "training",
-                **problem.metrics(fold.training.y[fold.scored], outcome.trained),
-            }
-        )
+        scores.append(_training_scores(fold, name, outcome.trained))
         if name != "mean" and len(outcome.probed):
             sensitivity += [
                 place | row for row in probe_scores(fold.probes, outcome.probed, held_y, problem)

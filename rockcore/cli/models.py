@@ -37,14 +37,23 @@ def predict(
         str | None,
         Option(help="point_loads or cores: the rows of a ground investigation to predict for."),
     ] = None,
+    by_round: Annotated[
+        bool, Option("--by-round", help="One row for each round, not for each hole or sample.")
+    ] = False,
+    as_of: Annotated[
+        int | None, Option(metavar="N", help="Know only what a stored forecast's `as_of` knew.")
+    ] = None,
     store: Location = None,
 ) -> None:
     """Predict with a study's champion, with an interval and a check of each row's domain."""
+    import pandas as pd
+
     from rockcore.pipeline.predict import predict_paths
     from rockcore.pipeline.versions import load_champion
+    from rockcore.study.by_round import answers_by_round, describe_rounds
     from rockcore.write import write_table
 
-    champion, notes = load_champion(name, store, version), list[str]()
+    champion, notes = load_champion(name, store, version, as_of), list[str]()
     parts, of_logs, refused = predict_paths(champion, files, confidence, sheet, notes, table)
     if report:
         from rockcore.report.prediction_page import prediction_page
@@ -52,6 +61,10 @@ def predict(
         if report.is_dir() or not report.parent.is_dir():
             raise BadInput(f"{report} cannot be written. Name a file in a folder that exists.")
         report.write_bytes(prediction_page(champion, parts := list(parts), of_logs, confidence))
+    if by_round:
+        parts = [answers_by_round(pd.concat(parts))]
+    elif of_logs:
+        notes += describe_rounds(pd.concat(parts := list(parts)), champion.target, confidence)
     write_table(parts, out)
     warn(
         [

@@ -384,6 +384,9 @@ QUANTITIES = {
     ),
     "torque_n_m": Quantity(_NUMBER, _LOGS),
     # The round
+    "heading": Quantity(
+        _CLASS, _DESIGN, names="drive, section, bench, upper bottom, top bottom, excavation stage"
+    ),
     "support_class": Quantity(
         _CLASS, _DESIGN, names="support pattern, tunnel support pattern, support"
     ),

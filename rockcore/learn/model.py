@@ -95,6 +95,11 @@ class Model:
         values = read_values(frame, self.features.inputs, self.features.indices)
         return self._predict_with_bounds(values, confidence)[1]
 
+    def predict_with_bounds(self, frame: pd.DataFrame) -> tuple[Floats, np.ndarray]:
+        """Return the predictions and their 90% bounds, in one pass."""
+        values = read_values(frame, self.features.inputs, self.features.indices)
+        return self._predict_with_bounds(values, 0.9)
+
     def assess(self, frame: pd.DataFrame, confidence: float = 0.9) -> pd.DataFrame:
         """Return the problem's output columns, `in_domain` and `note` for each row."""
         inputs, encoder = self.features.inputs, self.features.encoder

@@ -12,6 +12,7 @@ bounds
 """
 
 from abc import ABC, abstractmethod
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -22,8 +23,10 @@ from rockcore.arrays import Floats, Ints, Mask
 from rockcore.errors import BadInput
 from rockcore.learn import metrics
 from rockcore.learn.blend import blend_weights
+from rockcore.learn.forecaster import Forecaster, Pass
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.target import Scale, TargetScale
+from rockcore.learn.timeline import Records
 from rockcore.models import CORRELATIONS, FAMILIES, find_family
 from rockcore.models.folds import deal_folds
 from rockcore.packing import stored
@@ -122,6 +125,12 @@ class Problem(ABC):
         `masked` has its predictions for `training.masked_copies.x`, unless no row that is to be
         predicted has an unknown input.
         """
+
+    def fit_forecaster(
+        self, records: Records, ahead: Sequence[Pass] = (), rule: str | None = None
+    ) -> Forecaster:
+        """Return what predicts a row from earlier rounds too. See `Forecaster.fit`."""
+        return Forecaster.fit(records, ahead, rule)
 
     def calibrated(self, blended: Floats, calibration: Any) -> Floats:
         """Return the final predictions for a blend's, given the result of `calibrate`."""

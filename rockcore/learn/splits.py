@@ -12,8 +12,8 @@ from rockcore.schema import FOLDS
 
 Kind = Literal["repeat", "row_wise", "ahead", "final"]
 _KINDS: tuple[Kind, ...] = ("repeat", "row_wise", "ahead", "final")
-_AHEAD_CUTS = (0.55, 0.7, 0.85, 1.0)
-AHEAD_STEPS = len(_AHEAD_CUTS) - 1
+AHEAD_CUTS = (0.55, 0.7, 0.85, 1.0)
+AHEAD_STEPS = len(AHEAD_CUTS) - 1
 
 
 @dataclass(frozen=True)
@@ -42,8 +42,8 @@ class Split:
         if self.kind == "final":
             return np.ones(len(groups), np.bool_), np.zeros(len(groups), np.bool_)
         if self.kind == "ahead":
-            past = progress <= _AHEAD_CUTS[self.number]
-            return past, ~past & (progress <= _AHEAD_CUTS[self.number + 1])
+            past = progress <= AHEAD_CUTS[self.number]
+            return past, ~past & (progress <= AHEAD_CUTS[self.number + 1])
         units = groups if self.kind == "repeat" else np.arange(len(groups))
         # Group sizes play no part, so that tables of the same rounds get the same folds.
         rng = np.random.default_rng([study_seed, self.number // FOLDS])

@@ -5,6 +5,7 @@ from typing import Any
 import pandas as pd
 
 from rockcore import schema
+from rockcore.analysis.ahead import forecast_ahead
 from rockcore.analysis.datasets import compare_datasets, dataset_quality
 from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.explanation import explain, validate
@@ -84,10 +85,14 @@ def finalize(plan: Plan, failed: dict[str, str], parts: list[Saved]) -> None:
             if each.name == dataset.name
         ]
         scored = [split for content in plan.store.get_many(keys) for split in unpack(content)]
-        runs[dataset.study.table] = (
-            dataset.snapshot,
-            evaluate(dataset.snapshot, dataset.study, scored),
-        )
+        snapshot, ahead = dataset.snapshot, None
+        if any(split.kind == "final" for split in scored):
+            ahead = forecast_ahead(snapshot, scored)
+            plan.run(failed).put_past(ahead.past)
+        results = evaluate(snapshot, dataset.study, ahead.splits if ahead else scored)
+        if ahead:
+            results.update(ahead.results)
+        runs[dataset.study.table] = snapshot, results
     results, run = runs[plan.study.table][1], plan.run(failed)
     if len(runs) > 1:
         results.update(compare_datasets(runs))

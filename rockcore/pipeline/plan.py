@@ -77,7 +77,8 @@ def plan_run(selection: Selection, screened: Screened) -> Plan:
         datasets.append(dataset := _stored(store, each, taken))
         splits = planned_splits(taken, each, repeats_only=each is not study)
         fits += _fits(dataset, taken, splits)
-        scored = [split for split in splits if split.kind != "final"]
+        # The final fits of an ordered study are blended too, for its forecaster to learn from.
+        scored = [split for split in splits if split.kind != "final" or taken.roles.ordering]
         blocks += [(dataset, block) for block in in_blocks(scored, len(taken.y))]
     order = [*FAMILIES, *CORRELATIONS]
     fits.sort(key=lambda fit: order.index(fit.family))

@@ -1,6 +1,5 @@
 """Predictions for a file of inputs, or for raw logs that are first processed as in training."""
 
-import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
@@ -11,7 +10,6 @@ from rockcore.columns.matching import common_names, matching_headings
 from rockcore.drilling.indices import LABELS
 from rockcore.errors import BadInput
 from rockcore.read.sources import SourceFile, gather, open_path
-from rockcore.read.tabular.dataframe import with_numbers
 from rockcore.read.tabular.detect import read_grids
 from rockcore.read.tabular.prediction import read_for_prediction
 from rockcore.study.champion import Champion, beside
@@ -65,26 +63,23 @@ def predict_table(
     sheet: str | None,
     notes: list[str],
 ) -> Iterator[pd.DataFrame]:
-    """Closes the file when it is read."""
+    """Yield a table file's rows beside their predictions, a part at a time, and close it."""
     with file:
         optional = _present(champion.optional_inputs, name, file, sheet)
         numeric = champion.numeric_inputs + [each for each in optional if each not in LABELS]
         text = [each for each in champion.inputs + optional if each not in numeric]
-        for own, values in read_for_prediction(name, file, numeric, text, sheet, notes):
-            yield beside(own, champion.assess_table(values, confidence))
+        parts = read_for_prediction(name, file, numeric, text, sheet, notes)
+        if champion.known:  # a row may need any other, so the file is one part
+            own, values = (pd.concat(each, ignore_index=True) for each in zip(*parts, strict=True))
+            parts = iter([(own, values)])
+        for own, values in parts:
+            yield beside(own, champion.assess_table(values, confidence, context=own))
 
 
 def predict_frame(champion: Champion, rows: pd.DataFrame, confidence: float) -> pd.DataFrame:
     """Return a DataFrame's rows beside their predictions, under its own index."""
     numbered = rows.reset_index(drop=True)
     return beside(numbered, champion.assess(numbered, confidence)).set_axis(rows.index)
-
-
-def typed_predictions(champion: Champion, predictions: pd.DataFrame) -> pd.DataFrame:
-    """Make numbers of a file's measured inputs and target, which are kept as they were written."""
-    measured = [*champion.numeric_inputs, champion.target]
-    with warnings.catch_warnings(action="ignore"):
-        return with_numbers(predictions, measured, lenient=measured)
 
 
 def _present(wanted: list[str], name: str, file: BinaryIO, sheet: str | None) -> list[str]:

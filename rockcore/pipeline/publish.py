@@ -9,9 +9,11 @@ import pandas as pd
 from rockcore import schema
 from rockcore.analysis.drift import field_record
 from rockcore.analysis.gate import Verdict, judge
+from rockcore.analysis.headline import Headline
+from rockcore.pipeline.holds import hold_rows
 from rockcore.pipeline.jobs import Plan
 from rockcore.pipeline.rematch import load_candidate, rematch
-from rockcore.pipeline.screen import hold_rows, load_incumbent
+from rockcore.pipeline.screen import load_incumbent
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.ledger import Event
@@ -71,7 +73,8 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
             unrelated.extend(_files_to_keep_out(plan, run.snapshot, incumbent.snapshot))
         if unrelated:
             verdict = verdict._replace(reason=f"{verdict.reason} {_KEPT_OUT}")
-        blend = next(row for row in summary["leaderboard"] if row["family"] == "blend")
+        headline = Headline.of(summary)
+        scores, skill = summary["protocols"][headline.protocol], run.snapshot.problem.skill_name
         return {
             "kind": "version",
             "version": len(history.versions) + 1,
@@ -79,8 +82,9 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
             "attempt": attempt,
             "data": plan.data,
             **{name: summary[name] for name in ("table", "target", "rows", "simulated")},
-            **{name: blend[name] for name in ("rmse", "r2")},
-            "coverage": summary["protocols"]["grouped"]["coverage"],
+            headline.metric: headline.error,
+            skill: scores[skill],
+            "coverage": headline.coverage,
             "derived": summary["derived"],
             "window": plan.study.window,
             "published": verdict.published,

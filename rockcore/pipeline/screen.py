@@ -5,27 +5,22 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
 from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.headline import Headline
 from rockcore.analysis.screening import why_held
-from rockcore.arrays import Mask
 from rockcore.errors import BadInput
 from rockcore.formatting import listed
-from rockcore.names import digest
+from rockcore.pipeline.holds import CAMPAIGN_COLUMNS, hold_rows, rows_under, without_held
 from rockcore.pipeline.results import Decision
 from rockcore.store.catalog import Catalog
-from rockcore.store.encoding import from_parquet, to_parquet
 from rockcore.store.history import History
-from rockcore.store.ledger import Event
 from rockcore.store.runs import Run
 from rockcore.store.tables import Tables
 from rockcore.study.definition import Study
+from rockcore.study.held_ground import HeldGround
 from rockcore.study.selection import take_snapshot
-from rockcore.study.snapshot import Snapshot, row_hashes
+from rockcore.study.snapshot import Snapshot
 from rockcore.study.terms import Terms
-
-_CAMPAIGNS = [schema.CAMPAIGN, schema.TARGET_FROM]
 
 
 @dataclass(frozen=True, eq=False)
@@ -112,15 +107,9 @@ def screen(selection: Selection) -> Screened:
 
 
 def _without_held(selection: Selection) -> Screened:
-    rows, catalog = selection.rows, selection.tables.catalog
-    kept, held = np.ones(len(rows), np.bool_), {}
-    for hold in selection.history.holds:
-        stands = hold["under"] == selection.definition and not catalog.has_lifted(hold)
-        if stands and (under := _rows_under(hold, rows, catalog)).any():
-            kept &= ~under
-            held[hold["campaign"]] = hold["reason"]
+    history, catalog = selection.history, selection.tables.catalog
+    passed, held = without_held(selection.rows, history, catalog, selection.definition)
     try:
-        passed = rows[kept].reset_index(drop=True)
         snapshot = take_snapshot(passed, selection.study, selection.notes, selection.terms)
         return Screened(snapshot, held)
     except BadInput as error:
@@ -138,20 +127,12 @@ def load_incumbent(history: History, catalog: Catalog, snapshot: Snapshot) -> In
         run.snapshot,
         run.table("predictions"),
         Headline.of(run.summary),
+        run.past,
     )
     withdrawn = {name for name, campaign in catalog.campaigns.items() if campaign.withdrawn}
     if withdrawn & set(run.summary["campaigns"]) and not incumbent.is_within(snapshot):
         return None
     return incumbent
-
-
-def _rows_under(hold: Event, rows: pd.DataFrame, catalog: Catalog) -> Mask:
-    """A hold is on values, so rows that are corrected or added later are judged afresh."""
-    under = (rows.filter(_CAMPAIGNS) == hold["campaign"]).any(axis=1).to_numpy().copy()
-    if under.any():
-        hashes = from_parquet(catalog.store.get(hold["rows"]))["hash"]
-        under[under] = np.isin(row_hashes(rows[under], hold["columns"]), hashes)
-    return under
 
 
 def _hold_suspects(
@@ -164,9 +145,9 @@ def _hold_suspects(
     rows, known = snapshot.rows, incumbent.matches(snapshot, by_ids=False) >= 0
     new = ~known
     for hold in filter(catalog.has_lifted, history.holds):
-        new &= ~_rows_under(hold, rows, catalog)
+        new &= ~rows_under(hold, rows, catalog)
     columns, held = [snapshot.roles.target, *snapshot.roles.inputs], []
-    for names, at in rows.groupby(list(rows.filter(_CAMPAIGNS)), sort=False).indices.items():
+    for names, at in rows.groupby(list(rows.filter(CAMPAIGN_COLUMNS)), sort=False).indices.items():
         own = np.zeros(len(rows), np.bool_)
         own[at] = new[at]
         if own.any() and (fault := why_held(incumbent, snapshot, own, known)):
@@ -177,23 +158,9 @@ def _hold_suspects(
             reason = (
                 f"Campaign {campaign!r} is held: {why}. Correct it, or let it in with `restore`."
             )
-            hold_rows(history, catalog, definition, campaign, rows.loc[own, columns], reason)
+            ground = HeldGround.describe(rows[own], snapshot.roles)
+            hold_rows(
+                history, catalog, definition, campaign, rows.loc[own, columns], reason, ground
+            )
             held.append(campaign)
     return list(dict.fromkeys(held))
-
-
-def hold_rows(
-    history: History,
-    catalog: Catalog,
-    definition: str,
-    campaign: str,
-    rows: pd.DataFrame,
-    reason: str,
-) -> None:
-    """Leave a campaign's rows that have these values out of a study, until it is restored."""
-    content = to_parquet(pd.DataFrame({"hash": row_hashes(rows, list(rows))}))
-    key = f"studies/{history.name}/held/{digest(content)}.parquet"
-    catalog.store.put(key, content)
-    history.hold(
-        campaign, reason, rows=key, columns=list(rows), catalog=catalog.length, under=definition
-    )

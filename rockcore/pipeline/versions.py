@@ -1,30 +1,95 @@
 """Loading a study's stored versions, to predict with."""
 
+from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
+from rockcore.errors import BadInput
+from rockcore.pipeline.changes import sources_key
+from rockcore.pipeline.holds import held_ground, without_held
+from rockcore.store.catalog import Catalog
+from rockcore.store.definitions import Definition
 from rockcore.store.history import History
+from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.store.runs import Run
 from rockcore.study.champion import Champion
+from rockcore.study.snapshot import Snapshot
 
 
-def load_version(history: History, version: int | None = None) -> Champion:
-    """Load one version of a study; by default its champion."""
-    event = history.version(version)
-    model = Run(history.store, history.name, event["run"]).model
-    fields = {key: event[key] for key in ("version", "table", "target", "window")}
-    fields |= {"is_simulated": event["simulated"], "derived": event.get("derived", {})}
-    return Champion(history.name, **fields, model=model)
-
-
-def load_champion(
-    name: str, store: str | Path | None = None, version: int | None = None
+def load_version(
+    history: History, version: int | None = None, as_of: int | None = None
 ) -> Champion:
-    """Load a study's champion, or another of its versions.
+    """Load one version of a study, with the records and holds that bear on its predictions.
 
     Parameters
     ----------
-    store
-        A folder or `s3://` prefix. By default `ROCKCORE_STORE`, or else `./rockcore-store`.
+    history : History
+        The study's.
+    version : int, optional
+        By default the champion.
+    as_of : int, optional
+        Know only the store's first so many events. By default, all.
     """
-    return load_version(History.of(Store(store).checked(), name), version)
+    event = history.version(version)
+    run = Run(history.store, history.name, event["run"])
+    fields = {key: event[key] for key in ("version", "table", "target", "window")}
+    fields |= {"is_simulated": event["simulated"], "derived": event.get("derived", {})}
+    champion = Champion(history.name, **fields, model=run.model)
+    if not (run.past or history.held):
+        return champion
+    catalog = Catalog(history.store, as_of)
+    if as_of is not None and not 0 <= as_of == catalog.length:
+        raise BadInput(f"The store has no event {as_of}. Take it from a forecast's `as_of`.")
+    champion = replace(champion, held=held_ground(history, catalog))
+    if not run.past:
+        return champion
+    measured = _measured_rows(history, event, run, catalog)
+    known = run.past.knowing(run.model, measured)
+    return replace(champion, known=known, as_of=catalog.length)
+
+
+def load_champion(
+    name: str, store: str | Path | None = None, version: int | None = None, as_of: int | None = None
+) -> Champion:
+    """Load a study's champion, or another of its versions.
+
+    That of an ordered study knows the records that have landed when it is loaded.
+
+    Parameters
+    ----------
+    name : str
+        The study.
+    store : str or path, optional
+        A folder or `s3://` prefix. By default `ROCKCORE_STORE`, or else `./rockcore-store`.
+    version : int, optional
+        A version other than the champion.
+    as_of : int, optional
+        Know only what a stored forecast with this `as_of` knew.
+    """
+    return load_version(History.of(Store(store).checked(), name), version, as_of)
+
+
+def _measured_rows(history: History, version: Event, run: Run, catalog: Catalog) -> Snapshot:
+    """Return the study's rows as they stand in the catalog, but for those that are held."""
+    definition = Definition.load(history.store, key := history.definition_of(version))
+    sources = sources_key(catalog, history, key, definition.study.table, definition.scope)
+    # A run that saw the same files has done the reading and joining already.
+    for each in reversed(history.versions):
+        if each.get("sources") == sources:
+            return (
+                run if each is version else Run(history.store, history.name, each["run"])
+            ).snapshot
+
+    from rockcore.pipeline.study_rows import rows_of
+    from rockcore.store.tables import Tables
+    from rockcore.study.terms import Terms
+
+    terms = Terms.of(run.snapshot)
+    study = definition.study.model_copy(update={"target": terms.roles.target})
+    try:
+        rows = rows_of(Tables(catalog, definition.scope), study, terms)[0]
+    except BadInput:  # every campaign is withdrawn, say
+        rows = pd.DataFrame(run.snapshot.rows[:0])
+    return Snapshot(without_held(rows, history, catalog, key)[0], terms.roles)

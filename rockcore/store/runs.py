@@ -13,6 +13,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from rockcore.learn.model import Model
+    from rockcore.study.past import PastRounds
     from rockcore.study.snapshot import Snapshot
 
 
@@ -50,6 +51,16 @@ class Run:
         return unpack(self.store.get(f"{self.folder}/model.safetensors"))
 
     @cached_property
+    def past(self) -> "PastRounds | None":
+        """What an ordered study's version forecasts with; None for any other."""
+        if not self.store.exists(key := f"{self.folder}/forecaster.safetensors"):
+            return None
+        import rockcore.study.past  # noqa: F401
+        from rockcore.packing import unpack
+
+        return unpack(self.store.get(key))
+
+    @cached_property
     def snapshot(self) -> "Snapshot":
         return load_snapshot(self.store, self.summary["snapshot"])
 
@@ -67,6 +78,11 @@ class Run:
         from rockcore.packing import pack
 
         self.store.put(f"{self.folder}/model.safetensors", pack(model))
+
+    def put_past(self, past: "PastRounds") -> None:
+        from rockcore.packing import pack
+
+        self.store.put(f"{self.folder}/forecaster.safetensors", pack(past))
 
     def put_tables(self, tables: Mapping[str, "pd.DataFrame"]) -> list[str]:
         self.store.put_many(

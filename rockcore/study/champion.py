@@ -2,6 +2,7 @@
 
 from dataclasses import dataclass, field
 
+import numpy as np
 import pandas as pd
 
 from rockcore.arrays import Floats
@@ -10,12 +11,36 @@ from rockcore.columns.fillers import without_fillers
 from rockcore.columns.matching import align_columns, matching_headings
 from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
 from rockcore.learn.model import Model
-from rockcore.read.tabular.dataframe import with_numbers
+from rockcore.read.tabular.dataframe import typed_like, with_numbers
+from rockcore.study.held_ground import HeldGround
+from rockcore.study.past import KnownRounds, NamedForecast
 
 
 @dataclass(frozen=True)
 class Champion:
-    """Columns are found by name, in any order and letter case, and their units are converted."""
+    """A version of a study, as `load_champion` gives it.
+
+    Columns are found by name, in any order and letter case, and their units are converted.
+
+    Attributes
+    ----------
+    study, version, table, target : str or int
+        What it is.
+    window : int
+        The samples in each sliding window of the table `ddf`.
+    is_simulated : bool
+        Whether it learned from simulated data.
+    model : Model
+        What predicts from the inputs alone.
+    derived : dict of str to str
+        The formulas of the study's derived columns.
+    known : KnownRounds or None
+        In an ordered study, the measured rounds that it forecasts from.
+    as_of : int or None
+        In an ordered study, how many of the store's events it knows.
+    held : list of HeldGround
+        The ground of the campaigns that are held.
+    """
 
     study: str
     version: int
@@ -25,6 +50,9 @@ class Champion:
     is_simulated: bool
     model: Model
     derived: dict[str, str] = field(default_factory=dict)
+    known: KnownRounds | None = None
+    as_of: int | None = None
+    held: list[HeldGround] = field(default_factory=list)
 
     @property
     def inputs(self) -> list[str]:
@@ -51,21 +79,81 @@ class Champion:
             return ""
         return "df" if self.table == "cores" else self.table
 
-    def assess_table(self, rows: pd.DataFrame, confidence: float = 0.9) -> pd.DataFrame:
-        """For rows of a built-in table, where an input that is absent was not recorded."""
-        rows = rows.reindex(columns=self.inputs + self.optional_inputs)
-        return self.model.assess(self._with_derived(rows), confidence)
+    def assess_table(
+        self, rows: pd.DataFrame, confidence: float = 0.9, context: pd.DataFrame | None = None
+    ) -> pd.DataFrame:
+        """Assess rows that have the inputs' own names and units. An absent one was not recorded.
+
+        Their ids, order and measured targets are read from `context`, or else from themselves.
+        """
+        inputs = self._with_derived(rows.reindex(columns=self.inputs + self.optional_inputs))
+        return self._assess(inputs, rows if context is None else context, confidence)
 
     def predict(self, X: pd.DataFrame) -> Floats:
-        return self.model.predict(self._aligned(X))
+        """Return a prediction for each row.
+
+        Parameters
+        ----------
+        X : DataFrame
+            The inputs. In an ordered study, each row also uses the measured targets of earlier
+            rounds, in the store or in `X`, so far as `X` has the columns that order it.
+        """
+        inputs = self._aligned(X)
+        if self.known:
+            return self._forecast(inputs, pd.DataFrame(X), 0.9).forecast.predicted
+        return self.model.predict(inputs)
 
     def predict_interval(self, X: pd.DataFrame, confidence: float = 0.9) -> Floats:
-        """Lower and upper bounds, as rows × 2."""
-        return self.model.predict_interval(self._aligned(X), confidence)
+        """Return lower and upper bounds, as rows × 2.
+
+        Parameters
+        ----------
+        X : DataFrame
+            As for `predict`.
+        confidence : float, default 0.9
+            How often the interval should hold.
+        """
+        inputs = self._aligned(X)
+        if self.known:
+            return self._forecast(inputs, pd.DataFrame(X), confidence).forecast.bounds
+        return self.model.predict_interval(inputs, confidence)
 
     def assess(self, X: pd.DataFrame, confidence: float = 0.9) -> pd.DataFrame:
-        """`predicted`, `lower`, `upper`, `in_domain` and `note` for each row."""
-        return self.model.assess(self._aligned(X), confidence)
+        """Return `predicted`, `lower`, `upper`, `in_domain` and `note` for each row.
+
+        Parameters
+        ----------
+        X, confidence
+            As for `predict_interval`.
+        """
+        return self._assess(self._aligned(X), pd.DataFrame(X), confidence)
+
+    def _assess(
+        self, inputs: pd.DataFrame, context: pd.DataFrame, confidence: float
+    ) -> pd.DataFrame:
+        assessed = self.model.assess(inputs, confidence)
+        if self.known:
+            forecast, notes = self._forecast(inputs, context, confidence)
+            columns = self.model.problem.columns(forecast.predicted, forecast.bounds)
+            assessed = assessed.assign(**columns, note=_joined(assessed["note"], notes))
+        for ground in self.held:
+            if (inside := ground.contains(typed_like(context, ground.ids), inputs)).any():
+                assessed["in_domain"] &= ~inside
+                assessed["note"] = _joined(assessed["note"], np.where(inside, ground.note, ""))
+        return assessed
+
+    def _forecast(
+        self, inputs: pd.DataFrame, context: pd.DataFrame, confidence: float
+    ) -> NamedForecast:
+        assert self.known
+        rows = without_fillers(typed_like(context, self.known.example))[0]
+        if self.target in self.derived:
+            parts = source_columns([self.target], self.derived)
+            rows = with_derived(
+                rows.reindex(columns=rows.columns.union(parts)), self.derived, "X", [self.target]
+            )
+        y = self.model.problem.read(rows.reindex(columns=[self.target])[self.target])
+        return self.known.forecast(rows, y, *self.model.predict_with_bounds(inputs), confidence)
 
     def _aligned(self, X: pd.DataFrame) -> pd.DataFrame:
         frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
@@ -79,6 +167,10 @@ class Champion:
 
     def _with_derived(self, rows: pd.DataFrame) -> pd.DataFrame:
         return with_derived(rows, self.derived, "X", self.model.features.inputs.names)
+
+
+def _joined(notes: pd.Series, more: np.ndarray) -> pd.Series:
+    return (notes + "; " + pd.Series(more, notes.index, "str")).str.strip("; ")
 
 
 def beside(own: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:

@@ -20,6 +20,7 @@ from rockcore.frames import is_numeric
 from rockcore.learn.splits import identical_rows
 from rockcore.schema import FOLDS
 from rockcore.study.neighbours import are_near_copies, runs_of_neighbours
+from rockcore.study.ordering import MOST_HEADINGS
 
 IDENTICAL = "identical inputs"
 NEIGHBOURS = "run of neighbouring rows"
@@ -120,6 +121,7 @@ def find_places(rows: pd.DataFrame, found: Mapping[str, Meaning]) -> dict[str, s
 
     candidates = {
         "site": of("site"),
+        "heading": [name for name in of("heading") if rows[name].nunique() <= MOST_HEADINGS],
         "round": sorted(ids("round"), key=lambda name: rows[name].nunique() < FOLDS),
         "hole": sorted(ids("hole"), key=lambda name: rows[name].nunique() < 2),
         "specimen": ids("specimen"),

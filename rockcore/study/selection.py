@@ -21,7 +21,7 @@ from rockcore.schema import FOLDS, own_columns
 from rockcore.study.collinear import collinear_sets
 from rockcore.study.definition import Study
 from rockcore.study.groups import count_split_holes
-from rockcore.study.order import default_order, face_progress
+from rockcore.study.ordering import Ordering, default_order
 from rockcore.study.snapshot import GROUP, GROUP_NAME, LABEL, PROGRESS, Roles, Snapshot
 from rockcore.study.terms import Terms, choose_roles
 
@@ -170,6 +170,7 @@ def take_snapshot(
     inputs, target, places, needs = roles.inputs, roles.target, roles.places, roles.index_needs
     groups = pd.factorize(labels, sort=True)[0].astype(np.int64)
     order = roles.order if terms or study.order else default_order(rows, places, groups)
+    ordering = Ordering.choose(rows, order, places, inputs, target)
     rock_type = rock_type_column(rows[inputs]) or rock_type_column(
         rows[own_columns(rows)].drop(columns=target)
     )
@@ -183,20 +184,25 @@ def take_snapshot(
     added = {
         GROUP: groups,
         GROUP_NAME: labels.astype("str"),
-        PROGRESS: face_progress(rows, order, places, groups),
+        PROGRESS: ordering.progress(rows) if ordering else np.nan,
         LABEL: _row_labels(rows, naming),
     }
     notes = [*notes, *roles.notes]
     if more := [name for name in needs if name not in (*inputs, *schema.HOLE_KEY)]:
         notes.append(f"The drilling indices also read {listed(more)}, where they are given.")
+    if ordering:
+        apart = f", apart for each {ordering.heading}" if ordering.heading else ""
+        notes.append(f"Each row is predicted from the rounds before it by {order} too{apart}.")
+    elif order:
+        notes.append(f"Too few rounds follow each other by {order} to learn from earlier ones.")
     if study.group and (split := count_split_holes(rows, places, groups)):
         notes.append(
             f"With --group {study.group}, {split:,} holes have rows in several groups, so the "
             "score may be better than a new hole will get."
         )
     roles = replace(
-        roles, order=order, collinear=collinear_sets(rows[inputs]), rock_type=rock_type,
-        simulated=_is_simulated(rows), notes=notes,
+        roles, order=order, ordering=ordering, collinear=collinear_sets(rows[inputs]),
+        rock_type=rock_type, simulated=_is_simulated(rows), notes=notes,
     )  # fmt: skip
     columns = [name for name in dict.fromkeys(kept) if name in rows]
     return Snapshot(rows[columns].assign(**added), roles)

@@ -15,8 +15,10 @@ from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs, as_numbers
 from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.learn.splits import Split
+from rockcore.learn.timeline import Timeline
 from rockcore.names import digest
 from rockcore.study.groups import Grouping
+from rockcore.study.ordering import Ordering
 
 GROUP, GROUP_NAME, PROGRESS, LABEL = "_group", "_group_name", "_progress", "_label"
 # Only in a champion's rows that are scored again: the fold of another run that each is in.
@@ -46,6 +48,8 @@ class Roles:
         the rows have them.
     derived
         The formulas of the derived columns, with exact headings.
+    ordering
+        How rows follow each other, if the study learns from earlier rounds.
     """
 
     table: str
@@ -62,6 +66,7 @@ class Roles:
     grouping: Grouping | None = None
     places: dict[str, str] = field(default_factory=dict)
     derived: dict[str, str] = field(default_factory=dict)
+    ordering: Ordering | None = None
 
 
 @dataclass(frozen=True, eq=False)
@@ -106,6 +111,13 @@ class Snapshot:
         return self.rows[GROUP].to_numpy(np.int64)
 
     @cached_property
+    def timeline(self) -> Timeline:
+        """The rounds of an ordered study's rows."""
+        ordering = self.roles.ordering
+        assert ordering
+        return ordering.rounds(ordering.place(self.rows)).timeline
+
+    @cached_property
     def key(self) -> str:
         """Changes when, and only when, something that a fit depends on does."""
         roles = self.roles
@@ -113,6 +125,7 @@ class Snapshot:
             dict.fromkeys([roles.target, *roles.inputs, *roles.index_needs, GROUP, PROGRESS])
         )
         used += [*limit_columns(self.rows.columns, roles.target), *self.rows.filter([FOLD])]
+        used += roles.ordering.columns if roles.ordering else []
         return digest(used, roles.inputs, row_hashes(self.rows, used).tobytes())
 
     def sides(self, split: Split, seed: int) -> tuple[Mask, Mask]:
@@ -135,6 +148,8 @@ class Snapshot:
         fields = json.loads(table.schema.metadata[b"roles"])
         if fields.get("grouping"):
             fields["grouping"] = Grouping(**fields["grouping"])
+        if fields.get("ordering"):
+            fields["ordering"] = Ordering(**fields["ordering"])
         return cls(table.to_pandas(), Roles(**fields))
 
 

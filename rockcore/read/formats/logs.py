@@ -109,9 +109,9 @@ def _name_channels(
     limits.check("it", len(declared), MAX_CHANNELS, "channels")
     labels = [label.casefold() for label, _ in declared]
     places = {name: labels.index(label) for label, name in reversed(known) if label in labels}
-    for name in (THRUST, TORQUE):
-        if name in places and not units_convert(declared[places[name]][1] or "?", UNITS[name]):
-            del places[name]
+    for load in (THRUST, TORQUE):
+        if load in places and not units_convert(declared[places[load]][1] or "?", UNITS[load]):
+            del places[load]
     if DEPTH not in places:
         raise BadInput(
             f"none of its channels ({', '.join(each for each, _ in declared)}) is depth."

@@ -138,7 +138,7 @@ class _Statistics:
             if statistic not in self._expected:
                 self._expected[statistic] = self._calculate(statistic)
             misses = np.abs(np.array(self._expected[statistic]) - cells)
-            return (misses <= self.tolerance(cells, statistic) * (1 + 1e-9)).any(axis=0)
+            return np.fmin.reduce(misses) <= self.tolerance(cells, statistic) * (1 + 1e-9)
 
     def _calculate(self, statistic: str) -> list[Floats]:
         if statistic == "median":
@@ -218,7 +218,7 @@ def _labelled_summaries(grid: Grid, table: _Numbers, labels: dict[int, _Label]) 
     for row, label in labels.items():
         alike[label.column, label.statistic].append(row)
     found: set[int] = set()
-    unproven = {}
+    unproven: dict[int, _Label] = {}
     for rows in alike.values():
         digits = {row: _digits_adding_up(table, row, labels[row].statistic) for row in rows}
         proven = [row for row in rows if digits[row]]

@@ -133,7 +133,8 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
     table = Table(_no_rows(), _no_rows().copy(), notes, grid.format)
     table.reject(name, sorted(ragged + not_data))
     columns: dict[str, Any] = {}
-    limits, all_lines = {}, np.concatenate(lines)
+    limits: dict[str, np.ndarray] = {}
+    all_lines = np.concatenate(lines)
     for heading in grid.names:
         each = parts.pop(heading)  # so that a large file is never held twice
         if not (heading.startswith(UNNAMED) and each.is_empty()):

@@ -27,6 +27,7 @@ from rockcore.frames import is_numeric
 
 _ALL_ID_WORDS = NUMBERINGS.union(*ID_WORDS.values())
 _CHANNELS = [name for name, entry in QUANTITIES.items() if entry.known == Stage.LOGS]
+_HOLE_NAME = rf"\s*({'|'.join(sorted(ID_WORDS['hole']))})[ _-]*\d+[a-z]?\s*"
 _LEAST_FILLED = 0.8
 
 
@@ -270,10 +271,15 @@ def _with_values(column: pd.Series) -> Meaning:
         return found if found.kind == Kind.DATE else Meaning(Kind.DATE)
     if is_numeric(column):
         return _with_numbers(found, column)
-    if found.kind != Kind.MEASUREMENT:
+    is_vague = found == Meaning() or (found.kind == Kind.ID and not found.quantity)
+    if found.kind != Kind.MEASUREMENT and not is_vague:
         return found
     filled = column.dropna()
     distinct = pd.Series(filled.unique()).astype(str)
+    if is_vague and len(distinct) and distinct.str.fullmatch(_HOLE_NAME, case=False).all():
+        return Meaning(Kind.ID, id_of="hole")
+    if found.kind == Kind.ID:
+        return found
     if _look_like_codes(distinct):
         return Meaning(Kind.ID)
     if len(distinct) > max(len(filled) / 2, 1):

@@ -75,7 +75,7 @@ ID_WORDS = {
     "specimen": {"specimen", "sample", "samp", "spec", "experiment", "test"},
     "hole": {
         "hole", "borehole", "drillhole", "corehole", "blasthole", "boring", "bh", "dh", "well",
-        "loca", "bore",
+        "loca", "bore", "ddh", "bohrung", "bohrloch", "sondage", "sondaje", "borhull", "borrhål",
     },
     "round": {"round", "face", "blast", "ring", "shot"},
     "rig": {"rig", "machine", "jumbo", "operator", "driller", "crew"},
@@ -115,7 +115,9 @@ _NUMBER = Kind.MEASUREMENT
 _GROUND, _DESIGN, _LOGS, _LAB = Stage.GROUND, Stage.DESIGN, Stage.LOGS, Stage.LAB
 _DEPTHS, _DENSITIES, _PERCENT = (0, 13_000), (0.3, 8), (0, 100)
 _BREAKING = "failure|peak|breaking|ultimate|max|maximum"
-_OF_A_STRENGTH_TEST = ("peak_stress_mpa", "failure_strain", "strength_class")
+_OF_A_STRENGTH_TEST = (
+    "peak_stress_mpa", "failure_strain", "strength_class", "young_modulus_gpa", "poissons_ratio",
+)  # fmt: skip
 
 # Where a heading fits several entries, the first is taken.
 QUANTITIES = {
@@ -154,14 +156,14 @@ QUANTITIES = {
     ),
     "bookkeeping": Quantity(
         _REMARK,
-        names="samples, flagged share, log distance, rate moving variance,"
+        names="samples, flagged share, log depth, log distance, rate moving variance,"
         " rotation pressure moving variance",
     ),
     # Positions
     "depth_m": Quantity(
         _PLACE,
         names="hd, hole depth, specimen depth, spec dpth, sample depth, depth from, from,"
-        " top depth, depth top, measured depth, md, length tag, dept, log depth",
+        " top depth, depth top, measured depth, md, length tag, dept",
         limits=_DEPTHS,
     ),
     "depth_to_m": Quantity(
@@ -236,7 +238,7 @@ QUANTITIES = {
         pattern=r"^(?!.*\b(dyn|class|grade)).*\b(ucs|compressive strength)\b",
         limits=(0, 600),
         computed_from=("failure_load_kn",),
-        by_products=(*_OF_A_STRENGTH_TEST, "young_modulus_gpa", "poissons_ratio"),
+        by_products=_OF_A_STRENGTH_TEST,
     ),
     "is50_mpa": Quantity(
         _NUMBER,

@@ -47,8 +47,7 @@ def reasons_left_out(found: Mapping[str, Meaning], target: str) -> dict[str, str
         ):
             reasons[name] = reason
     positions = [name for name in reasons if found[name].kind == Kind.POSITION]
-    measured = [name for name, own in found.items() if own.kind == Kind.MEASUREMENT]
-    if {*measured} <= {*reasons, target}:
+    if {*found} <= {*reasons, target}:
         usable = positions  # where they are is all that is known of these rows
     elif not any(own.id_of == "hole" for own in found.values()):
         # With no hole to be a place in, a depth is the cover above the rock.
@@ -69,7 +68,7 @@ def why_it_leaks(name: str, target: str, found: Mapping[str, Meaning]) -> str:
     if (own.quantity and own.quantity == wanted.quantity) or (
         same_stem and (bare(name) != bare(target) or convertible(name, target))
     ):
-        return "the target in another form"
+        return "another measure of the target"
     if own.quantity in wanted.computed_from:
         return INGREDIENT
     if wanted.quantity in own.computed_from:
@@ -103,5 +102,5 @@ def _why_it_repeats(own: Meaning, target: str, found: Mapping[str, Meaning]) -> 
     repeated = QUANTITIES.get(own.quantity, Quantity()).repeats
     for name, other in found.items():
         if repeated and other.quantity == repeated:
-            return "the target in another form" if name == target else f"{name} says the same"
+            return "another measure of the target" if name == target else f"{name} says the same"
     return ""

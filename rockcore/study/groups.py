@@ -159,29 +159,25 @@ def default_grouping(
         named = [name for thing in things for name in ids_of(thing, rows, found)]
         return [name for name in named if name not in (target, "stretch") and _repeats(rows[name])]
 
-    wider = [
+    asked = [
         name
         for wanted in likely
         for name in found
         if set(words(name)) - NUMBERINGS == set(words(wanted)) and _repeats(rows[name])
-    ] + repeating("source", "group")
-    others = repeating("batch", "site", "core", "specimen", "", "document")
+    ]
+    wider = asked + repeating("source", "group")
 
     grouping = _by_place(rows, places, found[target])
     if grouping is None and (grouping := _by_prefix(rows, found)):
         wider += repeating("batch", "site")
     if grouping is None and "chainage_m" in places and _count(rows, places, "chainage_m") >= FOLDS:
         grouping = Grouping("stretches")
-        wider += repeating("batch", "site", "core")
     if grouping is None:
-        holes = _holes(rows, places).nunique() if "hole" in places else 0
-        # Each hole has one row so far, but may have more by the next retrain.
-        joined = [places["hole"]] if holes > 1 else []
-        if wider or others:
-            return Grouping("column", [*wider, *others][0], joined=joined)
-        if holes == 1 or _has_near_copies(rows, found, places, inputs, target):
-            return Grouping("neighbours", joined=joined)
-        return Grouping("holes", joined[0]) if joined else Grouping("identical")
+        wider += repeating("batch", "site", "core", "specimen", "", "document")
+        column = next(iter(asked), "") or _most_alike(rows, wider, target)
+        grouping = _without_places(rows, found, places, inputs, target, column)
+        if grouping.rule != "column":
+            return grouping
 
     labels = grouping.labels(rows, places, inputs, target)
     if grouping.rule == "stretches" and "hole" in places:
@@ -221,6 +217,42 @@ def _by_place(rows: pd.DataFrame, places: Places, target: Meaning) -> Grouping |
     # Holes are taken however few they are: a score that splits them would flatter.
     named = holes[holes != ""]
     return Grouping("holes", places["hole"]) if 1 < named.nunique() < len(named) else None
+
+
+def _without_places(
+    rows: pd.DataFrame,
+    found: Mapping[str, Meaning],
+    places: Places,
+    inputs: list[str],
+    target: str,
+    column: str,
+) -> Grouping:
+    """By an id's `column` if there is one, unless that splits neighbours that are near copies."""
+    holes = _holes(rows, places).nunique() if "hole" in places else 0
+    # Each hole has one row so far, but may have more by the next retrain.
+    joined = [places["hole"]] if holes > 1 else []
+    by_column = Grouping("column", column, joined=joined)
+    if column:
+        labels = _spelled(_in_order(rows, places), column)
+        if (labels == labels.shift()).mean() >= 0.5 or found[column].kind != Kind.ID:
+            return by_column
+    if holes == 1 or _has_near_copies(rows, found, places, inputs, target):
+        return Grouping("neighbours", joined=joined)
+    if column:
+        return by_column
+    return Grouping("holes", joined[0]) if joined else Grouping("identical")
+
+
+def _most_alike(rows: pd.DataFrame, columns: list[str], target: str) -> str:
+    """The column within whose groups the target varies least: splitting them would flatter most."""
+    ranks = rows[target].rank()
+
+    def variance_within(name: str) -> float:
+        groups = ranks.groupby(_spelled(rows, name))
+        squares = ((ranks - groups.transform("mean")) ** 2).sum()
+        return float(squares / max(len(rows) - groups.ngroups, 1))
+
+    return min(columns, key=variance_within, default="")
 
 
 def _holes_run_along(rows: pd.DataFrame, places: Places) -> bool:

@@ -100,6 +100,17 @@ def test_whole_holes_are_held_out_whatever_else_could_group_the_rows(name, with_
     assert groups.max() + 1 >= (20 if with_ids else 10)
 
 
+@pytest.mark.parametrize(
+    ("heading", "prefix"), [("Location", "BH"), ("Kairaus", "KR-"), ("Block", ""), (None, "")]
+)
+def test_a_reference_that_cuts_across_holes_is_not_the_group(heading, prefix):
+    rows = pd.read_csv(CASES / "scores/wrong-group/lab-ref.csv")
+    holes = rows.pop("hole").str.replace("BH-", prefix)
+    rows = rows.rename(columns={"Lab Reference": "Reference"})
+    groups = snapshot_of(rows.assign(**{heading: holes} if heading else {})).groups
+    assert (pd.Series(groups).groupby(holes).nunique() == 1).all()
+
+
 @pytest.mark.parametrize("form", ["BH{}/{}.5m", "L26-BH-{:02}-R1-{}", "K{}{:c}", "{}_{}"])
 def test_a_specimens_id_names_its_hole(form):
     ids = [form.format(1 + row // 6, 65 + row % 6) for row in range(60)]

@@ -8,7 +8,7 @@ from typing import Any
 
 from rockcore import schema
 from rockcore.pipeline.ingest.request import Delivery, Paths, as_paths
-from rockcore.study.definition import Study, compose, split_names
+from rockcore.study.definition import Study, compose, split_filter, split_names
 
 _LISTS = ("inputs", "ignore", "families")
 
@@ -53,8 +53,7 @@ class TrainRequest:
 
 def _as_typed(key: str, value: Any) -> Any:
     if key == "filter" and value and not isinstance(value, Mapping):
-        pairs = (each.partition("=") for each in ([value] if isinstance(value, str) else value))
-        return {column.strip(): split_names(values) for column, _, values in pairs}
+        return dict(map(split_filter, [value] if isinstance(value, str) else value))
     if isinstance(value, str):
         return split_names(value) if key in _LISTS else value.strip()
     return fspath(value) if isinstance(value, PathLike) else value

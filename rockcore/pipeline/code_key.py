@@ -4,7 +4,6 @@ from functools import cache
 from importlib.metadata import distributions, version
 from pathlib import Path
 
-import rockcore
 from rockcore.names import digest
 
 # Listing what cannot change a number keeps a new or renamed package in the key.
@@ -23,7 +22,7 @@ def library_versions() -> dict[str, str]:
 @cache
 def code_key() -> str:
     """Return a key that changes with any source or library that a number could depend on."""
-    root = Path(rockcore.__file__).parent
+    root = Path(__file__).parents[1]
     sources = sorted(
         path for path in root.rglob("*.py") if path.relative_to(root).parts[0] not in _NO_NUMBERS
     )

@@ -4,6 +4,7 @@ import re
 import shlex
 from pathlib import Path
 
+import pandas as pd
 import pytest
 from typer.main import get_command
 
@@ -19,13 +20,25 @@ def blocks(page, kinds):
     return re.findall(rf"```({kinds})\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
-def test_the_tutorial_runs(rockcore):
+def follow(page, rockcore):
     names = {}
-    for kind, text in blocks("tutorial.md", "sh|python"):
+    for kind, text in blocks(page, "sh|python"):
         if kind == "python":
             exec(text, names)
         for line in text.splitlines() if kind == "sh" else []:
             rockcore(line.removeprefix("rockcore "))
+
+
+def test_the_ground_tutorial_runs(rockcore):
+    follow("ground.md", rockcore)
+    assert all(Path(name).stat().st_size for name in ("profile.html", "equation.xlsx"))
+    assert rockcore("equation ucs --json").json["form"] == "proportional"
+    design = pd.read_csv("design.csv").set_index(["stratum", "basis"])["cautious_mean"]
+    assert design["Mudstone Bed", "measured"] > design["Mudstone Bed", "inferred"]
+
+
+def test_the_tutorial_runs(rockcore):
+    follow("tutorial.md", rockcore)
     assert len(rockcore("models charge --json").json["versions"]) == 2
     assert rockcore("export predictions").rows["measured"].count() == 24
 

@@ -9,6 +9,7 @@ from rockcore.formatting import figure
 
 CONFIDENCE = 0.9
 OTHER = "any other"
+Entry = Literal["power", "exponential", "linear"]
 
 
 @dataclass(frozen=True)
@@ -30,7 +31,7 @@ class Term:
 
     input: str
     unit: str
-    enters: Literal["power", "exponential", "linear"]
+    enters: Entry
     coefficient: Estimate
 
 

@@ -117,7 +117,8 @@ def _at(column: int, row: int) -> str:
 def _of_rock(equation: EquationResult, at: int) -> Iterator[tuple[str, Value]]:
     """Yield the heading and value of each column in one row of the rocks' table."""
     rock = equation.rocks[at]
-    yield from {"name": rock.name, "n": rock.n, "k": rock.coefficient.value}.items()
+    yield "name", rock.name
+    yield from {"n": rock.n, "k": rock.coefficient.value}.items()
     yield from {"90% lower": rock.coefficient.lower, "90% upper": rock.coefficient.upper}.items()
     for term in equation.terms:
         low, high = rock.ranges.get(term.input, (None, None))

@@ -33,7 +33,8 @@ class Member:
 
     def predict(self, x: Floats) -> Floats:
         fits = zip(self.predictors, self.scales, self.shares, strict=True)
-        total = sum(share * scale.undo(predictor.predict(x)) for predictor, scale, share in fits)
+        parts = [share * scale.undo(predictor.predict(x)) for predictor, scale, share in fits]
+        total = sum(parts[1:], parts[0])
         return self.ceiling.applied(total, x) if self.ceiling else total
 
 

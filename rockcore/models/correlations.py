@@ -73,7 +73,7 @@ class RateFactor(Correlation):
 
     @classmethod
     def fit_rule(cls, rows: Rows, columns: list[int], ratio: float) -> Formula:
-        measured = ~rows.is_gap[:, columns].any(axis=1)
+        measured = rows.measured(columns)
         rows = rows.on(measured) if measured.any() else rows
         static, rate = rows.numbers[:, columns].T
         laws = []

@@ -41,6 +41,10 @@ class Rows:
     y: Floats
     groups: Ints
 
+    def measured(self, columns: list[int]) -> Mask:
+        """Return the rows that have no gap in some inputs."""
+        return self.is_gap[:, columns].sum(axis=1) == 0
+
     def on(self, rows: Mask | Ints | slice) -> "Rows":
         return Rows(*(values[rows] for values in vars(self).values()))
 
@@ -87,10 +91,10 @@ class _Choice:
 def fit_equation(rows: Rows) -> FittedEquation:
     """Choose the inputs on all rows, and then the form on those where they were measured."""
     choice = _choose(rows, _candidates(rows))
-    used = ~rows.is_gap[:, choice.columns].any(axis=1)
+    used = rows.measured(choice.columns)
     if not used.all():
         choice = _choose(rows.on(used), np.array(choice.columns))
-        used = ~rows.is_gap[:, choice.columns].any(axis=1)
+        used = rows.measured(choice.columns)
     logged = np.array(choice.columns, np.int64)[choice.logged]
     used &= (rows.numbers[:, logged] > 0).all(axis=1)
     return _fit(rows, used, choice)
@@ -141,7 +145,9 @@ def _choose(rows: Rows, columns: Ints) -> _Choice:
     choices = [best_of(scores(products[:, -2, -2:-1], 0, False), "constant", [])]
     if is_positive:
         choices.append(best_of(scores(products[:, -1, -1:], 0, True), "exponential", []))
-        for term in np.flatnonzero(is_log & (measured.sum(axis=0) >= least_rows)[input_of]):
+        for term in np.flatnonzero(
+            is_log & (measured.sum(axis=0) >= least_rows)[input_of]
+        ).tolist():
             squares = products[:, -1, -1] - 2 * products[:, term, -1] + products[:, term, term]
             # Which input it is counts for less than a coefficient does.
             choices.append(best_of(scores(squares[:, None], 0, True) + 1, "proportional", [term]))

@@ -12,6 +12,7 @@ from rockcore.errors import BadInput
 from rockcore.ground.equation import (
     CONFIDENCE,
     OTHER,
+    Entry,
     EquationResult,
     Estimate,
     RockEquation,
@@ -105,9 +106,9 @@ def _terms(fitted: FittedEquation, names: list[str]) -> list[Term]:
     ):
         reach = float(stdtrit(fitted.degrees, _QUANTILE) * fitted.covariance[at + 1, at + 1] ** 0.5)
         limits = (None, None) if equation.form == "proportional" else (slope - reach, slope + reach)
-        enters = (
-            "power" if equation.floors[at] else "exponential" if equation.is_product else "linear"
-        )
+        enters: Entry = "exponential" if equation.is_product else "linear"
+        if equation.floors[at]:
+            enters = "power"
         name = names[column]
         terms.append(Term(name, meaning(name).unit or "", enters, Estimate(slope, *limits)))
     return terms

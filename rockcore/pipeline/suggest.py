@@ -47,7 +47,7 @@ def suggest_tests(
     # The direction is that of a point load, and says nothing of the rock beside it.
     classes = [
         name
-        for name in dict.fromkeys([column_of("rock_type", tested), *champion.inputs])
+        for name in dict.fromkeys([column_of("rock_type", tested) or "", *champion.inputs])
         if name in filled and name in tested and name not in champion.numeric_inputs
         and meaning(name).quantity != "direction"
     ]  # fmt: skip

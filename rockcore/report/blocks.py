@@ -12,6 +12,7 @@ from rockcore.columns.units import split_unit
 
 Trace = dict[str, Any]
 MOST_POINTS = 2_000
+NEW_SITE = "The interval holds for rock like that in the data. Nothing is promised at a new site."
 
 # Okabe and Ito's colours, and scales that differ in lightness, for colour-blind readers.
 BLUE, ORANGE, GREEN, RED, SKY, PURPLE, GREY = (

@@ -4,16 +4,23 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.columns.matching import align_columns
-from rockcore.drilling.columns import numbers
 from rockcore.drilling.examples import some_logs
 from rockcore.drilling.tables import BuiltIn
 from rockcore.formatting import figure
-from rockcore.report.blocks import Figure, Section, Table, axes, label, points, thinned, unit_of
-from rockcore.report.design_values import design_section
+from rockcore.report.blocks import (
+    NEW_SITE,
+    Figure,
+    Section,
+    Table,
+    axes,
+    label,
+    points,
+    thinned,
+    unit_of,
+)
 from rockcore.report.drilling import drilling_views
 from rockcore.report.page import render
-from rockcore.report.profile import profile_figure
-from rockcore.report.run_page import NEW_SITE
+from rockcore.report.profile import profile_sections
 from rockcore.study.champion import Champion
 
 _PLACES = [*schema.HOLE_KEY, "depth_m", "chainage_m"]
@@ -34,30 +41,23 @@ def prediction_page(
             for name in placed.filter(regex="_m$")
         }
     )
-    design = []
+    listing = Table(
+        "Predictions",
+        "A row that is not in domain is unlike those the model learned from.",
+        rows.astype({"in_domain": str}),
+    )
     if of_logs and not champion.table_for_logs and "depth_m" in rows:
-        views = [profile_figure(rows, of_logs, target, confidence)]
-        tests = align_columns(of_logs.read("cores"), [target], "cores", required=False)
-        # Predictions for the cores themselves infer nothing that was not measured.
-        inferred = rows if numbers(rows, target).isna().any() else None
-        design = [design_section(target, tests, inferred, confidence)]
-    else:
-        views = [
-            *drilling_views(placed, logs, cores, target, confidence),
-            _by_row(rows, target, confidence),
+        sections = [
+            *profile_sections(rows, of_logs, target, confidence),
+            Section("Rows", [listing]),
         ]
-    blocks = [
-        *views,
-        Table(
-            "Predictions",
-            "A row that is not in domain is unlike those the model learned from.",
-            rows.astype({"in_domain": str}),
-        ),
-    ]
+    else:
+        views = drilling_views(placed, logs, cores, target, confidence)
+        sections = [Section("Predictions", [*views, _by_row(rows, target, confidence), listing])]
     unit = unit_of(target)
     return render(
         f"{champion.study}: predicted {label(target)}",
-        [Section("Predictions", blocks), *design],
+        sections,
         lead=f"{len(rows):,} rows, by version {champion.version}.",
         facts=[
             (

@@ -7,11 +7,12 @@ import numpy as np
 import pandas as pd
 
 from rockcore.arrays import Floats, Ints
-from rockcore.columns.catalogue import meaning
-from rockcore.drilling.columns import texts
+from rockcore.columns.matching import align_columns
+from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.tables import BuiltIn
 from rockcore.ground.tables import rows_by_hole
-from rockcore.report.blocks import BLUE, GREY, RED, Figure, Trace, axis, label, points
+from rockcore.report.blocks import BLUE, GREY, RED, Figure, Section, Trace, axis, label, points
+from rockcore.report.design_values import design_section
 
 MOST_HOLES = 1_000
 _ROCK_COLOURS = ("#f3d9a4", "#a9c7b4", "#b9b3d6", "#a8cfe8", "#e5b0a0", "#d3dc9b", "#dcb6cf")
@@ -21,10 +22,10 @@ _DOMAINS = ((0.0, 0.14), (0.17, 0.29), (0.33, 0.56), (0.6, 1.0))
 Columns = dict[str, np.ndarray]
 
 
-def profile_figure(
+def profile_sections(
     profile: pd.DataFrame, tables: BuiltIn, target: str, confidence: float
-) -> Figure | None:
-    """Return a figure with a choice of hole, which starts on the one with most predictions.
+) -> list[Section]:
+    """Return the sections that draw any hole, and that give the values to design with.
 
     Parameters
     ----------
@@ -37,12 +38,26 @@ def profile_figure(
     confidence : float
         That of the intervals.
     """
-    holes = list(rows_by_hole(profile, profile))
-    if not holes or "depth_m" not in profile:
-        return None
-    holes.sort(key=lambda each: -len(each[0]))
-    offered = holes[:1] + sorted(holes[1:MOST_HOLES], key=lambda each: each[0][0])
     parts = {name: tables.read(name) for name in ("strata", "core_runs", "cores")}
+    parts["cores"] = align_columns(parts["cores"], [target], "cores", required=False)
+    # Predictions for the cores themselves infer nothing that was not measured.
+    inferred = profile if numbers(profile, target).isna().any() else None
+    return [
+        Section("Profile", [_figure(profile, parts, target, confidence)]),
+        design_section(target, parts["cores"], inferred, confidence),
+    ]
+
+
+def _figure(
+    profile: pd.DataFrame, parts: dict[str, pd.DataFrame], target: str, confidence: float
+) -> Figure | None:
+    """A figure with a choice of hole, which starts on the one with most tests in logged rock."""
+    holes = list(rows_by_hole(profile, profile))
+    if not holes:
+        return None
+    in_rock = (texts(profile, "rock_type") != "").to_numpy()
+    holes.sort(key=lambda each: (-in_rock[each[0]].sum(), -len(each[0])))
+    offered = holes[:1] + sorted(holes[1:MOST_HOLES], key=lambda each: each[0][0])
     columns = {name: _as_arrays(rows) for name, rows in {**parts, "profile": profile}.items()}
     found = {
         name: {own[0]: theirs for own, theirs in rows_by_hole(profile, rows)}
@@ -144,7 +159,7 @@ def _point_loads(profile: Columns) -> list[Trace]:
 
 
 def _strengths(profile: Columns, cores: Columns, target: str, confidence: float) -> list[Trace]:
-    inside, traces = profile["in_domain"].astype(bool), []
+    inside, traces = profile["in_domain"].astype(bool), list[Trace]()
     kinds = (
         (inside, f"predicted, with {confidence:.0%} interval", "circle"),
         (~inside, "out of domain", "circle-open"),
@@ -170,12 +185,10 @@ def _strengths(profile: Columns, cores: Columns, target: str, confidence: float)
             opacity=1,
         )
         traces.append(trace | {"error_x": reach})
-    # Every core is drawn where the study has the cores' own unit, and else those beside a test.
-    measured = cores if meaning(target).quantity == target else profile
     traces.append(
         points(
-            measured[target],
-            measured["depth_m"],
+            cores[target],
+            cores["depth_m"],
             None,
             "measured",
             color=RED,

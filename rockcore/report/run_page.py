@@ -7,7 +7,7 @@ import pandas as pd
 
 from rockcore.drilling.tables import place_columns
 from rockcore.formatting import figure, listed
-from rockcore.report.blocks import Section, label, unit_of
+from rockcore.report.blocks import NEW_SITE, Section, label, unit_of
 from rockcore.report.data import data_section
 from rockcore.report.datasets import dataset_views
 from rockcore.report.design_values import design_section
@@ -20,8 +20,6 @@ from rockcore.report.text import describe_data, describe_field
 from rockcore.schema import DATASETS
 from rockcore.store.ledger import Event
 from rockcore.store.runs import Run
-
-NEW_SITE = "The interval holds for rock like that in the data. Nothing is promised at a new site."
 
 
 def run_page(name: str, versions: Sequence[Event], run: Run) -> bytes:

@@ -122,22 +122,23 @@ def _invalid_codes(abbreviations: Iterable[Row]) -> set[str]:
 
 def _test(row: Row, invalid_codes: set[str], found: Contents) -> Record | None:
     """The results on one row. It is rejected if they have no place, or none can be used."""
-    results, unusable = {}, []
+    results: Record = {}
+    unusable: dict[str, str] = {}
     for heading in filter(row.cells.__contains__, _COLUMN_OF):
-        column = _COLUMN_OF[heading]
-        if column not in results:
+        if (column := _COLUMN_OF[heading]) not in results:
             try:
                 results |= _result(row, heading, column)
             except ValueError as error:
-                if column == "ucs_mpa":
-                    return row.reject(str(error), found)
-                unusable.append(str(error))
-    if not results:
-        return row.reject(unusable[0], found) if unusable else None
+                unusable[column] = str(error)
     depth_m = row.first_number(("SPEC_DPTH", "SAMP_TOP"), "m")
-    if math.isnan(depth_m) or not row.hole:
-        return row.reject("no hole or no depth", found)
-    found.notes += [f"Line {row.line}: {why}, so it is left out." for why in unusable]
+    reason = unusable.get("ucs_mpa") or ("" if results else next(iter(unusable.values()), ""))
+    if results and (math.isnan(depth_m) or not row.hole):
+        reason = "no hole or no depth"
+    if reason:
+        row.reject(reason, found)
+    if reason or not results:
+        return None
+    found.notes += [f"Line {row.line}: {why}, so it is left out." for why in unusable.values()]
     references = [row.cells.get(name, "-") for name in ("SAMP_REF", "SPEC_REF")]
     test = {
         "depth_m": depth_m,

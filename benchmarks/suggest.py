@@ -47,7 +47,7 @@ def log_ratios(table: pd.DataFrame, replays: int) -> list[float]:
     return ratios
 
 
-def main(replays: int = 50) -> None:
+def main(replays: int = 40) -> None:
     ratios = {name: log_ratios(pd.read_csv(REAL / f"{name}.csv"), replays) for name in TABLES}
     ratios["all"] = [each for name in TABLES for each in ratios[name]]
     print_table(

@@ -36,7 +36,7 @@ def plan_rematch(plan: Plan, run: Run) -> Plan | None:
     if incumbent is None or why_unrelated(candidate, incumbent) or why_unsound(candidate):
         return None
     dealt = in_folds_of(candidate, incumbent)
-    return dealt and _champion_plan(plan, history, run, dealt)
+    return _champion_plan(plan, history, run, dealt) if dealt else None
 
 
 def rematch(plan: Plan, history: History, run: Run, dealt: Snapshot) -> tuple[Floats, Floats]:

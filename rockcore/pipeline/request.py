@@ -1,5 +1,6 @@
 """From options to a request to train, in the same way for `Project`, the commands and the forms."""
 
+import re
 from collections.abc import Mapping
 from dataclasses import dataclass
 from os import PathLike, fspath
@@ -8,7 +9,7 @@ from typing import Any
 
 from rockcore import schema
 from rockcore.pipeline.ingest.request import Delivery, Paths, as_paths
-from rockcore.study.definition import Study, compose, split_filter, split_names
+from rockcore.study.definition import Study, compose, split_names
 
 _LISTS = ("inputs", "ignore", "families")
 
@@ -53,7 +54,19 @@ class TrainRequest:
 
 def _as_typed(key: str, value: Any) -> Any:
     if key == "filter" and value and not isinstance(value, Mapping):
-        return dict(map(split_filter, [value] if isinstance(value, str) else value))
+        return dict(map(_split_filter, [value] if isinstance(value, str) else value))
     if isinstance(value, str):
         return split_names(value) if key in _LISTS else value.strip()
     return fspath(value) if isinstance(value, PathLike) else value
+
+
+def _split_filter(text: str) -> tuple[str, list[str]]:
+    """Split `COLUMN=A,B` at the first equals sign outside brackets and double quotes.
+
+    Examples
+    --------
+    >>> _split_filter("Weathered (1=yes)=0,1")
+    ('Weathered (1=yes)', ['0', '1'])
+    """
+    column = "".join(re.findall(r'^(?:"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|[^=])*', text))
+    return column.strip().strip('"'), split_names(text[len(column) + 1 :])

@@ -12,8 +12,17 @@ class BadInput(RockcoreError, ValueError):
     """The user's file, option or name is at fault: never retried, and exit code 2."""
 
 
-def unknown(what: str, name: str, known: Iterable[str]) -> BadInput:
-    """Refuse a name, suggesting the nearest known one or else listing them."""
+class Unknown(BadInput):
+    """A name that is none of the `known` ones."""
+
+    known: tuple[str, ...] = ()
+
+
+def unknown(what: str, name: str, known: Iterable[str], others: Iterable[str] = ()) -> Unknown:
+    """Refuse a name, suggesting the nearest known one or else listing them.
+
+    `others` are further names that are not known either, so that all can be mended at once.
+    """
     names = {str(candidate).casefold(): str(candidate) for candidate in known}
     wanted = name.casefold()
     nearest = get_close_matches(wanted, names, n=1) or [each for each in names if wanted in each]
@@ -23,4 +32,8 @@ def unknown(what: str, name: str, known: Iterable[str]) -> BadInput:
         hint = f"Choose from: {', '.join(list(names.values())[:40])}."
     else:
         hint = "There are none yet."
-    return BadInput(f"There is no {what} {name!r}. {hint}")
+    if also := ", ".join(map(repr, list(others)[:40])):
+        hint += f" Also missing: {also}."
+    error = Unknown(f"There is no {what} {name!r}. {hint}")
+    error.known = tuple(names.values())
+    return error

@@ -1,13 +1,14 @@
 """Finding the columns that a user or a model means among a table's headings."""
 
 from collections.abc import Iterable, Sequence
+from itertools import product
 
 import pandas as pd
 
 from rockcore.columns.catalogue import common_names, synonym
 from rockcore.columns.headings import REPEAT, bare, convertible, differing_units, loose
 from rockcore.columns.units import convert
-from rockcore.errors import BadInput, unknown
+from rockcore.errors import BadInput, Unknown, unknown
 
 
 def find_column(name: str, columns: Iterable[str]) -> str:
@@ -42,7 +43,15 @@ def find_columns(names: Iterable[str], columns: Iterable[str]) -> list[str]:
     ['anfo,kg', 'Date']
     """
     columns = list(columns)
-    return [find_column(name, columns) for name in rejoined(names, columns)]
+    found, missing = [], []
+    for name in rejoined(names, columns):
+        try:
+            found.append(find_column(name, columns))
+        except Unknown:
+            missing.append(name)
+    if missing:
+        raise unknown("column", missing[0], columns, missing[1:])
+    return found
 
 
 def rejoined(pieces: Iterable[str], texts: Iterable[str]) -> list[str]:
@@ -118,9 +127,9 @@ def match_headings(
                 free.remove(fitting[0])
             elif required and fitting:
                 raise _twice(source, name, fitting)
+    if required and (missing := [name for name in wanted if name not in found]):
+        raise _missing(source, missing, free or list(given))
     for name in wanted if required else ():
-        if name not in found:
-            raise _missing(source, name, free or list(given))
         if (again := f"{found[name]}{REPEAT}2") in free:
             raise _twice(source, name, [found[name], again])
     return found
@@ -131,11 +140,13 @@ def _twice(source: str, name: str, headings: list[str]) -> BadInput:
     return BadInput(f"{source}: the input {name!r} could be {either}. Rename or drop one.")
 
 
-def _missing(source: str, name: str, headings: list[str]) -> BadInput:
-    for own in headings:
+def _missing(source: str, names: list[str], headings: list[str]) -> BadInput:
+    for name, own in product(names, headings):
         if bare(own) == bare(name) and not convertible(own, name):
             return BadInput(
                 f"{source}, column {own!r}: its unit does not convert to that of the input "
                 f"{name!r}. Correct the heading."
             )
-    return BadInput(f"{source} lacks an input of the model. {unknown('column', name, headings)}")
+    error = unknown("column", names[0], headings, names[1:])
+    error.args = (f"{source} lacks an input of the model. {error}",)
+    return error

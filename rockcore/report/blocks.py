@@ -1,8 +1,10 @@
 """What a page is made of. Figures are Plotly's JSON, written directly, which takes no time."""
 
 import re
-from collections.abc import Sequence
+from collections import Counter
+from collections.abc import Iterable, Sequence
 from dataclasses import dataclass, field
+from os.path import commonprefix
 from typing import Any
 
 import numpy as np
@@ -44,6 +46,8 @@ class Figure:
         In place of traces, the name of a view of the section's `Tunnel`.
     choices
         In place of traces, several sets of them by name, for the reader to choose from.
+    least_width_px
+        On a narrower screen it scrolls sideways, and its panels do not stack.
     """
 
     title: str
@@ -54,17 +58,24 @@ class Figure:
     is_half: bool = False
     view: str = ""
     choices: dict[str, list[Trace]] = field(default_factory=dict)
+    least_width_px: int = 0
 
 
 @dataclass
 class Table:
-    """A table of which the first `shown` rows are drawn, and more can be saved as CSV."""
+    """A table of which the first `shown` rows and `most_columns` are drawn. Its CSV has all."""
 
     title: str
     how_to_read: str
     rows: pd.DataFrame
     is_half: bool = False
     shown: int = 40
+    most_columns: int | None = None
+
+    @property
+    def drawn(self) -> pd.DataFrame:
+        """The rows and columns that the page shows."""
+        return self.rows.iloc[: self.shown, : self.most_columns]
 
 
 @dataclass
@@ -79,11 +90,12 @@ Block = Figure | Table | Tunnel | None
 
 @dataclass
 class Section:
-    """A titled part of a page. Blocks that are None are skipped."""
+    """A titled part of a page. Blocks that are None are skipped. A folded one opens on a click."""
 
     title: str
     blocks: Sequence[Block]
     sentences: list[str] = field(default_factory=list)
+    is_folded: bool = False
 
 
 @dataclass
@@ -139,7 +151,10 @@ def side_by_side(
         suffix = str(number) if number > 1 else ""
         layout |= {f"xaxis{suffix}": panel.x, f"yaxis{suffix}": panel.y}
         traces += [trace | {"xaxis": f"x{suffix}", "yaxis": f"y{suffix}"} for trace in panel.traces]
-    return Figure(title, how_to_read, traces, layout, max(rows * row_px + 20, 260))
+    # A matrix leaves some panels empty, and means nothing if they are stacked.
+    least_px = 0 if all(panel.y.get("visible", True) for panel in panels) else 140 * columns
+    height_px = max(rows * row_px + 20, 260)
+    return Figure(title, how_to_read, traces, layout, height_px, least_width_px=min(least_px, 900))
 
 
 def points(x: Any, y: Any, labels: Any = None, name: str = "", **marker: Any) -> Trace:
@@ -185,7 +200,7 @@ def bars(names: Any, values: Any, spread: Any = None, name: str = "", colour: An
         "type": "bar",
         "orientation": "h",
         "x": values,
-        "y": names,
+        "y": distinct(names),  # Plotly would stack the bars of one name
         "marker": {"color": colour},
         **errors,
         **_named(name),
@@ -224,7 +239,8 @@ def heatmap(
     title: str, how_to_read: str, matrix: pd.DataFrame, is_half: bool = True, **style: Any
 ) -> Figure:
     """Return a figure of a square matrix, by default of correlations."""
-    names, count = [label(str(name), 22, with_unit=False) for name in matrix.columns], len(matrix)
+    names = distinct(label(str(name), 22, with_unit=False) for name in matrix.columns)
+    count = len(matrix)
     places = list(range(count))
     hover = [[f"{row}\n{column}" for column in matrix.columns] for row in matrix.columns]
     style = {"colorscale": DIVERGING, "zmin": -1, "zmax": 1, "colorbar": {"thickness": 10}} | style
@@ -240,9 +256,9 @@ def heatmap(
         trace |= {"texttemplate": "%{z:.2f}", "textfont": {"size": 10}}
     ticks: dict[str, Any] = {"tickvals": places, "ticktext": names, "showgrid": False}
     layout = {"xaxis": axis(**ticks, tickangle=-40), "yaxis": axis(**ticks, autorange="reversed")}
-    return Figure(
-        title, how_to_read, [trace], layout, 380 if is_half else min(200 + 26 * count, 760), is_half
-    )
+    height_px = 380 if is_half else min(200 + 26 * count, 760)
+    least_px = min(130 + 36 * count, 900)
+    return Figure(title, how_to_read, [trace], layout, height_px, is_half, least_width_px=least_px)
 
 
 def _named(name: str) -> Trace:
@@ -277,6 +293,46 @@ def label(column: str, longest: int = 40, with_unit: bool = True) -> str:
     if len(stem) > longest:
         stem = f"{stem[: longest - 8]}…{stem[-7:]}"
     return f"{stem} ({unit_of(column)})" if with_unit and unit_of(column) else stem
+
+
+def distinct(names: Iterable[object]) -> list[str]:
+    """Return labels that all differ, by numbering those that would be drawn alike.
+
+    Examples
+    --------
+    >>> distinct(["granite", "gneiss", "granite"])
+    ['granite (1)', 'gneiss', 'granite (2)']
+    """
+    labels = [str(name)[:200] for name in names]
+    counts, seen = Counter(labels), Counter[str]()
+    for at, name in enumerate(labels):
+        while counts[name] > 1 and labels[at] in counts:
+            seen[name] += 1
+            labels[at] = f"{name} ({seen[name]})"
+    return labels
+
+
+def shortened(texts: Sequence[str], longest: int) -> list[str]:
+    """Shorten texts to `longest` letters, keeping the part that tells each from the nearest other.
+
+    Examples
+    --------
+    >>> shortened([f"Fine-grained, weathered {rock} with veins" for rock in ("tuff", "slate")], 26)
+    ['Fine-grain…tuff with veins', 'Fine-grain…slate with vei…']
+    """
+    head, labels = longest * 2 // 5, []
+    for text in texts:
+        starts = (commonprefix([text, each]) for each in texts if each != text)  # noqa: RUF071
+        shared = max(map(len, starts), default=0)
+        if len(text) <= longest:
+            labels.append(text)
+        elif shared < longest - 4:
+            labels.append(f"{text[: longest - 1]}…")
+        else:
+            start = max(text.rfind(" ", 0, shared + 1) + 1, shared - 6)
+            rest, room = text[start:], longest - head - 1
+            labels.append(f"{text[:head]}…{rest if len(rest) <= room else rest[: room - 1] + '…'}")
+    return distinct(labels)
 
 
 def in_unit(what: str, column: str) -> str:

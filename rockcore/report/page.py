@@ -8,13 +8,15 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from jinja2 import Environment, Template
+from jinja2 import Environment, PackageLoader
 
-from rockcore.formatting import figure
+from rockcore.formatting import figure, percent
 from rockcore.report.blocks import Figure, Section, Table, Tunnel
+from rockcore.report.standing import Standing
 from rockcore.write import as_csv
 
-_ROWS_SAVED = 1_000
+# Users' text is escaped, so only the template can write these.
+_STANDING_STARTS, _STANDING_ENDS = b"<!--standing-->", b"<!--/standing-->"
 
 
 def render(title: str, sections: list[Section], **first_screen: Any) -> bytes:
@@ -40,14 +42,18 @@ def render(title: str, sections: list[Section], **first_screen: Any) -> bytes:
         _as_json({"data": each.traces, "layout": each.layout, "choices": [*each.choices.values()]})
         for each in figures
     ]
-    page = _template().render(
-        title=title,
-        sections=sections,
-        figures=_script_json(specs),
-        plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
-        css=_resource("page.css"),
-        js=_resource("page.tunnel.js") + _resource("page.js"),
-        **first_screen,
+    page = (
+        environment()
+        .get_template("page.html")
+        .render(
+            title=title,
+            sections=sections,
+            figures=_script_json(specs),
+            plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
+            css=resource("page.css"),
+            js=resource("page.tunnel.js") + resource("page.js"),
+            **first_screen,
+        )
     )
     return page.encode()
 
@@ -57,19 +63,34 @@ def _script_json(value: Any) -> str:
     return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def _resource(name: str) -> str:
+def with_standing(page: bytes, standing: Standing) -> bytes | None:
+    """Return a version's page with its verdict replaced, or None if an old release drew it."""
+    before, found, rest = page.partition(_STANDING_STARTS)
+    if not found:
+        return None
+    verdict = environment().get_template("standing.html").render(standing=standing).encode()
+    return before + verdict + rest.partition(_STANDING_ENDS)[2]
+
+
+def resource(name: str) -> str:
+    """Return the text of a style sheet or script of this package."""
     return (files("rockcore.report") / name).read_text("utf-8")
 
 
 @cache
-def _template() -> Template:
-    environment = Environment(autoescape=True, trim_blocks=True, lstrip_blocks=True)
-    environment.tests["table"] = lambda block: isinstance(block, Table)
-    environment.tests["tunnel"] = lambda block: isinstance(block, Tunnel)
-    environment.filters["script_json"] = _script_json
-    environment.filters |= {"cells": _cells, "csv": lambda rows: as_csv(rows[:_ROWS_SAVED])}
-    environment.globals |= {"rows_saved": _ROWS_SAVED}
-    return environment.from_string(_resource("page.html"))
+def environment() -> Environment:
+    """Return the Jinja environment of the reports, which escapes every value."""
+    loader = PackageLoader("rockcore.report", "")
+    jinja = Environment(loader=loader, autoescape=True, trim_blocks=True, lstrip_blocks=True)
+    jinja.tests["table"] = lambda block: isinstance(block, Table)
+    jinja.tests["tunnel"] = lambda block: isinstance(block, Tunnel)
+    jinja.filters |= {
+        "script_json": _script_json,
+        "cells": _cells,
+        "csv": as_csv,
+        "percent": percent,
+    }
+    return jinja
 
 
 def _cells(rows: pd.DataFrame) -> list[list[tuple[str, bool]]]:

@@ -119,7 +119,7 @@ class TunnelViews {
       this.plots[name]?.on("plotly_click", ({ points: [point] }) => {
         this.selects.hole.value = name === "face" ? point.customdata : this.holesOf[this.round][Math.round(point.x)];
         this.draw("log");
-        this.plots.log.parentNode.scrollIntoView({ block: "nearest", behavior: "smooth" });
+        this.plots.log.closest("figure").scrollIntoView({ block: "nearest", behavior: "smooth" });
       });
     }
     for (const name of ["unrolled", "plan", "section"]) {
@@ -156,7 +156,7 @@ class TunnelViews {
     for (const name of names.filter((each) => this.plots[each])) {
       const plot = this.plots[name];
       const { title, traces = [], layout } = this[name](plot) ?? { layout: this.nothing() };
-      if (title) plot.parentNode.querySelector("h3").firstChild.textContent = title;
+      if (title) plot.closest("figure").querySelector("h3").firstChild.textContent = title;
       await Plotly.react(plot, traces, { ...look, showlegend: false, ...layout }, { ...config, doubleClick: "autosize" });
     }
   }

@@ -1,5 +1,6 @@
 """A study's versions, champions and held campaigns, folded from its ledger."""
 
+from itertools import pairwise
 from typing import Any
 
 from rockcore.errors import BadInput, unknown
@@ -80,6 +81,26 @@ class History:
     @property
     def champion(self) -> int | None:
         return next(reversed(self._champions()[0]), None)
+
+    @property
+    def earlier_champion(self) -> int | None:
+        """The version that a rollback would return to."""
+        return next(reversed(self._champions()[0][:-1]), None)
+
+    @property
+    def successions(self) -> list[Event]:
+        """The events that each made their `version` the champion, in order."""
+        choices = self._events("version", "promote", "rollback")
+        return [event for event in choices if event.get("published", True)]
+
+    def chosen_by(self, number: int) -> Event | None:
+        """The latest event that made a version the champion."""
+        return next((each for each in self.successions[::-1] if each["version"] == number), None)
+
+    def deposed_by(self, number: int) -> Event | None:
+        """The latest event that put another version in its place as the champion."""
+        pairs = list(pairwise(self.successions))[::-1]
+        return next((after for before, after in pairs if before["version"] == number), None)
 
     def rolled_back(self) -> list[Event]:
         """The versions that were rolled back since the gate last published."""

@@ -10,6 +10,7 @@ from statistics import median
 
 import numpy as np
 import pandas as pd
+from numpy.typing import NDArray
 
 from rockcore.arrays import Floats, Ints
 from rockcore.drilling.columns import BIT, numbers, texts
@@ -37,8 +38,8 @@ class Adjusted:
         Holes × (rate, flush pressure): any trend with depth that was left in.
     """
 
-    departures: Floats
-    controls: Floats
+    departures: NDArray[np.float32]
+    controls: NDArray[np.float32]
     slopes: Floats
     drift: Floats
 
@@ -88,7 +89,7 @@ def adjust(readings: Readings, hole: Ints, holes: pd.DataFrame) -> Adjusted:
     medians = pd.DataFrame(signals).groupby(peers[hole]).median()
     for signal, values in medians.items():
         signals[:, signal] -= _levels(groups.assign(median=values))[peers[hole]]
-    return Adjusted(signals, controls, slopes, drift)
+    return Adjusted(signals.astype(np.float32), controls.astype(np.float32), slopes, drift)
 
 
 def _bits(holes: pd.DataFrame, labels: pd.DataFrame) -> pd.Series:

@@ -1,5 +1,7 @@
 """Array arithmetic on many logs laid end to end, where `group` numbers each row's log or run."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
@@ -27,6 +29,22 @@ def step(values: Floats, group: Ints) -> Floats:
 def by_group(values: NDArray, group: Ints, how: str) -> NDArray:
     """Return each row's group statistic, named as in pandas. Gaps are skipped."""
     return pd.Series(values).groupby(group, sort=False).transform(how).to_numpy()
+
+
+def group_means(values: NDArray, group: Ints) -> Floats:
+    """Return the mean of each group of values that have no gaps."""
+    return np.bincount(group, values) / np.bincount(group)
+
+
+def run_means(channels: Iterable[Floats], firsts: Ints) -> Floats:
+    """Return runs × channels: the means of the runs that begin at `firsts`. Gaps are skipped."""
+    means = []
+    for values in channels:
+        known = np.isfinite(values)
+        counts = np.add.reduceat(known, firsts, dtype=float)
+        sums = np.add.reduceat(np.where(known, values, 0), firsts, dtype=float)
+        means.append(sums / np.where(counts > 0, counts, np.nan))
+    return np.array(means).T
 
 
 def blocks(group: Ints, rows: int) -> list[Ints]:
@@ -59,8 +77,12 @@ def running_median(values: Floats, group: Ints, reach: int) -> Floats:
     lengths = np.diff(firsts, append=len(group))
     first, last = firsts.repeat(lengths), (firsts + lengths - 1).repeat(lengths)
     around = np.empty((len(group), 2 * reach + 1), np.float32)
+    rows = np.arange(len(group))
+    near_end = np.flatnonzero(np.minimum(rows - first, last - rows) < reach)
+    ends = first[near_end], last[near_end]
     for nth in range(around.shape[1]):
-        rows = np.arange(len(group)) + nth - reach
-        around[:, nth] = values[(2 * rows.clip(first, last) - rows).clip(first, last)]
+        around[:, nth] = np.roll(values, reach - nth)
+        beyond = near_end + nth - reach
+        around[near_end, nth] = values[(2 * beyond.clip(*ends) - beyond).clip(*ends)]
     around.sort(axis=1)
     return around[:, reach].astype(float)

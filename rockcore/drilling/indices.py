@@ -91,7 +91,7 @@ def without_trends(signals: Floats, controls: Floats, slopes: Floats) -> Floats:
     `slopes` is those two signals × controls, for all rows or for each.
     """
     adjusted = signals.copy()
-    adjusted[:, :2] -= (controls[:, None] * slopes).sum(axis=-1)
+    adjusted[:, :2] -= np.einsum("...c,...sc->...s", controls, slopes)
     return adjusted
 
 

@@ -95,7 +95,7 @@ class Interpreter:
         """Each sound sample's indices and specific energies."""
         readings = read_channels(self.sound)
         readings[columns.BIT] = numbers(self.holes, columns.BIT).to_numpy()[self.hole]
-        indices = relative_indices(self._adjusted.departures)
+        indices = relative_indices(self._adjusted.departures.astype(float))
         return pd.DataFrame({**indices, columns.ENERGY: specific_energy_mpa(readings)}).round(3)
 
     @cached_property

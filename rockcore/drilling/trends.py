@@ -9,7 +9,7 @@ import numpy as np
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.drilling import columns
 from rockcore.drilling.clean import HAMMER_ON_BAR
-from rockcore.drilling.grouped import by_group, starts
+from rockcore.drilling.grouped import by_group, run_means, starts
 
 Readings = dict[str, Floats]
 
@@ -94,7 +94,7 @@ def fit_slopes(
     """
     firsts = starts(hole)
     blocks = firsts | starts(np.floor((controls[:, 0] + usual[0]) / _BLOCK_M + 1e-6))
-    values = np.column_stack([signals, controls])
+    values = [*signals.T, *controls.T]
     along, along_rows = _differences(values, blocks, hole)
     across, across_rows = _differences(values, firsts, peers)
     pairs, pair_stage = np.vstack([along, across]), stage[np.r_[along_rows, across_rows]]
@@ -117,14 +117,13 @@ def fit_slopes(
     return slopes
 
 
-def _differences(values: Floats, begins: Mask, group: Ints) -> tuple[Floats, Ints]:
+def _differences(values: list[Floats], begins: Mask, group: Ints) -> tuple[Floats, Ints]:
     """Return the differences between the means of successive runs of rows in a group.
 
     A run starts where `begins` is true. Also return the first row of each later run.
     """
-    firsts, known = np.flatnonzero(begins), np.isfinite(values)
-    counts = np.add.reduceat(known, firsts, dtype=float)
-    means = np.add.reduceat(np.where(known, values, 0), firsts) / positive(counts)
+    firsts = np.flatnonzero(begins)
+    means = run_means(values, firsts)
     order = np.argsort(group[firsts], kind="stable")
     later = np.flatnonzero(~starts(group[firsts][order]))
     return means[order[later]] - means[order[later - 1]], firsts[order[later]]

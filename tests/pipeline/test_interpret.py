@@ -13,7 +13,12 @@ from rockcore.simulate.tunnel import write_campaign
 from tests.drilling.examples import log
 
 # Round 1 has a weak zone across its whole face.
-PLANTED = {"holes_per_round": 12, "samples_per_hole": 45, "seed": 5, "conditions": Conditions("planted")}
+PLANTED = {
+    "holes_per_round": 12,
+    "samples_per_hole": 45,
+    "seed": 5,
+    "conditions": Conditions("planted"),
+}
 
 
 def test_the_command_writes_indices_zones_positions_and_a_page(rockcore):
@@ -27,7 +32,9 @@ def test_the_command_writes_indices_zones_positions_and_a_page(rockcore):
     ]  # fmt: skip
     assert list(zones)[:6] == ["site", "round", "hole", "from_m", "to_m", "kind"]
     assert zones[["hole", "kind"]].values.tolist() == [[hole, "weak"] for hole in range(2, 13)]
-    assert points.iloc[:, :3].to_dict("list") == dict(zip("XYZ", rows[["x_m", "y_m", "z_m"]].T.values.tolist(), strict=True))
+    assert points.iloc[:, :3].to_dict("list") == dict(
+        zip("XYZ", rows[["x_m", "y_m", "z_m"]].T.values.tolist(), strict=True)
+    )
     assert "across the whole face" in answer.err
     header, _, rest = Path("r.html").read_text().partition("</header>")
     assert all(words in header for words in ("round R0001", "1 weak zone", "are simulated"))

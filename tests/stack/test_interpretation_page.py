@@ -6,7 +6,7 @@ import pytest
 from rockcore.simulate.rounds import Conditions
 from rockcore.simulate.tunnel import write_campaign
 from tests.drilling.examples import log
-from tests.stack.test_report import MARKUP, opened, saved, titles
+from tests.stack.pages import MARKUP, opened, saved, titles
 
 SIZE = {"holes_per_round": 18, "samples_per_hole": 45, "seed": 5}
 
@@ -33,7 +33,9 @@ def test_each_face_is_drawn_looking_in_the_direction_of_drive(project, browser):
         right, crown, left = (on_screen(page, hole) for hole in "136")
         assert left["x"] < crown["x"] < right["x"]
         assert crown["y"] < min(left["y"], right["y"])
-    labels = [view(page, "face").get_by_text(side).bounding_box()["x"] for side in ("Left", "Right")]
+    labels = [
+        view(page, "face").get_by_text(side).bounding_box()["x"] for side in ("Left", "Right")
+    ]
     assert labels == sorted(labels)
 
 
@@ -42,7 +44,9 @@ def test_any_round_and_hole_can_be_picked_on_a_fixed_scale(project, browser, scr
     write_campaign("logs", 1, 3, conditions=Conditions("planted"), **SIZE)
     result = project.interpret("logs", report="rock.html")
     page = opened(browser, "rock.html", width)
-    assert {"The face of round R0003", "The tunnel unrolled", "Plan", "Long section"} <= titles(page)
+    assert {"The face of round R0003", "The tunnel unrolled", "Plan", "Long section"} <= titles(
+        page
+    )
     assert page.evaluate("document.documentElement.scrollWidth") == width
     page.screenshot(path=screenshots / f"interpretation-{width}.png", full_page=True)
 
@@ -53,7 +57,9 @@ def test_any_round_and_hole_can_be_picked_on_a_fixed_scale(project, browser, scr
     page.get_by_text("The log of hole 4, round R0001").wait_for()
     rows = result.indices.query("round == 'R0001' and hole == '4'")
     drawn = view(page, "log").evaluate("plot => plot.data.find(trace => trace.line).x")
-    assert [each for each in drawn if each is not None] == pytest.approx(rows["hardness_index"].tolist(), abs=0.01)
+    assert [each for each in drawn if each is not None] == pytest.approx(
+        rows["hardness_index"].tolist(), abs=0.01
+    )
     assert "weak" in view(page, "log").locator(".legend").text_content()
 
     # The weak slab of round 1 is the weakest place on the crown.
@@ -66,7 +72,9 @@ def test_any_round_and_hole_can_be_picked_on_a_fixed_scale(project, browser, scr
 
 
 def test_a_lone_borehole_draws_and_its_name_stays_text(project, browser):
-    log(MARKUP, round="", site=MARKUP, rows=60).drop(columns="log_id").to_csv("log.csv", index=False)
+    log(MARKUP, round="", site=MARKUP, rows=60).drop(columns="log_id").to_csv(
+        "log.csv", index=False
+    )
     project.interpret("log.csv", report="hole.html")
     page = opened(browser, "hole.html")
     assert titles(page) == {"The holes of the site", f"The log of hole {MARKUP}"}

@@ -27,7 +27,7 @@ TOLERANCE_M, SHORTEST_M = 0.15, 0.5
 # Rounds, holes a round, samples a hole, and metres between samples.
 TUNING = {"seeds": range(6), "layouts": [(8, 40, 45, 0.1), (3, 60, 200, 0.02), (1, 30, 100, 0.05)]}
 HELD_OUT = {
-    "seeds": range(100, 106),
+    "seeds": range(200, 206),
     "layouts": [(10, 75, 50, 0.1), (12, 18, 35, 0.1), (4, 90, 160, 0.025), (6, 5, 480, 0.05)],
 }
 

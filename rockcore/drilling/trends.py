@@ -18,7 +18,7 @@ CONTROLS = ("depth", "percussion", "feed", "speed", "flow")
 # The slopes of the rate and of the flush pressure on each, until the logs show otherwise.
 _PERCUSSIVE = np.array([[0.0, 0.8, 0.4, 0.1, 0.0], [0.0, 0.0, 0.0, 0.0, 1.3]])
 _ROTARY = np.array([[0.0, 0.8, 0.7, 0.6, 0.0], [0.0, 0.0, 0.0, 0.0, 1.3]])
-SLOPE_PRIOR_SD = np.array([[0.05, 0.4, 0.4, 0.4, 0.0], [0.05, 0.0, 0.0, 0.0, 0.7]])
+_PRIOR_SD = np.array([[0.05, 0.4, 0.4, 0.4, 0.0], [0.05, 0.0, 0.0, 0.0, 0.7]])
 # More power never slows a bit, and a longer rod never speeds it: such a slope is the rock's doing.
 _LOWEST = np.array([[-0.2, 0.0, 0.0, 0.0, 0.0], [-0.2, 0.0, 0.0, 0.0, 0.0]])
 _HIGHEST = np.array([[0.0, 2.5, 2.5, 2.5, 0.0], [0.2, 0.0, 0.0, 0.0, 2.5]])
@@ -103,7 +103,7 @@ def fit_slopes(
     stages = stage.max() + 1
     priors = _PERCUSSIVE if usual[1] > HAMMER_ON_BAR else _ROTARY
     slopes = np.zeros((stages, *priors.shape))
-    for signal, prior_sd in enumerate(SLOPE_PRIOR_SD):
+    for signal, prior_sd in enumerate(_PRIOR_SD):
         used, known = np.flatnonzero(prior_sd), np.isfinite(pairs[:, signal])
         slopes[:, signal, used] = _robust_ridge(
             pairs[known, signal],
@@ -115,6 +115,16 @@ def fit_slopes(
             stages,
         )
     return slopes
+
+
+def slope_errors(slopes: Floats) -> tuple[Floats, Floats]:
+    """Return how much flatter, and how much steeper, fitted slopes might really be.
+
+    A change of rock that meets a change of setting can flatten a fit, so a steep slope is never
+    ruled out.
+    """
+    steepest = np.maximum(slopes + _PRIOR_SD / 2, _PERCUSSIVE + _PRIOR_SD)
+    return np.minimum(slopes, _PRIOR_SD / 2), steepest - slopes
 
 
 def _differences(values: list[Floats], begins: Mask, group: Ints) -> tuple[Floats, Ints]:

@@ -68,6 +68,13 @@ def test_a_change_of_setting_in_every_hole_leaves_the_indices_level(setting, rea
     assert logs.zones.empty
 
 
+def test_less_flushing_where_some_holes_turn_wet_does_not_make_the_rest_wet():
+    samples = logs_of(holes=24)
+    samples.loc[between(samples, 2.4, 9), [FLOW, FLUSH]] *= [0.87, 0.87**1.9]
+    samples.loc[between(samples, 2.4, 3.2, range(1, 13)), FLUSH] *= 1.25
+    assert (interpreted(samples).zones["from_m"] > 2).all()
+
+
 def test_a_rig_that_eases_off_in_weak_rock_does_not_hide_it():
     samples = logs_of()
     samples.loc[between(samples, 2.0, 3.0), [RATE, FEED]] *= [1.4, 0.75]

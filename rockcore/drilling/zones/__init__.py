@@ -5,7 +5,7 @@ import pandas as pd
 
 from rockcore.arrays import Floats, Ints
 from rockcore.drilling.baselines import Adjusted
-from rockcore.drilling.trends import SLOPE_PRIOR_SD
+from rockcore.drilling.trends import slope_errors
 from rockcore.drilling.zones.cells import Cells
 from rockcore.drilling.zones.features import confirm
 from rockcore.drilling.zones.fractures import fractures
@@ -49,10 +49,8 @@ def find_zones(
 
     def signal(cells: Cells, values: Floats, nth: int) -> Signal:
         noise = cells.noise(values)
-        slopes, errors = adjusted.slopes[:, nth, 1:], SLOPE_PRIOR_SD[nth, 1:] / 2
-        return Signal(
-            values, noise, cells.segments(values / noise), _LEAST_CHANGE[nth], slopes, errors
-        )
+        errors = (each[:, nth, 1:] for each in slope_errors(adjusted.slopes))
+        return Signal(values, noise, cells.segments(values / noise), _LEAST_CHANGE[nth], *errors)
 
     cells = Cells.of(adjusted, log_rotation, depth_m, hole, holes)
     found = [pd.DataFrame(columns=list(_CANDIDATE)).astype(_CANDIDATE)]

@@ -30,16 +30,16 @@ class Signal:
         Each cell's logarithm of the reading, the scatter of that, and its segment of even rock.
     least
         The least change that counts.
-    slopes, slope_errors
-        Holes × the slopes on the settings that were taken out, and how far each may be wrong.
+    flatter, steeper
+        Holes × settings: how far the slopes that were taken out may be wrong, either way.
     """
 
     values: Floats
     noise: Floats
     segment: Ints
     least: float
-    slopes: Floats
-    slope_errors: Floats
+    flatter: Floats
+    steeper: Floats
 
 
 def shifts(
@@ -78,17 +78,16 @@ def shifts(
 def _by_settings(cells: Cells, signal: Signal, side: Floats, is_host: Mask) -> Floats:
     """Return how much of each cell's contrast the driller could still have made, at worst."""
     explained = np.zeros(len(cells))
-    for setting, slope, error in zip(
-        cells.settings.T, signal.slopes.T, signal.slope_errors, strict=True
+    for setting, flatter, steeper in zip(
+        cells.settings.T, signal.flatter.T, signal.steeper.T, strict=True
     ):
-        if error and setting.any():
+        if steeper.any() and setting.any():
             in_host = np.where(is_host, setting, np.nan)
             usual = by_group(in_host, cells.hole, "mean")
             usual = np.where(np.isnan(usual), by_group(in_host, cells.stage, "mean"), usual)
             own = group_means(setting, signal.segment)[signal.segment]
             change = side * np.nan_to_num(own - usual)
-            # A slope may be steeper than it was fitted, or flatter, but not below zero.
-            explained += np.maximum(error * change, -np.minimum(error, slope[cells.hole]) * change)
+            explained += np.maximum(steeper[cells.hole] * change, -flatter[cells.hole] * change)
     return explained
 
 

@@ -14,6 +14,7 @@ from rockcore.pipeline import train as training
 from rockcore.pipeline.export import results_table, stored_table
 from rockcore.pipeline.ingest import run as landing
 from rockcore.pipeline.ingest.request import Delivery, Paths, as_paths
+from rockcore.pipeline.interpret import Interpretation, interpret
 from rockcore.pipeline.predict import predict_frame, predict_paths
 from rockcore.pipeline.report import report_file
 from rockcore.pipeline.request import TrainRequest
@@ -97,6 +98,35 @@ class Project:
             landings = landing.refuse_if_unread(landing.ingest(runner, self.store, arrivals))
         _warn(f"Refused: {why}" for each in landings for why in each.refused.values())
         return landings
+
+    def interpret(
+        self,
+        files: Paths | None = None,
+        *,
+        report: str | Path | None = None,
+        sheet: str | None = None,
+    ) -> Interpretation:
+        """Read the rock from drill logs, with no labels. Nothing is written to the store.
+
+        Parameters
+        ----------
+        files : path or list of paths, optional
+            Logs, as files, folders or zips. By default, those in the store.
+        report : path, optional
+            An .html file in which to draw the rock.
+        sheet : str, optional
+            The sheet to read in a workbook.
+
+        Returns
+        -------
+        Interpretation
+            The tables `indices`, `zones`, `rounds` and `positions`, and the `findings` in words.
+        """
+        result = interpret(self.store, as_paths(files) if files else (), sheet)
+        _warn(f"Refused: {why}" for why in result.refused)
+        if report:
+            result.write_page(report)
+        return result
 
     def train(
         self,

@@ -23,6 +23,7 @@ def train(
     ignore: str = "",
     group: str = "",
     order: str = "",
+    classes: str = "",
     families: str = "",
     preset: Preset = "none",
     effort: Literal["quick", "standard", "thorough"] = "standard",
@@ -41,6 +42,7 @@ def train(
         ignore: Leave these columns out, separated by commas.
         group: The column whose rows are held out together. By default, the hole or stretch.
         order: The column that orders the rows, or none. By default, the date, chainage or round.
+        classes: The target's classes from best to worst, such as A,B,C; or unordered, or none.
         families: The families to compare, separated by commas, or all.
         preset: Follow one of the four published studies.
         effort: How many families and trials to spend.
@@ -59,6 +61,7 @@ def train(
         ignore=ignore,
         group=group,
         order=order,
+        classes=classes,
         families=families,
         effort=effort,
         repeats=repeats,

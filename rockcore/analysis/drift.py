@@ -85,6 +85,7 @@ class Incumbent:
         problem, y = snapshot.problem, snapshot.y[rows]
         checked = self.model.check(snapshot.rows[rows], pd.Series(problem.shown(y)))
         if forecast := self.forecast(snapshot, rows):
+            y = snapshot.as_read_by(self.model.problem, y)
             checked["loss"] = self.model.problem.loss(y, forecast.predicted)
             checked["covered"] = self.model.problem.covered(y, forecast.bounds)
         return checked[["loss", "covered", "in_domain"]]

@@ -9,6 +9,7 @@ import pandas as pd
 from rockcore import schema
 from rockcore.analysis import comparison
 from rockcore.analysis.ahead import beats_ahead_p
+from rockcore.analysis.class_scores import score_classes
 from rockcore.analysis.describe import LEAK_R2
 from rockcore.analysis.headline import Headline
 from rockcore.analysis.repeats import (
@@ -21,6 +22,7 @@ from rockcore.analysis.repeats import (
     summarise_scores,
 )
 from rockcore.analysis.results import Results
+from rockcore.analysis.rock_changes import score_changes
 from rockcore.analysis.rock_types import score_rock_types
 from rockcore.arrays import Floats
 from rockcore.learn.correlations import SOURCES
@@ -95,9 +97,15 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
         "predictions": _predictions(snapshot, pooled),
         **{name: pd.DataFrame(each) for name, each in rows.items()},
     }
-    by_rock = score_rock_types(snapshot, pooled["repeat"])
-    summary["cautions"] += by_rock.summary.pop("cautions", [])
-    return Results(summary | by_rock.summary, tables | by_rock.tables)
+    results = Results(summary, tables)
+    for more in (
+        score_rock_types(snapshot, pooled["repeat"]),
+        score_classes(snapshot, pooled["repeat"]),
+        *([score_changes(snapshot, ahead)] if ahead else []),
+    ):
+        summary["cautions"] += more.summary.pop("cautions", [])
+        results.update(more)
+    return results
 
 
 def _family_means(held_out: pd.DataFrame) -> pd.DataFrame:

@@ -1,5 +1,7 @@
 """What a run's rows look like, and what its model makes of each input."""
 
+from collections.abc import Iterator
+
 import numpy as np
 import pandas as pd
 
@@ -9,7 +11,7 @@ from rockcore.arrays import Floats
 from rockcore.columns.censoring import censoring_of
 from rockcore.formatting import listed
 from rockcore.learn.censored import impute_censored
-from rockcore.learn.model import Model, read_values
+from rockcore.learn.model import Features, Model, read_values
 from rockcore.models.scaling import Scaler
 from rockcore.study.snapshot import LABEL, Snapshot
 
@@ -19,66 +21,99 @@ _SHAPLEY_ROWS, _BACKGROUND_ROWS, _CURVE_ROWS, _MOST_CURVES = (20, 150), 8, 40, 1
 
 
 def explain(snapshot: Snapshot, model: Model, seed: int) -> Results:
-    roles, features = snapshot.roles, model.features
-    numbers = describe.numeric_part(snapshot.rows[[*roles.inputs, roles.target]])
+    """Describe a run's rows, and find what its model makes of each input."""
+    features = model.features
     values = read_values(snapshot.rows, features.inputs, features.indices)
     rng = np.random.default_rng(seed)
 
     def predict(altered: Floats) -> Floats:
         return model.predict_encoded(features.encoder.encode(altered))
 
-    count = len(features.names)
+    shapley = _shapley_table(snapshot, features, values, predict, rng, seed)
+    importance = _importance(shapley, snapshot.roles.collinear)
+    names = importance.loc[~importance["is_set"], "input"][:_MOST_CURVES].tolist()
+    sample = values[rng.permutation(len(values))[:_CURVE_ROWS]]
+    response = pd.concat(_response_curves(model, names, values, sample, predict), ignore_index=True)
+    described, leaks = _describe(snapshot)
+    tables = {**described, "shapley": shapley, "importance": importance, "response": response}
+    # A number's prediction has one part, which needs no name.
+    for name in ("shapley", "response") if len(model.problem.outputs) == 1 else ():
+        tables[name] = tables[name].drop(columns="class")
+    return Results({"likely_leaks": leaks, "cautions": _cautions(snapshot, leaks)}, tables)
+
+
+def _describe(snapshot: Snapshot) -> tuple[dict[str, pd.DataFrame], list[str]]:
+    """The tables of statistics, and the inputs that give the target away."""
+    roles = snapshot.roles
+    numbers = describe.numeric_part(snapshot.rows[[*roles.inputs, roles.target]])
+    if roles.target in numbers:
+        with_target = numbers.corr()[roles.target]
+        leaks = describe.likely_leaks(numbers, roles.target)
+    else:
+        with_target = describe.correlation_ratios(numbers, snapshot.y)
+        leaks = describe.class_leaks(snapshot.rows[roles.inputs], snapshot.y)
+    tables = {
+        "describe": describe.describe(numbers, with_target),
+        "pearson": describe.pearson(numbers),
+        "kendall": describe.kendall(numbers, with_target),
+    }
+    return tables, leaks
+
+
+def _shapley_table(
+    snapshot: Snapshot,
+    features: Features,
+    values: Floats,
+    predict: sensitivity.Predict,
+    rng: np.random.Generator,
+    seed: int,
+) -> pd.DataFrame:
+    """A row for each sampled row of the snapshot, input, and part of the prediction."""
+    count, outputs = len(features.names), snapshot.problem.outputs
     a_row = _BACKGROUND_ROWS * (2**count if count <= sensitivity.MOST_EXACT_INPUTS else 2 * count)
     rows = rng.permutation(len(values))[: np.clip(_SHAPLEY_PREDICTIONS // a_row, *_SHAPLEY_ROWS)]
     # Spread over the target's range, so that a few rows stand for all.
     spread = ((np.arange(_BACKGROUND_ROWS) + 0.5) / _BACKGROUND_ROWS * len(values)).astype(int)
     background = values[np.argsort(snapshot.y, kind="stable")[spread]]
-    shares = pd.DataFrame(
-        sensitivity.shapley(predict, values[rows], background, seed), columns=features.names
-    )
-    importance = shares.abs().mean().sort_values(ascending=False, kind="stable")
-    together = {
-        " + ".join(names): shares[names].sum(axis=1).abs().mean() for names in roles.collinear
-    }
-    ranking = (
-        pd.concat([importance, pd.Series(together, dtype=float)])
-        .rename_axis("input")
-        .reset_index(name="mean_abs_shapley")
+    return pd.DataFrame(
+        {
+            "label": np.repeat(snapshot.rows[LABEL].to_numpy()[rows], count * len(outputs)),
+            "input": np.tile(np.repeat(features.names, len(outputs)), len(rows)),
+            "class": np.tile(outputs, len(rows) * count),
+            "value": np.repeat(values[rows].ravel(), len(outputs)),
+            "shapley": sensitivity.shapley(predict, values[rows], background, seed).ravel(),
+        }
     )
 
-    curves = []
-    sample = values[rng.permutation(len(values))[:_CURVE_ROWS]]
-    for name in importance.index[:_MOST_CURVES]:
+
+def _importance(shapley: pd.DataFrame, collinear: list[list[str]]) -> pd.DataFrame:
+    """The mean size of each input's Shapley values, and then of each collinear set's sum."""
+    by_input = shapley.groupby("input", sort=False)["shapley"]
+    shares = pd.DataFrame({name: own.to_numpy() for name, own in by_input})
+    alone = shares.abs().mean().sort_values(ascending=False, kind="stable")
+    together = {" + ".join(names): shares[names].sum(axis=1).abs().mean() for names in collinear}
+    ranking = pd.concat([alone, pd.Series(together, dtype=float)]).rename_axis("input")
+    return ranking.reset_index(name="mean_abs_shapley").assign(
+        share_pct=100 * ranking.to_numpy() / (alone.sum() or np.nan),
+        is_set=ranking.index.isin(together),
+    )
+
+
+def _response_curves(
+    model: Model, names: list[str], values: Floats, sample: Floats, predict: sensitivity.Predict
+) -> Iterator[pd.DataFrame]:
+    features, outputs = model.features, model.problem.outputs
+    for name in names:
         column, levels = features.names.index(name), features.inputs.levels.get(name, [])[:12]
-        points = (
-            np.arange(len(levels), dtype=float)
-            if levels
-            else sensitivity.curve_points(values[:, column])
+        if levels:
+            points = np.arange(len(levels), dtype=float)
+        elif not len(points := sensitivity.curve_points(values[:, column])):
+            continue
+        yield sensitivity.response_curve(predict, sample, column, points).assign(
+            input=name,
+            level=np.repeat(levels, len(outputs)) if levels else "",
+            **{"class": np.tile(outputs, len(points))},
         )
-        if len(points):
-            curve = sensitivity.response_curve(predict, sample, column, points)
-            curves.append(curve.assign(input=name, level=levels or ""))
-
-    leaks = describe.likely_leaks(numbers, roles.target)
-    tables = {
-        "describe": describe.describe(numbers, roles.target),
-        "pearson": describe.pearson(numbers),
-        "kendall": describe.kendall(numbers, roles.target),
-        "shapley": pd.DataFrame(
-            {
-                "label": np.repeat(snapshot.rows[LABEL].to_numpy()[rows], count),
-                "input": np.tile(features.names, len(rows)),
-                "value": values[rows].ravel(),
-                "shapley": shares.to_numpy().ravel(),
-            }
-        ),
-        "importance": ranking.assign(
-            share_pct=100 * ranking["mean_abs_shapley"] / (importance.sum() or np.nan),
-            is_set=ranking["input"].isin(together),
-        ),
-        "response": pd.concat(curves, ignore_index=True),
-    }
-    return Results({"likely_leaks": leaks, "cautions": _cautions(snapshot, leaks)}, tables)
 
 
 def _cautions(snapshot: Snapshot, leaks: list[str]) -> list[str]:

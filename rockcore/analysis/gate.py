@@ -22,7 +22,6 @@ _MEAN_LEVEL = 0.1
 _WORSE_BY = 1.05
 # Strict, since on newer rows a candidate is judged by models that saw four fifths of its rows.
 _WORSE_LEVEL = 0.01
-_TOO_GOOD = 0.99
 _AHEAD = "squared_error_ahead"
 _NAMED_SHARE_PCT, _MOST_NAMED = 90, 6
 # A validation file contradicts the score if its mean loss is this many times the held-out one,
@@ -109,7 +108,8 @@ def why_unsound(candidate: Candidate) -> str:
             f"(p = {summary['beats_mean_p']:.2f})."
         )
     study, skill = summary["study"], summary["protocols"]["grouped"][problem.skill_name]
-    if skill >= _TOO_GOOD and not (study["inputs"] or study["logs_only"]):
+    is_chosen = study["inputs"] or study["logs_only"]
+    if not is_chosen and problem.is_given_away(skill, summary["likely_leaks"]):
         return (
             f"It is too good to be rock: held out, it explains {skill:.1%} of the variation in "
             f"{summary['target']}. The answer is given away by {listed(_giveaways(candidate))}. "

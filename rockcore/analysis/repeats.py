@@ -2,6 +2,7 @@
 
 from collections.abc import Mapping
 from dataclasses import dataclass
+from functools import partial
 from typing import Any
 
 import numpy as np
@@ -10,7 +11,7 @@ import pandas as pd
 from rockcore.analysis.searches import search_rows
 from rockcore.analysis.sensitivity import probe_scores
 from rockcore.arrays import Floats, Ints
-from rockcore.learn.problem import Problem, weighted_sum
+from rockcore.learn.problem import Problem, mean_by, weighted_sum
 from rockcore.learn.recipe import blend_and_calibrate
 from rockcore.learn.splits import Split
 from rockcore.learn.timeline import Forecast, Records
@@ -180,12 +181,7 @@ def summarise_scores(scores: pd.DataFrame) -> pd.DataFrame:
 
 def by_row(held: HeldOut, y: Floats, problem: Problem) -> pd.DataFrame:
     """Return each row's mean held-out predictions and bounds, and the blend's mean loss."""
-    rows = np.unique(held.rows)
-
-    def mean(values: np.ndarray) -> Floats:
-        means = pd.DataFrame(values).groupby(held.rows).mean().to_numpy()
-        return means.reshape(len(rows), *values.shape[1:])
-
+    rows, mean = np.unique(held.rows), partial(mean_by, held.rows)
     columns = {
         **{
             f"by_{name}": problem.best_guess(mean(predicted))

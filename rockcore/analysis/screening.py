@@ -17,63 +17,69 @@ _LEAST_ROWS = 3
 _WELL_ABOVE = 1.35
 _BEYOND_NOISE = 2.3  # standard errors
 
+_HELD_OUT = ("predicted", "squared_error")
 _MOST_KNOWN_ROWS = 2_000
 _LEARNER = Recipe(effort="quick")
 
 
 class Fault(NamedTuple):
+    """Why a campaign is held, and whether the fault lies in its target and not its inputs."""
+
     why: str
     is_of_target: bool = False
 
 
 def why_held(incumbent: Incumbent, snapshot: Snapshot, new: Mask, known: Mask) -> Fault | None:
-    """None if the `new` rows are sound. `known` are the rows the champion was trained on."""
-    y, groups, trained_y = snapshot.y[new], snapshot.groups[new], incumbent.snapshot.y
+    """Return what is wrong with a campaign's rows, or None if they are sound.
+
+    Parameters
+    ----------
+    incumbent : Incumbent
+        The champion, which sets the usual error.
+    snapshot : Snapshot
+        All the study's rows.
+    new, known : mask
+        The campaign's new rows, and those that the champion was trained on.
+    """
+    model, problem, trained_y = incumbent.model, incumbent.model.problem, incumbent.snapshot.y
+    all_y = snapshot.as_read_by(problem, snapshot.y)
+    judged = new & problem.is_familiar(all_y, trained_y)
+    y, groups = all_y[judged], snapshot.groups[judged]
     # A row or two can be odd rock, so they are held only for a slip that takes them out of range.
     is_few = len(y) < _LEAST_ROWS
     if is_few and ((trained_y.min() <= y) & (y <= trained_y.max())).all():
         return None
-    usual = _UsualError(incumbent)
-    live = incumbent.model.predict(snapshot.rows[new])
-    if not usual.surprised_by(y, live, groups):
+    usual, live = _UsualError(incumbent), model.predict(snapshot.rows[judged])
+    if not usual.surprised_by(y, live, problem.loss(y, live), groups):
         return None
-    if slip := _slipped_input(incumbent, snapshot, new):
+    if slip := _slipped_input(incumbent, snapshot, judged):
         return Fault(slip)
-    if power := _power_of_ten(y, live, trained_y):
+    if problem.has_unit and (power := _power_of_ten(y, live, trained_y)):
         return Fault(_slip(snapshot.roles.target, power), is_of_target=True)
-    if is_few or not usual.surprised_by(y, learned := _learn(snapshot, new, known), groups):
+    if is_few:
+        return None
+    learned = _learn(snapshot, judged, known)
+    losses = snapshot.problem.loss(snapshot.y[judged], learned)
+    if not usual.surprised_by(y, learned, losses, groups):
         return None
     return Fault(
-        f"neither the champion nor a model that learns from it can explain it: an error of "
-        f"{np.mean((y - learned) ** 2) ** 0.5:.3g} against the usual {usual.rmse:.3g}"
+        "neither the champion nor a model that learns from it can explain it: an error of "
+        f"{problem.error(losses):.4g} against the usual {incumbent.headline.error:.4g}"
     )
 
 
 class _UsualError:
-    """The champion's held-out errors, as they grow with the prediction, as scatter does."""
+    """The sizes of the champion's held-out errors, beside which new ones are judged."""
 
     def __init__(self, incumbent: Incumbent) -> None:
         held = incumbent.held_out["predicted"].notna().to_numpy()
-        table = incumbent.held_out[held]
-        self.groups = incumbent.snapshot.groups[held]
-        errors, predicted = (
-            np.sqrt(table["squared_error"].to_numpy()),
-            table["predicted"].to_numpy(),
-        )
-        self.rmse = float(np.mean(errors**2) ** 0.5)
-        self.centre, self.level = predicted.mean(), errors.mean() or 1e-12
-        self.highest = np.quantile(predicted, 0.9)
-        self.slope = max(np.cov(predicted, errors)[0, 1] / (predicted.var() or np.inf), 0.0)
-        self.sizes = errors / self.expected(predicted)
+        table, self.groups = incumbent.held_out[held], incumbent.snapshot.groups[held]
+        known = incumbent.snapshot.y[held], *(table[name].to_numpy() for name in _HELD_OUT)
+        self.size_of = incumbent.model.problem.error_sizes(*known)
+        self.sizes = self.size_of(*known)
 
-    def expected(self, predicted: Floats) -> Floats:
-        """Above all that it has seen, the error is taken to grow in proportion."""
-        seen = np.minimum(predicted, self.highest)
-        growth = np.maximum(predicted / self.highest, 1.0) if self.highest > 0 else 1.0
-        return growth * np.maximum(self.level + self.slope * (seen - self.centre), 0.4 * self.level)
-
-    def surprised_by(self, y: Floats, predicted: Floats, groups: Ints) -> bool:
-        sizes, usual = np.abs(y - predicted) / self.expected(predicted), self.sizes.mean()
+    def surprised_by(self, y: Floats, predicted: Floats, losses: Floats, groups: Ints) -> bool:
+        sizes, usual = self.size_of(y, predicted, losses), self.sizes.mean()
         known_rows = independent_rows(self.sizes - usual, self.groups)
         # The new groups are taken to hang together as much as the known ones do.
         known_size, size = (np.bincount(each)[each].mean() for each in (self.groups, groups))
@@ -128,13 +134,13 @@ def _learn(snapshot: Snapshot, new: Mask, known: Mask) -> Floats:
     # New rock met in one or two holes can be learned only by splitting them.
     units = groups if len(np.unique(groups)) >= 3 else np.arange(len(rows)) * 5 // len(rows)
     folds = deal_folds(units, 5, rng)
-    inputs, learned = snapshot.rows[snapshot.roles.inputs], np.empty(len(rows))
-    labels = snapshot.groups.copy()
+    inputs, labels = snapshot.rows[snapshot.roles.inputs], snapshot.groups.copy()
     labels[rows] = labels.max() + 1 + units
+    parts = []
     for fold in np.unique(folds):
         used = np.concatenate([base, rng.permutation(rows[folds != fold])[:_MOST_KNOWN_ROWS]])
-        training = prepare(inputs.iloc[used], snapshot.y[used], labels[used], _LEARNER, 0)
-        learned[folds == fold] = fit_recipe(training, _LEARNER)[0].predict(
-            inputs.iloc[rows[folds == fold]]
+        training = prepare(
+            inputs.iloc[used], snapshot.y[used], labels[used], _LEARNER, 0, problem=snapshot.problem
         )
-    return learned
+        parts.append(fit_recipe(training, _LEARNER)[0].predict(inputs.iloc[rows[folds == fold]]))
+    return np.concatenate(parts)[np.argsort(np.argsort(folds, kind="stable"))]

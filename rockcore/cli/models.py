@@ -62,9 +62,10 @@ def predict(
             raise BadInput(f"{report} cannot be written. Name a file in a folder that exists.")
         report.write_bytes(prediction_page(champion, parts := list(parts), of_logs, confidence))
     if by_round:
-        parts = [answers_by_round(pd.concat(parts))]
+        parts = [answers_by_round(pd.concat(parts), champion.model.problem)]
     elif of_logs:
-        notes += describe_rounds(pd.concat(parts := list(parts)), champion.target, confidence)
+        rows = pd.concat(parts := list(parts))
+        notes += describe_rounds(rows, champion.target, confidence, champion.model.problem)
     write_table(parts, out)
     warn(
         [

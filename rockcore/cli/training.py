@@ -25,6 +25,10 @@ def train(
     order: Annotated[
         str | None, Option(help="The column that orders the rows along a drive, or none.")
     ] = None,
+    classes: Annotated[
+        str | None,
+        Option(metavar="A,B,C", help="The target's classes, best first; or unordered, or none."),
+    ] = None,
     inputs: Annotated[str | None, Option(metavar="A,B", help="Use only these inputs.")] = None,
     ignore: Annotated[str | None, Option(metavar="A,B", help="Leave these columns out.")] = None,
     where: Annotated[
@@ -66,7 +70,7 @@ def train(
         files, study, preset, campaign, target=target, table=table, name=name, group=group,
         inputs=inputs, ignore=ignore, filter=where, families=families, repeats=repeats,
         effort=effort, sampler=sampler, scaler=scaler, validation=validation, seed=seed,
-        sheet=sheet, order=order,
+        sheet=sheet, order=order, classes=classes,
     )  # fmt: skip
     place = open_store(store)
     with prefect_session() as session:

@@ -9,10 +9,12 @@ import pandas as pd
 
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.errors import BadInput
+from rockcore.learn.class_forecaster import ClassForecaster
 from rockcore.learn.class_names import class_key, class_name, number_classes
 from rockcore.learn.prediction_sets import effective_rows, fit_sets, sharpen
-from rockcore.learn.problem import Problem
+from rockcore.learn.problem import REGRESSION, ErrorSizes, Problem
 from rockcore.learn.target import Scale
+from rockcore.learn.timeline import Records
 from rockcore.models import CLASSIFIERS, find_classifier
 from rockcore.models.folds import stratified_folds
 from rockcore.packing import stored
@@ -23,6 +25,7 @@ if TYPE_CHECKING:
     from rockcore.models.family import BaseFamily
 
 MOST_CLASSES = 50
+_LEAST_FAMILIAR_ROWS = 5
 _LEAST_PROBABILITY = 0.001  # in the log loss, so that one surprise does not decide it
 _SHARPNESS, _PRIOR_ROWS, _LEAST_WEIGHT = 9.0, 50.0, 0.02
 
@@ -56,6 +59,7 @@ class Classification(Problem):
     skill_name = "skill"
     main_metrics = ("brier", "log_loss", "accuracy", "balanced_accuracy", "skill")
     pooled_metrics = ("balanced_accuracy", "skill")
+    has_unit = False
     baseline_label = "the classes' shares"
     bounds_label = "set"
     is_ordered: ClassVar[bool] = False
@@ -120,6 +124,36 @@ class Classification(Problem):
             **self._more_columns(sets),
             **{f"p_{name}": own for name, own in zip(self.classes, predicted.T, strict=True)},
         }
+
+    def from_columns(self, table: pd.DataFrame) -> tuple[Floats, np.ndarray]:
+        spelled = "|" + table["plausible"].fillna("") + "|"
+        sets = [spelled.str.contains(f"|{name}|", regex=False) for name in self.classes]
+        return table[[f"p_{name}" for name in self.classes]].to_numpy(), np.column_stack(sets)
+
+    def spell(self, row: pd.Series, confidence: float) -> str:
+        plausible = row["plausible"].replace("|", ", ")
+        likeliest = f"{row['predicted']} ({row['probability']:.0%})"
+        return f"{likeliest}, with a {confidence:.0%} set of {plausible}"
+
+    def is_given_away(self, skill: float, leaks: Sequence[str]) -> bool:
+        # Some rocks can be told apart without fail, so skill alone is no sign of a leak.
+        return bool(leaks)
+
+    def is_familiar(self, y: Floats, trained_y: Floats) -> Mask:
+        codes, counts = np.unique(trained_y, return_counts=True)
+        return np.isin(y, codes[counts >= _LEAST_FAMILIAR_ROWS])
+
+    def error_sizes(self, y: Floats, best_guess: np.ndarray, losses: Floats) -> ErrorSizes:
+        """Each class has its usual loss. A floor keeps a few misses from looking like a fault."""
+        indicators = self._indicators(y)
+        floor = 0.5 * self.loss(y, indicators.mean(axis=0, keepdims=True)).mean()
+        usual = (losses @ indicators + losses.mean()) / (indicators.sum(axis=0) + 1) + floor
+        return lambda y, predicted, losses: (losses + floor) / usual[y.astype(np.int64)]
+
+    def fit_forecaster(
+        self, records: Records, ahead: Sequence[Any] = (), rule: str | None = None
+    ) -> Any:
+        return ClassForecaster.fit(records, ahead, self.is_ordered)
 
     def family_names(self, recipe: "Recipe") -> list[str]:
         suited = [name for name in CLASSIFIERS if self.is_ordered or name != "ordinal"]
@@ -215,7 +249,7 @@ class OrderedClassification(Classification):
         return {"cautious": self.shown(len(self.classes) - 1 - sets[:, ::-1].argmax(axis=1))}
 
 
-def classification_of(classes: Sequence[object], is_ordered: bool, what: str) -> Classification:
+def classification_of(classes: Sequence[object], is_ordered: bool, what: str) -> Problem:
     """Return the problem with these classes. `what` names their column in a refusal."""
     names = [class_name(each) for each in classes]
     if len({class_key(name) for name in names} - {""}) < len(names):
@@ -227,4 +261,11 @@ def classification_of(classes: Sequence[object], is_ordered: bool, what: str) ->
             f"{what} has {len(names):,} different values, and there may be {MOST_CLASSES} classes "
             "at most. Merge the rare ones, or choose another target."
         )
-    return OrderedClassification(names) if is_ordered else Classification(names)
+    return problem_with(names, is_ordered)
+
+
+def problem_with(classes: list[str], is_ordered: bool) -> Problem:
+    """Return the problem of a target with these classes. One with none is a number."""
+    if not classes:
+        return REGRESSION
+    return OrderedClassification(classes) if is_ordered else Classification(classes)

@@ -106,7 +106,7 @@ def fit_sets(
     rows = effective_rows(training.groups)
     sharpness = _fit_sharpness(training, out_of_fold, rows)
     held_out = sharpen(out_of_fold, sharpness)
-    scores = _scores(held_out, training.y, is_ordered)
+    scores = scores_of_truth(held_out, training.y, is_ordered)
     if masked is None:
         return PredictionSets(sharpness, scores, rows, is_ordered)
     gaps = _fit_gaps(training, held_out, sharpen(masked, sharpness), is_ordered)
@@ -124,7 +124,8 @@ def _fit_sharpness(training: "Training", out_of_fold: Floats, rows: float) -> fl
     return float(_SHARPNESSES[cost.argmin()])
 
 
-def _scores(probabilities: Floats, y: Floats, is_ordered: bool) -> Floats:
+def scores_of_truth(probabilities: Floats, y: Floats, is_ordered: bool) -> Floats:
+    """Return the `plausibility` of each row's true class, sorted and thinned."""
     of_truth = plausibility(probabilities, is_ordered)[np.arange(len(y)), y.astype(np.int64)]
     return np.sort(of_truth)[:: -(-len(y) // _MOST_SCORES)]
 
@@ -150,5 +151,5 @@ def _fit_gaps(
     for band in np.array_split(beyond[np.argsort(totals[beyond], kind="stable")], _GAP_BANDS):
         if len(band) and totals[band].mean() > levels[-1]:
             levels.append(totals[band].mean())
-            scores.append(_scores(unseen[band], y[band], is_ordered))
+            scores.append(scores_of_truth(unseen[band], y[band], is_ordered))
     return costs, np.array(levels), scores

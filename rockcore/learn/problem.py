@@ -12,7 +12,7 @@ bounds
 """
 
 from abc import ABC, abstractmethod
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
 from dataclasses import dataclass
 from typing import TYPE_CHECKING, Any, ClassVar
 
@@ -21,6 +21,7 @@ import pandas as pd
 
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.errors import BadInput
+from rockcore.formatting import figure
 from rockcore.learn import metrics
 from rockcore.learn.blend import blend_weights
 from rockcore.learn.forecaster import Forecaster, Pass
@@ -36,6 +37,10 @@ if TYPE_CHECKING:
     from rockcore.learn.settings import Recipe
     from rockcore.models.family import BaseFamily
 
+# From rows' `y`, `predicted` and losses, each one's error over what is usual for such a row.
+ErrorSizes = Callable[[Floats, np.ndarray, Floats], Floats]
+_TOO_GOOD_R2 = 0.99
+
 
 class Problem(ABC):
     """A kind of target: its loss, families, blend, calibration, metrics and output columns.
@@ -50,6 +55,8 @@ class Problem(ABC):
         The few that are given for each kind of split.
     pooled_metrics
         Metrics that mean little on one fold, which may hold a single rock.
+    has_unit
+        Whether the target is measured, so that it can be off by a power of ten.
     baseline_label, bounds_label
         What the `mean` family guesses, and what bounds are called, as they read in a sentence.
     """
@@ -59,6 +66,7 @@ class Problem(ABC):
     skill_name: ClassVar[str]
     main_metrics: ClassVar[tuple[str, ...]]
     pooled_metrics: ClassVar[tuple[str, ...]]
+    has_unit: ClassVar[bool]
     baseline_label: ClassVar[str]
     bounds_label: ClassVar[str]
 
@@ -99,6 +107,26 @@ class Problem(ABC):
         """Return the columns that a user is given, starting with `predicted`."""
 
     @abstractmethod
+    def from_columns(self, table: pd.DataFrame) -> tuple[Floats, np.ndarray]:
+        """Return `predicted` and `bounds` from a table that has the output of `columns`."""
+
+    @abstractmethod
+    def spell(self, row: pd.Series, confidence: float) -> str:
+        """Return one row of the output of `columns`, as it reads in a sentence."""
+
+    @abstractmethod
+    def is_given_away(self, skill: float, leaks: Sequence[str]) -> bool:
+        """Return whether a held-out skill, with these likely leaks, is too good to be rock."""
+
+    @abstractmethod
+    def is_familiar(self, y: Floats, trained_y: Floats) -> Mask:
+        """Return whether a model of `trained_y` can be expected to predict each target."""
+
+    @abstractmethod
+    def error_sizes(self, y: Floats, best_guess: np.ndarray, losses: Floats) -> ErrorSizes:
+        """Learn from held-out rows which are the harder, so that new rows are judged fairly."""
+
+    @abstractmethod
     def family_names(self, recipe: "Recipe") -> list[str]:
         """Return the baseline `mean`, and then the other families that a recipe fits."""
 
@@ -126,11 +154,11 @@ class Problem(ABC):
         predicted has an unknown input.
         """
 
+    @abstractmethod
     def fit_forecaster(
         self, records: Records, ahead: Sequence[Pass] = (), rule: str | None = None
-    ) -> Forecaster:
+    ) -> Any:
         """Return what predicts a row from earlier rounds too. See `Forecaster.fit`."""
-        return Forecaster.fit(records, ahead, rule)
 
     def calibrated(self, blended: Floats, calibration: Any) -> Floats:
         """Return the final predictions for a blend's, given the result of `calibrate`."""
@@ -156,6 +184,7 @@ class Regression(Problem):
     skill_name = "r2"
     main_metrics = ("rmse", "mae", "r2")
     pooled_metrics = ("r2", "squared_correlation")
+    has_unit = True
     baseline_label = "the mean"
     bounds_label = "interval"
 
@@ -190,6 +219,37 @@ class Regression(Problem):
     def columns(self, predicted: Floats, bounds: np.ndarray) -> dict[str, Any]:
         return {"predicted": predicted, "lower": bounds[:, 0], "upper": bounds[:, 1]}
 
+    def from_columns(self, table: pd.DataFrame) -> tuple[Floats, np.ndarray]:
+        return table["predicted"].to_numpy(), table[["lower", "upper"]].to_numpy()
+
+    def spell(self, row: pd.Series, confidence: float) -> str:
+        predicted, lower, upper = (figure(row[name]) for name in ("predicted", "lower", "upper"))
+        return f"{predicted}, with a {confidence:.0%} interval of {lower} to {upper}"
+
+    def is_given_away(self, skill: float, leaks: Sequence[str]) -> bool:
+        return skill >= _TOO_GOOD_R2
+
+    def is_familiar(self, y: Floats, trained_y: Floats) -> Mask:
+        return np.ones(len(y), np.bool_)
+
+    def error_sizes(self, y: Floats, best_guess: np.ndarray, losses: Floats) -> ErrorSizes:
+        """Errors grow with the prediction: along a line, and then in proportion."""
+        errors, highest = np.sqrt(losses), np.quantile(best_guess, 0.9)
+        centre, level = best_guess.mean(), errors.mean() or 1e-12
+        slope = max(np.cov(best_guess, errors)[0, 1] / (best_guess.var() or np.inf), 0.0)
+
+        def sizes(y: Floats, predicted: np.ndarray, losses: Floats) -> Floats:
+            on_line = level + slope * (np.minimum(predicted, highest) - centre)
+            growth = np.maximum(predicted / highest, 1.0) if highest > 0 else 1.0
+            return np.sqrt(losses) / (growth * np.maximum(on_line, 0.4 * level))
+
+        return sizes
+
+    def fit_forecaster(
+        self, records: Records, ahead: Sequence[Pass] = (), rule: str | None = None
+    ) -> Any:
+        return Forecaster.fit(records, ahead, rule)
+
     def family_names(self, recipe: "Recipe") -> list[str]:
         return recipe.family_names()
 
@@ -219,3 +279,9 @@ REGRESSION = Regression()
 def weighted_sum(weights: Floats, predictions: Floats) -> Floats:
     """Blend predictions of either shape, stacked along the first axis."""
     return (weights @ predictions.reshape(len(weights), -1)).reshape(predictions.shape[1:])
+
+
+def mean_by(labels: Ints, values: np.ndarray) -> Floats:
+    """Average predictions or bounds of either shape, over the rows of each label in turn."""
+    means = pd.DataFrame(values).groupby(labels).mean().to_numpy()
+    return means.reshape(len(means), *values.shape[1:])

@@ -8,6 +8,7 @@ import pandas as pd
 
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.learn.inputs import Inputs
+from rockcore.models.folds import stratified_folds
 from rockcore.schema import FOLDS
 
 Kind = Literal["repeat", "row_wise", "ahead", "final"]
@@ -37,8 +38,13 @@ class Split:
         entropy = [study_seed, _KINDS.index(self.kind), self.number]
         return int(np.random.SeedSequence(entropy).generate_state(1)[0])
 
-    def rows(self, groups: Ints, progress: Floats, study_seed: int) -> tuple[Mask, Mask]:
-        """The training rows and the held-out rows. `progress` runs from 0 to 1 with the face."""
+    def rows(
+        self, groups: Ints, progress: Floats, study_seed: int, strata: Ints | None = None
+    ) -> tuple[Mask, Mask]:
+        """Return the training rows and the held-out rows.
+
+        `progress` runs from 0 to 1 with the face. Each fold gets its share of any `strata`.
+        """
         if self.kind == "final":
             return np.ones(len(groups), np.bool_), np.zeros(len(groups), np.bool_)
         if self.kind == "ahead":
@@ -47,7 +53,11 @@ class Split:
         units = groups if self.kind == "repeat" else np.arange(len(groups))
         # Group sizes play no part, so that tables of the same rounds get the same folds.
         rng = np.random.default_rng([study_seed, self.number // FOLDS])
-        held = rng.permutation(units.max() + 1)[units] % FOLDS == self.number % FOLDS
+        if strata is None:
+            folds = rng.permutation(units.max() + 1)[units] % FOLDS
+        else:
+            folds = stratified_folds(units, strata, FOLDS, rng)
+        held = folds == self.number % FOLDS
         return ~held, held
 
 

@@ -53,7 +53,7 @@ def describe_sources(plan: Plan, failed: dict[str, str]) -> Saved:
     results = Results(
         {}, {schema.REJECTED: rejected[rejected[schema.CAMPAIGN].isin(plan.campaigns)]}
     )
-    if study.table in schema.DATASETS:
+    if study.table in schema.DATASETS and not snapshot.roles.classes:
         keys = [key for key in schema.HOLE_KEY if key in snapshot.rows]
         holes = snapshot.rows[[*keys, GROUP]].drop_duplicates(keys)
         datasets = {

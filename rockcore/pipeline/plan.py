@@ -10,7 +10,7 @@ from rockcore.errors import BadInput
 from rockcore.learn.recipe import family_settings
 from rockcore.learn.settings import Recipe
 from rockcore.learn.splits import Split
-from rockcore.models import CORRELATIONS, FAMILIES
+from rockcore.models import CORRELATIONS, FAMILY_NAMES
 from rockcore.names import digest
 from rockcore.pipeline.changes import sources_key
 from rockcore.pipeline.code_key import code_key
@@ -80,7 +80,7 @@ def plan_run(selection: Selection, screened: Screened) -> Plan:
         # The final fits of an ordered study are blended too, for its forecaster to learn from.
         scored = [split for split in splits if split.kind != "final" or taken.roles.ordering]
         blocks += [(dataset, block) for block in in_blocks(scored, len(taken.y))]
-    order = [*FAMILIES, *CORRELATIONS]
+    order = [*FAMILY_NAMES, *CORRELATIONS]
     fits.sort(key=lambda fit: order.index(fit.family))
     plan = replace(
         idle, data=data, code=code_key(), campaigns=_campaigns(snapshot, tables, held),
@@ -121,6 +121,8 @@ def _latest_terms(history: History, study: Study) -> Terms | None:
 
 def _compared(tables: Tables, study: Study, snapshot: Snapshot) -> Iterator[tuple[Study, Snapshot]]:
     """All datasets hold out the same stretches only if they have the same holes."""
+    if snapshot.roles.classes:  # the comparison is of errors in a number
+        return
     for table in (each for each in study.compare if each != study.table):
         other = study.model_copy(update={"table": table})
         rows, _ = rows_of(tables, other)
@@ -146,7 +148,9 @@ def _fits(dataset: Dataset, snapshot: Snapshot, splits: list[Split]) -> Iterator
     for_all_families = set(Recipe.model_fields) - {"families", "trials", "settings"}
     shared = study.model_dump(include=for_all_families, exclude_defaults=True)
     for family in families_of(snapshot, study):
-        own = [family_settings(family, study), study.settings.get(family), study.trials.get(family)]
+        if family in study.settings:  # refuses a mistyped one before anything is fitted
+            family_settings(family, study, snapshot.problem)
+        own = [study.settings.get(family), study.trials.get(family)]
         for block in in_blocks(splits, len(snapshot.y), family):
             name = f"{family}-{digest(shared, own, spelled(block))}.safetensors"
             yield FitJob(dataset, family, block, f"{folder}/{name}", name in done)

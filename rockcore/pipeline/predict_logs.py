@@ -58,7 +58,7 @@ def predict_raw(
 def _for_all_samples(samples: pd.DataFrame, of_sound: pd.DataFrame) -> pd.DataFrame:
     """A flagged sample says nothing of the rock, so it takes a sound neighbour's prediction."""
     assessed = of_sound.reindex(samples[schema.ROW_ID]).set_axis(samples.index)
-    unsound, values = assessed["predicted"].isna(), ["predicted", "lower", "upper"]
+    unsound, values = assessed["predicted"].isna(), assessed.columns.drop(["in_domain", "note"])
     holes = samples.groupby(list(schema.HOLE_KEY), dropna=False).ngroup()
     assessed[values] = assessed[values].groupby(holes).ffill().groupby(holes).bfill()
     why = (samples["flag"].astype("str") + ": taken from the sound sample beside it").where(

@@ -74,7 +74,7 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
         if unrelated:
             verdict = verdict._replace(reason=f"{verdict.reason} {_KEPT_OUT}")
         headline = Headline.of(summary)
-        scores, skill = summary["protocols"][headline.protocol], run.snapshot.problem.skill_name
+        scores, problem = summary["protocols"][headline.protocol], run.snapshot.problem
         return {
             "kind": "version",
             "version": len(history.versions) + 1,
@@ -82,8 +82,8 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
             "attempt": attempt,
             "data": plan.data,
             **{name: summary[name] for name in ("table", "target", "rows", "simulated")},
-            headline.metric: headline.error,
-            skill: scores[skill],
+            **{name: scores[name] for name in problem.main_metrics},
+            **{name: summary[name] for name in ("classes", "classes_ordered")},
             "coverage": headline.coverage,
             "derived": summary["derived"],
             "window": plan.study.window,

@@ -25,10 +25,10 @@ def validation_rows(name: str, content: bytes, roles: Roles) -> pd.DataFrame:
     used = [*roles.inputs, roles.target]
     rows = align_columns(table, source_columns(used, roles.derived), name)
     rows = with_derived(rows, roles.derived, name, used)
-    if rows[roles.target].dtype.kind not in "fi" or rows[roles.target].isna().all():
-        raise BadInput(
-            f"{name}, column {roles.target!r}: expected the measured values, as numbers."
-        )
+    measured = rows[roles.target]
+    if measured.isna().all() or not (roles.classes or measured.dtype.kind in "fi"):
+        expected = "the mapped classes" if roles.classes else "the measured values, as numbers"
+        raise BadInput(f"{name}, column {roles.target!r}: expected {expected}.")
     # The drilling indices read these too, where they are given.
     needs = [each for each in roles.index_needs if each not in rows]
     rows = rows.join(align_columns(table, needs, name, required=False).filter(needs))

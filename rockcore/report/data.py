@@ -20,6 +20,7 @@ from rockcore.report.blocks import (
     side_by_side,
     thinned,
 )
+from rockcore.report.classes import inputs_by_class
 from rockcore.study.snapshot import LABEL, Snapshot
 
 _MOST_PANELS, _MOST_IN_MATRIX, _MOST_AXES, _MOST_IN_HEATMAP = 12, 5, 8, 30
@@ -33,24 +34,33 @@ def data_section(
     roles = snapshot.roles
     target, described = roles.target, set(tables["describe"]["column"])
     by_importance = [name for name in tables["importance"]["input"] if name in described]
-    names = [*by_importance[: _MOST_PANELS - 1], target]
-    is_cut = len(by_importance) >= _MOST_PANELS
-    cut_note = " The inputs that matter most are shown." if is_cut else ""
-    numbers = numeric_part(snapshot.rows[names]).assign(**{LABEL: snapshot.rows[LABEL].to_numpy()})
-    statistics = tables["describe"].rename(columns={"r_with_target": "r with target"})
+    inputs, of_target = by_importance[: _MOST_PANELS - 1], [target] if target in described else []
+    cut_note = " The inputs that matter most are shown." if inputs != by_importance else ""
+    numbers = numeric_part(snapshot.rows[inputs + of_target])
+    numbers[LABEL] = snapshot.rows[LABEL].to_numpy()
+    heading = "r with target" if of_target else "η with target"
+    statistics = tables["describe"].rename(columns={"r_with_target": heading})
     rejected = tables["rejected"].rename(columns=lambda name: name.lstrip("_"))
     set_aside = pd.DataFrame(list(roles.left.items()), columns=["column", "why it is no input"])
+    against, parallel = None, None
+    if inputs and of_target:
+        against = _against_target(numbers, [*inputs, target], cut_note)
+        parallel = _parallel(numbers, [*inputs[: _MOST_AXES - 1], target])
+    elif inputs:
+        measured = pd.Series(snapshot.problem.shown(snapshot.y))
+        against = inputs_by_class(numbers[inputs], measured, roles.classes, cut_note)
+    in_matrix = inputs[: _MOST_IN_MATRIX - 1] + of_target
     blocks = [
         Table(
             "Descriptive statistics", "Each numeric column, over the rows of the study.", statistics
-        ),
-        _histograms(numbers, names, cut_note),
-        _against_target(numbers, names, cut_note) if by_importance else None,
-        _scatter_matrix(numbers, [*names[:-1][: _MOST_IN_MATRIX - 1], target])
-        if len(names) > 2
+        )
+        if described
         else None,
+        _histograms(numbers, inputs + of_target, cut_note) if described else None,
+        against,
+        _scatter_matrix(numbers, in_matrix) if len(in_matrix) > 2 else None,
         *(
-            _correlations(title, how, tables[name], [*by_importance, target])
+            _correlations(title, how, tables[name], by_importance + of_target)
             for name, title, how in (
                 ("pearson", "Pearson correlation", "Near ±1, two columns lie on a straight line."),
                 (
@@ -59,9 +69,9 @@ def data_section(
                     "Near ±1, two columns rise or fall together, along any curve.",
                 ),
             )
-            if by_importance
+            if len(in_matrix) > 1
         ),
-        _parallel(numbers, [*names[:-1][: _MOST_AXES - 1], target]) if by_importance else None,
+        parallel,
         Table(
             "Columns set aside", "These columns are in the table but not in the model.", set_aside
         )

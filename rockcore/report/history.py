@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.report.blocks import (
     GREY,
     ORANGE,
@@ -12,22 +13,24 @@ from rockcore.report.blocks import (
     Section,
     Table,
     axis,
-    in_unit,
     line,
     points,
     side_by_side,
 )
+from rockcore.report.metrics import metric_heading
 from rockcore.store.ledger import Event
 
 _MOST_VERSIONS = 200
 
 
-def history_section(versions: Sequence[Event], target: str) -> Section:
+def history_section(
+    versions: Sequence[Event], target: str, problem: Problem = REGRESSION
+) -> Section:
     """Show each version's scores and verdict, and each champion's on later campaigns."""
-    versions = versions[-_MOST_VERSIONS:]
-    held_out = pd.DataFrame(versions)[
-        ["version", "time", "rows", "rmse", "coverage", "published", "reason"]
-    ]
+    versions, error = versions[-_MOST_VERSIONS:], problem.error_name
+    held_out = pd.DataFrame(
+        versions, columns=["version", "time", "rows", error, "coverage", "published", "reason"]
+    )
     live = pd.DataFrame(
         [
             {"campaign": name, "version": each["field"]["champion"], **scores}
@@ -35,11 +38,11 @@ def history_section(versions: Sequence[Event], target: str) -> Section:
             if each["field"]
             for name, scores in each["field"]["campaigns"].items()
         ],
-        columns=["campaign", "version", "rows", "rmse", "coverage", "in_domain"],
+        columns=["campaign", "version", "rows", error, "coverage", "in_domain"],
     )
     headings = {
-        "rmse": in_unit("RMSE", target),
-        "coverage": "interval held",
+        error: metric_heading(error, problem, target),
+        "coverage": f"{problem.bounds_label} held",
         "in_domain": "in domain",
     }
     decided = held_out.assign(
@@ -47,7 +50,7 @@ def history_section(versions: Sequence[Event], target: str) -> Section:
         published=held_out["published"].map({True: "yes", False: "no"}),
     )
     blocks = [
-        _by_version(held_out, live, target) if len(held_out) > 1 else None,
+        _by_version(held_out, live, error, headings) if len(held_out) > 1 else None,
         Table(
             "Champions on new campaigns",
             "Each campaign as the champion of its day predicted it, before learning from it.",
@@ -64,7 +67,9 @@ def history_section(versions: Sequence[Event], target: str) -> Section:
     return Section("History", blocks)
 
 
-def _by_version(held_out: pd.DataFrame, live: pd.DataFrame, target: str) -> Figure:
+def _by_version(
+    held_out: pd.DataFrame, live: pd.DataFrame, error: str, headings: dict[str, str]
+) -> Figure:
     def panel(column: str, heading: str, scale: int, has_legend: bool) -> Panel:
         traces = [
             line(held_out["version"], scale * held_out[column], "held out" if has_legend else "")
@@ -87,8 +92,8 @@ def _by_version(held_out: pd.DataFrame, live: pd.DataFrame, target: str) -> Figu
         )
 
     panels = [
-        panel("rmse", in_unit("RMSE", target), 1, True),
-        panel("coverage", "interval held (%)", 100, False),
+        panel(error, headings[error], 1, True),
+        panel("coverage", f"{headings['coverage']} (%)", 100, False),
     ]
     panels[1].traces.append(
         line(held_out["version"].iloc[[0, -1]], [90, 90], colour=GREY, dash="dash", width=1)

@@ -27,8 +27,11 @@ from rockcore.report.blocks import (
     side_by_side,
     thinned,
 )  # fmt: skip
-from rockcore.report.text import METRIC_NAMES, describe_scores
+from rockcore.report.classes import class_score_views
+from rockcore.report.metrics import metric_heading, metric_names, problem_of
+from rockcore.report.text import describe_scores
 
+_SIZES = ("interval_width", "interval_score", "set_size")
 _PROTOCOLS = {
     "grouped": "whole groups held out",
     "row_wise": "rows held out, ignoring groups",
@@ -37,24 +40,18 @@ _PROTOCOLS = {
 
 
 def models_section(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> Section:
-    target, board = summary["target"], tables["leaderboard"]
-    families, predictions = (
-        board["family"].tolist(),
-        tables["predictions"].dropna(subset="predicted"),
-    )
-    headings = {
-        name: in_unit(text, target) if name in ("rmse", "mae", "sdr") else text
-        for name, text in METRIC_NAMES.items()
-    }
-    leaderboard = board.drop(columns="mean_rank").rename(
-        columns=headings | {"rmse_sd": "SD of RMSE", "weight": "share of blend"}
-    )
+    """Show how well each family and the blend did, and whether they differ."""
+    problem, board = problem_of(summary), tables["leaderboard"]
+    families, error = board["family"].tolist(), problem.error_name
+    names = metric_names(problem)
+    headings = {name: metric_heading(name, problem, summary["target"]) for name in names}
     score_headings = headings | {
         "rock_type": "rock type",
-        "rmse_of_mean": "RMSE of the mean",
-        "coverage": "interval held",
-        "interval_width": "interval width",
-        "interval_score": "interval score",
+        f"{error}_sd": f"SD of {names[error]}",
+        f"{error}_of_mean": f"{names[error]} of {problem.baseline_label}",
+        "weight": "share of blend",
+        "coverage": f"{problem.bounds_label} held",
+        **{name: name.replace("_", " ") for name in _SIZES},
     }
     protocols = tables["protocols"].replace({"protocol": _PROTOCOLS}).rename(columns=score_headings)
     blocks = [
@@ -62,7 +59,7 @@ def models_section(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame
             "Leaderboard",
             f"Means over {summary['repeats']} repeats, on rows that each model had not seen; "
             "the blend is the model that is published.",
-            leaderboard,
+            board.drop(columns="mean_rank").rename(columns=score_headings),
         ),
         Table(
             "Scores by kind of split",
@@ -77,53 +74,66 @@ def models_section(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame
         )
         if "rock_types" in tables
         else None,
-        *(_boxplots(tables["scores"], families, name, headings[name]) for name in ("rmse", "r2")),
-        _fit(
-            "Predicted against measured",
-            "Each row is predicted by models that never saw its group"
-            + (", and a censored one is drawn at its limit" if "censored" in predictions else ""),
-            predictions,
-            target,
+        *(
+            _boxplots(tables["scores"], families, name, names[name], headings[name])
+            for name in (error, problem.skill_name)
         ),
-        _relative_errors(predictions, families),
-        _fits_by_family(predictions, families, target),
+        *(class_score_views(tables) if "confusion" in tables else _number_views(summary, tables)),
         _spread(tables["score_spread"].round(10), families, headings),
-        _ranks(board, summary),
-        *_tests(tables["pairwise"], families),
+        _ranks(board, summary, names[error]),
+        *_tests(tables["pairwise"], families, names[error]),
         _loss_curves(tables["curves"]),
-        _searches(tables["final_trials"], target),
+        _searches(tables["final_trials"], error, f"inner {headings[error]}"),
         Table(
             "Chosen settings",
             "What each family settled on, using all rows.",
             tables["final_settings"].query("settings != ''"),
         ),
+        Table(
+            "Scores on the validation file",
+            "These rows played no part in any fit or choice.",
+            tables["validation"].rename(columns=headings),
+        )
+        if "validation" in tables
+        else None,
+    ]
+    return Section("Models", blocks, describe_scores(summary))
+
+
+def _number_views(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
+    target, families = summary["target"], tables["leaderboard"]["family"].tolist()
+    predictions = tables["predictions"].dropna(subset="predicted")
+    what = "Each row is predicted by models that never saw its group"
+    if "censored" in predictions:
+        what += ", and a censored one is drawn at its limit"
+    views = [
+        _fit("Predicted against measured", what, predictions, target),
+        _relative_errors(predictions, families),
+        _fits_by_family(predictions, families, target),
     ]
     if "validation" in tables:
         rows = tables["validation_predictions"]
         rows = rows.assign(label=[f"row {at + 1}. {note}" for at, note in enumerate(rows["note"])])
-        blocks += [
-            Table(
-                "Scores on the validation file",
-                "These rows played no part in any fit or choice.",
-                tables["validation"].rename(columns=headings),
-            ),
-            _fit("The validation file", "Each row is from the separate file", rows, target),
-        ]
-    return Section("Models", blocks, describe_scores(summary))
+        views.append(
+            _fit("The validation file", "Each row is from the separate file", rows, target)
+        )
+    return views
 
 
-def _boxplots(scores: pd.DataFrame, families: list[str], metric: str, heading: str) -> Figure:
+def _boxplots(
+    scores: pd.DataFrame, families: list[str], metric: str, name: str, heading: str
+) -> Figure:
     values = scores.set_index(["rows", "family"])[metric].sort_index()
     traces = [
-        boxes({family: values[rows, family].to_numpy() for family in families}, name, colour)
-        for rows, name, colour in (
+        boxes({family: values[rows, family].to_numpy() for family in families}, legend, colour)
+        for rows, legend, colour in (
             ("training", "training rows", ORANGE),
             ("held_out", "held-out rows", BLUE),
         )
     ]
     how = "Only the held-out boxes say what to expect; a wide gap is overfitting."
     return ranked(
-        f"{METRIC_NAMES[metric]} over the repeats",
+        f"{name[0].upper()}{name[1:]} over the repeats",
         how,
         traces,
         heading,
@@ -201,7 +211,9 @@ def _spread(spread: pd.DataFrame, families: list[str], headings: dict[str, str])
         .loc[families]
     )
     table = (
-        table[[name for name in headings if name != "mse"]].rename(columns=headings).reset_index()
+        table[[name for name in headings if name in table and name != "mse"]]
+        .rename(columns=headings)
+        .reset_index()
     )
     how = "Mean ± standard deviation over the repeats."
     return Table(
@@ -209,7 +221,7 @@ def _spread(spread: pd.DataFrame, families: list[str], headings: dict[str, str])
     )
 
 
-def _ranks(board: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
+def _ranks(board: pd.DataFrame, summary: Mapping[str, Any], error: str) -> Figure:
     count, friedman, board = len(board), summary["friedman"], board.sort_values("mean_rank")
     critical = stats.studentized_range.ppf(0.95, count, np.inf) * np.sqrt(
         count * (count + 1) / (12 * summary["repeats"])
@@ -223,11 +235,11 @@ def _ranks(board: pd.DataFrame, summary: Mapping[str, Any]) -> Figure:
         f"p = {figure(friedman['p'], 2)}, Kendall's W = {figure(friedman['kendall_w'], 2)}."
     )
     return ranked(
-        "Rank diagram", how, [trace], "mean rank by RMSE (1 is best)", count, is_half=False
+        "Rank diagram", how, [trace], f"mean rank by {error} (1 is best)", count, is_half=False
     )
 
 
-def _tests(pairs: pd.DataFrame, families: list[str]) -> list[Figure | Table]:
+def _tests(pairs: pd.DataFrame, families: list[str], error: str) -> list[Figure | Table]:
     def p_values(title: str, how: str, column: str) -> Figure:
         half = pairs.pivot(index="first", columns="second", values=column).reindex(
             index=families, columns=families
@@ -252,7 +264,7 @@ def _tests(pairs: pd.DataFrame, families: list[str]) -> list[Figure | Table]:
         ),
         Table(
             "Pairwise tests",
-            "The difference is in RMSE, the first family's less the second's.",
+            f"The difference is in {error}, the first family's less the second's.",
             pairs.rename(columns=lambda name: name.replace("_", " ")),
             shown=len(families) - 1,
         ),
@@ -276,18 +288,18 @@ def _loss_curves(curves: pd.DataFrame) -> Figure | None:
     return side_by_side("Loss curves", how, panels, 4, 200) if panels else None
 
 
-def _searches(trials: pd.DataFrame, target: str) -> Figure | None:
+def _searches(trials: pd.DataFrame, error: str, heading: str) -> Figure | None:
     searched = [
         (family, rows) for family, rows in trials.groupby("family", sort=False) if len(rows) > 1
     ]
     panels = [
         Panel(
             [
-                points(rows["trial"] + 1, rows["rmse"], rows["settings"]),
-                line(rows["trial"] + 1, rows["rmse"].cummin(), colour=ORANGE, shape="hv"),
+                points(rows["trial"] + 1, rows[error], rows["settings"]),
+                line(rows["trial"] + 1, rows[error].cummin(), colour=ORANGE, shape="hv"),
             ],
             axis(f"{family}: trial", tickformat="d", dtick=max(len(rows) // 4, 1)),
-            axis(in_unit("inner RMSE", target)),
+            axis(heading),
         )
         for family, rows in searched
     ]

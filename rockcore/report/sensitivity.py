@@ -5,6 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
+from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.report.blocks import (
     BLUE,
     ORANGE,
@@ -23,12 +24,17 @@ from rockcore.report.blocks import (
     ranked,
     side_by_side,
 )  # fmt: skip
+from rockcore.report.classes import class_effects, class_responses
+from rockcore.report.metrics import metric_heading
 
 _MOST_INPUTS = 12
 
 
 def sensitivity_section(
-    target: str, tables: Mapping[str, pd.DataFrame], levels: list[str]
+    target: str,
+    tables: Mapping[str, pd.DataFrame],
+    levels: list[str],
+    problem: Problem = REGRESSION,
 ) -> Section:
     """Show which inputs the model relies on. `levels` names the inputs that are text."""
     of_blend = tables["sensitivity"].query("family == 'blend'")
@@ -36,6 +42,17 @@ def sensitivity_section(
     names = importance.loc[~importance["is_set"], "input"].tolist()[:_MOST_INPUTS]
     sets = importance.loc[importance["is_set"], "input"].tolist()
     by_family = tables["sensitivity"].pivot_table("contribution_pct", "input", "family")
+    shapley, response = tables["shapley"], tables["response"]
+    if "class" in shapley:
+        classes = problem.outputs
+        effects = [class_effects(shapley, names, classes), class_responses(response, classes)]
+    else:
+        by_level = response.query("level != ''").groupby("input", sort=False)
+        effects = [
+            _beeswarm(shapley, names, levels, target),
+            _responses(response.query("level == ''"), target),
+            *(_by_level(str(name), rows, target) for name, rows in by_level),
+        ]
     blocks = [
         _bars_with_spread(
             "Partial-derivative contributions",
@@ -50,16 +67,11 @@ def sensitivity_section(
             "How much the held-out error grows without the input; "
             "orange bars are collinear inputs taken together.",
             of_blend,
-            "rmse_rise",
-            in_unit("rise in RMSE", target),
+            f"{problem.error_name}_rise",
+            f"rise in {metric_heading(problem.error_name, problem, target)}",
             sets,
         ),
-        _beeswarm(tables["shapley"], names, levels, target),
-        _responses(tables["response"].query("level == ''"), target),
-        *(
-            _by_level(str(name), rows, target)
-            for name, rows in tables["response"].query("level != ''").groupby("input", sort=False)
-        ),
+        *effects,
         Table(
             "Shapley importance",
             "The mean size of each input's effect on a prediction; a + joins collinear inputs.",

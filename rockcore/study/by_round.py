@@ -1,41 +1,48 @@
 """One answer for each round, from the predictions for its holes or samples."""
 
+import numpy as np
 import pandas as pd
 
 from rockcore.columns.catalogue import column_of
 from rockcore.errors import BadInput
-from rockcore.formatting import figure
+from rockcore.learn.problem import REGRESSION, Problem, mean_by
 
 _MOST_ROUNDS_SAID = 5
 
 
-def answers_by_round(predictions: pd.DataFrame) -> pd.DataFrame:
+def answers_by_round(predictions: pd.DataFrame, problem: Problem = REGRESSION) -> pd.DataFrame:
     """Return each round's mean prediction and bounds, and whether all its rows are in domain.
 
     The mean of some rows errs by no more than they do on average, so the mean of their bounds
-    holds at least as often as theirs do.
+    holds at least as often as theirs do. A class is plausible if it is for half of the rows.
     """
     if not (round_ := column_of("round", predictions.columns)):
         raise BadInput("These rows name no round, so there is no answer by round.")
     keys = [name for name in (column_of("site", predictions.columns), round_) if name]
     by_round = predictions.groupby(keys, sort=False, dropna=False)
-    answers = by_round[["predicted", "lower", "upper"]].mean()
-    answers.insert(0, "rows", by_round["predicted"].count())
+    counts, given = by_round["predicted"].count(), predictions["predicted"].notna().to_numpy()
+    rounds = by_round.ngroup().to_numpy()[given]
+    means = (mean_by(rounds, each[given]) for each in problem.from_columns(predictions))
+    answers = pd.DataFrame(problem.columns(*means), np.unique(rounds))
+    answers = answers.reindex(range(len(counts))).set_axis(counts.index)
+    answers.insert(0, "rows", counts)
     notes = by_round["note"].agg(_shared_notes)
     return answers.assign(in_domain=by_round["in_domain"].all(), note=notes).reset_index()
 
 
-def describe_rounds(predictions: pd.DataFrame, target: str, confidence: float) -> list[str]:
+def describe_rounds(
+    predictions: pd.DataFrame, target: str, confidence: float, problem: Problem = REGRESSION
+) -> list[str]:
     """Return a sentence for each of the last few rounds that have several rows."""
-    if "lower" not in predictions or not column_of("round", predictions.columns):
+    if "predicted" not in predictions or not column_of("round", predictions.columns):
         return []
-    answers = answers_by_round(predictions)
+    answers = answers_by_round(predictions, problem)
     answers = answers[answers["rows"] > 1].tail(_MOST_ROUNDS_SAID)
     names = answers[column_of("round", predictions.columns)]
     return [
-        f"Round {name}: {target} is {figure(row.predicted)}, with a {confidence:.0%} interval of "
-        f"{figure(row.lower)} to {figure(row.upper)}, as the mean of {row.rows:,} rows."
-        for name, row in zip(names, answers.itertuples(), strict=True)
+        f"Round {name}: {target} is {problem.spell(row, confidence)}, "
+        f"as the mean of {row['rows']:,} rows."
+        for name, (_, row) in zip(names, answers.iterrows(), strict=True)
         if pd.notna(name) and name != ""
     ]
 

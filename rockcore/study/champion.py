@@ -5,11 +5,12 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats
+from rockcore.arrays import Floats, Mask
 from rockcore.columns.derived import source_columns, with_derived
 from rockcore.columns.fillers import without_fillers
 from rockcore.columns.matching import align_columns, matching_headings
 from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
+from rockcore.errors import BadInput
 from rockcore.learn.model import Model
 from rockcore.read.tabular.dataframe import typed_like, with_numbers
 from rockcore.study.held_ground import HeldGround
@@ -89,8 +90,13 @@ class Champion:
         inputs = self._with_derived(rows.reindex(columns=self.inputs + self.optional_inputs))
         return self._assess(inputs, rows if context is None else context, confidence)
 
-    def predict(self, X: pd.DataFrame) -> Floats:
-        """Return a prediction for each row.
+    @property
+    def classes(self) -> list[str]:
+        """The target's classes, in the order of `predict_proba`'s columns. Empty for a number."""
+        return [name for name in self.model.problem.outputs if name]
+
+    def predict(self, X: pd.DataFrame) -> np.ndarray:
+        """Return each row's predicted number, or its likeliest class.
 
         Parameters
         ----------
@@ -98,13 +104,10 @@ class Champion:
             The inputs. In an ordered study, each row also uses the measured targets of earlier
             rounds, in the store or in `X`, so far as `X` has the columns that order it.
         """
-        inputs = self._aligned(X)
-        if self.known:
-            return self._forecast(inputs, pd.DataFrame(X), 0.9).forecast.predicted
-        return self.model.predict(inputs)
+        return np.asarray(self.model.problem.best_guess(self._predicted(X)))
 
     def predict_interval(self, X: pd.DataFrame, confidence: float = 0.9) -> Floats:
-        """Return lower and upper bounds, as rows × 2.
+        """Return lower and upper bounds of a number, as rows × 2.
 
         Parameters
         ----------
@@ -113,13 +116,34 @@ class Champion:
         confidence : float, default 0.9
             How often the interval should hold.
         """
-        inputs = self._aligned(X)
-        if self.known:
-            return self._forecast(inputs, pd.DataFrame(X), confidence).forecast.bounds
-        return self.model.predict_interval(inputs, confidence)
+        if self.classes:
+            raise BadInput(f"Study {self.study!r} predicts a class: use `predict_set`.")
+        return self._bounds(X, confidence)
+
+    def predict_proba(self, X: pd.DataFrame) -> Floats:
+        """Return each row's probability of each of `classes`.
+
+        Parameters
+        ----------
+        X : DataFrame
+            As for `predict`.
+        """
+        self._check_has_classes()
+        return self._predicted(X)
+
+    def predict_set(self, X: pd.DataFrame, confidence: float = 0.9) -> Mask:
+        """Return whether each of `classes` is plausible for each row.
+
+        Parameters
+        ----------
+        X, confidence
+            As for `predict_interval`.
+        """
+        self._check_has_classes()
+        return self._bounds(X, confidence)
 
     def assess(self, X: pd.DataFrame, confidence: float = 0.9) -> pd.DataFrame:
-        """Return `predicted`, `lower`, `upper`, `in_domain` and `note` for each row.
+        """Return each row's `predicted`, its bounds or set, `in_domain` and `note`.
 
         Parameters
         ----------
@@ -127,6 +151,22 @@ class Champion:
             As for `predict_interval`.
         """
         return self._assess(self._aligned(X), pd.DataFrame(X), confidence)
+
+    def _check_has_classes(self) -> None:
+        if not self.classes:
+            raise BadInput(f"Study {self.study!r} predicts a number: use `predict_interval`.")
+
+    def _predicted(self, X: pd.DataFrame) -> Floats:
+        inputs = self._aligned(X)
+        if self.known:
+            return self._forecast(inputs, pd.DataFrame(X), 0.9).forecast.predicted
+        return self.model.predict(inputs)
+
+    def _bounds(self, X: pd.DataFrame, confidence: float) -> np.ndarray:
+        inputs = self._aligned(X)
+        if self.known:
+            return self._forecast(inputs, pd.DataFrame(X), confidence).forecast.bounds
+        return self.model.predict_interval(inputs, confidence)
 
     def _assess(
         self, inputs: pd.DataFrame, context: pd.DataFrame, confidence: float

@@ -22,6 +22,9 @@ class Study(Recipe):
 
     name: str = Field("", description="The study's name. By default, the target's.")
     target: str = Field(description="The column to predict.")
+    classes: list[str] = Field(
+        [], description="The target's classes from best to worst, or `unordered`, or `none`."
+    )
     table: str = Field("", description="A built-in or plain table. By default, that of the files.")
     sheet: str | None = Field(None, description="The sheet to read in a workbook.")
     filter: dict[str, list[str]] = Field({}, description="Values to keep, by column, such as site.")
@@ -53,6 +56,12 @@ class Study(Recipe):
     @classmethod
     def _one_or_many(cls, names: Any) -> Any:
         return [names] if isinstance(names, str) else names
+
+    @field_validator("classes", mode="before")
+    @classmethod
+    def _as_names(cls, classes: Any) -> Any:
+        is_list = isinstance(classes, list | tuple)
+        return [str(each) for each in classes] if is_list else split_names(str(classes))
 
     @field_validator("columns")
     @classmethod

@@ -64,7 +64,8 @@ class PastRounds:
     def knowing(self, model: Model, measured: "Snapshot", thin: bool = True) -> "KnownRounds":
         """Take in a study's measured rows as they now stand; to `thin` them, only some of many."""
         every = max(-(-len(measured.rows) // _MOST_RECORDS), 1) if thin else 1
-        rows, y = measured.rows.iloc[::every], measured.recorded[::every]
+        rows = measured.rows.iloc[::every]
+        y = measured.as_read_by(model.problem, measured.recorded[::every])
         hashes = row_hashes(rows, self.columns)
         at = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
         predicted, bounds = self.predicted[at], self.bounds[at]

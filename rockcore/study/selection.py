@@ -18,6 +18,7 @@ from rockcore.formatting import listed
 from rockcore.frames import is_numeric
 from rockcore.learn.inputs import as_numbers, rock_type_column
 from rockcore.schema import FOLDS, own_columns
+from rockcore.study.classes import as_classes, has_classes, settle_classes
 from rockcore.study.collinear import collinear_sets
 from rockcore.study.definition import Study
 from rockcore.study.groups import count_split_holes
@@ -61,19 +62,18 @@ def study_rows(
     target = find_column(study.target, own_columns(table))
     if units := differing_units(target, study.target):
         raise BadInput(f"Table {study.table!r} has {target!r} in {units[0]}, not {units[1]}.")
-    if not is_numeric(table[target]) or table[target].dtype.kind == "M":
-        word = table[table[target].notna()].iloc[0]
-        raise BadInput(
-            f"{word[schema.FILE]}, line {word[schema.LINE]}: the target {target!r} holds text "
-            f"such as {str(word[target])!r}. Only numbers can be predicted."
-        )
+    if has_classes(table, target, study, terms.roles if terms else None):
+        table = table.assign(**{target: as_classes(table[target])})
+        is_unmeasured = table[target].isna().to_numpy()
+    else:
+        is_unmeasured = np.isnan(as_numbers(table[target]))
     if (censored := censoring_of(table, target).side != 0).any():
         notes.append(
             f"{censored.sum():,} rows give only a limit for {target}, and are learned as bounds. "
             "They are scored against plausible values beyond the limit, and are not in the "
             "descriptive statistics."
         )
-    if (unmeasured := np.isnan(as_numbers(table[target])) & ~censored).any():
+    if (unmeasured := is_unmeasured & ~censored).any():
         notes.append(f"{unmeasured.sum():,} rows have no {target} and are left out.")
     return table[~unmeasured].reset_index(drop=True), notes
 
@@ -127,6 +127,11 @@ def settle_roles(
     target = find_column(study.target, own_columns(rows))
     _check_target(rows, target)
     roles = terms.roles_for(rows, study) if terms else choose_roles(rows, study, target)
+    if not is_numeric(rows[target]):
+        classes, ordered, notes = settle_classes(
+            rows, target, study, terms.roles if terms else None
+        )
+        roles = replace(roles, classes=classes, classes_ordered=ordered, notes=roles.notes + notes)
     assert roles.grouping
     labels = roles.grouping.labels(rows, roles.places, roles.inputs, target)
     if (count := labels.nunique()) < FOLDS:

@@ -11,9 +11,10 @@ import pyarrow.parquet as pq
 
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.columns.censoring import censoring_of, limit_columns
+from rockcore.learn.classification import problem_with
 from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs, as_numbers
-from rockcore.learn.problem import REGRESSION, Problem
+from rockcore.learn.problem import Problem
 from rockcore.learn.splits import Split
 from rockcore.learn.timeline import Timeline
 from rockcore.names import digest
@@ -50,6 +51,8 @@ class Roles:
         The formulas of the derived columns, with exact headings.
     ordering
         How rows follow each other, if the study learns from earlier rounds.
+    classes, classes_ordered
+        The target's classes, and whether they run from best to worst. Empty for a number.
     """
 
     table: str
@@ -67,6 +70,8 @@ class Roles:
     places: dict[str, str] = field(default_factory=dict)
     derived: dict[str, str] = field(default_factory=dict)
     ordering: Ordering | None = None
+    classes: list[str] = field(default_factory=list)
+    classes_ordered: bool = False
 
 
 @dataclass(frozen=True, eq=False)
@@ -78,7 +83,7 @@ class Snapshot:
 
     @property
     def problem(self) -> Problem:
-        return REGRESSION
+        return problem_with(self.roles.classes, self.roles.classes_ordered)
 
     @cached_property
     def censored(self) -> Ints:
@@ -106,6 +111,10 @@ class Snapshot:
         encoder = Encoder.fit(values, [name in inputs.levels for name in inputs.names])
         return impute_censored(encoder.encode(values), self.recorded, self.censored, seed=0)
 
+    def as_read_by(self, problem: Problem, y: Floats) -> Floats:
+        """Return some of its targets for an earlier model, which may know fewer classes."""
+        return problem.read(pd.Series(self.problem.shown(y)))
+
     @cached_property
     def groups(self) -> Ints:
         return self.rows[GROUP].to_numpy(np.int64)
@@ -126,14 +135,16 @@ class Snapshot:
         )
         used += [*limit_columns(self.rows.columns, roles.target), *self.rows.filter([FOLD])]
         used += roles.ordering.columns if roles.ordering else []
-        return digest(used, roles.inputs, row_hashes(self.rows, used).tobytes())
+        classes = [roles.classes, roles.classes_ordered] if roles.classes else []
+        return digest(used, roles.inputs, row_hashes(self.rows, used).tobytes(), *classes)
 
     def sides(self, split: Split, seed: int) -> tuple[Mask, Mask]:
         """The rows that a split trains on, and those that it holds out."""
         if FOLD in self.rows:
             held = self.rows[FOLD].to_numpy() == split.number
             return ~held, held
-        return split.rows(self.groups, self.rows[PROGRESS].to_numpy(), seed)
+        strata = self.problem.strata(self.recorded)
+        return split.rows(self.groups, self.rows[PROGRESS].to_numpy(), seed, strata)
 
     def to_parquet(self) -> bytes:
         table = pa.Table.from_pandas(self.rows, preserve_index=False)

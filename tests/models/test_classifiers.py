@@ -38,6 +38,16 @@ def test_a_family_gives_probabilities_though_a_class_has_no_rows(name):
     assert gain > 1 if name == "mean" else gain < 0.9
 
 
+@pytest.mark.parametrize("name", [name for name in CLASSIFIERS if name not in ("mean", "ordinal")])
+def test_a_class_that_lies_in_one_fold_is_still_learned(name):
+    job = job_for(name, classes=4)
+    own = np.isin(job.groups, [0, 5, 10])
+    job.x[own, 2] += 6
+    job.y[own] = [0, 0, 0, 1]
+    (fit,) = find_classifier(name).cross_fit([job])
+    assert fit.predictor.predict(job.x[own])[:, 3].mean() > 0.4
+
+
 def test_the_logistic_model_is_scikit_learns():
     job = job_for("linear")
     (fit,) = find_classifier("linear").fit_jobs([job])
@@ -85,8 +95,8 @@ def test_boosted_arrays_predict_as_lightgbm_does():
     job = job_for("boosting", trees=6)
     (fit,) = find_classifier("boosting").cross_fit([job])
     boosters = [lightgbm.Booster(model_str=text) for text in boost_folds(job, 6)[0]]
-    scores = np.mean([each.predict(job.x, raw_score=True) for each in boosters], axis=0)
-    assert fit.predictor.predict(job.x) == pytest.approx(special.softmax(scores, 1), abs=1e-5)
+    expected = np.mean([each.predict(job.x) for each in boosters], axis=0)
+    assert fit.predictor.predict(job.x) == pytest.approx(expected, abs=1e-5)
 
 
 def test_the_networks_gradients_are_the_slopes_of_its_loss():

@@ -4,8 +4,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from rockcore.models.boosting import BoostingRegressor, boost_folds, mean_of
+from rockcore.models.boosting import BoostingRegressor, as_arrays, boost_folds
 from rockcore.models.family import BaseFamily, Fit, Job, Variant
+from rockcore.models.predictors import Bag
 from rockcore.models.predictors.probabilities import Softmax, softmax
 
 _ROUNDS_A_CHECK = 6
@@ -33,7 +34,11 @@ class BoostingClassifier(BaseFamily):
 
 def _fit(job: Job) -> Fit:
     texts, details, out_of_fold = boost_folds(job, _ROUNDS_A_CHECK, softmax)
-    # A model's text lists its trees round by round, and class by class within a round.
-    trees, count = [text.split("\nTree=")[1:] for text in texts], job.y.shape[1]
-    scores = [mean_of(["\n".join(own[at::count]) for own in trees]) for at in range(count)]
-    return Fit(Softmax(list(scores)), details, out_of_fold)
+    # Scores are not averaged, since a fold that lacks a class would then rule it out.
+    return Fit(Bag([_as_softmax(text, job.y.shape[1]) for text in texts]), details, out_of_fold)
+
+
+def _as_softmax(model_text: str, classes: int) -> Softmax:
+    """LightGBM's text lists the trees round by round, and class by class within a round."""
+    trees = model_text.split("\nTree=")[1:]
+    return Softmax([as_arrays("\n".join(trees[at::classes])) for at in range(classes)])

@@ -1,0 +1,45 @@
+"""What each metric is called on a page or in a sentence."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from rockcore.learn.classification import problem_with
+from rockcore.learn.problem import Problem
+from rockcore.report.blocks import in_unit
+
+_OF_NUMBERS = {
+    "rmse": "RMSE",
+    "mse": "MSE",
+    "mae": "MAE",
+    "mape": "MAPE, %",
+    "r2": "R²",
+    "squared_correlation": "r²",
+    "sdr": "SDR",
+    "accuracy": "accuracy, %",
+}
+_OF_CLASSES = {
+    "rps": "RPS",
+    "brier": "Brier score",
+    "log_loss": "log loss",
+    "accuracy": "accuracy",
+    "balanced_accuracy": "balanced accuracy",
+    "skill": "skill",
+    "far_misses": "far misses",
+}
+_IN_TARGETS_UNIT = ("rmse", "mae", "sdr")
+
+
+def problem_of(run: Mapping[str, Any]) -> Problem:
+    """Return the problem of a run's summary, result or version."""
+    return problem_with(run.get("classes") or [], bool(run.get("classes_ordered")))
+
+
+def metric_names(problem: Problem) -> dict[str, str]:
+    """Return the name of each of a problem's metrics, by its key."""
+    return _OF_NUMBERS if problem.error_name in _OF_NUMBERS else _OF_CLASSES
+
+
+def metric_heading(metric: str, problem: Problem, target: str) -> str:
+    """Return a metric's name, with the target's unit if it is in that."""
+    name = metric_names(problem)[metric]
+    return in_unit(name, target) if metric in _IN_TARGETS_UNIT else name

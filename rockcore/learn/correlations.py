@@ -56,14 +56,16 @@ def with_correlations(
 
 
 def favoured(families: Sequence[str], out_of_fold: Floats, y: Floats, groups: Ints) -> Floats:
-    """Return the predictions to weigh members by, with the correlations' errors made smaller.
+    """Return the predictions to weigh members by, with the rate factor's errors made smaller.
 
-    On a few groups, some flexible family beats an established rule by luck, and then fails on the
-    next rock. So the rule has a head start, which fades as the groups grow in number.
+    Its groups are whole rocks. On a few of them, some flexible family beats the physical law by
+    luck, and then fails on the next rock. So the law has a head start, which fades with more
+    groups. A factor on Is50 has none: one stray point load throws it far out.
     """
-    shrunk, share = out_of_fold.copy(), (1 + _HEAD_START_GROUPS / len(np.unique(groups))) ** -0.5
-    for at in (at for at, name in enumerate(families) if name in SOURCES):
-        shrunk[at] = y + share * (out_of_fold[at] - y)
+    if "rate_factor" not in families:
+        return out_of_fold
+    shrunk, at = out_of_fold.copy(), families.index("rate_factor")
+    shrunk[at] = y + (shrunk[at] - y) / np.sqrt(1 + _HEAD_START_GROUPS / len(np.unique(groups)))
     return shrunk
 
 

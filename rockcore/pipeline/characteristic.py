@@ -116,6 +116,8 @@ def _inferred(
     if not matching_headings([champion.target], [target]):
         raise BadInput(f"Study {champion.study!r} predicts {champion.target!r}, not {target!r}.")
     profile = predict_profile(champion, source.built_in)
+    if "upper" not in profile:
+        raise BadInput(f"Study {champion.study!r} predicts classes, which have no such values.")
     for name in ("predicted", "upper"):
         own = profile[[name]].set_axis([champion.target], axis=1)
         profile[name] = align_columns(own, [target], champion.study)[target]

@@ -7,6 +7,7 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.columns.catalogue import meaning
+from rockcore.columns.censoring import censoring_of, limit_columns
 from rockcore.columns.matching import align_columns, matching_headings
 from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.tables import BuiltIn, place_columns
@@ -35,19 +36,27 @@ def predict_profile(
 ) -> pd.DataFrame:
     """Return each test's place, rock, Is50 and any measured target, beside its prediction."""
     rows = as_inputs(champion, tables, table)
+    shown = [
+        *place_columns(table, rows),
+        *_SHOWN,
+        *limit_columns(rows, "is50_mpa"),
+        champion.target,
+    ]
     quantities = {meaning(name).quantity for name in champion.inputs}
     if table == "point_loads" and "is50_mpa" in quantities:
-        assessed = _without_gap_limit(champion).assess_table(rows, confidence)
+        assessed = _without_gap_limit(champion).assess_table(_at_limits(champion, rows), confidence)
         direction, doubt = texts(rows, "direction"), texts(rows, "flag")
         # Cores are paired with axial tests where there are any, and diametral ones read lower.
         if "direction" not in quantities and (direction == "axial").any():
             doubt = doubt.mask((doubt == "") & (direction == "diametral"), DIAMETRAL)
         doubt = doubt.mask(numbers(rows, "is50_mpa").isna(), "no measured Is50")
+        doubt = doubt.mask(
+            censoring_of(rows, "is50_mpa").side != 0, "predicted at the limit of Is50"
+        )
         assessed["in_domain"] &= doubt == ""
         assessed["note"] = (doubt + "; " + assessed["note"]).str.strip("; ")
     else:
         assessed = champion.assess_table(rows, confidence)
-    shown = [*place_columns(table, rows), *_SHOWN, champion.target]
     return beside(rows.filter(list(dict.fromkeys(shown))), assessed)
 
 
@@ -62,7 +71,8 @@ def as_inputs(champion: Champion, tables: BuiltIn, table: str) -> pd.DataFrame:
             f"There is no row of table {table!r}. `rockcore inspect` shows what files hold."
         )
     if table == "point_loads":
-        is50, direction = numbers(rows, "is50_mpa"), texts(rows, "direction")
+        rows["is50_mpa"] = is50 = numbers(rows, "is50_mpa")
+        direction = texts(rows, "direction")
         for name in ("axial", "diametral"):
             rows[f"is50_{name}_mpa"] = is50.where(direction == name)
         own = matching_headings(schema.COLUMNS["cores"], [champion.target]).get(champion.target)
@@ -75,6 +85,13 @@ def as_inputs(champion: Champion, tables: BuiltIn, table: str) -> pd.DataFrame:
             f"{listed(champion.inputs)}."
         )
     return rows.join(aligned[aligned.columns.difference(rows.columns)])
+
+
+def _at_limits(champion: Champion, point_loads: pd.DataFrame) -> pd.DataFrame:
+    """Put the limit in place of a result such as `<0.1`, so that the weakest beds show too."""
+    is50 = point_loads["is50_mpa"].fillna(pd.Series(censoring_of(point_loads, "is50_mpa").limit))
+    own = align_columns(is50.to_frame(), champion.inputs, "point_loads", required=False)
+    return point_loads.assign(**own)
 
 
 def _without_gap_limit(champion: Champion) -> Champion:

@@ -74,6 +74,16 @@ def test_a_file_with_no_ucs_is_predicted_at_its_point_loads(site):
         site.predict("ucs", CASES / "only_is50.ags", table="strata")
 
 
+def test_a_point_load_too_weak_to_read_is_predicted_at_its_limit(site, tmp_path):
+    path = tmp_path / "tests.csv"
+    path.write_text(
+        "BH;Depth (m);Is(50) MPa;Lithology\nB1;1,5;0,1;Mudstone\nB1;2,5;<0,1;Mudstone\n"
+    )
+    read, censored = site.predict("ucs", path, table="point_loads").to_dict("records")
+    assert censored["predicted"] == read["predicted"] < 5
+    assert censored["note"].startswith("predicted at the limit")
+
+
 def test_a_study_of_a_spreadsheet_predicts_in_its_own_units(site, ags, tmp_path):
     cores = read_table(ags)
     sheet = {"Borehole": cores["hole"], "Lithology": cores["rock_type"]}

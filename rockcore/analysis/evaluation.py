@@ -164,7 +164,10 @@ def _cautions(grouped: dict[str, float], held: HeldOut, snapshot: Snapshot) -> l
 
 
 def _baseline_notes(study: Study, leaderboard: list[str]) -> list[str]:
+    """Say what each correlation on a leaderboard is, and whether it heads it."""
     notes = [f"{name} is {SOURCES[name]}." for name in SOURCES if name in leaderboard]
+    if leaderboard[0] in SOURCES:
+        notes.append(f"No model beats the plain rule {leaderboard[0]}, so it may be all you need.")
     if not (wanted := study.rate_factor) or "rate_factor" in leaderboard:
         return notes
     return [

@@ -15,9 +15,7 @@ from sklearn.datasets import make_friedman1
 
 from benchmarks.commands import rockcore
 from benchmarks.timing import print_table
-from rockcore import RockRegressor, load_champion
-from rockcore.pipeline.ingest.arrivals import land, list_arrivals
-from rockcore.pipeline.ingest.request import Delivery
+from rockcore import Project, RockRegressor, load_champion
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.store.history import History
@@ -160,7 +158,7 @@ def long_history(folder: Path) -> Rows:
     for number in range(1, 1_000):
         history.ledger.append(lambda: first | {"version": number + 1})
         cores[number : number + 1].to_csv(path := folder / f"day-{number}.csv", index=False)
-        land(store, list_arrivals(store, Delivery(paths=[str(path)], table="other")))
+        Project(store.url, workers=1).ingest(path, table="other")
     for words in ("models ucs", "campaigns", "retrain", "export other --out out.csv"):
         yield command(folder, f"{words.split()[0]}, with 1,000 campaigns and versions", words)
 

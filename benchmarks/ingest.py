@@ -16,8 +16,7 @@ import pandas as pd
 
 from benchmarks.commands import rockcore
 from benchmarks.timing import cpu_seconds, print_table
-from rockcore.pipeline.ingest.arrivals import land, list_arrivals
-from rockcore.pipeline.ingest.request import Delivery
+from rockcore import Project
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.store.objects import Store
 
@@ -62,9 +61,7 @@ def compare(scratch: Path, log_format: str) -> Iterator[dict[str, object]]:
         if times == 1:
             plain_s = cpu_seconds(lambda: plain_loop(folder))[0]
             store = Store(scratch / f"step-{log_format}")
-            step_s = cpu_seconds(
-                lambda: land(store, list_arrivals(store, Delivery(paths=[str(folder)])))
-            )[0]
+            step_s = cpu_seconds(lambda: Project(store.url, workers=1).ingest(folder))[0]
         cost = rockcore("ingest", folder, "--store", f"store-{folder.name}", cwd=scratch)
         yield {
             "logs": log_format,

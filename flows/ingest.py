@@ -4,14 +4,22 @@ from rockcore.errors import BadInput
 from rockcore.flows.base import rock_flow
 from rockcore.pipeline.ingest import run as pipeline
 from rockcore.pipeline.ingest.inbox import Inbox
-from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.ingest.request import Delivery, as_units
 from rockcore.pipeline.results import Landing
 from rockcore.store.objects import Store
 from rockcore.tasks.runner import PrefectRunner
 
 
 @rock_flow("ingest", lambda form: form["path"], fans_out=True)
-def ingest(path: str, campaign: str = "", table: str = "", sheet: str = "") -> list[Landing]:
+def ingest(
+    path: str,
+    campaign: str = "",
+    table: str = "",
+    sheet: str = "",
+    replace: bool = False,
+    add: bool = False,
+    units: str = "",
+) -> list[Landing]:
     """Add files that lie in the store to its tables.
 
     Args:
@@ -19,6 +27,9 @@ def ingest(path: str, campaign: str = "", table: str = "", sheet: str = "") -> l
         campaign: The campaign. By default, the name of the file or folder.
         table: Where CSV and Excel files go: samples, holes, rounds, cores, or a plain table.
         sheet: The sheet to read in a workbook.
+        replace: The files correct earlier rows, where their ids cannot tell.
+        add: The files add to earlier rows, where their ids cannot tell.
+        units: The units of headings that name none, such as UCS=MPa; Depth=m.
     """
     store = Store()
     delivery = Delivery(
@@ -26,6 +37,9 @@ def ingest(path: str, campaign: str = "", table: str = "", sheet: str = "") -> l
         campaign=campaign.strip() or None,
         table=table.strip() or None,
         sheet=sheet.strip() or None,
+        replace=replace,
+        add=add,
+        units=as_units(units.split(";")),
     )
     return _land(store, delivery)
 
@@ -53,4 +67,5 @@ def _land(store: Store, delivery: Delivery) -> list[Landing]:
     # The inbox starts a failed landing again, which may have died after its commit.
     with PrefectRunner(store, is_repeat=delivery.unattended) as runner:
         arrivals = pipeline.read_delivery(runner, store, delivery)
-        return pipeline.refuse_if_unread(pipeline.ingest(runner, store, arrivals))
+        landings = pipeline.ingest(runner, store, arrivals)
+        return pipeline.refuse_if_none_landed(landings, may_wait=delivery.unattended)

@@ -71,10 +71,14 @@ class Project:
         campaign: str | None = None,
         table: str | None = None,
         sheet: str | None = None,
+        replace: bool = False,
+        add: bool = False,
+        units: Mapping[str, str] | None = None,
     ) -> list[Landing]:
         """Add files to the store. Champions score the new rounds among them.
 
-        A file that cannot be read gives a warning, or an error if no other can be.
+        A file that cannot be read, or that waits for one of the last three parameters or for
+        `table`, gives a warning; or an error if no other file lands.
 
         Parameters
         ----------
@@ -86,17 +90,45 @@ class Project:
             Where CSV, Excel and Parquet files go: a built-in table, or a plain one of your own.
         sheet : str, optional
             The sheet to read in a workbook.
+        replace : bool, default False
+            The files correct earlier rows where their ids cannot tell, and each takes the place
+            of any earlier file of its name.
+        add : bool, default False
+            The files add to earlier rows where their ids cannot tell, and take no file's place.
+        units : dict of str to str, optional
+            The units of headings that name none, where only a file or its plain table gives one.
 
         Returns
         -------
         list of Landing
             What became of each campaign's files.
         """
-        delivery = Delivery(as_paths(files), campaign, table, sheet)
+        delivery = Delivery(as_paths(files), campaign, table, sheet, replace, add, units or {})
         with LocalRunner(self.workers) as runner:
             arrivals = landing.read_delivery(runner, self.store, delivery)
-            landings = landing.refuse_if_unread(landing.ingest(runner, self.store, arrivals))
-        _warn(f"Refused: {why}" for each in landings for why in each.refused.values())
+            landings = landing.refuse_if_none_landed(landing.ingest(runner, self.store, arrivals))
+        _warn(sentence for each in landings for sentence in each.problems)
+        return landings
+
+    def reread(self, campaign: str | None = None) -> list[Landing]:
+        """Read again, from their kept originals, the files that an earlier release read.
+
+        They gain what today's readers find, such as the point loads of an AGS file. Corrections
+        that other files made still hold. Rig logs are left as they are.
+
+        Parameters
+        ----------
+        campaign : str, optional
+            The campaign. By default, all.
+
+        Returns
+        -------
+        list of Landing
+            One for each landing whose files were read again.
+        """
+        with LocalRunner(self.workers) as runner:
+            landings = landing.reread(runner, self.store, campaign)
+        _warn(sentence for each in landings for sentence in each.problems)
         return landings
 
     def interpret(

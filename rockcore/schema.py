@@ -12,8 +12,14 @@ ROW_ID = "_row_id"
 SOURCE_FILE = [CAMPAIGN, FILE]
 WHERE_FROM = [*SOURCE_FILE, LINE]
 PROVENANCE = (*WHERE_FROM, ROW_ID)
-# In stored rows: the same for two files only if they say the same.
+# In stored records: the row that one is of, the turn at which it came, and as JSON the turns at
+# which cells of it were changed. A table counts a turn for each file, and the latest is believed.
+ROW = "_row"
+SINCE = "_since"
+CHANGED = "_changed"
+# In records of format 1: a key for the file's content, and a blast's number within its round.
 CONTENT = "_content"
+NTH = "_nth"
 # In a study's joined rows: the campaign that gave the target, which may not be that of the logs.
 TARGET_FROM = "_target_from"
 
@@ -22,11 +28,12 @@ DRILLING = ("samples", "holes", "rounds", "cores")
 GROUND = ("point_loads", "strata", "core_runs")
 RECORDS = (*DRILLING, *GROUND)
 REJECTED = "rejected"
+REPLACED = "replaced"
 PREDICTIONS = "predictions"
 # Tables that are made from the records when they are read.
 DATASETS = ("df", "sdf", "ddf")
-DERIVED = (*DATASETS, "unmatched")
-BUILT_IN = (*RECORDS, *DERIVED, REJECTED, PREDICTIONS)
+DERIVED = (*DATASETS, "unmatched", "indices", "zones")
+BUILT_IN = (*RECORDS, *DERIVED, REJECTED, REPLACED, PREDICTIONS)
 
 # A score holds out one of so many parts of the groups, so a study needs as many groups.
 FOLDS = 5
@@ -91,4 +98,6 @@ def plain_table_name(text: str) -> str:
 
 
 def own_columns(columns: Iterable[str]) -> list[str]:
-    return [name for name in columns if name not in (*PROVENANCE, CONTENT, TARGET_FROM)]
+    """Return the columns that came from files, without those that rockcore adds."""
+    added = (*PROVENANCE, ROW, SINCE, CHANGED, CONTENT, NTH, TARGET_FROM)
+    return [name for name in columns if name not in added]

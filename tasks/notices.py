@@ -74,11 +74,14 @@ def announce(notice: object, store: Store, is_repeat: bool) -> None:
 def _announce_landing(store: Store, landing: Landing, is_repeat: bool) -> None:
     campaign, sentences = landing.campaign, describe_landing(landing.to_dict())
     refused = list(landing.refused.values())[:_MOST_REFUSED_SHOWN]
-    show_text(f"data-quality-{campaign}", f"Campaign {campaign}", [*sentences, *refused])
-    if landing.new_files or (is_repeat and len(landing.refused) < landing.files):
+    waiting = list(landing.waiting.values())[:_MOST_REFUSED_SHOWN]
+    show_text(f"data-quality-{campaign}", f"Campaign {campaign}", [*sentences, *refused, *waiting])
+    if landing.new_files or (is_repeat and len(landing.problems) < landing.files):
         emit("campaign.landed", store, campaign, " ".join(sentences))
     if refused:
         emit("file.refused", store, campaign, " ".join(refused))
+    if waiting:
+        emit("file.waiting", store, campaign, " ".join(waiting))
 
 
 def _announce_run(store: Store, result: TrainResult) -> None:

@@ -17,10 +17,10 @@ app = typer.Typer(
     pretty_exceptions_enable=False,
 )
 for command in (
-    demo.demo, data.inspect, data.ingest, interpret.interpret, training.train, training.retrain,
-    models.predict, models.models, decisions.promote, decisions.rollback, data.campaigns,
-    decisions.withdraw, decisions.restore, data.export, models.report, serving.serve,
-    ground.equation, ground.characteristic, ground.suggest,
+    demo.demo, data.inspect, data.ingest, data.reread, interpret.interpret, training.train,
+    training.retrain, models.predict, models.models, decisions.promote, decisions.rollback,
+    data.campaigns, decisions.withdraw, decisions.restore, data.export, models.report,
+    serving.serve, ground.equation, ground.characteristic, ground.suggest,
 ):  # fmt: skip
     app.command()(command)
 

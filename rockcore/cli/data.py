@@ -2,9 +2,9 @@
 
 from functools import partial
 from pathlib import PurePath
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
-from typer import Argument, Option
+from typer import Argument, Exit, Option
 
 from rockcore.cli.options import (
     AsJson,
@@ -18,6 +18,9 @@ from rockcore.cli.options import (
 )
 from rockcore.cli.output import exit_if_refused, say, show_columns, show_json, show_table, warn
 from rockcore.formatting import counted
+
+if TYPE_CHECKING:
+    from rockcore.pipeline.results import Landing
 
 Paths = Annotated[list[str], Argument(help="Files, folders or zips.")]
 Destination = Annotated[
@@ -74,16 +77,27 @@ def ingest(
     campaign: CampaignName = None,
     table: Destination = None,
     sheet: Sheet = None,
+    replace: Annotated[
+        bool, Option("--replace", help="The files correct earlier rows, where ids cannot tell.")
+    ] = False,
+    add: Annotated[
+        bool, Option("--add", help="The files add to earlier rows, where ids cannot tell.")
+    ] = False,
+    unit: Annotated[
+        list[str] | None,
+        Option(metavar="HEADING=UNIT", help="The unit of a heading that names none."),
+    ] = None,
     workers: Workers = None,
     as_json: AsJson = False,
     store: Location = None,
 ) -> None:
     """Add files to the store. Champions score the new rounds among them."""
     from rockcore.cli.session import prefect_session
-    from rockcore.pipeline.ingest.request import Delivery
+    from rockcore.pipeline.ingest.request import Delivery, as_units
     from rockcore.pipeline.runner import LocalRunner
 
-    place, delivery = open_store(store), Delivery(paths, campaign, table, sheet)
+    place = open_store(store)
+    delivery = Delivery(paths, campaign, table, sheet, replace, add, as_units(unit or []))
     with prefect_session() as session:
         from rockcore.pipeline.ingest import run as pipeline
 
@@ -93,12 +107,39 @@ def ingest(
         landings = session.run(
             "ingest", campaign or PurePath(paths[0]).name, place, action, workers
         )
+    _show_landings(landings, as_json)
+
+
+def reread(
+    campaign: Annotated[str | None, Argument(help="The campaign. By default, all.")] = None,
+    workers: Workers = None,
+    as_json: AsJson = False,
+    store: Location = None,
+) -> None:
+    """Read again, from their kept originals, the files that an earlier release read."""
+    from rockcore.cli.session import prefect_session
+
+    place = open_store(store)
+    with prefect_session() as session:
+        from rockcore.pipeline.ingest import run as pipeline
+
+        action = partial(pipeline.reread, store=place, campaign=campaign)
+        landings = session.run("reread", campaign or "all campaigns", place, action, workers)
+    if not (landings or as_json):
+        say(["No file needs to be read again."])
+    _show_landings(landings, as_json)
+
+
+def _show_landings(landings: list["Landing"], as_json: bool) -> None:
+    """Print what became of the files, and exit with code 2 if any was refused or waits."""
     show_json([landing.to_dict() for landing in landings]) if as_json else say(map(str, landings))
-    exit_if_refused([why for landing in landings for why in landing.refused.values()])
+    if problems := [sentence for landing in landings for sentence in landing.problems]:
+        warn(problems)
+        raise Exit(2)
 
 
 def campaigns(as_json: AsJson = False, store: Location = None) -> None:
-    """List the campaigns, with their rows and whether they are withdrawn or held."""
+    """List the campaigns, with their rows and what is withdrawn, held or waiting."""
     from rockcore.pipeline.listing import list_campaigns
 
     found = list_campaigns(open_store(store))
@@ -112,6 +153,7 @@ def campaigns(as_json: AsJson = False, store: Location = None) -> None:
     )
     say(f"{study}: {why}" for each in found for study, why in each["held"].items())
     say(f"Refused: {why}" for each in found for why in each["refused"].values())
+    say(f"Waiting: {file['question']}" for each in found for file in each["waiting"])
 
 
 def export(

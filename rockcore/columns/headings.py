@@ -59,6 +59,8 @@ def units_convert(unit: str | None, wanted: str | None) -> bool:
 def differing_units(heading: str, wanted: str) -> tuple[str, str] | None:
     """The units to convert between, if the headings give two that differ."""
     from_unit, to_unit = split_unit(heading)[1], split_unit(wanted)[1]
-    if from_unit and to_unit and from_unit != to_unit and loose(heading) != loose(wanted):
+    # Headings that differ only in case or punctuation have one unit, but for `(%)` and `(-)`.
+    differ = loose(heading) != loose(wanted) or {from_unit, to_unit} == {"%", "fraction"}
+    if from_unit and to_unit and from_unit != to_unit and differ:
         return from_unit, to_unit
     return None

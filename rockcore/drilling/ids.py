@@ -1,6 +1,5 @@
 """Make the ids in logs and records agree, so that joins can compare them as they stand."""
 
-import re
 from collections.abc import Sequence
 
 import numpy as np
@@ -10,12 +9,12 @@ from numpy.typing import NDArray
 from rockcore import schema
 from rockcore.arrays import Ints
 from rockcore.drilling.columns import numbers, texts
+from rockcore.rows.keys import match_key, place_key
 
 HOLE = list(schema.HOLE_KEY)
 ROUND = HOLE[:2]
 # The rows of one landing of one log share these.
 COPY = ["log_id", schema.CAMPAIGN, schema.FILE, *HOLE]
-_BESIDE_A_NUMBER = re.compile(r"(?<=[^\W\d])-(?=\d)|(?<=\d)-(?=[^\W\d])")
 
 
 def copy_numbers(records: pd.DataFrame) -> Ints:
@@ -24,24 +23,6 @@ def copy_numbers(records: pd.DataFrame) -> Ints:
     if not keys:
         return np.zeros(len(records), np.int64)
     return records.groupby(keys, dropna=False, sort=False).ngroup().to_numpy()
-
-
-def match_key(ids: pd.Series) -> pd.Series:
-    """Ids without what varies between typists: letter case, spaces, leading zeros and ".0"."""
-
-    def plain(name: str) -> str:
-        name = re.sub(r"^(\d+)\.0*$", r"\1", " ".join(name.casefold().split()))
-        return re.sub(r"(^|[^\d.])0+(\d)", r"\1\2", name)
-
-    codes, names = pd.factorize(ids.astype("str").fillna(""))
-    return pd.Series(pd.array([plain(name) for name in names], "str").take(codes), ids.index)
-
-
-def place_key(ids: pd.Series) -> pd.Series:
-    """The same for `BH01`, `BH-01` and `bh 1`. Stored row ids hang on `match_key` as it is."""
-    codes, keys = pd.factorize(match_key(ids))
-    keys = [_BESIDE_A_NUMBER.sub("", re.sub(r"(?<=\w)[ _-]+(?=\w)", "-", key)) for key in keys]
-    return pd.Series(pd.array(keys, "str").take(codes), ids.index)
 
 
 def row_ids(frame: pd.DataFrame, ids: Sequence[str], *others: object) -> NDArray[np.uint64]:

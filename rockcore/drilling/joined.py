@@ -34,6 +34,17 @@ def _tidy(frame: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
     return as_frame(columns)
 
 
+def aligned_records(raw: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
+    """Return records by kind with their ids aligned, and each log once, indexed by position."""
+    tidied = {
+        kind: logs.first_copies(_tidy(frame, COPY))
+        if kind in ("samples", "holes")
+        else _tidy(frame, SOURCE_FILE)
+        for kind, frame in raw.items()
+    }
+    return align(tidied)
+
+
 class Joined:
     """Raw records of logs, holes, rounds and cores, and the joins between them.
 
@@ -57,12 +68,11 @@ class Joined:
         self._readings["_copy"] = copy
         firsts = np.unique(copy, return_index=True)[1]
         raw["samples"] = samples.filter([*COPY, "chainage_m"]).iloc[firsts]
-        for kind, frame in raw.items():
-            logged = kind in ("samples", "holes")
-            raw[kind] = (
-                logs.first_copies(_tidy(frame, COPY)) if logged else _tidy(frame, SOURCE_FILE)
-            )
-        self.raw = align(raw)
+        raw = {kind: records.with_rows(kind, frame) for kind, frame in raw.items()}
+        self.raw = aligned_records(raw)
+        for kind, key in (("rounds", ROUND), ("holes", HOLE)):
+            typed = raw[kind].reset_index(drop=True)
+            self.raw[kind] = records.join_by_place(self.raw[kind], typed, key)
 
     def named(self, samples: pd.DataFrame) -> pd.DataFrame:
         """Return samples with the ids of their logs."""
@@ -99,6 +109,15 @@ class Joined:
         return fill(holes, look_up(holes, self.holes, HOLE))
 
     @cached_property
+    def _split_holes(self) -> tuple[pd.DataFrame, pd.DataFrame]:
+        return records.split_holes(self.raw["holes"])
+
+    @property
+    def shared_holes(self) -> pd.DataFrame:
+        """The holes in tables that have the ids of another, and so join no log."""
+        return self._split_holes[1]
+
+    @cached_property
     def _own_holes(self) -> pd.DataFrame:
         """A row for each hole, from its records and from what its samples say of it."""
         samples = self._ordered
@@ -110,7 +129,7 @@ class Joined:
             from_samples[name] = (
                 by_hole.mean().round(9) if column.dtype.kind == "f" else by_hole.first()
             )
-        holes = self.raw["holes"]
+        holes = self._split_holes[0]
         sources = [frame for frame in (from_samples.assign(source="log"), holes) if len(frame)]
         return records.merge_holes(pd.concat(sources or [holes], ignore_index=True))
 
@@ -175,12 +194,14 @@ class Joined:
         for name in totals:
             recorded = blasts["site"][numbers(blasts, name).notna()]
             totals[name] = totals[name].mask(totals.index.isin(recorded, level="site"))
-        return totals.reset_index()
+        # A sum that leaves out a hole would be too small.
+        unsure = pd.MultiIndex.from_frame(self.shared_holes[ROUND])
+        return totals[~totals.index.isin(unsure)].reset_index()
 
     @cached_property
     def cores(self) -> pd.DataFrame:
         """A row for each specimen, placed along its hole if it has no position of its own."""
-        cores = records.merge_cores(self.raw["cores"])
+        cores = records.merge_records(self.raw["cores"])
         cores = in_order(
             cores.assign(depth_m=numbers(cores, "depth_m")), HOLE, ["depth_m", schema.ROW_ID]
         )

@@ -1,17 +1,19 @@
 """Which campaign gave a joined row the value of a column: that is the one to correct."""
 
+import numpy as np
 import pandas as pd
 
 from rockcore import schema
 from rockcore.drilling.columns import numbers
 from rockcore.drilling.ids import HOLE, ROUND
 from rockcore.drilling.joined import Joined
+from rockcore.rows.cells import asserted_at
 
 _MADE_FROM = {"overbreak_m3": "excavated_volume_m3"}
 
 
 def campaigns_giving(column: str, rows: pd.DataFrame, joined: Joined) -> pd.Series:
-    """For each row, that of the latest record to give it `column`, or else its own.
+    """Return, for each row, the campaign of the latest record to give it `column`, or its own.
 
     A hole's record goes before a core's, and that before its round's.
     """
@@ -25,7 +27,11 @@ def campaigns_giving(column: str, rows: pd.DataFrame, joined: Joined) -> pd.Seri
     origins = rows[schema.CAMPAIGN]
     for records, key in sources:
         giving = numbers(records, own).notna() | numbers(records, _MADE_FROM.get(own, own)).notna()
-        latest = records[giving & (records[key[-1]] != "")].drop_duplicates(key, keep="last")
+        records = records[giving & (records[key[-1]] != "")]
+        if schema.SINCE in records:
+            turns = asserted_at(records, [own, _MADE_FROM.get(own, own)]).max(axis=1)
+            records = records.iloc[np.argsort(turns, kind="stable")]
+        latest = records.drop_duplicates(key, keep="last")
         if len(latest):
             found = rows[key].merge(latest[[*key, schema.CAMPAIGN]], how="left")[schema.CAMPAIGN]
             origins = found.set_axis(rows.index).fillna(origins)

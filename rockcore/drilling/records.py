@@ -1,18 +1,41 @@
-"""One row for each round, hole and specimen, out of records that repeat and update each other."""
-
-from itertools import count, repeat
+"""One row for each round, hole and specimen, out of the records of logs, plans and tables."""
 
 import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
 from rockcore import schema
-from rockcore.arrays import Floats, Ints, Mask
-from rockcore.drilling.columns import POSITION, numbers, texts, times
-from rockcore.drilling.ids import HOLE, ROUND, match_key, row_ids
-from rockcore.schema import SOURCE_FILE
+from rockcore.arrays import Ints
+from rockcore.drilling.columns import numbers, texts, times
+from rockcore.drilling.ids import HOLE, ROUND, row_ids
+from rockcore.rows.cells import differ_beyond_rounding
+from rockcore.rows.matching import identify
+from rockcore.rows.merge import merge
+from rockcore.schema import NTH, ROW, SINCE, SOURCE_FILE, own_columns
 
-_PLACING = ("depth_m", "depth_to_m", "chainage_m", *POSITION)
+_IDENTITY = [ROW, SINCE, schema.CHANGED, NTH]
+
+
+def is_listed(holes: pd.DataFrame) -> pd.Series:
+    """Return which records of holes are lines of a table, and not from a rig's log or plan."""
+    return texts(holes, "source").isin(["table", ""])
+
+
+def with_rows(kind: str, records: pd.DataFrame) -> pd.DataFrame:
+    """Return records with their rows. Those of a store have them, and others are matched now."""
+    if kind not in schema.RECORDS or kind == "samples" or ROW in records or records.empty:
+        return records
+    records = records.reset_index(drop=True)
+    listed = is_listed(records) if kind == "holes" else pd.Series(True, records.index)
+    parts = [without_rows(records[~listed])] if not listed.all() else []
+    if listed.any():
+        parts.append(identify(kind, records[listed]))
+    return pd.concat(parts).sort_index()
+
+
+def without_rows(holes: pd.DataFrame) -> pd.DataFrame:
+    """Return the records of logs or plans, marked as having no rows: they join by their ids."""
+    return holes.assign(**{ROW: np.uint64(0), SINCE: np.int32(0)})
 
 
 def fill(own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
@@ -32,12 +55,74 @@ def look_up(rows: pd.DataFrame, records: pd.DataFrame, key: list[str]) -> pd.Dat
     return rows[key].merge(records, on=key, how="left").drop(columns=key)
 
 
+def join_by_place(aligned: pd.DataFrame, typed: pd.DataFrame, key: list[str]) -> pd.DataFrame:
+    """Settle the rows of blast or hole records that have come to share a round or a hole.
+
+    Rows that only complete each other become one. Otherwise all are kept, and one that was lent
+    its site or round gives it back, so as not to crowd the row that names its own.
+
+    Parameters
+    ----------
+    aligned, typed
+        The records with their ids aligned, and as their files gave them.
+    key
+        `ROUND` or `HOLE`.
+    """
+    if aligned.empty:
+        return aligned
+    own = aligned[aligned[ROW] != 0]
+    own = own[own.groupby(key)[ROW].transform("nunique") > 1]
+    if own.empty:
+        return aligned
+    rows = merge(own)
+    by_place, cells = (
+        rows.groupby(key),
+        [name for name in own_columns(rows) if name not in (*HOLE, "source")],
+    )
+    is_disjoint = (by_place[cells].transform("count") <= 1).all(axis=1) if cells else True
+    is_consistent = (by_place[cells].transform("nunique") <= 1).all(axis=1) if cells else True
+    in_one_file = (by_place[SOURCE_FILE].transform("nunique") == 1).all(axis=1)
+    is_new = by_place[SINCE].transform("max").to_numpy() >= 0  # format 1 had its own rules
+    is_one = np.where(in_one_file, is_consistent & (rows["round"] != ""), is_disjoint & is_new)
+    at = pd.Index(rows[ROW]).get_indexer(own[ROW])
+    aligned = aligned.copy()
+    aligned.loc[own.index[is_one[at]], ROW] = (
+        by_place[ROW].transform("first").to_numpy()[at][is_one[at]]
+    )
+    rivals = own[(is_new & ~is_one)[at]]
+    for name in key[:-1]:
+        has_own = (texts(typed, name)[rivals.index] != "").groupby(rivals[ROW]).transform("any")
+        is_lent = ~has_own & has_own.groupby([rivals[each] for each in key]).transform("any")
+        aligned.loc[rivals.index[is_lent], name] = ""
+    return aligned
+
+
+def merge_records(records: pd.DataFrame) -> pd.DataFrame:
+    """Return one row for each specimen, test or stratum, with its `schema.ROW_ID`."""
+    rows = _merged(records)
+    return rows.assign(**{schema.ROW_ID: rows[ROW]}).drop(columns=_IDENTITY, errors="ignore")
+
+
+def _merged(records: pd.DataFrame) -> pd.DataFrame:
+    return without_rows(records) if records.empty else merge(records)
+
+
 def merge_rounds(rounds: pd.DataFrame) -> pd.DataFrame:
-    """One row a blast. `blast` counts those that one file lists under one round, from 1."""
-    rounds = rounds.assign(date=times(rounds, "date"))
-    key = np.where(rounds["round"] == "", _contents(rounds), row_ids(rounds, ROUND))
-    merged = _update(rounds, key, ["date", schema.LINE])
-    return _with_overbreak(merged.rename(columns={"_nth": "blast"}))
+    """Return one row for each blast. `blast` counts those that share a round, from 1."""
+    blasts = _merged(rounds.assign(date=times(rounds, "date")))
+    if NTH in rounds:
+        blasts[NTH] = blasts[ROW].map(rounds.groupby(ROW)[NTH].max())
+    order = [name for name in (NTH, SINCE, "date") if name in blasts]
+    blast = (
+        blasts.sort_values(order, kind="stable").groupby(ROUND).cumcount().sort_index().to_numpy()
+        + 1
+    )
+    has_round = blasts["round"] != ""
+    ids = np.where(has_round, blast_ids(blasts, blast), blasts[ROW])
+    blasts = blasts.assign(blast=np.where(has_round, blast, 1), **{schema.ROW_ID: ids})
+    # In an order that does not depend on that of landing.
+    blasts = blasts.iloc[np.lexsort((blast, row_ids(blasts, ROUND)))].reset_index(drop=True)
+    return _with_overbreak(blasts.drop(columns=_IDENTITY, errors="ignore"))
 
 
 def blast_ids(rounds: pd.DataFrame, blast: Ints) -> NDArray[np.uint64]:
@@ -45,8 +130,24 @@ def blast_ids(rounds: pd.DataFrame, blast: Ints) -> NDArray[np.uint64]:
     return row_ids(rounds, [], row_ids(rounds, ROUND), blast)
 
 
+def split_holes(holes: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
+    """Return the records that describe holes, and the rows that share their ids with another.
+
+    The second, such as hole 1 of two blasts that name no round, can be joined to no log.
+    """
+    if holes.empty:
+        return holes, holes.assign(**{schema.ROW_ID: np.uint64(0)})
+    listed = merge_records(holes[holes[ROW] != 0]).assign(source="table")
+    is_shared = listed.duplicated(HOLE, keep=False)
+    others = holes[holes[ROW] == 0].drop(columns=_IDENTITY, errors="ignore")
+    described = [
+        each for each in (others, listed[~is_shared].drop(columns=schema.ROW_ID)) if len(each)
+    ]
+    return pd.concat(described or [others], ignore_index=True), _with_overbreak(listed[is_shared])
+
+
 def merge_holes(holes: pd.DataFrame) -> pd.DataFrame:
-    """One row a hole, each column from the most believed and then the latest record to give it."""
+    """Return one row a hole, each column from the most believed and then the latest record."""
     source = texts(holes, "source").replace("", "table")
     belief = pd.Categorical(source, schema.HOLE_SOURCES).codes
     ordered = holes.assign(source=source).iloc[np.argsort(belief, kind="stable")]
@@ -55,62 +156,22 @@ def merge_holes(holes: pd.DataFrame) -> pd.DataFrame:
 
 
 def overruled_holes(holes: pd.DataFrame) -> pd.DataFrame:
-    """The rows of a table of holes that a later line of the same file contradicts."""
-    listed = holes[texts(holes, "source").isin(["table", ""])]
-    listed = listed[~pd.Series(_contents(listed)).duplicated(keep="last").to_numpy()]
-    return listed[
-        _contradicted(listed, HOLE) & listed.duplicated([*SOURCE_FILE, *HOLE], keep="last")
-    ]
-
-
-def merge_cores(cores: pd.DataFrame) -> pd.DataFrame:
-    """One row a specimen.
-
-    A later record updates an earlier one of the same hole and depth, and the same specimen id
-    or, with none, the same strength. Any other record is known by all its values.
-    So is one that changes several measurements: it is from another place with the same numbering.
-    """
-    depth, specimen = numbers(cores, "depth_m"), match_key(texts(cores, "specimen"))
-    strength = numbers(cores, "ucs_mpa").where(specimen == "")
-    known = (cores["hole"] != "") & depth.notna() & ((specimen != "") | strength.notna())
-    unknown = np.where(known, np.uint64(0), _contents(cores))
-    key = row_ids(cores, HOLE, depth.fillna(-1), specimen, strength.fillna(-1), unknown)
-    return _update(cores, _told_apart(cores, key), [schema.LINE]).drop(columns="_nth")
-
-
-def _told_apart(cores: pd.DataFrame, key: NDArray[np.uint64]) -> NDArray[np.uint64]:
-    rows = np.flatnonzero(pd.Series(key).duplicated(keep=False))
-    repeated, key = cores.iloc[rows], key.copy()
-    measured = repeated.drop(columns=[*_PLACING, *schema.PROVENANCE], errors="ignore")
-    values, contents = measured.select_dtypes("number").to_numpy(float), _contents(repeated)
-    files = repeated.groupby(SOURCE_FILE).ngroup().to_numpy()
-    specimens: dict[int, dict[int, int]] = {}  # for a key, a record of each specimen by its own key
-    for at, row in enumerate(rows):
-        known = specimens.setdefault(key[row], {key[row]: at})
-        alike = (
-            own
-            for own, other in known.items()
-            if files[other] == files[at] or _differ(values[other], values[at]).sum() < 2
-        )
-        key[row] = next(alike, contents[at])
-        known.setdefault(key[row], at)
-    return key
-
-
-def _differ(one: Floats, other: Floats) -> Mask:
-    """Where both are known, and neither is the other rounded."""
-    halves = 0.5 * 10.0 ** -np.arange(4).reshape(-1, *[1] * one.ndim)
-    steps = np.stack([one, other])[:, None] / (2 * halves)
-    is_round = (np.abs(steps - np.rint(steps)) < 1e-6).any(axis=0)
-    return np.abs(one - other) > np.where(is_round, halves, 0).max(axis=0) + 1e-9
+    """Return the records of holes that a later line of their file overruled, as format 1 let it."""
+    if holes.empty:
+        return holes
+    listed, line = holes[holes[SINCE] < 0], [*SOURCE_FILE, ROW]
+    listed = listed.drop_duplicates(own_columns(listed), keep="last")
+    listed = listed[listed.duplicated(line, keep=False)]
+    contradicted = (listed.groupby(line)[own_columns(listed)].transform("nunique") > 1).any(axis=1)
+    return listed[contradicted & listed.duplicated(line, keep="last")]
 
 
 def overruled_rounds(rounds: pd.DataFrame, merged: pd.DataFrame) -> pd.DataFrame:
-    """The blast records with a number that a later file has changed."""
+    """Return the blast records with a number that a later file has changed."""
     single = merged[(merged["round"] != "") & ~merged.duplicated(ROUND, keep=False)]
-    given = rounds.drop(columns=list(schema.PROVENANCE), errors="ignore").select_dtypes("number")
-    kept = look_up(rounds, single, ROUND).reindex(columns=given.columns).to_numpy(float)
-    return rounds[_differ(given.to_numpy(float), kept).any(axis=1)]
+    recorded = rounds[own_columns(rounds)].select_dtypes("number")
+    kept = look_up(rounds, single, ROUND).reindex(columns=recorded.columns).to_numpy(float)
+    return rounds[differ_beyond_rounding(recorded.to_numpy(float), kept).any(axis=1)]
 
 
 def _with_overbreak(records: pd.DataFrame) -> pd.DataFrame:
@@ -118,53 +179,3 @@ def _with_overbreak(records: pd.DataFrame) -> pd.DataFrame:
         return records
     over = numbers(records, "excavated_volume_m3") - numbers(records, "planned_volume_m3")
     return records.assign(overbreak_m3=numbers(records, "overbreak_m3").fillna(over))
-
-
-def _contents(records: pd.DataFrame) -> NDArray[np.uint64]:
-    """A fingerprint of each row's values, to which the order of columns and gaps add nothing."""
-    total = np.zeros(len(records), np.uint64)
-    for name in records.columns.difference(schema.PROVENANCE) if len(records) else ():
-        values = records[name]
-        if pd.api.types.is_numeric_dtype(values):
-            values = values.astype(float)
-        spelled = match_key(values) if name in HOLE else values.astype("str").fillna("")
-        hashes = pd.util.hash_pandas_object(name + "=" + spelled, index=False).to_numpy()
-        total += np.where(spelled != "", hashes, np.uint64(0))
-    return total
-
-
-def _contradicted(records: pd.DataFrame, key: list[str]) -> pd.Series:
-    """The rows of a key to which one file gives two values of some column."""
-    repeated = records[records.duplicated([*SOURCE_FILE, *key], keep=False)]
-    if repeated.empty:
-        return pd.Series(False, records.index)
-    values = repeated.drop(columns=schema.LINE).groupby([*SOURCE_FILE, *key], dropna=False)
-    return (values.transform("nunique") > 1).any(axis=1).reindex(records.index, fill_value=False)
-
-
-def _update(records: pd.DataFrame, key: NDArray[np.uint64], order: list[str]) -> pd.DataFrame:
-    """Let later records of a key update earlier ones, column by column.
-
-    Rows of one file that contradict each other are different things, numbered in `_nth` by
-    `order`; another file's rows update them by that number.
-    """
-    records = records.assign(_key=key, _values=_contents(records))
-    records = records.drop_duplicates([*SOURCE_FILE, "_values"])
-    rivals = records[_contradicted(records.drop(columns="_values"), ["_key"])]
-    records["_nth"] = [*map(_numbered(rivals, order).get, records["_values"], repeat(1))]
-    merged = records.groupby(["_key", "_nth"], as_index=False).last()
-    merged[schema.ROW_ID] = row_ids(merged, [], merged["_key"], merged["_nth"].astype(int))
-    return merged.drop(columns=["_key", "_values"])
-
-
-def _numbered(rivals: pd.DataFrame, order: list[str]) -> dict[int, int]:
-    """The number of each of `_values`. A row sent again keeps it, whatever it is listed with."""
-    listing = rivals.groupby([*SOURCE_FILE, "_key"], sort=False).ngroup()
-    rivals = rivals.assign(_listing=listing).sort_values(["_listing", *order])
-    numbered: dict[int, int] = {}
-    for _, listed in rivals.groupby("_listing")["_values"]:
-        # Of two rows that had one number, one must now take another.
-        kept = {numbered[each]: each for each in listed if each in numbered}
-        free = (nth for nth in count(1) if nth not in kept)
-        numbered.update(zip(listed[~listed.isin(kept.values())], free, strict=False))
-    return numbered

@@ -10,7 +10,7 @@ from rockcore import schema
 from rockcore.drilling import columns
 from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.datasets import summarise, window_correlations
-from rockcore.drilling.ids import HOLE, ROUND, row_ids
+from rockcore.drilling.ids import HOLE, ROUND, in_order, row_ids
 from rockcore.drilling.interpretation import Interpreter
 from rockcore.drilling.joined import Joined
 from rockcore.drilling.records import fill, look_up
@@ -67,7 +67,7 @@ class BuiltIn:
         """Make the table called `name`. `window` is the samples in each of DDF's windows."""
         makers: dict[str, Callable[[Joined], pd.DataFrame]] = {
             "samples": _samples,
-            "holes": lambda joined: joined.holes,
+            "holes": _holes,
             "rounds": _rounds,
             "cores": lambda joined: self.ground.join_cores(_cores(joined)),
             "df": _df,
@@ -125,6 +125,14 @@ def _of_hole(joined: Joined, hole: pd.Series, names: list[str]) -> pd.DataFrame:
 def _samples(joined: Joined) -> pd.DataFrame:
     samples = joined.named(joined.samples)
     return fill(samples, _of_hole(joined, samples["_hole"], _OF_ITS_HOLE))
+
+
+def _holes(joined: Joined) -> pd.DataFrame:
+    if joined.shared_holes.empty:
+        return joined.holes
+    shared = joined.shared_holes.sort_values(schema.WHERE_FROM)
+    holes = pd.concat([each for each in (joined.holes, shared) if len(each)], ignore_index=True)
+    return in_order(holes, HOLE)
 
 
 def _strengths(joined: Joined, group: np.ndarray) -> pd.DataFrame:

@@ -5,11 +5,12 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.drilling.columns import POSITION, numbers, texts
-from rockcore.drilling.ids import HOLE, ROUND, match_key, row_ids
+from rockcore.drilling.ids import HOLE, ROUND, row_ids
 from rockcore.drilling.joined import Joined
 from rockcore.drilling.logs import FEWEST_SAMPLES
 from rockcore.drilling.pairing import FURTHEST_M
-from rockcore.drilling.records import overruled_holes, overruled_rounds
+from rockcore.drilling.records import is_listed, overruled_holes, overruled_rounds
+from rockcore.rows.keys import match_key
 from rockcore.schema import WHERE_FROM
 
 
@@ -18,7 +19,7 @@ def _among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> np.ndarr
 
 
 def _listed(kind: str, rows: pd.DataFrame, reasons: dict[str, object]) -> pd.DataFrame:
-    """The rows for which a reason holds, each with the first that does."""
+    """Return the rows for which a reason holds, each with the first that does."""
     holds = [np.broadcast_to(np.asarray(each, bool), len(rows)) for each in reasons.values()]
     listed = pd.DataFrame(
         {
@@ -34,9 +35,10 @@ def _listed(kind: str, rows: pd.DataFrame, reasons: dict[str, object]) -> pd.Dat
 
 
 def unmatched(joined: Joined) -> pd.DataFrame:
+    """Return the table `unmatched`."""
     logged = joined.logged.assign(**{schema.ROW_ID: row_ids(joined.logged, HOLE)})
     blasts, cores, raw = joined.blasts, joined.cores, joined.raw["holes"]
-    recorded = raw[texts(raw, "source").isin(["table", ""])]
+    recorded = raw[is_listed(raw)]
     cored = joined.sound["_hole"].to_numpy()[joined.pairs["sample"]]
     holes = joined.holes
     holes = holes[~_among(holes, logged, HOLE)]
@@ -72,6 +74,9 @@ def unmatched(joined: Joined) -> pd.DataFrame:
         _listed("hole", holes, {
             "it names no round, and several have this hole": elsewhere(holes, "round", "hole"),
             "no log of this hole": True,
+        }),
+        _listed("hole", joined.shared_holes, {
+            "several records have its ids: give each its round, or correct one": True,
         }),
         _listed("hole", overruled, {"a later line of its file gives this hole other values": True}),
         _listed("log", logged, {

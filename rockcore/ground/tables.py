@@ -10,9 +10,11 @@ import pandas as pd
 from rockcore import schema
 from rockcore.arrays import Ints
 from rockcore.drilling.columns import numbers, texts
-from rockcore.drilling.ids import HOLE, in_order, place_key, row_ids
+from rockcore.drilling.ids import HOLE, in_order
+from rockcore.drilling.records import merge_records, with_rows
 from rockcore.ground.descriptions import rock_type
 from rockcore.ground.strata import Strata
+from rockcore.rows.keys import place_key
 
 # Point loads are made on other specimens, and scatter, so a core takes the median over this far.
 POINT_LOAD_REACH_M = 1.0
@@ -55,7 +57,7 @@ class Ground:
     @cached_property
     def strata(self) -> pd.DataFrame:
         """A row for each logged stratum. One with no rock type has that of its description."""
-        strata = _merged(self.records("strata"), ["top_m"])
+        strata = _merged("strata", self.records("strata"), "top_m")
         described = texts(strata, "description").map(rock_type).astype("str")
         return strata.assign(rock_type=_filled(strata, "rock_type", described))
 
@@ -65,12 +67,12 @@ class Ground:
         loads = self.records("point_loads")
         known = texts(loads, "direction").map(direction_of).astype("str")
         loads = loads.assign(direction=known.fillna(loads.get("direction", known)))
-        loads = _merged(loads, ["depth_m", "specimen", "direction"])
+        loads = _merged("point_loads", loads, "depth_m")
         return with_strata(loads.assign(flag=texts(loads, "flag")), self.strata)
 
     @cached_property
     def core_runs(self) -> pd.DataFrame:
-        return with_strata(_merged(self.records("core_runs"), ["top_m"]), self.strata)
+        return with_strata(_merged("core_runs", self.records("core_runs"), "top_m"), self.strata)
 
     def join_cores(self, cores: pd.DataFrame) -> pd.DataFrame:
         """Return cores with their strata's names and the point loads near them."""
@@ -81,18 +83,11 @@ class Ground:
         return cores
 
 
-def _merged(records: pd.DataFrame, ids: list[str]) -> pd.DataFrame:
-    """One row for each hole and ids, in order down each hole. Later files update earlier ones."""
+def _merged(kind: str, records: pd.DataFrame, depth: str) -> pd.DataFrame:
+    """One row for each test, stratum or run, in order down each hole."""
     if records.empty:
         return pd.DataFrame(columns=[*HOLE, *schema.PROVENANCE]).astype({schema.ROW_ID: np.uint64})
-    key = pd.Series(row_ids(records, [*HOLE, *ids]), records.index)
-    # Rows of one file are separate things, and so are those whose place is not fully known.
-    file = records.groupby(schema.SOURCE_FILE).ngroup()
-    placed = (records["site"] != "") & (records["hole"] != "") & records[ids[0]].notna()
-    elsewhere = (records[schema.CAMPAIGN] + "/" + records[schema.FILE]).mask(placed, "")
-    row_id = row_ids(records, [], key, key.groupby([file, key]).cumcount(), elsewhere)
-    merged = records.assign(**{schema.ROW_ID: row_id}).groupby(schema.ROW_ID, as_index=False).last()
-    return in_order(merged, HOLE, [ids[0], schema.LINE])
+    return in_order(merge_records(with_rows(kind, records)), HOLE, [depth, schema.LINE])
 
 
 def with_strata(tests: pd.DataFrame, strata: pd.DataFrame) -> pd.DataFrame:

@@ -15,6 +15,7 @@ def sources_key(
 
     The definition counts by the key that it was stored under, which no later release alters.
     """
+    table = catalog.table_named(table)
     stored = schema.RECORDS if table in schema.BUILT_IN else (table,)
     lifted = [hold["number"] for hold in history.holds if catalog.has_lifted(hold)]
     return digest(definition_key, catalog.fingerprint(stored, scope), lifted)

@@ -8,16 +8,15 @@ import pandas as pd
 from rockcore import schema
 from rockcore.drilling.tables import BuiltIn, place_columns
 from rockcore.errors import BadInput
-from rockcore.names import digest
 from rockcore.pipeline.versions import load_version
 from rockcore.read.stacking import stack
-from rockcore.store.catalog import EVERYTHING, Catalog
+from rockcore.store.catalog import Catalog
 from rockcore.store.definitions import Definition
-from rockcore.store.encoding import to_parquet
 from rockcore.store.history import History, study_names
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
-from rockcore.store.tables import FORECAST, Tables, read_parts, read_records
+from rockcore.store.parts import encode_part, read_parts, widen_tables
+from rockcore.store.tables import FORECAST, Tables
 from rockcore.study.selection import filtered
 
 
@@ -35,15 +34,17 @@ def forecast(store: Store, campaign: str) -> dict[str, int]:
     if not frames:
         return {}
     rows = pd.concat(frames.values(), ignore_index=True).assign(**{schema.CAMPAIGN: campaign})
-    content = to_parquet(rows)
-    store.put(key := f"tables/{schema.PREDICTIONS}/{digest(content)}.parquet", content)
+    part, content = encode_part(schema.PREDICTIONS, rows, 1)
+    store.put(part.key, content)
 
     def decide() -> Event | None:
         catalog.catch_up()
         if catalog.campaigns[campaign].forecast_at != since:
             return None
-        parts = [{"key": key, "table": schema.PREDICTIONS, "files": 1}]
-        return {"kind": "forecast", "campaign": campaign, "through": through, "parts": parts}
+        column_types, first_parts = widen_tables(catalog, [part])
+        store.put_many(first_parts)
+        event = {"kind": "forecast", "campaign": campaign, "through": through}
+        return event | {"parts": [part.listed()], "column_types": column_types}
 
     return (
         {name: len(each) for name, each in frames.items()} if catalog.ledger.append(decide) else {}
@@ -59,9 +60,7 @@ def _scored(history: History, tables: Tables, campaign: str, since: int) -> pd.D
     if not (table := champion.table_for_logs):
         return pd.DataFrame()
     # A log that is sent again is no news, and the champion may have learned from it.
-    earlier = read_records(
-        Catalog(catalog.store, history.version()["catalog"]), EVERYTHING, "holes"
-    )
+    earlier = Tables(Catalog(catalog.store, history.version()["catalog"])).records("holes")
     samples = stack(read_parts(catalog, new), "samples")
     if (samples := samples[~samples["log_id"].isin(earlier.get("log_id", []))]).empty:
         return pd.DataFrame()

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.drilling.clean import flag_samples
+from rockcore.drilling.log_notes import log_notes
 from rockcore.drilling.tables import TABLES, BuiltIn
 from rockcore.errors import BadInput, unknown
 from rockcore.pipeline.export import plainly_named
@@ -64,7 +65,10 @@ class Inspection:
                 reading = read_files(load(files), _destination(table), campaign.mapping, sheet)
                 self.files += reading.files
                 for kind, rows in reading.records.items():
-                    rows = flag_samples(rows) if kind == "samples" else rows
+                    if kind == "samples":
+                        rows = flag_samples(rows)
+                        logged = next(file for file in reading.files if kind in file.rows)
+                        logged.notes = [*logged.notes, *log_notes(rows)]
                     frames[kind].append(rows.assign(**{schema.CAMPAIGN: campaign.name}))
                 for file in reading.files:
                     if file.name in reading.plain:

@@ -4,7 +4,7 @@ from typing import Any
 
 from rockcore.errors import BadInput
 from rockcore.pipeline.results import TrainResult
-from rockcore.store.catalog import Catalog
+from rockcore.store.catalog import CampaignState, Catalog
 from rockcore.store.history import History, study_names
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
@@ -66,7 +66,7 @@ def _why_idle(history: History) -> str:
 
 
 def list_campaigns(store: Store) -> list[dict[str, Any]]:
-    """Describe each campaign: its rows, and whether it is current, held or withdrawn."""
+    """Describe each campaign: its rows, and whether it is current, waiting, held or withdrawn."""
     catalog = Catalog(store)
     held: dict[str, dict[str, str]] = {name: {} for name in catalog.campaigns}
     for history in (History(store, name) for name in study_names(store)):
@@ -74,15 +74,27 @@ def list_campaigns(store: Store) -> list[dict[str, Any]]:
         for hold in history.holds:
             if hold["campaign"] in standing and not catalog.has_lifted(hold):
                 held[hold["campaign"]][history.name] = hold["reason"]
+    waiting: dict[str, list[dict[str, str]]] = {name: [] for name in catalog.campaigns}
+    for file in catalog.waiting.values():
+        waiting[file.campaign].append({"file": file.name, "question": file.describe(store)})
     return [
         {
             "campaign": name,
-            "status": "withdrawn" if each.withdrawn else "held" if held[name] else "current",
+            "status": _status(each, bool(held[name]), bool(waiting[name])),
             "landed": each.landed,
             "files": each.files,
             "rows": dict(+each.rows),
             "held": held[name],
             "refused": each.refused,
+            "waiting": waiting[name],
         }
         for name, each in catalog.campaigns.items()
     ]
+
+
+def _status(campaign: CampaignState, is_held: bool, has_waiting_files: bool) -> str:
+    if campaign.withdrawn:
+        return "withdrawn"
+    if is_held:
+        return "held"
+    return "waiting" if has_waiting_files else "current"

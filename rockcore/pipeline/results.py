@@ -27,6 +27,8 @@ class Landing:
         Samples that no model will learn from, by reason.
     refused : dict of str to str
         Why each file that could not be read was not.
+    waiting : dict of str to str
+        For each file that waits, what could not be decided and how to say it.
     notes : list of str
         What the sender may not expect.
     withdrawn : bool
@@ -42,9 +44,16 @@ class Landing:
     replaced: dict[str, int]
     flagged: dict[str, int]
     refused: dict[str, str]
+    waiting: dict[str, str]
     notes: list[str]
     withdrawn: bool
     forecasts: dict[str, int] = field(default_factory=dict)
+
+    @property
+    def problems(self) -> list[str]:
+        """A sentence for each file that was refused or waits."""
+        refusals = [f"Refused: {why}" for why in self.refused.values()]
+        return refusals + [f"Waiting: {question}" for question in self.waiting.values()]
 
     def to_dict(self) -> dict[str, Any]:
         """Return an object of `ingest --json`."""
@@ -55,9 +64,10 @@ class Landing:
 
     def __repr__(self) -> str:
         refused = f"; {len(self.refused):,} refused" if self.refused else ""
+        waiting = f"; {len(self.waiting):,} waiting" if self.waiting else ""
         return (
             f"<Landing {self.campaign!r}: {self.new_files:,} of {self.files:,} files new; "
-            f"rows: {counted(self.rows)}{refused}>"
+            f"rows: {counted(self.rows)}{refused}{waiting}>"
         )
 
 

@@ -8,10 +8,10 @@ from rockcore.errors import BadInput
 from rockcore.learn.settings import Recipe
 from rockcore.models import CORRELATIONS, FAMILIES
 from rockcore.pipeline.changes import changed_studies
-from rockcore.pipeline.ingest.arrivals import Arrival
-from rockcore.pipeline.ingest.run import land
+from rockcore.pipeline.check import check_study, define
+from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals
+from rockcore.pipeline.ingest.run import land, read
 from rockcore.pipeline.listing import describe_run
-from rockcore.pipeline.rehearsal import define, rehearse
 from rockcore.pipeline.request import TrainRequest
 from rockcore.pipeline.results import StudyFailure, TrainResult
 from rockcore.pipeline.runner import Runner, Step, step
@@ -34,10 +34,13 @@ class CheckedRequest:
 
 def check_request(runner: Runner, store: Store, request: TrainRequest) -> CheckedRequest:
     """Read a request's files and try its study on them. A bad one raises, and writes nothing."""
+    arrivals = []
+    if request.delivery:
+        listed = runner.run(step("list the files", list_arrivals, store, request.delivery))
+        arrivals = [read(runner, None, arrival) for arrival in listed]
     title = f"check the request for {request.study.name}"
-    return CheckedRequest(
-        *runner.run(step(title, rehearse, store, request.study, request.delivery))
-    )
+    study = runner.run(step(title, check_study, store, request.study, arrivals))
+    return CheckedRequest(study, arrivals)
 
 
 def train(runner: Runner, store: Store, request: CheckedRequest) -> TrainResult:
@@ -45,6 +48,8 @@ def train(runner: Runner, store: Store, request: CheckedRequest) -> TrainResult:
     study = request.study
     runner.preload(modules_for_fitting([study]))
     landings = [land(runner, store, arrival) for arrival in request.arrivals]
+    for arrival in request.arrivals:
+        arrival.staged.clear()  # the files are in the store now, and need not stay in memory
     landed = [files for files, _ in landings]
     definition = runner.run(step(f"define {study.name}", define, store, study, landed))
     result = _run_study(runner, store, study.name, definition)

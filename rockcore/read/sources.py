@@ -42,6 +42,8 @@ class SourceFile:
         Its place in that zip's directory, then in any zip within.
     refused
         Why it will not be read, where that is known already.
+    stamp
+        Changes whenever the file, or the zip that holds it, is written. Empty if that is not known.
     """
 
     name: str
@@ -49,6 +51,7 @@ class SourceFile:
     path: str
     members: Sequence[int] = ()
     refused: str = ""
+    stamp: str = ""
 
 
 @dataclass
@@ -59,15 +62,12 @@ class Campaign:
     ----------
     folder
         The folder that holds the file, folder or zip that it is named after; None if it was named.
-    namesake
-        The name that it would have had, were that not taken by other data.
     """
 
     name: str
     files: list[SourceFile]
     mapping: Mapping | None = None
     folder: PurePosixPath | None = None
-    namesake: str = ""
 
 
 def is_ignored(name: str) -> bool:
@@ -149,20 +149,25 @@ def _list_local(path: str, name: str, above: set[Path]) -> Iterator[SourceFile]:
     here = Path(path)
     try:
         if here.is_file():
-            yield SourceFile(name, here.stat().st_size, path)
+            yield _local_file(name, path, here.stat())
         elif (real := here.resolve()) not in above:  # a link may lead back up
             for entry in sorted(os.scandir(path), key=lambda entry: entry.name):
                 inner = f"{name}/{entry.name}" if name else entry.name
                 if is_ignored(entry.name):
                     continue
                 if entry.is_file():
-                    yield SourceFile(_printable(inner), entry.stat().st_size, entry.path)
+                    yield _local_file(_printable(inner), entry.path, entry.stat())
                 else:
                     yield from _list_local(entry.path, _printable(inner), above | {real})
     except OSError as error:
         if not name:
             raise
         yield SourceFile(name, 0, path, refused=f"it cannot be opened ({error.strerror}).")
+
+
+def _local_file(name: str, path: str, status: os.stat_result) -> SourceFile:
+    stamp = f"{status.st_size} {status.st_mtime_ns} {status.st_ctime_ns}"
+    return SourceFile(name, status.st_size, path, stamp=stamp)
 
 
 def _printable(name: str) -> str:
@@ -182,7 +187,8 @@ def _list_remote(url: str) -> Iterator[SourceFile]:
     for path, details in listing.items():
         name = path.removeprefix(top).lstrip("/")
         if not path.endswith("/") and not any(map(is_ignored, name.split("/"))):
-            yield SourceFile(name, details["size"], system.unstrip_protocol(path))
+            url, stamp = system.unstrip_protocol(path), details.get("ETag", "")
+            yield SourceFile(name, details["size"], url, stamp=stamp)
 
 
 def open_path(path: str) -> BinaryIO:
@@ -232,7 +238,7 @@ def _members(
     for index, parts in sorted(named.items(), key=lambda item: item[1]):
         member = archive.filelist[index]
         name = "/".join(filter(None, (folder, *parts[skip:])))
-        inner = SourceFile(name, member.file_size, file.path, (*file.members, index))
+        inner = replace(file, name=name, size=member.file_size, members=(*file.members, index))
         if not name.lower().endswith(".zip"):
             yield inner
             continue
@@ -264,7 +270,7 @@ def _campaign(name: str, folders: dict[PurePosixPath, list[SourceFile]]) -> Camp
         raise BadInput(
             f"Campaign {name!r} would have different {MAPPING_FILE} files. Ingest each alone."
         )
-    files = _told_apart(folders)
+    files = _with_own_names(folders)
     if not files:
         raise BadInput(f"Campaign {name!r} has no files but its {MAPPING_FILE}.")
     if mappings and isinstance(mappings[0], Unreadable):
@@ -272,7 +278,7 @@ def _campaign(name: str, folders: dict[PurePosixPath, list[SourceFile]]) -> Camp
     return Campaign(name, files, Mapping.parse(given[0].path, mappings[0]) if given else None)
 
 
-def _told_apart(folders: dict[PurePosixPath, list[SourceFile]]) -> list[SourceFile]:
+def _with_own_names(folders: dict[PurePosixPath, list[SourceFile]]) -> list[SourceFile]:
     """Give each file its own name: where two folders have one, their paths go in front."""
     once = {
         (file.path, *file.members): (folder.parts[1:], file)

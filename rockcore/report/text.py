@@ -24,11 +24,13 @@ def describe_landing(landed: Mapping[str, Any]) -> list[str]:
         f"{landed['new_files']:,} of {landed['files']:,} files are new. Rows: "
         f"{counted(landed['rows'])}."
     )
-    sentences = [
-        f"Campaign {landed['campaign']}: {news if landed['new_files'] else 'nothing is new.'}"
-    ]
+    if not landed["new_files"]:
+        news = "nothing has landed." if landed["waiting"] else "nothing is new."
+    sentences = [f"Campaign {landed['campaign']}: {news}"]
     if landed["replaced"]:
-        sentences.append(f"Files of the same names are superseded: {counted(landed['replaced'])}.")
+        sentences.append(
+            f"They revise files of their names, which had: {counted(landed['replaced'])}."
+        )
     if landed["flagged"]:
         sentences.append(f"Flagged samples: {counted(landed['flagged'])}.")
     if landed.get("forecasts"):

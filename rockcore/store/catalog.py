@@ -1,51 +1,64 @@
 """Which campaigns and Parquet parts the store holds, folded from its ledger."""
 
+import shlex
 from collections import Counter
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
+from rockcore import schema
 from rockcore.errors import unknown
 from rockcore.names import digest
-from rockcore.store.ledger import Event, Ledger
+from rockcore.store.ledger import FORMAT, Event, Ledger
 from rockcore.store.objects import Store
 
 
 @dataclass
 class Part:
-    """A Parquet object with the rows that some files gave to one table.
+    """A Parquet object with the records that some files gave to one table.
 
     Attributes
     ----------
+    landing
+        The number of the event with which its files first landed.
+    format
+        That of the store when it was written.
     files
-        How many files have rows in it.
+        How many files have records in it.
     columns
         Of a plain table.
     superseded
-        The files whose rows no longer count.
+        The labels of the files whose records no longer count.
+    relabelled
+        The labels that files were given after the part was written.
     """
 
     key: str
     table: str
     campaign: str
     landing: int
+    format: int
     files: int
     columns: list[str] = field(default_factory=list)
     superseded: list[str] = field(default_factory=list)
+    relabelled: dict[str, str] = field(default_factory=dict)
 
 
 @dataclass
 class CampaignState:
-    """Attributes
+    """What the ledger says of one campaign.
+
+    Attributes
     ----------
     file_lists
-        One object for each landing, in order.
+        The object that describes each landing's files, by the number of its event.
     restored_at, forecast_at
         The numbers of its latest `restore` event, and of the last event that champions scored.
     """
 
     name: str
     landed: str = ""
-    file_lists: list[str] = field(default_factory=list)
+    file_lists: dict[int, str] = field(default_factory=dict)
     files: int = 0
     rows: Counter[str] = field(default_factory=Counter)
     refused: dict[str, str] = field(default_factory=dict)
@@ -53,6 +66,39 @@ class CampaignState:
     withdrawn: bool = False
     restored_at: int = 0
     forecast_at: int = 0
+
+
+@dataclass(frozen=True)
+class WaitingFile:
+    """A file whose rows are in no table until its sender makes a choice.
+
+    Attributes
+    ----------
+    question
+        What could not be decided, and the choices, in sentences that name the file.
+    table, sheet, folder
+        As in `LandedFile`.
+    """
+
+    campaign: str
+    name: str
+    sha256: str
+    question: str
+    table: str = ""
+    sheet: str | None = None
+    folder: str = ""
+
+    @property
+    def place(self) -> str:
+        """The folder of the store in which a copy of it lies, under its own name."""
+        return f"waiting/{digest(self.campaign, self.name, self.sha256)[:12]}"
+
+    def describe(self, store: Store) -> str:
+        """Return its question, and the command to which the answer is added."""
+        options = {"campaign": self.campaign, "table": self.table, "sheet": self.sheet}
+        words = ["rockcore", "ingest", store.where(self.place)]
+        words += [word for name, value in options.items() if value for word in (f"--{name}", value)]
+        return f"{self.question} A copy is kept, so the choice can be added to: {shlex.join(words)}"
 
 
 @dataclass(frozen=True)
@@ -67,21 +113,51 @@ EVERYTHING = Scope()
 
 
 class Catalog:
-    """The store after its first `length` events; by default all."""
+    """The store after its first `length` events; by default all.
+
+    Attributes
+    ----------
+    waiting
+        The files that wait, by their `place`.
+    units
+        By table and heading, the units that senders have given for headings that name none.
+    column_types
+        By table, the Arrow type that holds each column of all its parts.
+    format_1_length
+        How many of the events are of format 1.
+    """
 
     def __init__(self, store: Store, length: int | None = None) -> None:
         self.store, self.ledger = store, Ledger(store, "catalog")
-        self.length = 0
+        self.length = self.format_1_length = 0
         self.campaigns: dict[str, CampaignState] = {}
+        self.waiting: dict[str, WaitingFile] = {}
+        self.units: dict[str, dict[str, str]] = {}
+        self.column_types: dict[str, dict[str, str]] = {}
         self._parts: dict[str, Part] = {}
+        self._renamed_tables: dict[str, str] = {}
+        self._unwritten: dict[str, bytes] = {}
         self.catch_up(length)
 
     def catch_up(self, length: int | None = None) -> None:
+        """Take in the events that the ledger has read since."""
         for event in self.ledger.events[self.length : length]:
             self._apply(event)
-            self.length = event["number"]
+
+    def assume(self, event: Event, objects: Mapping[str, bytes]) -> None:
+        """Go on as if an event and its objects were written. Such a catalog is only for reading."""
+        self._unwritten |= objects
+        self._apply({"format": FORMAT, "number": self.length + 1, "time": ""} | event)
+
+    def get_many(self, keys: Sequence[str]) -> list[bytes]:
+        """Return objects of the store, or those that `assume` was given."""
+        stored = iter(self.store.get_many([key for key in keys if key not in self._unwritten]))
+        return [self._unwritten[key] if key in self._unwritten else next(stored) for key in keys]
 
     def _apply(self, event: Event) -> None:
+        self.length = event["number"]
+        if event["format"] == 1:
+            self.format_1_length = self.length
         campaign = self.campaigns.setdefault(event["campaign"], CampaignState(event["campaign"]))
         if event["kind"] == "withdraw":
             campaign.withdrawn = True
@@ -89,36 +165,72 @@ class Catalog:
             campaign.withdrawn, campaign.restored_at = False, event["number"]
         elif event["kind"] == "forecast":
             campaign.forecast_at = event["through"]
-        elif event["kind"] == "land":
+        elif event["kind"] in ("land", "reread"):
+            self._apply_landing(event, campaign)
+        self.column_types |= event.get("column_types", {})
+        for listed in event.get("parts", []):
+            given = {
+                "campaign": campaign.name,
+                "landing": event["number"],
+                "format": event["format"],
+            }
+            part = Part(**given | listed | {"superseded": [*listed.get("superseded", [])]})
+            if part.columns and part.table in schema.BUILT_IN:
+                self._renamed_tables[part.table] = schema.plain_table_name(part.table)
+                part.table = self._renamed_tables[part.table]
+            self._parts[part.key] = part
+
+    def _apply_landing(self, event: Event, campaign: CampaignState) -> None:
+        if event["kind"] == "land":
             campaign.landed, campaign.mapping = event["time"], event["mapping"]
-            campaign.file_lists.append(event["file_list"])
-            campaign.files += event["files_added"]
-            campaign.rows.update(event["rows_added"])
             campaign.refused = event["refused"]
-            for key, files in event["superseded"].items():
-                self._parts[key].superseded += files
-                if len(self._parts[key].superseded) >= self._parts[key].files:
-                    del self._parts[key]
-        for part in event.get("parts", []):
-            self._parts[part["key"]] = Part(**part, campaign=campaign.name, landing=event["number"])
+        campaign.file_lists[event["number"]] = event["file_list"]
+        campaign.files += event["files_added"]
+        campaign.rows.update(event["rows_added"])
+        for key, files in event["superseded"].items():
+            self._parts[key].superseded += files
+            if len(self._parts[key].superseded) >= self._parts[key].files:
+                del self._parts[key]
+        for place in event.get("answered", []):
+            del self.waiting[place]
+        for file in (WaitingFile(**each) for each in event.get("waiting", [])):
+            self.waiting[file.place] = file
+        for table, units in event.get("units", {}).items():
+            self.units.setdefault(table, {}).update(units)
 
     def campaign(self, name: str) -> CampaignState:
+        """Return a campaign that must exist."""
         if name not in self.campaigns:
             raise unknown("campaign", name, self.campaigns)
         return self.campaigns[name]
 
-    def parts(self, table: str | None = None, scope: Scope = EVERYTHING) -> list[Part]:
-        """Of campaigns that are not withdrawn, in the order they landed."""
-        return [
+    def table_named(self, name: str) -> str:
+        """Return the table that a name means.
+
+        A plain table whose name a later release gave to a built-in one is now `NAME_table`, and
+        still answers to `NAME`.
+        """
+        return self._renamed_tables.get(name, name)
+
+    def part(self, key: str) -> Part:
+        """Return a part that has records which count."""
+        return self._parts[key]
+
+    def parts(
+        self, table: str | None = None, scope: Scope = EVERYTHING, withdrawn: bool = False
+    ) -> list[Part]:
+        """Return parts in the order they landed; those of withdrawn campaigns only if asked."""
+        chosen = (
             part
             for part in self._parts.values()
             if table in (None, part.table)
-            and not self.campaigns[part.campaign].withdrawn
+            and (withdrawn or not self.campaigns[part.campaign].withdrawn)
             and (part.landing > scope.since or part.campaign in scope.origin)
-        ]
+        )
+        return sorted(chosen, key=lambda part: part.landing)
 
     def plain_tables(self, scope: Scope = EVERYTHING) -> dict[str, list[str]]:
-        """The columns of each."""
+        """Return the headings that the files of each plain table have."""
         tables: dict[str, dict[str, None]] = {}
         for part in self.parts(scope=scope):
             if part.columns:
@@ -126,23 +238,24 @@ class Catalog:
         return {name: list(columns) for name, columns in tables.items()}
 
     def fingerprint(self, tables: tuple[str, ...], scope: Scope) -> str:
-        """Changes whenever the rows of these stored tables may have."""
+        """Return a key that changes whenever the rows of these stored tables may have."""
         return digest([(p.key, p.superseded) for name in tables for p in self.parts(name, scope)])
 
     def has_lifted(self, hold: Event) -> bool:
-        """Whether the campaign was restored after a study held it."""
+        """Return whether the campaign was restored after a study held it."""
         return self.campaigns[hold["campaign"]].restored_at > hold["catalog"]
 
-    def withdraw(self, name: str) -> bool:
-        """Take a campaign's rows out of every table. False if it was out already."""
+    def withdraw(self, name: str, reason: str = "") -> bool:
+        """Take a campaign's rows out of every table. Return False if it was out already."""
 
         def decide() -> Event | None:
             self.catch_up()
-            return None if self.campaign(name).withdrawn else {"kind": "withdraw", "campaign": name}
+            event = {"kind": "withdraw", "campaign": name, "reason": reason}
+            return None if self.campaign(name).withdrawn else event
 
         return self.ledger.append(decide) is not None
 
-    def restore(self, name: str) -> None:
+    def restore(self, name: str, reason: str = "") -> None:
         """Undo `withdraw`, and lift every study's hold on the campaign."""
         self.campaign(name)
-        self.ledger.append(lambda: {"kind": "restore", "campaign": name})
+        self.ledger.append(lambda: {"kind": "restore", "campaign": name, "reason": reason})

@@ -6,6 +6,9 @@ from dataclasses import dataclass, field
 from rockcore import schema
 from rockcore.store.catalog import Catalog
 
+# A later file with the same slot takes the place of an earlier one: its label and plain table.
+Slot = tuple[str, str]
+
 
 @dataclass
 class LandedFile:
@@ -16,9 +19,17 @@ class LandedFile:
     rule
         A key for what the mapping said of it.
     parts
-        The Parquet objects that hold its rows.
+        The Parquet objects that hold its records.
     folder
         A key for where it came from, if its campaign was named after that.
+    number
+        Counts the files of one name that add to each other, as a daily export's do.
+    revises
+        The labels of the files whose place it took.
+    is_apart
+        Whether its rows were kept beside another file's that have the same ids.
+    reader
+        The `stage.READER` that read it.
     """
 
     name: str
@@ -32,29 +43,44 @@ class LandedFile:
     refused: str = ""
     parts: list[str] = field(default_factory=list)
     folder: str = ""
+    number: int = 1
+    revises: list[str] = field(default_factory=list)
+    is_apart: bool = False
+    reader: int = 0
 
     @property
     def label(self) -> str:
-        """As its rows name it."""
-        return f"{self.name} [{self.sheet}]" if self.sheet else self.name
+        """The name by which its rows know it, such as `lab.xlsx [north] #2`."""
+        sheet = f" [{self.sheet}]" if self.sheet else ""
+        number = f" #{self.number}" if self.number > 1 else ""
+        return self.name + sheet + number
 
     @property
     def is_plain(self) -> bool:
+        """Whether it was read as a plain table."""
         return not self.refused and self.table not in schema.RECORDS
 
     @property
-    def slot(self) -> tuple[str, str]:
-        """A later file with the same slot supersedes it. Plain tables do not touch each other."""
+    def slot(self) -> Slot:
+        """Its place in its campaign. One file may be in several plain tables."""
         return self.label, self.table if self.is_plain else ""
 
     @property
     def reading(self) -> tuple[str, str, str]:
+        """What is the same for two files only if they give the same records."""
         return self.sha256, self.rule, self.table
 
 
-def current_files(catalog: Catalog, campaign: str) -> dict[tuple[str, str], LandedFile]:
-    """By slot. A refused file never displaces one that was read."""
-    keys = catalog.campaigns[campaign].file_lists if campaign in catalog.campaigns else []
-    lists = (json.loads(content)["files"] for content in catalog.store.get_many(keys))
-    files = (LandedFile(**each) for listed in lists for each in listed)
-    return {file.slot: file for file in files if not file.refused}
+def current_files(catalog: Catalog, campaign: str) -> dict[Slot, LandedFile]:
+    """Return a campaign's files that count. A refused file never displaces one that was read."""
+    keys = catalog.campaigns[campaign].file_lists if campaign in catalog.campaigns else {}
+    current: dict[Slot, LandedFile] = {}
+    for content in catalog.get_many(list(keys.values())):
+        listing = json.loads(content)
+        for file in (LandedFile(**each) for each in listing["files"] if not each["refused"]):
+            if listing["format"] == 1:
+                file.table = catalog.table_named(file.table)
+            for label in file.revises:
+                current.pop((label, file.slot[1]), None)
+            current[file.slot] = file
+    return current

@@ -10,7 +10,7 @@ from rockcore.errors import RockcoreError
 from rockcore.store.encoding import to_json
 from rockcore.store.objects import Store
 
-FORMAT = 1
+FORMAT = 2
 Event = dict[str, Any]
 # A full page is also written as one object, so that a thousand events take ten requests.
 _PAGE = 100

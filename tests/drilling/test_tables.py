@@ -97,8 +97,9 @@ def test_two_blasts_under_one_round_are_both_kept_and_neither_joined():
 
 
 def test_a_corrected_list_of_blasts_updates_only_the_blast_that_changed():
-    lists = [[blast(explosives_kg=kg) for kg in each] for each in ((50.0, 20.0), (20.0, 55.0))]
-    assert table("rounds", rounds=lists)["explosives_kg"].tolist() == [55, 20]
+    first, *others = (blast(explosives_kg=kg, area_m2=kg, advance_m=kg / 9) for kg in (50, 20, 30))
+    lists = [[first, *others], [*others, first | {"explosives_kg": 55}]]
+    assert table("rounds", rounds=lists)["explosives_kg"].tolist() == [55, 20, 30]
 
 
 def test_two_rows_that_complete_each_other_are_one_blast():
@@ -166,9 +167,11 @@ def test_a_holes_charge_is_never_mixed_with_its_rounds():
     assert table("rounds", **files)["explosives_kg"].tolist() == [5]
 
 
-def test_a_contradicted_hole_record_is_listed():
-    listed = reasons(holes=[[hole(explosives_kg=2.0), hole(explosives_kg=3.0)]], samples=[log()])
-    assert listed == [("hole", "a later line of its file gives this hole other values")]
+def test_two_records_of_one_hole_are_both_kept_and_neither_joined():
+    files = {"holes": [[hole(explosives_kg=2.0), hole(explosives_kg=3.0)]], "samples": [log()]}
+    assert [kind for kind, why in reasons(**files) if "several records" in why] == ["hole"] * 2
+    assert table("holes", **files)["explosives_kg"].dropna().tolist() == [2, 3]
+    assert "explosives_kg" not in table("sdf", **files)
 
 
 def test_samples_lie_along_the_hole_as_drilled_not_as_planned():

@@ -9,11 +9,11 @@ import numpy as np
 import pytest
 
 from rockcore import BadInput, Project
+from rockcore.pipeline.check import define
 from rockcore.pipeline.ingest.request import Delivery
 from rockcore.pipeline.ingest.run import land, read_delivery
 from rockcore.pipeline.plan import plan_run, select_rows
 from rockcore.pipeline.publish import publish
-from rockcore.pipeline.rehearsal import define
 from rockcore.pipeline.runner import LocalRunner
 from rockcore.pipeline.screen import screen
 from rockcore.simulate import lab

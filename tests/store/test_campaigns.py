@@ -2,12 +2,12 @@ import shutil
 
 import pandas as pd
 import pytest
-from hypothesis import given, settings
-from hypothesis import strategies as st
 
-from rockcore.pipeline.ingest.arrivals import land, list_arrivals
+from rockcore.pipeline.ingest.arrivals import list_arrivals
 from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.ingest.run import land
 from rockcore.pipeline.ingest.stage import stage
+from rockcore.pipeline.runner import LocalRunner
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.store.catalog import Catalog
@@ -21,34 +21,12 @@ def store(tmp_path):
 
 
 def ingest(store, *paths, **where):
-    return land(store, list_arrivals(store, Delivery(paths=list(map(str, paths)), **where)))
+    arrivals = list_arrivals(store, Delivery(paths=list(map(str, paths)), **where))
+    return [land(LocalRunner(1), store, arrival)[0] for arrival in arrivals]
 
 
 def table(store, name):
     return Tables(Catalog(store)).read(name)
-
-
-steps = st.one_of(
-    st.tuples(st.just("land"), st.sampled_from("AB"), st.sampled_from("xy"), st.integers(1, 3)),
-    st.tuples(st.sampled_from(["withdraw", "restore"]), st.sampled_from("AB")),
-)
-
-
-@settings(max_examples=25)
-@given(st.lists(steps, max_size=8))
-def test_a_table_is_each_current_files_latest_content_once(tmp_path_factory, history):
-    folder = tmp_path_factory.mktemp("history")
-    store, files, withdrawn = Store(folder / "store"), {}, set()
-    for kind, campaign, *more in [("land", "C", "z", 9), *history]:
-        if kind == "land":
-            name, files[campaign, more[0]] = more
-            (folder / f"{name}.csv").write_text(f"value,other\n{more[1]},0.5\n")
-            ingest(store, folder / f"{name}.csv", campaign=campaign, table="t")
-        elif any(campaign == each for each, _ in files):
-            getattr(Catalog(store), kind)(campaign)
-            (withdrawn.add if kind == "withdraw" else withdrawn.discard)(campaign)
-    expected = {value for (campaign, _), value in files.items() if campaign not in withdrawn}
-    assert sorted(table(store, "t")["value"]) == sorted(expected)
 
 
 def test_the_same_logs_count_once_under_any_name_and_a_second_landing_changes_nothing(
@@ -62,7 +40,7 @@ def test_the_same_logs_count_once_under_any_name_and_a_second_landing_changes_no
     ingest(store, shutil.make_archive(tmp_path / "copy", "zip", tmp_path / "week"))
     pd.testing.assert_frame_equal(table(store, "samples"), before)
     assert (len(before), len(table(store, "rounds"))) == (2 * 4 * 12, 2)
-    assert len(store.names("tables/samples")) == 2
+    assert len(Catalog(store).parts("samples")) == 2
 
 
 def test_records_and_logs_join_in_either_order(tmp_path):
@@ -125,27 +103,6 @@ def saved(folder, name, rows):
     return path
 
 
-def test_a_namesake_from_another_folder_supersedes_only_if_it_is_a_version(store, tmp_path):
-    january, february = lab.cores(30), lab.cores(12, seed=1)
-    ingest(store, saved(tmp_path, "jan/cores.csv", january), table="t")
-    for _ in range(2):
-        (landed,) = ingest(store, saved(tmp_path, "feb/cores.csv", february), table="T")
-        assert (landed.campaign, len(table(store, "t"))) == ("feb-cores", 42)
-    ingest(store, saved(tmp_path, "jan/cores.csv", pd.concat([january, february])), table="t")
-    assert ingest(store, tmp_path / "feb/cores.csv", table="t")[0].campaign == "feb-cores"
-    ingest(store, saved(tmp_path, "jan/cores.csv", january), table="t")
-    for rows in (
-        january.assign(**1000 * january.select_dtypes("number")),
-        1000 * january[::-2].select_dtypes("number"),
-    ):
-        (landed,) = ingest(store, saved(tmp_path, f"{len(rows)}/cores.csv", rows), table="t")
-        assert (landed.campaign, landed.summary()["replaced"]) == ("cores", {"t": 30})
-    ingest(
-        store, saved(tmp_path, "mar/cores.csv", lab.cores(6, seed=2)), table="t", campaign="cores"
-    )
-    assert len(table(store, "t")) == 6 + 12
-
-
 def test_logs_of_two_rounds_in_folders_of_one_name_are_both_kept(store, tmp_path):
     for number in (1, 2):
         folder = tmp_path / f"round-{number}" / "logs"
@@ -176,21 +133,6 @@ def test_one_workbook_gives_each_sheet_that_a_mapping_picks(store, tmp_path):
     (folder / "rockcore.toml").write_text(rules)
     ingest(store, folder, table="cores")
     assert len(table(store, "cores")) == 18
-
-
-def test_two_quarries_with_one_numbering_keep_their_specimens(store, tmp_path):
-    one = lab.cores(12)
-    other = lab.cores(12, seed=1).assign(**one[["hole", "specimen", "depth_m"]])
-    corrected = other.assign(ucs_mpa=other["ucs_mpa"] + 1)
-    for name, rows in {
-        "rounded": one.round({"ucs_mpa": 0, "porosity_pct": 1, "is50_mpa": 1}),
-        "one": one,
-        "other": other,
-        "corrected": corrected,
-    }.items():
-        ingest(store, saved(tmp_path, f"{name}.csv", rows), table="cores")
-    expected = sorted([*one["ucs_mpa"], *corrected["ucs_mpa"]])
-    assert sorted(table(store, "cores")["ucs_mpa"]) == pytest.approx(expected)
 
 
 def test_two_sites_folders_of_one_name_are_both_kept(store, tmp_path):

@@ -1,49 +1,178 @@
-"""Before and after the batches of a delivery are staged."""
+"""A delivery's files by campaign, cut into batches to be read."""
 
-from dataclasses import dataclass, field
+from collections import defaultdict
+from collections.abc import Iterator
+from dataclasses import dataclass, field, replace
+from itertools import accumulate
+from typing import Any
 
 from rockcore import schema
-from rockcore.pipeline.ingest.commit import Landed, commit
-from rockcore.pipeline.ingest.namesakes import under_own_name
+from rockcore.errors import BadInput
+from rockcore.names import checked_name, digest
+from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.pipeline.ingest.request import Delivery
-from rockcore.pipeline.ingest.stage import Batch, Staged, plan_batches, stage
-from rockcore.pipeline.ingest.warnings import disagreements
-from rockcore.read.sources import Campaign, gather
+from rockcore.pipeline.ingest.stage import READER, Batch, Staged
+from rockcore.read.mapping import Mapping, Rule
+from rockcore.read.sources import Campaign, SourceFile, batches, gather
+from rockcore.read.tabular.detect import TABLE_FORMATS
 from rockcore.store.catalog import Catalog
+from rockcore.store.files import LandedFile, current_files
 from rockcore.store.objects import Store
+
+# Stands for the inbox wherever the store is moved to.
+_INBOX = "inbox"
 
 
 @dataclass(frozen=True)
 class Arrival:
-    """`staged` is empty, or has each batch as it was read ahead of the flow."""
+    """One campaign's files, on their way into the store.
+
+    Attributes
+    ----------
+    mapping
+        The campaign's own, or else the one that it came with last time.
+    folder
+        A key for where the files are from. Empty if the sender named the campaign.
+    namesake
+        The campaign that has files of these names from another folder, if this one is new.
+    rereads
+        For files that are read again from their originals, the event with which they landed.
+    staged
+        Empty until the batches have been read.
+    """
 
     campaign: Campaign
+    delivery: Delivery
+    mapping: Mapping
     batches: list[Batch]
-    unattended: bool
+    folder: str = ""
+    namesake: str = ""
+    rereads: int = 0
     staged: list[Staged] = field(default_factory=list)
 
 
 def list_arrivals(store: Store, delivery: Delivery) -> list[Arrival]:
-    catalog, unattended, table = Catalog(store), delivery.unattended, delivery.table
+    """Return a delivery's campaigns, or refuse a request that names no file or a wrong table."""
+    catalog, table = Catalog(store), delivery.table and delivery.table.strip()
     if table and table not in (tables := [*schema.RECORDS, *catalog.plain_tables()]):
         table = next((each for each in tables if each.casefold() == table.casefold()), table)
-    campaigns = gather(delivery.paths, delivery.campaign)
+    delivery = replace(delivery, table=table and catalog.table_named(table))
+    return [_arrival(catalog, each, delivery) for each in gather(delivery.paths, delivery.campaign)]
+
+
+def _arrival(catalog: Catalog, campaign: Campaign, delivery: Delivery) -> Arrival:
+    folders = [digest(str(campaign.folder))] if campaign.folder else [""]
+    if Inbox(catalog.store).is_at(campaign.folder):
+        folders.insert(0, _INBOX)
+    namesake = campaign.name
+    campaign = replace(campaign, name=_own_name(catalog, campaign, delivery, folders))
+    state = catalog.campaigns.get(campaign.name)
+    mapping = campaign.mapping or _stored_mapping(state and state.mapping)
+    planned = _plan_batches(catalog, campaign, mapping, delivery)
+    is_new = campaign.name != namesake and not state
+    return Arrival(campaign, delivery, mapping, planned, folders[0], namesake if is_new else "")
+
+
+def _own_name(catalog: Catalog, campaign: Campaign, delivery: Delivery, folders: list[str]) -> str:
+    """Return the campaign's name, with its folders' in front if it is taken by another's files."""
+    if not (campaign.folder and campaign.name in catalog.campaigns):
+        return campaign.name
+    sent, free = {file.name for file in campaign.files}, []
+    above = campaign.folder.parts[:0:-1]
+    names = accumulate(above, lambda name, folder: f"{folder}-{name}", initial=campaign.name)
+    for name in (*names, f"{campaign.name}-{folders[0][:6]}"):
+        files = [
+            *(each for each in current_files(catalog, name).values()
+              if not each.is_plain or delivery.table in (None, each.table)),
+            *(each for each in catalog.waiting.values() if each.campaign == name),
+        ]  # fmt: skip
+        origins = {file.folder for file in files if file.name in sent}
+        if origins.intersection(folders):
+            return name
+        if not any(origins) or delivery.replace:
+            free.append(name)
+    return free[0]
+
+
+def _stored_mapping(stored: dict[str, Any] | None) -> Mapping:
+    if not stored:
+        return Mapping()
+    rules = {pattern: Rule(**rule) for pattern, rule in stored["files"].items()}
+    return replace(Mapping(**stored), files=rules)
+
+
+def _check_destination(table: str) -> None:
+    if table not in schema.RECORDS and checked_name(table, "table").casefold() in schema.BUILT_IN:
+        raise BadInput(
+            f"Files cannot be sent to {table!r}. They go to {', '.join(schema.RECORDS)}, "
+            "or to a plain table with a name of your own."
+        )
+
+
+def _plan_batches(
+    catalog: Catalog, campaign: Campaign, mapping: Mapping, delivery: Delivery
+) -> list[Batch]:
+    """Where neither table nor sheet is named, a file goes wherever its name went before."""
+    table, sheet = delivery.table, delivery.sheet
+    for named in filter(None, [table, *(rule.table for rule in mapping.files.values())]):
+        _check_destination(named)
+    known = defaultdict(list)
+    for file in current_files(catalog, campaign.name).values():
+        known[file.name].append(file)
+    asked = defaultdict(list)
+    for source in campaign.files:
+        before = [each for each in known[source.name] if each.format in TABLE_FORMATS]
+        if table or sheet or (before and mapping.for_file(source.name).table):
+            before = []
+        asks: list[tuple[str | None, str | None]] = [(each.table, each.sheet) for each in before]
+        for ask in dict.fromkeys(asks or [(table, sheet)]):
+            asked[ask].append(source)
+    if delivery.replace:  # the same bytes may now replace what they were added to
+        known = defaultdict(
+            list,
+            {name: own for name, own in known.items() if len(own) == 1 and not own[0].is_apart},
+        )
+    hashes = Inbox(catalog.store).known_hashes(campaign) if delivery.unattended else {}
     return [
-        Arrival(own, plan_batches(catalog, own, table, delivery.sheet, unattended), unattended)
-        for own in (under_own_name(catalog, each, table) for each in campaigns)
+        Batch(
+            campaign.name, files, mapping, *ask, {file.name: known[file.name] for file in files},
+            {file.name: hashes[file.name] for file in files if file.name in hashes},
+        )
+        for ask, sources in asked.items()
+        for files in batches(sources)
+    ]  # fmt: skip
+
+
+def list_rereads(store: Store, campaign: str | None = None) -> list[Arrival]:
+    """Return the landings whose files an earlier release read, to be read from their originals."""
+    catalog = Catalog(store)
+    names = [catalog.campaign(campaign).name] if campaign else list(catalog.campaigns)
+    stale: dict[int, list[LandedFile]] = defaultdict(list)
+    for name in names:
+        for file in current_files(catalog, name).values():
+            if file.reader < READER and "samples" not in file.rows:
+                stale[catalog.part(file.parts[0]).landing].append(file)
+    return [_reread(catalog, number, stale[number]) for number in sorted(stale)]
+
+
+def _reread(catalog: Catalog, landing: int, files: list[LandedFile]) -> Arrival:
+    event, store = catalog.ledger.events[landing - 1], catalog.store
+    name, mapping = event["campaign"], _stored_mapping(event["mapping"])
+
+    def originals(own: list[LandedFile]) -> Iterator[SourceFile]:
+        for file in own:
+            if not store.exists(key := f"originals/{file.sha256}"):
+                yield SourceFile(file.name, 0, "", refused="its original is not in the store.")
+            else:
+                yield SourceFile(file.name, len(store.get(key)), store.where(key))
+
+    asked = defaultdict(list)
+    for file in files:
+        asked[file.table if file.format in TABLE_FORMATS else None, file.sheet].append(file)
+    planned = [
+        Batch(name, sources, mapping, *ask)
+        for ask, own in asked.items()
+        for sources in batches(list(originals(own)))
     ]
-
-
-def commit_arrival(store: Store, arrival: Arrival, staged: list[Staged]) -> Landed:
-    landed = commit(catalog := Catalog(store), arrival.campaign, staged, arrival.unattended)
-    catalog.catch_up()
-    landed.notes += disagreements(catalog, landed.campaign, landed.fresh)
-    return landed
-
-
-def land(store: Store, arrivals: list[Arrival]) -> list[Landed]:
-    """All of it in this process."""
-    return [
-        commit_arrival(store, each, each.staged or [stage(store, batch) for batch in each.batches])
-        for each in arrivals
-    ]
+    campaign = Campaign(name, [source for batch in planned for source in batch.files])
+    return Arrival(campaign, Delivery([]), mapping, planned, rereads=landing)

@@ -1,20 +1,28 @@
-"""The second half of landing files: one manifest makes a campaign's staged rows visible."""
+"""The last step of a landing: one manifest makes what was accepted of a campaign visible."""
 
 import hashlib
 from collections import Counter, defaultdict
-from collections.abc import Sequence
+from collections.abc import Iterable, Iterator
 from dataclasses import asdict, dataclass, field
 from typing import Any
 
+import pandas as pd
+
+from rockcore import schema
 from rockcore.names import digest
-from rockcore.pipeline.ingest.namesakes import folder_key
-from rockcore.pipeline.ingest.stage import Staged, keep_originals, mapping_of
-from rockcore.pipeline.ingest.warnings import surprises
-from rockcore.read.sources import Campaign, batches, load
+from rockcore.pipeline.ingest import notes, waiting
+from rockcore.pipeline.ingest.arrivals import Arrival
+from rockcore.pipeline.ingest.inbox import Inbox
+from rockcore.pipeline.ingest.stage import write_objects
+from rockcore.pipeline.ingest.validate import Accepted, Verdicts, validate
+from rockcore.read.sources import batches, load
+from rockcore.rows.merge import listing
 from rockcore.store.catalog import Catalog
 from rockcore.store.encoding import to_json
-from rockcore.store.files import LandedFile, current_files
+from rockcore.store.files import LandedFile
 from rockcore.store.ledger import FORMAT, Event
+from rockcore.store.objects import Store
+from rockcore.store.parts import NewPart, encode_part, widen_tables
 
 _MOST_NOTES = 30
 
@@ -26,13 +34,17 @@ class Landed:
     Attributes
     ----------
     files
-        Every file given, changed or not.
+        Every file given, changed or not, but for those that wait.
     fresh
         Those whose rows are new.
+    waiting
+        By name, what each file that waits is waiting for.
+    flags
+        How many samples were flagged, by reason.
     catalog
         How many events the catalog had once they were visible.
     replaced
-        The rows of the files that they superseded, by table.
+        The rows of the files that they revised, by table.
     notes
         What may surprise whoever sent them.
     """
@@ -40,98 +52,206 @@ class Landed:
     campaign: str
     files: list[LandedFile]
     fresh: list[LandedFile]
-    flags: dict[str, int] = field(default_factory=dict)
-    catalog: int = 0
-    withdrawn: bool = False
-    replaced: dict[str, int] = field(default_factory=dict)
-    notes: list[str] = field(default_factory=list)
+    waiting: dict[str, str]
+    flags: dict[str, int]
+    catalog: int
+    withdrawn: bool
+    replaced: dict[str, int]
+    notes: list[str]
 
     @property
     def refused(self) -> dict[str, str]:
+        """By name, why each file that could not be read was not."""
         return {file.name: file.refused for file in self.files if file.refused}
 
     def summary(self) -> dict[str, Any]:
-        notes = [*self.notes, *dict.fromkeys(note for file in self.fresh for note in file.notes)]
-        more = [f"There are {len(notes) - _MOST_NOTES:,} more notes."] * (len(notes) > _MOST_NOTES)
+        """Return the fields of a `Landing`."""
+        of_files = dict.fromkeys(note for file in self.fresh for note in file.notes)
+        shown = [*self.notes, *of_files]
+        if len(shown) > _MOST_NOTES:
+            shown[_MOST_NOTES:] = [f"There are {len(shown) - _MOST_NOTES:,} more notes."]
         return {
             "campaign": self.campaign,
-            "files": len({file.name for file in self.files}),
+            "files": len({*(file.name for file in self.files), *self.waiting}),
             "new_files": len({file.name for file in self.fresh}),
             "rows": dict(_rows(self.fresh)),
             "replaced": self.replaced,
             "flagged": self.flags if self.fresh else {},
             "refused": self.refused,
-            "notes": notes[:_MOST_NOTES] + more,
+            "waiting": self.waiting,
+            "notes": shown,
             "withdrawn": self.withdrawn,
         }
 
 
-def commit(
-    catalog: Catalog, campaign: Campaign, staged: Sequence[Staged], keep_junk: bool = False
-) -> Landed:
-    """Files of no known format leave no trace if they come alone, unless `keep_junk`."""
-    read = [file for each in staged for file in each.fresh]
-    files = [*read, *(file for each in staged for file in each.unchanged)]
-    flags = sum((Counter(each.flags) for each in staged), Counter())
-    landed = Landed(campaign.name, files, [file for file in read if not file.refused], dict(flags))
-    landed.catalog = catalog.length
-    if not (keep_junk or any(file.format for file in files)):
-        return landed
-    for sources in batches([source for each in staged for source in each.unrecognised]):
-        keep_originals(
-            catalog.store,
-            {hashlib.sha256(content).hexdigest(): content for _, content in load(sources)},
-        )
-    described = [vars(file) | {"folder": folder_key(campaign)} for file in read]
-    listing = to_json({"format": FORMAT, "files": described})
-    file_list = f"files/{digest(listing)}.json"
-    parts = [part for each in staged for part in each.parts]
+@dataclass
+class Change:
+    """What a landing would do to the store.
+
+    Attributes
+    ----------
+    event
+        None if it would change nothing.
+    objects
+        What must be written before the event.
+    questions
+        What each file that would wait is waiting for.
+    """
+
+    landed: Landed
+    event: Event | None = None
+    objects: dict[str, bytes] = field(default_factory=dict)
+    questions: list[str] = field(default_factory=list)
+
+
+def commit(store: Store, arrival: Arrival) -> Landed:
+    """Validate an arrival that has been read, and write it. If another writer wins, start again."""
+    catalog, tries = Catalog(store), list[Change]()
 
     def decide() -> Event | None:
         catalog.catch_up()
-        state, current = catalog.campaigns.get(campaign.name), current_files(catalog, campaign.name)
-        landed.withdrawn = bool(state and state.withdrawn)
-        given = {file.name for file in files}
-        before = state.refused if state else {}
-        refused = {name: why for name, why in before.items() if name not in given} | landed.refused
-        old = [current[file.slot] for file in landed.fresh if file.slot in current]
-        mapping = asdict(mapping_of(catalog, campaign))
-        same_mapping = state and to_json(state.mapping) == to_json(mapping)
-        if (
-            same_mapping
-            and refused == before
-            and [f.reading for f in old] == [f.reading for f in landed.fresh]
-        ):
-            return None
-        superseded = defaultdict(list)
-        for file in old:
-            for key in file.parts:
-                superseded[key].append(file.label)
-        rows = _rows(landed.fresh)
-        rows.subtract(_rows(old))
-        landed.replaced = dict(_rows(old))
-        landed.notes = surprises(catalog, campaign, landed.fresh, parts)
-        catalog.store.put(file_list, listing)
-        return {
-            "kind": "land",
-            "campaign": campaign.name,
-            "mapping": mapping,
-            "file_list": file_list,
-            "files_added": len({f.name for f in landed.fresh} - {f.name for f in current.values()}),
-            "rows_added": dict(rows),
-            "refused": refused,
-            "superseded": superseded,
-            "parts": parts,
-        }
+        tries[:] = [change := propose(catalog, arrival)]
+        if change.event:
+            write_objects(store, change.objects)
+            _keep_unrecognised(store, arrival)
+        return change.event
 
-    if event := catalog.ledger.append(decide):
-        landed.catalog = event["number"]
-    else:
-        landed.catalog, landed.fresh = catalog.length, []
-    return landed
+    catalog.ledger.append(decide)
+    if arrival.delivery.unattended:
+        hashes = {file.name: file.sha256 for file in tries[0].landed.files}
+        Inbox(store).keep_hashes(arrival.campaign, hashes)
+    return tries[0].landed
 
 
-def _rows(files: Sequence[LandedFile]) -> Counter[str]:
+def _keep_unrecognised(store: Store, arrival: Arrival) -> None:
+    for sources in batches([source for each in arrival.staged for source in each.unrecognised]):
+        contents = (bytes(content) for _, content in load(sources))
+        write_objects(
+            store, {f"originals/{hashlib.sha256(each).hexdigest()}": each for each in contents}
+        )
+
+
+def propose(catalog: Catalog, arrival: Arrival) -> Change:
+    """Work out an arrival's event and objects. Nothing is written."""
+    verdicts, name = validate(catalog, arrival), arrival.campaign.name
+    state, fresh = catalog.campaigns.get(name), [each.file for each in verdicts.accepted]
+    revised = [file for each in verdicts.accepted for file in each.revised]
+    waits = [waiting.as_waiting(name, file, question) for file, question in verdicts.waiting]
+    landed = Landed(
+        campaign=name,
+        files=[*fresh, *verdicts.refused, *verdicts.unchanged],
+        fresh=fresh,
+        waiting={file.name: file.describe(catalog.store) for file in waits},
+        flags=dict(sum((Counter(each.flags) for each in arrival.staged), Counter())),
+        catalog=catalog.length,
+        withdrawn=bool(state and state.withdrawn),
+        replaced=dict(_rows(revised)),
+        notes=[*notes.of_campaign(arrival, fresh), *verdicts.notes] if fresh else [],
+    )
+    questions = [file.question for file in waits]
+    sent = {file.name for file in (*landed.files, *waits)}
+    before = state.refused if state else {}
+    refused = {file: why for file, why in before.items() if file not in sent} | landed.refused
+    waits = [file for file in waits if catalog.waiting.get(file.place) != file]
+    answered = waiting.answered(catalog, arrival, verdicts)
+    is_as_before = (
+        state and refused == before and to_json(state.mapping) == to_json(asdict(arrival.mapping))
+    )
+    # Files of no known format leave no trace if they come alone, unless nobody is there to be told.
+    is_junk = not (arrival.delivery.unattended or any(file.format for file in landed.files))
+    if not (fresh or waits or answered) and (is_as_before or is_junk or arrival.rereads):
+        return Change(landed, questions=questions)
+
+    objects = {key: each for staged in arrival.staged for key, each in staged.unwritten.items()}
+    objects |= waiting.copies(catalog.store, waits, objects)
+    parts = _staged_parts(arrival, verdicts)
+    for part, content in _new_parts(verdicts.accepted, name):
+        parts.append((part, part.listed(landing=arrival.rereads)))
+        objects[part.key] = content
+    column_types, first_parts = widen_tables(catalog, (part for part, _ in parts))
+    described = to_json(
+        {"format": FORMAT, "files": [vars(file) for file in (*fresh, *verdicts.refused)]}
+    )
+    objects |= first_parts | {(file_list := f"files/{digest(described)}.json"): described}
+    superseded = defaultdict(list)
+    for file in revised:
+        for key in file.parts:
+            superseded[key].append(file.label)
+    rows = _rows(fresh)
+    rows.subtract(_rows(revised))
+    event = {
+        "kind": "reread" if arrival.rereads else "land",
+        "campaign": name,
+        "mapping": asdict(arrival.mapping),
+        "file_list": file_list,
+        "files_added": len(fresh) - len(revised),
+        "rows_added": dict(rows),
+        "refused": refused,
+        "superseded": superseded,
+        "parts": [entry for _, entry in parts if len(entry.get("superseded", ())) < entry["files"]],
+    }
+    more = {
+        "waiting": [vars(file) for file in waits],
+        "answered": answered,
+        "units": verdicts.units,
+        "column_types": column_types,
+    }
+    landed.catalog += 1
+    return Change(
+        landed, event | {key: value for key, value in more.items() if value}, objects, questions
+    )
+
+
+def _staged_parts(arrival: Arrival, verdicts: Verdicts) -> list[tuple[NewPart, dict[str, Any]]]:
+    """Return the staged parts and their entries, which leave out the files that do not land."""
+    landing, relabelled = defaultdict(set), defaultdict(dict)
+    for each in verdicts.accepted:
+        for key in each.file.parts:
+            landing[key].add(each.staged_label)
+            if each.file.label != each.staged_label:
+                relabelled[key][each.staged_label] = each.file.label
+    left_out = defaultdict(list)
+    for file in (file for staged in arrival.staged for file in staged.fresh):
+        for key in (key for key in file.parts if file.label not in landing[key]):
+            left_out[key].append(file.label)
+    return [
+        (
+            part,
+            part.listed(
+                landing=arrival.rereads,
+                superseded=left_out[part.key],
+                relabelled=relabelled[part.key],
+            ),
+        )
+        for staged in arrival.staged
+        for part in staged.parts
+    ]
+
+
+def _new_parts(accepted: list[Accepted], campaign: str) -> Iterator[tuple[NewPart, bytes]]:
+    """Yield the parts of the accepted records, and of what they replace. Like files share one."""
+    alike = defaultdict(list)
+    for each in accepted:
+        for table, records in each.records.items():
+            layout = zip(records.columns, map(str, records.dtypes), strict=True)
+            alike[table, *layout].append((each.file, records))
+    for (table, *_), pairs in alike.items():
+        records = pd.concat([own for _, own in pairs], ignore_index=True)
+        part, content = encode_part(table, records, len(pairs))
+        for file, _ in pairs:
+            file.parts.append(part.key)
+        yield part, content
+    by = [
+        entries.assign(by_campaign=campaign, by_file=each.file.label)
+        for each in accepted
+        for entries in each.replaced
+        if len(entries)
+    ]
+    if by:
+        yield encode_part(schema.REPLACED, listing(by), 1)
+
+
+def _rows(files: Iterable[LandedFile]) -> Counter[str]:
     rows: Counter[str] = Counter()
     for file in files:
         rows.update(file.rows)

@@ -2,21 +2,30 @@
 
 from collections import defaultdict
 from dataclasses import dataclass
+from pathlib import Path, PurePosixPath
 
 from rockcore.names import digest
-from rockcore.read.sources import is_ignored
+from rockcore.read.sources import Campaign, is_ignored
+from rockcore.store.encoding import to_json
 from rockcore.store.objects import Store
 
 
 @dataclass(frozen=True)
 class Inbox:
+    """A store's inbox, and what has been seen of it."""
+
     store: Store
 
+    def is_at(self, folder: PurePosixPath | None) -> bool:
+        """Return whether a campaign's `folder` is the inbox."""
+        return folder == PurePosixPath(Path(self.where()).as_posix())
+
     def where(self, entry: str = "") -> str:
+        """Return the path or URL of a folder or file in it, or its own."""
         return self.store.where(f"inbox/{entry}" if entry else "inbox")
 
     def listings(self, entry: str = "") -> dict[str, str]:
-        """For each folder or file in it, or for that one, a key that changes when its files do."""
+        """Return, for each entry or for that one, a key that changes when its files do."""
         files = defaultdict(list)
         for key, stamp in sorted(self.store.stamps(f"inbox/{entry}" if entry else "inbox").items()):
             parts = key.split("/")[1:]
@@ -25,7 +34,34 @@ class Inbox:
         return {name: digest(own) for name, own in files.items()}
 
     def is_seen(self, listing: str) -> bool:
+        """Return whether an entry has landed with its files as they are in this listing."""
         return self.store.exists(f"inbox-seen/{listing}")
 
     def mark_seen(self, listing: str) -> None:
+        """Remember that an entry has landed with its files as they are in this listing."""
         self.store.put(f"inbox-seen/{listing}", b"seen")
+
+    def known_hashes(self, campaign: Campaign) -> dict[str, str]:
+        """Return, by name, the SHA-256 of the files that are untouched since they last landed."""
+        try:
+            kept = self.store.get_json(_hashes_key(campaign))
+        except FileNotFoundError:
+            return {}
+        return {
+            file.name: kept[file.name][1]
+            for file in campaign.files
+            if file.stamp and file.name in kept and kept[file.name][0] == file.stamp
+        }
+
+    def keep_hashes(self, campaign: Campaign, hashes: dict[str, str]) -> None:
+        """Remember files' hashes, so that a growing folder is not read again at each landing."""
+        kept = {
+            file.name: (file.stamp, hashes[file.name])
+            for file in campaign.files
+            if file.name in hashes
+        }
+        self.store.put(_hashes_key(campaign), to_json(kept))
+
+
+def _hashes_key(campaign: Campaign) -> str:
+    return f"inbox-seen/hashes-{digest(campaign.name)}.json"

@@ -1,9 +1,10 @@
 """Files to ingest, and where they should go."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Iterable, Mapping, Sequence
+from dataclasses import dataclass, field
 from os import PathLike, fspath
 
+from rockcore.columns.units import known_unit
 from rockcore.errors import BadInput
 
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
@@ -21,6 +22,10 @@ class Delivery:
         By default, each folder, zip or loose file is a campaign of its own name.
     table, sheet : str, optional
         Where CSV, Excel and Parquet files go, and which sheet of a workbook is read.
+    replace, add : bool
+        Where the ids cannot decide: whether the files correct earlier rows, or add to them.
+    units : dict of str to str
+        The units of headings that name none, where a file or its plain table gives one.
     unattended : bool
         From the inbox: every file is kept, and a plain one joins the table that it fits.
     """
@@ -29,7 +34,28 @@ class Delivery:
     campaign: str | None = None
     table: str | None = None
     sheet: str | None = None
+    replace: bool = False
+    add: bool = False
+    units: Mapping[str, str] = field(default_factory=dict)
     unattended: bool = False
+
+    def __post_init__(self) -> None:
+        if self.replace and self.add:
+            raise BadInput("Files either replace rows or add to them. Choose one of the two.")
+        for heading, unit in self.units.items():
+            if not known_unit(unit):
+                raise BadInput(f"The unit {unit!r} of {heading!r} is not known.")
+
+
+def as_units(pairs: Iterable[str]) -> dict[str, str]:
+    """Return the unit of each heading, from texts such as `UCS=MPa`."""
+    units = {}
+    for pair in filter(str.strip, pairs):
+        heading, _, unit = (each.strip() for each in pair.rpartition("="))
+        if not heading:
+            raise BadInput(f"{pair!r} gives no unit. Write HEADING=UNIT, such as UCS=MPa.")
+        units[heading] = unit
+    return units
 
 
 def as_paths(files: Paths | None) -> list[str]:

@@ -1,12 +1,12 @@
-"""The order of a landing."""
+"""The order of a landing: list the files, read them, validate and write them, score new rounds."""
 
 from dataclasses import replace
 
 from rockcore.errors import BadInput
-from rockcore.pipeline.ingest.arrivals import Arrival, commit_arrival, list_arrivals
-from rockcore.pipeline.ingest.commit import Landed
+from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals, list_rereads
+from rockcore.pipeline.ingest.commit import Landed, commit
 from rockcore.pipeline.ingest.request import Delivery
-from rockcore.pipeline.ingest.stage import stage
+from rockcore.pipeline.ingest.stage import read_batch, stage
 from rockcore.pipeline.results import Landing
 from rockcore.pipeline.runner import Runner, step
 from rockcore.store.objects import Store
@@ -16,8 +16,23 @@ def read_delivery(runner: Runner, store: Store, delivery: Delivery) -> list[Arri
     """List a delivery's files by campaign. A lone batch is read now, since that needs no worker."""
     arrivals = runner.run(step("list the files", list_arrivals, store, delivery))
     if len(arrivals) == 1 and len(arrivals[0].batches) == 1:
-        return [_staged(runner, store, arrivals[0])]
+        return [read(runner, store, arrivals[0])]
     return arrivals
+
+
+def read(runner: Runner, store: Store | None, arrival: Arrival) -> Arrival:
+    """Return an arrival with its batches read. With no `store`, it all stays in memory."""
+    if arrival.staged:
+        return arrival
+    steps = []
+    for batch in arrival.batches:
+        title = f"read {len(batch.files):,} of the files of {batch.campaign}"
+        steps.append(step(title, stage, store, batch) if store else step(title, read_batch, batch))
+    if len(steps) == 1:
+        return replace(arrival, staged=[runner.run(steps[0])])
+    runner.preload([stage.__module__])
+    is_local = any("://" not in file.path for file in arrival.campaign.files)
+    return replace(arrival, staged=runner.map("Reading", steps, local_files=is_local))
 
 
 def ingest(runner: Runner, store: Store, arrivals: list[Arrival]) -> list[Landing]:
@@ -25,10 +40,15 @@ def ingest(runner: Runner, store: Store, arrivals: list[Arrival]) -> list[Landin
     return [land(runner, store, arrival)[1] for arrival in arrivals]
 
 
+def reread(runner: Runner, store: Store, campaign: str | None = None) -> list[Landing]:
+    """Read again, from their kept originals, the files that an earlier release read."""
+    return ingest(runner, store, runner.run(step("list the files", list_rereads, store, campaign)))
+
+
 def land(runner: Runner, store: Store, arrival: Arrival) -> tuple[Landed, Landing]:
     """Land one campaign. Return the record of its files, and what its sender is told."""
-    name, staged = arrival.campaign.name, _staged(runner, store, arrival).staged
-    landed = runner.run(step(f"commit {name}", commit_arrival, store, arrival, staged))
+    name = arrival.campaign.name
+    landed = runner.run(step(f"commit {name}", commit, store, read(runner, store, arrival)))
     landing = Landing(**landed.summary())
     try:
         if any("samples" in file.rows for file in landed.files):
@@ -41,22 +61,9 @@ def land(runner: Runner, store: Store, arrival: Arrival) -> tuple[Landed, Landin
     return landed, landing
 
 
-def refuse_if_unread(landings: list[Landing]) -> list[Landing]:
-    """Raise `BadInput` if no file at all could be read."""
-    if all(len(landing.refused) >= landing.files for landing in landings):
-        raise BadInput(" ".join(why for each in landings for why in [*each.refused.values()][:3]))
+def refuse_if_none_landed(landings: list[Landing], may_wait: bool = False) -> list[Landing]:
+    """Raise `BadInput` if every file was refused or, unless `may_wait`, waits."""
+    reasons = [each.refused | ({} if may_wait else each.waiting) for each in landings]
+    if all(len(own) >= landing.files for own, landing in zip(reasons, landings, strict=True)):
+        raise BadInput(" ".join(why for own in reasons for why in [*own.values()][:3]))
     return landings
-
-
-def _staged(runner: Runner, store: Store, arrival: Arrival) -> Arrival:
-    if arrival.staged:
-        return arrival
-    steps = [
-        step(f"read {len(batch.files):,} of the files of {batch.campaign}", stage, store, batch)
-        for batch in arrival.batches
-    ]
-    if len(steps) == 1:
-        return replace(arrival, staged=[runner.run(steps[0])])
-    runner.preload([stage.__module__])
-    is_local = any("://" not in file.path for file in arrival.campaign.files)
-    return replace(arrival, staged=runner.map("Reading", steps, local_files=is_local))

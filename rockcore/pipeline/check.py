@@ -1,20 +1,17 @@
-"""Trying a request to train before anything is written, and settling what it leaves open."""
+"""Checking a request to train before anything is written, and settling what it leaves open."""
 
 import hashlib
 from dataclasses import replace
 from pathlib import PurePath
-from tempfile import TemporaryDirectory
 
 import pandas as pd
 
 from rockcore import schema
 from rockcore.columns.matching import find_column
 from rockcore.errors import BadInput
-from rockcore.pipeline.ingest.arrivals import Arrival, land, list_arrivals
-from rockcore.pipeline.ingest.commit import Landed
+from rockcore.pipeline.ingest.arrivals import Arrival
+from rockcore.pipeline.ingest.commit import Landed, propose
 from rockcore.pipeline.ingest.request import Delivery
-from rockcore.pipeline.ingest.stage import copy_staged, keep_originals, stage
-from rockcore.pipeline.runner import LocalRunner, step
 from rockcore.pipeline.study_rows import rows_of
 from rockcore.pipeline.validation import validation_file, validation_rows
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
@@ -27,40 +24,28 @@ from rockcore.study.selection import settle_roles
 _USUAL_TABLES = ("cores", "rounds", "sdf", "df")
 
 
-def rehearse(store: Store, study: Study, delivery: Delivery | None) -> tuple[Study, list[Arrival]]:
-    """The study with its table and sites, or BadInput.
+def check_study(store: Store, study: Study, arrivals: list[Arrival]) -> Study:
+    """Return a study with its table and sites, or raise `BadInput`. Nothing is written.
 
-    Files land in a scratch store first. If all is well they are left staged, and not read again.
+    The study is tried on the tables that the store would have with the arrivals, which were read
+    into memory.
     """
-    if delivery is None:
-        return _tried(store, study, []), []
-    arrivals, campaigns = list_arrivals(store, delivery), Catalog(store).campaigns
-    for name in (each.campaign.name for each in arrivals):
-        if name in campaigns and campaigns[name].withdrawn:
+    catalog, landed = Catalog(store), []
+    for arrival in arrivals:
+        change = propose(catalog, arrival)
+        if change.landed.withdrawn:
             raise BadInput(
-                f"Campaign {name!r} is withdrawn. Restore it, or name another with --campaign."
+                f"Campaign {arrival.campaign.name!r} is withdrawn. Restore it, or name another "
+                "with --campaign."
             )
-    with TemporaryDirectory(prefix="rockcore-") as folder:
-        scratch = Store(folder)
-        trials = [_staged_afresh(scratch, each) for each in arrivals]
-        _refuse_named_files(landed := land(scratch, trials), delivery)
-        study = _tried(scratch, study, landed)
-        for arrival, trial in zip(arrivals, trials, strict=True):
-            arrival.staged[:] = [
-                # Files that the store has already must not land a second time.
-                stage(store, batch)
-                if any(batch.known.values())
-                else copy_staged(staged, scratch, store)
-                for batch, staged in zip(arrival.batches, trial.staged, strict=True)
-            ]
-    return study, arrivals
-
-
-def _staged_afresh(scratch: Store, arrival: Arrival) -> Arrival:
-    batches = [replace(batch, known={}) for batch in arrival.batches]
-    with LocalRunner() as runner:
-        steps = [step("read", stage, scratch, batch) for batch in batches]
-        return replace(arrival, staged=runner.map("Reading", steps))
+        if change.questions:
+            raise BadInput(f"{change.questions[0]} Do that with `ingest`, and then train again.")
+        if change.event:
+            catalog.assume(change.event, change.objects)
+        landed.append(change.landed)
+    if arrivals:
+        _refuse_named_files(landed, arrivals[0].delivery)
+    return _tried(catalog, study, landed)
 
 
 def _refuse_named_files(landed: list[Landed], delivery: Delivery) -> None:
@@ -73,8 +58,10 @@ def _refuse_named_files(landed: list[Landed], delivery: Delivery) -> None:
             raise BadInput(why)
 
 
-def _tried(store: Store, study: Study, landed: list[Landed]) -> Study:
-    tables = Tables(Catalog(store), scope_of(landed))
+def _tried(catalog: Catalog, study: Study, landed: list[Landed]) -> Study:
+    # As in the run itself, files that a user trains on by name are taken alone.
+    scope = replace(scope_of(landed), since=catalog.length) if landed else EVERYTHING
+    tables = Tables(catalog, scope)
     study = _settled(tables, study, landed)
     roles, _ = settle_roles(rows_of(tables, study)[0], study)
     if study.validation:
@@ -133,11 +120,12 @@ def _has(columns: list[str], target: str) -> bool:
 
 
 def define(store: Store, study: Study, landed: list[Landed]) -> str:
-    """Store a rehearsed study, and give its key."""
+    """Store a checked study, and return its key."""
     sha256 = ""
     if study.validation:
         content = validation_file(study.validation)
-        keep_originals(store, {(sha256 := hashlib.sha256(content).hexdigest()): content})
+        sha256 = hashlib.sha256(content).hexdigest()
+        store.put(f"originals/{sha256}", content)
         study = study.model_copy(update={"validation": PurePath(study.validation).name})
     return Definition(study, scope_of(landed), sha256).save(store)
 

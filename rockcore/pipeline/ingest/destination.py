@@ -1,0 +1,125 @@
+"""Which plain table a file joins, and whether its units are known to fit that table's."""
+
+from collections.abc import Iterable, Mapping, Sequence
+from pathlib import PurePosixPath
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.columns.catalogue import meaning
+from rockcore.columns.censoring import (
+    is_limit_column,
+    limit_column,
+    limit_columns,
+    split_limit_column,
+)
+from rockcore.columns.headings import loose
+from rockcore.columns.matching import matching_headings
+from rockcore.columns.units import factor, split_unit
+from rockcore.errors import BadInput
+from rockcore.formatting import listed
+from rockcore.rows.plain import converted, renamed_headings
+from rockcore.store.catalog import Catalog
+
+
+class Undecided(Exception):
+    """A file must wait. The message names it, says what is not known, and gives the choices."""
+
+
+def table_of_own_name(file_name: str) -> str:
+    """Return the table of a plain file that its sender sent nowhere."""
+    return schema.plain_table_name(PurePosixPath(file_name).stem)
+
+
+def fitting_table(catalog: Catalog, file_name: str, headings: Sequence[str]) -> str:
+    """Return the one plain table that has a file whose columns are all among these headings."""
+    layouts = dict.fromkeys((part.table, *part.columns) for part in catalog.parts() if part.columns)
+    fitting = list(dict.fromkeys(table for table, *columns in layouts if _fits(headings, columns)))
+    if len(fitting) == 1:
+        return fitting[0]
+    if fitting:
+        raise Undecided(
+            f"{file_name} has the columns of the tables {listed(fitting)}. Send it with --table "
+            "and the name of one."
+        )
+    tables = [*dict.fromkeys(table for table, *_ in layouts), *schema.RECORDS]
+    raise Undecided(
+        f"{file_name} has the columns of no plain table. Send it with --table and a new name, or "
+        f"one of {listed(tables, 20)}."
+    )
+
+
+def _fits(headings: Sequence[str], columns: Sequence[str]) -> bool:
+    needed = [name for name in columns if not is_limit_column(name)]
+    return len(matching_headings(headings, needed)) == len(needed)
+
+
+def table_columns(layouts: Iterable[Sequence[str]]) -> list[str]:
+    """Return the headings of a table whose files have these, in the order they landed."""
+    columns: dict[str, None] = {}
+    for headings in layouts:
+        names = renamed_headings(headings, list(columns))
+        columns |= dict.fromkeys(names.get(name, name) for name in headings)
+    return list(columns)
+
+
+def in_table_units(
+    records: pd.DataFrame,
+    file_name: str,
+    table: str,
+    columns: Sequence[str],
+    stated: Mapping[str, str],
+    remembered: dict[str, str],
+) -> pd.DataFrame:
+    """Return a file's records, converted where only it or only the table gives a column's unit.
+
+    A heading with no unit is taken in the table's, if that is the usual one for its quantity.
+
+    Parameters
+    ----------
+    records, file_name
+        The file.
+    table, columns
+        The table's name and its headings.
+    stated
+        The units that the sender gives for headings that name none.
+    remembered
+        The units of the table's headings that earlier senders gave. It gains those given now.
+    """
+    stated, unknown = {loose(heading): unit for heading, unit in stated.items()}, []
+    for own, name in renamed_headings(schema.own_columns(records), columns).items():
+        own_unit, unit = split_unit(own)[1], split_unit(name)[1]
+        if is_limit_column(own) or bool(own_unit) == bool(unit) or loose(own) == loose(name):
+            continue
+        if own_unit and (unit := stated.get(loose(name)) or remembered.get(name)):
+            remembered[name] = unit
+        elif own_unit:
+            unknown.append((own, name, name, own_unit))
+            continue
+        elif not (own_unit := stated.get(loose(own))):
+            if split_unit(meaning(name).quantity)[1] not in (None, unit):
+                unknown.append((own, name, own, str(unit)))
+            continue
+        records = _converted(records, own, name, own_unit, str(unit), file_name)
+    if unknown:
+        pairs = listed(f"{own!r} where table {table} has {name!r}" for own, name, *_ in unknown)
+        options = " ".join(f'--unit "{bare}=UNIT"' for _, _, bare, _ in unknown)
+        raise Undecided(
+            f"{file_name} has {pairs}, so the units may differ. Send it with {options}, giving "
+            "the unit of each heading that names none; or put the units in the headings."
+        )
+    return records
+
+
+def _converted(
+    records: pd.DataFrame, own: str, name: str, from_unit: str, to_unit: str, file_name: str
+) -> pd.DataFrame:
+    """Return records with a column and its limits in another unit, under the table's heading."""
+    try:
+        factor(from_unit, to_unit)
+    except BadInput as error:
+        raise Undecided(f"{file_name}, column {own!r}: {error}") from None
+    limits = limit_columns(records.columns, own)
+    names = {own: name} | {each: limit_column(name, split_limit_column(each)[1]) for each in limits}
+    changes = {each: converted(records[each], from_unit, to_unit) for each in names}
+    return records.assign(**changes).rename(columns=names)

@@ -1,0 +1,92 @@
+"""What a landing does that its sender may not expect, in sentences."""
+
+from collections.abc import Iterable, Mapping, Sequence
+
+from rockcore.columns.censoring import is_limit_column
+from rockcore.columns.headings import bare
+from rockcore.columns.matching import matching_headings
+from rockcore.formatting import listed
+from rockcore.pipeline.ingest.arrivals import Arrival
+from rockcore.read.mapping import MAPPING_FILE, fits
+from rockcore.rows.known import FileKey
+from rockcore.rows.matching import Match
+from rockcore.store.files import LandedFile
+
+_MOST_UPDATES_NAMED = 3
+
+
+def files_named(keys: Iterable[FileKey]) -> str:
+    """Return the first few files, each with its campaign."""
+    return listed((f"{label} (campaign {campaign})" for campaign, label in dict.fromkeys(keys)), 3)
+
+
+def of_campaign(arrival: Arrival, files: Sequence[LandedFile]) -> list[str]:
+    """Return notes on the name of a campaign, and on rules of its mapping that fit no file."""
+    notes, campaign = [], arrival.campaign
+    if other := arrival.namesake:
+        notes.append(
+            f"Campaign {other} has files of these names from another folder, so both are kept. If "
+            f"these revise those, withdraw this campaign and send them with --campaign {other}."
+        )
+    patterns = campaign.mapping.files if campaign.mapping else {}
+    if plain := [file.name for file in files if file.is_plain and patterns]:
+        notes += [
+            f"No file fits {pattern!r} in {MAPPING_FILE}. Read as plain tables: {listed(plain, 3)}."
+            for pattern in patterns
+            if not any(fits(file.name, pattern) for file in campaign.files)
+        ]
+    return notes
+
+
+def column_differences(
+    file: LandedFile, headings: Sequence[str], columns: Sequence[str]
+) -> list[str]:
+    """Return a note on how a plain file's headings differ from its table's, if they do."""
+    headings, columns = (
+        [name for name in each if not is_limit_column(name)] for each in (headings, columns)
+    )
+    if not columns or headings == columns:
+        return []
+    found = matching_headings(headings, columns)
+    differences = {
+        "lacks": [repr(name) for name in columns if name not in found],
+        "adds": [repr(name) for name in headings if name not in found.values()],
+        "has": [f"{own!r} for {name!r}" for name, own in found.items() if bare(own) != bare(name)],
+    }
+    phrases = [f"{how} {listed(names)}" for how, names in differences.items() if names]
+    return [f"Beside table {file.table}, {file.name} {' and '.join(phrases)}."] if phrases else []
+
+
+def of_file(
+    file: LandedFile, versions: Sequence[LandedFile], matches: Mapping[str, Match]
+) -> list[str]:
+    """Return notes on what a file does to those of its name, and to other files' rows."""
+    notes = []
+    if versions and not file.revises:
+        notes.append(
+            f"{file.name} adds to the earlier file of its name, as {file.label}. If it should take "
+            "that file's place, send it with --replace."
+        )
+    for table, found in matches.items():
+        notes += [
+            f"{column} differs between {label}, line {old_line}, and {file.label}, line {line}, "
+            "which is believed."
+            for line, column, (_, label), old_line in found.updates[:_MOST_UPDATES_NAMED]
+        ]
+        if len(found.updates) > _MOST_UPDATES_NAMED:
+            notes.append(
+                f"{file.label} updates {len(found.updates):,} rows of {table} in all. "
+                "`rockcore export replaced` lists them."
+            )
+        if found.repeats:
+            notes.append(
+                f"Table {table} has {found.repeats:,} of the rows of {file.label} already. "
+                "They count once."
+            )
+        if found.kept_apart:
+            notes.append(
+                f"{file.label} has ids that {files_named(found.kept_apart)} has too, but they lack "
+                "a site, round or specimen, or name another rock. Both are kept. If it corrects "
+                "that file, send it with --replace."
+            )
+    return notes

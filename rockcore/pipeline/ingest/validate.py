@@ -1,0 +1,314 @@
+"""The second step of a landing: decide what each file does to its tables. Nothing is written."""
+
+from collections import Counter, defaultdict
+from dataclasses import dataclass, field, replace
+from functools import cached_property
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.drilling.records import is_listed
+from rockcore.pipeline.ingest import destination, notes
+from rockcore.pipeline.ingest.arrivals import Arrival
+from rockcore.pipeline.ingest.destination import Undecided
+from rockcore.pipeline.ingest.revisions import Logs, revised_versions
+from rockcore.pipeline.ingest.stage import Staged
+from rockcore.read.tabular.detect import TABLE_FORMATS
+from rockcore.rows import merge
+from rockcore.rows.cells import rename_changed
+from rockcore.rows.known import Cells, FileKey, KnownRecords
+from rockcore.rows.matching import (
+    Choice,
+    Likeness,
+    Match,
+    compare_versions,
+    match,
+    match_reread,
+    with_identity,
+)
+from rockcore.rows.plain import under_headings
+from rockcore.store.catalog import Catalog
+from rockcore.store.files import LandedFile, current_files
+from rockcore.store.records import StoredRecords
+
+
+@dataclass
+class Accepted:
+    """A file that will land.
+
+    Attributes
+    ----------
+    file
+        With its table and label decided.
+    staged_label
+        The label that it has in the parts that were staged.
+    revised
+        The files whose place it takes.
+    records
+        By table, its records that are in no part yet, with their rows.
+    replaced
+        What it changes or drops of the revised files, as rows of the table `replaced`.
+    """
+
+    file: LandedFile
+    staged_label: str
+    revised: list[LandedFile]
+    records: dict[str, pd.DataFrame] = field(default_factory=dict)
+    replaced: list[pd.DataFrame] = field(default_factory=list)
+
+
+@dataclass
+class Verdicts:
+    """What will become of an arrival's files.
+
+    Attributes
+    ----------
+    waiting
+        Each file that must wait, and why.
+    units
+        By table and heading, the units that the sender gave.
+    """
+
+    accepted: list[Accepted] = field(default_factory=list)
+    unchanged: list[LandedFile] = field(default_factory=list)
+    refused: list[LandedFile] = field(default_factory=list)
+    waiting: list[tuple[LandedFile, str]] = field(default_factory=list)
+    units: dict[str, dict[str, str]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def validate(catalog: Catalog, arrival: Arrival) -> Verdicts:
+    """Compare an arrival's files, one after another, with the store and with those before them."""
+    validator = _Validator(catalog, arrival)
+    for staged in arrival.staged:
+        validator.verdicts.unchanged += staged.unchanged
+        validator.verdicts.notes += staged.notes
+        records = _BatchRecords(staged)
+        for file in staged.fresh:
+            validator.judge(replace(file, parts=[*file.parts]), records.of(file))
+    return validator.verdicts
+
+
+@dataclass(frozen=True)
+class _Sent:
+    """A file's records for one table: as it gave them, under the table's headings, and encoded."""
+
+    own: pd.DataFrame
+    aligned: pd.DataFrame
+    cells: Cells
+
+
+class _BatchRecords:
+    """Parts a batch's records by file. They are encoded together, which is far quicker."""
+
+    def __init__(self, staged: Staged) -> None:
+        self.plain = staged.plain
+        self.kinds = {
+            kind: (records, Cells.of(records), records.groupby(schema.FILE).indices)
+            for kind, records in staged.records.items()
+        }
+
+    def of(self, file: LandedFile) -> dict[str, _Sent] | pd.DataFrame:
+        """Return a plain file's records, or else those for each built-in table."""
+        if file.is_plain:
+            return self.plain[file.name]
+        return {
+            kind: _Sent(own := records.iloc[places[file.name]], own, cells.take(places[file.name]))
+            for kind, (records, cells, places) in self.kinds.items()
+            if file.name in places
+        }
+
+
+class _Table:
+    """A stored table, with withdrawn campaigns' records too, as files are added to it."""
+
+    def __init__(self, stored: StoredRecords, name: str) -> None:
+        self.name = name
+        if name in schema.RECORDS:
+            records = stored.built_in(name)
+            self.records = records[is_listed(records)] if name == "holes" else records
+        else:
+            self.records = stored.plain(name).records
+        self.known = KnownRecords(name, self.records)
+        self.columns = schema.own_columns(self.records)
+        # How many of the files that count have each set of headings.
+        self.layouts = Counter[tuple[str, ...]]()
+        for part in stored.catalog.parts(name):
+            self.layouts[tuple(part.columns)] += part.files - len(part.superseded)
+
+    @cached_property
+    def places(self) -> dict[FileKey, list[int]]:
+        """Where each stored file's records are."""
+        return self.records.groupby(schema.SOURCE_FILE).indices if len(self.records) else {}
+
+
+class _Validator:
+    """Judges files in turn. One that is accepted counts for those that follow it."""
+
+    def __init__(self, catalog: Catalog, arrival: Arrival) -> None:
+        self.catalog, self.arrival, self.campaign = catalog, arrival, arrival.campaign.name
+        self.choice = Choice.REPLACE if arrival.delivery.replace else Choice.NONE
+        self.choice = Choice.ADD if arrival.delivery.add else self.choice
+        self.verdicts = Verdicts()
+        self.stored, self.tables = StoredRecords(catalog, withdrawn=True), dict[str, _Table]()
+        self.withdrawn = {name for name, each in catalog.campaigns.items() if each.withdrawn}
+        self.withdrawn -= {self.campaign}
+        self.versions: dict[tuple[object, ...], list[LandedFile]] = defaultdict(list)
+        self.table_of_bytes: dict[str, str] = {}
+        for file in current_files(catalog, self.campaign).values():
+            self.versions[file.name, file.sheet, file.slot[1]].append(file)
+            if file.is_plain:
+                self.table_of_bytes[file.sha256] = file.table
+        parts = [part for staged in arrival.staged for part in staged.parts]
+        unwritten = {
+            key: each for staged in arrival.staged for key, each in staged.unwritten.items()
+        }
+        self.logs = Logs(catalog, parts, unwritten)
+
+    def table(self, name: str) -> _Table:
+        if name not in self.tables:
+            self.tables[name] = _Table(self.stored, name)
+        return self.tables[name]
+
+    def judge(self, file: LandedFile, records: dict[str, _Sent] | pd.DataFrame) -> None:
+        """Add a file to the verdicts."""
+        if file.refused:
+            self.verdicts.refused.append(file)
+            return
+        file.folder = self.arrival.folder
+        try:
+            if isinstance(records, pd.DataFrame) and not file.table:
+                file.table = self._plain_table(file, schema.own_columns(records))
+                file.rows = {table or file.table: count for table, count in file.rows.items()}
+            versions = self.versions[file.name, file.sheet, file.slot[1]]
+            if same := self._landed_already(file, versions):
+                self.verdicts.unchanged.append(same)
+            else:
+                self._accept(file, records, versions)
+        except Undecided as question:
+            self.verdicts.waiting.append((file, str(question)))
+
+    def _plain_table(self, file: LandedFile, headings: list[str]) -> str:
+        if not self.arrival.delivery.unattended:
+            return destination.table_of_own_name(file.name)
+        known = self.table_of_bytes.get(file.sha256)
+        return known or destination.fitting_table(self.catalog, file.name, headings)
+
+    def _landed_already(self, file: LandedFile, versions: list[LandedFile]) -> LandedFile | None:
+        """Return the same reading, if an earlier try or another writer has landed it since."""
+        same = next((each for each in versions if each.reading == file.reading), None)
+        if not same or (self.arrival.rereads and same.reader < file.reader):
+            return None
+        may_replace = self.arrival.delivery.replace and (len(versions) > 1 or same.is_apart)
+        return None if may_replace else same
+
+    def _accept(
+        self, file: LandedFile, records: dict[str, _Sent] | pd.DataFrame, versions: list[LandedFile]
+    ) -> None:
+        """Accept a file, or raise `Undecided` and leave everything as it was."""
+        sent = self._of_plain(file, records) if isinstance(records, pd.DataFrame) else records
+        revised = revised_versions(
+            file, versions, self.choice, lambda earlier: self._likeness(file, sent, earlier)
+        )
+        differences = []
+        if isinstance(records, pd.DataFrame):
+            others = self.table(file.table).layouts - self._layouts(revised)
+            columns = destination.table_columns(others)
+            differences = notes.column_differences(file, schema.own_columns(records), columns)
+            units = self.catalog.units.get(file.table, {}) | self.verdicts.units.get(file.table, {})
+            stated = self.arrival.delivery.units
+            in_units = destination.in_table_units(
+                records, file.name, file.table, columns, stated, units
+            )
+            sent = sent if in_units is records else self._of_plain(file, in_units)
+        matches = {name: self._match(file, name, each, revised) for name, each in sent.items()}
+        if undecided := [key for found in matches.values() for key in found.undecided]:
+            raise Undecided(
+                f"{file.name} has other values for rows that look like those of "
+                f"{notes.files_named(undecided)}, and its ids do not show whether they are the "
+                "same. Send it with --replace if it corrects them, or with --add if it does not."
+            )
+
+        accepted = Accepted(file, file.label, revised)
+        for earlier in revised:
+            if _has_logs(earlier) and earlier.sha256 != file.sha256:
+                accepted.replaced += self.logs.replaced(file, earlier)
+        numbers = [each.number for each in revised] or [
+            max((each.number for each in versions), default=0) + 1
+        ]
+        file.number, file.revises = min(numbers), [each.label for each in revised]
+        file.folder = file.folder or next((each.folder for each in versions), "")
+        file.is_apart = any(found.kept_apart for found in matches.values())
+        self._take_place(accepted, sent, matches)
+        if file.is_plain:
+            table = self.table(file.table)
+            table.layouts = others + Counter([tuple(schema.own_columns(sent[file.table].own))])
+            table.columns = list(
+                dict.fromkeys([*table.columns, *schema.own_columns(sent[file.table].aligned)])
+            )
+            if units:
+                self.verdicts.units[file.table] = units
+        self.verdicts.accepted.append(accepted)
+        self.verdicts.notes += differences + notes.of_file(file, versions, matches)
+
+    def _of_plain(self, file: LandedFile, records: pd.DataFrame) -> dict[str, _Sent]:
+        own = records[[*schema.own_columns(records), schema.LINE]]
+        aligned = under_headings(own, self.table(file.table).columns)
+        return {file.table: _Sent(own, aligned, Cells.of(aligned))}
+
+    def _layouts(self, files: list[LandedFile]) -> Counter[tuple[str, ...]]:
+        parts = (self.catalog.part(key) for file in files for key in file.parts)
+        return Counter(tuple(part.columns) for part in parts if part.columns)
+
+    def _likeness(self, file: LandedFile, sent: dict[str, _Sent], earlier: LandedFile) -> Likeness:
+        if _has_logs(file):
+            return self.logs.compare(file, earlier)
+        key, total = (self.campaign, earlier.label), Likeness()
+        for name, each in sent.items():
+            if key in (known := self.table(name).known).files:
+                total += compare_versions(each.cells, known, key)
+        return total
+
+    def _match(self, file: LandedFile, name: str, sent: _Sent, revised: list[LandedFile]) -> Match:
+        known = self.table(name).known
+        keys = [(self.campaign, each.label) for each in revised]
+        if self.arrival.rereads:
+            return match_reread(sent.cells, known, keys[0])
+        if self.arrival.delivery.replace:  # its rows were kept apart, and are matched afresh
+            for earlier in (
+                each for each in revised if each.is_apart and each.sha256 == file.sha256
+            ):
+                known.remove((self.campaign, earlier.label))
+        return match(sent.cells, known, keys, self.choice, self.withdrawn)
+
+    def _take_place(
+        self, accepted: Accepted, sent: dict[str, _Sent], matches: dict[str, Match]
+    ) -> None:
+        """Put a file's records in their tables, in place of the revised files', and list those."""
+        file = accepted.file
+        where = {schema.FILE: file.label, schema.CAMPAIGN: self.campaign}
+        after = {}
+        for name, each in sent.items():
+            identity = matches[name].identity
+            after[name] = stored = with_identity(each.aligned.assign(**where), each.cells, identity)
+            if each.own is not each.aligned:
+                names = dict(zip(each.aligned.columns, each.own.columns, strict=True))
+                added = stored[[*where, schema.ROW, schema.SINCE]]
+                changed = rename_changed(stored[schema.CHANGED], names)
+                stored = each.own.join(added).assign(**{schema.CHANGED: changed})
+            accepted.records[name] = stored
+        for earlier in accepted.revised:
+            names = [earlier.table] if earlier.is_plain else [*earlier.rows.keys() & schema.RECORDS]
+            for table in map(self.table, sorted(names) if not _has_logs(earlier) else ()):
+                table.known.remove(key := (self.campaign, earlier.label))
+                before = table.records.iloc[table.places.get(key, [])]
+                accepted.replaced += merge.revised(table.name, before, after.get(table.name))
+        for name, each in sent.items():
+            self.table(name).known.add(
+                (self.campaign, file.label), each.cells, matches[name].identity
+            )
+
+
+def _has_logs(file: LandedFile) -> bool:
+    """Whether a file is of logs or plans, which join by their ids and have no rows to match."""
+    return "samples" in file.rows or ("holes" in file.rows and file.format not in TABLE_FORMATS)

@@ -1,0 +1,62 @@
+"""Files that wait for their sender's choice: keeping them, and knowing when they are answered."""
+
+from collections.abc import Iterable, Mapping
+
+from rockcore import schema
+from rockcore.pipeline.ingest.arrivals import Arrival
+from rockcore.pipeline.ingest.revisions import compare_records
+from rockcore.pipeline.ingest.validate import Accepted, Verdicts
+from rockcore.read.files import read_files
+from rockcore.rows.plain import under_headings
+from rockcore.store.catalog import Catalog, WaitingFile
+from rockcore.store.files import LandedFile
+from rockcore.store.objects import Store
+
+
+def as_waiting(campaign: str, file: LandedFile, question: str) -> WaitingFile:
+    """Return the catalog's entry for a file that must wait."""
+    return WaitingFile(
+        campaign, file.name, file.sha256, question, file.table, file.sheet, file.folder
+    )
+
+
+def copies(
+    store: Store, files: Iterable[WaitingFile], unwritten: Mapping[str, bytes]
+) -> dict[str, bytes]:
+    """Return a copy of each file under its own name, since the next may overwrite the sender's."""
+    keys = {f"{file.place}/{file.name}": f"originals/{file.sha256}" for file in files}
+    return {key: unwritten.get(original) or store.get(original) for key, original in keys.items()}
+
+
+def answered(catalog: Catalog, arrival: Arrival, verdicts: Verdicts) -> list[str]:
+    """Return the places of the waiting files that now land, as they were or as they were mended.
+
+    One that shares no rows with the next file of its name, as a daily export, goes on waiting.
+    """
+    landed = {
+        each.sha256 for each in (*(each.file for each in verdicts.accepted), *verdicts.unchanged)
+    }
+    named = {each.file.name: each for each in verdicts.accepted}
+    return [
+        place
+        for place, file in catalog.waiting.items()
+        if file.sha256 in landed
+        or (
+            file.campaign == arrival.campaign.name
+            and file.name in named
+            and _is_mended(catalog.store, file, named[file.name], arrival)
+        )
+    ]
+
+
+def _is_mended(store: Store, waiting: WaitingFile, accepted: Accepted, arrival: Arrival) -> bool:
+    """Whether a file that lands is a version of one that waits."""
+    if not accepted.records:  # logs, of which only the sender knows
+        return not arrival.delivery.unattended
+    content, table = store.get(f"originals/{waiting.sha256}"), accepted.file.table
+    reading = read_files([(waiting.name, content)], table, arrival.mapping, waiting.sheet)
+    table, records = next(iter(accepted.records.items()))
+    if (earlier := reading.plain.get(waiting.name, reading.records.get(table))) is None:
+        return False
+    likeness = compare_records(table, records, under_headings(earlier, schema.own_columns(records)))
+    return likeness.is_revision or (likeness.seems_redone and not arrival.delivery.unattended)

@@ -1,0 +1,163 @@
+"""A table's cells as floats that are equal where the cells say the same."""
+
+import json
+from collections.abc import Iterable, Sequence
+from functools import lru_cache
+
+import numpy as np
+import pandas as pd
+
+from rockcore import schema
+from rockcore.arrays import Floats, Ints, Mask
+from rockcore.columns.catalogue import meaning
+from rockcore.columns.censoring import censoring_of, is_limit_column, limit_columns
+from rockcore.columns.quantities import Kind
+from rockcore.rows.keys import place_key
+
+# Texts are hashed into the floats above this, which no measurement reaches.
+_TEXT = 2.0**200
+_BITS_IGNORED = 12  # of a float's 52, so that a converted unit does not make another number
+_THINGS = ("site", "round", "hole", "specimen", "core", "batch", "source", "group")
+_ID_QUANTITIES = {"depth_m": "depth", "top_m": "depth", "direction": "direction"}
+
+
+@lru_cache(maxsize=8192)
+def id_role(heading: str) -> str:
+    """Return what a column tells rows apart by, such as `hole` or `depth`; empty if it is no id."""
+    found = meaning(heading)
+    return found.id_of if found.id_of in _THINGS else _ID_QUANTITIES.get(found.quantity, "")
+
+
+@lru_cache(maxsize=8192)
+def is_measured(heading: str) -> bool:
+    """Return whether equal numbers in a column are a sign that two records are of one row."""
+    return not id_role(heading) and meaning(heading).kind not in (Kind.ID, Kind.CLASS, Kind.REMARK)
+
+
+def cell_columns(headings: Iterable[str]) -> dict[str, list[str]]:
+    """Return the columns that make up each cell: its own, and its limits if it has any (`<25`)."""
+    own = schema.own_columns(headings)
+    has_limits = any(map(is_limit_column, own))
+    cells = {
+        name: [name, *(limit_columns(own, name) if has_limits else ())]
+        for name in own
+        if not is_limit_column(name)
+    }
+    claimed = {column for columns in cells.values() for column in columns}
+    return cells | {name: [name] for name in own if name not in claimed}
+
+
+def encode(frame: pd.DataFrame, name: str) -> Floats:
+    """Return a column as floats, with NaN for its gaps and for a column that the frame lacks.
+
+    `4`, `4.0` and the text "4" are equal, and so are the ids `BH-01` and `bh1`.
+    """
+    if name not in frame:
+        return np.full(len(frame), np.nan)
+    column = frame[name]
+    if column.dtype.kind == "M":
+        stamps = column.dt.tz_localize(None).to_numpy("M8[us]")
+        values = np.where(np.isnat(stamps), np.nan, stamps.astype(np.int64))
+    elif column.dtype.kind in "fiub":
+        values = column.to_numpy(float, na_value=np.nan)
+        values = values if id_role(name) in _THINGS else _rounded(values)
+    else:
+        values = _encode_texts(column, is_id=id_role(name) in _THINGS)
+    if np.isnan(values).any() and any(map(is_limit_column, frame.columns)):
+        limit, side = censoring_of(frame, name)
+        censored = _as_text(
+            pd.util.hash_array(_rounded(limit)) + (side > 0).astype(np.uint64) * 4096
+        )
+        values = np.where(side != 0, censored, values)
+    return np.where(np.isnan(values), np.nan, values + 0.0)  # one bit pattern for gaps, one for 0
+
+
+def is_text(values: Floats) -> Mask:
+    """Return which encoded cells are texts."""
+    return values >= _TEXT
+
+
+def _encode_texts(column: pd.Series, is_id: bool) -> Floats:
+    codes, distinct = pd.factorize(column)
+    texts = pd.Series(distinct).astype("str")
+    texts = place_key(texts) if is_id else texts.str.strip().str.casefold()
+    is_number = texts.str.fullmatch(r"\d{1,15}(\.\d*[1-9])?" if is_id else r"-?\d{1,15}(\.\d+)?")
+    values = _as_text(pd.util.hash_array(texts.to_numpy(object), categorize=False))
+    numbers = texts[is_number].to_numpy(object).astype(float)
+    values[is_number] = numbers if is_id else _rounded(numbers)
+    values[texts == ""] = np.nan
+    return np.append(values, np.nan)[codes]
+
+
+def _as_text(hashes: np.ndarray) -> Floats:
+    return _TEXT * (1 + (hashes >> np.uint64(12)) / 2.0**52)
+
+
+def _rounded(values: Floats) -> Floats:
+    mantissa, exponent = np.frexp(values)
+    steps = 2.0 ** (53 - _BITS_IGNORED)
+    return np.ldexp(np.rint(mantissa * steps) / steps, exponent)
+
+
+def differ_beyond_rounding(one: Floats, other: Floats) -> Mask:
+    """Return where both numbers are known, and neither is the other rounded."""
+    halves = 0.5 * 10.0 ** -np.arange(4).reshape(-1, *[1] * one.ndim)
+    steps = np.stack([one, other])[:, None] / (2 * halves)
+    is_round = (np.abs(steps - np.rint(steps)) < 1e-6).any(axis=0)
+    return np.abs(one - other) > np.where(is_round, halves, 0).max(axis=0) + 1e-9
+
+
+def asserted_at(records: pd.DataFrame, columns: Sequence[str]) -> Ints:
+    """Return the turn at which each cell was asserted, as rows × columns. The latest is believed.
+
+    That is the record's `schema.SINCE`, unless its `schema.CHANGED` gives the cell another.
+    """
+    since = records[schema.SINCE].to_numpy(np.int32)
+    turns = np.repeat(since[:, None], len(columns), axis=1)
+    if schema.CHANGED in records:
+        codes, texts = pd.factorize(records[schema.CHANGED])
+        changes = [json.loads(text) for text in texts]
+        for at, name in enumerate(columns):
+            if any(name in each for each in changes):
+                given = np.array([*(each.get(name, np.nan) for each in changes), np.nan])[codes]
+                turns[:, at] = np.where(np.isnan(given), since, given)
+    return turns
+
+
+def changed_cells(turns: Ints, since: Ints, columns: Sequence[str]) -> pd.Series:
+    """Return the `schema.CHANGED` from which `asserted_at` gives these turns."""
+    changed = pd.Series(None, range(len(since)), dtype="str")
+    if (rows := (turns != since[:, None]).any(axis=1)).any():
+        kinds, kind = np.unique(np.c_[since, turns][rows], axis=0, return_inverse=True)
+        texts = [
+            json.dumps({name: at for name, at in zip(columns, own, strict=True) if at != first})
+            for first, *own in kinds.tolist()
+        ]
+        changed[rows] = np.array(texts, object)[kind]
+    return changed
+
+
+def rename_changed(changed: pd.Series, names: dict[str, str]) -> pd.Series:
+    """Return a `schema.CHANGED` column for columns that have been renamed."""
+    renamed = {
+        text: json.dumps({names.get(name, name): at for name, at in json.loads(text).items()})
+        for text in changed.dropna().unique()
+    }
+    return changed.map(renamed).astype("str")
+
+
+def cell_texts(frame: pd.DataFrame, name: str) -> pd.Series:
+    """Return a column as a person would type it, with "" for a gap."""
+    if name not in frame:
+        return pd.Series("", frame.index, dtype="str")
+    texts = as_typed(frame[name]).fillna("")
+    if any(map(is_limit_column, frame.columns)):
+        limit, side = censoring_of(frame, name)
+        signs = pd.Series(np.where(side < 0, "<", ">"), frame.index, dtype="str")
+        texts = texts.mask(side != 0, signs + as_typed(pd.Series(limit, frame.index)))
+    return texts
+
+
+def as_typed(column: pd.Series) -> pd.Series:
+    """Return a column as text, with whole numbers as `4` and not `4.0`. Gaps stay gaps."""
+    return column.astype("str").str.replace(r"^(-?\d+)\.0$", r"\1", regex=True)

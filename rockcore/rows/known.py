@@ -1,0 +1,155 @@
+"""The records that a table holds, in the form in which a new file is compared with them."""
+
+from dataclasses import dataclass
+
+import numpy as np
+import pandas as pd
+from numpy.typing import NDArray
+
+from rockcore import schema
+from rockcore.arrays import Floats, Ints, Mask
+from rockcore.rows.cells import asserted_at, cell_columns, encode, id_role
+
+Keys = NDArray[np.uint64]
+# A file is known by its campaign and its label.
+FileKey = tuple[str, str]
+
+
+@dataclass(frozen=True)
+class Cells:
+    """The records of one file, without the columns that it leaves empty.
+
+    Attributes
+    ----------
+    values
+        Records × columns, as `cells.encode` gives them.
+    lines
+        Each record's line in the file.
+    """
+
+    columns: list[str]
+    values: Floats
+    lines: Ints
+
+    @classmethod
+    def of(cls, frame: pd.DataFrame) -> "Cells":
+        """Encode a frame, which may hold several files that `take` then parts."""
+        columns = list(cell_columns(frame.columns))
+        values = np.empty((len(frame), len(columns)))
+        for at, name in enumerate(columns):
+            values[:, at] = encode(frame, name)
+        return cls(columns, values, frame[schema.LINE].to_numpy(np.int64)).take(slice(None))
+
+    def take(self, rows: Ints | slice) -> "Cells":
+        """Return some of the records."""
+        values = self.values[rows]
+        filled = ~np.isnan(values).all(axis=0)
+        columns = [name for name, is_filled in zip(self.columns, filled, strict=True) if is_filled]
+        return Cells(columns, values if filled.all() else values[:, filled], self.lines[rows])
+
+
+@dataclass(frozen=True)
+class Identity:
+    """The row that each of a file's records is of, and when its cells were asserted.
+
+    Attributes
+    ----------
+    row
+        The `schema.ROW` of each record.
+    since
+        The turn at which the record first came.
+    turns
+        Records × the file's columns: the turn at which each cell was last changed.
+    """
+
+    row: Keys
+    since: Ints
+    turns: Ints
+
+
+class KnownRecords:
+    """A table's records, column by column, to which files are added as they are matched.
+
+    Parameters
+    ----------
+    table
+        Its name.
+    records
+        Those that the store holds, in the order they landed, with withdrawn campaigns' too.
+
+    Attributes
+    ----------
+    files
+        The number of each file that counts.
+    layouts
+        For each set of filled columns, the numbers of the files that have it.
+    file, row, since, line
+        For each record: its file's number, its `schema.ROW`, its `schema.SINCE` and its line.
+    values, turns
+        By column: each record's encoded cell, and the turn at which it was asserted.
+    """
+
+    def __init__(self, table: str, records: pd.DataFrame | None = None) -> None:
+        self.table, self.turn = table, 0
+        self.keys: list[FileKey] = []
+        self.files: dict[FileKey, int] = {}
+        self.layouts: dict[frozenset[str], list[int]] = {}
+        self.file, self.line = np.empty(0, np.int64), np.empty(0, np.int64)
+        self.row, self.since = np.empty(0, np.uint64), np.empty(0, np.int32)
+        self.values: dict[str, Floats] = {}
+        self.turns: dict[str, Ints] = {}
+        if records is not None and len(records):
+            cells = Cells.of(records)
+            file, keys = pd.MultiIndex.from_frame(records[schema.SOURCE_FILE]).factorize()
+            row, since = records[schema.ROW].to_numpy(), records[schema.SINCE].to_numpy(np.int32)
+            identity = Identity(row, since, asserted_at(records, cells.columns))
+            self._extend(list(keys), file, cells, identity)
+
+    def add(self, key: FileKey, cells: Cells, identity: Identity) -> None:
+        """Count a file's records from now on."""
+        self._extend([key], np.zeros(len(cells.lines), np.int64), cells, identity)
+
+    def remove(self, key: FileKey) -> None:
+        """Stop counting a file that has been revised. Its records keep their places."""
+        self.files.pop(key, None)
+
+    def of_files(self, numbers: list[int]) -> Mask:
+        """Return which records are of these files."""
+        chosen = np.zeros(len(self.keys), np.bool_)
+        chosen[numbers] = True
+        return chosen[self.file]
+
+    def take(self, records: Ints, columns: list[str]) -> Floats:
+        """Return some records' cells, as records × columns."""
+        taken = np.full((len(records), len(columns)), np.nan)
+        for at, name in enumerate(columns):
+            if name in self.values:
+                taken[:, at] = self.values[name][records]
+        return taken
+
+    def has_ids(self, role: str) -> list[str]:
+        """Return the columns that hold ids of one kind."""
+        return [name for name in self.values if id_role(name) == role]
+
+    def _extend(self, keys: list[FileKey], file: Ints, cells: Cells, identity: Identity) -> None:
+        before, first = len(self.file), len(self.keys)
+        filled = [np.bincount(file, ~np.isnan(column)) > 0 for column in cells.values.T]
+        for number, key in enumerate(keys):
+            own = (name for name, has in zip(cells.columns, filled, strict=True) if has[number])
+            self.layouts.setdefault(frozenset(own), []).append(first + number)
+            self.files[key] = first + number
+        self.keys += keys
+        self.file, self.line = np.r_[self.file, first + file], np.r_[self.line, cells.lines]
+        self.row, self.since = np.r_[self.row, identity.row], np.r_[self.since, identity.since]
+        self.turn = max(self.turn, identity.since.max(initial=0), identity.turns.max(initial=0))
+        for name in cells.columns:
+            if name not in self.values:
+                self.values[name] = np.full(before, np.nan)
+                self.turns[name] = self.since[:before]
+        places = {name: at for at, name in enumerate(cells.columns)}
+        for name in self.values:
+            at = places.get(name)
+            values = np.full(len(file), np.nan) if at is None else cells.values[:, at]
+            turns = identity.since if at is None else identity.turns[:, at]
+            self.values[name] = np.concatenate([self.values[name], values])
+            self.turns[name] = np.concatenate([self.turns[name], turns])

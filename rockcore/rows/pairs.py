@@ -1,0 +1,225 @@
+"""Pairs of a new record and a known one that may be of one row, found by hashing."""
+
+from collections.abc import Iterator
+from dataclasses import dataclass, fields
+
+import numpy as np
+import pandas as pd
+
+from rockcore.arrays import Floats, Ints, Mask
+from rockcore.columns.catalogue import meaning
+from rockcore.rows.cells import differ_beyond_rounding, id_role, is_measured, is_text
+from rockcore.rows.known import Cells, Keys, KnownRecords
+
+# The holes of these tables are numbered afresh in each round.
+BLASTHOLE_TABLES = ("holes", "samples")
+_PLACING = ("round", "hole", "specimen", "depth")
+_ODD = np.uint64(0x9E3779B97F4A7C15)
+
+
+@dataclass(frozen=True)
+class Pairs:
+    """What each pair has in common. Every attribute has an entry for each pair.
+
+    Attributes
+    ----------
+    new, old, file
+        The new record, the known one, and the number of the known one's file.
+    in_place
+        Both are the n-th of their file's records with their ids, or with no ids, of their files.
+    same_place
+        They are in place, and share a round, hole, specimen or depth.
+    same_id
+        They share such ids, and no other record of either file has them.
+    complete, full_id
+        They are in the same place, or have the same id, and that id names one thing at a site: a
+        round, a hole of a round, a depth or specimen of a hole, or a specimen by a name that is
+        not a bare number.
+    has_site, has_hole, has_specimen
+        Both have that id.
+    one_sided
+        One has a site or a round, and the other has none.
+    other_ids, other_rock
+        They have different ids, or different rock types.
+    differ, differ_much
+        How many other cells are filled in both and differ: at all, and by more than rounding.
+    agree
+        How many measurements are equal, of those that vary in the new file.
+    repeats
+        Nothing differs, and they share enough to be one row.
+    """
+
+    new: Ints
+    old: Ints
+    file: Ints
+    in_place: Mask
+    same_place: Mask
+    same_id: Mask
+    complete: Mask
+    full_id: Mask
+    has_site: Mask
+    has_hole: Mask
+    has_specimen: Mask
+    one_sided: Mask
+    other_ids: Mask
+    other_rock: Mask
+    differ: Ints
+    differ_much: Ints
+    agree: Ints
+    repeats: Mask
+
+    def __getitem__(self, chosen: Mask | Ints) -> "Pairs":
+        return Pairs(*(getattr(self, each.name)[chosen] for each in fields(self)))
+
+    @property
+    def one_change(self) -> Mask:
+        """They have the same ids, and agree in all other columns but one."""
+        return (self.differ == 1) & ~self.other_ids
+
+
+def find_pairs(new: Cells, known: KnownRecords, files: list[int], thorough: bool) -> Pairs:
+    """Pair a file's records with those of some known files.
+
+    A known record takes part in a few pairs at most, so the cost is linear.
+
+    Parameters
+    ----------
+    new, known
+        The file, and the table.
+    files
+        The numbers of the known files.
+    thorough
+        Whether to seek records that have moved and changed in one column, even in a file that
+        shows no other likeness to the new one.
+    """
+    none = np.empty(0, np.int64)
+    found = [(none, none, none)]
+    for layout, numbers in known.layouts.items():
+        shared = [name for name in new.columns if name in layout]
+        if shared and (numbers := list(set(numbers).intersection(files))):
+            found += _candidates(
+                new, known, np.flatnonzero(known.of_files(numbers)), shared, thorough
+            )
+    ours, theirs, rank = (np.concatenate(each) for each in zip(*found, strict=True))
+    # Pairs by place come first, and keep their rank when another key finds them again.
+    once = ~pd.Index(ours * len(known.file) + theirs).duplicated()
+    return _compare(new, known, ours[once], theirs[once], rank[once])
+
+
+_BY_VALUES, _IN_PLACE, _ALONE_IN_PLACE = range(3)
+
+
+def _candidates(
+    new: Cells, known: KnownRecords, records: Ints, shared: list[str], thorough: bool
+) -> Iterator[tuple[Ints, Ints, Ints]]:
+    """Yield new and known records, and how they were paired, for files of one layout."""
+    ours = {
+        name: _hashed(new.values[:, new.columns.index(name)], at) for at, name in enumerate(shared)
+    }
+    theirs = {name: _hashed(known.values[name][records], at) for at, name in enumerate(shared)}
+    file = known.file[records]
+
+    def total(hashes: dict[str, Keys], names: list[str]) -> Keys:
+        return sum((hashes[name] for name in names), np.zeros_like(hashes[shared[0]]))
+
+    ids = [name for name in shared if id_role(name)]
+    placed, place, alone = _join(total(ours, ids), total(theirs, ids), file)
+    yield placed, records[place], np.where(alone, _ALONE_IN_PLACE, _IN_PLACE)
+    our_total, their_total = total(ours, shared), total(theirs, shared)
+    equal, twin, _ = _join(our_total, their_total, file)
+    yield equal, records[twin], np.full(len(equal), _BY_VALUES)
+
+    changes = sum(ours[name][placed] != theirs[name][place] for name in shared)
+    is_alike = np.isin(file, np.r_[file[twin], file[place][changes == 1]]) | thorough
+    is_alike[twin] = False
+    if len(shared) > 2 and len(rest := np.flatnonzero(is_alike)):
+        for name in shared:
+            but_one = their_total[rest] - theirs[name][rest]
+            near, other, alone = _join(our_total - ours[name], but_one, file[rest])
+            yield near[alone], records[rest[other[alone]]], np.full(alone.sum(), _BY_VALUES)
+
+
+def _hashed(values: Floats, salt: int) -> Keys:
+    bits = np.ascontiguousarray(values).view(np.uint64) + np.uint64(salt)
+    for _ in range(2):
+        bits = (bits ^ (bits >> np.uint64(32))) * _ODD
+    return bits ^ (bits >> np.uint64(29))
+
+
+def _join(ours: Keys, theirs: Keys, file: Ints) -> tuple[Ints, Ints, Mask]:
+    """Pair the n-th of our records with a key and the n-th with it in each of their files.
+
+    Also return whether each of the two is the only one of its file with that key.
+    """
+    codes, keys = pd.factorize(ours)
+    their_codes = pd.Index(keys).get_indexer(theirs)
+    found = np.flatnonzero(their_codes >= 0)
+    their_codes = their_codes[found]
+    nth, their_count = occurrences(file[found] * len(keys) + their_codes)
+    count = np.bincount(codes)
+    start, kept = np.cumsum(count) - count, nth < count[their_codes]
+    own = np.argsort(codes, kind="stable")[(start[their_codes] + nth)[kept]]
+    return own, found[kept], ((their_count == 1) & (count[their_codes] == 1))[kept]
+
+
+def occurrences(keys: np.ndarray) -> tuple[Ints, Ints]:
+    """Return, for each key, how many equal ones come before it and how many there are in all."""
+    codes = pd.factorize(keys)[0]
+    count, nth = np.bincount(codes), np.empty(len(codes), np.int64)
+    order = np.argsort(codes, kind="stable")
+    nth[order] = np.arange(len(codes)) - (np.cumsum(count) - count)[codes[order]]
+    return nth, count[codes]
+
+
+def _compare(new: Cells, known: KnownRecords, ours: Ints, theirs: Ints, rank: Ints) -> Pairs:
+    """Compare the pairs one column at a time, which takes little memory."""
+
+    def no() -> Mask:
+        return np.zeros(len(ours), np.bool_)
+
+    both = {role: no() for role in ("site", *_PLACING)}
+    one_sided, other_ids, other_rock, is_named = no(), no(), no(), no()
+    differ, differ_much, equal, measured, agree, only_ours, only_theirs = np.zeros(
+        (7, len(ours)), int
+    )
+    for name in dict.fromkeys([*new.columns, *known.values]) if len(ours) else ():
+        column = new.values[:, new.columns.index(name)] if name in new.columns else None
+        our = np.full(len(ours), np.nan) if column is None else column[ours]
+        their = known.take(theirs, [name])[:, 0]
+        we_have, they_have, same = ~np.isnan(our), ~np.isnan(their), our == their
+        other = we_have & they_have & ~same
+        if role := id_role(name):
+            other_ids |= other
+            both.get(role, no())[same] = True
+            one_sided |= (we_have != they_have) & (role in ("site", "round"))
+            is_named |= same & is_text(our) & (role == "specimen")
+            continue
+        differ += other
+        differ_much[other] += differ_beyond_rounding(our[other], their[other])
+        equal += same
+        only_ours += we_have & ~they_have
+        only_theirs += they_have & ~we_have
+        other_rock |= other & (meaning(name).quantity == "rock_type")
+        if column is not None and is_measured(name):
+            measured += (is_number := same & ~is_text(our))
+            agree += is_number & (len(column) <= 2 or np.nanmin(column) < np.nanmax(column))
+
+    in_place = (rank >= _IN_PLACE) & ~other_ids
+    same_place = in_place & np.any([both[role] for role in _PLACING], axis=0)
+    same_id = same_place & (rank == _ALONE_IN_PLACE)
+    in_hole = both["hole"] & (both["depth"] | both["specimen"])
+    if known.table in BLASTHOLE_TABLES:
+        complete = same_place & both["round"] & both["hole"]
+    else:
+        finer = any(known.has_ids(role) for role in ("hole", "specimen", "depth"))
+        of_round = both["round"] & (both["hole"] | both["specimen"] | (not finer))
+        complete = same_place & (in_hole | of_round | is_named)
+    full_id = complete & same_id
+    identical = (only_ours == 0) & (only_theirs == 0) & ((equal > 0) | same_place)
+    overlap = (measured >= 2) | (same_id & (equal > 0))
+    repeats = (differ == 0) & ~other_ids & (identical | full_id | overlap)
+    return Pairs(
+        ours, theirs, known.file[theirs], in_place, same_place, same_id, complete, full_id,
+        both["site"], both["hole"], both["specimen"], one_sided, other_ids, other_rock, differ,
+        differ_much, agree, repeats,
+    )  # fmt: skip

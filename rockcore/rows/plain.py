@@ -1,0 +1,81 @@
+"""The files of a plain table as one frame, though they head and type their columns differently."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.columns.catalogue import is_id, meaning
+from rockcore.columns.headings import differing_units
+from rockcore.columns.matching import matching_headings
+from rockcore.columns.quantities import Kind
+from rockcore.columns.units import convert
+from rockcore.rows.cells import as_typed, rename_changed
+
+
+class Stacked(NamedTuple):
+    """A plain table's records; and by column, as they were, those with a word for a measurement."""
+
+    records: pd.DataFrame
+    words: dict[str, pd.DataFrame]
+
+
+def stack_plain(frames: Sequence[pd.DataFrame]) -> Stacked:
+    """Stack files' records. Later files take the first one's spelling and unit of a column."""
+    if not frames:
+        return Stacked(pd.DataFrame(), {})
+    columns: dict[str, None] = {}
+    aligned = []
+    for frame in frames:
+        own = under_headings(frame, list(columns))
+        columns |= dict.fromkeys(schema.own_columns(own))
+        aligned.append(own.dropna(axis=1, how="all"))  # an empty column has no say in the type
+    records = pd.concat(aligned, ignore_index=True)
+    records = records.reindex(columns=[*columns, *records.columns.difference(list(columns))])
+    is_format_1 = schema.CHANGED not in frames[-1]
+    typed, words = {}, {}
+    for name in (name for name in columns if records[name].dtype == object):
+        numbers = pd.to_numeric(records[name], errors="coerce").astype(float)
+        if _holds_numbers(name, is_format_1) and numbers.count() > records[name].count() / 2:
+            typed[name], words[name] = numbers, records[numbers.isna() & records[name].notna()]
+        else:
+            typed[name] = as_typed(records[name])
+    return Stacked(records.assign(**typed), words)
+
+
+def _holds_numbers(heading: str, is_format_1: bool) -> bool:
+    """Whether a few words in a column are gaps. Format 1 took them so under any heading."""
+    found = meaning(heading)
+    is_measurement = found.kind in (Kind.MEASUREMENT, Kind.POSITION)
+    return (
+        not is_id(heading) if is_format_1 else is_measurement and bool(found.unit or found.quantity)
+    )
+
+
+def renamed_headings(headings: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
+    """Return the table's column for each of a file's headings that is another spelling of one."""
+    if list(headings) == list(columns):
+        return {}
+    return {own: name for name, own in matching_headings(headings, columns).items() if own != name}
+
+
+def under_headings(frame: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    """Return a file's records under a table's headings and in its units. Other columns stay."""
+    if not (names := renamed_headings(schema.own_columns(frame), columns)):
+        return frame
+    changes = {
+        own: converted(frame[own], *units)
+        for own, name in names.items()
+        if (units := differing_units(own, name))
+    }
+    if schema.CHANGED in frame:
+        changes[schema.CHANGED] = rename_changed(frame[schema.CHANGED], names)
+    return frame.assign(**changes).rename(columns=names)
+
+
+def converted(column: pd.Series, from_unit: str, to_unit: str) -> pd.Series:
+    """Return a column in another unit. Words in it stay as they are."""
+    numbers = convert(pd.to_numeric(column, errors="coerce").astype(float), from_unit, to_unit)
+    is_word = numbers.isna() & column.notna()
+    return numbers.astype(object).mask(is_word, column) if is_word.any() else numbers

@@ -1,0 +1,150 @@
+"""The Parquet parts of a table: writing them so that they open together, and reading them."""
+
+from collections.abc import Iterable, Iterator
+from dataclasses import dataclass
+from itertools import groupby
+from typing import Any
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+import pyarrow.parquet as pq
+
+from rockcore import schema
+from rockcore.names import digest
+from rockcore.store.catalog import EVERYTHING, Catalog, Part, Scope
+
+_PARTS_AT_ONCE = 64
+_NUMBERS = ("double", "float", "int64", "int32", "uint64")
+
+
+@dataclass(frozen=True)
+class NewPart:
+    """A part that no event lists yet.
+
+    Attributes
+    ----------
+    files
+        How many files have records in it.
+    columns
+        Of a plain table.
+    types
+        The Arrow type of each of its columns.
+    """
+
+    key: str
+    table: str
+    files: int
+    columns: list[str]
+    types: dict[str, str]
+
+    def listed(self, **more: Any) -> dict[str, Any]:
+        """Return its entry in an event, with any other fields of `Part` that are set."""
+        entry = {"key": self.key, "table": self.table, "files": self.files, "columns": self.columns}
+        return entry | {name: value for name, value in more.items() if value}
+
+
+def encode_part(table: str, records: pd.DataFrame, files: int) -> tuple[NewPart, bytes]:
+    """Return a part and its content. A user's column that is empty has no type, so it fits any."""
+    arrow = pa.Table.from_pandas(records, preserve_index=False).replace_schema_metadata()
+    own = schema.own_columns(records)
+    for name in own if table in schema.RECORDS or table not in schema.BUILT_IN else ():
+        if name not in schema.COLUMNS.get(table, ()) and arrow[name].null_count == len(arrow):
+            arrow = arrow.set_column(arrow.column_names.index(name), name, pa.nulls(len(arrow)))
+    key = f"tables/{table}/{digest(content := _to_bytes(arrow))}.parquet"
+    columns = [] if table in schema.BUILT_IN else own
+    return NewPart(key, table, files, columns, _types(arrow.schema)), content
+
+
+def widen_tables(
+    catalog: Catalog, parts: Iterable[NewPart]
+) -> tuple[dict[str, dict[str, str]], dict[str, bytes]]:
+    """Return the `column_types` of the catalog's next event, and the objects to write before it.
+
+    Programs that open a folder of Parquet files take the columns and types of the first by name.
+    So each table has a part with no rows, named to come first, whose columns hold those of all the
+    others. A new one is written whenever a part brings another column or type.
+    """
+    widened: dict[str, dict[str, str]] = {}
+    for part in parts:
+        if part.table not in widened:
+            known = catalog.column_types.get(part.table)
+            widened[part.table] = dict(known or _types_in_format_1(catalog, part.table))
+        _widen(widened[part.table], part.types)
+    widened = {
+        name: types for name, types in widened.items() if types != catalog.column_types.get(name)
+    }
+    objects = {}
+    for table, types in widened.items():
+        empty = pa.schema({name: pa.type_for_alias(each) for name, each in types.items()})
+        content, countdown = _to_bytes(empty.empty_table()), 9_999_999 - catalog.length
+        objects[f"tables/{table}/0-columns-{countdown}-{digest(content)[:8]}.parquet"] = content
+    return widened, objects
+
+
+def _types_in_format_1(catalog: Catalog, table: str) -> dict[str, str]:
+    types: dict[str, str] = {}
+    for name in catalog.store.names(f"tables/{table}") if catalog.format_1_length else ():
+        content = catalog.store.get(f"tables/{table}/{name}")
+        _widen(types, _types(pq.read_schema(pa.BufferReader(content))))
+    return types
+
+
+def _widen(types: dict[str, str], others: dict[str, str]) -> None:
+    for name, other in others.items():
+        both = {types.get(name, "null"), other} - {"null"}
+        if len(both) > 1:
+            types[name] = "double" if both.issubset(_NUMBERS) else "large_string"
+        else:
+            types[name] = both.pop() if both else "null"
+
+
+def _types(arrow: pa.Schema) -> dict[str, str]:
+    return {
+        each.name: "timestamp[us]" if pa.types.is_timestamp(each.type) else str(each.type)
+        for each in arrow
+    }
+
+
+def _to_bytes(arrow: pa.Table) -> bytes:
+    sink = pa.BufferOutputStream()
+    pq.write_table(arrow, sink, compression="zstd")
+    return sink.getvalue().to_pybytes()
+
+
+def decode_part(content: bytes) -> pa.Table:
+    """Return all the records of a part."""
+    return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
+
+
+def current_records(
+    catalog: Catalog, parts: list[Part], scope: Scope = EVERYTHING
+) -> Iterator[tuple[Part, pa.Table]]:
+    """Yield each part that has records which count, and those records."""
+    for start in range(0, len(parts), _PARTS_AT_ONCE):
+        some = parts[start : start + _PARTS_AT_ONCE]
+        for part, content in zip(some, catalog.get_many([each.key for each in some]), strict=True):
+            records = decode_part(content)
+            if part.relabelled:
+                labels = records[schema.FILE].to_pandas().replace(part.relabelled)
+                at = records.column_names.index(schema.FILE)
+                records = records.set_column(at, schema.FILE, pa.chunked_array(pa.array(labels)))
+            if part.superseded:
+                records = records.filter(~pc.field(schema.FILE).isin(part.superseded))
+            if part.landing <= scope.since:
+                records = records.filter(pc.field(schema.FILE).isin(scope.origin[part.campaign]))
+            if len(records):
+                yield part, records
+
+
+def as_frames(tables: Iterable[pa.Table]) -> list[pd.DataFrame]:
+    """Return a frame for each run of neighbours with the same columns."""
+    alike = groupby(tables, lambda each: each.schema)
+    return [pa.concat_tables(same).to_pandas() for _, same in alike]
+
+
+def read_parts(
+    catalog: Catalog, parts: list[Part], scope: Scope = EVERYTHING
+) -> list[pd.DataFrame]:
+    """Return the records that count in some parts, as `as_frames` gives them."""
+    return as_frames(records for _, records in current_records(catalog, parts, scope))

@@ -41,7 +41,7 @@ _SIZE_MEMORY_ROUNDS, _SIZE_PRIOR_ROUNDS = 6, 1
 # 90% on average, and for under 85% on one sequence in five.
 _MARGIN = 1.12
 _LEAST_ROUNDS, _MOST_ROWS = 8, 4_000
-_CLEARLY_WORSE = 1.05
+_TIE, _CLEARLY_WORSE = 1.02, 1.05
 
 # A forecaster, its records, and the rows among them that it is scored on.
 Pass = tuple["Forecaster", Records, Mask]
@@ -320,17 +320,29 @@ def _half_widths(records: Records) -> Floats:
 
 
 def _unbeaten_rule(passes: Sequence[Pass]) -> str:
-    """Name the baseline that does as well as the candidates overall, or clearly better ahead."""
+    """Name the baseline that the candidates do not beat, or return "".
+
+    A tie goes to the baseline unless the inputs have skill of their own, which the candidates
+    will use as soon as it helps.
+    """
     losses = []
     for forecaster, records, rows in passes:
         forecast = replace(forecaster, rule="").forecast(records)
         rows = rows & (forecast.last_round != NO_RECORD)
-        guesses = [forecast.predicted, forecast.rules[PREVIOUS], forecast.rules[MOVING_AVERAGE]]
-        losses.append([np.square(guess - records.y)[rows].sum() for guess in guesses])
-    overall, ahead = np.sum(losses, axis=0), np.sum([np.zeros(3), *losses[1:]], axis=0)
-    best = 1 + int(overall[1:].argmin())
-    is_unbeaten = 0 < overall[0] >= overall[best] or ahead[0] > _CLEARLY_WORSE**2 * ahead[best]
-    return (PREVIOUS, MOVING_AVERAGE)[best - 1] if is_unbeaten else ""
+        guesses = {"candidates": forecast.predicted, "inputs": records.predicted, **forecast.rules}
+        guesses["mean"] = np.full(len(rows), forecaster.mean)
+        losses.append(
+            {name: np.square(own - records.y)[rows].sum() for name, own in guesses.items()}
+        )
+    overall, ahead = (
+        {name: np.sqrt(sum(each[name] for each in some)) for name in losses[0]}
+        for some in (losses, losses[1:])
+    )
+    rule = min(RULE_LABELS, key=overall.__getitem__)
+    has_skill = _CLEARLY_WORSE * overall["inputs"] < overall["mean"]
+    is_unbeaten = overall["candidates"] > overall[rule] * (_TIE if has_skill else 1 / _TIE)
+    is_worse_ahead = ahead["candidates"] > _CLEARLY_WORSE * ahead[rule]
+    return rule if (is_unbeaten or is_worse_ahead) and overall[rule] < overall["mean"] else ""
 
 
 def _joined(trials: list[_Trial]) -> _Trial:

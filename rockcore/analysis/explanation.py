@@ -13,6 +13,7 @@ from rockcore.formatting import listed
 from rockcore.learn.censored import impute_censored
 from rockcore.learn.model import Features, Model, read_values
 from rockcore.models.scaling import Scaler
+from rockcore.study.past import KnownRounds
 from rockcore.study.snapshot import LABEL, Snapshot
 
 _FEW_GROUPS = 20
@@ -135,11 +136,23 @@ def _cautions(snapshot: Snapshot, leaks: list[str]) -> list[str]:
     return cautions
 
 
-def validate(model: Model, members: dict[str, Floats], rows: pd.DataFrame, target: str) -> Results:
-    """Score the version, and each family's predictions in `members`, on a separate file."""
+def validate(
+    model: Model,
+    members: dict[str, Floats],
+    rows: pd.DataFrame,
+    target: str,
+    known: KnownRounds | None = None,
+) -> Results:
+    """Score the version, and each family's predictions in `members`, on a separate file.
+
+    In an ordered study the version also uses the `known` rounds, and the file's earlier ones.
+    """
     problem = model.problem
-    y, assessed = problem.read(rows[target]), model.assess(rows)
-    predicted = {"blend": model.predict(rows), **members}
+    y, (blend, bounds) = problem.read(rows[target]), model.predict_with_bounds(rows)
+    if known:
+        blend, bounds = known.forecast(rows, y, blend, bounds, 0.9).forecast[:2]
+    assessed = model.assess(rows).assign(**problem.columns(blend, bounds))
+    predicted = {"blend": blend, **members}
     limits, sides = censoring_of(rows, target)
     y = recorded = np.where(sides == 0, y, limits)
     if sides.any():  # a small file can fit no more than a line through the predictions
@@ -151,7 +164,7 @@ def validate(model: Model, members: dict[str, Floats], rows: pd.DataFrame, targe
     summary = {
         "rows": len(y),
         **problem.metrics(y, predicted["blend"]),
-        "coverage": float(problem.covered(y, model.predict_interval(rows)).mean()),
+        "coverage": float(problem.covered(y, bounds).mean()),
         "out_of_domain": int((~assessed["in_domain"]).sum()),
     }
     by_family = {f"by_{name}": problem.best_guess(values) for name, values in members.items()}

@@ -58,6 +58,10 @@ def why_held(incumbent: Incumbent, snapshot: Snapshot, new: Mask, known: Mask) -
         return Fault(_slip(snapshot.roles.target, power), is_of_target=True)
     if is_few:
         return None
+    if forecast := incumbent.forecast(snapshot, judged):  # a level that moves on is no fault
+        ahead = forecast.predicted
+        if not usual.surprised_by(y, ahead, problem.loss(y, ahead), groups):
+            return None
     learned = _learn(snapshot, judged, known)
     losses = snapshot.problem.loss(snapshot.y[judged], learned)
     if not usual.surprised_by(y, learned, losses, groups):

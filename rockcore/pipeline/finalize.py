@@ -26,7 +26,7 @@ from rockcore.study.snapshot import GROUP
 
 
 def fit_version(plan: Plan, failed: dict[str, str]) -> Saved:
-    """Blend the fits on all rows, explain the blend, and score it on any validation file."""
+    """Blend the fits on all rows, and explain the blend."""
     dataset, run = plan.datasets[0], plan.run(failed)
     snapshot, study = dataset.snapshot, dataset.study
     outcomes = load_outcomes(plan.score_job(dataset, [FINAL], failed))[FINAL]
@@ -34,14 +34,6 @@ def fit_version(plan: Plan, failed: dict[str, str]) -> Saved:
     run.put_model(model)
     results = explain(snapshot, model, study.seed)
     results.update(describe_final(outcomes))
-    if study.validation:
-        content = plan.store.get(
-            f"originals/{Definition.load(plan.store, plan.definition).validation_sha256}"
-        )
-        rows = validation_rows(study.validation, content, snapshot.roles)
-        x = model.features.encode(rows)
-        members = {name: each.member.predict(x) for name, each in outcomes.items() if each.member}
-        results.update(validate(model, members, rows, snapshot.roles.target))
     return Saved.of(run, results)
 
 
@@ -94,6 +86,8 @@ def finalize(plan: Plan, failed: dict[str, str], parts: list[Saved]) -> None:
             results.update(ahead.results)
         runs[dataset.study.table] = snapshot, results
     results, run = runs[plan.study.table][1], plan.run(failed)
+    if plan.study.validation:
+        results.update(_validated(plan, failed))
     if len(runs) > 1:
         results.update(compare_datasets(runs))
     summary: dict[str, Any] = {}
@@ -115,3 +109,19 @@ def finalize(plan: Plan, failed: dict[str, str], parts: list[Saved]) -> None:
         "failed": failed,
     }
     run.finish(summary | provenance)
+
+
+def _validated(plan: Plan, failed: dict[str, str]) -> Results:
+    """Score the finished version, and each family, on the study's validation file."""
+    dataset, run = plan.datasets[0], plan.run(failed)
+    snapshot, sha256 = (
+        dataset.snapshot,
+        Definition.load(plan.store, plan.definition).validation_sha256,
+    )
+    content = plan.store.get(f"originals/{sha256}")
+    rows = validation_rows(plan.study.validation, content, snapshot.roles)
+    outcomes = load_outcomes(plan.score_job(dataset, [FINAL], failed))[FINAL]
+    x = run.model.features.encode(rows)
+    members = {name: each.member.predict(x) for name, each in outcomes.items() if each.member}
+    known = run.past.knowing(run.model, snapshot) if run.past else None
+    return validate(run.model, members, rows, snapshot.roles.target, known)

@@ -21,7 +21,7 @@ from rockcore.study.selection import filtered
 
 
 def forecast(store: Store, campaign: str) -> dict[str, int]:
-    """Add to `predictions` the campaign's logs that are not scored yet. Gives the rows by study."""
+    """Add to `predictions` the campaign's logs that are not scored yet. Count them by study."""
     catalog = Catalog(store)
     since, through, tables = catalog.campaign(campaign).forecast_at, catalog.length, Tables(catalog)
     frames: dict[str, pd.DataFrame] = {}
@@ -86,6 +86,6 @@ def _scored(history: History, tables: Tables, campaign: str, since: int) -> pd.D
     parts = [
         pd.DataFrame(made, rows.index),
         rows[place_columns(table, rows)],
-        champion.assess_table(rows),
+        champion.assess_table(rows).assign(as_of=champion.as_of or catalog.length),
     ]
     return pd.concat([*parts, rows[[schema.ROW_ID]]], axis=1)

@@ -4,6 +4,7 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal
 
+from rockcore.analysis.headline import Headline
 from rockcore.formatting import counted
 from rockcore.report.text import describe_landing
 
@@ -95,6 +96,12 @@ class TrainResult:
         What was used. `left` says why each other column was not.
     friedman, ties, protocols, validation, datasets
         The tests between families, and the pooled scores under each way of holding rows out.
+    headline : dict
+        The one `error` that stands for the version, its `metric`, `coverage` and `protocol`.
+    rule : str or None
+        In an ordered study, the baseline that the version is, if nothing beat it.
+    ahead_by_age, rock_types : list of dict, or None
+        The error and coverage by the age of the last record, and by rock type.
     held : dict of str to str
         Why each campaign that was left out is.
     resting : str
@@ -131,6 +138,10 @@ class TrainResult:
     metrics: list[str]
     validation: dict[str, Any] | None
     datasets: dict[str, dict[str, float]] | None
+    headline: dict[str, Any]
+    rule: str | None
+    ahead_by_age: list[dict[str, float]] | None
+    rock_types: list[dict[str, Any]] | None
     version: int
     is_new: bool
     published: bool
@@ -149,6 +160,7 @@ class TrainResult:
         import pandas as pd
 
         values = {each.name: summary.get(each.name) for each in fields(cls)} | outcome
+        values["headline"] = asdict(Headline.of(summary))
         return cls(**values | {"leaderboard": pd.DataFrame(summary["leaderboard"])})
 
     @property

@@ -13,6 +13,7 @@ from rockcore.study.snapshot import Roles
 
 
 def validation_file(path: str) -> bytes:
+    """Return the bytes of the one file that a path names."""
     files = gather([path])[0].files
     if len(files) > 1:
         raise BadInput(f"{path} holds several files. Name one table to validate on.")
@@ -29,9 +30,10 @@ def validation_rows(name: str, content: bytes, roles: Roles) -> pd.DataFrame:
     if measured.isna().all() or not (roles.classes or measured.dtype.kind in "fi"):
         expected = "the mapped classes" if roles.classes else "the measured values, as numbers"
         raise BadInput(f"{name}, column {roles.target!r}: expected {expected}.")
-    # The drilling indices read these too, where they are given.
-    needs = [each for each in roles.index_needs if each not in rows]
-    rows = rows.join(align_columns(table, needs, name, required=False).filter(needs))
+    # The drilling indices and the forecaster read these too, where they are given.
+    optional = [*roles.index_needs, *(roles.ordering.columns if roles.ordering else [])]
+    optional = [each for each in dict.fromkeys(optional) if each not in rows]
+    rows = rows.join(align_columns(table, optional, name, required=False).filter(optional))
     rows = rows.join(table[limit_columns(filter(is_limit_column, table.columns), roles.target)])
     is_known = rows[roles.target].notna() | (censoring_of(rows, roles.target).side != 0)
     return rows[is_known].reset_index(drop=True)

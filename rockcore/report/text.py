@@ -61,6 +61,7 @@ def leaderboard_rows(run: Mapping[str, Any]) -> list[dict[str, str]]:
             "family": row["family"],
             **{METRIC_NAMES[name]: _metric(name, row[name]) for name in run["metrics"]},
             "SD of RMSE": figure(row["rmse_sd"], 3),
+            **({"RMSE ahead": figure(row["rmse_ahead"])} if "rmse_ahead" in row else {}),
             "share of blend": f"{row['weight']:.0%}" if row["weight"] else "",
         }
         for row in run["leaderboard"]
@@ -78,12 +79,11 @@ def _metric(name: str, value: float | None) -> str:
 def describe_scores(run: Mapping[str, Any]) -> list[str]:
     """What the leaderboard alone does not say."""
     protocols = run["protocols"]
-    sentences = [
-        run["ties"],
-        f"The 90% interval held for {protocols['grouped']['coverage']:.0%} of the held-out rows.",
-    ]
+    main = protocols.get("ahead") or protocols["grouped"]
+    rows = "rows ahead of the face" if "ahead" in protocols else "held-out rows"
+    sentences = [run["ties"], f"The 90% interval held for {main['coverage']:.0%} of the {rows}."]
     if (
-        len(rocks := [each for each in run.get("rock_types", []) if each["coverage"] is not None])
+        len(rocks := [each for each in run.get("rock_types") or [] if each["coverage"] is not None])
         > 1
     ):
         shares = (
@@ -96,10 +96,11 @@ def describe_scores(run: Mapping[str, Any]) -> list[str]:
             "Splitting rows "
             f"with no regard to their groups would have claimed {figure(row_wise['rmse'])}."
         )
-    if ahead := protocols.get("ahead"):
+    if by_age := run.get("ahead_by_age"):
+        fresh, stale = by_age[0], by_age[-1]
         sentences.append(
-            f"Ahead of the face the RMSE is {figure(ahead['rmse'])}, against "
-            f"{figure(ahead['rmse_of_mean'])} for guessing the mean."
+            f"Ahead of the face the RMSE is {figure(fresh['rmse'])} when the last round is known, "
+            f"and {figure(stale['rmse'])} when the last record is {stale['age_rounds']} rounds old."
         )
     if datasets := run.get("datasets"):
         scores = ", ".join(

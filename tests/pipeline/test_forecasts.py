@@ -155,3 +155,11 @@ def test_a_tunnel_driven_against_its_chainage_is_ordered_by_round(project):
     project.train("b.csv", **STUDY)
     rows = project.predict("charge", LATE[:1].assign(chainage_m=500))
     assert rows["note"][100].endswith("last record: round R99, 1 back")
+
+
+def test_a_validation_file_is_forecast_as_any_other_is(site):
+    LATE.to_csv("late.csv", index=False)
+    run = site.train("early.csv", validation="late.csv", **STUDY | {"name": "checked"})
+    rows = site.predict("checked", LATE)
+    errors = rows["predicted"] - rows["explosives_kg"]
+    assert run.validation["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)))

@@ -98,6 +98,15 @@ def test_censored_values_are_never_numbers():
     assert loads[["is50_mpa", "less than: is50_mpa"]].fillna(0).values.tolist()[2] == [0, 6]
 
 
+def test_a_filler_or_an_impossible_result_is_set_aside_with_its_line():
+    content = ags4("DATA|BH1|15|9000|-999|").replace(b'"11.0","6"', b'"11.0","999"')
+    records, report = read_one(content)
+    assert records["point_loads"]["is50_mpa"].tolist() == [1, 2, 9, 9]
+    assert records["rejected"]["reason"].tolist() == ["RPLT_PLSI is '999', expected 0 to 40 MPa"]
+    assert records["cores"]["water_content_pct"].count() == 1
+    assert report.notes[0].startswith("Line 31: RUCS_MC is '-999'")
+
+
 def test_line_breaks_repeated_headings_and_short_rows():
     records, _ = read_one(
         ags4(

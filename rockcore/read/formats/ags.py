@@ -161,9 +161,7 @@ def _result(row: Row, heading: str, column: str) -> Record:
         limit = ags_groups.in_unit(heading, censored[2], row.units.get(heading, ""), unit)
         if not math.isnan(limit):
             return {limit_column(column, LESS_THAN if censored[1] in "<≤" else MORE_THAN): limit}
-    if math.isnan(value := row.number(heading, unit)):
-        raise ValueError(row.why_no_number(heading))
-    return {column: value}
+    return {column: row.measurement(heading, column, unit)}
 
 
 def _add_properties(tests: list[Record], strata: Strata) -> None:

@@ -6,6 +6,7 @@ import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
 
+from rockcore.columns.catalogue import meaning
 from rockcore.columns.units import known_unit
 from rockcore.errors import BadInput
 from rockcore.read.formats import logs
@@ -14,6 +15,7 @@ from rockcore.read.formats.logs import Contents
 GROUP = re.compile(r'\n[ \t]*"?(?:\*\*\??|GROUP"?, ?"?)([A-Z0-9]{3,4})\b"?,*[ \t]*(?=\n|\Z)')
 _ROW_START = re.compile(r'\n(?="[^,\n])')
 _GRAVITY_M_S2 = 9.80665
+_LARGEST = 1e15
 # Where a file gives no unit. Any other heading's unit in the dictionary is also ours.
 _USUAL_UNITS = {"ROCK_E": "MPa"}
 
@@ -53,10 +55,17 @@ class Row:
         repeated = (in_unit(*repeat, unit) for repeat in self.repeats if repeat[0] == heading)
         return value if all(math.isclose(value, each) for each in repeated) else math.nan
 
-    def why_no_number(self, heading: str) -> str:
+    def measurement(self, heading: str, column: str, unit: str) -> float:
+        """Return a filled cell as a possible value of a built-in column, or raise ValueError."""
+        value, cell = self.number(heading, unit), f"{heading} is {self.cells[heading]!r:.40}"
+        low, high = meaning(column).limits or (-math.inf, math.inf)
+        if low <= value <= high:
+            return value
+        if not math.isnan(value):
+            raise ValueError(f"{cell}, expected {low:g} to {high:g} {unit}")
         if any(repeat[0] == heading for repeat in self.repeats):
-            return f"{heading} is given twice, with different values"
-        return f"{heading} is {self.cells[heading]!r:.40}, not a measured value"
+            raise ValueError(f"{heading} is given twice, with different values")
+        raise ValueError(f"{cell}, not a measured value")
 
     def reject(self, reason: str, found: Contents) -> None:
         cells = [*self.cells.values(), *(cell for _, cell, _ in self.repeats)]
@@ -68,6 +77,8 @@ def in_unit(heading: str, cell: str, own_unit: str, unit: str) -> float:
     try:
         value = logs.number(cell)
     except ValueError:
+        return math.nan
+    if abs(value) > _LARGEST:
         return math.nan
     if unit == "g/cm3" and (own := known_unit(own_unit)) != "lb/ft3":
         if own == "kN/m3":

@@ -101,7 +101,12 @@ def runs(rows: list[Row], zones: list[Row], found: Contents) -> list[dict[str, A
     counted = np.isfinite(index)
     records = []
     for row, run in _intervals(rows, "CORE_TOP", ("CORE_BASE", "CORE_BOT"), found):
-        run |= {column: row.number(heading, "%") for column, heading in _OF_A_RUN.items()}
+        for column, heading in _OF_A_RUN.items():
+            try:
+                if heading in row.cells:
+                    run[column] = row.measurement(heading, column, "%")
+            except ValueError as error:
+                found.notes.append(f"Line {row.line}: {error}, so it is left out.")
         overlap = np.minimum(base, run["base_m"]) - np.maximum(top, run["top_m"])
         overlap = np.where(overlap > 0, overlap, 0)
         if overlap[counted].any():

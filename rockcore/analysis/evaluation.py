@@ -24,6 +24,7 @@ from rockcore.analysis.repeats import (
 from rockcore.analysis.results import Results
 from rockcore.analysis.rock_changes import score_changes
 from rockcore.analysis.rock_types import score_rock_types
+from rockcore.analysis.target_change import target_change
 from rockcore.arrays import Floats
 from rockcore.learn.correlations import SOURCES
 from rockcore.learn.forecaster import MOVING_AVERAGE, PREVIOUS
@@ -160,6 +161,8 @@ def _cautions(grouped: dict[str, float], held: HeldOut, snapshot: Snapshot) -> l
             "Rock is seldom this predictable. Check that no input is computed from the target, "
             "or known only once it is."
         )
+    if change := target_change(snapshot):
+        cautions.append(change)
     return cautions
 
 

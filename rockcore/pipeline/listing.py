@@ -29,12 +29,17 @@ def _describe_study(history: History) -> dict[str, Any]:
 
 
 def describe_run(
-    history: History, made: Event | None = None, computed: int = 0, reused: int = 0
+    history: History,
+    made: Event | None = None,
+    computed: int = 0,
+    reused: int = 0,
+    run: Run | None = None,
 ) -> TrainResult:
-    """Describe the version that a run `made`, or else the study's latest."""
+    """Describe the version of a run, new or not, or else the one that retrains follow."""
     if not history.versions:
         raise BadInput(" ".join(hold["reason"] for hold in history.holds))
-    version, store = made or history.versions[-1], history.store
+    store, latest = history.store, history.versions[-1]
+    version = made or (latest if run and run.name == latest["run"] else history.latest_followed)
     summary = Run(store, history.name, version["run"]).summary
     return TrainResult.of(
         summary,
@@ -45,7 +50,9 @@ def describe_run(
         is_new=bool(made),
         published=bool(made and made["published"]),
         champion=history.champion,
-        reason=" ".join([*history.held.values(), made["reason"] if made else _why_idle(history)]),
+        reason=" ".join(
+            [*history.held.values(), made["reason"] if made else _why_idle(history, version)]
+        ),
         held=history.held,
         resting=history.resting,
         field=made["field"] if made else None,
@@ -55,8 +62,7 @@ def describe_run(
     )
 
 
-def _why_idle(history: History) -> str:
-    latest = history.versions[-1]
+def _why_idle(history: History, latest: Event) -> str:
     champion = f"The champion is still version {history.champion}."
     standing = champion if history.champion else latest["reason"]
     if history.resting:

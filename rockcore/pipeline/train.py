@@ -18,6 +18,7 @@ from rockcore.pipeline.runner import Runner, Step, step
 from rockcore.store.definitions import Definition
 from rockcore.store.history import History
 from rockcore.store.objects import Store
+from rockcore.store.runs import Run
 from rockcore.study.definition import Study
 
 if TYPE_CHECKING:
@@ -110,10 +111,12 @@ def _run_study(
     if plan.datasets and not plan.run(failed).is_finished:
         _score(runner, plan, failed)
     run = plan.run(failed) if plan.datasets else None
+    if run and History(store, name).champion:
+        _refit_champion(runner, plan, run)
     made = runner.run(step(f"put {name} to the gate", publish, plan, run, runner.attempt))
 
     reused = sum(job.is_done or plan.is_done for job in plan.fits)
-    result = describe_run(History(store, name), made, computed, reused)
+    result = describe_run(History(store, name), made, computed, reused, run)
     # A resumed run finds nothing changed, so this comes first: a page can be drawn at any time.
     runner.notify(result)
     runner.run(step(f"write the report of {name}", write_report, store, name, result.version))
@@ -134,6 +137,18 @@ def _fit(runner: Runner, plan: "Plan") -> tuple[dict[str, str], int]:
         )
         raise BadInput(" ".join(reasons))
     return failed, faults.count("")
+
+
+def _refit_champion(runner: Runner, plan: "Plan", run: Run) -> None:
+    """Fan out the champion's fits in a new run's folds, which the gate compares."""
+    from rockcore.pipeline.fit import fit
+    from rockcore.pipeline.rematch import plan_rematch
+
+    title = f"deal the champion of {plan.study.name} into the new folds"
+    if rematch := runner.run(step(title, plan_rematch, plan, run)):
+        jobs = [job for job in reversed(rematch.fits) if not job.is_done]
+        steps = [step(f"fit the champion's {job.name}", fit, job) for job in jobs]
+        runner.map("Fitting the champion again", steps)
 
 
 def _score(runner: Runner, plan: "Plan", failed: dict[str, str]) -> None:

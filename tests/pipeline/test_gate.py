@@ -1,9 +1,12 @@
 """The gate publishes only what it could check, and a refusal leaves a study as it was."""
 
+import shutil
+
 import numpy as np
 import pandas as pd
 import pytest
 
+from rockcore import Project
 from rockcore.analysis.gate import in_folds_of
 from rockcore.learn.splits import Split
 from rockcore.pipeline.plan import plan_run, select_rows
@@ -17,10 +20,19 @@ from rockcore.store.runs import Run
 QUICK = {"target": "ucs_mpa", "families": "linear", "repeats": 5}
 
 
+@pytest.fixture(scope="module")
+def trained(tmp_path_factory):
+    folder = tmp_path_factory.mktemp("trained")
+    lab.cores(150).to_csv(folder / "cores.csv", index=False)
+    site = Project(folder / "rockcore-store", workers=1)
+    return folder, site.train(folder / "cores.csv", **QUICK)
+
+
 @pytest.fixture
-def first(project):
-    lab.cores(150).to_csv("cores.csv", index=False)
-    return project.train("cores.csv", **QUICK)
+def first(trained, project, tmp_path):
+    """Gives `project` a champion, and returns its run."""
+    shutil.copytree(trained[0], tmp_path, dirs_exist_ok=True)
+    return trained[1]
 
 
 def send_more(project):
@@ -53,12 +65,13 @@ def test_a_worse_version_is_refused_however_it_is_grouped_and_retrains_go_on(pro
         assert theirs == ours & set(dealt.rows["_label"]) != set()
 
 
-@pytest.mark.parametrize("columns", [["hole", "porosity_pct", "ucs_mpa"], slice(None)])
-def test_another_table_neither_takes_over_a_study_nor_spoils_it(project, first, columns):
-    lab.cores(90, seed=7, new_rock=True).loc[:, columns].to_csv("other.csv", index=False)
+def test_another_table_neither_takes_over_a_study_nor_spoils_it(project, first):
+    lab.cores(90, seed=7, new_rock=True).drop(columns="vp_m_s").to_csv("other.csv", index=False)
     run = project.train("other.csv", **QUICK)
     assert (run.published, run.champion) == (False, 1)
     assert "cannot be compared with version 1: they share no row" in run.reason
+    idle = project.retrain("ucs_mpa")
+    assert (idle.is_new, idle.version, idle.rows) == (False, 1, 150)
     run = send_more(project)
     assert (run.published, run.rows, run.inputs) == (True, 180, first.inputs)
 

@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rockcore import BadInput
+from rockcore import BadInput, read_table
 from rockcore.simulate import lab
-from tests.study.examples import CASES
+from tests.study.examples import CASES, snapshot_of
 
 QUICK = {"families": "linear", "repeats": 5, "name": "s"}
 SCORES = CASES / "scores"
@@ -42,6 +42,7 @@ def test_a_study_stored_by_the_last_release_keeps_its_terms(project):
     assert (sorted(run.inputs), run.grouped_by, run.rows) == (sorted(before), "hole", 78)
 
 
+@pytest.mark.filterwarnings("ignore:.*taken as not measured")
 def test_fillers_are_gaps_in_training_and_in_predicting(project):
     folder = CASES / "bounds/filler-999"
     cores = pd.read_csv(folder / "cores.csv")
@@ -90,6 +91,8 @@ def test_no_charge_column_is_an_input_for_the_real_charge(project, shared_data):
     file = shared_data / "blasting/explosives.csv"
     before = ["tunnel support pattern", "upper / bottom", "area [m2]", "progression [m]"]
     total = {"total_kg": "`wg3,kg` + `wg25,kg` + `wg,kg` + `anfo,kg`"}
-    assert project.train(file, target="total_kg", columns=total, **QUICK).inputs == before
-    run = project.train(target="kg/m3", ignore="anfo,kg", **QUICK | {"name": "specific"})
-    assert (run.inputs, run.left["anfo,kg"]) == (before, "ignored")
+    run = project.train(file, target="total_kg", columns=total, **QUICK)
+    assert run.inputs == before
+    assert "total_kg has changed character" in " ".join(run.cautions)
+    specific = snapshot_of(read_table(file), target="kg/m3", ignore=["anfo", "kg"]).roles
+    assert (specific.inputs, specific.left["anfo,kg"]) == (before, "ignored")

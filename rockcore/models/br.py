@@ -17,16 +17,20 @@ class BRRegressor(Family):
 
     Parameters
     ----------
-    hidden_units
+    hidden_units : int or None
         By default, as many as the rows can support.
-    mu
+    epochs : int
+        The most passes over the rows.
+    mu : float
         The damping at the start.
-    alpha, warm_up
+    alpha, warm_up : float or int
         The penalty starts at `alpha`, above 0, and is held there for `warm_up` epochs. Judged
         from the first epoch, as published, all that is not yet fitted counts as noise, and the
         network often shrinks to a straight line.
-    tolerance
+    tolerance : float
         Stop when three steps running each lower the objective by less than this share.
+    random_state : int or None
+        Decides every random draw.
     """
 
     hidden_units: int | None = None

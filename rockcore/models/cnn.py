@@ -16,9 +16,9 @@ class CNNRegressor(AdamFamily):
 
     Parameters
     ----------
-    width, kernel
+    width, kernel : int
         Filters, and the neighbouring inputs that each spans: the order of the inputs matters.
-    dense_width
+    dense_width : int
         Units in the dense layer.
     """
 

@@ -18,12 +18,16 @@ PENALTIES = np.logspace(-6, 2, 17)
 
 @dataclass(eq=False, repr=False)
 class ELMRegressor(Family):
-    """The hidden weights are uniform in ±1 and never trained.
+    """An extreme learning machine: ridge regression on a random sigmoid layer.
 
     Parameters
     ----------
-    penalty
+    hidden_units : int
+        Units in the hidden layer. Their weights are uniform in ±1 and never trained.
+    penalty : float or None
         Of the ridge. By default the best on held-out rows or, if rows are grouped, folds.
+    random_state : int or None
+        Decides every random draw.
     """
 
     space: ClassVar[Mapping[str, BaseDistribution]] = {

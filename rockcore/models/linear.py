@@ -14,7 +14,15 @@ _PENALTIES = np.logspace(-4, 3, 15)
 
 @dataclass(eq=False, repr=False)
 class LinearRegressor(Family):
-    """Ridge. Without a `penalty`, the one of least error on the inner folds is taken."""
+    """Ridge regression.
+
+    Parameters
+    ----------
+    penalty : float or None
+        Of the squared weights. By default, the one of least error on the inner folds.
+    random_state : int or None
+        Decides every random draw.
+    """
 
     more_variants = (Variant(0.5), Variant(0.0))
 
@@ -25,8 +33,8 @@ class LinearRegressor(Family):
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
         fits = []
         for job in jobs:
-            given = job.settings["penalty"]
-            ridge = fit_ridge(job.x, job.y, job.folds, _PENALTIES if given is None else given)
+            fixed = job.settings["penalty"]
+            ridge = fit_ridge(job.x, job.y, job.folds, _PENALTIES if fixed is None else fixed)
             line = Linear(ridge.weights, ridge.intercept)
             fits.append(Fit(line, {"penalty": ridge.penalty}, ridge.out_of_fold))
         return fits

@@ -18,17 +18,23 @@ class LMRegressor(Family):
 
     Parameters
     ----------
-    mu, mu_decrease, mu_increase
+    hidden_units : int
+        Units in the hidden layer.
+    epochs : int
+        The most passes over the rows.
+    mu, mu_decrease, mu_increase : float
         The damping at the start, and its factors after a step is taken or refused. MATLAB's
         0.001, 0.1 and 10 have more steps refused, and so take longer.
-    reg
+    reg : float
         Minimise (1 − reg)·mean(e²) + reg·mean(w²), with 0 ≤ reg < 1.
-    validation_share, patience
+    validation_share, patience : float or int
         Set this share of the rows aside, in whole groups if there are 12 or more, and keep the
         weights that are best on them. Stop after `patience` steps without better. At a share of
         0, all rows train.
-    tolerance
+    tolerance : float
         Stop when three steps running each lower the objective by less than this share.
+    random_state : int or None
+        Decides every random draw.
     """
 
     space: ClassVar[Mapping[str, BaseDistribution]] = {

@@ -16,8 +16,12 @@ class LSTMRegressor(AdamFamily):
 
     Parameters
     ----------
-    width
+    width : int
         Units in the layer. The work grows with its square, so the search keeps it narrow.
+    batch_size : int
+        As in `AdamFamily`.
+    patience : int
+        As in `AdamFamily`.
     """
 
     width: int = 16

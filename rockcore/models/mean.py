@@ -12,7 +12,13 @@ from rockcore.models.predictors import Linear
 
 @dataclass(eq=False, repr=False)
 class MeanRegressor(Family):
-    """Always the mean of the training target."""
+    """Always the mean of the training target.
+
+    Parameters
+    ----------
+    random_state : int or None
+        Decides the inner folds, which do not change the fit.
+    """
 
     random_state: int | None = None
 

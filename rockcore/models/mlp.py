@@ -18,10 +18,16 @@ class MLPRegressor(AdamFamily):
 
     Parameters
     ----------
-    width, layers
+    width, layers : int
         Units in each hidden layer, and how many such layers.
-    sizes
+    sizes : Sequence[int] or None
         Each layer's own width, such as (64, 32), in place of `width` and `layers`.
+    epochs : int
+        As in `AdamFamily`.
+    patience : int
+        As in `AdamFamily`.
+    most_rows_seen : int or None
+        As in `AdamFamily`.
     """
 
     width: int = 32

@@ -4,7 +4,7 @@ from rockcore.models.svr import SVRRegressor
 
 
 class PSOSVRRegressor(SVRRegressor):
-    """SVR whose search is flown by 20 particles. Used alone, it takes its settings as given."""
+    """SVR searched by a swarm of 20 particles. Its parameters are those of `SVRRegressor`."""
 
     sampler = "pso"
     trials = 120

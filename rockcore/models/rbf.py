@@ -18,17 +18,19 @@ _HALF_HEIGHT = np.sqrt(np.log(2.0))
 
 @dataclass(eq=False, repr=False)
 class RBFRegressor(Family):
-    """Gaussian bumps on the training rows that lower the error most.
+    """Gaussian basis functions, centred on the training rows that lower the error most.
 
     Parameters
     ----------
-    spread
-        The distance, in scaled inputs, at which a bump falls to half its height.
-    goal, most_units
-        Stop at this mean squared error of the scaled target, or at this many bumps.
-    penalty
-        Of a ridge on the bumps' weights. `newrb` has none, and then overlapping bumps can take
+    spread : float
+        The distance, in scaled inputs, at which a unit falls to half its height.
+    goal, most_units : float or int
+        Stop at this mean squared error of the scaled target, or at this many units.
+    penalty : float
+        Of a ridge on the units' weights. `newrb` has none, and then overlapping units can take
         huge weights that cancel only on the training rows.
+    random_state : int or None
+        Decides every random draw.
     """
 
     space: ClassVar[Mapping[str, BaseDistribution]] = {
@@ -60,9 +62,9 @@ def _fit(job: Job) -> Fit:
             "and their weights fitted on all."
         )
     candidates = sample.x * inverse_lengths
-    bumps = kernel_matrix(candidates, candidates, "gaussian")
+    kernels = kernel_matrix(candidates, candidates, "gaussian")
     most, goal, penalty = (job.settings[name] for name in ("most_units", "goal", "penalty"))
-    chosen = select_forward(bumps, sample.y, most, goal, penalty)
+    chosen = select_forward(kernels, sample.y, most, goal, penalty)
     centres = candidates[chosen]
     design = kernel_matrix(job.x * inverse_lengths, centres, "gaussian")
     heights, level = design.mean(axis=0), job.y.mean()
@@ -95,7 +97,7 @@ def select_forward(columns: Floats, y: Floats, most: int, goal: float, penalty: 
             break
         direction = np.zeros(rows + most)
         direction[:rows], direction[rows + len(chosen)] = columns[:, best], np.sqrt(penalty)
-        for _ in range(2):  # once loses orthogonality among wide, nearly equal bumps
+        for _ in range(2):  # once loses orthogonality among wide, nearly equal kernels
             direction -= (basis @ direction) @ basis
         basis[len(chosen)] = direction = direction / np.linalg.norm(direction)
         along, explained = direction[:rows] @ columns, direction @ errors

@@ -41,7 +41,7 @@ def fit_ridge(design: Floats, y: Floats, folds: Ints, penalties: ArrayLike) -> R
 
 
 def _held_out_residuals(left: Floats, kept: Floats, residuals: Floats, folds: Ints) -> Floats:
-    """For each penalty and fold, (I − H)⁻¹e, with H the fold's block of the hat matrix."""
+    """Return (I − H)⁻¹e for each penalty and fold, with H the fold's block of the hat matrix."""
     rows = len(left)
     basis = np.column_stack([left, np.full(rows, rows**-0.5)])  # the intercept is not shrunk
     kept = np.column_stack([kept, np.ones(len(kept))])

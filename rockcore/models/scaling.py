@@ -14,6 +14,8 @@ ScalerName = Literal["zscore", "minmax", "robust"]
 @stored
 @dataclass(frozen=True)
 class Scaler:
+    """Subtracts a centre from each column, and divides by a spread."""
+
     centre: Floats
     spread: Floats
 

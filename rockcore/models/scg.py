@@ -18,12 +18,18 @@ class SCGRegressor(Family):
 
     Parameters
     ----------
-    sigma
+    hidden_units : int
+        Units in the hidden layer.
+    epochs : int
+        The most passes over the rows.
+    sigma : float
         The length of the probe that measures curvature.
-    damping
+    damping : float
         Møller's λ at the start.
-    reg, validation_share, patience, tolerance
+    reg, validation_share, patience, tolerance : float or int
         As in `LMRegressor`.
+    random_state : int or None
+        Decides every random draw.
     """
 
     space: ClassVar[Mapping[str, BaseDistribution]] = {

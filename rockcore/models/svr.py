@@ -20,7 +20,19 @@ _STEPS_A_ROW = 15  # a huge C converges slowly, and is seldom the best
 
 @dataclass(eq=False, repr=False)
 class SVRRegressor(Family):
-    """SVR. `gamma` multiplies the squared distance between scaled inputs."""
+    """ε-support-vector regression with a Gaussian kernel.
+
+    Parameters
+    ----------
+    C : float
+        The cost of an error beyond `epsilon`.
+    gamma : float
+        Multiplies the squared distance between scaled inputs.
+    epsilon : float
+        Errors of the scaled target up to this size cost nothing.
+    random_state : int or None
+        Decides every random draw.
+    """
 
     space: ClassVar = {
         "C": FloatDistribution(0.1, 1000.0, log=True),
@@ -44,7 +56,7 @@ class SVRRegressor(Family):
 
 
 def _solve(job: Job, held: list[Mask]) -> Fit:
-    """One machine without each set of held rows. They share a kernel, so their mean is one too."""
+    """Fit a machine without each set of held rows, and return their mean as one machine."""
     used, details = np.arange(len(job.y)), {}
     if len(used) > _MOST_ROWS:
         used = np.random.default_rng(job.seed).choice(used, _MOST_ROWS, replace=False)

@@ -16,13 +16,15 @@ class TransformerRegressor(AdamFamily):
 
     Parameters
     ----------
-    width, heads
+    width, heads : int
         A token's length, and the attention heads that share it equally.
-    layers
+    layers : int
         Encoder layers. The last is cheap, since only the summary token passes through it; each
         other one costs several times as much.
-    feed_forward
+    feed_forward : int
         Units in each layer's dense part.
+    most_rows_seen : int or None
+        As in `AdamFamily`.
     """
 
     width: int = 16

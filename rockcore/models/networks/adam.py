@@ -8,7 +8,7 @@ from torch import Tensor
 
 from rockcore.arrays import Floats
 from rockcore.models.networks.layers import Architecture, no_dropout
-from rockcore.models.networks.training_state import Course, Singles
+from rockcore.models.networks.training_state import Singles, TrainingState
 
 _MEAN_MEMORY, _SQUARE_MEMORY, _EPSILON = 0.9, 0.999, 1e-8  # torch.optim.AdamW's defaults
 _LANES = 32
@@ -23,27 +23,27 @@ def whole_vectors(length: int) -> int:
     return -(-length // _LANES) * _LANES
 
 
-def train(architecture: Architecture, courses: Sequence[Course]) -> list[dict[str, Singles]]:
-    """Run each course to its end, and give the weights of its best epoch.
+def train(architecture: Architecture, states: Sequence[TrainingState]) -> list[dict[str, Singles]]:
+    """Train each network to its end, and return the weights of its best epoch.
 
-    The courses have the same inputs, steps and `whole_vectors(batch_rows)`.
+    The states have the same inputs, steps and `whole_vectors(batch_rows)`.
     """
-    drawn = [architecture.draw(len(course.rows) - 1, course.rng) for course in courses]
-    stack = _Stack(architecture, courses, drawn)
-    best = dict(zip(courses, stack.flat.cpu().numpy().copy(), strict=True))
-    while stack.courses:
+    drawn = [architecture.draw(len(state.rows) - 1, state.rng) for state in states]
+    stack = _Stack(architecture, states, drawn)
+    best = dict(zip(states, stack.flat.cpu().numpy().copy(), strict=True))
+    while stack.states:
         losses = stack.run_epoch(), stack.validate()
         flat = stack.flat.cpu().numpy()
-        for course, weights, *epoch in zip(stack.courses, flat, *losses, strict=True):
-            if course.record(*epoch):
-                best[course][:] = weights
-        going = [place for place, course in enumerate(stack.courses) if not course.finished]
-        if len(going) < len(stack.courses):
+        for state, weights, *epoch in zip(stack.states, flat, *losses, strict=True):
+            if state.record(*epoch):
+                best[state][:] = weights
+        going = [place for place, state in enumerate(stack.states) if not state.finished]
+        if len(going) < len(stack.states):
             stack.keep(going)
     named = stack.name(torch.from_numpy(np.stack(list(best.values()))))
     return [
         {name: matrices[place].numpy().copy() for name, matrices in named.items()}
-        for place in range(len(courses))
+        for place in range(len(states))
     ]
 
 
@@ -53,25 +53,25 @@ class _Stack:
     def __init__(
         self,
         architecture: Architecture,
-        courses: Sequence[Course],
+        states: Sequence[TrainingState],
         drawn: Sequence[Mapping[str, Floats]],
     ) -> None:
-        self.architecture, self.courses = architecture, list(courses)
+        self.architecture, self.states = architecture, list(states)
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.shapes = {name: matrix.shape for name, matrix in drawn[0].items()}
         self.flat = self._pad([np.concatenate([*each.values()], axis=None) for each in drawn])
         self.mean, self.square = torch.zeros_like(self.flat), torch.zeros_like(self.flat)
         self.steps = 0
         self.rate, decay = (
-            torch.tensor([[course.settings[name]] for course in courses]).to(self.flat)
+            torch.tensor([[state.settings[name]] for state in states]).to(self.flat)
             for name in ("learning_rate", "weight_decay")
         )
         self.shrink = 1 - self.rate * decay
-        self.batch_share = self._shares([course.batch_rows for course in courses])
-        self.held_share = self._shares([course.held.shape[1] for course in courses])
-        self.held = self._pad([course.held for course in courses])
-        self.batches = self._pad([course.rows[:, None, : course.batch_rows] for course in courses])
-        self.keep(list(range(len(courses))))
+        self.batch_share = self._shares([state.batch_rows for state in states])
+        self.held_share = self._shares([state.held.shape[1] for state in states])
+        self.held = self._pad([state.held for state in states])
+        self.batches = self._pad([state.rows[:, None, : state.batch_rows] for state in states])
+        self.keep(list(range(len(states))))
 
     def _pad(self, arrays: Sequence[np.ndarray]) -> Tensor:
         """Stack arrays, with zeros at the end of their last axis."""
@@ -82,7 +82,7 @@ class _Stack:
         return torch.from_numpy(padded).to(self.device)
 
     def _shares(self, counts: Sequence[int]) -> Tensor:
-        """Each row's share in a mean over the real rows."""
+        """Return each row's share in a mean over the real rows."""
         return self._pad([np.full((1, count), 1 / count) for count in counts])
 
     def name(self, flat: Tensor) -> dict[str, Tensor]:
@@ -93,7 +93,7 @@ class _Stack:
         return named
 
     def keep(self, places: list[int]) -> None:
-        self.courses = [self.courses[place] for place in places]
+        self.states = [self.states[place] for place in places]
         index = torch.tensor(places, dtype=torch.int64, device=self.device)
         for name, value in vars(self).items():
             if isinstance(value, Tensor):  # every tensor has a row for each network
@@ -105,9 +105,9 @@ class _Stack:
         self.slopes = list(self.name(self.gradient).values())
 
     def run_epoch(self) -> list[float]:
-        if not all(course.full_batch for course in self.courses):
-            self.batches = self._pad([course.batches() for course in self.courses])
-        drop = self._drop if self.courses[0].settings["dropout"] else no_dropout
+        if not all(state.full_batch for state in self.states):
+            self.batches = self._pad([state.batches() for state in self.states])
+        drop = self._drop if self.states[0].settings["dropout"] else no_dropout
         leaves, pull, errors = list(self.weights.values()), 2 * self.batch_share, []
         inputs, targets = self.batches[:, :-1].unbind(2), self.batches[:, -1:].unbind(2)
         for x, y in zip(inputs, targets, strict=True):
@@ -139,8 +139,8 @@ class _Stack:
     def _drop(self, x: Tensor) -> Tensor:
         """Dropout from each network's own stream. A random byte a unit sets the rate in 256ths."""
         units = x[0].numel()
-        cut = min(round(256 * self.courses[0].settings["dropout"]), 255)
-        words = [course.rng.bit_generator.random_raw(units // 8) for course in self.courses]
+        cut = min(round(256 * self.states[0].settings["dropout"]), 255)
+        words = [state.rng.bit_generator.random_raw(units // 8) for state in self.states]
         kept = np.concatenate(words).view(np.uint8) >= cut
         mask = torch.from_numpy(kept.view(np.uint8)).to(x).mul_(256 / (256 - cut))
         return x * mask.view_as(x)

@@ -13,7 +13,7 @@ from rockcore.models.family import Family, Fit, Job
 from rockcore.models.networks.adam import train, whole_vectors
 from rockcore.models.networks.layers import Architecture
 from rockcore.models.networks.stack import fit_in_stacks
-from rockcore.models.networks.training_state import Course, Singles
+from rockcore.models.networks.training_state import Singles, TrainingState
 from rockcore.models.predictors import Network, Predictor
 
 LEARNING_RATES = FloatDistribution(1e-4, 1e-2, log=True)
@@ -29,17 +29,25 @@ class AdamFamily(Family):
 
     Parameters
     ----------
-    batch_size
+    learning_rate : float
+        The size of a step.
+    weight_decay : float
+        How fast the weights shrink toward zero.
+    dropout : float
+        The share of hidden units switched off at each step.
+    batch_size : int
         The most rows a step. A smaller table is one full batch; a larger, equal batches.
-    epochs, patience
+    epochs, patience : int
         Training ends after `epochs`, or after `patience` of them without gain on the validation
         rows. The best epoch's weights are kept.
-    validation_share
+    validation_share : float
         Of the rows, set aside in whole groups if there are 12 or more. With 0, the training rows
         are watched instead.
-    most_rows_seen
+    most_rows_seen : int or None
         Bounds the work on large tables, by making epochs shorter and then fewer. The fit's `note`
         says when it did. None lifts the bound.
+    random_state : int or None
+        Decides every random draw.
     """
 
     learning_rate: float = 1e-2
@@ -65,22 +73,24 @@ class AdamFamily(Family):
         for job in jobs:
             _check(job.settings)
 
-        def shape(course: Course) -> tuple[Any, ...]:
-            batches = len(course.rows), course.steps, whole_vectors(course.batch_rows)
-            return cls.architecture(course.settings), course.settings["dropout"], batches
+        def shape(state: TrainingState) -> tuple[Any, ...]:
+            batches = len(state.rows), state.steps, whole_vectors(state.batch_rows)
+            return cls.architecture(state.settings), state.settings["dropout"], batches
 
-        def size_bytes(course: Course) -> int:
-            rows = whole_vectors(max(course.batch_rows, course.held.shape[1] // 4))
-            return 4 * rows * cls.architecture(course.settings).floats_per_row(len(course.rows) - 1)
+        def size_bytes(state: TrainingState) -> int:
+            rows = whole_vectors(max(state.batch_rows, state.held.shape[1] // 4))
+            return 4 * rows * cls.architecture(state.settings).floats_per_row(len(state.rows) - 1)
 
-        def fit(courses: list[Course]) -> list[Fit]:
-            architecture = cls.architecture(courses[0].settings)
+        def fit(states: list[TrainingState]) -> list[Fit]:
+            architecture = cls.architecture(states[0].settings)
             return [
-                Fit(cls.predictor(architecture, weights), course.details())
-                for course, weights in zip(courses, train(architecture, courses), strict=True)
+                Fit(cls.predictor(architecture, weights), state.details())
+                for state, weights in zip(states, train(architecture, states), strict=True)
             ]
 
-        return fit_in_stacks([Course(job) for job in jobs], fit, shape, size_bytes, _STACK_BYTES)
+        return fit_in_stacks(
+            [TrainingState(job) for job in jobs], fit, shape, size_bytes, _STACK_BYTES
+        )
 
 
 def _check(settings: Mapping[str, Any]) -> None:

@@ -21,7 +21,7 @@ class Architecture(Protocol):
     """A frozen dataclass of sizes. Networks of equal architecture can share a stack."""
 
     def draw(self, inputs: int, rng: np.random.Generator) -> dict[str, Floats]:
-        """One network's initial weights, each a matrix."""
+        """Return one network's initial weights, each a matrix."""
 
     def forward(self, weights: Weights, x: Tensor, drop: Dropout) -> Tensor:
         """Predictions (network, 1, row) from inputs (network, input, row)."""
@@ -31,6 +31,7 @@ class Architecture(Protocol):
 
 
 def no_dropout(x: Tensor) -> Tensor:
+    """Return the activations as they are, as when predicting."""
     return x
 
 
@@ -44,5 +45,6 @@ def draw_dense(name: str, inputs: int, outputs: int, rng: np.random.Generator) -
 
 
 def dense(weights: Weights, name: str, x: Tensor) -> Tensor:
+    """Apply the named linear layer of every network in a stack."""
     mapped = torch.baddbmm(weights[f"{name}.bias"], weights[f"{name}.weight"], x.flatten(2))
     return mapped if x.dim() == 3 else mapped.unflatten(2, x.shape[2:])

@@ -18,7 +18,7 @@ class Problems(Protocol):
     """
 
     def rows(self) -> Floats:
-        """How many real rows each problem has."""
+        """Return how many real rows each problem has."""
 
     def residuals(self, weights: Floats) -> Floats:
         """e."""
@@ -30,10 +30,11 @@ class Problems(Protocol):
         """e and Jᵀe."""
 
     def take(self, places: Ints) -> Self:
-        """Only the problems at these places, which ascend."""
+        """Return only the problems at these places, which ascend."""
 
 
 def take(places: Ints, *arrays: Floats) -> list[Floats]:
+    """Return each array with only the problems at these places."""
     return [array[places] for array in arrays]
 
 
@@ -101,7 +102,7 @@ class Progress:
     def advance(
         self, weights: Floats, squares: Floats, gain: Floats, stuck: Mask, **tuned: Floats
     ) -> Ints:
-        """Record an epoch, and give the places in the batch of the problems that go on.
+        """Record an epoch, and return the places in the batch of the problems that go on.
 
         `gain` is the share by which the objective fell: 0 where no step was taken. `stuck` marks
         problems that the trainer can take no further.

@@ -74,7 +74,7 @@ def fit_in_stacks(
 
 
 def validation_rows(job: Job, share: float = 0.15) -> Mask:
-    """The rows set aside for early stopping: whole groups, or single rows of a few groups.
+    """Return the rows set aside for early stopping: whole groups, or rows of a few groups.
 
     One group of a few is too much to lose, and stops training by its own oddities. Scores are
     still taken on whole groups. Each side has a row, unless there is only one or `share` is 0.

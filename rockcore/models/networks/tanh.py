@@ -16,6 +16,7 @@ from rockcore.models.predictors import Dense
 
 
 def weight_count(inputs: int, units: int) -> int:
+    """Return the number of weights and biases in one network."""
     return units * (inputs + 2) + 1
 
 
@@ -32,6 +33,7 @@ def nguyen_widrow(x: Floats, units: int, rng: np.random.Generator) -> Floats:
 
 
 def to_dense(weights: Floats, units: int) -> Dense:
+    """Return one network's flat weights as a predictor."""
     layer, output = weights[: -units - 1].reshape(units, -1), weights[-units - 1 :]
     return Dense(
         [layer[:, :-1].T.copy(), output[:-1, None].copy()],

@@ -16,7 +16,7 @@ _SHORT_EPOCH_ROWS = 4096
 _CURVE_POINTS = 100
 
 
-class Course:
+class TrainingState:
     """The plan and the progress of one job.
 
     Attributes
@@ -55,7 +55,7 @@ class Course:
         self.best_loss, self.best_epoch, self.waited = inf, 0, 0
 
     def batches(self) -> Singles:
-        """The next epoch's (inputs + target, step, row): a shuffle, cut or repeated to fit."""
+        """Return the next epoch as (inputs + target, step, row): a shuffle, cut or repeated."""
         if self.full_batch:
             return self.rows[:, None]
         order = self.rng.permutation(self.rows.shape[1])

@@ -10,6 +10,8 @@ from rockcore.packing import stored
 
 
 class Predictor(Protocol):
+    """A fitted model that is plain arrays."""
+
     def predict(self, x: Floats) -> Floats:
         """Return a value, or one for each class, for each row of scaled, finite inputs."""
 
@@ -17,6 +19,8 @@ class Predictor(Protocol):
 @stored
 @dataclass(frozen=True)
 class Linear:
+    """A weighted sum of the inputs, plus an intercept."""
+
     weights: Floats
     intercept: float | Floats
 

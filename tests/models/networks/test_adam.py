@@ -16,7 +16,7 @@ from rockcore.models.lstm import LSTMRegressor
 from rockcore.models.mlp import MLPRegressor
 from rockcore.models.networks.adam import train
 from rockcore.models.networks.stack import validation_rows
-from rockcore.models.networks.training_state import Course
+from rockcore.models.networks.training_state import TrainingState
 from rockcore.models.transformer import TransformerRegressor
 from rockcore.packing import pack
 
@@ -40,19 +40,19 @@ def test_the_loop_is_torchs_adamw(batch_size):
     other = replace(job, settings={**job.settings, "learning_rate": 1e-3, "weight_decay": 0})
     _, fit = model.fit_jobs([other, job])
 
-    course, module = Course(job), plain_torch.mlp(3, job.settings)
-    drawn = model.architecture(job.settings).draw(3, course.rng)
+    state, module = TrainingState(job), plain_torch.mlp(3, job.settings)
+    drawn = model.architecture(job.settings).draw(3, state.rng)
     for parameter, start in zip(module.parameters(), drawn.values(), strict=True):
         parameter.data[:] = torch.tensor(start).view_as(parameter)
     optimiser = torch.optim.AdamW(module.parameters(), model.learning_rate, weight_decay=0.5)
     losses = np.zeros(12)
     for epoch in range(12):
-        for batch in torch.tensor(course.batches()).permute(1, 2, 0):
+        for batch in torch.tensor(state.batches()).permute(1, 2, 0):
             optimiser.zero_grad()
             loss = torch.nn.functional.mse_loss(module(batch[:, :-1]), batch[:, -1:])
             loss.backward()
             optimiser.step()
-            losses[epoch] += loss.item() / course.steps
+            losses[epoch] += loss.item() / state.steps
 
     assert fit.details["best_epoch"] == 12
     np.testing.assert_allclose(fit.details["loss_curve"], losses, rtol=1e-5)
@@ -131,7 +131,7 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
             return weights["level"] + x[:, :1]
 
     model = MLPRegressor(dropout=0.25, epochs=1)
-    train(Probe(), [Course(make_job(model, seed=seed)) for seed in range(2)])
+    train(Probe(), [TrainingState(make_job(model, seed=seed)) for seed in range(2)])
     training, validation = masks
     assert (training == 0).float().mean() == pytest.approx(0.25, abs=0.005)
     assert training.mean() == pytest.approx(1, abs=0.01)
@@ -140,10 +140,10 @@ def test_dropout_drops_its_share_and_keeps_the_mean():
 
 
 def test_long_curves_are_thinned_from_end_to_end():
-    course = Course(make_job(MLPRegressor(epochs=1000)))
+    state = TrainingState(make_job(MLPRegressor(epochs=1000)))
     for epoch in range(730):
-        course.record(epoch, -epoch)
-    curve = course.details()["loss_curve"]
+        state.record(epoch, -epoch)
+    curve = state.details()["loss_curve"]
     assert (len(curve), curve[0], curve[-1]) == (100, 0, 729)
 
 

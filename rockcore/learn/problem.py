@@ -23,7 +23,7 @@ from rockcore.arrays import Floats, Ints, Mask
 from rockcore.errors import BadInput
 from rockcore.formatting import figure
 from rockcore.learn import metrics
-from rockcore.learn.blend import blend_weights
+from rockcore.learn.blend import blend_weights, family_weights
 from rockcore.learn.forecaster import Forecaster, Pass
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.target import Scale, TargetScale
@@ -146,6 +146,12 @@ class Problem(ABC):
     def blend_weights(self, out_of_fold: Floats, y: Floats, groups: Ints) -> Floats:
         """Return weights that sum to one, for out-of-fold predictions as members × rows."""
 
+    def family_weights(
+        self, families: Sequence[str], out_of_fold: Floats, y: Floats, groups: Ints
+    ) -> Floats:
+        """Return the weights of whole families, as `blend_weights` does for the fits of one."""
+        return self.blend_weights(out_of_fold, y, groups)
+
     @abstractmethod
     def calibrate(self, training: "Training", blended: Floats, masked: Floats | None) -> Any:
         """Return what gives bounds `around` a prediction, from the blend's out-of-fold ones.
@@ -266,6 +272,11 @@ class Regression(Problem):
 
     def blend_weights(self, out_of_fold: Floats, y: Floats, groups: Ints) -> Floats:
         return blend_weights(out_of_fold, y)
+
+    def family_weights(
+        self, families: Sequence[str], out_of_fold: Floats, y: Floats, groups: Ints
+    ) -> Floats:
+        return family_weights(families, out_of_fold, y, groups)
 
     def calibrate(self, training: "Training", blended: Floats, masked: Floats | None) -> Any:
         from rockcore.learn.calibration import calibrate  # predicting needs no scikit-learn

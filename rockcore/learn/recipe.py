@@ -27,7 +27,7 @@ from rockcore.learn.settings import Recipe
 from rockcore.learn.target import Scale, TargetScale
 from rockcore.models import CORRELATIONS
 from rockcore.models.equation import FormulaFamily
-from rockcore.models.family import Job
+from rockcore.models.family import Job, Variant
 from rockcore.models.folds import number_groups
 from rockcore.models.predictors.formulas import Ceiling
 
@@ -137,37 +137,52 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
         replace(each, settings={k: v for k, v in each.settings.items() if k not in fixed})
         for each in variants
     ]
-    scales = [
-        [problem.target_scale(each.y, variant.power) for variant in variants] for each in trainings
+    planned = [
+        (at, variant, *_plan_job(name, training, recipe, settings, variant, number))
+        for at, training in enumerate(trainings)
+        for number, variant in enumerate(variants)
+        if not variant.sees_gaps or len(training.features.encoder.gappy)
     ]
-    jobs = [
-        Job(
-            each.x,
-            scale.apply(each.y),
-            each.groups,
-            each.folds,
-            {**settings, **variant.settings},
-            each.seed + 100 * number,
-        )
-        for each, own in zip(trainings, scales, strict=True)
-        for number, (scale, variant) in enumerate(zip(own, variants, strict=True))
-    ]
-    if issubclass(family, FormulaFamily):  # which have one variant
-        for at, training in enumerate(trainings):
-            jobs[at], scales[at][0] = _in_own_units(name, jobs[at], training, recipe)
-    searches = iter(search(family, jobs, space, trials, recipe.sampler or family.sampler))
-    labels = [
-        {**variant.settings, **({"target_power": variant.power} if variant.power != 1 else {})}
-        for variant in variants
-    ]
-    return [
-        _as_member(
-            name,
-            training,
-            [(scale, next(searches), each) for scale, each in zip(own, labels, strict=True)],
-        )
-        for training, own in zip(trainings, scales, strict=True)
-    ]
+    jobs = [job for _, _, job, _ in planned]
+    searches = search(family, jobs, space, trials, recipe.sampler or family.sampler)
+    by_training: list[list[tuple[Scale, Search, dict[str, Any]]]] = [[] for _ in trainings]
+    for (at, variant, _, scale), found in zip(planned, searches, strict=True):
+        by_training[at].append((scale, found, _label(variant)))
+    return [_as_member(name, *each) for each in zip(trainings, by_training, strict=True)]
+
+
+def _plan_job(
+    name: str,
+    training: Training,
+    recipe: Recipe,
+    settings: dict[str, Any],
+    variant: Variant,
+    number: int,
+) -> tuple[Job, Scale]:
+    """Return the job for a family's numbered variant, and the scale of its target."""
+    scale = training.problem.target_scale(training.y, variant.power)
+    job = Job(
+        training.x,
+        scale.apply(training.y),
+        training.groups,
+        training.folds,
+        {**settings, **variant.settings},
+        training.seed + 100 * number,
+        gap_flags=training.features.encoder.gap_flags if variant.sees_gaps else None,
+    )
+    if issubclass(training.problem.find_family(name), FormulaFamily):
+        return _in_own_units(name, job, training, recipe)
+    return job, scale
+
+
+def _label(variant: Variant) -> dict[str, Any]:
+    """Return a variant as the settings that are listed with its trials."""
+    label = dict(variant.settings)
+    if variant.power != 1:
+        label["target_power"] = variant.power
+    if variant.sees_gaps:
+        label["sees_gaps"] = True
+    return label
 
 
 def _in_own_units(name: str, job: Job, training: Training, recipe: Recipe) -> tuple[Job, Scale]:
@@ -223,7 +238,7 @@ def blend_and_calibrate(
     `masked` is for `training.masked_copies.x`. Bounds fitted without it make no allowance for gaps.
     """
     favoured = correlations.favoured(families, out_of_fold, training.y, training.groups)
-    weights = training.problem.blend_weights(favoured, training.y, training.groups)
+    weights = training.problem.family_weights(families, favoured, training.y, training.groups)
     blended = weighted_sum(weights, out_of_fold)
     blended_masked = None if masked is None else weighted_sum(weights, masked)
     return weights, training.problem.calibrate(training, blended, blended_masked)

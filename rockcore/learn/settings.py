@@ -13,11 +13,11 @@ Effort = Literal["quick", "standard", "thorough"]
 Sampler = Literal["tpe", "grid", "pso"]
 
 _QUICK = ["linear", "equation", "extra_trees", "gaussian_process"]
-_STANDARD = [*_QUICK, "random_forest", "boosting", "br"]
+_STANDARD = [*_QUICK, "random_forest", "boosting"]
 DEFAULT_FAMILIES: dict[Effort, list[str]] = {
     "quick": _QUICK,
     "standard": _STANDARD,
-    "thorough": _STANDARD,
+    "thorough": [*_STANDARD, "br"],
 }
 
 

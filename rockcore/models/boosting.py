@@ -2,32 +2,53 @@
 
 import re
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any, ClassVar
 
 import lightgbm
 import numpy as np
 from optuna.distributions import FloatDistribution, IntDistribution
 
-from rockcore.arrays import Floats
+from rockcore.arrays import Floats, Ints
 from rockcore.models.family import Family, Fit, Job, Variant
-from rockcore.models.predictors.trees import Trees, single_precision
+from rockcore.models.predictors.trees import Trees, single_precision, with_gaps
 
+_GAPS_GO_LEFT, _KNOWS_GAPS = 2, 8  # bits of a split's decision type
+_RANDOM_CUTS = {"random_cuts": True, "leaves": 12, "leaf_rows": 3}
 _ROUNDS_A_CHECK = 20
 _LEAST_GAIN = 0.002  # of the held-out squared error, from one check to the next
 
 
 @dataclass(eq=False, repr=False)
 class BoostingRegressor(Family):
-    """Boosted trees. With inner folds, their pooled error decides how many of `trees` to keep."""
+    """Gradient-boosted trees.
+
+    Parameters
+    ----------
+    trees : int
+        The most trees. With inner folds, their pooled error decides how many are kept.
+    rate : float
+        The learning rate, by which each tree is shrunk.
+    leaves : int
+        The most leaves in a tree.
+    leaf_rows : int
+        The fewest rows in a leaf.
+    input_share : float
+        The share of the inputs that each split may choose from.
+    random_cuts : bool
+        Try one random cut of each input, in place of the best.
+    random_state : int or None
+        Decides every random draw.
+    """
 
     space: ClassVar = {
         "leaves": IntDistribution(3, 24, log=True),
         "leaf_rows": IntDistribution(3, 20, log=True),
         "input_share": FloatDistribution(0.4, 1.0),
     }
-    trials = 2
-    more_variants = (Variant(0.5, {"random_cuts": True, "leaves": 12, "leaf_rows": 3}),)
+    trials = 1
+    variants = (Variant(), Variant(0.5, _RANDOM_CUTS, sees_gaps=True))
+    more_variants = (Variant(0.5, _RANDOM_CUTS), Variant(sees_gaps=True))
 
     trees: int = 400
     rate: float = 0.1
@@ -46,8 +67,9 @@ class BoostingRegressor(Family):
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
         fits = []
         for job in jobs:
-            texts, details, out_of_fold = boost_folds(job, _ROUNDS_A_CHECK)
-            fits.append(Fit(mean_of(texts), details, out_of_fold))
+            gappy = replace(job, x=with_gaps(job.x, job.gap_flags))
+            texts, details, out_of_fold = boost_folds(gappy, _ROUNDS_A_CHECK)
+            fits.append(Fit(mean_of(texts, job.gap_flags), details, out_of_fold))
         return fits
 
 
@@ -79,9 +101,9 @@ def boost_folds(
     return texts, {"trees": kept, "validation_curve": curve}, out_of_fold
 
 
-def mean_of(model_texts: Sequence[str]) -> Trees:
+def mean_of(model_texts: Sequence[str], gap_flags: Ints | None = None) -> Trees:
     """Return the mean of several of LightGBM's models."""
-    parts = [as_arrays(text) for text in model_texts]
+    parts = [as_arrays(text, gap_flags) for text in model_texts]
     return Trees.join(parts, [1 / len(parts)] * len(parts))
 
 
@@ -119,8 +141,8 @@ def _advance(booster: lightgbm.Booster, rounds: int) -> lightgbm.Booster:
     return booster
 
 
-def as_arrays(model_text: str) -> Trees:
-    """From LightGBM's text, where a tree lists its splits and its leaves apart; ~k is leaf k."""
+def as_arrays(model_text: str, gap_flags: Ints | None = None) -> Trees:
+    """Read LightGBM's text, where a tree lists its splits and its leaves apart; ~k is leaf k."""
 
     def field(name: str, dtype: type) -> np.ndarray:
         lines = re.findall(rf"\n{name}=([^\n]*)", model_text)
@@ -142,4 +164,11 @@ def as_arrays(model_text: str) -> Trees:
     columns[is_split] = field("split_feature", np.int64)
     thresholds[is_split] = single_precision(field("threshold", np.float64))
     values[~is_split] = field("leaf_value", np.float64)
-    return Trees(roots.astype(np.uint32), children, columns, thresholds, values)
+    trees = Trees(roots.astype(np.uint32), children, columns, thresholds, values)
+    gap_goes_right = np.zeros(len(own), np.bool_)
+    kinds = field("decision_type", np.int64)
+    # Where LightGBM met no gap in a column, it takes one for zero.
+    gap_goes_right[is_split] = np.where(
+        kinds & _KNOWS_GAPS, ~kinds & _GAPS_GO_LEFT, thresholds[is_split] < 0
+    )
+    return trees.seeing_gaps(gap_flags, gap_goes_right)

@@ -5,6 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rockcore.arrays import Ints
+from rockcore.models.family import Variant
 from rockcore.models.forest import Forest
 
 _FOLDS = 5
@@ -12,9 +13,22 @@ _FOLDS = 5
 
 @dataclass(eq=False, repr=False)
 class ExtraTreesRegressor(Forest):
-    """Trees with random cuts. Each leaves out a fifth of the groups, in shuffled rounds."""
+    """Trees with random cuts. Each leaves out a fifth of the groups, in shuffled rounds.
+
+    Parameters
+    ----------
+    trees : int
+        The number of trees.
+    leaf_rows : int
+        The fewest rows in a leaf.
+    input_share : float
+        The share of the inputs that each split may choose from.
+    random_state : int or None
+        Decides every random draw.
+    """
 
     splitter = "random"
+    variants = (*Forest.variants, Variant(settings={"trees": 30}, sees_gaps=True))
 
     trees: int = 100
     leaf_rows: int = 2

@@ -36,6 +36,9 @@ class Job:
     units, measured
         For the families that fit formulas: the way back to the columns' own units, and the
         numeric inputs in those units, with NaN for a gap.
+    gap_flags
+        For a variant that sees gaps: for each of the first columns of `x`,
+        the column that is 1 where its value was imputed, or else -1.
     """
 
     x: Floats
@@ -46,6 +49,7 @@ class Job:
     seed: int
     units: Units | None = None
     measured: Floats | None = None
+    gap_flags: Ints | None = None
 
     def on(self, rows: Mask | Ints) -> "Job":
         return replace(
@@ -86,10 +90,14 @@ class Variant:
         Fit the target (1), its root (0.5) or its logarithm (0): scatter often grows with strength.
     settings
         In place of the constructor's defaults.
+    sees_gaps
+        Give the family the gaps in place of their imputed values. Either can be much the better,
+        so this is tried beside the usual way, and only on tables that have gaps.
     """
 
     power: float = 1.0
     settings: Mapping[str, Any] = field(default_factory=dict)
+    sees_gaps: bool = False
 
 
 class BaseFamily(BaseEstimator):

@@ -5,57 +5,55 @@ from dataclasses import dataclass
 from typing import Any
 
 import numpy as np
-from scipy.linalg import cho_factor, cho_solve, lapack, solve
-from scipy.optimize import minimize
+from scipy.linalg import cho_factor, cho_solve, solve
 
 from rockcore.arrays import Floats, Ints
 from rockcore.errors import BadInput
 from rockcore.models.family import Family, Fit, Job, Variant
-from rockcore.models.predictors import Kernel
-from rockcore.models.predictors.kernel import kernel_matrix, squared_distances
+from rockcore.models.likelihood import Hyperparameters, invert, tune
+from rockcore.models.predictors import Kernel, Predictor
+from rockcore.models.predictors.kernel import kernel_matrix
 from rockcore.models.trend import Trend
 
-# The likelihood is summed over blocks of this size, which makes its cost linear in rows.
-_BLOCK_ROWS, _MOST_BLOCKS = 300, 4
 _MOST_EXACT_ROWS = 2_000
 _CENTRES = 600
-# Each variance's prior: its usual value, and the spread of its logarithm.
-_PRIORS = {
-    "signal": (1.0, 1.5),
-    "noise": (0.2, 2.0),
-    "group": (0.05, 2.0),
-    "line": (0.5, 1.5),
-    "ramps": (0.2, 1.5),
-}
+# With more rows than this to each length, tuning on all rows hardly flatters the inner error.
+_ROWS_AN_INPUT = 40
+_FOLD_STEPS = 1  # from the optimum for all rows, one Newton step undoes what a fold added
 
 
 @dataclass(eq=False, repr=False)
 class GaussianProcessRegressor(Family):
-    """Tuned by its marginal likelihood under log-normal priors.
+    """A Gaussian process, tuned by its marginal likelihood under log-normal priors.
+
+    On a table with few rows to each input, every inner fold is tuned again without its own rows.
 
     Parameters
     ----------
-    shape
+    shape : str
         The kernel: "matern" (ν = 3/2), or the rougher "exponential".
-    trend
+    trend : bool
         Add a line, and a broken line for each input.
-    group_noise
+    group_noise : bool
         Let a group's rows share an offset that no input explains.
-    steps
+    steps : int
         Most evaluations of the likelihood.
-    length_spread
-        Prior spread of the log lengths about their common level. Smaller treats inputs alike.
+    length_spread : float
+        Prior standard deviation of the log lengths about their common level. A smaller one
+        treats the inputs more alike.
+    random_state : int or None
+        Decides every random draw.
     """
 
     variants = (
-        Variant(0.5, {"shape": "exponential"}),
-        Variant(0.0, {"trend": False}),
+        Variant(0.5, {"shape": "exponential", "group_noise": False, "length_spread": 0.4}),
+        Variant(0.0, {"trend": False}),  # a line in the logarithm can run away
         Variant(0.5, {"group_noise": False}),
     )
     more_variants = (
         Variant(1.0, {"shape": "exponential"}),
-        Variant(0.5, {"trend": False}),
-        Variant(0.0),
+        Variant(1.0, {"shape": "exponential", "group_noise": False, "trend": False}),
+        Variant(0.5, {"shape": "exponential"}),
         Variant(1.0, {"group_noise": False}),
     )
 
@@ -68,156 +66,110 @@ class GaussianProcessRegressor(Family):
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
-        return [_fit(job) for job in jobs]
+        return [_fit(job, tune_each_fold=False) for job in jobs]
 
     @classmethod
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
-        return cls.fit_jobs(jobs)
+        return [_fit(job, tune_each_fold=True) for job in jobs]
 
 
-def negative_log_likelihood(
-    logs: Floats, x: Floats, y: Floats, shape: str, parts: list[Floats]
-) -> tuple[float, Floats]:
-    """And its gradient, in logs of the inverse lengths, the signal, the noise and parts' scales.
+@dataclass(frozen=True)
+class _Covariance:
+    """A tuned covariance function, in units of the signal's variance."""
 
-    `parts` are further covariance matrices, each known but for its scale.
-    """
-    z = x * np.exp(logs[: x.shape[1]])
-    signal, noise, *scales = variances = np.exp(logs[x.shape[1] :])
-    distances = np.sqrt(squared_distances(z, z))
-    decay = np.exp(-distances)
-    # `steepness` is the kernel's slope over the distance.
-    if shape == "matern":
-        smooth, steepness = decay * (1.0 + distances), decay
-    else:
-        smooth, steepness = decay, decay / np.where(distances > 1e-6, distances, np.inf)
-    covariance = signal * smooth
-    for scale, part in zip(scales, parts, strict=True):
-        covariance += scale * part
-    precision, log_determinant = _invert(covariance, noise)
-    weights = precision @ y
-    slope = precision - np.outer(weights, weights)
-    pull = slope * steepness
-    lengths = signal * (np.einsum("ij,ij->j", z, pull @ z) - pull.sum(axis=1) @ z**2)
-    traces = [np.vdot(slope, smooth), np.trace(slope), *(np.vdot(slope, part) for part in parts)]
-    return 0.5 * float(y @ weights + log_determinant), np.append(lengths, 0.5 * variances * traces)
+    shape: str
+    inverse_lengths: Floats
+    noise: float
+    group_noise: float
+    trend: Trend | None
+    trend_sizes: Floats
 
+    @classmethod
+    def of(cls, tuned: Hyperparameters, shape: str, trend: Trend | None) -> "_Covariance":
+        variances = tuned.variances
+        noise, group_noise, line, ramps = (
+            variances.get(name, 0.0) / variances["signal"]
+            for name in ("noise", "group", "line", "ramps")
+        )
+        counts = [len(each) for each in trend.centres] if trend else [0, 0]
+        sizes = np.sqrt(np.repeat([line, ramps], counts))
+        return cls(shape, tuned.inverse_lengths, noise, group_noise, trend, sizes)
 
-def _invert(covariance: Floats, noise: float) -> tuple[Floats, float]:
-    """The inverse and log determinant of covariance + noise·I, overwriting it."""
-    covariance.flat[:: len(covariance) + 1] += noise
-    factor, _ = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
-    log_determinant = 2.0 * np.log(factor.diagonal()).sum()
-    lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
-    inverse = lower + lower.T
-    inverse.flat[:: len(inverse) + 1] *= 0.5
-    return inverse, log_determinant
+    def features(self, x: Floats) -> Floats:
+        """Return the trend's features, whose products add to the kernel."""
+        return np.hstack(self.trend.features(x)) * self.trend_sizes if self.trend else x[:, :0]
 
+    def matrix(self, job: Job) -> Floats:
+        """Return the covariance of a job's rows, without their own noise."""
+        centres, features = job.x * self.inverse_lengths, self.features(job.x)
+        matrix = kernel_matrix(centres, centres, self.shape) + features @ features.T
+        matrix[job.groups[:, None] == job.groups] += self.group_noise
+        return matrix
 
-def _tune(job: Job, trend: Trend | None) -> tuple[Floats, dict[str, float]]:
-    """The inverse lengths, and the variances by name."""
-    rng = np.random.default_rng(job.seed)
-    rows = rng.permutation(len(job.y))[: _BLOCK_ROWS * _MOST_BLOCKS]
-    # Neighbours tell most about lengths and noise, so a block holds whole groups.
-    rows = rows[np.argsort(rng.permutation(job.groups.max() + 1)[job.groups[rows]], kind="stable")]
-    blocks = [job.on(part) for part in np.array_split(rows, -(-len(rows) // _BLOCK_ROWS))]
-    shares_noise = bool(job.settings["group_noise"])
-    names = ["signal", "noise", *["group"] * shares_noise, *["line", "ramps"] * bool(trend)]
-    parts = [
-        [1.0 * (block.groups[:, None] == block.groups)] * shares_noise
-        + [each @ each.T for each in (trend.features(block.x) if trend else [])]
-        for block in blocks
-    ]
-
-    inputs, spreads = job.x.shape[1], job.x.std(axis=0)
-    level = -np.log(np.sqrt(inputs) * np.where(spreads > 0, spreads, 1.0))
-    usual, doubts = np.array([_PRIORS[name] for name in names]).T
-    expected = np.append(level, np.log(usual))
-    # The lengths may move together more freely than apart.
-    prior = np.diag(np.append([job.settings["length_spread"]] * inputs, doubts) ** 2)
-    prior[:inputs, :inputs] += 1.0
-    prior_precision = np.linalg.inv(prior)
-
-    def objective(logs: Floats) -> tuple[float, Floats]:
-        gradient = prior_precision @ (logs - expected)
-        value = 0.5 * (logs - expected) @ gradient
-        for block, own in zip(blocks, parts, strict=True):
-            part, slope = negative_log_likelihood(
-                logs, block.x, block.y, job.settings["shape"], own
-            )
-            value, gradient = value + part, gradient + slope
-        return value / len(rows), gradient / len(rows)
-
-    bounds = [(centre - 7.0, centre + 5.0) for centre in expected]
-    options = {"maxfun": job.settings["steps"], "ftol": 1e-4}
-    found = np.exp(
-        minimize(objective, expected, jac=True, method="L-BFGS-B", bounds=bounds, options=options).x
-    )
-    return found[:inputs], dict(zip(names, found[inputs:].tolist(), strict=True))
+    def predictor(self, centres: Floats, weights: Floats) -> Predictor:
+        """Return the sum of kernels at `centres` and of the trend's features, by `weights`."""
+        of_centres, of_trend = np.split(weights, [len(centres)])
+        kernel = Kernel(
+            centres, self.inverse_lengths, of_centres, 0.0, self.shape, in_single_precision=True
+        )
+        return self.trend.added_to(kernel, of_trend * self.trend_sizes) if self.trend else kernel
 
 
-def _fit(job: Job) -> Fit:
+def _fit(job: Job, tune_each_fold: bool) -> Fit:
     if (shape := job.settings["shape"]) not in ("matern", "exponential"):
         raise BadInput(f"shape is {shape!r}. Give matern or exponential.")
     trend = Trend.fit(job.x) if job.settings["trend"] else None
-    inverse_lengths, variances = _tune(job, trend)
-    details: dict[str, Any] = {f"{name}_variance": value for name, value in variances.items()}
-    # From here on, variances are in units of the signal's.
-    noise, shared, line, ramps = (
-        variances.get(name, 0.0) / variances["signal"] for name in list(_PRIORS)[1:]
-    )
-    sizes = (
-        np.repeat([line, ramps], [len(each) for each in trend.centres]) ** 0.5
-        if trend
-        else np.empty(0)
-    )
-
-    def features(x: Floats) -> Floats:
-        return np.hstack(trend.features(x)) * sizes if trend else x[:, :0]
-
-    centres = job.x * inverse_lengths
+    tuned = tune(job, trend, job.settings["steps"])
+    details: dict[str, Any] = {f"{name}_variance": size for name, size in tuned.variances.items()}
+    covariance = _Covariance.of(tuned, shape, trend)
     held = [np.flatnonzero(job.folds == fold) for fold in np.unique(job.folds)]
-    if len(centres) <= _MOST_EXACT_ROWS:
-        own = features(job.x)
-        covariance = kernel_matrix(centres, centres, shape) + own @ own.T
-        covariance[job.groups[:, None] == job.groups] += shared
-        precision, _ = _invert(covariance, noise)
-        weights, out_of_fold = precision @ job.y, job.y.copy()
-        for rows in held:
-            out_of_fold[rows] -= solve(precision[np.ix_(rows, rows)], weights[rows], assume_a="pos")
-        weights = np.append(weights, weights @ own)
-    else:
-        centres = centres[
-            np.random.default_rng(job.seed).choice(len(centres), _CENTRES, replace=False)
-        ]
-        prior = np.eye(_CENTRES + len(sizes))
-        prior[:_CENTRES, :_CENTRES] = kernel_matrix(centres, centres, shape)
-
-        def basis(rows: Ints) -> Floats:
-            return np.hstack(
-                [
-                    kernel_matrix(job.x[rows] * inverse_lengths, centres, shape),
-                    features(job.x[rows]),
-                ]
-            )
-
-        # A group's rows repeat its noise, so each counts for less than a row on its own.
-        weights, out_of_fold = _project(
-            basis, prior, job.y, noise + shared * np.bincount(job.groups)[job.groups], held
-        )
+    if len(job.y) > _MOST_EXACT_ROWS:
+        predictor, out_of_fold = _approximate(job, covariance, held)
         details["note"] = f"approximated with {_CENTRES} of the rows as centres"
-    bumps = Kernel(centres, inverse_lengths, weights[: len(centres)], 0.0, shape)
-    return Fit(
-        trend.added_to(bumps, weights[len(centres) :] * sizes) if trend else bumps,
-        details,
-        out_of_fold,
-    )
+        return Fit(predictor, details, out_of_fold)
+    predictor, out_of_fold = _exact(job, covariance, held)
+    if tune_each_fold and len(job.y) < _ROWS_AN_INPUT * job.x.shape[1]:
+        for rows in held:
+            others = np.setdiff1d(np.arange(len(job.y)), rows)
+            own = _Covariance.of(tune(job.on(others), trend, _FOLD_STEPS, tuned), shape, trend)
+            matrix = own.matrix(job)
+            matrix.flat[:: len(matrix) + 1] += own.noise
+            weights = cho_solve(cho_factor(matrix[np.ix_(others, others)]), job.y[others])
+            out_of_fold[rows] = matrix[np.ix_(rows, others)] @ weights
+    return Fit(predictor, details, out_of_fold)
+
+
+def _exact(job: Job, covariance: _Covariance, held: list[Ints]) -> tuple[Predictor, Floats]:
+    """Return the posterior mean, and each fold's prediction from the others in closed form."""
+    precision, _ = invert(covariance.matrix(job), covariance.noise)
+    weights, out_of_fold = precision @ job.y, job.y.copy()
+    for rows in held:
+        out_of_fold[rows] -= solve(precision[np.ix_(rows, rows)], weights[rows], assume_a="pos")
+    weights = np.append(weights, weights @ covariance.features(job.x))
+    return covariance.predictor(job.x * covariance.inverse_lengths, weights), out_of_fold
+
+
+def _approximate(job: Job, covariance: _Covariance, held: list[Ints]) -> tuple[Predictor, Floats]:
+    """Return the same as `_exact`, with kernels at only some of the rows."""
+    scaled, shape = job.x * covariance.inverse_lengths, covariance.shape
+    centres = scaled[np.random.default_rng(job.seed).choice(len(scaled), _CENTRES, replace=False)]
+    prior = np.eye(_CENTRES + len(covariance.trend_sizes))
+    prior[:_CENTRES, :_CENTRES] = kernel_matrix(centres, centres, shape)
+
+    def basis(rows: Ints) -> Floats:
+        kernels = kernel_matrix(scaled[rows], centres, shape)
+        return np.hstack([kernels, covariance.features(job.x[rows])])
+
+    # A group's rows repeat its noise, so each counts for less than a row on its own.
+    variances = covariance.noise + covariance.group_noise * np.bincount(job.groups)[job.groups]
+    weights, out_of_fold = _project(basis, prior, job.y, variances, held)
+    return covariance.predictor(centres, weights), out_of_fold
 
 
 def _project(
     basis: Callable[[Ints], Floats], prior: Floats, y: Floats, variances: Floats, held: list[Ints]
 ) -> tuple[Floats, Floats]:
-    """Subset-of-regressors weights and out-of-fold predictions, in memory linear in rows."""
+    """Return subset-of-regressors weights and out-of-fold predictions, in linear memory."""
     folds = [np.array_split(rows, -(-len(rows) // 2_000)) for rows in held]
     grams, moments = np.zeros((len(held), *prior.shape)), np.zeros((len(held), len(prior)))
     for gram, moment, parts in zip(grams, moments, folds, strict=True):

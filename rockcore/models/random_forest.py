@@ -10,13 +10,25 @@ from rockcore.models.forest import Forest
 
 @dataclass(eq=False, repr=False)
 class RandomForestRegressor(Forest):
-    """Trees with the best splits, each on a bootstrap sample of the groups."""
+    """Trees with the best splits, each on a bootstrap sample of the groups.
+
+    Parameters
+    ----------
+    trees : int
+        The number of trees.
+    leaf_rows : int
+        The fewest rows in a leaf.
+    input_share : float
+        The share of the inputs that each split may choose from.
+    random_state : int or None
+        Decides every random draw.
+    """
 
     splitter = "best"
 
     trees: int = 100
-    leaf_rows: int = 3
-    input_share: float = 0.5
+    leaf_rows: int = 5
+    input_share: float = 0.35
     random_state: int | None = None
 
     @staticmethod

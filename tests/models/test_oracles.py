@@ -1,5 +1,7 @@
 """Each family's numerics against an independent implementation."""
 
+from dataclasses import replace
+
 import lightgbm
 import numpy as np
 import pytest
@@ -9,11 +11,12 @@ from sklearn import gaussian_process, linear_model, svm, tree
 from sklearn.gaussian_process.kernels import Matern
 
 from rockcore.errors import RockcoreError
-from rockcore.models import boosting, find_family, forest
+from rockcore.models import boosting, find_family, forest, likelihood
 from rockcore.models import gaussian_process as ours
 from rockcore.models.family import Job
 from rockcore.models.predictors import Trees
 from rockcore.models.predictors.kernel import kernel_matrix
+from rockcore.models.predictors.trees import with_gaps
 from rockcore.models.rbf import select_forward
 
 RNG = np.random.default_rng(0)
@@ -41,9 +44,10 @@ def test_a_gaussian_process_predicts_and_holds_out_as_scikit_learns(shape, nu, s
     oracle = gaussian_process.GaussianProcessRegressor(
         kernel, alpha=found.details["noise_variance"], optimizer=None
     )
-    assert found.predictor.predict(FRESH) == pytest.approx(
-        oracle.fit(X, Y).predict(FRESH), abs=1e-5
-    )
+    expected = oracle.fit(X, Y).predict(FRESH)
+    in_double = replace(found.predictor, in_single_precision=False)
+    assert in_double.predict(FRESH) == pytest.approx(expected, abs=1e-5)
+    assert found.predictor.predict(FRESH) == pytest.approx(expected, abs=2e-4)
     held = GROUPS % 5 == 2
     assert found.out_of_fold[held] == pytest.approx(
         oracle.fit(X[~held], Y[~held]).predict(X[held]), abs=1e-5
@@ -54,8 +58,40 @@ def test_a_gaussian_process_predicts_and_holds_out_as_scikit_learns(shape, nu, s
 def test_the_likelihoods_gradient_matches_differences(shape):
     arguments = X, Y, shape, [1.0 * (GROUPS[:, None] == GROUPS), X @ X.T]
     logs = np.log([0.5, 0.3, 0.2, 1.0, 0.2, 0.1, 0.3])
-    numeric = approx_fprime(logs, lambda at: ours.negative_log_likelihood(at, *arguments)[0], 1e-4)
-    assert ours.negative_log_likelihood(logs, *arguments)[1] == pytest.approx(numeric, abs=0.02)
+    numeric = approx_fprime(
+        logs, lambda at: likelihood.negative_log_likelihood(at, *arguments)[0], 1e-4
+    )
+    assert likelihood.negative_log_likelihood(logs, *arguments)[1] == pytest.approx(
+        numeric, abs=0.02
+    )
+
+
+def test_the_average_information_is_half_the_derivatives_squared_under_the_precision():
+    def covariance(logs):
+        z = X * np.exp(logs[:3])
+        return np.exp(logs[3]) * kernel_matrix(z, z, "matern") + np.exp(logs[4]) * np.eye(80)
+
+    logs = np.log([0.5, 0.3, 0.2, 1.0, 0.2])
+    weights = np.linalg.solve(covariance(logs), Y)
+    derivatives = approx_fprime(logs, lambda at: covariance(at) @ weights, 1e-6)
+    expected = 0.5 * derivatives.T @ np.linalg.solve(covariance(logs), derivatives)
+    found = likelihood.negative_log_likelihood(logs, X, Y, "matern", []).information
+    assert found == pytest.approx(expected, abs=1e-3)
+
+
+def test_the_inner_error_of_a_gaussian_process_is_honest_on_few_rows_of_many_inputs():
+    family, groups, errors = find_family("gaussian_process"), np.arange(50), []
+    for seed in range(16):
+        rng = np.random.default_rng(seed)
+        x = rng.normal(size=(550, 24))
+        y = 0.6 * x[:, 0] + 0.5 * np.sin(1.5 * x[:, 1]) + 0.6 * rng.normal(size=550)
+        (found,) = family.cross_fit(
+            [Job(x[:50], y[:50], groups, groups % 5, family().settings(), 0)]
+        )
+        fresh = found.predictor.predict(x[50:]) - y[50:]
+        errors.append([np.mean((found.out_of_fold - y[:50]) ** 2), np.mean(fresh**2)])
+    inner, true = np.mean(errors, axis=0) ** 0.5
+    assert inner == pytest.approx(true, rel=0.07)
 
 
 def test_with_every_row_a_centre_the_approximation_is_exact(monkeypatch):
@@ -94,6 +130,28 @@ def test_trees_as_arrays_predict_as_their_libraries_do(rows):
     assert predicted == pytest.approx(booster.predict(FRESH[:rows]), abs=1e-5)
 
 
+@pytest.mark.parametrize("rows", [5, 100])
+def test_trees_that_see_gaps_predict_as_their_libraries_do(rows):
+    flags = np.array([3, -1, 4])
+
+    def flagged(x):
+        return np.column_stack([x, x[:, 1] > 0.3, np.sin(9 * x[:, 1]) > 0.5])
+
+    x, fresh = flagged(X), flagged(FRESH[:rows])
+    gappy, gappy_fresh = with_gaps(x, flags), with_gaps(fresh, flags)
+    assert np.array_equal(np.isnan(gappy[:, :3]), np.c_[x[:, 3], np.zeros(80), x[:, 4]])
+    for splitter in ("best", "random"):
+        oracle = tree.DecisionTreeRegressor(splitter=splitter, random_state=0).fit(gappy, Y)
+        trees = forest._as_arrays([oracle.tree_], gap_flags=flags)
+        assert trees.predict(fresh) == pytest.approx(oracle.predict(gappy_fresh), abs=1e-6)
+    for seen in (gappy, x):  # a fold may hold none of the gaps
+        booster = lightgbm.train(
+            {"min_data_in_leaf": 3, "verbosity": -1}, lightgbm.Dataset(seen, Y), 20
+        )
+        predicted = boosting.mean_of([booster.model_to_string()] * 2, flags).predict(fresh)
+        assert predicted == pytest.approx(booster.predict(gappy_fresh), abs=1e-5)
+
+
 def test_trees_that_point_outside_themselves_are_refused():
     trees = fit("extra_trees").predictor
     with pytest.raises(RockcoreError, match="damaged"):
@@ -101,18 +159,18 @@ def test_trees_that_point_outside_themselves_are_refused():
 
 
 def test_rbf_picks_the_centres_that_brute_force_does():
-    bumps, chosen = kernel_matrix(X, X, "gaussian"), []
+    kernels, chosen = kernel_matrix(X, X, "gaussian"), []
 
     def error(column):
-        design = np.column_stack([np.ones(80), bumps[:, [*chosen, column]]])
+        design = np.column_stack([np.ones(80), kernels[:, [*chosen, column]]])
         return np.sum((design @ np.linalg.lstsq(design, Y)[0] - Y) ** 2)
 
     for _ in range(6):
         chosen.append(min(set(range(80)) - set(chosen), key=error))
-    assert select_forward(bumps, Y, 6, 0.0, 0.0) == chosen
+    assert select_forward(kernels, Y, 6, 0.0, 0.0) == chosen
 
 
-def test_an_rbf_bump_is_half_its_height_at_one_spread():
+def test_an_rbf_unit_is_half_its_height_at_one_spread():
     network = fit("rbf", spread=2.0, most_units=1).predictor
     centre = network.centres / network.inverse_lengths
     peak, away = (

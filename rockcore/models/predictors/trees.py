@@ -1,15 +1,16 @@
 """Sums of regression trees: forests and boosting."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rockcore.arrays import Floats
+from rockcore.arrays import Floats, Ints, Mask
 from rockcore.errors import RockcoreError
 from rockcore.packing import stored
 
+_LARGEST = 1e38
 _LEAST_ROWS_SWEPT = 32
 _MOST_NODES_SWEPT = 200  # in a tree; beyond this, following one path a row is the quicker
 
@@ -26,6 +27,9 @@ class Trees:
         twice, so that a batch of rows can descend in step.
     values
         What each leaf adds to the prediction: a number, or a row with a share for each class.
+    gap_flags
+        For trees that see gaps, as `Job.gap_flags`. They read each input twice: in column 2k a gap
+        is minus infinity, and in column 2k + 1 plus infinity, so each split chooses its side.
     """
 
     roots: NDArray[np.uint32]
@@ -33,6 +37,7 @@ class Trees:
     columns: NDArray[np.uint16]
     thresholds: NDArray[np.float32]
     values: NDArray[np.float32]
+    gap_flags: Ints | None = None
 
     def __post_init__(self) -> None:
         # The compiled descent checks no bounds, so a damaged file must stop here.
@@ -50,7 +55,7 @@ class Trees:
 
     @classmethod
     def join(cls, parts: Sequence["Trees"], weights: Sequence[float]) -> "Trees":
-        """The weighted sum of several."""
+        """Return the weighted sum of several."""
         starts = np.cumsum([0] + [len(part.values) for part in parts[:-1]], dtype=np.uint32)
         return cls(
             np.concatenate([part.roots + at for part, at in zip(parts, starts, strict=True)]),
@@ -58,7 +63,15 @@ class Trees:
             np.concatenate([part.columns for part in parts]),
             np.concatenate([part.thresholds for part in parts]),
             np.concatenate([p.values * np.float32(w) for p, w in zip(parts, weights, strict=True)]),
+            parts[0].gap_flags,
         )
+
+    def seeing_gaps(self, gap_flags: Ints | None, gap_goes_right: Mask) -> "Trees":
+        """Return these trees, which were grown on `with_gaps`, ready for encoded inputs."""
+        if gap_flags is None:
+            return self
+        columns = (2 * self.columns + gap_goes_right).astype(np.uint16)
+        return replace(self, columns=columns, gap_flags=gap_flags)
 
     def predict(self, x: Floats) -> Floats:
         is_large = len(self.values) > _MOST_NODES_SWEPT * len(self.roots)
@@ -69,12 +82,15 @@ class Trees:
         return sweep_leaves(self._rows(x), self.roots, *self._nodes)
 
     def sum_over(self, x: Floats, counted: NDArray[np.bool_]) -> Floats:
-        """Each row's sum over the trees counted for it; one row of `counted` serves all."""
+        """Return each row's sum over the trees counted for it. One row of `counted` serves all."""
         from rockcore.models.predictors.tree_loops import sum_leaves  # numba is slow to import
 
         return sum_leaves(self._rows(x), counted, self.roots, *self._nodes)
 
     def _rows(self, x: Floats) -> NDArray[np.float32]:
+        if self.gap_flags is not None:
+            x = with_gaps(x, self.gap_flags).repeat(2, axis=1)
+            np.copyto(x, np.resize(np.float32([-np.inf, np.inf]), x.shape[1]), where=np.isnan(x))
         if x.shape[1] < self.__dict__["_inputs"]:
             raise RockcoreError("This model's trees are damaged.")
         return np.ascontiguousarray(x, np.float32)
@@ -84,7 +100,18 @@ class Trees:
         return self.children.ravel(), self.columns, self.thresholds, self.values
 
 
+def with_gaps(x: Floats, gap_flags: Ints | None) -> NDArray[np.float32]:
+    """Return encoded inputs in single precision, with NaN again wherever a gap is flagged."""
+    gappy = x.astype(np.float32)
+    for column, flag in enumerate(() if gap_flags is None else gap_flags):
+        if flag >= 0:
+            gappy[x[:, flag] > 0.5, column] = np.nan
+    return gappy
+
+
 def single_precision(thresholds: Floats) -> NDArray[np.float32]:
     """Round down, so that no single-precision input changes sides."""
+    # A split of the gaps from all values has an infinite threshold, which nothing would pass.
+    thresholds = thresholds.clip(-_LARGEST, _LARGEST)
     rounded = thresholds.astype(np.float32)
     return np.where(rounded > thresholds, np.nextafter(rounded, np.float32(-np.inf)), rounded)

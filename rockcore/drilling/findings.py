@@ -108,7 +108,7 @@ def _finding(logs: Interpreter, zones: pd.DataFrame, latest: pd.Series) -> Findi
         place += _on_the_face(met, logs.holes[logs.holes["order"] == order])
     names = listed(met["hole"], 6)
     seen = f"{len(met)} of {drilled['holes']} holes ({names})" if len(met) > 1 else f"hole {names}"
-    if len(met) == 1 < drilled["holes"]:
+    if len(met) == 1 < drilled["holes"] and drilled["round"]:
         seen += " alone"
     sentence = (
         f"{kind.capitalize()} zone in {round_name(drilled)}, {place}, in {seen}. "

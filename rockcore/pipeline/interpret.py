@@ -59,9 +59,7 @@ class Interpretation:
 
     def __repr__(self) -> str:
         logs = self._tables.interpreter
-        counts = (
-            f"{len(logs.sound):,} samples, {len(logs.holes):,} holes, {len(logs.zones):,} zones"
-        )
+        counts = f"samples={len(logs.sound)}, holes={len(logs.holes)}, zones={len(logs.zones)}"
         return "\n".join(
             [f"Interpretation({counts})", *(each.sentence for each in self.findings[:5])]
         )
@@ -137,6 +135,11 @@ def interpret(store: Store, paths: Sequence[str] = (), sheet: str | None = None)
         raise BadInput(" ".join([f"There are no drill logs {where}.", *refused[:3]]))
     if tables.joined.sound.empty:
         raise BadInput(" ".join(["No hole can be interpreted.", *_log_notes(tables)]))
+    if tables.interpreter.values.isna().all(axis=None):
+        raise BadInput(
+            "These logs have no penetration rate, rotation pressure or flushing to interpret. "
+            "`rockcore inspect` shows which of their columns were recognised."
+        )
     return Interpretation(tables, _predictions(store, tables), refused)
 
 

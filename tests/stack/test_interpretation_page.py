@@ -24,7 +24,8 @@ def test_each_face_is_drawn_looking_in_the_direction_of_drive(project, browser):
     bearings = (35, 125, 215, 305)
     for bearing in bearings:
         conditions = Conditions("even", bearing_deg=bearing)
-        write_campaign(f"logs/{bearing}", 1, 1, site=str(bearing), conditions=conditions, **SIZE)
+        size = SIZE | {"seed": bearing, "samples_per_hole": 12}
+        write_campaign(f"logs/{bearing}", 1, 1, site=str(bearing), conditions=conditions, **size)
     project.interpret([f"logs/{bearing}" for bearing in bearings], report="faces.html")
     page = opened(browser, "faces.html")
     for bearing in bearings:

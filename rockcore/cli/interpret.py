@@ -5,7 +5,7 @@ from typing import Annotated
 
 from typer import Argument, Option
 
-from rockcore.cli.options import Location, Out, Sheet, open_store
+from rockcore.cli.options import Location, Out, Sheet, Workers, open_store
 from rockcore.cli.output import exit_if_refused, warn
 
 _MOST_FINDINGS = 10
@@ -27,13 +27,14 @@ def interpret(
         Path | None, Option(help="Also write the samples as X, Y, Z points, for CAD or GIS.")
     ] = None,
     sheet: Sheet = None,
+    workers: Workers = None,
     store: Location = None,
 ) -> None:
     """Read the rock from drill logs, with no labels: relative indices and zones."""
     from rockcore.pipeline import interpret as pipeline
     from rockcore.write import write_table
 
-    result = pipeline.interpret(open_store(store), paths or (), sheet)
+    result = pipeline.interpret(open_store(store), paths or (), sheet, workers)
     if positions:
         write_table([result.positions], positions)
     if zones:

@@ -139,7 +139,7 @@ def _on_the_face(met: pd.DataFrame, face: pd.DataFrame) -> str:
 
 def _contrast(kind: str, steps: float) -> str:
     if kind == "fractured":
-        return f"The readings jump {steps:.1f} times as much as in the rock around it"
+        return f"The readings jump {steps:.1f} times as much as in calm rock"
     if kind == "wet":
         rise = np.expm1(INDEX_STEP * steps)
         return f"Flush pressure is {rise:.0%} higher than in the rock around it"
@@ -159,10 +159,11 @@ def baseline_notes(logs: Interpreter) -> list[str]:
     for site, own in holes.groupby("site"):
         first = own[own["stage"] == own["stage"].min()]
         count, round_ = first["samples"].sum(), first["round"].iloc[0]
-        rock = f"round {round_}" if round_ else f"hole {listed(first['hole'], 3)}"
+        noun = "holes" if len(first) > 1 else "hole"
+        rock = f"round {round_}" if round_ else f"{noun} {listed(first['hole'], 3)}"
         note = (
             f"The indices{f' of {site}' if site else ''} are relative to the rock of {rock}: "
-            f"{count:,} sound samples in {len(first):,} {'holes' if len(first) > 1 else 'hole'}."
+            f"{count:,} sound samples in {len(first):,} {noun}."
         )
         if count < _FEW_SAMPLES or len(first) < FEWEST_HOLES:
             note += " That baseline rests on little, and may not be typical of the site."

@@ -3,6 +3,7 @@
 import warnings
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from functools import cache
 
 import pandas as pd
@@ -14,9 +15,11 @@ from rockcore.drilling.tables import TABLES, BuiltIn
 from rockcore.errors import BadInput, unknown
 from rockcore.pipeline.export import plainly_named
 from rockcore.pipeline.ingest.request import Paths, as_paths
+from rockcore.pipeline.runner import LocalRunner, step
+from rockcore.pipeline.workers import worker_count
 from rockcore.read.files import read_files
-from rockcore.read.results import FileReport
-from rockcore.read.sources import batches, gather, load
+from rockcore.read.results import FileReport, Reading
+from rockcore.read.sources import BATCH_BYTES, Campaign, batches, gather, load
 from rockcore.read.stacking import stack
 
 
@@ -51,28 +54,44 @@ def read_table(files: Paths, table: str | None = None, sheet: str | None = None)
 
 
 class Inspection:
-    """As ingest would read them, with CSV, Excel and Parquet files sent to `table`."""
+    """Files, read as ingest would read them.
+
+    Parameters
+    ----------
+    paths, table, sheet
+        The files, folders or zips; where CSV, Excel and Parquet files go; and a workbook's sheet.
+    workers
+        How many processes read at once, or None for one a core. Few files need only this one.
+    """
 
     def __init__(
-        self, paths: Sequence[str], table: str | None = None, sheet: str | None = None
+        self,
+        paths: Sequence[str],
+        table: str | None = None,
+        sheet: str | None = None,
+        workers: int | None = 1,
     ) -> None:
         self.files: list[FileReport] = []
         self._plain: dict[str, list[pd.DataFrame]] = defaultdict(list)
         self._asked = [table] if table in schema.DERIVED else []
+        campaigns = gather(paths)
+        steps = [
+            step(campaign.name, _read_batch, replace(campaign, files=files), table, sheet)
+            for campaign in campaigns
+            for files in batches(campaign.files)
+        ]
+        size = sum(file.size for campaign in campaigns for file in campaign.files)
+        with LocalRunner(min(worker_count(workers), size // BATCH_BYTES + 1)) as runner:
+            runner.preload([__name__])
+            readings = runner.map("Reading", steps)
         frames = defaultdict(list)
-        for campaign in gather(paths):
-            for files in batches(campaign.files):
-                reading = read_files(load(files), _destination(table), campaign.mapping, sheet)
-                self.files += reading.files
-                for kind, rows in reading.records.items():
-                    if kind == "samples":
-                        rows = flag_samples(rows)
-                        logged = next(file for file in reading.files if kind in file.rows)
-                        logged.notes = [*logged.notes, *log_notes(rows)]
-                    frames[kind].append(rows.assign(**{schema.CAMPAIGN: campaign.name}))
-                for file in reading.files:
-                    if file.name in reading.plain:
-                        self._plain[file.table or file.name].append(reading.plain[file.name])
+        for reading in readings:
+            self.files += reading.files
+            for kind, rows in reading.records.items():
+                frames[kind].append(rows)
+            for file in reading.files:
+                if file.name in reading.plain:
+                    self._plain[file.table or file.name].append(reading.plain[file.name])
         self._records = {kind: stack(each, kind) for kind, each in frames.items()}
         self.built_in = BuiltIn(lambda kind: self._records.get(kind, pd.DataFrame()))
         self.rows = cache(self._rows)
@@ -104,6 +123,17 @@ class Inspection:
             raise unknown("table", table, self.tables())
         rows = plainly_named(table, rows)
         return rows[schema.own_columns(rows)]
+
+
+def _read_batch(batch: Campaign, table: str | None, sheet: str | None) -> Reading:
+    reading = read_files(load(batch.files), _destination(table), batch.mapping, sheet)
+    for kind, rows in reading.records.items():
+        if kind == "samples":
+            rows = flag_samples(rows)
+            logged = next(file for file in reading.files if kind in file.rows)
+            logged.notes = [*logged.notes, *log_notes(rows)]
+        reading.records[kind] = rows.assign(**{schema.CAMPAIGN: batch.name})
+    return reading
 
 
 def _destination(table: str | None) -> str | None:

@@ -15,7 +15,6 @@ from rockcore.drilling.ids import HOLE, ROUND
 from rockcore.drilling.log_notes import log_notes
 from rockcore.drilling.tables import BuiltIn
 from rockcore.errors import BadInput
-from rockcore.names import digest
 from rockcore.pipeline.inspect import Inspection
 from rockcore.report.interpretation_page import Prediction, interpretation_page
 from rockcore.store.catalog import EVERYTHING, Catalog
@@ -123,10 +122,12 @@ class Interpretation:
         return out
 
 
-def interpret(store: Store, paths: Sequence[str] = (), sheet: str | None = None) -> Interpretation:
+def interpret(
+    store: Store, paths: Sequence[str] = (), sheet: str | None = None, workers: int | None = None
+) -> Interpretation:
     """Interpret files, or else the store's logs. The store's champions predict on either."""
     if paths:
-        inspection = Inspection(paths, "samples", sheet)
+        inspection = Inspection(paths, "samples", sheet, workers)
         tables, refused = inspection.built_in, [f.refused for f in inspection.files if f.refused]
     else:
         tables, refused = _stored_logs(Catalog(store))
@@ -223,7 +224,7 @@ def _marker(finding: Finding) -> str:
 
 
 def _state(catalog: Catalog) -> str:
-    return digest(catalog.fingerprint(("samples", "holes", "rounds"), EVERYTHING))
+    return catalog.fingerprint(("samples", "holes", "rounds"), EVERYTHING)
 
 
 def _keep_findings(catalog: Catalog) -> tuple[tuple[BuiltIn, list[str]], list[Finding]]:

@@ -193,6 +193,10 @@ class TunnelViews {
     }
   }
 
+  holesOfSite() {
+    return this.holesOf.flatMap((own, round) => (this.rounds[round].site === this.site ? own : []));
+  }
+
   length(hole) {
     return this.depth[this.first[hole + 1] - 1] + this.holes.spacing_m[hole] / 2;
   }
@@ -201,25 +205,17 @@ class TunnelViews {
     return this.zonesOf[hole].map(({ kind, from, to }) => `<br>${kind} from ${from.toFixed(1)} to ${to.toFixed(1)} m`).join("");
   }
 
-  face(plot) {
-    const { across_m, up_m } = this.holes, title = `The face of ${this.roundName}`;
-    const holes = this.holesOf[this.round].filter((hole) => !Number.isNaN(across_m[hole]));
-    if (!holes.length || !this.rounds[this.round].is_drive) return { title, layout: this.nothing() };
+  // A numbered mark for each hole, coloured by its mean.
+  collars(plot, holes, x, y, size) {
     const means = holes.map((hole) => {
       const known = this.measure.values.subarray(this.first[hole], this.first[hole + 1]).filter((value) => !Number.isNaN(value));
       return rounded(known.reduce((sum, value) => sum + value, 0) / known.length);
     });
-    const [left, right] = extent(holes.map((hole) => across_m[hole])), top = extent(holes.map((hole) => up_m[hole]))[1];
-    const isWide = plot.clientWidth > 600, margin = { ...look.margin, l: isWide ? 55 : 22, r: 8 };
-    const pixelsPerMetre = Math.min((plot.clientWidth - (isWide ? 150 : 50)) / (right - left + 1), 440 / (top + 1));
-    plot.style.height = `${Math.max(240, Math.round(pixelsPerMetre * (top + 1)) + 90)}px`;
-    const size = Math.max(9, Math.min(24, 0.75 * pixelsPerMetre * Math.sqrt((0.8 * (right - left + 1) * (top + 1)) / holes.length)));
     const fitsInside = holes.every((hole) => this.names[hole].length <= 3);
-    const side = (text, x, xanchor) => ({ text, x, xanchor, y: 1, yanchor: "bottom", xref: "paper", yref: "paper", showarrow: false, font: { size: 13 } });
-    const trace = {
+    return {
       type: "scatter", mode: "markers+text", cliponaxis: false, textposition: fitsInside ? "middle center" : "top center",
       textfont: { size: Math.max(7, 0.45 * size), color: means.map((mean) => (fitsInside && this.isDark(mean) ? "#fff" : "#1f2933")) },
-      x: holes.map((hole) => across_m[hole]), y: holes.map((hole) => up_m[hole]), customdata: holes,
+      x: holes.map((hole) => x[hole]), y: holes.map((hole) => y[hole]), customdata: holes,
       text: holes.map((hole) => asText(this.names[hole])), hoverinfo: "text",
       hovertext: holes.map((hole, at) => `hole ${asText(this.names[hole])}: ${means[at]}${this.describeZones(hole)}`),
       marker: {
@@ -227,6 +223,19 @@ class TunnelViews {
         line: { color: "#1f2933", width: holes.map((hole) => (this.zonesOf[hole].length ? size / 8 : 0.5)) },
       },
     };
+  }
+
+  face(plot) {
+    const { across_m, up_m } = this.holes, title = `The face of ${this.roundName}`;
+    const holes = this.holesOf[this.round].filter((hole) => !Number.isNaN(across_m[hole]));
+    if (!holes.length || !this.rounds[this.round].is_drive) return { title, layout: this.nothing() };
+    const [left, right] = extent(holes.map((hole) => across_m[hole])), top = extent(holes.map((hole) => up_m[hole]))[1];
+    const isWide = plot.clientWidth > 600, margin = { ...look.margin, l: isWide ? 55 : 22, r: 8 };
+    const pixelsPerMetre = Math.min((plot.clientWidth - (isWide ? 150 : 50)) / (right - left + 1), 440 / (top + 1));
+    plot.style.height = `${Math.max(240, Math.round(pixelsPerMetre * (top + 1)) + 90)}px`;
+    const size = Math.max(9, Math.min(24, 0.75 * pixelsPerMetre * Math.sqrt((0.8 * (right - left + 1) * (top + 1)) / holes.length)));
+    const side = (text, x, xanchor) => ({ text, x, xanchor, y: 1, yanchor: "bottom", xref: "paper", yref: "paper", showarrow: false, font: { size: 13 } });
+    const trace = this.collars(plot, holes, across_m, up_m, size);
     return {
       title, traces: [trace],
       layout: {
@@ -298,8 +307,7 @@ class TunnelViews {
   map(plot, y, yAxis, { yRange, rows, reach = 1 } = {}) {
     const { along_m, along_per_m } = this.holes, { is_drive, has_chainage } = this.rounds[this.round];
     const x = (hole, depth) => along_m[hole] + (along_per_m[hole] || 0) * depth;
-    const holes = this.holesOf.flatMap((own, round) => (this.rounds[round].site === this.site ? own : []))
-      .filter((hole) => !Number.isNaN(x(hole, 0) + y(hole, 0)));
+    const holes = this.holesOfSite().filter((hole) => !Number.isNaN(x(hole, 0) + y(hole, 0)));
     if (!holes.length) return null;
     const span = (place, margin) => {
       const [low, high] = extent(holes.flatMap((hole) => [place(hole, 0), place(hole, this.length(hole))]));
@@ -329,8 +337,13 @@ class TunnelViews {
   }
 
   plan(plot) {
-    const { across_m, across_per_m } = this.holes;
-    const yAxis = this.rounds[this.round].is_drive ? axis("← right · left → (m)", { autorange: "reversed" }) : axis("north (m)", { tickformat: "~f" });
+    const { along_m, across_m, across_per_m } = this.holes;
+    if (!this.rounds[this.round].is_drive) {
+      const holes = this.holesOfSite().filter((hole) => !Number.isNaN(across_m[hole]));
+      const layout = { xaxis: axis("east (m)", { tickformat: "~f" }), yaxis: axis("north (m)", { tickformat: "~f", scaleanchor: "x" }) };
+      return holes.length ? { traces: [this.collars(plot, holes, along_m, across_m, holes.length < 200 ? 20 : 9)], layout } : null;
+    }
+    const yAxis = axis("← right · left → (m)", { autorange: "reversed" });
     return this.map(plot, (hole, depth) => across_m[hole] + (across_per_m[hole] || 0) * depth, yAxis);
   }
 

@@ -16,6 +16,7 @@ from rockcore.drilling.columns import (
     HARDNESS,
     PERCUSSION,
     RATE,
+    ROTATION,
     TOE,
     WATER,
 )
@@ -146,6 +147,14 @@ def test_a_zone_that_fills_most_of_a_round_is_set_against_the_round_before():
     second.loc[between(second, 1.9, 9), RATE] *= 1.5
     zones = interpreted(logs_of("1"), second).zones_table()
     assert zones[["round", "kind", "from_m"]].values.tolist() == [["2", "weak", 1.85]] * 12
+
+
+def test_a_round_with_no_calm_rock_is_fractured_throughout():
+    broken = logs_of("2")
+    broken[[RATE, ROTATION]] *= np.random.default_rng(0).lognormal(0, 0.18, (len(broken), 2))
+    zones = interpreted(logs_of("1"), broken).zones_table().query("kind == 'fractured'")
+    assert set(zones["round"]) == {"2"}
+    assert (zones["to_m"] - zones["from_m"]).sum() > 0.9 * 12 * 3.9
 
 
 def test_holes_that_are_weak_from_end_to_end_count_only_side_by_side():

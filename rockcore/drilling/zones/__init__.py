@@ -36,7 +36,7 @@ def find_zones(
     log_rotation, depth_m, hole
         Each sample's log of rotation pressure or torque, its depth, and its row in `holes`.
     holes
-        Their `site`, `rig`, `stage` and `length_m`.
+        Their `site`, `round`, `rig`, `stage` and `length_m`.
     neighbours
         Pairs of holes of a round, both ways round: `hole`, `other` and `distance_m`.
 
@@ -59,7 +59,7 @@ def find_zones(
         zones = shifts(drilled, rate, holes, neighbours)
         kind = np.where(zones["contrast"] > 0, "weak", "hard")
         found.append(zones.assign(kind=kind, contrast=-zones["contrast"]))
-        found.append(fractures(drilled, rate.values / rate.noise, rate.segment, neighbours))
+        found.append(fractures(drilled, rate.noise, rate.segment, holes, neighbours))
     if flushed := cells[np.isfinite(cells.pressure)]:
         zones = shifts(flushed, signal(flushed, flushed.pressure, 1), holes, neighbours)
         found.append(zones[zones["contrast"] > 0].assign(kind="wet"))

@@ -11,18 +11,25 @@ from rockcore.drilling.zones.features import FEWEST_WITNESSES
 
 # Fractured rock is expected to scatter this many times as much as calm rock, and must at least.
 _ROUGHNESS, _LEAST_ROUGHNESS = 3.0, 1.7
+# Calm rock scatters at most this many times as much as is usual for its rig, or for its drive.
+_ABOVE_RIG, _ABOVE_DRIVE = 1.3, 1.5
 _MEDIAN_REACH = 5  # cells
 # As log-likelihood ratios: the most that one cell can show, and that its neighbouring holes add.
 _MOST_CELL_EVIDENCE, _NEIGHBOURS_EVIDENCE = 4.0, 1.5
 _SWITCH, _LEAST_LOG_ODDS = 0.01, -1.0
 
 
-def fractures(cells: Cells, rate: Floats, segment: Ints, neighbours: pd.DataFrame) -> pd.DataFrame:
+def fractures(
+    cells: Cells, rate_noise: Floats, segment: Ints, holes: pd.DataFrame, neighbours: pd.DataFrame
+) -> pd.DataFrame:
     """Return the rough intervals, as `confirm` takes them.
 
-    `rate` is in units of its noise, and `segment` numbers the lengths between its change points.
+    `rate_noise` is from `Cells.noise`, and `segment` numbers the lengths of even rate.
     """
-    scaled = pd.DataFrame({"rate": rate, "rotation": cells.rotation / cells.noise(cells.rotation)})
+    channels = [(cells.rate, rate_noise), (cells.rotation, cells.noise(cells.rotation))]
+    scaled = pd.DataFrame(
+        np.column_stack([each / _calm(cells, noise, holes) for each, noise in channels])
+    )
     known = scaled.notna().to_numpy()
     filled = scaled.groupby(cells.run).ffill().groupby(cells.run).bfill().fillna(0).to_numpy()
     jumps = _jumps(filled, cells.run, segment)
@@ -45,6 +52,21 @@ def fractures(cells: Cells, rate: Floats, segment: Ints, neighbours: pd.DataFram
         evidence=np.sqrt(2 * np.bincount(interval, evidence).clip(0)),
     )
     return zones[is_rough[starts(interval)] & (zones["cells"] > FEWEST_CELLS)]
+
+
+def _calm(cells: Cells, noise: Floats, holes: pd.DataFrame) -> Floats:
+    """Return the scatter of calm rock. A round that has none takes it from earlier rounds."""
+    firsts = np.unique(cells.batch, return_index=True)[1]
+    batches = (
+        holes.iloc[cells.hole[firsts]].assign(noise=noise[firsts]).set_index(cells.batch[firsts])
+    )
+
+    def usual(rows: pd.DataFrame, ids: list[str]) -> pd.Series:
+        return rows.groupby(ids)["noise"].transform(lambda own: own.expanding().median().shift())
+
+    of_drive = usual(batches[batches["round"] != ""], ["site"])
+    most = (_ABOVE_RIG * usual(batches, ["site", "rig"])).fillna(_ABOVE_DRIVE * of_drive)
+    return np.fmin(noise, most[cells.batch].to_numpy())
 
 
 def _jumps(scaled: Floats, run: Ints, segment: Ints) -> Floats:

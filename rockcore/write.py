@@ -69,10 +69,19 @@ def as_csv(rows: pd.DataFrame) -> str:
 def _tables(chunks: Iterable[pd.DataFrame]) -> Iterator[pa.Table]:
     """Arrow tables of bounded length; an empty frame still gives its columns."""
     for chunk in chunks:
-        columns = [pa.array(values, from_pandas=True) for _, values in chunk.items()]
+        columns = [_as_array(values) for _, values in chunk.items()]
         table = pa.table(columns, names=[str(name) for name in chunk.columns])
         for start in range(0, max(len(table), 1), _BATCH_ROWS):
             yield table.slice(start, _BATCH_ROWS)
+
+
+def _as_array(values: pd.Series) -> pa.Array:
+    """A column of both numbers and text, as of forecasts by several studies, becomes text."""
+    is_mixed = values.dtype == object and pd.api.types.infer_dtype(values) in (
+        "mixed",
+        "mixed-integer",
+    )
+    return pa.array(values.astype("str") if is_mixed else values, from_pandas=True)
 
 
 def _write_text(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> None:

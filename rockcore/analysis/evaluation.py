@@ -77,6 +77,7 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
         "rows": len(y),
         "groups": int(snapshot.groups.max()) + 1,
         "repeats": study.repeats,
+        "metrics": list(problem.main_metrics) if snapshot.roles.classes else study.metrics,
         "headline": asdict(headline),
         "leaderboard": [
             {**row, f"{metric}_by_repeat": errors[row["family"]].tolist()}

@@ -18,7 +18,6 @@ from rockcore.cli.options import (
 )
 from rockcore.cli.output import exit_if_refused, say, show_json, show_table, warn
 from rockcore.errors import BadInput
-from rockcore.formatting import figure
 
 
 def predict(
@@ -85,6 +84,7 @@ def models(
 ) -> None:
     """List the studies and their champions."""
     from rockcore.pipeline.listing import list_studies
+    from rockcore.report.metrics import score_cells
     from rockcore.store.history import History
 
     place = open_store(store)
@@ -93,33 +93,30 @@ def models(
         if as_json or not found:
             show_json(found) if as_json else say(["There are no studies yet."])
         else:
-            show_table(
-                [
-                    each
-                    | {
-                        "champion": each["champion"] or "none",
-                        "rmse": figure(each["rmse"]),
-                        "r2": figure(each["r2"], 3),
-                    }
-                    for each in found
-                ],
-                left=3,
-            )
+            rows = [
+                {name: each[name] for name in ("study", "target", "table")}
+                | {"champion": each["champion"] or "none"}
+                | {name: each[name] for name in ("versions", "rows")}
+                | scores
+                | {"resting": each["resting"]}
+                for each, scores in zip(found, score_cells(found), strict=True)
+            ]
+            show_table(rows, left=3)
         return
     study = History.of(place, name).describe()
     if as_json:
         show_json(study)
         return
+    bounds = "set" if "classes" in study["versions"][-1] else "interval"
     rows = [
         {
             "version": f"{each['version']}{' champion' * (each['version'] == study['champion'])}",
             "made": each["time"],
             "rows": f"{each['rows']:,}",
-            "RMSE": figure(each["rmse"]),
-            "R²": figure(each["r2"], 3),
-            "interval held": f"{each['coverage']:.0%}",
+            **scores,
+            f"{bounds} held": f"{each['coverage']:.0%}",
         }
-        for each in study["versions"]
+        for each, scores in zip(study["versions"], score_cells(study["versions"]), strict=True)
     ]
     show_table(rows, left=2)
     say([""])

@@ -16,7 +16,7 @@ from rockcore.store.history import History, study_names
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.store.parts import encode_part, read_parts, widen_tables
-from rockcore.store.tables import FORECAST, Tables
+from rockcore.store.tables import FORECAST, PREDICTED_CLASS, Tables
 from rockcore.study.selection import filtered
 
 
@@ -83,9 +83,12 @@ def _scored(history: History, tables: Tables, campaign: str, since: int) -> pd.D
     made = dict(
         zip(FORECAST, (champion.study, champion.version, now, table, champion.target), strict=True)
     )
+    assessed = champion.assess_table(rows)
+    if champion.classes:  # a stored column holds numbers or text, never both
+        assessed = assessed.rename(columns={"predicted": PREDICTED_CLASS})
     parts = [
         pd.DataFrame(made, rows.index),
         rows[place_columns(table, rows)],
-        champion.assess_table(rows).assign(as_of=champion.as_of or catalog.length),
+        assessed.assign(as_of=champion.as_of or catalog.length),
     ]
     return pd.concat([*parts, rows[[schema.ROW_ID]]], axis=1)

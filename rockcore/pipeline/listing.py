@@ -5,7 +5,7 @@ from typing import Any
 from rockcore.errors import BadInput
 from rockcore.pipeline.results import TrainResult
 from rockcore.store.catalog import CampaignState, Catalog
-from rockcore.store.history import History, study_names
+from rockcore.store.history import History, scores_of, study_names
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.store.runs import Run, report_key
@@ -23,7 +23,8 @@ def _describe_study(history: History) -> dict[str, Any]:
         **{key: shown[key] for key in ("target", "table")},
         "champion": history.champion,
         "versions": len(history.versions),
-        **{key: shown[key] for key in ("rows", "rmse", "r2")},
+        "rows": shown["rows"],
+        **scores_of(shown),
         "resting": history.resting,
     }
 
@@ -45,7 +46,7 @@ def describe_run(
         summary,
         study=history.name,
         run=version["run"],
-        metrics=summary["study"]["metrics"],
+        metrics=summary.get("metrics") or summary["study"]["metrics"],
         version=version["version"],
         is_new=bool(made),
         published=bool(made and made["published"]),

@@ -102,6 +102,9 @@ class TrainResult:
         In an ordered study, the baseline that the version is, if nothing beat it.
     ahead_by_age, rock_types : list of dict, or None
         The error and coverage by the age of the last record, and by rock type.
+    classes, classes_ordered, class_scores, rock_changes
+        For a target that is a class: its classes and whether they are in order, the precision and
+        recall of each, and along a drive the changes of class that were caught.
     held : dict of str to str
         Why each campaign that was left out is.
     resting : str
@@ -142,6 +145,10 @@ class TrainResult:
     rule: str | None
     ahead_by_age: list[dict[str, float]] | None
     rock_types: list[dict[str, Any]] | None
+    classes: list[str] | None
+    classes_ordered: bool | None
+    class_scores: list[dict[str, Any]] | None
+    rock_changes: dict[str, float] | None
     version: int
     is_new: bool
     published: bool

@@ -1,11 +1,12 @@
 """What each metric is called on a page or in a sentence."""
 
-from collections.abc import Mapping
-from typing import Any
+from collections.abc import Mapping, Sequence
+from typing import TYPE_CHECKING, Any
 
-from rockcore.learn.classification import problem_with
-from rockcore.learn.problem import Problem
-from rockcore.report.blocks import in_unit
+from rockcore.formatting import figure
+
+if TYPE_CHECKING:
+    from rockcore.learn.problem import Problem
 
 _OF_NUMBERS = {
     "rmse": "RMSE",
@@ -26,20 +27,35 @@ _OF_CLASSES = {
     "skill": "skill",
     "far_misses": "far misses",
 }
+_HEADLINE_DIGITS = {"rmse": 4, "r2": 3, "rps": 4, "brier": 4, "accuracy": 3}
 _IN_TARGETS_UNIT = ("rmse", "mae", "sdr")
 
 
-def problem_of(run: Mapping[str, Any]) -> Problem:
+def problem_of(run: Mapping[str, Any]) -> "Problem":
     """Return the problem of a run's summary, result or version."""
+    from rockcore.learn.classification import problem_with  # listing versions needs no pandas
+
     return problem_with(run.get("classes") or [], bool(run.get("classes_ordered")))
 
 
-def metric_names(problem: Problem) -> dict[str, str]:
+def metric_names(problem: "Problem") -> dict[str, str]:
     """Return the name of each of a problem's metrics, by its key."""
     return _OF_NUMBERS if problem.error_name in _OF_NUMBERS else _OF_CLASSES
 
 
-def metric_heading(metric: str, problem: Problem, target: str) -> str:
+def metric_heading(metric: str, problem: "Problem", target: str) -> str:
     """Return a metric's name, with the target's unit if it is in that."""
+    from rockcore.report.blocks import in_unit
+
     name = metric_names(problem)[metric]
     return in_unit(name, target) if metric in _IN_TARGETS_UNIT else name
+
+
+def score_cells(versions: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
+    """Return each version's headline scores as text, under the headings that any of them has."""
+    names = _OF_NUMBERS | _OF_CLASSES
+    shown = [key for key in _HEADLINE_DIGITS if any(each.get(key) is not None for each in versions)]
+    return [
+        {names[key]: figure(each.get(key), _HEADLINE_DIGITS[key]) for key in shown}
+        for each in versions
+    ]

@@ -196,23 +196,24 @@ class History:
         return event["version"]
 
     def describe(self) -> dict[str, Any]:
-        shown = (
-            "version",
-            "time",
-            "run",
-            "table",
-            "target",
-            "rows",
-            "rmse",
-            "r2",
-            "coverage",
-            "published",
-            "reason",
-            "field",
-        )
+        before = ("version", "time", "run", "table", "target", "rows")
+        after = ("coverage", "published", "reason", "field")
+        versions = [
+            {key: each[key] for key in before} | scores_of(each) | {key: each[key] for key in after}
+            for each in self.versions
+        ]
         return {
             "study": self.name,
             "champion": self.champion,
-            "versions": [{key: event[key] for key in shown} for event in self.versions],
+            "versions": versions,
             "history": self.decisions,
         }
+
+
+def scores_of(version: Event) -> dict[str, Any]:
+    """Return a version's headline scores. One of classes has its own, and no `rmse` or `r2`."""
+    scores = {key: version.get(key) for key in ("rmse", "r2")}
+    if not version.get("classes"):
+        return scores
+    of_classes = ("classes", "classes_ordered", "rps", "brier", "accuracy", "balanced_accuracy")
+    return scores | {key: version[key] for key in of_classes if key in version}

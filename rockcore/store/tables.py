@@ -15,6 +15,7 @@ from rockcore.store.catalog import EVERYTHING, Catalog, Scope
 from rockcore.store.parts import read_parts
 from rockcore.store.records import StoredRecords
 
+PREDICTED_CLASS = "predicted_class"  # as it is stored; it is read as part of `predicted`
 FORECAST = ["study", "version", "time", "table", "target"]
 
 
@@ -71,22 +72,17 @@ class Tables:
 
     def _with_measured(self, forecasts: pd.DataFrame) -> pd.DataFrame:
         """Beside each forecast, what has been measured since."""
-        measured = pd.Series(float("nan"), forecasts.index)
+        measured = pd.Series(float("nan"), forecasts.index, object)
         for (table, target), own in forecasts.groupby(["table", "target"]):
             if target in (rows := self.read(table)):
                 measured[own.index] = own[schema.ROW_ID].map(
                     rows.groupby(schema.ROW_ID)[target].first()
                 )
-        last = [
-            "predicted",
-            "lower",
-            "upper",
-            "measured",
-            "in_domain",
-            "note",
-            schema.CAMPAIGN,
-            schema.ROW_ID,
-        ]
-        return forecasts.assign(measured=measured)[
-            [*forecasts.columns.drop(last, errors="ignore"), *last]
-        ]
+        if PREDICTED_CLASS in forecasts:
+            classes = forecasts.pop(PREDICTED_CLASS).astype(object)
+            forecasts["predicted"] = classes.fillna(forecasts.get("predicted", classes))
+        forecasts = forecasts.assign(measured=measured).infer_objects()
+        of_bounds = forecasts.filter(regex="^(lower|upper|probability|plausible|cautious|p_.*)$")
+        last = ["predicted", *of_bounds, "measured", "in_domain", "note"]
+        last += [schema.CAMPAIGN, schema.ROW_ID]
+        return forecasts[[*forecasts.columns.drop(last), *last]]

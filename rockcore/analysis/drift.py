@@ -60,19 +60,33 @@ class Incumbent:
         Values decide first, so that a renamed file cannot pass for unseen rows. A row whose inputs
         were corrected, or joined to later logs, is known `by_ids` and its target.
         """
+        target, (given, inputs) = self.snapshot.roles.target, self._as_trained(snapshot)
+        matches = self._find(given, [target, *inputs]) if inputs else np.full(len(given), -1)
+        if not by_ids:
+            return matches
+        # Ids may repeat, so they claim only the training rows that no values have.
+        named = self._find(given, [target, LABEL])
+        return np.where((matches >= 0) | np.isin(named, matches), matches, named)
+
+    def usual_losses(self, snapshot: Snapshot) -> Floats:
+        """Its held-out loss on each row that it knows by ids and inputs, whatever the target."""
+        given, inputs = self._as_trained(snapshot)
+        known = self._find(given, [LABEL, *inputs])
+        return np.where(known >= 0, self.held_out["squared_error"].to_numpy()[known], np.nan)
+
+    def _as_trained(self, snapshot: Snapshot) -> tuple[pd.DataFrame, list[str]]:
+        """A snapshot's rows under the champion's headings, and the inputs that both have."""
         old, new = self.snapshot.roles, snapshot.roles
-        given = snapshot.rows[new.inputs].assign(**{LABEL: snapshot.rows[LABEL]})
-        given = align_columns(given, old.inputs, new.table, required=False)
-        given[old.target] = snapshot.rows[new.target]
+        given = align_columns(snapshot.rows[new.inputs], old.inputs, new.table, required=False)
         inputs = [name for name in old.inputs if name in given]
-        matches = np.full(len(given), -1)
-        for shared in filter(None, ([LABEL], inputs) if by_ids else (inputs,)):
-            columns = [old.target, *shared]
-            known, first = np.unique(row_hashes(self.snapshot.rows, columns), return_index=True)
-            wanted = row_hashes(given, columns)
-            at = np.searchsorted(known, wanted).clip(max=len(known) - 1)
-            matches = np.where(known[at] == wanted, first[at], matches)
-        return matches
+        added = {old.target: snapshot.rows[new.target], LABEL: snapshot.rows[LABEL]}
+        return given.assign(**added), inputs
+
+    def _find(self, given: pd.DataFrame, columns: list[str]) -> Ints:
+        known, first = np.unique(row_hashes(self.snapshot.rows, columns), return_index=True)
+        wanted = row_hashes(given, columns)
+        at = np.searchsorted(known, wanted).clip(max=len(known) - 1)
+        return np.where(known[at] == wanted, first[at], -1)
 
     def is_within(self, snapshot: Snapshot) -> bool:
         """Whether the snapshot has all its training rows, unchanged."""

@@ -186,7 +186,10 @@ def _paired_losses(
         pairs["the shared rows, in the same folds"] = ours, paired
     if incumbent.answers(snapshot) and (new := matches < 0).any():
         live = np.full(len(new), np.nan)
-        live[new] = incumbent.check(snapshot, new)["loss"]
+        # The champion has learned a row whose target was only corrected, and that is no skill.
+        live[new] = np.fmax(
+            incumbent.check(snapshot, new)["loss"], incumbent.usual_losses(snapshot)[new]
+        )
         pairs["the newer rows"] = _headline_losses(candidate.held_out), live
     # With the same rows, both were cut at the same places.
     is_same = len(matches) == len(incumbent.held_out) and (matches >= 0).all()

@@ -105,3 +105,13 @@ def test_a_validation_file_that_contradicts_the_score_stops_publication(project)
     run = project.train("cores.csv", validation="bad.csv", **QUICK)
     assert not run.published and "contradicts the held-out score" in run.reason
     assert project.train("cores.csv", validation="good.csv", **QUICK).published
+
+
+def test_a_champion_gains_nothing_from_having_learned_rows_that_were_only_corrected(project):
+    cores = lab.cores(90)
+    cores.to_csv("cores.csv", index=False)
+    project.train("cores.csv", **QUICK | {"families": "extra_trees", "effort": "quick"})
+    cores.assign(ucs_mpa=cores["ucs_mpa"] + 0.01).to_csv("cores.csv", index=False)
+    project.ingest("cores.csv", table="ucs_mpa")
+    run = project.retrain("ucs_mpa")
+    assert (run.rows, run.published) == (90, True)

@@ -46,6 +46,7 @@ class Forest(Family):
         rng = np.random.default_rng(job.seed)
         labels, group_of_row = np.unique(job.groups, return_inverse=True)
         draws = cls.draw_groups(len(labels), job.settings["trees"], rng)
+        most_rows = job.settings.get("tree_rows", _MOST_ROWS_A_TREE)
         x = with_gaps(job.x, job.gap_flags)
         tree = DecisionTreeRegressor(
             splitter=cls.splitter,
@@ -57,8 +58,8 @@ class Forest(Family):
         with config_context(assume_finite=True, skip_parameter_validation=True):
             for counts in draws.T:
                 rows = np.flatnonzero(counts[group_of_row])
-                if len(rows) > _MOST_ROWS_A_TREE:
-                    rows = rng.choice(rows, _MOST_ROWS_A_TREE, replace=False)
+                if len(rows) > most_rows:
+                    rows = rng.choice(rows, most_rows, replace=False)
                 weights = counts[group_of_row[rows]] if counts.max() > 1 else None
                 grown.append(tree.fit(x[rows], job.y[rows], weights, check_input=has_gaps).tree_)
         trees = _as_arrays(grown, job.y.shape[1:], job.gap_flags)
@@ -66,8 +67,8 @@ class Forest(Family):
         unseen = (draws == 0)[group_of_row]
         share = np.maximum(unseen.sum(axis=1), 1) / len(grown)
         details: dict[str, Any] = {}
-        if len(x) > _MOST_ROWS_A_TREE:
-            details["note"] = f"each tree sees at most {_MOST_ROWS_A_TREE:,} of the rows"
+        if len(x) > most_rows:
+            details["note"] = f"each tree sees at most {most_rows:,} of the rows"
         return Fit(trees, details, (trees.sum_over(job.x, unseen).T / share).T)
 
 

@@ -6,7 +6,7 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.report.blocks import COLOURS, Figure, Table, bars, heatmap, in_unit, ranked
-from rockcore.report.text import METRIC_NAMES
+from rockcore.report.metrics import NUMBER_METRICS
 
 
 def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figure | Table | None]:
@@ -63,7 +63,7 @@ def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figur
                 "Scores by dataset",
                 "Compare accuracy with that of the mean: "
                 "a steady target makes any model look good.",
-                shown.rename(columns=METRIC_NAMES).rename(columns=_heading),
+                shown.rename(columns=NUMBER_METRICS).rename(columns=_heading),
             ),
             Table(
                 "Datasets compared",

@@ -8,7 +8,7 @@ from rockcore.formatting import figure
 if TYPE_CHECKING:
     from rockcore.learn.problem import Problem
 
-_OF_NUMBERS = {
+NUMBER_METRICS = {
     "rmse": "RMSE",
     "mse": "MSE",
     "mae": "MAE",
@@ -18,7 +18,7 @@ _OF_NUMBERS = {
     "sdr": "SDR",
     "accuracy": "accuracy, %",
 }
-_OF_CLASSES = {
+CLASS_METRICS = {
     "rps": "RPS",
     "brier": "Brier score",
     "log_loss": "log loss",
@@ -40,7 +40,7 @@ def problem_of(run: Mapping[str, Any]) -> "Problem":
 
 def metric_names(problem: "Problem") -> dict[str, str]:
     """Return the name of each of a problem's metrics, by its key."""
-    return _OF_NUMBERS if problem.error_name in _OF_NUMBERS else _OF_CLASSES
+    return NUMBER_METRICS if problem.error_name in NUMBER_METRICS else CLASS_METRICS
 
 
 def metric_heading(metric: str, problem: "Problem", target: str) -> str:
@@ -53,7 +53,7 @@ def metric_heading(metric: str, problem: "Problem", target: str) -> str:
 
 def score_cells(versions: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
     """Return each version's headline scores as text, under the headings that any of them has."""
-    names = _OF_NUMBERS | _OF_CLASSES
+    names = NUMBER_METRICS | CLASS_METRICS
     shown = [key for key in _HEADLINE_DIGITS if any(each.get(key) is not None for each in versions)]
     return [
         {names[key]: figure(each.get(key), _HEADLINE_DIGITS[key]) for key in shown}

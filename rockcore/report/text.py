@@ -5,17 +5,9 @@ from collections.abc import Mapping
 from typing import Any
 
 from rockcore.formatting import counted, figure, listed
+from rockcore.report.metrics import metric_names, problem_of
 
-METRIC_NAMES = {
-    "rmse": "RMSE",
-    "mse": "MSE",
-    "mae": "MAE",
-    "mape": "MAPE, %",
-    "r2": "R²",
-    "squared_correlation": "r²",
-    "sdr": "SDR",
-    "accuracy": "accuracy, %",
-}
+_SHARES = ("r2", "squared_correlation", "skill", "balanced_accuracy", "far_misses")
 
 
 def describe_landing(landed: Mapping[str, Any]) -> list[str]:
@@ -56,52 +48,56 @@ def describe_data(run: Mapping[str, Any]) -> list[str]:
 
 
 def leaderboard_rows(run: Mapping[str, Any]) -> list[dict[str, str]]:
-    return [
-        {
-            "family": row["family"],
-            **{METRIC_NAMES[name]: _metric(name, row[name]) for name in run["metrics"]},
-            "SD of RMSE": figure(row["rmse_sd"], 3),
-            **({"RMSE ahead": figure(row["rmse_ahead"])} if "rmse_ahead" in row else {}),
-            "share of blend": f"{row['weight']:.0%}" if row["weight"] else "",
-        }
-        for row in run["leaderboard"]
-    ]
+    """Return the leaderboard's cells as text, under their headings."""
+    problem = problem_of(run)
+    names, error = metric_names(problem), problem.error_name
+    rows = []
+    for row in run["leaderboard"]:
+        cells = {names[name]: _metric(name, row[name]) for name in run["metrics"]}
+        cells[f"SD of {names[error]}"] = figure(row[f"{error}_sd"], 3)
+        if f"{error}_ahead" in row:
+            cells[f"{names[error]} ahead"] = figure(row[f"{error}_ahead"])
+        share = f"{row['weight']:.0%}" if row["weight"] else ""
+        rows.append({"family": row["family"], **cells, "share of blend": share})
+    return rows
 
 
 def _metric(name: str, value: float | None) -> str:
-    return (
-        f"{value:.3f}"
-        if value is not None and name in ("r2", "squared_correlation")
-        else figure(value)
-    )
+    return f"{value:.3f}" if value is not None and name in _SHARES else figure(value)
 
 
 def describe_scores(run: Mapping[str, Any]) -> list[str]:
-    """What the leaderboard alone does not say."""
-    protocols = run["protocols"]
+    """Return what the leaderboard alone does not say."""
+    protocols, problem = run["protocols"], problem_of(run)
+    error, label, skill = problem.error_name, problem.error_label, problem.skill_name
     main = protocols.get("ahead") or protocols["grouped"]
     rows = "rows ahead of the face" if "ahead" in protocols else "held-out rows"
-    sentences = [run["ties"], f"The 90% interval held for {main['coverage']:.0%} of the {rows}."]
-    if (
-        len(rocks := [each for each in run.get("rock_types") or [] if each["coverage"] is not None])
-        > 1
-    ):
+    held = f"The 90% {problem.bounds_label} held for {main['coverage']:.0%} of the {rows}"
+    size = f", with {main['set_size']:.1f} classes on average" if "set_size" in main else ""
+    sentences = [run["ties"], f"{held}{size}."]
+    rocks = [each for each in run.get("rock_types") or [] if each["coverage"] is not None]
+    if len(rocks) > 1:
         shares = (
             f"{each['rock_type']} {each['coverage']:.0%} of {each['rows']:,}" for each in rocks
         )
         sentences.append(f"By rock type it held for: {listed(shares, 8)}.")
+    if classes := [each for each in run.get("class_scores") or [] if each["recall"] is not None]:
+        shares = (f"{each['class']} {each['recall']:.0%} of {each['rows']:,}" for each in classes)
+        sentences.append(f"Of each class it found: {listed(shares)}.")
     if row_wise := protocols.get("row_wise"):
         sentences.append(
-            f"With whole groups held out the RMSE is {figure(protocols['grouped']['rmse'])}. "
-            "Splitting rows "
-            f"with no regard to their groups would have claimed {figure(row_wise['rmse'])}."
+            f"With whole groups held out the {label} is {figure(protocols['grouped'][error])}. "
+            "Splitting rows with no regard to their groups would have claimed "
+            f"{figure(row_wise[error])}."
         )
     if by_age := run.get("ahead_by_age"):
         fresh, stale = by_age[0], by_age[-1]
         sentences.append(
-            f"Ahead of the face the RMSE is {figure(fresh['rmse'])} when the last round is known, "
-            f"and {figure(stale['rmse'])} when the last record is {stale['age_rounds']} rounds old."
+            f"Ahead of the face the {label} is {figure(fresh[error])} when the last round is "
+            f"known, and {figure(stale[error])} when the last record is {stale['age_rounds']} "
+            "rounds old."
         )
+    sentences += describe_changes(run.get("rock_changes"))
     if datasets := run.get("datasets"):
         scores = ", ".join(
             f"{name.upper()} {figure(each['rmse'])}" for name, each in datasets.items()
@@ -109,23 +105,45 @@ def describe_scores(run: Mapping[str, Any]) -> list[str]:
         sentences.append(f"RMSE by hole, on the same held-out rounds: {scores}.")
     if validation := run.get("validation"):
         sentences.append(
-            f"On the {validation['rows']:,} rows of the validation file the RMSE is "
-            f"{figure(validation['rmse'])} "
-            f"and R² {_metric('r2', validation['r2'])}; "
+            f"On the {validation['rows']:,} rows of the validation file the {label} is "
+            f"{figure(validation[error])} and {metric_names(problem)[skill]} "
+            f"{_metric(skill, validation[skill])}; "
             f"{validation['out_of_domain']:,} of them are out of domain."
         )
     return sentences
 
 
+def describe_changes(changes: Mapping[str, Any] | None) -> list[str]:
+    """Return how soon changes of class were caught ahead of the face, and the false alarms."""
+    if not changes:
+        return []
+    caught = "The class never changed ahead of the face."
+    if changes["changes"]:
+        delay = ""
+        if changes["caught"]:
+            delay = f", {changes['delay_rounds']:.1f} rounds late on average"
+        caught = (
+            f"Of {changes['changes']:,} changes of class ahead of the face, "
+            f"{changes['caught_at_once']:,} were caught in their first round, and "
+            f"{changes['caught']:,} before the next change{delay}. The set already held the new "
+            f"class for {changes['changes_in_set']:,}."
+        )
+    return [
+        caught,
+        f"False alarms: {changes['false_alarms']:,} in {changes['steady_rounds']:,} rounds with no "
+        f"change. The set had several classes in {changes['steady_wide_sets']:,} of those rounds.",
+    ]
+
+
 def describe_field(field: Mapping[str, Any] | None) -> list[str]:
-    """How the champion did on rows that it had not seen."""
+    """Return how the champion did on rows that it had not seen."""
     if not field:
         return []
+    error = next(key.removeprefix("usual_") for key in field if key.startswith("usual_"))
     drifted = listed(f"{name} ({how})" for name, how in field["drifted"].items())
     return [
-        f"On {field['rows']:,} new rows, "
-        f"version {field['champion']} had an RMSE of {figure(field['rmse'])} "
-        f"against its usual {figure(field['usual_rmse'])}, "
-        f"and its 90% interval held for {field['coverage']:.0%}.",
+        f"On {field['rows']:,} new rows, version {field['champion']} had an error of "
+        f"{figure(field[error])} against its usual {figure(field[f'usual_{error}'])}, "
+        f"and its 90% bounds held for {field['coverage']:.0%}.",
         f"Inputs that drifted: {drifted}." if drifted else "No input drifted.",
     ]

@@ -16,7 +16,7 @@ from rockcore.models.random_forest import RandomForestRegressor
 
 @dataclass(eq=False, repr=False)
 class ExtraTreesClassifier(BaseFamily):
-    """Trees with random cuts, both fully grown and smoothed."""
+    """Trees with random cuts, both fully grown and smoothed. Each sees `tree_rows` at most."""
 
     space: ClassVar = Forest.space
     trials = 1
@@ -26,6 +26,7 @@ class ExtraTreesClassifier(BaseFamily):
     trees: int = 90
     leaf_rows: int = 1
     input_share: float = 0.5
+    tree_rows: int = 2_500
 
     @classmethod
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
@@ -42,6 +43,7 @@ class RandomForestClassifier(BaseFamily):
     trees: int = 45
     leaf_rows: int = 2
     input_share: float = 0.35
+    tree_rows: int = 2_000
 
     @classmethod
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:

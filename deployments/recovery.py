@@ -17,12 +17,13 @@ from prefect.client.schemas.filters import FlowRunFilter, TaskRunFilter
 from prefect.client.schemas.objects import Worker, WorkerStatus
 from prefect.client.schemas.sorting import FlowRunSort
 from prefect.exceptions import PrefectHTTPStatusError
-from prefect.states import Cancelled, Completed, Crashed, Scheduled
+from prefect.states import Cancelled, Completed, Crashed, Scheduled, State
 
 from rockcore.deployments import workers
 from rockcore.deployments.prefect_internals import worker_of
 from rockcore.deployments.register import Site
 from rockcore.deployments.settings import WORKER_HEARTBEAT_S
+from rockcore.flows.base import resume_key
 from rockcore.tasks.notices import emit
 
 WORKER_DIED = "Its worker died."
@@ -35,7 +36,7 @@ _TASK_STATES_LAG = timedelta(seconds=6)
 _MOST_RESUMES = 3
 _RESUME_WITHIN = timedelta(days=2)
 # An operator's decisions are not repeated: a second rollback is not the same as one.
-_REPEATABLE = ("inbox", "ingest", "train", "retrain")
+_REPEATABLE = ("inbox", "ingest", "train", "retrain", "interpret")
 _CHANGE_TABLES = ("inbox", "ingest", "withdraw", "restore")
 _ACTIVE = ["PENDING", "RUNNING", "CANCELLING"]
 
@@ -119,7 +120,7 @@ class Recovery:
     def _close(self, client: SyncPrefectClient, run: FlowRun, cause: str) -> None:
         ending = Cancelled if run.state_type == StateType.CANCELLING else Crashed
         # Unforced, so the server refuses it for a run that has finished meanwhile.
-        state = client.set_flow_run_state(run.id, ending(message=cause)).state
+        state: State[Any] | None = client.set_flow_run_state(run.id, ending(message=cause)).state
         if state and state.is_crashed() and cause != SERVE_STOPPED:
             emit("run.failed", self.site.store, run.name, cause)
 
@@ -171,7 +172,9 @@ class Recovery:
             assert task.flow_run_id
             ended = client.read_flow_run(task.flow_run_id).state_type
             if ending := endings.get(ended.value if ended else ""):
-                state = ending(message="Its run ended before this task's end was recorded.")
+                state: State[Any] = ending(
+                    message="Its run ended before this task's end was recorded."
+                )
                 client.set_task_run_state(task.id, state, force=True)
 
     def _seen_for_s(self, key: Hashable) -> float:
@@ -191,11 +194,6 @@ class Recovery:
             flow_run_filter=self._filter(flows, **criteria),
             sort=FlowRunSort.EXPECTED_START_TIME_DESC,
         )
-
-
-def resume_key(crashed: UUID) -> str:
-    """Return the idempotency key of the run that resumes a crashed one."""
-    return f"resume-{crashed}"
 
 
 def _tag(crashes: int) -> str:

@@ -8,9 +8,11 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager, suppress
 from dataclasses import dataclass
+from functools import partial
 from pathlib import Path
 from socket import socket
 from typing import TYPE_CHECKING
+from urllib.parse import urlsplit
 from uuid import UUID
 
 from rockcore.deployments.children import Child
@@ -23,6 +25,7 @@ from rockcore.web.addresses import listen, url_of
 
 if TYPE_CHECKING:
     from rockcore.deployments.register import Site
+    from rockcore.web.runs import Runs
 
 _LOOK_EVERY_S = 2.0
 
@@ -57,7 +60,10 @@ def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
                 OwnServer.started("serve", asked.host, asked.port, password)
             )
         # Prefect reads its settings when it is imported.
+        from prefect import get_client
+
         from rockcore.deployments.register import Site, register
+        from rockcore.web.runs import Runs
 
         site = Site(
             asked.store,
@@ -67,12 +73,18 @@ def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
         )
         server.wait() if server else check_answers()
         deployments = register(site, may_replace=bool(server))
-        stack.enter_context(_service(asked.store, password, listener))
+        ui_url = os.environ["PREFECT_API_URL"].rstrip("/").removesuffix("/api")
+        # Browsers reach rockcore's own server by whatever name they reach the pages by.
+        linked = f"http://{{host}}:{urlsplit(ui_url).port}" if server else ui_url
+        client = stack.enter_context(get_client(sync_client=True))
+        runs = Runs(client, deployments, os.environ.get("ROCKCORE_UI_URL") or linked)
+        stack.enter_context(_service(asked.store, password, runs, listener))
         if asked.store.is_local:
             Path(inbox.where()).mkdir(parents=True, exist_ok=True)
         tell(
             [
-                f"Prefect UI:   {os.environ['PREFECT_API_URL'].rstrip('/').removesuffix('/api')}",
+                f"Pages:        {service_url}/",
+                f"Prefect UI:   {ui_url}",
                 f"Prefect API:  {os.environ['PREFECT_API_URL']}",
                 f"HTTP service: {service_url}/docs",
                 f"Inbox:        {inbox.where()}/CAMPAIGN/",
@@ -84,13 +96,14 @@ def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
 
 
 @contextmanager
-def _service(store: Store, password: str, listener: socket) -> Iterator[None]:
+def _service(store: Store, password: str, runs: "Runs", listener: socket) -> Iterator[None]:
+    """Serve the pages and the API from a thread."""
     import uvicorn
 
     from rockcore.web.guard import SameOrigin
     from rockcore.web.service import create_service
 
-    app = SameOrigin(create_service(store, password), bool(password))
+    app = SameOrigin(create_service(store, password, runs), bool(password))
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()
@@ -108,10 +121,14 @@ def _look_after(
     from prefect import get_client
 
     from rockcore.deployments.recovery import SERVE_STOPPED, Recovery
-    from rockcore.deployments.watching import InboxWatch
+    from rockcore.deployments.watching import InboxWatch, name_waiting_runs
 
     recovery = Recovery(site, deployments)
-    watches = [recovery.look, InboxWatch(Inbox(site.store), deployments["inbox"], settle_s).look]
+    watches: list[Callable[..., None]] = [
+        recovery.look,
+        InboxWatch(Inbox(site.store), deployments["inbox"], settle_s).look,
+        partial(name_waiting_runs, deployments=deployments),
+    ]
     worker, complaints = None, dict.fromkeys(watches, "")
     try:
         with get_client(sync_client=True) as client:

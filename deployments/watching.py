@@ -1,11 +1,14 @@
-"""Watching the inbox, and starting a run for what is dropped into it."""
+"""What `serve` does between runs: it watches the inbox, and names the runs that wait."""
 
 import time
+from collections.abc import Mapping
 from datetime import UTC, datetime
 from uuid import UUID
 
 from prefect.client.orchestration import SyncPrefectClient
+from prefect.client.schemas.filters import FlowRunFilter
 
+from rockcore.flows.base import run_name
 from rockcore.pipeline.ingest.inbox import Inbox
 
 
@@ -49,3 +52,14 @@ class InboxWatch:
                         idempotency_key=key,
                     )
                 self._started[listing] = key
+
+
+def name_waiting_runs(client: SyncPrefectClient, deployments: Mapping[str, UUID]) -> None:
+    """Give waiting runs telling names, in place of the random ones that Prefect's server gives."""
+    flows = {deployment: flow for flow, deployment in deployments.items()}
+    wanted = {"deployment_id": {"any_": list(flows)}, "state": {"type": {"any_": ["SCHEDULED"]}}}
+    for run in client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(wanted)):
+        if run.deployment_id and " " not in run.name:  # a random name has no space
+            flow = flows[run.deployment_id]
+            name = f"{flow} nightly" if run.auto_scheduled else run_name(flow, run.parameters)
+            client.update_flow_run(run.id, name=name)

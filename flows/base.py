@@ -1,48 +1,68 @@
 """What all of rockcore's flows have in common."""
 
-from collections.abc import Callable
-from typing import Any, ParamSpec, TypeVar
+from collections.abc import Callable, Mapping
+from functools import wraps
+from inspect import signature
+from typing import Any, TypeVar
+from uuid import UUID
 
-from prefect import Flow, flow, runtime
+from prefect import Flow, flow, get_client, get_run_logger, runtime
 from prefect.client.schemas import FlowRun
-from prefect.states import State
+from prefect.states import Completed, Failed, State
 
+from rockcore.errors import BadInput
+from rockcore.flows.outcome import outcome_of
+from rockcore.flows.wording import for_form
 from rockcore.pipeline.runner import Runner
 from rockcore.store.objects import Store
 from rockcore.tasks.notices import emit
 from rockcore.tasks.runner import PrefectRunner, Progress, task_runner
 
-Arguments = ParamSpec("Arguments")
 Result = TypeVar("Result")
+Subject = Callable[[Mapping[str, Any]], object]
+
+_LONGEST_NAME = 150
+_SUBJECTS: dict[str, Subject] = {}
 
 
 def rock_flow(
-    name: str,
-    subject: Callable[[dict[str, Any]], object],
-    fans_out: bool = False,
-    workers: int | None = None,
-) -> Callable[[Callable[Arguments, Result]], Flow[Arguments, Result]]:
-    """Make a flow that announces its failures.
+    name: str, subject: Subject, fans_out: bool = False
+) -> Callable[[Callable[..., Any]], Flow[..., Any]]:
+    """Make a flow that is a form: its values are trimmed, and its errors speak of its fields.
 
     Parameters
     ----------
     name : str
         The flow's name.
     subject : callable
-        From a run's parameters, what follows the flow's name in the run's.
+        From a run's parameters, what follows the flow's name in the run's, until it has an outcome.
     fans_out : bool
         Whether it spreads tasks over workers.
-    workers : int, optional
-        How many local ones. By default one for each core.
     """
-    return lambda function: flow(
-        name=name,
-        flow_run_name=lambda: f"{name} {subject(runtime.flow_run.parameters)}",
-        task_runner=task_runner(workers) if fans_out else None,
-        persist_result=False,
-        on_failure=[_announce_failure],
-        on_crashed=[_announce_failure],
-    )(function)
+    _SUBJECTS[name] = subject
+
+    def decorate(function: Callable[..., Any]) -> Flow[..., Any]:
+        form = signature(function)
+
+        @wraps(function)
+        def run_form(*arguments: Any, **named: Any) -> State[Any]:
+            values = form.bind(*arguments, **named).arguments
+            store = Store().url
+
+            def reworded(error: Exception | str) -> str:
+                return for_form(error, form.parameters, store)
+
+            try:
+                result = function(**{field: _trimmed(field, values[field]) for field in values})
+            except BadInput as error:
+                get_run_logger().error("%s", reworded(error))
+                return Failed(message=reworded(error), data=error)
+            return _completed(name, result, reworded)
+
+        run_now = lambda: run_name(name, runtime.flow_run.parameters)  # noqa: E731
+        return _as_flow(run_form, name, run_now, task_runner() if fans_out else None)
+
+    return decorate
 
 
 def run_as_flow(
@@ -58,12 +78,54 @@ def run_as_flow(
     A command may name any store and any file of its user's, which a form may not.
     """
 
-    @rock_flow(name, lambda _: subject, fans_out=True, workers=workers)
     def command(store: str) -> Any:
         with PrefectRunner(Store(store), workers, progress) as runner:
-            return action(runner)
+            return _completed(name, action(runner), str)
 
-    return command(store.url)
+    return _as_flow(command, name, lambda: f"{name} {subject}", task_runner(workers))(store.url)
+
+
+def run_name(flow: str, parameters: Mapping[str, Any]) -> str:
+    """Return what to call a form's run before it has an outcome."""
+    try:
+        subject = for_form(str(_SUBJECTS[flow](parameters)))
+    except KeyError:  # the run will say which field is missing
+        subject = "(incomplete)"
+    return f"{flow} {subject.strip()}"[:_LONGEST_NAME]
+
+
+def resume_key(crashed: UUID) -> str:
+    """Return the idempotency key of the run that resumes a crashed one."""
+    return f"resume-{crashed}"
+
+
+def _as_flow(
+    function: Callable[..., Any], name: str, run_name: Callable[[], str], runner: Any
+) -> Flow[..., Any]:
+    return flow(
+        name=name,
+        flow_run_name=run_name,
+        task_runner=runner,
+        persist_result=False,
+        on_failure=[_announce_failure],
+        on_crashed=[_announce_failure],
+    )(function)
+
+
+def _trimmed(field: str, value: Any) -> Any:
+    # A pasted table may start with an empty cell, and a file in the inbox is named as it is.
+    return value.strip() if isinstance(value, str) and field not in ("rows", "entry") else value
+
+
+def _completed(name: str, result: Any, reworded: Callable[[str], str]) -> State[Any]:
+    """Name the run after its outcome, and return a final state that says it."""
+    if not (outcome := outcome_of(result)):
+        return Completed(data=result)
+    if outcome.summary:
+        with get_client(sync_client=True) as client:
+            renamed = f"{name} {outcome.summary}"[:_LONGEST_NAME]
+            client.update_flow_run(runtime.flow_run.id, name=renamed)
+    return Completed(name=outcome.state, message=reworded(outcome.message), data=result)
 
 
 def _announce_failure(flow: Flow[Any, Any], flow_run: FlowRun, state: State[Any]) -> None:

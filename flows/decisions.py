@@ -8,7 +8,7 @@ from rockcore.tasks.runner import PrefectRunner
 
 
 @rock_flow("promote", lambda form: f"{form['name']} {form['version']}")
-def promote(name: str, version: int, reason: str = "") -> None:
+def promote(name: str, version: int, reason: str = "") -> Decision:
     """Make a version the champion, whatever the gate said.
 
     Args:
@@ -16,39 +16,42 @@ def promote(name: str, version: int, reason: str = "") -> None:
         version: The version's number.
         reason: Why, for the study's history.
     """
-    _announce(decide.promote(Store(), name.strip(), version, reason))
+    return _announce(decide.promote(Store(), name, version, reason))
 
 
 @rock_flow("rollback", lambda form: form["name"])
-def rollback(name: str, reason: str = "") -> None:
+def rollback(name: str, reason: str = "") -> Decision:
     """Return to the champion before this one.
 
     Args:
         name: The study.
         reason: Why, for the study's history.
     """
-    _announce(decide.rollback(Store(), name.strip(), reason))
+    return _announce(decide.rollback(Store(), name, reason))
 
 
 @rock_flow("withdraw", lambda form: form["campaign"])
-def withdraw(campaign: str) -> None:
+def withdraw(campaign: str, reason: str = "") -> Decision:
     """Take a campaign's rows out of every table, and retrain without them. Nothing is deleted.
 
     Args:
         campaign: The campaign's name.
+        reason: Why, for the store's history.
     """
-    _announce(decide.withdraw(Store(), campaign.strip()))
+    return _announce(decide.withdraw(Store(), campaign, reason))
 
 
 @rock_flow("restore", lambda form: form["campaign"])
-def restore(campaign: str) -> None:
+def restore(campaign: str, reason: str = "") -> Decision:
     """Let a withdrawn or held campaign in, and retrain with it.
 
     Args:
         campaign: The campaign's name.
+        reason: Why, for the store's history.
     """
-    _announce(decide.restore(Store(), campaign.strip()))
+    return _announce(decide.restore(Store(), campaign, reason))
 
 
-def _announce(decision: Decision) -> None:
+def _announce(decision: Decision) -> Decision:
     PrefectRunner(Store()).notify(decision)
+    return decision

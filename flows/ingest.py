@@ -2,6 +2,7 @@
 
 from rockcore.errors import BadInput
 from rockcore.flows.base import rock_flow
+from rockcore.flows.wording import path_in
 from rockcore.pipeline.ingest import run as pipeline
 from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.pipeline.ingest.request import Delivery, as_units
@@ -33,10 +34,10 @@ def ingest(
     """
     store = Store()
     delivery = Delivery(
-        [store.where(path.strip())],
-        campaign=campaign.strip() or None,
-        table=table.strip() or None,
-        sheet=sheet.strip() or None,
+        [path_in(store, path)],
+        campaign=campaign or None,
+        table=table or None,
+        sheet=sheet or None,
         replace=replace,
         add=add,
         units=as_units(units.split(";")),
@@ -45,7 +46,7 @@ def ingest(
 
 
 @rock_flow("inbox", lambda form: form["entry"], fans_out=True)
-def inbox(entry: str, listing: str) -> None:
+def inbox(entry: str, listing: str) -> list[Landing] | None:
     """Land a campaign from the inbox. `rockcore serve` starts this once its files lie still.
 
     Args:
@@ -54,13 +55,14 @@ def inbox(entry: str, listing: str) -> None:
     """
     box = Inbox(store := Store())
     if box.listings(entry).get(entry) != listing:  # it has changed since, and will come again
-        return
+        return None
     try:
-        _land(store, Delivery(paths=[box.where(entry)], unattended=True))
+        landings = _land(store, Delivery(paths=[box.where(entry)], unattended=True))
     except BadInput:
         box.mark_seen(listing)  # trying again would not mend it
         raise
     box.mark_seen(listing)
+    return landings
 
 
 def _land(store: Store, delivery: Delivery) -> list[Landing]:
@@ -68,4 +70,4 @@ def _land(store: Store, delivery: Delivery) -> list[Landing]:
     with PrefectRunner(store, is_repeat=delivery.unattended) as runner:
         arrivals = pipeline.read_delivery(runner, store, delivery)
         landings = pipeline.ingest(runner, store, arrivals)
-        return pipeline.refuse_if_none_landed(landings, may_wait=delivery.unattended)
+        return pipeline.refuse_if_none_landed(landings, may_wait=True)

@@ -9,6 +9,7 @@ from prefect.runtime import flow_run
 
 from rockcore.errors import BadInput
 from rockcore.flows.base import rock_flow
+from rockcore.flows.wording import path_in
 from rockcore.pipeline.predict import predict_paths, predict_table
 from rockcore.pipeline.runner import step
 from rockcore.pipeline.versions import load_version
@@ -35,7 +36,7 @@ def predict(
         confidence: How often the interval should hold.
     """
     store, key = Store(), f"predicted/{flow_run.id}.csv"
-    request = name.strip(), store, path.strip(), rows, version or None, confidence, key
+    request = name, store, path, rows, version or None, confidence, key
     with PrefectRunner(store) as runner:
         first_rows, notes = runner.run(step(f"predict with {name}", predict_to_store, *request))
     show_text(
@@ -59,14 +60,15 @@ def predict_to_store(
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """Write CSV to `key`, and give its first rows and any notes."""
     if bool(path) == bool(pasted):
-        raise BadInput("Give either a path in the store or pasted rows.")
+        raise BadInput("Fill in either the field “path” or the field “rows”.")
     champion = load_version(History.of(store, name), version)
     notes = [f"By version {champion.version}{', from simulated data' * champion.is_simulated}."]
     if path:
-        found = predict_paths(champion, [store.where(path)], confidence, None, notes)
+        found = predict_paths(champion, [path_in(store, path)], confidence, None, notes)
         parts = list(found.parts)
         notes += [f"Refused: {why}" for why in found.refused]
     else:
+        notes += filter(None, [champion.warning])
         parts = list(
             predict_table(champion, "rows", io.BytesIO(pasted.encode()), confidence, None, notes)
         )

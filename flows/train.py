@@ -3,6 +3,7 @@
 from typing import Literal
 
 from rockcore.flows.base import rock_flow
+from rockcore.flows.wording import path_in
 from rockcore.pipeline import train as pipeline
 from rockcore.pipeline.request import TrainRequest
 from rockcore.pipeline.results import TrainResult
@@ -29,6 +30,8 @@ def train(
     effort: Literal["quick", "standard", "thorough"] = "standard",
     repeats: int = 30,
     seed: int = 0,
+    campaign: str = "",
+    sheet: str = "",
 ) -> TrainResult:
     """Start a study, and publish its model if it passes the gate.
 
@@ -48,11 +51,15 @@ def train(
         effort: How many families and trials to spend.
         repeats: How often the whole recipe is scored on held-out groups.
         seed: Decides every split and random draw.
+        campaign: The campaign of the files. By default, the name of the file or folder.
+        sheet: The sheet to read in a workbook.
     """
     store = Store()
     request = TrainRequest.of(
-        store.where(path.strip()) if path else None,
+        path_in(store, path) if path else None,
         preset=None if preset == "none" else preset,
+        campaign=campaign or None,
+        sheet=sheet,
         target=target,
         name=name,
         table=table,
@@ -80,4 +87,4 @@ def retrain(name: str = "") -> list[TrainResult]:
         name: The study. By default, every one whose table changed.
     """
     with PrefectRunner(store := Store()) as runner:
-        return pipeline.retrain(runner, store, name.strip() or None)
+        return pipeline.retrain(runner, store, name or None)

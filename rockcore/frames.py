@@ -1,9 +1,11 @@
-"""Making a frame of columns."""
+"""Making and describing frames of columns."""
 
 from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
+
+from rockcore.formatting import figure, listed
 
 _MOST_LOOSE_COLUMNS = 80
 
@@ -17,3 +19,24 @@ def is_numeric(column: pd.Series) -> bool:
     """Whether a column holds numbers or dates, whatever its dtype."""
     kinds = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
     return column.dtype.kind == "M" or pd.api.types.infer_dtype(column) in kinds
+
+
+def describe_columns(rows: pd.DataFrame) -> list[dict[str, str]]:
+    """Return each column's name and kind, its count of filled cells, and its values in brief."""
+    described = []
+    for name, column in rows.items():
+        kind = {"f": "number", "i": "number", "M": "date"}.get(column.dtype.kind, "text")
+        filled = column.dropna() if kind != "text" else column[column.fillna("") != ""]
+        if filled.empty:
+            values = ""
+        elif kind == "number":
+            low, high = (figure(each) for each in (filled.min(), filled.max()))
+            values = f"{low} to {high}, mean {figure(filled.mean(), 5)}"
+        elif kind == "date":
+            values = f"{filled.min()} to {filled.max()}"
+        else:
+            values = listed((" ".join(str(each).split())[:40] for each in filled.unique()), 4)
+        described.append(
+            {"column": str(name), "kind": kind, "filled": f"{len(filled):,}", "values": values}
+        )
+    return described

@@ -530,25 +530,29 @@ class Project:
         """
         return decide.rollback(self.store, name, reason)
 
-    def withdraw(self, campaign: str) -> Decision:
+    def withdraw(self, campaign: str, reason: str = "") -> Decision:
         """Take a campaign's rows out of every table. Nothing is deleted.
 
         Parameters
         ----------
         campaign : str
             The campaign.
+        reason : str, optional
+            Why, for the store's history.
         """
-        return decide.withdraw(self.store, campaign)
+        return decide.withdraw(self.store, campaign, reason)
 
-    def restore(self, campaign: str) -> Decision:
+    def restore(self, campaign: str, reason: str = "") -> Decision:
         """Let a withdrawn or held campaign in.
 
         Parameters
         ----------
         campaign : str
             The campaign.
+        reason : str, optional
+            Why, for the store's history.
         """
-        return decide.restore(self.store, campaign)
+        return decide.restore(self.store, campaign, reason)
 
 
 def _warn(messages: Iterable[str]) -> None:

@@ -14,6 +14,7 @@ from rockcore.names import digest
 from rockcore.pipeline.results import Decision, Landing, StudyFailure, TrainResult
 from rockcore.report.text import describe_data, describe_field, describe_landing, leaderboard_rows
 from rockcore.store.objects import Store
+from rockcore.store.runs import report_key
 
 _MOST_REFUSED_SHOWN = 50
 
@@ -87,6 +88,10 @@ def _announce_landing(store: Store, landing: Landing, is_repeat: bool) -> None:
 def _announce_run(store: Store, result: TrainResult) -> None:
     name, version, run = result.study, result.version, result.to_dict()
     report = link("Open the report", f"models/{name}/reports/{version}", result.report)
+    if result.champion:
+        stored = store.where(report_key(name, result.champion))
+        champion = link(f"The champion, version {result.champion}", f"studies/{name}", stored)
+        report = f"{champion}\n\n{report}"
     title = f"{name}, version {version}: {result.verdict}"
     show_text(f"verdict-{name}", title, [result.reason], report)
     show_table(f"leaderboard-{name}", f"Held-out scores of {name}", leaderboard_rows(run))

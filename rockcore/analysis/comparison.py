@@ -70,13 +70,18 @@ def wilcoxon_p(differences: Floats) -> float:
 
 
 def ties_with_best(errors: pd.DataFrame, pairs: pd.DataFrame) -> str:
-    """In a sentence, the families that the corrected test cannot tell from the best."""
+    """Say which families the corrected test cannot tell from the best.
+
+    Whether the version beats the mean is the gate's question, with a test of its own, so the mean
+    is named here only if it is the best.
+    """
     ranked = errors.mean().sort_values(kind="stable").index.tolist()
     close = pairs[pairs["corrected_p"] >= LEVEL]
     tied = {
         *close.loc[close["first"] == ranked[0], "second"],
         *close.loc[close["second"] == ranked[0], "first"],
     }
-    if not (names := ", ".join(name for name in ranked if name in tied)):
-        return f"{ranked[0]} has the lowest error, and is clearly better than all the others."
+    if not (names := ", ".join(name for name in ranked if name in tied - {"mean"})):
+        clearly = "" if tied else ", and is clearly better than all the others"
+        return f"{ranked[0]} has the lowest error{clearly}."
     return f"{ranked[0]} has the lowest error, but these data cannot tell it apart from {names}."

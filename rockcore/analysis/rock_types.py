@@ -6,7 +6,7 @@ from scipy.special import bdtr
 
 from rockcore.analysis.repeats import BLEND, CONFIDENCE, HeldOut
 from rockcore.analysis.results import Results
-from rockcore.formatting import listed
+from rockcore.formatting import listed, percent
 from rockcore.learn.inputs import Inputs
 from rockcore.study.snapshot import Snapshot
 
@@ -55,7 +55,7 @@ def _cautions(table: pd.DataFrame, bounds_label: str) -> list[str]:
     cautions = []
     chance = bdtr(np.ceil(table["coverage"] * table["rows"]), table["rows"], CONFIDENCE)
     if len(short := table[(table["coverage"] < _LEAST_COVERAGE) & (chance < _SIGNIFICANCE)]):
-        shares = (f"{row.coverage:.0%} in {row.rock_type}" for row in short.itertuples())
+        shares = (f"{percent(row.coverage)} in {row.rock_type}" for row in short.itertuples())
         cautions.append(f"The {CONFIDENCE:.0%} {bounds_label} held for only {listed(shares, 5)}.")
     if len(few := table[table["rows"] < _FEW_ROWS]):
         counts = (f"{row.rock_type} ({row.rows})" for row in few.itertuples())

@@ -13,7 +13,7 @@ if TYPE_CHECKING:
     from rockcore.pipeline.results import Decision
 
 Campaign = Annotated[str, Argument(help="The campaign.")]
-Reason = Annotated[str, Option(help="Why, for the study's history.")]
+Reason = Annotated[str, Option(help="Why, for the history.")]
 
 
 def promote(
@@ -35,18 +35,18 @@ def rollback(name: StudyName, reason: Reason = "", store: Location = None) -> No
     _decide(decide.rollback, store, name, reason)
 
 
-def withdraw(campaign: Campaign, store: Location = None) -> None:
+def withdraw(campaign: Campaign, reason: Reason = "", store: Location = None) -> None:
     """Take a campaign's rows out of every table. Nothing is deleted."""
     from rockcore.pipeline import decide
 
-    _decide(decide.withdraw, store, campaign)
+    _decide(decide.withdraw, store, campaign, reason)
 
 
-def restore(campaign: Campaign, store: Location = None) -> None:
+def restore(campaign: Campaign, reason: Reason = "", store: Location = None) -> None:
     """Let a withdrawn or held campaign in."""
     from rockcore.pipeline import decide
 
-    _decide(decide.restore, store, campaign)
+    _decide(decide.restore, store, campaign, reason)
 
 
 def _decide(action: "Callable[..., Decision]", location: str | None, *arguments: object) -> None:

@@ -2,6 +2,8 @@
 
 import os
 import shlex
+import shutil
+import sys
 from pathlib import Path
 
 from typer import Context
@@ -22,6 +24,7 @@ _TUNNEL = [
     "retrain demo-charge",
     "predict demo-charge {0}/simulated-next-round",
 ]
+_PAGES = "http://127.0.0.1:4201/"
 _ROUNDS_A_MONTH, _HOLES_A_ROUND = 15, 6
 
 
@@ -48,6 +51,13 @@ def demo(context: Context, workers: Workers = None, store: Location = None) -> N
                 words = command.format(_FOLDER).split() + (["--store", place] if place else [])
                 say(["", f"$ rockcore {shlex.join(words)}"])
                 context.find_root().command.main(words, standalone_mode=False)
+    command = shlex.join([_program(), "serve", "--store", stores[-1][1]])
+    say(["", f"To see the tunnel on the site's pages, run `{command}`", f"and open {_PAGES}"])
+
+
+def _program() -> str:
+    """Return what to type to run rockcore, which need not be on the PATH."""
+    return "rockcore" if shutil.which("rockcore") else sys.argv[0]
 
 
 def _simulate() -> None:

@@ -7,7 +7,6 @@ from typing import TYPE_CHECKING, Any
 
 from typer import Exit
 
-from rockcore.formatting import figure, listed
 from rockcore.report import text
 
 if TYPE_CHECKING:
@@ -54,24 +53,10 @@ def show_table(rows: Sequence[Mapping[str, object]], left: int = 1) -> None:
 
 
 def show_columns(rows: "pd.DataFrame") -> None:
-    """What each column of a table holds."""
-    described = []
-    for name, column in rows.items():
-        kind = {"f": "number", "i": "number", "M": "date"}.get(column.dtype.kind, "text")
-        filled = column.dropna() if kind != "text" else column[column.fillna("") != ""]
-        if filled.empty:
-            values = ""
-        elif kind == "number":
-            low, high = (figure(each) for each in (filled.min(), filled.max()))
-            values = f"{low} to {high}, mean {figure(filled.mean(), 5)}"
-        elif kind == "date":
-            values = f"{filled.min()} to {filled.max()}"
-        else:
-            values = listed((" ".join(str(each).split())[:40] for each in filled.unique()), 4)
-        described.append(
-            {"column": name, "kind": kind, "filled": f"{len(filled):,}", "values": values}
-        )
-    show_table(described, left=2)
+    """Print what each column of a table holds."""
+    from rockcore.frames import describe_columns
+
+    show_table(describe_columns(rows), left=2)
 
 
 def show_run(result: "TrainResult") -> None:

@@ -9,6 +9,7 @@ import pandas as pd
 
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.errors import BadInput
+from rockcore.formatting import percent
 from rockcore.learn.class_forecaster import ClassForecaster
 from rockcore.learn.class_names import class_key, class_name, number_classes
 from rockcore.learn.prediction_sets import effective_rows, fit_sets, sharpen
@@ -132,7 +133,7 @@ class Classification(Problem):
 
     def spell(self, row: pd.Series, confidence: float) -> str:
         plausible = row["plausible"].replace("|", ", ")
-        likeliest = f"{row['predicted']} ({row['probability']:.0%})"
+        likeliest = f"{row['predicted']} ({percent(row['probability'])})"
         return f"{likeliest}, with a {confidence:.0%} set of {plausible}"
 
     def is_given_away(self, skill: float, leaks: Sequence[str]) -> bool:

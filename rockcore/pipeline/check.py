@@ -3,6 +3,7 @@
 import hashlib
 from dataclasses import replace
 from pathlib import PurePath
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -20,12 +21,27 @@ from rockcore.store.objects import Store
 from rockcore.store.tables import Tables
 from rockcore.study.definition import Study
 from rockcore.study.selection import settle_roles
+from rockcore.study.snapshot import Roles
 
 _USUAL_TABLES = ("cores", "rounds", "sdf", "df")
 
 
+class Trial(NamedTuple):
+    """A study with its table and sites, its columns' roles, and its counts of rows and groups."""
+
+    study: Study
+    roles: Roles
+    rows: int
+    groups: int
+
+
 def check_study(store: Store, study: Study, arrivals: list[Arrival]) -> Study:
-    """Return a study with its table and sites, or raise `BadInput`. Nothing is written.
+    """Return a study with its table and sites, as `try_study` settles them."""
+    return try_study(store, study, arrivals).study
+
+
+def try_study(store: Store, study: Study, arrivals: list[Arrival]) -> Trial:
+    """Return what a study would use, or raise `BadInput`. Nothing is written.
 
     The study is tried on the tables that the store would have with the arrivals, which were read
     into memory.
@@ -58,15 +74,15 @@ def _refuse_named_files(landed: list[Landed], delivery: Delivery) -> None:
             raise BadInput(why)
 
 
-def _tried(catalog: Catalog, study: Study, landed: list[Landed]) -> Study:
+def _tried(catalog: Catalog, study: Study, landed: list[Landed]) -> Trial:
     # As in the run itself, files that a user trains on by name are taken alone.
     scope = replace(scope_of(landed), since=catalog.length) if landed else EVERYTHING
     tables = Tables(catalog, scope)
     study = _settled(tables, study, landed)
-    roles, _ = settle_roles(rows_of(tables, study)[0], study)
+    roles, groups = settle_roles(rows_of(tables, study)[0], study)
     if study.validation:
         validation_rows(study.validation, validation_file(study.validation), roles)
-    return study
+    return Trial(study, roles, len(groups), groups.nunique())
 
 
 def _settled(tables: Tables, study: Study, landed: list[Landed]) -> Study:

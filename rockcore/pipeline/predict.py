@@ -1,5 +1,6 @@
 """Predictions for a file of inputs, or for raw logs that are first processed as in training."""
 
+import warnings
 from collections.abc import Iterable, Iterator, Sequence
 from typing import TYPE_CHECKING, BinaryIO, NamedTuple
 
@@ -35,6 +36,7 @@ def predict_paths(
     table: str | None = None,
 ) -> Predictions:
     """Predict from files. With `table`, for the point loads or the cores that they hold."""
+    notes += filter(None, [champion.warning])
     if table:
         from rockcore.pipeline.profile import profile_of_files
 
@@ -78,6 +80,8 @@ def predict_table(
 
 def predict_frame(champion: Champion, rows: pd.DataFrame, confidence: float) -> pd.DataFrame:
     """Return a DataFrame's rows beside their predictions, under its own index."""
+    if champion.warning:
+        warnings.warn(champion.warning, stacklevel=3)
     numbered = rows.reset_index(drop=True)
     return beside(numbered, champion.assess(numbered, confidence)).set_axis(rows.index)
 

@@ -1,33 +1,64 @@
-"""A version's page."""
+"""A version's page, kept true to where the version stands today."""
 
 import tempfile
 from pathlib import Path
 
+from rockcore.report.standing import Standing
+from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.store.runs import Run, report_key
 
 
+def current_report(history: History, version: int) -> bytes:
+    """Return a version's page: the stored one with today's verdict, or else one drawn afresh."""
+    return _updated(history, version, _stored(history, version))
+
+
 def write_report(store: Store, name: str, version: int) -> None:
-    """Store a version's page, unless it is there."""
-    if not store.exists(key := report_key(name, version)):
-        store.put(key, draw_report(History(store, name), version))
+    """Store a version's page, and bring those of the study's other recent versions up to date."""
+    refresh_reports(History(store, name), version)
 
 
-def draw_report(history: History, version: int) -> bytes:
-    """Draw a version's page from its stored results."""
-    from rockcore.report.run_page import run_page  # a stored page opens without its libraries
+def refresh_reports(history: History, needed: int | None = None) -> None:
+    """Update the stored pages that the latest run or decision may have outdated.
 
-    run = Run(history.store, history.name, history.version(version)["run"])
-    return run_page(history.name, history.versions[:version], run)
+    Only a champion's page and the latest version's speak of later events, so these and their
+    forerunners are all that can be stale. The page of version `needed` is drawn if it is absent.
+    """
+    recent = {each["version"] for each in (*history.successions[-2:], *history.versions[-2:])}
+    for version in sorted(recent | ({needed} if needed else set())):
+        stored = _stored(history, version)
+        if (stored or version == needed) and stored != (page := _updated(history, version, stored)):
+            history.store.put(report_key(history.name, version), page)
 
 
 def report_file(store: Store, name: str, version: int | None, out: Path | None) -> Path:
     """Return a file on this machine with a version's page: `out`, or else the store's own."""
-    key = report_key(name, number := History.of(store, name).shown(version)["version"])
-    write_report(store, name, number)
+    history = History.of(store, name)
+    number = history.shown(version)["version"]
     if store.is_local and not out:
-        return Path(store.where(key))
+        refresh_reports(history, number)
+        return Path(store.where(report_key(name, number)))
     path = out or Path(tempfile.mkdtemp()) / f"{name}.html"
-    path.write_bytes(store.get(key))
+    path.write_bytes(current_report(history, number))
     return path
+
+
+def _stored(history: History, version: int) -> bytes:
+    try:
+        return history.store.get(report_key(history.name, version))
+    except FileNotFoundError:
+        return b""
+
+
+def _updated(history: History, version: int, stored: bytes) -> bytes:
+    from rockcore.report.page import with_standing
+
+    run = Run(history.store, history.name, history.version(version)["run"])
+    standing = Standing.of(history, version, Catalog(history.store), run.summary["campaigns"])
+    if page := with_standing(stored, standing):
+        return page
+    from rockcore.report.run_page import run_page  # a stored page opens without its libraries
+
+    return run_page(history.name, history.versions[:version], run, standing)

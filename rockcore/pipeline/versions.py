@@ -8,6 +8,7 @@ import pandas as pd
 from rockcore.errors import BadInput
 from rockcore.pipeline.changes import sources_key
 from rockcore.pipeline.holds import held_ground, without_held
+from rockcore.report.standing import warning_on
 from rockcore.store.catalog import Catalog
 from rockcore.store.definitions import Definition
 from rockcore.store.history import History
@@ -36,7 +37,9 @@ def load_version(
     run = Run(history.store, history.name, event["run"])
     fields = {key: event[key] for key in ("version", "table", "target", "window")}
     fields |= {"is_simulated": event["simulated"], "derived": event.get("derived", {})}
-    champion = Champion(history.name, **fields, model=run.model)
+    champion = Champion(
+        history.name, **fields, model=run.model, warning=warning_on(history, event["version"])
+    )
     if not (run.past or history.held):
         return champion
     catalog = Catalog(history.store, as_of)

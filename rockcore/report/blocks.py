@@ -11,6 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.columns.units import split_unit
+from rockcore.formatting import figure
 
 Trace = dict[str, Any]
 MOST_POINTS = 2_000
@@ -28,6 +29,7 @@ BLUE, ORANGE, GREEN, RED, SKY, PURPLE, GREY = (
 )
 COLOURS = [BLUE, ORANGE, GREEN, RED, SKY, PURPLE, "#000000", GREY]
 BAND = "rgba(0,114,178,0.18)"
+DISTRUSTED: dict[str, Any] = {"color": ORANGE, "size": 9, "symbol": "circle-open", "opacity": 1}
 RISING = "Viridis"
 DIVERGING = [[0, "#b35806"], [0.5, "#f7f7f7"], [1, "#2166ac"]]
 
@@ -333,6 +335,11 @@ def shortened(texts: Sequence[str], longest: int) -> list[str]:
             rest, room = text[start:], longest - head - 1
             labels.append(f"{text[:head]}…{rest if len(rest) <= room else rest[: room - 1] + '…'}")
     return distinct(labels)
+
+
+def amount(value: float, column: str) -> str:
+    """Return a value of a column to three digits, with its unit."""
+    return f"{figure(value, 3)} {unit_of(column)}".strip()
 
 
 def in_unit(what: str, column: str) -> str:

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from rockcore.formatting import percent
 from rockcore.report.blocks import (
     BLUE,
     COLOURS,
@@ -38,7 +39,7 @@ def class_score_views(tables: Mapping[str, pd.DataFrame]) -> list[Figure | Table
     """Return the confusion matrix, each class's scores, the calibration and the sets' sizes."""
     sizes = tables["set_sizes"]
     names = [
-        f"{row.classes} {'class' if row.classes == 1 else 'classes'}, held {row.coverage:.0%}"
+        f"{row.classes} {'class' if row.classes == 1 else 'classes'}, held {percent(row.coverage)}"
         for row in sizes.itertuples()
     ]
     return [

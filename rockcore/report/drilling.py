@@ -10,6 +10,7 @@ from rockcore.drilling.examples import chosen_holes, hole_name
 from rockcore.drilling.ids import ROUND, in_order
 from rockcore.report.blocks import (
     BLUE,
+    DISTRUSTED,
     RED,
     Block,
     Figure,
@@ -57,7 +58,7 @@ def drilling_views(
         *(_traces(name, rows) for name, rows in chosen_holes(logs, cores, 2)),
         _along_holes(placed, cores, target, interval),
         *(
-            _along_tunnel(str(site), rows, cores[cores["site"] == site], target, interval)
+            along_tunnel(str(site), rows, cores[cores["site"] == site], target, interval)
             for site, rows in list(placed.groupby("site"))[:_MOST_SITES]
         ),
         *_in_the_tunnel(placed, target),
@@ -114,6 +115,14 @@ def _marks(rows: pd.DataFrame, along: str, name: str, is_upright: bool, **marker
     )
 
 
+def _distrusted(rows: pd.DataFrame, along: str, is_upright: bool) -> Trace:
+    """Return rings on the predictions that are out of domain."""
+    rows = thinned(rows[~rows["in_domain"]] if "in_domain" in rows else rows[:0])[0]
+    return _marks(
+        rows.assign(measured=rows["predicted"]), along, "out of domain", is_upright, **DISTRUSTED
+    )
+
+
 def _along_holes(
     placed: pd.DataFrame, cores: pd.DataFrame, target: str, interval: str
 ) -> Figure | None:
@@ -125,6 +134,7 @@ def _along_holes(
             band(shown["depth_m"], shown["lower"], shown["upper"], interval, is_upright=True),
             line(shown["predicted"], shown["depth_m"], "predicted")
             | {"mode": "lines+markers", "marker": {"size": 3}},
+            _distrusted(shown, "depth_m", True),
             _marks(own, "depth_m", "cores", True)
             if len(own)
             else _marks(shown, "depth_m", "measured", True, size=6),
@@ -141,9 +151,15 @@ def _along_holes(
     return side_by_side("Along the hole", how, panels, _HOLES_SHOWN, 380, 50) if panels else None
 
 
-def _along_tunnel(
-    site: str, placed: pd.DataFrame, cores: pd.DataFrame, target: str, interval: str
+def along_tunnel(
+    site: str,
+    placed: pd.DataFrame,
+    cores: pd.DataFrame,
+    target: str,
+    interval: str,
+    x_title: str = "chainage (m)",
 ) -> Figure | None:
+    """Draw each round's mean prediction, and what was measured, against `chainage_m`."""
     placed = placed.assign(chainage_m=numbers(placed, "chainage_m")).dropna(subset="chainage_m")
     if placed["chainage_m"].nunique() < 2:
         return None
@@ -153,15 +169,17 @@ def _along_tunnel(
         dict.fromkeys(values, "mean") | {"round": "first"}
     )
     rounds, note = thinned(rounds.sort_values("chainage_m"))
-    along = rounds["chainage_m"]
+    scored = rounds.dropna(subset="predicted")
+    along = scored["chainage_m"]
     traces = [
-        band(along, rounds["lower"], rounds["upper"], interval),
-        line(along, rounds["predicted"], "predicted", BLUE) | {"text": "round " + rounds["round"]},
+        band(along, scored["lower"], scored["upper"], interval),
+        line(along, scored["predicted"], "predicted", BLUE) | {"text": "round " + scored["round"]},
+        _distrusted(placed, "chainage_m", False),
         _marks(thinned(cores)[0], "chainage_m", "cores", False)
         if len(cores)
         else _marks(rounds, "chainage_m", "measured", False, size=6),
     ]
-    layout = {"xaxis": axis("chainage (m)"), "yaxis": axis(label(target))}
+    layout = {"xaxis": axis(x_title), "yaxis": axis(label(target))}
     return Figure(
         f"Along the tunnel: {site}" if site else "Along the tunnel",
         f"Each round's mean prediction and interval, with what was measured on top.{note}",

@@ -4,6 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
+from rockcore.formatting import percent
 from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.report.blocks import (
     GREY,
@@ -47,7 +48,8 @@ def history_section(
     }
     decided = held_out.assign(
         time=held_out["time"].str[:10].str.replace("-", "\u2011"),
-        published=held_out["published"].map({True: "yes", False: "no"}),
+        published=held_out["published"].map({True: "passed", False: "refused"}),
+        coverage=held_out["coverage"].map(percent),
     )
     blocks = [
         _by_version(held_out, live, error, headings) if len(held_out) > 1 else None,
@@ -61,7 +63,7 @@ def history_section(
         Table(
             "Versions",
             "Each version's held-out scores and the gate's decision, the latest first.",
-            decided[::-1].rename(columns=headings),
+            decided[::-1].rename(columns=headings | {"published": "gate"}),
         ),
     ]
     return Section("History", blocks)

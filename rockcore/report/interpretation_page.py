@@ -11,7 +11,7 @@ from rockcore.drilling.findings import Finding, latest_rounds, pace, round_name
 from rockcore.drilling.ids import HOLE
 from rockcore.drilling.interpretation import INDICES, Interpreter
 from rockcore.drilling.log_notes import lost_holes
-from rockcore.formatting import figure
+from rockcore.formatting import figure, percent
 from rockcore.report.blocks import (
     GREY,
     Figure,
@@ -155,7 +155,7 @@ def _facts(
             if is_number
             else values.mode()[0]
         )
-        domain = f"by {each.study}; {each.in_domain[is_latest].mean():.0%} in its domain"
+        domain = f"by {each.study}; {percent(each.in_domain[is_latest].mean())} in its domain"
         shown.append((f"Predicted {label(each.target, with_unit=False)}", typical, domain))
     return shown
 

@@ -1,14 +1,21 @@
 """The page of `predict --report`."""
 
+from collections.abc import Iterable
+
 import pandas as pd
 
 from rockcore import schema
+from rockcore.columns.catalogue import column_of
 from rockcore.columns.matching import align_columns
+from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.examples import some_logs
 from rockcore.drilling.tables import BuiltIn
-from rockcore.formatting import figure
+from rockcore.formatting import percent
 from rockcore.report.blocks import (
+    BLUE,
+    DISTRUSTED,
     NEW_SITE,
+    Block,
     Figure,
     Section,
     Table,
@@ -16,79 +23,152 @@ from rockcore.report.blocks import (
     label,
     points,
     thinned,
-    unit_of,
 )
+from rockcore.report.classes import classes_along, probabilities_by_row
 from rockcore.report.drilling import drilling_views
+from rockcore.report.first_screen import Fact
 from rockcore.report.page import render
 from rockcore.report.profile import profile_sections
+from rockcore.report.rounds import answer, round_facts, round_lines, rounds_table, what_a_row_is
 from rockcore.study.champion import Champion
 
 _PLACES = [*schema.HOLE_KEY, "depth_m", "chainage_m"]
+_MOST_COLUMNS, _MOST_DISTRUSTED = 12, 1_000
 
 
 def prediction_page(
-    champion: Champion, parts: list[pd.DataFrame], of_logs: BuiltIn | None, confidence: float
+    champion: Champion,
+    parts: list[pd.DataFrame],
+    of_logs: BuiltIn | None,
+    confidence: float,
+    notes: Iterable[str] = (),
 ) -> bytes:
-    rows, logs, cores = pd.concat(parts, ignore_index=True), pd.DataFrame(), pd.DataFrame()
+    """Draw predictions: the answer for each round, what not to trust, and then every row.
+
+    Parameters
+    ----------
+    champion : Champion
+        The version that made them.
+    parts, of_logs
+        As in `pipeline.predict.Predictions`.
+    confidence : float
+        That of their bounds.
+    notes : iterable of str
+        What was said while the files were read.
+    """
+    rows, target = pd.concat(parts, ignore_index=True), champion.target
+    lines, outside = round_lines(rows, champion.model.problem), rows[~rows["in_domain"]]
+    by_round = rounds_table(lines, target, confidence) if len(lines) else None
+    if of_logs and not (champion.table_for_logs or champion.classes) and "depth_m" in rows:
+        views = profile_sections(rows, of_logs, target, confidence)
+    else:
+        views = [Section("Predictions", [by_round, *_charts(champion, rows, of_logs, confidence)])]
+    cautions = [each for each in notes if each != champion.warning]
+    if champion.is_simulated:
+        cautions.append("The model learned from simulated data.")
+    if len(outside):
+        cautions.insert(0, f"{len(outside):,} of the {len(rows):,} rows are out of domain.")
+    return render(
+        f"{champion.study}: predicted {label(target)}",
+        [
+            *views,
+            Section("Not to be trusted", [_distrusted(outside)]),
+            Section("Rows", [_listing(rows)]),
+        ],
+        lead=f"{len(rows):,} rows, by version {champion.version}. {what_a_row_is(lines, target)}",
+        verdict=champion.warning,
+        facts=round_facts(lines, target, confidence) or _extremes(rows, target, confidence),
+        cautions=[*list(dict.fromkeys(cautions))[:10], NEW_SITE],
+    )
+
+
+def _extremes(rows: pd.DataFrame, target: str, confidence: float) -> list[Fact]:
+    """Return the answer for a lone row, or else for the lowest and the highest."""
+    if (rows := rows.dropna(subset="predicted")).empty:
+        return []
+    if len(rows) == 1:
+        picked = {"Predicted": rows.index[0]}
+    elif rows["predicted"].dtype.kind == "f":
+        picked = {"Lowest": rows["predicted"].idxmin(), "Highest": rows["predicted"].idxmax()}
+    else:
+        counts = rows["predicted"].value_counts()[:4]
+        return [(str(name), f"{count:,}", "rows") for name, count in counts.items()]
+    facts = []
+    for heading, at in picked.items():
+        value, words = answer(row := rows.loc[at].to_dict(), target, confidence)
+        distrust = "" if row["in_domain"] else " Do not trust it: it is out of domain."
+        facts.append((f"{heading}, in row {at + 1:,}", value, words + distrust))
+    return facts
+
+
+def _charts(
+    champion: Champion, rows: pd.DataFrame, of_logs: BuiltIn | None, confidence: float
+) -> list[Block]:
+    logs, cores, target = pd.DataFrame(), pd.DataFrame(), champion.target
     if of_logs and champion.table_for_logs:
         cores = of_logs.read("cores")
         logs = some_logs(of_logs.read("samples"), cores)
-    target, outside = champion.target, int((~rows["in_domain"]).sum())
     placed = align_columns(rows, _PLACES, "The file", required=False)
-    placed = placed.assign(
-        **{
-            name: pd.to_numeric(placed[name], errors="coerce")
-            for name in placed.filter(regex="_m$")
-        }
-    )
-    listing = Table(
-        "Predictions",
-        "A row that is not in domain is unlike those the model learned from.",
-        rows.astype({"in_domain": str}),
-    )
-    if of_logs and not champion.table_for_logs and "depth_m" in rows:
-        sections = [
-            *profile_sections(rows, of_logs, target, confidence),
-            Section("Rows", [listing]),
+    lengths = {name: pd.to_numeric(placed[name], "coerce") for name in placed.filter(regex="_m$")}
+    placed = placed.assign(**lengths)
+    if champion.classes:
+        chainage = numbers(placed, "chainage_m").rename("chainage_m")
+        return [
+            probabilities_by_row(rows, champion.classes),
+            classes_along(rows, champion.classes, chainage, texts(placed, "site")),
         ]
-    else:
-        views = drilling_views(placed, logs, cores, target, confidence)
-        sections = [Section("Predictions", [*views, _by_row(rows, target, confidence), listing])]
-    unit = unit_of(target)
-    return render(
-        f"{champion.study}: predicted {label(target)}",
-        sections,
-        lead=f"{len(rows):,} rows, by version {champion.version}.",
-        facts=[
-            (
-                "Mean prediction",
-                f"{figure(rows['predicted'].mean(), 3)} {unit}",
-                f"from {figure(rows['predicted'].min(), 3)} to "
-                f"{figure(rows['predicted'].max(), 3)}",
-            ),
-            (
-                f"Mean {confidence:.0%} interval",
-                f"{figure(rows['lower'].mean(), 3)} to {figure(rows['upper'].mean(), 3)}",
-                unit,
-            ),
-            ("Out of domain", f"{outside:,}", f"of {len(rows):,} rows"),
-        ],
-        cautions=["The model learned from simulated data."] * champion.is_simulated + [NEW_SITE],
-    )
+    views = drilling_views(placed, logs, cores, target, confidence)
+    return [_by_row(rows, target, confidence), *views]
 
 
 def _by_row(rows: pd.DataFrame, target: str, confidence: float) -> Figure:
-    rows, note = thinned(rows, 300)
-    reach = {
-        "array": rows["upper"] - rows["predicted"],
-        "arrayminus": rows["predicted"] - rows["lower"],
-        "thickness": 1,
-        "width": 0,
-    }
-    trace = points(rows.index + 1, rows["predicted"], rows["note"]) | {"error_y": reach}
-    return Figure(
-        "Row by row",
-        f"Each prediction with its {confidence:.0%} interval.{note}",
-        [trace],
-        axes("row", label(target)),
+    # The distrusted are thinned apart, so that a few among thousands are still drawn.
+    kinds = [
+        (*thinned(rows[rows["in_domain"]], 300), "", {}),
+        (*thinned(rows[~rows["in_domain"]], 300), "out of domain", DISTRUSTED),
+    ]
+    traces = []
+    for own, _, name, style in kinds:
+        reach = {
+            "array": own["upper"] - own["predicted"],
+            "arrayminus": own["predicted"] - own["lower"],
+            "color": style.get("color", BLUE),
+            "thickness": 1,
+            "width": 0,
+        }
+        trace = points(own.index + 1, own["predicted"], own["note"], name, **style)
+        traces += [trace | {"error_y": reach}] if len(own) else []
+    how = f"Each prediction with its {percent(confidence)} interval.{kinds[0][1] or kinds[1][1]}"
+    return Figure("Row by row", how, traces, axes("row", label(target)))
+
+
+def _results_first(rows: pd.DataFrame) -> pd.DataFrame:
+    """Return rows with their number and ids, then the results, and last what was given."""
+    names = list(rows.columns)
+    results = names[names.index("predicted") : names.index("note") + 1]
+    ids = [
+        name
+        for each in ("round", "hole", "specimen", "depth_m")
+        if (name := column_of(each, names))
+    ]
+    first = list(dict.fromkeys([*ids, *results]))
+    ordered = rows[[*first, *rows.columns.drop(first)]].astype({"in_domain": str})
+    ordered.insert(0, "row", rows.index + 1, allow_duplicates=True)
+    return ordered
+
+
+def _distrusted(outside: pd.DataFrame) -> Table | None:
+    if outside.empty:
+        return None
+    rows = _results_first(outside)
+    return Table(
+        "Rows out of domain",
+        "These are unlike the rows that the model learned from, so their bounds may not hold.",
+        rows.iloc[:, : list(rows.columns).index("note") + 1].drop(columns="in_domain"),
+        shown=_MOST_DISTRUSTED,
     )
+
+
+def _listing(rows: pd.DataFrame) -> Table:
+    how = "Each row's result, and then what was given."
+    return Table("Predictions", how, _results_first(rows), most_columns=_MOST_COLUMNS)

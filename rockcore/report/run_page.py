@@ -1,74 +1,62 @@
 """A version's page: a first screen to decide from, and the evidence below it."""
 
 from collections.abc import Mapping, Sequence
+from dataclasses import replace
 from typing import Any
 
 import pandas as pd
 
+from rockcore.analysis.headline import Headline
 from rockcore.drilling.tables import place_columns
-from rockcore.formatting import figure, listed
-from rockcore.report.blocks import NEW_SITE, Section, label, unit_of
+from rockcore.formatting import percent
+from rockcore.report.blocks import Block, Figure, Section, Table, in_unit, label
 from rockcore.report.data import data_section
 from rockcore.report.datasets import dataset_views
 from rockcore.report.design_values import design_section
 from rockcore.report.drilling import drilling_views
+from rockcore.report.drive import drive_views
+from rockcore.report.first_screen import first_screen, is_about_ranking, scored_rows
 from rockcore.report.history import history_section
+from rockcore.report.metrics import problem_of
 from rockcore.report.models import models_section
 from rockcore.report.page import render
 from rockcore.report.sensitivity import sensitivity_section
-from rockcore.report.text import describe_data, describe_field
+from rockcore.report.standing import Standing
+from rockcore.report.text import describe_data
 from rockcore.schema import DATASETS
 from rockcore.store.ledger import Event
 from rockcore.store.runs import Run
 
 
-def run_page(name: str, versions: Sequence[Event], run: Run) -> bytes:
-    """Of the last of `versions`, which `run` made."""
+def run_page(name: str, versions: Sequence[Event], run: Run, standing: Standing) -> bytes:
+    """Draw the page of the last of `versions`, which `run` made and which has that `standing`."""
     version, summary, tables, snapshot = versions[-1], run.summary, run.tables(), run.snapshot
-    target = summary["target"]
-    drilling = []
-    if "traces" in tables:
-        places = snapshot.rows[place_columns(summary["table"], snapshot.rows)]
-        placed = places.join(tables["predictions"][["measured", "predicted", "lower", "upper"]])
-        cores = tables["cores"][
-            : 0 if summary["table"] == "cores" else None
-        ]  # there they are the rows
-        drilling = drilling_views(placed, tables["traces"], cores, target, 0.9)
+    target, problem = summary["target"], problem_of(summary)
     text = [each for each in summary["inputs"] if each not in set(tables["describe"]["column"])]
-    sections = [
-        data_section(snapshot, tables, describe_data(summary)),
+    sensitivity = sensitivity_section(target, tables, text, problem)
+    sensitivity.sentences += filter(is_about_ranking, summary["cautions"])
+    statistics = [
         models_section(summary, tables),
-        sensitivity_section(target, tables, text),
-        # Rows of logs repeat the strength of the core that they are paired with.
-        design_section(
-            target, snapshot.rows[: 0 if summary["table"] in (*DATASETS, "rounds") else None]
-        ),
-        Section("Drilling", [*drilling, *dataset_views(tables, target)]),
-        history_section(versions, target),
+        sensitivity,
+        data_section(snapshot, tables, describe_data(summary)),
+        Section("Drilling datasets", dataset_views(tables, target)),
+        history_section(versions, target, problem),
     ]
+    # Rows of logs repeat the strength of the core that they are paired with.
+    has_tests = summary["table"] not in (*DATASETS, "rounds") and not summary.get("classes")
+    tests = snapshot.rows if has_tests else snapshot.rows[:0]
     libraries = ", ".join(
         f"{library} {release}" for library, release in summary["libraries"].items()
     )
     return render(
         f"{name}: predicting {label(target)}",
-        sections,
-        lead=f"From {summary['rows']:,} {'simulated ' * summary['simulated']}rows of "
-        f"{listed(summary['campaigns'], 4)}, grouped by {summary['grouped_by']} "
-        f"({summary['groups']:,} groups). Every score is for groups that the model had not seen.",
-        published=version["published"],
-        verdict=(
-            f"Version {version['version']} was "
-            f"{'published' if version['published'] else 'not published'}."
-        ),
-        reason=version["reason"],
-        facts=_facts(summary),
-        matter=_matter(tables["importance"]),
-        cautions=[
-            *summary["cautions"],
-            *version["held"].values(),
-            *_drift(version["field"]),
-            NEW_SITE,
+        [
+            _tunnel_section(summary, tables, snapshot.rows),
+            design_section(target, tests),
+            *(replace(section, is_folded=True) for section in statistics),
         ],
+        **first_screen(run, version),
+        standing=standing,
         footer=(
             f"Made on {version['time'][:10]} by run {run.name}, "
             f"with seed {summary['study']['seed']} and {libraries}."
@@ -76,49 +64,48 @@ def run_page(name: str, versions: Sequence[Event], run: Run) -> bytes:
     )
 
 
-def _facts(summary: Mapping[str, Any]) -> list[tuple[str, str, str]]:
-    def amount(value: float) -> str:
-        return f"{figure(value, 3)} {unit_of(summary['target'])}".strip()
-
-    board = {row["family"]: row for row in summary["leaderboard"]}
-    grouped, r2 = summary["protocols"]["grouped"], board["blend"]["r2"]
-    facts = [
-        (
-            "Typical error (RMSE)",
-            amount(board["blend"]["rmse"]),
-            f"against {amount(board['mean']['rmse'])} for guessing the mean",
+def _tunnel_section(
+    summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame], rows: pd.DataFrame
+) -> Section:
+    target, headline, predictions = summary["target"], Headline.of(summary), tables["predictions"]
+    logs: list[Block] = []
+    classes = summary.get("classes") or []
+    if "traces" in tables and not classes:
+        places = rows[place_columns(summary["table"], rows)]
+        placed = places.join(predictions[["measured", "predicted", "lower", "upper"]])
+        cores = tables["cores"][:0] if summary["table"] == "cores" else tables["cores"]
+        logs = drilling_views(placed, tables["traces"], cores, target, 0.9)
+    inputs = tables["importance"].query("not is_set")["input"].tolist()
+    drive = drive_views(
+        rows, scored_rows(predictions, headline), target, classes, inputs, bool(logs)
+    )
+    along = [each for each in logs if isinstance(each, Figure) and "the tunnel" in each.title]
+    sentences = []
+    if headline.protocol == "ahead":
+        sentences.append(
+            "Errors are those ahead of the face, where a round is predicted only from the rounds "
+            "before it. The first rounds have too few of those to be scored."
         )
-    ]
-    if ahead := summary["protocols"].get("ahead"):
-        facts.append(
-            (
-                "Ahead of the face",
-                amount(ahead["rmse"]),
-                f"against {amount(ahead['rmse_of_mean'])} for guessing the mean",
-            )
-        )
-    return [
-        *facts,
-        (
-            "The 90% interval held",
-            f"{grouped['coverage']:.0%}",
-            f"and was {amount(grouped['interval_width'])} wide on average",
-        ),
-        (
-            "Variation explained (R²)",
-            "–" if r2 is None else f"{r2:.2f}",
-            "1 is all of it, 0 is none",
-        ),
-    ]
+    others = [each for each in logs if not any(each is first for first in along)]
+    blocks = [*along, *drive, _by_age(summary, headline.metric), *others]
+    return Section("Along the tunnel", blocks, sentences)
 
 
-def _matter(importance: pd.DataFrame) -> list[tuple[str, float]]:
-    top = importance[~importance["is_set"]].dropna(subset="share_pct")[:6]
-    return [
-        (label(name, with_unit=False), share)
-        for name, share in zip(top["input"], top["share_pct"], strict=True)
-    ]
-
-
-def _drift(field: Mapping[str, Any] | None) -> list[str]:
-    return [" ".join(describe_field(field))] if field and field["drifted"] else []
+def _by_age(summary: Mapping[str, Any], metric: str) -> Table | None:
+    if not summary.get("ahead_by_age"):
+        return None
+    scores, target = pd.DataFrame(summary["ahead_by_age"]), summary["target"]
+    headings = {
+        "age_rounds": "rounds since the last record",
+        metric: in_unit("error", target),
+        f"{metric}_of_previous": "of the previous round",
+        f"{metric}_of_moving_average": "of a moving average",
+        "coverage": "90% bounds held",
+    }
+    return Table(
+        "When records come late",
+        "The error ahead of the face, by how old the latest measured round is.",
+        scores.assign(coverage=scores["coverage"].map(percent))
+        .filter(headings)
+        .rename(columns=headings),
+    )

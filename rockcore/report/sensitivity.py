@@ -22,6 +22,7 @@ from rockcore.report.blocks import (
     line,
     points,
     ranked,
+    shortened,
     side_by_side,
 )  # fmt: skip
 from rockcore.report.classes import class_effects, class_responses
@@ -198,9 +199,7 @@ def _responses(response: pd.DataFrame, target: str) -> Figure | None:
 
 
 def _by_level(name: str, rows: pd.DataFrame, target: str) -> Figure:
-    levels = [
-        level if len(level) <= 26 else f"{level[:12]}…{level[-13:]}" for level in rows["level"]
-    ]
+    levels = shortened(rows["level"].tolist(), 26)
     how = "The mean prediction if every row had this value."
     return ranked(
         f"Response to {label(name)}",

@@ -41,6 +41,8 @@ class Champion:
         In an ordered study, how many of the store's events it knows.
     held : list of HeldGround
         The ground of the campaigns that are held.
+    warning : str
+        Why it is not the study's champion. Empty if it is.
     """
 
     study: str
@@ -54,6 +56,7 @@ class Champion:
     known: KnownRounds | None = None
     as_of: int | None = None
     held: list[HeldGround] = field(default_factory=list)
+    warning: str = ""
 
     @property
     def inputs(self) -> list[str]:

@@ -11,6 +11,7 @@ _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 
 
 def is_loopback(host: str) -> bool:
+    """Return whether only this machine can reach the host."""
     try:
         return host == "localhost" or ipaddress.ip_address(host).is_loopback
     except ValueError:
@@ -18,6 +19,7 @@ def is_loopback(host: str) -> bool:
 
 
 def listen(host: str, port: int, password: str) -> socket.socket:
+    """Return a listening socket, or refuse an address that needs a password or is in use."""
     if not (password or is_loopback(host)):
         raise BadInput(
             f"Listening on {host} lets other machines in, so it needs ROCKCORE_PASSWORD."
@@ -39,7 +41,12 @@ def listen(host: str, port: int, password: str) -> socket.socket:
 
 
 def url_of(host: str, port: int) -> str:
-    """Dask workers on other machines call back by `ROCKCORE_OWN_NAME`, so it is used where set."""
+    """Return a server's URL. Other machines call back by `ROCKCORE_OWN_NAME`, where it is set."""
     if host in _EVERY_ADDRESS:
         host = os.environ.get("ROCKCORE_OWN_NAME") or _EVERY_ADDRESS[host]
-    return f"http://{f'[{host}]' if ':' in host else host}:{port}"
+    return f"http://{bracketed(host)}:{port}"
+
+
+def bracketed(host: str) -> str:
+    """Return a host as it is written in a URL."""
+    return f"[{host}]" if ":" in host else host

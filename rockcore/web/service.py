@@ -1,31 +1,40 @@
-"""The HTTP service: models, predictions and reports. It only reads the store."""
+"""The HTTP service: the pages, and an API for models, predictions and reports."""
 
 import io
-import threading
-from collections.abc import AsyncIterator
-from functools import lru_cache
 from importlib.metadata import version as release
-from typing import Annotated, Any
+from typing import TYPE_CHECKING, Annotated, Any
 from uuid import UUID
 
 import pandas as pd
 from fastapi import FastAPI, HTTPException, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
-from fastapi.responses import HTMLResponse, JSONResponse, RedirectResponse
+from fastapi.encoders import jsonable_encoder
+from fastapi.exceptions import RequestValidationError
+from fastapi.responses import HTMLResponse, JSONResponse
+from fastapi.staticfiles import StaticFiles
 from fastapi_offline import FastAPIOffline
 from pydantic import TypeAdapter, ValidationError
+from starlette.exceptions import HTTPException as StarletteHTTPException
 
 from rockcore.errors import BadInput, RockcoreError
+from rockcore.flows.wording import for_form
+from rockcore.formatting import listed
 from rockcore.pipeline.listing import list_studies
 from rockcore.pipeline.predict import predict_table
-from rockcore.pipeline.versions import load_version
+from rockcore.pipeline.report import current_report
 from rockcore.read import limits
-from rockcore.store.history import History
+from rockcore.report.page import resource
 from rockcore.store.objects import Store
-from rockcore.store.runs import report_key
 from rockcore.study.champion import Champion
+from rockcore.web import site_pages, study_pages, upload_pages
+from rockcore.web.champions import Champions
 from rockcore.web.guard import Password
+from rockcore.web.templating import page, sandboxed
+from rockcore.web.uploads import limited
 from rockcore.write import as_csv
+
+if TYPE_CHECKING:
+    from rockcore.web.runs import Runs
 
 MAX_REQUEST_BYTES = 32 * 2**20
 _MAX_JSON_CELLS = 20_000_000
@@ -43,48 +52,37 @@ _BODY = {
         "text/csv": {"schema": {"type": "string"}},
     },
 }
-# A report runs its own scripts, but as a stranger to this origin.
-_SANDBOX = {"Content-Security-Policy": "sandbox allow-scripts allow-downloads"}
+_API_ROUTES = ("/models", "/predicted")
+_HEADINGS = {404: "Not found", 413: "Too large", 503: "Not available"}
 
 
-class _Champions:
-    """Each request looks at the ledger, so a new champion is used at once."""
+def create_service(store: Store, password: str = "", runs: "Runs | None" = None) -> FastAPI:
+    """Return the service of a store.
 
-    def __init__(self, store: Store) -> None:
-        self.store, self._lock = store, threading.Lock()
-        self._histories: dict[str, History] = {}
-        self._load = lru_cache(maxsize=16)(load_version)
-
-    def history(self, name: str) -> History:
-        with self._lock:
-            if name in self._histories:
-                self._histories[name].ledger.refresh()
-            else:
-                try:
-                    self._histories[name] = History.of(self.store, name)
-                except BadInput as error:
-                    raise HTTPException(404, str(error)) from None
-            return self._histories[name]
-
-    def get(self, name: str, version: int | None) -> Champion:
-        history = self.history(name)
-        return self._load(history, history.version(version)["version"])
-
-
-def create_service(store: Store, password: str = "") -> FastAPI:
-    """Return the service of a store, behind `password` if there is one."""
+    Parameters
+    ----------
+    store : Store
+        What it shows, and predicts from.
+    password : str, optional
+        Guards all but `/health`.
+    runs : Runs, optional
+        The deployments that make the pages' changes. Without them the pages only show.
+    """
     app = FastAPIOffline(title="rockcore", version=release("rockcore"), redoc_url=None)
-    champions = _Champions(store)
+    champions = Champions(store)
+    app.state.site = site_pages.Site(store, champions, runs)
+    for pages in (site_pages, study_pages, upload_pages):
+        app.include_router(pages.router)
+    for error in (RockcoreError, OSError, StarletteHTTPException, RequestValidationError):
+        app.add_exception_handler(error, _explain)
     if password:
         app.add_middleware(Password, password)
 
-    @app.exception_handler(RockcoreError)
-    async def explain(_: Request, error: RockcoreError) -> Response:
-        return JSONResponse({"detail": str(error)}, 422 if isinstance(error, BadInput) else 503)
+    @app.get("/static/page.css", include_in_schema=False)
+    def report_style() -> Response:
+        return Response(resource("page.css"), media_type="text/css")
 
-    @app.get("/", include_in_schema=False)
-    async def home() -> Response:
-        return RedirectResponse("docs")
+    app.mount("/static", StaticFiles(packages=[("rockcore.web", "static")]))
 
     @app.get("/health")
     async def health() -> bool:
@@ -117,24 +115,26 @@ def create_service(store: Store, password: str = "") -> FastAPI:
             raise HTTPException(
                 415, "Send the file as the body, as `curl --data-binary @FILE` does."
             )
-        body = b"".join([chunk async for chunk in _limited(request)])
+        refusal = f"A request is {MAX_REQUEST_BYTES >> 20} MiB at most. Send it in parts."
+        body = await limited(request, MAX_REQUEST_BYTES, refusal).body()
         answer = _from_json if "json" in request.headers.get("content-type", "") else _from_csv
 
         def work() -> Response:
             response = answer(champion := champions.get(name, version), body, confidence)
             response.headers["Rockcore-Version"] = str(champion.version)
+            if champion.warning:
+                response.headers["Rockcore-Warning"] = "This version is not the champion."
             return response
 
         return await run_in_threadpool(work)
 
     @app.get("/models/{name}/reports/{version}", response_class=HTMLResponse)
     def report(name: str, version: int) -> Response:
-        history, key = champions.history(name), report_key(name, version)
-        if 0 < version <= len(history.versions) and not store.exists(key):
-            from rockcore.pipeline.report import draw_report
-
-            return HTMLResponse(draw_report(history, version), headers=_SANDBOX)
-        return HTMLResponse(_stored(store, key), headers=_SANDBOX)
+        """A version's report, which says where that version stands today."""
+        history = champions.history(name)
+        if not 0 < version <= len(history.versions):
+            raise HTTPException(404, f"Study {name!r} has no version {version}.")
+        return sandboxed(current_report(history, version))
 
     @app.get("/predicted/{run}.csv", response_class=Response)
     def predicted(run: UUID) -> Response:
@@ -144,14 +144,24 @@ def create_service(store: Store, password: str = "") -> FastAPI:
     return app
 
 
-async def _limited(request: Request) -> AsyncIterator[bytes]:
-    size, declared = 0, int(request.headers.get("content-length", 0))
-    async for chunk in request.stream():
-        if max(declared, size := size + len(chunk)) > MAX_REQUEST_BYTES:
-            raise HTTPException(
-                413, f"A request is {MAX_REQUEST_BYTES >> 20} MiB at most. Send it in parts."
-            )
-        yield chunk
+async def _explain(request: Request, error: Exception) -> Response:
+    """Answer with an error: as JSON in the API, and else as a page."""
+    detail: Any = str(error)
+    status = 422 if isinstance(error, BadInput | RequestValidationError) else 503
+    if isinstance(error, StarletteHTTPException):
+        detail, status = error.detail, error.status_code
+    elif not isinstance(error, RockcoreError | RequestValidationError):
+        detail = f"The store cannot be used: {getattr(error, 'strerror', None) or 'it failed'}."
+    is_api = request.url.path.startswith(_API_ROUTES)
+    if isinstance(error, RequestValidationError):
+        fields = listed(str(each["loc"][-1]) for each in error.errors())
+        detail = jsonable_encoder(error.errors()) if is_api else f"Fill in or correct: {fields}."
+    if is_api:
+        return JSONResponse({"detail": detail}, status)
+    message = for_form(detail, folder=request.app.state.site.store.url)
+    return page(
+        "error", status, heading=_HEADINGS.get(status, "That cannot be done"), message=message
+    )
 
 
 def _stored(store: Store, key: str) -> bytes:
@@ -193,6 +203,7 @@ def _from_json(champion: Champion, body: bytes, confidence: float) -> Response:
             "study": champion.study,
             "version": champion.version,
             "simulated": champion.is_simulated,
+            **({"warning": champion.warning} if champion.warning else {}),
             "predictions": answers,
         }
     )

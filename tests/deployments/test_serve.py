@@ -77,10 +77,11 @@ def test_a_form_trains_while_others_submit_and_the_run_shows_its_artifacts(serve
     with ThreadPoolExecutor(10) as pool:  # SQLite is busy, and these clients do not try again
         submits = list(pool.map(lambda _: served.api.post(route, json=later), range(100)))
     assert [answer.status_code for answer in submits] == [201] * 100
-    assert served.ended(run)["type"] == "COMPLETED"
+    assert served.ended(run)["name"] == "Published"
     artifacts = served.artifacts(run)
     assert {"verdict-ucs", "leaderboard-ucs", "data-quality-ucs", "drift-ucs"} <= set(artifacts)
     link = artifacts["verdict-ucs"].rpartition("(")[2].rstrip(")")
+    assert "/studies/ucs)" in artifacts["verdict-ucs"]
     assert "was published" in (page := served.service.get(link).text)
     Path(served.store.where("studies/ucs/reports/v1.html")).unlink()
     assert served.service.get(link).text == page

@@ -5,7 +5,7 @@ from pathlib import Path
 MARKUP = '<a href="x">a</a></script><img src=x onerror=alert(1)>'
 
 
-def opened(browser, path, width=1280):
+def opened(browser, path, width=1280, unfold=True):
     """The page, once it has drawn every figure without an error, a dialog or a request."""
     page, faults = browser.new_page(viewport={"width": width, "height": 800}), []
     page.on("console", lambda message: message.type == "error" and faults.append(message.text))
@@ -22,10 +22,12 @@ def opened(browser, path, width=1280):
     marks = ".point, .js-line, .box, .hm image"
     empty = page.evaluate(
         f"[...document.querySelectorAll('.plot')].filter(p => !p.querySelector('{marks}')).map(p "
-        "=> p.parentNode.innerText)"
+        "=> p.closest('figure').textContent)"
     )
     assert (faults, empty) == ([], [])
     assert Path(path).stat().st_size < 10e6
+    if unfold:
+        page.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
     return page
 
 

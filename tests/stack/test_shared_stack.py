@@ -98,7 +98,7 @@ def test_a_campaign_in_the_inbox_becomes_a_champion_with_the_local_scores(stack,
 def test_the_services_manual_works_without_another_host(stack, browser):
     home, page = str(stack.served.service.base_url), browser.new_page()
     elsewhere = confine(page, home)
-    page.goto(home)
+    page.goto(f"{home}/docs")
     page.get_by_text("/health").click()
     page.get_by_role("button", name="Try it out").click()
     with page.expect_response("**/health") as answer:

@@ -1,0 +1,181 @@
+"""What a study's first screen says of a version: its error, its rival, and what to design with."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from rockcore.analysis.headline import Headline
+from rockcore.columns.catalogue import meaning
+from rockcore.formatting import figure, listed, percent
+from rockcore.report.blocks import NEW_SITE, amount, label
+from rockcore.report.metrics import problem_of
+from rockcore.report.text import describe_field
+from rockcore.store.ledger import Event
+from rockcore.store.runs import Run
+
+# A heading, a figure, and the words below it.
+Fact = tuple[str, str, str]
+
+# What an engineer would do without a model, by its name in a leaderboard.
+_RULES = {
+    "previous": "repeating the previous round",
+    "moving_average": "a moving average of the latest rounds",
+    "textbook_factor": "the textbook factor times Is50",
+    "site_factor": "this site's factor times Is50",
+    "rate_factor": "static strength times a rate factor",
+}
+# Too little of these is unsafe, and too much of those.
+_LOW_IS_UNSAFE = (
+    "ucs_mpa", "is50_mpa", "tensile_strength_mpa", "peak_stress_mpa", "strength_mpa",
+    "young_modulus_gpa", "rqd_pct", "q_value", "rmr", "gsi", "advance_m",
+)  # fmt: skip
+_HIGH_IS_UNSAFE = (
+    "explosives_kg", "powder_factor_kg_m3", "excavated_volume_m3", "overbreak_m3",
+    "overbreak_extent", "vibration",
+)  # fmt: skip
+_LEAST_COVERAGE, _WORSE_ON_NEW_ROWS = 0.85, 1.25
+_CLEARLY_LESS, _NO_SKILL_P = 0.95, 0.1
+_MOST_INPUTS = 6
+
+
+def first_screen(run: Run, version: Event) -> dict[str, Any]:
+    """Return the values of the template `first_screen.html`, all but the version's standing."""
+    summary = run.summary
+    headline, target = Headline.of(summary), summary["target"]
+    held_out = scored_rows(run.table("predictions"), headline)
+    rows = f"{summary['rows']:,} {'simulated rows' if summary['simulated'] else 'rows'}"
+    unseen = "rounds" if headline.protocol == "ahead" else "groups"
+    facts = [_error(summary, headline), _rival(summary, headline)]
+    if "lower" in held_out:
+        width = amount((held_out["upper"] - held_out["lower"]).mean(), target)
+        facts += [
+            _design_value(summary, held_out),
+            (
+                "The 90% interval held",
+                percent(headline.coverage),
+                f"and was {width} wide on average",
+            ),
+        ]
+    else:
+        accuracy = (held_out["predicted"] == held_out["measured"]).mean()
+        size = held_out["plausible"].str.count(r"\|").mean() + 1
+        facts = [
+            ("The likeliest class was right", percent(accuracy), "of the time"),
+            *facts,
+            (
+                "Design with",
+                "the plausible set",
+                f"It had {size:.1f} classes on average, and held for {percent(headline.coverage)}.",
+            ),
+        ]
+    return {
+        "lead": f"From {rows} of {listed(summary['campaigns'], 4)}, grouped by "
+        f"{summary['grouped_by']} ({summary['groups']:,} groups). Every score is for {unseen} "
+        "that the model had not seen.",
+        "facts": facts,
+        "matter": main_inputs(run.table("importance")),
+        "cautions": [*_evidence_against(summary, version, headline), NEW_SITE],
+    }
+
+
+def error_in_words(summary: Mapping[str, Any]) -> str:
+    """Return a version's headline error beside that of the best simple rule."""
+    headline = Headline.of(summary)
+    rule, theirs = _best_rule(summary, headline)
+    ours, rivals = (_as_error(each, summary, headline) for each in (headline.error, theirs))
+    return f"{ours}, against {rivals} for {rule}"
+
+
+def scored_rows(predictions: pd.DataFrame, headline: Headline) -> pd.DataFrame:
+    """Return the held-out predictions that the headline is the score of."""
+    if headline.protocol != "ahead":
+        return predictions
+    ahead = predictions.filter(regex="_ahead$").rename(columns=lambda name: name[: -len("_ahead")])
+    return predictions[["measured"]].join(ahead).dropna(subset="predicted")
+
+
+def main_inputs(importance: pd.DataFrame) -> list[tuple[str, float]]:
+    """Return the labels of the inputs that matter most, each with its share in percent."""
+    top = importance[~importance["is_set"]].dropna(subset="share_pct")[:_MOST_INPUTS]
+    return [
+        (label(name, with_unit=False), share)
+        for name, share in zip(top["input"], top["share_pct"], strict=True)
+    ]
+
+
+def is_about_ranking(caution: str) -> bool:
+    """Return whether a caution bears only on the ranking of inputs, and not on the decision."""
+    return "nearly collinear" in caution
+
+
+def design_side(target: str) -> str:
+    """Return the bound that is safe to design with, `lower` or `upper`, or "" if none is known."""
+    quantity = meaning(target).quantity
+    return "lower" if quantity in _LOW_IS_UNSAFE else "upper" if quantity in _HIGH_IS_UNSAFE else ""
+
+
+def _as_error(value: float, summary: Mapping[str, Any], headline: Headline) -> str:
+    return amount(value, summary["target"]) if headline.metric == "rmse" else figure(value, 3)
+
+
+def _error(summary: Mapping[str, Any], headline: Headline) -> Fact:
+    how = "Ahead of the face" if headline.protocol == "ahead" else "On held-out groups"
+    heading = f"Typical error ({problem_of(summary).error_label})"
+    return heading, _as_error(headline.error, summary, headline), how
+
+
+def _best_rule(summary: Mapping[str, Any], headline: Headline) -> tuple[str, float]:
+    """Return the simple rule with the least error, in words, and that error."""
+    column = f"{headline.metric}_ahead" if headline.protocol == "ahead" else headline.metric
+    errors = {
+        row["family"]: row[column]
+        for row in summary["leaderboard"]
+        if row["family"] in _RULES and row.get(column) is not None
+    } | {"mean": headline.baseline_error}
+    rule = min(errors, key=errors.__getitem__)
+    words = f"guessing {problem_of(summary).baseline_label}" if rule == "mean" else _RULES[rule]
+    return words, errors[rule]
+
+
+def _rival(summary: Mapping[str, Any], headline: Headline) -> Fact:
+    rule, theirs = _best_rule(summary, headline)
+    error = _as_error(theirs, summary, headline)
+    if headline.error < _CLEARLY_LESS * theirs and summary["beats_mean_p"] < _NO_SKILL_P:
+        gain = percent(1 - headline.error / theirs)
+        return "The rule that it beats", error, f"for {rule}. The model errs {gain} less."
+    return "The best simple rule", error, f"for {rule}. The model is not clearly better."
+
+
+def _design_value(summary: Mapping[str, Any], held_out: pd.DataFrame) -> Fact:
+    target, measured = summary["target"], held_out["measured"]
+    side = design_side(target)
+    if summary["beats_mean_p"] >= _NO_SKILL_P:
+        low, high = measured.quantile([0.05, 0.95])
+        value, words = {
+            "lower": (amount(low, target), "5% of the results were below this"),
+            "upper": (amount(high, target), "5% of the results were above this"),
+            "": (f"{figure(low, 3)} to {amount(high, target)}", "90% of the results were within"),
+        }[side]
+        return "Design with the results", value, f"{words}. The model adds nothing."
+    if not side:
+        reach = amount((held_out["upper"] - held_out["lower"]).mean() / 2, target)
+        return "Design with", "the 90% interval", f"on average {reach} either side of a prediction"
+    sign, way = (-1, "below") if side == "lower" else (1, "above")
+    reach = amount(sign * (held_out[side] - held_out["predicted"]).mean(), target)
+    beyond = percent((sign * (measured - held_out[side]) > 0).mean())
+    words = f"on average {reach} {way} a prediction. {beyond} of the results were {way} it."
+    return "Design with", f"the {side} bound", words
+
+
+def _evidence_against(summary: Mapping[str, Any], version: Event, headline: Headline) -> list[str]:
+    evidence = [each for each in summary["cautions"] if not is_about_ranking(each)]
+    if headline.coverage < _LEAST_COVERAGE and not any("held for" in each for each in evidence):
+        evidence.append(f"The 90% bounds held for only {percent(headline.coverage)} of the rows.")
+    if (field := version["field"]) and (
+        field["drifted"]
+        or field["coverage"] < _LEAST_COVERAGE
+        or field[headline.metric] > _WORSE_ON_NEW_ROWS * field[f"usual_{headline.metric}"]
+    ):
+        evidence.append(" ".join(describe_field(field)))
+    return evidence

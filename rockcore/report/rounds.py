@@ -1,0 +1,77 @@
+"""Predictions round by round, which is how a site acts on them."""
+
+from collections.abc import Mapping
+from typing import Any
+
+import pandas as pd
+
+from rockcore.columns.catalogue import column_of, meaning
+from rockcore.columns.quantities import Stage
+from rockcore.formatting import figure, percent
+from rockcore.learn.problem import Problem
+from rockcore.report.blocks import Table, amount, in_unit, label
+from rockcore.report.first_screen import Fact, design_side
+from rockcore.study.by_round import answers_by_round
+
+_MOST_FACTS, _MOST_SHOWN = 4, 200
+
+
+def round_lines(rows: pd.DataFrame, problem: Problem) -> pd.DataFrame:
+    """Return a line for each round that the predicted rows name, with its count of `distrusted`."""
+    if not (round_ := column_of("round", rows.columns)):
+        return pd.DataFrame()
+    rows = rows[(rows[round_].fillna("") != "") & rows["predicted"].notna()]
+    if rows.empty:
+        return pd.DataFrame()
+    lines = answers_by_round(rows, problem)
+    keys = list(lines.columns[: lines.columns.get_loc("rows")])
+    distrusted = (~rows["in_domain"]).groupby([rows[key] for key in keys], sort=False, dropna=False)
+    return lines.assign(distrusted=distrusted.sum().to_numpy()).rename(columns={round_: "round"})
+
+
+def round_facts(lines: pd.DataFrame, target: str, confidence: float) -> list[Fact]:
+    """Return the answer for each of the last few rounds."""
+    facts = []
+    for line in lines.tail(_MOST_FACTS).to_dict("records"):
+        value, words = answer(line, target, confidence)
+        if line["distrusted"] == line["rows"]:
+            words += " Do not trust it: it is out of domain."
+        elif line["distrusted"]:
+            words += f" {line['distrusted']:,} of its {line['rows']:,} rows are out of domain."
+        facts.append((f"Round {line['round']}", value, words))
+    return facts
+
+
+def answer(row: Mapping[Any, Any], target: str, confidence: float) -> tuple[str, str]:
+    """Return one prediction, and its bounds in a sentence."""
+    if isinstance(row["predicted"], str):
+        return row["predicted"], f"Plausible: {row['plausible'].replace('|', ', ')}."
+    interval = f"{figure(row['lower'], 3)} to {amount(row['upper'], target)}"
+    words = f"{percent(confidence)} interval: {interval}."
+    if side := design_side(target):
+        words += f" Design with {amount(row[side], target)}."
+    return amount(row["predicted"], target), words
+
+
+def rounds_table(lines: pd.DataFrame, target: str, confidence: float) -> Table:
+    """Return the table of `round_lines`."""
+    headings = {name: in_unit(name, target) for name in ("predicted", "lower", "upper")}
+    return Table(
+        "By round",
+        f"Each round with its {percent(confidence)} bounds. {what_a_row_is(lines, target)}",
+        lines.drop(columns="in_domain").rename(columns=headings | {"distrusted": "out of domain"}),
+        shown=_MOST_SHOWN,
+    )
+
+
+def what_a_row_is(lines: pd.DataFrame, target: str) -> str:
+    """Say how a round's answer comes from its rows, if it has several."""
+    if lines.empty or lines["rows"].max() == 1:
+        return ""
+    if meaning(target).known in (Stage.CHARGING, Stage.BLAST):
+        return (
+            f"Each hole's or sample's row estimates the whole round's "
+            f"{label(target, with_unit=False)}, not its own share, so do not add them up. "
+            "A round's answer is their mean."
+        )
+    return "A round's answer is the mean over its holes or samples, which differ among themselves."

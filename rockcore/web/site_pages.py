@@ -1,0 +1,144 @@
+"""The home page, the campaigns, and the page that follows a run."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, Annotated, Any, Literal
+from uuid import UUID
+
+from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response
+
+from rockcore.errors import BadInput, RockcoreError
+from rockcore.flows.outcome import TROUBLES
+from rockcore.pipeline.interpret import latest_findings, stored_page
+from rockcore.pipeline.listing import list_campaigns
+from rockcore.pipeline.overview import overview
+from rockcore.store.catalog import Catalog
+from rockcore.store.objects import Store
+from rockcore.web.addresses import bracketed
+from rockcore.web.champions import Champions
+from rockcore.web.templating import go_to, page, sandboxed
+
+if TYPE_CHECKING:
+    from rockcore.web.runs import Runs
+
+_CAMPAIGNS_A_PAGE = 50
+router = APIRouter(include_in_schema=False)
+Text = Annotated[str, Form()]
+
+
+@dataclass(frozen=True)
+class Site:
+    """What the pages show and act on. Without `runs` they can change nothing."""
+
+    store: Store
+    champions: Champions
+    runs: "Runs | None"
+
+    def connected(self) -> "Runs":
+        """Return the link to Prefect, which every change needs."""
+        if not self.runs:
+            raise RockcoreError("Changes need Prefect. Start the pages with `rockcore serve`.")
+        return self.runs
+
+    def start(self, flow: str, **parameters: Any) -> Response:
+        """Start a deployment, and send the browser to its run."""
+        return go_to(f"/runs/{self.connected().start(flow, **parameters)}")
+
+
+async def _site(request: Request) -> Site:
+    return request.app.state.site
+
+
+ThisSite = Annotated[Site, Depends(_site)]
+
+
+def checked_reason(reason: str) -> str:
+    """Return the trimmed reason for a decision, which must have one."""
+    if not reason.strip():
+        raise BadInput("Fill in the reason. It is kept in the history, for whoever comes next.")
+    return reason.strip()
+
+
+@router.get("/")
+def home(site: ThisSite) -> Response:
+    unfinished, failed, outage = list[Any](), list[Any](), ""
+    try:
+        if site.runs:
+            unfinished, failed = site.runs.unfinished_and_failed()
+    except RockcoreError as error:
+        outage = str(error)
+    return page(
+        "home",
+        site=overview(site.store),
+        zones=latest_findings(site.store),
+        unfinished=unfinished,
+        failed=failed,
+        outage=outage,
+    )
+
+
+@router.get("/logs")
+def logs(site: ThisSite) -> Response:
+    if not (stored := stored_page(site.store)):
+        raise HTTPException(404, "No drill logs have been read yet. This page follows a landing.")
+    return sandboxed(stored)
+
+
+@router.get("/campaigns")
+def campaigns(site: ThisSite, find: str = "", start: Annotated[int, Query(ge=0)] = 0) -> Response:
+    found = [
+        each
+        for each in reversed(list_campaigns(site.store))
+        if find.strip().casefold() in each["campaign"].casefold()
+    ]
+    end = start + _CAMPAIGNS_A_PAGE
+    return page(
+        "campaigns", campaigns=found[start:end], count=len(found), find=find, start=start, end=end
+    )
+
+
+@router.post("/campaigns/{action}")
+def decide(
+    site: ThisSite, action: Literal["withdraw", "restore"], campaign: Text, reason: Text = ""
+) -> Response:
+    Catalog(site.store).campaign(campaign)
+    return site.start(action, campaign=campaign, reason=checked_reason(reason))
+
+
+@router.post("/waiting")
+def answer(
+    site: ThisSite,
+    place: Text,
+    campaign: Text = "",
+    table: Text = "",
+    rows: Annotated[Literal["", "replace", "add"], Form()] = "",
+    units: Text = "",
+) -> Response:
+    if not (file := Catalog(site.store).waiting.get(place)):
+        raise BadInput("That file no longer waits.")
+    return site.start(
+        "ingest",
+        path=place,
+        campaign=campaign or file.campaign,
+        table=table or file.table,
+        sheet=file.sheet or "",
+        replace=rows == "replace",
+        add=rows == "add",
+        units=units,
+    )
+
+
+@router.get("/runs/{run}")
+def follow(site: ThisSite, run: UUID, request: Request) -> Response:
+    runs = site.connected()
+    found = runs.read(run)
+    assert found.state
+    ui_url = runs.ui_url.replace("{host}", bracketed(request.url.hostname or ""))
+    study = found.parameters.get("name")
+    return page(
+        "run",
+        run=found,
+        troubles=TROUBLES,
+        stages=[] if found.state.is_final() else runs.progress(found.id),
+        in_prefect=f"{ui_url}/runs/flow-run/{found.id}",
+        study=study if found.state.is_completed() else None,
+    )

@@ -1,0 +1,116 @@
+"""A study's page: its verdict and history, predictions, and the choice of champion."""
+
+from contextlib import suppress
+from functools import lru_cache
+from pathlib import Path
+from tempfile import TemporaryDirectory
+from typing import Annotated, Any, BinaryIO
+
+from fastapi import APIRouter, Form, Request, Response
+from fastapi.concurrency import run_in_threadpool
+
+from rockcore.errors import BadInput
+from rockcore.flows.wording import for_form
+from rockcore.pipeline.predict import predict_paths
+from rockcore.report.first_screen import first_screen
+from rockcore.report.prediction_page import prediction_page
+from rockcore.report.standing import Standing
+from rockcore.store.catalog import Catalog
+from rockcore.store.history import History
+from rockcore.store.objects import Store
+from rockcore.store.runs import Run
+from rockcore.web import uploads, what_if
+from rockcore.web.site_pages import Text, ThisSite, checked_reason
+from rockcore.web.templating import page, sandboxed
+
+_CONFIDENCE = 0.9
+_MOST_ROWS_OF_HISTORY = 50
+# An input may be called `version` or `vary`, so the fields of inputs have a prefix.
+_INPUT = "in:"
+router = APIRouter(prefix="/studies/{name}", include_in_schema=False)
+
+
+@lru_cache(maxsize=16)
+def _first_screen(history: History, version: int) -> tuple[dict[str, Any], list[str]]:
+    """Return what never changes of a version: its first screen, and its campaigns."""
+    made = history.version(version)
+    run = Run(history.store, history.name, made["run"])
+    return first_screen(run, made), run.summary["campaigns"]
+
+
+@router.get("")
+def study(
+    site: ThisSite, name: str, request: Request, version: int | None = None, vary: str = ""
+) -> Response:
+    history = site.champions.history(name)
+    model = site.champions.get(name, history.shown(version)["version"])
+    screen, campaigns = _first_screen(history, model.version)
+    fields, query = what_if.fields(model), request.query_params
+    typed = {key.removeprefix(_INPUT): query[key] for key in query if key.startswith(_INPUT)}
+    answer: dict[str, Any] = {}
+    if typed:
+        try:
+            row = what_if.typed_row(model, typed)
+            answer["prediction"] = model.assess(row, _CONFIDENCE).iloc[0].to_dict()
+            with suppress(StopIteration):
+                varied = next(each for each in fields if each.name == vary and each.span)
+                answer["curve"] = what_if.what_if(model, row, varied)
+        except BadInput as error:
+            answer["error"] = str(error)
+    return page(
+        "study",
+        422 if "error" in answer else 200,
+        **screen,
+        **answer,
+        standing=Standing.of(history, model.version, Catalog(site.store), campaigns),
+        history=history,
+        model=model,
+        decisions=history.decisions[::-1][:_MOST_ROWS_OF_HISTORY],
+        campaigns=campaigns,
+        fields=fields,
+        typed=typed,
+        vary=vary,
+        limits=uploads.LIMITS,
+        most_bytes=uploads.MAX_UPLOAD_BYTES,
+    )
+
+
+@router.post("/predict")
+async def predict(
+    site: ThisSite, name: str, request: Request, version: int | None = None
+) -> Response:
+    def work(files: dict[str, BinaryIO]) -> Response:
+        model, notes = site.champions.get(name, version), list[str]()
+        with TemporaryDirectory(prefix="rockcore-") as folder:
+            scratch = Store(folder)
+            path = scratch.where(uploads.path_of(scratch, uploads.keep(scratch, files)))
+            try:
+                found = predict_paths(model, [path], _CONFIDENCE, None, notes)
+                parts = list(found.parts)
+            except BadInput as error:
+                raise BadInput(for_form(error, folder=str(Path(path).parent))) from None
+            notes += [f"Refused: {why}" for why in found.refused]
+            return sandboxed(prediction_page(model, parts, found.of_logs, _CONFIDENCE, notes))
+
+    async with uploads.uploaded_form(request) as form:
+        return await run_in_threadpool(work, uploads.named_files(form))
+
+
+@router.post("/promote")
+def promote(
+    site: ThisSite, name: str, version: Annotated[int, Form()], reason: Text = ""
+) -> Response:
+    site.champions.history(name).version(version)
+    return site.start("promote", name=name, version=version, reason=checked_reason(reason))
+
+
+@router.post("/rollback")
+def rollback(site: ThisSite, name: str, reason: Text = "") -> Response:
+    site.champions.history(name)
+    return site.start("rollback", name=name, reason=checked_reason(reason))
+
+
+@router.post("/retrain")
+def retrain(site: ThisSite, name: str) -> Response:
+    site.champions.history(name)
+    return site.start("retrain", name=name)

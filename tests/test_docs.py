@@ -52,9 +52,12 @@ def test_the_demo_says_that_it_is_simulated(rockcore):
     assert [each["campaign"] for each in rockcore("campaigns --json").json] == ["simulated-cores"]
 
 
-def test_the_python_example_and_the_example_files(tmp_path):
-    exec(blocks("commands.md", "python")[0][1], names := {})
-    assert names["model"].weights_
+def test_the_python_page_runs(rockcore):
+    follow("python.md", rockcore)
+    assert len(rockcore("models ucs --json").json["versions"]) == 2
+
+
+def test_the_example_files_are_valid(tmp_path):
     (tmp_path / "charge.toml").write_text(blocks("commands.md", "toml")[0][1])
     assert compose(tmp_path / "charge.toml", None, {})[0].name == "charge"
     assert (

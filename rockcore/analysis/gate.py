@@ -143,7 +143,12 @@ def why_unrelated(candidate: Candidate, incumbent: Incumbent) -> str:
 
 
 def in_folds_of(candidate: Candidate, incumbent: Incumbent) -> Snapshot | None:
-    """The champion's rows, dealt into the candidate's first five folds. None if they share few."""
+    """The champion's rows, dealt into the candidate's first five folds.
+
+    None if they share few, or if both are scored ahead of the face, which is then compared.
+    """
+    if _are_scored_ahead(candidate, incumbent):
+        return None
     ours, theirs = candidate.snapshot, incumbent.snapshot
     matches, seed = incumbent.matches(ours), candidate.summary["study"]["seed"]
     shared = matches >= 0
@@ -191,12 +196,16 @@ def _paired_losses(
             incumbent.check(snapshot, new)["loss"], incumbent.usual_losses(snapshot)[new]
         )
         pairs["the newer rows"] = _headline_losses(candidate.held_out), live
-    # With the same rows, both were cut at the same places.
-    is_same = len(matches) == len(incumbent.held_out) and (matches >= 0).all()
-    if is_same and _AHEAD in candidate.held_out and _AHEAD in incumbent.held_out:
+    if _are_scored_ahead(candidate, incumbent):
         ours, theirs = map(_headline_losses, (candidate.held_out, incumbent.held_out))
-        pairs["the rows ahead of the face"] = ours, theirs[matches]
+        paired = np.where(matches >= 0, theirs[matches], np.nan)
+        pairs["the shared rows ahead of the face"] = ours, paired
     return pairs
+
+
+def _are_scored_ahead(candidate: Candidate, incumbent: Incumbent) -> bool:
+    is_alike = candidate.snapshot.roles.order == incumbent.snapshot.roles.order
+    return is_alike and _AHEAD in candidate.held_out and _AHEAD in incumbent.held_out
 
 
 def _headline_losses(held_out: pd.DataFrame) -> Floats:

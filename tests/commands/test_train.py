@@ -26,7 +26,14 @@ def test_from_a_file_to_a_champion_and_its_predictions(rockcore):
     )
     assert (run["grouped_by"], set(run["left"])) == ("hole", {"hole", "specimen", "depth_m"})
     board = {row["family"]: row for row in run["leaderboard"]}
-    assert set(board) == {"mean", "linear", "extra_trees", "blend"}
+    assert set(board) == {
+        "mean",
+        "linear",
+        "extra_trees",
+        "textbook_factor",
+        "site_factor",
+        "blend",
+    }
     assert board["blend"]["rmse"] == pytest.approx(np.mean(board["blend"]["rmse_by_repeat"]))
     friedman = stats.friedmanchisquare(*(row["rmse_by_repeat"] for row in board.values()))
     assert (run["friedman"]["statistic"], run["friedman"]["p"]) == pytest.approx(tuple(friedman))

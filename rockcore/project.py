@@ -171,6 +171,7 @@ class Project:
         ignore: Sequence[str] | None = None,
         group: str | None = None,
         order: str | None = None,
+        classes: Sequence[object] | None = None,
         filter: Mapping[str, Any] | None = None,
         families: Sequence[str] | None = None,
         effort: str | None = None,
@@ -200,6 +201,9 @@ class Project:
         order : str, optional
             The column that orders the rows along a drive, or "none". By default the date, the
             chainage or the round.
+        classes : list, optional
+            The target's classes, from the best ground to the worst. Text is a class without this.
+            For a target of a few whole numbers, it may also be "unordered" or "none".
         filter : dict, optional
             The value or values to keep, by column.
         families : list of str, optional
@@ -227,7 +231,7 @@ class Project:
         request = TrainRequest.of(
             files, study, preset, campaign, target=target, name=name, table=table, inputs=inputs,
             ignore=ignore, group=group, filter=filter, families=families, effort=effort,
-            repeats=repeats, seed=seed, order=order, **settings,
+            repeats=repeats, seed=seed, order=order, classes=classes, **settings,
         )  # fmt: skip
         with LocalRunner(self.workers) as runner:
             checked = training.check_request(runner, self.store, request)
@@ -297,7 +301,7 @@ class Project:
             found = predict_paths(champion, as_paths(rows), confidence, sheet, notes, table)
             predictions = with_measurements(pd.concat(found.parts, ignore_index=True))
             _warn([*dict.fromkeys(notes), *(f"Refused: {why}" for why in found.refused)])
-        return answers_by_round(predictions) if by_round else predictions
+        return answers_by_round(predictions, champion.model.problem) if by_round else predictions
 
     def equation(
         self, name: str, *, version: int | None = None, out: str | Path | None = None

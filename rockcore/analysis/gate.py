@@ -200,7 +200,18 @@ def _paired_losses(
         ours, theirs = map(_headline_losses, (candidate.held_out, incumbent.held_out))
         paired = np.where(matches >= 0, theirs[matches], np.nan)
         pairs["the shared rows ahead of the face"] = ours, paired
+    if len(pairs) > 1 and "the newer rows" in pairs and _has_new_class(snapshot, incumbent):
+        # Allowing for a new class costs something on the old rows, so all are judged together.
+        newer = pairs.pop("the newer rows")
+        for name in list(pairs):
+            ours, theirs = np.where(matches < 0, newer, pairs.pop(name))
+            pairs[f"{name}, together with the newer rows"] = ours, theirs
     return pairs
+
+
+def _has_new_class(snapshot: Snapshot, incumbent: Incumbent) -> bool:
+    y = snapshot.as_read_by(incumbent.model.problem, snapshot.y)
+    return bool(snapshot.roles.classes) and not np.isin(y, incumbent.snapshot.y).all()
 
 
 def _are_scored_ahead(candidate: Candidate, incumbent: Incumbent) -> bool:

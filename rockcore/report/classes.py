@@ -105,6 +105,20 @@ def _calibration(table: pd.DataFrame) -> Figure:
     return Figure("Calibration", how, traces, layout, 370, is_half=True)
 
 
+def changes_table(table: pd.DataFrame) -> Table:
+    """Return how soon each of the leaderboard's rows caught a change of class."""
+    headings = {
+        "caught_at_once": "caught in their first round",
+        "caught": "caught before the next",
+        "delay_rounds": "mean delay (rounds)",
+        "steady_rounds": "rounds with no change",
+        "false_alarms": "false alarms",
+    }
+    how = "Ahead of the face. The blend knows the earlier rounds, and a family only the inputs."
+    ranked_rows = table[table["family"] != "mean"].sort_values("false_alarms", kind="stable")
+    return Table("Changes of class", how, ranked_rows.round(2).rename(columns=headings))
+
+
 def inputs_by_class(
     numbers: pd.DataFrame, measured: pd.Series, classes: Sequence[str], cut_note: str
 ) -> Figure:
@@ -171,6 +185,8 @@ def classes_along(
         drawn as one.
     """
     chances = rows[[f"p_{name}" for name in classes]].set_axis(list(classes), axis=1).dropna()
+    if position[chances.index].nunique() < 2:
+        return None
     keys = [site[chances.index].rename("site"), position[chances.index].rename("position")]
     strips = {"predicted": chances.groupby(keys).mean()}
     if "measured" in rows:

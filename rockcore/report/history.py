@@ -5,7 +5,7 @@ from collections.abc import Sequence
 import pandas as pd
 
 from rockcore.formatting import percent
-from rockcore.learn.problem import REGRESSION, Problem
+from rockcore.learn.problem import Problem
 from rockcore.report.blocks import (
     GREY,
     ORANGE,
@@ -24,9 +24,7 @@ from rockcore.store.ledger import Event
 _MOST_VERSIONS = 200
 
 
-def history_section(
-    versions: Sequence[Event], target: str, problem: Problem = REGRESSION
-) -> Section:
+def history_section(versions: Sequence[Event], target: str, problem: Problem) -> Section:
     """Show each version's scores and verdict, and each champion's on later campaigns."""
     versions, error = versions[-_MOST_VERSIONS:], problem.error_name
     held_out = pd.DataFrame(

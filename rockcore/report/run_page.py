@@ -10,6 +10,7 @@ from rockcore.analysis.headline import Headline
 from rockcore.drilling.tables import place_columns
 from rockcore.formatting import percent
 from rockcore.report.blocks import Block, Figure, Section, Table, in_unit, label
+from rockcore.report.classes import changes_table
 from rockcore.report.data import data_section
 from rockcore.report.datasets import dataset_views
 from rockcore.report.design_values import design_section
@@ -22,7 +23,7 @@ from rockcore.report.models import models_section
 from rockcore.report.page import render
 from rockcore.report.sensitivity import sensitivity_section
 from rockcore.report.standing import Standing
-from rockcore.report.text import describe_data
+from rockcore.report.text import describe_changes, describe_data
 from rockcore.schema import DATASETS
 from rockcore.store.ledger import Event
 from rockcore.store.runs import Run
@@ -87,7 +88,9 @@ def _tunnel_section(
             "before it. The first rounds have too few of those to be scored."
         )
     others = [each for each in logs if not any(each is first for first in along)]
-    blocks = [*along, *drive, _by_age(summary, headline.metric), *others]
+    sentences += describe_changes(summary.get("rock_changes"))
+    changes = changes_table(tables["rock_changes"]) if "rock_changes" in tables else None
+    blocks = [*along, *drive[:1], changes, *drive[1:], _by_age(summary, headline.metric), *others]
     return Section("Along the tunnel", blocks, sentences)
 
 

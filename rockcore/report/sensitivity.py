@@ -5,7 +5,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from rockcore.learn.problem import REGRESSION, Problem
+from rockcore.learn.problem import Problem
 from rockcore.report.blocks import (
     BLUE,
     ORANGE,
@@ -35,7 +35,7 @@ def sensitivity_section(
     target: str,
     tables: Mapping[str, pd.DataFrame],
     levels: list[str],
-    problem: Problem = REGRESSION,
+    problem: Problem,
 ) -> Section:
     """Show which inputs the model relies on. `levels` names the inputs that are text."""
     of_blend = tables["sensitivity"].query("family == 'blend'")

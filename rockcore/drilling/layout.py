@@ -192,7 +192,7 @@ def neighbours(holes: pd.DataFrame, middle: Floats) -> pd.DataFrame:
     DataFrame
         `hole` and `other`, which are row numbers, and `distance_m`.
     """
-    order, is_placed = holes["order"].to_numpy(), np.isfinite(middle).all(axis=1)
+    order, is_placed = holes["order"].to_numpy(), np.isfinite(middle.sum(axis=1))
     in_turn = np.zeros_like(middle)
     in_turn[:, 0] = np.arange(len(holes))
     # The last axis keeps rounds apart, and placed holes from the others.

@@ -170,7 +170,7 @@ def _by_round(rounds: pd.DataFrame) -> Figure | None:
     elif rounds["has_chainage"].all():
         heading = "chainage (m)"
     changed = ((along + along.shift()) / 2)[rounds["change"] != ""].to_numpy()
-    panels = []
+    panels: list[Panel] = []
     for name in indices:
         values = rounds[name]
         hover = {"text": "round " + rounds["round"], "hoverinfo": "text+y"}

@@ -196,7 +196,7 @@ def _points(hole: Ints, depth_m: Floats, measures: list[Measure]) -> tuple[pd.Da
     counts = np.bincount(hole)
     room = max(_MOST_BYTES - _BYTES_A_HOLE * len(counts), _MOST_BYTES // 4) // (len(measures) + 2)
     every = np.maximum(-(-len(hole) // room), -(-counts // _MOST_IN_A_HOLE))
-    points = pd.DataFrame({"depth_m": depth_m, **dict(enumerate(each.values for each in measures))})
+    points = pd.DataFrame(dict(enumerate(each.values for each in measures))).assign(depth_m=depth_m)
     if every.max() == 1:
         return points.assign(hole=hole), 1
     nth = np.arange(len(hole)) - np.searchsorted(hole, hole)

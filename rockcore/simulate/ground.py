@@ -55,7 +55,8 @@ def rock_at(seed: int, chainage_m: Floats, across_m: Floats, up_m: Floats) -> Ro
 def banding(seed: int, chainage_m: Floats, across_m: Floats, up_m: Floats) -> Floats:
     """Return a smooth field with a standard deviation of about 2, which varies within metres."""
     waves = np.random.default_rng([seed, 1]).normal(size=(8, 4))
-    return sum(
+    sines = [
         np.sin(0.9 * a * chainage_m + 0.3 * b * across_m + 0.3 * c * up_m + 3 * phase)
         for a, b, c, phase in waves
-    )
+    ]
+    return sum(sines[1:], sines[0])

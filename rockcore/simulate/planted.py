@@ -70,5 +70,5 @@ def drillers_changes(rng: np.random.Generator, depth: Floats) -> Floats:
     begins = depth.max() * rng.uniform(-0.2, 0.8, (holes, 1))
     ends = begins + depth.max() * rng.uniform(0.15, 1.3, (holes, 1))
     is_changed = (rng.random((3, holes, 1)) < 0.6) & (rng.random((holes, 1)) < max(1 / holes, 0.35))
-    factors = rng.uniform(*_SETTINGS, (holes, 3)).T[..., None]
+    factors = rng.uniform(_SETTINGS[0], _SETTINGS[1], (holes, 3)).T[..., None]
     return np.where(is_changed & (depth >= begins) & (depth < ends), factors, 1.0)

@@ -154,7 +154,7 @@ class Project:
         Interpretation
             The tables `indices`, `zones`, `rounds` and `positions`, and the `findings` in words.
         """
-        result = interpret(self.store, as_paths(files) if files else (), sheet)
+        result = interpret(self.store, as_paths(files) if files else (), sheet, self.workers)
         _warn(f"Refused: {why}" for why in result.refused)
         if report:
             result.write_page(report)

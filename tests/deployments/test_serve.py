@@ -159,7 +159,7 @@ def test_the_inbox_retrains_holds_and_tells(served):
 def test_a_landing_of_logs_announces_the_zone_ahead_of_the_face(served):
     folder = served.folder / "rockcore-store" / "inbox" / "logs"
     size = {"holes_per_round": 12, "samples_per_hole": 45, "records": False}
-    write_campaign(folder, 1, 1, seed=1, conditions=Conditions("planted"), **size)
+    write_campaign(folder, 1, 1, seed=5, conditions=Conditions("planted"), **size)
     found = until(lambda: events(served, "zone.found"), 240, 1)[0]
     assert found["subject"] == "R0001"
     assert found["message"].startswith("Weak zone in round R0001 of simulated-tunnel")

@@ -23,7 +23,7 @@ from rockcore.study.definition import Study
 from rockcore.study.selection import settle_roles
 from rockcore.study.snapshot import Roles
 
-_USUAL_TABLES = ("cores", "rounds", "sdf", "df")
+_USUAL_TABLES = ("cores", "rounds", "sdf", "df", *schema.GROUND)
 
 
 class Trial(NamedTuple):

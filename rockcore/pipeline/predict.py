@@ -49,6 +49,11 @@ def predict_paths(
 
         rows, read = predict_raw(champion, paths, confidence, sheet, notes)
         return Predictions([rows], read.built_in, [f.refused for f in read.files if f.refused])
+    if first.name.casefold().endswith(".ags"):
+        raise BadInput(
+            f"{first.name} holds several tables. Choose one with `--table point_loads` or "
+            "`--table cores`."
+        )
     if others or first.members:
         raise BadInput(
             f"Study {champion.study!r} predicts from one CSV, Excel or Parquet file at a time."

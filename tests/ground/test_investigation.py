@@ -97,6 +97,8 @@ def test_a_study_of_a_spreadsheet_predicts_in_its_own_units(site, ags, tmp_path)
     )
     assert (ours["predicted"] / theirs["predicted"]).median() == pytest.approx(1000, rel=0.05)
     assert ours["UCS (kPa)"].max() == pytest.approx(1000 * cores["ucs_mpa"].max())
+    with pytest.raises(BadInput, match="--table point_loads"):
+        own.predict("u", ags)
     both = own.characteristic(ags, target="ucs_mpa", study="u")
     assert both["mean"][1] == pytest.approx(both["mean"][0], rel=0.2)
     assert own.suggest("u", ags, count=1)["rock_type"][0] == "mudstone"
@@ -146,3 +148,8 @@ def test_each_pick_is_the_one_that_most_reduces_the_variance_of_all():
         assert found == min(set(range(40)) - set(known), key=lambda row: doubt([*known, row]))
         known.append(found)
     assert gains.sum() == pytest.approx(1 - doubt(known) / doubt(known[:10]))
+
+
+def test_core_runs_can_be_studied_too(project, ags):
+    run = project.train(ags, target="rqd_pct", families=["linear"], repeats=2)
+    assert (run.table, run.rows) == ("core_runs", len(read_table(ags, "core_runs")))

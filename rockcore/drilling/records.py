@@ -77,7 +77,7 @@ def join_by_place(aligned: pd.DataFrame, typed: pd.DataFrame, key: list[str]) ->
     rows = merge(own)
     by_place, cells = (
         rows.groupby(key),
-        [name for name in own_columns(rows) if name not in (*HOLE, "source")],
+        [name for name in own_columns(rows) if name not in (*HOLE, "source", "log_id")],
     )
     is_disjoint = (by_place[cells].transform("count") <= 1).all(axis=1) if cells else True
     is_consistent = (by_place[cells].transform("nunique") <= 1).all(axis=1) if cells else True

@@ -6,17 +6,23 @@ from functools import lru_cache
 
 import numpy as np
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+from numpy.typing import NDArray
 
 from rockcore import schema
-from rockcore.arrays import Floats, Ints, Mask
+from rockcore.arrays import Floats, Mask
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.censoring import censoring_of, is_limit_column, limit_columns
 from rockcore.columns.quantities import Kind
-from rockcore.rows.keys import place_key
+from rockcore.rows.keys import folded, place_keys
+
+Turns = NDArray[np.int32]
 
 # Texts are hashed into the floats above this, which no measurement reaches.
 _TEXT = 2.0**200
 _BITS_IGNORED = 12  # of a float's 52, so that a converted unit does not make another number
+_ODD = np.uint64(0x9E3779B97F4A7C15)
 _THINGS = ("site", "round", "hole", "specimen", "core", "batch", "source", "group")
 _ID_QUANTITIES = {"depth_m": "depth", "top_m": "depth", "direction": "direction"}
 
@@ -72,21 +78,31 @@ def encode(frame: pd.DataFrame, name: str) -> Floats:
     return np.where(np.isnan(values), np.nan, values + 0.0)  # one bit pattern for gaps, one for 0
 
 
+def hashed(values: Floats, salt: int) -> NDArray[np.uint64]:
+    """Return a hash of each encoded cell. Those of a record's cells can be added up."""
+    bits = np.ascontiguousarray(values).view(np.uint64) + np.uint64(salt)
+    for _ in range(2):
+        bits = (bits ^ (bits >> np.uint64(32))) * _ODD
+    return bits ^ (bits >> np.uint64(29))
+
+
 def is_text(values: Floats) -> Mask:
     """Return which encoded cells are texts."""
     return values >= _TEXT
 
 
 def _encode_texts(column: pd.Series, is_id: bool) -> Floats:
-    codes, distinct = pd.factorize(column)
-    texts = pd.Series(distinct).astype("str")
-    texts = place_key(texts) if is_id else texts.str.strip().str.casefold()
-    is_number = texts.str.fullmatch(r"\d{1,15}(\.\d*[1-9])?" if is_id else r"-?\d{1,15}(\.\d+)?")
-    values = _as_text(pd.util.hash_array(texts.to_numpy(object), categorize=False))
-    numbers = texts[is_number].to_numpy(object).astype(float)
+    typed = column if column.dtype == "str" else column.astype("str")
+    encoded = pa.table({"texts": pa.array(typed.array)})[0].combine_chunks().dictionary_encode()
+    texts = (place_keys if is_id else folded)(encoded.dictionary)
+    number = r"^\d{1,15}(\.\d*[1-9])?$" if is_id else r"^-?\d{1,15}(\.\d+)?$"
+    is_number = np.asarray(pc.match_substring_regex(texts, number))
+    distinct = np.asarray(texts, object)
+    values = _as_text(pd.util.hash_array(distinct, categorize=False))
+    numbers = distinct[is_number].astype(float)
     values[is_number] = numbers if is_id else _rounded(numbers)
-    values[texts == ""] = np.nan
-    return np.append(values, np.nan)[codes]
+    values[distinct == ""] = np.nan
+    return np.append(values, np.nan)[np.asarray(encoded.indices.fill_null(-1))]
 
 
 def _as_text(hashes: np.ndarray) -> Floats:
@@ -107,7 +123,7 @@ def differ_beyond_rounding(one: Floats, other: Floats) -> Mask:
     return np.abs(one - other) > np.where(is_round, halves, 0).max(axis=0) + 1e-9
 
 
-def asserted_at(records: pd.DataFrame, columns: Sequence[str]) -> Ints:
+def asserted_at(records: pd.DataFrame, columns: Sequence[str]) -> Turns:
     """Return the turn at which each cell was asserted, as rows × columns. The latest is believed.
 
     That is the record's `schema.SINCE`, unless its `schema.CHANGED` gives the cell another.
@@ -124,9 +140,9 @@ def asserted_at(records: pd.DataFrame, columns: Sequence[str]) -> Ints:
     return turns
 
 
-def changed_cells(turns: Ints, since: Ints, columns: Sequence[str]) -> pd.Series:
+def changed_cells(turns: Turns, since: Turns, columns: Sequence[str]) -> pd.Series:
     """Return the `schema.CHANGED` from which `asserted_at` gives these turns."""
-    changed = pd.Series(None, range(len(since)), dtype="str")
+    changed = np.full(len(since), None)
     if (rows := (turns != since[:, None]).any(axis=1)).any():
         kinds, kind = np.unique(np.c_[since, turns][rows], axis=0, return_inverse=True)
         texts = [
@@ -134,7 +150,7 @@ def changed_cells(turns: Ints, since: Ints, columns: Sequence[str]) -> pd.Series
             for first, *own in kinds.tolist()
         ]
         changed[rows] = np.array(texts, object)[kind]
-    return changed
+    return pd.Series(changed, dtype="str")
 
 
 def rename_changed(changed: pd.Series, names: dict[str, str]) -> pd.Series:

@@ -3,12 +3,22 @@
 import re
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
-_BESIDE_A_NUMBER = re.compile(r"(?<=[^\W\d])-(?=\d)|(?<=\d)-(?=[^\W\d])")
+_LETTER = r"[^\x00-\x60\x7b-\x7f]"  # in lower case, or beyond ASCII
+# Each pattern, and what takes its place in an id.
+_SPELLINGS = (
+    (r"^(\d+)\.0*$", r"\1"),
+    (r"(^|[^\d.])0+(\d)", r"\1\2"),
+    (r"[\s\x{a0}_-]+", "-"),
+    (rf"({_LETTER})-(\d)", r"\1\2"),
+    (rf"(\d)-({_LETTER})", r"\1\2"),
+)
 
 
 def match_key(ids: pd.Series) -> pd.Series:
-    """Ids without what varies between typists: letter case, spaces, leading zeros and ".0"."""
+    """Return ids without letter case, spaces, leading zeros and ".0". Row ids are hashes of it."""
 
     def plain(name: str) -> str:
         name = re.sub(r"^(\d+)\.0*$", r"\1", " ".join(name.casefold().split()))
@@ -19,7 +29,20 @@ def match_key(ids: pd.Series) -> pd.Series:
 
 
 def place_key(ids: pd.Series) -> pd.Series:
-    """The same for `BH01`, `BH-01` and `bh 1`. Stored row ids hang on `match_key` as it is."""
-    codes, keys = pd.factorize(match_key(ids))
-    keys = [_BESIDE_A_NUMBER.sub("", re.sub(r"(?<=\w)[ _-]+(?=\w)", "-", key)) for key in keys]
+    """Return ids that are the same for `BH01`, `BH-01` and `bh 1`."""
+    codes, names = pd.factorize(ids.astype("str").fillna(""))
+    keys = place_keys(pa.array(names.array, pa.large_string()))
     return pd.Series(pd.array(keys, "str").take(codes), ids.index)
+
+
+def place_keys(ids: pa.Array) -> pa.Array:
+    """Return the `place_key` of each of an Arrow array of texts."""
+    keys = folded(ids)
+    for pattern, replacement in _SPELLINGS:
+        keys = pc.replace_substring_regex(keys, pattern, replacement)
+    return keys
+
+
+def folded(texts: pa.Array) -> pa.Array:
+    """Return texts in lower case, and without spaces at their ends."""
+    return pc.utf8_lower(pc.utf8_trim_whitespace(texts))

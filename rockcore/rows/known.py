@@ -8,7 +8,7 @@ from numpy.typing import NDArray
 
 from rockcore import schema
 from rockcore.arrays import Floats, Ints, Mask
-from rockcore.rows.cells import asserted_at, cell_columns, encode, id_role
+from rockcore.rows.cells import Turns, asserted_at, cell_columns, encode, id_role
 
 Keys = NDArray[np.uint64]
 # A file is known by its campaign and its label.
@@ -43,9 +43,11 @@ class Cells:
     def take(self, rows: Ints | slice) -> "Cells":
         """Return some of the records."""
         values = self.values[rows]
-        filled = ~np.isnan(values).all(axis=0)
-        columns = [name for name, is_filled in zip(self.columns, filled, strict=True) if is_filled]
-        return Cells(columns, values if filled.all() else values[:, filled], self.lines[rows])
+        filled = np.flatnonzero(~np.isnan(values).all(axis=0))
+        columns = [self.columns[at] for at in filled]
+        return Cells(
+            columns, values if columns == self.columns else values[:, filled], self.lines[rows]
+        )
 
 
 @dataclass(frozen=True)
@@ -63,8 +65,8 @@ class Identity:
     """
 
     row: Keys
-    since: Ints
-    turns: Ints
+    since: Turns
+    turns: Turns
 
 
 class KnownRecords:
@@ -97,7 +99,7 @@ class KnownRecords:
         self.file, self.line = np.empty(0, np.int64), np.empty(0, np.int64)
         self.row, self.since = np.empty(0, np.uint64), np.empty(0, np.int32)
         self.values: dict[str, Floats] = {}
-        self.turns: dict[str, Ints] = {}
+        self.turns: dict[str, Turns] = {}
         if records is not None and len(records):
             cells = Cells.of(records)
             file, keys = pd.MultiIndex.from_frame(records[schema.SOURCE_FILE]).factorize()

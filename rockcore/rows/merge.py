@@ -120,10 +120,17 @@ def revised(table: str, before: pd.DataFrame, after: pd.DataFrame | None) -> Ite
     found = pd.Index(after[schema.ROW]).get_indexer(before[schema.ROW])
     yield entries(table, "dropped", before[found < 0])
     before, after = before[found >= 0], after.iloc[found[found >= 0]]
-    for name in cell_columns(before.columns):
-        values = encode(before, name)
-        changes = ~np.isnan(values) & (values != encode(after, name))
-        yield entries(table, "revised", before[changes], after[changes], name)
+    for name, columns in cell_columns(before.columns).items():
+        # Most cells are as they were to the letter, and need not be encoded.
+        old, new = (
+            each.reindex(columns=columns).reset_index(drop=True) for each in (before, after)
+        )
+        rows = (old.notna() & (old != new)).any(axis=1).to_numpy()
+        if rows.any():
+            old, new = before[rows], after[rows]
+            values = encode(old, name)
+            changes = ~np.isnan(values) & (values != encode(new, name))
+            yield entries(table, "revised", old[changes], new[changes], name)
 
 
 def entries(

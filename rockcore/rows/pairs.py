@@ -6,15 +6,15 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints, Mask
+from rockcore.arrays import Ints, Mask
 from rockcore.columns.catalogue import meaning
-from rockcore.rows.cells import differ_beyond_rounding, id_role, is_measured, is_text
+from rockcore.columns.quantities import Kind
+from rockcore.rows.cells import differ_beyond_rounding, hashed, id_role, is_measured, is_text
 from rockcore.rows.known import Cells, Keys, KnownRecords
 
 # The holes of these tables are numbered afresh in each round.
 BLASTHOLE_TABLES = ("holes", "samples")
 _PLACING = ("round", "hole", "specimen", "depth")
-_ODD = np.uint64(0x9E3779B97F4A7C15)
 
 
 @dataclass(frozen=True)
@@ -39,8 +39,8 @@ class Pairs:
         Both have that id.
     one_sided
         One has a site or a round, and the other has none.
-    other_ids, other_rock
-        They have different ids, or different rock types.
+    other_ids, other_rock, other_date
+        They have different ids, rock types or dates.
     differ, differ_much
         How many other cells are filled in both and differ: at all, and by more than rounding.
     agree
@@ -63,6 +63,7 @@ class Pairs:
     one_sided: Mask
     other_ids: Mask
     other_rock: Mask
+    other_date: Mask
     differ: Ints
     differ_much: Ints
     agree: Ints
@@ -114,9 +115,9 @@ def _candidates(
 ) -> Iterator[tuple[Ints, Ints, Ints]]:
     """Yield new and known records, and how they were paired, for files of one layout."""
     ours = {
-        name: _hashed(new.values[:, new.columns.index(name)], at) for at, name in enumerate(shared)
+        name: hashed(new.values[:, new.columns.index(name)], at) for at, name in enumerate(shared)
     }
-    theirs = {name: _hashed(known.values[name][records], at) for at, name in enumerate(shared)}
+    theirs = {name: hashed(known.values[name][records], at) for at, name in enumerate(shared)}
     file = known.file[records]
 
     def total(hashes: dict[str, Keys], names: list[str]) -> Keys:
@@ -137,13 +138,6 @@ def _candidates(
             but_one = their_total[rest] - theirs[name][rest]
             near, other, alone = _join(our_total - ours[name], but_one, file[rest])
             yield near[alone], records[rest[other[alone]]], np.full(alone.sum(), _BY_VALUES)
-
-
-def _hashed(values: Floats, salt: int) -> Keys:
-    bits = np.ascontiguousarray(values).view(np.uint64) + np.uint64(salt)
-    for _ in range(2):
-        bits = (bits ^ (bits >> np.uint64(32))) * _ODD
-    return bits ^ (bits >> np.uint64(29))
 
 
 def _join(ours: Keys, theirs: Keys, file: Ints) -> tuple[Ints, Ints, Mask]:
@@ -178,7 +172,7 @@ def _compare(new: Cells, known: KnownRecords, ours: Ints, theirs: Ints, rank: In
         return np.zeros(len(ours), np.bool_)
 
     both = {role: no() for role in ("site", *_PLACING)}
-    one_sided, other_ids, other_rock, is_named = no(), no(), no(), no()
+    one_sided, other_ids, other_rock, other_date, is_named = (no() for _ in range(5))
     differ, differ_much, equal, measured, agree, only_ours, only_theirs = np.zeros(
         (7, len(ours)), int
     )
@@ -200,6 +194,7 @@ def _compare(new: Cells, known: KnownRecords, ours: Ints, theirs: Ints, rank: In
         only_ours += we_have & ~they_have
         only_theirs += they_have & ~we_have
         other_rock |= other & (meaning(name).quantity == "rock_type")
+        other_date |= other & (meaning(name).kind == Kind.DATE)
         if column is not None and is_measured(name):
             measured += (is_number := same & ~is_text(our))
             agree += is_number & (len(column) <= 2 or np.nanmin(column) < np.nanmax(column))
@@ -220,6 +215,25 @@ def _compare(new: Cells, known: KnownRecords, ours: Ints, theirs: Ints, rank: In
     repeats = (differ == 0) & ~other_ids & (identical | full_id | overlap)
     return Pairs(
         ours, theirs, known.file[theirs], in_place, same_place, same_id, complete, full_id,
-        both["site"], both["hole"], both["specimen"], one_sided, other_ids, other_rock, differ,
-        differ_much, agree, repeats,
+        both["site"], both["hole"], both["specimen"], one_sided, other_ids, other_rock,
+        other_date, differ, differ_much, agree, repeats,
     )  # fmt: skip
+
+
+def one_to_one(pairs: Pairs, allowed: Mask, partners: np.ndarray | None = None) -> Ints:
+    """Choose pairs so that no record or partner is in two: the closest first, then the latest."""
+    partners = pairs.old if partners is None else partners
+    order = np.lexsort((~pairs.in_place, -pairs.file, ~pairs.same_id, pairs.differ))
+    left, chosen = order[allowed[order]], [order[:0]]
+    while len(left):
+        best = left[is_first(pairs.new[left])]
+        chosen.append(best := best[is_first(partners[best])])
+        left = left[
+            ~np.isin(pairs.new[left], pairs.new[best]) & ~np.isin(partners[left], partners[best])
+        ]
+    return np.concatenate(chosen)
+
+
+def is_first(keys: np.ndarray) -> Mask:
+    """Return which keys are the first of their value."""
+    return ~pd.Index(keys).duplicated()

@@ -33,7 +33,7 @@ def stack_plain(frames: Sequence[pd.DataFrame]) -> Stacked:
         aligned.append(own.dropna(axis=1, how="all"))  # an empty column has no say in the type
     records = pd.concat(aligned, ignore_index=True)
     records = records.reindex(columns=[*columns, *records.columns.difference(list(columns))])
-    is_format_1 = schema.CHANGED not in frames[-1]
+    is_format_1 = not any(schema.CHANGED in frame for frame in frames)
     typed, words = {}, {}
     for name in (name for name in columns if records[name].dtype == object):
         numbers = pd.to_numeric(records[name], errors="coerce").astype(float)

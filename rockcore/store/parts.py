@@ -15,6 +15,10 @@ from rockcore.names import digest
 from rockcore.store.catalog import EVERYTHING, Catalog, Part, Scope
 
 _PARTS_AT_ONCE = 64
+_SMALL_BYTES, _MOST_SMALL_PARTS = 16 * 2**10, 4096
+# By key, which is a hash of the content, so no entry can be stale.
+_small_parts: dict[str, pa.Table] = {}
+_STAMP, _TEXT = "timestamp[us]", "large_string"
 _NUMBERS = ("double", "float", "int64", "int32", "uint64")
 
 
@@ -94,15 +98,21 @@ def _widen(types: dict[str, str], others: dict[str, str]) -> None:
     for name, other in others.items():
         both = {types.get(name, "null"), other} - {"null"}
         if len(both) > 1:
-            types[name] = "double" if both.issubset(_NUMBERS) else "large_string"
+            types[name] = "double" if both.issubset(_NUMBERS) else _TEXT
         else:
             types[name] = both.pop() if both else "null"
 
 
 def _types(arrow: pa.Schema) -> dict[str, str]:
+    """Return the name of each column's type, or of the nearest that can hold it."""
+    names = {each.name: str(each.type) for each in arrow}
     return {
-        each.name: "timestamp[us]" if pa.types.is_timestamp(each.type) else str(each.type)
-        for each in arrow
+        column: name
+        if name in ("null", "bool", *_NUMBERS)
+        else _STAMP
+        if "timestamp" in name
+        else _TEXT
+        for column, name in names.items()
     }
 
 
@@ -117,14 +127,26 @@ def decode_part(content: bytes) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
 
 
+def _fetch(catalog: Catalog, keys: list[str]) -> list[pa.Table]:
+    """Return parts' records, and remember the small ones: every landing reads its whole table."""
+    found = {key: _small_parts.get(key) for key in keys}
+    missing = [key for key, records in found.items() if records is None]
+    for key, content in zip(missing, catalog.get_many(missing), strict=True):
+        found[key] = records = decode_part(content)
+        if records.nbytes <= _SMALL_BYTES:
+            if len(_small_parts) >= _MOST_SMALL_PARTS:
+                _small_parts.clear()
+            _small_parts[key] = records
+    return [found[key] for key in keys]
+
+
 def current_records(
     catalog: Catalog, parts: list[Part], scope: Scope = EVERYTHING
 ) -> Iterator[tuple[Part, pa.Table]]:
     """Yield each part that has records which count, and those records."""
     for start in range(0, len(parts), _PARTS_AT_ONCE):
         some = parts[start : start + _PARTS_AT_ONCE]
-        for part, content in zip(some, catalog.get_many([each.key for each in some]), strict=True):
-            records = decode_part(content)
+        for part, records in zip(some, _fetch(catalog, [each.key for each in some]), strict=True):
             if part.relabelled:
                 labels = records[schema.FILE].to_pandas().replace(part.relabelled)
                 at = records.column_names.index(schema.FILE)

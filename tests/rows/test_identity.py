@@ -187,6 +187,42 @@ def test_a_file_of_the_same_name_adds_revises_or_waits(project, send, table):
     assert sorted(column(project, table, "ucs")) == sorted(rows["ucs_mpa"][30:])
 
 
+@pytest.mark.parametrize(
+    ("table", "first", "second"),
+    [
+        ("rounds", "round,date,area_m2 1,2026-01-01,98", "round,date,area_m2 1,2026-01-02,60"),
+        (
+            "holes",
+            "hole,length_m,charge_kg 1,9,5 2,9,6 3,9,7",
+            "hole,length_m,charge_kg 1,9,2 2,9,3 3,9,4",
+        ),
+        (
+            "lab",
+            "sample,is50_mpa,ucs_mpa S1,2,40 S2,3,60",
+            "sample,is50_mpa,ucs_mpa S1,5,90 S2,4,80",
+        ),
+    ],
+)
+def test_a_daily_file_whose_numbering_starts_afresh_waits(send, table, first, second):
+    send("day.csv", first, table)
+    assert "--add" in send("day.csv", second, table).waiting["day.csv"]
+    assert send("day.csv", second, table, add=True).replaced == {}
+
+
+def test_records_that_complete_each_other_are_one_hole_and_chance_repeats_are_two_tests(
+    project, send
+):
+    send("drilled.csv", "hole,length_m 1,4 2,5", "holes")
+    send("charged.csv", "hole,explosives_kg 1,6 2,7", "holes")
+    assert project.table("holes")[["length_m", "explosives_kg"]].to_numpy().tolist() == [
+        [4, 6],
+        [5, 7],
+    ]
+    send("a.csv", "rock,ucs_mpa shale,50 shale,60 shale,70")
+    send("b.csv", "rock,ucs_mpa shale,60 shale,91 shale,92")
+    assert len(project.table("lab")) == 6
+
+
 def flat_log(hole, rows=6, rate=2, **more):
     depths = [0.1 * each for each in range(1, rows + 1)]
     readings = {"penetration_rate_m_min": [rate + each for each in depths]}
@@ -259,7 +295,8 @@ def test_a_waiting_file_may_be_mended_and_a_tables_unit_is_remembered(project, s
     assert set(project.campaigns()["status"]) == {"current"}
     send("mar.csv", "Hole,Depth_m,UCS_kPa C,3,80000", units={"UCS": "MPa"})
     send("apr.csv", "Hole,Depth_m,UCS_GPa D,3,0.07")
-    assert column(project, "lab", "ucs") == pytest.approx([120, 95, 80, 70])
+    send("may.csv", "Hole,Depth_m,UCS E,3,600", units={"UCS": "bar"})
+    assert column(project, "lab", "ucs") == pytest.approx([120, 95, 80, 70, 60])
 
 
 def test_a_tables_parts_open_together_in_pandas_and_duckdb(project, send):

@@ -12,10 +12,10 @@ from rockcore.names import checked_name, digest
 from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.pipeline.ingest.request import Delivery
 from rockcore.pipeline.ingest.stage import READER, Batch, Staged
-from rockcore.read.mapping import Mapping, Rule
+from rockcore.read.mapping import MAPPING_FILE, Mapping, Rule
 from rockcore.read.sources import Campaign, SourceFile, batches, gather
 from rockcore.read.tabular.detect import TABLE_FORMATS
-from rockcore.store.catalog import Catalog
+from rockcore.store.catalog import Catalog, WaitingFile
 from rockcore.store.files import LandedFile, current_files
 from rockcore.store.objects import Store
 
@@ -54,6 +54,11 @@ class Arrival:
 def list_arrivals(store: Store, delivery: Delivery) -> list[Arrival]:
     """Return a delivery's campaigns, or refuse a request that names no file or a wrong table."""
     catalog, table = Catalog(store), delivery.table and delivery.table.strip()
+    if delivery.units and table and table.casefold() in schema.RECORDS:
+        raise BadInput(
+            f"Units can be given only for plain tables. For {table}, put them in the headings or "
+            f"in {MAPPING_FILE}."
+        )
     if table and table not in (tables := [*schema.RECORDS, *catalog.plain_tables()]):
         table = next((each for each in tables if each.casefold() == table.casefold()), table)
     delivery = replace(delivery, table=table and catalog.table_named(table))
@@ -67,7 +72,7 @@ def _arrival(catalog: Catalog, campaign: Campaign, delivery: Delivery) -> Arriva
     namesake = campaign.name
     campaign = replace(campaign, name=_own_name(catalog, campaign, delivery, folders))
     state = catalog.campaigns.get(campaign.name)
-    mapping = campaign.mapping or _stored_mapping(state and state.mapping)
+    mapping = campaign.mapping or _stored_mapping(state.mapping if state else None)
     planned = _plan_batches(catalog, campaign, mapping, delivery)
     is_new = campaign.name != namesake and not state
     return Arrival(campaign, delivery, mapping, planned, folders[0], namesake if is_new else "")
@@ -81,7 +86,7 @@ def _own_name(catalog: Catalog, campaign: Campaign, delivery: Delivery, folders:
     above = campaign.folder.parts[:0:-1]
     names = accumulate(above, lambda name, folder: f"{folder}-{name}", initial=campaign.name)
     for name in (*names, f"{campaign.name}-{folders[0][:6]}"):
-        files = [
+        files: list[LandedFile | WaitingFile] = [
             *(each for each in current_files(catalog, name).values()
               if not each.is_plain or delivery.table in (None, each.table)),
             *(each for each in catalog.waiting.values() if each.campaign == name),
@@ -132,11 +137,11 @@ def _plan_batches(
             list,
             {name: own for name, own in known.items() if len(own) == 1 and not own[0].is_apart},
         )
-    hashes = Inbox(catalog.store).known_hashes(campaign) if delivery.unattended else {}
+    untouched = Inbox(catalog.store).untouched(campaign) if delivery.unattended else set()
     return [
         Batch(
             campaign.name, files, mapping, *ask, {file.name: known[file.name] for file in files},
-            {file.name: hashes[file.name] for file in files if file.name in hashes},
+            {file.name for file in files if file.name in untouched},
         )
         for ask, sources in asked.items()
         for files in batches(sources)

@@ -118,8 +118,8 @@ def commit(store: Store, arrival: Arrival) -> Landed:
 
     catalog.ledger.append(decide)
     if arrival.delivery.unattended:
-        hashes = {file.name: file.sha256 for file in tries[0].landed.files}
-        Inbox(store).keep_hashes(arrival.campaign, hashes)
+        names = {file.name for file in tries[0].landed.files if not file.refused}
+        Inbox(store).mark_landed(arrival.campaign, names)
     return tries[0].landed
 
 
@@ -149,7 +149,7 @@ def propose(catalog: Catalog, arrival: Arrival) -> Change:
         notes=[*notes.of_campaign(arrival, fresh), *verdicts.notes] if fresh else [],
     )
     questions = [file.question for file in waits]
-    sent = {file.name for file in (*landed.files, *waits)}
+    sent = {*(file.name for file in landed.files), *landed.waiting}
     before = state.refused if state else {}
     refused = {file: why for file, why in before.items() if file not in sent} | landed.refused
     waits = [file for file in waits if catalog.waiting.get(file.place) != file]
@@ -204,7 +204,8 @@ def propose(catalog: Catalog, arrival: Arrival) -> Change:
 
 def _staged_parts(arrival: Arrival, verdicts: Verdicts) -> list[tuple[NewPart, dict[str, Any]]]:
     """Return the staged parts and their entries, which leave out the files that do not land."""
-    landing, relabelled = defaultdict(set), defaultdict(dict)
+    landing = defaultdict(set)
+    relabelled: dict[str, dict[str, str]] = defaultdict(dict)
     for each in verdicts.accepted:
         for key in each.file.parts:
             landing[key].add(each.staged_label)
@@ -234,8 +235,8 @@ def _new_parts(accepted: list[Accepted], campaign: str) -> Iterator[tuple[NewPar
     for each in accepted:
         for table, records in each.records.items():
             layout = zip(records.columns, map(str, records.dtypes), strict=True)
-            alike[table, *layout].append((each.file, records))
-    for (table, *_), pairs in alike.items():
+            alike[table, tuple(layout)].append((each.file, records))
+    for (table, _), pairs in alike.items():
         records = pd.concat([own for _, own in pairs], ignore_index=True)
         part, content = encode_part(table, records, len(pairs))
         for file, _ in pairs:

@@ -87,6 +87,7 @@ def in_table_units(
         The units of the table's headings that earlier senders gave. It gains those given now.
     """
     stated, unknown = {loose(heading): unit for heading, unit in stated.items()}, []
+    without_unit = [own for own in schema.own_columns(records) if not split_unit(own)[1]]
     for own, name in renamed_headings(schema.own_columns(records), columns).items():
         own_unit, unit = split_unit(own)[1], split_unit(name)[1]
         if is_limit_column(own) or bool(own_unit) == bool(unit) or loose(own) == loose(name):
@@ -94,16 +95,22 @@ def in_table_units(
         if own_unit and (unit := stated.get(loose(name)) or remembered.get(name)):
             remembered[name] = unit
         elif own_unit:
-            unknown.append((own, name, name, own_unit))
+            unknown.append((own, name, name))
             continue
         elif not (own_unit := stated.get(loose(own))):
             if split_unit(meaning(name).quantity)[1] not in (None, unit):
-                unknown.append((own, name, own, str(unit)))
+                unknown.append((own, name, own))
             continue
         records = _converted(records, own, name, own_unit, str(unit), file_name)
+    names = renamed_headings(schema.own_columns(records), columns)
+    for own in (own for own in schema.own_columns(records) if loose(own) in stated):
+        name, own_unit = names.get(own, own), stated[loose(own)]
+        if own in without_unit and not split_unit(name)[1]:  # neither side names one
+            unit = remembered.setdefault(name, own_unit)
+            records = _converted(records, own, own, own_unit, unit, file_name)
     if unknown:
         pairs = listed(f"{own!r} where table {table} has {name!r}" for own, name, *_ in unknown)
-        options = " ".join(f'--unit "{bare}=UNIT"' for _, _, bare, _ in unknown)
+        options = " ".join(f'--unit "{bare}=UNIT"' for *_, bare in unknown)
         raise Undecided(
             f"{file_name} has {pairs}, so the units may differ. Send it with {options}, giving "
             "the unit of each heading that names none; or put the units in the headings."

@@ -41,27 +41,19 @@ class Inbox:
         """Remember that an entry has landed with its files as they are in this listing."""
         self.store.put(f"inbox-seen/{listing}", b"seen")
 
-    def known_hashes(self, campaign: Campaign) -> dict[str, str]:
-        """Return, by name, the SHA-256 of the files that are untouched since they last landed."""
+    def untouched(self, campaign: Campaign) -> set[str]:
+        """Return the names of the files that have not been written since they landed."""
         try:
-            kept = self.store.get_json(_hashes_key(campaign))
+            stamps = self.store.get_json(_stamps_key(campaign))
         except FileNotFoundError:
-            return {}
-        return {
-            file.name: kept[file.name][1]
-            for file in campaign.files
-            if file.stamp and file.name in kept and kept[file.name][0] == file.stamp
-        }
+            return set()
+        return {file.name for file in campaign.files if file.stamp == stamps.get(file.name)}
 
-    def keep_hashes(self, campaign: Campaign, hashes: dict[str, str]) -> None:
-        """Remember files' hashes, so that a growing folder is not read again at each landing."""
-        kept = {
-            file.name: (file.stamp, hashes[file.name])
-            for file in campaign.files
-            if file.name in hashes
-        }
-        self.store.put(_hashes_key(campaign), to_json(kept))
+    def mark_landed(self, campaign: Campaign, names: set[str]) -> None:
+        """Remember that files have landed, so that a growing folder is not read again each time."""
+        stamps = {each.name: each.stamp for each in campaign.files if each.name in names}
+        self.store.put(_stamps_key(campaign), to_json({k: v for k, v in stamps.items() if v}))
 
 
-def _hashes_key(campaign: Campaign) -> str:
-    return f"inbox-seen/hashes-{digest(campaign.name)}.json"
+def _stamps_key(campaign: Campaign) -> str:
+    return f"inbox-seen/files-{digest(campaign.name)}.json"

@@ -10,7 +10,8 @@ from rockcore import schema
 from rockcore.pipeline.ingest.destination import Undecided
 from rockcore.rows import merge
 from rockcore.rows.known import Cells, KnownRecords
-from rockcore.rows.matching import Choice, Likeness, compare_versions
+from rockcore.rows.matching import Choice
+from rockcore.rows.versions import Likeness, compare_versions
 from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile
 from rockcore.store.parts import NewPart, decode_part

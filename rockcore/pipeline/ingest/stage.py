@@ -32,8 +32,8 @@ class Batch:
     ----------
     known
         By name, the campaign's earlier readings of these files that need not be made again.
-    hashes
-        By name, the SHA-256 of the files that have not been touched since they were last hashed.
+    untouched
+        The names of the files that have landed, and have not been written since.
     """
 
     campaign: str
@@ -42,7 +42,7 @@ class Batch:
     table: str | None
     sheet: str | None
     known: dict[str, list[LandedFile]] = field(default_factory=dict)
-    hashes: dict[str, str] = field(default_factory=dict)
+    untouched: set[str] = field(default_factory=set)
 
 
 @dataclass
@@ -99,7 +99,7 @@ def read_batch(batch: Batch) -> Staged:
     """Read the files of a batch that are not in the store as they are. Nothing is written."""
     staged, contents, files, sources = Staged(), {}, {}, []
     for source in batch.files:
-        if earlier := _earlier_reading(batch, source.name, batch.hashes.get(source.name)):
+        if source.name in batch.untouched and (earlier := _earlier_reading(batch, source.name)):
             staged.unchanged.append(earlier)
         else:
             sources.append(source)
@@ -126,10 +126,10 @@ def _rule_key(batch: Batch, name: str) -> str:
     return digest(vars(batch.mapping.for_file(name)))
 
 
-def _earlier_reading(batch: Batch, name: str, sha256: str | None) -> LandedFile | None:
-    """Return the reading that these bytes, under this mapping, table and sheet, have had."""
+def _earlier_reading(batch: Batch, name: str, sha256: str = "") -> LandedFile | None:
+    """Return a file's reading under this mapping, table and sheet: of these bytes, or of any."""
     for earlier in batch.known.get(name, []):
-        if earlier.reading[:2] == (sha256, _rule_key(batch, name)):
+        if sha256 in ("", earlier.sha256) and earlier.rule == _rule_key(batch, name):
             table = batch.mapping.for_file(name).table or batch.table
             asked = (table, batch.sheet if earlier.format == "excel" else None)
             if earlier.format not in TABLE_FORMATS or asked == (earlier.table, earlier.sheet):

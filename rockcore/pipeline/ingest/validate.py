@@ -16,17 +16,10 @@ from rockcore.pipeline.ingest.stage import Staged
 from rockcore.read.tabular.detect import TABLE_FORMATS
 from rockcore.rows import merge
 from rockcore.rows.cells import rename_changed
-from rockcore.rows.known import Cells, FileKey, KnownRecords
-from rockcore.rows.matching import (
-    Choice,
-    Likeness,
-    Match,
-    compare_versions,
-    match,
-    match_reread,
-    with_identity,
-)
+from rockcore.rows.known import Cells, FileKey, Identity, KnownRecords
+from rockcore.rows.matching import Choice, Match, match, match_reread, with_identity
 from rockcore.rows.plain import under_headings
+from rockcore.rows.versions import Likeness, compare_versions
 from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile, current_files
 from rockcore.store.records import StoredRecords
@@ -97,6 +90,16 @@ class _Sent:
     aligned: pd.DataFrame
     cells: Cells
 
+    def with_rows(self, key: FileKey, identity: Identity) -> tuple[pd.DataFrame, pd.DataFrame]:
+        """Return the records with their rows: under the table's headings, and under their own."""
+        where = dict(zip(schema.SOURCE_FILE, key, strict=True))
+        aligned = with_identity(self.aligned.assign(**where), self.cells, identity)
+        if self.own is self.aligned:
+            return aligned, aligned
+        headings = dict(zip(self.aligned.columns, self.own.columns, strict=True))
+        changed = rename_changed(aligned[schema.CHANGED], headings)
+        return aligned, self.own.join([aligned[[*where, schema.ROW, schema.SINCE]], changed])
+
 
 class _BatchRecords:
     """Parts a batch's records by file. They are encoded together, which is far quicker."""
@@ -136,8 +139,19 @@ class _Table:
         for part in stored.catalog.parts(name):
             self.layouts[tuple(part.columns)] += part.files - len(part.superseded)
 
+    def add(self, key: FileKey, sent: _Sent, identity: Identity) -> None:
+        """Count a file's records from now on."""
+        self.known.add(key, sent.cells, identity)
+        self.layouts[tuple(schema.own_columns(sent.own))] += 1
+        self.columns = list(dict.fromkeys([*self.columns, *schema.own_columns(sent.aligned)]))
+
+    def remove(self, key: FileKey) -> pd.DataFrame:
+        """Stop counting a stored file, and return its records."""
+        self.known.remove(key)
+        return self.records.iloc[self._places.get(key, [])]
+
     @cached_property
-    def places(self) -> dict[FileKey, list[int]]:
+    def _places(self) -> dict[FileKey, list[int]]:
         """Where each stored file's records are."""
         return self.records.groupby(schema.SOURCE_FILE).indices if len(self.records) else {}
 
@@ -210,13 +224,12 @@ class _Validator:
         revised = revised_versions(
             file, versions, self.choice, lambda earlier: self._likeness(file, sent, earlier)
         )
+        units = self.catalog.units.get(file.table, {}) | self.verdicts.units.get(file.table, {})
         differences = []
-        if isinstance(records, pd.DataFrame):
-            others = self.table(file.table).layouts - self._layouts(revised)
-            columns = destination.table_columns(others)
+        if isinstance(records, pd.DataFrame) and not self.arrival.rereads:
+            other_files = self.table(file.table).layouts - self._layouts(revised)
+            columns, stated = destination.table_columns(other_files), self.arrival.delivery.units
             differences = notes.column_differences(file, schema.own_columns(records), columns)
-            units = self.catalog.units.get(file.table, {}) | self.verdicts.units.get(file.table, {})
-            stated = self.arrival.delivery.units
             in_units = destination.in_table_units(
                 records, file.name, file.table, columns, stated, units
             )
@@ -233,23 +246,16 @@ class _Validator:
         for earlier in revised:
             if _has_logs(earlier) and earlier.sha256 != file.sha256:
                 accepted.replaced += self.logs.replaced(file, earlier)
-        numbers = [each.number for each in revised] or [
-            max((each.number for each in versions), default=0) + 1
-        ]
-        file.number, file.revises = min(numbers), [each.label for each in revised]
+        next_number = max((each.number for each in versions), default=0) + 1
+        file.number = min((each.number for each in revised), default=next_number)
+        file.revises = [each.label for each in revised]
         file.folder = file.folder or next((each.folder for each in versions), "")
         file.is_apart = any(found.kept_apart for found in matches.values())
         self._take_place(accepted, sent, matches)
-        if file.is_plain:
-            table = self.table(file.table)
-            table.layouts = others + Counter([tuple(schema.own_columns(sent[file.table].own))])
-            table.columns = list(
-                dict.fromkeys([*table.columns, *schema.own_columns(sent[file.table].aligned)])
-            )
-            if units:
-                self.verdicts.units[file.table] = units
         self.verdicts.accepted.append(accepted)
         self.verdicts.notes += differences + notes.of_file(file, versions, matches)
+        if units:
+            self.verdicts.units[file.table] = units
 
     def _of_plain(self, file: LandedFile, records: pd.DataFrame) -> dict[str, _Sent]:
         own = records[[*schema.own_columns(records), schema.LINE]]
@@ -274,10 +280,8 @@ class _Validator:
         keys = [(self.campaign, each.label) for each in revised]
         if self.arrival.rereads:
             return match_reread(sent.cells, known, keys[0])
-        if self.arrival.delivery.replace:  # its rows were kept apart, and are matched afresh
-            for earlier in (
-                each for each in revised if each.is_apart and each.sha256 == file.sha256
-            ):
+        for earlier in revised if self.choice == Choice.REPLACE else ():
+            if earlier.is_apart and earlier.sha256 == file.sha256:  # so it is matched afresh
                 known.remove((self.campaign, earlier.label))
         return match(sent.cells, known, keys, self.choice, self.withdrawn)
 
@@ -285,28 +289,17 @@ class _Validator:
         self, accepted: Accepted, sent: dict[str, _Sent], matches: dict[str, Match]
     ) -> None:
         """Put a file's records in their tables, in place of the revised files', and list those."""
-        file = accepted.file
-        where = {schema.FILE: file.label, schema.CAMPAIGN: self.campaign}
-        after = {}
+        key, after = (self.campaign, accepted.file.label), {}
         for name, each in sent.items():
-            identity = matches[name].identity
-            after[name] = stored = with_identity(each.aligned.assign(**where), each.cells, identity)
-            if each.own is not each.aligned:
-                names = dict(zip(each.aligned.columns, each.own.columns, strict=True))
-                added = stored[[*where, schema.ROW, schema.SINCE]]
-                changed = rename_changed(stored[schema.CHANGED], names)
-                stored = each.own.join(added).assign(**{schema.CHANGED: changed})
-            accepted.records[name] = stored
-        for earlier in accepted.revised:
-            names = [earlier.table] if earlier.is_plain else [*earlier.rows.keys() & schema.RECORDS]
-            for table in map(self.table, sorted(names) if not _has_logs(earlier) else ()):
-                table.known.remove(key := (self.campaign, earlier.label))
-                before = table.records.iloc[table.places.get(key, [])]
+            after[name], accepted.records[name] = each.with_rows(key, matches[name].identity)
+        for earlier in (each for each in accepted.revised if not _has_logs(each)):
+            kinds = [kind for kind in schema.RECORDS if kind in earlier.rows]
+            for table in map(self.table, [earlier.table] if earlier.is_plain else kinds):
+                before = table.remove((self.campaign, earlier.label))
+                table.layouts -= self._layouts([earlier])
                 accepted.replaced += merge.revised(table.name, before, after.get(table.name))
         for name, each in sent.items():
-            self.table(name).known.add(
-                (self.campaign, file.label), each.cells, matches[name].identity
-            )
+            self.table(name).add(key, each, matches[name].identity)
 
 
 def _has_logs(file: LandedFile) -> bool:

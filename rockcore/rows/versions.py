@@ -1,0 +1,88 @@
+"""Whether a file is a version of an earlier one of its name, and which records it carries on."""
+
+from dataclasses import dataclass
+
+import numpy as np
+
+from rockcore.arrays import Ints, Mask
+from rockcore.rows.known import Cells, FileKey, KnownRecords
+from rockcore.rows.pairs import Pairs, find_pairs, is_first, one_to_one
+from rockcore.rows.rules import NEARLY_ALL
+
+
+@dataclass(frozen=True)
+class Likeness:
+    """How a file compares with an earlier one of its name. Those of several tables add up.
+
+    Attributes
+    ----------
+    rows, earlier_rows
+        How many records each has.
+    shared
+        The records that are of one row, by their ids or in all columns but one.
+    probably_shared
+        Those, and the ones that stand in the same place and agree in a single measurement.
+    alike
+        Those that have the same incomplete ids, or the same measurements under other ids.
+    """
+
+    rows: int = 0
+    earlier_rows: int = 0
+    shared: int = 0
+    probably_shared: int = 0
+    alike: int = 0
+
+    def __add__(self, other: "Likeness") -> "Likeness":
+        pairs = zip(vars(self).values(), vars(other).values(), strict=True)
+        return Likeness(*map(sum, pairs))
+
+    @property
+    def is_revision(self) -> bool:
+        """Whether half the rows of the shorter file are in both."""
+        return 2 * self.probably_shared >= max(min(self.rows, self.earlier_rows), 1)
+
+    @property
+    def seems_redone(self) -> bool:
+        """Whether nearly every earlier row has its like, as if all were worked out afresh."""
+        return self.alike >= max(NEARLY_ALL * self.earlier_rows, 1)
+
+    @property
+    def is_unrelated(self) -> bool:
+        """Whether nothing suggests that either is a version of the other."""
+        return not (self.is_revision or self.shared or self.seems_redone)
+
+
+def compare_versions(new: Cells, known: KnownRecords, earlier: FileKey) -> Likeness:
+    """Return how a file compares with one that was sent under its name."""
+    number = known.files[earlier]
+    pairs = find_pairs(new, known, [number], thorough=True)
+    sure, probable = _shared(pairs)
+    renamed = pairs.other_ids & (pairs.differ == 0) & (pairs.agree >= 2)
+    rescaled = pairs.in_place & pairs.one_change
+    earlier_rows = int((known.file == number).sum())
+    alike = pairs.same_place | (renamed & (earlier_rows > 2))
+    alike |= rescaled & (rescaled.sum() == earlier_rows == len(new.lines))
+    counts = (len(one_to_one(pairs, chosen)) for chosen in (sure, sure | probable, alike))
+    return Likeness(len(new.lines), earlier_rows, *counts)
+
+
+def _shared(pairs: Pairs) -> tuple[Mask, Mask]:
+    """Return the pairs of two versions of a file that surely, and that probably, are of one row."""
+    # A numbering that starts afresh each day names other things under the same ids.
+    is_other = pairs.other_rock | (pairs.other_date & ~pairs.has_site)
+    is_other |= pairs.has_specimen & ~pairs.has_hole & (pairs.agree == 0)
+    by_id = pairs.full_id & ~(is_other & (pairs.differ > 1))
+    sure = pairs.repeats | by_id | (pairs.one_change & (pairs.agree >= 2))
+    return sure, pairs.one_change & pairs.in_place & (pairs.agree >= 1)
+
+
+def previous_records(new: Cells, known: KnownRecords, revised: list[int]) -> Ints:
+    """Return, for each record, the one in the revised files that it carries on, or else -1."""
+    previous = np.full(len(new.lines), -1)
+    if revised:
+        pairs = find_pairs(new, known, revised, thorough=True)
+        sure, probable = _shared(pairs)
+        pairs = pairs[one_to_one(pairs, sure | probable | pairs.same_id)]
+        pairs = pairs[is_first(known.row[pairs.old])]
+        previous[pairs.new] = pairs.old
+    return previous

@@ -57,6 +57,12 @@ def test_the_python_page_runs(rockcore):
     assert len(rockcore("models ucs --json").json["versions"]) == 2
 
 
+def test_the_page_on_campaigns_runs(rockcore, project):
+    project.ingest(ROOT / "tests/cases/rows/two-quarries", table="cores")
+    follow("campaigns.md", rockcore)
+    assert len(pd.read_parquet("cores.parquet")) == 6
+
+
 def test_the_example_files_are_valid(tmp_path):
     (tmp_path / "charge.toml").write_text(blocks("commands.md", "toml")[0][1])
     assert compose(tmp_path / "charge.toml", None, {})[0].name == "charge"

@@ -2,12 +2,17 @@
 
 from functools import partial
 from pathlib import Path
-from typing import Annotated
+from typing import TYPE_CHECKING, Annotated
 
 from typer import Argument, Option
 
 from rockcore.cli.options import AsJson, CampaignName, Location, Sheet, Workers, open_store
 from rockcore.cli.output import exit_if_refused, say, show_json, show_run, warn
+
+if TYPE_CHECKING:
+    from rockcore.pipeline.request import TrainRequest
+    from rockcore.pipeline.results import TrainResult
+    from rockcore.store.objects import Store
 
 
 def train(
@@ -62,9 +67,7 @@ def train(
     store: Location = None,
 ) -> None:
     """Start a study: score every family, fit a version, and publish it if it passes the gate."""
-    from rockcore.cli.session import prefect_session
     from rockcore.pipeline.request import TrainRequest
-    from rockcore.pipeline.runner import LocalRunner
 
     request = TrainRequest.of(
         files, study, preset, campaign, target=target, table=table, name=name, group=group,
@@ -72,19 +75,26 @@ def train(
         effort=effort, sampler=sampler, scaler=scaler, validation=validation, seed=seed,
         sheet=sheet, order=order, classes=classes,
     )  # fmt: skip
-    place = open_store(store)
-    with prefect_session() as session:
-        from rockcore.pipeline import train as pipeline
-        from rockcore.tasks.fork_server import start_fork_server
-
-        start_fork_server(pipeline.modules_for_fitting([request.study]))
-        with LocalRunner(workers) as runner:
-            checked = pipeline.check_request(runner, place, request)
-        action = partial(pipeline.train, store=place, request=checked)
-        result = session.run("train", checked.study.name, place, action, workers)
+    result = _train(open_store(store), request, workers)
     warn(str(landing) for landing in result.ingested)
     show_json(result.to_dict()) if as_json else show_run(result)
     exit_if_refused([why for landing in result.ingested for why in landing.refused.values()])
+
+
+def _train(store: "Store", request: "TrainRequest", workers: int | None) -> "TrainResult":
+    from rockcore.cli.session import prefect_session
+    from rockcore.pipeline import train as pipeline
+    from rockcore.pipeline.runner import LocalRunner
+    from rockcore.tasks.fork_server import start_fork_server
+
+    with LocalRunner(workers) as runner:
+        checked = pipeline.check_request(runner, store, request)
+        if checked.is_done:  # nothing will run, so Prefect is not started
+            return pipeline.train(runner, store, checked)
+    with prefect_session() as session:
+        start_fork_server(pipeline.modules_for_fitting([checked.study]))
+        action = partial(pipeline.train, store=store, request=checked)
+        return session.run("train", checked.study.name, store, action, workers)
 
 
 def retrain(

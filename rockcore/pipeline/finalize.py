@@ -107,6 +107,7 @@ def finalize(plan: Plan, failed: dict[str, str], parts: list[Saved]) -> None:
         "code": plan.code,
         "libraries": library_versions(),
         "failed": failed,
+        "fitting_tasks": len(plan.fits),
     }
     run.finish(summary | provenance)
 

@@ -9,12 +9,15 @@ from rockcore.learn.settings import Recipe
 from rockcore.models import CORRELATIONS, FAMILIES
 from rockcore.pipeline.changes import changed_studies
 from rockcore.pipeline.check import check_study, define
+from rockcore.pipeline.code_key import code_key
 from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals
 from rockcore.pipeline.ingest.run import land, read
 from rockcore.pipeline.listing import describe_run
+from rockcore.pipeline.report import write_report
 from rockcore.pipeline.request import TrainRequest
 from rockcore.pipeline.results import StudyFailure, TrainResult
 from rockcore.pipeline.runner import Runner, Step, step
+from rockcore.store.catalog import Catalog
 from rockcore.store.definitions import Definition
 from rockcore.store.history import History
 from rockcore.store.objects import Store
@@ -27,10 +30,14 @@ if TYPE_CHECKING:
 
 @dataclass(frozen=True)
 class CheckedRequest:
-    """A study that its rows can answer, and its files as they were read."""
+    """A study that its rows can answer, and its files as they were read.
+
+    It `is_done` if the study's latest version is the result of this very request.
+    """
 
     study: Study
     arrivals: list[Arrival]
+    is_done: bool
 
 
 def check_request(runner: Runner, store: Store, request: TrainRequest) -> CheckedRequest:
@@ -41,19 +48,25 @@ def check_request(runner: Runner, store: Store, request: TrainRequest) -> Checke
         arrivals = [read(runner, None, arrival) for arrival in listed]
     title = f"check the request for {request.study.name}"
     study = runner.run(step(title, check_study, store, request.study, arrivals))
-    return CheckedRequest(study, arrivals)
+    return CheckedRequest(study, arrivals, _is_done(store, study, arrivals))
 
 
 def train(runner: Runner, store: Store, request: CheckedRequest) -> TrainResult:
     """Land a request's files, store its study, and run it."""
     study = request.study
-    runner.preload(modules_for_fitting([study]))
+    if not request.is_done:
+        runner.preload(modules_for_fitting([study]))
     landings = [land(runner, store, arrival) for arrival in request.arrivals]
     for arrival in request.arrivals:
         arrival.staged.clear()  # the files are in the store now, and need not stay in memory
-    landed = [files for files, _ in landings]
-    definition = runner.run(step(f"define {study.name}", define, store, study, landed))
-    result = _run_study(runner, store, study.name, definition)
+    if request.is_done:
+        history = History(store, study.name)
+        fits = Run(store, study.name, history.versions[-1]["run"]).summary["fitting_tasks"]
+        result = _conclude(runner, describe_run(history, reused=fits), store)
+    else:
+        landed = [files for files, _ in landings]
+        definition = runner.run(step(f"define {study.name}", define, store, study, landed))
+        result = _run_study(runner, store, study.name, definition)
     return replace(result, ingested=[landing for _, landing in landings])
 
 
@@ -96,7 +109,6 @@ def _run_study(
     # These load the learning libraries, which a bad or idle request need not wait for.
     from rockcore.pipeline.plan import plan_run, select_rows
     from rockcore.pipeline.publish import publish
-    from rockcore.pipeline.report import write_report
     from rockcore.pipeline.screen import screen
 
     rows = runner.run(step(f"take the rows of {name}", select_rows, store, name, new_definition))
@@ -116,11 +128,35 @@ def _run_study(
     made = runner.run(step(f"put {name} to the gate", publish, plan, run, runner.attempt))
 
     reused = sum(job.is_done or plan.is_done for job in plan.fits)
-    result = describe_run(History(store, name), made, computed, reused, run)
+    return _conclude(runner, describe_run(History(store, name), made, computed, reused, run), store)
+
+
+def _conclude(runner: Runner, result: TrainResult, store: Store) -> TrainResult:
     # A resumed run finds nothing changed, so this comes first: a page can be drawn at any time.
     runner.notify(result)
-    runner.run(step(f"write the report of {name}", write_report, store, name, result.version))
+    title = f"write the report of {result.study}"
+    runner.run(step(title, write_report, store, result.study, result.version))
     return result
+
+
+def _is_done(store: Store, study: Study, arrivals: list[Arrival]) -> bool:
+    """Whether this code made the latest version from the same settings and files."""
+    history, staged = History(store, study.name), [b for each in arrivals for b in each.staged]
+    if not history.versions or study.validation or any(batch.fresh for batch in staged):
+        return False
+    latest = history.versions[-1]
+    if latest.get("definition") != history.latest("definition"):
+        return False
+    files = {
+        each.campaign.name: sorted({file.label for b in each.staged for file in b.unchanged})
+        for each in arrivals
+    }
+    definition = Definition.current(history)
+    return (
+        (definition.study, definition.scope.origin) == (study, files)
+        and latest["catalog"] == Catalog(store).length
+        and Run(store, study.name, latest["run"]).summary["code"] == code_key()
+    )
 
 
 def _fit(runner: Runner, plan: "Plan") -> tuple[dict[str, str], int]:

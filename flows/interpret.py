@@ -1,6 +1,7 @@
 """Reading the rock from the store's logs, after each landing."""
 
 from rockcore.flows.base import rock_flow
+from rockcore.flows.outcome import Outcome
 from rockcore.pipeline.interpret import mark_announced, refresh
 from rockcore.pipeline.runner import step
 from rockcore.store.objects import Store
@@ -9,7 +10,7 @@ from rockcore.tasks.runner import PrefectRunner
 
 
 @rock_flow("interpret", lambda form: "the latest logs")
-def interpret() -> None:
+def interpret() -> Outcome:
     """Find the zones in the store's logs, and announce those that lie ahead of the face."""
     store = Store()
     with PrefectRunner(store) as runner:
@@ -19,3 +20,7 @@ def interpret() -> None:
     for finding in found:
         emit("zone.found", store, finding.round or finding.site or "logs", finding.sentence)
         mark_announced(store, finding)
+    if not found:
+        return Outcome("Unchanged", "found no new zone", "No new zone lies ahead of the face.")
+    sentences = "\n".join(each.sentence for each in found)
+    return Outcome("Zones found", f"found new zones: {len(found)}", sentences)

@@ -6,7 +6,7 @@ from rockcore.formatting import listed
 from rockcore.pipeline.results import Decision, Landing, TrainResult
 
 # The states of completed runs that call for a person.
-TROUBLES = ("Held", "Refused", "Resting", "Waiting", "Partly landed")
+TROUBLES = ("Held", "Refused", "Resting", "Waiting", "Partly landed", "Zones found")
 # Of several studies or campaigns, the one that comes first here names the state.
 _BY_URGENCY = (*TROUBLES, "Published", "Landed", "Unchanged")
 _MOST_PROBLEMS = 5
@@ -21,7 +21,9 @@ class Outcome(NamedTuple):
 
 
 def outcome_of(result: object) -> Outcome | None:
-    """Describe what a flow returned, if it is a result of the pipeline or a list of them."""
+    """Describe what a flow returned, if it is an outcome, a result of the pipeline or a list."""
+    if isinstance(result, Outcome):
+        return result
     if isinstance(result, TrainResult):
         return _of_study(result)
     if isinstance(result, Landing):

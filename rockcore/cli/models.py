@@ -18,6 +18,7 @@ from rockcore.cli.options import (
 )
 from rockcore.cli.output import exit_if_refused, say, show_json, show_table, warn
 from rockcore.errors import BadInput
+from rockcore.formatting import percent
 
 
 def predict(
@@ -114,7 +115,7 @@ def models(
             "made": each["time"],
             "rows": f"{each['rows']:,}",
             **scores,
-            f"{bounds} held": f"{each['coverage']:.0%}",
+            f"{bounds} held": percent(each["coverage"]),
         }
         for each, scores in zip(study["versions"], score_cells(study["versions"]), strict=True)
     ]

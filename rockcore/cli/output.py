@@ -14,6 +14,7 @@ if TYPE_CHECKING:
 
     from rockcore.pipeline.results import TrainResult
 
+_MOST_NAMES, _MOST_LINES = 8, 9
 # A name from a file must not move the cursor or retitle the terminal.
 _CONTROLS = dict.fromkeys({*range(32), *range(127, 160)} - {9, 10}, "\ufffd")
 
@@ -60,12 +61,15 @@ def show_columns(rows: "pd.DataFrame") -> None:
 
 
 def show_run(result: "TrainResult") -> None:
-    """Print a run's data, leaderboard and verdict."""
+    """Print a run's data, leaderboard and verdict in brief. The report and the JSON have all."""
     run = result.to_dict()
-    say([*text.describe_data(run), "", f"Held-out scores over {result.repeats} repeats:"])
+    data = text.describe_data(run, _MOST_NAMES)
+    if (more := len(data) - _MOST_LINES) > 1:
+        data[_MOST_LINES:] = [f"The report and --json have {more:,} more notes."]
+    say([*data, "", f"Held-out scores over {result.repeats} repeats:"])
     show_table(text.leaderboard_rows(run))
     say(["", *text.describe_scores(run), *text.describe_field(result.field)])
-    say(f"Beware: {caution}" for caution in result.cautions)
+    say(f"Beware: {caution}" for caution in result.cautions if not text.is_about_ranking(caution))
     verdict = "is the new champion" if result.published else "is stored, but not published"
     heading = f"Version {result.version} of {result.study} {verdict}. " if result.is_new else ""
     say(["", heading + result.reason, f"Report: {result.report}"])

@@ -4,6 +4,8 @@ import numpy as np
 import pandas as pd
 
 from rockcore import schema
+from rockcore.columns.catalogue import meaning
+from rockcore.columns.quantities import Stage
 from rockcore.drilling import columns, layout
 from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.examples import chosen_holes, hole_name
@@ -16,6 +18,7 @@ from rockcore.report.blocks import (
     Figure,
     Panel,
     Trace,
+    Tunnel,
     axis,
     band,
     label,
@@ -61,8 +64,14 @@ def drilling_views(
             along_tunnel(str(site), rows, cores[cores["site"] == site], target, interval)
             for site, rows in list(placed.groupby("site"))[:_MOST_SITES]
         ),
-        *_in_the_tunnel(placed, target),
+        # Colouring each hole by its estimate of the round's total would read as its own share.
+        *([] if is_of_whole_round(target) else _in_the_tunnel(placed, target)),
     ]
+
+
+def is_of_whole_round(target: str) -> bool:
+    """Return whether a target, such as the charge, belongs to a round and not to a hole."""
+    return meaning(target).known in (Stage.CHARGING, Stage.BLAST)
 
 
 def _every_few(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
@@ -204,6 +213,12 @@ def _in_the_tunnel(placed: pd.DataFrame, target: str) -> list[Block]:
         for toe, collar in zip(columns.TOE, columns.COLLAR, strict=True)
     ]
     depth_m = rows["depth_m"].fillna(pd.Series(np.linalg.norm(lines, axis=0) / 2)).fillna(0.5)
-    return tunnel_views(
-        holes, hole, depth_m.to_numpy(), [predicted_measure(target, rows["predicted"])]
-    )
+    measure = predicted_measure(target, rows["predicted"])
+    views = tunnel_views(holes, hole, depth_m.to_numpy(), [measure])
+    if "in_domain" in rows and not rows["in_domain"].all():
+        for view in views:
+            if isinstance(view, Tunnel):
+                view.data["distrusted"] = np.unique(hole[~rows["in_domain"]]).tolist()
+            elif isinstance(view, Figure) and view.view == "face":
+                view.how_to_read += " A square has rows that are out of domain."
+    return views

@@ -1,5 +1,7 @@
 """The rock and a model's errors along the tunnel, for any table that places its rows in one."""
 
+from textwrap import fill
+
 import pandas as pd
 
 from rockcore.columns.catalogue import column_of
@@ -127,13 +129,13 @@ def _rock(columns: pd.DataFrame, places: pd.Series, where: str, along: str) -> F
                 0
             ]
             trace = points(means.index, means.iloc[:, 0], color=BLUE)
-            y = axis(label(str(name), 24).replace(" (", "\n("))
+            y = axis(fill(label(str(name), 24), 16))
         else:
             levels = values.dropna().astype("str").value_counts().index[:_MOST_LEVELS].tolist()
             names = values.astype("str").map(dict(zip(levels, shortened(levels, 18), strict=True)))
             marks = thinned(pd.DataFrame({"x": places, "y": names}).dropna().drop_duplicates())[0]
             trace = points(marks["x"], marks["y"], symbol="square", opacity=1)
-            y = names_axis(label(str(name), 24))
+            y = names_axis(fill(label(str(name), 24), 16))
         if len(trace["x"]):
             panels.append(Panel([trace], axis(matches="x") if panels else axis(), y))
     if not panels:

@@ -10,7 +10,7 @@ from rockcore.columns.catalogue import meaning
 from rockcore.formatting import figure, listed, percent
 from rockcore.report.blocks import NEW_SITE, amount, label
 from rockcore.report.metrics import problem_of
-from rockcore.report.text import describe_field
+from rockcore.report.text import describe_field, is_about_ranking
 from rockcore.store.ledger import Event
 from rockcore.store.runs import Run
 
@@ -102,11 +102,6 @@ def main_inputs(importance: pd.DataFrame) -> list[tuple[str, float]]:
         (label(name, with_unit=False), share)
         for name, share in zip(top["input"], top["share_pct"], strict=True)
     ]
-
-
-def is_about_ranking(caution: str) -> bool:
-    """Return whether a caution bears only on the ranking of inputs, and not on the decision."""
-    return "nearly collinear" in caution
 
 
 def design_side(target: str) -> str:

@@ -2,6 +2,7 @@
 
 import html
 import json
+import re
 from functools import cache
 from importlib.resources import files
 from typing import Any
@@ -15,6 +16,7 @@ from rockcore.report.blocks import Figure, Section, Table, Tunnel
 from rockcore.report.standing import Standing
 from rockcore.write import as_csv
 
+_LONGEST_CELL = 1_000
 # Users' text is escaped, so only the template can write these.
 _STANDING_STARTS, _STANDING_ENDS = b"<!--standing-->", b"<!--/standing-->"
 
@@ -99,7 +101,9 @@ def _cells(rows: pd.DataFrame) -> list[list[tuple[str, bool]]]:
     def cell(value: object) -> tuple[str, bool]:
         if isinstance(value, float):
             return figure(value), True
-        return (f"{value:,}", True) if isinstance(value, int) else (str(value)[:300], False)
+        if isinstance(value, int):
+            return f"{value:,}", True
+        return str(value)[:_LONGEST_CELL], bool(re.fullmatch(r"[\d.]+%", str(value)))
 
     return [[cell(value) for value in row] for row in rows.astype(object).to_numpy()]
 

@@ -81,6 +81,7 @@ class TunnelViews {
       zones: await unpackAll(data.zones),
       depth: (await unpack(data.depth_mm)).map((mm) => mm / 1000),
       plots: Object.fromEntries([...document.querySelectorAll("[data-view]")].map((plot) => [plot.dataset.view, plot])),
+      distrusted: new Set(data.distrusted),
       zoom: null,
     });
     views.index();
@@ -220,6 +221,7 @@ class TunnelViews {
       hovertext: holes.map((hole, at) => `hole ${asText(this.names[hole])}: ${means[at]}${this.describeZones(hole)}`),
       marker: {
         ...this.colouring(plot), color: means, size,
+        symbol: holes.map((hole) => (this.distrusted.has(hole) ? "square" : "circle")),
         line: { color: "#1f2933", width: holes.map((hole) => (this.zonesOf[hole].length ? size / 8 : 0.5)) },
       },
     };

@@ -62,7 +62,7 @@ def prediction_page(
     if of_logs and not (champion.table_for_logs or champion.classes) and "depth_m" in rows:
         views = profile_sections(rows, of_logs, target, confidence)
     else:
-        views = [Section("Predictions", [by_round, *_charts(champion, rows, of_logs, confidence)])]
+        views = [Section("Charts", _charts(champion, rows, of_logs, confidence))]
     cautions = [each for each in notes if each != champion.warning]
     if champion.is_simulated:
         cautions.append("The model learned from simulated data.")
@@ -71,6 +71,7 @@ def prediction_page(
     return render(
         f"{champion.study}: predicted {label(target)}",
         [
+            Section("Rounds", [by_round]),
             *views,
             Section("Not to be trusted", [_distrusted(outside)]),
             Section("Rows", [_listing(rows)]),

@@ -5,11 +5,11 @@ from typing import Any
 
 import pandas as pd
 
-from rockcore.columns.catalogue import column_of, meaning
-from rockcore.columns.quantities import Stage
+from rockcore.columns.catalogue import column_of
 from rockcore.formatting import figure, percent
 from rockcore.learn.problem import Problem
 from rockcore.report.blocks import Table, amount, in_unit, label
+from rockcore.report.drilling import is_of_whole_round
 from rockcore.report.first_screen import Fact, design_side
 from rockcore.study.by_round import answers_by_round
 
@@ -37,7 +37,7 @@ def round_facts(lines: pd.DataFrame, target: str, confidence: float) -> list[Fac
         if line["distrusted"] == line["rows"]:
             words += " Do not trust it: it is out of domain."
         elif line["distrusted"]:
-            words += f" {line['distrusted']:,} of its {line['rows']:,} rows are out of domain."
+            words += f" Out of domain: {line['distrusted']:,} of its {line['rows']:,} rows."
         facts.append((f"Round {line['round']}", value, words))
     return facts
 
@@ -68,7 +68,7 @@ def what_a_row_is(lines: pd.DataFrame, target: str) -> str:
     """Say how a round's answer comes from its rows, if it has several."""
     if lines.empty or lines["rows"].max() == 1:
         return ""
-    if meaning(target).known in (Stage.CHARGING, Stage.BLAST):
+    if is_of_whole_round(target):
         return (
             f"Each hole's or sample's row estimates the whole round's "
             f"{label(target, with_unit=False)}, not its own share, so do not add them up. "

@@ -16,14 +16,14 @@ from rockcore.report.datasets import dataset_views
 from rockcore.report.design_values import design_section
 from rockcore.report.drilling import drilling_views
 from rockcore.report.drive import drive_views
-from rockcore.report.first_screen import first_screen, is_about_ranking, scored_rows
+from rockcore.report.first_screen import first_screen, scored_rows
 from rockcore.report.history import history_section
 from rockcore.report.metrics import problem_of
 from rockcore.report.models import models_section
 from rockcore.report.page import render
 from rockcore.report.sensitivity import sensitivity_section
 from rockcore.report.standing import Standing
-from rockcore.report.text import describe_changes, describe_data
+from rockcore.report.text import describe_changes, describe_data, is_about_ranking
 from rockcore.schema import DATASETS
 from rockcore.store.ledger import Event
 from rockcore.store.runs import Run

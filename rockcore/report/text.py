@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from rockcore.formatting import counted, figure, listed
+from rockcore.formatting import counted, figure, listed, percent
 from rockcore.report.metrics import metric_names, problem_of
 
 _SHARES = ("r2", "squared_correlation", "skill", "balanced_accuracy", "far_misses")
@@ -32,17 +32,19 @@ def describe_landing(landed: Mapping[str, Any]) -> list[str]:
     return sentences + landed["notes"]
 
 
-def describe_data(run: Mapping[str, Any]) -> list[str]:
-    """Which rows and columns a run used, and which it left."""
+def describe_data(run: Mapping[str, Any], most: int = 30) -> list[str]:
+    """Say which rows and columns a run used and left, with at most `most` names in a list."""
     left = defaultdict(list)
     for column, why in run["left"].items():
         left[why].append(column)
+    reasons = [f"{listed(names, most // 2)} ({why})" for why, names in left.items()]
+    if len(reasons) > most:
+        reasons[most:] = ["and others"]
     return [
         f"Predicting {run['target']} from {run['rows']:,} rows of table {run['table']}, grouped by "
         f"{run['grouped_by']} ({run['groups']:,} groups).",
-        f"Inputs: {listed(run['inputs'], 30)}.",
-        "Left out: "
-        f"{'; '.join(f'{listed(names)} ({why})' for why, names in left.items()) or 'nothing'}.",
+        f"Inputs: {listed(run['inputs'], most)}.",
+        f"Left out: {'; '.join(reasons) or 'nothing'}.",
         *run["notes"],
     ]
 
@@ -57,7 +59,7 @@ def leaderboard_rows(run: Mapping[str, Any]) -> list[dict[str, str]]:
         cells[f"SD of {names[error]}"] = figure(row[f"{error}_sd"], 3)
         if f"{error}_ahead" in row:
             cells[f"{names[error]} ahead"] = figure(row[f"{error}_ahead"])
-        share = f"{row['weight']:.0%}" if row["weight"] else ""
+        share = percent(row["weight"]) if row["weight"] else ""
         rows.append({"family": row["family"], **cells, "share of blend": share})
     return rows
 
@@ -72,17 +74,19 @@ def describe_scores(run: Mapping[str, Any]) -> list[str]:
     error, label, skill = problem.error_name, problem.error_label, problem.skill_name
     main = protocols.get("ahead") or protocols["grouped"]
     rows = "rows ahead of the face" if "ahead" in protocols else "held-out rows"
-    held = f"The 90% {problem.bounds_label} held for {main['coverage']:.0%} of the {rows}"
+    held = f"The 90% {problem.bounds_label} held for {percent(main['coverage'])} of the {rows}"
     size = f", with {main['set_size']:.1f} classes on average" if "set_size" in main else ""
     sentences = [run["ties"], f"{held}{size}."]
     rocks = [each for each in run.get("rock_types") or [] if each["coverage"] is not None]
     if len(rocks) > 1:
         shares = (
-            f"{each['rock_type']} {each['coverage']:.0%} of {each['rows']:,}" for each in rocks
+            f"{each['rock_type']} {percent(each['coverage'])} of {each['rows']:,}" for each in rocks
         )
         sentences.append(f"By rock type it held for: {listed(shares, 8)}.")
     if classes := [each for each in run.get("class_scores") or [] if each["recall"] is not None]:
-        shares = (f"{each['class']} {each['recall']:.0%} of {each['rows']:,}" for each in classes)
+        shares = (
+            f"{each['class']} {percent(each['recall'])} of {each['rows']:,}" for each in classes
+        )
         sentences.append(f"Of each class it found: {listed(shares)}.")
     if row_wise := protocols.get("row_wise"):
         sentences.append(
@@ -135,6 +139,11 @@ def describe_changes(changes: Mapping[str, Any] | None) -> list[str]:
     ]
 
 
+def is_about_ranking(caution: str) -> bool:
+    """Return whether a caution bears only on the ranking of inputs, and not on the decision."""
+    return "nearly collinear" in caution
+
+
 def describe_field(field: Mapping[str, Any] | None) -> list[str]:
     """Return how the champion did on rows that it had not seen."""
     if not field:
@@ -144,6 +153,6 @@ def describe_field(field: Mapping[str, Any] | None) -> list[str]:
     return [
         f"On {field['rows']:,} new rows, version {field['champion']} had an error of "
         f"{figure(field[error])} against its usual {figure(field[f'usual_{error}'])}, "
-        f"and its 90% bounds held for {field['coverage']:.0%}.",
+        f"and its 90% bounds held for {percent(field['coverage'])}.",
         f"Inputs that drifted: {drifted}." if drifted else "No input drifted.",
     ]

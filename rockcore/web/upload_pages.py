@@ -16,6 +16,7 @@ from rockcore.frames import describe_columns
 from rockcore.names import as_name, checked_name
 from rockcore.pipeline.check import try_study
 from rockcore.pipeline.ingest.arrivals import list_arrivals
+from rockcore.pipeline.ingest.destination import Undecided, fitting_table
 from rockcore.pipeline.ingest.run import read
 from rockcore.pipeline.inspect import Inspection
 from rockcore.pipeline.request import TrainRequest
@@ -59,6 +60,23 @@ def _campaign_for(path: str, upload: str) -> str:
     return place.stem if place.suffix[1:].isalpha() else place.name
 
 
+def _table_that_fits(catalog: Catalog, found: Preview) -> str:
+    """Return the one table whose columns all of an upload's plain files have, if there is one.
+
+    Left to itself a plain file makes a table of its own name, which no study would learn from.
+    """
+    if any(file.table for file in found.files):
+        return ""
+    try:
+        fitting = {
+            fitting_table(catalog, name, [each["column"] for each in columns])
+            for name, (_, columns) in found.tables.items()
+        }
+    except Undecided:
+        return ""
+    return fitting.pop() if len(fitting) == 1 else ""
+
+
 def _in_words(error: BadInput, store: Store) -> str:
     return for_form(error, ("table", "sheet", "group", "ignore"), store.url)
 
@@ -92,6 +110,7 @@ def preview(site: ThisSite, upload: str, table: str = "", sheet: str = "") -> Re
         table=table,
         sheet=sheet,
         campaign=campaign,
+        destination=table or _table_that_fits(catalog, found),
         is_known=campaign in catalog.campaigns,
         known_tables=[*schema.RECORDS, *catalog.plain_tables()],
     )

@@ -97,7 +97,7 @@ def test_a_predictions_page_has_a_line_for_each_round(tmp_path):
         assert f"Round {name} {own['predicted'].mean():.3g} kg" in said
         assert f"Design with {own['upper'].mean():.3g} kg" in said
     assert "the whole round's explosives, not its own share" in said
-    assert "1 of its 4 rows are out of domain" in said
+    assert "Out of domain: 1 of its 4 rows" in said
     listing = page.partition("Rows out of domain")[2].partition("</table>")[0]
     assert "odd hole" in listing
     assert 'data-csv="row,round,hole,predicted,lower,upper,in_domain,note,' in page

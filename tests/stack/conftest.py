@@ -9,6 +9,7 @@ import pytest
 
 from tests.processes import environment, serving
 from tests.stack import parts
+from tests.stack.firefox import firefox_tab
 
 
 def _needs(*programs):
@@ -70,6 +71,13 @@ def browser():
     ]
     with sync_playwright() as playwright:
         yield playwright.chromium.launch(executable_path=shutil.which("chromium"), args=offline)
+
+
+@pytest.fixture
+def firefox(tmp_path):
+    _needs("firefox-esr")
+    with firefox_tab(tmp_path) as tab:
+        yield tab
 
 
 @pytest.fixture

@@ -57,6 +57,7 @@ def test_a_tunnels_report_and_a_new_rounds_page(rockcore, browser):
     rockcore("ingest next")
     views = {"Along the hole", "Along the tunnel: simulated-tunnel"}
     assert views | {"The face of round R0045"} <= titles(opened(browser, "next.html"))
+    check_phone_and_print(opened(browser, "next.html", width=390))
     page = opened(browser, rockcore("retrain ucs --json").json["report"])
     assert views | {
         "Quality of the datasets",
@@ -117,11 +118,23 @@ def test_a_report_leads_with_the_decision_and_then_the_tunnel(browser, rounds_re
     assert sorted(("slate" in each, "tuffs" in each) for each in labels) == [(0, 1), (1, 0)]
 
 
-def test_a_report_fits_a_phone_and_prints_whole_from_it(browser, rounds_report, screenshots):
-    page = opened(browser, rounds_report, width=390)
-    page.screenshot(path=screenshots / "phone.png")
-    assert page.evaluate("document.documentElement.scrollWidth") == 390
+def check_phone_and_print(page):
+    assert page.evaluate("document.documentElement.scrollWidth") <= 390
     assert page.evaluate(OVERPRINTED) == []
     page.evaluate("dispatchEvent(new Event('beforeprint'))")
     assert page.evaluate(CLIPPED) == 0
-    assert page.locator(".plot").first.bounding_box()["width"] == 920
+    assert page.evaluate("document.querySelector('.plot').clientWidth") == 920
+
+
+def test_a_report_fits_a_phone_and_prints_whole_from_it(browser, rounds_report, screenshots):
+    page = opened(browser, rounds_report, width=390)
+    page.screenshot(path=screenshots / "phone.png")
+    check_phone_and_print(page)
+
+
+def test_it_does_so_in_firefox_too(firefox, rounds_report, screenshots):
+    firefox.open(rounds_report, width=390)
+    firefox.save(screenshots / "phone-firefox.png")
+    firefox.evaluate("document.querySelectorAll('details').forEach(each => each.open = true)")
+    check_phone_and_print(firefox)
+    firefox.save(screenshots / "rounds-firefox.pdf")

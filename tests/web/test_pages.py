@@ -86,6 +86,7 @@ def test_an_upload_is_previewed_and_a_study_proposed_with_nothing_landed(client,
     preview = send(client, files | {"week 3/.DS_Store": b"x"})
     said = text(preview)
     assert "Preview of week 3 1 of 2 files can be read" in said and MARKUP in said
+    assert 'name="table" value="ucs" list' in preview.text  # the table with its columns
     said = text(client.get(f"{preview.url.path}/study?target=ucs_mpa"))
     assert "grouped by hole into 15 groups" in said
     assert "is50_mpa" in said.partition("Not inputs")[0].partition("Inputs")[2]

@@ -3,18 +3,20 @@
 It is Bayes' rule. The prior mixes the last round's class, the classes of the rounds before it,
 and the classes' shares. The evidence is how far the model's probabilities depart from those
 shares, raised to a power. The mixture and the power are fitted for each age of the last record,
-so the past and the inputs each get the weight that they have earned.
+so the past and the inputs each get the weight that they have earned. Since the ground
+changes, the forecast also leans toward more doubtful candidates while they are doing better.
 """
 
 from collections.abc import Sequence
 from dataclasses import dataclass, field, replace
+from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.learn.forecaster import AGES, MOVING_AVERAGE, PREVIOUS
-from rockcore.learn.prediction_sets import PredictionSets, scores_of_truth
+from rockcore.learn.prediction_sets import PredictionSets, plausibility, scores_of_truth
 from rockcore.learn.timeline import NO_RECORD, Forecast, Records, discounted_sums, one_round_later
 from rockcore.models.predictors.probabilities import softmax
 from rockcore.packing import stored
@@ -22,6 +24,12 @@ from rockcore.packing import stored
 # Stored forecasters have a weight for each memory, so these are part of the store's format.
 _SMOOTHINGS = (1.0, 0.3, 0.05)  # the weight of the newest round
 _BLIND = np.array([0.0, 0.0, 0.0, 1.0, 1.0])  # those weights, the shares', and the power
+
+# The candidates: shares of the fitted power, and how far the mixture is moved to an even one.
+_POWER_SHARES, _DOUBTS = (1.0, 0.7, 0.35, 0.0), (0.0, 0.5)
+_FIRST_TRUST = np.outer([0.3, 0.4, 0.2, 0.1], [0.8, 0.2]).ravel()
+_MEMORY_ROUNDS, _LEARNING_RATE, _SPARE_MISSES = 40, 1.5, 0.5
+_THRESHOLDS = np.append(0.0, np.geomspace(0.002, 1.0, 30))
 
 _RULE_SMOOTHINGS = (0.8, 0.6, 0.4, 0.2, 0.1)
 _LEAST_ROUNDS, _MOST_ROWS = 15, 1_500
@@ -104,19 +112,57 @@ class ClassForecaster:
 
         The arguments are those of `Forecaster.forecast`.
         """
-        cases = self._cases(records, lag)
-        band = np.minimum(cases.band, len(self.sets) - 1)
-        predicted = cases.posterior(self.weights[band])
-        bounds = np.empty(predicted.shape, np.bool_)
-        for number, sets in enumerate(self.sets):
-            own = predicted[band == number]
-            bounds[band == number] = sets.around(own, own, confidence)
+        at, last_round, age = _latest(records, lag)
+        by_band = np.array([sets.least(confidence) for sets in self.sets])
+        cases, (trust, recent_least) = self._cases(records, lag), self._track(records, confidence)
+        band = self._band(cases)
+        predicted = np.einsum("rk,krc->rc", trust[at], self._candidates(cases))
+        least = np.minimum(by_band[band], recent_least[at])
+        bounds = plausibility(predicted, self.sets[0].is_ordered) >= least[:, None]
         if confidence >= 0.9:  # where the model stands alone, its own sets allow for gaps
             bounds |= (band == len(self.sets) - 1)[:, None] & (records.bounds > 0)
-        at, last_round, age = _latest(records, lag)
         average = self._memories(records, [self.smoothing])[at, 0]
         rules = {PREVIOUS: cases.memories[:, 0], MOVING_AVERAGE: average}
         return Forecast(predicted, bounds, rules, last_round, age)
+
+    def _band(self, cases: _Cases) -> Ints:
+        return np.minimum(cases.band, len(self.sets) - 1)
+
+    def _candidates(self, cases: _Cases) -> Floats:
+        """The fitted forecast, and ones that trust the model or the last round less."""
+        weights = self.weights[self._band(cases)]
+        mixture, power = weights[:, :-1], weights[:, -1:]
+        return np.array(
+            [
+                cases.posterior(np.hstack([mixture + doubt * (0.25 - mixture), share * power]))
+                for share, doubt in product(_POWER_SHARES, _DOUBTS)
+            ]
+        )
+
+    def _track(self, records: Records, confidence: float) -> tuple[Floats, Floats]:
+        """Follow the ground as the face advances, by how the latest rounds were forecast.
+
+        Returns, after each mapped round and last for `NO_RECORD`, each candidate's weight, and
+        the threshold that the sets of the latest rounds have needed.
+        """
+        timeline, known, cases = records.timeline, ~np.isnan(records.y), self._cases(records, 1)
+
+        def recent(values: Floats) -> Floats:
+            rounds, means = timeline.round_means(values, known)
+            sums = discounted_sums(means, timeline.sequence[rounds], 1 - 1 / _MEMORY_ROUNDS)
+            return np.vstack([sums, np.zeros(sums.shape[1])])
+
+        candidates, truth = self._candidates(cases), _indicators(records)
+        losses = recent(np.square(candidates - truth).sum(axis=2).T)
+        trust = softmax(np.log(_FIRST_TRUST) - _LEARNING_RATE * losses)
+        trust[-1] = np.arange(len(_FIRST_TRUST)) == 0
+        predicted = np.einsum("rk,krc->rc", trust[_latest(records, 1)[0]], candidates)
+
+        scores = (plausibility(predicted, self.sets[0].is_ordered) * truth).sum(axis=1)
+        # No threshold would have caught a class that the model does not know.
+        counts = recent(truth.any(axis=1, keepdims=True) & (scores[:, None] < _THRESHOLDS))
+        allowed = (1 - confidence) * recent(np.ones((len(scores), 1))) + _SPARE_MISSES
+        return trust, _THRESHOLDS[(counts <= allowed).sum(axis=1) - 1]
 
     def _cases(
         self, records: Records, lag: int, rows: Mask | None = None, is_ahead: bool = False

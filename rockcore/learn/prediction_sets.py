@@ -59,15 +59,19 @@ class PredictionSets:
 
         The arguments are those of `Intervals.around`, with calibrated probabilities as `predicted`.
         """
-        if not 0 < confidence < 1:
-            raise BadInput(f"A confidence lies between 0 and 1, such as 0.9; got {confidence}.")
-        least: Any = self._least(self.scores, confidence)
+        least: Any = self.least(confidence)
         if self.gap_scores and self.gap_levels is not None and unknown is not None:
             stricter = 1 - _GAP_MISSES * (1 - confidence)
             by_level = [least, *(self._least(each, stricter) for each in self.gap_scores)]
             costs = unknown @ self.gap_costs
             least = np.interp(costs, self.gap_levels, np.minimum.accumulate(by_level))
         return plausibility(predicted, self.is_ordered) >= np.reshape(least, (-1, 1))
+
+    def least(self, confidence: float) -> float:
+        """Return the least `plausibility` of a class in the set of a row with no gaps."""
+        if not 0 < confidence < 1:
+            raise BadInput(f"A confidence lies between 0 and 1, such as 0.9; got {confidence}.")
+        return self._least(self.scores, confidence)
 
     def _least(self, scores: Floats, confidence: float) -> float:
         """The conformal quantile, as if there were only as many rows as are independent."""

@@ -80,7 +80,7 @@ def _confusion_matrix(table: pd.DataFrame) -> Figure:
     }
     ticks = {"tickvals": list(range(len(classes))), "ticktext": classes, "showgrid": False}
     layout = {
-        "xaxis": axis("predicted", **ticks),
+        "xaxis": axis("predicted", **ticks, tickangle=-35),
         "yaxis": axis("mapped", **ticks, autorange="reversed"),
     }
     how = (
@@ -207,7 +207,7 @@ def classes_along(
                 named.add(each)
         title = ": ".join(filter(None, [str(name), label(str(position.name))]))
         strip_axis = names_axis(categoryarray=list(strips), range=[len(strips) - 0.3, -0.7])
-        panels.append(Panel(traces, axis(title), strip_axis))
+        panels.append(Panel(traces, axis(title, tickformat=",~f"), strip_axis))
     if not panels:
         return None
     how = "The likeliest class at each place"

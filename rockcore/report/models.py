@@ -48,12 +48,16 @@ def models_section(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame
     score_headings = headings | {
         "rock_type": "rock type",
         f"{error}_sd": f"SD of {names[error]}",
-        f"{error}_of_mean": f"{names[error]} of {problem.baseline_label}",
+        f"{error}_ahead": f"{names[error]} ahead",
+        f"{error}_of_mean": f"error of {problem.baseline_label}",
+        f"{error}_of_previous": "of the previous round",
+        f"{error}_of_moving_average": "of a moving average",
         "weight": "share of blend",
         "coverage": f"{problem.bounds_label} held",
         **{name: name.replace("_", " ") for name in _SIZES},
     }
     protocols = tables["protocols"].replace({"protocol": _PROTOCOLS}).rename(columns=score_headings)
+    settings = tables["final_settings"].query("settings != ''")
     blocks = [
         Table(
             "Leaderboard",
@@ -87,8 +91,10 @@ def models_section(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame
         Table(
             "Chosen settings",
             "What each family settled on, using all rows.",
-            tables["final_settings"].query("settings != ''"),
-        ),
+            settings,
+        )
+        if len(settings)
+        else None,
         Table(
             "Scores on the validation file",
             "These rows played no part in any fit or choice.",

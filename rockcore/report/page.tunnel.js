@@ -116,7 +116,8 @@ class TunnelViews {
     this.selects.hole.onchange = () => this.draw("log");
     await this.showRound();
     addEventListener("resize", () => this.draw("face", "log"));
-    for (const name of ["face", "strips"]) {
+    if (!this.plots.log) this.selects.hole.parentNode.remove();
+    for (const name of this.plots.log ? ["face", "strips"] : []) {
       this.plots[name]?.on("plotly_click", ({ points: [point] }) => {
         this.selects.hole.value = name === "face" ? point.customdata : this.holesOf[this.round][Math.round(point.x)];
         this.draw("log");

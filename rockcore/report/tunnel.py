@@ -140,10 +140,10 @@ def tunnel_views(
     }
     latest = rounds["round"].iloc[-1]
     averaged = f" Each point is the mean of up to {every} samples." if every > 1 else ""
-    return [
-        Tunnel(data),
-        *_figures(holes, f"round {latest}" if latest else "the site", averaged, len(zones) > 0),
-    ]
+    figures = _figures(holes, f"round {latest}" if latest else "the site", averaged, len(zones) > 0)
+    if len(hole) == len(holes):  # one value for each hole makes no log
+        figures = [each for each in figures if each.view not in ("strips", "log")]
+    return [Tunnel(data), *figures] if figures else []
 
 
 def _figures(holes: pd.DataFrame, latest: str, averaged: str, has_zones: bool) -> list[Figure]:
@@ -165,7 +165,7 @@ def _figures(holes: pd.DataFrame, latest: str, averaged: str, has_zones: bool) -
         view("log", "The log of a hole", f"Gaps are samples that were flagged.{averaged}", 440),
     ]
     if (is_placed & holes["is_drive"]).any():
-        how = f"Each hole's mean at its collar, {_LOOKING}.{rings} Click a hole for its log."
+        how = f"Each hole's mean at its collar, {_LOOKING}.{rings}"
         figures.insert(0, view("face", f"The face of {latest}", how, 480))
         how = f"The contour holes, laid flat about the crown. Walls are {_LOOKING}. {zoom}"
         figures.append(view("unrolled", "The tunnel unrolled", how, 300))

@@ -13,13 +13,13 @@ from scipy.special import log_ndtr, ndtri_exp
 
 from rockcore.arrays import Floats, Ints
 from rockcore.learn.target import TargetScale
-from rockcore.models.ridge import fit_ridge
 from rockcore.models.trend import Trend
 
 _POWERS = (1.0, 0.5, 0.0)
-_PENALTIES = np.logspace(-3, 3, 7)
-_RAMP_WEIGHT = 0.5  # the line, and not the ramps, carries the fit past the limit
-_MOST_ROUNDS, _TOLERANCE = 40, 0.005
+# Prior variances of the weights of the intercept, the line and the ramps, for a z-scored target.
+# The line, and not the ramps, carries the fit past the limit.
+_PRIOR_VARIANCES = (100.0, 1.0, 0.02)
+_MOST_ROUNDS, _TOLERANCE = 30, 0.01
 _MOST_ROWS = 2_000
 _LEAST_SD = 0.01  # of the target's own
 _REACH = 2.0  # no draw passes the highest known value by more than this many ranges
@@ -27,13 +27,13 @@ _REACH = 2.0  # no draw passes the highest known value by more than this many ra
 
 @dataclass(frozen=True)
 class _Tobit:
-    """A line with normal errors, on one scale of the target."""
+    """A line with normal errors, on one scale of the target, and the covariance of its weights."""
 
     scale: TargetScale
     weights: Floats
-    intercept: float
+    covariance: Floats
     sd: float
-    log_likelihood: float
+    log_evidence: float
 
 
 def impute_censored(x: Floats, y: Floats, sides: Ints, seed: int) -> Floats:
@@ -55,8 +55,7 @@ def impute_censored(x: Floats, y: Floats, sides: Ints, seed: int) -> Floats:
     rng, trend = np.random.default_rng(seed), Trend.fit(x)
 
     def design(rows: Ints) -> Floats:
-        line, ramps = trend.features(x[rows])
-        return np.hstack([line, _RAMP_WEIGHT * ramps])
+        return np.column_stack([np.ones(len(rows)), *trend.features(x[rows])])
 
     is_positive = y.min() >= 0 and (y[sides < 0] > 0).all()
     floor, ceiling = 0.0 if is_positive else -np.inf, y.max() + _REACH * np.ptp(y)
@@ -65,44 +64,59 @@ def impute_censored(x: Floats, y: Floats, sides: Ints, seed: int) -> Floats:
         for power in (_POWERS if is_positive else (1.0,))
     ]
     sample = rng.permutation(len(y))[:_MOST_ROWS]
-    fits = [_fit_tobit(design(sample), y[sample], sides[sample], scale) for scale in scales]
-    tobit = max(fits, key=lambda fit: fit.log_likelihood)
+    priors = np.repeat(_PRIOR_VARIANCES, [1, *map(len, trend.centres)])
+    fits = [_fit_tobit(design(sample), y[sample], sides[sample], scale, priors) for scale in scales]
+    tobit = max(fits, key=lambda fit: fit.log_evidence)
 
     censored = np.flatnonzero(sides)
-    means = design(censored) @ tobit.weights + tobit.intercept
+    own = design(censored)
+    means = own @ tobit.weights
+    # Where a whole rock lies beyond the limit, the line itself is uncertain, and so are the draws.
+    spreads = np.sqrt(tobit.sd**2 + np.einsum("ij,ij->i", own @ tobit.covariance, own))
     # Mirrored where need be, every draw is of a standard normal between `far` and `near`.
     flip = -sides[censored]
     ends = y[censored], np.where(flip > 0, floor, ceiling)
-    near, far = (flip * (tobit.scale.apply(end) - means) / tobit.sd for end in ends)
+    near, far = (flip * (tobit.scale.apply(end) - means) / spreads for end in ends)
     shares = (rng.permutation(len(censored)) + 0.5) / len(censored)  # even, so less is left to luck
     draws = ndtri_exp(
         np.logaddexp(log_ndtr(near) + np.log(shares), log_ndtr(far) + np.log1p(-shares))
     )
     imputed = y.copy()
-    imputed[censored] = tobit.scale.undo(means + flip * tobit.sd * np.minimum(draws, near))
+    imputed[censored] = tobit.scale.undo(means + flip * spreads * np.minimum(draws, near))
     return imputed
 
 
-def _fit_tobit(design: Floats, y: Floats, sides: Ints, scale: TargetScale) -> _Tobit:
-    """Fit by expectation-maximisation, on leave-one-out predictions so that `sd` is not too low."""
+def _fit_tobit(
+    design: Floats, y: Floats, sides: Ints, scale: TargetScale, prior_variances: Floats
+) -> _Tobit:
+    """Fit by Newton's method, with Laplace's approximation to the posterior."""
     z, censored = scale.apply(y), sides != 0
-    expected, variances, sd = z.copy(), np.zeros(len(z)), 1.0
+    weights, sd = np.zeros(len(prior_variances)), 1.0
     for _ in range(_MOST_ROUNDS):
-        ridge = fit_ridge(design, expected, np.arange(len(z)), _PENALTIES)
-        means, last_sd = ridge.out_of_fold, sd
-        sd = max(float(np.mean((expected - means) ** 2 + variances)) ** 0.5, _LEAST_SD)
-        inside = (sides * (means - z) / sd)[censored]
+        # Each row's expected error in standard deviations, and how firmly it holds the line.
+        errors, firmness = (z - design @ weights) / sd, np.ones(len(z))
+        inside = -(sides * errors)[censored]
         mills_ratio = np.exp(_log_density(inside) - log_ndtr(inside))
-        expected[censored] = means[censored] + sides[censored] * sd * mills_ratio
-        variances[censored] = sd**2 * (1 - mills_ratio * (mills_ratio + inside)).clip(0, 1)
-        if abs(sd / last_sd - 1) < _TOLERANCE:
+        errors[censored] = sides[censored] * mills_ratio
+        firmness[censored] = (mills_ratio * (mills_ratio + inside)).clip(0, 1)
+        precision = (design.T * firmness) @ design / sd**2 + np.diag(1 / prior_variances)
+        covariance = np.linalg.inv(precision)
+        step = covariance @ (errors @ design / sd - weights / prior_variances)
+        moved = design @ step / sd
+        used_up = np.sum(1 - covariance.diagonal() / prior_variances)  # degrees of freedom
+        squares = np.sum((errors - firmness * moved) ** 2 + 1 - firmness) + used_up
+        weights, last_sd = weights + step, sd
+        sd = max(sd * float(squares / len(z)) ** 0.5, _LEAST_SD)
+        if max(abs(sd / last_sd - 1), 0.1 * np.abs(moved).max()) < _TOLERANCE:
             break
-    # The scale's slope makes the likelihoods of different powers comparable.
-    step = 1e-4 * (np.ptp(y) or 1.0)
-    slopes = (scale.apply(y + step) - z) / step
-    measured = (_log_density((z - means) / sd) + np.log(slopes / sd))[~censored]
-    log_likelihood = float(measured.sum() + log_ndtr(inside).sum())
-    return _Tobit(scale, ridge.weights, ridge.intercept, sd, log_likelihood)
+    # The scale's slope makes the evidence for different powers comparable.
+    nudge = 1e-4 * (np.ptp(y) or 1.0)
+    errors, slopes = (z - design @ weights) / sd, (scale.apply(y + nudge) - z) / nudge
+    by_row = np.where(
+        censored, log_ndtr(-sides * errors), _log_density(errors) + np.log(slopes / sd)
+    )
+    complexity = weights @ (weights / prior_variances) + np.linalg.slogdet(precision)[1]
+    return _Tobit(scale, weights, covariance, sd, float(by_row.sum() - 0.5 * complexity))
 
 
 def _log_density(z: Floats) -> Floats:

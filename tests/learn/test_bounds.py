@@ -13,7 +13,7 @@ from rockcore import RockRegressor
 from rockcore.learn.censored import impute_censored
 from rockcore.learn.imputation import GaussianImputer
 from rockcore.learn.metrics import covered
-from rockcore.learn.recipe import fit_family, prepare
+from rockcore.learn.recipe import fit_family, fit_recipe, prepare
 from rockcore.learn.settings import Recipe
 from rockcore.packing import unpack
 from rockcore.simulate import lab
@@ -141,6 +141,16 @@ def test_stand_ins_for_censored_results_are_distributed_as_the_true_values(in_lo
     assert imputed[sides > 0].min() >= high
     for side in (-1, 1):
         assert stats.ks_2samp(imputed[sides == side], y[sides == side]).statistic < 0.12
+
+
+def test_a_rock_that_lies_wholly_below_the_gauge_keeps_a_safe_lower_bound():
+    y, recipe = KNOWN["ucs_mpa"].to_numpy(), Recipe(effort="quick")
+    inputs, holes = KNOWN[["rock_type", *NUMBERS]], KNOWN["hole"].to_numpy()
+    training = prepare(inputs, y.clip(40), holes, recipe, 0, censored=-(y < 40).astype(int))
+    mudstone = FRESH.query("rock_type == 'mudstone'")
+    assert (mudstone["ucs_mpa"] < 40).mean() > 0.95
+    lower = fit_recipe(training, recipe)[0].predict_interval(mudstone)[:, 0]
+    assert (mudstone["ucs_mpa"] < lower).mean() < 0.12
 
 
 def test_an_imputer_stored_under_its_former_name_is_unpacked():

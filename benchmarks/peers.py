@@ -1,8 +1,10 @@
 """`RockRegressor` beside AutoGluon, FLAML and MAPIE, on the same folds and one thread each.
 
-Usage: python -m benchmarks.peers [--tables real|other] [--peers A,B] [--effort E] [--train]
+Usage: python -m benchmarks.peers [--tables T] [--peers A,B] [--effort E] [--train]
 
 The peers are installed in `.venv-peers`. Their results are kept there; delete them to measure anew.
+`--peers recorded` installs nothing, and takes AutoGluon's scores and times from `peers.csv` beside
+the real tables. Those times are from another machine. `--peers ""` compares with nothing.
 """
 
 import argparse
@@ -17,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.commands import rockcore
-from benchmarks.rock_tables import other_tables, real_tables
+from benchmarks.rock_tables import REAL, other_tables, real_tables, retargeted_tables
 from benchmarks.timing import cpu_seconds, print_table
 from rockcore import RockRegressor
 from rockcore.learn.metrics import covered, interval_score
@@ -26,10 +28,14 @@ from rockcore.pipeline.workers import ONE_THREAD
 VENV = Path(__file__).resolve().parents[1] / ".venv-peers"
 RESULTS = VENV / "results"
 PEERS = ("autogluon", "autogluon_bagged", "flaml", "mapie")
+TABLES = {"real": real_tables, "retargeted": retargeted_tables, "other": other_tables}
 _PACKAGES = ("autogluon.tabular[lightgbm,catboost,fastai]", "xgboost-cpu==3.2.*", "flaml", "mapie")
 
 
 def peer_results(peer: str, tables: dict[str, pd.DataFrame]) -> dict[str, dict]:
+    if peer == "recorded":
+        recorded = pd.read_csv(REAL.parent / "peers.csv").query("method == 'autogluon'")
+        return recorded.set_index("table").loc[list(tables)].to_dict("index")
     python = str(VENV / "bin" / "python")
     if not RESULTS.exists():
         subprocess.run([sys.executable, "-m", "venv", VENV], check=True)
@@ -89,6 +95,10 @@ def compare(table: pd.DataFrame, ours: dict, theirs: dict[str, dict]) -> dict[st
         for peer, each in theirs.items()
         if "predicted" in each
     }
+    if recorded := theirs.get("recorded"):
+        row["RMSE ÷ recorded"] = rmse(ours) / recorded["rmse"]
+        row["fit: times as fast as recorded"] = recorded["cpu_s_per_fit"] / ours["fit_s"]
+    row["100,000 rows, CPU s"] = ours["many_rows_s"]
     if default := theirs.get("autogluon"):
         times = {"fit": "fit_s", "1 row": "one_row_s", "100,000 rows": "many_rows_s"}
         row |= {f"{name}: times as fast": default[key] / ours[key] for name, key in times.items()}
@@ -103,15 +113,15 @@ def compare(table: pd.DataFrame, ours: dict, theirs: dict[str, dict]) -> dict[st
 
 def main() -> None:
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--tables", choices=["real", "other"], default="real")
+    parser.add_argument("--tables", choices=list(TABLES), default="real")
     parser.add_argument("--peers", default=",".join(PEERS))
     parser.add_argument("--effort", default="standard")
     parser.add_argument("--train", action="store_true", help="time `rockcore train` too")
     options = parser.parse_args()
-    tables = real_tables() if options.tables == "real" else other_tables()
+    tables = TABLES[options.tables]()
     if not tables:
         sys.exit("The real tables in ../shared/data/benchmark are absent. Try --tables other.")
-    peers = {peer: peer_results(peer, tables) for peer in options.peers.split(",")}
+    peers = {peer: peer_results(peer, tables) for peer in options.peers.split(",") if peer}
     warm = next(iter(tables.values()))[:60]  # as for the peers, no fit is charged for imports
     RockRegressor(effort=options.effort).fit(warm.iloc[:, 2:-1], warm.iloc[:, -1])
     rows = pd.DataFrame.from_dict(

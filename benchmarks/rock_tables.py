@@ -1,5 +1,6 @@
 """Tables for accuracy benchmarks: `fold`, `group`, the inputs, and the target last."""
 
+import re
 from pathlib import Path
 
 import numpy as np
@@ -10,14 +11,41 @@ from rockcore.models.folds import deal_folds, number_groups
 from rockcore.simulate import lab
 
 REAL = Path(__file__).resolve().parents[2] / "shared" / "data" / "benchmark"
+# A table of the real data, the input that becomes its target, and the step that thins its rows.
+_RETARGETED = [
+    ("classes/force_lith", "NPHI", 8),
+    ("classes/hansen_rock", "RotaPressNormMean", 1),
+    ("classes/rockburst", "sigma_theta", 1),
+    ("classes/squeezing", "H(m)", 1),
+    ("classes/volve_lith", "TORQUE", 1),
+    ("benchmark/blasts", "advance_m", 1),
+    ("benchmark/concrete", "water", 3),
+    ("benchmark/forth", "water_content_pct", 1),
+    ("benchmark/fragmentation", "Pf", 1),
+    ("benchmark/intact_young", "Porosity (%)", 1),
+    ("benchmark/intact_young", "Is50 (MPa)", 1),
+    ("benchmark/intact_young", "P-wave velocity(km/s)", 2),
+    ("benchmark/seybaplaya", "porosity_pct", 1),
+    ("benchmark/taupo", "vp_m_s", 1),
+]
 
 
 def real_tables(folder: str = REAL.name) -> dict[str, pd.DataFrame]:
     return {path.stem: pd.read_csv(path) for path in sorted(REAL.with_name(folder).glob("*.csv"))}
 
 
+def retargeted_tables() -> dict[str, pd.DataFrame]:
+    """Return real tables with one of their inputs as the target, to check a choice of defaults."""
+    tables = {}
+    for source, target, step in _RETARGETED if REAL.exists() else []:
+        table = pd.read_csv(REAL.parent / f"{source}.csv").dropna(subset=target)[::step]
+        table = table[[*table.columns.drop(target), target]].reset_index(drop=True)
+        tables[f"{Path(source).name}_{re.split(r'[^A-Za-z0-9]', target)[0]}"] = table
+    return tables
+
+
 def other_tables() -> dict[str, pd.DataFrame]:
-    """Tables that no default was chosen on: 70 to 2,000 rows, two of them mostly gaps."""
+    """Return simulated tables and the diabetes set: 70 to 2,000 rows, two of them mostly gaps."""
     diabetes = load_diabetes(as_frame=True, scaled=False).frame
     return {
         "simulated_cores_70": with_folds(lab.cores(70, 11).drop(columns="specimen"), "hole"),

@@ -31,6 +31,7 @@ from rockcore.models.family import Job, Variant
 from rockcore.models.folds import number_groups
 from rockcore.models.predictors.formulas import Ceiling
 
+_LEAST_GAPS_SEEN = 100  # fewer teach a tree too little to repay a second fit
 _TRIALS_FACTOR = {"quick": 0.25, "standard": 1.0, "thorough": 2.0}
 
 
@@ -141,7 +142,7 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
         (at, variant, *_plan_job(name, training, recipe, settings, variant, number))
         for at, training in enumerate(trainings)
         for number, variant in enumerate(variants)
-        if not variant.sees_gaps or len(training.features.encoder.gappy)
+        if not variant.sees_gaps or _flagged_gaps(training) >= _LEAST_GAPS_SEEN
     ]
     jobs = [job for _, _, job, _ in planned]
     searches = search(family, jobs, space, trials, recipe.sampler or family.sampler)
@@ -149,6 +150,10 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
     for (at, variant, _, scale), found in zip(planned, searches, strict=True):
         by_training[at].append((scale, found, _label(variant)))
     return [_as_member(name, *each) for each in zip(trainings, by_training, strict=True)]
+
+
+def _flagged_gaps(training: Training) -> int:
+    return int(np.isnan(training.values[:, training.features.encoder.gappy]).sum())
 
 
 def _plan_job(

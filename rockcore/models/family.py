@@ -92,7 +92,7 @@ class Variant:
         In place of the constructor's defaults.
     sees_gaps
         Give the family the gaps in place of their imputed values. Either can be much the better,
-        so this is tried beside the usual way, and only on tables that have gaps.
+        so this is tried beside the usual way, and only on tables with many gaps.
     """
 
     power: float = 1.0

@@ -41,12 +41,12 @@ def test_the_blend_falls_back_on_the_mean_only_where_groups_share_nothing(is_sha
 
 
 @pytest.mark.parametrize("family", ["extra_trees", "boosting"])
-def test_trees_also_try_seeing_gaps_but_only_where_there_are_some(family):
+def test_trees_also_try_seeing_gaps_but_only_where_there_are_many(family):
     rng, recipe = np.random.default_rng(0), Recipe()
-    whole = pd.DataFrame(rng.normal(size=(120, 2)), columns=["a", "b"])
-    gappy = whole.mask(rng.random((120, 2)) < 0.3)
+    whole = pd.DataFrame(rng.normal(size=(240, 2)), columns=["a", "b"])
+    gappy = whole.mask(rng.random((240, 2)) < 0.3)
     y = 50 + 10 * gappy["a"].fillna(3).to_numpy()
-    trainings = [prepare(each, y, np.arange(120), recipe, 0) for each in (whole, gappy)]
+    trainings = [prepare(each, y, np.arange(240), recipe, 0) for each in (whole, gappy)]
     without, with_gaps = (
         [trial for trial in fitted.trials if "sees_gaps" in trial["settings"]]
         for fitted in fit_family(family, trainings, recipe)

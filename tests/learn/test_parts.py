@@ -68,7 +68,7 @@ def test_any_sampler_and_scaler_serve_any_family(sampler, scaler):
         0,
     )
     (fitted,) = fit_family("extra_trees", [training], recipe)
-    assert len({str(trial["settings"]) for trial in fitted.trials}) == 2 * 4  # with gaps, and not
+    assert len({str(trial["settings"]) for trial in fitted.trials}) == 4
     assert np.mean((fitted.out_of_fold - training.y) ** 2) ** 0.5 <= 1.02 * min(
         trial["rmse"] for trial in fitted.trials
     )

@@ -64,6 +64,7 @@ def test_the_recipe_searches_it_on_rows_with_gaps_and_text(name):
     training = prepare(inputs, cores["ucs_mpa"].to_numpy(), cores["hole"].to_numpy(), recipe, 0)
     (fitted,) = fit_family(name, [training], recipe)
     family = find_family(name)
-    assert len(fitted.trials) == len(family.variants) * (2 if family.space else 1)
+    variants = [each for each in family.variants if not each.sees_gaps]  # too few gaps for those
+    assert len(fitted.trials) == len(variants) * (2 if family.space else 1)
     assert (fitted.member.predict(1e6 * training.x) <= 1.5 * training.y.max()).all()
     assert np.isfinite(fitted.out_of_fold).all()

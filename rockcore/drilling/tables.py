@@ -1,7 +1,6 @@
-"""The built-in tables, made from raw records whenever they are read."""
+"""The tables of logs and records: `samples`, `holes`, `rounds`, `cores` and the datasets."""
 
-from collections.abc import Callable, Sequence
-from functools import cache, cached_property
+from collections.abc import Sequence
 
 import numpy as np
 import pandas as pd
@@ -11,14 +10,11 @@ from rockcore.drilling import columns
 from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.datasets import summarise, window_correlations
 from rockcore.drilling.ids import HOLE, ROUND, in_order, row_ids
-from rockcore.drilling.interpretation import Interpreter
 from rockcore.drilling.joined import Joined
 from rockcore.drilling.records import fill, look_up
 from rockcore.drilling.unmatched import unmatched
 from rockcore.errors import unknown
-from rockcore.ground.tables import Ground
 
-TABLES = (*schema.RECORDS, *schema.DERIVED)
 _DATASETS = {
     "df": list(schema.CHANNELS),
     "sdf": [f"{name}_{each}" for name in schema.CHANNELS for each in columns.HOLE_STATISTICS],
@@ -39,56 +35,21 @@ _PLACES: dict[str, Sequence[str]] = {
 }
 
 
-class BuiltIn:
-    """The tables of some records, which are fetched and joined once however many are read.
-
-    Parameters
-    ----------
-    load
-        Gives all raw records of a kind in the order they landed, with samples flagged.
-    """
-
-    def __init__(self, load: Callable[[str], pd.DataFrame]) -> None:
-        self.records = cache(load)
-
-    @cached_property
-    def joined(self) -> Joined:
-        return Joined({kind: self.records(kind) for kind in schema.DRILLING})
-
-    @cached_property
-    def ground(self) -> Ground:
-        return Ground(self.records)
-
-    @cached_property
-    def interpreter(self) -> Interpreter:
-        return Interpreter(self.joined)
-
-    def read(self, name: str, window: int = 5) -> pd.DataFrame:
-        """Make the table called `name`. `window` is the samples in each of DDF's windows."""
-        makers: dict[str, Callable[[Joined], pd.DataFrame]] = {
-            "samples": _samples,
-            "holes": _holes,
-            "rounds": _rounds,
-            "cores": lambda joined: self.ground.join_cores(_cores(joined)),
-            "df": _df,
-            "sdf": lambda joined: _by_hole(joined, _hole_statistics(joined.sound)),
-            "ddf": lambda joined: _by_hole(joined, _hole_correlations(joined.sound, window)),
-            "unmatched": unmatched,
-        }
-        if name == "indices":
-            return self.interpreter.indices_table()
-        if name == "zones":
-            return self.interpreter.zones_table()
-        if name in schema.GROUND:
-            return _arranged(name, getattr(self.ground, name))
-        if name not in makers:
-            raise unknown("table", name, TABLES)
-        # Samples are most of a store, and these two can do without them.
-        if name == "holes":
-            joined = Joined({kind: self.records(kind) for kind in ("holes", "rounds")})
-        else:
-            joined = Joined({}) if name == "cores" and self.records(name).empty else self.joined
-        return _arranged(name, makers[name](joined))
+def make_table(name: str, joined: Joined, window: int) -> pd.DataFrame:
+    """Return a table of logs and records. `window` is the samples in each of DDF's windows."""
+    if name == "sdf":
+        return _by_hole(joined, _hole_statistics(joined.sound))
+    if name == "ddf":
+        return _by_hole(joined, _hole_correlations(joined.sound, window))
+    makers = {
+        "samples": _samples,
+        "holes": _holes,
+        "rounds": _rounds,
+        "cores": _cores,
+        "df": _df,
+        "unmatched": unmatched,
+    }
+    return makers[name](joined)
 
 
 def dataset_columns(name: str) -> list[str]:
@@ -103,7 +64,7 @@ def place_columns(table: str, frame: pd.DataFrame) -> list[str]:
     return [name for name in _PLACES[table] if name in frame and (frame[name].dropna() != "").any()]
 
 
-def _arranged(name: str, table: pd.DataFrame) -> pd.DataFrame:
+def arranged(name: str, table: pd.DataFrame) -> pd.DataFrame:
     """Put places first and provenance last, and drop working and empty columns."""
     always = {*HOLE, "kind", "flag", "reason", *_DATASETS.get(name, ()), *schema.PROVENANCE}
     kept = [

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 
 from rockcore import schema
-from rockcore.drilling.tables import BuiltIn, place_columns
+from rockcore.built_in import BuiltIn
+from rockcore.drilling.tables import place_columns
 from rockcore.errors import BadInput
 from rockcore.pipeline.versions import load_version
 from rockcore.read.stacking import stack

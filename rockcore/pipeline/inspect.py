@@ -9,9 +9,9 @@ from functools import cache
 import pandas as pd
 
 from rockcore import schema
+from rockcore.built_in import TABLES, BuiltIn
 from rockcore.drilling.clean import flag_samples
 from rockcore.drilling.log_notes import log_notes
-from rockcore.drilling.tables import TABLES, BuiltIn
 from rockcore.errors import BadInput, unknown
 from rockcore.pipeline.export import plainly_named
 from rockcore.pipeline.ingest.request import Paths, as_paths

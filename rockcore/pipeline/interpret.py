@@ -9,11 +9,11 @@ from pathlib import Path
 import pandas as pd
 
 from rockcore import schema
+from rockcore.built_in import BuiltIn
 from rockcore.drilling.columns import POSITION
 from rockcore.drilling.findings import Finding, baseline_notes, findings
 from rockcore.drilling.ids import HOLE, ROUND
 from rockcore.drilling.log_notes import log_notes
-from rockcore.drilling.tables import BuiltIn
 from rockcore.errors import BadInput
 from rockcore.pipeline.inspect import Inspection
 from rockcore.report.interpretation_page import Prediction, interpretation_page

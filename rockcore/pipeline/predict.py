@@ -16,7 +16,7 @@ from rockcore.read.tabular.prediction import read_for_prediction
 from rockcore.study.champion import Champion, beside
 
 if TYPE_CHECKING:
-    from rockcore.drilling.tables import BuiltIn
+    from rockcore.built_in import BuiltIn
 
 
 class Predictions(NamedTuple):

@@ -6,11 +6,12 @@ from dataclasses import replace
 import pandas as pd
 
 from rockcore import schema
+from rockcore.built_in import BuiltIn
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.censoring import censoring_of, limit_columns
 from rockcore.columns.matching import align_columns, matching_headings
 from rockcore.drilling.columns import numbers, texts
-from rockcore.drilling.tables import BuiltIn, place_columns
+from rockcore.drilling.tables import place_columns
 from rockcore.errors import BadInput
 from rockcore.formatting import listed
 from rockcore.ground.tables import DIAMETRAL, cores_beside

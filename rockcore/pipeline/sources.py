@@ -6,8 +6,8 @@ from dataclasses import dataclass
 import pandas as pd
 
 from rockcore import schema
+from rockcore.built_in import BuiltIn
 from rockcore.columns.matching import align_columns
-from rockcore.drilling.tables import BuiltIn
 from rockcore.errors import BadInput
 from rockcore.pipeline.inspect import Inspection
 from rockcore.store.catalog import Catalog

@@ -5,11 +5,11 @@ from collections.abc import Iterable
 import pandas as pd
 
 from rockcore import schema
+from rockcore.built_in import BuiltIn
 from rockcore.columns.catalogue import column_of
 from rockcore.columns.matching import align_columns
 from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.examples import some_logs
-from rockcore.drilling.tables import BuiltIn
 from rockcore.formatting import percent
 from rockcore.report.blocks import (
     BLUE,

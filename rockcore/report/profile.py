@@ -7,9 +7,9 @@ import numpy as np
 import pandas as pd
 
 from rockcore.arrays import Floats, Ints
+from rockcore.built_in import BuiltIn
 from rockcore.columns.matching import align_columns
 from rockcore.drilling.columns import numbers, texts
-from rockcore.drilling.tables import BuiltIn
 from rockcore.ground.tables import rows_by_hole
 from rockcore.report.blocks import BLUE, GREY, RED, Figure, Section, Trace, axis, label, points
 from rockcore.report.design_values import design_section

@@ -5,9 +5,9 @@ from collections.abc import Iterator
 import pandas as pd
 
 from rockcore import schema
+from rockcore.built_in import TABLES, BuiltIn
 from rockcore.drilling.joined import Joined
 from rockcore.drilling.records import is_listed
-from rockcore.drilling.tables import TABLES, BuiltIn
 from rockcore.errors import unknown
 from rockcore.rows import merge
 from rockcore.schema import WHERE_FROM, own_columns

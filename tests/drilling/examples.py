@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 
 from rockcore import schema
+from rockcore.built_in import BuiltIn
 from rockcore.drilling.clean import flag_samples
-from rockcore.drilling.tables import BuiltIn
 from rockcore.read.files import read_files
 from rockcore.read.sources import gather, load
 from rockcore.read.stacking import stack

@@ -7,8 +7,9 @@ import pytest
 from pandas.testing import assert_frame_equal
 
 from rockcore import schema
+from rockcore.built_in import TABLES, BuiltIn
 from rockcore.drilling.columns import FEED, POSITION, RATE, VARIANCES
-from rockcore.drilling.tables import TABLES, BuiltIn, dataset_columns, place_columns
+from rockcore.drilling.tables import dataset_columns, place_columns
 from rockcore.errors import BadInput
 from tests.drilling.examples import log, table, values
 

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from rockcore import schema
-from rockcore.drilling.tables import BuiltIn
+from rockcore.built_in import BuiltIn
 from rockcore.ground.descriptions import rock_type
 from rockcore.ground.strata import Strata
 from rockcore.read.files import read_files

@@ -148,7 +148,7 @@ class Interpreter:
     def indices_table(self) -> pd.DataFrame:
         """Return the table `indices`: a row for each sound sample."""
         if self.sound.empty:
-            return pd.DataFrame(columns=_SAMPLE_COLUMNS)
+            return pd.DataFrame(columns=_SAMPLE_COLUMNS).astype({schema.ROW_ID: np.uint64})
         samples = self.joined.named(self.sound.filter(["_copy", *_SAMPLE_COLUMNS]))
         chainage_m = numbers(self.holes, "chainage_m").to_numpy()[self.hole]
         positions = {name: numbers(samples, name).round(3) for name in POSITION}
@@ -158,7 +158,7 @@ class Interpreter:
     def zones_table(self) -> pd.DataFrame:
         """Return the table `zones`: a row for each zone of a hole, placed at its middle."""
         if self.sound.empty:
-            return pd.DataFrame(columns=_ZONE_COLUMNS)
+            return pd.DataFrame(columns=_ZONE_COLUMNS).astype({schema.ROW_ID: np.uint64})
         zones = self.zones
         holes = self.holes.iloc[zones["hole"]].reset_index(drop=True)
         middle = self._points(

@@ -99,6 +99,8 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
         "predictions": _predictions(snapshot, pooled),
         **{name: pd.DataFrame(each) for name, each in rows.items()},
     }
+    if study.compare and snapshot.roles.classes:
+        summary["notes"].append("The drilling datasets are compared only for a number.")
     results = Results(summary, tables)
     for more in (
         score_rock_types(snapshot, pooled["repeat"]),

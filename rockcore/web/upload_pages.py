@@ -133,6 +133,7 @@ def proposal(
     table: str = "",
     sheet: str = "",
     group: str = "",
+    classes: str = "",
 ) -> Response:
     path, taken, stem = (
         uploads.path_of(site.store, upload),
@@ -144,6 +145,7 @@ def proposal(
     answer: dict[str, Any] = {}
     try:
         options = {"target": target, "name": name, "table": table, "sheet": sheet, "group": group}
+        options["classes"] = classes
         request = TrainRequest.of(site.store.where(path), campaign=campaign, **options)
         assert request.delivery
         with LocalRunner(1) as runner:
@@ -162,6 +164,7 @@ def proposal(
         table=table,
         sheet=sheet,
         group=group,
+        classes=classes,
         name=name,
         campaign=campaign,
         has_logs="samples" in found.tables,
@@ -179,6 +182,7 @@ def train(
     table: Text = "",
     sheet: Text = "",
     group: Text = "",
+    classes: Text = "",
     ignore: Annotated[list[str] | None, Form()] = None,
     effort: Annotated[Literal["quick", "standard", "thorough"], Form()] = "standard",
 ) -> Response:
@@ -192,6 +196,7 @@ def train(
         table=table,
         sheet=sheet,
         group=group,
+        classes=classes,
         ignore=",".join(ignore or []),
         effort=effort,
     )

@@ -1,4 +1,4 @@
-"""Writing tables out, a part at a time."""
+"""Writing files out, and tables a part at a time."""
 
 import io
 import math
@@ -41,6 +41,13 @@ def write_table(chunks: Iterable[pd.DataFrame], out: Path | None) -> None:
         write(_tables(chunks), file)
 
 
+def write_file(content: bytes, out: Path) -> Path:
+    """Write a whole file, such as a page, and return its path."""
+    with replacing(out) as file:
+        file.write(content)
+    return out
+
+
 @contextmanager
 def replacing(out: Path) -> Iterator[BinaryIO]:
     """Open a file to write, which takes the place of `out` only once all is written."""
@@ -61,6 +68,7 @@ def replacing(out: Path) -> Iterator[BinaryIO]:
 
 
 def as_csv(rows: pd.DataFrame) -> str:
+    """Return a table as CSV text."""
     file = io.BytesIO()
     _write_text(_tables([rows]), file, ",")
     return file.getvalue().decode()

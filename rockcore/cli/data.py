@@ -50,7 +50,7 @@ def inspect(
     notes = dict.fromkeys(note for file in files for note in file.notes)
     if as_csv and files:
         warn(notes)
-        write_table([seen.rows(table or next(iter(seen.tables())))], None)
+        write_table([seen.rows(table or seen.main_table())], None)
     elif files:
         listed = [
             {
@@ -61,15 +61,13 @@ def inspect(
             for f in files
         ]
         show_table(listed[:_MOST_FILES_LISTED], left=3)
-        say(
-            [f"and {len(files) - _MOST_FILES_LISTED:,} more files"]
-            * (len(files) > _MOST_FILES_LISTED)
-        )
+        if len(files) > _MOST_FILES_LISTED:
+            say([f"and {len(files) - _MOST_FILES_LISTED:,} more files"])
         for name in seen.tables()[:_MOST_FILES_LISTED]:
             say(["", f"{name}: {len(seen.rows(name)):,} rows"])
             show_columns(seen.rows(name))
         say(["", *list(notes)[:_MOST_FILES_LISTED]] if notes else [])
-    exit_if_refused([file.refused for file in seen.files if file.refused])
+    exit_if_refused(seen.refused)
 
 
 def ingest(
@@ -132,7 +130,10 @@ def reread(
 
 def _show_landings(landings: list["Landing"], as_json: bool) -> None:
     """Print what became of the files, and exit with code 2 if any was refused or waits."""
-    show_json([landing.to_dict() for landing in landings]) if as_json else say(map(str, landings))
+    if as_json:
+        show_json([landing.to_dict() for landing in landings])
+    else:
+        say(map(str, landings))
     if problems := [sentence for landing in landings for sentence in landing.problems]:
         warn(problems)
         raise Exit(2)
@@ -143,8 +144,11 @@ def campaigns(as_json: AsJson = False, store: Location = None) -> None:
     from rockcore.pipeline.listing import list_campaigns
 
     found = list_campaigns(open_store(store))
-    if as_json or not found:
-        show_json(found) if as_json else say(["There are no campaigns yet."])
+    if as_json:
+        show_json(found)
+        return
+    if not found:
+        say(["There are no campaigns yet."])
         return
     shown = ("campaign", "status", "landed", "files")
     show_table(

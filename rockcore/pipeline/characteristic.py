@@ -47,15 +47,15 @@ def characteristic_table(
         holes = _holes(rows, group, notes)
         if target == "predicted" and set(rows) >= _OF_A_PREDICTION:
             measured = numbers(rows, column_of("ucs_mpa", rows) or "").to_numpy()
-            parts["inferred"], said = inferred_values(rows, measured, by, holes, shape)
+            parts["inferred"], remarks = inferred_values(rows, measured, by, holes, shape)
         else:
-            parts["measured"], said = measured_values(rows, target, by, holes, shape)
-        notes += said
+            parts["measured"], remarks = measured_values(rows, target, by, holes, shape)
+        notes += remarks
         if "direction" in rows and "direction" not in by and meaning(target).quantity == "is50_mpa":
             notes.append("All directions are taken together. Add `direction` to --by to part them.")
     if champion:
-        parts["inferred"], said = _inferred(source, champion, target, by, shape)
-        notes += said
+        parts["inferred"], remarks = _inferred(source, champion, target, by, shape)
+        notes += remarks
 
     found = pd.concat(
         [each.assign(basis=basis) if champion else each for basis, each in parts.items()],
@@ -86,7 +86,7 @@ def _tables_with(source: Source, target: str, may_lack: bool) -> list[str]:
     having = [name for name, own in columns.items() if matching_headings(own, [target])]
     plain = [name for name in having if name in source.plain]
     choices = having[:1] if having and having[0] in built_in else []
-    if len(choices + plain) > 1 and (choices or not source.has_files):
+    if len(choices + plain) > 1 and (choices or not source.files):
         raise BadInput(
             f"Several tables have {target!r}: {listed(choices + plain)}. Name one with --table."
         )

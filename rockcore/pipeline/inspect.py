@@ -13,6 +13,7 @@ from rockcore.built_in import TABLES, BuiltIn
 from rockcore.drilling.clean import flag_samples
 from rockcore.drilling.log_notes import log_notes
 from rockcore.errors import BadInput, unknown
+from rockcore.formatting import listed
 from rockcore.pipeline.export import plainly_named
 from rockcore.pipeline.ingest.request import Paths, as_paths
 from rockcore.pipeline.runner import LocalRunner, step
@@ -21,6 +22,9 @@ from rockcore.read.files import read_files
 from rockcore.read.results import FileReport, Reading
 from rockcore.read.sources import BATCH_BYTES, Campaign, batches, gather, load
 from rockcore.read.stacking import stack
+from rockcore.rows.matching import identify
+from rockcore.rows.merge import merge
+from rockcore.rows.plain import stack_plain
 
 
 def read_table(files: Paths, table: str | None = None, sheet: str | None = None) -> pd.DataFrame:
@@ -33,7 +37,8 @@ def read_table(files: Paths, table: str | None = None, sheet: str | None = None)
     files : path or list of paths
         Files, folders or zips, in any of the formats that rockcore knows.
     table : str, optional
-        A built-in table, such as `cores` or `sdf`. By default the files' main table.
+        A built-in table, such as `cores` or `sdf`; or any other name, to read plain files as one
+        table. By default the files' main table.
     sheet : str, optional
         The sheet to read in a workbook.
 
@@ -43,12 +48,10 @@ def read_table(files: Paths, table: str | None = None, sheet: str | None = None)
         The rows that `rockcore inspect --csv` prints. `attrs["notes"]` says what was set aside.
     """
     inspection = Inspection(as_paths(files), table, sheet)
-    refusals = [file.refused for file in inspection.files if file.refused]
-    if len(refusals) == len(inspection.files):
-        raise BadInput(" ".join(refusals[:3]))
-    for why in refusals:
+    inspection.check_any_was_read()
+    for why in inspection.refused:
         warnings.warn(f"Refused: {why}", stacklevel=2)
-    rows = inspection.rows(table or inspection.tables()[0])
+    rows = inspection.rows(table or inspection.main_table())
     rows.attrs["notes"] = [note for file in inspection.files for note in file.notes]
     return rows
 
@@ -92,29 +95,55 @@ class Inspection:
             for file in reading.files:
                 if file.name in reading.plain:
                     self._plain[file.table or file.name].append(reading.plain[file.name])
-        self._records = {kind: stack(each, kind) for kind, each in frames.items()}
+        self._records = {kind: stack(parts, kind) for kind, parts in frames.items()}
         self.built_in = BuiltIn(lambda kind: self._records.get(kind, pd.DataFrame()))
         self.rows = cache(self._rows)
 
+    @property
+    def refused(self) -> list[str]:
+        """Why each file that could not be read was not."""
+        return [file.refused for file in self.files if file.refused]
+
+    def check_any_was_read(self) -> None:
+        """Raise `BadInput` if every file was refused."""
+        if len(self.refused) == len(self.files):
+            raise BadInput(" ".join(self.refused[:3]))
+
     def tables(self) -> list[str]:
-        """Those with rows, the most telling first."""
+        """List the tables that have rows, the main one first."""
         kinds = [
             kind
             for kind in ("samples", "cores", "rounds", "holes", *schema.GROUND)
             if kind in self._records
         ]
-        return [
-            *self._asked,
-            *kinds,
-            *self._plain,
-            *[schema.REJECTED] * (schema.REJECTED in self._records),
-        ]
+        rejected = [schema.REJECTED] if schema.REJECTED in self._records else []
+        return [*self._asked, *kinds, *self._plain, *rejected]
+
+    def main_table(self) -> str:
+        """Return the table to read where none is named. One plain file is not put for several."""
+        if (first := self.tables()[0]) in self._plain and len(self._plain) > 1:
+            raise BadInput(
+                f"These files are several tables: {listed(self._plain)}. Read one of them, or "
+                "name a table with --table to read them as one."
+            )
+        return first
+
+    def plain_rows(self, tables: Sequence[str]) -> pd.DataFrame:
+        """Return plain files as landing them in one table would: in one unit, and each row once."""
+        frames = [frame for table in tables for frame in self._plain[table]]
+        if len(frames) == 1:
+            rows = frames[0]
+        else:
+            unchanged = {schema.CHANGED: pd.Series(dtype="str")}
+            records = stack_plain([frame.assign(**unchanged) for frame in frames]).records
+            rows = merge(identify(tables[0], records), built_in=False)
+        return rows[schema.own_columns(rows)].reset_index(drop=True)
 
     def _rows(self, table: str) -> pd.DataFrame:
         if table in TABLES:
             rows = self.built_in.read(table)
         elif table in self._plain:
-            rows = pd.concat(self._plain[table], ignore_index=True)
+            rows = self.plain_rows([table])
         elif table == schema.REJECTED:
             rows = self.built_in.records(table).reindex(
                 columns=[schema.FILE, schema.LINE, "reason", "text"]
@@ -133,11 +162,13 @@ def _read_batch(batch: Campaign, table: str | None, sheet: str | None) -> Readin
             logged = next(file for file in reading.files if kind in file.rows)
             logged.notes = [*logged.notes, *log_notes(rows)]
         reading.records[kind] = rows.assign(**{schema.CAMPAIGN: batch.name})
+    for name, rows in reading.plain.items():
+        reading.plain[name] = rows.assign(**{schema.CAMPAIGN: batch.name})
     return reading
 
 
 def _destination(table: str | None) -> str | None:
-    """Datasets, indices and zones are made from samples. Other made tables take no files."""
+    """Return where tabular files go: to `samples` if the table is made of samples."""
     if table in (*schema.DATASETS, "indices", "zones"):
         return "samples"
     return None if table in schema.BUILT_IN and table not in schema.RECORDS else table

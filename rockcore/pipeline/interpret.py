@@ -22,6 +22,7 @@ from rockcore.store.encoding import to_json
 from rockcore.store.history import History, study_names
 from rockcore.store.objects import Store
 from rockcore.store.tables import Tables
+from rockcore.write import write_file
 
 _LATEST, _PAGE, _ANNOUNCED = (
     f"interpretation/{name}" for name in ("latest.json", "page.html", "announced")
@@ -115,11 +116,7 @@ class Interpretation:
         out : path
             An .html file, which is returned.
         """
-        out = Path(out)
-        if out.is_dir() or not out.parent.is_dir():
-            raise BadInput(f"{out} cannot be written. Name a file in a folder that exists.")
-        out.write_bytes(self.page())
-        return out
+        return write_file(self.page(), Path(out))
 
 
 def interpret(
@@ -128,7 +125,7 @@ def interpret(
     """Interpret files, or else the store's logs. The store's champions predict on either."""
     if paths:
         inspection = Inspection(paths, "samples", sheet, workers)
-        tables, refused = inspection.built_in, [f.refused for f in inspection.files if f.refused]
+        tables, refused = inspection.built_in, inspection.refused
     else:
         tables, refused = _stored_logs(Catalog(store))
     if tables.records("samples").empty:

@@ -47,8 +47,8 @@ def predict_paths(
     ):
         from rockcore.pipeline.predict_logs import predict_raw
 
-        rows, read = predict_raw(champion, paths, confidence, sheet, notes)
-        return Predictions([rows], read.built_in, [f.refused for f in read.files if f.refused])
+        rows, inspection = predict_raw(champion, paths, confidence, sheet, notes)
+        return Predictions([rows], inspection.built_in, inspection.refused)
     if first.name.casefold().endswith(".ags"):
         raise BadInput(
             f"{first.name} holds several tables. Choose one with `--table point_loads` or "

@@ -21,22 +21,21 @@ from rockcore.study.champion import Champion, beside
 def predict_raw(
     champion: Champion, paths: Sequence[str], confidence: float, sheet: str | None, notes: list[str]
 ) -> tuple[pd.DataFrame, Inspection]:
-    """Also gives what was read."""
-    read = Inspection(paths, "samples" if champion.table_for_logs else champion.table, sheet)
-    files, tables = read.files, read.built_in
+    """Return the predictions for some logs or lab files, and what was read of them."""
+    inspection = Inspection(paths, "samples" if champion.table_for_logs else champion.table, sheet)
+    files, tables = inspection.files, inspection.built_in
     samples = tables.records("samples")
-    if all(file.refused for file in files):
-        raise BadInput(files[0].refused)
+    inspection.check_any_was_read()
     table = (len(samples) and champion.table_for_logs) or champion.table
     if table == "cores" and any(len(tables.records(kind)) for kind in ("point_loads", "strata")):
         table = "point_loads" if tables.records("cores").empty else table
-        return predict_profile(champion, tables, table, confidence), read
+        return predict_profile(champion, tables, table, confidence), inspection
     rows = tables.read(table, champion.window)
     if rows.filter(champion.inputs).isna().all(axis=None):
         raise BadInput(
             f"These files give no row of table {table!r} with any input of study "
-            f"{champion.study!r}, "
-            f"such as {champion.inputs[0]!r}. `rockcore inspect` shows what they hold."
+            f"{champion.study!r}, such as {champion.inputs[0]!r}. `rockcore inspect` shows what "
+            "they hold."
         )
     assessed = champion.assess_table(rows, confidence)
     logged = tables.joined.logged
@@ -51,8 +50,8 @@ def predict_raw(
             by_line = assessed.set_axis(rows[schema.LINE]).reindex(own.pop(schema.LINE))
             return beside(
                 own, by_line.set_axis(own.index).fillna({"in_domain": False, "note": "unreadable"})
-            ), read
-    return beside(rows[place_columns(table, rows)], assessed), read
+            ), inspection
+    return beside(rows[place_columns(table, rows)], assessed), inspection
 
 
 def _for_all_samples(samples: pd.DataFrame, of_sound: pd.DataFrame) -> pd.DataFrame:

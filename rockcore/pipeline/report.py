@@ -40,9 +40,10 @@ def report_file(store: Store, name: str, version: int | None, out: Path | None) 
     if store.is_local and not out:
         refresh_reports(history, number)
         return Path(store.where(report_key(name, number)))
+    from rockcore.write import write_file
+
     path = out or Path(tempfile.mkdtemp()) / f"{name}.html"
-    path.write_bytes(current_report(history, number))
-    return path
+    return write_file(current_report(history, number), path)
 
 
 def _stored(history: History, version: int) -> bytes:

@@ -7,7 +7,6 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.built_in import BuiltIn
-from rockcore.columns.matching import align_columns
 from rockcore.errors import BadInput
 from rockcore.pipeline.inspect import Inspection
 from rockcore.store.catalog import Catalog
@@ -23,39 +22,43 @@ class Source:
     ----------
     plain
         The names of the plain tables. Among files, each plain file is one.
-    refused
-        Why each file that could not be read was not.
+    files
+        What was read, unless the tables are the store's.
     """
 
     built_in: BuiltIn
     read: Callable[[str], pd.DataFrame]
     plain: list[str]
-    has_files: bool
-    refused: list[str]
+    files: Inspection | None = None
 
     @classmethod
     def of_files(cls, paths: Sequence[str], table: str | None, sheet: str | None) -> "Source":
         """Read files as `ingest` would, with CSV, Excel and Parquet files sent to `table`."""
         inspection = Inspection(paths, table, sheet)
-        refused = [file.refused for file in inspection.files if file.refused]
-        if len(refused) == len(inspection.files):
-            raise BadInput(" ".join(refused[:3]))
+        inspection.check_any_was_read()
         plain = [name for name in inspection.tables() if name not in schema.BUILT_IN]
-        return cls(inspection.built_in, inspection.rows, plain, True, refused)
+        return cls(inspection.built_in, inspection.rows, plain, inspection)
 
     @classmethod
     def of_store(cls, store: Store) -> "Source":
+        """Take the tables of a store, which must hold something."""
         if not (catalog := Catalog(store)).length:
             raise BadInput(f"Nothing has landed in the store {store.url}. Name some files.")
         tables = Tables(catalog)
-        return cls(tables.built_in, tables.read, list(catalog.plain_tables()), False, [])
+        return cls(tables.built_in, tables.read, list(catalog.plain_tables()))
+
+    @property
+    def refused(self) -> list[str]:
+        """Why each file that could not be read was not."""
+        return self.files.refused if self.files else []
 
     def has(self, kind: str) -> bool:
         """Return whether there is any record of a built-in kind."""
         return not self.built_in.records(kind).empty
 
     def stacked(self, names: Sequence[str]) -> pd.DataFrame:
-        """Return some tables end to end, under the first one's headings and units."""
-        first, *others = (self.read(name) for name in names)
-        aligned = [align_columns(each, list(first), "A file", required=False) for each in others]
-        return pd.concat([first, *aligned], ignore_index=True)
+        """Return one table, or several plain files as one."""
+        if self.files and len(names) > 1:
+            return self.files.plain_rows(names)
+        (name,) = names
+        return self.read(name)

@@ -82,10 +82,10 @@ def suggest_tests(
 def _candidates(champion: Champion, source: Source) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The untested rows: as they are shown, and under the study's headings and units."""
     wanted = [*champion.inputs, champion.target]
-    if source.has_files and source.plain:
+    if source.files and source.plain:
         shown = source.stacked(source.plain)
     elif source.has("point_loads") and (
-        source.has_files or matching_headings(schema.COLUMNS["cores"], [champion.target])
+        source.files or matching_headings(schema.COLUMNS["cores"], [champion.target])
     ):
         loads = as_inputs(champion, source.built_in, "point_loads")
         # A depth whose other point loads are beside a core has been tested too.
@@ -99,7 +99,7 @@ def _candidates(champion: Champion, source: Source) -> tuple[pd.DataFrame, pd.Da
         columns = [*place_columns("point_loads", loads), "rock_type", "stratum", "is50_mpa"]
         return loads.filter(columns), loads
     else:
-        shown = source.read(champion.table if not source.has_files else "cores")
+        shown = source.read("cores" if source.files else champion.table)
     shown = shown[schema.own_columns(shown)]
     rows = align_columns(without_fillers(shown)[0], wanted, "The file", required=False)
     if champion.target not in rows:

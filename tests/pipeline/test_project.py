@@ -95,6 +95,22 @@ def test_files_are_read_with_no_store(project):
     assert not Path("rockcore-store").exists()
 
 
+def test_plain_files_with_no_store_share_units_and_count_a_row_once(project):
+    Path("week1.csv").write_text("Specimen,UCS (MPa),Class\nS1,40,1\nS2,50,2\nS3,60,2\n")
+    Path("week2.csv").write_text(
+        "specimen,UCS (kPa),Class\nS1,40000,1\nS2,50000,2\nS3,60000,2\nS4,70000,4a\n"
+    )
+    files = ["week1.csv", "week2.csv"]
+    rows = read_table(files, table="lab")
+    assert rows["UCS (MPa)"].tolist() == [40, 50, 60, 70]
+    assert rows["Class"].tolist() == ["1", "2", "2", "4a"]
+    for table in (None, "lab"):
+        values = project.characteristic(files, target="UCS (MPa)", table=table)
+        assert values[["n", "mean"]].to_numpy().tolist() == [[4, 55]]
+    with pytest.raises(BadInput, match=r"several tables: week1\.csv, week2\.csv"):
+        read_table(files)
+
+
 def test_an_unknown_setting_is_named(project):
     with pytest.raises(BadInput, match="Did you mean 'sampler'"):
         project.train(target="ucs_mpa", sampeler="tpe")

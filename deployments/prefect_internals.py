@@ -19,6 +19,13 @@ def run_engine() -> None:
     runpy.run_module("prefect.engine", run_name="__main__")
 
 
+def import_engines() -> None:
+    """Import what Prefect would as a flow begins, so that it overlaps a server's start."""
+    import fastapi  # noqa: F401
+    import prefect.flow_engine
+    import prefect.task_engine  # noqa: F401
+
+
 def drain() -> None:
     """Wait for events and logs, which are sent in the background, to reach the server."""
     from prefect.events.worker import EventsWorker

@@ -62,7 +62,8 @@ def predict_to_store(
     if bool(path) == bool(pasted):
         raise BadInput("Fill in either the field “path” or the field “rows”.")
     champion = load_version(History.of(store, name), version)
-    notes = [f"By version {champion.version}{', from simulated data' * champion.is_simulated}."]
+    origin = ", from simulated data" if champion.is_simulated else ""
+    notes = [f"By version {champion.version}{origin}."]
     if path:
         found = predict_paths(champion, [path_in(store, path)], confidence, None, notes)
         parts = list(found.parts)

@@ -7,6 +7,7 @@ import sys
 import typer
 
 from rockcore.cli import data, decisions, demo, ground, interpret, models, serving, training
+from rockcore.cli.output import warn
 from rockcore.errors import BadInput, RockcoreError
 
 app = typer.Typer(
@@ -26,6 +27,7 @@ for command in (
 
 
 def main() -> None:
+    """Run a command. Exit with code 2 on bad input, and with 1 on any other failure."""
     import rockcore.starting  # noqa: F401
 
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
@@ -33,7 +35,7 @@ def main() -> None:
     try:
         app()
     except (RockcoreError, OSError) as error:
-        print(f"Error: {error}", file=sys.stderr)
+        warn([f"Error: {error}"])
         sys.exit(2 if isinstance(error, BadInput) else 1)
     except MemoryError:
         sys.exit("Error: there is not enough memory. Send the files in smaller parts.")

@@ -17,7 +17,6 @@ from rockcore.cli.options import (
     open_store,
 )
 from rockcore.cli.output import exit_if_refused, say, show_json, show_table, warn
-from rockcore.errors import BadInput
 from rockcore.formatting import percent
 
 
@@ -51,28 +50,24 @@ def predict(
     from rockcore.pipeline.predict import predict_paths
     from rockcore.pipeline.versions import load_champion
     from rockcore.study.by_round import answers_by_round, describe_rounds
-    from rockcore.write import write_table
+    from rockcore.write import write_file, write_table
 
     champion, notes = load_champion(name, store, version, as_of), list[str]()
     parts, of_logs, refused = predict_paths(champion, files, confidence, sheet, notes, table)
     if report:
         from rockcore.report.prediction_page import prediction_page
 
-        if report.is_dir() or not report.parent.is_dir():
-            raise BadInput(f"{report} cannot be written. Name a file in a folder that exists.")
-        report.write_bytes(prediction_page(champion, parts := list(parts), of_logs, confidence))
+        parts = list(parts)
+        write_file(prediction_page(champion, parts, of_logs, confidence), report)
     if by_round:
         parts = [answers_by_round(pd.concat(parts), champion.model.problem)]
     elif of_logs:
         rows = pd.concat(parts := list(parts))
         notes += describe_rounds(rows, champion.target, confidence, champion.model.problem)
     write_table(parts, out)
-    warn(
-        [
-            *dict.fromkeys(notes),
-            *["This model learned from simulated data."] * champion.is_simulated,
-        ]
-    )
+    if champion.is_simulated:
+        notes.append("This model learned from simulated data.")
+    warn(dict.fromkeys(notes))
     exit_if_refused(list(refused))
 
 
@@ -91,8 +86,10 @@ def models(
     place = open_store(store)
     if name is None:
         found = list_studies(place)
-        if as_json or not found:
-            show_json(found) if as_json else say(["There are no studies yet."])
+        if as_json:
+            show_json(found)
+        elif not found:
+            say(["There are no studies yet."])
         else:
             rows = [
                 {name: each[name] for name in ("study", "target", "table")}
@@ -109,9 +106,10 @@ def models(
         show_json(study)
         return
     bounds = "set" if "classes" in study["versions"][-1] else "interval"
+    marked = {study["champion"]: f"{study['champion']} champion"}
     rows = [
         {
-            "version": f"{each['version']}{' champion' * (each['version'] == study['champion'])}",
+            "version": marked.get(each["version"], each["version"]),
             "made": each["time"],
             "rows": f"{each['rows']:,}",
             **scores,

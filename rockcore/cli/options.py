@@ -27,6 +27,7 @@ Workers = Annotated[int | None, Option(min=1, help="Worker processes. Default: o
 
 
 def open_store(location: str | None) -> "Store":
+    """Return the store that `--store` names, or else the default one."""
     from rockcore.store.objects import Store
 
     return Store(location).checked()

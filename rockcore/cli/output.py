@@ -20,27 +20,31 @@ _CONTROLS = dict.fromkeys({*range(32), *range(127, 160)} - {9, 10}, "\ufffd")
 
 
 def say(lines: Iterable[str]) -> None:
+    """Print results, to stdout."""
     for line in lines:
         print(line.translate(_CONTROLS))
 
 
 def warn(lines: Iterable[str]) -> None:
+    """Print notes and errors, to stderr."""
     for line in lines:
         print(line.translate(_CONTROLS), file=sys.stderr)
 
 
 def exit_if_refused(reasons: list[str]) -> None:
+    """Say why files were refused, and then exit with code 2, if any were."""
     if reasons:
         warn(f"Refused: {why}" for why in reasons)
         raise Exit(2)
 
 
 def show_json(value: Any) -> None:
+    """Print a value as JSON."""
     print(json.dumps(value, indent=2))
 
 
 def show_table(rows: Sequence[Mapping[str, object]], left: int = 1) -> None:
-    """The first `left` columns are aligned to the left, and so is a last one of sentences."""
+    """Print a table. Its first `left` columns, and any of sentences, are aligned to the left."""
     cells = [list(rows[0]), *([str(cell) for cell in row.values()] for row in rows)]
     widths = [max(map(len, column)) for column in zip(*cells, strict=True)]
     wordy = [at < left or width > 24 for at, width in enumerate(widths)]

@@ -10,7 +10,7 @@ from typing import TypeVar
 from rich.console import Console
 from rich.progress import BarColumn, MofNCompleteColumn, Progress, TimeElapsedColumn
 
-from rockcore.deployments.prefect_internals import drain
+from rockcore.deployments.prefect_internals import drain, import_engines
 from rockcore.deployments.server import OwnServer, check_answers
 from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF, prefect_home
 from rockcore.pipeline.results import Decision
@@ -35,15 +35,14 @@ class Session:
         workers: int | None = None,
     ) -> Result:
         """Carry out an action of the pipeline as a run of `flow`, named after `subject`."""
-        # Prefect reads its settings when it is imported, so that waits until now. It would import
-        # the others as the flow begins, when there is no server to wait for.
-        import fastapi  # noqa: F401
-        import prefect.flow_engine
-        import prefect.task_engine  # noqa: F401
-
+        # Prefect reads its settings when it is imported, so that waits until now.
+        import_engines()
         from rockcore.flows.base import run_as_flow
 
-        self.own_server.wait() if self.own_server else check_answers()
+        if self.own_server:
+            self.own_server.wait()
+        else:
+            check_answers()
         try:
             with _progress_bars() as progress:
                 return run_as_flow(flow, subject, store, action, workers, progress)

@@ -77,7 +77,10 @@ def train(
     )  # fmt: skip
     result = _train(open_store(store), request, workers)
     warn(str(landing) for landing in result.ingested)
-    show_json(result.to_dict()) if as_json else show_run(result)
+    if as_json:
+        show_json(result.to_dict())
+    else:
+        show_run(result)
     exit_if_refused([why for landing in result.ingested for why in landing.refused.values()])
 
 
@@ -129,6 +132,9 @@ def retrain(
         show_json(results[0].to_dict() if name else [result.to_dict() for result in results])
         return
     for result in results:
-        show_run(result) if result.is_new else say([f"{result.study}: {result.reason}"])
+        if result.is_new:
+            show_run(result)
+        else:
+            say([f"{result.study}: {result.reason}"])
     if not results:
         say(["No study's table has changed."])

@@ -115,7 +115,7 @@ def _table_with_target(tables: Tables, study: Study, landed: list[Landed]) -> st
             f"Tables {', '.join(having)} all have {study.target!r}. Choose one with --table."
         )
     seen = [column for columns in plain.values() for column in columns]
-    for name in ("sdf",) * bool(study.compare) + _USUAL_TABLES:
+    for name in ("sdf", *_USUAL_TABLES) if study.compare else _USUAL_TABLES:
         columns = schema.own_columns(tables.read(name).dropna(axis=1, how="all"))
         if _has(columns, study.measured_target()):
             return name

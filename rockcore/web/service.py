@@ -178,18 +178,13 @@ def _from_csv(champion: Champion, body: bytes, confidence: float) -> Response:
 
 def _from_json(champion: Champion, body: bytes, confidence: float) -> Response:
     try:
-        given: Any = _ROWS.validate_json(body)
+        rows: Any = _ROWS.validate_json(body)
     except ValidationError:
         raise BadInput(
             "Send a list of objects, each with a number, text or null for every input."
         ) from None
-    rows = (
-        given
-        if isinstance(given, list)
-        else given["rows"]
-        if isinstance(given.get("rows"), list)
-        else [given]
-    )
+    if isinstance(rows, dict):
+        rows = rows["rows"] if isinstance(rows.get("rows"), list) else [rows]
     if not rows:
         raise BadInput("The request has no rows.")
     limits.check_shape("The request", len(rows), len(set().union(*rows)), _MAX_JSON_CELLS)

@@ -33,9 +33,11 @@ class InboxWatch:
     def look(self, client: SyncPrefectClient) -> None:
         """Start a run for each campaign whose files have changed, and then lain still."""
         listings, now = self.inbox.listings(), time.monotonic()
-        self._first_seen = {each: self._first_seen.get(each, now) for each in listings.values()}
+        self._first_seen = {
+            listing: self._first_seen.get(listing, now) for listing in listings.values()
+        }
         self._started = {
-            each: key for each, key in self._started.items() if each in self._first_seen
+            listing: key for listing, key in self._started.items() if listing in self._first_seen
         }
         for entry, listing in listings.items():
             # A landing that an outage defeated leaves no mark, and is tried again each hour.

@@ -16,11 +16,11 @@ def interpret() -> Outcome:
     with PrefectRunner(store) as runner:
         found = runner.run(step("interpret the logs", refresh, store))
     if found:
-        show_text("zones", "New zones ahead of the face", [each.sentence for each in found])
+        show_text("zones", "New zones ahead of the face", [finding.sentence for finding in found])
     for finding in found:
         emit("zone.found", store, finding.round or finding.site or "logs", finding.sentence)
         mark_announced(store, finding)
     if not found:
         return Outcome("Unchanged", "found no new zone", "No new zone lies ahead of the face.")
-    sentences = "\n".join(each.sentence for each in found)
+    sentences = "\n".join(finding.sentence for finding in found)
     return Outcome("Zones found", f"found new zones: {len(found)}", sentences)

@@ -34,12 +34,12 @@ def outcome_of(result: object) -> Outcome | None:
         return Outcome("Completed", "", result.message)
     if not isinstance(result, list):
         return None
-    if not (parts := [each for each in map(outcome_of, result) if each]):
+    if not (parts := [part for part in map(outcome_of, result) if part]):
         return Outcome("Unchanged", "found nothing new", "No study has new rows to learn from.")
     return Outcome(
-        min((each.state for each in parts), key=_BY_URGENCY.index),
-        "; ".join(each.summary for each in parts),
-        "\n".join(each.message for each in parts),
+        min((part.state for part in parts), key=_BY_URGENCY.index),
+        "; ".join(part.summary for part in parts),
+        "\n".join(part.message for part in parts),
     )
 
 

@@ -30,12 +30,12 @@ def describe_columns(rows: pd.DataFrame) -> list[dict[str, str]]:
         if filled.empty:
             values = ""
         elif kind == "number":
-            low, high = (figure(each) for each in (filled.min(), filled.max()))
+            low, high = (figure(end) for end in (filled.min(), filled.max()))
             values = f"{low} to {high}, mean {figure(filled.mean(), 5)}"
         elif kind == "date":
             values = f"{filled.min()} to {filled.max()}"
         else:
-            values = listed((" ".join(str(each).split())[:40] for each in filled.unique()), 4)
+            values = listed((" ".join(str(value).split())[:40] for value in filled.unique()), 4)
         described.append(
             {"column": str(name), "kind": kind, "filled": f"{len(filled):,}", "values": values}
         )

@@ -38,7 +38,9 @@ def pack(thing: Any) -> bytes:
             arrays[name] = np.asarray(value, order="C")
             return {"array": name}
         if is_dataclass(value) and type(value) in _CLASSES.values():
-            described = {each.name: describe(getattr(value, each.name)) for each in fields(value)}
+            described = {
+                field.name: describe(getattr(value, field.name)) for field in fields(value)
+            }
             return {"class": type(value).__name__, "fields": described}
         if isinstance(value, dict):
             return {"dict": {key: describe(item) for key, item in value.items()}}

@@ -107,7 +107,7 @@ class Project:
         with LocalRunner(self.workers) as runner:
             arrivals = landing.read_delivery(runner, self.store, delivery)
             landings = landing.refuse_if_none_landed(landing.ingest(runner, self.store, arrivals))
-        _warn(sentence for each in landings for sentence in each.problems)
+        _warn(sentence for landed in landings for sentence in landed.problems)
         return landings
 
     def reread(self, campaign: str | None = None) -> list[Landing]:
@@ -128,7 +128,7 @@ class Project:
         """
         with LocalRunner(self.workers) as runner:
             landings = landing.reread(runner, self.store, campaign)
-        _warn(sentence for each in landings for sentence in each.problems)
+        _warn(sentence for landed in landings for sentence in landed.problems)
         return landings
 
     def interpret(
@@ -236,7 +236,7 @@ class Project:
         with LocalRunner(self.workers) as runner:
             checked = training.check_request(runner, self.store, request)
             result = training.train(runner, self.store, checked)
-        _warn(f"Refused: {why}" for each in result.ingested for why in each.refused.values())
+        _warn(f"Refused: {why}" for landed in result.ingested for why in landed.refused.values())
         return result
 
     def retrain(self, name: str | None = None) -> Any:

@@ -119,7 +119,9 @@ def _cells(values: pa.Array, separator: str) -> pa.Array:
         return values.cast(pa.string())
     encoded = values.cast(pa.string()).dictionary_encode()
     text = encoded.dictionary
-    runs = pc.and_not(*(pc.match_substring_regex(text, each) for each in (_FORMULA, _HARMLESS)))
+    runs = pc.and_not(
+        *(pc.match_substring_regex(text, pattern) for pattern in (_FORMULA, _HARMLESS))
+    )
     text = pc.if_else(runs, pc.binary_join_element_wise("'", text, ""), text)
     quoted = pc.binary_join_element_wise('"', pc.replace_substring(text, '"', '""'), '"', "")
     # Quoting semicolons too keeps a cell whole where a spreadsheet splits on them.
@@ -159,7 +161,9 @@ def _write_workbook(tables: Iterator[pa.Table], file: BinaryIO) -> None:
     sheet = book.create_sheet()
     for number, table in enumerate(held):
         names = [table.column_names] if number == 0 else []
-        for row in chain(names, zip(*(each.to_pylist() for each in table.columns), strict=True)):
+        for row in chain(
+            names, zip(*(column.to_pylist() for column in table.columns), strict=True)
+        ):
             sheet.append([cell(value) for value in row])
     book.save(file)
 

@@ -31,9 +31,11 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
 
     Each learns from the errors of those before it, as the version does from them all.
     """
-    ahead = sorted((each for each in splits if each.kind == "ahead"), key=lambda each: each.number)
-    others = [each for each in splits if each.kind not in ("ahead", "final")]
-    (final,) = (_records(snapshot, each) for each in splits if each.kind == "final")
+    ahead = sorted(
+        (split for split in splits if split.kind == "ahead"), key=lambda scored: scored.number
+    )
+    others = [split for split in splits if split.kind not in ("ahead", "final")]
+    (final,) = (_records(snapshot, split) for split in splits if split.kind == "final")
     fit = snapshot.problem.fit_forecaster
 
     def passes_with(rule: str | None) -> list[Pass]:
@@ -48,8 +50,8 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
     if rule := forecaster.rule:  # the version is that rule, so that is what is scored
         passes, others = passes_with(rule), [_by_rule(split, rule) for split in others]
     ahead = [
-        replace(split, held=split.held.with_forecast(each.forecast(records, CONFIDENCE)))
-        for split, (each, records, _) in zip(ahead, passes, strict=True)
+        replace(split, held=split.held.with_forecast(fitted.forecast(records, CONFIDENCE)))
+        for split, (fitted, records, _) in zip(ahead, passes, strict=True)
     ]
     summary: dict[str, object] = {"rule": rule}
     tables = {}
@@ -99,9 +101,11 @@ def _scores_by_age(snapshot: Snapshot, passes: list[Pass]) -> pd.DataFrame:
         ]
         row: dict[str, float] = {"age_rounds": age}
         for rule in ("", *forecasts[0][0].rules):
-            predicted = [each.rules.get(rule, each.predicted)[held] for each, held in forecasts]
+            predicted = [
+                forecast.rules.get(rule, forecast.predicted)[held] for forecast, held in forecasts
+            ]
             name = f"{problem.error_name}_of_{rule}" if rule else problem.error_name
             row[name] = problem.error(problem.loss(y, np.concatenate(predicted)))
-        bounds = np.concatenate([each.bounds[held] for each, held in forecasts])
+        bounds = np.concatenate([forecast.bounds[held] for forecast, held in forecasts])
         table.append(row | problem.bounds_metrics(y, bounds, CONFIDENCE))
     return pd.DataFrame(table)

@@ -63,8 +63,8 @@ def _calibration(y: Ints, predicted: Floats, weights: Floats) -> pd.DataFrame:
     is_true = y[:, None] == np.arange(predicted.shape[1])
     bins = np.minimum(predicted * _BINS, _BINS - 1).astype(np.int64).ravel()
     cases, stated, observed = (
-        np.bincount(bins, (weights[:, None] * each).ravel(), _BINS)
-        for each in (np.ones(predicted.shape), predicted, is_true)
+        np.bincount(bins, (weights[:, None] * summed).ravel(), _BINS)
+        for summed in (np.ones(predicted.shape), predicted, is_true)
     )
     table = {"probability": _share(stated, cases), "observed": _share(observed, cases)}
     return pd.DataFrame({**table, "cases": cases}).dropna(ignore_index=True)

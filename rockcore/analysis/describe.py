@@ -88,10 +88,12 @@ def class_leaks(inputs: pd.DataFrame, classes: Floats) -> list[str]:
     leaks = []
     for name, values in zip(read.names, read.read(inputs).T, strict=True):
         known = ~np.isnan(values)
-        own, own_classes = values[known], classes[known]
-        if len(own) < _LEAST_LEAK_ROWS or not np.ptp(own_classes):
+        known_values, own_classes = values[known], classes[known]
+        if len(known_values) < _LEAST_LEAK_ROWS or not np.ptp(own_classes):
             continue
-        if _is_code_for(own, own_classes) or (name in read.numeric and _is_cut(own, own_classes)):
+        if _is_code_for(known_values, own_classes) or (
+            name in read.numeric and _is_cut(known_values, own_classes)
+        ):
             leaks.append(name)
     return leaks
 

@@ -60,39 +60,39 @@ class Incumbent:
         Values decide first, so that a renamed file cannot pass for unseen rows. A row whose inputs
         were corrected, or joined to later logs, is known `by_ids` and its target.
         """
-        target, (given, inputs) = self.snapshot.roles.target, self._as_trained(snapshot)
-        matches = self._find(given, [target, *inputs]) if inputs else np.full(len(given), -1)
+        target, (aligned, inputs) = self.snapshot.roles.target, self._as_trained(snapshot)
+        matches = self._find(aligned, [target, *inputs]) if inputs else np.full(len(aligned), -1)
         if not by_ids:
             return matches
         # Ids may repeat, so they claim only the training rows that no values have.
-        named = self._find(given, [target, LABEL])
+        named = self._find(aligned, [target, LABEL])
         return np.where((matches >= 0) | np.isin(named, matches), matches, named)
 
     def usual_losses(self, snapshot: Snapshot) -> Floats:
         """Its held-out loss on each row that it knows by ids and inputs, whatever the target."""
-        given, inputs = self._as_trained(snapshot)
-        known = self._find(given, [LABEL, *inputs])
+        aligned, inputs = self._as_trained(snapshot)
+        known = self._find(aligned, [LABEL, *inputs])
         return np.where(known >= 0, self.held_out["squared_error"].to_numpy()[known], np.nan)
 
     def _as_trained(self, snapshot: Snapshot) -> tuple[pd.DataFrame, list[str]]:
         """A snapshot's rows under the champion's headings, and the inputs that both have."""
         old, new = self.snapshot.roles, snapshot.roles
-        given = align_columns(snapshot.rows[new.inputs], old.inputs, new.table, required=False)
-        inputs = [name for name in old.inputs if name in given]
+        aligned = align_columns(snapshot.rows[new.inputs], old.inputs, new.table, required=False)
+        inputs = [name for name in old.inputs if name in aligned]
         added = {old.target: snapshot.rows[new.target], LABEL: snapshot.rows[LABEL]}
-        return given.assign(**added), inputs
+        return aligned.assign(**added), inputs
 
-    def _find(self, given: pd.DataFrame, columns: list[str]) -> Ints:
+    def _find(self, aligned: pd.DataFrame, columns: list[str]) -> Ints:
         known, first = np.unique(row_hashes(self.snapshot.rows, columns), return_index=True)
-        wanted = row_hashes(given, columns)
+        wanted = row_hashes(aligned, columns)
         at = np.searchsorted(known, wanted).clip(max=len(known) - 1)
         return np.where(known[at] == wanted, first[at], -1)
 
     def is_within(self, snapshot: Snapshot) -> bool:
         """Whether the snapshot has all its training rows, unchanged."""
         columns = [self.snapshot.roles.target, *self.snapshot.roles.inputs]
-        own, given = (row_hashes(each.rows, columns) for each in (self.snapshot, snapshot))
-        return bool(np.isin(own, given).all())
+        trained, current = (row_hashes(side.rows, columns) for side in (self.snapshot, snapshot))
+        return bool(np.isin(trained, current).all())
 
     def check(self, snapshot: Snapshot, rows: Mask) -> pd.DataFrame:
         """Its live `loss`, `covered` and `in_domain` on some rows of a snapshot."""
@@ -140,7 +140,8 @@ def _drifted(incumbent: Incumbent, rows: pd.DataFrame, groups: Ints) -> dict[str
     before, after = inputs.read(incumbent.snapshot.rows), inputs.read(rows)
     # A group's rows move together, so the evidence lies between their number and the rows'.
     evidence = [
-        np.sqrt(len(each) * len(np.unique(each))) for each in (incumbent.snapshot.groups, groups)
+        np.sqrt(len(labels) * len(np.unique(labels)))
+        for labels in (incumbent.snapshot.groups, groups)
     ]
     drifted = {}
     for column, name in enumerate(inputs.names):

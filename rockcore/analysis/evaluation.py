@@ -97,7 +97,7 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
         "protocols": pd.DataFrame([{"protocol": name, **row} for name, row in protocols.items()]),
         "pairwise": pairs,
         "predictions": _predictions(snapshot, pooled),
-        **{name: pd.DataFrame(each) for name, each in rows.items()},
+        **{name: pd.DataFrame(table_rows) for name, table_rows in rows.items()},
     }
     if study.compare and snapshot.roles.classes:
         summary["notes"].append("The drilling datasets are compared only for a number.")

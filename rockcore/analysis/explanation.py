@@ -90,7 +90,7 @@ def _shapley_table(
 def _importance(shapley: pd.DataFrame, collinear: list[list[str]]) -> pd.DataFrame:
     """The mean size of each input's Shapley values, and then of each collinear set's sum."""
     by_input = shapley.groupby("input", sort=False)["shapley"]
-    shares = pd.DataFrame({name: own.to_numpy() for name, own in by_input})
+    shares = pd.DataFrame({name: of_input.to_numpy() for name, of_input in by_input})
     alone = shares.abs().mean().sort_values(ascending=False, kind="stable")
     together = {" + ".join(names): shares[names].sum(axis=1).abs().mean() for names in collinear}
     ranking = pd.concat([alone, pd.Series(together, dtype=float)]).rename_axis("input")

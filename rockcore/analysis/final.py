@@ -37,8 +37,8 @@ def describe_final(fits: Mapping[str, Outcome]) -> Results:
     }
     tables["curves"] = pd.DataFrame(curves, columns=["family", "curve", "step", "loss"])
     notes = [
-        f"{name}: {each.details['note'].rstrip('.')}."
-        for name, each in fits.items()
-        if "note" in each.details
+        f"{name}: {fit.details['note'].rstrip('.')}."
+        for name, fit in fits.items()
+        if "note" in fit.details
     ]
     return Results({"notes": notes}, tables)

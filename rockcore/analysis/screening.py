@@ -86,7 +86,7 @@ class _UsualError:
         sizes, usual = self.size_of(y, predicted, losses), self.sizes.mean()
         known_rows = independent_rows(self.sizes - usual, self.groups)
         # The new groups are taken to hang together as much as the known ones do.
-        known_size, size = (np.bincount(each)[each].mean() for each in (self.groups, groups))
+        known_size, size = (np.bincount(labels)[labels].mean() for labels in (self.groups, groups))
         together = min((len(self.sizes) / known_rows - 1) / max(known_size - 1, 1), 1.0)
         noise = self.sizes.std() * np.sqrt((1 + together * (size - 1)) / len(y) + 1 / known_rows)
         return bool(sizes.mean() > max(_WELL_ABOVE * usual, usual + _BEYOND_NOISE * noise))

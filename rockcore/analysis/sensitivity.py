@@ -25,9 +25,9 @@ def probe_scores(
     """
     plain, shuffled, slopes = probes.answers(predicted)
     before, *after = (
-        problem.error(problem.loss(y[probes.rows], each)) for each in (plain, *shuffled)
+        problem.error(problem.loss(y[probes.rows], predicted)) for predicted in (plain, *shuffled)
     )
-    squares = np.array([np.sum(each**2) for each in slopes])
+    squares = np.array([np.sum(slope**2) for slope in slopes])
     shares = dict(zip(probes.stepped, 100 * squares / (squares.sum() or np.nan), strict=True))
     return [
         {

@@ -152,12 +152,15 @@ def campaigns(as_json: AsJson = False, store: Location = None) -> None:
         return
     shown = ("campaign", "status", "landed", "files")
     show_table(
-        [{key: each[key] for key in shown} | {"rows": counted(each["rows"])} for each in found],
+        [
+            {key: campaign[key] for key in shown} | {"rows": counted(campaign["rows"])}
+            for campaign in found
+        ],
         left=3,
     )
-    say(f"{study}: {why}" for each in found for study, why in each["held"].items())
-    say(f"Refused: {why}" for each in found for why in each["refused"].values())
-    say(f"Waiting: {file['question']}" for each in found for file in each["waiting"])
+    say(f"{study}: {why}" for campaign in found for study, why in campaign["held"].items())
+    say(f"Refused: {why}" for campaign in found for why in campaign["refused"].values())
+    say(f"Waiting: {file['question']}" for campaign in found for file in campaign["waiting"])
 
 
 def export(

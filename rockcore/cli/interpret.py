@@ -42,7 +42,7 @@ def interpret(
     if report:
         result.write_page(report)
     write_table([result.indices], out)
-    sentences = [each.sentence for each in result.findings]
+    sentences = [finding.sentence for finding in result.findings]
     if len(sentences) > _MOST_FINDINGS:
         sentences[_MOST_FINDINGS:] = [f"--zones lists {len(sentences) - _MOST_FINDINGS} more."]
     warn([*(sentences or ["No zone was found in the latest holes."]), *result.notes])

@@ -92,12 +92,12 @@ def models(
             say(["There are no studies yet."])
         else:
             rows = [
-                {name: each[name] for name in ("study", "target", "table")}
-                | {"champion": each["champion"] or "none"}
-                | {name: each[name] for name in ("versions", "rows")}
+                {name: entry[name] for name in ("study", "target", "table")}
+                | {"champion": entry["champion"] or "none"}
+                | {name: entry[name] for name in ("versions", "rows")}
                 | scores
-                | {"resting": each["resting"]}
-                for each, scores in zip(found, score_cells(found), strict=True)
+                | {"resting": entry["resting"]}
+                for entry, scores in zip(found, score_cells(found), strict=True)
             ]
             show_table(rows, left=3)
         return
@@ -109,17 +109,19 @@ def models(
     marked = {study["champion"]: f"{study['champion']} champion"}
     rows = [
         {
-            "version": marked.get(each["version"], each["version"]),
-            "made": each["time"],
-            "rows": f"{each['rows']:,}",
+            "version": marked.get(version["version"], version["version"]),
+            "made": version["time"],
+            "rows": f"{version['rows']:,}",
             **scores,
-            f"{bounds} held": percent(each["coverage"]),
+            f"{bounds} held": percent(version["coverage"]),
         }
-        for each, scores in zip(study["versions"], score_cells(study["versions"]), strict=True)
+        for version, scores in zip(study["versions"], score_cells(study["versions"]), strict=True)
     ]
     show_table(rows, left=2)
     say([""])
-    show_table([each | {"version": each["version"] or ""} for each in study["history"]], left=2)
+    show_table(
+        [decision | {"version": decision["version"] or ""} for decision in study["history"]], left=2
+    )
 
 
 def report(

@@ -115,15 +115,17 @@ def meanings(frame: pd.DataFrame, declared: Mapping[str, str] | None = None) -> 
     """
     declared = declared or {}
     found = {name: _with_values(frame[name]) for name in schema.own_columns(frame)}
-    if any(each.known == Stage.CHARGING for each in found.values()):
+    if any(other.known == Stage.CHARGING for other in found.values()):
         # Explosives go by trade names, so in a record of charges any other mass is one too.
-        for name, own in found.items():
-            is_mass = own.unit is not None and units_convert(own.unit, "kg")
-            if own == Meaning(unit=own.unit) and (is_mass or bare(name) == "total"):
-                found[name] = _of_quantity("charge_item", own.unit)
+        for name, column_meaning in found.items():
+            is_mass = column_meaning.unit is not None and units_convert(column_meaning.unit, "kg")
+            if column_meaning == Meaning(unit=column_meaning.unit) and (
+                is_mass or bare(name) == "total"
+            ):
+                found[name] = _of_quantity("charge_item", column_meaning.unit)
     if "flagged_share" in found:  # a round's logs were summarised, and counted
         found |= {name: _of_quantity("bookkeeping", None) for name in {"holes", "cores"} & {*found}}
-    return found | {name: meaning(name, given) for name, given in declared.items()}
+    return found | {name: meaning(name, declaration) for name, declaration in declared.items()}
 
 
 def is_id(heading: str) -> bool:
@@ -146,7 +148,9 @@ def ids_of(
         The columns' meanings, if they are at hand. By default the headings alone decide.
     """
     found = found or {name: meaning(name) for name in schema.own_columns(frame)}
-    named = [name for name, each in found.items() if each.kind == Kind.ID and each.id_of == thing]
+    named = [
+        name for name, other in found.items() if other.kind == Kind.ID and other.id_of == thing
+    ]
     return [
         name
         for name in sorted(named, key=lambda name: found[name].quantity != thing)
@@ -156,7 +160,9 @@ def ids_of(
 
 def column_of(quantity: str, headings: Iterable[str]) -> str | None:
     """The first of the headings that means a quantity, such as `rock_type`, if any does."""
-    return next((each for each in headings if meaning(str(each)).quantity == quantity), None)
+    return next(
+        (heading for heading in headings if meaning(str(heading)).quantity == quantity), None
+    )
 
 
 def common_names(column: str, headings: Iterable[str]) -> list[str]:

@@ -69,7 +69,9 @@ def limit_columns(headings: Iterable[str], column: str) -> list[str]:
     from rockcore.columns.matching import matching_headings  # which may ask this module in turn
 
     headings = list(headings)
-    owners = {each: split_limit_column(each)[0] for each in headings if is_limit_column(each)}
+    owners = {
+        heading: split_limit_column(heading)[0] for heading in headings if is_limit_column(heading)
+    }
     return [
         heading
         for heading, owner in owners.items()

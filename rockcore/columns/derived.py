@@ -55,7 +55,7 @@ class Formula:
     @property
     def names(self) -> list[str]:
         """The columns that it reads."""
-        return list(dict.fromkeys(each for each in self.operands if isinstance(each, str)))
+        return list(dict.fromkeys(operand for operand in self.operands if isinstance(operand, str)))
 
     def evaluate(self, columns: Mapping[str, Floats]) -> Floats:
         """Its value in each row: a gap where a column has one, or the result is not finite."""
@@ -187,12 +187,14 @@ def with_derived(
         Work out only what these columns need. By default, all.
     """
     needed = ingredients(formulas if wanted is None else wanted, formulas)
-    for name in (each for each in formulas if each in needed):
+    for name in (formula for formula in formulas if formula in needed):
         formula = parse(formulas[name])
         operands = align_columns(frame, formula.names, source)
         for heading, column in operands.items():
             if not is_numeric(column) or column.dtype.kind == "M":
                 raise BadInput(f"{source}, column {heading!r}: {name!r} needs numbers in it.")
-        values = {str(key): each.to_numpy(float, na_value=np.nan) for key, each in operands.items()}
+        values = {
+            str(key): operand.to_numpy(float, na_value=np.nan) for key, operand in operands.items()
+        }
         frame = frame.assign(**{name: formula.evaluate(values)})
     return frame

@@ -9,7 +9,7 @@ from rockcore.columns.catalogue import Meaning, meaning
 from rockcore.columns.quantities import QUANTITIES, Kind
 
 _NINES = (99.0, 99.9, 99.99, 999.0, 999.25, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0)
-_FILLERS = np.array([*_NINES, *(-each for each in _NINES)])
+_FILLERS = np.array([*_NINES, *(-nines for nines in _NINES)])
 # A filler that could be a true value is so many times the size of all the others.
 _FAR = 3.0
 _ENOUGH_TO_SHOW_A_RANGE = 8

@@ -22,11 +22,11 @@ def find_column(name: str, columns: Iterable[str]) -> str:
     columns = list(columns)
     if name in columns:
         return name
-    found = [each for each in columns if loose(each) == loose(name)]
+    found = [column for column in columns if loose(column) == loose(name)]
     # Under a heading that spans a mean and a deviation, the heading alone means the mean.
     for suffix in ("", "μ", "mean"):
-        found = found or [each for each in columns if bare(each) == bare(name) + suffix]
-    found = found or [each for each in columns if synonym(each) == synonym(name)]
+        found = found or [column for column in columns if bare(column) == bare(name) + suffix]
+    found = found or [column for column in columns if synonym(column) == synonym(name)]
     if len(found) > 1:
         raise BadInput(f"{name!r} could be {' or '.join(map(repr, found))}. Give the full name.")
     if not found:
@@ -61,7 +61,7 @@ def rejoined(pieces: Iterable[str], texts: Iterable[str]) -> list[str]:
     rest, joined = list(pieces), []
     while rest:
         runs = (tuple(map(loose, rest[:count])) for count in range(most, 1, -1))
-        run = next((each for each in runs if each in with_commas), None)
+        run = next((run for run in runs if run in with_commas), None)
         joined.append(with_commas[run] if run else rest[0])
         rest = rest[len(run) if run else 1 :]
     return joined
@@ -80,27 +80,30 @@ def align_columns(
         If true, give the wanted columns alone, in order, and refuse a frame that lacks one. If
         false, give all the frame's columns, with those that match renamed.
     """
-    given = frame.columns.tolist()
-    if given == list(wanted):
+    originals = frame.columns.tolist()
+    if originals == list(wanted):
         return frame
-    if len(set(given)) < len(given):
-        twice = next(each for each in given if given.count(each) > 1)
+    if len(set(originals)) < len(originals):
+        twice = next(heading for heading in originals if originals.count(heading) > 1)
         raise BadInput(f"{source} has two columns {twice!r}. Rename or drop one.")
-    labels = {str(label): label for label in given}
+    labels = {str(label): label for label in originals}
     found = {
-        name: labels[own] for name, own in match_headings(labels, wanted, source, required).items()
+        name: labels[heading]
+        for name, heading in match_headings(labels, wanted, source, required).items()
     }
-    renamed = {own: name for name, own in found.items() if own != name}
+    renamed = {heading: name for name, heading in found.items() if heading != name}
     if required:
         frame = frame[[found[name] for name in wanted]]
     if renamed:
         frame = frame.rename(columns=renamed)
-    for own, name in renamed.items():
-        if units := differing_units(str(own), name):
+    for original, name in renamed.items():
+        if units := differing_units(str(original), name):
             try:
                 frame[name] = convert(frame[name].astype(float), *units)
             except (TypeError, ValueError) as error:
-                raise BadInput(f"{source}, column {own!r}: expected numbers ({error}).") from error
+                raise BadInput(
+                    f"{source}, column {original!r}: expected numbers ({error})."
+                ) from error
     return frame
 
 
@@ -114,21 +117,21 @@ def match_headings(
     headings: Iterable[str], wanted: Sequence[str], source: str, required: bool
 ) -> dict[str, str]:
     """The heading for each wanted name. The closest matches are made first, and each only once."""
-    given = dict.fromkeys(headings)
-    found = {name: name for name in wanted if name in given}
-    free = [heading for heading in given if heading not in found]
+    unclaimed = dict.fromkeys(headings)
+    found = {name: name for name in wanted if name in unclaimed}
+    free = [heading for heading in unclaimed if heading not in found]
     for key in (loose, bare, None, synonym) if required else (loose, bare, synonym):
         for name in [name for name in wanted if name not in found] if free else ():
-            alike = [own for own in free if key(own) == key(name)] if key else None
+            alike = [heading for heading in free if key(heading) == key(name)] if key else None
             alike = common_names(name, free) if alike is None else alike
-            fitting = [own for own in alike if key is loose or convertible(own, name)]
+            fitting = [heading for heading in alike if key is loose or convertible(heading, name)]
             if len(fitting) == 1 or (fitting and key is None):
                 found[name] = fitting[0]
                 free.remove(fitting[0])
             elif required and fitting:
                 raise _twice(source, name, fitting)
     if required and (missing := [name for name in wanted if name not in found]):
-        raise _missing(source, missing, free or list(given))
+        raise _missing(source, missing, free or list(unclaimed))
     for name in wanted if required else ():
         if (again := f"{found[name]}{REPEAT}2") in free:
             raise _twice(source, name, [found[name], again])
@@ -141,10 +144,10 @@ def _twice(source: str, name: str, headings: list[str]) -> BadInput:
 
 
 def _missing(source: str, names: list[str], headings: list[str]) -> BadInput:
-    for name, own in product(names, headings):
-        if bare(own) == bare(name) and not convertible(own, name):
+    for name, heading in product(names, headings):
+        if bare(heading) == bare(name) and not convertible(heading, name):
             return BadInput(
-                f"{source}, column {own!r}: its unit does not convert to that of the input "
+                f"{source}, column {heading!r}: its unit does not convert to that of the input "
                 f"{name!r}. Correct the heading."
             )
     error = unknown("column", names[0], headings, names[1:])

@@ -35,21 +35,21 @@ def reasons_left_out(found: Mapping[str, Meaning], target: str) -> dict[str, str
     {'Hole': 'an id', 'Load (kN)': 'an ingredient of the target'}
     """
     reasons = {}
-    for name, own in found.items():
+    for name, candidate in found.items():
         if name == target:
             continue
         if is_limit_column(name):
             reasons[name] = "the limits of results such as <25"
         elif reason := (
-            _NO_INPUTS.get(own.kind)
+            _NO_INPUTS.get(candidate.kind)
             or why_it_leaks(name, target, found)
-            or _why_it_repeats(own, target, found)
+            or _why_it_repeats(candidate, target, found)
         ):
             reasons[name] = reason
     positions = [name for name in reasons if found[name].kind == Kind.POSITION]
     if {*found} <= {*reasons, target}:
         usable = positions  # where they are is all that is known of these rows
-    elif not any(own.id_of == "hole" for own in found.values()):
+    elif not any(other.id_of == "hole" for other in found.values()):
         # With no hole to be a place in, a depth is the cover above the rock.
         usable = [name for name in positions if found[name].quantity == "depth_m"]
     else:
@@ -63,43 +63,43 @@ def reasons_left_out(found: Mapping[str, Meaning], target: str) -> dict[str, str
 
 def why_it_leaks(name: str, target: str, found: Mapping[str, Meaning]) -> str:
     """Why a column gives the target away or is not known in time. Empty if it is safe."""
-    own, wanted = found[name], found[target]
+    candidate, wanted = found[name], found[target]
     same_stem = without_statistics(name) == without_statistics(target) != ""
-    if (own.quantity and own.quantity == wanted.quantity) or (
+    if (candidate.quantity and candidate.quantity == wanted.quantity) or (
         same_stem and (bare(name) != bare(target) or convertible(name, target))
     ):
         return "another measure of the target"
-    if own.quantity in wanted.computed_from:
+    if candidate.quantity in wanted.computed_from:
         return INGREDIENT
-    if wanted.quantity in own.computed_from:
+    if wanted.quantity in candidate.computed_from:
         return "worked out from the target"
-    if own.quantity in QUANTITIES.get(wanted.quantity, Quantity()).by_products:
+    if candidate.quantity in QUANTITIES.get(wanted.quantity, Quantity()).by_products:
         return "measured in the target's own test"
-    return _why_too_late(own, wanted, found)
+    return _why_too_late(candidate, wanted, found)
 
 
-def _why_too_late(own: Meaning, wanted: Meaning, found: Mapping[str, Meaning]) -> str:
-    quantities = {each.quantity for each in found.values()}
-    has_logs = any(each.quantity == "penetration_rate_m_min" for each in found.values())
-    is_of_rounds = has_logs or any(each.id_of == "round" for each in found.values())
-    if own.known == Stage.BLAST:
+def _why_too_late(candidate: Meaning, wanted: Meaning, found: Mapping[str, Meaning]) -> str:
+    quantities = {other.quantity for other in found.values()}
+    has_logs = any(other.quantity == "penetration_rate_m_min" for other in found.values())
+    is_of_rounds = has_logs or any(other.id_of == "round" for other in found.values())
+    if candidate.known == Stage.BLAST:
         return "known only after the blast"
     # Beside the charge, the charge per volume gives the volume that came out.
-    if own.quantity == "powder_factor_kg_m3" and "explosives_kg" in quantities:
+    if candidate.quantity == "powder_factor_kg_m3" and "explosives_kg" in quantities:
         return "worked out after the blast"
-    if own.known == Stage.CHARGING and (
+    if candidate.known == Stage.CHARGING and (
         wanted.known in (Stage.CHARGING, *_ROCK) or wanted.quantity == "support_class"
     ):
         return "known only when the round is charged"
-    if own.known == Stage.DESIGN and wanted.known == Stage.LAB and is_of_rounds:
+    if candidate.known == Stage.DESIGN and wanted.known == Stage.LAB and is_of_rounds:
         return "chosen for the rock, not measured in it"
-    if own.known == Stage.LAB and wanted.known in (Stage.CHARGING, Stage.BLAST) and has_logs:
+    if candidate.known == Stage.LAB and wanted.known in (Stage.CHARGING, Stage.BLAST) and has_logs:
         return "a lab result, which comes later than the logs"
     return ""
 
 
-def _why_it_repeats(own: Meaning, target: str, found: Mapping[str, Meaning]) -> str:
-    repeated = QUANTITIES.get(own.quantity, Quantity()).repeats
+def _why_it_repeats(candidate: Meaning, target: str, found: Mapping[str, Meaning]) -> str:
+    repeated = QUANTITIES.get(candidate.quantity, Quantity()).repeats
     for name, other in found.items():
         if repeated and other.quantity == repeated:
             return "another measure of the target" if name == target else f"{name} says the same"

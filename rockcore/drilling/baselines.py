@@ -66,18 +66,20 @@ def adjust(readings: Readings, hole: Ints, holes: pd.DataFrame) -> Adjusted:
     slopes = np.zeros((len(holes), 2, controls.shape[1]))
     drift = np.zeros((len(holes), 2))
     for rows in pd.Series(hole).groupby(rig[hole]).indices.values():
-        own = hole[rows]
-        nth = np.unique(stage[own], return_inverse=True)[1]
+        row_holes = hole[rows]
+        nth = np.unique(stage[row_holes], return_inverse=True)[1]
         # Each control is centred on its value in the first round that logged it.
         by_stage = pd.DataFrame(controls[rows]).groupby(nth).median()
         usual = by_stage.where(by_stage > 0).bfill().iloc[0].to_numpy()
         is_logged = (by_stage > 0).cummax().to_numpy()
         controls[rows] = log_controls(controls[rows], usual) * is_logged[nth]
-        fitted = fit_slopes(signals[rows, :2], controls[rows], usual, own, peers[own], nth)
-        is_few = np.cumsum(np.bincount(nth[starts(own)])) < FEWEST_HOLES
-        drift[own] = (fitted[:, :, 0] * is_few[:, None])[nth]
+        fitted = fit_slopes(
+            signals[rows, :2], controls[rows], usual, row_holes, peers[row_holes], nth
+        )
+        is_few = np.cumsum(np.bincount(nth[starts(row_holes)])) < FEWEST_HOLES
+        drift[row_holes] = (fitted[:, :, 0] * is_few[:, None])[nth]
         fitted[is_few, :, 0] = 0
-        slopes[own] = fitted[nth]
+        slopes[row_holes] = fitted[nth]
         signals[rows] = without_trends(signals[rows], controls[rows], fitted[nth])
 
     groups = (
@@ -94,7 +96,7 @@ def adjust(readings: Readings, hole: Ints, holes: pd.DataFrame) -> Adjusted:
 
 def _bits(holes: pd.DataFrame, labels: pd.DataFrame) -> pd.Series:
     """Return each hole's bit. A log whose report has yet to land takes its boom's last one."""
-    bit = numbers(holes, BIT).round().where(lambda each: each > 0)
+    bit = numbers(holes, BIT).round().where(lambda diameter_mm: diameter_mm > 0)
     boom = [labels[name] for name in labels]
     usual = bit.groupby([*boom, holes["stage"]]).transform("median")
     by_stage = usual.iloc[np.argsort(holes["stage"].to_numpy(), kind="stable")]

@@ -95,7 +95,7 @@ def _last_cuts(values: Floats, penalty: float, rough_penalty: float) -> Ints:
     """
     _, points, count = values.shape
     sums, squares = (
-        np.pad(each.cumsum(axis=1), ((0, 0), (1, 0), (0, 0))) for each in (values, values**2)
+        np.pad(power.cumsum(axis=1), ((0, 0), (1, 0), (0, 0))) for power in (values, values**2)
     )
     best, last_cut = np.zeros((points + 1, count)), np.zeros((points + 1, count), np.int64)
     for end in range(1, points + 1):

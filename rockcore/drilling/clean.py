@@ -112,7 +112,7 @@ def _reasons(samples: pd.DataFrame, log: Ints) -> tuple[Ints, Floats]:
 
     marked = texts(samples, "event").str.contains("rod|stop", case=False).to_numpy()
     faults = _find_faults(
-        *drilled, {name: each[rows] for name, each in channels.items()}, marked[rows]
+        *drilled, {name: channel[rows] for name, channel in channels.items()}, marked[rows]
     )
     reason = np.where(impossible, 0, 1)
     reason[rows] = np.select([impossible[rows], *faults], [0, 2, 3, 4, 5, 6], len(REASONS))
@@ -142,12 +142,14 @@ def _rate_factors(log: Ints, depth: Floats, seconds: Floats, rate: Floats, logs:
     )
     timed = np.isfinite(needed_s) & (took_s >= 0)
     # Pauses and wild readings are left out, or a few of them would decide for the whole log.
-    for each, slack_s in ((took_s, tick_s), (needed_s, 0)):
-        timed &= each <= 5 * by_group(np.where(timed, each, np.nan), log, "median") + slack_s
+    for interval_s, slack_s in ((took_s, tick_s), (needed_s, 0)):
+        timed &= (
+            interval_s <= 5 * by_group(np.where(timed, interval_s, np.nan), log, "median") + slack_s
+        )
     third = 3 * (np.arange(len(log)) - np.searchsorted(log, log)) // np.bincount(log)[log]
     needed, took, ticks = (
-        np.bincount(3 * log + third, np.where(timed, each, 0), 3 * logs).reshape(logs, 3)
-        for each in (needed_s, took_s, tick_s)
+        np.bincount(3 * log + third, np.where(timed, seconds, 0), 3 * logs).reshape(logs, 3)
+        for seconds in (needed_s, took_s, tick_s)
     )
     slack = 2 * ticks.sum(axis=1) / np.maximum(np.bincount(log, timed, logs), 1)
     by_third = needed / np.where(took > 0, took, np.nan)
@@ -247,5 +249,5 @@ def _wrong_rate(log: Ints, needed_s: Floats, took_s: Floats, tick_s: Floats) -> 
     # must not condemn the log, so they are left out of the sums unless they are the most.
     few = np.bincount(log, alone) <= np.bincount(log, timed) / 2
     summed = timed & ~(alone & few[log])
-    totals = [np.bincount(log, np.where(summed, each, 0))[log] for each in (needed_s, took_s)]
+    totals = [np.bincount(log, np.where(summed, seconds, 0))[log] for seconds in (needed_s, took_s)]
     return alone | _disagree(totals[0].astype(float), totals[1].astype(float), 2 * tick_s)

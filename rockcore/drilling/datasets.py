@@ -43,8 +43,15 @@ def summarise(sound: pd.DataFrame, group: Ints, statistics: Sequence[str]) -> pd
     if not statistics:
         return means
     grouped = sound[channels].astype(float).groupby(group)
-    by_statistic = {each: means if each == "mean" else grouped.agg(each) for each in statistics}
-    named = {f"{name}_{each}": by_statistic[each][name] for name in channels for each in statistics}
+    by_statistic = {
+        statistic: means if statistic == "mean" else grouped.agg(statistic)
+        for statistic in statistics
+    }
+    named = {
+        f"{name}_{statistic}": by_statistic[statistic][name]
+        for name in channels
+        for statistic in statistics
+    }
     return pd.concat([pd.DataFrame(named), means.drop(columns=channels)], axis=1)
 
 

@@ -36,7 +36,7 @@ def rock_changes(rounds: pd.DataFrame, site: Ints) -> pd.Series:
         [INDEX_STEP * rounds[HARDNESS], np.log(rounds[FRACTURING]), INDEX_STEP * rounds[WATER]]
     )
     logs = pd.DataFrame(logs).groupby(site).ffill().groupby(site).bfill().fillna(0).to_numpy()
-    scatter = np.column_stack([_scatter(each, site) for each in logs.T])
+    scatter = np.column_stack([_scatter(index, site) for index in logs.T])
     begins = partition(logs / np.fmax(scatter, _LEAST_SCATTER), site, _PENALTY)
     levels = pd.DataFrame(logs).groupby(np.cumsum(begins)).mean()
     changes = levels.diff().to_numpy()[~starts(site)[begins]]

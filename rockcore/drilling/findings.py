@@ -74,15 +74,15 @@ def findings(logs: Interpreter) -> list[Finding]:
                     latest["site"], latest["round"], "change", len(holes), 0.0, length_m, sentence
                 )
             )
-        own = zones[zones["site"] == latest["site"]]
-        ends = own[["from_m", "to_m"]].where(own["order"] == order)
+        at_site = zones[zones["site"] == latest["site"]]
+        ends = at_site[["from_m", "to_m"]].where(at_site["order"] == order)
         if latest["is_drive"] and np.isfinite(latest["along_m"]):
             sense = np.sign(holes["along_per_m"].median())
-            ends = sense * (own[["from_along_m", "to_along_m"]] - latest["along_m"])
-        own = own.assign(near_m=ends.min(axis=1), far_m=ends.max(axis=1))
-        own = own[(own["order"] == order) | (own["far_m"] > _PAST_THE_FACE_M)]
-        found += [_finding(logs, feature, latest) for _, feature in own.groupby("feature")]
-    return sorted(found, key=lambda each: (-each.holes, each.from_m))
+            ends = sense * (at_site[["from_along_m", "to_along_m"]] - latest["along_m"])
+        at_site = at_site.assign(near_m=ends.min(axis=1), far_m=ends.max(axis=1))
+        at_site = at_site[(at_site["order"] == order) | (at_site["far_m"] > _PAST_THE_FACE_M)]
+        found += [_finding(logs, feature, latest) for _, feature in at_site.groupby("feature")]
+    return sorted(found, key=lambda finding: (-finding.holes, finding.from_m))
 
 
 def round_name(round_: pd.Series) -> str:
@@ -156,8 +156,8 @@ def baseline_notes(logs: Interpreter) -> list[str]:
     """Say what each site's indices are relative to, and where that rests on little."""
     notes = []
     holes = logs.holes.assign(samples=np.bincount(logs.hole))
-    for site, own in holes.groupby("site"):
-        first = own[own["stage"] == own["stage"].min()]
+    for site, at_site in holes.groupby("site"):
+        first = at_site[at_site["stage"] == at_site["stage"].min()]
         count, round_ = first["samples"].sum(), first["round"].iloc[0]
         noun = "holes" if len(first) > 1 else "hole"
         rock = f"round {round_}" if round_ else f"{noun} {listed(first['hole'], 3)}"
@@ -167,10 +167,10 @@ def baseline_notes(logs: Interpreter) -> list[str]:
         )
         if count < _FEW_SAMPLES or len(first) < FEWEST_HOLES:
             note += " That baseline rests on little, and may not be typical of the site."
-        if len(own) < FEWEST_HOLES:
+        if len(at_site) < FEWEST_HOLES:
             note += f" With fewer than {FEWEST_HOLES} holes, the loss with depth is left in."
         notes.append(note)
-        later = own[~own["rig"].isin(first["rig"])].groupby("rig")["stage"].nunique()
+        later = at_site[~at_site["rig"].isin(first["rig"])].groupby("rig")["stage"].nunique()
         if rigs := [rig or "with no name" for rig in later.index[later < 3]]:
             like = "the round before" if round_ else "the site's first holes"
             notes.append(

@@ -58,19 +58,19 @@ def align(records: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
             ids["hole"] = ""
         ids["logged"] = kind == "samples" or (texts(frame, "source") == "log")
         groups = ids.groupby([*HOLE, "logged"], sort=False)
-        codes.append(groups.ngroup().to_numpy() + sum(len(each) for each in named))
+        codes.append(groups.ngroup().to_numpy() + sum(len(part) for part in named))
         distinct = ids.assign(chainage_m=numbers(frame, "chainage_m"))[groups.cumcount() == 0]
         named.append(distinct.assign(kind=kind))
     spelled = pd.concat(named, ignore_index=True)
     keys = spelled.assign(**{name: place_key(spelled[name]) for name in HOLE})
-    given = keys[HOLE].copy()
+    as_typed = keys[HOLE].copy()
     for fill in (_rounds_by_chainage, _rounds_by_hole, _sites):
         fill(keys)
 
     preferred = spelled.sort_values(["logged", *HOLE], ascending=[False, True, True, True]).index
     for depth, name in enumerate(HOLE, 1):
-        own = spelled[name].where(given[name] == keys[name])[preferred]
-        spelled[name] = own.groupby([keys[each] for each in HOLE[:depth]]).transform("first")
+        spelling = spelled[name].where(as_typed[name] == keys[name])[preferred]
+        spelled[name] = spelling.groupby([keys[wider] for wider in HOLE[:depth]]).transform("first")
     return {
         kind: frame.assign(
             **{

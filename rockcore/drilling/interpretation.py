@@ -68,8 +68,8 @@ class Interpreter:
         campaigns = pd.Index(self.joined.raw["samples"][schema.CAMPAIGN].unique())
         landed = pd.Series(campaigns.get_indexer(holes[schema.CAMPAIGN]))
         alone = [
-            each.where(holes["round"] == "")
-            for each in (landed, times(holes, "started").dt.floor("D"))
+            key.where(holes["round"] == "")
+            for key in (landed, times(holes, "started").dt.floor("D"))
         ]
         batch = holes.groupby([*ROUND, *alone], dropna=False).ngroup().to_numpy()
         holes["order"] = layout.drilling_order(holes, batch)
@@ -113,10 +113,10 @@ class Interpreter:
             holes,
             layout.neighbours(holes, middle),
         )
-        own = holes[["along_m", "along_per_m"]].to_numpy()[zones["hole"]].T
+        axes = holes[["along_m", "along_per_m"]].to_numpy()[zones["hole"]].T
         return zones.assign(
-            from_along_m=own[0] + own[1] * zones["from_m"],
-            to_along_m=own[0] + own[1] * zones["to_m"],
+            from_along_m=axes[0] + axes[1] * zones["from_m"],
+            to_along_m=axes[0] + axes[1] * zones["to_m"],
             holes=zones.groupby("feature")["hole"].transform("nunique"),
         )
 
@@ -199,6 +199,6 @@ def _variance_between_steps(values: Floats, depth_m: Floats, hole: Ints) -> Floa
     first = np.minimum(first, rows - 1).clip(np.searchsorted(hole, hole))
     end = np.maximum(end, rows + 2).clip(max=np.searchsorted(hole, hole, "right"))
     total, count = (
-        np.append(0, np.cumsum(each)) for each in (np.nan_to_num(squares), np.isfinite(squares))
+        np.append(0, np.cumsum(term)) for term in (np.nan_to_num(squares), np.isfinite(squares))
     )
     return (total[end] - total[first]) / positive(count[end] - count[first])

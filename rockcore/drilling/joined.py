@@ -160,7 +160,7 @@ class Joined:
             _joins=True, blast=blast, **{schema.ROW_ID: records.blast_ids(unrecorded, blast)}
         )
         rounds = pd.concat(
-            [each for each in (blasts, unrecorded) if len(each)] or [blasts], ignore_index=True
+            [part for part in (blasts, unrecorded) if len(part)] or [blasts], ignore_index=True
         )
         rounds = fill(rounds, look_up(rounds, drilled.assign(_drilled=True), ROUND))
         rounds["chainage_m"] = numbers(rounds, "chainage_m")

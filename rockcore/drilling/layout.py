@@ -26,7 +26,9 @@ def hole_lines(rows: pd.DataFrame, hole: Ints, holes: pd.DataFrame) -> tuple[Flo
 
     They come from the collar and toe in `holes`, or else from the positions of the hole's `rows`.
     """
-    collar, toe = (np.column_stack([numbers(holes, each) for each in end]) for end in (COLLAR, TOE))
+    collar, toe = (
+        np.column_stack([numbers(holes, column) for column in end]) for end in (COLLAR, TOE)
+    )
     placed = pd.DataFrame({name: numbers(rows, name).to_numpy() for name in (*POSITION, "depth_m")})
     by_hole = placed.assign(hole=hole).dropna().groupby("hole")
     first, last = (

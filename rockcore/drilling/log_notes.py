@@ -20,7 +20,7 @@ def _replaced_rates(samples: pd.DataFrame) -> list[str]:
     replaced = samples[numbers(samples, LOGGED_RATE) > 0]
     if replaced.empty:
         return []
-    factors = (replaced[RATE] / replaced[LOGGED_RATE]).groupby([replaced[each] for each in HOLE])
+    factors = (replaced[RATE] / replaced[LOGGED_RATE]).groupby([replaced[part] for part in HOLE])
     holes = [
         f"{hole_name(round_, hole)} ({figure(factor, 2)} times the logged rate)"
         for (_, round_, hole), factor in factors.median().items()
@@ -33,7 +33,7 @@ def _replaced_rates(samples: pd.DataFrame) -> list[str]:
 
 def lost_holes(samples: pd.DataFrame) -> pd.DataFrame:
     """List the holes that have too few sound samples to be used, with `why`."""
-    sound = (samples["flag"] == "").groupby([samples[each] for each in HOLE]).transform("sum")
+    sound = (samples["flag"] == "").groupby([samples[part] for part in HOLE]).transform("sum")
     lost = samples.loc[sound < FEWEST_SAMPLES, [*HOLE, "flag"]]
     is_short = lost.groupby(HOLE)["flag"].transform("size") < FEWEST_SAMPLES
     flags = lost[is_short | (lost["flag"] != "")].assign(is_short=is_short)

@@ -23,13 +23,18 @@ def campaigns_giving(column: str, rows: pd.DataFrame, joined: Joined) -> pd.Seri
         holes = joined.logged[HOLE].iloc[joined.sound["_hole"].to_numpy()[pairs["sample"]]]
         cores = joined.cores.iloc[pairs["core"]].reset_index(drop=True)
         sources.insert(1, (cores.assign(**holes.reset_index(drop=True)), keys))
-    own = column.removeprefix("round_")
+    record_column = column.removeprefix("round_")
     origins = rows[schema.CAMPAIGN]
     for records, key in sources:
-        giving = numbers(records, own).notna() | numbers(records, _MADE_FROM.get(own, own)).notna()
+        giving = (
+            numbers(records, record_column).notna()
+            | numbers(records, _MADE_FROM.get(record_column, record_column)).notna()
+        )
         records = records[giving & (records[key[-1]] != "")]
         if schema.SINCE in records:
-            turns = asserted_at(records, [own, _MADE_FROM.get(own, own)]).max(axis=1)
+            turns = asserted_at(
+                records, [record_column, _MADE_FROM.get(record_column, record_column)]
+            ).max(axis=1)
             records = records.iloc[np.argsort(turns, kind="stable")]
         latest = records.drop_duplicates(key, keep="last")
         if len(latest):

@@ -97,7 +97,7 @@ def _scaled(numeric: pd.DataFrame, name: ScalerName) -> pd.DataFrame:
 
     filled = numeric.dropna(axis=1, how="all")
     return pd.DataFrame(
-        {each: scale(filled[each].to_numpy(float)) for each in filled}, filled.index
+        {column: scale(filled[column].to_numpy(float)) for column in filled}, filled.index
     )
 
 

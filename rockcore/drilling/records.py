@@ -38,15 +38,15 @@ def without_rows(holes: pd.DataFrame) -> pd.DataFrame:
     return holes.assign(**{ROW: np.uint64(0), SINCE: np.int32(0)})
 
 
-def fill(own: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
+def fill(first: pd.DataFrame, other: pd.DataFrame) -> pd.DataFrame:
     """Add another frame's columns, row for row; where both have one, it only fills the gaps."""
-    other, shared = other.set_axis(own.index), other.columns.intersection(own.columns)
+    other, shared = other.set_axis(first.index), other.columns.intersection(first.columns)
     filled = {
-        name: own[name].combine_first(other[name]) if own[name].notna().any() else other[name]
+        name: first[name].combine_first(other[name]) if first[name].notna().any() else other[name]
         for name in shared
-        if own[name].hasnans
+        if first[name].hasnans
     }
-    return pd.concat([own.assign(**filled), other.drop(columns=shared)], axis=1)
+    return pd.concat([first.assign(**filled), other.drop(columns=shared)], axis=1)
 
 
 def look_up(rows: pd.DataFrame, records: pd.DataFrame, key: list[str]) -> pd.DataFrame:
@@ -70,11 +70,11 @@ def join_by_place(aligned: pd.DataFrame, typed: pd.DataFrame, key: list[str]) ->
     """
     if aligned.empty:
         return aligned
-    own = aligned[aligned[ROW] != 0]
-    own = own[own.groupby(key)[ROW].transform("nunique") > 1]
-    if own.empty:
+    placed = aligned[aligned[ROW] != 0]
+    placed = placed[placed.groupby(key)[ROW].transform("nunique") > 1]
+    if placed.empty:
         return aligned
-    rows = merge(own)
+    rows = merge(placed)
     by_place, cells = (
         rows.groupby(key),
         [name for name in own_columns(rows) if name not in (*HOLE, "source", "log_id")],
@@ -84,15 +84,15 @@ def join_by_place(aligned: pd.DataFrame, typed: pd.DataFrame, key: list[str]) ->
     in_one_file = (by_place[SOURCE_FILE].transform("nunique") == 1).all(axis=1)
     is_new = by_place[SINCE].transform("max").to_numpy() >= 0  # format 1 had its own rules
     is_one = np.where(in_one_file, is_consistent & (rows["round"] != ""), is_disjoint & is_new)
-    at = pd.Index(rows[ROW]).get_indexer(own[ROW])
+    at = pd.Index(rows[ROW]).get_indexer(placed[ROW])
     aligned = aligned.copy()
-    aligned.loc[own.index[is_one[at]], ROW] = (
+    aligned.loc[placed.index[is_one[at]], ROW] = (
         by_place[ROW].transform("first").to_numpy()[at][is_one[at]]
     )
-    rivals = own[(is_new & ~is_one)[at]]
+    rivals = placed[(is_new & ~is_one)[at]]
     for name in key[:-1]:
         has_own = (texts(typed, name)[rivals.index] != "").groupby(rivals[ROW]).transform("any")
-        is_lent = ~has_own & has_own.groupby([rivals[each] for each in key]).transform("any")
+        is_lent = ~has_own & has_own.groupby([rivals[name] for name in key]).transform("any")
         aligned.loc[rivals.index[is_lent], name] = ""
     return aligned
 
@@ -141,7 +141,7 @@ def split_holes(holes: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     is_shared = listed.duplicated(HOLE, keep=False)
     others = holes[holes[ROW] == 0].drop(columns=_IDENTITY, errors="ignore")
     described = [
-        each for each in (others, listed[~is_shared].drop(columns=schema.ROW_ID)) if len(each)
+        part for part in (others, listed[~is_shared].drop(columns=schema.ROW_ID)) if len(part)
     ]
     return pd.concat(described or [others], ignore_index=True), _with_overbreak(listed[is_shared])
 

@@ -41,7 +41,7 @@ class RigBaseline:
         centred = np.nan_to_num(controls - [self.typical[name] for name in _CONTROLS])
         design = np.column_stack([np.ones(len(centred)), centred])
         signals = readings | {columns.RATE: np.log(positive(readings[columns.RATE]))}
-        spread = {name: each if each > 1e-9 else np.nan for name, each in self.spread.items()}
+        spread = {name: spread if spread > 1e-9 else np.nan for name, spread in self.spread.items()}
         rate, pressure, flow = (
             (signals[name] - (design * trend).sum(axis=1)) / spread[name]
             for name, trend in zip(_SIGNALS, self.trends, strict=True)

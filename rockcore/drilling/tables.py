@@ -17,7 +17,9 @@ from rockcore.errors import unknown
 
 _DATASETS = {
     "df": list(schema.CHANNELS),
-    "sdf": [f"{name}_{each}" for name in schema.CHANNELS for each in columns.HOLE_STATISTICS],
+    "sdf": [
+        f"{name}_{statistic}" for name in schema.CHANNELS for statistic in columns.HOLE_STATISTICS
+    ],
     "ddf": list(columns.CORRELATIONS),
 }
 _OF_ITS_HOLE = ["chainage_m", "rig", "hole_type", "rock_type"]
@@ -92,7 +94,7 @@ def _holes(joined: Joined) -> pd.DataFrame:
     if joined.shared_holes.empty:
         return joined.holes
     shared = joined.shared_holes.sort_values(schema.WHERE_FROM)
-    holes = pd.concat([each for each in (joined.holes, shared) if len(each)], ignore_index=True)
+    holes = pd.concat([part for part in (joined.holes, shared) if len(part)], ignore_index=True)
     return in_order(holes, HOLE)
 
 

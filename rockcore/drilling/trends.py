@@ -168,7 +168,7 @@ def _robust_ridge(
         weighted = changed.T * weight / scatter**2
         target = residual + (changed * slopes[stage]).sum(axis=1)
         gram = np.array([[totals(one * other) for other in changed.T] for one in weighted]).T
-        moments = np.array([totals(each * target) for each in weighted]).T + prior / prior_sd**2
+        moments = np.array([totals(term * target) for term in weighted]).T + prior / prior_sd**2
         solved = np.linalg.solve(gram + np.diag(prior_sd**-2), moments[..., None])[..., 0]
         slopes = solved.clip(*bounds)
     return slopes

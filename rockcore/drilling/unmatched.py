@@ -20,7 +20,7 @@ def _among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> np.ndarr
 
 def _listed(kind: str, rows: pd.DataFrame, reasons: dict[str, object]) -> pd.DataFrame:
     """Return the rows for which a reason holds, each with the first that does."""
-    holds = [np.broadcast_to(np.asarray(each, bool), len(rows)) for each in reasons.values()]
+    holds = [np.broadcast_to(np.asarray(applies, bool), len(rows)) for applies in reasons.values()]
     listed = pd.DataFrame(
         {
             "kind": kind,

@@ -186,8 +186,8 @@ class EquationResult:
         if self.factors:
             rows = [[self.by or "rows", "pairs", "UCS / Is50", "90% limits"]]
             rows += [
-                [each.name, f"{each.n:,}", figure(each.factor.value, 3), each.factor.limits]
-                for each in self.factors
+                [rock.name, f"{rock.n:,}", figure(rock.factor.value, 3), rock.factor.limits]
+                for rock in self.factors
             ]
             lines += ["", self.factor_sentence(), "", *_aligned(rows)]
         return "\n".join(lines)

@@ -53,8 +53,8 @@ def _covariance(one: Specimens, other: Specimens) -> Floats:
     inputs, products = max(a.shape[1], 1), a @ b.T
     distances = (a * a).sum(axis=1)[:, None] + (b * b).sum(axis=1) - 2 * products
     total = 1 + _TREND * products / inputs + _SMOOTH * np.exp(-distances / (2 * inputs))
-    for own, others in zip(one.classes.T, other.classes.T, strict=True):
-        total += _CLASS / one.classes.shape[1] * (own[:, None] == others)
+    for codes, others in zip(one.classes.T, other.classes.T, strict=True):
+        total += _CLASS / one.classes.shape[1] * (codes[:, None] == others)
     return total + _HOLE * (one.holes[:, None] == other.holes)
 
 
@@ -78,8 +78,8 @@ def pick(tested: Specimens, candidates: Specimens, count: int) -> tuple[Ints, Fl
     explained = solve_triangular(root, _covariance(tested, pool), lower=True)
     with_judged = _covariance(pool.take(judged), pool) - explained[:, judged].T @ explained
     lengths = np.square(pool.numbers).sum(axis=1)
-    own = 1 + _TREND * lengths / max(pool.numbers.shape[1], 1) + _SMOOTH + _HOLE
-    variance = own + (_CLASS if pool.classes.shape[1] else 0.0) - np.square(explained).sum(axis=0)
+    prior = 1 + _TREND * lengths / max(pool.numbers.shape[1], 1) + _SMOOTH + _HOLE
+    variance = prior + (_CLASS if pool.classes.shape[1] else 0.0) - np.square(explained).sum(axis=0)
 
     picks: list[int] = []
     gains, doubt = [], variance[judged].sum()

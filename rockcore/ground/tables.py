@@ -100,9 +100,9 @@ def with_strata(tests: pd.DataFrame, strata: pd.DataFrame) -> pd.DataFrame:
     middle = (numbers(tests, "top_m") + numbers(tests, "base_m")) / 2
     depth_m = numbers(tests, "depth_m").fillna(middle).to_numpy()
     found = np.full(len(tests), -1)
-    for own, logged in rows_by_hole(tests, strata):
-        at = _strata_of(strata, logged).containing(depth_m[own])
-        found[own] = np.where(at < 0, -1, logged[at])
+    for in_hole, logged in rows_by_hole(tests, strata):
+        at = _strata_of(strata, logged).containing(depth_m[in_hole])
+        found[in_hole] = np.where(at < 0, -1, logged[at])
     around = strata.reset_index(drop=True).reindex(found).set_axis(tests.index)
     names = [name for name in ("rock_type", "stratum") if name in around]
     return tests.assign(**{name: _filled(tests, name, around[name]) for name in names})
@@ -121,7 +121,7 @@ def with_point_loads(
     usable = (texts(point_loads, "flag") == "") & numbers(point_loads, "is50_mpa").notna()
     loads = point_loads[usable]
     is50 = numbers(loads, "is50_mpa").to_numpy()
-    direction = texts(loads, "direction").where(lambda each: each.isin(DIRECTIONS), "").to_numpy()
+    direction = texts(loads, "direction").where(lambda word: word.isin(DIRECTIONS), "").to_numpy()
     medians = np.full((len(cores), len(DIRECTIONS)), np.nan)
     for core, near in _near(cores, loads, strata):
         for name in set(direction[near]):
@@ -166,7 +166,7 @@ def cores_beside(
     Where two cores have the same nearest point load, it has their mean.
     """
     cores = cores[numbers(cores, column).notna()]
-    depth_m, load_depth = (numbers(each, "depth_m").to_numpy() for each in (cores, point_loads))
+    depth_m, load_depth = (numbers(tests, "depth_m").to_numpy() for tests in (cores, point_loads))
     nearest = np.full(len(cores), -1)
     for core, near in _near(cores, point_loads, strata):
         if len(near):
@@ -183,15 +183,15 @@ def _near(
     A point load that is described as another rock is from another bed of the stratum.
     """
     both = cores, point_loads
-    depth_m, load_depth = (numbers(each, "depth_m").to_numpy() for each in both)
-    core_rock, load_rock = (texts(each, "rock_type").str.lower().to_numpy() for each in both)
+    depth_m, load_depth = (numbers(tests, "depth_m").to_numpy() for tests in both)
+    core_rock, load_rock = (texts(tests, "rock_type").str.lower().to_numpy() for tests in both)
     strata_of_hole = {
-        own[0]: _strata_of(strata, logged) for own, logged in rows_by_hole(cores, strata)
+        in_hole[0]: _strata_of(strata, logged) for in_hole, logged in rows_by_hole(cores, strata)
     }
-    for own, tested in rows_by_hole(cores, point_loads):
-        hole = strata_of_hole.get(own[0], _NO_STRATA)
-        nearby = hole.neighbours(depth_m[own], load_depth[tested], POINT_LOAD_REACH_M)
-        for core, at in zip(own, nearby, strict=True):
+    for in_hole, tested in rows_by_hole(cores, point_loads):
+        hole = strata_of_hole.get(in_hole[0], _NO_STRATA)
+        nearby = hole.neighbours(depth_m[in_hole], load_depth[tested], POINT_LOAD_REACH_M)
+        for core, at in zip(in_hole, nearby, strict=True):
             near, rock = tested[at], core_rock[core]
             yield core, near[(load_rock[near] == rock) | (load_rock[near] == "") | (rock == "")]
 
@@ -228,7 +228,9 @@ def rows_by_hole(rows: pd.DataFrame, others: pd.DataFrame) -> Iterator[tuple[Int
     for hole, own_sites in holes(rows).items():
         other_sites = other_holes.get(hole, {})
         unambiguous = len({*own_sites, *other_sites} - {""}) <= 1
-        for site, own in own_sites.items():
-            shared = [each for name, each in other_sites.items() if name == site or unambiguous]
+        for site, in_hole in own_sites.items():
+            shared = [
+                positions for name, positions in other_sites.items() if name == site or unambiguous
+            ]
             if shared:
-                yield own, np.concatenate(shared)
+                yield in_hole, np.concatenate(shared)

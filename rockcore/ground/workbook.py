@@ -62,7 +62,7 @@ class _Coefficients:
 
         by_rock = [dict(_of_rock(equation, at)) for at in range(len(equation.rocks))]
         self.keys = [key for key, _ in _of_rock(equation, 0)]
-        self.first_rock = self._add_table(self.keys, [list(each.values()) for each in by_rock])
+        self.first_rock = self._add_table(self.keys, [list(row.values()) for row in by_rock])
         self.last_rock = self.row - 1
         self.first_term = self._add_table(
             ["input", "enters as", "coefficient", "90% lower", "90% upper"]
@@ -77,13 +77,15 @@ class _Coefficients:
             ["Student's t", "log of mean over median", "least prediction", "least Is50"],
             [[spread.t, spread.smear, spread.least, least_is50]],
         )
-        self.t, self.smear, self.least, self.least_is50 = (_at(each, row) for each in range(1, 5))
+        self.t, self.smear, self.least, self.least_is50 = (
+            _at(column, row) for column in range(1, 5)
+        )
         if equation.factors:
             self.row += 1
             self._add([equation.factor_sentence()])
             self._add_table(
                 [equation.by or "rows", "pairs", "UCS / Is50", "90% lower", "90% upper"],
-                [[each.name, each.n, *vars(each.factor).values()] for each in equation.factors],
+                [[rock.name, rock.n, *vars(rock.factor).values()] for rock in equation.factors],
             )
 
     def _add(self, values: Sequence[Value], is_heading: bool = False) -> None:
@@ -187,7 +189,7 @@ def _formulas(
         return f'IF({index}="","",{formula})'
 
     usable = [f"ISNUMBER({cell})" for cell in needed] or [f'{name}<>""']
-    usable += [f"{typed[each.input]}>0" for each in equation.terms if each.enters == "power"]
+    usable += [f"{typed[term.input]}>0" for term in equation.terms if term.enters == "power"]
     others = len(equation.rocks)
     found = f'IFERROR(MATCH(TRIM({name}&""),{numbers.column("name")},0),{others})'
     level = f"LN({of_rock('k')})" if equation.is_product else of_rock("k")
@@ -202,7 +204,7 @@ def _formulas(
         mean = f"EXP({total})"
         lower, upper = (f"EXP({end}-{numbers.smear})" for end in (lower, upper))
     elif equation.spread.least is not None:
-        mean, upper = (f"MAX({each},{numbers.least})" for each in (mean, upper))
+        mean, upper = (f"MAX({formula},{numbers.least})" for formula in (mean, upper))
         lower = f"MAX({lower},MIN({numbers.least},{fitted}/10))"
     held, checks = fitted, []
     if weak := equation.weak_beds:

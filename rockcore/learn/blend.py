@@ -46,7 +46,9 @@ def family_weights(families: Sequence[str], out_of_fold: Floats, y: Floats, grou
     shares = losses / losses.sum(axis=1, keepdims=True)
     # The standard error of the logarithm of each error over the best, by whole groups.
     differences = shares - shares[errors.argmin()]
-    noise = np.array([np.linalg.norm(np.bincount(groups, each)) for each in differences])
+    noise = np.array(
+        [np.linalg.norm(np.bincount(groups, difference)) for difference in differences]
+    )
     weights = np.exp((np.log(errors.min()) - np.log(errors)) / (1 / _FAMILY_SHARPNESS + noise))
     weights *= [_PRIOR_WEIGHTS.get(name, 1.0) for name in families]
     weights = _normalised(weights, _LEAST_FAMILY_WEIGHT)

@@ -69,10 +69,12 @@ def impute_censored(x: Floats, y: Floats, sides: Ints, seed: int) -> Floats:
     tobit = max(fits, key=lambda fit: fit.log_evidence)
 
     censored = np.flatnonzero(sides)
-    own = design(censored)
-    means = own @ tobit.weights
+    censored_design = design(censored)
+    means = censored_design @ tobit.weights
     # Where a whole rock lies beyond the limit, the line itself is uncertain, and so are the draws.
-    spreads = np.sqrt(tobit.sd**2 + np.einsum("ij,ij->i", own @ tobit.covariance, own))
+    spreads = np.sqrt(
+        tobit.sd**2 + np.einsum("ij,ij->i", censored_design @ tobit.covariance, censored_design)
+    )
     # Mirrored where need be, every draw is of a standard normal between `far` and `near`.
     flip = -sides[censored]
     ends = y[censored], np.where(flip > 0, floor, ceiling)

@@ -48,7 +48,7 @@ class _Cases(NamedTuple):
     is_ahead: Mask
 
     def on(self, rows: Mask | Ints) -> "_Cases":
-        return _Cases(*(each[rows] for each in self))
+        return _Cases(*(array[rows] for array in self))
 
     def posterior(self, weights: Floats) -> Floats:
         """`weights` is one row of a forecaster's, or one for each case."""
@@ -92,18 +92,18 @@ class ClassForecaster:
         counts = _indicators(records)[known].sum(axis=0) + 1
         fitted = cls(counts / counts.sum(), _tuned_smoothing(records))
         parts = [
-            each._cases(own, lag, rows, is_ahead=each is not fitted)
-            for each, own, rows in [(fitted, records, known), *ahead]
-            for lag in (*AGES, len(own.y))  # the last leaves no record at all
+            forecaster._cases(source, lag, rows, is_ahead=forecaster is not fitted)
+            for forecaster, source, rows in [(fitted, records, known), *ahead]
+            for lag in (*AGES, len(source.y))  # the last leaves no record at all
         ]
         cases = _Cases(*map(np.concatenate, zip(*parts, strict=True)))
         weights, sets = [], []
         for band in range(len(AGES)):
-            own = cases.on(cases.band == band)
-            if len(np.unique(own.rounds)) < _LEAST_ROUNDS:
+            in_band = cases.on(cases.band == band)
+            if len(np.unique(in_band.rounds)) < _LEAST_ROUNDS:
                 break
-            weights.append(_fit_weights(own))
-            sets.append(_fit_sets(own, weights[-1], is_ordered))
+            weights.append(_fit_weights(in_band))
+            sets.append(_fit_sets(in_band, weights[-1], is_ordered))
         sets.append(_fit_sets(cases.on(cases.band == len(AGES)), _BLIND, is_ordered))
         return replace(fitted, weights=np.array([*weights, _BLIND]), sets=sets)
 
@@ -254,9 +254,9 @@ def _fit_sets(cases: _Cases, weights: Floats, is_ordered: bool) -> PredictionSet
     levels = np.linspace(0, 1, 401)
     scores = [
         np.quantile(
-            scores_of_truth(own.posterior(weights), own.y, is_ordered), levels, method="lower"
+            scores_of_truth(source.posterior(weights), source.y, is_ordered), levels, method="lower"
         )
-        for own in sources
+        for source in sources
     ]
     # The ground ahead is not a fresh draw of the ground behind, so a round counts as half.
     return PredictionSets(1.0, np.min(scores, axis=0), len(np.unique(cases.rounds)) / 2, is_ordered)

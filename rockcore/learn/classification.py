@@ -117,13 +117,18 @@ class Classification(Problem):
         # Each distinct set is spelled once.
         keys = sets @ (1 << np.arange(len(self.classes), dtype=np.int64))
         _, first, of_row = np.unique(keys, return_index=True, return_inverse=True)
-        spelled = ["|".join(np.compress(each, self.classes)) for each in sets[first]]
+        spelled = [
+            "|".join(np.compress(is_plausible, self.classes)) for is_plausible in sets[first]
+        ]
         return {
             "predicted": self.best_guess(predicted),
             "probability": predicted.max(axis=1),
             "plausible": pd.array(spelled, "str").take(of_row),
             **self._more_columns(sets),
-            **{f"p_{name}": own for name, own in zip(self.classes, predicted.T, strict=True)},
+            **{
+                f"p_{name}": probabilities
+                for name, probabilities in zip(self.classes, predicted.T, strict=True)
+            },
         }
 
     def from_columns(self, table: pd.DataFrame) -> tuple[Floats, np.ndarray]:
@@ -252,7 +257,7 @@ class OrderedClassification(Classification):
 
 def classification_of(classes: Sequence[object], is_ordered: bool, what: str) -> Problem:
     """Return the problem with these classes. `what` names their column in a refusal."""
-    names = [class_name(each) for each in classes]
+    names = [class_name(label) for label in classes]
     if len({class_key(name) for name in names} - {""}) < len(names):
         raise BadInput(f"The classes of {what} must differ, and not be blank: {', '.join(names)}.")
     if len(names) < 2:

@@ -121,8 +121,13 @@ def fit_ceiling(
     measured, ratios = measured[pairs], y[pairs] / measured[pairs]
     everyone = np.ones(len(ratios), np.bool_)
     rocks = [*(units.indicators(x[pairs]) == 1).T, everyone]
-    ratio = [np.median(ratios[own if own.sum() >= _LEAST_PAIRS else everyone]) for own in rocks]
-    lowest = [np.quantile(measured[own if own.any() else everyone], _LOWEST) for own in rocks]
+    ratio = [
+        np.median(ratios[in_rock if in_rock.sum() >= _LEAST_PAIRS else everyone])
+        for in_rock in rocks
+    ]
+    lowest = [
+        np.quantile(measured[in_rock if in_rock.any() else everyone], _LOWEST) for in_rock in rocks
+    ]
     column = features.measured_names.index(is50)
     return Ceiling(
         units,

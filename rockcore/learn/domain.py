@@ -138,9 +138,11 @@ class Domain:
         numbers = values[:, :count]
         outside = (numbers < self.lowest) | (numbers > self.highest)
         for column in np.flatnonzero(outside.any(axis=0)):
-            low, high, own = self.lowest[column], self.highest[column], numbers[:, column]
+            low, high, column_values = self.lowest[column], self.highest[column], numbers[:, column]
             note = f"{inputs.numeric[column]} is outside the training range, {low:g} to {high:g}"
-            slipped = (low >= 0) & ((own > _UNIT_SLIP * high) | (_UNIT_SLIP * own < low))
+            slipped = (low >= 0) & (
+                (column_values > _UNIT_SLIP * high) | (_UNIT_SLIP * column_values < low)
+            )
             yield outside[:, column] & ~slipped, note
             yield outside[:, column] & slipped, f"{note}: check its unit"
         for column, name in enumerate(inputs.levels, count):
@@ -196,11 +198,11 @@ def _nearest_in_rock(
     """Return `_nearest` among the anchors of each row's rock type, or among all if it has none."""
     nearest, squares = np.empty(len(z), np.int64), np.empty(len(z))
     for rock in np.unique(rocks):
-        rows, own = rocks == rock, np.flatnonzero(anchor_rocks == rock)
-        if rock < 0 or not len(own):
-            own = np.arange(len(anchors))
-        among_own, squares[rows] = _nearest(z[rows], anchors[own])
-        nearest[rows] = own[among_own]
+        rows, candidates = rocks == rock, np.flatnonzero(anchor_rocks == rock)
+        if rock < 0 or not len(candidates):
+            candidates = np.arange(len(anchors))
+        among_own, squares[rows] = _nearest(z[rows], anchors[candidates])
+        nearest[rows] = candidates[among_own]
     return nearest, squares
 
 

@@ -91,9 +91,9 @@ class _RockEstimator(BaseEstimator):
         shares = zip(self.model_.members, self.model_.weights.tolist(), strict=True)
         self.weights_ = {member.family: weight for member, weight in shares}
         scores = [
-            {"family": name, **problem.metrics(y, each.out_of_fold)}
+            {"family": name, **problem.metrics(y, fit.out_of_fold)}
             | {"weight": self.weights_.get(name, 0.0)}
-            for name, each in fitted.items()
+            for name, fit in fitted.items()
         ]
         self.inner_scores_ = (
             pd.DataFrame(scores).set_index("family").sort_values(problem.error_name, kind="stable")
@@ -347,11 +347,13 @@ class RockClassifier(ClassifierMixin, _RockEstimator):
             raise BadInput(f"y has classes that are not in `classes`: {others}.")
         self._fit_recipe(frame, codes, groups, problem)
         # Each class keeps the type that it was given in, under its commonest spelling.
-        own = [
+        own_settings = [
             labels[codes == code].mode().iloc[0] if code in codes else name
             for code, name in enumerate(names)
         ]
-        self.classes_, self._columns = np.unique(pd.Series(own).to_numpy(), return_index=True)
+        self.classes_, self._columns = np.unique(
+            pd.Series(own_settings).to_numpy(), return_index=True
+        )
         return self
 
     def predict(self, X: Any) -> np.ndarray:

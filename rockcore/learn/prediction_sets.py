@@ -62,7 +62,7 @@ class PredictionSets:
         least: Any = self.least(confidence)
         if self.gap_scores and self.gap_levels is not None and unknown is not None:
             stricter = 1 - _GAP_MISSES * (1 - confidence)
-            by_level = [least, *(self._least(each, stricter) for each in self.gap_scores)]
+            by_level = [least, *(self._least(scores, stricter) for scores in self.gap_scores)]
             costs = unknown @ self.gap_costs
             least = np.interp(costs, self.gap_levels, np.minimum.accumulate(by_level))
         return plausibility(predicted, self.is_ordered) >= np.reshape(least, (-1, 1))
@@ -121,8 +121,8 @@ def _fit_sharpness(training: "Training", out_of_fold: Floats, rows: float) -> fl
     """The power of least loss, held toward one where there are few independent rows."""
     thinned = slice(None, None, -(-len(out_of_fold) // _MOST_ROWS))
     losses = [
-        training.problem.loss(training.y[thinned], sharpen(out_of_fold[thinned], each)).mean()
-        for each in _SHARPNESSES
+        training.problem.loss(training.y[thinned], sharpen(out_of_fold[thinned], sharpness)).mean()
+        for sharpness in _SHARPNESSES
     ]
     cost = rows * np.log(np.add(losses, 1e-12)) + (np.log(_SHARPNESSES) / _SHARPNESS_SD) ** 2
     return float(_SHARPNESSES[cost.argmin()])

@@ -128,15 +128,15 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
     """Search one family on each training set. The sets share batches, and nothing else."""
     problem = trainings[0].problem
     family = problem.find_family(name)
-    if family.most_rows and max(len(each.y) for each in trainings) > family.most_rows:
+    if family.most_rows and max(len(training.y) for training in trainings) > family.most_rows:
         raise RockcoreError(f"it steps aside on more than {family.most_rows:,} rows")
     settings, fixed = family_settings(name, recipe, problem), recipe.settings.get(name, {})
     space = {key: span for key, span in family.space.items() if key not in fixed}
     trials = recipe.trials.get(name) or max(1, round(family.trials * _TRIALS_FACTOR[recipe.effort]))
     variants = [*family.variants, *(family.more_variants if recipe.effort == "thorough" else ())]
     variants = [
-        replace(each, settings={k: v for k, v in each.settings.items() if k not in fixed})
-        for each in variants
+        replace(variant, settings={k: v for k, v in variant.settings.items() if k not in fixed})
+        for variant in variants
     ]
     planned = [
         (at, variant, *_plan_job(name, training, recipe, settings, variant, number))
@@ -149,7 +149,7 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
     by_training: list[list[tuple[Scale, Search, dict[str, Any]]]] = [[] for _ in trainings]
     for (at, variant, _, scale), found in zip(planned, searches, strict=True):
         by_training[at].append((scale, found, _label(variant)))
-    return [_as_member(name, *each) for each in zip(trainings, by_training, strict=True)]
+    return [_as_member(name, *pair) for pair in zip(trainings, by_training, strict=True)]
 
 
 def _flagged_gaps(training: Training) -> int:
@@ -216,7 +216,7 @@ def _as_member(
         raise RockcoreError("no trial gave finite predictions")
     out_of_fold = np.array([scale.undo(fit.out_of_fold) for scale, _, fit in best])
     shares = problem.blend_weights(out_of_fold, y, training.groups)
-    kept = [each for each, share in zip(best, shares, strict=True) if share]
+    kept = [trial for trial, share in zip(best, shares, strict=True) if share]
     ceiling = None if name == "mean" or name in CORRELATIONS else training.ceiling
     predictors, scales = [fit.predictor for *_, fit in kept], [scale for scale, *_ in kept]
     member = Member(name, predictors, scales, shares[shares > 0], ceiling)
@@ -281,9 +281,9 @@ def fit_recipe(
     if failed and set(fitted) <= {"mean", *CORRELATIONS}:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in failed.items())
         raise BadInput(f"No family could be fitted. {reasons}")
-    members = [each.member for each in fitted.values()]
+    members = [fit.member for fit in fitted.values()]
     return (
-        assemble(training, members, np.array([each.out_of_fold for each in fitted.values()])),
+        assemble(training, members, np.array([fit.out_of_fold for fit in fitted.values()])),
         fitted,
         failed,
     )

@@ -37,7 +37,7 @@ class Search:
         error = float(np.mean((fit.out_of_fold - job.y) ** 2))
         self.trials.append((settings, fit.out_of_fold))
         if np.isfinite(error):
-            self.best = sorted([*self.best, (error, settings, fit)], key=lambda each: each[0])
+            self.best = sorted([*self.best, (error, settings, fit)], key=lambda trial: trial[0])
             del self.best[_KEPT:]
         return error
 
@@ -56,7 +56,7 @@ def search(
     samplers, counts = zip(
         *(make_sampler(sampler, space, trials, job.seed) for job in jobs), strict=True
     )
-    studies, trials = [optuna.create_study(sampler=each) for each in samplers], counts[0]
+    studies, trials = [optuna.create_study(sampler=sampler) for sampler in samplers], counts[0]
     if sampler != "grid":
         for study, job in zip(studies, jobs, strict=True):
             study.enqueue_trial({name: job.settings[name] for name in space})

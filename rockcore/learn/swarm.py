@@ -111,11 +111,17 @@ class _Axis:
     log: bool
 
     @classmethod
-    def of(cls, given: BaseDistribution) -> "_Axis":
-        if isinstance(given, CategoricalDistribution):
-            return cls(given, 0, len(given.choices) - 1, 1, False)
-        assert isinstance(given, FloatDistribution | IntDistribution)
-        return cls(given, given.low, given.high, given.step or 0, given.log)
+    def of(cls, distribution: BaseDistribution) -> "_Axis":
+        if isinstance(distribution, CategoricalDistribution):
+            return cls(distribution, 0, len(distribution.choices) - 1, 1, False)
+        assert isinstance(distribution, FloatDistribution | IntDistribution)
+        return cls(
+            distribution,
+            distribution.low,
+            distribution.high,
+            distribution.step or 0,
+            distribution.log,
+        )
 
     def value(self, coordinate: float) -> Any:
         start, end = self._ends()

@@ -151,21 +151,21 @@ def as_arrays(model_text: str, gap_flags: Ints | None = None) -> Trees:
     leaves = field("num_leaves", np.int64)
     sizes = 2 * leaves - 1
     roots = np.cumsum(sizes) - sizes
-    own = np.arange(sizes.sum())
-    is_split = own < np.repeat(roots + leaves - 1, sizes)
+    itself = np.arange(sizes.sum())
+    is_split = itself < np.repeat(roots + leaves - 1, sizes)
 
     listed = np.column_stack([field("left_child", np.int64), field("right_child", np.int64)])
     first_split, first_leaf = (
         np.repeat(at, leaves - 1)[:, None] for at in (roots, roots + leaves - 1)
     )
-    children = np.column_stack([own, own]).astype(np.uint32)
+    children = np.column_stack([itself, itself]).astype(np.uint32)
     children[is_split] = np.where(listed < 0, first_leaf + ~listed, first_split + listed)
-    columns, thresholds, values = (np.zeros(len(own), kind) for kind in ("u2", "f4", "f4"))
+    columns, thresholds, values = (np.zeros(len(itself), kind) for kind in ("u2", "f4", "f4"))
     columns[is_split] = field("split_feature", np.int64)
     thresholds[is_split] = single_precision(field("threshold", np.float64))
     values[~is_split] = field("leaf_value", np.float64)
     trees = Trees(roots.astype(np.uint32), children, columns, thresholds, values)
-    gap_goes_right = np.zeros(len(own), np.bool_)
+    gap_goes_right = np.zeros(len(itself), np.bool_)
     kinds = field("decision_type", np.int64)
     # Where LightGBM met no gap in a column, it takes one for zero.
     gap_goes_right[is_split] = np.where(

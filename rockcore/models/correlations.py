@@ -95,8 +95,10 @@ def site_factors(rows: Rows, column: int) -> tuple[float, Floats]:
     if not len(x):
         return TEXTBOOK_FACTOR, np.full(rocks.shape[1], TEXTBOOK_FACTOR)
     pooled, counts = float(x @ y / (x @ x)), rocks.sum(axis=0)
-    own = np.divide((x * y) @ rocks, (x * x) @ rocks, out=np.ones(len(counts)), where=counts > 0)
-    return pooled, pooled * (own / pooled) ** (counts / (counts + _PRIOR_ROWS))
+    by_rock = np.divide(
+        (x * y) @ rocks, (x * x) @ rocks, out=np.ones(len(counts)), where=counts > 0
+    )
+    return pooled, pooled * (by_rock / pooled) ** (counts / (counts + _PRIOR_ROWS))
 
 
 def _proportional(column: int, factor: float, rock_ratios: Floats) -> Equation:

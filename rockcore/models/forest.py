@@ -81,10 +81,12 @@ def _as_arrays(
     sizes = [tree.node_count for tree in grown]
     roots = np.cumsum([0, *sizes[:-1]])
     children = np.column_stack([joined("children_left"), joined("children_right")])
-    own = np.arange(len(children))[:, None]
+    itself = np.arange(len(children))[:, None]
     trees = Trees(
         roots.astype(np.uint32),
-        np.where(children < 0, own, children + np.repeat(roots, sizes)[:, None]).astype(np.uint32),
+        np.where(children < 0, itself, children + np.repeat(roots, sizes)[:, None]).astype(
+            np.uint32
+        ),
         joined("feature").clip(0).astype(np.uint16),
         single_precision(joined("threshold")),
         (joined("value").reshape(-1, *leaf_shape) / len(grown)).astype(np.float32),

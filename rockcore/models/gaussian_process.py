@@ -91,7 +91,7 @@ class _Covariance:
             variances.get(name, 0.0) / variances["signal"]
             for name in ("noise", "group", "line", "ramps")
         )
-        counts = [len(each) for each in trend.centres] if trend else [0, 0]
+        counts = [len(centre) for centre in trend.centres] if trend else [0, 0]
         sizes = np.sqrt(np.repeat([line, ramps], counts))
         return cls(shape, tuned.inverse_lengths, noise, group_noise, trend, sizes)
 
@@ -131,9 +131,9 @@ def _fit(job: Job, tune_each_fold: bool) -> Fit:
     if tune_each_fold and len(job.y) < _ROWS_AN_INPUT * job.x.shape[1]:
         for rows in held:
             others = np.setdiff1d(np.arange(len(job.y)), rows)
-            own = _Covariance.of(tune(job.on(others), trend, _FOLD_STEPS, tuned), shape, trend)
-            matrix = own.matrix(job)
-            matrix.flat[:: len(matrix) + 1] += own.noise
+            of_fold = _Covariance.of(tune(job.on(others), trend, _FOLD_STEPS, tuned), shape, trend)
+            matrix = of_fold.matrix(job)
+            matrix.flat[:: len(matrix) + 1] += of_fold.noise
             weights = cho_solve(cho_factor(matrix[np.ix_(others, others)]), job.y[others])
             out_of_fold[rows] = matrix[np.ix_(rows, others)] @ weights
     return Fit(predictor, details, out_of_fold)

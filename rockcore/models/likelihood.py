@@ -67,7 +67,7 @@ def tune(
             negative_log_likelihood(logs, block.x, block.y, job.settings["shape"], parts)
             for block, parts in blocks
         ]
-        return Objective(*(sum(each) for each in zip(*terms, strict=True)))
+        return Objective(*(sum(parts) for parts in zip(*terms, strict=True)))
 
     best, least = prior_mean if start is None else start.logs, np.inf
     step = np.zeros(len(best))
@@ -148,7 +148,9 @@ def _blocks(job: Job) -> list[Job]:
 
 def _fixed_covariances(block: Job, trend: Trend | None) -> list[Floats]:
     parts = [1.0 * (block.groups[:, None] == block.groups)] if block.settings["group_noise"] else []
-    return parts + [each @ each.T for each in (trend.features(block.x) if trend else [])]
+    return parts + [
+        features @ features.T for features in (trend.features(block.x) if trend else [])
+    ]
 
 
 def _prior(job: Job, names: list[str]) -> tuple[Floats, Floats]:

@@ -38,18 +38,18 @@ def solve_dual(
     up = int(np.argmax(residuals + rise))
     for _ in range(most_steps):
         # The partner that promises most by the second-order rule of Fan, Chen and Lin (2005).
-        gain, own, is_open = residuals[up] + rise[up], kernel[up], 0
+        gain, kernel_row, is_open = residuals[up] + rise[up], kernel[up], 0
         for row in range(count):
             slope = max(gain - residuals[row] - fall[row], 0.0)
             is_open |= slope > tolerance
-            scores[row] = slope * slope / (2.0 + 1e-12 - 2.0 * own[row])
+            scores[row] = slope * slope / (2.0 + 1e-12 - 2.0 * kernel_row[row])
         if not is_open:
             break
         down = _largest(scores)
 
         # A step stops at a cap, and at zero, where the ε term turns.
         step = min(
-            (gain - residuals[down] - fall[down]) / (2.0 + 1e-12 - 2.0 * own[down]),
+            (gain - residuals[down] - fall[down]) / (2.0 + 1e-12 - 2.0 * kernel_row[down]),
             -weights[up] if weights[up] < 0 else caps[up] - weights[up],
             weights[down] if weights[down] > 0 else caps[down] + weights[down],
         )
@@ -61,7 +61,7 @@ def solve_dual(
             fall[row] = _NEVER if weight <= -cap else (-epsilon if weight > 0 else epsilon)
         other, lift = kernel[down], 1e3 - gain  # which keeps the best gain positive
         for row in range(count):
-            residuals[row] -= step * (own[row] - other[row])
+            residuals[row] -= step * (kernel_row[row] - other[row])
             scores[row] = residuals[row] + rise[row] + lift
         up = _largest(scores)
     return weights, 0.5 * (np.max(residuals + rise) + np.min(residuals + fall))

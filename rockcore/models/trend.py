@@ -37,19 +37,19 @@ class Trend:
         sets = x, _ramps(x, knots)
         return cls(
             knots,
-            [each.mean(axis=0) for each in sets],
-            [each.var(axis=0).sum() ** 0.5 or 1.0 for each in sets],
+            [features.mean(axis=0) for features in sets],
+            [features.var(axis=0).sum() ** 0.5 or 1.0 for features in sets],
         )
 
     def features(self, x: Floats) -> list[Floats]:
         sets = zip((x, _ramps(x, self.knots)), self.centres, self.spreads, strict=True)
-        return [(each - centre) / spread for each, centre, spread in sets]
+        return [(features - centre) / spread for features, centre, spread in sets]
 
     def added_to(self, rest: Predictor, weights: Floats) -> WithTrend:
         """`weights` are those of both sets of features, end to end."""
         slopes, rises = (
-            each / spread
-            for each, spread in zip(np.split(weights, [len(self.knots)]), self.spreads, strict=True)
+            part / spread
+            for part, spread in zip(np.split(weights, [len(self.knots)]), self.spreads, strict=True)
         )
         line = Linear(slopes, -float(slopes @ self.centres[0] + rises @ self.centres[1]))
         heights = np.pad(rises.reshape(len(self.knots), -1).cumsum(axis=1), ((0, 0), (1, 0)))

@@ -58,7 +58,7 @@ def characteristic_table(
         notes += remarks
 
     found = pd.concat(
-        [each.assign(basis=basis) if champion else each for basis, each in parts.items()],
+        [part.assign(basis=basis) if champion else part for basis, part in parts.items()],
         ignore_index=True,
     )
     if found["cautious_mean"].isna().all() and (found["n"] > 1).any():
@@ -83,7 +83,7 @@ def _tables_with(source: Source, target: str, may_lack: bool) -> list[str]:
     if meaning(target).quantity == "is50_mpa" and "point_loads" in built_in:
         built_in = ["point_loads"]
     columns = {name: schema.own_columns(source.read(name)) for name in [*built_in, *source.plain]}
-    having = [name for name, own in columns.items() if matching_headings(own, [target])]
+    having = [name for name, headings in columns.items() if matching_headings(headings, [target])]
     plain = [name for name in having if name in source.plain]
     choices = having[:1] if having and having[0] in built_in else []
     if len(choices + plain) > 1 and (choices or not source.files):
@@ -92,7 +92,9 @@ def _tables_with(source: Source, target: str, may_lack: bool) -> list[str]:
         )
     if not having and not may_lack:
         raise unknown(
-            "column", target, dict.fromkeys(each for own in columns.values() for each in own)
+            "column",
+            target,
+            dict.fromkeys(column for headings in columns.values() for column in headings),
         )
     return choices or plain
 
@@ -119,8 +121,8 @@ def _inferred(
     if "upper" not in profile:
         raise BadInput(f"Study {champion.study!r} predicts classes, which have no such values.")
     for name in ("predicted", "upper"):
-        own = profile[[name]].set_axis([champion.target], axis=1)
-        profile[name] = align_columns(own, [target], champion.study)[target]
+        as_target = profile[[name]].set_axis([champion.target], axis=1)
+        profile[name] = align_columns(as_target, [target], champion.study)[target]
     # Every point load may have a gap in a column that the cores have.
     profile = profile.assign(
         **{name: "" for name in by if name in schema.COLUMNS["point_loads"] and name not in profile}

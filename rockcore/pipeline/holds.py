@@ -67,7 +67,7 @@ def without_held(
 def held_ground(history: History, catalog: Catalog) -> list[HeldGround]:
     """Return the ground of each campaign that the study's latest run left out, and still would."""
     found = []
-    for hold in (each for each in history.holds if each["campaign"] in history.held):
+    for hold in (event for event in history.holds if event["campaign"] in history.held):
         if hold["catalog"] > catalog.length or catalog.has_lifted(hold):
             continue
         rows = from_parquet(catalog.store.get(hold["rows"]))

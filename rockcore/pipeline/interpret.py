@@ -61,13 +61,15 @@ class Interpretation:
         logs = self._tables.interpreter
         counts = f"samples={len(logs.sound)}, holes={len(logs.holes)}, zones={len(logs.zones)}"
         return "\n".join(
-            [f"Interpretation({counts})", *(each.sentence for each in self.findings[:5])]
+            [f"Interpretation({counts})", *(finding.sentence for finding in self.findings[:5])]
         )
 
     @cached_property
     def indices(self) -> pd.DataFrame:
         rows = self._tables.read("indices")
-        predicted = {f"predicted_{each.study}": each.values for each in self._predictions}
+        predicted = {
+            f"predicted_{prediction.study}": prediction.values for prediction in self._predictions
+        }
         return rows[schema.own_columns(rows)].assign(**predicted)
 
     @cached_property
@@ -97,9 +99,9 @@ class Interpretation:
     @cached_property
     def notes(self) -> list[str]:
         simulated = [
-            f"The champion of {each.study} learned from simulated data."
-            for each in self._predictions
-            if each.is_simulated
+            f"The champion of {prediction.study} learned from simulated data."
+            for prediction in self._predictions
+            if prediction.is_simulated
         ]
         return [*baseline_notes(self._tables.interpreter), *_log_notes(self._tables), *simulated]
 
@@ -169,14 +171,14 @@ def _predictions(store: Store, tables: BuiltIn) -> list[Prediction]:
             continue
         key = {"df": [schema.ROW_ID], "rounds": ROUND}.get(table, HOLE)
         assessed = rows[key].join(champion.assess_table(rows)[["predicted", "in_domain"]])
-        own = tables.read("indices")[key].merge(assessed.drop_duplicates(key), how="left")
+        by_sample = tables.read("indices")[key].merge(assessed.drop_duplicates(key), how="left")
         predictions.append(
             Prediction(
                 champion.study,
                 champion.target,
                 champion.is_simulated,
-                own["predicted"],
-                own["in_domain"].eq(True),
+                by_sample["predicted"],
+                by_sample["in_domain"].eq(True),
             )
         )
     return predictions
@@ -191,7 +193,7 @@ def latest_findings(store: Store) -> list[Finding]:
     if store.exists(_LATEST):
         kept = json.loads(store.get(_LATEST))
         if kept["state"] == _state(catalog):
-            return [Finding(**each) for each in kept["findings"]]
+            return [Finding(**fields) for fields in kept["findings"]]
     return _keep_findings(catalog)[1]
 
 
@@ -208,7 +210,7 @@ def refresh(store: Store) -> list[Finding]:
         store.put(_PAGE, Interpretation(tables, _predictions(store, tables), refused).page())
     elif store.exists(_PAGE):
         store.put(_PAGE, b"")
-    return [each for each in found[:_MOST_ANNOUNCED] if not store.exists(_marker(each))]
+    return [finding for finding in found[:_MOST_ANNOUNCED] if not store.exists(_marker(finding))]
 
 
 def mark_announced(store: Store, finding: Finding) -> None:
@@ -229,6 +231,6 @@ def _keep_findings(catalog: Catalog) -> tuple[tuple[BuiltIn, list[str]], list[Fi
     if not catalog.parts("samples"):
         return (tables, refused), []
     found = [] if tables.joined.sound.empty else findings(tables.interpreter)
-    kept = {"state": _state(catalog), "findings": [asdict(each) for each in found]}
+    kept = {"state": _state(catalog), "findings": [asdict(finding) for finding in found]}
     catalog.store.put(_LATEST, to_json(kept))
     return (tables, refused), found

@@ -73,14 +73,16 @@ def predict_table(
     """Yield a table file's rows beside their predictions, a part at a time, and close it."""
     with file:
         optional = _present(champion.optional_inputs, name, file, sheet)
-        numeric = champion.numeric_inputs + [each for each in optional if each not in LABELS]
-        text = [each for each in champion.inputs + optional if each not in numeric]
+        numeric = champion.numeric_inputs + [column for column in optional if column not in LABELS]
+        text = [column for column in champion.inputs + optional if column not in numeric]
         parts = read_for_prediction(name, file, numeric, text, sheet, notes)
         if champion.known:  # a row may need any other, so the file is one part
-            own, values = (pd.concat(each, ignore_index=True) for each in zip(*parts, strict=True))
-            parts = iter([(own, values)])
-        for own, values in parts:
-            yield beside(own, champion.assess_table(values, confidence, context=own))
+            as_given, values = (
+                pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True)
+            )
+            parts = iter([(as_given, values)])
+        for as_given, values in parts:
+            yield beside(as_given, champion.assess_table(values, confidence, context=as_given))
 
 
 def predict_frame(champion: Champion, rows: pd.DataFrame, confidence: float) -> pd.DataFrame:
@@ -105,9 +107,9 @@ def _is_raw(champion: Champion, source: SourceFile, sheet: str | None) -> bool:
         if champion.table == "cores" or not champion.table_for_logs:
             return False
         made = [
-            each
-            for each in champion.inputs + champion.optional_inputs
-            if each not in schema.COLUMNS["holes"]
+            column
+            for column in champion.inputs + champion.optional_inputs
+            if column not in schema.COLUMNS["holes"]
         ]
         if _present(made, source.name, file, sheet) == made:
             return False

@@ -46,10 +46,11 @@ def predict_raw(
         sound, rows = rows, tables.read("samples")
         assessed = _for_all_samples(rows, assessed.set_axis(sound[schema.ROW_ID]))
         if len(files) == 1 and files[0].format in TABLE_FORMATS:
-            own = read_table(files[0].name, load(gather(paths)[0].files)[0][1], sheet).rows
-            by_line = assessed.set_axis(rows[schema.LINE]).reindex(own.pop(schema.LINE))
+            as_given = read_table(files[0].name, load(gather(paths)[0].files)[0][1], sheet).rows
+            by_line = assessed.set_axis(rows[schema.LINE]).reindex(as_given.pop(schema.LINE))
             return beside(
-                own, by_line.set_axis(own.index).fillna({"in_domain": False, "note": "unreadable"})
+                as_given,
+                by_line.set_axis(as_given.index).fillna({"in_domain": False, "note": "unreadable"}),
             ), inspection
     return beside(rows[place_columns(table, rows)], assessed), inspection
 

@@ -76,9 +76,13 @@ def as_inputs(champion: Champion, tables: BuiltIn, table: str) -> pd.DataFrame:
         direction = texts(rows, "direction")
         for name in ("axial", "diametral"):
             rows[f"is50_{name}_mpa"] = is50.where(direction == name)
-        own = matching_headings(schema.COLUMNS["cores"], [champion.target]).get(champion.target)
-        if own and own not in rows:
-            rows[own] = cores_beside(rows, tables.read("cores"), tables.ground.strata, own)
+        core_column = matching_headings(schema.COLUMNS["cores"], [champion.target]).get(
+            champion.target
+        )
+        if core_column and core_column not in rows:
+            rows[core_column] = cores_beside(
+                rows, tables.read("cores"), tables.ground.strata, core_column
+            )
     aligned = align_columns(rows, [*champion.inputs, champion.target], table, required=False)
     if aligned.filter(champion.inputs).isna().all(axis=None):
         raise BadInput(
@@ -91,8 +95,8 @@ def as_inputs(champion: Champion, tables: BuiltIn, table: str) -> pd.DataFrame:
 def _at_limits(champion: Champion, point_loads: pd.DataFrame) -> pd.DataFrame:
     """Put the limit in place of a result such as `<0.1`, so that the weakest beds show too."""
     is50 = point_loads["is50_mpa"].fillna(pd.Series(censoring_of(point_loads, "is50_mpa").limit))
-    own = align_columns(is50.to_frame(), champion.inputs, "point_loads", required=False)
-    return point_loads.assign(**own)
+    aligned = align_columns(is50.to_frame(), champion.inputs, "point_loads", required=False)
+    return point_loads.assign(**aligned)
 
 
 def _without_gap_limit(champion: Champion) -> Champion:

@@ -166,7 +166,9 @@ class TrainResult:
         """Take what `outcome` does not give from a run's summary, which may lack some."""
         import pandas as pd
 
-        values = {each.name: summary.get(each.name) for each in fields(cls)} | outcome
+        values = {
+            attribute.name: summary.get(attribute.name) for attribute in fields(cls)
+        } | outcome
         values["headline"] = asdict(Headline.of(summary))
         return cls(**values | {"leaderboard": pd.DataFrame(summary["leaderboard"])})
 

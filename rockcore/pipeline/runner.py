@@ -96,16 +96,16 @@ class LocalRunner:
         def feed_a_worker() -> None:
             with suppress(RockcoreError, BrokenExecutor, CancelledError):
                 self._pool.wait_until_ready(self._modules)
-                for each, future in waiting:
+                for pending, future in waiting:
                     try:
-                        future.set_result(self._pool.run(each.call))
+                        future.set_result(self._pool.run(pending.call))
                     except BaseException as error:
                         future.set_exception(error)
 
         for _ in range(min(self._pool.size, len(steps) - 1)):
             Thread(target=feed_a_worker, daemon=True).start()
-        for each, future in waiting:
-            future.set_result(self.run(each))
+        for pending, future in waiting:
+            future.set_result(self.run(pending))
         return [self._result(*pair) for pair in zip(steps, futures, strict=True)]
 
     def _result(self, step: Step[Any], future: Future[Result]) -> Result:

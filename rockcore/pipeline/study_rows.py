@@ -52,11 +52,11 @@ def _headed(table: pd.DataFrame, study: Study, headings: list[str]) -> pd.DataFr
     """A plain table under these headings, and with its target in the unit that was asked for."""
     if table.empty:
         return table
-    own = align_columns(table[schema.own_columns(table)], headings, study.table, required=False)
+    aligned = align_columns(table[schema.own_columns(table)], headings, study.table, required=False)
     is_derived = study.target in study.columns
-    if not is_derived and differing_units(find_column(study.target, own), study.target):
-        own = align_columns(own, [study.target], study.table, required=False)
-    return own.join(table[list(schema.PROVENANCE)])
+    if not is_derived and differing_units(find_column(study.target, aligned), study.target):
+        aligned = align_columns(aligned, [study.target], study.table, required=False)
+    return aligned.join(table[list(schema.PROVENANCE)])
 
 
 def _refuse_if_unjoined(tables: Tables, table: pd.DataFrame, target: str) -> None:

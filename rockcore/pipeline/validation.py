@@ -32,7 +32,7 @@ def validation_rows(name: str, content: bytes, roles: Roles) -> pd.DataFrame:
         raise BadInput(f"{name}, column {roles.target!r}: expected {expected}.")
     # The drilling indices and the forecaster read these too, where they are given.
     optional = [*roles.index_needs, *(roles.ordering.columns if roles.ordering else [])]
-    optional = [each for each in dict.fromkeys(optional) if each not in rows]
+    optional = [column for column in dict.fromkeys(optional) if column not in rows]
     rows = rows.join(align_columns(table, optional, name, required=False).filter(optional))
     rows = rows.join(table[limit_columns(filter(is_limit_column, table.columns), roles.target)])
     is_known = rows[roles.target].notna() | (censoring_of(rows, roles.target).side != 0)

@@ -122,7 +122,9 @@ class _Batch:
                 hole["round"] = PurePosixPath(name).parent.name
             self.logged_holes.append(hole)
         self.logs += read
-        rows = {kind: [each | mapped[kind] for each in own] for kind, own in listed.items()}
+        rows = {
+            kind: [record | mapped[kind] for record in of_kind] for kind, of_kind in listed.items()
+        }
         rows[schema.REJECTED] = [
             {"reason": reason, "text": text, schema.FILE: name, schema.LINE: line}
             for line, reason, text in sorted(found.rejected)
@@ -164,7 +166,7 @@ class _Batch:
             samples, holes = stacking.identify_logs(stacking.stack(frames["samples"], "samples"))
             frames["samples"] = [samples]
             counts = holes[schema.FILE].value_counts().to_dict()
-            for report in (each for each in reports if each.name in counts):
+            for report in (report for report in reports if report.name in counts):
                 report.rows["holes"] = counts[report.name]
             frames["holes"].append(holes)
         if self.logs:
@@ -174,4 +176,4 @@ class _Batch:
         for kind, rows in self.rows.items():
             if rows:
                 frames[kind].append(stacking.conform(pd.DataFrame(rows), kind))
-        return {kind: stacking.stack(each, kind) for kind, each in frames.items() if each}
+        return {kind: stacking.stack(parts, kind) for kind, parts in frames.items() if parts}

@@ -52,7 +52,7 @@ class Mapping:
         try:
             top = _section(tomllib.loads(decode(content)), "the file", (*_PLACE, "files"))
             files = _section(top.pop("files", {}), "files")
-            rules = {pattern: _rule(pattern, given) for pattern, given in files.items()}
+            rules = {pattern: _rule(pattern, section) for pattern, section in files.items()}
             return cls(**{key: _text(key, value) for key, value in top.items()}, files=rules)
         except (ValueError, RecursionError) as error:
             raise BadInput(f"{name}: {error}") from error
@@ -72,20 +72,23 @@ def fits(name: str, pattern: str) -> bool:
     """Whether a file's path in its campaign, or its own name, is or matches the pattern."""
     path, wanted = name.casefold(), pattern.casefold()
     return any(
-        each == wanted or fnmatchcase(each, wanted) for each in (path, path.rpartition("/")[2])
+        spelling == wanted or fnmatchcase(spelling, wanted)
+        for spelling in (path, path.rpartition("/")[2])
     )
 
 
-def _rule(pattern: str, given: Any) -> Rule:
+def _rule(pattern: str, section: Any) -> Rule:
     where = f'files."{pattern}"'
-    given = _section(given, where, ("table", "sheet", "columns", "constants", *_PLACE))
-    table, sheet = (_text(key, given[key]) if key in given else None for key in ("table", "sheet"))
+    section = _section(section, where, ("table", "sheet", "columns", "constants", *_PLACE))
+    table, sheet = (
+        _text(key, section[key]) if key in section else None for key in ("table", "sheet")
+    )
     if table and table.casefold() in schema.RECORDS:
         table = table.casefold()
     known = schema.COLUMNS.get(table or "", _KNOWN)
-    constants = _section(given.get("constants", {}), f"{where}.constants", known)
-    constants |= {key: given[key] for key in _PLACE if key in given}
-    columns = _section(given.get("columns", {}), f"{where}.columns")
+    constants = _section(section.get("constants", {}), f"{where}.constants", known)
+    constants |= {key: section[key] for key in _PLACE if key in section}
+    columns = _section(section.get("columns", {}), f"{where}.columns")
     if table and table not in schema.RECORDS and (columns or constants):
         raise BadInput(
             f"{where} has columns or constants, which only the tables "
@@ -99,25 +102,25 @@ def _rule(pattern: str, given: Any) -> Rule:
     )
 
 
-def _column(heading: str, given: Any, known: Collection[str]) -> tuple[str, str | None]:
-    given = {"column": given} if isinstance(given, str) else given
-    given = _section(given, repr(heading), ("column", "unit"))
-    column = _text(f"the column of {heading!r}", given.get("column"))
+def _column(heading: str, entry: Any, known: Collection[str]) -> tuple[str, str | None]:
+    entry = {"column": entry} if isinstance(entry, str) else entry
+    entry = _section(entry, repr(heading), ("column", "unit"))
+    column = _text(f"the column of {heading!r}", entry.get("column"))
     if column not in known:
         raise unknown("built-in column", column, known)
-    unit = _text("unit", given["unit"]) if "unit" in given else None
+    unit = _text("unit", entry["unit"]) if "unit" in entry else None
     if unit and (wanted := split_unit(column)[1]):
         factor(unit, wanted)
     return column, unit
 
 
-def _section(given: Any, where: str, keys: Collection[str] | None = None) -> dict[str, Any]:
-    if not isinstance(given, dict):
-        raise BadInput(f"{where} is {given!r:.60}, expected a table of `key = value`.")
-    for key in given:
+def _section(entry: Any, where: str, keys: Collection[str] | None = None) -> dict[str, Any]:
+    if not isinstance(entry, dict):
+        raise BadInput(f"{where} is {entry!r:.60}, expected a table of `key = value`.")
+    for key in entry:
         if keys is not None and key not in keys:
             raise BadInput(f"in {where}: {unknown('key', key, keys)}")
-    return given
+    return entry
 
 
 def _text(key: str, value: Any) -> str:

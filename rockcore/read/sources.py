@@ -81,7 +81,7 @@ def gather(paths: Sequence[str], campaign: str | None = None) -> list[Campaign]:
 
     Many loose files of one folder, as a shell's `*.xml` gives, are one campaign named after it.
     """
-    found = [_root(given) for given in dict.fromkeys(map(str, paths))]
+    found = [_root(path) for path in dict.fromkeys(map(str, paths))]
     loose = Counter(root.folder for root in found if root.loose)
     beside: dict[PurePosixPath, list[SourceFile]] = {}
     named: dict[str, dict[PurePosixPath, list[SourceFile]]] = defaultdict(dict)
@@ -117,22 +117,22 @@ class _Root(NamedTuple):
     loose: bool = False
 
 
-def _root(given: str) -> _Root:
-    path = given.rstrip("/") if "://" in given else os.path.abspath(Path(given).expanduser())  # noqa: PTH100
+def _root(typed: str) -> _Root:
+    path = typed.rstrip("/") if "://" in typed else os.path.abspath(Path(typed).expanduser())  # noqa: PTH100
     place = PurePosixPath(_printable(Path(path).as_posix()))
     try:
         listed = list(_list_remote(path) if "://" in path else _list_local(path, "", set()))
     except OSError as error:
-        raise BadInput(f"{given}: {error.strerror or 'no such file or folder'}.") from None
+        raise BadInput(f"{typed}: {error.strerror or 'no such file or folder'}.") from None
     if listed and not listed[0].name:
         files = _opened(listed[0], place.name, place.stem)
         if files and not files[0].members:
             return _Root(place.stem, place.parent, files, loose=True)
         name = place.stem
     else:
-        name, files = place.name, [file for each in listed for file in _opened(each, each.name)]
+        name, files = place.name, [file for files in listed for file in _opened(files, files.name)]
     if not files:
-        raise BadInput(f"{given} has no files in it. Name a folder or zip of logs and records.")
+        raise BadInput(f"{typed} has no files in it. Name a folder or zip of logs and records.")
     return _Root(name, place.with_name(name), files)
 
 
@@ -224,7 +224,7 @@ def _members(
         yield file
         return
     unpacked.update(
-        bytes=sum(each.file_size for each in archive.filelist), files=len(archive.filelist)
+        bytes=sum(member.file_size for member in archive.filelist), files=len(archive.filelist)
     )
     limits.check("it", unpacked["bytes"], limits.MAX_UNPACKED_BYTES, "bytes when unpacked")
     limits.check("it", unpacked["files"], limits.MAX_ZIP_FILES, "files")

@@ -74,10 +74,12 @@ def stack(frames: Sequence[pd.DataFrame], kind: str) -> pd.DataFrame:
     return conform(frames[0].reset_index(drop=True), kind)
 
 
-def _fingerprints(samples: dict[str, np.ndarray], log: np.ndarray, own: pd.DataFrame) -> list[str]:
+def _fingerprints(
+    samples: dict[str, np.ndarray], log: np.ndarray, headers: pd.DataFrame
+) -> list[str]:
     """Each log's id, from its rig, hole, start and readings.
 
-    `log` gives each sample's row in `own`, the holes as their files name them. Single precision
+    `log` gives each sample's row in `headers`: the holes as files name them. Single precision
     hides the last bits, which differ with the unit that a reading came in.
     """
     order = np.lexsort((samples[logs.DEPTH], log))
@@ -87,13 +89,13 @@ def _fingerprints(samples: dict[str, np.ndarray], log: np.ndarray, own: pd.DataF
             readings[:, place] = samples[name][order] + 0.0 if name in samples else np.nan
     readings[np.isnan(readings)] = np.nan  # one bit pattern for every gap
     ends = np.cumsum(np.bincount(log)).tolist()
-    starts = _first_times(samples[logs.TIME], log).fillna(own["started"])
-    names = own["rig"].fillna("") + "\n" + own["hole"] + "\n"
+    starts = _first_times(samples[logs.TIME], log).fillna(headers["started"])
+    names = headers["rig"].fillna("") + "\n" + headers["hole"] + "\n"
     # Without a start, only its place tells a log from one with like readings in the next round.
     names += (
         starts.astype("int64")
         .astype("str")
-        .where(starts.notna(), own["site"] + "\n" + own["round"])
+        .where(starts.notna(), headers["site"] + "\n" + headers["round"])
     )
     return [
         blake2b(name.encode() + readings[begin:end].tobytes(), digest_size=8).hexdigest()
@@ -107,22 +109,22 @@ def _first_times(times: np.ndarray, log: np.ndarray) -> pd.Series:
 
 
 def _describe(
-    holes: pd.DataFrame, samples: dict[str, np.ndarray], log: np.ndarray, own: pd.DataFrame
+    holes: pd.DataFrame, samples: dict[str, np.ndarray], log: np.ndarray, headers: pd.DataFrame
 ) -> pd.DataFrame:
     """Complete the logs' records in `holes` from their samples."""
     return holes.assign(
         source="log",
         started=holes["started"].fillna(_first_times(samples[logs.TIME], log)),
         length_m=pd.Series(samples[logs.DEPTH]).groupby(log).max(),
-        log_id=_fingerprints(samples, log, own),
+        log_id=_fingerprints(samples, log, headers),
     )
 
 
 def _readings(batch: Sequence[Log], log: np.ndarray) -> dict[str, np.ndarray]:
     """The channels of all logs in our units, converted once for each layout of columns."""
     layouts: dict[tuple[Channel, ...], list[int]] = defaultdict(list)
-    for place, each in enumerate(batch):
-        layouts[each.channels].append(place)
+    for place, hole_log in enumerate(batch):
+        layouts[hole_log.channels].append(place)
     columns: dict[str, np.ndarray] = defaultdict(lambda: np.full(len(log), np.nan))
     for channels, places in layouts.items():
         values = np.concatenate([batch[place].values for place in places])
@@ -141,22 +143,26 @@ def stack_logs(
     `placed` has each log's hole after the mapping and the file's name have had their say. The
     fingerprint takes no notice of either.
     """
-    counts = np.array([len(each.lines) for each in batch])
+    counts = np.array([len(hole_log.lines) for hole_log in batch])
     log = np.repeat(np.arange(len(batch)), counts)
     readings = _readings(batch, log)
-    own = pd.DataFrame([each.hole for each in batch], columns=[*schema.HOLE_KEY, "rig", "started"])
-    own = pd.DataFrame({name: _typed(name, own[name]) for name in own})
-    holes = _describe(conform(pd.DataFrame(placed), "holes"), readings, log, own)
+    headers = pd.DataFrame(
+        [hole_log.hole for hole_log in batch], columns=[*schema.HOLE_KEY, "rig", "started"]
+    )
+    headers = pd.DataFrame({name: _typed(name, headers[name]) for name in headers})
+    holes = _describe(conform(pd.DataFrame(placed), "holes"), readings, log, headers)
     events = {
         int(end - count) + row: event
-        for each, count, end in zip(batch, counts, counts.cumsum(), strict=True)
-        for row, event in each.events.items()
+        for hole_log, count, end in zip(batch, counts, counts.cumsum(), strict=True)
+        for row, event in hole_log.events.items()
     }
     samples = {
         **readings,
         **{name: holes[name].array.take(log) for name in _OF_THE_LOG},
         "event": pd.Series(events, dtype="str").reindex(range(len(log))),
-        schema.LINE: np.fromiter(chain.from_iterable(each.lines for each in batch), np.int64),
+        schema.LINE: np.fromiter(
+            chain.from_iterable(hole_log.lines for hole_log in batch), np.int64
+        ),
     }
     return as_frame(samples), holes
 
@@ -166,8 +172,8 @@ def identify_logs(samples: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     keys = [name for name in _OF_THE_LOG if name != "boom"]
     log = samples.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
     firsts = samples.iloc[np.unique(log, return_index=True)[1]].reset_index(drop=True)
-    told = [name for name in ("hole_type", schema.LINE) if name in firsts]
-    holes = conform(firsts[[*_OF_THE_LOG, *told]], "holes")
+    stated = [name for name in ("hole_type", schema.LINE) if name in firsts]
+    holes = conform(firsts[[*_OF_THE_LOG, *stated]], "holes")
     readings = {name: samples[name].to_numpy() for name in (logs.TIME, *_READINGS)}
     holes = _describe(holes, readings, log, holes)
     if MAPPED_RIG in samples:

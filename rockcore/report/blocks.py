@@ -225,7 +225,7 @@ def ranked(
 
 def boxes(by_name: dict[str, Any], name: str = "", colour: str = BLUE) -> Trace:
     """Return a trace with a horizontal box plot for each name."""
-    names = np.repeat(list(by_name), [len(each) for each in by_name.values()])
+    names = np.repeat(list(by_name), [len(names) for names in by_name.values()])
     style = {"marker": {"color": colour, "size": 3}, "line": {"width": 1.3}, "offsetgroup": name}
     return {
         "type": "box",
@@ -282,8 +282,8 @@ def label(column: str, longest: int = 40, with_unit: bool = True) -> str:
     if column.startswith("corr_"):
         stem, unit = (
             " ~ ".join(
-                re.sub(r"(\w{4})\w* ?", r"\1 ", label(each, with_unit=False)).strip()
-                for each in column[5:].split("__")
+                re.sub(r"(\w{4})\w* ?", r"\1 ", label(channel, with_unit=False)).strip()
+                for channel in column[5:].split("__")
             ),
             None,
         )
@@ -324,7 +324,7 @@ def shortened(texts: Sequence[str], longest: int) -> list[str]:
     """
     head, labels = longest * 2 // 5, []
     for text in texts:
-        starts = (commonprefix([text, each]) for each in texts if each != text)  # noqa: RUF071
+        starts = (commonprefix([text, other]) for other in texts if other != text)  # noqa: RUF071
         shared = max(map(len, starts), default=0)
         if len(text) <= longest:
             labels.append(text)

@@ -127,7 +127,7 @@ def inputs_by_class(
     present = [name for name in classes if (measured[rows.index] == name).any()]
     panels = [
         Panel(
-            [boxes({each: rows[name][measured[rows.index] == each] for each in present})],
+            [boxes({class_: rows[name][measured[rows.index] == class_] for class_ in present})],
             axis(label(name, 24)),
             names_axis(autorange="reversed", showticklabels=at % 3 == 0),
         )
@@ -156,10 +156,15 @@ def class_responses(response: pd.DataFrame, classes: Sequence[str]) -> Figure | 
     for name, rows in response.groupby("input", sort=False):
         is_text = (rows["level"] != "").any()
         traces = [
-            line(own["level" if is_text else "value"], own["predicted"], str(each), colours[each])
+            line(
+                of_class["level" if is_text else "value"],
+                of_class["predicted"],
+                str(class_),
+                colours[class_],
+            )
             | {"showlegend": not panels, "mode": "markers" if is_text else "lines"}
-            | {"marker": {"color": colours[each]}}
-            for each, own in rows.groupby("class", sort=False)
+            | {"marker": {"color": colours[class_]}}
+            for class_, of_class in rows.groupby("class", sort=False)
         ]
         x = (names_axis if is_text else axis)(label(str(name), 24))
         panels.append(
@@ -192,19 +197,19 @@ def classes_along(
     if "measured" in rows:
         mapped = pd.get_dummies(rows["measured"][chances.index])
         strips = {"mapped": mapped.groupby(keys).mean(), **strips}
-    places = pd.DataFrame({name: each.idxmax(axis=1) for name, each in strips.items()})
+    places = pd.DataFrame({name: strip.idxmax(axis=1) for name, strip in strips.items()})
     counts = places.groupby("site").size()
     sites = counts[counts > 1].nlargest(_MOST_SITES).index.sort_values()
     panels, named = [], set()
     for name in sites:
-        own, traces = places.loc[name], []
-        own = own[:: -(-len(own) // _MOST_PLACES)].melt(ignore_index=False)
-        for each, colour in class_colours(classes).items():
-            if len(marks := own[own["value"] == each]):
+        at_site, traces = places.loc[name], []
+        at_site = at_site[:: -(-len(at_site) // _MOST_PLACES)].melt(ignore_index=False)
+        for class_, colour in class_colours(classes).items():
+            if len(marks := at_site[at_site["value"] == class_]):
                 style = {"symbol": "square", "size": 11, "opacity": 1, "color": colour}
-                trace = points(marks.index, marks["variable"], marks["value"], each, **style)
-                traces.append(trace | {"showlegend": each not in named})
-                named.add(each)
+                trace = points(marks.index, marks["variable"], marks["value"], class_, **style)
+                traces.append(trace | {"showlegend": class_ not in named})
+                named.add(class_)
         title = ": ".join(filter(None, [str(name), label(str(position.name))]))
         strip_axis = names_axis(categoryarray=list(strips), range=[len(strips) - 0.3, -0.7])
         panels.append(Panel(traces, axis(title, tickformat=",~f"), strip_axis))

@@ -149,10 +149,10 @@ def _parallel(numbers: pd.DataFrame, names: list[str]) -> Figure:
     third = (3 * rows[names[-1]].rank(method="first") - 1) // len(rows)
     traces = []
     for number, (name, colour) in enumerate(_THIRDS.items()):
-        own = scaled[third == number]
+        in_third = scaled[third == number]
         trace = line(
-            np.tile(np.arange(len(names) + 1), len(own)),
-            own.to_numpy().ravel(),
+            np.tile(np.arange(len(names) + 1), len(in_third)),
+            in_third.to_numpy().ravel(),
             f"{name} third of the target",
             colour,
             width=1,

@@ -82,7 +82,9 @@ def _every_few(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
 def _traces(name: str, samples: pd.DataFrame) -> Figure | None:
     rows, note = _every_few(samples)
     flagged, panels = rows["flag"].astype("str") != "", list[Panel]()
-    for channel in [each for each in columns.KNOWN_CHANNELS if numbers(rows, each).notna().any()]:
+    for channel in [
+        channel for channel in columns.KNOWN_CHANNELS if numbers(rows, channel).notna().any()
+    ]:
         traces = [
             line(rows[channel], rows["depth_m"], width=1.2),
             points(
@@ -108,8 +110,8 @@ def _traces(name: str, samples: pd.DataFrame) -> Figure | None:
 def _marks(rows: pd.DataFrame, along: str, name: str, is_upright: bool, **marker: object) -> Trace:
     rows = rows.dropna(subset="measured")
     names = [
-        hole_name(*each).removesuffix(", hole ")
-        for each in zip(rows["round"], texts(rows, "hole"), strict=True)
+        hole_name(*ids).removesuffix(", hole ")
+        for ids in zip(rows["round"], texts(rows, "hole"), strict=True)
     ]
     both = (
         (rows["measured"], numbers(rows, along))
@@ -137,15 +139,15 @@ def _along_holes(
 ) -> Figure | None:
     panels, note = list[Panel](), ""
     for name, rows in chosen_holes(placed[numbers(placed, "depth_m").notna()], cores, _HOLES_SHOWN):
-        own = cores.merge(rows[_KEY][:1])
+        in_hole = cores.merge(rows[_KEY][:1])
         shown, note = _every_few(rows)
         traces = [
             band(shown["depth_m"], shown["lower"], shown["upper"], interval, is_upright=True),
             line(shown["predicted"], shown["depth_m"], "predicted")
             | {"mode": "lines+markers", "marker": {"size": 3}},
             _distrusted(shown, "depth_m", True),
-            _marks(own, "depth_m", "cores", True)
-            if len(own)
+            _marks(in_hole, "depth_m", "cores", True)
+            if len(in_hole)
             else _marks(shown, "depth_m", "measured", True, size=6),
         ]
         traces = [trace | {"showlegend": trace["showlegend"] and not panels} for trace in traces]

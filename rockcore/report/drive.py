@@ -59,7 +59,9 @@ def drive_views(
     has_logs : bool
         Whether the views of the logs draw the predictions already.
     """
-    chainage, round_, site = (column_of(each, rows) for each in ("chainage_m", "round", "site"))
+    chainage, round_, site = (
+        column_of(quantity, rows) for quantity in ("chainage_m", "round", "site")
+    )
     placed = pd.DataFrame(
         {"site": texts(rows, site or ""), "round": texts(rows, round_ or "")}, rows.index
     )
@@ -67,11 +69,15 @@ def drive_views(
         placed["chainage_m"], along = numbers(rows, chainage), label(chainage)
     elif round_ and placed["round"].nunique() >= _FEWEST_PLACES:
         in_order = placed.loc[numbers(rows, PROGRESS).sort_values(kind="stable").index]
-        numbered = in_order.groupby("site")["round"].transform(lambda own: own.factorize()[0] + 1)
+        numbered = in_order.groupby("site")["round"].transform(
+            lambda at_site: at_site.factorize()[0] + 1
+        )
         placed["chainage_m"], along = numbered.astype(float), "rounds, in order"
     else:
         return []
-    rock = [name for each in _OF_THE_ROCK if (name := column_of(each, rows)) and name != target]
+    rock = [
+        name for quantity in _OF_THE_ROCK if (name := column_of(quantity, rows)) and name != target
+    ]
     shown = [name for name in dict.fromkeys([*rock, *inputs]) if name in rows][:_MOST_PANELS]
     placed = placed.dropna(subset="chainage_m")
     views: list[Block] = []
@@ -83,13 +89,15 @@ def drive_views(
     else:
         placed = placed.join(held_out[["predicted", "lower", "upper"]])
         placed["measured"] = numbers(rows, target)
-    for name, own in list(placed.groupby("site"))[:_MOST_SITES]:
+    for name, at_site in list(placed.groupby("site"))[:_MOST_SITES]:
         where = f": {name}" if name else ""
         if not (has_logs or classes):
-            views.append(along_tunnel(str(name), own, own[:0], target, "90% interval", along))
+            views.append(
+                along_tunnel(str(name), at_site, at_site[:0], target, "90% interval", along)
+            )
         if not classes:
-            views.append(_errors(own, where, target, along))
-        views.append(_rock(rows.loc[own.index, shown], own["chainage_m"], where, along))
+            views.append(_errors(at_site, where, target, along))
+        views.append(_rock(rows.loc[at_site.index, shown], at_site["chainage_m"], where, along))
     return views
 
 
@@ -102,7 +110,7 @@ def _errors(placed: pd.DataFrame, where: str, target: str, along: str) -> Figure
     rounds, note = thinned(rounds.sort_values("chainage_m"))
     x = rounds["chainage_m"]
     error, lower, upper = (
-        rounds[each] - rounds["predicted"] for each in ("measured", "lower", "upper")
+        rounds[column] - rounds["predicted"] for column in ("measured", "lower", "upper")
     )
     held = error.between(lower, upper)
     traces = [

@@ -32,10 +32,10 @@ def history_section(versions: Sequence[Event], target: str, problem: Problem) ->
     )
     live = pd.DataFrame(
         [
-            {"campaign": name, "version": each["field"]["champion"], **scores}
-            for each in versions
-            if each["field"]
-            for name, scores in each["field"]["campaigns"].items()
+            {"campaign": name, "version": version["field"]["champion"], **scores}
+            for version in versions
+            if version["field"]
+            for name, scores in version["field"]["campaigns"].items()
         ],
         columns=["campaign", "version", "rows", error, "coverage", "in_domain"],
     )

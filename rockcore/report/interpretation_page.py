@@ -69,9 +69,9 @@ def interpretation_page(
     measures = [
         *index_measures(logs.values),
         *(
-            predicted_measure(each.target, each.values)
-            for each in predictions
-            if each.values.dtype.kind == "f" and each.values.notna().any()
+            predicted_measure(prediction.target, prediction.values)
+            for prediction in predictions
+            if prediction.values.dtype.kind == "f" and prediction.values.notna().any()
         ),
         *(Measure(label(name), numbers(logs.sound, name).to_numpy()) for name in _LOGGED),
     ]
@@ -83,12 +83,12 @@ def interpretation_page(
         Section("The rock", views, [RELATIVE]),
         Section(
             "Along the drive",
-            [*(_by_round(each) for each in drives[-_MOST_SITES:]), _changes(logs)],
+            [*(_by_round(drive) for drive in drives[-_MOST_SITES:]), _changes(logs)],
         ),
         Section("Zones", [_zones(logs)]),
         Section("Left out", _left_out(logs, refused)),
     ]
-    sentences = [each.sentence for each in findings[:_MOST_FINDINGS]]
+    sentences = [finding.sentence for finding in findings[:_MOST_FINDINGS]]
     if len(findings) > _MOST_FINDINGS:
         sentences.append(f"{len(findings) - _MOST_FINDINGS:,} more are listed under Zones, below.")
     last, cautions = latest.iloc[-1], [*notes]
@@ -120,7 +120,7 @@ def _count(count: int, thing: str) -> str:
 
 
 def _verdict(findings: list[Finding]) -> str:
-    kinds = pd.Series([each.kind for each in findings], dtype="str").value_counts(sort=False)
+    kinds = pd.Series([finding.kind for finding in findings], dtype="str").value_counts(sort=False)
     parts = [
         "a change of rock" if kind == "change" else _count(count, f"{kind} zone")
         for kind, count in kinds.items()
@@ -146,17 +146,18 @@ def _facts(
     # The first round is the baseline, so its own medians would say nothing.
     shown = [fact[:1] + fact[2:] for fact in facts if np.isfinite(fact[1]) and latest["stage"]]
     is_latest = logs.holes["order"].to_numpy()[logs.hole] == latest.name
-    for each in predictions:
-        if (values := each.values[is_latest].dropna()).empty:
+    for prediction in predictions:
+        if (values := prediction.values[is_latest].dropna()).empty:
             continue
         is_number = values.dtype.kind == "f"
         typical = (
-            f"{figure(values.median(), 3)} {unit_of(each.target)}"
+            f"{figure(values.median(), 3)} {unit_of(prediction.target)}"
             if is_number
             else values.mode()[0]
         )
-        domain = f"by {each.study}; {percent(each.in_domain[is_latest].mean())} in its domain"
-        shown.append((f"Predicted {label(each.target, with_unit=False)}", typical, domain))
+        inside = percent(prediction.in_domain[is_latest].mean())
+        domain = f"by {prediction.study}; {inside} in its domain"
+        shown.append((f"Predicted {label(prediction.target, with_unit=False)}", typical, domain))
     return shown
 
 

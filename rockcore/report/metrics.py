@@ -54,8 +54,10 @@ def metric_heading(metric: str, problem: "Problem", target: str) -> str:
 def score_cells(versions: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
     """Return each version's headline scores as text, under the headings that any of them has."""
     names = NUMBER_METRICS | CLASS_METRICS
-    shown = [key for key in _HEADLINE_DIGITS if any(each.get(key) is not None for each in versions)]
+    shown = [
+        key for key in _HEADLINE_DIGITS if any(version.get(key) is not None for version in versions)
+    ]
     return [
-        {names[key]: figure(each.get(key), _HEADLINE_DIGITS[key]) for key in shown}
-        for each in versions
+        {names[key]: figure(version.get(key), _HEADLINE_DIGITS[key]) for key in shown}
+        for version in versions
     ]

@@ -279,9 +279,9 @@ def _tests(pairs: pd.DataFrame, families: list[str], error: str) -> list[Figure 
 
 def _loss_curves(curves: pd.DataFrame) -> Figure | None:
     panels, named = [], set()
-    for family, own in curves.groupby("family", sort=False):
+    for family, of_family in curves.groupby("family", sort=False):
         traces = []
-        for curve, rows in own.groupby("curve"):
+        for curve, rows in of_family.groupby("curve"):
             name, colour = ("training", ORANGE) if curve == "loss_curve" else ("validation", BLUE)
             traces.append(
                 line(rows["step"], rows["loss"], name, colour) | {"showlegend": name not in named}

@@ -33,16 +33,18 @@ def render(title: str, sections: list[Section], **first_screen: Any) -> bytes:
     **first_screen
         What the template shows above them: `lead`, `verdict`, `facts`, `cautions` and so on.
     """
-    sections = [each for each in sections if any(each.blocks)]
+    sections = [section for section in sections if any(section.blocks)]
     figures = [
         block
-        for each in sections
-        for block in each.blocks
+        for section in sections
+        for block in section.blocks
         if isinstance(block, Figure) and not block.view
     ]
     specs = [
-        _as_json({"data": each.traces, "layout": each.layout, "choices": [*each.choices.values()]})
-        for each in figures
+        _as_json(
+            {"data": figure.traces, "layout": figure.layout, "choices": [*figure.choices.values()]}
+        )
+        for figure in figures
     ]
     page = (
         environment()

@@ -63,7 +63,7 @@ def prediction_page(
         views = profile_sections(rows, of_logs, target, confidence)
     else:
         views = [Section("Charts", _charts(champion, rows, of_logs, confidence))]
-    cautions = [each for each in notes if each != champion.warning]
+    cautions = [note for note in notes if note != champion.warning]
     if champion.is_simulated:
         cautions.append("The model learned from simulated data.")
     if len(outside):
@@ -129,16 +129,16 @@ def _by_row(rows: pd.DataFrame, target: str, confidence: float) -> Figure:
         (*thinned(rows[~rows["in_domain"]], 300), "out of domain", DISTRUSTED),
     ]
     traces = []
-    for own, _, name, style in kinds:
+    for is_kind, _, name, style in kinds:
         reach = {
-            "array": own["upper"] - own["predicted"],
-            "arrayminus": own["predicted"] - own["lower"],
+            "array": is_kind["upper"] - is_kind["predicted"],
+            "arrayminus": is_kind["predicted"] - is_kind["lower"],
             "color": style.get("color", BLUE),
             "thickness": 1,
             "width": 0,
         }
-        trace = points(own.index + 1, own["predicted"], own["note"], name, **style)
-        traces += [trace | {"error_y": reach}] if len(own) else []
+        trace = points(is_kind.index + 1, is_kind["predicted"], is_kind["note"], name, **style)
+        traces += [trace | {"error_y": reach}] if len(is_kind) else []
     how = f"Each prediction with its {percent(confidence)} interval.{kinds[0][1] or kinds[1][1]}"
     return Figure("Row by row", how, traces, axes("row", label(target)))
 
@@ -149,8 +149,8 @@ def _results_first(rows: pd.DataFrame) -> pd.DataFrame:
     results = names[names.index("predicted") : names.index("note") + 1]
     ids = [
         name
-        for each in ("round", "hole", "specimen", "depth_m")
-        if (name := column_of(each, names))
+        for quantity in ("round", "hole", "specimen", "depth_m")
+        if (name := column_of(quantity, names))
     ]
     first = list(dict.fromkeys([*ids, *results]))
     ordered = rows[[*first, *rows.columns.drop(first)]].astype({"in_domain": str})

@@ -56,21 +56,23 @@ def _figure(
     if not holes:
         return None
     in_rock = (texts(profile, "rock_type") != "").to_numpy()
-    holes.sort(key=lambda each: (-in_rock[each[0]].sum(), -len(each[0])))
-    offered = holes[:1] + sorted(holes[1:MOST_HOLES], key=lambda each: each[0][0])
+    holes.sort(key=lambda pair: (-in_rock[pair[0]].sum(), -len(pair[0])))
+    offered = holes[:1] + sorted(holes[1:MOST_HOLES], key=lambda pair: pair[0][0])
     columns = {name: _as_arrays(rows) for name, rows in {**parts, "profile": profile}.items()}
     found = {
-        name: {own[0]: theirs for own, theirs in rows_by_hole(profile, rows)}
+        name: {in_hole[0]: theirs for in_hole, theirs in rows_by_hole(profile, rows)}
         for name, rows in parts.items()
     }
     common = texts(parts["strata"], "rock_type").replace("", None).value_counts().index
     colours = dict(zip(common, _ROCK_COLOURS, strict=False))
     site, hole = (texts(profile, name).to_numpy() for name in ("site", "hole"))
     has_sites, choices = len(set(site)) > 1, {}
-    for own, _ in offered:
-        rows = {name: found[name].get(own[0], own[:0]) for name in parts} | {"profile": own}
+    for in_hole, _ in offered:
+        rows = {name: found[name].get(in_hole[0], in_hole[:0]) for name in parts} | {
+            "profile": in_hole
+        }
         of_hole = {name: _taken(columns[name], at) for name, at in rows.items()}
-        name = f"{site[own[0]]}, {hole[own[0]]}" if has_sites else hole[own[0]]
+        name = f"{site[in_hole[0]]}, {hole[in_hole[0]]}" if has_sites else hole[in_hole[0]]
         choices[name] = [
             *_logs(of_hole["strata"], of_hole["core_runs"], colours),
             *_point_loads(of_hole["profile"]),
@@ -106,8 +108,8 @@ def _layout(target: str) -> dict[str, Any]:
         axis(label(target), rangemode="tozero"),
     ]
     axes = {
-        f"xaxis{number if number > 1 else ''}": each | {"domain": domain, "anchor": "y"}
-        for number, (each, domain) in enumerate(zip(settings, _DOMAINS, strict=True), 1)
+        f"xaxis{number if number > 1 else ''}": setting | {"domain": domain, "anchor": "y"}
+        for number, (setting, domain) in enumerate(zip(settings, _DOMAINS, strict=True), 1)
     }
     return axes | {"yaxis": axis("depth (m)", autorange="reversed"), "barmode": "overlay"}
 
@@ -127,9 +129,12 @@ def _intervals(rows: Columns, lengths: Floats, colours: Any) -> Trace:
 
 
 def _logs(strata: Columns, runs: Columns, colours: dict[str, str]) -> list[Trace]:
-    rocks = [each if isinstance(each, str) else "" for each in strata["rock_type"]]
+    rocks = [rock if isinstance(rock, str) else "" for rock in strata["rock_type"]]
     shades = [colours.get(rock, _OTHER_ROCK) if rock else _SOIL for rock in rocks]
-    described = [_wrapped(each if isinstance(each, str) else "") for each in strata["description"]]
+    described = [
+        _wrapped(description if isinstance(description, str) else "")
+        for description in strata["description"]
+    ]
     named = {"text": rocks, "hovertext": described, "hoverinfo": "text", "textangle": 0}
     inside = {"textposition": "inside", "insidetextanchor": "middle"}
     return [
@@ -150,11 +155,11 @@ def _point_loads(profile: Columns) -> list[Trace]:
     kinds["other"] = ~(kinds["axial"] | kinds["diametral"])
     return [
         points(
-            profile["is50_mpa"][own], profile["depth_m"][own], None, f"{name} point load",
+            profile["is50_mpa"][is_kind], profile["depth_m"][is_kind], None, f"{name} point load",
             color=GREY, size=8, symbol=_SYMBOLS[name],
         ) | {"xaxis": "x3"}
-        for name, own in kinds.items()
-        if own.any()
+        for name, is_kind in kinds.items()
+        if is_kind.any()
     ]  # fmt: skip
 
 
@@ -164,19 +169,19 @@ def _strengths(profile: Columns, cores: Columns, target: str, confidence: float)
         (inside, f"predicted, with {confidence:.0%} interval", "circle"),
         (~inside, "out of domain", "circle-open"),
     )
-    for own, name, symbol in kinds:
-        predicted = profile["predicted"][own]
+    for is_kind, name, symbol in kinds:
+        predicted = profile["predicted"][is_kind]
         reach = {
-            "array": profile["upper"][own] - predicted,
-            "arrayminus": predicted - profile["lower"][own],
+            "array": profile["upper"][is_kind] - predicted,
+            "arrayminus": predicted - profile["lower"][is_kind],
             "color": "rgba(0,114,178,0.3)",
             "thickness": 1.5,
             "width": 0,
         }
-        notes = [note.replace("; ", "\n") for note in profile["note"][own]]
+        notes = [note.replace("; ", "\n") for note in profile["note"][is_kind]]
         trace = points(
             predicted,
-            profile["depth_m"][own],
+            profile["depth_m"][is_kind],
             notes,
             name,
             color=BLUE,

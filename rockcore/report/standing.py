@@ -36,7 +36,7 @@ class Standing:
     ) -> "Standing":
         """Describe version `number`, which was trained on the campaigns `learned_from`."""
         is_champion, latest = number == history.champion, history.versions[-1]
-        withdrawn = [name for name, each in catalog.campaigns.items() if each.withdrawn]
+        withdrawn = [name for name, state in catalog.campaigns.items() if state.withdrawn]
         held = standing_holds(history, catalog)
         news = []
         if gone := [name for name in withdrawn if name in learned_from]:

@@ -77,15 +77,18 @@ def describe_scores(run: Mapping[str, Any]) -> list[str]:
     held = f"The 90% {problem.bounds_label} held for {percent(main['coverage'])} of the {rows}"
     size = f", with {main['set_size']:.1f} classes on average" if "set_size" in main else ""
     sentences = [run["ties"], f"{held}{size}."]
-    rocks = [each for each in run.get("rock_types") or [] if each["coverage"] is not None]
+    rocks = [rock for rock in run.get("rock_types") or [] if rock["coverage"] is not None]
     if len(rocks) > 1:
         shares = (
-            f"{each['rock_type']} {percent(each['coverage'])} of {each['rows']:,}" for each in rocks
+            f"{rock['rock_type']} {percent(rock['coverage'])} of {rock['rows']:,}" for rock in rocks
         )
         sentences.append(f"By rock type it held for: {listed(shares, 8)}.")
-    if classes := [each for each in run.get("class_scores") or [] if each["recall"] is not None]:
+    if classes := [
+        scores for scores in run.get("class_scores") or [] if scores["recall"] is not None
+    ]:
         shares = (
-            f"{each['class']} {percent(each['recall'])} of {each['rows']:,}" for each in classes
+            f"{scores['class']} {percent(scores['recall'])} of {scores['rows']:,}"
+            for scores in classes
         )
         sentences.append(f"Of each class it found: {listed(shares)}.")
     if row_wise := protocols.get("row_wise"):
@@ -104,7 +107,7 @@ def describe_scores(run: Mapping[str, Any]) -> list[str]:
     sentences += describe_changes(run.get("rock_changes"))
     if datasets := run.get("datasets"):
         scores = ", ".join(
-            f"{name.upper()} {figure(each['rmse'])}" for name, each in datasets.items()
+            f"{name.upper()} {figure(scores['rmse'])}" for name, scores in datasets.items()
         )
         sentences.append(f"RMSE by hole, on the same held-out rounds: {scores}.")
     if validation := run.get("validation"):

@@ -99,8 +99,8 @@ def tunnel_views(
     zones
         Their `hole`, `from_m`, `to_m` and `kind`.
     """
-    measures = [each for each in measures if np.isfinite(each.values).any()]
-    if not any(each.colours for each in measures):
+    measures = [measure for measure in measures if np.isfinite(measure.values).any()]
+    if not any(measure.colours for measure in measures):
         return []
     by_round = holes.groupby(["site", "round"])
     rounds = by_round.agg(
@@ -135,14 +135,15 @@ def tunnel_views(
             **{f"{end}_mm": _packed(zones[f"{end}_m"] * 1000, 0) for end in ("from", "to")},
         },
         "measures": [
-            vars(each) | {"values": _packed(points[nth], bits)} for nth, each in enumerate(measures)
+            vars(measure) | {"values": _packed(points[nth], bits)}
+            for nth, measure in enumerate(measures)
         ],
     }
     latest = rounds["round"].iloc[-1]
     averaged = f" Each point is the mean of up to {every} samples." if every > 1 else ""
     figures = _figures(holes, f"round {latest}" if latest else "the site", averaged, len(zones) > 0)
     if len(hole) == len(holes):  # one value for each hole makes no log
-        figures = [each for each in figures if each.view not in ("strips", "log")]
+        figures = [figure for figure in figures if figure.view not in ("strips", "log")]
     return [Tunnel(data), *figures] if figures else []
 
 
@@ -196,7 +197,9 @@ def _points(hole: Ints, depth_m: Floats, measures: list[Measure]) -> tuple[pd.Da
     counts = np.bincount(hole)
     room = max(_MOST_BYTES - _BYTES_A_HOLE * len(counts), _MOST_BYTES // 4) // (len(measures) + 2)
     every = np.maximum(-(-len(hole) // room), -(-counts // _MOST_IN_A_HOLE))
-    points = pd.DataFrame(dict(enumerate(each.values for each in measures))).assign(depth_m=depth_m)
+    points = pd.DataFrame(dict(enumerate(measure.values for measure in measures))).assign(
+        depth_m=depth_m
+    )
     if every.max() == 1:
         return points.assign(hole=hole), 1
     nth = np.arange(len(hole)) - np.searchsorted(hole, hole)

@@ -42,15 +42,15 @@ def is_measured(heading: str) -> bool:
 
 def cell_columns(headings: Iterable[str]) -> dict[str, list[str]]:
     """Return the columns that make up each cell: its own, and its limits if it has any (`<25`)."""
-    own = schema.own_columns(headings)
-    has_limits = any(map(is_limit_column, own))
+    of_files = schema.own_columns(headings)
+    has_limits = any(map(is_limit_column, of_files))
     cells = {
-        name: [name, *(limit_columns(own, name) if has_limits else ())]
-        for name in own
+        name: [name, *(limit_columns(of_files, name) if has_limits else ())]
+        for name in of_files
         if not is_limit_column(name)
     }
     claimed = {column for columns in cells.values() for column in columns}
-    return cells | {name: [name] for name in own if name not in claimed}
+    return cells | {name: [name] for name in of_files if name not in claimed}
 
 
 def encode(frame: pd.DataFrame, name: str) -> Floats:
@@ -134,9 +134,11 @@ def asserted_at(records: pd.DataFrame, columns: Sequence[str]) -> Turns:
         codes, texts = pd.factorize(records[schema.CHANGED])
         changes = [json.loads(text) for text in texts]
         for at, name in enumerate(columns):
-            if any(name in each for each in changes):
-                given = np.array([*(each.get(name, np.nan) for each in changes), np.nan])[codes]
-                turns[:, at] = np.where(np.isnan(given), since, given)
+            if any(name in change for change in changes):
+                changed_at = np.array([*(change.get(name, np.nan) for change in changes), np.nan])[
+                    codes
+                ]
+                turns[:, at] = np.where(np.isnan(changed_at), since, changed_at)
     return turns
 
 
@@ -146,8 +148,10 @@ def changed_cells(turns: Turns, since: Turns, columns: Sequence[str]) -> pd.Seri
     if (rows := (turns != since[:, None]).any(axis=1)).any():
         kinds, kind = np.unique(np.c_[since, turns][rows], axis=0, return_inverse=True)
         texts = [
-            json.dumps({name: at for name, at in zip(columns, own, strict=True) if at != first})
-            for first, *own in kinds.tolist()
+            json.dumps(
+                {name: at for name, at in zip(columns, cell_turns, strict=True) if at != first}
+            )
+            for first, *cell_turns in kinds.tolist()
         ]
         changed[rows] = np.array(texts, object)[kind]
     return pd.Series(changed, dtype="str")

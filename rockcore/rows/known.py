@@ -137,8 +137,10 @@ class KnownRecords:
         before, first = len(self.file), len(self.keys)
         filled = [np.bincount(file, ~np.isnan(column)) > 0 for column in cells.values.T]
         for number, key in enumerate(keys):
-            own = (name for name, has in zip(cells.columns, filled, strict=True) if has[number])
-            self.layouts.setdefault(frozenset(own), []).append(first + number)
+            filled_columns = (
+                name for name, has in zip(cells.columns, filled, strict=True) if has[number]
+            )
+            self.layouts.setdefault(frozenset(filled_columns), []).append(first + number)
             self.files[key] = first + number
         self.keys += keys
         self.file, self.line = np.r_[self.file, first + file], np.r_[self.line, cells.lines]

@@ -70,12 +70,14 @@ def match(
     withdrawn
         The campaigns whose rows raise no question. They are matched, since they may be restored.
     """
-    own = [known.files[key] for key in revised if key in known.files]
+    earlier_files = [known.files[key] for key in revised if key in known.files]
     # For each record: the known one whose unchanged cells it carries on, and any one of its row.
-    previous = previous_records(new, known, own)
+    previous = previous_records(new, known, earlier_files)
     partner = previous.copy()
 
-    pairs = find_pairs(new, known, [*set(known.files.values()) - set(own)], thorough=False)
+    pairs = find_pairs(
+        new, known, [*set(known.files.values()) - set(earlier_files)], thorough=False
+    )
     if not len(pairs.new):
         return Match(_identity(new, known, partner, previous))
     is_live = np.array([key[0] not in withdrawn for key in known.keys])[pairs.file]
@@ -115,16 +117,16 @@ def match_reread(new: Cells, known: KnownRecords, file: FileKey) -> Match:
     as the file, so it overrules no later one.
     """
     rows = match(new, known, [file], Choice.ADD).identity.row
-    own = np.flatnonzero(known.file == known.files.get(file, -1))
+    of_file = np.flatnonzero(known.file == known.files.get(file, -1))
     old_lines, new_lines = (
         pd.MultiIndex.from_arrays([lines, occurrences(lines)[0]])
-        for lines in (known.line[own], new.lines)
+        for lines in (known.line[of_file], new.lines)
     )
     found = old_lines.get_indexer(new_lines)
-    kept, before = np.flatnonzero(found >= 0), own[found[found >= 0]]
+    kept, before = np.flatnonzero(found >= 0), of_file[found[found >= 0]]
     # A new record must not keep a row that the matching gave it and a line now claims.
     rows = np.where(np.isin(rows, known.row[before]), _new_rows(new, known.row), rows)
-    since = np.full(len(rows), known.since[own].min() if len(own) else 0, np.int32)
+    since = np.full(len(rows), known.since[of_file].min() if len(of_file) else 0, np.int32)
     rows[kept], since[kept] = known.row[before], known.since[before]
     turns = np.repeat(since[:, None], len(new.columns), axis=1)
     for at, name in enumerate(new.columns):
@@ -187,8 +189,15 @@ def _updates(
     ours, theirs = new.values[pairs.new], known.take(pairs.old, new.columns)
     overrules = (np.abs(ours - theirs) > 0) & (identity.turns[pairs.new] > known.turn)
     return [
-        (int(new.lines[own]), new.columns[cells.argmax()], known.keys[file], int(known.line[old]))
-        for own, old, file, cells in zip(pairs.new, pairs.old, pairs.file, overrules, strict=True)
+        (
+            int(new.lines[record]),
+            new.columns[cells.argmax()],
+            known.keys[file],
+            int(known.line[old]),
+        )
+        for record, old, file, cells in zip(
+            pairs.new, pairs.old, pairs.file, overrules, strict=True
+        )
         if cells.any()
     ]
 
@@ -204,8 +213,8 @@ def identify(table: str, records: pd.DataFrame) -> pd.DataFrame:
     """Return records that are in no store, with the rows that landing them in order would give."""
     known, cells = KnownRecords(table), Cells.of(records)
     files = []
-    for key, own in records.groupby(schema.SOURCE_FILE, sort=False).indices.items():
-        identity = match(new := cells.take(own), known).identity
+    for key, of_file in records.groupby(schema.SOURCE_FILE, sort=False).indices.items():
+        identity = match(new := cells.take(of_file), known).identity
         known.add(key, new, identity)
-        files.append(with_identity(records.iloc[own], new, identity))
+        files.append(with_identity(records.iloc[of_file], new, identity))
     return pd.concat(files).sort_index()

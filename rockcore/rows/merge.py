@@ -99,15 +99,15 @@ def overruled(table: str, records: pd.DataFrame) -> pd.DataFrame:
     if records.empty or records[schema.ROW].is_unique:
         return listing([])
     shared = _Shared(records)
-    own, is_listed = shared.records, np.zeros(len(shared.row), np.bool_)
+    sharing, is_listed = shared.records, np.zeros(len(shared.row), np.bool_)
     found = []
     for name, values in shared.values.items():
         winner = shared.winner[name][shared.row]
         is_listed |= (loses := np.abs(values - values[winner]) > 0)
-        found.append(entries(table, "updated", own[loses], own.iloc[winner[loses]], name))
+        found.append(entries(table, "updated", sharing[loses], sharing.iloc[winner[loses]], name))
     source = shared.source(table in schema.BUILT_IN)[shared.row]
     merged = ~is_listed & (source != np.arange(len(source)))
-    found.append(entries(table, "counted once", own[merged], own.iloc[source[merged]]))
+    found.append(entries(table, "counted once", sharing[merged], sharing.iloc[source[merged]]))
     return listing(found)
 
 
@@ -123,7 +123,7 @@ def revised(table: str, before: pd.DataFrame, after: pd.DataFrame | None) -> Ite
     for name, columns in cell_columns(before.columns).items():
         # Most cells are as they were to the letter, and need not be encoded.
         old, new = (
-            each.reindex(columns=columns).reset_index(drop=True) for each in (before, after)
+            version.reindex(columns=columns).reset_index(drop=True) for version in (before, after)
         )
         rows = (old.notna() & (old != new)).any(axis=1).to_numpy()
         if rows.any():

@@ -70,7 +70,7 @@ class Pairs:
     repeats: Mask
 
     def __getitem__(self, chosen: Mask | Ints) -> "Pairs":
-        return Pairs(*(getattr(self, each.name)[chosen] for each in fields(self)))
+        return Pairs(*(getattr(self, field.name)[chosen] for field in fields(self)))
 
     @property
     def one_change(self) -> Mask:
@@ -101,7 +101,7 @@ def find_pairs(new: Cells, known: KnownRecords, files: list[int], thorough: bool
             found += _candidates(
                 new, known, np.flatnonzero(known.of_files(numbers)), shared, thorough
             )
-    ours, theirs, rank = (np.concatenate(each) for each in zip(*found, strict=True))
+    ours, theirs, rank = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
     # Pairs by place come first, and keep their rank when another key finds them again.
     once = ~pd.Index(ours * len(known.file) + theirs).duplicated()
     return _compare(new, known, ours[once], theirs[once], rank[once])
@@ -152,8 +152,8 @@ def _join(ours: Keys, theirs: Keys, file: Ints) -> tuple[Ints, Ints, Mask]:
     nth, their_count = occurrences(file[found] * len(keys) + their_codes)
     count = np.bincount(codes)
     start, kept = np.cumsum(count) - count, nth < count[their_codes]
-    own = np.argsort(codes, kind="stable")[(start[their_codes] + nth)[kept]]
-    return own, found[kept], ((their_count == 1) & (count[their_codes] == 1))[kept]
+    matching = np.argsort(codes, kind="stable")[(start[their_codes] + nth)[kept]]
+    return matching, found[kept], ((their_count == 1) & (count[their_codes] == 1))[kept]
 
 
 def occurrences(keys: np.ndarray) -> tuple[Ints, Ints]:

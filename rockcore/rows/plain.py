@@ -28,9 +28,9 @@ def stack_plain(frames: Sequence[pd.DataFrame]) -> Stacked:
     columns: dict[str, None] = {}
     aligned = []
     for frame in frames:
-        own = under_headings(frame, list(columns))
-        columns |= dict.fromkeys(schema.own_columns(own))
-        aligned.append(own.dropna(axis=1, how="all"))  # an empty column has no say in the type
+        renamed = under_headings(frame, list(columns))
+        columns |= dict.fromkeys(schema.own_columns(renamed))
+        aligned.append(renamed.dropna(axis=1, how="all"))  # an empty column has no say in the type
     records = pd.concat(aligned, ignore_index=True)
     records = records.reindex(columns=[*columns, *records.columns.difference(list(columns))])
     is_format_1 = not any(schema.CHANGED in frame for frame in frames)
@@ -57,7 +57,11 @@ def renamed_headings(headings: Sequence[str], columns: Sequence[str]) -> dict[st
     """Return the table's column for each of a file's headings that is another spelling of one."""
     if list(headings) == list(columns):
         return {}
-    return {own: name for name, own in matching_headings(headings, columns).items() if own != name}
+    return {
+        heading: name
+        for name, heading in matching_headings(headings, columns).items()
+        if heading != name
+    }
 
 
 def under_headings(frame: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
@@ -65,9 +69,9 @@ def under_headings(frame: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
     if not (names := renamed_headings(schema.own_columns(frame), columns)):
         return frame
     changes = {
-        own: converted(frame[own], *units)
-        for own, name in names.items()
-        if (units := differing_units(own, name))
+        heading: converted(frame[heading], *units)
+        for heading, name in names.items()
+        if (units := differing_units(heading, name))
     }
     if schema.CHANGED in frame:
         changes[schema.CHANGED] = rename_changed(frame[schema.CHANGED], names)

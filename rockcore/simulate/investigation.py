@@ -60,13 +60,13 @@ def write_investigation(path: str | Path, holes: int = 20, seed: int = 0) -> Pat
     with Path(path).open("w", newline="", encoding="ascii") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
         for name, rows in groups.items():
-            columns = [each.partition(":") for each in _HEADINGS[name].split()]
+            columns = [heading.partition(":") for heading in _HEADINGS[name].split()]
             writer.writerow(["GROUP", name])
             writer.writerow(["HEADING", *(heading for heading, _, _ in columns)])
             writer.writerow(["UNIT", *(unit for _, _, unit in columns)])
             writer.writerow(["TYPE", *("2DP" if unit else "X" for _, _, unit in columns)])
             for row in rows:
-                cells = (each if isinstance(each, str) else f"{each:.2f}" for each in row)
+                cells = (cell if isinstance(cell, str) else f"{cell:.2f}" for cell in row)
                 writer.writerow(["DATA", *cells])
             writer.writerow([])
     return Path(path)

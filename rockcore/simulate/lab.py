@@ -48,11 +48,11 @@ def cores(rows: int = 150, seed: int = 0, *, new_rock: bool = False) -> pd.DataF
     water = porosity * rng.uniform(0.4, 0.95, rows) / dry_density
     strength = solid_mpa * np.exp(-0.06 * porosity - 0.03 * water) * scatter(rng, 0.1, rows)
     nth = np.arange(rows) - np.searchsorted(hole, hole)
-    names = [f"SIM-{'N' if new_rock else ''}{seed}-{each + 1:02d}" for each in hole]
+    names = [f"SIM-{'N' if new_rock else ''}{seed}-{number + 1:02d}" for number in hole]
     table = pd.DataFrame(
         {
             "hole": names,
-            "specimen": [f"{name}/{each + 1}" for name, each in zip(names, nth, strict=True)],
+            "specimen": [f"{name}/{number + 1}" for name, number in zip(names, nth, strict=True)],
             "depth_m": 2 + 4 * nth + rng.uniform(0, 3.5, rows),
             "rock_type": np.array(list(rocks))[rock],
             "water_content_pct": water * scatter(rng, 0.05, rows),
@@ -96,7 +96,7 @@ def rotary_drilling(rows: int = 197, seed: int = 0) -> pd.DataFrame:
     torque = by_source(0.25) * (5 * thrust + 1.2 * ucs * cut_mm) * scatter(rng, 0.12, rows)
     return pd.DataFrame(
         {
-            "source": [f"simulated-{each + 1}" for each in source],
+            "source": [f"simulated-{number + 1}" for number in source],
             "thrust_kn": thrust,
             "torque_n_m": torque,
             "drilling_speed_mm_min": cut_mm * rotation,
@@ -139,11 +139,11 @@ def dynamic_tests(rows: int = 164, seed: int = 0) -> pd.DataFrame:
     strength = static * (1 + (rate / own_rate) ** (2 / 3)) * scatter(rng, 0.1, rows)
     return pd.DataFrame(
         {
-            "rock": [f"simulated-{each + 1}" for each in rock],
+            "rock": [f"simulated-{number + 1}" for number in rock],
             "length_mm": np.clip(diameter * rng.choice([0.5, 1.0], rocks), 10, 70)[rock],
             "diameter_mm": diameter[rock],
             "grain_size_mm": grain.round(2),
-            "strain_rate_per_s": [float(f"{each:.3g}") for each in rate],
+            "strain_rate_per_s": [float(f"{value:.3g}") for value in rate],
             "density_g_cm3": between(2.278, 2.85, 0.2).round(3),
             "vp_km_s": between(2.437, 6.651, 0.15).round(3),
             "static_strength_mpa": static.round(1),

@@ -169,12 +169,12 @@ class Catalog:
             self._apply_landing(event, campaign)
         self.column_types |= event.get("column_types", {})
         for listed in event.get("parts", []):
-            given = {
+            recorded = {
                 "campaign": campaign.name,
                 "landing": event["number"],
                 "format": event["format"],
             }
-            part = Part(**given | listed | {"superseded": [*listed.get("superseded", [])]})
+            part = Part(**recorded | listed | {"superseded": [*listed.get("superseded", [])]})
             if part.columns and part.table in schema.BUILT_IN:
                 self._renamed_tables[part.table] = schema.plain_table_name(part.table)
                 part.table = self._renamed_tables[part.table]
@@ -193,7 +193,7 @@ class Catalog:
                 del self._parts[key]
         for place in event.get("answered", []):
             del self.waiting[place]
-        for file in (WaitingFile(**each) for each in event.get("waiting", [])):
+        for file in (WaitingFile(**entry) for entry in event.get("waiting", [])):
             self.waiting[file.place] = file
         for table, units in event.get("units", {}).items():
             self.units.setdefault(table, {}).update(units)

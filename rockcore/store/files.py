@@ -77,7 +77,7 @@ def current_files(catalog: Catalog, campaign: str) -> dict[Slot, LandedFile]:
     current: dict[Slot, LandedFile] = {}
     for content in catalog.get_many(list(keys.values())):
         listing = json.loads(content)
-        for file in (LandedFile(**each) for each in listing["files"] if not each["refused"]):
+        for file in (LandedFile(**entry) for entry in listing["files"] if not entry["refused"]):
             if listing["format"] == 1:
                 file.table = catalog.table_named(file.table)
             for label in file.revises:

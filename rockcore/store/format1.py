@@ -71,9 +71,12 @@ class Format1:
     def _find_rows(self, table: str) -> pd.DataFrame:
         """Return the row and turn of each record of a table, by its campaign, file and line."""
         parts = self.catalog.parts(table, withdrawn=True)
-        has_withdrawn = any(each.withdrawn for each in self.catalog.campaigns.values())
+        has_withdrawn = any(state.withdrawn for state in self.catalog.campaigns.values())
         if table in _KINDS:
-            found = [self._built_in(each)[table] for each in dict.fromkeys((False, has_withdrawn))]
+            found = [
+                self._built_in(withdrawn)[table]
+                for withdrawn in dict.fromkeys((False, has_withdrawn))
+            ]
             rows = pd.concat(found).drop_duplicates(WHERE_FROM)
         else:
             parts.sort(key=lambda part: self.catalog.campaigns[part.campaign].withdrawn)
@@ -91,7 +94,10 @@ class Format1:
             records[kind] = stack(frames, kind) if frames else pd.DataFrame(columns=WHERE_FROM)
             counted[kind] = records[kind][_is_counted(records[kind], "max")]
         aligned = aligned_records(
-            {kind: each.drop(columns=CONTENT, errors="ignore") for kind, each in counted.items()}
+            {
+                kind: records.drop(columns=CONTENT, errors="ignore")
+                for kind, records in counted.items()
+            }
         )
         holes = aligned["holes"][is_listed(aligned["holes"])]
         rounds = aligned["rounds"].assign(date=times(aligned["rounds"], "date"))
@@ -104,8 +110,8 @@ class Format1:
             ],
         }
         return {
-            kind: _spread(records[kind], own.set_axis(counted[kind].index[own.index]))
-            for kind, own in rows.items()
+            kind: _spread(records[kind], of_kind.set_axis(counted[kind].index[of_kind.index]))
+            for kind, of_kind in rows.items()
         }
 
 
@@ -123,12 +129,12 @@ def _spread(records: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     A file with the content of another has that one's rows, so that it can stand in for it.
     """
     by_file = records.groupby(SOURCE_FILE, sort=False)
-    own = records[WHERE_FROM].assign(**{SINCE: by_file.ngroup() - by_file.ngroups})
+    sources = records[WHERE_FROM].assign(**{SINCE: by_file.ngroup() - by_file.ngroups})
     twin = records.index.to_series()
     if CONTENT in records:
-        twin = own.groupby([records[CONTENT], by_file.cumcount()]).ngroup()
+        twin = sources.groupby([records[CONTENT], by_file.cumcount()]).ngroup()
     found = pd.Index(twin[rows.index]).get_indexer(twin)
-    return own[found >= 0].assign(
+    return sources[found >= 0].assign(
         **{name: rows[name].to_numpy()[found[found >= 0]] for name in rows}
     )
 
@@ -154,8 +160,8 @@ def _specimens_apart(cores: pd.DataFrame, key: Keys) -> Keys:
     for at, row in enumerate(rows):
         known = specimens.setdefault(key[row], {key[row]: at})
         alike = (
-            own
-            for own, other in known.items()
+            stored_name
+            for stored_name, other in known.items()
             if files[other] == files[at]
             or differ_beyond_rounding(values[other], values[at]).sum() < 2
         )
@@ -196,7 +202,7 @@ def _numbered_rows(records: pd.DataFrame, key: Keys, order: list[str]) -> pd.Dat
     records = records.drop_duplicates([*SOURCE_FILE, "_values"])
     rivals = records[_contradicted(records.drop(columns="_values"), ["_key"])]
     numbered = _numbered(rivals, order)
-    nth = np.array([numbered.get(each, 1) for each in records["_values"]], np.int64)
+    nth = np.array([numbered.get(values, 1) for values in records["_values"]], np.int64)
     return pd.DataFrame({ROW: row_ids(records, [], records["_key"], nth), NTH: nth}, records.index)
 
 
@@ -207,7 +213,7 @@ def _numbered(rivals: pd.DataFrame, order: list[str]) -> dict[int, int]:
     numbered: dict[int, int] = {}
     for _, listed in rivals.groupby("_listing")["_values"]:
         # Of two rows that had one number, one must now take another.
-        kept = {numbered[each]: each for each in listed if each in numbered}
+        kept = {numbered[entry]: entry for entry in listed if entry in numbered}
         free = (nth for nth in count(1) if nth not in kept)
         numbered.update(zip(listed[~listed.isin(kept.values())], free, strict=False))
     return numbered

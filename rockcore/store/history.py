@@ -46,7 +46,9 @@ class History:
         return [event for event in self.ledger.events if event["kind"] in kinds]
 
     def latest(self, field: str) -> Any:
-        return next((each[field] for each in reversed(self.ledger.events) if each.get(field)), None)
+        return next(
+            (event[field] for event in reversed(self.ledger.events) if event.get(field)), None
+        )
 
     @property
     def versions(self) -> list[Event]:
@@ -95,7 +97,7 @@ class History:
 
     def chosen_by(self, number: int) -> Event | None:
         """The latest event that made a version the champion."""
-        return next((each for each in self.successions[::-1] if each["version"] == number), None)
+        return next((event for event in self.successions[::-1] if event["version"] == number), None)
 
     def deposed_by(self, number: int) -> Event | None:
         """The latest event that put another version in its place as the champion."""
@@ -105,7 +107,7 @@ class History:
     def rolled_back(self) -> list[Event]:
         """The versions that were rolled back since the gate last published."""
         stack, undone = self._champions()
-        return [self.version(each) for each in undone if each not in stack]
+        return [self.version(number) for number in undone if number not in stack]
 
     def definition_of(self, version: Event) -> str:
         """The key of the definition that a version was made under."""
@@ -120,7 +122,9 @@ class History:
             if event["kind"] == "version" and "proposed" not in event:
                 return event
             if chosen := event.get("definition"):
-                return [each for each in self.versions if self.definition_of(each) == chosen][-1]
+                return [
+                    version for version in self.versions if self.definition_of(version) == chosen
+                ][-1]
         return self.versions[-1]
 
     def _choosing(self, kind: str, number: int, reason: str) -> Event:
@@ -166,7 +170,7 @@ class History:
     @property
     def recent_holds(self) -> list[Event]:
         """The holds that no run has finished after, so that nobody may have heard of them."""
-        finished = max((each["number"] for each in self._events("version", "checked")), default=0)
+        finished = max((event["number"] for event in self._events("version", "checked")), default=0)
         return [hold for hold in self.holds if hold["number"] > finished]
 
     def hold(self, campaign: str, reason: str, **what: Any) -> None:
@@ -199,8 +203,10 @@ class History:
         before = ("version", "time", "run", "table", "target", "rows")
         after = ("coverage", "published", "reason", "field")
         versions = [
-            {key: each[key] for key in before} | scores_of(each) | {key: each[key] for key in after}
-            for each in self.versions
+            {key: version[key] for key in before}
+            | scores_of(version)
+            | {key: version[key] for key in after}
+            for version in self.versions
         ]
         return {
             "study": self.name,

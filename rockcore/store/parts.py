@@ -51,12 +51,12 @@ class NewPart:
 def encode_part(table: str, records: pd.DataFrame, files: int) -> tuple[NewPart, bytes]:
     """Return a part and its content. A user's column that is empty has no type, so it fits any."""
     arrow = pa.Table.from_pandas(records, preserve_index=False).replace_schema_metadata()
-    own = schema.own_columns(records)
-    for name in own if table in schema.RECORDS or table not in schema.BUILT_IN else ():
+    of_files = schema.own_columns(records)
+    for name in of_files if table in schema.RECORDS or table not in schema.BUILT_IN else ():
         if name not in schema.COLUMNS.get(table, ()) and arrow[name].null_count == len(arrow):
             arrow = arrow.set_column(arrow.column_names.index(name), name, pa.nulls(len(arrow)))
     key = f"tables/{table}/{digest(content := _to_bytes(arrow))}.parquet"
-    columns = [] if table in schema.BUILT_IN else own
+    columns = [] if table in schema.BUILT_IN else of_files
     return NewPart(key, table, files, columns, _types(arrow.schema)), content
 
 
@@ -80,7 +80,7 @@ def widen_tables(
     }
     objects = {}
     for table, types in widened.items():
-        empty = pa.schema({name: pa.type_for_alias(each) for name, each in types.items()})
+        empty = pa.schema({name: pa.type_for_alias(alias) for name, alias in types.items()})
         content, countdown = _to_bytes(empty.empty_table()), 9_999_999 - catalog.length
         objects[f"tables/{table}/0-columns-{countdown}-{digest(content)[:8]}.parquet"] = content
     return widened, objects
@@ -105,7 +105,7 @@ def _widen(types: dict[str, str], others: dict[str, str]) -> None:
 
 def _types(arrow: pa.Schema) -> dict[str, str]:
     """Return the name of each column's type, or of the nearest that can hold it."""
-    names = {each.name: str(each.type) for each in arrow}
+    names = {field.name: str(field.type) for field in arrow}
     return {
         column: name
         if name in ("null", "bool", *_NUMBERS)
@@ -146,7 +146,7 @@ def current_records(
     """Yield each part that has records which count, and those records."""
     for start in range(0, len(parts), _PARTS_AT_ONCE):
         some = parts[start : start + _PARTS_AT_ONCE]
-        for part, records in zip(some, _fetch(catalog, [each.key for each in some]), strict=True):
+        for part, records in zip(some, _fetch(catalog, [part.key for part in some]), strict=True):
             if part.relabelled:
                 labels = records[schema.FILE].to_pandas().replace(part.relabelled)
                 at = records.column_names.index(schema.FILE)
@@ -161,7 +161,7 @@ def current_records(
 
 def as_frames(tables: Iterable[pa.Table]) -> list[pd.DataFrame]:
     """Return a frame for each run of neighbours with the same columns."""
-    alike = groupby(tables, lambda each: each.schema)
+    alike = groupby(tables, lambda table: table.schema)
     return [pa.concat_tables(same).to_pandas() for _, same in alike]
 
 

@@ -75,18 +75,18 @@ class Prefix:
         start = len(f"{self._prefix}{folder}/")
         names = set()
         for page in self._pages(f"{folder}/", Delimiter="/"):
-            names |= {each["Key"][start:] for each in page.get("Contents", [])}
-            names |= {each["Prefix"][start:-1] for each in page.get("CommonPrefixes", [])}
+            names |= {item["Key"][start:] for item in page.get("Contents", [])}
+            names |= {item["Prefix"][start:-1] for item in page.get("CommonPrefixes", [])}
         return list(names)
 
     def stamps(self, key: str) -> Iterator[tuple[str, list[Any]]]:
-        found = [each for page in self._pages(f"{key}/") for each in page.get("Contents", [])]
+        found = [item for page in self._pages(f"{key}/") for item in page.get("Contents", [])]
         if not found:
             first = next(self._pages(key, MaxKeys=1)).get("Contents", [])
-            found = [each for each in first if each["Key"] == self._prefix + key]
-        for each in found:
-            if not each["Key"].endswith("/"):
-                yield each["Key"].removeprefix(self._prefix), [each["Size"], None, each.get("ETag")]
+            found = [item for item in first if item["Key"] == self._prefix + key]
+        for item in found:
+            if not item["Key"].endswith("/"):
+                yield item["Key"].removeprefix(self._prefix), [item["Size"], None, item.get("ETag")]
 
     def get_many(self, keys: Sequence[str]) -> list[bytes]:
         paths = [f"{self._root}/{key}" for key in keys]

@@ -60,8 +60,8 @@ class Tables:
         for table in catalog.plain_tables():
             records, words = self._stored.plain(table)
             yield merge.overruled(table, records)
-            for column, own in words.items():
-                yield merge.entries(table, "not a number", own, column=column)
+            for column, with_words in words.items():
+                yield merge.entries(table, "not a number", with_words, column=column)
         for part in catalog.parts(withdrawn=True):
             is_of_records = part.columns or (
                 part.table in schema.RECORDS and part.table != "samples"
@@ -73,9 +73,9 @@ class Tables:
     def _with_measured(self, forecasts: pd.DataFrame) -> pd.DataFrame:
         """Beside each forecast, what has been measured since."""
         measured = pd.Series(float("nan"), forecasts.index, object)
-        for (table, target), own in forecasts.groupby(["table", "target"]):
+        for (table, target), of_study in forecasts.groupby(["table", "target"]):
             if target in (rows := self.read(table)):
-                measured[own.index] = own[schema.ROW_ID].map(
+                measured[of_study.index] = of_study[schema.ROW_ID].map(
                     rows.groupby(schema.ROW_ID)[target].first()
                 )
         if PREDICTED_CLASS in forecasts:

@@ -20,9 +20,12 @@ def answers_by_round(predictions: pd.DataFrame, problem: Problem = REGRESSION) -
         raise BadInput("These rows name no round, so there is no answer by round.")
     keys = [name for name in (column_of("site", predictions.columns), round_) if name]
     by_round = predictions.groupby(keys, sort=False, dropna=False)
-    counts, given = by_round["predicted"].count(), predictions["predicted"].notna().to_numpy()
-    rounds = by_round.ngroup().to_numpy()[given]
-    means = (mean_by(rounds, each[given]) for each in problem.from_columns(predictions))
+    counts, is_predicted = (
+        by_round["predicted"].count(),
+        predictions["predicted"].notna().to_numpy(),
+    )
+    rounds = by_round.ngroup().to_numpy()[is_predicted]
+    means = (mean_by(rounds, values[is_predicted]) for values in problem.from_columns(predictions))
     answers = pd.DataFrame(problem.columns(*means), np.unique(rounds))
     answers = answers.reindex(range(len(counts))).set_axis(counts.index)
     answers.insert(0, "rows", counts)
@@ -50,7 +53,7 @@ def describe_rounds(
 def _shared_notes(notes: pd.Series) -> str:
     """Return what is said of every row of a round, and how many rows have more."""
     parts = [str(note).split("; ") for note in notes.fillna("").unique()]
-    shared = [part for part in parts[0] if part and all(part in each for each in parts)]
+    shared = [part for part in parts[0] if part and all(part in other for other in parts)]
     others = int((notes.fillna("") != "; ".join(shared)).sum())
     return "; ".join(
         [*shared, *([f"{others:,} of its rows have notes of their own"] if others else [])]

@@ -216,6 +216,6 @@ def _joined(notes: pd.Series, more: np.ndarray) -> pd.Series:
     return (notes + "; " + pd.Series(more, notes.index, "str")).str.strip("; ")
 
 
-def beside(own: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:
+def beside(rows: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:
     """A column of the user's with the name of one of ours, as `note` may be, gets a suffix."""
-    return own.rename(columns={name: f"{name}_given" for name in assessed}).join(assessed)
+    return rows.rename(columns={name: f"{name}_given" for name in assessed}).join(assessed)

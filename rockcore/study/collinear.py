@@ -34,4 +34,4 @@ def collinear_sets(frame: pd.DataFrame) -> list[list[str]]:
     count, component = connected_components(linked)
     names = np.array(inputs.numeric, object)[encoder.measured]
     sets = [names[component == number].tolist() for number in range(count)]
-    return [each for each in sets if len(each) > 1]
+    return [members for members in sets if len(members) > 1]

@@ -61,7 +61,7 @@ class Study(Recipe):
     @classmethod
     def _as_names(cls, classes: Any) -> Any:
         is_list = isinstance(classes, list | tuple)
-        return [str(each) for each in classes] if is_list else split_names(str(classes))
+        return [str(label) for label in classes] if is_list else split_names(str(classes))
 
     @field_validator("columns")
     @classmethod

@@ -133,8 +133,8 @@ class KnownRounds:
 
         # Where both have measured a round, the new rows count only if they correct it.
         means = np.full((2, len(names)), np.nan)
-        for side, own in zip(means, (~is_new, is_new), strict=True):
-            rounds, values = timeline.round_means(y, own & ~np.isnan(y))
+        for side, on_side in zip(means, (~is_new, is_new), strict=True):
+            rounds, values = timeline.round_means(y, on_side & ~np.isnan(y))
             side[rounds] = values
         takes_new = ~np.isnan(means[1]) & ~np.isclose(*means)
         records = Records(

@@ -132,12 +132,14 @@ def choose_roles(rows: pd.DataFrame, study: Study, target: str) -> Roles:
         The target's heading.
     """
     columns = [name for name in schema.own_columns(rows) if not is_limit_column(name)]
-    declared = {find_column(name, columns): given for name, given in study.meanings.items()}
+    declared = {
+        find_column(name, columns): declaration for name, declaration in study.meanings.items()
+    }
     found = meanings(rows[columns], declared)
     derived = with_exact_names(
         study.columns, [name for name in columns if name not in study.columns]
     )
-    places = find_places(rows, {name: own for name, own in found.items() if name != target})
+    places = find_places(rows, {name: column for name, column in found.items() if name != target})
     if order := _named(study.order, columns):
         if order == target:
             raise BadInput(f"The target {target!r} cannot order the rows.")
@@ -201,7 +203,7 @@ def _left_out(
             left = _not_in_new_logs(study.table, found, target) | left
         left |= _leaks_through_formulas(found, target, derived)
     left |= dict.fromkeys(find_columns(study.ignore, found), "ignored")
-    for name in (each for each in others if each not in left):
+    for name in (column for column in others if column not in left):
         column, filled = rows[name], rows[name].count()
         if column.nunique() < 2 and (filled in (0, len(rows)) or is_numeric(column)):
             left[name] = "constant" if filled else "empty"
@@ -217,8 +219,8 @@ def _not_in_new_logs(table: str, found: Mapping[str, Meaning], target: str) -> d
     from_logs = (Stage.LOGS, Stage.UNKNOWN) if table == "samples" else (Stage.LOGS,)
     return {
         name: "from the records, which new logs come without"
-        for name, own in found.items()
-        if own.known not in from_logs and name not in (target, "length_m")
+        for name, column in found.items()
+        if column.known not in from_logs and name not in (target, "length_m")
     }
 
 
@@ -228,10 +230,10 @@ def _leaks_through_formulas(
     """A derived target's ingredients and what leaks them, and what is derived from any leak."""
     parts = [name for name in ingredients([target], derived) if name in found]
     leaks = dict.fromkeys(parts, INGREDIENT)
-    for name in (each for each in found if each not in parts):
+    for name in (column for column in found if column not in parts):
         if why := next(filter(None, (why_it_leaks(name, part, found) for part in parts)), ""):
             leaks[name] = why
-    for name in (each for each in derived if each not in leaks):
+    for name in (column for column in derived if column not in leaks):
         if leaked := [part for part in ingredients([name], derived) if part in leaks]:
             leaks[name] = f"worked out from {leaked[0]}"
     return {

@@ -67,7 +67,7 @@ class Runs:
                 artifact_filter=ArtifactFilter.model_validate(wanted),
                 sort=ArtifactSort.CREATED_DESC,
             )
-        return [(each.description or "", float(str(each.data))) for each in reversed(stages)]
+        return [(stage.description or "", float(str(stage.data))) for stage in reversed(stages)]
 
     def unfinished_and_failed(self) -> tuple[list[FlowRun], list[FlowRun]]:
         """Return the runs that are due or going, and the week's failures that were not resumed."""

@@ -154,7 +154,7 @@ async def _explain(request: Request, error: Exception) -> Response:
         detail = f"The store cannot be used: {getattr(error, 'strerror', None) or 'it failed'}."
     is_api = request.url.path.startswith(_API_ROUTES)
     if isinstance(error, RequestValidationError):
-        fields = listed(str(each["loc"][-1]) for each in error.errors())
+        fields = listed(str(fault["loc"][-1]) for fault in error.errors())
         detail = jsonable_encoder(error.errors()) if is_api else f"Fill in or correct: {fields}."
     if is_api:
         return JSONResponse({"detail": detail}, status)
@@ -191,7 +191,7 @@ def _from_json(champion: Champion, body: bytes, confidence: float) -> Response:
     assessed = champion.assess(pd.DataFrame(rows), confidence)
     answers = [
         dict(zip(assessed, row, strict=True))
-        for row in zip(*(each.tolist() for _, each in assessed.items()), strict=True)
+        for row in zip(*(column.tolist() for _, column in assessed.items()), strict=True)
     ]
     return JSONResponse(
         {

@@ -69,7 +69,7 @@ def _table_that_fits(catalog: Catalog, found: Preview) -> str:
         return ""
     try:
         fitting = {
-            fitting_table(catalog, name, [each["column"] for each in columns])
+            fitting_table(catalog, name, [column["column"] for column in columns])
             for name, (_, columns) in found.tables.items()
         }
     except Undecided:
@@ -141,7 +141,10 @@ def proposal(
         as_name(target),
     )
     names = (stem, *(f"{stem[:50]}-{number}" for number in range(2, len(taken) + 2)))
-    name, campaign = next(each for each in names if each not in taken), _campaign_for(path, upload)
+    name, campaign = (
+        next(candidate for candidate in names if candidate not in taken),
+        _campaign_for(path, upload),
+    )
     answer: dict[str, Any] = {}
     try:
         options = {"target": target, "name": name, "table": table, "sheet": sheet, "group": group}
@@ -168,7 +171,9 @@ def proposal(
         name=name,
         campaign=campaign,
         has_logs="samples" in found.tables,
-        columns=dict.fromkeys(each["column"] for _, own in found.tables.values() for each in own),
+        columns=dict.fromkeys(
+            column["column"] for _, described in found.tables.values() for column in described
+        ),
     )
 
 

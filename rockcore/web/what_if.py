@@ -134,6 +134,6 @@ class _Axis:
         """Return up to six round values."""
         least = (self.high - self.low) / 5.5
         power = 10.0 ** np.floor(np.log10(least))
-        step = next(power * each for each in (1, 2, 5, 10) if power * each >= least)
+        step = next(power * multiple for multiple in (1, 2, 5, 10) if power * multiple >= least)
         values = step * np.arange(np.ceil(self.low / step), np.floor(self.high / step) + 1)
         return [(self.place(value), f"{value + 0:,.6g}") for value in values]

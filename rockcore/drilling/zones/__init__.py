@@ -49,7 +49,7 @@ def find_zones(
 
     def signal(cells: Cells, values: Floats, nth: int) -> Signal:
         noise = cells.noise(values)
-        errors = (each[:, nth, 1:] for each in slope_errors(adjusted.slopes))
+        errors = (errors[:, nth, 1:] for errors in slope_errors(adjusted.slopes))
         return Signal(values, noise, cells.segments(values / noise), _LEAST_CHANGE[nth], *errors)
 
     cells = Cells.of(adjusted, log_rotation, depth_m, hole, holes)

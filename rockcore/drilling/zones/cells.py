@@ -73,11 +73,11 @@ class Cells:
         drift = adjusted.drift * (holes["length_m"].to_numpy()[:, None] > _DRIFTS_BEYOND_M)
         signals = adjusted.departures[:, :2] - drift[hole] * adjusted.controls[:, :1]
         rate, pressure, rotation = run_means([*signals.T, log_rotation], firsts).T
-        own = hole[firsts]
+        cell_holes = hole[firsts]
         return cls(
-            hole=own,
-            stage=holes["stage"].to_numpy()[own],
-            batch=holes.groupby(["stage", "rig"]).ngroup().to_numpy()[own],
+            hole=cell_holes,
+            stage=holes["stage"].to_numpy()[cell_holes],
+            batch=holes.groupby(["stage", "rig"]).ngroup().to_numpy()[cell_holes],
             run=run[firsts],
             from_m=depth_m[firsts] - half_step[firsts],
             to_m=depth_m[lasts] + half_step[lasts + 1],
@@ -91,7 +91,7 @@ class Cells:
         return len(self.hole)
 
     def __getitem__(self, rows: Mask) -> "Cells":
-        return self if rows.all() else Cells(*(each[rows] for each in vars(self).values()))
+        return self if rows.all() else Cells(*(array[rows] for array in vars(self).values()))
 
     def noise(self, values: Floats) -> Floats:
         """Return a reading's scatter from cell to cell, in the calm lengths of each batch."""

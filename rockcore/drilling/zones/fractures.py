@@ -28,7 +28,7 @@ def fractures(
     """
     channels = [(cells.rate, rate_noise), (cells.rotation, cells.noise(cells.rotation))]
     scaled = pd.DataFrame(
-        np.column_stack([each / _calm(cells, noise, holes) for each, noise in channels])
+        np.column_stack([channel / _calm(cells, noise, holes) for channel, noise in channels])
     )
     known = scaled.notna().to_numpy()
     filled = scaled.groupby(cells.run).ffill().groupby(cells.run).bfill().fillna(0).to_numpy()
@@ -62,7 +62,9 @@ def _calm(cells: Cells, noise: Floats, holes: pd.DataFrame) -> Floats:
     )
 
     def usual(rows: pd.DataFrame, ids: list[str]) -> pd.Series:
-        return rows.groupby(ids)["noise"].transform(lambda own: own.expanding().median().shift())
+        return rows.groupby(ids)["noise"].transform(
+            lambda in_hole: in_hole.expanding().median().shift()
+        )
 
     of_drive = usual(batches[batches["round"] != ""], ["site"])
     most = (_ABOVE_RIG * usual(batches, ["site", "rig"])).fillna(_ABOVE_DRIVE * of_drive)
@@ -71,9 +73,13 @@ def _calm(cells: Cells, noise: Floats, holes: pd.DataFrame) -> Floats:
 
 def _jumps(scaled: Floats, run: Ints, segment: Ints) -> Floats:
     """Return how far each cell's readings lie from those around it."""
-    jumps = np.column_stack([each - running_median(each, run, _MEDIAN_REACH) for each in scaled.T])
+    jumps = np.column_stack(
+        [channel - running_median(channel, run, _MEDIAN_REACH) for channel in scaled.T]
+    )
     # A thin bed is too short to move that median, but the rate is steady within it.
-    within = np.column_stack([each - group_means(each, segment)[segment] for each in scaled.T])
+    within = np.column_stack(
+        [channel - group_means(channel, segment)[segment] for channel in scaled.T]
+    )
     is_steady = (group_means(within[:, 0] ** 2, segment) < 2.5) & (
         np.bincount(segment) >= FEWEST_CELLS
     )

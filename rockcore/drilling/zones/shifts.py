@@ -85,8 +85,8 @@ def _by_settings(cells: Cells, signal: Signal, side: Floats, is_host: Mask) -> F
             in_host = np.where(is_host, setting, np.nan)
             usual = by_group(in_host, cells.hole, "mean")
             usual = np.where(np.isnan(usual), by_group(in_host, cells.stage, "mean"), usual)
-            own = group_means(setting, signal.segment)[signal.segment]
-            change = side * np.nan_to_num(own - usual)
+            segment_mean = group_means(setting, signal.segment)[signal.segment]
+            change = side * np.nan_to_num(segment_mean - usual)
             explained += np.maximum(steeper[cells.hole] * change, -flatter[cells.hole] * change)
     return explained
 

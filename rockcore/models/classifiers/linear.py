@@ -137,7 +137,9 @@ def _fit_discriminant(job: Job) -> StudentClasses:
     (rows, inputs), counts = job.x.shape, job.y.sum(axis=0)
     means = job.y.T @ job.x / (counts[:, None] + 1)
     residuals = job.x - job.y @ means
-    scatters = np.array([own.T @ own for own in (residuals[mask == 1] for mask in job.y.T)])
+    scatters = np.array(
+        [in_class.T @ in_class for in_class in (residuals[mask == 1] for mask in job.y.T)]
+    )
     shared = (scatters.sum(axis=0) + _PRIOR_ROWS * np.eye(inputs)) / rows
     pooled_rows = job.settings["pooling"] * inputs
     covariances = (scatters + pooled_rows * shared) / (counts + pooled_rows)[:, None, None]

@@ -88,8 +88,8 @@ def _train(job: Job, rows_of_networks: list[np.ndarray]) -> list[Softmax]:
         rng.normal(0, 0.1 * units**-0.5, (count, units, y.shape[1])),
         np.log(shares + 0.01),
     )
-    parameters = [each.astype(np.float32) for each in start]
-    means, squares = ([np.zeros_like(each) for each in parameters] for _ in range(2))
+    parameters = [array.astype(np.float32) for array in start]
+    means, squares = ([np.zeros_like(array) for array in parameters] for _ in range(2))
     batches = np.stack([rng.choice(rows, (steps, _BATCH_ROWS)) for rows in rows_of_networks], 1)
     penalty = settings["penalty"] / len(rows_of_networks[0])
 
@@ -106,6 +106,6 @@ def _train(job: Job, rows_of_networks: list[np.ndarray]) -> list[Softmax]:
     return [
         Softmax([Dense([first, second], [first_bias[0], second_bias[0]], "relu")])
         for first, first_bias, second, second_bias in zip(
-            *(each.astype(np.float64) for each in parameters), strict=True
+            *(array.astype(np.float64) for array in parameters), strict=True
         )
     ]

@@ -59,7 +59,7 @@ class _Stack:
         self.architecture, self.states = architecture, list(states)
         self.device = torch.device("cuda" if torch.cuda.is_available() else "cpu")
         self.shapes = {name: matrix.shape for name, matrix in drawn[0].items()}
-        self.flat = self._pad([np.concatenate([*each.values()], axis=None) for each in drawn])
+        self.flat = self._pad([np.concatenate([*draws.values()], axis=None) for draws in drawn])
         self.mean, self.square = torch.zeros_like(self.flat), torch.zeros_like(self.flat)
         self.steps = 0
         self.rate, decay = (

@@ -100,7 +100,7 @@ def _check(settings: Mapping[str, Any]) -> None:
                 raise BadInput(f"{name} is {value!r}. Give a number from 0 to below 1.")
         elif value is not None or name not in _OPTIONAL:
             listed = name == "sizes"
-            whole = all(isinstance(each, Integral) and int(each) > 0 for each in np.ravel(value))
+            whole = all(isinstance(size, Integral) and int(size) > 0 for size in np.ravel(value))
             if not whole or np.ndim(value) != listed:
                 wanted = "a list of whole numbers" if listed else "a whole number"
                 raise BadInput(f"{name} is {value!r}. Give {wanted} above 0.")

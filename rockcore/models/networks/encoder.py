@@ -82,8 +82,8 @@ class Encoder:
             attended = torch.stack(answers, 2)
         else:
             queries, keys, values = (
-                each.flatten(1, 2).mT.reshape(-1, depth, count).contiguous()
-                for each in (queries, keys, values)
+                projection.flatten(1, 2).mT.reshape(-1, depth, count).contiguous()
+                for projection in (queries, keys, values)
             )
             shares = torch.bmm(queries.mT, keys).softmax(2)
             shares = drop(shares.view(networks, -1)).view_as(shares)

@@ -87,7 +87,9 @@ def _plan(job: Job, wanted: int, jacobian: bool) -> _Plan:
         job = job.on(np.random.default_rng([job.seed, 2]).choice(all_rows, rows, replace=False))
     note = f"The table is large, so each network has {' and '.join(cuts)}." if cuts else ""
     held = validation_rows(job, settings.get("validation_share", 0.0))
-    limits = {each.name: settings[each.name] for each in fields(Schedule) if each.name in settings}
+    limits = {
+        field.name: settings[field.name] for field in fields(Schedule) if field.name in settings
+    }
     return _Plan(
         job.on(~held), job.on(held) if held.any() else None, units, Schedule(**limits), note
     )

@@ -29,7 +29,9 @@ class Network:
         torch.set_num_threads(1)
         architecture = STORED[self.architecture](**self.sizes)
         # In double precision, a row's prediction does not hang on the rows beside it.
-        weights = {name: torch.tensor(each[None]).double() for name, each in self.weights.items()}
+        weights = {
+            name: torch.tensor(weight[None]).double() for name, weight in self.weights.items()
+        }
         predicted = np.empty(len(x))
         step = max(_BLOCK_FLOATS // architecture.floats_per_row(x.shape[1]), 1)
         with torch.inference_mode():

@@ -32,7 +32,7 @@ class Softmax:
     scores: list[Predictor]
 
     def predict(self, x: Floats) -> Floats:
-        return softmax(np.column_stack([each.predict(x) for each in self.scores]))
+        return softmax(np.column_stack([score.predict(x) for score in self.scores]))
 
 
 @stored

@@ -42,13 +42,13 @@ class Trees:
     def __post_init__(self) -> None:
         # The compiled descent checks no bounds, so a damaged file must stop here.
         nodes = len(self.values)
-        own = np.arange(nodes)[:, None]
+        itself = np.arange(nodes)[:, None]
         if not (
             self.children.shape == (nodes, 2)
             and self.columns.shape == self.thresholds.shape == (nodes,)
             and self.values.ndim <= 2
             and self.roots.max() < nodes
-            and ((own <= self.children) & (self.children < nodes)).all()
+            and ((itself <= self.children) & (self.children < nodes)).all()
         ):
             raise RockcoreError("This model's trees are damaged.")
         object.__setattr__(self, "_inputs", int(self.columns.max()) + 1)

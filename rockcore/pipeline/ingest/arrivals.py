@@ -62,7 +62,10 @@ def list_arrivals(store: Store, delivery: Delivery) -> list[Arrival]:
     if table and table not in (tables := [*schema.RECORDS, *catalog.plain_tables()]):
         table = next((each for each in tables if each.casefold() == table.casefold()), table)
     delivery = replace(delivery, table=table and catalog.table_named(table))
-    return [_arrival(catalog, each, delivery) for each in gather(delivery.paths, delivery.campaign)]
+    return [
+        _arrival(catalog, campaign, delivery)
+        for campaign in gather(delivery.paths, delivery.campaign)
+    ]
 
 
 def _arrival(catalog: Catalog, campaign: Campaign, delivery: Delivery) -> Arrival:
@@ -87,9 +90,9 @@ def _own_name(catalog: Catalog, campaign: Campaign, delivery: Delivery, folders:
     names = accumulate(above, lambda name, folder: f"{folder}-{name}", initial=campaign.name)
     for name in (*names, f"{campaign.name}-{folders[0][:6]}"):
         files: list[LandedFile | WaitingFile] = [
-            *(each for each in current_files(catalog, name).values()
-              if not each.is_plain or delivery.table in (None, each.table)),
-            *(each for each in catalog.waiting.values() if each.campaign == name),
+            *(file for file in current_files(catalog, name).values()
+              if not file.is_plain or delivery.table in (None, file.table)),
+            *(file for file in catalog.waiting.values() if file.campaign == name),
         ]  # fmt: skip
         origins = {file.folder for file in files if file.name in sent}
         if origins.intersection(folders):
@@ -126,16 +129,20 @@ def _plan_batches(
         known[file.name].append(file)
     asked = defaultdict(list)
     for source in campaign.files:
-        before = [each for each in known[source.name] if each.format in TABLE_FORMATS]
+        before = [file for file in known[source.name] if file.format in TABLE_FORMATS]
         if table or sheet or (before and mapping.for_file(source.name).table):
             before = []
-        asks: list[tuple[str | None, str | None]] = [(each.table, each.sheet) for each in before]
+        asks: list[tuple[str | None, str | None]] = [(file.table, file.sheet) for file in before]
         for ask in dict.fromkeys(asks or [(table, sheet)]):
             asked[ask].append(source)
     if delivery.replace:  # the same bytes may now replace what they were added to
         known = defaultdict(
             list,
-            {name: own for name, own in known.items() if len(own) == 1 and not own[0].is_apart},
+            {
+                name: versions
+                for name, versions in known.items()
+                if len(versions) == 1 and not versions[0].is_apart
+            },
         )
     untouched = Inbox(catalog.store).untouched(campaign) if delivery.unattended else set()
     return [
@@ -164,8 +171,8 @@ def _reread(catalog: Catalog, landing: int, files: list[LandedFile]) -> Arrival:
     event, store = catalog.ledger.events[landing - 1], catalog.store
     name, mapping = event["campaign"], _stored_mapping(event["mapping"])
 
-    def originals(own: list[LandedFile]) -> Iterator[SourceFile]:
-        for file in own:
+    def originals(landed: list[LandedFile]) -> Iterator[SourceFile]:
+        for file in landed:
             if not store.exists(key := f"originals/{file.sha256}"):
                 yield SourceFile(file.name, 0, "", refused="its original is not in the store.")
             else:
@@ -176,8 +183,8 @@ def _reread(catalog: Catalog, landing: int, files: list[LandedFile]) -> Arrival:
         asked[file.table if file.format in TABLE_FORMATS else None, file.sheet].append(file)
     planned = [
         Batch(name, sources, mapping, *ask)
-        for ask, own in asked.items()
-        for sources in batches(list(originals(own)))
+        for ask, asked_files in asked.items()
+        for sources in batches(list(originals(asked_files)))
     ]
     campaign = Campaign(name, [source for batch in planned for source in batch.files])
     return Arrival(campaign, Delivery([]), mapping, planned, rereads=landing)

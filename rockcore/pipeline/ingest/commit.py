@@ -124,25 +124,26 @@ def commit(store: Store, arrival: Arrival) -> Landed:
 
 
 def _keep_unrecognised(store: Store, arrival: Arrival) -> None:
-    for sources in batches([source for each in arrival.staged for source in each.unrecognised]):
+    for sources in batches([source for batch in arrival.staged for source in batch.unrecognised]):
         contents = (bytes(content) for _, content in load(sources))
         write_objects(
-            store, {f"originals/{hashlib.sha256(each).hexdigest()}": each for each in contents}
+            store,
+            {f"originals/{hashlib.sha256(content).hexdigest()}": content for content in contents},
         )
 
 
 def propose(catalog: Catalog, arrival: Arrival) -> Change:
     """Work out an arrival's event and objects. Nothing is written."""
     verdicts, name = validate(catalog, arrival), arrival.campaign.name
-    state, fresh = catalog.campaigns.get(name), [each.file for each in verdicts.accepted]
-    revised = [file for each in verdicts.accepted for file in each.revised]
+    state, fresh = catalog.campaigns.get(name), [accepted.file for accepted in verdicts.accepted]
+    revised = [file for accepted in verdicts.accepted for file in accepted.revised]
     waits = [waiting.as_waiting(name, file, question) for file, question in verdicts.waiting]
     landed = Landed(
         campaign=name,
         files=[*fresh, *verdicts.refused, *verdicts.unchanged],
         fresh=fresh,
         waiting={file.name: file.describe(catalog.store) for file in waits},
-        flags=dict(sum((Counter(each.flags) for each in arrival.staged), Counter())),
+        flags=dict(sum((Counter(batch.flags) for batch in arrival.staged), Counter())),
         catalog=catalog.length,
         withdrawn=bool(state and state.withdrawn),
         replaced=dict(_rows(revised)),
@@ -162,7 +163,9 @@ def propose(catalog: Catalog, arrival: Arrival) -> Change:
     if not (fresh or waits or answered) and (is_as_before or is_junk or arrival.rereads):
         return Change(landed, questions=questions)
 
-    objects = {key: each for staged in arrival.staged for key, each in staged.unwritten.items()}
+    objects = {
+        key: content for staged in arrival.staged for key, content in staged.unwritten.items()
+    }
     objects |= waiting.copies(catalog.store, waits, objects)
     parts = _staged_parts(arrival, verdicts)
     for part, content in _new_parts(verdicts.accepted, name):
@@ -206,11 +209,11 @@ def _staged_parts(arrival: Arrival, verdicts: Verdicts) -> list[tuple[NewPart, d
     """Return the staged parts and their entries, which leave out the files that do not land."""
     landing = defaultdict(set)
     relabelled: dict[str, dict[str, str]] = defaultdict(dict)
-    for each in verdicts.accepted:
-        for key in each.file.parts:
-            landing[key].add(each.staged_label)
-            if each.file.label != each.staged_label:
-                relabelled[key][each.staged_label] = each.file.label
+    for accepted in verdicts.accepted:
+        for key in accepted.file.parts:
+            landing[key].add(accepted.staged_label)
+            if accepted.file.label != accepted.staged_label:
+                relabelled[key][accepted.staged_label] = accepted.file.label
     left_out = defaultdict(list)
     for file in (file for staged in arrival.staged for file in staged.fresh):
         for key in (key for key in file.parts if file.label not in landing[key]):
@@ -232,20 +235,20 @@ def _staged_parts(arrival: Arrival, verdicts: Verdicts) -> list[tuple[NewPart, d
 def _new_parts(accepted: list[Accepted], campaign: str) -> Iterator[tuple[NewPart, bytes]]:
     """Yield the parts of the accepted records, and of what they replace. Like files share one."""
     alike = defaultdict(list)
-    for each in accepted:
-        for table, records in each.records.items():
+    for arrived in accepted:
+        for table, records in arrived.records.items():
             layout = zip(records.columns, map(str, records.dtypes), strict=True)
-            alike[table, tuple(layout)].append((each.file, records))
+            alike[table, tuple(layout)].append((arrived.file, records))
     for (table, _), pairs in alike.items():
-        records = pd.concat([own for _, own in pairs], ignore_index=True)
+        records = pd.concat([file_records for _, file_records in pairs], ignore_index=True)
         part, content = encode_part(table, records, len(pairs))
         for file, _ in pairs:
             file.parts.append(part.key)
         yield part, content
     by = [
-        entries.assign(by_campaign=campaign, by_file=each.file.label)
-        for each in accepted
-        for entries in each.replaced
+        entries.assign(by_campaign=campaign, by_file=arrived.file.label)
+        for arrived in accepted
+        for entries in arrived.replaced
         if len(entries)
     ]
     if by:

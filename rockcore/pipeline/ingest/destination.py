@@ -87,7 +87,9 @@ def in_table_units(
         The units of the table's headings that earlier senders gave. It gains those given now.
     """
     stated, unknown = {loose(heading): unit for heading, unit in stated.items()}, []
-    without_unit = [own for own in schema.own_columns(records) if not split_unit(own)[1]]
+    without_unit = [
+        heading for heading in schema.own_columns(records) if not split_unit(heading)[1]
+    ]
     for own, name in renamed_headings(schema.own_columns(records), columns).items():
         own_unit, unit = split_unit(own)[1], split_unit(name)[1]
         if is_limit_column(own) or bool(own_unit) == bool(unit) or loose(own) == loose(name):
@@ -103,13 +105,15 @@ def in_table_units(
             continue
         records = _converted(records, own, name, own_unit, str(unit), file_name)
     names = renamed_headings(schema.own_columns(records), columns)
-    for own in (own for own in schema.own_columns(records) if loose(own) in stated):
+    for own in (heading for heading in schema.own_columns(records) if loose(heading) in stated):
         name, own_unit = names.get(own, own), stated[loose(own)]
         if own in without_unit and not split_unit(name)[1]:  # neither side names one
             unit = remembered.setdefault(name, own_unit)
             records = _converted(records, own, own, own_unit, unit, file_name)
     if unknown:
-        pairs = listed(f"{own!r} where table {table} has {name!r}" for own, name, *_ in unknown)
+        pairs = listed(
+            f"{heading!r} where table {table} has {name!r}" for heading, name, *_ in unknown
+        )
         options = " ".join(f'--unit "{bare}=UNIT"' for *_, bare in unknown)
         raise Undecided(
             f"{file_name} has {pairs}, so the units may differ. Send it with {options}, giving "
@@ -119,14 +123,16 @@ def in_table_units(
 
 
 def _converted(
-    records: pd.DataFrame, own: str, name: str, from_unit: str, to_unit: str, file_name: str
+    records: pd.DataFrame, heading: str, name: str, from_unit: str, to_unit: str, file_name: str
 ) -> pd.DataFrame:
     """Return records with a column and its limits in another unit, under the table's heading."""
     try:
         factor(from_unit, to_unit)
     except BadInput as error:
-        raise Undecided(f"{file_name}, column {own!r}: {error}") from None
-    limits = limit_columns(records.columns, own)
-    names = {own: name} | {each: limit_column(name, split_limit_column(each)[1]) for each in limits}
-    changes = {each: converted(records[each], from_unit, to_unit) for each in names}
+        raise Undecided(f"{file_name}, column {heading!r}: {error}") from None
+    limits = limit_columns(records.columns, heading)
+    names = {heading: name} | {
+        limit: limit_column(name, split_limit_column(limit)[1]) for limit in limits
+    }
+    changes = {column: converted(records[column], from_unit, to_unit) for column in names}
     return records.assign(**changes).rename(columns=names)

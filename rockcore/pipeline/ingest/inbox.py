@@ -31,7 +31,7 @@ class Inbox:
             parts = key.split("/")[1:]
             if parts and not any(map(is_ignored, parts)):
                 files[parts[0]].append((key, stamp))
-        return {name: digest(own) for name, own in files.items()}
+        return {name: digest(stamps) for name, stamps in files.items()}
 
     def is_seen(self, listing: str) -> bool:
         """Return whether an entry has landed with its files as they are in this listing."""
@@ -51,7 +51,7 @@ class Inbox:
 
     def mark_landed(self, campaign: Campaign, names: set[str]) -> None:
         """Remember that files have landed, so that a growing folder is not read again each time."""
-        stamps = {each.name: each.stamp for each in campaign.files if each.name in names}
+        stamps = {file.name: file.stamp for file in campaign.files if file.name in names}
         self.store.put(_stamps_key(campaign), to_json({k: v for k, v in stamps.items() if v}))
 
 

@@ -43,7 +43,7 @@ def column_differences(
 ) -> list[str]:
     """Return a note on how a plain file's headings differ from its table's, if they do."""
     headings, columns = (
-        [name for name in each if not is_limit_column(name)] for each in (headings, columns)
+        [name for name in names if not is_limit_column(name)] for names in (headings, columns)
     )
     if not columns or headings == columns:
         return []
@@ -51,7 +51,11 @@ def column_differences(
     differences = {
         "lacks": [repr(name) for name in columns if name not in found],
         "adds": [repr(name) for name in headings if name not in found.values()],
-        "has": [f"{own!r} for {name!r}" for name, own in found.items() if bare(own) != bare(name)],
+        "has": [
+            f"{heading!r} for {name!r}"
+            for name, heading in found.items()
+            if bare(heading) != bare(name)
+        ],
     }
     phrases = [f"{how} {listed(names)}" for how, names in differences.items() if names]
     return [f"Beside table {file.table}, {file.name} {' and '.join(phrases)}."] if phrases else []

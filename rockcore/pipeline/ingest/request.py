@@ -51,7 +51,7 @@ def as_units(pairs: Iterable[str]) -> dict[str, str]:
     """Return the unit of each heading, from texts such as `UCS=MPa`."""
     units = {}
     for pair in filter(str.strip, pairs):
-        heading, _, unit = (each.strip() for each in pair.rpartition("="))
+        heading, _, unit = (part.strip() for part in pair.rpartition("="))
         if not heading:
             raise BadInput(f"{pair!r} gives no unit. Write HEADING=UNIT, such as UCS=MPa.")
         units[heading] = unit

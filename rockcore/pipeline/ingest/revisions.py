@@ -36,15 +36,15 @@ def revised_versions(
     likeness
         Compares it with one of them.
     """
-    same_bytes = [each for each in versions if each.sha256 == file.sha256]
+    same_bytes = [version for version in versions if version.sha256 == file.sha256]
     if choice == Choice.ADD or (same_bytes and choice == Choice.NONE):
         return same_bytes
-    others = [each for each in versions if each not in same_bytes]
+    others = [version for version in versions if version not in same_bytes]
     if choice == Choice.REPLACE and len(others) <= 1:
         return versions
-    compared = [(each, likeness(each)) for each in others]
+    compared = [(version, likeness(version)) for version in others]
     if choice == Choice.REPLACE:
-        related = [each for each, found in compared if not found.is_unrelated]
+        related = [version for version, found in compared if not found.is_unrelated]
         return same_bytes + (related or others)
     for earlier, found in compared:
         if not (found.is_revision or found.is_unrelated):
@@ -57,7 +57,7 @@ def revised_versions(
                 f"{file.name} {shares} the earlier {earlier.label}. Send it with --replace if it "
                 "takes that file's place, or with --add if the rows of both count."
             )
-    return [each for each, found in compared if found.is_revision]
+    return [version for version, found in compared if found.is_revision]
 
 
 def compare_records(table: str, new: pd.DataFrame, earlier: pd.DataFrame) -> Likeness:
@@ -105,8 +105,8 @@ class Logs:
         """Return how two versions of a file of logs or plans compare."""
         table = "samples" if "samples" in file.rows else "holes"
         both = (
-            self.of(each, table).drop(columns=["log_id", "flag"], errors="ignore")
-            for each in (file, earlier)
+            self.of(version, table).drop(columns=["log_id", "flag"], errors="ignore")
+            for version in (file, earlier)
         )
         return compare_records(table, *both)
 

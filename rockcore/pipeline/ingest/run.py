@@ -63,7 +63,12 @@ def land(runner: Runner, store: Store, arrival: Arrival) -> tuple[Landed, Landin
 
 def refuse_if_none_landed(landings: list[Landing], may_wait: bool = False) -> list[Landing]:
     """Raise `BadInput` if every file was refused or, unless `may_wait`, waits."""
-    reasons = [each.refused | ({} if may_wait else each.waiting) for each in landings]
-    if all(len(own) >= landing.files for own, landing in zip(reasons, landings, strict=True)):
-        raise BadInput(" ".join(why for own in reasons for why in [*own.values()][:3]))
+    reasons = [landing.refused | ({} if may_wait else landing.waiting) for landing in landings]
+    if all(
+        len(of_landing) >= landing.files
+        for of_landing, landing in zip(reasons, landings, strict=True)
+    ):
+        raise BadInput(
+            " ".join(why for of_landing in reasons for why in [*of_landing.values()][:3])
+        )
     return landings

@@ -90,9 +90,9 @@ def stage(store: Store, batch: Batch) -> Staged:
 
 def write_objects(store: Store, objects: dict[str, bytes]) -> None:
     """Write objects. Waiting for the disk would be too slow for thousands of originals."""
-    originals = {key: each for key, each in objects.items() if key.startswith("originals/")}
+    originals = {key: content for key, content in objects.items() if key.startswith("originals/")}
     store.put_many(originals, flush=len(originals) <= _MOST_FLUSHED)
-    store.put_many({key: each for key, each in objects.items() if key not in originals})
+    store.put_many({key: content for key, content in objects.items() if key not in originals})
 
 
 def read_batch(batch: Batch) -> Staged:

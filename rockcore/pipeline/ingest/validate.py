@@ -86,7 +86,7 @@ def validate(catalog: Catalog, arrival: Arrival) -> Verdicts:
 class _Sent:
     """A file's records for one table: as it gave them, under the table's headings, and encoded."""
 
-    own: pd.DataFrame
+    as_sent: pd.DataFrame
     aligned: pd.DataFrame
     cells: Cells
 
@@ -94,11 +94,11 @@ class _Sent:
         """Return the records with their rows: under the table's headings, and under their own."""
         where = dict(zip(schema.SOURCE_FILE, key, strict=True))
         aligned = with_identity(self.aligned.assign(**where), self.cells, identity)
-        if self.own is self.aligned:
+        if self.as_sent is self.aligned:
             return aligned, aligned
-        headings = dict(zip(self.aligned.columns, self.own.columns, strict=True))
+        headings = dict(zip(self.aligned.columns, self.as_sent.columns, strict=True))
         changed = rename_changed(aligned[schema.CHANGED], headings)
-        return aligned, self.own.join([aligned[[*where, schema.ROW, schema.SINCE]], changed])
+        return aligned, self.as_sent.join([aligned[[*where, schema.ROW, schema.SINCE]], changed])
 
 
 class _BatchRecords:
@@ -116,7 +116,9 @@ class _BatchRecords:
         if file.is_plain:
             return self.plain[file.name]
         return {
-            kind: _Sent(own := records.iloc[places[file.name]], own, cells.take(places[file.name]))
+            kind: _Sent(
+                of_file := records.iloc[places[file.name]], of_file, cells.take(places[file.name])
+            )
             for kind, (records, cells, places) in self.kinds.items()
             if file.name in places
         }
@@ -142,7 +144,7 @@ class _Table:
     def add(self, key: FileKey, sent: _Sent, identity: Identity) -> None:
         """Count a file's records from now on."""
         self.known.add(key, sent.cells, identity)
-        self.layouts[tuple(schema.own_columns(sent.own))] += 1
+        self.layouts[tuple(schema.own_columns(sent.as_sent))] += 1
         self.columns = list(dict.fromkeys([*self.columns, *schema.own_columns(sent.aligned)]))
 
     def remove(self, key: FileKey) -> pd.DataFrame:
@@ -165,7 +167,7 @@ class _Validator:
         self.choice = Choice.ADD if arrival.delivery.add else self.choice
         self.verdicts = Verdicts()
         self.stored, self.tables = StoredRecords(catalog, withdrawn=True), dict[str, _Table]()
-        self.withdrawn = {name for name, each in catalog.campaigns.items() if each.withdrawn}
+        self.withdrawn = {name for name, state in catalog.campaigns.items() if state.withdrawn}
         self.withdrawn -= {self.campaign}
         self.versions: dict[tuple[object, ...], list[LandedFile]] = defaultdict(list)
         self.table_of_bytes: dict[str, str] = {}
@@ -175,7 +177,7 @@ class _Validator:
                 self.table_of_bytes[file.sha256] = file.table
         parts = [part for staged in arrival.staged for part in staged.parts]
         unwritten = {
-            key: each for staged in arrival.staged for key, each in staged.unwritten.items()
+            key: content for staged in arrival.staged for key, content in staged.unwritten.items()
         }
         self.logs = Logs(catalog, parts, unwritten)
 
@@ -210,7 +212,7 @@ class _Validator:
 
     def _landed_already(self, file: LandedFile, versions: list[LandedFile]) -> LandedFile | None:
         """Return the same reading, if an earlier try or another writer has landed it since."""
-        same = next((each for each in versions if each.reading == file.reading), None)
+        same = next((version for version in versions if version.reading == file.reading), None)
         if not same or (self.arrival.rereads and same.reader < file.reader):
             return None
         may_replace = self.arrival.delivery.replace and (len(versions) > 1 or same.is_apart)
@@ -234,7 +236,9 @@ class _Validator:
                 records, file.name, file.table, columns, stated, units
             )
             sent = sent if in_units is records else self._of_plain(file, in_units)
-        matches = {name: self._match(file, name, each, revised) for name, each in sent.items()}
+        matches = {
+            name: self._match(file, name, of_table, revised) for name, of_table in sent.items()
+        }
         if undecided := [key for found in matches.values() for key in found.undecided]:
             raise Undecided(
                 f"{file.name} has other values for rows that look like those of "
@@ -246,10 +250,10 @@ class _Validator:
         for earlier in revised:
             if _has_logs(earlier) and earlier.sha256 != file.sha256:
                 accepted.replaced += self.logs.replaced(file, earlier)
-        next_number = max((each.number for each in versions), default=0) + 1
-        file.number = min((each.number for each in revised), default=next_number)
-        file.revises = [each.label for each in revised]
-        file.folder = file.folder or next((each.folder for each in versions), "")
+        next_number = max((version.number for version in versions), default=0) + 1
+        file.number = min((version.number for version in revised), default=next_number)
+        file.revises = [version.label for version in revised]
+        file.folder = file.folder or next((version.folder for version in versions), "")
         file.is_apart = any(found.kept_apart for found in matches.values())
         self._take_place(accepted, sent, matches)
         self.verdicts.accepted.append(accepted)
@@ -258,9 +262,9 @@ class _Validator:
             self.verdicts.units[file.table] = units
 
     def _of_plain(self, file: LandedFile, records: pd.DataFrame) -> dict[str, _Sent]:
-        own = records[[*schema.own_columns(records), schema.LINE]]
-        aligned = under_headings(own, self.table(file.table).columns)
-        return {file.table: _Sent(own, aligned, Cells.of(aligned))}
+        as_sent = records[[*schema.own_columns(records), schema.LINE]]
+        aligned = under_headings(as_sent, self.table(file.table).columns)
+        return {file.table: _Sent(as_sent, aligned, Cells.of(aligned))}
 
     def _layouts(self, files: list[LandedFile]) -> Counter[tuple[str, ...]]:
         parts = (self.catalog.part(key) for file in files for key in file.parts)
@@ -270,14 +274,14 @@ class _Validator:
         if _has_logs(file):
             return self.logs.compare(file, earlier)
         key, total = (self.campaign, earlier.label), Likeness()
-        for name, each in sent.items():
+        for name, of_table in sent.items():
             if key in (known := self.table(name).known).files:
-                total += compare_versions(each.cells, known, key)
+                total += compare_versions(of_table.cells, known, key)
         return total
 
     def _match(self, file: LandedFile, name: str, sent: _Sent, revised: list[LandedFile]) -> Match:
         known = self.table(name).known
-        keys = [(self.campaign, each.label) for each in revised]
+        keys = [(self.campaign, version.label) for version in revised]
         if self.arrival.rereads:
             return match_reread(sent.cells, known, keys[0])
         for earlier in revised if self.choice == Choice.REPLACE else ():
@@ -290,16 +294,16 @@ class _Validator:
     ) -> None:
         """Put a file's records in their tables, in place of the revised files', and list those."""
         key, after = (self.campaign, accepted.file.label), {}
-        for name, each in sent.items():
-            after[name], accepted.records[name] = each.with_rows(key, matches[name].identity)
-        for earlier in (each for each in accepted.revised if not _has_logs(each)):
+        for name, of_table in sent.items():
+            after[name], accepted.records[name] = of_table.with_rows(key, matches[name].identity)
+        for earlier in (version for version in accepted.revised if not _has_logs(version)):
             kinds = [kind for kind in schema.RECORDS if kind in earlier.rows]
             for table in map(self.table, [earlier.table] if earlier.is_plain else kinds):
                 before = table.remove((self.campaign, earlier.label))
                 table.layouts -= self._layouts([earlier])
                 accepted.replaced += merge.revised(table.name, before, after.get(table.name))
-        for name, each in sent.items():
-            self.table(name).add(key, each, matches[name].identity)
+        for name, of_table in sent.items():
+            self.table(name).add(key, of_table, matches[name].identity)
 
 
 def _has_logs(file: LandedFile) -> bool:

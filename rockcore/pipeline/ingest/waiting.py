@@ -34,9 +34,10 @@ def answered(catalog: Catalog, arrival: Arrival, verdicts: Verdicts) -> list[str
     One that shares no rows with the next file of its name, as a daily export, goes on waiting.
     """
     landed = {
-        each.sha256 for each in (*(each.file for each in verdicts.accepted), *verdicts.unchanged)
+        file.sha256
+        for file in (*(accepted.file for accepted in verdicts.accepted), *verdicts.unchanged)
     }
-    named = {each.file.name: each for each in verdicts.accepted}
+    named = {accepted.file.name: accepted for accepted in verdicts.accepted}
     return [
         place
         for place, file in catalog.waiting.items()

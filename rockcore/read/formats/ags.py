@@ -42,7 +42,7 @@ _RESULTS = {
     "vp_m_s": ("m/s", "ROCK_PWAV LDYN_PWAV"),
     "tensile_strength_mpa": ("MPa", "ROCK_BRAZ RTEN_TENS"),
 }
-_COLUMN_OF = {heading: name for name, (_, each) in _RESULTS.items() for heading in each.split()}
+_COLUMN_OF = {heading: name for name, (_, source) in _RESULTS.items() for heading in source.split()}
 _STRENGTHS = {"cores": "ucs_mpa", "point_loads": "is50_mpa"}
 # These are often measured on other specimens than the strengths are.
 _PROPERTIES = tuple(_RESULTS)[3:]
@@ -68,14 +68,14 @@ def read(content: bytes) -> Contents:
 
     records: dict[str, list[Record]] = {kind: [] for kind in ("cores", *schema.GROUND)}
     for hole, rows in by_hole.items():
-        for name, own in rows.items():
+        for name, of_table in rows.items():
             what = "rock tests" if name == "tests" else f"rows of {name}"
-            limits.check(f"hole {hole!r:.40}", len(own), MAX_ROWS_A_HOLE, what)
+            limits.check(f"hole {hole!r:.40}", len(of_table), MAX_ROWS_A_HOLE, what)
         for kind, added in _read_hole(rows, invalid_codes, found).items():
-            records[kind] += [each | {"site": site, "hole": hole} for each in added]
-    for kind, each in records.items():
-        if each:
-            found.records[kind] = sorted(each, key=lambda record: record[schema.LINE])
+            records[kind] += [row | {"site": site, "hole": hole} for row in added]
+    for kind, of_kind in records.items():
+        if of_kind:
+            found.records[kind] = sorted(of_kind, key=lambda record: record[schema.LINE])
     found.notes.append(
         f"UCS results: {len(records['cores']):,}. "
         f"Point-load results: {len(records['point_loads']):,}."
@@ -97,7 +97,9 @@ def _read_hole(
     places = ags_holes.positions(rows["HOLE"] + rows["LOCA"], rows["HORN"], depth_m)
     for test, place in zip(tests, places.tolist(), strict=True):
         test.update(zip(("x_m", "y_m", "z_m"), place, strict=True))
-    logged = Strata(*(np.array([each[end] for each in strata]) for end in ("top_m", "base_m")))
+    logged = Strata(
+        *(np.array([stratum[end] for stratum in strata]) for end in ("top_m", "base_m"))
+    )
     _add_properties(tests, logged)
     for kind, strength in _STRENGTHS.items():
         results = {strength, *(limit_column(strength, side) for side in (LESS_THAN, MORE_THAN))}
@@ -142,7 +144,7 @@ def _test(row: Row, invalid_codes: set[str], found: Contents) -> Record | None:
     references = [row.cells.get(name, "-") for name in ("SAMP_REF", "SPEC_REF")]
     test = {
         "depth_m": depth_m,
-        "specimen": "/".join(each for each in references if each != "-") or None,
+        "specimen": "/".join(reference for reference in references if reference != "-") or None,
         "rock_type": rock_type(row.first_text("ROCK_DESC", "SPEC_DESC")),
         schema.LINE: row.line,
         **results,

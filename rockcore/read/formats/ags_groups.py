@@ -41,11 +41,13 @@ class Row:
 
     def first_text(self, *headings: str) -> str:
         """Return the cell under the first of these headings to have one, or ""."""
-        return next((self.cells[each] for each in headings if each in self.cells), "")
+        return next((self.cells[heading] for heading in headings if heading in self.cells), "")
 
     def first_number(self, headings: Iterable[str], unit: str = "") -> float:
         """Return the number under the first of these headings to have a cell."""
-        return self.number(next((each for each in headings if each in self.cells), ""), unit)
+        return self.number(
+            next((candidate for candidate in headings if candidate in self.cells), ""), unit
+        )
 
     def number(self, heading: str, unit: str = "") -> float:
         """Return a cell in `unit`; NaN if it is empty, no number, or contradicted by a repeat."""
@@ -53,7 +55,7 @@ class Row:
             return math.nan
         value = in_unit(heading, self.cells[heading], self.units[heading], unit)
         repeated = (in_unit(*repeat, unit) for repeat in self.repeats if repeat[0] == heading)
-        return value if all(math.isclose(value, each) for each in repeated) else math.nan
+        return value if all(math.isclose(value, other) for other in repeated) else math.nan
 
     def measurement(self, heading: str, column: str, unit: str) -> float:
         """Return a filled cell as a possible value of a built-in column, or raise ValueError."""
@@ -80,8 +82,8 @@ def in_unit(heading: str, cell: str, own_unit: str, unit: str) -> float:
         return math.nan
     if abs(value) > _LARGEST:
         return math.nan
-    if unit == "g/cm3" and (own := known_unit(own_unit)) != "lb/ft3":
-        if own == "kN/m3":
+    if unit == "g/cm3" and (recognised := known_unit(own_unit)) != "lb/ft3":
+        if recognised == "kN/m3":
             return value / _GRAVITY_M_S2
         # Labs mix up kg/m3 and Mg/m3, and no rock leaves the choice in doubt.
         return value / 1000 if value > 100 else value
@@ -99,7 +101,7 @@ def read_groups(text: str, wanted: Collection[str], found: Contents) -> dict[str
     groups: dict[str, list[Row]] = {name: [] for name in wanted}
     line = counted = 0
     for opening, end in zip(
-        openings, [*(each.start() for each in openings[1:]), None], strict=True
+        openings, [*(opening.start() for opening in openings[1:]), None], strict=True
     ):
         unfinished = end is None and not text.endswith("\n")
         if opening[1] not in wanted and not unfinished:
@@ -126,7 +128,7 @@ def _ends_in_a_cell(body: str) -> bool:
 def _records(body: str, line: int) -> Iterator[tuple[int, list[str]]]:
     # A remark may hold a line break, but a stray quote must not swallow the rows after it.
     for piece in _ROW_START.split(body):
-        lines = [f"{each.rstrip()}\n" for each in piece.split("\n")]
+        lines = [f"{line.rstrip()}\n" for line in piece.split("\n")]
         try:
             records = list(_as_csv(lines, strict=True))
         except csv.Error:

@@ -43,7 +43,9 @@ def positions(collars: list[Row], sections: list[Row], depth_m: Floats) -> Float
     # Under AGS3's HOLE_INCL, loggers write 0 for a hole that is not inclined.
     course = course or [(0.0, np.nan_to_num(of_collar("INCL")) or 90.0, of_collar("ORNT"))]
     tops = [0.0, *(top for top, _, _ in course[1:]), math.inf]
-    places = np.tile([of_collar(each, "m") for each in ("NATE", "NATN", "GL")], (len(depth_m), 1))
+    places = np.tile(
+        [of_collar(heading, "m") for heading in ("NATE", "NATN", "GL")], (len(depth_m), 1)
+    )
     for top, base, (_, dip, bearing) in zip(tops, tops[1:], course, strict=False):
         reached = depth_m > top
         length = np.minimum(depth_m[reached], base) - top

@@ -107,7 +107,7 @@ def _field(line: str) -> tuple[str, str | None]:
 @lru_cache(maxsize=64)
 def _split(heading: str) -> tuple[str | None, list[tuple[str, str]]]:
     """A heading's separator, and its labels with their units."""
-    separator = next((each for each in "\t;," if each in heading.strip()), None)
+    separator = next((separator for separator in "\t;," if separator in heading.strip()), None)
     if separator:
         cells = heading.rstrip(separator + " \r").split(separator)
     else:  # a unit is told from the next label by its bracket or its small first letter

@@ -83,11 +83,11 @@ def _variables(data: bytes) -> dict[str, tuple[str, np.ndarray]]:
         with netcdf_file(io.BytesIO(data)) as file:
             variables = {
                 name: (
-                    getattr(each, "unit", b"").decode().replace("gallon", "gal"),
-                    _as_written(each.data),
+                    getattr(variable, "unit", b"").decode().replace("gallon", "gal"),
+                    _as_written(variable.data),
                 )
-                for name, each in file.variables.items()
-                if each.data.ndim == 1 and each.data.dtype.kind in "fi"
+                for name, variable in file.variables.items()
+                if variable.data.ndim == 1 and variable.data.dtype.kind in "fi"
             }
         if len({len(values) for _, values in variables.values()}) > 1:
             raise ValueError("its series differ in length")

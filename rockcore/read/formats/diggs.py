@@ -39,7 +39,8 @@ def read(content: bytes) -> Contents:
     """Return a log for each MeasurementWhileDrilling."""
     root, found = xml.parse(content), Contents()
     features = {
-        f"#{_attribute(each, 'id')}": each for each in root.iter("{*}Borehole", "{*}Project")
+        f"#{_attribute(element, 'id')}": element
+        for element in root.iter("{*}Borehole", "{*}Project")
     }
     for measurement in root.iter("{*}MeasurementWhileDrilling"):
         borehole, project = (
@@ -71,7 +72,7 @@ def _hole(borehole: xml.Element) -> dict[str, Any]:
     # Only a grid in metres with named axes is a site position; degrees are not.
     for point in borehole.iterfind("{*}referencePoint//{*}pos"):
         labels = {**point.getparent().attrib, **point.attrib}
-        given = dict(
+        coordinates = dict(
             zip(
                 labels.get("axisLabels", "").lower().split(),
                 xml.text_of(point).split(),
@@ -81,7 +82,7 @@ def _hole(borehole: xml.Element) -> dict[str, Any]:
         if set(labels.get("uomLabels", "").split()) == {"m"}:
             axes = (("easting", "e"), ("northing", "n"), ("height", "elevation", "h"))
             for column, names in zip(logs.COLLAR, axes, strict=True):
-                text = next((given[name] for name in names if name in given), None)
+                text = next((coordinates[name] for name in names if name in coordinates), None)
                 hole[column] = logs.header_number("referencePoint", text)
     return hole
 
@@ -92,13 +93,16 @@ def _code(column: xml.Element) -> str:
     text = texts.get("propertyClass") or texts.get("propertyName", "")
     fragment = _attribute(xml.first(column, "propertyClass"), "codeSpace").partition("#")[2]
     spelled = "_".join(text.casefold().split())
-    return next((each for each in (fragment, spelled) if each in _KNOWN), fragment or text)
+    return next(
+        (candidate for candidate in (fragment, spelled) if candidate in _KNOWN), fragment or text
+    )
 
 
 def _log(measurement: xml.Element, hole: dict[str, Any], found: Contents) -> Log:
     table, properties = xml.first(measurement, "dataValues"), list(measurement.iter("{*}Property"))
     by_index = {
-        each.get("index"): xml.child_texts(each) | {"code": _code(each)} for each in properties
+        element.get("index"): xml.child_texts(element) | {"code": _code(element)}
+        for element in properties
     }
     columns = [by_index.get(str(index + 1), {}) for index in range(len(properties))]
     if table is None or not all(columns) or len(table.get("cs", ",")) != 1:
@@ -106,7 +110,9 @@ def _log(measurement: xml.Element, hole: dict[str, Any], found: Contents) -> Log
             f"the log at line {measurement.sourceline} needs dataValues, and a Property for each "
             "index from 1."
         )
-    channels = logs.name_channels([(each["code"], each.get("uom", "")) for each in columns], _KNOWN)
+    channels = logs.name_channels(
+        [(column["code"], column.get("uom", "")) for column in columns], _KNOWN
+    )
     between = table.get("ts", " ").strip()
     numbered = [
         (line, row)
@@ -119,8 +125,8 @@ def _log(measurement: xml.Element, hole: dict[str, Any], found: Contents) -> Log
     values, kept = logs.read_rows(
         read, channels, [row for _, row in numbered], range(len(numbered)), table.get("cs", ",")
     )
-    for column, each in zip(values.T, columns, strict=True):
-        column[column == logs.header_number("nullValue", each.get("nullValue"))] = np.nan
+    for column, described in zip(values.T, columns, strict=True):
+        column[column == logs.header_number("nullValue", described.get("nullValue"))] = np.nan
     places = np.array(kept, dtype=int)
     lost = np.isnan(values[:, logs.place_of(channels, logs.DEPTH)])
     read.rejected += [(place, "no depth", numbered[place][1]) for place in places[lost]]
@@ -141,11 +147,11 @@ def _times(measurement: xml.Element, rows: int, found: Contents) -> np.ndarray:
     )
     try:
         if stamps is not None:
-            times = [clock.moment(each) for each in xml.text_of(stamps).split()]
+            times = [clock.moment(stamp) for stamp in xml.text_of(stamps).split()]
         elif intervals is not None:
             unit = _SECONDS[intervals.getparent().get("unit", "second")]
-            times = [logs.number(each) * unit for each in xml.text_of(intervals).split()]
-            if any(abs(each) > clock.LONGEST_LOG_S for each in times):
+            times = [logs.number(interval) * unit for interval in xml.text_of(intervals).split()]
+            if any(abs(time_s) > clock.LONGEST_LOG_S for time_s in times):
                 raise ValueError("it spans decades")
             found.notes.append("It gives no start date, so its times count from 1970-01-01.")
         else:

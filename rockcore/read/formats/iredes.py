@@ -106,9 +106,12 @@ def _to_site(root: xml.Element) -> np.ndarray:
     matrix = xml.first(root, "TMatrix")
     columns = np.eye(4, 3)
     if matrix is not None and len(matrix):
-        given = [xml.child_texts(column) for column in matrix]
+        axes = [xml.child_texts(column) for column in matrix]
         columns = np.array(
-            [[logs.header_number("TMatrix", each.get(axis)) for axis in "xyz"] for each in given]
+            [
+                [logs.header_number("TMatrix", axis_texts.get(axis)) for axis in "xyz"]
+                for axis_texts in axes
+            ]
         )
         if len(columns) != 4 or np.isnan(columns).any():
             raise BadInput(f"its TMatrix at line {matrix.sourceline} lacks a column or a value.")
@@ -117,14 +120,14 @@ def _to_site(root: xml.Element) -> np.ndarray:
 
 def _point(hole: xml.Element, name: str, to_site: np.ndarray) -> list[float]:
     element = xml.first(hole, name)
-    given = {} if element is None else xml.child_texts(element)
-    local = [logs.header_number(name, given.get(f"Point{axis}")) for axis in "XYZ"]
+    coordinates = {} if element is None else xml.child_texts(element)
+    local = [logs.header_number(name, coordinates.get(f"Point{axis}")) for axis in "XYZ"]
     return (np.array([*local, 1.0]) @ to_site).tolist()
 
 
 def _read_holes(root: xml.Element, shared: dict[str, Any], found: Contents) -> None:
     drilled, to_site = root.tag.endswith("DRPQual"), _to_site(root)
-    outcomes = {each: xml.child_texts(each) for each in root.iter("{*}HoleQualityData")}
+    outcomes = {element: xml.child_texts(element) for element in root.iter("{*}HoleQualityData")}
     for hole in root.iter("{*}Hole"):
         fields, outcome = xml.child_texts(hole), outcomes.get(hole.getparent(), {})
         try:

@@ -81,7 +81,7 @@ def _parse(name: str, lines: list[str], ignore_data: bool = False) -> "lasio.LAS
 
 def _item(section: "lasio.SectionItems", mnemonic: str) -> str:
     return next(
-        (str(each.value).strip() for each in section if each.mnemonic.upper() == mnemonic), ""
+        (str(item.value).strip() for item in section if item.mnemonic.upper() == mnemonic), ""
     )
 
 

@@ -114,7 +114,7 @@ def _name_channels(
             del places[load]
     if DEPTH not in places:
         raise BadInput(
-            f"none of its channels ({', '.join(each for each, _ in declared)}) is depth."
+            f"none of its channels ({', '.join(channel for channel, _ in declared)}) is depth."
         )
     meanings = {place: name for name, place in places.items()}
     taken = set(schema.COLUMNS["samples"])
@@ -186,7 +186,7 @@ def read_row(
 @lru_cache(maxsize=256)
 def place_of(channels: tuple[Channel, ...], name: str) -> int | None:
     """Return the column of a log's values that holds a channel."""
-    return next((place for place, each in enumerate(channels) if each.name == name), None)
+    return next((place for place, channel in enumerate(channels) if channel.name == name), None)
 
 
 def read_rows(

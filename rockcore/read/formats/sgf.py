@@ -118,7 +118,7 @@ def _log(opened: int, header: dict[str, str], rows: Numbered, found: Contents) -
             found.rejected.append((line, str(error), row))
             continue
         comments = re.findall(r"\d+", sample.get(_COMMENT, ""))
-        if marks := [meanings[each] for each in comments if each in meanings]:
+        if marks := [meanings[code] for code in comments if code in meanings]:
             events[len(lines)] = ", ".join(dict.fromkeys(marks))
         clocks.append(next((sample[code] for code in _CLOCKS if code in sample), ""))
         lines.append(line)

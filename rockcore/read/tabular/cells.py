@@ -75,7 +75,9 @@ class Column:
 
     def censored(self) -> Ints:
         """Return the positions of cells such as `<25`, once the column is read as numbers."""
-        return np.flatnonzero(np.any([~np.isnan(each) for each in self.limits.values()], axis=0))
+        return np.flatnonzero(
+            np.any([~np.isnan(limits) for limits in self.limits.values()], axis=0)
+        )
 
     def not_plain(self) -> Ints:
         """Return the positions of the cells that are unread or censored."""

@@ -23,7 +23,9 @@ def typed_as_text(frame: pd.DataFrame) -> list[str]:
         _column(frame, name) for name in _text_columns(frame) if frame[name].nunique() > _MOST_CODES
     )
     return [
-        each.name for each in columns if each.typed(decimal_mark([each.cells])).dtype.kind == "f"
+        column.name
+        for column in columns
+        if column.typed(decimal_mark([column.cells])).dtype.kind == "f"
     ]
 
 

@@ -146,7 +146,9 @@ def _parse(block: bytes, lines: range, separator: str, header: Header) -> Grid |
     blank_at_end = len(block[-1024:]) - len(block[-1024:].rstrip(b"\n")) - 1
     if len(table) != len(lines) - blank_at_end:
         return None
-    columns = [each.chunk(0) if each.num_chunks == 1 else each.combine_chunks() for each in table]
+    columns = [
+        column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table
+    ]
     return Grid(
         "csv", header.names, columns, np.arange(len(table)) + lines.start, header.rows, separator
     )

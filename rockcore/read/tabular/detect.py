@@ -58,7 +58,7 @@ def _parquet_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
 
     metadata = read_metadata(file)
     # Text is stored once and repeated by number, so it is measured before it is spelled out.
-    texts = [each.path for each in metadata.schema if each.physical_type == "BYTE_ARRAY"]
+    texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]
     parquet = ParquetFile(file, read_dictionary=texts, pre_buffer=False, buffer_size=1024**2)
     schema = parquet.schema_arrow
     limits.check_shape(name, metadata.num_rows, len(schema))
@@ -71,7 +71,7 @@ def _parquet_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
         batch.validate(full=True)
         unpacked += sum(map(_text_bytes, batch.columns))
         limits.check(name, unpacked, limits.MAX_FILE_BYTES - 1, "bytes of text")
-        columns = [_plain_type(name, *each) for each in zip(names, batch.columns, strict=True)]
+        columns = [_plain_type(name, *pair) for pair in zip(names, batch.columns, strict=True)]
         yield Grid("parquet", names, columns, np.arange(line, line + len(batch)))
         line += len(batch)
 

@@ -59,7 +59,7 @@ class FillDown:
             }
             self.fills_blanks = _columns_to_fill(grid, is_data)
             self.fills_blanks |= dict.fromkeys(self.in_subheadings, True)
-            if names := [repr(grid.names[at]) for at, each in self.fills_blanks.items() if each]:
+            if names := [repr(grid.names[at]) for at, fills in self.fills_blanks.items() if fills]:
                 grid.notes.append(
                     f"{source}: a blank in {', '.join(names)} is read as the cell above."
                 )

@@ -85,10 +85,10 @@ class Layout:
         changes = {at: {0: unit} for at, unit in self.units.items()}
         for row, units in headers.items():
             for at, unit in units.items():
-                if unit != self.units.get(at, own := split_unit(grid.names[at])[1]):
+                if unit != self.units.get(at, in_heading := split_unit(grid.names[at])[1]):
                     self._check_unit(grid, row, at, unit)
                     self.units[at] = unit
-                    changes.setdefault(at, {})[row] = "" if unit == own else unit
+                    changes.setdefault(at, {})[row] = "" if unit == in_heading else unit
         for at, starts in changes.items():
             section = np.searchsorted(list(starts), np.arange(len(is_data)), "right")
             units = pa.array(["", *starts.values()]).take(section)
@@ -99,17 +99,17 @@ class Layout:
 
     def _check_unit(self, grid: Grid, row: int, at: int, unit: str) -> None:
         place = f"{self.source}, line {grid.lines[row]}, column {grid.names[at]!r}"
-        own = split_unit(grid.names[at])[1]
+        in_heading = split_unit(grid.names[at])[1]
         try:
-            if not own:
+            if not in_heading:
                 raise BadInput("The first header gives no known unit. Add it there.")
-            factor(unit, own)
+            factor(unit, in_heading)
         except BadInput as error:
             raise BadInput(
                 f"{place}: a second header changes the unit to {unit}. {error}"
             ) from None
-        if unit != own and at not in self.units:
-            grid.notes.append(f"{place}: the rows below are converted from {unit} to {own}.")
+        if unit != in_heading and at not in self.units:
+            grid.notes.append(f"{place}: the rows below are converted from {unit} to {in_heading}.")
 
 
 def _lone_words(grid: Grid, filled: Ints, labels: Collection[str]) -> dict[int, str]:

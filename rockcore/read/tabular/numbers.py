@@ -214,11 +214,11 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers
         spellings = pc.replace_with_mask(spellings, censored, pa.array(limits, pa.string()))
     # Where the decimal mark is the point, 6,8 may as well be two numbers.
     only_points = mark == "." or _has_lists(spellings)
-    own = _vote(*_count_marks(spellings))
+    voted = _vote(*_count_marks(spellings))
     if only_points:
         mark = "."
-    elif own != "":
-        mark = own
+    elif voted != "":
+        mark = voted
     two_ways = matches(spellings, AMBIGUOUS)
     gaps = matches(spellings, NOT_MEASURED) & (sides == 0)
     pointed = pc.replace_substring(spellings, ",", ".") if mark == "," else spellings
@@ -244,7 +244,7 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers
             for value in readings.values():
                 values[at] = convert(value, typed, unit or "") if typed else value
     # Among decimals below 100, a lone 1,234 is as likely a slip of the finger as a thousand.
-    if own and not (np.abs(values[~two_ways]) >= 100).any():
+    if voted and not (np.abs(values[~two_ways]) >= 100).any():
         unclear |= two_ways & (np.abs(values) >= 1000)
     values[unclear] = np.nan
     unread = ~np.isfinite(values) & ~gaps
@@ -255,7 +255,7 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers
         side: np.where(sides == side, values, np.nan)[codes] for side in _CENSORED if side in sides
     }
     values[sides != 0] = np.nan
-    not_read, unclear_rows, thousands = (np.flatnonzero(each[codes]) for each in marked)
+    not_read, unclear_rows, thousands = (np.flatnonzero(is_marked[codes]) for is_marked in marked)
     return Numbers(values[codes], not_read, unclear_rows, thousands, by_side)
 
 

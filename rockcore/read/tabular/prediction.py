@@ -53,7 +53,7 @@ def read_for_prediction(
 
     Yields
     ------
-    own : pandas.DataFrame
+    as_given : pandas.DataFrame
         The file's columns. Those of CSV and Excel files are text, as it was written.
     inputs : pandas.DataFrame
         The inputs, in the model's names and units.
@@ -76,12 +76,12 @@ def read_for_prediction(
         inputs |= {key: columns[key].text() for key in text}
         notes += [note for column in columns.values() for note in column.notes]
         is_whole_file = not count and following is None
-        own = {
+        as_given = {
             heading: cells.to_pandas()
             for heading, cells in zip(grid.names, grid.columns, strict=True)
             if not (is_whole_file and UNNAMED in heading and cells.null_count == len(cells))
         }
-        yield pd.DataFrame(own), pd.DataFrame(inputs, pd.RangeIndex(len(grid.lines)))
+        yield pd.DataFrame(as_given), pd.DataFrame(inputs, pd.RangeIndex(len(grid.lines)))
         count += len(grid.lines)
     if not count:
         raise no_data_error(name)

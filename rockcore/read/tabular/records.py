@@ -61,14 +61,14 @@ def to_records(table: Table, kind: str, name: str, mapping: Mapping | None = Non
         file, and a round without an id after its chainage. Rows that cannot be true are rejected.
     """
     rule = mapping.for_file(name) if mapping else Rule()
-    own = {str(heading): values for heading, values in table.rows.items()}
-    lines = own.pop(schema.LINE).to_numpy()
+    by_heading = {str(heading): values for heading, values in table.rows.items()}
+    lines = by_heading.pop(schema.LINE).to_numpy()
     try:
-        sources = _sources(tuple(own), kind, tuple(rule.columns.items()))
+        sources = _sources(tuple(by_heading), kind, tuple(rule.columns.items()))
     except BadInput as error:
         raise BadInput(f"{name} does not fit {MAPPING_FILE}. {error}") from error
     result = replace(table, notes=[*table.notes], unread=[*table.unread])
-    records = _Records(name, kind, result, own, lines)
+    records = _Records(name, kind, result, by_heading, lines)
     records.take(sources)
     records.fill(rule.constants)
     records.complete()
@@ -95,7 +95,7 @@ def _sources(
     used = {heading for heading, _ in sources.values()}
     # A column's own name goes before another column's common name.
     for own_name in (True, False):
-        for column in [each for each in schema.COLUMNS[kind] if each not in sources]:
+        for column in [column for column in schema.COLUMNS[kind] if column not in sources]:
             for heading in common_names(column, headings):
                 fits = not own_name or bare(heading) == bare(column)
                 if fits and heading not in used and convertible(heading, column):
@@ -114,14 +114,14 @@ class _Records:
     ----------
     table
         Takes the notes.
-    own
+    as_sent
         The file's columns by heading.
     """
 
     name: str
     kind: str
     table: Table
-    own: dict[str, pd.Series]
+    as_sent: dict[str, pd.Series]
     lines: np.ndarray
     built_in: dict[str, Any] = field(default_factory=dict)
 
@@ -159,12 +159,12 @@ class _Records:
         if (required := _REQUIRED[self.kind]) not in columns:
             raise BadInput(
                 f"{self.name} has no column for {required}, which {self.kind} need; its columns "
-                f"are {', '.join(list(self.own)[:40])}. Rename one to {required}, or map it in "
+                f"are {', '.join(list(self.as_sent)[:40])}. Rename one to {required}, or map it in "
                 f"{MAPPING_FILE}."
             )
         if self.kind == "samples":
             columns.setdefault("hole", self._repeated(PurePosixPath(self.name).stem))
-            if "time" in columns and (days := common_names("date", self.own)):
+            if "time" in columns and (days := common_names("date", self.as_sent)):
                 day = np.asarray(self._dates(days[0], "date", None))
                 since = np.asarray(columns["time"]) - np.datetime64(0, "us")
                 dated = (since < np.timedelta64(1, "D")) & ~np.isnat(day)
@@ -182,7 +182,7 @@ class _Records:
         """Return the built-in columns in order, and then the file's own but for those `used`."""
         known = schema.COLUMNS[self.kind]
         columns = {column: self.built_in[column] for column in known if column in self.built_in}
-        for heading, values in self.own.items():
+        for heading, values in self.as_sent.items():
             if heading not in used:
                 columns[f"{heading}{REPEAT}2" if heading in known else heading] = values
         return as_frame(columns | {schema.LINE: self.lines})
@@ -191,29 +191,29 @@ class _Records:
         return pd.Series(pa.repeat(text, len(self.lines)), dtype="str")
 
     def _as_text(self, heading: str) -> Column:
-        cells = pa.array(self.own[heading]).cast(pa.string())
+        cells = pa.array(self.as_sent[heading]).cast(pa.string())
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
         return Column(self.name, heading, cells, self.lines)
 
     def _dates(self, heading: str, column: str, pattern: str | None) -> Any:
-        if self.own[heading].dtype.kind == "M":
-            return self.own[heading]
+        if self.as_sent[heading].dtype.kind == "M":
+            return self.as_sent[heading]
         source = self._as_text(heading)
-        dates = _times(source, self.own[heading], column, pattern)
+        dates = _times(source, self.as_sent[heading], column, pattern)
         self.table.list_unread(source)
         return dates
 
     def _numbers(self, heading: str, column: str, unit: str | None) -> Floats:
         """Return a column in the built-in one's unit. Its limit columns are converted with it."""
         quantity, wanted = split_unit(column)
-        if self.own[heading].dtype.kind in "if":
-            values = self.own[heading].to_numpy(float)
+        if self.as_sent[heading].dtype.kind in "if":
+            values = self.as_sent[heading].to_numpy(float)
             source = Column(self.name, heading, pa.nulls(0), self.lines)
         else:
             source = self._as_text(heading)
             values = source.numbers(decimal_mark([source.cells]), unit or wanted)
             limits = self.table.limit_columns(heading, self.lines, source)
-            self.own |= {name: pd.Series(each) for name, each in limits.items()}
+            self.as_sent |= {name: pd.Series(limit) for name, limit in limits.items()}
 
         def converted(numbers: Floats) -> Floats:
             try:
@@ -222,9 +222,9 @@ class _Records:
                 raise BadInput(f"{source.place}: {error}") from error
 
         for side in (LESS_THAN, MORE_THAN):
-            if (name := limit_column(heading, side)) in self.own:
-                given = pd.to_numeric(self.own.pop(name), errors="coerce").to_numpy(float)
-                self.own[limit_column(column, side)] = pd.Series(converted(given))
+            if (name := limit_column(heading, side)) in self.as_sent:
+                parsed = pd.to_numeric(self.as_sent.pop(name), errors="coerce").to_numpy(float)
+                self.as_sent[limit_column(column, side)] = pd.Series(converted(parsed))
         result, found = converted(values), meaning(column)
         # A log's impossible readings stay, for the cleaning to flag.
         if self.kind != "samples" and (impossible := _outside_limits(result, found)).any():
@@ -311,7 +311,7 @@ def _refuse_restarts(rows: pd.DataFrame, name: str) -> None:
     depth, key = rows["depth_m"], list(schema.HOLE_KEY)
     if not (depth < _RESTART_SHARE * depth.shift()).any():
         return
-    by_hole = depth.groupby([rows[each] for each in key], sort=False)
+    by_hole = depth.groupby([rows[name] for name in key], sort=False)
     above = by_hole.shift()
     restarts = rows[(depth < _RESTART_SHARE * above) & (above >= 0.5)]
     # Rows in no order fall often, a few holes are drilled twice, and a log may be pasted twice.

@@ -156,9 +156,11 @@ class _Statistics:
             "min": [self.least],
             "max": [self.most],
             "deviation": deviations,
-            "variance": [each**2 for each in deviations],
+            "variance": [deviation**2 for deviation in deviations],
             "range": [self.most - self.least],
-            "variation": [scale * each / mean for each in deviations for scale in (1, 100)],
+            "variation": [
+                scale * deviation / mean for deviation in deviations for scale in (1, 100)
+            ],
             "count": [self.count],
         }[statistic]
 
@@ -319,8 +321,8 @@ def _unlabelled_runs(grid: Grid, is_data: Mask) -> list[Ints]:
         return []
     has_words, candidates = np.zeros(len(is_data), bool), np.concatenate(runs)
     for cells in filter(may_hold_words, (first, *others)):
-        own = cells.take(candidates)
-        words = matches(own, r"(?s)\s*\pL.*") & ~matches(own, NOT_MEASURED)
+        of_candidates = cells.take(candidates)
+        words = matches(of_candidates, r"(?s)\s*\pL.*") & ~matches(of_candidates, NOT_MEASURED)
         has_words[candidates] |= words & ~lacks_id[candidates] if cells is first else words
     return [wordless for run in runs if len(wordless := run[~has_words[run]])]
 
@@ -340,9 +342,9 @@ def _unlabelled_summaries(grid: Grid, table: _Numbers, runs: list[Ints]) -> set[
         enough = (_DIGITS_APART if is_apart else _DIGITS_BESIDE) + np.log10(len(runs))
         for block in (_Statistics(table.values[rows]) for rows in spans if len(rows) > 1):
             digits = {int(row): _digits_agreeing(block, table.values[row]) for row in run}
-            likely |= {row: each for row, each in digits.items() if each}
+            likely |= {row: agreeing for row, agreeing in digits.items() if agreeing}
             if sum(digits.values()) >= enough:
-                found.update(row for row, each in digits.items() if each)
+                found.update(row for row, agreeing in digits.items() if agreeing)
     # Where most runs are summaries, that is how the sheet is laid out.
     agreeing = sum(any(row in likely for row in run.tolist()) for run in runs)
     is_layout = 2 * agreeing > len(runs) and sum(likely.values()) >= _DIGITS_BESIDE
@@ -351,13 +353,13 @@ def _unlabelled_summaries(grid: Grid, table: _Numbers, runs: list[Ints]) -> set[
 
 def _digits_agreeing(block: _Statistics, cells: Floats) -> float:
     """Return to how many digits in all a row is one statistic in every column, or else 0."""
-    given = ~np.isnan(cells)
+    is_filled = ~np.isnan(cells)
     best = 0.0
-    for statistic in _UNLABELLED if given.any() else ():
-        if block.agrees(cells, statistic)[given].all():
+    for statistic in _UNLABELLED if is_filled.any() else ():
+        if block.agrees(cells, statistic)[is_filled].all():
             with np.errstate(all="ignore"):
                 digits = np.log10(block.spread(statistic) / block.tolerance(cells, statistic) / 2)
             # These are values of the data, which a row of data may well repeat.
             most = 0.4 if statistic in ("min", "max", "median") else np.inf
-            best = max(best, np.nansum(np.clip(digits[given], 0, most)))
+            best = max(best, np.nansum(np.clip(digits[is_filled], 0, most)))
     return best

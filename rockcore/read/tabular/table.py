@@ -136,11 +136,11 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
     limits: dict[str, np.ndarray] = {}
     all_lines = np.concatenate(lines)
     for heading in grid.names:
-        each = parts.pop(heading)  # so that a large file is never held twice
-        if not (heading.startswith(UNNAMED) and each.is_empty()):
-            columns[heading] = each.finish(layout.mark)
-            table.list_unread(*each.as_text)
-            limits |= table.limit_columns(heading, all_lines, *each.as_text)
+        pieces = parts.pop(heading)  # so that a large file is never held twice
+        if not (heading.startswith(UNNAMED) and pieces.is_empty()):
+            columns[heading] = pieces.finish(layout.mark)
+            table.list_unread(*pieces.as_text)
+            limits |= table.limit_columns(heading, all_lines, *pieces.as_text)
     is_text = [isinstance(values, pd.Series) for values in columns.values()]
     if is_text == [True] and grid.format == "csv":
         raise BadInput(

@@ -141,7 +141,7 @@ def _check_sheet(name: str, xml: bytes, shared: dict[int, int]) -> None:
     for found in _FAR.finditer(xml):
         rows = max(rows, int(found[2]))
         letters.add(found[1].upper())
-    columns = max(reduce(lambda n, at: 26 * n + at - 64, each, 0) for each in letters)
+    columns = max(reduce(lambda n, at: 26 * n + at - 64, column, 0) for column in letters)
     limits.check_shape(name, rows, columns, limits.MAX_SHEET_CELLS)
     if shared:
         repeated = sum(shared.get(int(found[1]), 0) for found in _REPEAT.finditer(xml))
@@ -174,20 +174,28 @@ def _read_as_shown(file: BinaryIO, title: str, cells: Cells, hidden: _Hidden) ->
 def _load(name: str, file: BinaryIO, sheet: str | None) -> dict[str, tuple[Cells, Merged]]:
     """Return the cells and merged ranges of the named sheet, or of all visible ones."""
     book = CalamineWorkbook.from_filelike(file)
-    found = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
+    found = [
+        metadata for metadata in book.sheets_metadata if metadata.typ == SheetTypeEnum.WorkSheet
+    ]
     if sheet is None:
-        titles = [each.name for each in found if each.visible == SheetVisibleEnum.Visible]
+        titles = [
+            candidate.name for candidate in found if candidate.visible == SheetVisibleEnum.Visible
+        ]
     else:
-        titles = [each.name for each in found if each.name.casefold() == sheet.casefold()]
+        titles = [
+            candidate.name for candidate in found if candidate.name.casefold() == sheet.casefold()
+        ]
         if not titles:
-            raise BadInput(f"{name}: {unknown('sheet', sheet, (each.name for each in found))}")
+            raise BadInput(
+                f"{name}: {unknown('sheet', sheet, (candidate.name for candidate in found))}"
+            )
     loaded = {title: book.get_sheet_by_name(title, load_merged_cells=True) for title in titles}
     return {
         title: (
-            each.to_python(skip_empty_area=False, preserve_errors=True),
-            each.merged_cell_ranges or [],
+            worksheet.to_python(skip_empty_area=False, preserve_errors=True),
+            worksheet.merged_cell_ranges or [],
         )
-        for title, each in loaded.items()
+        for title, worksheet in loaded.items()
     }
 
 

@@ -24,8 +24,9 @@ from rockcore.store.objects import Store
 from rockcore.web.addresses import listen, url_of
 
 if TYPE_CHECKING:
+    from fastapi import FastAPI
+
     from rockcore.deployments.register import Site
-    from rockcore.web.runs import Runs
 
 _LOOK_EVERY_S = 2.0
 
@@ -64,6 +65,7 @@ def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
 
         from rockcore.deployments.register import Site, register
         from rockcore.web.runs import Runs
+        from rockcore.web.service import create_service  # slow, so done while the server starts
 
         site = Site(
             asked.store,
@@ -78,7 +80,8 @@ def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
         linked = f"http://{{host}}:{urlsplit(ui_url).port}" if server else ui_url
         client = stack.enter_context(get_client(sync_client=True))
         runs = Runs(client, deployments, os.environ.get("ROCKCORE_UI_URL") or linked)
-        stack.enter_context(_service(asked.store, password, runs, listener))
+        service = create_service(asked.store, password, runs)
+        stack.enter_context(_in_thread(service, bool(password), listener))
         if asked.store.is_local:
             Path(inbox.where()).mkdir(parents=True, exist_ok=True)
         tell(
@@ -96,14 +99,13 @@ def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
 
 
 @contextmanager
-def _service(store: Store, password: str, runs: "Runs", listener: socket) -> Iterator[None]:
+def _in_thread(service: "FastAPI", has_password: bool, listener: socket) -> Iterator[None]:
     """Serve the pages and the API from a thread."""
     import uvicorn
 
     from rockcore.web.guard import SameOrigin
-    from rockcore.web.service import create_service
 
-    app = SameOrigin(create_service(store, password, runs), bool(password))
+    app = SameOrigin(service, has_password)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=2))
     thread = threading.Thread(target=server.run, args=([listener],), daemon=True)
     thread.start()

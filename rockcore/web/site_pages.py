@@ -12,6 +12,7 @@ from rockcore.pipeline.interpret import latest_findings, stored_page
 from rockcore.pipeline.listing import list_campaigns
 from rockcore.pipeline.overview import overview
 from rockcore.store.catalog import Catalog
+from rockcore.store.ledger import Ledger
 from rockcore.store.objects import Store
 from rockcore.web.addresses import bracketed
 from rockcore.web.champions import Champions
@@ -60,16 +61,17 @@ def checked_reason(reason: str) -> str:
 
 @router.get("/")
 def home(site: ThisSite) -> Response:
-    unfinished, failed, outage = list[Any](), list[Any](), ""
+    zones, unfinished, failed, outage = list[Any](), list[Any](), list[Any](), ""
     try:
+        zones = latest_findings(site.store)
         if site.runs:
             unfinished, failed = site.runs.unfinished_and_failed()
-    except RockcoreError as error:
+    except RockcoreError as error:  # the rest of the page is still of use
         outage = str(error)
     return page(
         "home",
         site=overview(site.store),
-        zones=latest_findings(site.store),
+        zones=zones,
         unfinished=unfinished,
         failed=failed,
         outage=outage,
@@ -91,8 +93,16 @@ def campaigns(site: ThisSite, find: str = "", start: Annotated[int, Query(ge=0)]
         if find.strip().casefold() in each["campaign"].casefold()
     ]
     end = start + _CAMPAIGNS_A_PAGE
+    events = Ledger(site.store, "catalog").events
+    decided = {each["campaign"]: each for each in events if each["kind"] in ("withdraw", "restore")}
     return page(
-        "campaigns", campaigns=found[start:end], count=len(found), find=find, start=start, end=end
+        "campaigns",
+        decided=decided,
+        campaigns=found[start:end],
+        count=len(found),
+        find=find,
+        start=start,
+        end=end,
     )
 
 

@@ -168,10 +168,9 @@ def test_a_dropped_folder_lands_is_held_and_is_withdrawn(site, alerts, screensho
     assert "is withdrawn" in outcome(page)
     page.goto("/")
     assert page.inner_text("#attention").endswith("Nothing.")
-    assert (
-        site.project.store.get_json("catalog/00000/0000003.json")["reason"]
-        == "The press was in kPa"
-    )
+    page.goto("/campaigns")
+    look(page, screenshots, "campaigns")
+    assert "The press was in kPa" in page.inner_text(".campaign")
 
 
 def test_a_version_is_rolled_back_and_promoted_with_a_reason(site):
@@ -232,6 +231,7 @@ def test_home_gives_the_latest_rounds_forecast(site, screenshots):
     write_campaign(site.folder / "next", 31, 2, records=False, **size)
     study = {"target": "explosives_kg", "name": "charge", "families": "linear", "repeats": 5}
     site.project.train(site.folder / "first", table="sdf", **study)
+    site.project.promote("charge", 1)  # so few rounds may not pass the gate
     site.project.ingest(site.folder / "next")
     site.page.goto("/")
     look(site.page, screenshots, "home")

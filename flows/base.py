@@ -1,6 +1,7 @@
 """What all of rockcore's flows have in common."""
 
 from collections.abc import Callable, Mapping
+from contextvars import ContextVar
 from functools import wraps
 from inspect import signature
 from typing import Any, TypeVar
@@ -19,6 +20,7 @@ from rockcore.tasks.notices import emit
 from rockcore.tasks.runner import PrefectRunner, Progress, task_runner
 
 Result = TypeVar("Result")
+_COMMAND: ContextVar[Callable[[str], Any]] = ContextVar("command")
 Subject = Callable[[Mapping[str, Any]], object]
 
 _LONGEST_NAME = 150
@@ -82,7 +84,17 @@ def run_as_flow(
         with PrefectRunner(Store(store), workers, progress) as runner:
             return _completed(name, action(runner), str)
 
-    return _as_flow(command, name, lambda: f"{name} {subject}", task_runner(workers))(store.url)
+    token = _COMMAND.set(command)
+    try:
+        runner = task_runner(workers)
+        return _as_flow(_run_command, name, lambda: f"{name} {subject}", runner)(store.url)
+    finally:
+        _COMMAND.reset(token)
+
+
+def _run_command(store: str) -> Any:
+    """Dask is sent the flow with each task, so the flow must not hold the files or the terminal."""
+    return _COMMAND.get()(store)
 
 
 def run_name(flow: str, parameters: Mapping[str, Any]) -> str:

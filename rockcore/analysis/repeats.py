@@ -92,11 +92,11 @@ class Scored:
 
 def score_splits(snapshot: Snapshot, study: Study, outcomes: Outcomes) -> list[Scored]:
     """Blend, calibrate and score the families' outcomes on each split."""
-    return [_score(Fold.of(snapshot, split, study), fits) for split, fits in outcomes.items()]
+    return [score_fold(Fold.of(snapshot, split, study), fits) for split, fits in outcomes.items()]
 
 
-def _score(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:
-    """The recipe's last step, as `assemble` takes it, on predictions in place of members."""
+def score_fold(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:
+    """Take the recipe's last step, as `assemble` does, on predictions in place of members."""
     split, problem = fold.split, fold.snapshot.problem
     parts = {
         part: np.array([getattr(outcome, part) for outcome in fits.values()])

@@ -7,10 +7,12 @@ from rockcore.drilling import columns
 from rockcore.drilling.columns import texts
 from rockcore.drilling.ids import HOLE
 
+TRACE_COLUMNS = [*HOLE, "depth_m", "flag", *columns.KNOWN_CHANNELS]
+
 
 def some_logs(samples: pd.DataFrame, cores: pd.DataFrame) -> pd.DataFrame:
     """The samples of two holes to draw: with cores if there are any, and else the longest."""
-    kept = samples.filter([*HOLE, "depth_m", "flag", *columns.KNOWN_CHANNELS])
+    kept = samples.filter(TRACE_COLUMNS)
     return pd.concat(
         [rows for _, rows in chosen_holes(kept, cores, 2)] or [kept], ignore_index=True
     )

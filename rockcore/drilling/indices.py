@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore import schema
-from rockcore.arrays import Floats, Ints, Mask
+from rockcore.arrays import Floats, Ints, Mask, row_blocks
 from rockcore.drilling import columns
 from rockcore.drilling.columns import BIT, ENERGY, RELATIVE_ENERGY, numbers, texts
 from rockcore.drilling.released_indices import RigBaseline
@@ -218,12 +218,13 @@ class DrillIndices:
             next(known[key] for key in map(_label_key, each[::-1]) if key in known)
             for each in names
         ]
-        indices = np.full((len(frame), len(self.names)), np.nan)
+        indices = np.full((len(frame), len(self.names)), np.nan, order="F")
         for label in dict.fromkeys(labels):
-            rows = np.equal(labels, label)[setups]
-            own = _rows(readings, rows)
-            by_name = {ENERGY: specific_energy_mpa(own), **self.baselines[label].indices(own)}
-            indices[rows] = np.column_stack([by_name[name] for name in self.names])
+            rows = np.flatnonzero(np.equal(labels, label)[setups])
+            for block in row_blocks(len(rows)):
+                own = _rows(readings, rows[block])
+                by_name = {ENERGY: specific_energy_mpa(own), **self.baselines[label].indices(own)}
+                indices[rows[block]] = np.column_stack([by_name[name] for name in self.names])
         return indices
 
     def notes(self, frame: pd.DataFrame, inputs: list[str]) -> dict[str, Mask]:

@@ -4,8 +4,8 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rockcore.arrays import Floats, Ints, Mask
-from rockcore.learn.imputation import GaussianImputer
+from rockcore.arrays import Floats, Ints, Mask, by_blocks
+from rockcore.learn.imputation import GaussianImputer, fitting_rows
 from rockcore.learn.inputs import UNSEEN
 from rockcore.models.scaling import Scaler, ScalerName
 from rockcore.packing import stored
@@ -95,14 +95,18 @@ class Encoder:
         knees = np.array(
             [_choose_knee(values[:, column]) if straighten else 0.0 for column in measured]
         )
-        numbers = _straighten(values[:, measured], knees)
+        centres, spreads = np.empty((2, len(measured)))
+        for at, column in enumerate(measured):
+            known = values[:, column][~np.isnan(values[:, column])]
+            known = np.arcsinh(known / knees[at]) if knees[at] else known
+            centres[at], spreads[at] = known.mean(), known.std()
         often_empty = np.isnan(values).mean(axis=0) >= _LEAST_GAP_SHARE
         gappy, gap_flags = _choose_gap_flags(values, measured, often_empty)
         level_columns, level_numbers, level_rows = _choose_levels(values, np.flatnonzero(text))
         draft = cls(
             measured,
             knees,
-            Scaler(np.nanmean(numbers, axis=0), np.nanstd(numbers, axis=0)),
+            Scaler(centres, spreads),
             GaussianImputer(np.empty(0), np.empty((0, 0))),
             # Z-scores stay as they are: rescaling the filled columns would stretch the sparse ones.
             Scaler(np.zeros(len(measured)), np.ones(len(measured))),
@@ -114,18 +118,27 @@ class Encoder:
             np.flatnonzero(text & ~often_empty),
             gap_flags,
         )
-        encoder = replace(draft, imputer=GaussianImputer.fit(draft._z_scores(values)))
+        imputer = GaussianImputer.fit(draft._z_scores(fitting_rows(values)))
+        encoder = replace(draft, imputer=imputer)
         if scaler == "zscore":
             return encoder
         return replace(encoder, scaler=Scaler.fit(encoder.standardise(values), scaler))
 
     def standardise(self, values: Floats) -> Floats:
         """Return the measured columns as z-scores, with their gaps filled."""
-        return self.imputer.fill(self._z_scores(values))[:, : len(self.measured)]
+        return by_blocks(lambda rows: self._filled(values[rows]), len(values))[
+            :, : len(self.measured)
+        ]
 
     def encode(self, values: Floats) -> Floats:
         """Return the finite matrix that families are fitted on and predict from."""
-        z, count = self.imputer.fill(self._z_scores(values)), len(self.measured)
+        return by_blocks(lambda rows: self._encoded(values[rows]), len(values))
+
+    def _filled(self, values: Floats) -> Floats:
+        return self.imputer.fill(self._z_scores(values))
+
+    def _encoded(self, values: Floats) -> Floats:
+        z, count = self._filled(values), len(self.measured)
         indicators = self._indicators(values, slice(None))
         if (unknown := np.isnan(indicators)).any():
             likely = np.tile(self.level_rows / self.training_rows, (len(values), 1))

@@ -161,9 +161,10 @@ class Forecaster:
         timeline, state = records.timeline, self._track(records)
         latest = timeline.latest(state.rounds, lag)
         last_round = np.append(state.rounds, NO_RECORD)[latest]
-        at, age = latest[timeline.round_of_row], timeline.ages(last_round)[timeline.round_of_row]
+        ages, own = timeline.ages(last_round), timeline.round_of_row
+        at, age = latest[own], ages[own]
 
-        fading, size = self._aged(records, state, at, age)
+        fading, size = (each[own] for each in self._aged(records, state, latest, ages))
         predicted = records.predicted + fading * _corrections(records, state, at)
         if self.floor >= 0:
             predicted = np.maximum(predicted, 0.0)
@@ -172,12 +173,12 @@ class Forecaster:
         lower = np.maximum(predicted - half, lower_limits(predicted, self.floor))
         rules = {name: values[at] for name, values in state.rules.items()}
         bounds = np.column_stack([lower, predicted + half])
-        return Forecast(predicted, bounds, rules, last_round[timeline.round_of_row], age)
+        return Forecast(predicted, bounds, rules, last_round[own], age)
 
     def _aged(
         self, records: Records, state: _State, at: Ints, age: Floats
     ) -> tuple[Floats, Floats]:
-        """Return each row's share of its correction, and the size of its error, at its age.
+        """Return each round's share of its correction, and the size of its error, at its age.
 
         Each is what training found, or more where the latest rounds have shown more.
         """

@@ -28,7 +28,7 @@ class GaussianImputer:
     @classmethod
     def fit(cls, z: Floats) -> "GaussianImputer":
         """Estimate the mean and covariance of z-scores whose gaps are NaN."""
-        z = z[:: -(-len(z) // _MOST_ROWS)]
+        z = fitting_rows(z)
         width = z.shape[1]
         imputer = cls(np.zeros(width), np.eye(width))
         for _ in range(_ROUNDS if np.isnan(z).any() else 1):
@@ -78,6 +78,11 @@ class GaussianImputer:
             pull = ((known - self.mean) @ precision)[own]
             means = known[own] - np.einsum("rij,rj->ri", covariances, pull)
             yield rows, own[1], means, covariances
+
+
+def fitting_rows(values: Floats) -> Floats:
+    """Return the evenly spaced rows that are enough to fit an imputer on."""
+    return values[:: -(-len(values) // _MOST_ROWS)]
 
 
 def _distinct(gaps: Mask) -> tuple[Mask, Ints]:

@@ -74,7 +74,9 @@ def read_values(frame: pd.DataFrame, inputs: Inputs, indices: DrillIndices | Non
     values = inputs.read(frame)
     if indices is None:
         return values
-    return np.column_stack([values, indices.apply(frame.reindex(columns=indices.needs))])
+    made = indices.apply(frame.reindex(columns=indices.needs))
+    # Column by column, as the encoder reads them.
+    return np.concatenate([values.T, made.T]).T
 
 
 @stored

@@ -33,10 +33,11 @@ class Timeline:
 
     def round_means(self, values: Floats, rows: Mask) -> tuple[Ints, Floats]:
         """Return the rounds that have any of `rows`, and the mean of their `values` in each."""
-        rounds, position = np.unique(self.round_of_row[rows], return_inverse=True)
-        totals = np.zeros((len(rounds), *values.shape[1:]))
-        np.add.at(totals, position, values[rows])
-        return rounds, (totals.T / np.bincount(position)).T
+        own = self.round_of_row[rows]
+        rounds = np.flatnonzero(counts := np.bincount(own))
+        columns = values.T if values.ndim > 1 else [values]
+        means = [np.bincount(own, column[rows])[rounds] / counts[rounds] for column in columns]
+        return rounds, np.column_stack(means) if values.ndim > 1 else means[0]
 
     def latest(self, known: Ints, lag: int = 1) -> Ints:
         """For each round, find the last of the `known` that is at least `lag` rounds before it.

@@ -1,7 +1,7 @@
 """The baseline that every model must beat."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import numpy as np
 from sklearn.utils import Tags
@@ -32,7 +32,8 @@ class MeanRegressor(Family):
     @classmethod
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
         # The mean of all rows, which the mean of the folds' means is not.
-        pairs = zip(cls.fit_jobs(jobs), super().cross_fit(jobs), strict=True)
+        without_inputs = [replace(job, x=job.x[:, :0]) for job in jobs]
+        pairs = zip(cls.fit_jobs(jobs), super().cross_fit(without_inputs), strict=True)
         return [Fit(whole.predictor, {}, folds.out_of_fold) for whole, folds in pairs]
 
     def __sklearn_tags__(self) -> Tags:

@@ -5,7 +5,10 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rockcore.arrays import Floats, Ints
+from rockcore.arrays import Floats, Ints, row_blocks
+
+# With this many rows in each fold, their sums of products take less time and memory than the rows.
+_TALL_ROWS = 5_000
 
 
 class Ridge(NamedTuple):
@@ -29,6 +32,8 @@ def fit_ridge(design: Floats, y: Floats, folds: Ints, penalties: ArrayLike) -> R
         The positive candidates.
     """
     grid = np.atleast_1d(np.asarray(penalties, np.float64))
+    if len(y) > _TALL_ROWS and 1 < len(np.unique(folds)) <= len(y) / _TALL_ROWS:
+        return _fit_tall(design, y, np.unique(folds, return_inverse=True)[1], grid)
     centre, level = design.mean(axis=0), y.mean()
     left, singular, right = np.linalg.svd(design - centre, full_matrices=False)
     projected = (y - level) @ left
@@ -38,6 +43,33 @@ def fit_ridge(design: Floats, y: Floats, folds: Ints, penalties: ArrayLike) -> R
     best = int(np.square(held_out).sum(axis=1).argmin())
     weights = (projected * singular / (singular**2 + grid[best])) @ right
     return Ridge(weights, float(level - centre @ weights), float(grid[best]), y - held_out[best])
+
+
+def _fit_tall(design: Floats, y: Floats, folds: Ints, grid: Floats) -> Ridge:
+    """Return the same fit, from each fold's sums of products of the inputs, 1 and the target."""
+    centre, level, width = design.mean(axis=0), y.mean(), design.shape[1]
+    products = np.zeros((folds.max() + 1, width + 2, width + 2))
+    for rows in row_blocks(len(y)):
+        block = np.column_stack([design[rows] - centre, np.ones(len(y[rows])), y[rows] - level])
+        for fold in np.unique(folds[rows]):
+            own = block[folds[rows] == fold]
+            products[fold] += own.T @ own
+    shrinking = grid[:, None, None] * np.diag([*np.ones(width), 0.0])
+
+    def solved(sums: Floats) -> Floats:
+        return np.linalg.solve(sums[:-1, :-1] + shrinking, sums[:-1, -1:])[..., 0]
+
+    total = products.sum(axis=0)
+    by_fold = np.array([solved(total - own) for own in products])  # folds × penalties × weights
+    misses = np.concatenate([by_fold, np.full((len(products), len(grid), 1), -1.0)], axis=2)
+    best = int(((misses @ products) * misses).sum(axis=(0, 2)).argmin())
+    slopes, levels = by_fold[:, best, :-1], level + by_fold[:, best, -1]
+    out_of_fold = np.empty(len(y))
+    for rows in row_blocks(len(y)):
+        own = folds[rows]
+        out_of_fold[rows] = np.einsum("ij,ij->i", design[rows] - centre, slopes[own]) + levels[own]
+    weights = solved(total)[best, :-1]
+    return Ridge(weights, float(level - centre @ weights), float(grid[best]), out_of_fold)
 
 
 def _held_out_residuals(left: Floats, kept: Floats, residuals: Floats, folds: Ints) -> Floats:

@@ -1,27 +1,57 @@
 """The steps that are fanned out: fit a family on some splits, then blend and score them."""
 
 from collections import defaultdict
+from collections.abc import Callable
+from dataclasses import replace
+from functools import cache
 
-from rockcore.analysis.repeats import Outcomes, score_splits
+from rockcore.analysis.repeats import Outcomes, score_fold
 from rockcore.errors import RockcoreError
 from rockcore.learn.splits import Split
 from rockcore.packing import pack, unpack
-from rockcore.pipeline.jobs import FitJob, ScoreJob
-from rockcore.study.cross_validation import Outcome, fit_block
+from rockcore.pipeline.jobs import FitJob, ScoreJob, SplitJob
+from rockcore.study.cross_validation import Fold, Outcome, fit_folds
+from rockcore.study.snapshot import Snapshot
 
 
-def fit(job: FitJob) -> str:
-    """Fit a family on a block of splits and store its outcomes. Return why it failed, or ""."""
-    dataset = job.dataset
-    snapshot = dataset.snapshot
+def fit(job: FitJob | SplitJob) -> dict[str, str]:
+    """Fit a job's families and store their outcomes. Return for each why it failed, or ""."""
+    fits = job.fits if isinstance(job, SplitJob) else [job]
+    snapshot = fits[0].dataset.snapshot_to_fit
+    folds = cache(lambda: _prepared(snapshot, fits[0]))
+    faults = {each.family: _fit(each, folds) for each in fits}
+    if isinstance(job, SplitJob) and job.scores:
+        # Should a family fail on another split, `score` finds no scores without it, and makes them.
+        sound = [each for each in job.scores.fits if not faults.get(each.family)]
+        if len(sound) > 1:  # the mean alone makes no run
+            _score(replace(job.scores, fits=sound), folds())
+    return faults
+
+
+def score(job: ScoreJob) -> None:
+    """Blend the families on a block of splits and store the scores, unless they are there."""
+    if not job.dataset.store.exists(job.key):
+        _score(job, _prepared(job.dataset.snapshot_to_fit, job))
+
+
+def _prepared(snapshot: Snapshot, job: FitJob | ScoreJob) -> list[Fold]:
+    return [Fold.of(snapshot, split, job.dataset.study) for split in job.splits]
+
+
+def _fit(job: FitJob, folds: Callable[[], list[Fold]]) -> str:
     try:
-        outcomes = fit_block(snapshot, dataset.study, job.family, job.splits)
+        outcomes = fit_folds(folds(), job.dataset.study, job.family)
     except MemoryError:  # the numbers must not hang on the machine
         raise
     except Exception as error:  # one family's fault must not cost the others
         return str(error) if isinstance(error, RockcoreError) else f"it failed with {error!r:.300}"
-    dataset.store.put(job.key, pack(outcomes))
+    job.dataset.store.put(job.key, pack(outcomes))
     return ""
+
+
+def _score(job: ScoreJob, folds: list[Fold]) -> None:
+    outcomes = load_outcomes(job)
+    job.dataset.store.put(job.key, pack([score_fold(fold, outcomes[fold.split]) for fold in folds]))
 
 
 def load_outcomes(job: ScoreJob) -> Outcomes:
@@ -32,12 +62,3 @@ def load_outcomes(job: ScoreJob) -> Outcomes:
         for split, outcome in zip(each.splits, unpack(content), strict=True):
             outcomes[split][each.family] = outcome
     return {split: outcomes[split] for split in job.splits}
-
-
-def score(job: ScoreJob) -> None:
-    """Blend the families on a block of splits, and store the scores."""
-    dataset = job.dataset
-    if not dataset.store.exists(job.key):
-        dataset.store.put(
-            job.key, pack(score_splits(dataset.snapshot, dataset.study, load_outcomes(job)))
-        )

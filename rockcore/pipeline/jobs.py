@@ -1,5 +1,6 @@
 """What tasks pass to each other: references into the store, never rows."""
 
+from collections import defaultdict
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
@@ -13,7 +14,9 @@ from rockcore.store.catalog import Scope
 from rockcore.store.objects import Store
 from rockcore.store.runs import Run, load_snapshot
 from rockcore.study.definition import Study
-from rockcore.study.snapshot import Snapshot
+from rockcore.study.snapshot import Columns, Roles, Snapshot
+
+_LONG_ROWS = 50_000  # by now every block is one split, whatever its family
 
 
 @dataclass(frozen=True)
@@ -24,14 +27,30 @@ class Dataset:
     name: str
     study: Study
     code: str
+    rows: int
+
+    @property
+    def is_long(self) -> bool:
+        """Whether a split takes much time to prepare, and the rows much memory to keep."""
+        return self.rows > _LONG_ROWS
 
     @property
     def snapshot(self) -> Snapshot:
+        return self._load()
+
+    @property
+    def snapshot_to_fit(self) -> Snapshot:
+        """The snapshot, which may lack the columns that fits and scores do not read."""
+        return self._load(Roles.fitted_columns)
+
+    def _load(self, columns: Columns | None = None) -> Snapshot:
         if self.code != code_key():
             raise RockcoreError(
                 "A worker has other releases of rockcore or its libraries than the flow has. "
                 "Install the same on all."
             )
+        if self.is_long:
+            return load_snapshot(self.store, self.name, columns)
         return _cached_snapshot(self.store.url, self.name)
 
 
@@ -71,6 +90,18 @@ class ScoreJob:
     def key(self) -> str:
         name = digest([fit.key for fit in self.fits], spelled(self.splits))
         return f"{self.fits[0].key.rpartition('/')[0]}/scores-{name}.safetensors"
+
+
+@dataclass(frozen=True)
+class SplitJob:
+    """The `fits` that one split of a long table waits for, and then its `scores`, if it has any."""
+
+    fits: list[FitJob]
+    scores: ScoreJob | None
+
+    @property
+    def name(self) -> str:
+        return f"every family on {self.fits[0].dataset.study.table}, {spelled(self.fits[0].splits)}"
 
 
 @dataclass(frozen=True)
@@ -137,6 +168,20 @@ class Plan:
             and set(fit.splits) & set(splits)
         ]
         return ScoreJob(dataset, splits, fits)
+
+    def waiting(self) -> list[FitJob | SplitJob]:
+        """List the fits to compute, the dearest first, so that no worker is left a long tail."""
+        jobs = [job for job in reversed(self.fits) if not (self.is_done or job.is_done)]
+        by_split = defaultdict(list)
+        for job in (each for each in jobs if each.dataset.is_long):
+            by_split[job.dataset.name, *job.splits].append(job)
+        scores = {
+            (dataset.name, *splits): self.score_job(dataset, splits, {})
+            for dataset, splits in self.blocks
+            if dataset.is_long
+        }
+        together = [SplitJob(fits, scores.get(split)) for split, fits in by_split.items()]
+        return [*together, *(job for job in jobs if not job.dataset.is_long)]
 
 
 @dataclass(frozen=True)

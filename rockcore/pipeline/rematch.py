@@ -62,7 +62,7 @@ def _champion_plan(plan: Plan, history: History, run: Run, dealt: Snapshot) -> P
 
 def _held_out_losses(plan: Plan, failed: dict[str, str]) -> Floats:
     waiting = [job for job in plan.fits if not (job.is_done or job.family in failed)]
-    failed = failed | {job.family: why for job in waiting if (why := fit(job))}
+    failed = failed | {job.family: why for job in waiting if (why := fit(job)[job.family])}
     snapshot = plan.datasets[0].snapshot
     losses = np.full(len(snapshot.y), np.nan)
     for dataset, splits in plan.blocks:

@@ -25,6 +25,7 @@ from rockcore.store.runs import Run
 from rockcore.study.definition import Study
 
 if TYPE_CHECKING:
+    from rockcore.analysis.results import Results
     from rockcore.pipeline.jobs import Plan
 
 
@@ -107,6 +108,7 @@ def _run_study(
     runner: Runner, store: Store, name: str, new_definition: str | None = None
 ) -> TrainResult:
     # These load the learning libraries, which a bad or idle request need not wait for.
+    from rockcore.pipeline.describe_sources import describe_sources
     from rockcore.pipeline.plan import plan_run, select_rows
     from rockcore.pipeline.publish import publish
     from rockcore.pipeline.screen import screen
@@ -116,12 +118,15 @@ def _run_study(
     for hold in screened.new_holds:
         runner.notify(hold)
     plan = runner.run(step(f"plan the fits of {name}", plan_run, rows, screened))
-    del rows, screened  # a large table is not kept while its models are fitted
     runner.notify(plan)
+    sources = runner.run(
+        step(f"describe the data of {name}", describe_sources, plan, rows, screened)
+    )
+    del rows, screened  # a large table is not kept while its models are fitted
 
     failed, computed = _fit(runner, plan)
     if plan.datasets and not plan.run(failed).is_finished:
-        _score(runner, plan, failed)
+        _score(runner, plan, failed, sources)
     run = plan.run(failed) if plan.datasets else None
     if run and History(store, name).champion:
         _refit_champion(runner, plan, run)
@@ -163,16 +168,14 @@ def _fit(runner: Runner, plan: "Plan") -> tuple[dict[str, str], int]:
     """Return why each family that failed did, and how many fits were computed."""
     from rockcore.pipeline.fit import fit
 
-    # The dearest families come last in a plan. Starting with them leaves no worker a long tail.
-    jobs = [job for job in reversed(plan.fits) if not (plan.is_done or job.is_done)]
-    faults = runner.map("Fitting", [step(f"fit {job.name}", fit, job) for job in jobs])
-    failed = {job.family: why for job, why in zip(jobs, faults, strict=True) if why}
+    faults = runner.map("Fitting", [step(f"fit {job.name}", fit, job) for job in plan.waiting()])
+    failed = {family: why for each in faults for family, why in each.items() if why}
     if failed and not {job.family for job in plan.fits} - {*failed, "mean", *CORRELATIONS}:
         reasons = (
             f"{name} could not be fitted: {why.rstrip('.')}." for name, why in failed.items()
         )
         raise BadInput(" ".join(reasons))
-    return failed, faults.count("")
+    return failed, sum(not why for each in faults for why in each.values())
 
 
 def _refit_champion(runner: Runner, plan: "Plan", run: Run) -> None:
@@ -182,21 +185,17 @@ def _refit_champion(runner: Runner, plan: "Plan", run: Run) -> None:
 
     title = f"deal the champion of {plan.study.name} into the new folds"
     if rematch := runner.run(step(title, plan_rematch, plan, run)):
-        jobs = [job for job in reversed(rematch.fits) if not job.is_done]
-        steps = [step(f"fit the champion's {job.name}", fit, job) for job in jobs]
+        steps = [step(f"fit the champion's {job.name}", fit, job) for job in rematch.waiting()]
         runner.map("Fitting the champion again", steps)
 
 
-def _score(runner: Runner, plan: "Plan", failed: dict[str, str]) -> None:
-    from rockcore.pipeline.finalize import describe_sources, finalize, fit_version
+def _score(runner: Runner, plan: "Plan", failed: dict[str, str], sources: "Results") -> None:
+    from rockcore.pipeline.finalize import finalize, fit_version
     from rockcore.pipeline.fit import score
 
     name = plan.study.name
-    parts: list[Step] = [
-        step(f"assemble and explain the model of {name}", fit_version, plan, failed),
-        step(f"describe the data of {name}", describe_sources, plan, failed),
-    ]
+    assembly: Step = step(f"assemble and explain the model of {name}", fit_version, plan, failed)
     jobs = [plan.score_job(dataset, splits, failed) for dataset, splits in plan.blocks]
     scores = [step(f"blend and score {job.name}", score, job) for job in jobs]
-    saved = runner.map("Scoring", [*parts, *scores])[: len(parts)]
-    runner.run(step(f"aggregate the scores of {name}", finalize, plan, failed, saved))
+    saved = runner.map("Scoring", [assembly, *scores])[0]
+    runner.run(step(f"aggregate the scores of {name}", finalize, plan, failed, saved, sources))

@@ -14,7 +14,7 @@ if TYPE_CHECKING:
 
     from rockcore.learn.model import Model
     from rockcore.study.past import PastRounds
-    from rockcore.study.snapshot import Snapshot
+    from rockcore.study.snapshot import Columns, Snapshot
 
 
 def snapshot_key(name: str) -> str:
@@ -25,10 +25,10 @@ def report_key(study: str, version: int) -> str:
     return f"studies/{study}/reports/v{version}.html"
 
 
-def load_snapshot(store: Store, name: str) -> "Snapshot":
+def load_snapshot(store: Store, name: str, columns: "Columns | None" = None) -> "Snapshot":
     from rockcore.study.snapshot import Snapshot
 
-    return Snapshot.from_parquet(store.get(snapshot_key(name)))
+    return Snapshot.from_parquet(store.get(snapshot_key(name)), columns)
 
 
 class Run:

@@ -114,7 +114,11 @@ def fit_block(
     snapshot: Snapshot, study: Study, family: str, splits: Sequence[Split]
 ) -> list[Outcome]:
     """Search one family on each split, and predict all that the analysis will need of it."""
-    folds = [Fold.of(snapshot, split, study) for split in splits]
+    return fit_folds([Fold.of(snapshot, split, study) for split in splits], study, family)
+
+
+def fit_folds(folds: Sequence[Fold], study: Study, family: str) -> list[Outcome]:
+    """Return what `fit_block` does, for splits that are prepared already."""
     outcomes = []
     for fold, fitted in zip(
         folds, fit_family(family, [fold.training for fold in folds], study), strict=True

@@ -49,7 +49,8 @@ class Probes:
         sets = {name: [name] for name in names} | {" + ".join(each): each for each in collinear}
         copies = [plain, *(np.where(np.isin(names, each), donors, plain) for each in sets.values())]
 
-        spreads = np.ma.masked_invalid(trained).std(axis=0).filled(0.0)
+        known = (column[np.isfinite(column)] for column in trained.T)
+        spreads = [column.std() if len(column) else 0.0 for column in known]
         stepped = [column for column, name in enumerate(names) if name not in text]
         steps = STEP * np.diag(spreads)[stepped, None, :]
         values = np.concatenate([copies, plain - steps, plain + steps])

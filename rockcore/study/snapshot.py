@@ -1,6 +1,7 @@
 """A study's rows at one moment, with the part that each column plays."""
 
 import json
+from collections.abc import Callable
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 
@@ -73,6 +74,15 @@ class Roles:
     classes: list[str] = field(default_factory=list)
     classes_ordered: bool = False
 
+    def fitted_columns(self, names: list[str]) -> list[str]:
+        """List the columns that fits and scores read, of a snapshot whose columns are `names`."""
+        used = list(dict.fromkeys([self.target, *self.inputs, *self.index_needs, GROUP, PROGRESS]))
+        used += [*limit_columns(names, self.target), *(name for name in names if name == FOLD)]
+        return used + (self.ordering.columns if self.ordering else [])
+
+
+Columns = Callable[[Roles, list[str]], list[str]]
+
 
 @dataclass(frozen=True, eq=False)
 class Snapshot:
@@ -129,12 +139,7 @@ class Snapshot:
     @cached_property
     def key(self) -> str:
         """Changes when, and only when, something that a fit depends on does."""
-        roles = self.roles
-        used = list(
-            dict.fromkeys([roles.target, *roles.inputs, *roles.index_needs, GROUP, PROGRESS])
-        )
-        used += [*limit_columns(self.rows.columns, roles.target), *self.rows.filter([FOLD])]
-        used += roles.ordering.columns if roles.ordering else []
+        roles, used = self.roles, self.roles.fitted_columns(list(self.rows))
         classes = [roles.classes, roles.classes_ordered] if roles.classes else []
         return digest(used, roles.inputs, row_hashes(self.rows, used).tobytes(), *classes)
 
@@ -154,14 +159,18 @@ class Snapshot:
         return sink.getvalue().to_pybytes()
 
     @classmethod
-    def from_parquet(cls, content: bytes) -> "Snapshot":
-        table = pq.read_table(pa.BufferReader(content))
-        fields = json.loads(table.schema.metadata[b"roles"])
+    def from_parquet(cls, content: bytes, columns: Columns | None = None) -> "Snapshot":
+        """Decode a snapshot: whole, or the `columns` that a function picks from its names."""
+        file = pq.ParquetFile(pa.BufferReader(content))
+        fields = json.loads(file.schema_arrow.metadata[b"roles"])
         if fields.get("grouping"):
             fields["grouping"] = Grouping(**fields["grouping"])
         if fields.get("ordering"):
             fields["ordering"] = Ordering(**fields["ordering"])
-        return cls(table.to_pandas(), Roles(**fields))
+        roles, names = Roles(**fields), file.schema_arrow.names
+        wanted = columns(roles, names) if columns else names
+        table = file.read([name for name in names if name in wanted], use_threads=False)
+        return cls(table.to_pandas(self_destruct=True), roles)
 
 
 def row_hashes(rows: pd.DataFrame, columns: list[str]) -> np.ndarray:

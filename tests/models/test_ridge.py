@@ -38,3 +38,14 @@ def test_constant_columns_give_the_mean_of_the_other_folds():
     ridge = fit_ridge(np.ones((4, 2)), np.array([1.0, 3, 5, 7]), np.array([0, 0, 1, 1]), PENALTIES)
     assert ridge.intercept == pytest.approx(4)
     assert ridge.out_of_fold == pytest.approx([6, 6, 2, 2])
+
+
+def test_a_tall_table_gets_the_fit_that_a_factorisation_gives(monkeypatch):
+    rng = np.random.default_rng(0)
+    design, folds = rng.normal(3, size=(20_000, 4)), rng.integers(3, size=20_000) * 2
+    design = np.column_stack([design, design[:, 0] > 3, design[:, 0] <= 3])
+    y = 0.02 * design[:, 1] + rng.normal(7, size=len(design))
+    tall = fit_ridge(design, y, folds, PENALTIES)
+    monkeypatch.setattr("rockcore.models.ridge._TALL_ROWS", np.inf)
+    for ours, factorised in zip(tall, fit_ridge(design, y, folds, PENALTIES), strict=True):
+        np.testing.assert_allclose(ours, factorised, atol=1e-9)

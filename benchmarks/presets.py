@@ -36,8 +36,8 @@ from rockcore.pipeline.workers import worker_count
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.store.objects import Store
-from rockcore.store.runs import Run
 from rockcore.study.definition import Study
+from rockcore.study.runs import Run
 
 TABLES = {
     "core-ucs": lab.cores(134)[

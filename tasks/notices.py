@@ -14,7 +14,7 @@ from rockcore.names import digest
 from rockcore.pipeline.results import Decision, Landing, StudyFailure, TrainResult
 from rockcore.report.text import describe_data, describe_field, describe_landing, leaderboard_rows
 from rockcore.store.objects import Store
-from rockcore.store.runs import report_key
+from rockcore.study.runs import report_key
 
 _MOST_REFUSED_SHOWN = 50
 

@@ -11,10 +11,10 @@ from rockcore.columns.catalogue import ids_of
 from rockcore.columns.censoring import LESS_THAN, censoring_of, limit_columns
 from rockcore.columns.fillers import without_fillers
 from rockcore.drilling.columns import numbers, texts
-from rockcore.drilling.ids import place_key
 from rockcore.formatting import listed
 from rockcore.ground.characteristic import COLUMNS, Distribution, characteristic_values
 from rockcore.ground.tables import DIAMETRAL, INVALID
+from rockcore.rows.keys import place_key
 
 NOT_GIVEN = "(not given)"
 _FEW_HOLES = 3

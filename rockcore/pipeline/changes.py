@@ -2,8 +2,8 @@
 
 from rockcore import schema
 from rockcore.names import digest
+from rockcore.pipeline.definitions import Definition
 from rockcore.store.catalog import Catalog, Scope
-from rockcore.store.definitions import Definition
 from rockcore.store.history import History, study_names
 from rockcore.store.objects import Store
 

@@ -10,13 +10,13 @@ import pandas as pd
 from rockcore import schema
 from rockcore.columns.matching import find_column
 from rockcore.errors import BadInput
+from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.pipeline.ingest.commit import Landed, propose
 from rockcore.pipeline.ingest.request import Delivery
 from rockcore.pipeline.study_rows import rows_of
 from rockcore.pipeline.validation import validation_file, validation_rows
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
-from rockcore.store.definitions import Definition
 from rockcore.store.objects import Store
 from rockcore.store.tables import Tables
 from rockcore.study.definition import Study

@@ -29,9 +29,9 @@ from rockcore.learn.splits import Split
 from rockcore.models.correlations import site_factors
 from rockcore.models.equation_fitting import FittedEquation, Rows, fit_equation
 from rockcore.store.history import History
-from rockcore.store.runs import Run
 from rockcore.study.cross_validation import Fold, fit_block
 from rockcore.study.definition import Study
+from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
 
 _QUANTILE = (1 + CONFIDENCE) / 2

@@ -7,8 +7,8 @@ from rockcore.errors import BadInput
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.objects import Store
-from rockcore.store.runs import Run
 from rockcore.store.tables import Tables
+from rockcore.study.runs import Run
 
 
 def stored_table(store: Store, name: str) -> pd.DataFrame:

@@ -10,10 +10,10 @@ from rockcore.analysis.final import FINAL, describe_final, final_model
 from rockcore.analysis.results import Results
 from rockcore.packing import unpack
 from rockcore.pipeline.code_key import library_versions
+from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.fit import load_outcomes
 from rockcore.pipeline.jobs import Plan, Saved
 from rockcore.pipeline.validation import validation_rows
-from rockcore.store.definitions import Definition
 
 
 def fit_version(plan: Plan, failed: dict[str, str]) -> Saved:

@@ -9,10 +9,10 @@ from rockcore import schema
 from rockcore.built_in import BuiltIn
 from rockcore.drilling.tables import place_columns
 from rockcore.errors import BadInput
+from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.versions import load_version
 from rockcore.read.stacking import stack
 from rockcore.store.catalog import Catalog
-from rockcore.store.definitions import Definition
 from rockcore.store.history import History, study_names
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store

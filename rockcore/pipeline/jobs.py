@@ -12,8 +12,8 @@ from rockcore.names import digest
 from rockcore.pipeline.code_key import code_key
 from rockcore.store.catalog import Scope
 from rockcore.store.objects import Store
-from rockcore.store.runs import Run, load_snapshot
 from rockcore.study.definition import Study
+from rockcore.study.runs import Run, load_snapshot
 from rockcore.study.snapshot import Columns, Roles, Snapshot
 
 _LONG_ROWS = 50_000  # by now every block is one split, whatever its family

@@ -8,7 +8,7 @@ from rockcore.store.catalog import CampaignState, Catalog
 from rockcore.store.history import History, scores_of, study_names
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
-from rockcore.store.runs import Run, report_key
+from rockcore.study.runs import Run, report_key
 
 
 def list_studies(store: Store) -> list[dict[str, Any]]:

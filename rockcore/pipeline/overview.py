@@ -11,7 +11,7 @@ from rockcore.store.catalog import Catalog, WaitingFile
 from rockcore.store.encoding import from_parquet
 from rockcore.store.history import History, study_names
 from rockcore.store.objects import Store
-from rockcore.store.runs import Run
+from rockcore.study.runs import Run
 
 _CONFIDENCE = 0.9  # of the forecasts that a landing stores
 

@@ -14,19 +14,19 @@ from rockcore.models import CORRELATIONS, FAMILY_NAMES
 from rockcore.names import digest
 from rockcore.pipeline.changes import sources_key
 from rockcore.pipeline.code_key import code_key
+from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.jobs import Dataset, FitJob, Plan, spelled
 from rockcore.pipeline.screen import Screened, Selection
 from rockcore.pipeline.study_rows import rows_of
 from rockcore.schema import FOLDS
 from rockcore.store.catalog import Catalog
-from rockcore.store.definitions import Definition
 from rockcore.store.history import History
 from rockcore.store.objects import Store
-from rockcore.store.runs import Run, snapshot_key
 from rockcore.store.tables import Tables
 from rockcore.study.blocks import in_blocks, planned_splits
 from rockcore.study.cross_validation import families_of
 from rockcore.study.definition import Study
+from rockcore.study.runs import Run, snapshot_key
 from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import FOLD, Snapshot
 from rockcore.study.terms import Terms

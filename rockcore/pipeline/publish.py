@@ -17,7 +17,7 @@ from rockcore.pipeline.screen import load_incumbent
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.ledger import Event
-from rockcore.store.runs import Run
+from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot, row_hashes
 
 _KEPT_OUT = "Its rows stay out of this study's retrains until their campaign is restored."

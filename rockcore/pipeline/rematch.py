@@ -15,8 +15,8 @@ from rockcore.pipeline.screen import load_incumbent
 from rockcore.schema import FOLDS
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
-from rockcore.store.runs import Run
 from rockcore.study.definition import Study
+from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
 
 

@@ -7,7 +7,7 @@ from rockcore.report.standing import Standing
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.objects import Store
-from rockcore.store.runs import Run, report_key
+from rockcore.study.runs import Run, report_key
 
 
 def current_report(history: History, version: int) -> bytes:

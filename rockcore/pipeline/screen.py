@@ -14,10 +14,10 @@ from rockcore.pipeline.holds import CAMPAIGN_COLUMNS, hold_rows, rows_under, wit
 from rockcore.pipeline.results import Decision
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
-from rockcore.store.runs import Run
 from rockcore.store.tables import Tables
 from rockcore.study.definition import Study
 from rockcore.study.held_ground import HeldGround
+from rockcore.study.runs import Run
 from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import Snapshot
 from rockcore.study.terms import Terms

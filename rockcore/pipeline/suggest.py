@@ -20,8 +20,8 @@ from rockcore.pipeline.profile import as_inputs
 from rockcore.pipeline.sources import Source
 from rockcore.pipeline.versions import load_version
 from rockcore.store.history import History
-from rockcore.store.runs import Run
 from rockcore.study.champion import Champion, beside
+from rockcore.study.runs import Run
 
 _LEAST_FILLED = 0.5
 _WEAKEST_IS50_MPA = 0.1  # a specimen can seldom be cut from weaker rock

@@ -10,6 +10,7 @@ from rockcore.models import CORRELATIONS, FAMILIES
 from rockcore.pipeline.changes import changed_studies
 from rockcore.pipeline.check import check_study, define
 from rockcore.pipeline.code_key import code_key
+from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals
 from rockcore.pipeline.ingest.run import land, read
 from rockcore.pipeline.listing import describe_run
@@ -18,11 +19,10 @@ from rockcore.pipeline.request import TrainRequest
 from rockcore.pipeline.results import StudyFailure, TrainResult
 from rockcore.pipeline.runner import Runner, Step, step
 from rockcore.store.catalog import Catalog
-from rockcore.store.definitions import Definition
 from rockcore.store.history import History
 from rockcore.store.objects import Store
-from rockcore.store.runs import Run
 from rockcore.study.definition import Study
+from rockcore.study.runs import Run
 
 if TYPE_CHECKING:
     from rockcore.analysis.results import Results

@@ -7,15 +7,15 @@ import pandas as pd
 
 from rockcore.errors import BadInput
 from rockcore.pipeline.changes import sources_key
+from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.holds import held_ground, without_held
 from rockcore.report.standing import warning_on
 from rockcore.store.catalog import Catalog
-from rockcore.store.definitions import Definition
 from rockcore.store.history import History
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
-from rockcore.store.runs import Run
 from rockcore.study.champion import Champion
+from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
 
 

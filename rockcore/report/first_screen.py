@@ -12,7 +12,7 @@ from rockcore.report.blocks import NEW_SITE, amount, label
 from rockcore.report.metrics import problem_of
 from rockcore.report.text import describe_field, is_about_ranking
 from rockcore.store.ledger import Event
-from rockcore.store.runs import Run
+from rockcore.study.runs import Run
 
 # A heading, a figure, and the words below it.
 Fact = tuple[str, str, str]

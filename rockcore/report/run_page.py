@@ -26,7 +26,7 @@ from rockcore.report.standing import Standing
 from rockcore.report.text import describe_changes, describe_data, is_about_ranking
 from rockcore.schema import DATASETS
 from rockcore.store.ledger import Event
-from rockcore.store.runs import Run
+from rockcore.study.runs import Run
 
 
 def run_page(name: str, versions: Sequence[Event], run: Run, standing: Standing) -> bytes:

@@ -14,10 +14,10 @@ from rockcore.columns.catalogue import Meaning, ids_of
 from rockcore.columns.headings import words
 from rockcore.columns.quantities import ID_WORDS, NUMBERINGS, Kind, Stage
 from rockcore.drilling.columns import texts
-from rockcore.drilling.ids import place_key
 from rockcore.drilling.stretches import STRETCH, stretch_of_rows
 from rockcore.frames import is_numeric
 from rockcore.learn.splits import identical_rows
+from rockcore.rows.keys import place_key
 from rockcore.schema import FOLDS
 from rockcore.study.neighbours import are_near_copies, runs_of_neighbours
 from rockcore.study.ordering import MOST_HEADINGS

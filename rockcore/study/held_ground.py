@@ -7,7 +7,7 @@ import pandas as pd
 
 from rockcore.arrays import Mask
 from rockcore.drilling.columns import texts
-from rockcore.drilling.ids import place_key
+from rockcore.rows.keys import place_key
 from rockcore.study.snapshot import Roles, row_hashes
 
 INPUTS_HASH = "_inputs_hash"

@@ -10,12 +10,13 @@ import pandas as pd
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.columns.catalogue import meaning
 from rockcore.drilling.columns import texts
-from rockcore.drilling.ids import counting_order, place_key
+from rockcore.drilling.ids import counting_order
 from rockcore.frames import is_numeric
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.splits import AHEAD_CUTS
 from rockcore.learn.timeline import Timeline, moving_averages, one_round_later
 from rockcore.packing import stored
+from rockcore.rows.keys import place_key
 from rockcore.schema import FOLDS
 
 _LEAST_ROUNDS = 10

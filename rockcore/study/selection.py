@@ -11,12 +11,12 @@ from rockcore.columns.derived import source_columns, with_derived, with_exact_na
 from rockcore.columns.fillers import without_fillers
 from rockcore.columns.headings import differing_units
 from rockcore.columns.matching import find_column, rejoined
-from rockcore.drilling.ids import match_key, place_key
 from rockcore.drilling.tables import place_columns
 from rockcore.errors import BadInput
 from rockcore.formatting import listed
 from rockcore.frames import is_numeric
 from rockcore.learn.inputs import as_numbers, rock_type_column
+from rockcore.rows.keys import match_key, place_key
 from rockcore.schema import FOLDS, own_columns
 from rockcore.study.classes import as_classes, has_classes, settle_classes
 from rockcore.study.collinear import collinear_sets

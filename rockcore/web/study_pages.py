@@ -18,7 +18,7 @@ from rockcore.report.standing import Standing
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.objects import Store
-from rockcore.store.runs import Run
+from rockcore.study.runs import Run
 from rockcore.web import uploads, what_if
 from rockcore.web.site_pages import Text, ThisSite, checked_reason
 from rockcore.web.templating import page, sandboxed

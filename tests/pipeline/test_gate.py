@@ -15,7 +15,7 @@ from rockcore.pipeline.screen import load_incumbent, screen
 from rockcore.simulate import lab
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
-from rockcore.store.runs import Run
+from rockcore.study.runs import Run
 
 QUICK = {"target": "ucs_mpa", "families": "linear", "repeats": 5}
 

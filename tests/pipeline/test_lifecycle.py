@@ -10,6 +10,7 @@ import pytest
 
 from rockcore import BadInput, Project
 from rockcore.pipeline.check import define
+from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.ingest.request import Delivery
 from rockcore.pipeline.ingest.run import land, read_delivery
 from rockcore.pipeline.plan import plan_run, select_rows
@@ -18,12 +19,11 @@ from rockcore.pipeline.runner import LocalRunner
 from rockcore.pipeline.screen import screen
 from rockcore.simulate import lab
 from rockcore.store.catalog import Catalog
-from rockcore.store.definitions import Definition
 from rockcore.store.history import History
 from rockcore.store.objects import Store
-from rockcore.store.runs import Run
 from rockcore.store.tables import Tables
 from rockcore.study.definition import Study
+from rockcore.study.runs import Run
 
 STUDY = {"target": "ucs_mpa", "name": "ucs", "families": "linear", "repeats": 5}
 

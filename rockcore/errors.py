@@ -25,9 +25,7 @@ def unknown(what: str, name: str, known: Iterable[str], others: Iterable[str] = 
     """
     names = {str(candidate).casefold(): str(candidate) for candidate in known}
     wanted = name.casefold()
-    nearest = get_close_matches(wanted, names, n=1) or [
-        candidate for candidate in names if wanted in candidate
-    ]
+    nearest = get_close_matches(wanted, names, n=1) or [key for key in names if wanted in key]
     if nearest:
         hint = f"Did you mean {names[nearest[0]]!r}?"
     elif names:

@@ -54,7 +54,7 @@ def score_classes(snapshot: Snapshot, held: HeldOut) -> Results:
     return Results({"class_scores": table.to_dict("records"), "cautions": _cautions(table)}, tables)
 
 
-def _share(part: Floats, whole: Floats) -> Floats:
+def _share(part: np.ndarray, whole: np.ndarray) -> Floats:
     return part / np.where(whole > 0, whole, np.nan)
 
 

@@ -187,7 +187,7 @@ def with_derived(
         Work out only what these columns need. By default, all.
     """
     needed = ingredients(formulas if wanted is None else wanted, formulas)
-    for name in (formula for formula in formulas if formula in needed):
+    for name in (name for name in formulas if name in needed):
         formula = parse(formulas[name])
         operands = align_columns(frame, formula.names, source)
         for heading, column in operands.items():

@@ -102,7 +102,7 @@ def _fit_tobit(
         errors[censored] = sides[censored] * mills_ratio
         firmness[censored] = (mills_ratio * (mills_ratio + inside)).clip(0, 1)
         precision = (design.T * firmness) @ design / sd**2 + np.diag(1 / prior_variances)
-        covariance = np.linalg.inv(precision)
+        covariance = np.linalg.inv(precision).astype(np.float64)
         step = covariance @ (errors @ design / sd - weights / prior_variances)
         moved = design @ step / sd
         used_up = np.sum(1 - covariance.diagonal() / prior_variances)  # degrees of freedom

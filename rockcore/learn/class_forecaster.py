@@ -48,7 +48,7 @@ class _Cases(NamedTuple):
     is_ahead: Mask
 
     def on(self, rows: Mask | Ints) -> "_Cases":
-        return _Cases(*(array[rows] for array in self))
+        return _Cases._make(array[rows] for array in self)
 
     def posterior(self, weights: Floats) -> Floats:
         """`weights` is one row of a forecaster's, or one for each case."""

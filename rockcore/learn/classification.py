@@ -58,7 +58,9 @@ class Classification(Problem):
     error_name = "brier"
     error_label = "Brier score"
     skill_name = "skill"
-    main_metrics = ("brier", "log_loss", "accuracy", "balanced_accuracy", "skill")
+    main_metrics: ClassVar[tuple[str, ...]] = (
+        "brier", "log_loss", "accuracy", "balanced_accuracy", "skill",
+    )  # fmt: skip
     pooled_metrics = ("balanced_accuracy", "skill")
     has_unit = False
     baseline_label = "the classes' shares"

@@ -114,7 +114,7 @@ class Domain:
     def judge(self, values: Floats, inputs: Inputs, encoder: Encoder) -> tuple[Mask, np.ndarray]:
         """Return `in_domain` and `note` for the rows of `inputs.read`."""
         gaps = np.isnan(values[:, : len(inputs.names)])
-        empty = gaps.all(axis=1)
+        empty = np.asarray(gaps.all(axis=1))
         in_domain, notes = ~empty, np.full(len(values), "", object)
         for rows, note in self._faults(values, inputs, encoder):
             in_domain[rows] = False
@@ -137,7 +137,7 @@ class Domain:
         count = len(inputs.numeric)
         numbers = values[:, :count]
         outside = (numbers < self.lowest) | (numbers > self.highest)
-        for column in np.flatnonzero(outside.any(axis=0)):
+        for column in np.flatnonzero(outside.any(axis=0)).tolist():
             low, high, column_values = self.lowest[column], self.highest[column], numbers[:, column]
             note = f"{inputs.numeric[column]} is outside the training range, {low:g} to {high:g}"
             slipped = (low >= 0) & (

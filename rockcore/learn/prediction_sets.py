@@ -61,6 +61,7 @@ class PredictionSets:
         """
         least: Any = self.least(confidence)
         if self.gap_scores and self.gap_levels is not None and unknown is not None:
+            assert self.gap_costs is not None
             stricter = 1 - _GAP_MISSES * (1 - confidence)
             by_level = [least, *(self._least(scores, stricter) for scores in self.gap_scores)]
             costs = unknown @ self.gap_costs

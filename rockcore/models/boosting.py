@@ -3,7 +3,7 @@
 import re
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass, replace
-from typing import Any, ClassVar
+from typing import Any, ClassVar, cast
 
 import lightgbm
 import numpy as np
@@ -67,7 +67,7 @@ class BoostingRegressor(Family):
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
         fits = []
         for job in jobs:
-            gappy = replace(job, x=with_gaps(job.x, job.gap_flags))
+            gappy = replace(job, x=cast(Floats, with_gaps(job.x, job.gap_flags)))
             texts, details, out_of_fold = boost_folds(gappy, _ROUNDS_A_CHECK)
             fits.append(Fit(mean_of(texts, job.gap_flags), details, out_of_fold))
         return fits

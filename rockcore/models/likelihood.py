@@ -67,10 +67,10 @@ def tune(
             negative_log_likelihood(logs, block.x, block.y, job.settings["shape"], parts)
             for block, parts in blocks
         ]
-        return Objective(*(sum(parts) for parts in zip(*terms, strict=True)))
+        return Objective._make(sum(parts) for parts in zip(*terms, strict=True))
 
     best, least = prior_mean if start is None else start.logs, np.inf
-    step = np.zeros(len(best))
+    step: Floats = np.zeros(len(best))
     for _ in range(steps):
         logs = (best + step).clip(prior_mean - _BELOW_PRIOR, prior_mean + _ABOVE_PRIOR)
         here = objective(logs)
@@ -78,7 +78,7 @@ def tune(
             step *= 0.3
             continue
         best, least = logs, here.value
-        step = -np.linalg.solve(here.information, here.gradient)
+        step = -np.linalg.solve(here.information, here.gradient).astype(np.float64)
         promised = -0.5 * step @ here.gradient
         step *= _LONGEST_STEP / max(np.abs(step).max(), _LONGEST_STEP)
         if promised < _LEAST_GAIN:

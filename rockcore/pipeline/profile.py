@@ -46,16 +46,16 @@ def predict_profile(
     quantities = {meaning(name).quantity for name in champion.inputs}
     if table == "point_loads" and "is50_mpa" in quantities:
         assessed = _without_gap_limit(champion).assess_table(_at_limits(champion, rows), confidence)
-        direction, doubt = texts(rows, "direction"), texts(rows, "flag")
+        direction, caveat = texts(rows, "direction"), texts(rows, "flag")
         # Cores are paired with axial tests where there are any, and diametral ones read lower.
         if "direction" not in quantities and (direction == "axial").any():
-            doubt = doubt.mask((doubt == "") & (direction == "diametral"), DIAMETRAL)
-        doubt = doubt.mask(numbers(rows, "is50_mpa").isna(), "no measured Is50")
-        doubt = doubt.mask(
+            caveat = caveat.mask((caveat == "") & (direction == "diametral"), DIAMETRAL)
+        caveat = caveat.mask(numbers(rows, "is50_mpa").isna(), "no measured Is50")
+        caveat = caveat.mask(
             censoring_of(rows, "is50_mpa").side != 0, "predicted at the limit of Is50"
         )
-        assessed["in_domain"] &= doubt == ""
-        assessed["note"] = (doubt + "; " + assessed["note"]).str.strip("; ")
+        assessed["in_domain"] &= caveat == ""
+        assessed["note"] = (caveat + "; " + assessed["note"]).str.strip("; ")
     else:
         assessed = champion.assess_table(rows, confidence)
     return beside(rows.filter(list(dict.fromkeys(shown))), assessed)
@@ -76,9 +76,8 @@ def as_inputs(champion: Champion, tables: BuiltIn, table: str) -> pd.DataFrame:
         direction = texts(rows, "direction")
         for name in ("axial", "diametral"):
             rows[f"is50_{name}_mpa"] = is50.where(direction == name)
-        core_column = matching_headings(schema.COLUMNS["cores"], [champion.target]).get(
-            champion.target
-        )
+        of_cores = matching_headings(schema.COLUMNS["cores"], [champion.target])
+        core_column = of_cores.get(champion.target)
         if core_column and core_column not in rows:
             rows[core_column] = cores_beside(
                 rows, tables.read("cores"), tables.ground.strata, core_column

@@ -166,9 +166,7 @@ class TrainResult:
         """Take what `outcome` does not give from a run's summary, which may lack some."""
         import pandas as pd
 
-        values = {
-            attribute.name: summary.get(attribute.name) for attribute in fields(cls)
-        } | outcome
+        values: dict[str, Any] = {key.name: summary.get(key.name) for key in fields(cls)} | outcome
         values["headline"] = asdict(Headline.of(summary))
         return cls(**values | {"leaderboard": pd.DataFrame(summary["leaderboard"])})
 

@@ -193,6 +193,17 @@ def band(along: Any, lower: Any, upper: Any, name: str = "", is_upright: bool = 
     return line(x, y, name, width=0) | {"fill": "toself", "fillcolor": BAND, "hoverinfo": "skip"}
 
 
+def interval_bars(rows: Any, colour: str, thickness: float) -> dict[str, Any]:
+    """Return a trace's error bars, from the columns `predicted`, `lower` and `upper`."""
+    return {
+        "array": rows["upper"] - rows["predicted"],
+        "arrayminus": rows["predicted"] - rows["lower"],
+        "color": colour,
+        "thickness": thickness,
+        "width": 0,
+    }
+
+
 def bars(names: Any, values: Any, spread: Any = None, name: str = "", colour: Any = BLUE) -> Trace:
     """Return a trace of horizontal bars, with error bars if there is a `spread`."""
     errors = (
@@ -225,7 +236,7 @@ def ranked(
 
 def boxes(by_name: dict[str, Any], name: str = "", colour: str = BLUE) -> Trace:
     """Return a trace with a horizontal box plot for each name."""
-    names = np.repeat(list(by_name), [len(names) for names in by_name.values()])
+    names = np.repeat(list(by_name), [len(values) for values in by_name.values()])
     style = {"marker": {"color": colour, "size": 3}, "line": {"width": 1.3}, "offsetgroup": name}
     return {
         "type": "box",

@@ -133,9 +133,8 @@ def _rock(columns: pd.DataFrame, places: pd.Series, where: str, along: str) -> F
     panels: list[Panel] = []
     for name, values in columns.items():
         if is_numeric(values):
-            means = thinned(numbers(columns, str(name)).groupby(places).mean().dropna().to_frame())[
-                0
-            ]
+            by_place = numbers(columns, str(name)).groupby(places).mean().dropna()
+            means = thinned(by_place.to_frame())[0]
             trace = points(means.index, means.iloc[:, 0], color=BLUE)
             y = axis(fill(label(str(name), 24), 16))
         else:

@@ -20,6 +20,7 @@ from rockcore.report.blocks import (
     Section,
     Table,
     axes,
+    interval_bars,
     label,
     points,
     thinned,
@@ -129,16 +130,10 @@ def _by_row(rows: pd.DataFrame, target: str, confidence: float) -> Figure:
         (*thinned(rows[~rows["in_domain"]], 300), "out of domain", DISTRUSTED),
     ]
     traces = []
-    for is_kind, _, name, style in kinds:
-        reach = {
-            "array": is_kind["upper"] - is_kind["predicted"],
-            "arrayminus": is_kind["predicted"] - is_kind["lower"],
-            "color": style.get("color", BLUE),
-            "thickness": 1,
-            "width": 0,
-        }
-        trace = points(is_kind.index + 1, is_kind["predicted"], is_kind["note"], name, **style)
-        traces += [trace | {"error_y": reach}] if len(is_kind) else []
+    for drawn, _, name, style in kinds:
+        reach = interval_bars(drawn, style.get("color", BLUE), 1)
+        trace = points(drawn.index + 1, drawn["predicted"], drawn["note"], name, **style)
+        traces += [trace | {"error_y": reach}] if len(drawn) else []
     how = f"Each prediction with its {percent(confidence)} interval.{kinds[0][1] or kinds[1][1]}"
     return Figure("Row by row", how, traces, axes("row", label(target)))
 

@@ -11,7 +11,18 @@ from rockcore.built_in import BuiltIn
 from rockcore.columns.matching import align_columns
 from rockcore.drilling.columns import numbers, texts
 from rockcore.ground.tables import rows_by_hole
-from rockcore.report.blocks import BLUE, GREY, RED, Figure, Section, Trace, axis, label, points
+from rockcore.report.blocks import (
+    BLUE,
+    GREY,
+    RED,
+    Figure,
+    Section,
+    Trace,
+    axis,
+    interval_bars,
+    label,
+    points,
+)
 from rockcore.report.design_values import design_section
 
 MOST_HOLES = 1_000
@@ -170,26 +181,11 @@ def _strengths(profile: Columns, cores: Columns, target: str, confidence: float)
         (~inside, "out of domain", "circle-open"),
     )
     for is_kind, name, symbol in kinds:
-        predicted = profile["predicted"][is_kind]
-        reach = {
-            "array": profile["upper"][is_kind] - predicted,
-            "arrayminus": predicted - profile["lower"][is_kind],
-            "color": "rgba(0,114,178,0.3)",
-            "thickness": 1.5,
-            "width": 0,
-        }
-        notes = [note.replace("; ", "\n") for note in profile["note"][is_kind]]
-        trace = points(
-            predicted,
-            profile["depth_m"][is_kind],
-            notes,
-            name,
-            color=BLUE,
-            size=7,
-            symbol=symbol,
-            opacity=1,
-        )
-        traces.append(trace | {"error_x": reach})
+        drawn = _taken(profile, np.flatnonzero(is_kind))
+        notes = [note.replace("; ", "\n") for note in drawn["note"]]
+        style = {"color": BLUE, "size": 7, "symbol": symbol, "opacity": 1}
+        trace = points(drawn["predicted"], drawn["depth_m"], notes, name, **style)
+        traces.append(trace | {"error_x": interval_bars(drawn, "rgba(0,114,178,0.3)", 1.5)})
     traces.append(
         points(
             cores[target],

@@ -88,12 +88,15 @@ class Trees:
         return sum_leaves(self._rows(x), counted, self.roots, *self._nodes)
 
     def _rows(self, x: Floats) -> NDArray[np.float32]:
-        if self.gap_flags is not None:
-            x = with_gaps(x, self.gap_flags).repeat(2, axis=1)
-            np.copyto(x, np.resize(np.float32([-np.inf, np.inf]), x.shape[1]), where=np.isnan(x))
-        if x.shape[1] < self.__dict__["_inputs"]:
+        if self.gap_flags is None:
+            rows = np.ascontiguousarray(x, np.float32)
+        else:
+            rows = np.ascontiguousarray(with_gaps(x, self.gap_flags).repeat(2, axis=1))
+            ends = np.array([-np.inf, np.inf], np.float32)
+            np.copyto(rows, np.resize(ends, rows.shape[1]), where=np.isnan(rows))
+        if rows.shape[1] < self.__dict__["_inputs"]:
             raise RockcoreError("This model's trees are damaged.")
-        return np.ascontiguousarray(x, np.float32)
+        return rows
 
     @property
     def _nodes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:

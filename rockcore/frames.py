@@ -11,7 +11,7 @@ _MOST_LOOSE_COLUMNS = 80
 
 
 def as_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
-    """Without a copy, unless it is wide: pandas warns when a column joins a hundred loose ones."""
+    """Return columns as a frame. Only a wide one is copied, or pandas would warn of its pieces."""
     return pd.DataFrame(columns, copy=len(columns) > _MOST_LOOSE_COLUMNS)
 
 

@@ -11,10 +11,12 @@ _LONGEST = 60
 
 
 def is_name(text: str) -> bool:
+    """Return whether a text can name a study or a table."""
     return bool(re.fullmatch(rf"\w([\w .-]{{0,{_LONGEST - 2}}}\w)?", text))
 
 
 def checked_name(name: str, what: str) -> str:
+    """Return a name, or raise `BadInput` with one that would do."""
     if not is_name(name):
         raise BadInput(
             f"{name!r} cannot name a {what}: use up to {_LONGEST} letters, digits, dots, dashes "
@@ -24,11 +26,12 @@ def checked_name(name: str, what: str) -> str:
 
 
 def as_name(text: str) -> str:
+    """Return the name that is nearest to a text."""
     return re.sub(r"[^\w.-]+", "_", text)[:_LONGEST].strip("_.-") or "unnamed"
 
 
 def digest(*parts: Any) -> str:
-    """A short key for JSON values or bytes."""
+    """Return a short key for JSON values or bytes."""
     total = hashlib.sha256()
     for part in parts:
         content = part if isinstance(part, bytes) else json.dumps(part, sort_keys=True).encode()

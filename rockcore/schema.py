@@ -93,6 +93,7 @@ HOLE_SOURCES = ("plan", "log", "as_drilled", "table")
 
 
 def plain_table_name(text: str) -> str:
+    """Return a name for a plain table that is no built-in table's."""
     name = as_name(text)
     return f"{name}_table" if name.casefold() in BUILT_IN else name
 

@@ -158,7 +158,7 @@ class Domain:
                 continue
             beyond = (numbers[rows] < ranges.floor[rock]) | (numbers[rows] > ranges.ceiling[rock])
             beyond &= ~outside[rows]
-            for column in np.flatnonzero(beyond.any(axis=0)):
+            for column in np.flatnonzero(beyond.any(axis=0)).tolist():
                 span = f"{ranges.lowest[rock, column]:g} to {ranges.highest[rock, column]:g}"
                 note = f"{inputs.numeric[column]} is outside the training range for {name}, {span}"
                 yield rows[beyond[:, column]], note

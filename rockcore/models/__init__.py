@@ -52,6 +52,7 @@ CORRELATIONS = {
 
 
 def find_family(name: str) -> "type[Family]":
+    """Import and return the family of this name."""
     if name in CORRELATIONS:
         return getattr(import_module(f"{__name__}.correlations"), CORRELATIONS[name])
     if name not in FAMILIES:

@@ -68,6 +68,7 @@ def read_files(
 
 
 def recognise(name: str, content: bytes) -> str:
+    """Return the rig or lab format that a file's first bytes show, if any."""
     # Every format's marks are ASCII, which this leaves whole in any encoding.
     head = content[:HEAD_BYTES].translate(None, b"\0").decode("ascii", "ignore")
     for format_, reader in FORMATS.items():

@@ -192,6 +192,7 @@ def _list_remote(url: str) -> Iterator[SourceFile]:
 
 
 def open_path(path: str) -> BinaryIO:
+    """Open a local or remote file for reading."""
     if "://" not in path:
         return Path(path).open("rb")
     import fsspec
@@ -323,7 +324,7 @@ def batches(files: Sequence[SourceFile]) -> list[list[SourceFile]]:
 
 
 def load(files: Sequence[SourceFile]) -> list[tuple[str, bytes]]:
-    """The name and content of each file. One that is refused already comes as `Unreadable`."""
+    """Return each file's name and content. One that is refused already comes as `Unreadable`."""
     with ExitStack() as opened:
         archives: dict[tuple[object, ...], ZipFile] = {}
 

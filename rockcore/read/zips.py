@@ -23,11 +23,13 @@ def _refusing_damage() -> Iterator[None]:
 
 
 def open_zip(file: IO[bytes] | bytes) -> ZipFile:
+    """Open a zip, or raise `BadInput` if it is damaged."""
     with _refusing_damage():
         return ZipFile(io.BytesIO(file) if isinstance(file, bytes) else file)
 
 
 def unpack(archive: ZipFile, member: ZipInfo, max_bytes: int = limits.MAX_FILE_BYTES) -> bytes:
+    """Return a member's bytes, or raise `BadInput` if it is too large, locked or damaged."""
     limits.check("it", member.file_size, max_bytes, "bytes when unpacked")
     if member.flag_bits & 1:
         raise BadInput("it needs a password. Zip it again without one.")

@@ -11,7 +11,7 @@ _SHARES = ("r2", "squared_correlation", "skill", "balanced_accuracy", "far_misse
 
 
 def describe_landing(landed: Mapping[str, Any]) -> list[str]:
-    """Of an object of `ingest --json`."""
+    """Return sentences on a landing, from its object in `ingest --json`."""
     news = (
         f"{landed['new_files']:,} of {landed['files']:,} files are new. Rows: "
         f"{counted(landed['rows'])}."

@@ -19,14 +19,17 @@ def plain(value: Any) -> Any:
 
 
 def to_json(value: Any) -> bytes:
+    """Return a value as strict JSON."""
     return json.dumps(plain(value), allow_nan=False).encode()
 
 
 def to_parquet(frame: "pd.DataFrame") -> bytes:
+    """Return a frame as Parquet, without its index."""
     return frame.to_parquet(index=False, compression="zstd")
 
 
 def from_parquet(content: bytes) -> "pd.DataFrame":
+    """Return the frame in some Parquet bytes."""
     import pyarrow as pa
     import pyarrow.parquet as pq
 

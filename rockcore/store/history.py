@@ -10,7 +10,7 @@ from rockcore.store.objects import Store
 
 
 def study_names(store: Store) -> list[str]:
-    """Those with a version. A run that died before its first leaves only a folder."""
+    """List the studies that have a version. A run that died before its first leaves a folder."""
     return [name for name in store.names("studies") if store.names(f"studies/{name}/history")]
 
 
@@ -135,7 +135,7 @@ class History:
         return event if is_in_force else event | {"definition": definition}
 
     def version(self, number: int | None = None) -> Event:
-        """By default, the champion."""
+        """Return a version's event: by default the champion's."""
         versions = self.versions
         if number is None and (number := self.champion) is None:
             raise BadInput(
@@ -149,7 +149,7 @@ class History:
         return versions[number - 1]
 
     def shown(self, number: int | None = None) -> Event:
-        """By default, the champion or else the latest."""
+        """Return a version's event: by default the champion's, or else the latest one's."""
         return self.version((self.champion or len(self.versions)) if number is None else number)
 
     @property

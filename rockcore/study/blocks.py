@@ -17,6 +17,7 @@ _CLOSED_FORMS = {"mean": 30, "linear": 30, "equation": 10, **dict.fromkeys(CORRE
 
 
 def planned_splits(snapshot: Snapshot, study: Study, repeats_only: bool = False) -> list[Split]:
+    """List the repeats, and then any row-wise splits, those ahead of the face and the final fit."""
     splits = [Split("repeat", number) for number in range(study.repeats)]
     if repeats_only:
         return splits
@@ -30,6 +31,7 @@ def planned_splits(snapshot: Snapshot, study: Study, repeats_only: bool = False)
 
 
 def in_blocks(splits: list[Split], rows: int, family: str = "") -> list[list[Split]]:
+    """Cut splits into blocks of one kind: larger for fewer rows, and for a cheap family."""
     cheapness = _CLOSED_FORMS.get(family, 1)
     size = int(np.clip(cheapness * _ROWS_A_BLOCK // rows, 1, cheapness * FOLDS))
     kinds = [list(same) for _, same in groupby(splits, lambda split: split.kind)]

@@ -217,5 +217,5 @@ def _joined(notes: pd.Series, more: np.ndarray) -> pd.Series:
 
 
 def beside(rows: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:
-    """A column of the user's with the name of one of ours, as `note` may be, gets a suffix."""
+    """Return rows beside their results. A user's column of a result's name gets a suffix."""
     return rows.rename(columns={name: f"{name}_given" for name in assessed}).join(assessed)

@@ -92,6 +92,7 @@ def split_names(text: str) -> list[str]:
 
 
 def preset_names() -> list[str]:
+    """List the presets."""
     return sorted(path.name.removesuffix(".toml") for path in _PRESETS.iterdir())
 
 

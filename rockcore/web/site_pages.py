@@ -61,6 +61,7 @@ def checked_reason(reason: str) -> str:
 
 @router.get("/")
 def home(site: ThisSite) -> Response:
+    """Show what needs attention, the latest forecasts and each study."""
     zones, unfinished, failed, outage = list[Any](), list[Any](), list[Any](), ""
     try:
         zones = latest_findings(site.store)
@@ -80,6 +81,7 @@ def home(site: ThisSite) -> Response:
 
 @router.get("/logs")
 def logs(site: ThisSite) -> Response:
+    """Show the interpretation of the store's logs."""
     if not (stored := stored_page(site.store)):
         raise HTTPException(404, "No drill logs have been read yet. This page follows a landing.")
     return sandboxed(stored)
@@ -87,6 +89,7 @@ def logs(site: ThisSite) -> Response:
 
 @router.get("/campaigns")
 def campaigns(site: ThisSite, find: str = "", start: Annotated[int, Query(ge=0)] = 0) -> Response:
+    """List the campaigns, the latest first."""
     found = [
         each
         for each in reversed(list_campaigns(site.store))
@@ -110,6 +113,7 @@ def campaigns(site: ThisSite, find: str = "", start: Annotated[int, Query(ge=0)]
 def decide(
     site: ThisSite, action: Literal["withdraw", "restore"], campaign: Text, reason: Text = ""
 ) -> Response:
+    """Withdraw or restore a campaign."""
     Catalog(site.store).campaign(campaign)
     return site.start(action, campaign=campaign, reason=checked_reason(reason))
 
@@ -123,6 +127,7 @@ def answer(
     rows: Annotated[Literal["", "replace", "add"], Form()] = "",
     units: Text = "",
 ) -> Response:
+    """Land a file that waits, with its sender's choice."""
     if not (file := Catalog(site.store).waiting.get(place)):
         raise BadInput("That file no longer waits.")
     return site.start(
@@ -139,6 +144,7 @@ def answer(
 
 @router.get("/runs/{run}")
 def follow(site: ThisSite, run: UUID, request: Request) -> Response:
+    """Show a run's progress, or its outcome."""
     runs = site.connected()
     found = runs.read(run)
     assert found.state

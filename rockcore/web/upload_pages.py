@@ -83,11 +83,13 @@ def _in_words(error: BadInput, store: Store) -> str:
 
 @router.get("/upload")
 def choose() -> Response:
+    """Show the form that takes files."""
     return page("upload", limits=uploads.LIMITS, most_bytes=uploads.MAX_UPLOAD_BYTES)
 
 
 @router.post("/upload")
 async def receive(site: ThisSite, request: Request) -> Response:
+    """Keep an upload, and go to its preview."""
     async with uploads.uploaded_form(request) as form:
         upload = await run_in_threadpool(uploads.keep, site.store, uploads.named_files(form))
     return go_to(f"/uploads/{upload}")
@@ -95,6 +97,7 @@ async def receive(site: ThisSite, request: Request) -> Response:
 
 @router.get("/uploads/{upload}")
 def preview(site: ThisSite, upload: str, table: str = "", sheet: str = "") -> Response:
+    """Show what would be read from an upload, and where it would go."""
     path, table, sheet = uploads.path_of(site.store, upload), table.strip(), sheet.strip()
     found, error = Preview([], {}, []), ""
     try:
@@ -120,6 +123,7 @@ def preview(site: ThisSite, upload: str, table: str = "", sheet: str = "") -> Re
 def land(
     site: ThisSite, upload: str, campaign: Text = "", table: Text = "", sheet: Text = ""
 ) -> Response:
+    """Ingest an upload."""
     path = uploads.path_of(site.store, upload)
     campaign = campaign.strip() or _campaign_for(path, upload)
     return site.start("ingest", path=path, campaign=campaign, table=table, sheet=sheet)
@@ -135,6 +139,7 @@ def proposal(
     group: str = "",
     classes: str = "",
 ) -> Response:
+    """Show the inputs and group that a study of an upload would have."""
     path, taken, stem = (
         uploads.path_of(site.store, upload),
         study_names(site.store),
@@ -191,6 +196,7 @@ def train(
     ignore: Annotated[list[str] | None, Form()] = None,
     effort: Annotated[Literal["quick", "standard", "thorough"], Form()] = "standard",
 ) -> Response:
+    """Start a study from an upload."""
     path = uploads.path_of(site.store, upload)
     return site.start(
         "train",

@@ -113,7 +113,7 @@ def _fit_proportional_odds(job: Job) -> CumulativeLogit:
     y, penalty = job.y.argmax(axis=1), job.settings["penalty"]
 
     def cuts_of(parameters: Floats) -> Floats:
-        """The first cut is free, and the logarithms of the steps keep the rest in order."""
+        """Return the cuts, from the first and the steps' logarithms, which keep their order."""
         return np.cumsum(np.append(parameters[inputs], np.exp(parameters[inputs + 1 :])))
 
     def objective(parameters: Floats) -> tuple[float, Floats]:

@@ -14,6 +14,8 @@ UNSCALED = Scaler(np.array(0.0), np.array(1.0))
 
 
 class Formula(Protocol):
+    """An equation or a correlation, in the columns' own units."""
+
     def predict(self, numbers: Floats, rocks: Floats) -> Floats:
         """Return the target, from numbers with no gaps and an indicator for each rock type."""
 

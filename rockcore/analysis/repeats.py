@@ -38,8 +38,12 @@ class HeldOut:
 
     def with_forecast(self, forecast: Forecast) -> "HeldOut":
         """Put a forecast of the snapshot's rows in the blend's place, and add its rules."""
-        own = forecast.of_rows(self.rows)
-        return HeldOut(self.rows, self.predicted | own.rules | {BLEND: own.predicted}, own.bounds)
+        held_out = forecast.of_rows(self.rows)
+        return HeldOut(
+            self.rows,
+            self.predicted | held_out.rules | {BLEND: held_out.predicted},
+            held_out.bounds,
+        )
 
     @classmethod
     def pooled(cls, splits: list["Scored"]) -> "HeldOut":
@@ -132,7 +136,9 @@ def score_fold(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:
     forecast = forecaster.forecast(records, CONFIDENCE)
     if tables:
         rules = forecast.of_rows(fold.trained[fold.scored]).rules
-        tables["scores"] += [_training_scores(fold, name, each) for name, each in rules.items()]
+        tables["scores"] += [
+            _training_scores(fold, name, predicted) for name, predicted in rules.items()
+        ]
     return Scored(split.kind, split.number, held.with_forecast(forecast), shares, tables)
 
 

@@ -75,7 +75,7 @@ def log_signals(readings: Readings) -> Floats:
         readings[columns.FLUSH],
     )
     is_flushing = ~(pressure < _FLUSH_ON_BAR) & ~(flow <= 0)
-    flushing = (np.where(is_flushing, each, np.nan) for each in (pressure, flow))
+    flushing = (np.where(is_flushing, reading, np.nan) for reading in (pressure, flow))
     variances = (
         readings[variance] / positive(readings[channel]) ** 2 + LEAST_NOISE**2
         for channel, variance in columns.VARIANCES.items()
@@ -222,8 +222,11 @@ class DrillIndices:
         for label in dict.fromkeys(labels):
             rows = np.flatnonzero(np.equal(labels, label)[setups])
             for block in row_blocks(len(rows)):
-                own = _rows(readings, rows[block])
-                by_name = {ENERGY: specific_energy_mpa(own), **self.baselines[label].indices(own)}
+                of_block = _rows(readings, rows[block])
+                by_name = {
+                    ENERGY: specific_energy_mpa(of_block),
+                    **self.baselines[label].indices(of_block),
+                }
                 indices[rows[block]] = np.column_stack([by_name[name] for name in self.names])
         return indices
 
@@ -254,7 +257,7 @@ def _column(frame: pd.DataFrame, name: str) -> str:
 
 
 def _rows(readings: Readings, rows: Mask | Ints) -> Readings:
-    return {name: each[rows] for name, each in readings.items()}
+    return {name: reading[rows] for name, reading in readings.items()}
 
 
 def _setups(frame: pd.DataFrame) -> tuple[Ints, list[tuple[str, str, str]]]:
@@ -272,8 +275,8 @@ def _label_key(label: str) -> str:
 
 
 def _medians(values: Floats) -> Floats:
-    known = (each[np.isfinite(each)] for each in values.T)
-    return np.array([np.median(each) if len(each) else np.nan for each in known])
+    known = (column[np.isfinite(column)] for column in values.T)
+    return np.array([np.median(readings) if len(readings) else np.nan for readings in known])
 
 
 def _group_numbers(frame: pd.DataFrame, ids: list[str]) -> Ints:

@@ -2,7 +2,7 @@
 
 For independent tests these are the formulas of EN 1990 Annex D, with the variance unknown. Tests of
 one hole share its ground, so their scatter is split into a part between holes and a part within
-them, by a one-way analysis of variance. Only more holes reduce the doubt about the first.
+them, by a one-way analysis of variance. Only more holes reduce the uncertainty of the first.
 """
 
 from dataclasses import dataclass

@@ -69,11 +69,11 @@ def measured_values(
     values = values.mask(flagged)
 
     table, few, not_positive = [], [], []
-    for names, own in _by_name(rows[values.notna()], by):
-        found = values[own].to_numpy()
-        table.append(names | characteristic_values(found, holes[own].to_numpy(), distribution))
+    for names, members in _by_name(rows[values.notna()], by):
+        found = values[members].to_numpy()
+        table.append(names | characteristic_values(found, holes[members].to_numpy(), distribution))
         name = ", ".join(names.values()) or target
-        if len(found) > (count := holes[own].nunique()) and count < _FEW_HOLES:
+        if len(found) > (count := holes[members].nunique()) and count < _FEW_HOLES:
             few.append(f"{name} ({count})")
         if distribution == "lognormal" and found.min() <= 0:
             not_positive.append(name)
@@ -120,16 +120,16 @@ def inferred_values(
     is_inside = texts(predictions, "in_domain").str.casefold() == "true"
     is_valid = predicted.notna() & ~texts(predictions, "note").str.startswith((INVALID, DIAMETRAL))
     table, outside = [], []
-    for names, own in _by_name(predictions[is_valid], by):
+    for names, members in _by_name(predictions[is_valid], by):
         found = characteristic_values(
-            predicted[own].to_numpy(),
-            holes[own].to_numpy(),
+            predicted[members].to_numpy(),
+            holes[members].to_numpy(),
             distribution,
-            variances[own].mean(),
-            holes[own][is_checked[own]].nunique(),
+            variances[members].mean(),
+            holes[members][is_checked[members]].nunique(),
         )
         table.append(names | found)
-        if is_inside[own].mean() < 0.5:
+        if is_inside[members].mean() < 0.5:
             outside.append(", ".join(names.values()) or "the whole")
     notes = ["Inferred values allow for the model's own error, and are no test results."]
     if outside:
@@ -145,7 +145,7 @@ def _by_name(rows: pd.DataFrame, by: Sequence[str]) -> list[tuple[dict[str, str]
     spelled = spelled.replace(r"^(\d+)\.0$", r"\1", regex=True).replace("", NOT_GIVEN)
     keys = [spelled[name].str.casefold().str.split().str.join(" ") for name in by]
     groups = [
-        ({name: str(own[name].iloc[0]) for name in by}, own.index)
-        for _, own in spelled.groupby(keys)
+        ({name: str(members[name].iloc[0]) for name in by}, members.index)
+        for _, members in spelled.groupby(keys)
     ]
     return sorted(groups, key=lambda group: NOT_GIVEN in group[0].values())

@@ -219,6 +219,7 @@ class EquationResult:
         return lines
 
     def factor_sentence(self) -> str:
+        """Return the held-out errors of the plain factors on Is50, in words."""
         return (
             f"As a plain factor on Is50, the held-out RMSE is {self._error('site_factor')}. "
             f"With the textbook's 24 it is {self._error('textbook_factor')}."

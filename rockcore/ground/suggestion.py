@@ -1,6 +1,6 @@
-"""Which specimens to test next: those that would most reduce the doubt about all the others.
+"""Which specimens to test next: those that would most reduce the variance of all the others.
 
-The doubt is that of a Gaussian process with fixed settings, which needs no measured target: only
+The variance is that of a Gaussian process with fixed settings, which needs no measured target: only
 where the tested specimens lie among the candidates. Picks are made one at a time, and each counts
 as tested for the next, so that they do not crowd together.
 """
@@ -59,7 +59,7 @@ def _covariance(one: Specimens, other: Specimens) -> Floats:
 
 
 def pick(tested: Specimens, candidates: Specimens, count: int) -> tuple[Ints, Floats]:
-    """Return the positions of the best candidates, and the share of the doubt that each removes.
+    """Return the positions of the best candidates, and the share of variance that each removes.
 
     Parameters
     ----------
@@ -82,15 +82,15 @@ def pick(tested: Specimens, candidates: Specimens, count: int) -> tuple[Ints, Fl
     variance = prior + (_CLASS if pool.classes.shape[1] else 0.0) - np.square(explained).sum(axis=0)
 
     picks: list[int] = []
-    gains, doubt = [], variance[judged].sum()
+    gains, total_variance = [], variance[judged].sum()
     for _ in range(min(count, len(pool))):
         gain = np.einsum("ij,ij->j", with_judged, with_judged) / (variance + _NOISE)
         gain[picks] = -1.0
         picks.append(best := int(gain.argmax()))
-        gains.append(gain[best] / doubt)
-        taught = _covariance(pool.take(slice(best, best + 1)), pool)[0]
-        taught = (taught - explained[:, best] @ explained) / np.sqrt(variance[best] + _NOISE)
-        explained = np.vstack([explained, taught])
-        with_judged -= np.outer(taught[judged], taught)
-        variance = variance - taught**2
+        gains.append(gain[best] / total_variance)
+        update = _covariance(pool.take(slice(best, best + 1)), pool)[0]
+        update = (update - explained[:, best] @ explained) / np.sqrt(variance[best] + _NOISE)
+        explained = np.vstack([explained, update])
+        with_judged -= np.outer(update[judged], update)
+        variance = variance - update**2
     return kept[picks], np.array(gains)

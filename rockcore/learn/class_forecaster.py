@@ -26,7 +26,7 @@ _SMOOTHINGS = (1.0, 0.3, 0.05)  # the weight of the newest round
 _BLIND = np.array([0.0, 0.0, 0.0, 1.0, 1.0])  # those weights, the shares', and the power
 
 # The candidates: shares of the fitted power, and how far the mixture is moved to an even one.
-_POWER_SHARES, _DOUBTS = (1.0, 0.7, 0.35, 0.0), (0.0, 0.5)
+_POWER_SHARES, _EVEN_SHARES = (1.0, 0.7, 0.35, 0.0), (0.0, 0.5)
 _FIRST_TRUST = np.outer([0.3, 0.4, 0.2, 0.1], [0.8, 0.2]).ravel()
 _MEMORY_ROUNDS, _LEARNING_RATE, _SPARE_MISSES = 40, 1.5, 0.5
 _THRESHOLDS = np.append(0.0, np.geomspace(0.002, 1.0, 30))
@@ -134,8 +134,8 @@ class ClassForecaster:
         mixture, power = weights[:, :-1], weights[:, -1:]
         return np.array(
             [
-                cases.posterior(np.hstack([mixture + doubt * (0.25 - mixture), share * power]))
-                for share, doubt in product(_POWER_SHARES, _DOUBTS)
+                cases.posterior(np.hstack([mixture + even_share * (0.25 - mixture), share * power]))
+                for share, even_share in product(_POWER_SHARES, _EVEN_SHARES)
             ]
         )
 

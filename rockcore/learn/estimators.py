@@ -347,13 +347,11 @@ class RockClassifier(ClassifierMixin, _RockEstimator):
             raise BadInput(f"y has classes that are not in `classes`: {others}.")
         self._fit_recipe(frame, codes, groups, problem)
         # Each class keeps the type that it was given in, under its commonest spelling.
-        own_settings = [
+        spellings = [
             labels[codes == code].mode().iloc[0] if code in codes else name
             for code, name in enumerate(names)
         ]
-        self.classes_, self._columns = np.unique(
-            pd.Series(own_settings).to_numpy(), return_index=True
-        )
+        self.classes_, self._columns = np.unique(pd.Series(spellings).to_numpy(), return_index=True)
         return self
 
     def predict(self, X: Any) -> np.ndarray:

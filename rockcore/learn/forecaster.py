@@ -143,7 +143,10 @@ class Forecaster:
         misses = np.abs(records.y - fitted.forecast(records).predicted) / _half_widths(records)
         fitted = replace(fitted, size=float(misses[known].mean()) or 1.0)
         passes = [(fitted, records, known), *ahead]
-        trials = [replace(each, rule=fitted.rule)._try(*rows) for each, *rows in passes]
+        trials = [
+            replace(forecaster, rule=fitted.rule)._try(its_records, scored)
+            for forecaster, its_records, scored in passes
+        ]
         return fitted._calibrated(trials)
 
     def forecast(self, records: Records, confidence: float = 0.9, lag: int = 1) -> Forecast:
@@ -161,10 +164,12 @@ class Forecaster:
         timeline, state = records.timeline, self._track(records)
         latest = timeline.latest(state.rounds, lag)
         last_round = np.append(state.rounds, NO_RECORD)[latest]
-        ages, own = timeline.ages(last_round), timeline.round_of_row
-        at, age = latest[own], ages[own]
+        ages, row_rounds = timeline.ages(last_round), timeline.round_of_row
+        at, age = latest[row_rounds], ages[row_rounds]
 
-        fading, size = (each[own] for each in self._aged(records, state, latest, ages))
+        fading, size = (
+            by_round[row_rounds] for by_round in self._aged(records, state, latest, ages)
+        )
         predicted = records.predicted + fading * _corrections(records, state, at)
         if self.floor >= 0:
             predicted = np.maximum(predicted, 0.0)
@@ -173,7 +178,7 @@ class Forecaster:
         lower = np.maximum(predicted - half, lower_limits(predicted, self.floor))
         rules = {name: values[at] for name, values in state.rules.items()}
         bounds = np.column_stack([lower, predicted + half])
-        return Forecast(predicted, bounds, rules, last_round[own], age)
+        return Forecast(predicted, bounds, rules, last_round[row_rounds], age)
 
     def _aged(
         self, records: Records, state: _State, at: Ints, age: Floats
@@ -283,7 +288,7 @@ class Forecaster:
         scores = scores_of(pooled)[0]
         sources = [trials[0], *([_joined(trials[1:])] if trials[1:] else [])]
         typical = np.max(
-            [[_usual_score(row) for row in scores_of(each)] for each in sources], axis=0
+            [[_usual_score(row) for row in scores_of(source)] for source in sources], axis=0
         )
         growth = np.maximum.accumulate(np.maximum(typical / (_usual_score(scores) or 1.0), 1.0))
         return replace(
@@ -333,10 +338,10 @@ def _unbeaten_rule(passes: Sequence[Pass]) -> str:
         guesses = {"candidates": forecast.predicted, "inputs": records.predicted, **forecast.rules}
         guesses["mean"] = np.full(len(rows), forecaster.mean)
         losses.append(
-            {name: np.square(own - records.y)[rows].sum() for name, own in guesses.items()}
+            {name: np.square(guess - records.y)[rows].sum() for name, guess in guesses.items()}
         )
     overall, ahead = (
-        {name: np.sqrt(sum(each[name] for each in some)) for name in losses[0]}
+        {name: np.sqrt(sum(guesses[name] for guesses in some)) for name in losses[0]}
         for some in (losses, losses[1:])
     )
     rule = min(RULE_LABELS, key=overall.__getitem__)

@@ -74,10 +74,10 @@ class GaussianImputer:
             )
             covariances = (np.linalg.inv(block) * both)[pattern]
             known = np.where(gaps[rows], self.mean, z[rows])
-            own = np.arange(len(rows))[:, None], columns[pattern]
-            pull = ((known - self.mean) @ precision)[own]
-            means = known[own] - np.einsum("rij,rj->ri", covariances, pull)
-            yield rows, own[1], means, covariances
+            cells = np.arange(len(rows))[:, None], columns[pattern]
+            pull = ((known - self.mean) @ precision)[cells]
+            means = known[cells] - np.einsum("rij,rj->ri", covariances, pull)
+            yield rows, cells[1], means, covariances
 
 
 def fitting_rows(values: Floats) -> Floats:

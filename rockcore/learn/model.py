@@ -125,7 +125,7 @@ class Model:
 
     def predict_encoded(self, x: Floats) -> Floats:
         members = zip(self.members, self.weights, strict=True)
-        blended = sum(weight * member.predict(x) for member, weight in members)
+        blended = np.asarray(sum(weight * member.predict(x) for member, weight in members))
         return self.problem.calibrated(blended, self.intervals)
 
     def _predict_with_bounds(self, values: Floats, confidence: float) -> tuple[Floats, np.ndarray]:

@@ -33,10 +33,12 @@ class Timeline:
 
     def round_means(self, values: Floats, rows: Mask) -> tuple[Ints, Floats]:
         """Return the rounds that have any of `rows`, and the mean of their `values` in each."""
-        own = self.round_of_row[rows]
-        rounds = np.flatnonzero(counts := np.bincount(own))
+        row_rounds = self.round_of_row[rows]
+        rounds = np.flatnonzero(counts := np.bincount(row_rounds))
         columns = values.T if values.ndim > 1 else [values]
-        means = [np.bincount(own, column[rows])[rounds] / counts[rounds] for column in columns]
+        means = [
+            np.bincount(row_rounds, column[rows])[rounds] / counts[rounds] for column in columns
+        ]
         return rounds, np.column_stack(means) if values.ndim > 1 else means[0]
 
     def latest(self, known: Ints, lag: int = 1) -> Ints:

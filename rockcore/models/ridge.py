@@ -52,22 +52,26 @@ def _fit_tall(design: Floats, y: Floats, folds: Ints, grid: Floats) -> Ridge:
     for rows in row_blocks(len(y)):
         block = np.column_stack([design[rows] - centre, np.ones(len(y[rows])), y[rows] - level])
         for fold in np.unique(folds[rows]):
-            own = block[folds[rows] == fold]
-            products[fold] += own.T @ own
+            of_fold = block[folds[rows] == fold]
+            products[fold] += of_fold.T @ of_fold
     shrinking = grid[:, None, None] * np.diag([*np.ones(width), 0.0])
 
     def solved(sums: Floats) -> Floats:
         return np.linalg.solve(sums[:-1, :-1] + shrinking, sums[:-1, -1:])[..., 0]
 
     total = products.sum(axis=0)
-    by_fold = np.array([solved(total - own) for own in products])  # folds × penalties × weights
+    by_fold = np.array(
+        [solved(total - of_fold) for of_fold in products]
+    )  # folds × penalties × weights
     misses = np.concatenate([by_fold, np.full((len(products), len(grid), 1), -1.0)], axis=2)
     best = int(((misses @ products) * misses).sum(axis=(0, 2)).argmin())
     slopes, levels = by_fold[:, best, :-1], level + by_fold[:, best, -1]
     out_of_fold = np.empty(len(y))
     for rows in row_blocks(len(y)):
-        own = folds[rows]
-        out_of_fold[rows] = np.einsum("ij,ij->i", design[rows] - centre, slopes[own]) + levels[own]
+        of_fold = folds[rows]
+        out_of_fold[rows] = (
+            np.einsum("ij,ij->i", design[rows] - centre, slopes[of_fold]) + levels[of_fold]
+        )
     weights = solved(total)[best, :-1]
     return Ridge(weights, float(level - centre @ weights), float(grid[best]), out_of_fold)
 

@@ -24,10 +24,10 @@ def sources_key(
 def changed_studies(store: Store, name: str | None = None) -> list[str]:
     """List the studies whose sources changed since their last run: of all, or of that one."""
     catalog, changed = Catalog(store), []
-    for each in [name] if name else study_names(store):
-        history = History.of(store, each)
+    for study_name in [name] if name else study_names(store):
+        history = History.of(store, study_name)
         definition = Definition.load(store, key := history.latest("definition"))
         sources = sources_key(catalog, history, key, definition.study.table, definition.scope)
         if sources != history.latest("sources"):
-            changed.append(each)
+            changed.append(study_name)
     return changed

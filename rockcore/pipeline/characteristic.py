@@ -48,6 +48,7 @@ def characteristic_table(
         if target == "predicted" and set(rows) >= _OF_A_PREDICTION:
             measured = numbers(rows, column_of("ucs_mpa", rows) or "").to_numpy()
             parts["inferred"], remarks = inferred_values(rows, measured, by, holes, shape)
+            remarks.append("The predictions' intervals are taken to be 90% ones.")
         else:
             parts["measured"], remarks = measured_values(rows, target, by, holes, shape)
         notes += remarks

@@ -66,9 +66,9 @@ def try_study(store: Store, study: Study, arrivals: list[Arrival]) -> Trial:
 
 def _refuse_named_files(landed: list[Landed], delivery: Delivery) -> None:
     """A bad file among a folder's is left out. One that was named itself stops the run."""
-    refused = {name: why for each in landed for name, why in each.refused.items()}
+    refused = {name: why for landing in landed for name, why in landing.refused.items()}
     named = {PurePath(path).name for path in delivery.paths}
-    nothing_read = all(file.refused for each in landed for file in each.files)
+    nothing_read = all(file.refused for landing in landed for file in landing.files)
     for name, why in refused.items():
         if nothing_read or PurePath(name).name in named:
             raise BadInput(why)
@@ -102,14 +102,20 @@ def _settled(tables: Tables, study: Study, landed: list[Landed]) -> Study:
 
 
 def _table_with_target(tables: Tables, study: Study, landed: list[Landed]) -> str:
-    plain, own = tables.catalog.plain_tables(tables.scope), schema.plain_table_name(study.name)
+    plain, own_table = (
+        tables.catalog.plain_tables(tables.scope),
+        schema.plain_table_name(study.name),
+    )
     if landed:
         plain = {
-            file.table: plain[file.table] for each in landed for file in each.files if file.is_plain
+            file.table: plain[file.table]
+            for landing in landed
+            for file in landing.files
+            if file.is_plain
         }
     having = [name for name, columns in plain.items() if _has(columns, study.measured_target())]
-    if own in having or len(having) == 1:
-        return own if own in having else having[0]
+    if own_table in having or len(having) == 1:
+        return own_table if own_table in having else having[0]
     if having:
         raise BadInput(
             f"Tables {', '.join(having)} all have {study.target!r}. Choose one with --table."
@@ -151,7 +157,7 @@ def scope_of(landed: list[Landed]) -> Scope:
     if not landed:
         return EVERYTHING
     origin = {
-        each.campaign: sorted({file.label for file in each.files if not file.refused})
-        for each in landed
+        landing.campaign: sorted({file.label for file in landing.files if not file.refused})
+        for landing in landed
     }
-    return Scope(min(each.catalog for each in landed), origin)
+    return Scope(min(landing.catalog for landing in landed), origin)

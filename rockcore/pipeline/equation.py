@@ -86,9 +86,9 @@ def _levels(training: Training) -> tuple[str, list[str]]:
     """The text input that the equation has levels for, and their names, that of the rest last."""
     features = training.features
     if by := correlations.levels_by(features.inputs):
-        own = features.encoder.level_columns == features.names.index(by)
+        of_input = features.encoder.level_columns == features.names.index(by)
         if names := [
-            features.inputs.levels[by][int(at)] for at in features.encoder.level_numbers[own]
+            features.inputs.levels[by][int(at)] for at in features.encoder.level_numbers[of_input]
         ]:
             return by, [*names, OTHER]
     return "", ["all"]
@@ -131,10 +131,10 @@ def _rocks(
     equation, rocks = fitted.equation, []
     reaches = stdtrit(fitted.degrees, _QUANTILE) * _level_variances(fitted)[0] ** 0.5
     sums = equation.level + np.append(equation.offsets, 0.0)
-    for name, own, level, reach in zip(levels, _members(rows), sums, reaches, strict=True):
+    for name, in_rock, level, reach in zip(levels, _members(rows), sums, reaches, strict=True):
         values = level + np.array([0.0, -reach, reach])
         coefficient = Estimate(*(np.exp(values) if equation.is_product else values).tolist())
-        inputs = rows.numbers[own & fitted.used][:, equation.columns]
+        inputs = rows.numbers[in_rock & fitted.used][:, equation.columns]
         ranges = {
             term.input: (float(column.min()), float(column.max()))
             for term, column in zip(terms, inputs.T, strict=True)
@@ -173,7 +173,7 @@ def _weak_beds(training: Training, rocks: int) -> WeakBeds | None:
     if not (ceiling := training.ceiling):
         return None
     ratio, lowest = (
-        np.broadcast_to(each, rocks).tolist() for each in (ceiling.ratio, ceiling.lowest)
+        np.broadcast_to(limit, rocks).tolist() for limit in (ceiling.ratio, ceiling.lowest)
     )
     return WeakBeds(training.features.measured_names[ceiling.column], ratio, lowest, ceiling.least)
 
@@ -186,8 +186,10 @@ def _factors(
     ratio, factors = correlations.unit_ratio(is50, target), []
     paired = ~rows.is_gap[:, column] & (rows.numbers[:, column] > 0) & (rows.y > 0)
     names = [*levels[:-1], "all"]
-    for name, own, factor in zip(names, _members(rows), [*by_rock.tolist(), pooled], strict=True):
-        pairs = rows.on(own & paired)
+    for name, in_rock, factor in zip(
+        names, _members(rows), [*by_rock.tolist(), pooled], strict=True
+    ):
+        pairs = rows.on(in_rock & paired)
         x, holes = pairs.numbers[:, column], len(np.unique(pairs.groups))
         estimate = Estimate(factor / ratio, None, None)
         if holes >= _LEAST_HOLES:
@@ -209,8 +211,10 @@ def _held_out_errors(
     for family in (name for name in families if name not in board):
         outcomes = fit_block(snapshot, study, family, splits)
         errors = [
-            problem.error(problem.loss(snapshot.y[Fold.of(snapshot, split, study).held], each.held))
-            for split, each in zip(splits, outcomes, strict=True)
+            problem.error(
+                problem.loss(snapshot.y[Fold.of(snapshot, split, study).held], outcome.held)
+            )
+            for split, outcome in zip(splits, outcomes, strict=True)
         ]
         board[family] = float(np.mean(errors))
     return {"champion": board["blend"], **{name: board[name] for name in [*families, "mean"]}}

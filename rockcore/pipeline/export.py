@@ -12,19 +12,21 @@ from rockcore.study.runs import Run
 
 
 def stored_table(store: Store, name: str) -> pd.DataFrame:
+    """Return a table's current rows."""
     if not (catalog := Catalog(store)).length:
         raise BadInput(f"Nothing has landed in the store {store.url}.")
     return plainly_named(name, Tables(catalog).read(name))
 
 
 def results_table(store: Store, study: str, version: int | None, name: str) -> pd.DataFrame:
+    """Return a table of a version's results."""
     return plainly_named(
         name, Run(store, study, History.of(store, study).shown(version)["run"]).table(name)
     )
 
 
 def plainly_named(table: str, rows: pd.DataFrame) -> pd.DataFrame:
-    """Provenance needs no underscore in a table that has none of a user's columns."""
+    """Drop the underscores of provenance, in a table that has none of a user's columns."""
     if table not in (schema.REJECTED, schema.PREDICTIONS, "unmatched"):
         return rows
     return rows.rename(columns={name: name[1:] for name in schema.PROVENANCE})

@@ -32,9 +32,9 @@ def finalize(plan: Plan, failed: dict[str, str], version: Saved, sources: Result
     runs = {}
     for dataset in plan.datasets:
         keys = [
-            plan.score_job(each, splits, failed).key
-            for each, splits in plan.blocks
-            if each.name == dataset.name
+            plan.score_job(of_block, splits, failed).key
+            for of_block, splits in plan.blocks
+            if of_block.name == dataset.name
         ]
         scored = [split for content in plan.store.get_many(keys) for split in unpack(content)]
         snapshot, ahead = dataset.snapshot, None
@@ -83,6 +83,8 @@ def _validated(plan: Plan, failed: dict[str, str]) -> Results:
     rows = validation_rows(plan.study.validation, content, snapshot.roles)
     outcomes = load_outcomes(plan.score_job(dataset, [FINAL], failed))[FINAL]
     x = run.model.features.encode(rows)
-    members = {name: each.member.predict(x) for name, each in outcomes.items() if each.member}
+    members = {
+        name: outcome.member.predict(x) for name, outcome in outcomes.items() if outcome.member
+    }
     known = run.past.knowing(run.model, snapshot) if run.past else None
     return validate(run.model, members, rows, snapshot.roles.target, known)

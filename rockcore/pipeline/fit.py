@@ -19,10 +19,10 @@ def fit(job: FitJob | SplitJob) -> dict[str, str]:
     fits = job.fits if isinstance(job, SplitJob) else [job]
     snapshot = fits[0].dataset.snapshot_to_fit
     folds = cache(lambda: _prepared(snapshot, fits[0]))
-    faults = {each.family: _fit(each, folds) for each in fits}
+    faults = {fit_job.family: _fit(fit_job, folds) for fit_job in fits}
     if isinstance(job, SplitJob) and job.scores:
         # Should a family fail on another split, `score` finds no scores without it, and makes them.
-        sound = [each for each in job.scores.fits if not faults.get(each.family)]
+        sound = [fit_job for fit_job in job.scores.fits if not faults.get(fit_job.family)]
         if len(sound) > 1:  # the mean alone makes no run
             _score(replace(job.scores, fits=sound), folds())
     return faults
@@ -57,8 +57,8 @@ def _score(job: ScoreJob, folds: list[Fold]) -> None:
 def load_outcomes(job: ScoreJob) -> Outcomes:
     """Load each family's outcome on each of a job's splits."""
     outcomes: dict[Split, dict[str, Outcome]] = defaultdict(dict)
-    contents = job.dataset.store.get_many([each.key for each in job.fits])
-    for each, content in zip(job.fits, contents, strict=True):
-        for split, outcome in zip(each.splits, unpack(content), strict=True):
-            outcomes[split][each.family] = outcome
+    contents = job.dataset.store.get_many([fit_job.key for fit_job in job.fits])
+    for fit_job, content in zip(job.fits, contents, strict=True):
+        for split, outcome in zip(fit_job.splits, unpack(content), strict=True):
+            outcomes[split][fit_job.family] = outcome
     return {split: outcomes[split] for split in job.splits}

@@ -173,7 +173,7 @@ class Plan:
         """List the fits to compute, the dearest first, so that no worker is left a long tail."""
         jobs = [job for job in reversed(self.fits) if not (self.is_done or job.is_done)]
         by_split = defaultdict(list)
-        for job in (each for each in jobs if each.dataset.is_long):
+        for job in (job for job in jobs if job.dataset.is_long):
             by_split[job.dataset.name, *job.splits].append(job)
         scores = {
             (dataset.name, *splits): self.score_job(dataset, splits, {})

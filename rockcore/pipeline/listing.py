@@ -87,15 +87,15 @@ def list_campaigns(store: Store) -> list[dict[str, Any]]:
     return [
         {
             "campaign": name,
-            "status": _status(each, bool(held[name]), bool(waiting[name])),
-            "landed": each.landed,
-            "files": each.files,
-            "rows": dict(+each.rows),
+            "status": _status(state, bool(held[name]), bool(waiting[name])),
+            "landed": state.landed,
+            "files": state.files,
+            "rows": dict(+state.rows),
             "held": held[name],
-            "refused": each.refused,
+            "refused": state.refused,
             "waiting": waiting[name],
         }
-        for name, each in catalog.campaigns.items()
+        for name, state in catalog.campaigns.items()
     ]
 
 

@@ -70,7 +70,7 @@ def overview(store: Store) -> Overview:
     catalog = Catalog(store)
     histories = {name: History(store, name) for name in study_names(store)}
     histories = {name: history for name, history in histories.items() if history.versions}
-    current = {name: each for name, each in catalog.campaigns.items() if not each.withdrawn}
+    current = {name: state for name, state in catalog.campaigns.items() if not state.withdrawn}
     return Overview(
         studies=[_study_line(history) for history in histories.values()],
         forecasts=_latest_forecasts(catalog, histories),

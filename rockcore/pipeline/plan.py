@@ -73,9 +73,9 @@ def plan_run(selection: Selection, screened: Screened) -> Plan:
     settings = definition.study.model_dump(exclude_defaults=True)
     data = digest(snapshot.key, settings, definition.validation_sha256)
     datasets, fits, blocks = [], list[FitJob](), []
-    for each, taken in [(study, snapshot), *_compared(tables, study, snapshot)]:
-        datasets.append(dataset := _stored(store, each, taken))
-        splits = planned_splits(taken, each, repeats_only=each is not study)
+    for variant, taken in [(study, snapshot), *_compared(tables, study, snapshot)]:
+        datasets.append(dataset := _stored(store, variant, taken))
+        splits = planned_splits(taken, variant, repeats_only=variant is not study)
         fits += _fits(dataset, taken, splits)
         # The final fits of an ordered study are blended too, for its forecaster to learn from.
         scored = [split for split in splits if split.kind != "final" or taken.roles.ordering]
@@ -123,12 +123,12 @@ def _compared(tables: Tables, study: Study, snapshot: Snapshot) -> Iterator[tupl
     """All datasets hold out the same stretches only if they have the same holes."""
     if snapshot.roles.classes:  # the comparison is of errors in a number
         return
-    for table in (each for each in study.compare if each != study.table):
+    for table in (name for name in study.compare if name != study.table):
         other = study.model_copy(update={"table": table})
         rows, _ = rows_of(tables, other)
         ours, theirs = (
-            pd.MultiIndex.from_frame(each.reindex(columns=schema.HOLE_KEY, fill_value=""))
-            for each in (snapshot.rows, rows)
+            pd.MultiIndex.from_frame(side.reindex(columns=schema.HOLE_KEY, fill_value=""))
+            for side in (snapshot.rows, rows)
         )
         yield other, take_snapshot(rows[theirs.isin(ours)].reset_index(drop=True), other, [])
 
@@ -150,9 +150,9 @@ def _fits(dataset: Dataset, snapshot: Snapshot, splits: list[Split]) -> Iterator
     for family in families_of(snapshot, study):
         if family in study.settings:  # refuses a mistyped one before anything is fitted
             family_settings(family, study, snapshot.problem)
-        own = [study.settings.get(family), study.trials.get(family)]
+        of_family = [study.settings.get(family), study.trials.get(family)]
         for block in in_blocks(splits, len(snapshot.y), family):
-            name = f"{family}-{digest(shared, own, spelled(block))}.safetensors"
+            name = f"{family}-{digest(shared, of_family, spelled(block))}.safetensors"
             yield FitJob(dataset, family, block, f"{folder}/{name}", name in done)
 
 
@@ -164,5 +164,5 @@ def _campaigns(snapshot: Snapshot, tables: Tables, held: dict[str, str]) -> list
         for records in map(tables.records, schema.RECORDS):
             if len(records):
                 joined |= set(records.loc[records["site"].isin(sites), schema.CAMPAIGN].unique())
-    own = snapshot.rows.filter([schema.CAMPAIGN, schema.TARGET_FROM]).drop_duplicates()
-    return sorted(joined - set(held) | set(own.to_numpy().flat))
+    of_rows = snapshot.rows.filter([schema.CAMPAIGN, schema.TARGET_FROM]).drop_duplicates()
+    return sorted(joined - set(held) | set(of_rows.to_numpy().flat))

@@ -30,12 +30,14 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
 
     unrelated: list[tuple[str, pd.DataFrame]] = []
 
-    def own() -> Event | None:
-        return next((each for each in history.versions if each["attempt"] == attempt), None)
+    def already_made() -> Event | None:
+        return next(
+            (version for version in history.versions if version["attempt"] == attempt), None
+        )
 
     def decide() -> Event | None:
         unrelated.clear()
-        if own():
+        if already_made():
             return None
         current = history.latest("definition")
         # A retrain that a new definition or a retrain on newer rows overtook has nothing to add.
@@ -102,7 +104,7 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
         hold_rows(
             history, Catalog(plan.store), history.latest("definition"), campaign, files, reason
         )
-    return own()
+    return already_made()
 
 
 def _files_to_keep_out(
@@ -113,9 +115,10 @@ def _files_to_keep_out(
         return []
     known = set(champion.rows[schema.SOURCE_FILE].itertuples(index=False))
     files = refused.rows[schema.SOURCE_FILE].drop_duplicates()
-    files = files[[each not in known for each in files.itertuples(index=False)]]
+    files = files[[file not in known for file in files.itertuples(index=False)]]
     return [
-        (name, own[[schema.FILE]]) for name, own in files.groupby(schema.CAMPAIGN, observed=True)
+        (name, of_campaign[[schema.FILE]])
+        for name, of_campaign in files.groupby(schema.CAMPAIGN, observed=True)
     ]
 
 
@@ -127,7 +130,7 @@ def _rolled_back_version(history: History, snapshot: Snapshot) -> int | None:
     for version in history.rolled_back():
         earlier = Run(history.store, history.name, version["run"]).snapshot
         columns = [earlier.roles.target, *earlier.roles.inputs]
-        ours, theirs = (np.sort(row_hashes(each.rows, columns)) for each in (snapshot, earlier))
+        ours, theirs = (np.sort(row_hashes(side.rows, columns)) for side in (snapshot, earlier))
         if np.array_equal(ours, theirs):
             return version["version"]
     return None

@@ -44,9 +44,9 @@ def rematch(plan: Plan, history: History, run: Run, dealt: Snapshot) -> tuple[Fl
 
     Fits that are not stored are made here, as when another champion came in the meantime.
     """
-    own = first_repeats(plan, Study(**run.summary["study"]), run.snapshot)
+    candidate = first_repeats(plan, Study(**run.summary["study"]), run.snapshot)
     return (
-        _held_out_losses(own, run.summary["failed"]),
+        _held_out_losses(candidate, run.summary["failed"]),
         _held_out_losses(_champion_plan(plan, history, run, dealt), {}),
     )
 
@@ -67,6 +67,8 @@ def _held_out_losses(plan: Plan, failed: dict[str, str]) -> Floats:
     losses = np.full(len(snapshot.y), np.nan)
     for dataset, splits in plan.blocks:
         score(job := plan.score_job(dataset, splits, failed))
-        for held in (each.held for each in unpack(plan.store.get(job.key)) if each.number < FOLDS):
+        for held in (
+            split.held for split in unpack(plan.store.get(job.key)) if split.number < FOLDS
+        ):
             losses[held.rows] = snapshot.problem.loss(snapshot.y[held.rows], held.predicted[BLEND])
     return losses

@@ -26,7 +26,7 @@ def refresh_reports(history: History, needed: int | None = None) -> None:
     Only a champion's page and the latest version's speak of later events, so these and their
     forerunners are all that can be stale. The page of version `needed` is drawn if it is absent.
     """
-    recent = {each["version"] for each in (*history.successions[-2:], *history.versions[-2:])}
+    recent = {event["version"] for event in (*history.successions[-2:], *history.versions[-2:])}
     for version in sorted(recent | ({needed} if needed else set())):
         stored = _stored(history, version)
         if (stored or version == needed) and stored != (page := _updated(history, version, stored)):

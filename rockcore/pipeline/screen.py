@@ -148,9 +148,9 @@ def _hold_suspects(
         new &= ~rows_under(hold, rows, catalog)
     columns, held = [snapshot.roles.target, *snapshot.roles.inputs], []
     for names, at in rows.groupby(list(rows.filter(CAMPAIGN_COLUMNS)), sort=False).indices.items():
-        own = np.zeros(len(rows), np.bool_)
-        own[at] = new[at]
-        if own.any() and (fault := why_held(incumbent, snapshot, own, known)):
+        in_campaign = np.zeros(len(rows), np.bool_)
+        in_campaign[at] = new[at]
+        if in_campaign.any() and (fault := why_held(incumbent, snapshot, in_campaign, known)):
             of_rows, of_target = np.atleast_1d(names)[[0, -1]].tolist()
             campaign, why = of_target if fault.is_of_target else of_rows, fault.why
             if campaign != of_target:
@@ -158,9 +158,15 @@ def _hold_suspects(
             reason = (
                 f"Campaign {campaign!r} is held: {why}. Correct it, or let it in with `restore`."
             )
-            ground = HeldGround.describe(rows[own], snapshot.roles)
+            ground = HeldGround.describe(rows[in_campaign], snapshot.roles)
             hold_rows(
-                history, catalog, definition, campaign, rows.loc[own, columns], reason, ground
+                history,
+                catalog,
+                definition,
+                campaign,
+                rows.loc[in_campaign, columns],
+                reason,
+                ground,
             )
             held.append(campaign)
     return list(dict.fromkeys(held))

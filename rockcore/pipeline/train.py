@@ -78,17 +78,17 @@ def retrain(runner: Runner, store: Store, name: str | None = None) -> list[Train
         return [describe_run(History(store, name))] if name else []
     runner.preload(modules_for_fitting(current_studies(store, changed)))
     results, errors = [], dict[str, Exception]()
-    for each in changed:
+    for study in changed:
         try:
-            results.append(_run_study(runner, store, each))
+            results.append(_run_study(runner, store, study))
         except Exception as error:
-            errors[each] = error
-            runner.notify(StudyFailure(each, error))
+            errors[study] = error
+            runner.notify(StudyFailure(study, error))
     if faults := [error for error in errors.values() if not isinstance(error, BadInput)]:
         raise faults[0]
     if errors:
         reasons = errors | {result.study: result.reason for result in results}
-        raise BadInput("\n".join(f"Study {each!r}: {why}" for each, why in reasons.items()))
+        raise BadInput("\n".join(f"Study {study!r}: {why}" for study, why in reasons.items()))
     return results
 
 
@@ -146,15 +146,18 @@ def _conclude(runner: Runner, result: TrainResult, store: Store) -> TrainResult:
 
 def _is_done(store: Store, study: Study, arrivals: list[Arrival]) -> bool:
     """Whether this code made the latest version from the same settings and files."""
-    history, staged = History(store, study.name), [b for each in arrivals for b in each.staged]
+    history, staged = (
+        History(store, study.name),
+        [b for arrival in arrivals for b in arrival.staged],
+    )
     if not history.versions or study.validation or any(batch.fresh for batch in staged):
         return False
     latest = history.versions[-1]
     if latest.get("definition") != history.latest("definition"):
         return False
     files = {
-        each.campaign.name: sorted({file.label for b in each.staged for file in b.unchanged})
-        for each in arrivals
+        arrival.campaign.name: sorted({file.label for b in arrival.staged for file in b.unchanged})
+        for arrival in arrivals
     }
     definition = Definition.current(history)
     return (
@@ -169,13 +172,13 @@ def _fit(runner: Runner, plan: "Plan") -> tuple[dict[str, str], int]:
     from rockcore.pipeline.fit import fit
 
     faults = runner.map("Fitting", [step(f"fit {job.name}", fit, job) for job in plan.waiting()])
-    failed = {family: why for each in faults for family, why in each.items() if why}
+    failed = {family: why for of_task in faults for family, why in of_task.items() if why}
     if failed and not {job.family for job in plan.fits} - {*failed, "mean", *CORRELATIONS}:
         reasons = (
             f"{name} could not be fitted: {why.rstrip('.')}." for name, why in failed.items()
         )
         raise BadInput(" ".join(reasons))
-    return failed, sum(not why for each in faults for why in each.values())
+    return failed, sum(not why for of_task in faults for why in of_task.values())
 
 
 def _refit_champion(runner: Runner, plan: "Plan", run: Run) -> None:

@@ -60,11 +60,14 @@ class Mapping:
     def for_file(self, name: str) -> Rule:
         """All that applies to a file, by its path in the campaign; later patterns win."""
         rule = Rule(constants={key: value for key in _PLACE if (value := getattr(self, key))})
-        for pattern, each in self.files.items():
+        for pattern, file_rule in self.files.items():
             if fits(name, pattern):
-                rule.table, rule.sheet = each.table or rule.table, each.sheet or rule.sheet
-                rule.columns |= each.columns
-                rule.constants |= each.constants
+                rule.table, rule.sheet = (
+                    file_rule.table or rule.table,
+                    file_rule.sheet or rule.sheet,
+                )
+                rule.columns |= file_rule.columns
+                rule.constants |= file_rule.constants
         return rule
 
 

@@ -265,8 +265,10 @@ def _has_top_folder(paths: list[list[str]], stem: str) -> bool:
 
 
 def _campaign(name: str, folders: dict[PurePosixPath, list[SourceFile]]) -> Campaign:
-    given = [file for files in folders.values() for file in files if file.name == MAPPING_FILE]
-    mappings = [content for _, content in load(given)]
+    mapping_files = [
+        file for files in folders.values() for file in files if file.name == MAPPING_FILE
+    ]
+    mappings = [content for _, content in load(mapping_files)]
     if len(set(mappings)) > 1:
         raise BadInput(
             f"Campaign {name!r} would have different {MAPPING_FILE} files. Ingest each alone."
@@ -275,8 +277,10 @@ def _campaign(name: str, folders: dict[PurePosixPath, list[SourceFile]]) -> Camp
     if not files:
         raise BadInput(f"Campaign {name!r} has no files but its {MAPPING_FILE}.")
     if mappings and isinstance(mappings[0], Unreadable):
-        raise BadInput(f"{given[0].path}: {mappings[0].reason}")
-    return Campaign(name, files, Mapping.parse(given[0].path, mappings[0]) if given else None)
+        raise BadInput(f"{mapping_files[0].path}: {mappings[0].reason}")
+    return Campaign(
+        name, files, Mapping.parse(mapping_files[0].path, mappings[0]) if mapping_files else None
+    )
 
 
 def _with_own_names(folders: dict[PurePosixPath, list[SourceFile]]) -> list[SourceFile]:

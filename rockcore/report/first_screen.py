@@ -83,7 +83,7 @@ def error_in_words(summary: Mapping[str, Any]) -> str:
     """Return a version's headline error beside that of the best simple rule."""
     headline = Headline.of(summary)
     rule, theirs = _best_rule(summary, headline)
-    ours, rivals = (_as_error(each, summary, headline) for each in (headline.error, theirs))
+    ours, rivals = (_as_error(error, summary, headline) for error in (headline.error, theirs))
     return f"{ours}, against {rivals} for {rule}"
 
 
@@ -164,8 +164,10 @@ def _design_value(summary: Mapping[str, Any], held_out: pd.DataFrame) -> Fact:
 
 
 def _evidence_against(summary: Mapping[str, Any], version: Event, headline: Headline) -> list[str]:
-    evidence = [each for each in summary["cautions"] if not is_about_ranking(each)]
-    if headline.coverage < _LEAST_COVERAGE and not any("held for" in each for each in evidence):
+    evidence = [caution for caution in summary["cautions"] if not is_about_ranking(caution)]
+    if headline.coverage < _LEAST_COVERAGE and not any(
+        "held for" in sentence for sentence in evidence
+    ):
         evidence.append(f"The 90% bounds held for only {percent(headline.coverage)} of the rows.")
     if (field := version["field"]) and (
         field["drifted"]

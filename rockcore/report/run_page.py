@@ -33,7 +33,7 @@ def run_page(name: str, versions: Sequence[Event], run: Run, standing: Standing)
     """Draw the page of the last of `versions`, which `run` made and which has that `standing`."""
     version, summary, tables, snapshot = versions[-1], run.summary, run.tables(), run.snapshot
     target, problem = summary["target"], problem_of(summary)
-    text = [each for each in summary["inputs"] if each not in set(tables["describe"]["column"])]
+    text = [name for name in summary["inputs"] if name not in set(tables["describe"]["column"])]
     sensitivity = sensitivity_section(target, tables, text, problem)
     sensitivity.sentences += filter(is_about_ranking, summary["cautions"])
     statistics = [
@@ -80,14 +80,14 @@ def _tunnel_section(
     drive = drive_views(
         rows, scored_rows(predictions, headline), target, classes, inputs, bool(logs)
     )
-    along = [each for each in logs if isinstance(each, Figure) and "the tunnel" in each.title]
+    along = [log for log in logs if isinstance(log, Figure) and "the tunnel" in log.title]
     sentences = []
     if headline.protocol == "ahead":
         sentences.append(
             "Errors are those ahead of the face, where a round is predicted only from the rounds "
             "before it. The first rounds have too few of those to be scored."
         )
-    others = [each for each in logs if not any(each is first for first in along)]
+    others = [log for log in logs if not any(log is first for first in along)]
     sentences += describe_changes(summary.get("rock_changes"))
     changes = changes_table(tables["rock_changes"]) if "rock_changes" in tables else None
     blocks = [*along, *drive[:1], changes, *drive[1:], _by_age(summary, headline.metric), *others]

@@ -127,12 +127,12 @@ def _candidates(
     placed, place, alone = _join(total(ours, ids), total(theirs, ids), file)
     yield placed, records[place], np.where(alone, _ALONE_IN_PLACE, _IN_PLACE)
     our_total, their_total = total(ours, shared), total(theirs, shared)
-    equal, twin, _ = _join(our_total, their_total, file)
-    yield equal, records[twin], np.full(len(equal), _BY_VALUES)
+    equal, duplicate, _ = _join(our_total, their_total, file)
+    yield equal, records[duplicate], np.full(len(equal), _BY_VALUES)
 
     changes = sum(ours[name][placed] != theirs[name][place] for name in shared)
-    is_alike = np.isin(file, np.r_[file[twin], file[place][changes == 1]]) | thorough
-    is_alike[twin] = False
+    is_alike = np.isin(file, np.r_[file[duplicate], file[place][changes == 1]]) | thorough
+    is_alike[duplicate] = False
     if len(shared) > 2 and len(rest := np.flatnonzero(is_alike)):
         for name in shared:
             but_one = their_total[rest] - theirs[name][rest]

@@ -130,10 +130,10 @@ def _spread(records: pd.DataFrame, rows: pd.DataFrame) -> pd.DataFrame:
     """
     by_file = records.groupby(SOURCE_FILE, sort=False)
     sources = records[WHERE_FROM].assign(**{SINCE: by_file.ngroup() - by_file.ngroups})
-    twin = records.index.to_series()
+    duplicate = records.index.to_series()
     if CONTENT in records:
-        twin = sources.groupby([records[CONTENT], by_file.cumcount()]).ngroup()
-    found = pd.Index(twin[rows.index]).get_indexer(twin)
+        duplicate = sources.groupby([records[CONTENT], by_file.cumcount()]).ngroup()
+    found = pd.Index(duplicate[rows.index]).get_indexer(duplicate)
     return sources[found >= 0].assign(
         **{name: rows[name].to_numpy()[found[found >= 0]] for name in rows}
     )

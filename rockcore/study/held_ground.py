@@ -36,8 +36,8 @@ class HeldGround:
         named = [roles.places.get(place) for place in ("round", "hole")]
         if not any(named) and roles.grouping and roles.grouping.rule == "column":
             named = [roles.grouping.column]
-        columns = [name for name in named if name in rows]
-        if columns and (site := roles.places.get("site")) in rows:
+        columns = [name for name in named if name and name in rows]
+        if columns and (site := roles.places.get("site", "")) in rows:
             columns.insert(0, site)
         ids = pd.DataFrame({name: place_key(texts(rows, name)) for name in columns}, rows.index)
         return ids.assign(**{INPUTS_HASH: row_hashes(rows, roles.inputs)})

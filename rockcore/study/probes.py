@@ -46,8 +46,13 @@ class Probes:
         plain = held[rows]
         # Donors come from the training rows, since the held-out ones may all be one rock.
         donors = trained[rng.integers(len(trained), size=len(rows))]
-        sets = {name: [name] for name in names} | {" + ".join(each): each for each in collinear}
-        copies = [plain, *(np.where(np.isin(names, each), donors, plain) for each in sets.values())]
+        sets = {name: [name] for name in names} | {
+            " + ".join(members): members for members in collinear
+        }
+        copies = [
+            plain,
+            *(np.where(np.isin(names, members), donors, plain) for members in sets.values()),
+        ]
 
         known = (column[np.isfinite(column)] for column in trained.T)
         spreads = [column.std() if len(column) else 0.0 for column in known]

@@ -91,13 +91,15 @@ def logs(site: ThisSite) -> Response:
 def campaigns(site: ThisSite, find: str = "", start: Annotated[int, Query(ge=0)] = 0) -> Response:
     """List the campaigns, the latest first."""
     found = [
-        each
-        for each in reversed(list_campaigns(site.store))
-        if find.strip().casefold() in each["campaign"].casefold()
+        campaign
+        for campaign in reversed(list_campaigns(site.store))
+        if find.strip().casefold() in campaign["campaign"].casefold()
     ]
     end = start + _CAMPAIGNS_A_PAGE
     events = Ledger(site.store, "catalog").events
-    decided = {each["campaign"]: each for each in events if each["kind"] in ("withdraw", "restore")}
+    decided = {
+        event["campaign"]: event for event in events if event["kind"] in ("withdraw", "restore")
+    }
     return page(
         "campaigns",
         decided=decided,

@@ -53,7 +53,7 @@ def study(
             row = what_if.typed_row(model, typed)
             answer["prediction"] = model.assess(row, _CONFIDENCE).iloc[0].to_dict()
             with suppress(StopIteration):
-                varied = next(each for each in fields if each.name == vary and each.span)
+                varied = next(field for field in fields if field.name == vary and field.span)
                 answer["curve"] = what_if.what_if(model, row, varied)
         except BadInput as error:
             answer["error"] = str(error)

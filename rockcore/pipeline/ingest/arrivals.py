@@ -60,7 +60,7 @@ def list_arrivals(store: Store, delivery: Delivery) -> list[Arrival]:
             f"in {MAPPING_FILE}."
         )
     if table and table not in (tables := [*schema.RECORDS, *catalog.plain_tables()]):
-        table = next((each for each in tables if each.casefold() == table.casefold()), table)
+        table = next((known for known in tables if known.casefold() == table.casefold()), table)
     delivery = replace(delivery, table=table and catalog.table_named(table))
     return [
         _arrival(catalog, campaign, delivery)

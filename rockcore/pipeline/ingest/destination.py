@@ -90,26 +90,32 @@ def in_table_units(
     without_unit = [
         heading for heading in schema.own_columns(records) if not split_unit(heading)[1]
     ]
-    for own, name in renamed_headings(schema.own_columns(records), columns).items():
-        own_unit, unit = split_unit(own)[1], split_unit(name)[1]
-        if is_limit_column(own) or bool(own_unit) == bool(unit) or loose(own) == loose(name):
+    for file_heading, name in renamed_headings(schema.own_columns(records), columns).items():
+        own_unit, unit = split_unit(file_heading)[1], split_unit(name)[1]
+        if (
+            is_limit_column(file_heading)
+            or bool(own_unit) == bool(unit)
+            or loose(file_heading) == loose(name)
+        ):
             continue
         if own_unit and (unit := stated.get(loose(name)) or remembered.get(name)):
             remembered[name] = unit
         elif own_unit:
-            unknown.append((own, name, name))
+            unknown.append((file_heading, name, name))
             continue
-        elif not (own_unit := stated.get(loose(own))):
+        elif not (own_unit := stated.get(loose(file_heading))):
             if split_unit(meaning(name).quantity)[1] not in (None, unit):
-                unknown.append((own, name, own))
+                unknown.append((file_heading, name, file_heading))
             continue
-        records = _converted(records, own, name, own_unit, str(unit), file_name)
+        records = _converted(records, file_heading, name, own_unit, str(unit), file_name)
     names = renamed_headings(schema.own_columns(records), columns)
-    for own in (heading for heading in schema.own_columns(records) if loose(heading) in stated):
-        name, own_unit = names.get(own, own), stated[loose(own)]
-        if own in without_unit and not split_unit(name)[1]:  # neither side names one
+    for file_heading in (
+        heading for heading in schema.own_columns(records) if loose(heading) in stated
+    ):
+        name, own_unit = names.get(file_heading, file_heading), stated[loose(file_heading)]
+        if file_heading in without_unit and not split_unit(name)[1]:  # neither side names one
             unit = remembered.setdefault(name, own_unit)
-            records = _converted(records, own, own, own_unit, unit, file_name)
+            records = _converted(records, file_heading, file_heading, own_unit, unit, file_name)
     if unknown:
         pairs = listed(
             f"{heading!r} where table {table} has {name!r}" for heading, name, *_ in unknown

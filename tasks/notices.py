@@ -20,6 +20,7 @@ _MOST_REFUSED_SHOWN = 50
 
 
 def resource_id(store: Store) -> str:
+    """Return the id by which events and automations know a store."""
     return f"rockcore.store.{digest(store.url)}"
 
 
@@ -41,12 +42,14 @@ def as_markdown(text: str) -> str:
 
 
 def show_text(key: str, title: str, sentences: Iterable[str], last: str = "") -> None:
+    """Make an artifact of some sentences, and of `last`, which is Markdown already."""
     create_markdown_artifact(
         "\n\n".join([*map(as_markdown, sentences), last]), _key(key), as_markdown(title)
     )
 
 
 def show_table(key: str, title: str, rows: list[dict[str, Any]]) -> None:
+    """Make an artifact of a table."""
     create_table_artifact(rows, _key(key), as_markdown(title))
 
 

@@ -153,7 +153,7 @@ def define(store: Store, study: Study, landed: list[Landed]) -> str:
 
 
 def scope_of(landed: list[Landed]) -> Scope:
-    """Those files and whatever lands after them; with none, whole tables."""
+    """Return the scope of these files and all that lands later; with none, of whole tables."""
     if not landed:
         return EVERYTHING
     origin = {

@@ -2,7 +2,6 @@
 
 from rockcore.pipeline.report import refresh_reports
 from rockcore.pipeline.results import Decision
-from rockcore.report.standing import standing_holds
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History, study_names
 from rockcore.store.objects import Store
@@ -37,7 +36,7 @@ def withdraw(store: Store, campaign: str, reason: str = "") -> Decision:
 def restore(store: Store, campaign: str, reason: str = "") -> Decision:
     """Let a withdrawn or held campaign in."""
     catalog, histories = Catalog(store), [History(store, name) for name in study_names(store)]
-    is_held = any(campaign in standing_holds(history, catalog) for history in histories)
+    is_held = any(campaign in history.standing_holds(catalog) for history in histories)
     if changed := catalog.campaign(campaign).withdrawn or is_held:
         catalog.restore(campaign, reason)
         for history in histories:

@@ -14,6 +14,8 @@ from rockcore.study.definition import Study
 
 @dataclass(frozen=True)
 class Definition:
+    """A study's settings, the files that it draws on, and the hash of its validation file."""
+
     study: Study
     scope: Scope = EVERYTHING
     validation_sha256: str = ""

@@ -77,10 +77,8 @@ def list_campaigns(store: Store) -> list[dict[str, Any]]:
     catalog = Catalog(store)
     held: dict[str, dict[str, str]] = {name: {} for name in catalog.campaigns}
     for history in (History(store, name) for name in study_names(store)):
-        standing = history.held
-        for hold in history.holds:
-            if hold["campaign"] in standing and not catalog.has_lifted(hold):
-                held[hold["campaign"]][history.name] = hold["reason"]
+        for campaign, why in history.standing_holds(catalog).items():
+            held[campaign][history.name] = why
     waiting: dict[str, list[dict[str, str]]] = {name: [] for name in catalog.campaigns}
     for file in catalog.waiting.values():
         waiting[file.campaign].append({"file": file.name, "question": file.describe(store)})

@@ -6,7 +6,7 @@ from rockcore import schema
 from rockcore.report.first_screen import Fact, error_in_words
 from rockcore.report.metrics import problem_of
 from rockcore.report.rounds import round_facts, round_lines
-from rockcore.report.standing import open_refusal, standing_holds
+from rockcore.report.standing import open_refusal
 from rockcore.store.catalog import Catalog, WaitingFile
 from rockcore.store.encoding import from_parquet
 from rockcore.store.history import History, study_names
@@ -77,7 +77,7 @@ def overview(store: Store) -> Overview:
         held=[
             (campaign, name, why)
             for name, history in histories.items()
-            for campaign, why in reversed(standing_holds(history, catalog).items())
+            for campaign, why in reversed(history.standing_holds(catalog).items())
         ],
         waiting=[file for file in reversed(catalog.waiting.values()) if file.campaign in current],
         refused_files=[

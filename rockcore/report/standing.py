@@ -37,7 +37,7 @@ class Standing:
         """Describe version `number`, which was trained on the campaigns `learned_from`."""
         is_champion, latest = number == history.champion, history.versions[-1]
         withdrawn = [name for name, state in catalog.campaigns.items() if state.withdrawn]
-        held = standing_holds(history, catalog)
+        held = history.standing_holds(catalog)
         news = []
         if gone := [name for name in withdrawn if name in learned_from]:
             news.append(f"It learned from {listed(gone, 4)}, withdrawn since.")
@@ -91,17 +91,6 @@ def open_refusal(history: History) -> str:
     if chosen and chosen["number"] >= latest["number"]:
         return ""
     return f"Version {latest['version']} was refused. {latest['reason']}"
-
-
-def standing_holds(history: History, catalog: Catalog) -> dict[str, str]:
-    """Return why each campaign is held, without those that were restored or withdrawn since."""
-    campaigns = {*history.held, *(hold["campaign"] for hold in history.recent_holds)}
-    return {
-        hold["campaign"]: hold["reason"]
-        for hold in history.holds
-        if hold["campaign"] in campaigns
-        and not (catalog.has_lifted(hold) or catalog.campaigns[hold["campaign"]].withdrawn)
-    }
 
 
 def _sentence(reason: str) -> str:

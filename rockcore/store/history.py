@@ -5,6 +5,7 @@ from typing import Any
 
 from rockcore.errors import BadInput, unknown
 from rockcore.names import is_name
+from rockcore.store.catalog import Catalog
 from rockcore.store.ledger import Event, Ledger
 from rockcore.store.objects import Store
 
@@ -15,7 +16,7 @@ def study_names(store: Store) -> list[str]:
 
 
 class History:
-    """The kinds of event are these.
+    """A study's ledger, whose kinds of event are these.
 
     `version`
         A run's model, with the gate's `published` and `reason`.
@@ -37,7 +38,7 @@ class History:
 
     @classmethod
     def of(cls, store: Store, name: str) -> "History":
-        """Of a study that must exist."""
+        """Return the history of a study that must exist."""
         if not (is_name(name) and (history := cls(store, name)).versions):
             raise unknown("study", name, study_names(store))
         return history
@@ -46,6 +47,7 @@ class History:
         return [event for event in self.ledger.events if event["kind"] in kinds]
 
     def latest(self, field: str) -> Any:
+        """Return a field of the latest event that has it, or None."""
         return next(
             (event[field] for event in reversed(self.ledger.events) if event.get(field)), None
         )
@@ -173,7 +175,18 @@ class History:
         finished = max((event["number"] for event in self._events("version", "checked")), default=0)
         return [hold for hold in self.holds if hold["number"] > finished]
 
+    def standing_holds(self, catalog: Catalog) -> dict[str, str]:
+        """Return why each campaign is held, without those that were restored or withdrawn since."""
+        campaigns = {*self.held, *(hold["campaign"] for hold in self.recent_holds)}
+        return {
+            hold["campaign"]: hold["reason"]
+            for hold in self.holds
+            if hold["campaign"] in campaigns
+            and not (catalog.has_lifted(hold) or catalog.campaigns[hold["campaign"]].withdrawn)
+        }
+
     def hold(self, campaign: str, reason: str, **what: Any) -> None:
+        """Record that some rows of a campaign are left out."""
         self.ledger.append(lambda: {"kind": "hold", "campaign": campaign, "reason": reason, **what})
 
     def promote(self, number: int, reason: str = "") -> bool:
@@ -200,6 +213,7 @@ class History:
         return event["version"]
 
     def describe(self) -> dict[str, Any]:
+        """Return the object of `models NAME --json`."""
         before = ("version", "time", "run", "table", "target", "rows")
         after = ("coverage", "published", "reason", "field")
         versions = [

@@ -25,6 +25,7 @@ class Ledger:
         self.refresh()
 
     def refresh(self) -> None:
+        """Read the events that were committed since the last look."""
         while True:
             page, known = divmod(len(self.events), _PAGE)
             try:

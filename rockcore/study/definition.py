@@ -86,7 +86,7 @@ class Study(Recipe):
 
 
 def split_names(text: str) -> list[str]:
-    """At commas, but not those in brackets or double quotes, which headings may have."""
+    """Split a list at commas, but not at those in brackets or double quotes."""
     parts = re.findall(r'(?:"[^"]*"|\([^()]*\)|\[[^\[\]]*\]|[^,])+', text)
     return [part.strip().strip('"') for part in parts if part.strip()]
 

@@ -18,20 +18,25 @@ if TYPE_CHECKING:
 
 
 def snapshot_key(name: str) -> str:
+    """Return where a snapshot is stored."""
     return f"snapshots/{name}.parquet"
 
 
 def report_key(study: str, version: int) -> str:
+    """Return where a version's page is stored."""
     return f"studies/{study}/reports/v{version}.html"
 
 
 def load_snapshot(store: Store, name: str, columns: "Columns | None" = None) -> "Snapshot":
+    """Read a snapshot from the store."""
     from rockcore.study.snapshot import Snapshot
 
     return Snapshot.from_parquet(store.get(snapshot_key(name)), columns)
 
 
 class Run:
+    """The stored results of one run of a study, each read when it is first needed."""
+
     def __init__(self, store: Store, study: str, name: str) -> None:
         self.store, self.name, self.folder = store, name, f"studies/{study}/runs/{name}"
 

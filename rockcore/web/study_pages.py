@@ -42,6 +42,7 @@ def _first_screen(history: History, version: int) -> tuple[dict[str, Any], list[
 def study(
     site: ThisSite, name: str, request: Request, version: int | None = None, vary: str = ""
 ) -> Response:
+    """Show a study's verdict and history, and the prediction for any typed values."""
     history = site.champions.history(name)
     model = site.champions.get(name, history.shown(version)["version"])
     screen, campaigns = _first_screen(history, model.version)
@@ -100,17 +101,20 @@ async def predict(
 def promote(
     site: ThisSite, name: str, version: Annotated[int, Form()], reason: Text = ""
 ) -> Response:
+    """Make a version the champion."""
     site.champions.history(name).version(version)
     return site.start("promote", name=name, version=version, reason=checked_reason(reason))
 
 
 @router.post("/rollback")
 def rollback(site: ThisSite, name: str, reason: Text = "") -> Response:
+    """Return to the champion before this one."""
     site.champions.history(name)
     return site.start("rollback", name=name, reason=checked_reason(reason))
 
 
 @router.post("/retrain")
 def retrain(site: ThisSite, name: str) -> Response:
+    """Run a study again."""
     site.champions.history(name)
     return site.start("retrain", name=name)

@@ -1,7 +1,7 @@
 """From an ordered study's columns to a timeline: which rows are one round, and which come first."""
 
 from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from typing import NamedTuple
 
 import numpy as np
@@ -17,12 +17,13 @@ from rockcore.learn.splits import AHEAD_CUTS
 from rockcore.learn.timeline import Timeline, moving_averages, one_round_later
 from rockcore.packing import stored
 from rockcore.rows.keys import place_key
-from rockcore.schema import FOLDS
+from rockcore.schema import FOLDS, WHERE_FROM
 
 _LEAST_ROUNDS = 10
 MOST_HEADINGS = 8
 _LEAST_SWITCHES = 0.1  # of the rounds; headings are worked in turn, where rock changes seldom
 _LEAST_GAIN = 0.95  # of the squared error, for a column that is not named as a heading
+_LEAST_FALLING = 0.8  # of the steps from each round to the next
 _SEQUENCE = ["site", "heading"]
 
 
@@ -51,6 +52,14 @@ def _order_values(column: pd.Series) -> pd.Series:
         return pd.Series(as_numbers(column), column.index)
     ids = column.astype("str").fillna("")
     return counting_order(ids).where(ids != "")
+
+
+def _is_copy(ids: pd.Series, values: pd.Series) -> bool:
+    return bool((pd.to_numeric(ids, errors="coerce") == values).all())
+
+
+def _sequence_names(placed: pd.DataFrame) -> pd.Series:
+    return placed["site"] + "/" + placed["heading"]
 
 
 class Rounds(NamedTuple):
@@ -86,6 +95,8 @@ class Ordering:
     counts_by_id, usual_step
         Whether the number in a round's id measures the distance between rounds, or else `order`;
         and how far apart two rounds in a row may usually be.
+    falling
+        The sequences that are driven against their chainage, each as `site/heading`.
     """
 
     order: str
@@ -98,6 +109,7 @@ class Ordering:
     only_site: str = ""
     counts_by_id: bool = False
     usual_step: float = 0.0
+    falling: list[str] = field(default_factory=list)
 
     @classmethod
     def choose(
@@ -124,7 +136,10 @@ class Ordering:
             for place in ("site", "heading", "round", "hole")
         )
         by_value = is_numeric(rows[order])
-        round_ = round_ if by_value else order
+        if not by_value:
+            round_ = order
+        elif round_ not in ("", order) and _is_copy(rows[round_], rows[order]):
+            round_ = ""  # a built-in table names its rounds by chainage if nothing else does
         is_depth = meaning(order).quantity == "depth_m"
         down_the_hole = bool(hole) and (is_depth or (not round_ and rows[hole].nunique() < FOLDS))
         sites = place_key(texts(rows, site)).unique()
@@ -134,6 +149,8 @@ class Ordering:
             ordering = replace(ordering, heading=heading)
         else:
             ordering = ordering._with_heading(rows, inputs, target)
+        if by_value and order == places.get("chainage_m"):
+            ordering = ordering._with_directions(rows, places.get("date", ""))
 
         if round_ and not down_the_hole:
             ordering = replace(ordering, counts_by_id=True)
@@ -165,6 +182,8 @@ class Ordering:
         placed = pd.DataFrame(
             {"site": site.replace("", self.only_site), "heading": heading, "at": at}, rows.index
         ).assign(round=round_, hole=hole)
+        if self.falling:
+            placed.loc[_sequence_names(placed).isin(self.falling), "at"] *= -1
         placed = placed.fillna({"round": "", "hole": ""}).astype({"round": "str", "hole": "str"})
         return placed.assign(name=self._names(rows, placed))
 
@@ -214,7 +233,7 @@ class Ordering:
         if self.hole:
             ended = table.groupby([*_SEQUENCE, "round", "hole"])["at"].transform("max")
             at = ended.where(has_round | (table["hole"] != ""), at)
-        in_rounds = table[has_round].assign(at=at).sort_values(["count", "at"])
+        in_rounds = table.assign(at=at)[has_round].sort_values(["count", "at"])
         filled = in_rounds.groupby(_SEQUENCE)["at"].ffill().fillna(-np.inf)
         return at.fillna(filled)
 
@@ -234,6 +253,17 @@ class Ordering:
         names = f"{self.order} " + spelled(self.order)
         names = names.mask(placed["hole"] != "", "hole " + spelled(self.hole))
         return names.mask(placed["round"] != "", "round " + spelled(self.round))
+
+    def _with_directions(self, rows: pd.DataFrame, date: str) -> "Ordering":
+        """Find where the chainage falls: by the dates and round ids, or else down the files."""
+        placed = self.place(rows)
+        turns = rows.filter([date, *WHERE_FROM])
+        turns.insert(int(date in rows), self.round, counting_order(placed["round"]))
+        placed = placed.loc[turns.sort_values(list(turns)).index]
+        sequence = _sequence_names(placed)
+        steps = placed["at"].groupby(sequence).diff()
+        shares = (steps < 0)[steps.abs() > 0].groupby(sequence).mean()
+        return replace(self, falling=shares.index[shares >= _LEAST_FALLING].tolist())
 
     def _with_heading(self, rows: pd.DataFrame, inputs: Sequence[str], target: str) -> "Ordering":
         """Take for the heading an input whose values alternate, and each have a level of their own.

@@ -198,6 +198,8 @@ def take_snapshot(
     if ordering:
         apart = f", apart for each {ordering.heading}" if ordering.heading else ""
         notes.append(f"Each row is predicted from the rounds before it by {order} too{apart}.")
+        if ordering.falling:
+            notes.append(f"Where {order} falls as the rounds go on, lower values are the later.")
     elif order:
         notes.append(f"Too few rounds follow each other by {order} to learn from earlier ones.")
     if study.group and (split := count_split_holes(rows, places, groups)):

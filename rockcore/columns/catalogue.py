@@ -300,6 +300,8 @@ def _with_numbers(found: Meaning, column: pd.Series) -> Meaning:
     values = column.dropna().to_numpy(float)
     if unnamed:  # `Id` is also the symbol of an index test
         return Meaning() if len(values) and (values % 1 != 0).mean() > 0.5 else found
+    if len(values) and values[0] > values[-1]:  # the newest row is on top
+        values = values[::-1]
     counts_rows = len(values) >= 10 and values[0] in (0, 1) and (np.diff(values) == 1).all()
     return Meaning(Kind.ID, id_of="row") if counts_rows else found
 

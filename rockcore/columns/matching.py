@@ -27,6 +27,8 @@ def find_column(name: str, columns: Iterable[str]) -> str:
     for suffix in ("", "μ", "mean"):
         found = found or [column for column in columns if bare(column) == bare(name) + suffix]
     found = found or [column for column in columns if synonym(column) == synonym(name)]
+    # A built-in table has its own name for what a file calls `Charge (kg)`.
+    found = found or [column for column in columns if common_names(column, [name])]
     if len(found) > 1:
         raise BadInput(f"{name!r} could be {' or '.join(map(repr, found))}. Give the full name.")
     if not found:
@@ -107,20 +109,31 @@ def align_columns(
     return frame
 
 
-def matching_headings(headings: Iterable[str], wanted: Sequence[str]) -> dict[str, str]:
-    """The heading for each of the wanted columns that has one."""
-    found = match_headings(map(str, headings), wanted, "", required=False)
+def matching_headings(
+    headings: Iterable[str], wanted: Sequence[str], by_common_names: bool = False
+) -> dict[str, str]:
+    """The heading for each of the wanted columns that has one.
+
+    With `by_common_names`, a built-in column is also found under any name that ingest takes for it.
+    """
+    found = match_headings(map(str, headings), wanted, "", False, by_common_names)
     return {name: found[name] for name in wanted if name in found}
 
 
 def match_headings(
-    headings: Iterable[str], wanted: Sequence[str], source: str, required: bool
+    headings: Iterable[str],
+    wanted: Sequence[str],
+    source: str,
+    required: bool,
+    by_common_names: bool = False,
 ) -> dict[str, str]:
     """The heading for each wanted name. The closest matches are made first, and each only once."""
     unclaimed = dict.fromkeys(headings)
     found = {name: name for name in wanted if name in unclaimed}
     free = [heading for heading in unclaimed if heading not in found]
-    for key in (loose, bare, None, synonym) if required else (loose, bare, synonym):
+    for key in (
+        (loose, bare, None, synonym) if required or by_common_names else (loose, bare, synonym)
+    ):
         for name in [name for name in wanted if name not in found] if free else ():
             alike = [heading for heading in free if key(heading) == key(name)] if key else None
             alike = common_names(name, free) if alike is None else alike

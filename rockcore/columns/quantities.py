@@ -75,9 +75,10 @@ ID_WORDS = {
     "specimen": {"specimen", "sample", "samp", "spec", "experiment", "test"},
     "hole": {
         "hole", "borehole", "drillhole", "corehole", "blasthole", "boring", "bh", "dh", "well",
-        "loca", "bore", "ddh", "bohrung", "bohrloch", "sondage", "sondaje", "borhull", "borrhål",
+        "loca", "bore", "ddh", "bohrung", "bohrloch", "sondage", "sondaje", "sondeo", "borhull",
+        "borrhål", "forage",
     },
-    "round": {"round", "face", "blast", "ring", "shot"},
+    "round": {"round", "face", "blast", "ring", "shot", "abschlag", "salva", "salve", "voladura"},
     "rig": {"rig", "machine", "jumbo", "operator", "driller", "crew"},
     "boom": {"boom"},
     "site": {"site", "tunnel", "quarry", "mine", "project", "location", "locality"},
@@ -127,7 +128,7 @@ QUANTITIES = {
         _ID,
         synonyms="round no, round id, round number",
         names="face no, face number, face, ring, ring id, ring no, blast no, blast id,"
-        " blast number, blast",
+        " blast number, blast, shot no, shot id, shot number, shot",
     ),
     "hole": Quantity(
         _ID,
@@ -282,7 +283,7 @@ QUANTITIES = {
     "failure_load_kn": Quantity(
         _NUMBER,
         _LAB,
-        names="load, force, applied load, pmax, fmax",
+        names="load, force, applied load, pmax, fmax, bruchlast, brottlast, carga de rotura",
         pattern=rf"\b({_BREAKING}|crushing) (axial )?(load|force)\b|^(load|force) (at |p$|f$|max)",
     ),
     "failure_strain": Quantity(_NUMBER, _LAB, pattern=rf"^({_BREAKING}) strain$|strain at failure"),

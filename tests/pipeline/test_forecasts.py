@@ -157,6 +157,28 @@ def test_a_tunnel_driven_against_its_chainage_is_ordered_by_round(project):
     assert rows["note"][100].endswith("last record: round R99, 1 back")
 
 
+@pytest.mark.parametrize("table", [None, "rounds"])
+def test_a_chainage_that_falls_is_followed_under_the_sites_own_headings(project, table):
+    rows = BLASTS[::2].drop(columns=["round", "date", "part"]).reset_index(drop=True)
+    rows = rows.assign(Chainage=900 - 4 * rows.index).rename(columns={"explosives_kg": "Charge"})
+    rows[:50].to_csv("b.csv", index=False)
+    project.train("b.csv", table=table, **STUDY | {"target": "Charge"})
+    notes = project.predict("charge", rows[50:])["note"]
+    assert notes[50].endswith(" 704, 1 back")
+    assert notes[79].endswith(" 588, 1 back")
+
+
+def test_a_row_with_no_place_is_the_next_round_though_no_round_has_an_id(project):
+    EARLY[::2].drop(columns=["round", "part"]).to_csv("b.csv", index=False)
+    project.train("b.csv", **STUDY)
+    dated, undated = (
+        project.predict("charge", LATE[:1][columns])
+        for columns in (["date", "advance_m"], ["advance_m"])
+    )
+    assert undated["note"][100].endswith("last record: date 2024-05-01, 1 back")
+    assert undated["predicted"].equals(dated["predicted"])
+
+
 def test_a_validation_file_is_forecast_as_any_other_is(site):
     LATE.to_csv("late.csv", index=False)
     run = site.train("early.csv", validation="late.csv", **STUDY | {"name": "checked"})

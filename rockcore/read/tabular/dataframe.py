@@ -69,7 +69,8 @@ def typed_like(frame: pd.DataFrame, example: pd.DataFrame) -> pd.DataFrame:
 
     A cell that cannot be read as its type is a gap, and so is a whole column of unclear dates.
     """
-    found = matching_headings(frame.columns, list(example)) if frame.columns.is_unique else {}
+    headings = frame.columns if frame.columns.is_unique else []
+    found = matching_headings(headings, list(example), by_common_names=True)
     columns, texts = {}, _text_columns(frame.filter(found.values()))
     for wanted, name in found.items():
         kind, columns[name] = example[wanted].dtype.kind, frame[name]
@@ -78,7 +79,7 @@ def typed_like(frame: pd.DataFrame, example: pd.DataFrame) -> pd.DataFrame:
         elif kind in "fiu" and name in texts:
             columns[name] = _read_or_gaps(frame, name, _numbers, np.nan)
     typed = pd.DataFrame(columns, frame.index)
-    return align_columns(typed, list(found), "X", required=False)
+    return align_columns(typed, list(found), "X")
 
 
 def _numbers(column: Column) -> np.ndarray:

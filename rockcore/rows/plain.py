@@ -22,16 +22,21 @@ class Stacked(NamedTuple):
 
 
 def stack_plain(frames: Sequence[pd.DataFrame]) -> Stacked:
-    """Stack files' records. Later files take the first one's spelling and unit of a column."""
+    """Stack files' records. Later files take the first one's spelling and unit of a column.
+
+    A revised file keeps the place of its first version.
+    """
     if not frames:
         return Stacked(pd.DataFrame(), {})
     columns: dict[str, None] = {}
     aligned = []
-    for frame in frames:
+    for frame in sorted(frames, key=lambda frame: _first_turns(frame).min()):
         renamed = under_headings(frame, list(columns))
         columns |= dict.fromkeys(schema.own_columns(renamed))
         aligned.append(renamed.dropna(axis=1, how="all"))  # an empty column has no say in the type
     records = pd.concat(aligned, ignore_index=True)
+    if not (turns := _first_turns(records)).is_monotonic_increasing:
+        records = records.iloc[turns.argsort(kind="stable")].reset_index(drop=True)
     records = records.reindex(columns=[*columns, *records.columns.difference(list(columns))])
     is_format_1 = not any(schema.CHANGED in frame for frame in frames)
     typed, words = {}, {}
@@ -42,6 +47,13 @@ def stack_plain(frames: Sequence[pd.DataFrame]) -> Stacked:
         else:
             typed[name] = as_typed(records[name])
     return Stacked(records.assign(**typed), words)
+
+
+def _first_turns(records: pd.DataFrame) -> pd.Series:
+    """Return for each record the turn at which its file first came. All of format 1 tie."""
+    if schema.SINCE not in records:
+        return pd.Series(0, records.index)
+    return records.groupby(schema.SOURCE_FILE)[schema.SINCE].transform("min").clip(lower=-1)
 
 
 def _holds_numbers(heading: str, is_format_1: bool) -> bool:

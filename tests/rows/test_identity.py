@@ -333,3 +333,13 @@ def test_a_bad_request_to_train_writes_nothing_and_a_good_one_reads_once(
     # Other rows under the same name add to the table, and the study takes only the file named.
     lab.cores(48, seed=2).to_csv("cores.csv", index=False)
     assert (project.train("cores.csv", **quick).rows, len(project.table("ucs_mpa"))) == (48, 108)
+
+
+def test_a_revised_file_keeps_its_place_and_its_say_in_the_headings(project, send):
+    sheet = "Round,Advance(m),Charge(kg) 1,4.5,410 2,4.4,240 3,4.6,395"
+    send("sheet.csv", sheet)
+    send("fix.csv", "Round,Charge(t) 2,0.42")
+    assert send("sheet.csv", f"{sheet} 4,4.5,400").notes == []
+    rows = project.table("lab")
+    assert list(rows)[:3] == ["Round", "Advance(m)", "Charge(kg)"]
+    assert rows["Charge(kg)"].tolist() == [410, 420, 395, 400]

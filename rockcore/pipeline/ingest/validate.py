@@ -231,7 +231,8 @@ class _Validator:
         if isinstance(records, pd.DataFrame) and not self.arrival.rereads:
             other_files = self.table(file.table).layouts - self._layouts(revised)
             columns, stated = destination.table_columns(other_files), self.arrival.delivery.units
-            differences = notes.column_differences(file, schema.own_columns(records), columns)
+            if tuple(headings := schema.own_columns(records)) not in self._layouts(revised):
+                differences = notes.column_differences(file, headings, columns)
             in_units = destination.in_table_units(
                 records, file.name, file.table, columns, stated, units
             )

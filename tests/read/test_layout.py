@@ -221,6 +221,23 @@ def test_values_land_under_a_merged_heading():
     assert rows.iloc[0].to_dict() == {"No": 1, "Depth (m)": 3.5, "Water (%)": 1.1, "UCS (MPa)": 47}
 
 
+def test_lists_may_fill_half_a_column():
+    table = table_of('Depth (m),Spacing (m)\n9,3.1\n"9,11",3.2\n"12,5",3.3\n10,3.0\n')
+    assert_values(table.rows["Depth (m)"], [9, NAN, NAN, 10])
+
+
+@pytest.mark.parametrize("labels", [("", "", ""), ("Mittelwert", "Stabw.", "n")])
+def test_a_footers_count_is_of_the_rows_of_data(labels):
+    rows = "1,4.1,117.8\n2,1.3,188.6\n3,9.3,56.9\n4,6.9,177.5\n"
+    footer = "{},5.4,135.2\n{},3.46,60.75\n{},4,4\n".format(*labels)
+    assert rejected_lines(table_of(f"No,Porosity,UCS\n{rows}{footer}")) == [6, 7, 8]
+
+
+def test_totals_under_any_name_are_found_among_rounds_with_a_prefix():
+    rows = "R1,4.5,410\nR2,4.4,400\nJanuary,8.9,810\nR3,4.6,395\nR4,4.3,380\nTo date,17.8,1585\n"
+    assert rejected_lines(table_of(f"Round,Advance (m),Explosives (kg)\n{rows}")) == [4, 7]
+
+
 def test_a_list_is_no_decimal_where_the_mark_is_the_point():
     table = case("reading/list-of-depths/blasts.csv")
     assert [text for _, _, text in table.unread] == ["6,8", "10,12", "4,5,6", "7,13"]

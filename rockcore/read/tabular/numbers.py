@@ -40,6 +40,7 @@ _CENSORED = {
     ),
 }
 _SAMPLE = 500
+_MOST_LISTS = 0.75  # of a column's cells; any more with a comma are decimals
 _COMMA_TO_POINT = bytes.maketrans(b",", b".")
 
 
@@ -146,7 +147,9 @@ def _mark_of_column(cells: pa.Array, separator: str) -> str:
     """Return the only decimal mark of a column, or ""; a few commas may be lists such as 6,8."""
     points, commas = _count_marks(cells)
     if commas and not points and not _has_lists(cells):
-        return "," if separator == ";" or 2 * commas >= len(cells) - cells.null_count else ""
+        # Where commas also part the cells, a number with one had to be quoted, as a list is.
+        least_share = {";": 0.0, ",": _MOST_LISTS}.get(separator, 0.5)
+        return "," if commas >= least_share * (len(cells) - cells.null_count) else ""
     return "." if points and not commas else ""
 
 

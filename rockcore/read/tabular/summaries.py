@@ -31,7 +31,7 @@ _WORDS = {
     "variation": "co?v|coefficient of variation",
     "count": "count|n|number of (?:tests|samples|specimens)",
 }
-_UNLABELLED = ("sum", "mean", "median", "min", "max", "deviation", "variation")
+_UNLABELLED = ("sum", "mean", "median", "min", "max", "deviation", "variation", "count")
 _ANY_WORD = "|".join(_WORDS.values())
 _LABEL = re.compile(
     rf"[\s(]*((.{{0,40}}[\W_])?({_ANY_WORD})|({_ANY_WORD})[\W_].{{0,40}})[\s.:)]*", re.IGNORECASE
@@ -77,6 +77,10 @@ def summary_rows(source: str, grid: Grid, is_data: Mask, mark: str | None) -> li
     if not is_ordinary.any():
         return []
     table = _Numbers(grid, is_ordinary, mark)
+    unlabelled = _unlabelled_summaries(grid, table, runs)
+    if unlabelled and labels:  # a footer's other rows are no part of its statistics
+        is_ordinary[list(unlabelled)] = False
+        table = _Numbers(grid, is_ordinary, mark)
     found = _labelled_summaries(grid, table, labels)
     for row in sorted(labels.keys() - found):
         if row > table.rows[-1] and not labels[row].rest:
@@ -85,7 +89,7 @@ def summary_rows(source: str, grid: Grid, is_data: Mask, mark: str | None) -> li
                 f"not the {labels[row].statistic} of the rows above. Delete it if it is no data."
             )
             break
-    return sorted(found | _unlabelled_summaries(grid, table, runs))
+    return sorted(found | unlabelled)
 
 
 class _Numbers:
@@ -307,6 +311,8 @@ def _unlabelled_runs(grid: Grid, is_data: Mask) -> list[Ints]:
     ids = sample(first) if may_hold_words(first) else []
     if 2 * sum(map(str.isdecimal, ids)) > len(ids):
         lacks_id = lacks_id | matches(first, r"(?s)\s*\pL.*")  # as Jan does among rounds 1 and 2
+    elif 2 * sum(each[-1:].isdecimal() for each in ids) > len(ids):
+        lacks_id = lacks_id | matches(first, r"\D*")  # as it does among R1 and R2
     if others and 2 * lacks_id[rows].sum() > len(rows):  # holes are named once, but depths always
         lacks_id = lacks_id & is_empty(others[0])
     runs = []
@@ -360,6 +366,6 @@ def _digits_agreeing(block: _Statistics, cells: Floats) -> float:
             with np.errstate(all="ignore"):
                 digits = np.log10(block.spread(statistic) / block.tolerance(cells, statistic) / 2)
             # These are values of the data, which a row of data may well repeat.
-            most = 0.4 if statistic in ("min", "max", "median") else np.inf
+            most = 0.4 if statistic in ("min", "max", "median", "count") else np.inf
             best = max(best, np.nansum(np.clip(digits[is_filled], 0, most)))
     return best

@@ -43,8 +43,8 @@ class Grouping:
         id; by runs of `neighbours`; or by `identical` inputs.
     column
         The column that the first two and `prefix` read.
-    parts
-        How many words and numbers of an id make its prefix.
+    parts, skipped
+        How many words and numbers of an id make its prefix, and how many of those are passed over.
     joined
         Columns whose rows are kept together as well, by merging the groups that they span.
     """
@@ -53,13 +53,14 @@ class Grouping:
     column: str = ""
     parts: int = 0
     joined: list[str] = field(default_factory=list)
+    skipped: int = 0
 
     @property
     def description(self) -> str:
         """What a group is, as it reads after "grouped by"."""
         own = {
             "stretches": STRETCH,
-            "prefix": f"the start of {self.column}",
+            "prefix": f"the {'hole in' if self.skipped else 'start of'} {self.column}",
             "neighbours": NEIGHBOURS,
             "identical": IDENTICAL,
         }.get(self.rule, self.column)
@@ -86,7 +87,7 @@ class Grouping:
         elif self.rule == "stretches":
             labels = _stretches(rows, places)
         elif self.rule == "prefix":
-            labels = _prefixes(texts(rows, self.column), self.parts)
+            labels = _prefixes(texts(rows, self.column), self.parts, self.skipped)
         elif self.rule == "column":
             labels = _spelled(rows, self.column)
         else:
@@ -174,6 +175,12 @@ def default_grouping(
         grouping = Grouping("stretches")
     if grouping is None:
         wider += repeating("batch", "site", "core", "specimen", "", "document")
+        wider += [  # rows that share a collar are of one hole
+            name
+            for name in found
+            if found[name].quantity in ("x_m", "longitude_deg")
+            and FOLDS <= rows[name].nunique() <= rows[name].count() / 1.5
+        ]
         column = next(iter(asked), "") or _most_alike(rows, wider, target)
         grouping = _without_places(rows, found, places, inputs, target, column)
         if grouping.rule != "column":
@@ -263,18 +270,19 @@ def _holes_run_along(rows: pd.DataFrame, places: Places) -> bool:
 
 
 def _by_prefix(rows: pd.DataFrame, found: Mapping[str, Meaning]) -> Grouping | None:
-    """By the start of an id such as BH-1-2, which names its hole."""
+    """By the start of an id such as BH-1-2, which names its hole; or by BH-1 of S2-BH-1."""
     named = [name for thing in ("specimen", "core", "") for name in ids_of(thing, rows, found)]
     for name in (each for each in named if not is_numeric(rows[each])):
         ids = texts(rows, name)
         first = re.findall(_ID_PART, ids[ids != ""].iloc[0].casefold())
         # The number after a word such as BH is the hole's, however few holes that makes.
         of_hole = [at + 2 for at, part in enumerate(first) if part in ID_WORDS["hole"]]
-        for parts in [*of_hole[:1], *range(1, min(len(first), 8) + 1)]:
+        spans = [(skipped, parts) for parts in of_hole[:1] for skipped in (0, parts - 2)]
+        for skipped, parts in spans + [(0, at + 1) for at in range(min(len(first), 8))]:
             least = 2 if parts in of_hole else FOLDS
-            count = _prefixes(ids, parts).nunique()
+            count = _prefixes(ids, parts, skipped).nunique()
             if least <= count <= ids.nunique() / 1.5:
-                return Grouping("prefix", name, parts)
+                return Grouping("prefix", name, parts, skipped=skipped)
     return None
 
 
@@ -334,9 +342,9 @@ def _joined_ids(rows: pd.DataFrame, places: Places, things: Sequence[str]) -> pd
     return first.str.cat(rest, sep=" / ")
 
 
-def _prefixes(ids: pd.Series, parts: int) -> pd.Series:
+def _prefixes(ids: pd.Series, parts: int, skipped: int) -> pd.Series:
     codes, distinct = pd.factorize(ids)
-    found = [re.findall(_ID_PART, each.upper())[:parts] for each in distinct]
+    found = [re.findall(_ID_PART, each.upper())[skipped:parts] for each in distinct]
     prefixes = ["-".join(part.lstrip("0") or "0" for part in each) for each in found]
     return pd.Series(pd.array(prefixes, "str").take(codes), ids.index)
 

@@ -111,11 +111,20 @@ def test_a_reference_that_cuts_across_holes_is_not_the_group(heading, prefix):
     assert (pd.Series(groups).groupby(holes).nunique() == 1).all()
 
 
-@pytest.mark.parametrize("form", ["BH{}/{}.5m", "L26-BH-{:02}-R1-{}", "K{}{:c}", "{}_{}"])
+@pytest.mark.parametrize(
+    "form", ["BH{}/{}.5m", "L26-BH-{:02}-R1-{}", "K{}{:c}", "{}_{}", "S{1}-BH{0}"]
+)
 def test_a_specimens_id_names_its_hole(form):
     ids = [form.format(1 + row // 6, 65 + row % 6) for row in range(60)]
     rows = CORES.drop(columns="hole").assign(specimen=ids)
     assert same_groups(snapshot_of(rows).groups, np.arange(60) // 6)
+
+
+def test_rows_that_share_a_collar_are_one_hole():
+    rows = CORES.sample(frac=1, random_state=0)
+    holes = pd.factorize(rows["hole"])[0]
+    rows = rows.drop(columns=["hole", "specimen"]).assign(Easting=5200.5 + 37 * holes)
+    assert same_groups(snapshot_of(rows).groups, holes)
 
 
 def test_a_source_is_the_group_only_as_far_as_it_keeps_holes_whole():

@@ -1,5 +1,8 @@
 PYTHON ?= python3
 BIN := .venv/bin
+TORCH := torch==2.13.0
+# On Linux, PyPI's build of torch brings several GB of CUDA libraries.
+TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 # PostgreSQL will not run as root, and its stand-in user must be able to read it.
 STACK ?= $(if $(filter 0,$(shell id -u)),/opt/rockcore-stack,$(CURDIR)/.venv-stack)
 
@@ -9,7 +12,10 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q -c constraints.txt torch==2.13.0
+	$(BIN)/pip install -q --no-deps --index-url $(TORCH_INDEX) --retries 0 --timeout 10 \
+		--disable-pip-version-check $(TORCH) 2>/dev/null \
+		|| echo "No CPU build of torch at $(TORCH_INDEX), so pip takes its usual one."
+	$(BIN)/pip install -q -c constraints.txt $(TORCH)
 	$(BIN)/pip install -q -c constraints.txt -e '.[dev]'
 	touch $@
 
@@ -31,4 +37,4 @@ test-stack: install
 
 # Pins what is installed now. The CUDA and CPU builds of torch share one pin.
 constraints:
-	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu//; s/^torch @.*/torch==2.13.0/' > constraints.txt
+	$(BIN)/pip freeze --exclude-editable | sed 's/+cpu//; s/^torch @.*/$(TORCH)/' > constraints.txt

@@ -5,15 +5,15 @@ exceeds the work. This solver reads one kernel matrix for all folds, and is test
 """
 
 import numpy as np
-from numba import njit
 
 from rockcore.arrays import Floats
+from rockcore.models.compiled import compiled
 
 _NEVER = 1e30
 _ROW_BITS = 2**16 - 1
 
 
-@njit(cache=True, nogil=True, inline="always")
+@compiled(inline="always")
 def _largest(values: Floats) -> int:
     """Where the largest is, if any is positive. With the row in its last bits, this vectorises."""
     bits, best = values.view(np.int64), 0
@@ -22,7 +22,7 @@ def _largest(values: Floats) -> int:
     return best & _ROW_BITS
 
 
-@njit(cache=True, nogil=True, fastmath=True, error_model="numpy")
+@compiled(fastmath=True, error_model="numpy")
 def solve_dual(
     kernel: Floats, y: Floats, caps: Floats, epsilon: float, tolerance: float, most_steps: int
 ) -> tuple[Floats, float]:

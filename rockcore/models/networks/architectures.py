@@ -1,4 +1,4 @@
-"""The forward passes of the Adam-trained networks, for training and prediction alike."""
+"""The perceptron and the convolutional network, as Adam trains them."""
 
 from dataclasses import dataclass
 from itertools import pairwise
@@ -9,9 +9,7 @@ import torch
 from torch import Tensor
 
 from rockcore.arrays import Floats
-from rockcore.models.networks.encoder import Encoder
-from rockcore.models.networks.layers import Architecture, Dropout, Weights, dense, draw_dense
-from rockcore.models.networks.recurrent import Recurrent
+from rockcore.models.networks.layers import Dropout, Weights, dense, draw_dense
 
 
 @dataclass(frozen=True)
@@ -68,11 +66,3 @@ class Convolution:
 
     def floats_per_row(self, inputs: int) -> int:
         return 4 * self.width * self.pairs(inputs) + 3 * self.dense_width
-
-
-# These names are part of the store's format.
-STORED: dict[str, type[Architecture]] = {
-    "Convolution": Convolution,
-    "Recurrent": Recurrent,
-    "Encoder": Encoder,
-}

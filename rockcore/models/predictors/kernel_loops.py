@@ -3,9 +3,9 @@
 import math
 
 import numpy as np
-from numba import njit
 
 from rockcore.arrays import Floats
+from rockcore.models.compiled import compiled
 
 _LOG_2 = math.log(2.0)
 _SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
@@ -14,7 +14,7 @@ _FAST_MATH = {"contract", "nnan", "ninf", "nsz"}
 _BLOCK_ROWS = 512
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+@compiled(fastmath=_FAST_MATH, error_model="numpy")
 def shape_in_place(squares: Floats, by_root: bool, slope: float) -> None:
     """Turn each into (1 + slope·r)·exp(−r), where r is its root, or else itself."""
     for at in range(len(squares)):
@@ -28,7 +28,7 @@ def shape_in_place(squares: Floats, by_root: bool, slope: float) -> None:
         squares[at] = (1.0 + slope * r) * series * scale
 
 
-@njit(cache=True, nogil=True, fastmath=_FAST_MATH, error_model="numpy")
+@compiled(fastmath=_FAST_MATH, error_model="numpy")
 def sum_kernels(x: np.ndarray, centres: np.ndarray, weights: Floats, slope: np.float32) -> Floats:
     """Return each row's weighted sum of (1 + slope·r)·exp(−r) over its distances r to `centres`.
 

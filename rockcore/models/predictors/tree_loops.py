@@ -1,15 +1,16 @@
 """The loops of tree prediction that NumPy cannot do quickly."""
 
 import numpy as np
-from numba import njit, uint32
+from numba import uint32
 
 from rockcore.arrays import Floats
+from rockcore.models.compiled import compiled
 
 _ABREAST = 16  # rows that descend in step, which hides the latency of each look-up
 _CACHED = 512  # rows that stay in cache while every tree passes over them
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def sum_leaves(
     x: np.ndarray,
     counted: np.ndarray,
@@ -47,7 +48,7 @@ def sum_leaves(
     return sums
 
 
-@njit(cache=True, nogil=True)
+@compiled()
 def sweep_leaves(
     x: np.ndarray,
     roots: np.ndarray,

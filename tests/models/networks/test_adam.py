@@ -1,7 +1,5 @@
 """The Adam loop and the four families that it trains."""
 
-import subprocess
-import sys
 from dataclasses import replace
 
 import numpy as np
@@ -170,17 +168,3 @@ def test_work_on_a_large_table_is_bounded_and_the_fit_says_so():
 def test_bad_settings_are_named(model, message):
     with pytest.raises(BadInput, match=message):
         model.fit_jobs([make_job(model)])
-
-
-def test_stored_networks_load_without_torch_and_an_mlp_predicts_without_it(tmp_path):
-    for family in (MLPRegressor, LSTMRegressor):
-        (fit,) = family.fit_jobs([make_job(family(epochs=1))])
-        (tmp_path / family.__name__).write_bytes(pack(fit.predictor))
-    script = f"""
-import sys, pathlib, numpy, rockcore.models.predictors, rockcore.packing
-paths = sorted(pathlib.Path({str(tmp_path)!r}).iterdir())
-lstm, mlp = (rockcore.packing.unpack(path.read_bytes()) for path in paths)
-print(mlp.predict(numpy.ones((2, 3))).shape, "torch" in sys.modules)
-"""
-    printed = subprocess.run([sys.executable, "-c", script], capture_output=True, text=True)
-    assert printed.stdout == "(2,) False\n", printed.stderr

@@ -61,6 +61,9 @@ def check_against_modules(family, inputs, rows=5, **changes):
     ours = architecture.forward(stacked, x, no_dropout)
     plain = torch.stack([module(own.T).T for module, own in zip(modules, x, strict=True)])
     torch.testing.assert_close(ours, plain, rtol=0, atol=1e-10)
+    weights = {name: each.detach().numpy() for name, each in first.items()}
+    predicted = COUNTERPARTS[family].predictor(architecture, weights).predict(x[0].T.numpy())
+    np.testing.assert_allclose(predicted, plain[0, 0].detach(), rtol=0, atol=1e-10)
     gradients = [torch.autograd.grad(each.square().sum(), parameters) for each in (ours, plain)]
     torch.testing.assert_close(*gradients, rtol=1e-9, atol=1e-9)
 

@@ -81,7 +81,9 @@ class Joined:
     @cached_property
     def _ordered(self) -> pd.DataFrame:
         """Every sample of every distinct log, by hole, log and depth."""
-        return logs.order_samples(self._readings, self.raw["samples"])
+        ordered = logs.order_samples(self._readings, self.raw["samples"])
+        del self._readings  # as large again, and not needed now
+        return ordered
 
     @cached_property
     def _firsts(self) -> pd.DataFrame:

@@ -66,8 +66,10 @@ def _scored(history: History, tables: Tables, campaign: str, since: int) -> pd.D
     if (samples := samples[~samples["log_id"].isin(earlier.get("log_id", []))]).empty:
         return pd.DataFrame()
     if table == "rounds":  # whose earlier logs count as well
-        rounds, samples = samples["round"].unique(), stack(read_parts(catalog, own), "samples")
-        samples = samples[samples["round"].isin(rounds)]
+        rounds, holes = samples["round"].unique(), tables.records("holes")
+        logs = holes["log_id"][holes["round"].isin(rounds)].dropna()
+        samples = Tables(catalog, logs=logs).records("samples")
+        samples = samples[(samples[schema.CAMPAIGN] == campaign) & samples["round"].isin(rounds)]
     of_new = BuiltIn(lambda kind: samples if kind == "samples" else tables.records(kind))
     rows = of_new.read(table, champion.window)
     kept = np.ones(len(rows), np.bool_)

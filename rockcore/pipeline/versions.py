@@ -3,12 +3,10 @@
 from dataclasses import replace
 from pathlib import Path
 
-import pandas as pd
-
 from rockcore.errors import BadInput
 from rockcore.pipeline.changes import sources_key
 from rockcore.pipeline.definitions import Definition
-from rockcore.pipeline.holds import held_ground, without_held
+from rockcore.pipeline.holds import held_ground
 from rockcore.report.standing import warning_on
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
@@ -85,14 +83,6 @@ def _measured_rows(history: History, version: Event, run: Run, catalog: Catalog)
                 run if each is version else Run(history.store, history.name, each["run"])
             ).snapshot
 
-    from rockcore.pipeline.study_rows import rows_of
-    from rockcore.store.tables import Tables
-    from rockcore.study.terms import Terms
+    from rockcore.pipeline.measured import measured_rows
 
-    terms = Terms.of(run.snapshot)
-    study = definition.study.model_copy(update={"target": terms.roles.target})
-    try:
-        rows = rows_of(Tables(catalog, definition.scope), study, terms)[0]
-    except BadInput:  # every campaign is withdrawn, say
-        rows = pd.DataFrame(run.snapshot.rows[:0])
-    return Snapshot(without_held(rows, history, catalog, key)[0], terms.roles)
+    return measured_rows(history, version, run, catalog)

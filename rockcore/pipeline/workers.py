@@ -18,6 +18,7 @@ Result = TypeVar("Result")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # loky would take a worker that has loaded a large table for a leak, and replace it.
 WORKER_ENVIRONMENT = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
+_LONG_STEP_S = 1.5
 
 
 def worker_count(asked: int | None = None) -> int:
@@ -34,7 +35,25 @@ def on_one_thread(call: Callable[[], Result]) -> Result:
     from threadpoolctl import threadpool_limits
 
     with threadpool_limits(1):
-        return call()
+        return _carry_out(call)
+
+
+def release_memory() -> None:
+    """Hand freed memory back to the system, for the other processes of a run to use."""
+    import pyarrow as pa
+
+    gc.collect()
+    pa.default_memory_pool().release_unused()
+    pa.system_memory_pool().release_unused()  # which NumPy draws on too
+
+
+def _carry_out(call: Callable[[], Result]) -> Result:
+    """Make a call. One that took long has probably used much memory."""
+    start = time.process_time()
+    result = call()
+    if time.process_time() - start > _LONG_STEP_S:
+        release_memory()
+    return result
 
 
 class WorkerPool:
@@ -83,7 +102,7 @@ class WorkerPool:
         """Make a call in a worker. If one was killed, raise `BrokenExecutor`, and start anew."""
         executor = self.start()
         try:
-            return executor.submit(call).result()
+            return executor.submit(_carry_out, call).result()
         except (BrokenExecutor, RuntimeError) as error:
             if self._is_closed:
                 raise RockcoreError("The run was stopped.") from None

@@ -3,16 +3,19 @@
 from collections.abc import Iterator
 
 import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
 
 from rockcore import schema
 from rockcore.built_in import TABLES, BuiltIn
 from rockcore.drilling.joined import Joined
 from rockcore.drilling.records import is_listed
 from rockcore.errors import unknown
+from rockcore.read.stacking import stack
 from rockcore.rows import merge
 from rockcore.schema import WHERE_FROM, own_columns
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
-from rockcore.store.parts import read_parts
+from rockcore.store.parts import as_frames, current_records, read_parts
 from rockcore.store.records import StoredRecords
 
 PREDICTED_CLASS = "predicted_class"  # as it is stored; it is read as part of `predicted`
@@ -20,12 +23,28 @@ FORECAST = ["study", "version", "time", "table", "target"]
 
 
 class Tables:
-    """The tables within a scope. Each kind of record is fetched once, however many need it."""
+    """The tables within a scope. Each kind of record is fetched once, however many need it.
 
-    def __init__(self, catalog: Catalog, scope: Scope = EVERYTHING) -> None:
+    Parameters
+    ----------
+    catalog, scope
+        The store at one moment, and the files to take from it.
+    logs
+        The ids of the only logs whose samples to read. By default, all are read.
+    """
+
+    def __init__(
+        self, catalog: Catalog, scope: Scope = EVERYTHING, logs: pd.Series | None = None
+    ) -> None:
         self.catalog, self.scope = catalog, scope
-        self._stored = StoredRecords(catalog, scope)
-        self.built_in = BuiltIn(self._stored.built_in)
+        self._stored = stored = StoredRecords(catalog, scope)
+        self.built_in = BuiltIn(
+            lambda kind: (
+                _samples_of(catalog, scope, logs)
+                if kind == "samples" and logs is not None
+                else stored.built_in(kind)
+            )
+        )
         self.records = self.built_in.records
 
     def read(self, name: str, window: int = 5) -> pd.DataFrame:
@@ -86,3 +105,13 @@ class Tables:
         last = ["predicted", *of_bounds, "measured", "in_domain", "note"]
         last += [schema.CAMPAIGN, schema.ROW_ID]
         return forecasts[[*forecasts.columns.drop(last), *last]]
+
+
+def _samples_of(catalog: Catalog, scope: Scope, logs: pd.Series) -> pd.DataFrame:
+    """Return the samples of some logs, reading only the landings that brought those."""
+    wanted = pc.field("log_id").isin(pa.array(logs.unique().tolist(), pa.large_string()))
+    holes = current_records(catalog, catalog.parts("holes", scope), scope)
+    landings = {part.landing for part, records in holes if len(records.filter(wanted))}
+    parts = [part for part in catalog.parts("samples", scope) if part.landing in landings]
+    frames = as_frames(rows.filter(wanted) for _, rows in current_records(catalog, parts, scope))
+    return stack(frames, "samples") if frames else pd.DataFrame()

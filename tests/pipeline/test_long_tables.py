@@ -1,10 +1,17 @@
 """The ways that a long table is worked through give the numbers of the usual ones."""
 
 import pandas as pd
+import pytest
 
 from rockcore import Project
 from rockcore.models.gaussian_process import GaussianProcessRegressor
+from rockcore.pipeline.measured import measured_rows
 from rockcore.simulate import lab
+from rockcore.simulate.tunnel import write_campaign
+from rockcore.store import parts
+from rockcore.store.catalog import Catalog
+from rockcore.store.history import History
+from rockcore.study.runs import Run
 
 
 def test_fitting_split_by_split_and_in_blocks_changes_no_number(tmp_path, monkeypatch):
@@ -25,3 +32,38 @@ def test_fitting_split_by_split_and_in_blocks_changes_no_number(tmp_path, monkey
     assert "gaussian_process" not in set(usual[1]["family"])
     for ours, theirs in zip(trained("long"), usual, strict=True):
         pd.testing.assert_frame_equal(ours, theirs, rtol=1e-6)
+
+
+@pytest.mark.parametrize("table", ["df", "rounds"])
+def test_a_version_reads_only_the_rounds_that_changed_and_knows_the_same(
+    project, monkeypatch, table
+):
+    size = {"holes_per_round": 3, "samples_per_hole": 12}
+    blasts = next(path for path in write_campaign("first", 3, 24, **size) if "blasts" in path.name)
+    project.train("first", table=table, target="explosives_kg", families="linear", repeats=2)
+    history = History(project.store, "explosives_kg")
+    version = history.version(1)
+    run, fetch, keys = Run(project.store, history.name, version["run"]), parts._fetch, []
+    monkeypatch.setattr(parts, "_fetch", lambda at, some: keys.extend(some) or fetch(at, some))
+
+    def samples_read():
+        known = []
+        for few_logs in (float("inf"), 0):
+            monkeypatch.setattr("rockcore.pipeline.measured._FEW_LOGS", few_logs)
+            keys.clear()
+            known.append(measured_rows(history, version, run, Catalog(project.store)).rows)
+        pd.testing.assert_frame_equal(known[1][list(known[0])], known[0], check_dtype=False)
+        of_samples = [key for key in set(keys) if key.startswith("tables/samples/")]
+        return sum(map(len, fetch(Catalog(project.store), of_samples)))
+
+    write_campaign("later", 27, 1, **size)
+    write_campaign("earlier", 1, 1, **size)
+    project.ingest(["later", "earlier"])
+    assert 0 < samples_read() < 3 * 3 * 12
+
+    records = pd.read_csv(blasts)
+    records.loc[5, "explosives_kg"] += 7
+    records.to_csv(blasts, index=False)
+    project.ingest("first")
+    project.withdraw("later")
+    assert samples_read() > 20 * 3 * 12

@@ -13,7 +13,7 @@ from rockcore.columns.fillers import without_fillers
 from rockcore.drilling.columns import numbers, texts
 from rockcore.formatting import listed
 from rockcore.ground.characteristic import COLUMNS, Distribution, characteristic_values
-from rockcore.ground.tables import DIAMETRAL, INVALID
+from rockcore.ground.tables import DIAMETRAL, INVALID, NO_IS50
 from rockcore.rows.keys import place_key
 
 NOT_GIVEN = "(not given)"
@@ -118,7 +118,8 @@ def inferred_values(
     variances = (reach / NormalDist().inv_cdf((1 + confidence) / 2)) ** 2
     is_checked = pd.Series(np.isfinite(measured), predictions.index)
     is_inside = texts(predictions, "in_domain").str.casefold() == "true"
-    is_valid = predicted.notna() & ~texts(predictions, "note").str.startswith((INVALID, DIAMETRAL))
+    has_no_basis = texts(predictions, "note").str.startswith((INVALID, DIAMETRAL, NO_IS50))
+    is_valid = predicted.notna() & ~has_no_basis
     table, outside = [], []
     for names, members in _by_name(predictions[is_valid], by):
         found = characteristic_values(

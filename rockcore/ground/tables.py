@@ -27,6 +27,7 @@ _DIRECTION_WORDS = {
 }  # fmt: skip
 # Why a point load is no basis for a strength.
 INVALID, DIAMETRAL = "invalid failure", "diametral, and the study does not tell directions apart"
+NO_IS50 = "no measured Is50"
 _NO_STRATA = Strata(np.empty(0), np.empty(0))
 
 

@@ -14,7 +14,7 @@ from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.tables import place_columns
 from rockcore.errors import BadInput
 from rockcore.formatting import listed
-from rockcore.ground.tables import DIAMETRAL, cores_beside
+from rockcore.ground.tables import DIAMETRAL, NO_IS50, cores_beside
 from rockcore.pipeline.sources import Source
 from rockcore.study.champion import Champion, beside
 
@@ -50,10 +50,9 @@ def predict_profile(
         # Cores are paired with axial tests where there are any, and diametral ones read lower.
         if "direction" not in quantities and (direction == "axial").any():
             caveat = caveat.mask((caveat == "") & (direction == "diametral"), DIAMETRAL)
-        caveat = caveat.mask(numbers(rows, "is50_mpa").isna(), "no measured Is50")
-        caveat = caveat.mask(
-            censoring_of(rows, "is50_mpa").side != 0, "predicted at the limit of Is50"
-        )
+        has_limit = censoring_of(rows, "is50_mpa").side != 0
+        caveat = caveat.mask(numbers(rows, "is50_mpa").isna() & ~has_limit, NO_IS50)
+        caveat = caveat.mask((caveat == "") & has_limit, "predicted at the limit of Is50")
         assessed["in_domain"] &= caveat == ""
         assessed["note"] = (caveat + "; " + assessed["note"]).str.strip("; ")
     else:

@@ -104,6 +104,17 @@ def test_a_study_of_a_spreadsheet_predicts_in_its_own_units(site, ags, tmp_path)
     assert own.suggest("u", ags, count=1)["rock_type"][0] == "mudstone"
 
 
+def test_a_point_load_with_no_result_is_no_evidence_of_strength(site, ags, tmp_path):
+    loads = read_table(ags, "point_loads").query("direction == 'axial' and flag == ''")
+    loads = loads[["hole", "depth_m", "is50_mpa", "direction", "rock_type"]].dropna()[:30]
+    loads.loc[loads.index[20:], "is50_mpa"] = np.nan
+    loads.to_csv(tmp_path / "loads.csv", index=False)
+    profile = site.predict("ucs", tmp_path / "loads.csv", table="point_loads")
+    assert profile["note"].str.startswith("no measured Is50").sum() == 10
+    profile.to_csv(tmp_path / "profile.csv", index=False)
+    assert site.characteristic(tmp_path / "profile.csv", target="predicted")["n"].tolist() == [20]
+
+
 def test_measured_and_inferred_values_stay_apart(site, ags, tmp_path):
     measured = site.characteristic(ags, target="ucs_mpa", by="stratum")
     both = site.characteristic(target="ucs_mpa", by="stratum", study="ucs")

@@ -52,6 +52,11 @@ def test_the_demo_says_that_it_is_simulated(rockcore):
     assert [each["campaign"] for each in rockcore("campaigns --json").json] == ["simulated-cores"]
 
 
+def test_the_page_on_classes_runs(rockcore):
+    follow("classes.md", rockcore)
+    assert rockcore("models --json").json[0]["champion"] == 1
+
+
 def test_the_python_page_runs(rockcore):
     follow("python.md", rockcore)
     assert len(rockcore("models ucs --json").json["versions"]) == 2

@@ -215,8 +215,8 @@ class DrillIndices:
             if boom and booms.count(boom) == 1
         } | known
         labels = [
-            next(known[key] for key in map(_label_key, each[::-1]) if key in known)
-            for each in names
+            next(known[key] for key in map(_label_key, wanted[::-1]) if key in known)
+            for wanted in names
         ]
         indices = np.full((len(frame), len(self.names)), np.nan, order="F")
         for label in dict.fromkeys(labels):

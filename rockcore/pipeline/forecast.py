@@ -48,14 +48,14 @@ def forecast(store: Store, campaign: str) -> dict[str, int]:
         return event | {"parts": [part.listed()], "column_types": column_types}
 
     return (
-        {name: len(each) for name, each in frames.items()} if catalog.ledger.append(decide) else {}
+        {name: len(rows) for name, rows in frames.items()} if catalog.ledger.append(decide) else {}
     )
 
 
 def _scored(history: History, tables: Tables, campaign: str, since: int) -> pd.DataFrame:
     catalog = tables.catalog
-    own = [part for part in catalog.parts("samples") if part.campaign == campaign]
-    if not (new := [part for part in own if part.landing > since]):
+    of_campaign = [part for part in catalog.parts("samples") if part.campaign == campaign]
+    if not (new := [part for part in of_campaign if part.landing > since]):
         return pd.DataFrame()
     champion = load_version(history)
     if not (table := champion.table_for_logs):

@@ -197,7 +197,10 @@ class Saved:
 
 
 def spelled(splits: list[Split]) -> str:
+    """Name a block of splits, such as "repeat 1-5"."""
     first, last = splits[0], splits[-1]
     kind = first.kind.replace("_", "-")
-    numbers = f" {first.number + 1}" + f"-{last.number + 1}" * (last != first)
-    return kind + numbers * (kind != "final")
+    if kind == "final":
+        return kind
+    through = "" if last == first else f"-{last.number + 1}"
+    return f"{kind} {first.number + 1}{through}"

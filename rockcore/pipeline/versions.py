@@ -77,10 +77,10 @@ def _measured_rows(history: History, version: Event, run: Run, catalog: Catalog)
     definition = Definition.load(history.store, key := history.definition_of(version))
     sources = sources_key(catalog, history, key, definition.study.table, definition.scope)
     # A run that saw the same files has done the reading and joining already.
-    for each in reversed(history.versions):
-        if each.get("sources") == sources:
+    for other in reversed(history.versions):
+        if other.get("sources") == sources:
             return (
-                run if each is version else Run(history.store, history.name, each["run"])
+                run if other is version else Run(history.store, history.name, other["run"])
             ).snapshot
 
     from rockcore.pipeline.measured import measured_rows

@@ -58,13 +58,13 @@ class Grouping:
     @property
     def description(self) -> str:
         """What a group is, as it reads after "grouped by"."""
-        own = {
+        by_rule = {
             "stretches": STRETCH,
             "prefix": f"the {'hole in' if self.skipped else 'start of'} {self.column}",
             "neighbours": NEIGHBOURS,
             "identical": IDENTICAL,
         }.get(self.rule, self.column)
-        return " and ".join([*self.joined, own])
+        return " and ".join([*self.joined, by_rule])
 
     def labels(
         self, rows: pd.DataFrame, places: Places, inputs: list[str], target: str
@@ -111,14 +111,14 @@ def find_places(rows: pd.DataFrame, found: Mapping[str, Meaning]) -> dict[str, s
     found
         The meanings of the columns that may be used.
     """
-    filled = {name: own for name, own in found.items() if _is_filled(rows[name])}
+    filled = {name: column for name, column in found.items() if _is_filled(rows[name])}
 
     def ids(thing: str) -> list[str]:
-        named = [name for name, own in filled.items() if own.id_of == thing]
+        named = [name for name, column in filled.items() if column.id_of == thing]
         return ids_of(thing, rows, filled) or named
 
     def of(quantity: str) -> list[str]:
-        return [name for name, own in filled.items() if own.quantity == quantity]
+        return [name for name, column in filled.items() if column.quantity == quantity]
 
     candidates = {
         "site": of("site"),
@@ -272,7 +272,7 @@ def _holes_run_along(rows: pd.DataFrame, places: Places) -> bool:
 def _by_prefix(rows: pd.DataFrame, found: Mapping[str, Meaning]) -> Grouping | None:
     """By the start of an id such as BH-1-2, which names its hole; or by BH-1 of S2-BH-1."""
     named = [name for thing in ("specimen", "core", "") for name in ids_of(thing, rows, found)]
-    for name in (each for each in named if not is_numeric(rows[each])):
+    for name in (column for column in named if not is_numeric(rows[column])):
         ids = texts(rows, name)
         first = re.findall(_ID_PART, ids[ids != ""].iloc[0].casefold())
         # The number after a word such as BH is the hole's, however few holes that makes.
@@ -292,8 +292,8 @@ def _has_near_copies(
     ordered = _in_order(rows, places)[[*inputs, target]]
     # Neighbours in a table that is sorted by a measurement are alike for that reason alone.
     for name, column in ordered.items():
-        own = found[str(name)]
-        if name == target or (own.quantity and own.kind == Kind.MEASUREMENT):
+        column_meaning = found[str(name)]
+        if name == target or (column_meaning.quantity and column_meaning.kind == Kind.MEASUREMENT):
             values = column.dropna()
             is_sorted = values.is_monotonic_increasing or values.is_monotonic_decreasing
             if is_numeric(column) and is_sorted and values.nunique() > len(rows) / 4:
@@ -344,8 +344,8 @@ def _joined_ids(rows: pd.DataFrame, places: Places, things: Sequence[str]) -> pd
 
 def _prefixes(ids: pd.Series, parts: int, skipped: int) -> pd.Series:
     codes, distinct = pd.factorize(ids)
-    found = [re.findall(_ID_PART, each.upper())[skipped:parts] for each in distinct]
-    prefixes = ["-".join(part.lstrip("0") or "0" for part in each) for each in found]
+    found = [re.findall(_ID_PART, id_.upper())[skipped:parts] for id_ in distinct]
+    prefixes = ["-".join(part.lstrip("0") or "0" for part in pieces) for pieces in found]
     return pd.Series(pd.array(prefixes, "str").take(codes), ids.index)
 
 
@@ -365,15 +365,15 @@ def _merged(labels: pd.Series, other: pd.Series) -> pd.Series:
     from scipy.sparse import coo_array  # slow to import
     from scipy.sparse.csgraph import connected_components
 
-    own, names = pd.factorize(labels, sort=True)
+    codes, names = pd.factorize(labels, sort=True)
     theirs = pd.factorize(other.mask(other == ""))[0]
     linked, size = theirs >= 0, len(names) + theirs.max() + 1
     links = coo_array(
-        (np.ones(linked.sum()), (own[linked], len(names) + theirs[linked])), (size, size)
+        (np.ones(linked.sum()), (codes[linked], len(names) + theirs[linked])), (size, size)
     )
     component = connected_components(links, directed=False)[1][: len(names)]
     first = pd.Series(names).groupby(component).transform("first")
-    return pd.Series(first.array.take(own), labels.index)
+    return pd.Series(first.array.take(codes), labels.index)
 
 
 def _count(rows: pd.DataFrame, places: Places, place: str) -> int:

@@ -94,9 +94,9 @@ def _filter_rows(
                 f"There are: {listed(map(str, distinct), 20)}."
             )
         absent = [
-            each
-            for each in rejoined(wanted, distinct.astype("str"))
-            if not filtered(distinct.to_frame(), column, [each])[1].any()
+            value
+            for value in rejoined(wanted, distinct.astype("str"))
+            if not filtered(distinct.to_frame(), column, [value])[1].any()
         ]
         if absent and values.name != "site":  # a study's sites are listed for it
             notes.append(f"No row has {column} {' or '.join(map(repr, absent))}.")

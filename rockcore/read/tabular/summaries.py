@@ -260,13 +260,13 @@ def _digits_adding_up(table: _Numbers, row: int, statistic: str) -> float:
         if statistic == "sum":  # a row of totals often gives the mean of a ratio
             agrees |= block.agrees(cells, "mean") & agrees.any()
         # Any row agrees with a column that never changes, so such columns prove nothing.
-        telling = ~np.isnan(cells) & (table.whole.least < table.whole.most)
-        if 2 * (agrees & telling).sum() > telling.sum():
+        is_evidence = ~np.isnan(cells) & (table.whole.least < table.whole.most)
+        if 2 * (agrees & is_evidence).sum() > is_evidence.sum():
             with np.errstate(all="ignore"):
                 digits = np.log10(
                     table.whole.spread(statistic) / block.tolerance(cells, statistic) / 2
                 )
-            return float(np.fmax(digits[agrees & telling], 0.1).sum())
+            return float(np.fmax(digits[agrees & is_evidence], 0.1).sum())
     return 0.0
 
 
@@ -311,7 +311,7 @@ def _unlabelled_runs(grid: Grid, is_data: Mask) -> list[Ints]:
     ids = sample(first) if may_hold_words(first) else []
     if 2 * sum(map(str.isdecimal, ids)) > len(ids):
         lacks_id = lacks_id | matches(first, r"(?s)\s*\pL.*")  # as Jan does among rounds 1 and 2
-    elif 2 * sum(each[-1:].isdecimal() for each in ids) > len(ids):
+    elif 2 * sum(id_[-1:].isdecimal() for id_ in ids) > len(ids):
         lacks_id = lacks_id | matches(first, r"\D*")  # as it does among R1 and R2
     if others and 2 * lacks_id[rows].sum() > len(rows):  # holes are named once, but depths always
         lacks_id = lacks_id & is_empty(others[0])

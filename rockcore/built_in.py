@@ -1,7 +1,7 @@
 """The built-in tables, made from raw records whenever they are read."""
 
 from collections.abc import Callable
-from functools import cache, cached_property
+from functools import cached_property
 
 import pandas as pd
 
@@ -25,12 +25,20 @@ class BuiltIn:
     """
 
     def __init__(self, load: Callable[[str], pd.DataFrame]) -> None:
-        self.records = cache(load)
+        self._load, self._loaded = load, dict[str, pd.DataFrame]()
+
+    def records(self, kind: str) -> pd.DataFrame:
+        """Return the raw records of a kind."""
+        if kind not in self._loaded:
+            self._loaded[kind] = self._load(kind)
+        return self._loaded[kind]
 
     @cached_property
     def joined(self) -> Joined:
         """The logs, joined to the records of holes, rounds and cores."""
-        return Joined({kind: self.records(kind) for kind in schema.DRILLING})
+        raw = {kind: self.records(kind) for kind in schema.DRILLING}
+        del self._loaded["samples"]  # they are large, and the join keeps what it needs of them
+        return Joined(raw)
 
     @cached_property
     def ground(self) -> Ground:

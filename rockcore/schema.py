@@ -27,6 +27,8 @@ TARGET_FROM = "_target_from"
 DRILLING = ("samples", "holes", "rounds", "cores")
 GROUND = ("point_loads", "strata", "core_runs")
 RECORDS = (*DRILLING, *GROUND)
+# Each log has a record in `holes`, so these name every site and campaign.
+BUT_SAMPLES = tuple(kind for kind in RECORDS if kind != "samples")
 REJECTED = "rejected"
 REPLACED = "replaced"
 PREDICTIONS = "predictions"

@@ -94,7 +94,7 @@ def _settled(tables: Tables, study: Study, landed: list[Landed]) -> Study:
     if landed and table in schema.BUILT_IN and "site" not in map(str.casefold, study.filter):
         sites = {
             site
-            for kind in schema.RECORDS
+            for kind in schema.BUT_SAMPLES
             for site in tables.records(kind).get("site", pd.Series()).unique()
         }
         changes["filter"] = study.filter | {"site": sorted(sites - {""} or sites)}

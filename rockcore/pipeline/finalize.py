@@ -36,7 +36,8 @@ def finalize(plan: Plan, failed: dict[str, str], version: Saved, sources: Result
             for of_block, splits in plan.blocks
             if of_block.name == dataset.name
         ]
-        scored = [split for content in plan.store.get_many(keys) for split in unpack(content)]
+        contents = map(plan.store.get, keys) if dataset.is_long else plan.store.get_many(keys)
+        scored = [split for content in contents for split in unpack(content)]
         snapshot, ahead = dataset.snapshot, None
         if any(split.kind == "final" for split in scored):
             ahead = forecast_ahead(snapshot, scored)

@@ -161,7 +161,7 @@ def _campaigns(snapshot: Snapshot, tables: Tables, held: dict[str, str]) -> list
     joined = set()
     if snapshot.roles.table in schema.BUILT_IN:
         sites = ["", *snapshot.rows.get("site", pd.Series()).unique()]
-        for records in map(tables.records, schema.RECORDS):
+        for records in map(tables.records, schema.BUT_SAMPLES):
             if len(records):
                 joined |= set(records.loc[records["site"].isin(sites), schema.CAMPAIGN].unique())
     of_rows = snapshot.rows.filter([schema.CAMPAIGN, schema.TARGET_FROM]).drop_duplicates()

@@ -18,6 +18,7 @@ from rockcore.pipeline.report import write_report
 from rockcore.pipeline.request import TrainRequest
 from rockcore.pipeline.results import StudyFailure, TrainResult
 from rockcore.pipeline.runner import Runner, Step, step
+from rockcore.pipeline.workers import release_memory
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.objects import Store
@@ -123,6 +124,8 @@ def _run_study(
         step(f"describe the data of {name}", describe_sources, plan, rows, screened)
     )
     del rows, screened  # a large table is not kept while its models are fitted
+    if any(dataset.is_long for dataset in plan.datasets):
+        release_memory()
 
     failed, computed = _fit(runner, plan)
     if plan.datasets and not plan.run(failed).is_finished:

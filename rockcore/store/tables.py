@@ -70,7 +70,7 @@ class Tables:
         """Yield all that was read and does not count: revised, overruled or withdrawn."""
         catalog = self.catalog
         yield from read_parts(catalog, catalog.parts(schema.REPLACED, withdrawn=True))
-        kinds = {kind: self.records(kind) for kind in schema.RECORDS if kind != "samples"}
+        kinds = {kind: self.records(kind) for kind in schema.BUT_SAMPLES}
         if placed := {kind: kinds[kind] for kind in ("holes", "rounds") if len(kinds[kind])}:
             joined = Joined(placed)  # which may take two records of one round for one row
             kinds |= {kind: joined.raw[kind] for kind in placed}

@@ -154,9 +154,14 @@ class Ordering:
 
         if round_ and not down_the_hole:
             ordering = replace(ordering, counts_by_id=True)
-            if np.isnan(ordering._clock(ordering.place(rows))).mean() > 0.5:
+            if (
+                np.isnan(
+                    ordering._clock(pd.DataFrame({"round": place_key(texts(rows, round_))}))
+                ).mean()
+                > 0.5
+            ):
                 ordering = replace(ordering, counts_by_id=False)
-        timeline = replace(ordering, usual_step=1.0).rounds(ordering.place(rows)).timeline
+        timeline = replace(ordering, usual_step=1.0).rounds_of(rows).timeline
         steps = np.diff(timeline.clock)[np.diff(timeline.sequence) == 0]
         if len(steps) + 1 < _LEAST_ROUNDS:
             return None
@@ -224,8 +229,17 @@ class Ordering:
 
     def progress(self, rows: pd.DataFrame) -> Floats:
         """Return for each row the share of its site's rounds reached by then, or NaN."""
-        rounds = self.rounds(self.place(rows))
+        rounds = self.rounds_of(rows)
         return rounds.progress[rounds.timeline.round_of_row]
+
+    def rounds_of(self, rows: pd.DataFrame) -> Rounds:
+        """Place rows and gather them. A run of rows alike, such as a log's, is placed only once."""
+        columns, is_first = rows.filter(self.columns), np.arange(len(rows)) == 0
+        for _, column in columns.items():
+            is_first |= np.diff(column.factorize()[0], prepend=0) != 0
+        rounds = self.rounds(self.place(columns[is_first]))
+        round_of_row = rounds.timeline.round_of_row[is_first.cumsum() - 1]
+        return rounds._replace(timeline=replace(rounds.timeline, round_of_row=round_of_row))
 
     def _completed(self, table: pd.DataFrame) -> pd.Series:
         """Give all the holes of a round, and all of a hole, the position that it ended at."""
@@ -282,7 +296,7 @@ class Ordering:
         if len(early) < _LEAST_ROUNDS:
             return self
         best, least = self, _LEAST_GAIN * self._error_of_averages(early, target)
-        round_of_row = pd.Series(self.rounds(self.place(early)).timeline.round_of_row, early.index)
+        round_of_row = pd.Series(self.rounds_of(early).timeline.round_of_row, early.index)
         for name in candidates:
             by_round, split = early[name].groupby(round_of_row), replace(self, heading=name)
             if self.hole and by_round.nunique().max() > 1:  # it would set a round's holes apart
@@ -298,7 +312,7 @@ class Ordering:
 
     def _error_of_averages(self, rows: pd.DataFrame, target: str) -> float:
         """Return the mean squared error of the best of a few moving averages."""
-        timeline, measured = self.rounds(self.place(rows)).timeline, as_numbers(rows[target])
+        timeline, measured = self.rounds_of(rows).timeline, as_numbers(rows[target])
         y = timeline.round_means(measured, np.ones(len(rows), np.bool_))[1]
         averages = moving_averages(y, timeline.sequence, np.array([1.0, 0.5, 0.2, 0.05]))
         guesses = one_round_later(averages, timeline.sequence, y.mean())[timeline.round_of_row]

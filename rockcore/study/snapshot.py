@@ -134,7 +134,7 @@ class Snapshot:
         """The rounds of an ordered study's rows."""
         ordering = self.roles.ordering
         assert ordering
-        return ordering.rounds(ordering.place(self.rows)).timeline
+        return ordering.rounds_of(self.rows).timeline
 
     @cached_property
     def key(self) -> str:

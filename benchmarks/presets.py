@@ -1,10 +1,11 @@
 """The three lab presets, against the same protocol in plain scikit-learn, torch and Optuna.
 
-Usage: python -m benchmarks.presets [PRESET... | --blast-mwd]
+Usage: python -m benchmarks.presets [PRESET... [--all-splits] | --blast-mwd]
 
 rockcore is timed whole: 30 repeats, Prefect, the final model and the report. The plain protocol
 only searches and scores the families. It is timed on the first five of the same splits, and
-credited with six times that, spread perfectly over the cores. Both errors are on those five.
+credited with six times that, spread perfectly over the cores. Both errors are on those five,
+or on all 30 with `--all-splits`. Their difference is paired by split, with its standard error.
 `--blast-mwd` times that preset alone, on a simulated tunnel of study C's size.
 """
 
@@ -101,10 +102,10 @@ def searched(
     return search.best_value, estimator(family, settings | search.best_params).fit(x, y)
 
 
-def plain_errors(run: Run, study: Study) -> list[float]:
+def plain_errors(run: Run, study: Study, splits: int) -> list[float]:
     snapshot, errors = run.snapshot, []
     x, y = snapshot.rows[snapshot.roles.inputs].to_numpy(float), snapshot.y
-    for number in range(5):
+    for number in range(splits):
         trained, held = snapshot.sides(Split("repeat", number), study.seed)
         encoder = Encoder.fit(x[trained], [False] * x.shape[1], study.scaler, study.straighten)
         scaled = encoder.encode(x)
@@ -127,7 +128,7 @@ def plain_errors(run: Run, study: Study) -> list[float]:
     return errors
 
 
-def compare(preset: str, table: pd.DataFrame, folder: Path) -> dict[str, object]:
+def compare(preset: str, table: pd.DataFrame, folder: Path, splits: int) -> dict[str, object]:
     table.to_csv(folder / f"simulated-{preset}.csv", index=False)
     cost = rockcore(
         "train",
@@ -142,18 +143,23 @@ def compare(preset: str, table: pd.DataFrame, folder: Path) -> dict[str, object]
         cwd=folder,
     )
     run = Run(Store(folder), preset, cost.json["run"])
-    seconds, errors = cpu_seconds(lambda: plain_errors(run, Study(**run.summary["study"])))
-    plain_s = seconds * 6 / worker_count()
+    study = Study(**run.summary["study"])
+    seconds, errors = cpu_seconds(lambda: plain_errors(run, study, splits))
+    seconds *= study.repeats / splits
+    plain_s = seconds / worker_count()
     blend = next(row for row in run.summary["leaderboard"] if row["family"] == "blend")
+    ours = np.array(blend["rmse_by_repeat"][:splits])
     return {
         "preset": preset,
         "rows": len(table),
         "s": cost.wall_s,
         "plain s": plain_s,
-        "RMSE": float(np.mean(blend["rmse_by_repeat"][:5])),
+        "RMSE": float(ours.mean()),
         "plain RMSE": float(np.mean(errors)),
+        "difference": float(np.mean(ours - errors)),
+        "its SE": float(np.std(ours - errors, ddof=1) / splits**0.5),
         "times as fast": plain_s / cost.wall_s,
-        "in CPU time, without Prefect's": 6 * seconds / (cost.cpu_s - cost.orchestration_cpu_s),
+        "in CPU time, without Prefect's": seconds / (cost.cpu_s - cost.orchestration_cpu_s),
     }
 
 
@@ -170,8 +176,9 @@ if __name__ == "__main__":
         if "--blast-mwd" in sys.argv:
             print_table([blast_mwd(Path(scratch))])
         else:
+            splits = 30 if "--all-splits" in sys.argv else 5
             print_table(
-                compare(preset, table, Path(scratch))
+                compare(preset, table, Path(scratch), splits)
                 for preset, table in TABLES.items()
-                if preset in (sys.argv[1:] or TABLES)
+                if preset in (TABLES.keys() & sys.argv or TABLES)
             )

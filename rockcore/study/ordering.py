@@ -154,12 +154,8 @@ class Ordering:
 
         if round_ and not down_the_hole:
             ordering = replace(ordering, counts_by_id=True)
-            if (
-                np.isnan(
-                    ordering._clock(pd.DataFrame({"round": place_key(texts(rows, round_))}))
-                ).mean()
-                > 0.5
-            ):
+            ids = place_key(texts(rows, round_)).to_frame("round")
+            if np.isnan(ordering._clock(ids)).mean() > 0.5:
                 ordering = replace(ordering, counts_by_id=False)
         timeline = replace(ordering, usual_step=1.0).rounds_of(rows).timeline
         steps = np.diff(timeline.clock)[np.diff(timeline.sequence) == 0]

@@ -9,7 +9,9 @@ from rockcore.columns.catalogue import Meaning, meaning
 from rockcore.columns.quantities import QUANTITIES, Kind
 
 _NINES = (99.0, 99.9, 99.99, 999.0, 999.25, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0)
-_FILLERS = np.array([*_NINES, *(-nines for nines in _NINES)])
+# These are ordinary values of any quantity that can be negative.
+_SMALL = (-1.0, -9.0, -9.9, -9.99)
+_FILLERS = np.array([*_NINES, *(-nines for nines in _NINES), *_SMALL])
 # A filler that could be a true value is so many times the size of all the others.
 _FAR = 3.0
 _ENOUGH_TO_SHOW_A_RANGE = 8
@@ -20,6 +22,7 @@ def filler_mask(heading: str, values: Floats) -> Mask:
 
     Such a number is a filler if its quantity cannot take it, or if it stands apart from the
     column's other values. Alone, -999 and beyond are fillers in anything but a position.
+    So are -1 and -9 in a measurement that is never negative.
 
     Parameters
     ----------
@@ -41,9 +44,16 @@ def filler_mask(heading: str, values: Floats) -> Mask:
     fillers = [
         value
         for value, count in zip(suspects, counts, strict=True)
-        if _is_impossible(value, found, others) or _stands_apart(value, count, found, others)
+        if _is_filler(value, count, found, others)
     ]
     return np.isin(values, fillers)
+
+
+def _is_filler(value: float, count: int, found: Meaning, others: Floats) -> bool:
+    if value in _SMALL:
+        is_never_negative = found.kind == Kind.MEASUREMENT and not (others < 0).any()
+        return is_never_negative and _is_impossible(value, found, others)
+    return _is_impossible(value, found, others) or _stands_apart(value, count, found, others)
 
 
 def _is_impossible(value: float, found: Meaning, others: Floats) -> bool:

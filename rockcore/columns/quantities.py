@@ -128,7 +128,7 @@ QUANTITIES = {
         _ID,
         synonyms="round no, round id, round number",
         names="face no, face number, face, ring, ring id, ring no, blast no, blast id,"
-        " blast number, blast, shot no, shot id, shot number, shot",
+        " blast number, blast",
     ),
     "hole": Quantity(
         _ID,
@@ -194,7 +194,14 @@ QUANTITIES = {
     "latitude_deg": Quantity(_PLACE, names="lat", limits=(-90, 90)),
     "longitude_deg": Quantity(_PLACE, names="lon", limits=(-180, 360)),
     # The ground
-    "rock_type": Quantity(_CLASS, _GROUND, "rock, lithology, rock name", "lith, litho"),
+    "rock_type": Quantity(
+        _CLASS,
+        _GROUND,
+        "rock, lithology, rock name",
+        "lith, litho",
+        pattern=r"^(main |primary |host )?(rock( type)?|lith?olog\w+( type)?|type of rock"
+        r"|gestein(sart)?|bergart|(type de )?roche|(tipo de )?ro(ca|cha))$",
+    ),
     "rqd_pct": Quantity(
         _NUMBER, _GROUND, names="core rqd, rock quality designation", limits=_PERCENT
     ),

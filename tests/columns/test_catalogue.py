@@ -80,6 +80,11 @@ def test_values_decide_where_the_heading_is_silent_and_the_user_overrides_both()
         ("UCS", [999, 2000, 14000], []),
         ("UCS (kPa)", [999, 700, 1500], []),
         ("is50_mpa", [99], [99]),
+        ("UCS", [-1, 20, -9], [-1, -9]),
+        ("Is50 (MPa)", [-1], [-1]),
+        ("log Is50", [-1, -0.3, 0.5], []),
+        ("gamma", [-1, 20, 40], []),
+        ("Depth (m)", [-1, 2, 4], []),
         ("gamma", [-999.25, -999.25, 40], [-999.25, -999.25]),
         ("gamma", [-999], [-999]),
         ("vp_m_s", [999, 999, *range(3000, 5000, 200)], [999, 999]),
@@ -90,3 +95,8 @@ def test_values_decide_where_the_heading_is_silent_and_the_user_overrides_both()
 def test_nines_are_fillers_only_where_they_cannot_be_values(heading, values, fillers):
     values = np.array(values, float)
     assert values[filler_mask(heading, values)].tolist() == fillers
+
+
+@pytest.mark.parametrize("heading", ["Gestein", "Lithologie", "Tipo de roca", "Main rock type"])
+def test_the_rock_type_is_known_in_other_languages(heading):
+    assert meaning(heading).quantity == "rock_type"

@@ -14,12 +14,12 @@ from rockcore.flows.wording import for_form
 from rockcore.pipeline.predict import predict_paths
 from rockcore.report.first_screen import first_screen
 from rockcore.report.prediction_page import prediction_page
-from rockcore.report.standing import Standing
+from rockcore.report.standing import Standing, warning_on
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.study.runs import Run
 from rockcore.web import uploads, what_if
+from rockcore.web.champions import Champions
 from rockcore.web.site_pages import Text, ThisSite, checked_reason
 from rockcore.web.templating import page, sandboxed
 
@@ -31,11 +31,17 @@ router = APIRouter(prefix="/studies/{name}", include_in_schema=False)
 
 
 @lru_cache(maxsize=16)
-def _first_screen(history: History, version: int) -> tuple[dict[str, Any], list[str]]:
-    """Return what never changes of a version: its first screen, and its campaigns."""
-    made = history.version(version)
-    run = Run(history.store, history.name, made["run"])
-    return first_screen(run, made), run.summary["campaigns"]
+def _unchanging(champions: Champions, name: str, version: int) -> dict[str, Any]:
+    """Return what the page shows of a version, whatever lands or is decided after it."""
+    made, model = champions.history(name).version(version), champions.get(name, version)
+    run = Run(champions.store, name, made["run"])
+    return first_screen(run, made) | {
+        "version": version,
+        "target": model.target,
+        "reads_logs": bool(model.table_for_logs),
+        "fields": what_if.fields(model),
+        "campaigns": run.summary["campaigns"],
+    }
 
 
 @router.get("")
@@ -44,31 +50,31 @@ def study(
 ) -> Response:
     """Show a study's verdict and history, and the prediction for any typed values."""
     history = site.champions.history(name)
-    model = site.champions.get(name, history.shown(version)["version"])
-    screen, campaigns = _first_screen(history, model.version)
-    fields, query = what_if.fields(model), request.query_params
+    version, query = history.shown(version)["version"], request.query_params
+    shown = _unchanging(site.champions, name, version)
     typed = {key.removeprefix(_INPUT): query[key] for key in query if key.startswith(_INPUT)}
     answer: dict[str, Any] = {}
     if typed:
+        model = site.champions.get(name, version)
         try:
             row = what_if.typed_row(model, typed)
             answer["prediction"] = model.assess(row, _CONFIDENCE).iloc[0].to_dict()
             with suppress(StopIteration):
-                varied = next(field for field in fields if field.name == vary and field.span)
+                varied = next(
+                    field for field in shown["fields"] if field.name == vary and field.span
+                )
                 answer["curve"] = what_if.what_if(model, row, varied)
         except BadInput as error:
             answer["error"] = str(error)
     return page(
         "study",
         422 if "error" in answer else 200,
-        **screen,
+        **shown,
         **answer,
-        standing=Standing.of(history, model.version, Catalog(site.store), campaigns),
+        standing=Standing.of(history, version, Catalog(site.store), shown["campaigns"]),
+        warning=warning_on(history, version),
         history=history,
-        model=model,
         decisions=history.decisions[::-1][:_MOST_ROWS_OF_HISTORY],
-        campaigns=campaigns,
-        fields=fields,
         typed=typed,
         vary=vary,
         limits=uploads.LIMITS,

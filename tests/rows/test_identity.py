@@ -343,3 +343,9 @@ def test_a_revised_file_keeps_its_place_and_its_say_in_the_headings(project, sen
     rows = project.table("lab")
     assert list(rows)[:3] == ["Round", "Advance(m)", "Charge(kg)"]
     assert rows["Charge(kg)"].tolist() == [410, 420, 395, 400]
+
+
+def test_a_revision_says_how_many_rows_it_drops(send):
+    send("week.csv", "Round,Charge(kg) 1,410 2,420 3,395 4,400")
+    (note,) = send("week.csv", "Round,Charge(kg) 2,420 3,395 4,400 5,390").notes
+    assert note.startswith("week.csv leaves out 1 of its earlier version's records")

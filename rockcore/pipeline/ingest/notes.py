@@ -2,6 +2,8 @@
 
 from collections.abc import Iterable, Mapping, Sequence
 
+import pandas as pd
+
 from rockcore.columns.censoring import is_limit_column
 from rockcore.columns.headings import bare
 from rockcore.columns.matching import matching_headings
@@ -94,3 +96,14 @@ def of_file(
                 "that file, send it with --replace."
             )
     return notes
+
+
+def of_dropped(file: LandedFile, replaced: Sequence[pd.DataFrame]) -> list[str]:
+    """Return a note on the records that a revision leaves out, if there are any."""
+    count = sum((entries["reason"] == "dropped").sum() for entries in replaced if len(entries))
+    if not count:
+        return []
+    return [
+        f"{file.label} leaves out {count:,} of its earlier version's records, which are dropped. "
+        "`rockcore export replaced` lists them."
+    ]

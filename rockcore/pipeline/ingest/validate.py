@@ -259,6 +259,7 @@ class _Validator:
         self._take_place(accepted, sent, matches)
         self.verdicts.accepted.append(accepted)
         self.verdicts.notes += differences + notes.of_file(file, versions, matches)
+        self.verdicts.notes += notes.of_dropped(file, accepted.replaced)
         if units:
             self.verdicts.units[file.table] = units
 

@@ -15,6 +15,7 @@ for name in [name for name in os.environ if name.startswith(("PREFECT_", "ROCKCO
     del os.environ[name]
 _HOME = tempfile.TemporaryDirectory(prefix="rockcore-tests-")
 os.environ.update(ONE_THREAD | TELEMETRY_OFF | QUIET_CLIENT, ROCKCORE_HOME=_HOME.name)
+os.environ.update(PREFECT_HOME=_HOME.name, PREFECT_SERVER_EPHEMERAL_ENABLED="false")
 os.environ.update(
     AWS_EC2_METADATA_DISABLED="true",
     AWS_ENDPOINT_URL="http://127.0.0.1:9",
@@ -44,6 +45,9 @@ def prefect_server():
 
     with OwnServer.embedded() as server:
         start_fork_server(modules_for_fitting([Recipe()]))
+        from prefect.context import refresh_global_settings_context
+
+        refresh_global_settings_context()  # a test module may have imported Prefect already
         server.wait()
         yield server
 

@@ -170,14 +170,17 @@ class Forecaster:
         fading, size = (
             by_round[row_rounds] for by_round in self._aged(records, state, latest, ages)
         )
-        predicted = records.predicted + fading * _corrections(records, state, at)
+        corrections = _corrections(records, state, at)
+        predicted = records.predicted + fading * corrections
         if self.floor >= 0:
             predicted = np.maximum(predicted, 0.0)
         reach = _MARGIN * conformal_reach(self.scores, 1 - confidence, self.rounds / 2)
         half = reach * size * _half_widths(records)
-        lower = np.maximum(predicted - half, lower_limits(predicted, self.floor))
+        # The level may return to the model's or stay where it was, so the bounds allow for both.
+        faded = (self.fading[0] - fading) * corrections
+        lower, upper = predicted - half + faded.clip(max=0), predicted + half + faded.clip(min=0)
+        bounds = np.column_stack([np.maximum(lower, lower_limits(predicted, self.floor)), upper])
         rules = {name: values[at] for name, values in state.rules.items()}
-        bounds = np.column_stack([lower, predicted + half])
         return Forecast(predicted, bounds, rules, last_round[row_rounds], age)
 
     def _aged(
@@ -279,7 +282,8 @@ class Forecaster:
         if not self.rule:
             corrections = pooled.corrections[1:ages]
             useful = corrections @ pooled.misses / (np.square(corrections).sum(axis=1) + 1e-300)
-            fading[1:] = np.minimum.accumulate(useful.clip(0, 1))
+            # In hindsight any level returns to the mean, so only half of that fading is believed.
+            fading[1:] = np.minimum.accumulate((1 + useful.clip(0, 1)) / 2)
 
         def scores_of(trial: _Trial) -> list[Floats]:
             errors = trial.misses - fading[:, None] * trial.corrections[:ages]

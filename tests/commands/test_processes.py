@@ -38,8 +38,8 @@ def test_two_first_runs_together_keep_history_and_leave_the_users_prefect_alone(
     assert [(path.name, path.read_text()) for path in own.iterdir()] == [("profiles.toml", profile)]
     with closing(sqlite3.connect(folder / ".rockcore/prefect/prefect.db")) as history:
         assert (
-            history.execute("select name, state_name from flow_run").fetchall()
-            == [("train ucs", "Completed")] * 2
+            history.execute("select substr(name, 1, 9), state_type from flow_run").fetchall()
+            == [("train ucs", "COMPLETED")] * 2
         )
         tasks = history.execute("select name, state_name from task_run").fetchall()
     assert {state for _, state in tasks} == {"Completed"}

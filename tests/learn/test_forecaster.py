@@ -94,3 +94,13 @@ def test_a_rounds_target_reaches_only_later_rounds_of_its_own_sequence(seed, cha
     assert (before.predicted == after.predicted)[~is_later].all()
     assert (before.bounds == after.bounds)[~is_later].all()
     assert (before.rules["previous"] != after.rules["previous"]).sum() == min(is_later.sum(), holes)
+
+
+def test_bounds_hold_on_a_random_walk_long_after_its_last_record():
+    held = []
+    for seed in range(30):
+        y, explained = drifting(seed, step=1.0, rounds=TRAINED + 40)
+        level = (y - explained)[:TRAINED].mean()
+        records = records_of(y, explained + level).without(np.arange(len(y)) >= TRAINED)
+        held.append(coverage(y, Forecaster.fit(records).forecast(records)))
+    assert np.mean(held) >= 0.85

@@ -12,7 +12,8 @@ install: .venv/installed
 
 .venv/installed: pyproject.toml constraints.txt
 	$(PYTHON) -m venv .venv
-	$(BIN)/pip install -q --no-deps --index-url $(TORCH_INDEX) --retries 0 --timeout 10 \
+	$(BIN)/pip install -q --no-deps $(TORCH)+cpu 2>/dev/null \
+		|| $(BIN)/pip install -q --no-deps --index-url $(TORCH_INDEX) --retries 0 --timeout 10 \
 		--disable-pip-version-check $(TORCH) 2>/dev/null \
 		|| echo "No CPU build of torch at $(TORCH_INDEX), so pip takes its usual one."
 	$(BIN)/pip install -q -c constraints.txt $(TORCH)
@@ -25,15 +26,17 @@ demo: install
 lint: install
 	$(BIN)/ruff check .
 	$(BIN)/ruff format --check .
-	$(BIN)/mypy
-	$(BIN)/lint-imports
+	rm -rf build
+	$(BIN)/pip install -q --no-deps --no-compile --target build/installed .
+	cd build/installed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache
+	cd build/installed && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
 
 test: lint
-	$(BIN)/pytest -q -n 3 --dist loadfile --no-loadscope-reorder --ignore tests/stack
+	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder --ignore tests/stack
 
 test-stack: install
 	infra/install-stack $(STACK)
-	PATH="$$PATH:$(STACK)/bin" $(BIN)/pytest -q tests/stack
+	PATH="$$PATH:$(STACK)/bin" $(BIN)/pytest -q -n 2 --dist loadfile tests/stack
 
 # Pins what is installed now. The CUDA and CPU builds of torch share one pin.
 constraints:

@@ -16,6 +16,7 @@ def test_a_stored_site_predicts_exports_and_reports_as_it_did(rockcore, number):
     for command, saved in {
         "predict ucs simulated-cores.csv": "predicted-ucs",
         "predict charge next": "predicted-charge",
+        **({"predict rock simulated-cores.csv": "predicted-rock"} if number > 1 else {}),
         **{f"export {table}": f"table-{table}" for table in ("ucs", "sdf", "predictions")},
     }.items():
         rockcore(f"{command} --out now.csv")

@@ -77,15 +77,18 @@ class PrefectRunner:
         self._pool.close()
 
     def run(self, step: Step[Result]) -> Result:
-        tries = 0
+        # Prefect would keep what passes through a task, such as a long table, until the flow ends.
+        tries, calls, results = 0, [step.call], list[Result]()
 
-        def counted() -> Result:
+        def counted() -> None:
             nonlocal tries
             tries += 1
             self._is_repeat |= tries > 1
-            return on_one_thread(step.call)
+            results.append(on_one_thread(calls[0]))
 
-        return _task_for(step)(step.title, counted)
+        _task_for(step)(step.title, counted)
+        calls.clear()
+        return results.pop()
 
     def map(
         self, stage: str, steps: Sequence[Step[Result]], local_files: bool = False

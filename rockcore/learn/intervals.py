@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rockcore.arrays import Floats, Mask
+from rockcore.arrays import Floats, Mask, by_blocks
 from rockcore.errors import BadInput
 from rockcore.models.predictors import Predictor
 from rockcore.packing import stored
@@ -65,11 +65,7 @@ class Intervals:
         """
         if not 0 < confidence < 1:
             raise BadInput(f"A confidence lies between 0 and 1, such as 0.9; got {confidence}.")
-        features = np.column_stack([x, predicted])
-        sizes = np.maximum(self.error_size.predict(features), self.least_size)
-        if self.rock_factor is not None:
-            # Imputed shares of rock types need not sum to one, so the factor could stray.
-            sizes *= np.maximum(self.rock_factor.predict(features), _LEAST_ROCK_FACTOR)
+        sizes = by_blocks(lambda rows: self._sizes(x[rows], predicted[rows]), len(x))
         tail = (1 - confidence) / 2
         reach = [
             -conformal_reach(-self.scores[::-1], tail, self.independent_rows),
@@ -82,6 +78,14 @@ class Intervals:
             bounds[rows, 0] = np.minimum(bounds[rows, 0], wide[:, 0])
             bounds[rows, 1] = np.maximum(bounds[rows, 1], wide[:, 1])
         return bounds
+
+    def _sizes(self, x: Floats, predicted: Floats) -> Floats:
+        features = np.column_stack([x, predicted])
+        sizes = np.maximum(self.error_size.predict(features), self.least_size)
+        if self.rock_factor is not None:
+            # Imputed shares of rock types need not sum to one, so the factor could stray.
+            sizes *= np.maximum(self.rock_factor.predict(features), _LEAST_ROCK_FACTOR)
+        return sizes
 
 
 def conformal_reach(scores: Floats, tail: float, independent_rows: float) -> float:

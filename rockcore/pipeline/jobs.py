@@ -50,7 +50,7 @@ class Dataset:
                 "Install the same on all."
             )
         if self.is_long:
-            return load_snapshot(self.store, self.name, columns)
+            return load_snapshot(self.store, self.name, columns, compact=bool(columns))
         return _cached_snapshot(self.store.url, self.name)
 
 

@@ -27,11 +27,13 @@ def report_key(study: str, version: int) -> str:
     return f"studies/{study}/reports/v{version}.html"
 
 
-def load_snapshot(store: Store, name: str, columns: "Columns | None" = None) -> "Snapshot":
+def load_snapshot(
+    store: Store, name: str, columns: "Columns | None" = None, compact: bool = False
+) -> "Snapshot":
     """Read a snapshot from the store."""
     from rockcore.study.snapshot import Snapshot
 
-    return Snapshot.from_parquet(store.get(snapshot_key(name)), columns)
+    return Snapshot.from_parquet(store.get(snapshot_key(name)), columns, compact)
 
 
 class Run:

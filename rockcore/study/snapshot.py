@@ -159,8 +159,13 @@ class Snapshot:
         return sink.getvalue().to_pybytes()
 
     @classmethod
-    def from_parquet(cls, content: bytes, columns: Columns | None = None) -> "Snapshot":
-        """Decode a snapshot: whole, or the `columns` that a function picks from its names."""
+    def from_parquet(
+        cls, content: bytes, columns: Columns | None = None, compact: bool = False
+    ) -> "Snapshot":
+        """Decode a snapshot: whole, or the `columns` that a function picks from its names.
+
+        If it is `compact`, text other than the target's is categorical.
+        """
         file = pq.ParquetFile(pa.BufferReader(content))
         fields = json.loads(file.schema_arrow.metadata[b"roles"])
         if fields.get("grouping"):
@@ -169,8 +174,16 @@ class Snapshot:
             fields["ordering"] = Ordering(**fields["ordering"])
         roles, names = Roles(**fields), file.schema_arrow.names
         wanted = columns(roles, names) if columns else names
+        if compact:
+            text = [
+                name
+                for name in wanted
+                if pa.types.is_large_string(file.schema_arrow.field(name).type)
+            ]
+            coded = [name for name in text if name != roles.target]
+            file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=coded)
         table = file.read([name for name in names if name in wanted], use_threads=False)
-        return cls(table.to_pandas(self_destruct=True), roles)
+        return cls(table.to_pandas(self_destruct=True, ignore_metadata=compact), roles)
 
 
 def row_hashes(rows: pd.DataFrame, columns: list[str]) -> np.ndarray:

@@ -4,9 +4,9 @@ import pandas as pd
 import pytest
 
 from rockcore import Project
+from rockcore.analysis.results import Results
 from rockcore.models.gaussian_process import GaussianProcessRegressor
 from rockcore.pipeline.measured import measured_rows
-from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.store import parts
 from rockcore.store.catalog import Catalog
@@ -15,16 +15,26 @@ from rockcore.study.runs import Run
 
 
 def test_fitting_split_by_split_and_in_blocks_changes_no_number(tmp_path, monkeypatch):
-    lab.cores(120).to_csv(cores := tmp_path / "simulated.csv", index=False)
+    write_campaign(tmp_path / "tunnel", 1, 24, holes_per_round=5, samples_per_hole=12)
     monkeypatch.setattr("rockcore.study.blocks._ROWS_A_BLOCK", 1)
+    monkeypatch.setattr(
+        "rockcore.pipeline.describe_sources.dataset_quality", lambda *_: Results({}, {})
+    )  # slow, and the same in both
     monkeypatch.setattr("rockcore.study.cross_validation._MOST_CELLS_KEPT", 0)
     monkeypatch.setattr(GaussianProcessRegressor, "most_rows", 110)  # so only the final fit fails
 
     def trained(store):
         site = Project(tmp_path / store, workers=1)
         families = ["linear", "gaussian_process"]
-        site.train(cores, target="ucs_mpa", name="ucs", families=families, repeats=2)
-        return [site.table(name, study="ucs") for name in ("predictions", "scores", "protocols")]
+        site.train(
+            tmp_path / "tunnel",
+            table="sdf",
+            target="explosives_kg",
+            name="charge",
+            families=families,
+            repeats=2,
+        )
+        return [site.table(name, study="charge") for name in ("predictions", "scores", "protocols")]
 
     usual = trained("usual")
     monkeypatch.setattr("rockcore.pipeline.jobs._LONG_ROWS", 0)

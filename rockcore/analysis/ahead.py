@@ -50,7 +50,11 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
     if rule := forecaster.rule:  # the version is that rule, so that is what is scored
         passes, others = passes_with(rule), [_by_rule(split, rule) for split in others]
     ahead = [
-        replace(split, held=split.held.with_forecast(fitted.forecast(records, CONFIDENCE)))
+        replace(
+            split,
+            from_inputs=None,
+            held=split.held.with_forecast(fitted.forecast(records, CONFIDENCE)),
+        )
         for split, (fitted, records, _) in zip(ahead, passes, strict=True)
     ]
     summary: dict[str, object] = {"rule": rule}

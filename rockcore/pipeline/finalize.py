@@ -38,11 +38,12 @@ def finalize(plan: Plan, failed: dict[str, str], version: Saved, sources: Result
         ]
         contents = map(plan.store.get, keys) if dataset.is_long else plan.store.get_many(keys)
         scored = [split for content in contents for split in unpack(content)]
-        snapshot, ahead = dataset.snapshot, None
+        ahead = None
         if any(split.kind == "final" for split in scored):
-            ahead = forecast_ahead(snapshot, scored)
+            ahead = forecast_ahead(dataset.snapshot_to_fit, scored)
+            scored = ahead.splits
             plan.run(failed).put_past(ahead.past)
-        results = evaluate(snapshot, dataset.study, ahead.splits if ahead else scored)
+        results = evaluate(snapshot := dataset.snapshot, dataset.study, scored)
         if ahead:
             results.update(ahead.results)
         runs[dataset.study.table] = snapshot, results

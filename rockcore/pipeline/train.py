@@ -136,7 +136,9 @@ def _run_study(
     made = runner.run(step(f"put {name} to the gate", publish, plan, run, runner.attempt))
 
     reused = sum(job.is_done or plan.is_done for job in plan.fits)
-    return _conclude(runner, describe_run(History(store, name), made, computed, reused, run), store)
+    result = describe_run(History(store, name), made, computed, reused, run)
+    del run  # with the rows that the gate read
+    return _conclude(runner, result, store)
 
 
 def _conclude(runner: Runner, result: TrainResult, store: Store) -> TrainResult:

@@ -29,7 +29,7 @@ lint: install
 	rm -rf build
 	$(BIN)/pip install -q --no-deps --no-compile --target build/installed .
 	cd build/installed && ../../$(BIN)/mypy --config-file ../../pyproject.toml --cache-dir ../../.mypy_cache
-	cd build/installed && ../../$(BIN)/lint-imports --config ../../pyproject.toml --no-cache
+	cd build/installed && ../../$(BIN)/lint-imports --no-cache ../../pyproject.toml
 
 test: lint
 	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder --ignore tests/stack

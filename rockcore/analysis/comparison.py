@@ -80,7 +80,7 @@ def ties_with_best(errors: pd.DataFrame, pairs: pd.DataFrame) -> str:
     tied = {
         *close.loc[close["first"] == ranked[0], "second"],
         *close.loc[close["second"] == ranked[0], "first"],
-    }
+    } & set(ranked)
     if not (names := ", ".join(name for name in ranked if name in tied - {"mean"})):
         clearly = "" if tied else ", and is clearly better than all the others"
         return f"{ranked[0]} has the lowest error{clearly}."

@@ -33,6 +33,7 @@ from rockcore.study.definition import Study
 from rockcore.study.snapshot import GROUP_NAME, LABEL, Snapshot
 
 _LEAST_SKILL = 0.1
+_CLEAR_GAIN = 0.85
 
 
 def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
@@ -64,7 +65,9 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
         held["ahead"] = [replace(held["ahead"][0], held=ahead)]
         of_families = _family_means(pd.DataFrame(held_out_scores(held["ahead"], y, problem)))
         leaderboard[f"{metric}_ahead"] = leaderboard["family"].map(of_families[metric])
-        beats_mean_p = max(beats_mean_p, beats_ahead_p(snapshot, ahead, "mean"))
+        # The rounds ahead are few, so they must pass a test of their own only if the gain is slim.
+        if of_families.at[BLEND, metric] > _CLEAR_GAIN * of_families.at["mean", metric]:
+            beats_mean_p = max(beats_mean_p, beats_ahead_p(snapshot, ahead, "mean"))
     protocols = {
         "grouped" if kind == "repeat" else kind: _protocol_scores(parts, y, problem)
         for kind, parts in held.items()

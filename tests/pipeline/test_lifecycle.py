@@ -245,7 +245,7 @@ def test_a_release_with_a_new_setting_finds_no_study_changed(project, send, monk
         return plan.definition, plan.data, [job.key for job in plan.fits]
 
     before = keys()
-    monkeypatch.setattr("rockcore.store.definitions.Study", LaterStudy)
+    monkeypatch.setattr("rockcore.pipeline.definitions.Study", LaterStudy)
     assert keys() == before
     assert project.retrain() == []
     project.withdraw("sound")

@@ -24,7 +24,7 @@ def test_a_real_file_trains_and_predicts_as_it_is(
     assert "Strength (MPa) σ" not in run.inputs
     assert len(project.predict("s", shared_data / file, version=1)) == all_rows
     if target == "total":
-        assert "computed from" in " ".join(run.cautions)
+        assert {"pyro1", "anfo,kg", "kg/m3"} <= set(run.left)
 
 
 def test_the_forth_files_publish_a_champion_grouped_by_borehole(project, shared_data):

@@ -7,6 +7,7 @@ import sqlite3
 import subprocess
 import sys
 from contextlib import closing
+from functools import partial
 
 import pytest
 
@@ -51,8 +52,10 @@ def test_a_run_that_is_interrupted_and_then_killed_resumes_and_leaves_no_process
         [*TRAIN, "extra_trees,gaussian_process", "--repeats", 100],
         Store(folder / "rockcore-store"),
     )
+    # A test run in a shell's background would pass on its deafness to Ctrl-C.
+    hear = partial(signal.signal, signal.SIGINT, signal.SIG_DFL)
     for stop in (signal.SIGINT, signal.SIGKILL):
-        run, before = start(*command, cwd=folder), len(store.stamps("fits"))
+        run, before = start(*command, cwd=folder, preexec_fn=hear), len(store.stamps("fits"))
         until(lambda: len(store.stamps("fits")) > before + 3, every_s=0.05)  # noqa: B023
         started = descendants(run)
         run.send_signal(stop)

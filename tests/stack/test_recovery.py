@@ -48,10 +48,18 @@ class Site:
     def runs(self):
         return self.processes("rockcore.deployments.run_process")
 
-    def freeze_run(self):
-        (run,) = until(self.runs, every_s=0.05)
-        run.suspend()
-        return run
+    def process_of(self, run):
+        """A landing starts other runs beside it."""
+        for process in self.runs():
+            with suppress(psutil.Error):
+                if process.environ()["PREFECT__FLOW_RUN_ID"] == run:
+                    return process
+        return None
+
+    def freeze(self, run):
+        process = until(lambda: self.process_of(run), every_s=0.05)
+        process.suspend()
+        return process
 
     def has_version(self, study):
         return bool(History(self.store, study).versions)
@@ -84,7 +92,7 @@ def pending(site):
 
 def submitting(site):
     study, run = site.train(3)
-    site.freeze_run()
+    site.freeze(run)
     assert site.served.state(run)["name"] == "Submitting"
     return study, run
 
@@ -94,8 +102,7 @@ def running(site):
     fits = len(site.store.stamps("fits"))
     until(lambda: len(site.store.stamps("fits")) > fits, every_s=0.02)
     # The steps stop here, and the run's own process goes on to report its tasks as Running.
-    (process,) = site.runs()
-    site.frozen = process.children(recursive=True)
+    site.frozen = site.process_of(run).children(recursive=True)
     for step in site.frozen:
         step.suspend()
     until(lambda: site.served.find("task_runs", task_runs=ACTIVE))
@@ -104,7 +111,7 @@ def running(site):
 
 def cancelling(site):
     study, run = running(site)
-    site.freeze_run()
+    site.freeze(run)
     (worker,) = site.processes("rockcore.deployments.worker_process")
     worker.suspend()
     site.served.set_state(run, "CANCELLING")
@@ -160,7 +167,7 @@ def test_the_queue_goes_on(site, phase, how):
 
 def test_on_a_shared_server_a_live_workers_run_is_left_alone(site, tmp_path):
     _, run = site.train(3)
-    process = site.freeze_run()
+    process = site.freeze(run)
     env = site.env | {
         "PREFECT_API_URL": str(site.served.api.base_url),
         "ROCKCORE_HOME": str(tmp_path),

@@ -27,7 +27,7 @@ from rockcore.flows.interpret import interpret
 from rockcore.flows.predict import predict
 from rockcore.flows.train import retrain, train
 from rockcore.store.objects import Store
-from rockcore.tasks.notices import resource_id
+from rockcore.tasks.notices import HAS_LOGS, resource_id
 
 # A queue's flows, and how many of its runs go at once. A queue counts the runs that are going, so
 # one that is marked Crashed frees its slot, and it starts them in order.
@@ -103,11 +103,12 @@ def _refuse_if_taken(client: SyncPrefectClient, site: Site) -> None:
 def _deploy(flow: Flow[..., Any], queue: str, site: Site) -> UUID:
     starts: dict[str, Any] = {}
     if flow in (retrain, interpret):
+        only = HAS_LOGS if flow is interpret else {}
         # These read the latest tables, so they need nothing from the event.
         change = DeploymentEventTrigger(
             name=site.called(f"rockcore-{flow.name}-on-new-data"),
             expect=_CHANGES,
-            match={"prefect.resource.id": resource_id(site.store)},
+            match={"prefect.resource.id": resource_id(site.store), **only},
         )
         starts["triggers"] = [change]
     if flow is retrain:

@@ -17,6 +17,8 @@ from rockcore.store.objects import Store
 from rockcore.study.runs import report_key
 
 _MOST_REFUSED_SHOWN = 50
+# Marks the campaign events of a store that has had drill logs, so that no other is interpreted.
+HAS_LOGS = {"rockcore.logs": "yes"}
 
 
 def resource_id(store: Store) -> str:
@@ -27,6 +29,8 @@ def resource_id(store: Store) -> str:
 def emit(event: str, store: Store, subject: str, message: str) -> None:
     """Send the event `rockcore.EVENT` about `subject`, which is a campaign or a study."""
     resource = {"prefect.resource.id": resource_id(store), "prefect.resource.name": subject}
+    if event.startswith("campaign.") and "samples" in store.names("tables"):
+        resource |= HAS_LOGS
     emit_event(f"rockcore.{event}", resource, payload={"subject": subject, "message": message})
 
 

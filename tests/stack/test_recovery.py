@@ -49,7 +49,6 @@ class Site:
         return self.processes("rockcore.deployments.run_process")
 
     def process_of(self, run):
-        """A landing starts other runs beside it."""
         for process in self.runs():
             with suppress(psutil.Error):
                 if process.environ()["PREFECT__FLOW_RUN_ID"] == run:

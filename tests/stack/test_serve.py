@@ -157,6 +157,7 @@ def test_the_inbox_retrains_holds_and_tells(served):
 
 
 def test_a_landing_of_logs_announces_the_zone_ahead_of_the_face(served):
+    assert not served.find("flow_runs", flows={"name": {"any_": ["interpret"]}})
     folder = served.folder / "rockcore-store" / "inbox" / "logs"
     size = {"holes_per_round": 12, "samples_per_hole": 45, "records": False}
     write_campaign(folder, 1, 1, seed=5, conditions=Conditions("planted"), **size)

@@ -6,7 +6,7 @@ TORCH_INDEX ?= https://download.pytorch.org/whl/cpu
 # PostgreSQL will not run as root, and its stand-in user must be able to read it.
 STACK ?= $(if $(filter 0,$(shell id -u)),/opt/rockcore-stack,$(CURDIR)/.venv-stack)
 
-.PHONY: install demo test test-stack lint constraints
+.PHONY: install install-stack demo test test-stack lint constraints
 
 install: .venv/installed
 
@@ -34,8 +34,10 @@ lint: install
 test: lint
 	$(BIN)/pytest -q -n 2 --dist loadfile --no-loadscope-reorder --ignore tests/stack
 
-test-stack: install
+install-stack:
 	infra/install-stack $(STACK)
+
+test-stack: install install-stack
 	PATH="$$PATH:$(STACK)/bin" $(BIN)/pytest -q -n 2 --dist loadfile tests/stack
 
 # Pins what is installed now. The CUDA and CPU builds of torch share one pin.

@@ -12,7 +12,7 @@ from rockcore.cli import app
 from rockcore.read.mapping import Mapping
 from rockcore.study.definition import compose
 
-ROOT = Path(__file__).resolve().parents[1]
+ROOT = Path(__file__).resolve().parents[2]
 PAGES = [ROOT / "README.md", *sorted((ROOT / "docs").glob("*.md"))]
 
 

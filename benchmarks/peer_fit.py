@@ -82,9 +82,10 @@ def cross_validate(method: str, table: pd.DataFrame) -> dict[str, Any]:
                 predicted[held] = probabilities.reindex(columns=classes, fill_value=0.0)
             else:
                 predicted[held] = model.predict(inputs)
-            if method == "autogluon" and fold == 0:
+            if method == "autogluon":  # on every fold, since what it blends differs widely
                 model.persist()  # as its manual advises for quick answers
-                many = inputs.sample(100_000, replace=True, random_state=0, ignore_index=True)
+                many = rows.drop(columns=target)
+                many = many.sample(100_000, replace=True, random_state=0, ignore_index=True)
                 for name, sample, calls in (("one_row_s", many[:1], 20), ("many_rows_s", many, 1)):
                     model.predict(many[:1])
                     start = cpu_s()

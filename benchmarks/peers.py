@@ -19,7 +19,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.commands import rockcore
-from benchmarks.rock_tables import REAL, other_tables, real_tables, retargeted_tables
+from benchmarks.rock_tables import REAL, long_tables, other_tables, real_tables, retargeted_tables
 from benchmarks.timing import cpu_seconds, print_table
 from rockcore import RockRegressor
 from rockcore.learn.metrics import covered, interval_score
@@ -28,7 +28,12 @@ from rockcore.pipeline.workers import ONE_THREAD
 VENV = Path(__file__).resolve().parents[1] / ".venv-peers"
 RESULTS = VENV / "results"
 PEERS = ("autogluon", "autogluon_bagged", "flaml", "mapie")
-TABLES = {"real": real_tables, "retargeted": retargeted_tables, "other": other_tables}
+TABLES = {
+    "real": real_tables,
+    "retargeted": retargeted_tables,
+    "other": other_tables,
+    "long": long_tables,
+}
 _PACKAGES = ("autogluon.tabular[lightgbm,catboost,fastai]", "xgboost-cpu==3.2.*", "flaml", "mapie")
 
 
@@ -66,21 +71,18 @@ def train_cost(table: pd.DataFrame) -> dict:
 
 def cross_validate(table: pd.DataFrame, effort: str) -> dict:
     x, y = table.iloc[:, 2:-1], table.iloc[:, -1]
-    predicted, bounds, fit_s = np.empty(len(y)), np.empty((len(y), 2)), []
+    predicted, bounds, times = np.empty(len(y)), np.empty((len(y), 2)), []
+    many = x.sample(100_000, replace=True, random_state=0, ignore_index=True)
     for fold in range(5):
         held = (table["fold"] == fold).to_numpy()
         model = RockRegressor(effort=effort, random_state=0)
         fitting = x[~held], y[~held], table["group"][~held]
-        fit_s.append(cpu_seconds(lambda: model.fit(*fitting))[0])
+        fit_s = cpu_seconds(lambda: model.fit(*fitting))[0]
         predicted[held], bounds[held] = model.predict(x[held]), model.predict_interval(x[held])
-    many = x.sample(100_000, replace=True, random_state=0, ignore_index=True)
-    return {
-        "predicted": predicted,
-        "bounds": bounds,
-        "fit_s": np.mean(fit_s),
-        "one_row_s": cpu_seconds(lambda: [model.predict(many[:1]) for _ in range(20)])[0] / 20,
-        "many_rows_s": cpu_seconds(lambda: model.predict(many))[0],
-    }
+        one_row_s = cpu_seconds(lambda: [model.predict(many[:1]) for _ in range(20)])[0] / 20
+        many_rows_s = cpu_seconds(lambda: model.predict(many))[0]
+        times.append({"fit_s": fit_s, "one_row_s": one_row_s, "many_rows_s": many_rows_s})
+    return {"predicted": predicted, "bounds": bounds, **pd.DataFrame(times).mean()}
 
 
 def compare(table: pd.DataFrame, ours: dict, theirs: dict[str, dict]) -> dict[str, float]:
@@ -123,7 +125,8 @@ def main() -> None:
         sys.exit("The real tables in ../shared/data/benchmark are absent. Try --tables other.")
     peers = {peer: peer_results(peer, tables) for peer in options.peers.split(",") if peer}
     warm = next(iter(tables.values()))[:60]  # as for the peers, no fit is charged for imports
-    RockRegressor(effort=options.effort).fit(warm.iloc[:, 2:-1], warm.iloc[:, -1])
+    model = RockRegressor(effort=options.effort).fit(warm.iloc[:, 2:-1], warm.iloc[:, -1])
+    model.predict(warm.iloc[:, 2:-1].sample(5_000, replace=True))  # nor for compiling loops
     rows = pd.DataFrame.from_dict(
         {
             name: compare(

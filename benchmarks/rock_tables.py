@@ -5,7 +5,7 @@ from pathlib import Path
 
 import numpy as np
 import pandas as pd
-from sklearn.datasets import load_diabetes, load_digits, load_iris
+from sklearn.datasets import load_diabetes, load_digits, load_iris, make_friedman1
 
 from rockcore.models.folds import deal_folds, number_groups
 from rockcore.simulate import lab
@@ -57,6 +57,16 @@ def other_tables() -> dict[str, pd.DataFrame]:
         "simulated_dynamic": with_folds(lab.dynamic_tests(164, 15), "rock"),
         "diabetes": with_folds(diabetes, None),
         "diabetes_gappy": with_folds(diabetes, None, empty_share=0.55),
+    }
+
+
+def long_tables() -> dict[str, pd.DataFrame]:
+    """Return simulated tables of 2,000 to 5,000 rows, where kernels cost the most."""
+    x, y = make_friedman1(2_500, 12, noise=1.0, random_state=21)
+    return {
+        "simulated_cores_2000": with_folds(lab.cores(2000, 13).drop(columns="specimen"), "hole"),
+        "simulated_friedman_2500": with_folds(pd.DataFrame(x).add_prefix("x").assign(y=y), None),
+        "simulated_cores_5000": with_folds(lab.cores(5000, 22).drop(columns="specimen"), "hole"),
     }
 
 

@@ -16,11 +16,14 @@ from rockcore.models import gaussian_process as ours
 from rockcore.models.family import Job
 from rockcore.models.predictors import Trees
 from rockcore.models.predictors.kernel import kernel_matrix
+from rockcore.models.predictors.kernel_loops import sum_broken_lines
+from rockcore.models.predictors.leaf_table import LeafTable
 from rockcore.models.predictors.trees import with_gaps
 from rockcore.models.rbf import select_forward
 
 RNG = np.random.default_rng(0)
 X, FRESH = RNG.normal(size=(80, 3)), RNG.normal(size=(100, 3))
+MANY = np.random.default_rng(1).normal(size=(2_500, 3))
 Y = np.sin(X[:, 0]) + 0.5 * X[:, 1] + 0.1 * RNG.normal(size=80)
 GROUPS = np.arange(80) // 4
 
@@ -115,29 +118,29 @@ def test_svr_matches_libsvm(settings):
     assert fit("svr", **settings).predictor.predict(FRESH) == pytest.approx(expected, abs=5e-3)
 
 
-@pytest.mark.parametrize("rows", [5, 100])  # few rows descend the trees, and many sweep them
+@pytest.mark.parametrize("rows", [5, 2_500])  # few rows descend the trees; many use a table
 def test_trees_as_arrays_predict_as_their_libraries_do(rows):
     grown = [
         tree.DecisionTreeRegressor(splitter="random", random_state=seed).fit(X, Y)
         for seed in range(3)
     ]
-    expected = np.mean([each.predict(FRESH[:rows]) for each in grown], axis=0)
-    assert forest._as_arrays([each.tree_ for each in grown]).predict(FRESH[:rows]) == pytest.approx(
+    expected = np.mean([each.predict(MANY[:rows]) for each in grown], axis=0)
+    assert forest._as_arrays([each.tree_ for each in grown]).predict(MANY[:rows]) == pytest.approx(
         expected, abs=1e-6
     )
     booster = lightgbm.train({"min_data_in_leaf": 3, "verbosity": -1}, lightgbm.Dataset(X, Y), 20)
-    predicted = boosting.as_arrays(booster.model_to_string()).predict(FRESH[:rows])
-    assert predicted == pytest.approx(booster.predict(FRESH[:rows]), abs=1e-5)
+    predicted = boosting.as_arrays(booster.model_to_string()).predict(MANY[:rows])
+    assert predicted == pytest.approx(booster.predict(MANY[:rows]), abs=1e-5)
 
 
-@pytest.mark.parametrize("rows", [5, 100])
+@pytest.mark.parametrize("rows", [5, 2_500])
 def test_trees_that_see_gaps_predict_as_their_libraries_do(rows):
     flags = np.array([3, -1, 4])
 
     def flagged(x):
         return np.column_stack([x, x[:, 1] > 0.3, np.sin(9 * x[:, 1]) > 0.5])
 
-    x, fresh = flagged(X), flagged(FRESH[:rows])
+    x, fresh = flagged(X), flagged(MANY[:rows])
     gappy, gappy_fresh = with_gaps(x, flags), with_gaps(fresh, flags)
     assert np.array_equal(np.isnan(gappy[:, :3]), np.c_[x[:, 3], np.zeros(80), x[:, 4]])
     for splitter in ("best", "random"):
@@ -152,10 +155,35 @@ def test_trees_that_see_gaps_predict_as_their_libraries_do(rows):
         assert predicted == pytest.approx(booster.predict(gappy_fresh), abs=1e-5)
 
 
+@pytest.mark.parametrize("seed", range(6))
+def test_a_table_of_leaves_gives_what_a_descent_does_to_the_last_digit(seed):
+    rng = np.random.default_rng(seed)
+    x, y = rng.integers(0, 9, (300, 3)).astype(float), rng.normal(size=(300, 1 + seed % 2))
+    grown = [
+        tree.DecisionTreeRegressor(max_leaf_nodes=leaves, random_state=seed).fit(x, y).tree_
+        for leaves in [(2, 16, 15), (17, 64, 65), (128, 200, 3)][seed % 3]
+    ]
+    stump = tree.DecisionTreeRegressor().fit(x, np.ones_like(y)).tree_
+    trees = forest._as_arrays([*grown, stump], (2,) if seed % 2 else ())
+    rows = rng.integers(-1, 19, (3_001, 3)) / 2  # half of them lie on a threshold
+    assert LeafTable.if_quicker(trees, len(rows))
+    assert np.array_equal(trees.predict(rows), trees.sum_over(rows, np.ones((1, 4), bool)))
+
+
+def test_broken_lines_match_numpy():
+    knots = np.sort(X[:7].T, axis=1)
+    knots[0, 3] = knots[0, 2]
+    heights = np.sin(knots)
+    expected = sum(map(np.interp, MANY.T, knots, heights))
+    assert sum_broken_lines(MANY, knots, heights) == pytest.approx(expected, abs=1e-12)
+
+
 def test_trees_that_point_outside_themselves_are_refused():
     trees = fit("extra_trees").predictor
     with pytest.raises(RockcoreError, match="damaged"):
         Trees(trees.roots, trees.children + 10**6, trees.columns, trees.thresholds, trees.values)
+    with pytest.raises(RockcoreError, match="damaged"):  # both sides of a split are one node
+        replace(trees, children=trees.children[:, [0, 0]])
 
 
 def test_rbf_picks_the_centres_that_brute_force_does():

@@ -6,6 +6,7 @@ from typing import Protocol
 import numpy as np
 
 from rockcore.arrays import Floats
+from rockcore.errors import RockcoreError
 from rockcore.packing import stored
 
 
@@ -39,10 +40,13 @@ class WithTrend:
     heights: Floats
 
     def predict(self, x: Floats) -> Floats:
-        total = self.rest.predict(x) + self.line.predict(x)
-        for column, knots, heights in zip(x.T, self.knots, self.heights, strict=True):
-            total += np.interp(column, knots, heights)
-        return total
+        from rockcore.models.predictors.kernel_loops import sum_broken_lines  # slow to import
+
+        # The compiled loop checks no bounds.
+        if self.knots.shape != self.heights.shape or len(self.knots) != x.shape[1]:
+            raise RockcoreError("This model's trend is damaged.")
+        broken_lines = sum_broken_lines(np.ascontiguousarray(x), self.knots, self.heights)
+        return self.rest.predict(x) + self.line.predict(x) + broken_lines
 
 
 @stored

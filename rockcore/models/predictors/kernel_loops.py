@@ -11,7 +11,8 @@ _LOG_2 = math.log(2.0)
 _SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
 _SHORT_SERIES = tuple(np.float32(term) for term in _SERIES[-7:])
 _FAST_MATH = {"contract", "nnan", "ninf", "nsz"}
-_BLOCK_ROWS = 512
+_BLOCK_ROWS = 256
+_CENTRES_A_SUM = 16  # a longer sum in single precision would lose digits
 
 
 @compiled(fastmath=_FAST_MATH, error_model="numpy")
@@ -35,25 +36,57 @@ def sum_kernels(x: np.ndarray, centres: np.ndarray, weights: Floats, slope: np.f
     In single precision, with no matrix between the steps, this is several times as fast.
     """
     sums = np.zeros(len(x))
+    width = -(-x.shape[1] // 4) * 4  # four inputs a pass; the spare ones are zero on both sides
+    places = np.zeros((len(centres), width), np.float32)
+    places[:, : x.shape[1]] = centres
     for first in range(0, len(x), _BLOCK_ROWS):
-        block = np.ascontiguousarray(x[first : first + _BLOCK_ROWS].T)
-        totals = sums[first : first + _BLOCK_ROWS]
-        squares = np.zeros(len(totals), np.float32)
+        rows = min(_BLOCK_ROWS, len(x) - first)
+        block = np.zeros((width, rows), np.float32)
+        block[: x.shape[1]] = x[first : first + rows].T
+        squares, totals = np.zeros(rows, np.float32), np.zeros(rows, np.float32)
+        distances = np.empty(rows, np.float32)
         for centre in range(len(centres)):
-            for column in range(len(block)):
-                place = centres[centre, column]
-                for row in range(len(squares)):
-                    apart = block[column, row] - place
-                    squares[row] += apart * apart
-            weight = weights[centre]
-            for row in range(len(squares)):
-                r = min(np.sqrt(squares[row]), np.float32(80.0))
-                halvings = np.floor(r * np.float32(1 / _LOG_2) + np.float32(0.5))
-                rest, series = halvings * np.float32(_LOG_2) - r, np.float32(0.0)
+            for column in range(0, width, 4):
+                a, b, c, d = places[centre, column : column + 4]
+                for row in range(rows):
+                    squares[row] += (
+                        (block[column, row] - a) * (block[column, row] - a)
+                        + (block[column + 1, row] - b) * (block[column + 1, row] - b)
+                        + (block[column + 2, row] - c) * (block[column + 2, row] - c)
+                        + (block[column + 3, row] - d) * (block[column + 3, row] - d)
+                    )
+            # Short passes overlap in the processor better than one long one.
+            for row in range(rows):
+                distances[row] = min(np.sqrt(squares[row]), np.float32(60.0))
+                squares[row] = 0.0
+            weight = np.float32(weights[centre])
+            for row in range(rows):
+                r = distances[row]
+                halvings = np.int32(r * np.float32(1 / _LOG_2) + np.float32(0.5))
+                rest, series = np.float32(halvings) * np.float32(_LOG_2) - r, np.float32(0.0)
                 for term in _SHORT_SERIES:
                     series = series * rest + term
-                scale = np.int32((np.int32(127) - np.int32(halvings)) << np.int32(23))
-                height = (np.float32(1.0) + slope * r) * series * np.int32(scale).view(np.float32)
-                totals[row] += weight * height
-                squares[row] = 0.0
+                scale = np.int32((np.int32(127) - halvings) << np.int32(23)).view(np.float32)
+                totals[row] += (weight + weight * slope * r) * scale * series
+            if centre % _CENTRES_A_SUM == 0 or centre == len(centres) - 1:
+                for row in range(rows):
+                    sums[first + row] += totals[row]
+                    totals[row] = 0.0
+    return sums
+
+
+@compiled(fastmath=_FAST_MATH, error_model="numpy")
+def sum_broken_lines(x: Floats, knots: Floats, heights: Floats) -> Floats:
+    """Return each row's sum over the inputs of `np.interp(input, its knots, its heights)`."""
+    sums = np.full(len(x), heights[:, 0].sum())
+    for first in range(0, len(x), _BLOCK_ROWS):
+        totals = sums[first : first + _BLOCK_ROWS]
+        for column in range(len(knots)):
+            values = x[first : first + _BLOCK_ROWS, column].copy()
+            for knot in range(1, knots.shape[1]):
+                low, high = knots[column, knot - 1], knots[column, knot]
+                if high > low:
+                    slope = (heights[column, knot] - heights[column, knot - 1]) / (high - low)
+                    for row in range(len(values)):
+                        totals[row] += slope * (min(max(values[row], low), high) - low)
     return sums

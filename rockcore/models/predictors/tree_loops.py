@@ -2,6 +2,7 @@
 
 import numpy as np
 from numba import uint32
+from numba.cpython.unsafe.numbers import trailing_zeros
 
 from rockcore.arrays import Floats
 from rockcore.models.compiled import compiled
@@ -49,31 +50,52 @@ def sum_leaves(
 
 
 @compiled()
-def sweep_leaves(
+def look_up_leaves(
     x: np.ndarray,
-    roots: np.ndarray,
-    children: np.ndarray,
     columns: np.ndarray,
-    thresholds: np.ndarray,
+    cuts: np.ndarray,
+    starts: np.ndarray,
+    bits: np.ndarray,
     values: np.ndarray,
 ) -> Floats:
-    """The same sums. Every split is put to every row, which small trees repay in vector speed."""
-    sums = np.zeros(len(x))
-    at = np.empty(_CACHED, np.uint32)
+    """Return the same sums from the arrays of a `LeafTable`."""
+    sums = np.zeros((len(x), *values.shape[2:]))
+    bins = np.empty((len(columns), _CACHED), np.uint32)
+    words = bits.shape[1]
+    common = np.empty((_ABREAST, words), bits.dtype)
     for first in range(0, len(x), _CACHED):
-        block = np.ascontiguousarray(x[first : first + _CACHED].T)
-        totals = sums[first : first + _CACHED]
-        for tree in range(len(roots)):
-            at[:] = roots[tree]
-            for number in range(
-                roots[tree], roots[tree + 1] if tree + 1 < len(roots) else len(values)
-            ):
-                node, left, right = uint32(number), children[2 * number], children[2 * number + 1]
-                if left != node:
-                    column, threshold = block[columns[node]], thresholds[node]
-                    for row in range(len(column)):
-                        child = right if column[row] > threshold else left
-                        at[row] = child if at[row] == node else at[row]
-            for row in range(len(totals)):
-                totals[row] += values[at[row]]
+        block = x[first : first + _CACHED]
+        for at in range(len(columns)):
+            _find_bins(block[:, columns[at]].copy(), cuts, starts[at], starts[at + 1], bins[at])
+        for start in range(0, len(block), _ABREAST):
+            rows = min(_ABREAST, len(block) - start)
+            for row in range(rows):
+                line = bins[0, start + row]
+                for word in range(words):
+                    common[row, word] = bits[line, word]
+                for at in range(1, len(columns)):
+                    line = bins[at, start + row]
+                    for word in range(words):
+                        common[row, word] &= bits[line, word]
+            totals = sums[first + start : first + start + rows]
+            for word in range(words):
+                for row in range(rows):
+                    bit = uint32(trailing_zeros(common[row, word]))
+                    if values.ndim == 2:
+                        totals[row] += values[word, bit]
+                    else:
+                        for part in range(values.shape[2]):
+                            totals[row, part] += values[word, bit, part]
     return sums
+
+
+@compiled()
+def _find_bins(x: np.ndarray, cuts: np.ndarray, start: int, stop: int, bins: np.ndarray) -> None:
+    """Find the first of `cuts[start:stop]` that each value does not exceed, bisecting in step."""
+    bins[:] = start
+    count = stop - start
+    while count > 1:
+        half = uint32(count // 2)
+        for row in range(len(x)):
+            bins[row] += uint32(half * (x[row] > cuts[uint32(bins[row] + half - 1)]))
+        count -= half

@@ -8,11 +8,10 @@ from numpy.typing import NDArray
 
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.errors import RockcoreError
+from rockcore.models.predictors.leaf_table import LeafTable
 from rockcore.packing import stored
 
 _LARGEST = 1e38
-_LEAST_ROWS_SWEPT = 32
-_MOST_NODES_SWEPT = 200  # in a tree; beyond this, following one path a row is the quicker
 
 
 @stored
@@ -49,9 +48,14 @@ class Trees:
             and self.values.ndim <= 2
             and self.roots.max() < nodes
             and ((itself <= self.children) & (self.children < nodes)).all()
+            and self._has_one_way_to_each_node()
         ):
             raise RockcoreError("This model's trees are damaged.")
         object.__setattr__(self, "_inputs", int(self.columns.max()) + 1)
+
+    def _has_one_way_to_each_node(self) -> bool:
+        is_split = self.children[:, 0] != np.arange(len(self.children))
+        return np.bincount(np.append(self.roots, self.children[is_split])).max() == 1
 
     @classmethod
     def join(cls, parts: Sequence["Trees"], weights: Sequence[float]) -> "Trees":
@@ -74,18 +78,16 @@ class Trees:
         return replace(self, columns=columns, gap_flags=gap_flags)
 
     def predict(self, x: Floats) -> Floats:
-        is_large = len(self.values) > _MOST_NODES_SWEPT * len(self.roots)
-        if is_large or len(x) < _LEAST_ROWS_SWEPT or self.values.ndim > 1:
-            return self.sum_over(x, np.ones((1, len(self.roots)), np.bool_))
-        from rockcore.models.predictors.tree_loops import sweep_leaves
-
-        return sweep_leaves(self._rows(x), self.roots, *self._nodes)
+        if table := LeafTable.if_quicker(self, len(x)):
+            return table.sum_leaves(self._rows(x))
+        return self.sum_over(x, np.ones((1, len(self.roots)), np.bool_))
 
     def sum_over(self, x: Floats, counted: NDArray[np.bool_]) -> Floats:
         """Return each row's sum over the trees counted for it. One row of `counted` serves all."""
         from rockcore.models.predictors.tree_loops import sum_leaves  # numba is slow to import
 
-        return sum_leaves(self._rows(x), counted, self.roots, *self._nodes)
+        nodes = self.children.ravel(), self.columns, self.thresholds, self.values
+        return sum_leaves(self._rows(x), counted, self.roots, *nodes)
 
     def _rows(self, x: Floats) -> NDArray[np.float32]:
         if self.gap_flags is None:
@@ -97,10 +99,6 @@ class Trees:
         if rows.shape[1] < self.__dict__["_inputs"]:
             raise RockcoreError("This model's trees are damaged.")
         return rows
-
-    @property
-    def _nodes(self) -> tuple[np.ndarray, np.ndarray, np.ndarray, np.ndarray]:
-        return self.children.ravel(), self.columns, self.thresholds, self.values
 
 
 def with_gaps(x: Floats, gap_flags: Ints | None) -> NDArray[np.float32]:

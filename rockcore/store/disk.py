@@ -1,6 +1,7 @@
 """A store's objects as files in a folder. `Store` documents the methods."""
 
 import os
+import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
@@ -48,6 +49,9 @@ class Folder:
                 if not (entry.is_symlink() and entry.is_dir()):  # links could go round for ever
                     yield from self.stamps(f"{key}/{entry.name}")
 
+    def times(self, folder: str) -> Iterator[float]:
+        return (modified for _, (_, modified, _) in self.stamps(folder))
+
     def get_many(self, keys: Sequence[str]) -> list[bytes]:
         return [(self.root / key).read_bytes() for key in keys]
 
@@ -72,6 +76,10 @@ class Folder:
                         return False
                     unfinished.rename(path)
         return True
+
+    def delete(self, folder: str) -> None:
+        with suppress(*_ABSENT):
+            shutil.rmtree(self.root / folder)
 
 
 @contextmanager

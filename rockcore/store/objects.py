@@ -1,6 +1,7 @@
 """Named, immutable objects in a folder or under an `s3://` prefix."""
 
 import json
+import math
 import os
 from collections.abc import Mapping, Sequence
 from pathlib import Path
@@ -73,6 +74,10 @@ class Store:
         """Return, for each object at or under a key, a text that changes when the object does."""
         return {key: str(stamp) for key, stamp in self._objects.stamps(_checked(folder))}
 
+    def last_written(self, folder: str) -> float:
+        """Return when an object under a folder was last written, in Unix seconds; or infinity."""
+        return max(self._objects.times(_checked(folder)), default=math.inf)
+
     def get(self, key: str) -> bytes:
         """Return an object's content."""
         return self.get_many([key])[0]
@@ -96,6 +101,10 @@ class Store:
     def create(self, key: str, content: bytes) -> bool:
         """Write an object only if it is absent, and return whether it was. One racer wins."""
         return self._objects.create(_checked(key), content)
+
+    def delete(self, folder: str) -> None:
+        """Delete a folder, with all the objects under it."""
+        self._objects.delete(_checked(folder))
 
 
 def _checked(key: str) -> str:

@@ -80,13 +80,16 @@ class Prefix:
         return list(names)
 
     def stamps(self, key: str) -> Iterator[tuple[str, list[Any]]]:
-        found = [item for page in self._pages(f"{key}/") for item in page.get("Contents", [])]
+        found = self._under(key)
         if not found:
             first = next(self._pages(key, MaxKeys=1)).get("Contents", [])
             found = [item for item in first if item["Key"] == self._prefix + key]
         for item in found:
             if not item["Key"].endswith("/"):
                 yield item["Key"].removeprefix(self._prefix), [item["Size"], None, item.get("ETag")]
+
+    def times(self, folder: str) -> Iterator[float]:
+        return (item["LastModified"].timestamp() for item in self._under(folder))
 
     def get_many(self, keys: Sequence[str]) -> list[bytes]:
         paths = [f"{self._root}/{key}" for key in keys]
@@ -104,6 +107,14 @@ class Prefix:
         self.check_commits()
         with self._explained():
             return self._create(key, content)
+
+    def delete(self, folder: str) -> None:
+        for item in self._under(folder):
+            with self._explained():
+                self._files.call_s3("delete_object", Bucket=self._bucket, Key=item["Key"])
+
+    def _under(self, folder: str) -> list[dict[str, Any]]:
+        return [item for page in self._pages(f"{folder}/") for item in page.get("Contents", [])]
 
     def _create(self, key: str, content: bytes) -> bool:
         try:

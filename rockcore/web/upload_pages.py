@@ -15,7 +15,7 @@ from rockcore.flows.wording import for_form
 from rockcore.frames import describe_columns
 from rockcore.names import as_name, checked_name
 from rockcore.pipeline.check import try_study
-from rockcore.pipeline.ingest.arrivals import list_arrivals
+from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals
 from rockcore.pipeline.ingest.destination import Undecided, fitting_table
 from rockcore.pipeline.ingest.run import read
 from rockcore.pipeline.inspect import Inspection
@@ -77,6 +77,25 @@ def _table_that_fits(catalog: Catalog, found: Preview) -> str:
     return fitting.pop() if len(fitting) == 1 else ""
 
 
+def _free_name(store: Store, target: str) -> str:
+    """Return a name for a study of a target, numbered if another study has it."""
+    taken, stem = study_names(store), as_name(target)
+    names = (stem, *(f"{stem[:50]}-{number}" for number in range(2, len(taken) + 2)))
+    return next(name for name in names if name not in taken)
+
+
+def _columns_by_table(catalog: Catalog, arrivals: list[Arrival]) -> dict[str, list[str]]:
+    """Return the columns of arrivals' tables. Logs, and files that have landed, have no frame."""
+    known, columns = catalog.plain_tables() | schema.COLUMNS, dict[str, list[str]]()
+    for staged in (staged for arrival in arrivals for staged in arrival.staged):
+        for file in (*staged.fresh, *staged.unchanged):
+            tables = [name for name in file.rows if name in known and name != schema.REJECTED]
+            columns |= {name: list(known[name]) for name in tables}
+        for name, rows in (staged.records | staged.plain).items():
+            columns[name] = schema.own_columns(rows.dropna(axis="columns", how="all"))
+    return columns
+
+
 def _in_words(error: BadInput, store: Store) -> str:
     return for_form(error, ("table", "sheet", "group", "ignore"), store.url)
 
@@ -92,6 +111,7 @@ async def receive(site: ThisSite, request: Request) -> Response:
     """Keep an upload, and go to its preview."""
     async with uploads.uploaded_form(request) as form:
         upload = await run_in_threadpool(uploads.keep, site.store, uploads.named_files(form))
+    await run_in_threadpool(uploads.delete_old, site.store)
     return go_to(f"/uploads/{upload}")
 
 
@@ -140,17 +160,10 @@ def proposal(
     classes: str = "",
 ) -> Response:
     """Show the inputs and group that a study of an upload would have."""
-    path, taken, stem = (
-        uploads.path_of(site.store, upload),
-        study_names(site.store),
-        as_name(target),
-    )
-    names = (stem, *(f"{stem[:50]}-{number}" for number in range(2, len(taken) + 2)))
-    name, campaign = (
-        next(candidate for candidate in names if candidate not in taken),
-        _campaign_for(path, upload),
-    )
+    path = uploads.path_of(site.store, upload)
+    name, campaign = _free_name(site.store, target), _campaign_for(path, upload)
     answer: dict[str, Any] = {}
+    arrivals: list[Arrival] = []
     try:
         options = {"target": target, "name": name, "table": table, "sheet": sheet, "group": group}
         options["classes"] = classes
@@ -162,7 +175,7 @@ def proposal(
         answer = try_study(site.store, request.study, arrivals)._asdict()
     except BadInput as refusal:
         answer["error"] = _in_words(refusal, site.store)
-    found = _preview(site.store.where(path), "", sheet)
+    columns = _columns_by_table(Catalog(site.store), arrivals)
     return page(
         "proposal",
         422 if "error" in answer else 200,
@@ -175,10 +188,8 @@ def proposal(
         classes=classes,
         name=name,
         campaign=campaign,
-        has_logs="samples" in found.tables,
-        columns=dict.fromkeys(
-            column["column"] for _, described in found.tables.values() for column in described
-        ),
+        has_logs="samples" in columns,
+        columns=dict.fromkeys(column for names in columns.values() for column in names),
     )
 
 

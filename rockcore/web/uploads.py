@@ -1,9 +1,10 @@
 """Taking files from a browser: within limits, and to nowhere but their own folder."""
 
 import re
+import time
 from collections import Counter
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import asynccontextmanager, suppress
 from pathlib import PurePosixPath
 from typing import BinaryIO
 
@@ -20,6 +21,9 @@ from rockcore.store.objects import Store
 MAX_UPLOAD_BYTES = 200 * 2**20
 MAX_UPLOAD_FILES = 5_000
 LIMITS = f"{MAX_UPLOAD_BYTES >> 20} MiB and {MAX_UPLOAD_FILES:,} files"
+KEPT_DAYS = 30
+# The name that `keep` gives. Whatever else lies under uploads/ was put there by a user, and stays.
+_OWN_FOLDER = re.compile(r"[0-9a-f]{24}")
 _FORM_BYTES_A_FILE = 1_000
 _LONGEST_NAME_BYTES, _LONGEST_PATH_BYTES = 200, 600
 # Windows keeps these characters out of names, and a colon could name a drive.
@@ -80,6 +84,14 @@ def keep(store: Store, files: dict[str, BinaryIO]) -> str:
     folder = digest(list(contents), *contents.values())
     store.put_many({f"uploads/{folder}/{path}": contents[path] for path in contents}, flush=False)
     return folder
+
+
+def delete_old(store: Store) -> None:
+    """Delete the uploads that were sent over `KEPT_DAYS` ago. What landed is in `originals/`."""
+    with suppress(OSError):  # keys that may not delete can still upload
+        for folder in filter(_OWN_FOLDER.fullmatch, store.names("uploads")):
+            if time.time() - store.last_written(f"uploads/{folder}") > KEPT_DAYS * 24 * 3600:
+                store.delete(f"uploads/{folder}")
 
 
 def _checked_path(filename: str) -> str:

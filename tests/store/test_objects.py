@@ -1,5 +1,6 @@
 import errno
 import os
+import time
 from concurrent.futures import ThreadPoolExecutor
 
 import pytest
@@ -26,6 +27,13 @@ class StoreContract:
         )
         with pytest.raises(FileNotFoundError):
             store.get_many(["a/one", "a/absent"])
+
+    def test_a_folder_has_an_age_and_is_deleted_alone(self, store):
+        store.put_many({"a/b/one [x]*": b"1", "a/b/c/two": b"2", "a/b2/three": b"3"})
+        assert store.last_written("a/b") == pytest.approx(time.time(), abs=60)
+        store.delete("a/b")
+        store.delete("a/b")
+        assert list(store.stamps("a")) == ["a/b2/three"] and store.last_written("a/b") > time.time()
 
     def test_one_of_several_racing_creators_wins(self, store):
         with ThreadPoolExecutor(4) as pool:

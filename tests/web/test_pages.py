@@ -1,7 +1,9 @@
 """The pages, as far as they only read. tests/stack makes changes through them, in a browser."""
 
 import html
+import os
 import re
+import time
 import zipfile
 from pathlib import Path
 
@@ -92,6 +94,26 @@ def test_an_upload_is_previewed_and_a_study_proposed_with_nothing_landed(client,
     assert "is50_mpa" in said.partition("Not inputs")[0].partition("Inputs")[2]
     assert "is50_mpa" in text(client.get(f"{preview.url.path}/study?target=ucs_mpaa"), 422)
     assert len(site.campaigns()) == 2
+
+
+def test_a_proposal_offers_the_columns_of_a_file_that_has_landed(client):
+    preview = send(client, {"cores.csv": CORES.to_csv(index=False)})
+    for target, status in (("ucs_mpa", 200), ("absent", 422)):
+        answer = client.get(f"{preview.url.path}/study?target={target}&table=ucs")
+        assert answer.status_code == status and '<option value="specimen">' in answer.text
+
+
+def test_old_uploads_are_deleted_and_a_users_own_files_stay(tmp_path):
+    store = Store(tmp_path)
+    client = TestClient(create_service(store))
+    store.put("uploads/mine/cores.csv", b"a,b\n1,2\n")
+    old, again, recent = (send(client, {name: b"a,b\n1,2\n"}).url.path for name in "abc")
+    for file in tmp_path.glob("uploads/*/*"):
+        days = uploads.KEPT_DAYS + (-1 if file.name == "c" else 1)
+        os.utime(file, (time.time() - days * 24 * 3600,) * 2)
+    send(client, {"b": b"a,b\n1,2\n"})
+    assert [client.get(path).status_code for path in (old, again, recent)] == [404, 200, 200]
+    assert store.exists("uploads/mine/cores.csv")
 
 
 @pytest.mark.parametrize(

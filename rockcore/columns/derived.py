@@ -23,8 +23,9 @@ MOST_NESTING = 20
 
 _TOKEN = re.compile(
     r"(?P<number>(?:[0-9]+\.?[0-9]*|\.[0-9]+)(?:[eE][-+]?[0-9]+)?)|(?P<name>[^\W\d]\w*|`[^`]+`)"
-    r"|(?P<sign>\*\*|[-+*/^()])|(?P<other>\S)"
+    r"|(?P<sign>\*\*|[-+*/^()−×·÷])|(?P<other>\S)"
 )
+_SIGNS = {"^": "**", "−": "-", "×": "*", "·": "*", "÷": "/"}
 _OPERATIONS: dict[type, Callable[..., Any]] = {
     ast.Add: np.add,
     ast.Sub: np.subtract,
@@ -62,7 +63,10 @@ class Formula:
 
         def value(node: ast.expr) -> Any:
             if isinstance(node, ast.BinOp):
-                result = _OPERATIONS[type(node.op)](value(node.left), value(node.right))
+                left, right = value(node.left), value(node.right)
+                result = _OPERATIONS[type(node.op)](left, right)
+                if isinstance(node.op, ast.Pow):  # NumPy takes a gap ^ 0, and 1 ^ a gap, for 1
+                    result = np.where(np.isnan(left) | np.isnan(right), np.nan, result)
             elif isinstance(node, ast.UnaryOp):
                 result = _OPERATIONS[type(node.op)](value(node.operand))
             else:
@@ -71,8 +75,7 @@ class Formula:
             return np.where(np.isfinite(result), result, np.nan)
 
         with np.errstate(all="ignore"):
-            has_gap = np.isnan([columns[name] for name in self.names]).any(axis=0)
-            return np.where(has_gap, np.nan, value(self.tree))
+            return np.asarray(value(self.tree))
 
 
 @lru_cache(maxsize=256)
@@ -85,15 +88,13 @@ def parse(text: str) -> Formula:
     >>> formula.evaluate({"wg,kg": np.array([1.0]), "anfo": np.array([4.0])})
     array([2.5])
     """
-    if len(text) > MOST_CHARACTERS:
-        raise BadInput(f"A formula has at most {MOST_CHARACTERS:,} characters.")
     operands: list[str | float] = []
     pieces, depth = [], 0
     for token in _TOKEN.finditer(text):
         if token["other"]:
             raise BadInput(f"{token[0]!r} is not arithmetic. {_ALLOWED}")
         if token["sign"]:
-            pieces.append(token[0].replace("^", "**"))
+            pieces.append(_SIGNS.get(token[0], token[0]))
             depth += (token[0] == "(") - (token[0] == ")")
             if depth > MOST_NESTING:
                 raise BadInput(f"A formula has at most {MOST_NESTING} levels of brackets.")
@@ -123,6 +124,9 @@ def check_formulas(formulas: Mapping[str, str]) -> None:
         try:
             if not name.strip() or name.startswith("_"):
                 raise BadInput("A name cannot be empty or start with an underscore.")
+            # As it was typed: `with_exact_names` may make it longer.
+            if len(text) > MOST_CHARACTERS:
+                raise BadInput(f"A formula has at most {MOST_CHARACTERS:,} characters.")
             if later := set(parse(text).names) & set(list(formulas)[position:]):
                 raise BadInput(f"It reads {min(later)!r}, which is not defined above it.")
         except BadInput as error:

@@ -1,6 +1,8 @@
 """Derived columns are arithmetic, and nothing else."""
 
+import math
 import random
+import re
 
 import numpy as np
 import pandas as pd
@@ -12,22 +14,61 @@ from rockcore.errors import BadInput
 COLUMNS = {"a": np.array([1.5, -2.0, 0.0]), "wg,kg": np.array([4.0, 0.5, 3.0])}
 
 
+def value_by_precedence(text, values):
+    """A formula's value by recursive descent and Python's own floats. Any undefined step is NaN."""
+    pattern = r"[0-9.]+(?:[eE][-+]?[0-9]+)?|`[^`]+`|\w+|\*\*|\S"
+    tokens = re.findall(pattern, text)[::-1]
+    tokens = [dict(zip("−×·÷", "-**/", strict=True)).get(token, token) for token in tokens]
+
+    def take(*signs):
+        return tokens.pop() if tokens and tokens[-1] in signs else None
+
+    def finite(value):
+        if not math.isfinite(value):
+            raise ArithmeticError
+        return value
+
+    def total():
+        value = product()
+        while sign := take("+", "-"):
+            value = finite(value + product() if sign == "+" else value - product())
+        return value
+
+    def product():
+        value = power()
+        while sign := take("*", "/"):
+            value = finite(value * power() if sign == "*" else value / power())
+        return value
+
+    def power():
+        if sign := take("+", "-"):
+            return power() if sign == "+" else -power()
+        if take("("):
+            base, _ = total(), take(")")
+        else:
+            token = tokens.pop()
+            base = finite(float(token)) if token[0] in "0123456789." else values[token.strip("`")]
+        return math.pow(base, power()) if take("^", "**") else base
+
+    try:
+        return total()
+    except (ArithmeticError, ValueError):
+        return math.nan
+
+
 def random_formula(rng, depth):
-    """A formula with every bracket written, and its value by Python's own floats."""
     if depth == 0 or rng.random() < 0.2:
-        number = rng.randint(1, 30) / 4
-        return rng.choice([("a", 1.5), ("`wg,kg`", 4.0), (str(number), number)])
-    (left, a), (right, b) = random_formula(rng, depth - 1), random_formula(rng, depth - 1)
-    sign = rng.choice("+-*/")
-    value = {"+": a + b, "-": a - b, "*": a * b, "/": a / b if b else np.nan}[sign]
-    return f"({left} {sign} {right})", value
+        return rng.choice(["a", "`wg,kg`", "0", "1", str(rng.randint(1, 30) / 4)])
+    left, right = random_formula(rng, depth - 1), random_formula(rng, depth - 1)
+    return rng.choice(["{}", "({})", "-{}"]).format(f"{left} {rng.choice('+-*/^')} {right}")
 
 
 def test_random_formulas_give_what_plain_arithmetic_does():
-    rng = random.Random(0)
-    for _ in range(200):
-        text, value = random_formula(rng, 4)
-        assert parse(f"{text} + 0 * a").evaluate(COLUMNS)[0] == pytest.approx(value, nan_ok=True)
+    rng, first_row = random.Random(0), {name: float(row[0]) for name, row in COLUMNS.items()}
+    for _ in range(1000):
+        text = f"{random_formula(rng, 3)} + 0 * a"
+        expected = value_by_precedence(text, first_row)
+        assert parse(text).evaluate(COLUMNS)[0] == pytest.approx(expected, nan_ok=True), text
 
 
 @pytest.mark.parametrize(
@@ -37,6 +78,8 @@ def test_random_formulas_give_what_plain_arithmetic_does():
         ("-a ** 2 - 1e1", [-12.25, -14, -10]),
         ("1 / (1 / a)", [1.5, -2, np.nan]),
         ("a ^ 0.5", [1.5**0.5, np.nan, 0]),
+        ("(1 / a) ^ 0", [1, 1, np.nan]),
+        ("6 − a × 4 ÷ 2", [3, 10, 6]),
         ("a + 9 ** 9 ** 9 ** 9", [np.nan] * 3),
     ],
 )
@@ -54,7 +97,16 @@ def test_precedence_is_the_usual_and_what_is_not_finite_is_a_gap(text, expected)
 )  # fmt: skip
 def test_anything_else_is_refused(text):
     with pytest.raises(BadInput):
-        parse(text)
+        check_formulas({"x": text})
+
+
+@pytest.mark.parametrize("sign", ["+", "^", "*-"])
+def test_the_longest_formula_is_worked_out_however_long_its_columns_headings(sign):
+    formulas = {"x": sign.join(["length"] * (1 + 200 // len(sign)))}
+    check_formulas(formulas)
+    frame = pd.DataFrame({"L e n g t h (m)": [1.0]})
+    worked = with_derived(frame, with_exact_names(formulas, frame), "f")
+    assert worked["x"][0] == (201 if sign == "+" else 1)
 
 
 def test_random_text_is_evaluated_or_refused_and_never_crashes():

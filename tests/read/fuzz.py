@@ -5,6 +5,7 @@ Usage: python -m tests.read.fuzz FOLDER SECONDS [PARSER...]
 A fault is anything but rows or a refusal with a reason. The first input of each is kept in FOLDER.
 """
 
+import asyncio
 import io
 import subprocess
 import sys
@@ -17,9 +18,13 @@ from contextlib import suppress
 from pathlib import Path
 
 import atheris
+import numpy as np
 import pandas as pd
+from starlette.exceptions import HTTPException
+from starlette.requests import Request
 
 with atheris.instrument_imports(include=["rockcore"]):
+    from rockcore.columns import derived
     from rockcore.drilling.clean import flag_samples
     from rockcore.errors import BadInput
     from rockcore.read import files as formats
@@ -28,8 +33,11 @@ with atheris.instrument_imports(include=["rockcore"]):
     from rockcore.read.tabular import workbook  # noqa: F401
     from rockcore.read.tabular.prediction import read_for_prediction
     from rockcore.store.encoding import to_parquet
+    from rockcore.store.objects import Store
     from rockcore.study.definition import compose
+    from rockcore.web import uploads
 
+from tests.columns.test_derived import value_by_precedence
 from tests.read import rig_files
 from tests.read.rig_files import zipped
 
@@ -51,7 +59,11 @@ MAPPING = (
 STUDY = (
     b'files = ["a"]\ntarget = "u"\npreset = "core-ucs"\nfamilies = "svr"\nrepeats = 3\n'
     b"[filter]\nsite = [1]\n[trials]\nsvr = 4\n[settings.svr]\nC = 1\n"
+    b'[columns]\nu = "a / `b,c` ^ 2"\n[meanings]\na = "hole"\n'
 )
+FORMULAS = [b"(a + `wg,kg`) / 2e-1 - -b ^ 2 ** .5", b"(1 / (a - 1.5)) ^ 0 * b"]
+PART = b'--b\r\nContent-Disposition: form-data; name="files"; filename="%s"\r\n\r\n1\r\n'
+FORM = PART % b"week 3/a.csv" + PART % "lab\\\\ö.xlsx".encode() + b"--b--\r\n"
 SCRATCH = tempfile.TemporaryDirectory()
 
 
@@ -77,6 +89,32 @@ def predict(content):
         assert len(own) == len(inputs)
 
 
+def calculate(content):
+    """Compare a formula's value with that of a parser which shares no code with ours."""
+    formula = derived.parse(text := content.decode(errors="replace"))
+    values = {name: 1.5 - place for place, name in enumerate(formula.names)}
+    (found,) = formula.evaluate({name: np.array([value]) for name, value in values.items()})
+    np.testing.assert_allclose(found, value_by_precedence(text, values), rtol=1e-6)
+
+
+def upload(content):
+    """Take a form as the pages do. Each file that it names must lie in the upload's folder."""
+
+    async def receive():
+        return {"type": "http.request", "body": content}
+
+    async def keep(store):
+        headers = [(b"content-type", b"multipart/form-data; boundary=b")]
+        request = Request({"type": "http", "headers": headers, "app": None}, receive)
+        async with uploads.uploaded_form(request) as form:
+            folder = uploads.keep(store, files := uploads.named_files(form))
+        assert set(store.stamps("uploads")) == {f"uploads/{folder}/{path}" for path in files}
+        uploads.path_of(store, folder)
+
+    with tempfile.TemporaryDirectory() as folder, suppress(HTTPException):
+        asyncio.run(keep(Store(folder)))
+
+
 def saved(name, content):
     (path := Path(SCRATCH.name, name)).write_bytes(content)
     return path
@@ -98,7 +136,7 @@ def parsers():
         "diggs": [rig_files.diggs()],
         "guh": [rig_files.guh()],
         "sgf": [rig_files.sgf()],
-        "ags": [rig_files.ags3(), rig_files.ags4()],
+        "ags": [rig_files.ags3(), rig_files.ags4(), (CASES / "ground/contact.ags").read_bytes()],
         "boomer": [rig_files.boomer()],
     }
     kinds = ("samples", "holes", "rounds", "cores")
@@ -113,6 +151,8 @@ def parsers():
         "zip": ([nested], lambda content: load(gather([saved("a.zip", content)])[0].files)),
         "mapping": ([MAPPING], lambda content: read(TABLES[1], None, Mapping.parse("m", content))),
         "study": ([STUDY], lambda content: compose(saved("s.toml", content), None, {})),
+        "formula": (FORMULAS, calculate),
+        "upload": ([FORM], upload),
     }
 
 

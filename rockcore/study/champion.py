@@ -225,4 +225,9 @@ def _joined(notes: pd.Series, more: np.ndarray) -> pd.Series:
 
 def beside(rows: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:
     """Return rows beside their results. A user's column of a result's name gets a suffix."""
-    return rows.rename(columns={name: f"{name}_given" for name in assessed}).join(assessed)
+    renamed = {}
+    for name in assessed.columns.intersection(rows.columns):
+        renamed[name] = f"{name}_given"
+        while renamed[name] in rows:  # the rows are an earlier prediction of a prediction
+            renamed[name] += "_given"
+    return rows.rename(columns=renamed).join(assessed)

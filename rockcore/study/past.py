@@ -61,6 +61,10 @@ class PastRounds:
             records.bounds[first], records.y.min() - reach, records.y.max() + reach,
         )  # fmt: skip
 
+    def believed(self, y: Floats) -> Floats:
+        """Return measured targets, with a gap for each that is too far out to forecast from."""
+        return np.where((self.lowest <= y) & (y <= self.highest), y, np.nan)
+
     def knowing(self, model: Model, measured: "Snapshot", thin: bool = True) -> "KnownRounds":
         """Take in a study's measured rows as they now stand; to `thin` them, only some of many."""
         every = max(-(-len(measured.rows) // _MOST_RECORDS), 1) if thin else 1
@@ -71,11 +75,15 @@ class PastRounds:
         predicted, bounds = self.predicted[at], self.bounds[at]
         if (is_new := self.hashes[at] != hashes).any():
             predicted[is_new], bounds[is_new] = model.predict_with_bounds(rows[is_new])
-        y = np.where((self.lowest <= y) & (y <= self.highest), y, np.nan)
         target, derived = measured.roles.target, measured.roles.derived
         read = dict.fromkeys([*self.ordering.columns, *source_columns([target], derived)])
         return KnownRounds(
-            self, rows[:0].filter(read), self.ordering.place(rows), y, predicted, bounds
+            self,
+            rows[:0].filter(read),
+            self.ordering.place(rows),
+            self.believed(y),
+            predicted,
+            bounds,
         )
 
 
@@ -129,7 +137,7 @@ class KnownRounds:
         placed = pd.concat([self.placed, ordering.place(rows)], ignore_index=True)
         is_new = np.arange(len(placed)) >= count
         timeline, names, _ = ordering.rounds(placed, is_new)
-        y = np.concatenate([self.y, y])
+        y = np.concatenate([self.y, self.past.believed(y)])
 
         # Where both have measured a round, the new rows count only if they correct it.
         means = np.full((2, len(names)), np.nan)

@@ -144,6 +144,22 @@ def test_a_rule_that_nothing_beats_is_published_under_its_name(project):
     assert predicted["predicted"][0] == pytest.approx(walk["explosives_kg"].iloc[-1])
 
 
+def test_a_slipped_decimal_in_the_file_is_no_record_to_forecast_from(site):
+    slipped, unmeasured = (
+        site.predict("charge", LATE[:4].assign(explosives_kg=[value, None, None, None]))
+        for value in (3012.0, np.nan)
+    )
+    columns = ["predicted", "lower", "upper", "note"]
+    pd.testing.assert_frame_equal(slipped[columns], unmeasured[columns])
+
+
+def test_predictions_of_predictions_keep_every_column(site):
+    rows = LATE[:2]
+    for _ in range(3):
+        rows = site.predict("charge", rows)
+    assert rows.columns.is_unique and "predicted_given_given" in rows
+
+
 def test_with_no_order_the_past_is_not_used(site):
     run = site.train("early.csv", order="none", **STUDY | {"name": "static"})
     assert "ahead" not in run.protocols

@@ -10,6 +10,7 @@ from hypothesis import strategies as st
 from rockcore import schema
 from rockcore.errors import BadInput
 from rockcore.read import limits
+from rockcore.read.files import read_files
 from rockcore.read.tabular.prediction import read_for_prediction
 from rockcore.read.tabular.table import read_table
 from rockcore.write import write_table
@@ -174,3 +175,9 @@ def test_a_formula_stays_text_in_a_sheet_and_in_csv(tmp_path):
     assert [(cell.value, cell.data_type) for cell in cells[:2]] == [("=name", "s"), ("=1+1", "s")]
     write_table([frame], tmp_path / "t.csv")
     assert (tmp_path / "t.csv").read_text().split() == ["'=name", "'=1+1", "-3.5", "'@x"]
+
+
+def test_a_built_in_column_is_known_when_its_name_is_written_as_words():
+    content = b"Hole,Depth M,Bulk Density G Cm3,Vp M S\nA,1,2.65,4200\n"
+    cores = read_files([("cores.csv", content)], "cores").records["cores"]
+    assert cores.loc[0, ["depth_m", "bulk_density_g_cm3", "vp_m_s"]].tolist() == [1, 2.65, 4200]

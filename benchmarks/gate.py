@@ -21,7 +21,7 @@ from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.final import FINAL, final_model
 from rockcore.analysis.gate import Candidate, judge
 from rockcore.analysis.headline import Headline
-from rockcore.analysis.repeats import BLEND, score_splits
+from rockcore.analysis.repeats import BLEND
 from rockcore.analysis.results import Results
 from rockcore.analysis.screening import why_held
 from rockcore.learn.splits import Split
@@ -31,6 +31,7 @@ from rockcore.study.cross_validation import families_of, fit_block
 from rockcore.study.definition import Study
 from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import Snapshot
+from tests.study.examples import score_splits
 
 ROWS = 36
 STUDY = Study(name="gate", table="gate", target="y", group="group", effort="quick", repeats=10)

@@ -18,7 +18,6 @@ from rockcore.learn.timeline import Forecast, Records
 from rockcore.packing import stored
 from rockcore.schema import FOLDS
 from rockcore.study.cross_validation import Fold, Outcome
-from rockcore.study.definition import Study
 from rockcore.study.snapshot import Snapshot
 
 BLEND = "blend"
@@ -92,11 +91,6 @@ class Scored:
     weights: dict[str, float]
     tables: dict[str, Rows]
     from_inputs: FromInputs | None = None
-
-
-def score_splits(snapshot: Snapshot, study: Study, outcomes: Outcomes) -> list[Scored]:
-    """Blend, calibrate and score the families' outcomes on each split."""
-    return [score_fold(Fold.of(snapshot, split, study), fits) for split, fits in outcomes.items()]
 
 
 def score_fold(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:

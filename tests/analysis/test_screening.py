@@ -10,13 +10,12 @@ from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.final import FINAL, final_model
 from rockcore.analysis.headline import Headline
-from rockcore.analysis.repeats import score_splits
 from rockcore.analysis.screening import why_held
 from rockcore.learn.splits import Split
 from rockcore.simulate import lab
 from rockcore.study.cross_validation import fit_block
 from rockcore.study.definition import Study
-from tests.study.examples import snapshot_of
+from tests.study.examples import score_splits, snapshot_of
 
 KNOWN, NEW = lab.cores(180), lab.cores(36, seed=1)
 INPUTS = ["porosity_pct", "bulk_density_g_cm3", "vp_m_s"]

@@ -5,7 +5,9 @@ from pathlib import Path
 import pandas as pd
 
 from rockcore import schema
+from rockcore.analysis.repeats import score_fold
 from rockcore.columns.catalogue import meanings
+from rockcore.study.cross_validation import Fold
 from rockcore.study.definition import Study
 from rockcore.study.groups import default_grouping, find_places
 from rockcore.study.selection import study_rows, take_snapshot
@@ -24,6 +26,11 @@ def snapshot_of(rows, **settings):
     study = Study(**{"target": "ucs_mpa", "table": "t"} | settings)
     kept, notes = study_rows(rows.assign(**where), study)
     return take_snapshot(kept, study, notes)
+
+
+def score_splits(snapshot, study, outcomes):
+    """Blend and score each split, from its families' outcomes, without a store."""
+    return [score_fold(Fold.of(snapshot, split, study), fits) for split, fits in outcomes.items()]
 
 
 def default_inputs(table, target, rows):

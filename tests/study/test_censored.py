@@ -10,7 +10,6 @@ from rockcore import schema
 from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.explanation import validate
 from rockcore.analysis.final import FINAL, final_model
-from rockcore.analysis.repeats import score_splits
 from rockcore.errors import BadInput
 from rockcore.learn.splits import Split
 from rockcore.read.tabular.table import read_table
@@ -19,6 +18,7 @@ from rockcore.study.cross_validation import fit_block
 from rockcore.study.definition import Study
 from rockcore.study.selection import study_rows, take_snapshot
 from rockcore.study.snapshot import Snapshot
+from tests.study.examples import score_splits
 
 CASE = Path(__file__).parents[1] / "cases" / "bounds" / "below-the-gauge"
 STUDY = Study(name="s", table="t", target="ucs_mpa", families=["linear", "extra_trees"], repeats=5)

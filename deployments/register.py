@@ -161,5 +161,5 @@ def _mark_dead_runs(client: SyncPrefectClient, site: Site) -> None:
     automation = AutomationCore(name=name, trigger=trigger, actions=[crash])
     if not (existing := client.read_automations_by_name(name)):
         client.create_automation(automation)
-    elif existing[0].actions != automation.actions:
+    elif (existing[0].trigger, existing[0].actions) != (trigger, automation.actions):
         client.update_automation(existing[0].id, automation)

@@ -11,6 +11,8 @@ from prefect.client.schemas.filters import FlowRunFilter
 from rockcore.flows.base import run_name
 from rockcore.pipeline.ingest.inbox import Inbox
 
+_WAITING = ["SCHEDULED", "PENDING"]
+
 
 class InboxWatch:
     """Starts the `inbox` deployment for each campaign that arrives.
@@ -59,7 +61,7 @@ class InboxWatch:
 def name_waiting_runs(client: SyncPrefectClient, deployments: Mapping[str, UUID]) -> None:
     """Give waiting runs telling names, in place of the random ones that Prefect's server gives."""
     flows = {deployment: flow for flow, deployment in deployments.items()}
-    wanted = {"deployment_id": {"any_": list(flows)}, "state": {"type": {"any_": ["SCHEDULED"]}}}
+    wanted = {"deployment_id": {"any_": list(flows)}, "state": {"type": {"any_": _WAITING}}}
     for run in client.read_flow_runs(flow_run_filter=FlowRunFilter.model_validate(wanted)):
         if run.deployment_id and " " not in run.name:  # a random name has no space
             flow = flows[run.deployment_id]

@@ -26,10 +26,10 @@ def resource_id(store: Store) -> str:
     return f"rockcore.store.{digest(store.url)}"
 
 
-def emit(event: str, store: Store, subject: str, message: str) -> None:
+def emit(event: str, store: Store, subject: str, message: str, has_logs: bool = False) -> None:
     """Send the event `rockcore.EVENT` about `subject`, which is a campaign or a study."""
     resource = {"prefect.resource.id": resource_id(store), "prefect.resource.name": subject}
-    if event.startswith("campaign.") and "samples" in store.names("tables"):
+    if has_logs:
         resource |= HAS_LOGS
     emit_event(f"rockcore.{event}", resource, payload={"subject": subject, "message": message})
 
@@ -75,7 +75,7 @@ def announce(notice: object, store: Store, is_repeat: bool) -> None:
     elif isinstance(notice, Decision):
         show_text(f"decision-{notice.subject}", notice.subject, [notice.message])
         if notice.changed or is_repeat:
-            emit(notice.event, store, notice.subject, notice.message)
+            emit(notice.event, store, notice.subject, notice.message, notice.has_logs)
     get_run_logger().info("%s", notice)
 
 
@@ -85,7 +85,7 @@ def _announce_landing(store: Store, landing: Landing, is_repeat: bool) -> None:
     waiting = list(landing.waiting.values())[:_MOST_REFUSED_SHOWN]
     show_text(f"data-quality-{campaign}", f"Campaign {campaign}", [*sentences, *refused, *waiting])
     if landing.new_files or (is_repeat and len(landing.problems) < landing.files):
-        emit("campaign.landed", store, campaign, " ".join(sentences))
+        emit("campaign.landed", store, campaign, " ".join(sentences), landing.has_logs)
     if refused:
         emit("file.refused", store, campaign, " ".join(refused))
     if waiting:

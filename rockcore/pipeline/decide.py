@@ -26,11 +26,13 @@ def rollback(store: Store, name: str, reason: str = "") -> Decision:
 
 def withdraw(store: Store, campaign: str, reason: str = "") -> Decision:
     """Take a campaign's rows out of every table."""
-    changed = Catalog(store).withdraw(campaign, reason)
+    catalog = Catalog(store)
+    changed = catalog.withdraw(campaign, reason)
     for name in study_names(store):
         refresh_reports(History(store, name))
     state = "withdrawn. A retrain gives models without it" if changed else "withdrawn already"
-    return Decision("campaign.withdrawn", campaign, f"Campaign {campaign} is {state}.", changed)
+    message = f"Campaign {campaign} is {state}."
+    return Decision("campaign.withdrawn", campaign, message, changed, catalog.has_logs)
 
 
 def restore(store: Store, campaign: str, reason: str = "") -> Decision:
@@ -46,4 +48,5 @@ def restore(store: Store, campaign: str, reason: str = "") -> Decision:
         if changed
         else "neither withdrawn nor held, so nothing has changed"
     )
-    return Decision("campaign.restored", campaign, f"Campaign {campaign} is {state}.", changed)
+    message = f"Campaign {campaign} is {state}."
+    return Decision("campaign.restored", campaign, message, changed, catalog.has_logs)

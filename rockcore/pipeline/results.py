@@ -36,6 +36,8 @@ class Landing:
         Whether the campaign is withdrawn, so that its rows do not count.
     forecasts : dict of str to int
         By study, the new rows that its champion scored.
+    has_logs : bool
+        Whether the store has drill logs, whose interpretation the landing may change.
     """
 
     campaign: str
@@ -49,6 +51,7 @@ class Landing:
     notes: list[str]
     withdrawn: bool
     forecasts: dict[str, int] = field(default_factory=dict)
+    has_logs: bool = False
 
     @property
     def problems(self) -> list[str]:
@@ -58,7 +61,7 @@ class Landing:
 
     def to_dict(self) -> dict[str, Any]:
         """Return an object of `ingest --json`."""
-        return asdict(self)
+        return {name: value for name, value in asdict(self).items() if name != "has_logs"}
 
     def __str__(self) -> str:
         return "\n".join(describe_landing(self.to_dict()))
@@ -207,12 +210,15 @@ class Decision:
         What now holds, in a sentence.
     changed : bool
         False if it held already.
+    has_logs : bool
+        Whether it withdraws or restores a campaign in a store that has had drill logs.
     """
 
     event: str
     subject: str
     message: str
     changed: bool = True
+    has_logs: bool = False
 
     def __str__(self) -> str:
         return self.message

@@ -229,6 +229,11 @@ class Catalog:
         )
         return sorted(chosen, key=lambda part: part.landing)
 
+    @property
+    def has_logs(self) -> bool:
+        """Whether any campaign has drill logs, withdrawn or not."""
+        return any(part.table == "samples" for part in self._parts.values())
+
     def plain_tables(self, scope: Scope = EVERYTHING) -> dict[str, list[str]]:
         """Return the headings that the files of each plain table have."""
         tables: dict[str, dict[str, None]] = {}

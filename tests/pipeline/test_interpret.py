@@ -107,3 +107,13 @@ def test_every_real_log_but_the_one_that_never_moved_is_interpreted(project, sha
     notes = " ".join(result.notes)
     assert "taken from depth and time in hole B-2 (3" in notes
     assert "1 hole is lost" in notes
+
+
+def test_changes_say_whether_the_store_has_logs_to_interpret(project):
+    write_campaign("logs", 1, 1, holes_per_round=2, records=False)
+    for name in ("before", "after"):
+        Path(f"{name}.csv").write_text(f"hole,ucs_mpa\n{name},50\n")
+    changes = [*project.ingest("before.csv"), project.withdraw("before")]
+    changes += [*project.ingest("logs"), *project.ingest("after.csv"), project.withdraw("logs")]
+    changes += [project.restore("logs")]
+    assert [change.has_logs for change in changes] == [False] * 2 + [True] * 4

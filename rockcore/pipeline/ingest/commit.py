@@ -47,6 +47,8 @@ class Landed:
         The rows of the files that they revised, by table.
     notes
         What may surprise whoever sent them.
+    has_logs
+        Whether they or the store have drill logs.
     """
 
     campaign: str
@@ -58,6 +60,7 @@ class Landed:
     withdrawn: bool
     replaced: dict[str, int]
     notes: list[str]
+    has_logs: bool
 
     @property
     def refused(self) -> dict[str, str]:
@@ -81,6 +84,7 @@ class Landed:
             "waiting": self.waiting,
             "notes": shown,
             "withdrawn": self.withdrawn,
+            "has_logs": self.has_logs,
         }
 
 
@@ -148,6 +152,7 @@ def propose(catalog: Catalog, arrival: Arrival) -> Change:
         withdrawn=bool(state and state.withdrawn),
         replaced=dict(_rows(revised)),
         notes=[*notes.of_campaign(arrival, fresh), *verdicts.notes] if fresh else [],
+        has_logs=catalog.has_logs or any("samples" in file.rows for file in fresh),
     )
     questions = [file.question for file in waits]
     sent = {*(file.name for file in landed.files), *landed.waiting}

@@ -11,6 +11,7 @@ from rockcore.store.catalog import Catalog, WaitingFile
 from rockcore.store.encoding import from_parquet
 from rockcore.store.history import History, study_names
 from rockcore.store.objects import Store
+from rockcore.store.tables import with_one_predicted
 from rockcore.study.runs import Run
 
 _CONFIDENCE = 0.9  # of the forecasts that a landing stores
@@ -106,7 +107,8 @@ def _latest_forecasts(catalog: Catalog, histories: dict[str, History]) -> list[F
     forecasts = []
     for name, rows in from_parquet(catalog.store.get(parts[-1].key)).groupby("study", sort=False):
         version = histories[str(name)].version(int(rows["version"].iloc[0]))
-        lines = round_lines(rows.astype({"in_domain": bool}), problem_of(version))
+        rows = with_one_predicted(rows).infer_objects().astype({"in_domain": bool})
+        lines = round_lines(rows, problem_of(version))
         if facts := round_facts(lines.tail(1), version["target"], _CONFIDENCE):
             forecasts.append(
                 Forecast(

@@ -97,14 +97,20 @@ class Tables:
                 measured[of_study.index] = of_study[schema.ROW_ID].map(
                     rows.groupby(schema.ROW_ID)[target].first()
                 )
-        if PREDICTED_CLASS in forecasts:
-            classes = forecasts.pop(PREDICTED_CLASS).astype(object)
-            forecasts["predicted"] = classes.fillna(forecasts.get("predicted", classes))
-        forecasts = forecasts.assign(measured=measured).infer_objects()
+        forecasts = with_one_predicted(forecasts).assign(measured=measured).infer_objects()
         of_bounds = forecasts.filter(regex="^(lower|upper|probability|plausible|cautious|p_.*)$")
         last = ["predicted", *of_bounds, "measured", "in_domain", "note"]
         last += [schema.CAMPAIGN, schema.ROW_ID]
         return forecasts[[*forecasts.columns.drop(last), *last]]
+
+
+def with_one_predicted(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """Return stored forecasts with both numbers and classes under `predicted`."""
+    if PREDICTED_CLASS not in forecasts:
+        return forecasts
+    classes = forecasts[PREDICTED_CLASS].astype(object)
+    predicted = classes.fillna(forecasts.get("predicted", classes))
+    return forecasts.drop(columns=PREDICTED_CLASS).assign(predicted=predicted)
 
 
 def _samples_of(catalog: Catalog, scope: Scope, logs: pd.Series) -> pd.DataFrame:

@@ -8,6 +8,7 @@ from starlette.testclient import TestClient
 
 from rockcore import Project
 from rockcore.simulate import lab
+from rockcore.simulate.tunnel import write_campaign
 from rockcore.web.service import create_service
 from tests.web.test_pages import MARKUP, send, text
 
@@ -60,3 +61,19 @@ def test_an_upload_of_numbered_classes_is_asked_about(client):
     assert 'name="classes"' in asked.text
     answered = client.get(route, params={"target": "grade", "classes": "1,2"})
     assert "The classes are 1, 2, in that order." in text(answered)
+
+
+def test_the_home_page_forecasts_a_class_alone_and_beside_a_number(project):
+    size = {"holes_per_round": 3, "samples_per_hole": 8}
+    write_campaign("first", 1, 30, **size)
+    project.ingest("first")
+    client = TestClient(create_service(project.store))
+    studies = {"rock_type": "discriminant", "explosives_kg": "linear"}
+    for number, (target, family) in enumerate(studies.items(), 31):
+        project.train(table="sdf", target=target, families=family, repeats=3, order="none")
+        project.promote(target, 1)
+        write_campaign(folder := f"round-{number}", number, 1, records=False, **size)
+        project.ingest(folder)
+        rock = project.predict("rock_type", folder, by_round=True)["predicted"][0]
+        assert f"Round R00{number} {rock} Plausible:" in text(client.get("/"))
+    assert "kg 90% interval:" in text(client.get("/"))

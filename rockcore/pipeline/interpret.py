@@ -2,6 +2,7 @@
 
 import json
 from collections.abc import Sequence
+from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
@@ -15,6 +16,7 @@ from rockcore.drilling.findings import Finding, baseline_notes, findings
 from rockcore.drilling.ids import HOLE, ROUND
 from rockcore.drilling.log_notes import log_notes
 from rockcore.errors import BadInput
+from rockcore.names import digest
 from rockcore.pipeline.inspect import Inspection
 from rockcore.report.interpretation_page import Prediction, interpretation_page
 from rockcore.store.catalog import EVERYTHING, Catalog
@@ -197,19 +199,22 @@ def latest_findings(store: Store) -> list[Finding]:
     return _keep_findings(catalog)[1]
 
 
-def stored_page(store: Store) -> bytes | None:
-    """Return the page that `refresh` last kept, or None if there is none."""
-    return (store.get(_PAGE) or None) if store.exists(_PAGE) else None
+def current_page(store: Store) -> bytes | None:
+    """Return the page of a store's logs, or None if it has no sound ones.
+
+    It is the one that was kept, unless the logs or the champions have changed since.
+    """
+    catalog = Catalog(store)
+    if store.exists(_PAGE) and (kept := store.get(_PAGE)).endswith(_page_mark(catalog)):
+        return kept
+    return _keep_page(catalog, *_stored_logs(catalog))
 
 
 def refresh(store: Store) -> list[Finding]:
     """Keep the store's findings and page up to date, and list the findings not yet announced."""
     catalog = Catalog(store)
     (tables, refused), found = _keep_findings(catalog)
-    if not tables.joined.sound.empty:
-        store.put(_PAGE, Interpretation(tables, _predictions(store, tables), refused).page())
-    elif store.exists(_PAGE):
-        store.put(_PAGE, b"")
+    _keep_page(catalog, tables, refused)
     return [finding for finding in found[:_MOST_ANNOUNCED] if not store.exists(_marker(finding))]
 
 
@@ -232,5 +237,25 @@ def _keep_findings(catalog: Catalog) -> tuple[tuple[BuiltIn, list[str]], list[Fi
         return (tables, refused), []
     found = [] if tables.joined.sound.empty else findings(tables.interpreter)
     kept = {"state": _state(catalog), "findings": [asdict(finding) for finding in found]}
-    catalog.store.put(_LATEST, to_json(kept))
+    _keep(catalog.store, _LATEST, to_json(kept))
     return (tables, refused), found
+
+
+def _page_mark(catalog: Catalog) -> bytes:
+    """Return the comment that ends a kept page, and says what it was drawn from."""
+    champions = {name: History(catalog.store, name).champion for name in study_names(catalog.store)}
+    return f"<!-- {digest(_state(catalog), champions)} -->\n".encode()
+
+
+def _keep_page(catalog: Catalog, tables: BuiltIn, refused: list[str]) -> bytes | None:
+    if tables.joined.sound.empty:
+        return None
+    store, mark = catalog.store, _page_mark(catalog)
+    page = Interpretation(tables, _predictions(store, tables), refused).page() + mark
+    _keep(store, _PAGE, page)
+    return page
+
+
+def _keep(store: Store, key: str, content: bytes) -> None:
+    with suppress(PermissionError):  # a store that can only be read is still shown
+        store.put(key, content)

@@ -8,7 +8,7 @@ from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Res
 
 from rockcore.errors import BadInput, RockcoreError
 from rockcore.flows.outcome import TROUBLES
-from rockcore.pipeline.interpret import latest_findings, stored_page
+from rockcore.pipeline.interpret import current_page, latest_findings
 from rockcore.pipeline.listing import list_campaigns
 from rockcore.pipeline.overview import overview
 from rockcore.store.catalog import Catalog
@@ -82,9 +82,9 @@ def home(site: ThisSite) -> Response:
 @router.get("/logs")
 def logs(site: ThisSite) -> Response:
     """Show the interpretation of the store's logs."""
-    if not (stored := stored_page(site.store)):
-        raise HTTPException(404, "No drill logs have been read yet. This page follows a landing.")
-    return sandboxed(stored)
+    if not (drawn := current_page(site.store)):
+        raise HTTPException(404, "The store has no drill logs with sound samples yet.")
+    return sandboxed(drawn)
 
 
 @router.get("/campaigns")

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from rockcore import BadInput
-from rockcore.pipeline.interpret import latest_findings, mark_announced, refresh, stored_page
+from rockcore.pipeline.interpret import current_page, latest_findings, mark_announced, refresh
 from rockcore.simulate.rounds import Conditions
 from rockcore.simulate.tunnel import write_campaign
 from tests.drilling.examples import log
@@ -61,12 +61,12 @@ def test_a_finding_is_announced_once_and_goes_with_its_campaign(project):
     project.ingest("logs")
     (finding,) = refresh(project.store)
     assert (finding.kind, finding.holes) == ("weak", 12)
-    assert finding.sentence.encode() in stored_page(project.store)
+    assert finding.sentence.encode() in current_page(project.store)
     mark_announced(project.store, finding)
     assert (refresh(project.store), latest_findings(project.store)) == ([], [finding])
     project.withdraw("logs")
     assert latest_findings(project.store) == refresh(project.store) == []
-    assert stored_page(project.store) is None
+    assert current_page(project.store) is None
 
 
 @pytest.mark.parametrize("table", ["df", "sdf"])
@@ -117,3 +117,12 @@ def test_changes_say_whether_the_store_has_logs_to_interpret(project):
     changes += [*project.ingest("logs"), *project.ingest("after.csv"), project.withdraw("logs")]
     changes += [project.restore("logs")]
     assert [change.has_logs for change in changes] == [False] * 2 + [True] * 4
+
+
+def test_the_page_follows_logs_that_land_while_nothing_serves(project):
+    for number in (1, 2):
+        write_campaign(f"round-{number}", number, 1, holes_per_round=3, records=False)
+        project.ingest(f"round-{number}")
+        assert f"R000{number}".encode() in current_page(project.store)
+    project.withdraw("round-2")
+    assert b"R0002" not in current_page(project.store)

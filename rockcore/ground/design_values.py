@@ -7,13 +7,13 @@ import numpy as np
 import pandas as pd
 
 from rockcore.arrays import Floats
-from rockcore.columns.catalogue import ids_of
+from rockcore.columns.catalogue import ids_of, meaning
 from rockcore.columns.censoring import LESS_THAN, censoring_of, limit_columns
 from rockcore.columns.fillers import without_fillers
 from rockcore.drilling.columns import numbers, texts
 from rockcore.formatting import listed
 from rockcore.ground.characteristic import COLUMNS, Distribution, characteristic_values
-from rockcore.ground.tables import DIAMETRAL, INVALID, NO_IS50
+from rockcore.ground.tables import DIAMETRAL, INVALID, NO_IS50, is_invalid
 from rockcore.rows.keys import place_key
 
 NOT_GIVEN = "(not given)"
@@ -43,7 +43,7 @@ def measured_values(
     Parameters
     ----------
     rows : DataFrame
-        The tests. Those with no result, a filler or a `flag` are left out.
+        The tests. Those with no result or a filler are left out, and so are invalid point loads.
     target : str
         The column of results.
     by : list of str
@@ -64,7 +64,8 @@ def measured_values(
             f"{np.count_nonzero(side):,} results give only a limit. One below its limit counts "
             "as half of it, and one above as the limit."
         )
-    if (flagged := values.notna() & texts(rows, "flag").eq(INVALID)).any():
+    flagged = values.notna() & is_invalid(rows) & (meaning(target).quantity == "is50_mpa")
+    if flagged.any():
         notes.append(f"{flagged.sum():,} tests with an invalid failure are left out.")
     values = values.mask(flagged)
 

@@ -28,6 +28,8 @@ _DIRECTION_WORDS = {
 # Why a point load is no basis for a strength.
 INVALID, DIAMETRAL = "invalid failure", "diametral, and the study does not tell directions apart"
 NO_IS50 = "no measured Is50"
+# What a spreadsheet's `flag` column says of a test that is sound.
+_NO_FAULT = ("", "-", "0", "0.0", "false", "good", "n", "no", "none", "ok", "pass", "valid")
 _NO_STRATA = Strata(np.empty(0), np.empty(0))
 
 
@@ -41,6 +43,11 @@ def direction_of(test_type: str) -> str | None:
     """
     words = re.findall(r"[a-z]+", test_type.casefold().replace("n/a", ""))
     return next((_DIRECTION_WORDS[word] for word in words if word in _DIRECTION_WORDS), None)
+
+
+def is_invalid(point_loads: pd.DataFrame) -> pd.Series:
+    """Return which tests have a `flag`, other than one such as "OK" that finds no fault."""
+    return ~texts(point_loads, "flag").str.strip().str.casefold().isin(_NO_FAULT)
 
 
 class Ground:
@@ -119,8 +126,7 @@ def with_point_loads(
     """
     if point_loads.empty or cores.empty:
         return cores
-    usable = (texts(point_loads, "flag") == "") & numbers(point_loads, "is50_mpa").notna()
-    loads = point_loads[usable]
+    loads = _usable(point_loads)
     is50 = numbers(loads, "is50_mpa").to_numpy()
     direction = texts(loads, "direction").where(lambda word: word.isin(DIRECTIONS), "").to_numpy()
     medians = np.full((len(cores), len(DIRECTIONS)), np.nan)
@@ -143,9 +149,7 @@ def with_point_loads(
 
 def one_a_depth(point_loads: pd.DataFrame) -> pd.DataFrame:
     """Return the median valid test at each depth of a hole, in the direction that a core takes."""
-    loads = point_loads[
-        (texts(point_loads, "flag") == "") & numbers(point_loads, "is50_mpa").notna()
-    ]
+    loads = _usable(point_loads)
     rank = texts(loads, "direction").map({name: at for at, name in enumerate(DIRECTIONS)})
     loads = loads.assign(_rank=rank.fillna(len(DIRECTIONS))).sort_values("is50_mpa", kind="stable")
     depth = numbers(loads, "depth_m")
@@ -174,6 +178,10 @@ def cores_beside(
             nearest[core] = near[np.abs(load_depth[near] - depth_m[core]).argmin()]
     by_load = numbers(cores, column).groupby(nearest).mean()
     return by_load.reindex(range(len(point_loads))).set_axis(point_loads.index)
+
+
+def _usable(point_loads: pd.DataFrame) -> pd.DataFrame:
+    return point_loads[~is_invalid(point_loads) & numbers(point_loads, "is50_mpa").notna()]
 
 
 def _near(

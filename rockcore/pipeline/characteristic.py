@@ -8,7 +8,7 @@ import pandas as pd
 from rockcore import schema
 from rockcore.columns.catalogue import column_of, meaning
 from rockcore.columns.matching import align_columns, find_column, matching_headings
-from rockcore.drilling.columns import numbers
+from rockcore.drilling.columns import numbers, texts
 from rockcore.errors import BadInput, unknown
 from rockcore.formatting import listed
 from rockcore.frames import is_numeric
@@ -52,6 +52,7 @@ def characteristic_table(
         else:
             parts["measured"], remarks = measured_values(rows, target, by, holes, shape)
         notes += remarks
+        notes += _pooled_sites(rows[rows[target].notna()], by)
         if "direction" in rows and "direction" not in by and meaning(target).quantity == "is50_mpa":
             notes.append("All directions are taken together. Add `direction` to --by to part them.")
     if champion:
@@ -98,6 +99,17 @@ def _tables_with(source: Source, target: str, may_lack: bool) -> list[str]:
             dict.fromkeys(column for headings in columns.values() for column in headings),
         )
     return choices or plain
+
+
+def _pooled_sites(rows: pd.DataFrame, by: Sequence[str]) -> list[str]:
+    """Say so if the tests are of several sites, which one store may well hold."""
+    column = column_of("site", rows)
+    if not column or column in by or len(sites := set(texts(rows, column)) - {""}) < 2:
+        return []
+    return [
+        f"The tests of {len(sites):,} sites are taken together: {listed(sorted(sites), 5)}. "
+        f"Add `{column}` to --by to part them."
+    ]
 
 
 def _holes(rows: pd.DataFrame, group: str | None, notes: list[str]) -> pd.Series:

@@ -113,3 +113,11 @@ def test_holes_are_found_by_their_heading_and_weak_results_are_not_dropped(table
 )
 def test_bad_input_names_its_cause(table, text, options, words):
     assert words in table(text, options, code=2).err
+
+
+def test_invalid_point_loads_are_left_out_and_pooled_sites_are_named(rockcore, tmp_path):
+    lines = ["site,hole,depth_m,is50_mpa,flag", "N,A,1,2,OK", "S,B,1,4,", "S,B,2,0.1,Invalid"]
+    (tmp_path / "loads.csv").write_text("\n".join(lines))
+    answer = rockcore("characteristic loads.csv --target is50_mpa --table point_loads")
+    assert answer.rows[["n", "mean"]].to_numpy().tolist() == [[2, 3]]
+    assert "2 sites are taken together: N, S." in answer.err

@@ -139,3 +139,12 @@ def test_real_cores_have_the_median_of_the_axial_tests_of_their_stratum(shared_d
         own = loads[inside & (loads["hole"] == core.hole)]
         near = own[(own["direction"] == "axial") & ((own["depth_m"] - core.depth_m).abs() < 1.001)]
         assert core.is50_axial_mpa == pytest.approx(near["is50_mpa"].median(), nan_ok=True)
+
+
+@pytest.mark.parametrize("sound", ["", "OK", "valid ", "No"])
+def test_a_spreadsheets_flags_part_sound_point_loads_from_invalid_ones(sound):
+    loads = f"hole,depth_m,is50_mpa,flag\nA,1,2,{sound}\nA,1.2,0.1,broke along a joint\n"
+    read = tables(
+        {"cores.csv": b"hole,depth_m,ucs_mpa\nA,1,40\n", "point_loads.csv": loads.encode()}
+    )
+    assert read("cores")["is50_mpa"].tolist() == [2]

@@ -1,5 +1,8 @@
 """Numbers and lists as they read in a sentence."""
 
+import shlex
+import subprocess
+import sys
 from collections.abc import Iterable, Mapping
 
 
@@ -42,3 +45,8 @@ def listed(names: Iterable[str], most: int = 12) -> str:
 def counted(counts: Mapping[str, int]) -> str:
     """Return each name with its count, leaving out those with none."""
     return ", ".join(f"{name} {count:,}" for name, count in counts.items() if count) or "none"
+
+
+def command_line(words: list[str]) -> str:
+    """Return a command as it is typed on this system. Windows's prompt takes no single quotes."""
+    return subprocess.list2cmdline(words) if sys.platform == "win32" else shlex.join(words)

@@ -81,7 +81,8 @@ def ties_with_best(errors: pd.DataFrame, pairs: pd.DataFrame) -> str:
         *close.loc[close["first"] == ranked[0], "second"],
         *close.loc[close["second"] == ranked[0], "first"],
     } & set(ranked)
+    best = f"Of the single families, {ranked[0]} has the lowest error"
     if not (names := ", ".join(name for name in ranked if name in tied - {"mean"})):
         clearly = "" if tied else ", and is clearly better than all the others"
-        return f"{ranked[0]} has the lowest error{clearly}."
-    return f"{ranked[0]} has the lowest error, but these data cannot tell it apart from {names}."
+        return f"{best}{clearly}."
+    return f"{best}, but these data cannot tell it apart from {names}."

@@ -160,7 +160,7 @@ def _cautions(grouped: dict[str, float], held: HeldOut, snapshot: Snapshot) -> l
         )
     if grouped[problem.skill_name] < _LEAST_SKILL:
         cautions.append(
-            f"The inputs explain little: {problem.baseline_label} is nearly as good a guess."
+            f"The inputs explain little: guessing {problem.baseline_label} is nearly as good."
         )
     if grouped[problem.skill_name] >= LEAK_R2:
         cautions.append(

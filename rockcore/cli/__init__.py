@@ -1,6 +1,7 @@
 """The command line. Each command imports what it needs when it runs, so that `--help` is quick."""
 
 import gc
+import io
 import os
 import sys
 
@@ -30,6 +31,10 @@ def main() -> None:
     """Run a command. Exit with code 2 on bad input, and with 1 on any other failure."""
     import rockcore.starting  # noqa: F401
 
+    # Windows gives a file or a pipe its local code page, which may lack R² or a site's name.
+    for stream in (sys.stdout, sys.stderr):
+        if isinstance(stream, io.TextIOWrapper):
+            stream.reconfigure(encoding="utf-8", errors="backslashreplace")
     for variable in ("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS"):
         os.environ.setdefault(variable, "1")
     try:

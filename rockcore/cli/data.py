@@ -1,5 +1,6 @@
 """Commands about files, campaigns and tables."""
 
+from collections import Counter, defaultdict
 from functools import partial
 from pathlib import PurePath
 from typing import TYPE_CHECKING, Annotated
@@ -17,10 +18,11 @@ from rockcore.cli.options import (
     open_store,
 )
 from rockcore.cli.output import exit_if_refused, say, show_columns, show_json, show_table, warn
-from rockcore.formatting import counted
+from rockcore.formatting import counted, listed
 
 if TYPE_CHECKING:
     from rockcore.pipeline.results import Landing
+    from rockcore.read.results import FileReport
 
 Paths = Annotated[list[str], Argument(help="Files, folders or zips.")]
 Destination = Annotated[
@@ -32,7 +34,7 @@ Destination = Annotated[
         )
     ),
 ]
-_MOST_FILES_LISTED = 40
+_MOST_FILES_APART, _MOST_LISTED = 20, 40
 
 
 def inspect(
@@ -52,22 +54,31 @@ def inspect(
         warn(notes)
         write_table([seen.rows(table or seen.main_table())], None)
     elif files:
-        listed = [
-            {
-                "file": f.name,
-                "format": f.format,
-                "rows": counted({k or "plain": n for k, n in f.rows.items()}),
-            }
-            for f in files
-        ]
-        show_table(listed[:_MOST_FILES_LISTED], left=3)
-        if len(files) > _MOST_FILES_LISTED:
-            say([f"and {len(files) - _MOST_FILES_LISTED:,} more files"])
-        for name in seen.tables()[:_MOST_FILES_LISTED]:
+        show_table(_file_lines(files), left=3)
+        for name in seen.tables()[:_MOST_LISTED]:
             say(["", f"{name}: {len(seen.rows(name)):,} rows"])
             show_columns(seen.rows(name))
-        say(["", *list(notes)[:_MOST_FILES_LISTED]] if notes else [])
+        say(["", *list(notes)[:_MOST_LISTED]] if notes else [])
     exit_if_refused(seen.refused)
+
+
+def _file_lines(files: list["FileReport"]) -> list[dict[str, str]]:
+    """Return a line for each file; or of many, for all of one format that fill the same tables."""
+    kinds = defaultdict(list)
+    for file in files:
+        kind = (file.format, *file.rows) if len(files) > _MOST_FILES_APART else id(file)
+        kinds[kind].append(file)
+    lines = []
+    for alike in kinds.values():
+        rows = sum((Counter(file.rows) for file in alike), Counter[str]())
+        lines.append(
+            {
+                "file": listed((file.name for file in alike), 1),
+                "format": alike[0].format,
+                "rows": counted({table or "plain": count for table, count in rows.items()}),
+            }
+        )
+    return lines
 
 
 def ingest(

@@ -1,7 +1,6 @@
 """A tour of the commands, on simulated data."""
 
 import os
-import shlex
 import shutil
 import sys
 from pathlib import Path
@@ -10,6 +9,7 @@ from typer import Context
 
 from rockcore.cli.options import Location, Workers
 from rockcore.cli.output import say
+from rockcore.formatting import command_line
 
 _FOLDER = Path("rockcore-demo")
 _CORES = [
@@ -49,9 +49,9 @@ def demo(context: Context, workers: Workers = None, store: Location = None) -> N
         for commands, place in stores:
             for command in commands:
                 words = command.format(_FOLDER).split() + (["--store", place] if place else [])
-                say(["", f"$ rockcore {shlex.join(words)}"])
+                say(["", f"$ rockcore {command_line(words)}"])
                 context.find_root().command.main(words, standalone_mode=False)
-    command = shlex.join([_program(), "serve", "--store", stores[-1][1]])
+    command = command_line([_program(), "serve", "--store", stores[-1][1]])
     say(["", f"To see the tunnel on the site's pages, run `{command}`", f"and open {_PAGES}"])
 
 

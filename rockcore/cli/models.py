@@ -58,7 +58,8 @@ def predict(
         from rockcore.report.prediction_page import prediction_page
 
         parts = list(parts)
-        write_file(prediction_page(champion, parts, of_logs, confidence), report)
+        cautions = [*(f"Refused: {why}" for why in refused), *notes]
+        write_file(prediction_page(champion, parts, of_logs, confidence, cautions), report)
     if by_round:
         parts = [answers_by_round(pd.concat(parts), champion.model.problem)]
     elif of_logs:
@@ -91,12 +92,13 @@ def models(
         elif not found:
             say(["There are no studies yet."])
         else:
+            any_rests = any(entry["resting"] for entry in found)
             rows = [
                 {name: entry[name] for name in ("study", "target", "table")}
                 | {"champion": entry["champion"] or "none"}
                 | {name: entry[name] for name in ("versions", "rows")}
                 | scores
-                | {"resting": entry["resting"]}
+                | ({"resting": entry["resting"]} if any_rests else {})
                 for entry, scores in zip(found, score_cells(found), strict=True)
             ]
             show_table(rows, left=3)

@@ -82,7 +82,8 @@ def describe_scores(run: Mapping[str, Any]) -> list[str]:
         shares = (
             f"{rock['rock_type']} {percent(rock['coverage'])} of {rock['rows']:,}" for rock in rocks
         )
-        sentences.append(f"By rock type it held for: {listed(shares, 8)}.")
+        how = ", with whole groups held out," if "ahead" in protocols else ""
+        sentences.append(f"By rock type{how} it held for: {listed(shares, 8)}.")
     if classes := [
         scores for scores in run.get("class_scores") or [] if scores["recall"] is not None
     ]:

@@ -1,6 +1,5 @@
 """Which campaigns and Parquet parts the store holds, folded from its ledger."""
 
-import shlex
 from collections import Counter
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
@@ -8,6 +7,7 @@ from typing import Any
 
 from rockcore import schema
 from rockcore.errors import unknown
+from rockcore.formatting import command_line
 from rockcore.names import digest
 from rockcore.store.ledger import FORMAT, Event, Ledger
 from rockcore.store.objects import Store
@@ -98,7 +98,8 @@ class WaitingFile:
         options = {"campaign": self.campaign, "table": self.table, "sheet": self.sheet}
         words = ["rockcore", "ingest", store.where(self.place)]
         words += [word for name, value in options.items() if value for word in (f"--{name}", value)]
-        return f"{self.question} A copy is kept, so the choice can be added to: {shlex.join(words)}"
+        command = command_line(words)
+        return f"{self.question} A copy is kept, so the choice can be added to: {command}"
 
 
 @dataclass(frozen=True)

@@ -1,7 +1,12 @@
-"""Files that wait, through the command."""
+"""Inspecting and landing files, through the command."""
 
+import io
 import shutil
+import sys
 from pathlib import Path
+
+from rockcore.formatting import command_line
+from rockcore.simulate.tunnel import write_campaign
 
 TESTS = Path(__file__).parents[1]
 
@@ -19,3 +24,25 @@ def test_a_file_waits_with_exit_code_2_until_its_choice_is_made(rockcore):
     assert rockcore("ingest jan.csv --table lab --replace --json").json[0]["replaced"] == {"lab": 2}
     assert rockcore("export replaced").rows["reason"].tolist() == ["dropped"] * 2
     assert "No file needs" in rockcore("reread").out
+
+
+def test_many_files_are_listed_by_kind_so_that_none_is_hidden(rockcore):
+    write_campaign("logs", 1, 10, holes_per_round=4)
+    lines = rockcore("inspect logs").out.partition("\n\n")[0].splitlines()
+    assert len(lines) < 8
+    assert any("and 39 more" in line and "samples 480" in line for line in lines)
+    assert any("blasts.csv" in line and "rounds 10" in line for line in lines)
+
+
+def test_output_sent_to_a_file_is_utf_8_whatever_the_code_page(rockcore, monkeypatch):
+    Path("Grønn.csv").write_text("hole,area (m²)\nA,1\n", "utf-8")
+    with monkeypatch.context() as patch:
+        patch.setattr(sys, "stdout", stdout := io.TextIOWrapper(io.BytesIO(), "cp1250"))
+        rockcore("inspect Grønn.csv")
+    stdout.flush()
+    assert all(word.encode() in stdout.buffer.getvalue() for word in ("Grønn.csv", "area (m²)"))
+
+
+def test_a_command_to_copy_is_quoted_for_the_windows_prompt(monkeypatch):
+    monkeypatch.setattr(sys, "platform", "win32")
+    assert command_line(["ingest", r"C:\My site", r"C:\a"]) == r'ingest "C:\My site" C:\a'

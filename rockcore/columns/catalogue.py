@@ -192,8 +192,7 @@ def _listed(*lists: str) -> tuple[str, ...]:
 @lru_cache(maxsize=1024)
 def _ranks(column: str) -> dict[str, int]:
     entry = QUANTITIES.get(column, Quantity())
-    # Exports that turn underscores into spaces hide a unit such as m/min: "Vp M S".
-    names = [bare(column), loose(column), *_listed(entry.synonyms, entry.names, entry.record_names)]
+    names = [bare(column), *_listed(entry.synonyms, entry.names, entry.record_names)]
     return {name: names.index(name) for name in names}
 
 

@@ -178,6 +178,6 @@ def test_a_formula_stays_text_in_a_sheet_and_in_csv(tmp_path):
 
 
 def test_a_built_in_column_is_known_when_its_name_is_written_as_words():
-    content = b"Hole,Depth M,Bulk Density G Cm3,Vp M S\nA,1,2.65,4200\n"
+    content = b"Hole,Depth M,Bulk Density G Cm3,Vp M S,Ucs Mpa\nA,1,2.65,4200,90\n"
     cores = read_files([("cores.csv", content)], "cores").records["cores"]
     assert cores.loc[0, ["depth_m", "bulk_density_g_cm3", "vp_m_s"]].tolist() == [1, 2.65, 4200]

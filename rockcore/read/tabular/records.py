@@ -103,6 +103,10 @@ def _sources(
                     sources[column] = heading, split_unit(heading)[1] or whole_unit
                     used.add(heading)
                     break
+    # Exports that turn underscores into spaces hide a unit such as m/s: "Vp M S".
+    for heading in (heading for heading in headings if heading not in used):
+        if (column := heading.casefold().replace(" ", "_")) in schema.COLUMNS[kind]:
+            sources.setdefault(column, (heading, split_unit(column)[1]))
     return sources
 
 

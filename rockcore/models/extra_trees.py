@@ -27,7 +27,7 @@ class ExtraTreesRegressor(Forest):
         Decides every random draw.
     """
 
-    splitter = "random"
+    random_cuts = True
     variants = (*Forest.variants, Variant(settings={"trees": 30}, sees_gaps=True))
 
     trees: int = 100

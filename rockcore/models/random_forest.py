@@ -24,7 +24,7 @@ class RandomForestRegressor(Forest):
         Decides every random draw.
     """
 
-    splitter = "best"
+    random_cuts = False
 
     trees: int = 100
     leaf_rows: int = 5

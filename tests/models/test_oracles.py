@@ -7,17 +7,16 @@ import numpy as np
 import pytest
 from scipy.optimize import approx_fprime
 from scipy.special import expit
-from sklearn import gaussian_process, linear_model, svm, tree
+from sklearn import gaussian_process, linear_model, svm
 from sklearn.gaussian_process.kernels import Matern
 
 from rockcore.errors import RockcoreError
-from rockcore.models import boosting, find_family, forest, likelihood
+from rockcore.models import boosting, find_family, likelihood
 from rockcore.models import gaussian_process as ours
 from rockcore.models.family import Job
 from rockcore.models.predictors import Trees
 from rockcore.models.predictors.kernel import kernel_matrix
 from rockcore.models.predictors.kernel_loops import sum_broken_lines
-from rockcore.models.predictors.leaf_table import LeafTable
 from rockcore.models.predictors.trees import with_gaps
 from rockcore.models.rbf import select_forward
 
@@ -119,22 +118,14 @@ def test_svr_matches_libsvm(settings):
 
 
 @pytest.mark.parametrize("rows", [5, 2_500])  # few rows descend the trees; many use a table
-def test_trees_as_arrays_predict_as_their_libraries_do(rows):
-    grown = [
-        tree.DecisionTreeRegressor(splitter="random", random_state=seed).fit(X, Y)
-        for seed in range(3)
-    ]
-    expected = np.mean([each.predict(MANY[:rows]) for each in grown], axis=0)
-    assert forest._as_arrays([each.tree_ for each in grown]).predict(MANY[:rows]) == pytest.approx(
-        expected, abs=1e-6
-    )
+def test_boosted_trees_as_arrays_predict_as_lightgbm_does(rows):
     booster = lightgbm.train({"min_data_in_leaf": 3, "verbosity": -1}, lightgbm.Dataset(X, Y), 20)
     predicted = boosting.as_arrays(booster.model_to_string()).predict(MANY[:rows])
     assert predicted == pytest.approx(booster.predict(MANY[:rows]), abs=1e-5)
 
 
 @pytest.mark.parametrize("rows", [5, 2_500])
-def test_trees_that_see_gaps_predict_as_their_libraries_do(rows):
+def test_boosted_trees_that_see_gaps_predict_as_lightgbm_does(rows):
     flags = np.array([3, -1, 4])
 
     def flagged(x):
@@ -143,31 +134,12 @@ def test_trees_that_see_gaps_predict_as_their_libraries_do(rows):
     x, fresh = flagged(X), flagged(MANY[:rows])
     gappy, gappy_fresh = with_gaps(x, flags), with_gaps(fresh, flags)
     assert np.array_equal(np.isnan(gappy[:, :3]), np.c_[x[:, 3], np.zeros(80), x[:, 4]])
-    for splitter in ("best", "random"):
-        oracle = tree.DecisionTreeRegressor(splitter=splitter, random_state=0).fit(gappy, Y)
-        trees = forest._as_arrays([oracle.tree_], gap_flags=flags)
-        assert trees.predict(fresh) == pytest.approx(oracle.predict(gappy_fresh), abs=1e-6)
     for seen in (gappy, x):  # a fold may hold none of the gaps
         booster = lightgbm.train(
             {"min_data_in_leaf": 3, "verbosity": -1}, lightgbm.Dataset(seen, Y), 20
         )
         predicted = boosting.mean_of([booster.model_to_string()] * 2, flags).predict(fresh)
         assert predicted == pytest.approx(booster.predict(gappy_fresh), abs=1e-5)
-
-
-@pytest.mark.parametrize("seed", range(6))
-def test_a_table_of_leaves_gives_what_a_descent_does_to_the_last_digit(seed):
-    rng = np.random.default_rng(seed)
-    x, y = rng.integers(0, 9, (300, 3)).astype(float), rng.normal(size=(300, 1 + seed % 2))
-    grown = [
-        tree.DecisionTreeRegressor(max_leaf_nodes=leaves, random_state=seed).fit(x, y).tree_
-        for leaves in [(2, 16, 15), (17, 64, 65), (128, 200, 3)][seed % 3]
-    ]
-    stump = tree.DecisionTreeRegressor().fit(x, np.ones_like(y)).tree_
-    trees = forest._as_arrays([*grown, stump], (2,) if seed % 2 else ())
-    rows = rng.integers(-1, 19, (3_001, 3)) / 2  # half of them lie on a threshold
-    assert LeafTable.if_quicker(trees, len(rows))
-    assert np.array_equal(trees.predict(rows), trees.sum_over(rows, np.ones((1, 4), bool)))
 
 
 def test_broken_lines_match_numpy():

@@ -90,15 +90,20 @@ class Trees:
         return sum_leaves(self._rows(x), counted, self.roots, *nodes)
 
     def _rows(self, x: Floats) -> NDArray[np.float32]:
-        if self.gap_flags is None:
-            rows = np.ascontiguousarray(x, np.float32)
-        else:
-            rows = np.ascontiguousarray(with_gaps(x, self.gap_flags).repeat(2, axis=1))
-            ends = np.array([-np.inf, np.inf], np.float32)
-            np.copyto(rows, np.resize(ends, rows.shape[1]), where=np.isnan(rows))
+        rows = as_compared(x, self.gap_flags)
         if rows.shape[1] < self.__dict__["_inputs"]:
             raise RockcoreError("This model's trees are damaged.")
         return rows
+
+
+def as_compared(x: Floats, gap_flags: Ints | None) -> NDArray[np.float32]:
+    """Return encoded inputs as `Trees` read them."""
+    if gap_flags is None:
+        return np.ascontiguousarray(x, np.float32)
+    rows = np.ascontiguousarray(with_gaps(x, gap_flags).repeat(2, axis=1))
+    ends = np.array([-np.inf, np.inf], np.float32)
+    np.copyto(rows, np.resize(ends, rows.shape[1]), where=np.isnan(rows))
+    return rows
 
 
 def with_gaps(x: Floats, gap_flags: Ints | None) -> NDArray[np.float32]:

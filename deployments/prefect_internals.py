@@ -45,9 +45,13 @@ def worker_of(run: "FlowRun") -> str | None:
 
 def server_app(with_ui: bool) -> "ASGIApp":
     """Return Prefect's server as an ASGI application."""
-    from prefect.server.api.server import create_app
+    from prefect.server.api import server
 
-    return create_app(ephemeral=not with_ui)
+    # FastAPI builds each router as a request first passes it, so a command's own go first.
+    first = ["/flows", "/flow_runs", "/logs", "/artifacts", "/events", "/admin"]
+    first.append("/v2/concurrency_limits")  # which tasks with tags ask about
+    server.API_ROUTERS = tuple(sorted(server.API_ROUTERS, key=lambda r: r.prefix not in first))
+    return server.create_app(ephemeral=not with_ui)
 
 
 def migrate_database() -> None:

@@ -76,7 +76,8 @@ class PrefectRunner:
     def __exit__(self, *_: object) -> None:
         self._pool.close()
 
-    def run(self, step: Step[Result]) -> Result:
+    def run(self, step: Step[Result], on_worker: bool = False) -> Result:
+        place = self._pool.run if on_worker and not dask_address() else on_one_thread
         # Prefect would keep what passes through a task, such as a long table, until the flow ends.
         tries, calls, results = 0, [step.call], list[Result]()
 
@@ -84,7 +85,7 @@ class PrefectRunner:
             nonlocal tries
             tries += 1
             self._is_repeat |= tries > 1
-            results.append(on_one_thread(calls[0]))
+            results.append(place(calls[0]))
 
         _task_for(step)(step.title, counted)
         calls.clear()

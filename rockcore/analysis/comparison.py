@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # which loads `stats` only when it is used
 
 from rockcore.arrays import Floats
 from rockcore.schema import FOLDS
@@ -17,14 +17,14 @@ def corrected_t_test(differences: Floats) -> tuple[float, float]:
     count, mean = len(differences), float(differences.mean())
     error = np.sqrt((1 / count + 1 / (FOLDS - 1)) * differences.var(ddof=1))
     t = mean / error if error > 0 else (np.sign(mean) * np.inf if mean else 0.0)
-    return float(t), float(stats.t.sf(t, count - 1))
+    return float(t), float(scipy.stats.t.sf(t, count - 1))
 
 
 def paired_p(gains: Floats) -> float:
     """Return the chance of a mean as far above zero, for gains that are independent."""
     if len(gains) < 2 or not np.ptp(gains):
         return float(gains.mean() <= 0)
-    return float(stats.ttest_1samp(gains, 0, alternative="greater").pvalue)
+    return float(scipy.stats.ttest_1samp(gains, 0, alternative="greater").pvalue)
 
 
 def friedman(errors: pd.DataFrame) -> dict[str, float | None]:
@@ -34,7 +34,7 @@ def friedman(errors: pd.DataFrame) -> dict[str, float | None]:
         return {"statistic": None, "p": None, "kendall_w": None}
     statistic, p = 0.0, 1.0
     if errors.nunique(axis=1).gt(1).any():
-        statistic, p = map(float, stats.friedmanchisquare(*errors.to_numpy().T))
+        statistic, p = map(float, scipy.stats.friedmanchisquare(*errors.to_numpy().T))
     return {"statistic": statistic, "p": p, "kendall_w": statistic / (repeats * (families - 1))}
 
 
@@ -55,7 +55,7 @@ def pairwise(errors: pd.DataFrame) -> pd.DataFrame:
             }
         )
     pairs = pd.DataFrame(rows)
-    pairs.insert(4, "wilcoxon_adjusted_p", stats.false_discovery_control(pairs["wilcoxon_p"]))
+    pairs.insert(4, "wilcoxon_adjusted_p", scipy.stats.false_discovery_control(pairs["wilcoxon_p"]))
     return pairs
 
 
@@ -66,7 +66,7 @@ def wilcoxon_p(differences: Floats) -> float:
         return 1.0
     untied = len(np.unique(np.abs(differences))) == len(differences)
     method = "exact" if untied and len(differences) <= 50 else "asymptotic"
-    return float(stats.wilcoxon(differences, method=method).pvalue)
+    return float(scipy.stats.wilcoxon(differences, method=method).pvalue)
 
 
 def ties_with_best(errors: pd.DataFrame, pairs: pd.DataFrame) -> str:

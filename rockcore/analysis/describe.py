@@ -4,7 +4,7 @@ from itertools import combinations
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # which loads `stats` only when it is used
 
 from rockcore.arrays import Floats
 from rockcore.learn.inputs import Inputs
@@ -55,7 +55,11 @@ def kendall(numbers: pd.DataFrame, with_target: pd.Series) -> pd.DataFrame:
     for first, second in pairs:
         both = values[:, [first, second]]
         both = both[~np.isnan(both).any(axis=1)]
-        tau = stats.kendalltau(*both.T, method="asymptotic").statistic if len(both) > 2 else np.nan
+        tau = (
+            scipy.stats.kendalltau(*both.T, method="asymptotic").statistic
+            if len(both) > 2
+            else np.nan
+        )
         taus[first, second] = taus[second, first] = tau
     return _labelled(pd.DataFrame(taus, numbers.columns, numbers.columns))
 

@@ -5,7 +5,7 @@ from typing import Any
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # which loads `stats` only when it is used
 
 from rockcore import schema
 from rockcore.analysis.headline import Headline
@@ -150,8 +150,8 @@ def _drifted(incumbent: Incumbent, rows: pd.DataFrame, groups: Ints) -> dict[str
             if len(new) and (share := (new == UNSEEN).mean()) > 0.1:
                 drifted[name] = f"{share:.0%} of the rows have a new value"
         elif len(old) and len(new):
-            shift = stats.ks_2samp(old, new, method="asymp").statistic
-            p = stats.kstwobign.sf(shift * np.sqrt(np.prod(evidence) / np.sum(evidence)))
+            shift = scipy.stats.ks_2samp(old, new, method="asymp").statistic
+            p = scipy.stats.kstwobign.sf(shift * np.sqrt(np.prod(evidence) / np.sum(evidence)))
             if shift >= _LEAST_SHIFT and p < _DRIFT_LEVEL:
                 drifted[name] = f"median {np.median(old):.4g} to {np.median(new):.4g}"
         elif len(old) > len(before) / 2:

@@ -6,7 +6,7 @@ from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # which loads `stats` only when it is used
 
 from rockcore import schema
 from rockcore.analysis.drift import Incumbent
@@ -175,7 +175,7 @@ def clearly_worse(losses: Floats, rival_losses: Floats, groups: Ints) -> bool:
     excess = np.sqrt(np.bincount(numbers, losses)) - np.sqrt(np.bincount(numbers, rival_losses))
     return bool(
         np.ptp(excess) == 0
-        or stats.ttest_1samp(excess, 0, alternative="greater").pvalue < _WORSE_LEVEL
+        or scipy.stats.ttest_1samp(excess, 0, alternative="greater").pvalue < _WORSE_LEVEL
     )
 
 

@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # which loads `stats` only when it is used
 
 from rockcore.arrays import Ints, Mask
 from rockcore.frames import is_numeric
@@ -57,7 +57,7 @@ def _commoner_value(values: pd.Series, earlier: Mask, later: Mask) -> tuple[str,
 
 def _other_level(values: pd.Series, earlier: Mask, later: Mask) -> tuple[str, pd.Series]:
     was, now = values[earlier].median(), values[later].median()
-    is_large = abs(now - was) > _LEAST_LEVEL_CHANGE * stats.iqr(values[earlier])
+    is_large = abs(now - was) > _LEAST_LEVEL_CHANGE * scipy.stats.iqr(values[earlier])
     return (f"its median is {now:.4g}, against {was:.4g} before" if is_large else ""), values
 
 
@@ -72,4 +72,4 @@ def _other_spread(values: pd.Series, earlier: Mask, later: Mask) -> tuple[str, p
 def _differs_by_group(evidence: pd.Series, groups: Ints, earlier: Mask, later: Mask) -> bool:
     """Groups are compared, since the rows of one stretch rise and fall together."""
     before, after = (evidence[part].groupby(groups[part]).mean() for part in (earlier, later))
-    return bool(stats.mannwhitneyu(before, after).pvalue < _LEVEL)
+    return bool(scipy.stats.mannwhitneyu(before, after).pvalue < _LEVEL)

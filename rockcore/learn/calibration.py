@@ -7,8 +7,6 @@ import numpy as np
 
 from rockcore.arrays import Floats, Ints
 from rockcore.learn.intervals import FLOOR_SHARE, Intervals, gap_features, target_floor
-from rockcore.models.extra_trees import ExtraTreesRegressor
-from rockcore.models.family import Job
 from rockcore.models.predictors import Linear
 
 if TYPE_CHECKING:
@@ -66,6 +64,9 @@ def _fit_intervals(
     training: "Training", rows: Ints, features: Floats, errors: Floats, trees: int, rocks: Ints
 ) -> Intervals:
     """Learn the size of the errors from `features`, of which `rocks` indicate the rock type."""
+    from rockcore.models.extra_trees import ExtraTreesRegressor  # scikit-learn is slow to import
+    from rockcore.models.family import Job
+
     groups = training.groups[rows]
     least_size = _LEAST_SIZE * (float(np.abs(errors).mean()) or 1e-12)
     leaf_rows = max(2, round(0.6 * np.sqrt(min(len(rows), _MOST_SCORES))))

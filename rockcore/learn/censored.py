@@ -9,7 +9,7 @@ can then treat it as measured: a draw has the scatter of a real result, which a 
 from dataclasses import dataclass, replace
 
 import numpy as np
-from scipy.special import log_ndtr, ndtri_exp
+import scipy  # which loads `special` only when it is used
 
 from rockcore.arrays import Floats, Ints
 from rockcore.learn.target import TargetScale
@@ -80,8 +80,11 @@ def impute_censored(x: Floats, y: Floats, sides: Ints, seed: int) -> Floats:
     ends = y[censored], np.where(flip > 0, floor, ceiling)
     near, far = (flip * (tobit.scale.apply(end) - means) / spreads for end in ends)
     shares = (rng.permutation(len(censored)) + 0.5) / len(censored)  # even, so less is left to luck
-    draws = ndtri_exp(
-        np.logaddexp(log_ndtr(near) + np.log(shares), log_ndtr(far) + np.log1p(-shares))
+    draws = scipy.special.ndtri_exp(
+        np.logaddexp(
+            scipy.special.log_ndtr(near) + np.log(shares),
+            scipy.special.log_ndtr(far) + np.log1p(-shares),
+        )
     )
     imputed = y.copy()
     imputed[censored] = tobit.scale.undo(means + flip * spreads * np.minimum(draws, near))
@@ -98,7 +101,7 @@ def _fit_tobit(
         # Each row's expected error in standard deviations, and how firmly it holds the line.
         errors, firmness = (z - design @ weights) / sd, np.ones(len(z))
         inside = -(sides * errors)[censored]
-        mills_ratio = np.exp(_log_density(inside) - log_ndtr(inside))
+        mills_ratio = np.exp(_log_density(inside) - scipy.special.log_ndtr(inside))
         errors[censored] = sides[censored] * mills_ratio
         firmness[censored] = (mills_ratio * (mills_ratio + inside)).clip(0, 1)
         precision = (design.T * firmness) @ design / sd**2 + np.diag(1 / prior_variances)
@@ -115,7 +118,9 @@ def _fit_tobit(
     nudge = 1e-4 * (np.ptp(y) or 1.0)
     errors, slopes = (z - design @ weights) / sd, (scale.apply(y + nudge) - z) / nudge
     by_row = np.where(
-        censored, log_ndtr(-sides * errors), _log_density(errors) + np.log(slopes / sd)
+        censored,
+        scipy.special.log_ndtr(-sides * errors),
+        _log_density(errors) + np.log(slopes / sd),
     )
     complexity = weights @ (weights / prior_variances) + np.linalg.slogdet(precision)[1]
     return _Tobit(scale, weights, covariance, sd, float(by_row.sum() - 0.5 * complexity))

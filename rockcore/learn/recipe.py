@@ -1,12 +1,15 @@
 """The recipe in three steps: `prepare` rows, `fit_family` on them, `assemble` the members.
 
-The estimators run the steps in turn. A flow runs the middle one as tasks.
+The estimators run the steps in turn. A flow runs the middle one as tasks. Only that one
+imports scikit-learn and Optuna, so that a process that plans fits need not.
 """
+
+from __future__ import annotations
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from functools import cached_property
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
@@ -22,14 +25,15 @@ from rockcore.learn.inputs import Inputs
 from rockcore.learn.masking import MaskedCopies
 from rockcore.learn.model import Features, Member, Model, read_values
 from rockcore.learn.problem import REGRESSION, Problem, Regression, weighted_sum
-from rockcore.learn.search import Search, search
 from rockcore.learn.settings import Recipe
 from rockcore.learn.target import Scale, TargetScale
 from rockcore.models import CORRELATIONS
-from rockcore.models.equation import FormulaFamily
-from rockcore.models.family import Job, Variant
 from rockcore.models.folds import number_groups
 from rockcore.models.predictors.formulas import Ceiling
+
+if TYPE_CHECKING:
+    from rockcore.learn.search import Search
+    from rockcore.models.family import Job, Variant
 
 _LEAST_GAPS_SEEN = 100  # fewer teach a tree too little to repay a second fit
 _TRIALS_FACTOR = {"quick": 0.25, "standard": 1.0, "thorough": 2.0}
@@ -126,6 +130,8 @@ def family_settings(name: str, recipe: Recipe, problem: Problem = REGRESSION) ->
 
 def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list[Fitted]:
     """Search one family on each training set. The sets share batches, and nothing else."""
+    from rockcore.learn.search import search
+
     problem = trainings[0].problem
     family = problem.find_family(name)
     if family.most_rows and max(len(training.y) for training in trainings) > family.most_rows:
@@ -165,6 +171,9 @@ def _plan_job(
     number: int,
 ) -> tuple[Job, Scale]:
     """Return the job for a family's numbered variant, and the scale of its target."""
+    from rockcore.models.equation import FormulaFamily
+    from rockcore.models.family import Job
+
     scale = training.problem.target_scale(training.y, variant.power)
     job = Job(
         training.x,

@@ -2,10 +2,11 @@
 
 import numpy as np
 
+from rockcore.learn import search  # noqa: F401
 from rockcore.models.extra_trees import ExtraTreesRegressor
 from rockcore.models.predictors.kernel import kernel_matrix
-from rockcore.pipeline import finalize  # noqa: F401
+from rockcore.pipeline import finalize, publish  # noqa: F401
 
 # Loads the compiled loops.
 kernel_matrix(np.eye(2), np.eye(2), "matern")
-ExtraTreesRegressor(trees=2).fit(np.eye(2), np.arange(2)).predict(np.ones((64, 2)))
+ExtraTreesRegressor(trees=2).fit(np.eye(2), np.arange(2)).predict(np.eye(2))

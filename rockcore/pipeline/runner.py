@@ -45,8 +45,11 @@ class Runner(Protocol):
 
     attempt: str
 
-    def run(self, step: Step[Result]) -> Result:
-        """Carry out one step in this process."""
+    def run(self, step: Step[Result], on_worker: bool = False) -> Result:
+        """Carry out one step on this machine.
+
+        It is done in this process, unless it may be done `on_worker`, which has the libraries.
+        """
 
     def map(
         self, stage: str, steps: Sequence[Step[Result]], local_files: bool = False
@@ -83,7 +86,7 @@ class LocalRunner:
     def __exit__(self, *_: object) -> None:
         self._pool.close()
 
-    def run(self, step: Step[Result]) -> Result:
+    def run(self, step: Step[Result], on_worker: bool = False) -> Result:
         return on_one_thread(step.call)
 
     def map(

@@ -108,7 +108,7 @@ def modules_for_fitting(studies: Iterable[Recipe]) -> list[str]:
 def _run_study(
     runner: Runner, store: Store, name: str, new_definition: str | None = None
 ) -> TrainResult:
-    # These load the learning libraries, which a bad or idle request need not wait for.
+    # A bad or idle request need not wait for these.
     from rockcore.pipeline.describe_sources import describe_sources
     from rockcore.pipeline.plan import plan_run, select_rows
     from rockcore.pipeline.publish import publish
@@ -133,19 +133,23 @@ def _run_study(
     run = plan.run(failed) if plan.datasets else None
     if run and History(store, name).champion:
         _refit_champion(runner, plan, run)
-    made = runner.run(step(f"put {name} to the gate", publish, plan, run, runner.attempt))
+    run = plan.run(failed) if run else None  # without the rows that were read
+    gate = step(f"put {name} to the gate", publish, plan, run, runner.attempt)
+    made = runner.run(gate, on_worker=bool(run))
 
     reused = sum(job.is_done or plan.is_done for job in plan.fits)
     result = describe_run(History(store, name), made, computed, reused, run)
-    del run  # with the rows that the gate read
-    return _conclude(runner, result, store)
+    del run
+    return _conclude(runner, result, store, on_worker=bool(plan.datasets))
 
 
-def _conclude(runner: Runner, result: TrainResult, store: Store) -> TrainResult:
+def _conclude(
+    runner: Runner, result: TrainResult, store: Store, on_worker: bool = False
+) -> TrainResult:
     # A resumed run finds nothing changed, so this comes first: a page can be drawn at any time.
     runner.notify(result)
     title = f"write the report of {result.study}"
-    runner.run(step(title, write_report, store, result.study, result.version))
+    runner.run(step(title, write_report, store, result.study, result.version), on_worker)
     return result
 
 
@@ -206,4 +210,5 @@ def _score(runner: Runner, plan: "Plan", failed: dict[str, str], sources: "Resul
     jobs = [plan.score_job(dataset, splits, failed) for dataset, splits in plan.blocks]
     scores = [step(f"blend and score {job.name}", score, job) for job in jobs]
     saved = runner.map("Scoring", [assembly, *scores])[0]
-    runner.run(step(f"aggregate the scores of {name}", finalize, plan, failed, saved, sources))
+    aggregation = step(f"aggregate the scores of {name}", finalize, plan, failed, saved, sources)
+    runner.run(aggregation, on_worker=True)

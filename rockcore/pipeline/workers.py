@@ -3,10 +3,12 @@
 import gc
 import os
 import signal
+import sys
 import threading
 import time
 from collections.abc import Callable, Sequence
 from concurrent.futures import BrokenExecutor
+from functools import lru_cache
 from importlib import import_module
 from multiprocessing.context import BaseContext
 from typing import Any, TypeVar
@@ -32,10 +34,16 @@ def worker_count(asked: int | None = None) -> int:
 
 def on_one_thread(call: Callable[[], Result]) -> Result:
     """Make a call with one compute thread: more slow small matrices, and change their rounding."""
-    from threadpoolctl import threadpool_limits
-
-    with threadpool_limits(1):
+    with _thread_pools(len(sys.modules)).limit(limits=1):
         return _carry_out(call)
+
+
+@lru_cache(maxsize=1)
+def _thread_pools(modules: int) -> Any:
+    """Finding them takes longer than many a step, and only an import can add one."""
+    from threadpoolctl import ThreadpoolController
+
+    return ThreadpoolController()
 
 
 def release_memory() -> None:

@@ -114,3 +114,11 @@ def test_plain_files_with_no_store_share_units_and_count_a_row_once(project):
 def test_an_unknown_setting_is_named(project):
     with pytest.raises(BadInput, match="Did you mean 'sampler'"):
         project.train(target="ucs_mpa", sampeler="tpe")
+
+
+def test_the_process_that_plans_a_run_leaves_the_learning_libraries_to_its_workers():
+    steps = ["train", "plan", "screen", "describe_sources", "fit", "finalize", "publish"]
+    heavy = {"sklearn", "optuna", "numba", "lightgbm", "torch", "scipy.stats"}
+    code = "".join(f"import rockcore.pipeline.{name}; " for name in steps)
+    code += f"import sys; print({heavy} & set(sys.modules))"
+    assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

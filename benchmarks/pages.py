@@ -11,6 +11,7 @@ from starlette.testclient import TestClient
 
 from benchmarks.timing import cpu_seconds, print_table
 from rockcore import Project
+from rockcore.pipeline.interpret import refresh
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.web.service import create_service
@@ -33,10 +34,13 @@ def fill(folder: Path) -> Project:
         site.ingest(path, table="lab")
     site.train(table="lab", target="ucs_mpa", name="ucs", **QUICK)
     site.ingest(folder / "next")
+    refresh(site.store)  # as the `interpret` deployment does after each landing
+    write_campaign(folder / "unserved", 42, 1, records=False, **size)
     return site
 
 
-def measure(site: Project) -> None:
+def measure(site: Project, more_logs: Path) -> None:
+    """Time each page; then those that read logs, once more have landed without `serve`."""
     client = TestClient(create_service(site.store))
     upload = client.post(
         "/upload", files={"files": ("new.csv", lab.cores(150).to_csv(index=False))}
@@ -44,6 +48,7 @@ def measure(site: Project) -> None:
     routes = {
         "home": "/",
         "campaigns": "/campaigns",
+        "drill logs": "/logs",
         "a study": "/studies/ucs",
         "an ordered study": "/studies/charge",
         "typed values, with a curve": "/studies/ucs?in:is50_mpa=3&vary=is50_mpa",
@@ -54,12 +59,19 @@ def measure(site: Project) -> None:
     def milliseconds(route: str, best_of: int) -> float:
         return 1000 * cpu_seconds(lambda: client.get(route).raise_for_status(), best_of)[0]
 
-    print_table(
-        {"page": name, "first, ms": milliseconds(route, 1), "again, ms": milliseconds(route, 3)}
-        for name, route in routes.items()
-    )
+    def timed(name: str, route: str) -> dict[str, object]:
+        return {
+            "page": name,
+            "first, ms": milliseconds(route, 1),
+            "again, ms": milliseconds(route, 3),
+        }
+
+    rows = [timed(name, route) for name, route in routes.items()]
+    site.ingest(more_logs)
+    rows += [timed(f"{name}, not yet interpreted", routes[name]) for name in ("home", "drill logs")]
+    print_table(rows)
 
 
 if __name__ == "__main__":
     with TemporaryDirectory() as scratch:
-        measure(fill(Path(scratch)))
+        measure(fill(Path(scratch)), Path(scratch, "unserved"))

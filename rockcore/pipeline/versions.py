@@ -33,11 +33,7 @@ def load_version(
     """
     event = history.version(version)
     run = Run(history.store, history.name, event["run"])
-    fields = {key: event[key] for key in ("version", "table", "target", "window")}
-    fields |= {"is_simulated": event["simulated"], "derived": event.get("derived", {})}
-    champion = Champion(
-        history.name, **fields, model=run.model, warning=warning_on(history, event["version"])
-    )
+    champion = as_trained(history, event, run)
     if not (run.past or history.held):
         return champion
     catalog = Catalog(history.store, as_of)
@@ -49,6 +45,14 @@ def load_version(
     measured = _measured_rows(history, event, run, catalog)
     known = run.past.knowing(run.model, measured)
     return replace(champion, known=known, as_of=catalog.length)
+
+
+def as_trained(history: History, version: Event, run: Run) -> Champion:
+    """Return a version without the records and holds that its predictions need. That is quick."""
+    fields = {key: version[key] for key in ("version", "table", "target", "window")}
+    fields |= {"is_simulated": version["simulated"], "derived": version.get("derived", {})}
+    warning = warning_on(history, version["version"])
+    return Champion(history.name, **fields, model=run.model, warning=warning)
 
 
 def load_champion(

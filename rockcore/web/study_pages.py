@@ -12,6 +12,7 @@ from fastapi.concurrency import run_in_threadpool
 from rockcore.errors import BadInput
 from rockcore.flows.wording import for_form
 from rockcore.pipeline.predict import predict_paths
+from rockcore.pipeline.versions import as_trained
 from rockcore.report.first_screen import first_screen
 from rockcore.report.prediction_page import prediction_page
 from rockcore.report.standing import Standing, warning_on
@@ -33,8 +34,10 @@ router = APIRouter(prefix="/studies/{name}", include_in_schema=False)
 @lru_cache(maxsize=16)
 def _unchanging(champions: Champions, name: str, version: int) -> dict[str, Any]:
     """Return what the page shows of a version, whatever lands or is decided after it."""
-    made, model = champions.history(name).version(version), champions.get(name, version)
+    history = champions.history(name)
+    made = history.version(version)
     run = Run(champions.store, name, made["run"])
+    model = as_trained(history, made, run)
     return first_screen(run, made) | {
         "version": version,
         "target": model.target,

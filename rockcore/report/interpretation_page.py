@@ -131,7 +131,7 @@ def _verdict(findings: list[Finding]) -> str:
 def _facts(
     logs: Interpreter, latest: pd.Series, predictions: list[Prediction]
 ) -> list[tuple[str, str, str]]:
-    """Return the latest round's medians, each with a few words."""
+    """Return the latest round's median indices and mean predictions, each with a few words."""
     hardness, fracturing, water = latest[list(INDICES)]
     facts = [
         (
@@ -151,7 +151,7 @@ def _facts(
             continue
         is_number = values.dtype.kind == "f"
         typical = (
-            f"{figure(values.median(), 3)} {unit_of(prediction.target)}"
+            f"{figure(values.mean(), 3)} {unit_of(prediction.target)}"
             if is_number
             else values.mode()[0]
         )

@@ -292,7 +292,7 @@ class TunnelViews {
       const [low, high] = extent([...values.subarray(first, end), ...(ends[0] ? limits : []), 0]);
       const range = [low - 0.04 * (high - low), high + 0.08 * (high - low)];
       const domain = [nth / shown.length, (nth + 0.86) / shown.length];
-      layout[`xaxis${suffix}`] = axis(asText(name).replace(/ (?=\S+$)/, "<br>"), { domain, range, anchor: "y", nticks: 4, tickangle: 0, showgrid: true });
+      layout[`xaxis${suffix}`] = axis(asText(name).replaceAll(/ (?=\S+$)|(?<=^\S{9,}) /g, "<br>"), { domain, range, anchor: "y", nticks: 4, tickangle: 0, showgrid: true });
       const bands = this.zonesOf[hole].map(({ kind, from, to }, at, all) => ({
         x: [range[0], range[1], range[1], range[0]], y: [from, from, to, to], xaxis: `x${suffix}`,
         mode: "none", fill: "toself", fillcolor: `${ZONE_COLOURS[kind]}33`, hoverinfo: "skip",

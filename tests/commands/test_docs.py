@@ -2,14 +2,18 @@
 
 import re
 import shlex
+from inspect import signature
 from pathlib import Path
 
 import pandas as pd
 import pytest
 from typer.main import get_command
 
+import rockcore as package
 from rockcore.cli import app
 from rockcore.read.mapping import Mapping
+from rockcore.simulate import lab
+from rockcore.simulate.tunnel import write_campaign
 from rockcore.study.definition import compose
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -20,13 +24,15 @@ def blocks(page, kinds):
     return re.findall(rf"```({kinds})\n(.*?)```", (ROOT / "docs" / page).read_text(), re.DOTALL)
 
 
-def follow(page, rockcore):
+def follow(page, rockcore, training=""):
+    """Run a page's Python and commands, but `serve`. `training` has options that shorten a run."""
     names = {}
-    for kind, text in blocks(page, "sh|python"):
+    for kind, text in blocks(page, "sh|console|python"):
         if kind == "python":
             exec(text, names)
-        for line in text.splitlines() if kind == "sh" else []:
-            rockcore(line.removeprefix("rockcore "))
+            continue
+        for command in re.findall(r"^rockcore (?!serve)([^#\n]*)", text, re.MULTILINE):
+            rockcore(f"{command} {training}" if command.startswith("train") else command)
 
 
 def test_the_ground_tutorial_runs(rockcore):
@@ -41,6 +47,39 @@ def test_the_tutorial_runs(rockcore):
     follow("tutorial.md", rockcore)
     assert len(rockcore("models charge --json").json["versions"]) == 2
     assert rockcore("export predictions").rows["measured"].count() == 24
+    follow("forecasts.md", rockcore)
+
+
+def test_the_readme_and_the_page_on_interpreting_run(rockcore):
+    lab.cores(60).to_csv("cores.csv", index=False)
+    lab.cores(6, seed=1).drop(columns="ucs_mpa").to_csv("new-cores.csv", index=False)
+    write_campaign("logs", 1, 2, holes_per_round=6, records=False)
+    follow("../README.md", rockcore, "--families linear --repeats 5")
+    follow("interpreting.md", rockcore)
+    assert len(pd.read_csv("indices.csv")) > 100
+    assert Path("rock.html").stat().st_size
+
+
+def test_the_published_studies_run_on_simulated_data(rockcore):
+    lab.rotary_drilling(70).to_csv("drilling.csv", index=False)
+    lab.rotary_drilling(70)[::9].to_csv("external.csv", index=False)
+    lab.dynamic_tests(72).to_csv("tests.csv", index=False)
+    write_campaign("tunnel", 1, 25, holes_per_round=3, samples_per_hole=10)
+    lab.cores(60).rename(columns={"ucs_mpa": "UltimateStress"}).to_csv(
+        "seybaplaya.csv", index=False
+    )
+    follow("studies.md", rockcore, "--families linear --repeats 2")
+    assert len(rockcore("models --json").json) == 4
+
+
+def test_the_python_page_names_all_that_is_public():
+    methods = [name for name in vars(package.Project) if not name.startswith("_")]
+    text = (ROOT / "docs/python.md").read_text()
+    assert [name for name in package.__all__ if not re.search(rf"[`.]{name}[`(]", text)] == []
+    for name in methods:
+        (shown,) = re.findall(rf"`{name}\(((?!X)[^)]*)\)`", text)
+        parameters = list(signature(getattr(package.Project, name)).parameters)[1:]
+        assert "..." in shown or re.findall(r"\w+", shown) == parameters
 
 
 def test_the_demo_says_that_it_is_simulated(rockcore):
@@ -82,7 +121,8 @@ def test_the_example_files_are_valid(tmp_path):
 @pytest.mark.parametrize("page", PAGES, ids=lambda page: page.name)
 def test_every_command_parses_and_every_link_leads_somewhere(page):
     text, commands = page.read_text(), get_command(app).commands
-    for line in re.findall(r"^rockcore (?!predicts|is )(.*)", text, re.MULTILINE):
+    typed = "".join(block for _, block in blocks(page, "sh|console"))
+    for line in re.findall(r"^rockcore (.*)", typed, re.MULTILINE):
         name, *arguments = shlex.split(line, comments=True)
         commands[name].make_context(name, arguments)
     for target, anchor in re.findall(r"\]\((?!http)([^)#]+)#?([^)]*)\)", text):

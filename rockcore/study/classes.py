@@ -1,5 +1,6 @@
 """Whether a study's target is a class, and which classes it has."""
 
+import re
 from collections.abc import Sequence
 
 import pandas as pd
@@ -17,6 +18,8 @@ from rockcore.study.snapshot import Roles
 # What `--classes` takes in place of a list.
 _NONE, _UNORDERED = "none", "unordered"
 _MOST_CODES, _LEAST_ROWS_A_CODE = 12, 4
+# Such as B, 4a, Q2 and IVb, which sort in their order. Words such as "fair" and "good" do not.
+_CODE = re.compile(r"[a-z]|[a-z]{0,2}\d[a-z]?|[ivx]+[a-e]?")
 
 
 def has_classes(table: pd.DataFrame, target: str, study: Study, earlier: Roles | None) -> bool:
@@ -121,7 +124,7 @@ def _in_order(known: Sequence[str], new: Sequence[str]) -> list[str]:
     """Continue an order by number or letter. In any other, a new class goes last, as the worst."""
     classes = [*known, *new]
     numbers = pd.to_numeric(pd.Series(classes), errors="coerce")
-    if numbers.hasnans and max(map(len, classes)) > len("VIII"):
+    if numbers.hasnans and not all(_CODE.fullmatch(class_key(name)) for name in classes):
         return classes
     keys = dict(zip(classes, map(class_key, classes) if numbers.hasnans else numbers, strict=True))
     for is_falling in (False, True):

@@ -1,11 +1,16 @@
 """Making and describing frames of columns."""
 
 from collections.abc import Mapping
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
+import numpy as np
 import pandas as pd
 
+from rockcore.arrays import Mask
 from rockcore.formatting import figure, listed
+
+if TYPE_CHECKING:
+    import pyarrow as pa
 
 _MOST_LOOSE_COLUMNS = 80
 
@@ -40,3 +45,19 @@ def describe_columns(rows: pd.DataFrame) -> list[dict[str, str]]:
             {"column": str(name), "kind": kind, "filled": f"{len(filled):,}", "values": values}
         )
     return described
+
+
+def from_arrow(table: "pa.Table", ignore_metadata: bool = False) -> pd.DataFrame:
+    """Return a table as a frame, without holding it twice. The table cannot be used again."""
+    is_narrow = table.num_columns <= _MOST_LOOSE_COLUMNS
+    return table.to_pandas(
+        self_destruct=True, split_blocks=is_narrow, ignore_metadata=ignore_metadata
+    )
+
+
+def starts_of_runs(frame: pd.DataFrame) -> Mask:
+    """Return which rows differ from the one before. A gap is like another gap."""
+    is_first = np.arange(len(frame)) == 0
+    for _, column in frame.items():
+        is_first |= np.diff(column.factorize()[0], prepend=0) != 0
+    return is_first

@@ -15,6 +15,7 @@ from rockcore.study.past import PastRounds
 from rockcore.study.snapshot import Snapshot
 
 _BLOCKS = 20
+_MOST_ROWS_BY_AGE = 100_000
 
 
 @dataclass(frozen=True)
@@ -95,8 +96,9 @@ def _by_rule(split: Scored, rule: str) -> Scored:
 
 def _scores_by_age(snapshot: Snapshot, passes: list[Pass]) -> pd.DataFrame:
     """Score the same rows ahead again and again, each time knowing less of the latest rounds."""
-    problem, table = snapshot.problem, []
-    y = np.concatenate([snapshot.y[held] for *_, held in passes])
+    problem, table, rows = snapshot.problem, [], snapshot.timeline.thinned(_MOST_ROWS_BY_AGE)
+    passes = [(fitted, records.of_rows(rows), held[rows]) for fitted, records, held in passes]
+    y = np.concatenate([snapshot.y[rows][held] for *_, held in passes])
     longest = np.bincount(snapshot.timeline.sequence).max()
     for age in (age for age in AGES if age == 1 or age <= longest / 2):
         forecasts = [

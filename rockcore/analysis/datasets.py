@@ -8,30 +8,45 @@ import pandas as pd
 from rockcore import schema
 from rockcore.analysis import comparison
 from rockcore.analysis.results import Results
-from rockcore.drilling.quality import compare_scalers, impurity_importance, quality_metrics
+from rockcore.drilling.quality import ForestRows, compare_scalers, quality_metrics
 from rockcore.drilling.tables import dataset_columns
 from rockcore.learn import metrics
 from rockcore.study.snapshot import Snapshot
 
 
-def dataset_quality(datasets: Mapping[str, pd.DataFrame], target: str) -> Results:
-    """`datasets` has the rows of each, with `_group`."""
-    quality, importance, correlations = [], [], {}
+def dataset_quality(
+    datasets: Mapping[str, pd.DataFrame], target: str
+) -> tuple[Results, dict[str, ForestRows]]:
+    """Measure datasets whose rows have `_group`, and draw the rows for `with_forests`."""
+    quality, drawn, correlations = [], {}, {}
     for name, rows in datasets.items():
         columns = rows[dataset_columns(name)].dropna(axis=1, how="all")
-        quality.append({"dataset": name, **quality_metrics(columns, rows[target], rows["_group"])})
-        shares = impurity_importance(columns, rows[target])
-        importance.append(
-            shares.rename_axis("input").reset_index(name="importance").assign(dataset=name)
-        )
+        quality.append({"dataset": name, **quality_metrics(columns)})
+        drawn[name] = ForestRows.draw(columns, rows[target], rows["_group"].to_numpy())
         correlations[f"pearson_{name}"] = columns.corr().reset_index(names="")
-    scalers = compare_scalers(datasets["df"][dataset_columns("df")].dropna(axis=1, how="all"))
+    scalers = compare_scalers(datasets["df"][dataset_columns("df")])
+    return Results(
+        {}, {"quality": pd.DataFrame(quality), "scalers": scalers, **correlations}
+    ), drawn
+
+
+def with_forests(results: Results, drawn: Mapping[str, ForestRows]) -> Results:
+    """Add what a forest makes of each dataset to the results of `dataset_quality`."""
+    if not drawn:
+        return results
+    errors = [rows.error_variance() for rows in drawn.values()]
+    importance = [
+        rows.impurity_importance()
+        .rename_axis("input")
+        .reset_index(name="importance")
+        .assign(dataset=name)
+        for name, rows in drawn.items()
+    ]
     tables = {
-        "quality": pd.DataFrame(quality),
+        "quality": results.tables["quality"].assign(error_variance=errors),
         "impurity": pd.concat(importance, ignore_index=True),
-        "scalers": scalers,
     }
-    return Results({}, tables | correlations)
+    return Results(results.summary, results.tables | tables)
 
 
 def compare_datasets(runs: Mapping[str, tuple[Snapshot, Results]]) -> Results:

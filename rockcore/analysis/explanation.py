@@ -78,7 +78,7 @@ def _shapley_table(
     background = values[np.argsort(snapshot.y, kind="stable")[spread]]
     return pd.DataFrame(
         {
-            "label": np.repeat(snapshot.rows[LABEL].to_numpy()[rows], count * len(outputs)),
+            "label": np.repeat(snapshot.rows[LABEL].iloc[rows].to_numpy(), count * len(outputs)),
             "input": np.tile(np.repeat(features.names, len(outputs)), len(rows)),
             "class": np.tile(outputs, len(rows) * count),
             "value": np.repeat(values[rows].ravel(), len(outputs)),

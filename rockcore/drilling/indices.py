@@ -24,6 +24,7 @@ from rockcore.drilling.trends import (
     positive,
     raw_controls,
 )
+from rockcore.frames import starts_of_runs
 from rockcore.packing import stored
 
 LABELS = ("rig", "boom")
@@ -262,11 +263,14 @@ def _rows(readings: Readings, rows: Mask | Ints) -> Readings:
 
 def _setups(frame: pd.DataFrame) -> tuple[Ints, list[tuple[str, str, str]]]:
     """Number the rows by rig, boom and bit, and give each number's three baseline labels."""
+    is_first = starts_of_runs(frame.filter([*LABELS, BIT]))
+    frame = frame.filter([*LABELS, BIT])[is_first]  # a log's samples share all three
     bit = numbers(frame, BIT).round().fillna(0)
     present = pd.concat([texts(frame, "rig"), texts(frame, "boom"), bit], axis=1)
     setups = present.groupby(list(present), sort=False).ngroup().to_numpy()
     firsts = present.iloc[np.unique(setups, return_index=True)[1]].itertuples(index=False)
-    return setups, [("", rig, f"{rig}/{boom}/{bit}") for rig, boom, bit in firsts]
+    labels = [("", rig, f"{rig}/{boom}/{bit}") for rig, boom, bit in firsts]
+    return setups[is_first.cumsum() - 1], labels
 
 
 def _label_key(label: str) -> str:

@@ -3,11 +3,10 @@
 They describe a dataset. Only held-out error says which dataset is the better to learn from.
 """
 
-from typing import TYPE_CHECKING, get_args
+from typing import TYPE_CHECKING, NamedTuple, get_args
 
 import numpy as np
 import pandas as pd
-from numpy.typing import ArrayLike
 
 from rockcore.arrays import Floats, Ints
 from rockcore.models.scaling import Scaler, ScalerName
@@ -17,30 +16,18 @@ if TYPE_CHECKING:
 
 _BINS = 10
 _FOLDS = 5
-_FOREST_ROWS = 3000
+_FOREST_ROWS = 2_000
 
 
-def quality_metrics(
-    inputs: pd.DataFrame, target: pd.Series | None = None, groups: ArrayLike | None = None
-) -> dict[str, float]:
+def quality_metrics(inputs: pd.DataFrame) -> dict[str, float]:
     """Measure the numeric columns: each min-max scaled, measured alone, and then averaged.
-
-    Parameters
-    ----------
-    inputs : DataFrame
-        The dataset. Columns of text are ignored.
-    target : Series, optional
-        What would be predicted from it.
-    groups : array-like, optional
-        Labels of the rows that must be held out together.
 
     Returns
     -------
     dict
         `length`, `dimensionality`, `entropy_bits` (ten bins), `correlation` (mean absolute r),
         `snr` (mean² / variance), `normalised_variance`, `outliers` (rows with a z-score beyond
-        ±3), `outlier_pct`, `missing_pct`, `duplicate_pct` and, given a target, `error_variance`:
-        a forest's mean squared error on the scaled target, in folds that keep `groups` whole.
+        ±3), `outlier_pct`, `missing_pct` and `duplicate_pct`.
     """
     numeric = inputs.select_dtypes("number")
     scaled = _scaled(numeric, "minmax")
@@ -59,31 +46,60 @@ def quality_metrics(
         "missing_pct": 100 * numeric.isna().mean().mean(),
         "duplicate_pct": 100 * numeric.duplicated().mean(),
     }
-    if target is not None:
-        metrics["error_variance"] = _error_variance(scaled, target, groups)
     return {name: float(value) for name, value in metrics.items()}
 
 
-def impurity_importance(inputs: pd.DataFrame, target: pd.Series) -> pd.Series:
-    """Return each numeric column's share of a forest's fall in squared error, largest first."""
-    numeric, rows = inputs.select_dtypes("number"), _forest_rows(target)
-    forest = _forest(100).fit(numeric.to_numpy(float)[rows], target.to_numpy(float)[rows])
-    return pd.Series(forest.feature_importances_, numeric.columns).sort_values(ascending=False)
+class ForestRows(NamedTuple):
+    """Rows enough for a forest: numeric inputs, the target min-max scaled, and their groups."""
+
+    inputs: pd.DataFrame
+    y: Floats
+    groups: Ints
+
+    @classmethod
+    def draw(cls, inputs: pd.DataFrame, target: pd.Series, groups: Ints) -> "ForestRows":
+        """Take the rows that have a target, or a seeded draw of them from a large table."""
+        rows = np.random.default_rng(0).permutation(np.flatnonzero(target.notna()))[:_FOREST_ROWS]
+        y = _scaled(target.to_frame(), "minmax").to_numpy()[rows, 0]
+        return cls(inputs.select_dtypes("number").iloc[rows], y, groups[rows])
+
+    def error_variance(self) -> float:
+        """Return a forest's mean squared error, in folds that keep the groups whole."""
+        from sklearn.model_selection import GroupKFold, cross_val_predict
+
+        folds = min(_FOLDS, len(np.unique(self.groups)))
+        if folds < 2 or self.inputs.empty:
+            return np.nan
+        held_out = cross_val_predict(
+            _forest(20), self.inputs.to_numpy(), self.y, groups=self.groups, cv=GroupKFold(folds)
+        )
+        return float(np.mean((self.y - held_out) ** 2))
+
+    def impurity_importance(self) -> pd.Series:
+        """Return each input's share of a forest's fall in squared error, largest first."""
+        shares = _forest(100).fit(self.inputs.to_numpy(float), self.y).feature_importances_
+        return pd.Series(shares, self.inputs.columns).sort_values(ascending=False)
 
 
 def compare_scalers(inputs: pd.DataFrame) -> pd.DataFrame:
     """Tabulate, for each scaler, the scaled columns' average mean, SD and IQR, and extremes."""
-    rows = []
+    columns = [column.to_numpy(float) for _, column in inputs.select_dtypes("number").items()]
+    columns = [column[known] for column in columns if (known := np.isfinite(column)).any()]
+    # A scaler is a line, so these can be scaled in place of the values.
+    points = [[column.mean(), *np.percentile(column, [0, 25, 75, 100])] for column in columns]
+    deviations, rows = np.array([column.std() for column in columns]), []
     for name in get_args(ScalerName):
-        scaled = _scaled(inputs.select_dtypes("number"), name)
+        scalers = [Scaler.fit(column, name) for column in columns]
+        scaled = [scaler.apply(np.array(own)) for scaler, own in zip(scalers, points, strict=True)]
+        mean, lowest, low, high, highest = np.transpose(scaled)
         rows.append(
             {
                 "scaler": name,
-                "mean": scaled.mean().mean(),
-                "sd": scaled.std(ddof=0).mean(),
-                "min": scaled.min().min(),
-                "max": scaled.max().max(),
-                "iqr": (scaled.quantile(0.75) - scaled.quantile(0.25)).mean(),
+                "mean": mean.mean(),
+                "sd": np.mean(deviations / [scaler.spread for scaler in scalers]),
+                "min": lowest.min(),
+                "max": highest.max(),
+                "iqr": (high - low).mean(),
             }
         )
     return pd.DataFrame(rows)
@@ -111,23 +127,3 @@ def _forest(trees: int) -> "RandomForestRegressor":
     from sklearn.ensemble import RandomForestRegressor
 
     return RandomForestRegressor(trees, min_samples_leaf=5, max_features=1 / 3, random_state=0)
-
-
-def _forest_rows(target: pd.Series) -> Ints:
-    """Return the rows that have a target, or a seeded draw of them from a large table."""
-    return np.random.default_rng(0).permutation(np.flatnonzero(target.notna()))[:_FOREST_ROWS]
-
-
-def _error_variance(scaled: pd.DataFrame, target: pd.Series, groups: ArrayLike | None) -> float:
-    from sklearn.model_selection import GroupKFold, cross_val_predict
-
-    rows = _forest_rows(target)
-    group = rows if groups is None else pd.factorize(np.asarray(groups)[rows])[0]
-    folds = min(_FOLDS, len(np.unique(group)))
-    if folds < 2 or scaled.empty:
-        return np.nan
-    y = _scaled(target.to_frame(), "minmax").to_numpy()[rows, 0]
-    held_out = cross_val_predict(
-        _forest(20), scaled.to_numpy()[rows], y, groups=group, cv=GroupKFold(folds)
-    )
-    return float(np.mean((y - held_out) ** 2))

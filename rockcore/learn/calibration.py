@@ -83,7 +83,7 @@ def _fit_intervals(
         least_size,
         np.sort(scores)[kept],
         independent_rows(scores, groups),
-        len(np.unique(training.groups)),
+        int(training.groups.max()) + 1,
         target_floor(training.y),
         rock_factor,
         floor_share=FLOOR_SHARE,

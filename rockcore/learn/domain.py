@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints, Mask
+from rockcore.arrays import Floats, Ints, Mask, row_blocks
 from rockcore.learn.encoder import LEAST_ROWS_A_LEVEL, Encoder
 from rockcore.learn.inputs import UNSEEN, Inputs
 from rockcore.models.predictors.kernel import squared_distances
@@ -92,19 +92,23 @@ class Domain:
     def fit(cls, values: Floats, inputs: Inputs, encoder: Encoder, groups: Ints) -> "Domain":
         """Describe training rows, given as `inputs.read` gives them, and the group of each."""
         numbers, rocks = values[:, : len(inputs.numeric)], inputs.rock_numbers(values)
-        z, step = encoder.standardise(values), -(-len(values) // _MOST_ANCHORS)
+        step = -(-len(values) // _MOST_ANCHORS)
         first_of_each_rock = np.unique(rocks, return_index=True)[1][:_MOST_ANCHORS]
-        rows = np.union1d(np.arange(0, len(z), step), first_of_each_rock)
-        reach = _usual_reach(z[rows], rocks[rows], groups[rows])
-        if step > 1:  # no training row is far, though it be no anchor
-            reach = max(reach, 1.001 * _nearest_in_rock(z, rocks, z[rows], rocks[rows])[1].max())
+        rows = np.union1d(np.arange(0, len(values), step), first_of_each_rock)
+        anchors = encoder.standardise(values[rows])
+        reach = _usual_reach(anchors, rocks[rows], groups[rows])
+        # No training row is far, though it be no anchor.
+        for block in row_blocks(len(values)) if step > 1 else ():
+            z = encoder.standardise(values[block])
+            squares = _nearest_in_rock(z, rocks[block], anchors, rocks[rows])[1]
+            reach = max(reach, 1.001 * squares.max())
         gaps = np.isnan(values[:, : len(inputs.names)]).sum(axis=1)
         usual_gaps = int(np.quantile(gaps, _USUAL_GAPS, method="lower"))
         rock_count = len(inputs.levels.get(inputs.rock_type, []))
         return cls(
             np.fmin.reduce(numbers),
             np.fmax.reduce(numbers),
-            z[rows],
+            anchors,
             float(reach),
             max((len(inputs.names) - 1) // 2, usual_gaps),
             RockRanges.fit(numbers, rocks, rock_count) if rock_count else None,

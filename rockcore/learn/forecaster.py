@@ -128,7 +128,8 @@ class Forecaster:
         rule : str, optional
             A baseline to use, or "" for none. By default one is used if nothing beats it.
         """
-        known = ~np.isnan(records.y)
+        records, known = _measured(records, ~np.isnan(records.y))
+        ahead = [(fitted, *_measured(its_records, scored)) for fitted, its_records, scored in ahead]
         rounds, y = records.timeline.round_means(records.y, known)
         sequence, mean = records.timeline.sequence[rounds], float(y.mean())
         predicted = records.timeline.round_means(records.predicted, known)[1]
@@ -192,7 +193,8 @@ class Forecaster:
         """
         timeline, known = records.timeline, ~np.isnan(records.y)
         sequence, misses = timeline.sequence[state.rounds], records.y - records.predicted
-        age = np.where(at == NO_RECORD, 1.0, age)
+        has_rows = np.bincount(timeline.round_of_row, minlength=len(age)) > 0
+        age = np.where((at != NO_RECORD) & has_rows, age, 1.0)
         fadings, sizes = [np.full(len(state.size), self.fading[0])], [state.size]
         for number in range(1, len(self.growth)):
             if AGES[number - 1] >= age.max():
@@ -262,8 +264,8 @@ class Forecaster:
         timeline, state = records.timeline, self._track(records)
         rows = np.flatnonzero(scored)
         rows = rows[:: -(-len(rows) // _MOST_ROWS)]
-        sample = Records(timeline, records.y[rows], records.predicted[rows], records.bounds[rows])
-        rounds, misses = timeline.round_of_row[rows], sample.y - sample.predicted
+        sample = records.of_rows(rows)
+        rounds, misses = sample.timeline.round_of_row, sample.y - sample.predicted
         at = np.array([timeline.latest(state.rounds, age)[rounds] for age in AGES])
         sizes = np.where(at == NO_RECORD, np.nan, state.size[at] * _half_widths(sample))
         blind_scores = np.abs(misses) / (self.size * _half_widths(sample))
@@ -303,6 +305,12 @@ class Forecaster:
             growth=growth[:-1] / growth[0],
             blind_growth=float(growth[-1] / growth[0]),
         )
+
+
+def _measured(records: Records, scored: Mask) -> tuple[Records, Mask]:
+    """Return the measured records, which are all that a fit reads, and which are `scored`."""
+    known = ~np.isnan(records.y)
+    return records.of_rows(known), scored[known]
 
 
 def _candidate_offsets(y: Floats, predicted: Floats, sequence: Ints, mean: float) -> Floats:

@@ -48,9 +48,12 @@ class Inputs:
         """The numeric columns, and then the text columns."""
         return [*self.numeric, *self.levels]
 
-    def read(self, frame: pd.DataFrame) -> Floats:
-        """Return a column for each name. A gap is NaN, and text a level's number or `UNSEEN`."""
-        values = np.empty((len(frame), len(self.names)), order="F")
+    def read(self, frame: pd.DataFrame, spare_columns: int = 0) -> Floats:
+        """Return a column for each name, and then any spare ones for the caller to fill.
+
+        A gap is NaN, and text a level's number or `UNSEEN`.
+        """
+        values = np.empty((len(frame), len(self.names) + spare_columns), order="F")
         for position, name in enumerate(self.numeric):
             values[:, position] = as_numbers(frame[name])
         for position, (name, levels) in enumerate(self.levels.items(), len(self.numeric)):

@@ -71,12 +71,11 @@ class Features:
 
 def read_values(frame: pd.DataFrame, inputs: Inputs, indices: DrillIndices | None) -> Floats:
     """The inputs' columns, and then the drilling indices'."""
-    values = inputs.read(frame)
     if indices is None:
-        return values
-    made = indices.apply(frame.reindex(columns=indices.needs))
-    # Column by column, as the encoder reads them.
-    return np.concatenate([values.T, made.T]).T
+        return inputs.read(frame)
+    values = inputs.read(frame, spare_columns=len(indices.names))
+    values[:, len(inputs.names) :] = indices.apply(frame)
+    return values
 
 
 @stored

@@ -1,9 +1,10 @@
 """Which rows came before which: the rounds of each site or heading, in order."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import NamedTuple
 
 import numpy as np
+import pandas as pd
 
 from rockcore.arrays import Floats, Ints, Mask
 
@@ -33,13 +34,19 @@ class Timeline:
 
     def round_means(self, values: Floats, rows: Mask) -> tuple[Ints, Floats]:
         """Return the rounds that have any of `rows`, and the mean of their `values` in each."""
-        row_rounds = self.round_of_row[rows]
+        taken = slice(None) if rows.all() else rows  # which copies nothing
+        row_rounds = self.round_of_row[taken]
         rounds = np.flatnonzero(counts := np.bincount(row_rounds))
         columns = values.T if values.ndim > 1 else [values]
         means = [
-            np.bincount(row_rounds, column[rows])[rounds] / counts[rounds] for column in columns
+            np.bincount(row_rounds, column[taken])[rounds] / counts[rounds] for column in columns
         ]
         return rounds, np.column_stack(means) if values.ndim > 1 else means[0]
+
+    def thinned(self, most_rows: int) -> Ints:
+        """Return evenly spaced rows of each round: about `most_rows` in all, and one at least."""
+        nth = pd.Series(self.round_of_row).groupby(self.round_of_row).cumcount().to_numpy()
+        return np.flatnonzero(nth % -(-len(nth) // most_rows) == 0)
 
     def latest(self, known: Ints, lag: int = 1) -> Ints:
         """For each round, find the last of the `known` that is at least `lag` rounds before it.
@@ -73,6 +80,11 @@ class Records(NamedTuple):
     y: Floats
     predicted: Floats
     bounds: np.ndarray
+
+    def of_rows(self, rows: Mask | Ints) -> "Records":
+        """Return the records of some of the rows, on the same rounds."""
+        timeline = replace(self.timeline, round_of_row=self.timeline.round_of_row[rows])
+        return Records(timeline, self.y[rows], self.predicted[rows], self.bounds[rows])
 
     def without(self, rows: Mask | Ints) -> "Records":
         """Return the same records, with the targets of these rows unknown."""

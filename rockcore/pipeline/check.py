@@ -18,7 +18,7 @@ from rockcore.pipeline.study_rows import rows_of
 from rockcore.pipeline.validation import validation_file, validation_rows
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
 from rockcore.store.objects import Store
-from rockcore.store.tables import Tables
+from rockcore.store.tables import KeptJoin, Tables
 from rockcore.study.definition import Study
 from rockcore.study.selection import settle_roles
 from rockcore.study.snapshot import Roles
@@ -33,11 +33,15 @@ class Trial(NamedTuple):
     roles: Roles
     rows: int
     groups: int
+    joins: list[KeptJoin]
 
 
-def check_study(store: Store, study: Study, arrivals: list[Arrival]) -> Study:
-    """Return a study with its table and sites, as `try_study` settles them."""
-    return try_study(store, study, arrivals).study
+def check_study(
+    store: Store, study: Study, arrivals: list[Arrival]
+) -> tuple[Study, list[KeptJoin]]:
+    """Return a study with its table and sites, as `try_study` settles them, and any join made."""
+    trial = try_study(store, study, arrivals)
+    return trial.study, trial.joins
 
 
 def try_study(store: Store, study: Study, arrivals: list[Arrival]) -> Trial:
@@ -82,7 +86,7 @@ def _tried(catalog: Catalog, study: Study, landed: list[Landed]) -> Trial:
     roles, groups = settle_roles(rows_of(tables, study)[0], study)
     if study.validation:
         validation_rows(study.validation, validation_file(study.validation), roles)
-    return Trial(study, roles, len(groups), groups.nunique())
+    return Trial(study, roles, len(groups), groups.nunique(), tables.joins())
 
 
 def _settled(tables: Tables, study: Study, landed: list[Landed]) -> Study:

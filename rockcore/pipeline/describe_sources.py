@@ -1,29 +1,41 @@
 """What a run's snapshot does not show: the rows set aside, the logs, and the cores."""
 
+from typing import NamedTuple
+
 import pandas as pd
 
 from rockcore import schema
-from rockcore.analysis.datasets import dataset_quality
+from rockcore.analysis.datasets import dataset_quality, with_forests
 from rockcore.analysis.results import Results
 from rockcore.drilling.examples import TRACE_COLUMNS, some_logs
+from rockcore.drilling.quality import ForestRows
 from rockcore.drilling.tables import dataset_columns, place_columns
-from rockcore.pipeline.jobs import Plan
+from rockcore.pipeline.jobs import Plan, Saved
 from rockcore.pipeline.screen import Screened, Selection
 from rockcore.study.selection import study_rows
 from rockcore.study.snapshot import GROUP, Snapshot
 
 
-def describe_sources(plan: Plan, selection: Selection, screened: Screened) -> Results:
+class Sources(NamedTuple):
+    """Tables that describe a run's sources, and a few rows of each dataset, for a worker."""
+
+    results: Results
+    drawn: dict[str, ForestRows]
+
+
+def describe_sources(plan: Plan, selection: Selection, screened: Screened) -> Sources:
     """Describe the tables that a run's rows came from, while they are still read and joined."""
     study, tables, snapshot = plan.study, selection.tables, screened.snapshot
     if not (snapshot and plan.datasets) or plan.is_done:
-        return Results({}, {})
+        return Sources(Results({}, {}), {})
     rejected = tables.read(schema.REJECTED)
     results = Results(
         {}, {schema.REJECTED: rejected[rejected[schema.CAMPAIGN].isin(plan.campaigns)]}
     )
+    drawn: dict[str, ForestRows] = {}
     if study.table in schema.DATASETS and not snapshot.roles.classes:
-        results.update(dataset_quality(_datasets(selection, snapshot), snapshot.roles.target))
+        quality, drawn = dataset_quality(_datasets(selection, snapshot), snapshot.roles.target)
+        results.update(quality)
     if study.table in schema.BUILT_IN:
         sites = snapshot.rows.get("site", pd.Series([""])).unique()
         cores, samples = tables.read("cores"), tables.read("samples").filter(TRACE_COLUMNS)
@@ -32,7 +44,12 @@ def describe_sources(plan: Plan, selection: Selection, screened: Screened) -> Re
             "cores": cores[place_columns("cores", cores) + list(cores.filter(["ucs_mpa"]))],
             "traces": some_logs(samples, cores),
         }
-    return results
+    return Sources(results, drawn)
+
+
+def save_sources(plan: Plan, failed: dict[str, str], sources: Sources) -> Saved:
+    """Complete the description of a run's sources, and store its tables."""
+    return Saved.of(plan.run(failed), with_forests(*sources))
 
 
 def _datasets(selection: Selection, snapshot: Snapshot) -> dict[str, pd.DataFrame]:

@@ -20,15 +20,16 @@ def fit_version(plan: Plan, failed: dict[str, str]) -> Saved:
     """Blend the fits on all rows, and explain the blend."""
     dataset, run = plan.datasets[0], plan.run(failed)
     outcomes = load_outcomes(plan.score_job(dataset, [FINAL], failed))[FINAL]
-    model = final_model(dataset.snapshot_to_fit, dataset.study, outcomes)
+    snapshot = dataset.snapshot_to_explain
+    model = final_model(snapshot, dataset.study, outcomes)
     run.put_model(model)
-    results = explain(dataset.snapshot, model, dataset.study.seed)
+    results = explain(snapshot, model, dataset.study.seed)
     results.update(describe_final(outcomes))
     return Saved.of(run, results)
 
 
-def finalize(plan: Plan, failed: dict[str, str], version: Saved, sources: Results) -> None:
-    """Aggregate the scored splits, and write the summary that marks the run as finished."""
+def aggregate(plan: Plan, failed: dict[str, str]) -> Saved:
+    """Make the leaderboard and the other tables of the scored splits."""
     runs = {}
     for dataset in plan.datasets:
         keys = [
@@ -47,13 +48,17 @@ def finalize(plan: Plan, failed: dict[str, str], version: Saved, sources: Result
         if ahead:
             results.update(ahead.results)
         runs[dataset.study.table] = snapshot, results
-    results, run = runs[plan.study.table][1], plan.run(failed)
-    if plan.study.validation:
-        results.update(_validated(plan, failed))
+    results = runs[plan.study.table][1]
     if len(runs) > 1:
         results.update(compare_datasets(runs))
-    summary: dict[str, Any] = {}
-    parts = [version, Saved.of(run, sources), Saved.of(run, results)]
+    return Saved.of(plan.run(failed), results)
+
+
+def finalize(plan: Plan, failed: dict[str, str], parts: list[Saved]) -> None:
+    """Score any validation file, and write the summary that marks the run as finished."""
+    run, summary = plan.run(failed), dict[str, Any]()
+    if plan.study.validation:
+        parts = [*parts, Saved.of(run, _validated(plan, failed))]
     for part in parts:
         summary |= part.summary
     summary["tables"] = [name for part in parts for name in part.tables]

@@ -12,11 +12,10 @@ from rockcore.names import digest
 from rockcore.pipeline.code_key import code_key
 from rockcore.store.catalog import Scope
 from rockcore.store.objects import Store
+from rockcore.study.blocks import LONG_ROWS
 from rockcore.study.definition import Study
 from rockcore.study.runs import Run, load_snapshot
-from rockcore.study.snapshot import Columns, Roles, Snapshot
-
-_LONG_ROWS = 50_000  # by now every block is one split, whatever its family
+from rockcore.study.snapshot import LABEL, Columns, Roles, Snapshot
 
 
 @dataclass(frozen=True)
@@ -32,7 +31,7 @@ class Dataset:
     @property
     def is_long(self) -> bool:
         """Whether a split takes much time to prepare, and the rows much memory to keep."""
-        return self.rows > _LONG_ROWS
+        return self.rows > LONG_ROWS
 
     @property
     def snapshot(self) -> Snapshot:
@@ -42,6 +41,11 @@ class Dataset:
     def snapshot_to_fit(self) -> Snapshot:
         """The snapshot, which may lack the columns that fits and scores do not read."""
         return self._load(Roles.fitted_columns)
+
+    @property
+    def snapshot_to_explain(self) -> Snapshot:
+        """The same, with the rows' labels."""
+        return self._load(lambda roles, names: [*roles.fitted_columns(names), LABEL])
 
     def _load(self, columns: Columns | None = None) -> Snapshot:
         if self.code != code_key():

@@ -22,7 +22,7 @@ from rockcore.schema import FOLDS
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.objects import Store
-from rockcore.store.tables import Tables
+from rockcore.store.tables import KeptJoin, Tables
 from rockcore.study.blocks import in_blocks, planned_splits
 from rockcore.study.cross_validation import families_of
 from rockcore.study.definition import Study
@@ -32,8 +32,13 @@ from rockcore.study.snapshot import FOLD, Snapshot
 from rockcore.study.terms import Terms
 
 
-def select_rows(store: Store, name: str, new_definition: str | None = None) -> Selection:
-    """Take a study's rows: for a new definition or, in a retrain, for its current one."""
+def select_rows(
+    store: Store, name: str, new_definition: str | None = None, joins: list[KeptJoin] | None = None
+) -> Selection:
+    """Take a study's rows: for a new definition or, in a retrain, for its current one.
+
+    `joins` is emptied, and one that still holds is not made again.
+    """
     catalog, history = Catalog(store), History(store, name)
     key = new_definition or history.latest("definition")
     definition = Definition.load(store, key)
@@ -42,6 +47,8 @@ def select_rows(store: Store, name: str, new_definition: str | None = None) -> S
     if by_name := bool(new_definition and scope.origin):
         scope = replace(scope, since=catalog.length)
     tables = Tables(catalog, scope)
+    while joins:
+        tables.reuse(joins.pop())
     terms = None if by_name else _latest_terms(history, study)
     # A study that is started again keeps only the names and units that its users know.
     headings = terms.headings if terms else None

@@ -1,5 +1,6 @@
 """The order of a training run: define, screen, plan, fit, score, finalize, publish, report."""
 
+import gc
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -17,16 +18,17 @@ from rockcore.pipeline.listing import describe_run
 from rockcore.pipeline.report import write_report
 from rockcore.pipeline.request import TrainRequest
 from rockcore.pipeline.results import StudyFailure, TrainResult
-from rockcore.pipeline.runner import Runner, Step, step
+from rockcore.pipeline.runner import Runner, step
 from rockcore.pipeline.workers import release_memory
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.objects import Store
+from rockcore.store.tables import KeptJoin
 from rockcore.study.definition import Study
 from rockcore.study.runs import Run
 
 if TYPE_CHECKING:
-    from rockcore.analysis.results import Results
+    from rockcore.pipeline.describe_sources import Sources
     from rockcore.pipeline.jobs import Plan
 
 
@@ -35,11 +37,13 @@ class CheckedRequest:
     """A study that its rows can answer, and its files as they were read.
 
     It `is_done` if the study's latest version is the result of this very request.
+    `joins` has the logs as the check joined them, until the run takes them.
     """
 
     study: Study
     arrivals: list[Arrival]
     is_done: bool
+    joins: list[KeptJoin]
 
 
 def check_request(runner: Runner, store: Store, request: TrainRequest) -> CheckedRequest:
@@ -49,8 +53,8 @@ def check_request(runner: Runner, store: Store, request: TrainRequest) -> Checke
         listed = runner.run(step("list the files", list_arrivals, store, request.delivery))
         arrivals = [read(runner, None, arrival) for arrival in listed]
     title = f"check the request for {request.study.name}"
-    study = runner.run(step(title, check_study, store, request.study, arrivals))
-    return CheckedRequest(study, arrivals, _is_done(store, study, arrivals))
+    study, joins = runner.run(step(title, check_study, store, request.study, arrivals))
+    return CheckedRequest(study, arrivals, _is_done(store, study, arrivals), joins)
 
 
 def train(runner: Runner, store: Store, request: CheckedRequest) -> TrainResult:
@@ -68,7 +72,7 @@ def train(runner: Runner, store: Store, request: CheckedRequest) -> TrainResult:
     else:
         landed = [files for files, _ in landings]
         definition = runner.run(step(f"define {study.name}", define, store, study, landed))
-        result = _run_study(runner, store, study.name, definition)
+        result = _run_study(runner, store, study.name, definition, request.joins)
     return replace(result, ingested=[landing for _, landing in landings])
 
 
@@ -106,7 +110,11 @@ def modules_for_fitting(studies: Iterable[Recipe]) -> list[str]:
 
 
 def _run_study(
-    runner: Runner, store: Store, name: str, new_definition: str | None = None
+    runner: Runner,
+    store: Store,
+    name: str,
+    new_definition: str | None = None,
+    joins: list[KeptJoin] | None = None,
 ) -> TrainResult:
     # A bad or idle request need not wait for these.
     from rockcore.pipeline.describe_sources import describe_sources
@@ -114,7 +122,8 @@ def _run_study(
     from rockcore.pipeline.publish import publish
     from rockcore.pipeline.screen import screen
 
-    rows = runner.run(step(f"take the rows of {name}", select_rows, store, name, new_definition))
+    title = f"take the rows of {name}"
+    rows = runner.run(step(title, select_rows, store, name, new_definition, joins))
     screened = runner.run(step(f"screen the new campaigns of {name}", screen, rows))
     for hold in screened.new_holds:
         runner.notify(hold)
@@ -125,6 +134,7 @@ def _run_study(
     )
     del rows, screened  # a large table is not kept while its models are fitted
     if any(dataset.is_long for dataset in plan.datasets):
+        gc.collect()
         release_memory()
 
     failed, computed = _fit(runner, plan)
@@ -139,7 +149,7 @@ def _run_study(
 
     reused = sum(job.is_done or plan.is_done for job in plan.fits)
     result = describe_run(History(store, name), made, computed, reused, run)
-    del run
+    del run, gate  # with the rows that the gate read
     return _conclude(runner, result, store, on_worker=bool(plan.datasets))
 
 
@@ -201,14 +211,19 @@ def _refit_champion(runner: Runner, plan: "Plan", run: Run) -> None:
         runner.map("Fitting the champion again", steps)
 
 
-def _score(runner: Runner, plan: "Plan", failed: dict[str, str], sources: "Results") -> None:
-    from rockcore.pipeline.finalize import finalize, fit_version
+def _score(runner: Runner, plan: "Plan", failed: dict[str, str], sources: "Sources") -> None:
+    from rockcore.pipeline.describe_sources import save_sources
+    from rockcore.pipeline.finalize import aggregate, finalize, fit_version
     from rockcore.pipeline.fit import score
 
     name = plan.study.name
-    assembly: Step = step(f"assemble and explain the model of {name}", fit_version, plan, failed)
     jobs = [plan.score_job(dataset, splits, failed) for dataset, splits in plan.blocks]
-    scores = [step(f"blend and score {job.name}", score, job) for job in jobs]
-    saved = runner.map("Scoring", [assembly, *scores])[0]
-    aggregation = step(f"aggregate the scores of {name}", finalize, plan, failed, saved, sources)
-    runner.run(aggregation, on_worker=True)
+    runner.map("Scoring", [step(f"blend and score {job.name}", score, job) for job in jobs])
+    steps = [
+        step(f"aggregate the scores of {name}", aggregate, plan, failed),
+        step(f"assemble and explain the model of {name}", fit_version, plan, failed),
+        step(f"store the description of the data of {name}", save_sources, plan, failed, sources),
+    ]
+    scores, version, described = runner.map("Summing up", steps)
+    finish = step(f"finish the run of {name}", finalize, plan, failed, [version, described, scores])
+    runner.run(finish, on_worker=True)

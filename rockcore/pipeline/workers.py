@@ -50,7 +50,6 @@ def release_memory() -> None:
     """Hand freed memory back to the system, for the other processes of a run to use."""
     import pyarrow as pa
 
-    gc.collect()
     pa.default_memory_pool().release_unused()
     pa.system_memory_pool().release_unused()  # which NumPy draws on too
 

@@ -57,8 +57,8 @@ class Folder:
 
     def put_many(self, objects: Mapping[str, bytes], flush: bool) -> None:
         for key, content in objects.items():
-            with _written_beside(self.root / key, content, flush) as unfinished:
-                unfinished.replace(self.root / key)
+            with _written_beside(path := self.root / key, content, flush) as unfinished:
+                unfinished.replace(path)
 
     def create(self, key: str, content: bytes) -> bool:
         path = self.root / key

@@ -1,6 +1,7 @@
 """A table's current rows, from the parts that the catalog lists."""
 
 from collections.abc import Iterator
+from typing import NamedTuple
 
 import pandas as pd
 import pyarrow as pa
@@ -20,6 +21,14 @@ from rockcore.store.records import StoredRecords
 
 PREDICTED_CLASS = "predicted_class"  # as it is stored; it is read as part of `predicted`
 FORECAST = ["study", "version", "time", "table", "target"]
+
+
+class KeptJoin(NamedTuple):
+    """The logs within a scope, as they were joined when the catalog had `length` events."""
+
+    length: int
+    scope: Scope
+    joined: Joined
 
 
 class Tables:
@@ -65,6 +74,16 @@ class Tables:
             raise unknown("table", name, [*self.catalog.plain_tables(self.scope), *schema.BUILT_IN])
         rows = merge.merge(records, built_in=False).rename(columns={schema.ROW: schema.ROW_ID})
         return rows[[*own_columns(rows), *schema.PROVENANCE]]
+
+    def joins(self) -> list[KeptJoin]:
+        """List the join of the logs, if one was made."""
+        joined = vars(self.built_in).get("joined")
+        return [KeptJoin(self.catalog.length, self.scope, joined)] if joined else []
+
+    def reuse(self, kept: KeptJoin) -> None:
+        """Take a join that was made earlier, if it is of these very records."""
+        if (kept.length, kept.scope) == (self.catalog.length, self.scope):
+            self.built_in.joined = kept.joined
 
     def _replaced(self) -> Iterator[pd.DataFrame]:
         """Yield all that was read and does not count: revised, overruled or withdrawn."""

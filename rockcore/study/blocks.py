@@ -11,6 +11,7 @@ from rockcore.study.definition import Study
 from rockcore.study.groups import IDENTICAL
 from rockcore.study.snapshot import Snapshot
 
+LONG_ROWS = 50_000  # by now every block is one split, whatever its family
 # Rows × splits of a task that lasts about a second: long beside its overhead, short beside a run.
 _ROWS_A_BLOCK = 1_500
 _CLOSED_FORMS = {"mean": 30, "linear": 30, "equation": 10, **dict.fromkeys(CORRELATIONS, 30)}
@@ -25,7 +26,9 @@ def planned_splits(snapshot: Snapshot, study: Study, repeats_only: bool = False)
     if snapshot.groups.max() + 1 < (0.9 if snapshot.roles.grouped_by == IDENTICAL else 1) * len(
         snapshot.y
     ):
-        splits += [Split("row_wise", number) for number in range(FOLDS)]
+        # A fifth of a long table is rows enough to show what ignoring the groups would claim.
+        count = 1 if len(snapshot.y) > LONG_ROWS else FOLDS
+        splits += [Split("row_wise", number) for number in range(count)]
     ahead = [Split("ahead", number) for number in range(AHEAD_STEPS)]
     return [*splits, *(split for split in ahead if _can_fit(snapshot, split)), Split("final")]
 

@@ -15,7 +15,7 @@ from rockcore.columns.headings import words
 from rockcore.columns.quantities import ID_WORDS, NUMBERINGS, Kind, Stage
 from rockcore.drilling.columns import texts
 from rockcore.drilling.stretches import STRETCH, stretch_of_rows
-from rockcore.frames import is_numeric
+from rockcore.frames import is_numeric, starts_of_runs
 from rockcore.learn.splits import identical_rows
 from rockcore.rows.keys import place_key
 from rockcore.schema import FOLDS
@@ -210,8 +210,9 @@ def count_split_holes(rows: pd.DataFrame, places: Places, groups: Ints) -> int:
 
 def _by_place(rows: pd.DataFrame, places: Places, target: Meaning) -> Grouping | None:
     """By stretches or holes, where the rows name them."""
-    in_round = _spelled(rows, places.get("round")) != ""
-    rounds = _joined_ids(rows, places, ("site", "round"))[in_round].nunique()
+    ids = _distinct_ids(rows, places)[0]
+    in_round = _spelled(ids, places.get("round")) != ""
+    rounds = _joined_ids(ids, places, ("site", "round"))[in_round].nunique()
     # Holes of a few rounds share their round's charge, but cores from them are still a lab's table.
     is_of_round = target.known in (Stage.DESIGN, Stage.LOGS, Stage.CHARGING, Stage.BLAST)
     if rounds >= FOLDS or (rounds and is_of_round and "hole" in places):
@@ -328,13 +329,20 @@ def _stretches(rows: pd.DataFrame, places: Places) -> pd.Series:
 
 def _holes(rows: pd.DataFrame, places: Places) -> pd.Series:
     """A hole is known by its site, round and name, so far as all rows of that name give them."""
-    holes = _spelled(rows, places.get("hole"))
-    labels = holes
+    ids, of_row = _distinct_ids(rows, places)
+    labels = holes = _spelled(ids, places.get("hole"))
     for name in filter(None, (places.get("round"), places.get("site"))):
-        wider = _spelled(rows, name)
+        wider = _spelled(ids, name)
         is_given = (wider != "").groupby(holes).transform("all") & (holes != "")
         labels = labels.mask(is_given, wider + " / " + labels)
-    return labels
+    return pd.Series(labels.array.take(of_row), rows.index)
+
+
+def _distinct_ids(rows: pd.DataFrame, places: Places) -> tuple[pd.DataFrame, Ints]:
+    """The site, round and hole of each run of rows alike, such as a log's; and each row's run."""
+    ids = rows.filter([places.get(thing, "") for thing in schema.HOLE_KEY])
+    is_first = starts_of_runs(ids)
+    return ids[is_first], is_first.cumsum() - 1
 
 
 def _joined_ids(rows: pd.DataFrame, places: Places, things: Sequence[str]) -> pd.Series:

@@ -11,7 +11,7 @@ from rockcore.arrays import Floats, Ints, Mask
 from rockcore.columns.catalogue import meaning
 from rockcore.drilling.columns import texts
 from rockcore.drilling.ids import counting_order
-from rockcore.frames import is_numeric
+from rockcore.frames import is_numeric, starts_of_runs
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.splits import AHEAD_CUTS
 from rockcore.learn.timeline import Timeline, moving_averages, one_round_later
@@ -55,7 +55,8 @@ def _order_values(column: pd.Series) -> pd.Series:
 
 
 def _is_copy(ids: pd.Series, values: pd.Series) -> bool:
-    return bool((pd.to_numeric(ids, errors="coerce") == values).all())
+    codes, distinct = pd.factorize(ids, use_na_sentinel=False)
+    return bool((pd.to_numeric(distinct, errors="coerce").to_numpy()[codes] == values).all())
 
 
 def _sequence_names(placed: pd.DataFrame) -> pd.Series:
@@ -230,9 +231,7 @@ class Ordering:
 
     def rounds_of(self, rows: pd.DataFrame) -> Rounds:
         """Place rows and gather them. A run of rows alike, such as a log's, is placed only once."""
-        columns, is_first = rows.filter(self.columns), np.arange(len(rows)) == 0
-        for _, column in columns.items():
-            is_first |= np.diff(column.factorize()[0], prepend=0) != 0
+        is_first = starts_of_runs(columns := rows.filter(self.columns))
         rounds = self.rounds(self.place(columns[is_first]))
         round_of_row = rounds.timeline.round_of_row[is_first.cumsum() - 1]
         return rounds._replace(timeline=replace(rounds.timeline, round_of_row=round_of_row))

@@ -12,6 +12,7 @@ import pyarrow.parquet as pq
 
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.columns.censoring import censoring_of, limit_columns
+from rockcore.frames import from_arrow
 from rockcore.learn.classification import problem_with
 from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs, as_numbers
@@ -183,7 +184,7 @@ class Snapshot:
             coded = [name for name in text if name != roles.target]
             file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=coded)
         table = file.read([name for name in names if name in wanted], use_threads=False)
-        return cls(table.to_pandas(self_destruct=True, ignore_metadata=compact), roles)
+        return cls(from_arrow(table, ignore_metadata=compact), roles)
 
 
 def row_hashes(rows: pd.DataFrame, columns: list[str]) -> np.ndarray:

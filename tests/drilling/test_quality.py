@@ -4,7 +4,7 @@ import pytest
 from scipy import stats
 from sklearn import preprocessing
 
-from rockcore.drilling.quality import compare_scalers, impurity_importance, quality_metrics
+from rockcore.drilling.quality import ForestRows, compare_scalers, quality_metrics
 
 
 @pytest.fixture(scope="module")
@@ -34,9 +34,10 @@ def test_metrics_equal_their_definitions(inputs):
 
 def test_gaps_duplicates_and_constant_columns():
     frame = pd.DataFrame({"a": [1, 1, 2, np.nan], "b": [3, 3, 5, 4], "c": 7.0, "d": np.nan})
-    metrics = quality_metrics(frame, frame["b"])
+    metrics = quality_metrics(frame)
     assert (metrics["missing_pct"], metrics["duplicate_pct"]) == (100 * 5 / 16, 25)
     assert np.isfinite(list(metrics.values())).all()
+    assert np.isfinite(ForestRows.draw(frame, frame["b"], np.arange(4)).error_variance())
 
 
 def test_error_variance_gives_no_credit_for_recognising_a_group(inputs):
@@ -44,13 +45,13 @@ def test_error_variance_gives_no_credit_for_recognising_a_group(inputs):
     repeated = inputs.iloc[group].reset_index(drop=True)
     target = pd.Series(np.random.default_rng(1).random(20)[group])
     by_row, by_group = (
-        quality_metrics(repeated, target, g)["error_variance"] for g in (None, group)
+        ForestRows.draw(repeated, target, g).error_variance() for g in (np.arange(200), group)
     )
     assert by_group > 3 * by_row
 
 
 def test_importance_finds_the_input_that_matters(inputs):
-    shares = impurity_importance(inputs, np.log(inputs["b"]))
+    shares = ForestRows.draw(inputs, np.log(inputs["b"]), np.arange(200)).impurity_importance()
     assert shares.index[0] == "b"
     assert shares.sum() == pytest.approx(1)
 

@@ -74,5 +74,5 @@ def test_a_table_of_leaves_gives_what_a_descent_does_to_the_last_digit(seed):
     leaf_rows = [(200, 100, 20), (200, 12, 4), (200, 2, 1)][seed % 3]
     trees = forest._mean_of([grown(x, y, n)[0] for n in leaf_rows], (2,) if seed % 2 else (), None)
     rows = rng.integers(-1, 19, (3_001, 3)) / 2  # half of them lie on a threshold
-    assert LeafTable.if_quicker(trees, len(rows))
+    assert LeafTable.if_quicker(trees)
     assert np.array_equal(trees.predict(rows), trees.sum_over(rows, np.ones((1, 3), bool)))

@@ -6,11 +6,18 @@ import pytest
 from rockcore import Project
 from rockcore.analysis.results import Results
 from rockcore.models.gaussian_process import GaussianProcessRegressor
+from rockcore.pipeline.check import check_study, define
+from rockcore.pipeline.ingest.run import land
 from rockcore.pipeline.measured import measured_rows
+from rockcore.pipeline.plan import select_rows
+from rockcore.pipeline.request import TrainRequest
+from rockcore.pipeline.runner import LocalRunner
+from rockcore.pipeline.train import check_request
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.store import parts
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
+from rockcore.study.definition import Study
 from rockcore.study.runs import Run
 
 
@@ -18,7 +25,7 @@ def test_fitting_split_by_split_and_in_blocks_changes_no_number(tmp_path, monkey
     write_campaign(tmp_path / "tunnel", 1, 24, holes_per_round=5, samples_per_hole=12)
     monkeypatch.setattr("rockcore.study.blocks._ROWS_A_BLOCK", 1)
     monkeypatch.setattr(
-        "rockcore.pipeline.describe_sources.dataset_quality", lambda *_: Results({}, {})
+        "rockcore.pipeline.describe_sources.dataset_quality", lambda *_: (Results({}, {}), {})
     )  # slow, and the same in both
     monkeypatch.setattr("rockcore.study.cross_validation._MOST_CELLS_KEPT", 0)
     monkeypatch.setattr(GaussianProcessRegressor, "most_rows", 110)  # so only the final fit fails
@@ -37,7 +44,7 @@ def test_fitting_split_by_split_and_in_blocks_changes_no_number(tmp_path, monkey
         return [site.table(name, study="charge") for name in ("predictions", "scores", "protocols")]
 
     usual = trained("usual")
-    monkeypatch.setattr("rockcore.pipeline.jobs._LONG_ROWS", 0)
+    monkeypatch.setattr("rockcore.pipeline.jobs.LONG_ROWS", 0)
     monkeypatch.setattr("rockcore.arrays._BLOCK_ROWS", 50)
     assert "gaussian_process" not in set(usual[1]["family"])
     for ours, theirs in zip(trained("long"), usual, strict=True):
@@ -77,3 +84,32 @@ def test_a_version_reads_only_the_rounds_that_changed_and_knows_the_same(
     project.ingest("first")
     project.withdraw("later")
     assert samples_read() > 20 * 3 * 12
+
+
+@pytest.mark.parametrize("is_overtaken", [False, True])
+def test_a_run_takes_the_join_of_its_check_unless_more_has_landed(project, is_overtaken):
+    size = {"holes_per_round": 2, "samples_per_hole": 12}
+    write_campaign("first", 1, 12, **size)
+    write_campaign("later", 13, 2, **size)
+    project.ingest("first")
+    study = Study(name="charge", table="df", target="explosives_kg")
+    study, joins = check_study(project.store, study, [])
+    (kept,) = joins
+    if is_overtaken:
+        project.ingest("later")
+    definition = define(project.store, study, [])
+    selection = select_rows(project.store, "charge", definition, joins)
+    assert not joins
+    assert (selection.tables.built_in.joined is kept.joined) != is_overtaken
+    assert selection.rows.equals(select_rows(project.store, "charge", definition).rows)
+
+
+def test_the_join_of_files_before_they_land_gives_the_rows_that_they_then_have(project):
+    write_campaign("first", 1, 12, holes_per_round=2, samples_per_hole=12)
+    request = TrainRequest.of("first", table="df", target="explosives_kg", name="charge")
+    checked = check_request(runner := LocalRunner(1), project.store, request)
+    landed = [land(runner, project.store, arrival)[0] for arrival in checked.arrivals]
+    definition, (kept,) = define(project.store, checked.study, landed), checked.joins
+    selection = select_rows(project.store, "charge", definition, checked.joins)
+    assert selection.tables.built_in.joined is kept.joined
+    assert selection.rows.equals(select_rows(project.store, "charge", definition).rows)

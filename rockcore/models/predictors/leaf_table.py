@@ -16,7 +16,6 @@ from rockcore.arrays import Floats, Ints
 if TYPE_CHECKING:
     from rockcore.models.predictors.trees import Trees
 
-_LEAST_ROWS = 2_000  # fewer do not repay making the table
 _MOST_BYTES = 8 * 2**20  # a larger table falls out of the processor's cache
 _BYTES_A_DESCENT = 400  # of the table can be read in the time of descending one tree
 
@@ -45,10 +44,8 @@ class LeafTable:
     values: NDArray[np.float32]
 
     @classmethod
-    def if_quicker(cls, trees: "Trees", rows: int) -> "LeafTable | None":
-        """Return the table, unless descending the trees is quicker for this many rows."""
-        if rows < _LEAST_ROWS:
-            return None
+    def if_quicker(cls, trees: "Trees") -> "LeafTable | None":
+        """Return the table, unless descending the trees is quicker even for many rows."""
         is_split = trees.children[:, 0] != np.arange(len(trees.children))
         leaves = np.add.reduceat(~is_split, trees.roots)
         word = np.dtype(np.uint16 if leaves.max() <= 16 else np.uint64)

@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass, replace
+from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
@@ -12,6 +13,7 @@ from rockcore.models.predictors.leaf_table import LeafTable
 from rockcore.packing import stored
 
 _LARGEST = 1e38
+_LEAST_ROWS_LOOKED_UP = 2_000  # fewer do not repay making a table of the leaves
 
 
 @stored
@@ -78,8 +80,8 @@ class Trees:
         return replace(self, columns=columns, gap_flags=gap_flags)
 
     def predict(self, x: Floats) -> Floats:
-        if table := LeafTable.if_quicker(self, len(x)):
-            return table.sum_leaves(self._rows(x))
+        if len(x) >= _LEAST_ROWS_LOOKED_UP and self._table:
+            return self._table.sum_leaves(self._rows(x))
         return self.sum_over(x, np.ones((1, len(self.roots)), np.bool_))
 
     def sum_over(self, x: Floats, counted: NDArray[np.bool_]) -> Floats:
@@ -88,6 +90,10 @@ class Trees:
 
         nodes = self.children.ravel(), self.columns, self.thresholds, self.values
         return sum_leaves(self._rows(x), counted, self.roots, *nodes)
+
+    @cached_property
+    def _table(self) -> LeafTable | None:
+        return LeafTable.if_quicker(self)
 
     def _rows(self, x: Floats) -> NDArray[np.float32]:
         rows = as_compared(x, self.gap_flags)

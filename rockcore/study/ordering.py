@@ -24,6 +24,7 @@ MOST_HEADINGS = 8
 _LEAST_SWITCHES = 0.1  # of the rounds; headings are worked in turn, where rock changes seldom
 _LEAST_GAIN = 0.95  # of the squared error, for a column that is not named as a heading
 _LEAST_FALLING = 0.8  # of the steps from each round to the next
+_LONGEST_ROUND = 1 / 3  # of its sequence
 _SEQUENCE = ["site", "heading"]
 
 
@@ -98,6 +99,9 @@ class Ordering:
         and how far apart two rounds in a row may usually be.
     falling
         The sequences that are driven against their chainage, each as `site/heading`.
+    has_long_rounds
+        Whether one round's rows have several values of `order`, as its tests have dates. A round
+        then lies at the last of them, as it always does in a table with holes.
     """
 
     order: str
@@ -111,6 +115,7 @@ class Ordering:
     counts_by_id: bool = False
     usual_step: float = 0.0
     falling: list[str] = field(default_factory=list)
+    has_long_rounds: bool = False
 
     @classmethod
     def choose(
@@ -154,7 +159,9 @@ class Ordering:
             ordering = ordering._with_directions(rows, places.get("date", ""))
 
         if round_ and not down_the_hole:
-            ordering = replace(ordering, counts_by_id=True)
+            ordering = replace(
+                ordering, counts_by_id=True, has_long_rounds=ordering._has_long_rounds(rows)
+            )
             ids = place_key(texts(rows, round_)).to_frame("round")
             if np.isnan(ordering._clock(ids)).mean() > 0.5:
                 ordering = replace(ordering, counts_by_id=False)
@@ -239,12 +246,22 @@ class Ordering:
     def _completed(self, table: pd.DataFrame) -> pd.Series:
         """Give all the holes of a round, and all of a hole, the position that it ended at."""
         at, has_round = table["at"], table["round"] != ""
-        if self.hole:
+        if self.hole or self.has_long_rounds:
             ended = table.groupby([*_SEQUENCE, "round", "hole"])["at"].transform("max")
             at = ended.where(has_round | (table["hole"] != ""), at)
         in_rounds = table.assign(at=at)[has_round].sort_values(["count", "at"])
         filled = in_rounds.groupby(_SEQUENCE)["at"].ffill().fillna(-np.inf)
         return at.fillna(filled)
+
+    def _has_long_rounds(self, rows: pd.DataFrame) -> bool:
+        """Return whether ids span a few positions each. Ids that start afresh span most of them."""
+        if self.hole:
+            return False
+        placed = self.place(rows[self.columns].drop_duplicates()).query("round != ''")
+        reached = placed.groupby(_SEQUENCE)["at"].rank(pct=True)
+        by_round = reached.groupby([placed[name] for name in (*_SEQUENCE, "round")])
+        spans = by_round.max() - by_round.min()
+        return bool(spans[spans > 0].median() < _LONGEST_ROUND)
 
     def _clock(self, placed: pd.DataFrame) -> Floats:
         if self.counts_by_id:

@@ -91,3 +91,18 @@ def test_a_new_class_is_placed_by_its_code_and_a_new_word_is_the_worst(known, ne
     rows = pd.DataFrame({"grade": expected.split(",")})
     assert new not in earlier.classes
     assert settle_classes(rows, "grade", study, earlier)[0] == expected.split(",")
+
+
+@pytest.mark.parametrize(
+    ("ids", "days", "rounds"),
+    [
+        (np.arange(90) // 3, np.arange(90) // 3 + np.arange(90) % 3, 30),  # tested over three days
+        (np.arange(90) % 45, np.arange(90), 90),  # numbered afresh halfway
+    ],
+)
+def test_tests_of_one_round_on_several_dates_never_inform_each_other(ids, days, rounds):
+    rows = lab.cores(90)[["porosity_pct", "ucs_mpa"]].assign(
+        round=[f"R{number}" for number in ids],
+        date=pd.Timestamp("2024-01-01") + pd.to_timedelta(days, "D"),
+    )
+    assert snapshot_of(rows).timeline.round_of_row.max() + 1 == rounds

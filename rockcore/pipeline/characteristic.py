@@ -7,18 +7,21 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.columns.catalogue import column_of, meaning
+from rockcore.columns.headings import differing_units
 from rockcore.columns.matching import align_columns, find_column, matching_headings
+from rockcore.columns.units import convert
 from rockcore.drilling.columns import numbers, texts
 from rockcore.errors import BadInput, unknown
 from rockcore.formatting import listed
 from rockcore.frames import is_numeric
-from rockcore.ground.characteristic import GUIDANCE, Distribution
+from rockcore.ground.characteristic import COLUMNS, GUIDANCE, Distribution
 from rockcore.ground.design_values import holes_of, inferred_values, measured_values
 from rockcore.pipeline.profile import predict_profile
 from rockcore.pipeline.sources import Source
 from rockcore.study.champion import Champion
 
 _BUILT_IN = ("cores", "point_loads", "core_runs")
+_IN_THE_UNIT = ["mean", "cautious_mean", "fractile_5"]
 _OF_A_PREDICTION = {"predicted", "upper", "in_domain"}
 
 
@@ -36,14 +39,24 @@ def characteristic_table(
     if distribution not in get_args(Distribution):
         raise unknown("distribution", distribution, get_args(Distribution))
     shape = cast(Distribution, distribution)
-    parts, notes = {}, list[str]()
+    parts, notes, asked = {}, source.notes, target
     names = [table] if table else _tables_with(source, target, may_lack=bool(champion))
+    if (
+        source.files
+        and not table
+        and (others := [name for name in source.plain if name not in names])
+    ):
+        notes.append(f"Left out, for want of a column {target!r}: {listed(others)}.")
     if names:
         rows = source.stacked(names)
         target = find_column(target, schema.own_columns(rows))
-        by = [find_column(name, schema.own_columns(rows)) for name in by]
-        if not is_numeric(rows[target]):
-            raise BadInput(f"Column {target!r} holds text, and characteristic values need numbers.")
+        by = list(dict.fromkeys(find_column(name, schema.own_columns(rows)) for name in by))
+        if taken := set(by) & {*COLUMNS, "basis"}:
+            raise BadInput(f"The result has its own column {min(taken)!r}. Rename yours.")
+        if not is_numeric(rows[target]) or rows[target].dtype.kind == "M":
+            raise BadInput(
+                f"Column {target!r} holds text or dates, and characteristic values need numbers."
+            )
         holes = _holes(rows, group, notes)
         if target == "predicted" and set(rows) >= _OF_A_PREDICTION:
             measured = numbers(rows, column_of("ucs_mpa", rows) or "").to_numpy()
@@ -70,6 +83,9 @@ def characteristic_table(
         )
     if found.empty:
         raise BadInput(f"No row has a value of {target!r}.")
+    if units := differing_units(target, asked):
+        found[_IN_THE_UNIT] = convert(found[_IN_THE_UNIT], *units)
+        notes.append(f"The values of {target} are converted to {units[1]}.")
     if (found["n"] == 1).any():
         notes.append("A single test shows no scatter, and so gives no characteristic value.")
     if (found["fractile_5"] < 0).any():

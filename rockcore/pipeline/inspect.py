@@ -22,9 +22,12 @@ from rockcore.read.files import read_files
 from rockcore.read.results import FileReport, Reading
 from rockcore.read.sources import BATCH_BYTES, Campaign, batches, gather, load
 from rockcore.read.stacking import stack
+from rockcore.read.tabular.detect import TABLE_FORMATS
 from rockcore.rows.matching import identify
 from rockcore.rows.merge import merge
 from rockcore.rows.plain import stack_plain
+
+_MOST_NOTES = 20
 
 
 def read_table(files: Paths, table: str | None = None, sheet: str | None = None) -> pd.DataFrame:
@@ -103,6 +106,19 @@ class Inspection:
     def refused(self) -> list[str]:
         """Why each file that could not be read was not."""
         return [file.refused for file in self.files if file.refused]
+
+    @property
+    def notes(self) -> list[str]:
+        """What was set aside, left as a gap or assumed, for a command that stores nothing."""
+        tabular = {file.name: file.notes for file in self.files if file.format in TABLE_FORMATS}
+        notes = list(dict.fromkeys(note for of_file in tabular.values() for note in of_file))
+        if len(notes) > _MOST_NOTES:
+            notes[_MOST_NOTES:] = [f"There are {len(notes) - _MOST_NOTES:,} more such notes."]
+        rejected = self.rows(schema.REJECTED)
+        if len(rejected := rejected[~rejected["file"].isin(tabular)]):
+            lines = (f"{row.file}, line {row.line} ({row.reason})" for row in rejected.itertuples())
+            notes.append(f"Set aside: {listed(lines, 3)}.")
+        return notes
 
     def check_any_was_read(self) -> None:
         """Raise `BadInput` if every file was refused."""

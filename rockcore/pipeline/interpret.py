@@ -50,7 +50,7 @@ class Interpretation:
     findings : list of Finding
         The zones in the latest round or ahead of its face, each with a `sentence`.
     notes : list of str
-        What the indices rest on, and which holes were lost.
+        What the indices rest on, and which holes and lines were lost.
     refused : list of str
         Why some files could not be read.
     """
@@ -58,6 +58,7 @@ class Interpretation:
     _tables: BuiltIn
     _predictions: list[Prediction] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
+    _reading_notes: list[str] = field(default_factory=list)
 
     def __repr__(self) -> str:
         logs = self._tables.interpreter
@@ -105,7 +106,8 @@ class Interpretation:
             for prediction in self._predictions
             if prediction.is_simulated
         ]
-        return [*baseline_notes(self._tables.interpreter), *_log_notes(self._tables), *simulated]
+        of_logs = [*baseline_notes(self._tables.interpreter), *_log_notes(self._tables)]
+        return list(dict.fromkeys([*of_logs, *self._reading_notes, *simulated]))
 
     def page(self) -> bytes:
         """Return the page, as one HTML file that needs no network."""
@@ -129,9 +131,9 @@ def interpret(
     """Interpret files, or else the store's logs. The store's champions predict on either."""
     if paths:
         inspection = Inspection(paths, "samples", sheet, workers)
-        tables, refused = inspection.built_in, inspection.refused
+        tables, refused, notes = inspection.built_in, inspection.refused, inspection.notes
     else:
-        tables, refused = _stored_logs(Catalog(store))
+        (tables, refused), notes = _stored_logs(Catalog(store)), []
     if tables.records("samples").empty:
         where = "in these files" if paths else f"in the store {store.url}"
         raise BadInput(" ".join([f"There are no drill logs {where}.", *refused[:3]]))
@@ -142,7 +144,7 @@ def interpret(
             "These logs have no penetration rate, rotation pressure or flushing to interpret. "
             "`rockcore inspect` shows which of their columns were recognised."
         )
-    return Interpretation(tables, _predictions(store, tables), refused)
+    return Interpretation(tables, _predictions(store, tables), refused, notes)
 
 
 def _stored_logs(catalog: Catalog) -> tuple[BuiltIn, list[str]]:

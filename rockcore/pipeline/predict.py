@@ -40,7 +40,7 @@ def predict_paths(
     if table:
         from rockcore.pipeline.profile import profile_of_files
 
-        return Predictions(*profile_of_files(champion, paths, table, confidence, sheet))
+        return Predictions(*profile_of_files(champion, paths, table, confidence, sheet, notes))
     first, *others = (file for campaign in gather(paths) for file in campaign.files)
     if champion.table in schema.BUILT_IN and (
         others or first.members or _is_raw(champion, first, sheet)

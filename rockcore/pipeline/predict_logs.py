@@ -26,6 +26,7 @@ def predict_raw(
     files, tables = inspection.files, inspection.built_in
     samples = tables.records("samples")
     inspection.check_any_was_read()
+    notes += inspection.notes
     table = (len(samples) and champion.table_for_logs) or champion.table
     if table == "cores" and any(len(tables.records(kind)) for kind in ("point_loads", "strata")):
         table = "point_loads" if tables.records("cores").empty else table

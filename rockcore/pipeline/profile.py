@@ -22,12 +22,18 @@ _SHOWN = ["rock_type", "stratum", "direction", "is50_mpa"]
 
 
 def profile_of_files(
-    champion: Champion, paths: Sequence[str], table: str, confidence: float, sheet: str | None
+    champion: Champion,
+    paths: Sequence[str],
+    table: str,
+    confidence: float,
+    sheet: str | None,
+    notes: list[str],
 ) -> tuple[list[pd.DataFrame], BuiltIn, list[str]]:
-    """Return the profile of some files, their tables, and why any of them was refused."""
+    """Return the profile of some files, their tables, and why any was refused. Adds to `notes`."""
     if table not in ("point_loads", "cores"):
         raise BadInput(f"--table is {table!r}; predictions are made for point_loads or cores.")
     source = Source.of_files(paths, table, sheet)
+    notes += source.notes
     profile = predict_profile(champion, source.built_in, table, confidence)
     return [profile], source.built_in, source.refused
 

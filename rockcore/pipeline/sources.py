@@ -52,6 +52,11 @@ class Source:
         """Why each file that could not be read was not."""
         return self.files.refused if self.files else []
 
+    @property
+    def notes(self) -> list[str]:
+        """What was set aside, left as a gap or assumed in reading the files."""
+        return self.files.notes if self.files else []
+
     def has(self, kind: str) -> bool:
         """Return whether there is any record of a built-in kind."""
         return not self.built_in.records(kind).empty

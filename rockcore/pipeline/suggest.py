@@ -75,7 +75,7 @@ def suggest_tests(
         }
     )
     found = beside(shown.iloc[picks].reset_index(drop=True), ranked)
-    found.attrs = {"notes": [_shortfall(kind, is_tested)], "refused": source.refused}
+    found.attrs = {"notes": [*source.notes, _shortfall(kind, is_tested)], "refused": source.refused}
     return found
 
 

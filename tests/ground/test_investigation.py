@@ -145,6 +145,32 @@ def test_candidates_may_come_in_a_spreadsheet(site, tmp_path):
     assert site.suggest("ucs", path)["Box"].tolist() == ["B", "A"]
 
 
+def test_design_values_are_in_the_unit_that_was_asked_for(project):
+    Path("lab.csv").write_text("hole,UCS (kPa)\nA,50000\nB,70000\nC,<20000\nD,-999\n")
+    as_sent, asked = (project.characteristic("lab.csv", target=name) for name in ("ucs", "ucs_mpa"))
+    assert asked["mean"][0] == pytest.approx((50 + 70 + 10) / 3)
+    assert (as_sent / asked).iloc[0].tolist() == pytest.approx([1, 1000, 1, 1000, 1000])
+
+
+@pytest.mark.parametrize(("options", "said"), [({"by": "n"}, "'n'"), ({"target": "day"}, "dates")])
+def test_columns_that_give_no_design_values_are_refused(project, options, said):
+    Path("lab.csv").write_text("n,day,ucs\n1,2024-01-15,50\n1,2024-01-16,70\n")
+    with pytest.raises(BadInput, match=said):
+        project.characteristic("lab.csv", **{"target": "ucs"} | options)
+
+
+def test_no_line_or_file_is_left_out_in_silence(site, tmp_path):
+    loads, other = tmp_path / "loads.csv", tmp_path / "other.csv"
+    loads.write_text("hole,depth_m,is50_mpa\nA,1,2\nA,2,3o\nB,1,500\nB,2,4\nC,1,3.5\n")
+    other.write_text("hole,index\nD,2\n")
+    notes = " ".join(site.characteristic([loads, other], target="is50_mpa").attrs["notes"])
+    assert "line 3 '3o'" in notes and "'is50_mpa': other.csv" in notes
+    assert "line 3 '3o'" in site.suggest("ucs", loads).attrs["notes"][0]
+    with pytest.warns(UserWarning) as warned:
+        assert len(site.predict("ucs", loads, table="point_loads")) == 4
+    assert "set aside line 4" in " ".join(str(warning.message) for warning in warned)
+
+
 def test_each_pick_is_the_one_that_most_reduces_the_variance_of_all():
     rng = np.random.default_rng(0)
     every = Specimens(rng.normal(size=(40, 2)), rng.integers(3, size=(40, 1)), np.arange(40) // 4)

@@ -42,6 +42,13 @@ def test_the_command_writes_indices_zones_positions_and_a_page(rockcore):
     assert not Path("rockcore-store").exists()
 
 
+def test_a_line_of_a_log_that_cannot_be_read_is_named(project):
+    write_campaign("logs", 1, 1, holes_per_round=2, log_format="boomer")
+    path = next(Path("logs").glob("*.MWD"))
+    path.write_text(path.read_text().replace("\n500\t", "\n5oo\t"))
+    assert f"Set aside: {path.name}, line 25 (depth_m is" in project.interpret("logs").notes[-1]
+
+
 def test_a_store_gives_what_its_files_do_and_keeps_it_as_more_land(project):
     write_campaign("first", 1, 2, **PLANTED)
     write_campaign("second", 3, 2, **PLANTED)

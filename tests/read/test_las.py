@@ -1,6 +1,7 @@
 """LAS well logs."""
 
 import io
+import re
 from pathlib import Path
 
 import numpy as np
@@ -41,6 +42,9 @@ def test_each_curve_is_a_column_beside_the_well():
         LAS.encode("utf-8-sig"),
         LAS.replace("10.200 ", "\n# a pause\n10.200 "),
         HEAD.replace("  NO:", " YES:") + "\n" + WRAPPED,
+        LAS.replace("~C", "~Parameter\n" + "RUN . 1 : one of many runs\n" * 5_000 + "~C"),
+        HEAD + "\n" + DATA.replace(".", ","),
+        HEAD.replace("WRAP", "DLM . COMMA :\nWRAP") + "\n" + re.sub(r"(?<=\d) +", ", ", DATA),
     ],
 )
 def test_a_file_as_it_is_really_saved_gives_the_same_curves(content):
@@ -56,6 +60,13 @@ def test_the_null_value_is_a_gap_even_where_it_touches_its_neighbour():
 def test_a_short_row_is_refused_and_shifts_nothing(content):
     with pytest.raises(BadInput, match=r"w1\.las.*cut short"):
         rows_of(content)
+
+
+def test_a_curve_of_text_keeps_its_words_and_one_long_word_takes_no_more_than_its_own_memory():
+    rocks = ['"hard rock"', "-999.2500", "x" * 1_000_000, *["shale"] * 20_000]
+    rows = rows_of(HEAD + "\n" + "".join(f"1 2 3 {rock}\n" for rock in rocks))
+    assert rows["GR (GAPI)"].fillna("").tolist() == ["hard rock", "", *rocks[2:]]
+    assert rows["DT (US/M)"].sum() == 2 * len(rocks)
 
 
 def test_curves_are_converted_to_predict_from():

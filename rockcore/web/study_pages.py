@@ -9,6 +9,7 @@ from typing import Annotated, Any, BinaryIO
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from rockcore import schema
 from rockcore.errors import BadInput
 from rockcore.flows.wording import for_form
 from rockcore.pipeline.predict import predict_paths
@@ -91,11 +92,14 @@ async def predict(
 ) -> Response:
     def work(files: dict[str, BinaryIO]) -> Response:
         model, notes = site.champions.get(name, version), list[str]()
+        # The page has no field for the table, and a plain study reads no lab file without one.
+        has_ags = any(path.casefold().endswith(".ags") for path in files)
+        table = "point_loads" if has_ags and model.table not in schema.BUILT_IN else None
         with TemporaryDirectory(prefix="rockcore-") as folder:
             scratch = Store(folder)
             path = scratch.where(uploads.path_of(scratch, uploads.keep(scratch, files)))
             try:
-                found = predict_paths(model, [path], _CONFIDENCE, None, notes)
+                found = predict_paths(model, [path], _CONFIDENCE, None, notes, table)
                 parts = list(found.parts)
             except BadInput as error:
                 raise BadInput(for_form(error, folder=str(Path(path).parent))) from None

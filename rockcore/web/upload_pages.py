@@ -97,7 +97,7 @@ def _columns_by_table(catalog: Catalog, arrivals: list[Arrival]) -> dict[str, li
 
 
 def _in_words(error: BadInput, store: Store) -> str:
-    return for_form(error, ("table", "sheet", "group", "ignore"), store.url)
+    return for_form(error, ("table", "sheet", "group", "classes", "ignore"), store.url)
 
 
 @router.get("/upload")

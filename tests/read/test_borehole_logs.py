@@ -1,5 +1,7 @@
 """The four formats of site-investigation rigs."""
 
+import io
+import zipfile
 from pathlib import Path
 
 import numpy as np
@@ -8,7 +10,7 @@ import pytest
 
 from rockcore import schema
 from rockcore.read.formats.logs import COLLAR
-from tests.read.rig_files import bor, diggs, guh, read_one, refusal, sgf
+from tests.read.rig_files import bor, diggs, guh, read_one, refusal, sgf, zipped
 
 CASES = Path(__file__).parents[1] / "cases/formats"
 
@@ -113,6 +115,14 @@ def test_diggs_codes_may_be_in_the_code_space():
 def test_diggs_hammer_thrust_and_torque(code, unit, column, value):
     content = diggs().replace(b"penetration_rate", code.encode()).replace(b"m/h", unit.encode())
     assert read_one(content)[0]["samples"][column][0] == pytest.approx(value)
+
+
+@pytest.mark.filterwarnings("error")
+def test_a_bor_of_an_impossible_version_is_refused():
+    archive = zipfile.ZipFile(io.BytesIO(bor()))
+    members = {name: archive.read(name) for name in archive.namelist()}
+    members["data.nc"] = b"CDF\x80" + members["data.nc"][4:]
+    assert "damaged" in refusal(zipped(members))
 
 
 def test_bor_thrust_and_torque():

@@ -12,6 +12,7 @@ from starlette.testclient import TestClient
 
 from rockcore import Project
 from rockcore.simulate import lab
+from rockcore.simulate.investigation import write_investigation
 from rockcore.store.objects import Store
 from rockcore.web import uploads
 from rockcore.web.service import create_service
@@ -78,6 +79,12 @@ def test_a_file_to_predict_from_gives_a_page_or_all_that_it_lacks(client):
     lacking = CORES.drop(columns=["vp_m_s", "porosity_pct"]).to_csv()
     said = text(send(client, {"new.csv": lacking}, route), 422)
     assert "'vp_m_s'" in said and "'porosity_pct'" in said and "/tmp" not in said
+
+
+def test_a_study_of_a_plain_table_predicts_for_the_point_loads_of_an_ags_file(client, tmp_path):
+    ags = write_investigation(tmp_path / "site.AGS", holes=2)
+    answer = send(client, {ags.name: ags.read_bytes()}, "/studies/ucs/predict")
+    assert answer.status_code == 200 and "BH02" in answer.text
 
 
 def test_an_upload_is_previewed_and_a_study_proposed_with_nothing_landed(client, site):

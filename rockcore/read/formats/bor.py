@@ -80,7 +80,7 @@ def _variables(data: bytes) -> dict[str, tuple[str, np.ndarray]]:
     from scipy.io import netcdf_file  # slow to import
 
     try:
-        with netcdf_file(io.BytesIO(data)) as file:
+        with np.errstate(over="raise"), netcdf_file(io.BytesIO(data)) as file:
             variables = {
                 name: (
                     getattr(variable, "unit", b"").decode().replace("gallon", "gal"),

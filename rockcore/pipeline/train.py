@@ -1,6 +1,5 @@
 """The order of a training run: define, screen, plan, fit, score, finalize, publish, report."""
 
-import gc
 from collections.abc import Iterable
 from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING
@@ -134,7 +133,6 @@ def _run_study(
     )
     del rows, screened  # a large table is not kept while its models are fitted
     if any(dataset.is_long for dataset in plan.datasets):
-        gc.collect()
         release_memory()
 
     failed, computed = _fit(runner, plan)

@@ -20,7 +20,7 @@ Result = TypeVar("Result")
 ONE_THREAD = dict.fromkeys(("OMP_NUM_THREADS", "OPENBLAS_NUM_THREADS", "MKL_NUM_THREADS"), "1")
 # loky would take a worker that has loaded a large table for a leak, and replace it.
 WORKER_ENVIRONMENT = ONE_THREAD | {"LOKY_MAX_MEMORY_LEAK_SIZE": "1e15"}
-_LONG_STEP_S = 1.5
+_MUCH_BYTES = 150 * 2**20
 
 
 def worker_count(asked: int | None = None) -> int:
@@ -50,15 +50,18 @@ def release_memory() -> None:
     """Hand freed memory back to the system, for the other processes of a run to use."""
     import pyarrow as pa
 
+    gc.collect()
     pa.default_memory_pool().release_unused()
     pa.system_memory_pool().release_unused()  # which NumPy draws on too
 
 
 def _carry_out(call: Callable[[], Result]) -> Result:
-    """Make a call. One that took long has probably used much memory."""
-    start = time.process_time()
+    """Make a call, and tidy up after one that took much memory."""
+    import psutil
+
+    before = psutil.Process().memory_info().rss
     result = call()
-    if time.process_time() - start > _LONG_STEP_S:
+    if psutil.Process().memory_info().rss > before + _MUCH_BYTES:
         release_memory()
     return result
 

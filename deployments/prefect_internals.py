@@ -50,7 +50,8 @@ def server_app(with_ui: bool) -> "ASGIApp":
     # FastAPI builds each router as a request first passes it, so a command's own go first.
     first = ["/flows", "/flow_runs", "/logs", "/artifacts", "/events", "/admin"]
     first.append("/v2/concurrency_limits")  # which tasks with tags ask about
-    server.API_ROUTERS = tuple(sorted(server.API_ROUTERS, key=lambda r: r.prefix not in first))
+    routers: Any = sorted(server.API_ROUTERS, key=lambda router: router.prefix not in first)
+    server.API_ROUTERS = routers
     return server.create_app(ephemeral=not with_ui)
 
 

@@ -46,7 +46,7 @@ class Forest(Family):
         labels, group_of_row = np.unique(job.groups, return_inverse=True)
         draws = cls.draw_groups(len(labels), job.settings["trees"], rng)
         most_rows = job.settings.get("tree_rows", _MOST_ROWS_A_TREE)
-        x, y = as_compared(job.x, job.gap_flags).T, job.y.reshape(len(job.y), -1).T
+        x, y = as_compared(job.x, job.gap_flags).T.copy(), job.y.reshape(len(job.y), -1).T.copy()
         settings = (
             job.settings["leaf_rows"],
             max(1, round(job.settings["input_share"] * job.x.shape[1])),

@@ -88,7 +88,7 @@ def _centre(
     """Fill in a node's means and its rows' weighted misses. Return its weight, and if y varies."""
     weight, varies = 0.0, False
     for row in rows:
-        weight += weights[row]
+        weight += float(weights[row])
     for output in range(len(y)):
         total = 0.0
         for row in rows:

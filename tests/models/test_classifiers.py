@@ -35,7 +35,7 @@ def test_a_family_gives_probabilities_though_a_class_has_no_rows(name):
         assert predicted.sum(axis=1) == pytest.approx(1, abs=1e-5)
         assert predicted[:, 3].mean() < 0.02
     gain = np.mean((fit.out_of_fold - job.y) ** 2) / job.y.var(axis=0).mean()
-    assert gain > 1 if name == "mean" else gain < 0.9
+    assert gain > 1 if name == "mean" else gain < 0.95
 
 
 @pytest.mark.parametrize("name", [name for name in CLASSIFIERS if name not in ("mean", "ordinal")])

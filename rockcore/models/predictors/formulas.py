@@ -47,11 +47,16 @@ class Units:
         """Return the units of inputs that are all numbers, and are only scaled."""
         return cls(inputs, np.zeros(len(inputs.centre)), np.empty(0, np.int64), target)
 
-    def numbers(self, x: Floats) -> Floats:
-        """Return the numeric inputs as they were measured or, in a gap, imputed."""
-        numbers, bent = self.inputs.undo(x[:, : len(self.knees)]), self.knees > 0
+    def numbers(self, x: Floats, columns: list[int] | None = None) -> Floats:
+        """Return the numeric inputs, or some, as they were measured or, in a gap, imputed."""
+        taken = columns or slice(len(self.knees))
+        scaler, knees = (
+            Scaler(self.inputs.centre[taken], self.inputs.spread[taken]),
+            self.knees[taken],
+        )
+        numbers, bent = scaler.undo(x[:, taken]), knees > 0
         limited = numbers[:, bent].clip(-_LARGEST_LOGARITHM, _LARGEST_LOGARITHM)
-        numbers[:, bent] = self.knees[bent] * np.sinh(limited)
+        numbers[:, bent] = knees[bent] * np.sinh(limited)
         return numbers
 
     def indicators(self, x: Floats) -> Floats:
@@ -155,8 +160,10 @@ class Ceiling:
 
     def applied(self, predicted: Floats, x: Floats) -> Floats:
         """Return predictions held to the ceiling, in the rows where the input was measured."""
-        value = self.units.numbers(x)[:, self.column]
-        rock = np.column_stack([self.units.indicators(x), np.ones(len(x))]).argmax(axis=1)
+        value = self.units.numbers(x, [self.column])[:, 0]
+        rock = np.full(len(x), len(self.units.rocks))
+        for number, column in enumerate(self.units.rocks):
+            rock[x[:, column] == 1] = number
         rows = value > -self.least  # only an imputed value is negative
         if self.gap_flag >= 0:
             rows &= x[:, self.gap_flag] == 0

@@ -80,7 +80,7 @@ def look_up_leaves(
             totals = sums[first + start : first + start + rows]
             for word in range(words):
                 for row in range(rows):
-                    bit = uint32(trailing_zeros(common[row, word]))
+                    bit = uint32(trailing_zeros(common[row, word]))  # type: ignore[call-arg]
                     if values.ndim == 2:
                         totals[row] += values[word, bit]
                     else:
@@ -98,4 +98,4 @@ def _find_bins(x: np.ndarray, cuts: np.ndarray, start: int, stop: int, bins: np.
         half = uint32(count // 2)
         for row in range(len(x)):
             bins[row] += uint32(half * (x[row] > cuts[uint32(bins[row] + half - 1)]))
-        count -= half
+        count -= int(half)

@@ -415,9 +415,11 @@ class Project:
         return suggest_tests(History.of(self.store, name), version, source, count)
 
     def _source(self, files: Paths | None, table: str | None, sheet: str | None) -> Source:
-        return (
-            Source.of_files(as_paths(files), table, sheet) if files else Source.of_store(self.store)
-        )
+        if not files:
+            return Source.of_store(self.store)
+        source = Source.of_files(as_paths(files), table, sheet)
+        _warn((f"Refused: {why}" for why in source.refused), depth=2)
+        return source
 
     def champion(self, name: str, version: int | None = None) -> Champion:
         """Load a study's champion, as `load_champion` does.
@@ -559,6 +561,7 @@ class Project:
         return decide.restore(self.store, campaign, reason)
 
 
-def _warn(messages: Iterable[str]) -> None:
+def _warn(messages: Iterable[str], depth: int = 1) -> None:
+    """Warn at the user's line, which is `depth` calls above the caller."""
     for message in messages:
-        warnings.warn(message, stacklevel=3)
+        warnings.warn(message, stacklevel=2 + depth)

@@ -1,5 +1,8 @@
 """Commands for a ground investigation. None starts Prefect or writes to the store."""
 
+import warnings
+from collections.abc import Callable
+from functools import partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -56,11 +59,11 @@ def characteristic(
     """Print values to design with: the cautious mean and the 5% fractile."""
     from rockcore.project import Project
 
-    found = Project(store).characteristic(
-        files, target=target, by=by, distribution=distribution, study=study, table=table,
-        group=group, sheet=sheet,
+    find = partial(
+        Project(store).characteristic, files, target=target, by=by, distribution=distribution,
+        study=study, table=table, group=group, sheet=sheet,
     )  # fmt: skip
-    _write(found, out)
+    _write(find, out)
 
 
 def suggest(
@@ -78,12 +81,16 @@ def suggest(
     """Rank untested specimens by what a test would teach a study, with a reason for each."""
     from rockcore.project import Project
 
-    _write(Project(store).suggest(name, files, count=count, version=version, sheet=sheet), out)
+    find = partial(Project(store).suggest, name, files, count=count, version=version, sheet=sheet)
+    _write(find, out)
 
 
-def _write(rows: "pd.DataFrame", out: Path | None) -> None:
+def _write(find: Callable[[], "pd.DataFrame"], out: Path | None) -> None:
     from rockcore.write import write_table
 
+    with warnings.catch_warnings():
+        warnings.filterwarnings("ignore", "Refused: ")  # these are printed last
+        rows = find()
     write_table([rows], out)
     warn(rows.attrs["notes"])
     exit_if_refused(rows.attrs["refused"])

@@ -121,3 +121,10 @@ def test_invalid_point_loads_are_left_out_and_pooled_sites_are_named(rockcore, t
     answer = rockcore("characteristic loads.csv --target is50_mpa --table point_loads")
     assert answer.rows[["n", "mean"]].to_numpy().tolist() == [[2, 3]]
     assert "2 sites are taken together: N, S." in answer.err
+
+
+def test_design_values_in_python_warn_of_a_file_that_was_not_read(project, tmp_path):
+    (tmp_path / "a.csv").write_text("hole,ucs_mpa\nA,40\nB,60\n")
+    (tmp_path / "b.xlsx").write_bytes(b"PK\x03\x04 cut short")
+    with pytest.warns(UserWarning, match=r"Refused: .*b\.xlsx"):
+        assert project.characteristic(["a.csv", "b.xlsx"], target="ucs_mpa")["n"][0] == 2

@@ -134,8 +134,9 @@ def _fit(job: Job, tune_each_fold: bool) -> Fit:
             of_fold = _Covariance.of(tune(job.on(others), trend, _FOLD_STEPS, tuned), shape, trend)
             matrix = of_fold.matrix(job)
             matrix.flat[:: len(matrix) + 1] += of_fold.noise
-            weights = cho_solve(cho_factor(matrix[np.ix_(others, others)]), job.y[others])
-            out_of_fold[rows] = matrix[np.ix_(rows, others)] @ weights
+            matrix = matrix.take(others, axis=1)
+            factor = cho_factor(matrix[others].T, lower=True, overwrite_a=True, check_finite=False)
+            out_of_fold[rows] = matrix[rows] @ cho_solve(factor, job.y[others], check_finite=False)
     return Fit(predictor, details, out_of_fold)
 
 

@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 
 from rockcore.arrays import Floats
 from rockcore.models.family import Job
-from rockcore.models.predictors.kernel import squared_distances
+from rockcore.models.predictors.kernel import decayed, squared_distances
 from rockcore.models.trend import Trend
 
 # The likelihood is summed over blocks of this size, which makes its cost linear in rows.
@@ -98,7 +98,7 @@ def negative_log_likelihood(
     z = x * np.exp(logs[: x.shape[1]])
     signal, noise, *scales = variances = np.exp(logs[x.shape[1] :])
     distances = np.sqrt(squared_distances(z, z))
-    decay = np.exp(-distances)
+    decay = decayed(distances)
     # `steepness` is the kernel's slope over the distance.
     if shape == "matern":
         smooth, steepness = decay * (1.0 + distances), decay
@@ -133,7 +133,7 @@ def invert(covariance: Floats, noise: float) -> tuple[Floats, float]:
     factor, _ = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
     log_determinant = 2.0 * np.log(factor.diagonal()).sum()
     lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
-    inverse = lower + lower.T
+    inverse = np.add(lower, lower.T, order="C")  # as the matrices that it is summed with are
     inverse.flat[:: len(inverse) + 1] *= 0.5
     return inverse, log_determinant
 

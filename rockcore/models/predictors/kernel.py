@@ -32,6 +32,15 @@ def kernel_matrix(a: Floats, b: Floats, shape: str) -> Floats:
     return kernels
 
 
+def decayed(distances: Floats) -> Floats:
+    """Return exp(−r) of each distance r, in less time than NumPy takes."""
+    from rockcore.models.predictors.kernel_loops import shape_in_place
+
+    decay = distances.copy()
+    shape_in_place(decay.reshape(-1), False, 0.0)
+    return decay
+
+
 @stored
 @dataclass(frozen=True)
 class Kernel:

@@ -138,10 +138,9 @@ def _run_study(
     failed, computed = _fit(runner, plan)
     if plan.datasets and not plan.run(failed).is_finished:
         _score(runner, plan, failed, sources)
+    if plan.datasets and History(store, name).champion:
+        _refit_champion(runner, plan, plan.run(failed))
     run = plan.run(failed) if plan.datasets else None
-    if run and History(store, name).champion:
-        _refit_champion(runner, plan, run)
-    run = plan.run(failed) if run else None  # without the rows that were read
     gate = step(f"put {name} to the gate", publish, plan, run, runner.attempt)
     made = runner.run(gate, on_worker=bool(run))
 

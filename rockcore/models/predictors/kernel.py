@@ -65,7 +65,8 @@ class Kernel:
             if self.centres.shape != (len(self.weights), x.shape[1]):
                 raise RockcoreError("This model's kernels are damaged.")
             rows = np.ascontiguousarray(x * self.inverse_lengths, np.float32)
-            centres, slope = self.centres.astype(np.float32), np.float32(self.shape == "matern")
+            centres = np.zeros((len(self.weights), -(-x.shape[1] // 4) * 4), np.float32)
+            centres[:, : x.shape[1]], slope = self.centres, np.float32(self.shape == "matern")
             return sum_kernels(rows, centres, self.weights, slope) + self.intercept
         predicted = np.empty((len(x), *self.weights.shape[1:]))
         step = max(_BLOCK_CELLS // max(len(self.centres), 1), 64)

@@ -33,21 +33,22 @@ def shape_in_place(squares: Floats, by_root: bool, slope: float) -> None:
 def sum_kernels(x: np.ndarray, centres: np.ndarray, weights: Floats, slope: np.float32) -> Floats:
     """Return each row's weighted sum of (1 + slope·r)·exp(−r) over its distances r to `centres`.
 
-    In single precision, with no matrix between the steps, this is several times as fast.
+    In single precision, with no matrix between the steps, this is several times as fast. It takes
+    four inputs a pass, so `centres` is padded with zeros to a multiple of four columns.
     """
     sums = np.zeros(len(x))
-    width = -(-x.shape[1] // 4) * 4  # four inputs a pass; the spare ones are zero on both sides
-    places = np.zeros((len(centres), width), np.float32)
-    places[:, : x.shape[1]] = centres
+    width = centres.shape[1]
     for first in range(0, len(x), _BLOCK_ROWS):
         rows = min(_BLOCK_ROWS, len(x) - first)
         block = np.zeros((width, rows), np.float32)
-        block[: x.shape[1]] = x[first : first + rows].T
+        for row in range(rows):
+            for column in range(x.shape[1]):
+                block[column, row] = x[first + row, column]
         squares, totals = np.zeros(rows, np.float32), np.zeros(rows, np.float32)
-        distances = np.empty(rows, np.float32)
+        distances = np.zeros(rows, np.float32)
         for centre in range(len(centres)):
             for column in range(0, width, 4):
-                a, b, c, d = places[centre, column : column + 4]
+                a, b, c, d = centres[centre, column : column + 4]
                 for row in range(rows):
                     squares[row] += (
                         (block[column, row] - a) * (block[column, row] - a)
@@ -78,15 +79,17 @@ def sum_kernels(x: np.ndarray, centres: np.ndarray, weights: Floats, slope: np.f
 @compiled(fastmath=_FAST_MATH, error_model="numpy")
 def sum_broken_lines(x: Floats, knots: Floats, heights: Floats) -> Floats:
     """Return each row's sum over the inputs of `np.interp(input, its knots, its heights)`."""
-    sums = np.full(len(x), heights[:, 0].sum())
+    sums, values = np.zeros(len(x)), np.zeros(_BLOCK_ROWS)
     for first in range(0, len(x), _BLOCK_ROWS):
         totals = sums[first : first + _BLOCK_ROWS]
         for column in range(len(knots)):
-            values = x[first : first + _BLOCK_ROWS, column].copy()
+            for row in range(len(totals)):
+                values[row] = x[first + row, column]
+                totals[row] += heights[column, 0]
             for knot in range(1, knots.shape[1]):
                 low, high = knots[column, knot - 1], knots[column, knot]
                 if high > low:
                     slope = (heights[column, knot] - heights[column, knot - 1]) / (high - low)
-                    for row in range(len(values)):
+                    for row in range(len(totals)):
                         totals[row] += slope * (min(max(values[row], low), high) - low)
     return sums

@@ -93,14 +93,16 @@ def sites(count: int) -> Iterator[tuple[str, pd.DataFrame, dict[str, pd.DataFram
         yield "simulated cores", simulated(150, seed), new
     for name, table in real_tables().items():
         table = table.drop(columns="fold").rename(columns={table.columns[-1]: "y"})
-        for seed in range(count // 3 * (name != "shpb")):  # whose seven rocks are too few to split
+        for seed in range(count // 3):
             order = np.random.default_rng(seed).permutation(table["group"].max() + 1)[
                 table["group"]
             ]
             table = table.iloc[np.argsort(order, kind="stable")]
             starts = np.flatnonzero(table["group"] != table["group"].shift())
             cut = starts[starts >= ROWS][0]
-            yield name, table[cut:][:300], {"sound": table[:cut]}
+            # Some tables' groups are too few and large to split.
+            if (known := table[cut:][:300])["group"].nunique() >= 2 * FOLDS:
+                yield name, known, {"sound": table[:cut]}
 
 
 def main(count: int) -> None:

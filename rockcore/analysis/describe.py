@@ -19,7 +19,7 @@ _NEIGHBOURS, _WIDEST_CUT = 3, 3.0
 def numeric_part(rows: pd.DataFrame) -> pd.DataFrame:
     """Return the columns of numbers and dates, as floats."""
     inputs = Inputs(Inputs.of(rows).numeric, {})
-    return pd.DataFrame(inputs.read(rows), columns=inputs.numeric)
+    return pd.DataFrame(inputs.read(rows), columns=inputs.numeric, copy=False)
 
 
 def describe(numbers: pd.DataFrame, with_target: pd.Series) -> pd.DataFrame:

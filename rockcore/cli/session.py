@@ -2,7 +2,7 @@
 
 import logging
 import os
-from collections.abc import Callable, Iterator
+from collections.abc import Callable, Iterator, Sequence
 from contextlib import ExitStack, contextmanager
 from dataclasses import dataclass
 from typing import TypeVar
@@ -33,12 +33,19 @@ class Session:
         store: Store,
         action: Callable[[Runner], Result],
         workers: int | None = None,
+        preload: Sequence[str] = (),
     ) -> Result:
-        """Carry out an action of the pipeline as a run of `flow`, named after `subject`."""
+        """Carry out an action of the pipeline as a run of `flow`, named after `subject`.
+
+        Workers import the `preload` modules while the flow and the server wait for each other.
+        """
         # Prefect reads its settings when it is imported, so that waits until now.
         import_engines()
         from rockcore.flows.base import run_as_flow
+        from rockcore.tasks.fork_server import start_fork_server
 
+        if preload:
+            start_fork_server(preload)
         if self.own_server:
             self.own_server.wait()
         else:

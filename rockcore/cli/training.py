@@ -1,6 +1,7 @@
 """Commands that train."""
 
-from functools import partial
+from contextlib import ExitStack
+from functools import cache, partial
 from pathlib import Path
 from typing import TYPE_CHECKING, Annotated
 
@@ -86,18 +87,22 @@ def train(
 
 def _train(store: "Store", request: "TrainRequest", workers: int | None) -> "TrainResult":
     from rockcore.cli.session import prefect_session
-    from rockcore.pipeline import train as pipeline
-    from rockcore.pipeline.runner import LocalRunner
-    from rockcore.tasks.fork_server import start_fork_server
+    from rockcore.store.history import History
 
-    with LocalRunner(workers) as runner:
-        checked = pipeline.check_request(runner, store, request)
-        if checked.is_done:  # nothing will run, so Prefect is not started
-            return pipeline.train(runner, store, checked)
-    with prefect_session() as session:
-        start_fork_server(pipeline.modules_for_fitting([checked.study]))
+    with ExitStack() as stack:
+        session = cache(lambda: stack.enter_context(prefect_session()))
+        if not History(store, request.study.name).versions:
+            session()  # it cannot be done already, so the server starts during the check
+        from rockcore.pipeline import train as pipeline
+        from rockcore.pipeline.runner import LocalRunner
+
+        with LocalRunner(workers) as runner:
+            checked = pipeline.check_request(runner, store, request)
+            if checked.is_done:  # nothing will run, so Prefect is not started
+                return pipeline.train(runner, store, checked)
         action = partial(pipeline.train, store=store, request=checked)
-        return session.run("train", checked.study.name, store, action, workers)
+        modules = pipeline.modules_for_fitting([checked.study])
+        return session().run("train", checked.study.name, store, action, workers, modules)
 
 
 def retrain(
@@ -119,13 +124,12 @@ def retrain(
 
         with prefect_session() as session:
             from rockcore.pipeline import train as pipeline
-            from rockcore.tasks.fork_server import start_fork_server
 
-            start_fork_server(
-                pipeline.modules_for_fitting(pipeline.current_studies(place, changed))
-            )
+            modules = pipeline.modules_for_fitting(pipeline.current_studies(place, changed))
             action = partial(pipeline.retrain, store=place, name=name)
-            results = session.run("retrain", name or "what changed", place, action, workers)
+            results = session.run(
+                "retrain", name or "what changed", place, action, workers, modules
+            )
     else:  # nothing will run, so Prefect is not started
         results = [describe_run(History(place, name))] if name else []
     if as_json:

@@ -49,7 +49,7 @@ def grow_tree(
         weight, varies = _centre(order[0, start:stop], y, weights, means[node], misses)
         if stop - start < 2 * leaf_rows or not varies:
             continue
-        most_gain, left_rows, any_varies = -1.0, np.int64(0), False
+        most_gain, left_rows, any_varies = -1.0, 0, False
         for tried in range(len(inputs)):
             if tried >= inputs_tried and any_varies:
                 break

@@ -37,7 +37,7 @@ def data_section(
     inputs, of_target = by_importance[: _MOST_PANELS - 1], [target] if target in described else []
     cut_note = " The inputs that matter most are shown." if inputs != by_importance else ""
     numbers = numeric_part(snapshot.rows[inputs + of_target])
-    numbers[LABEL] = snapshot.rows[LABEL].to_numpy()
+    numbers[LABEL] = snapshot.rows[LABEL].array
     heading = "r with target" if of_target else "η with target"
     statistics = tables["describe"].rename(columns={"r_with_target": heading})
     rejected = tables["rejected"].rename(columns=lambda name: name.lstrip("_"))

@@ -31,7 +31,8 @@ from rockcore.study.runs import Run
 
 def run_page(name: str, versions: Sequence[Event], run: Run, standing: Standing) -> bytes:
     """Draw the page of the last of `versions`, which `run` made and which has that `standing`."""
-    version, summary, tables, snapshot = versions[-1], run.summary, run.tables(), run.snapshot
+    opening = first_screen(run, version := versions[-1])  # before the long tables fill the memory
+    summary, tables, snapshot = run.summary, run.tables(), run.snapshot
     target, problem = summary["target"], problem_of(summary)
     text = [name for name in summary["inputs"] if name not in set(tables["describe"]["column"])]
     sensitivity = sensitivity_section(target, tables, text, problem)
@@ -56,7 +57,7 @@ def run_page(name: str, versions: Sequence[Event], run: Run, standing: Standing)
             design_section(target, tests),
             *(replace(section, is_folded=True) for section in statistics),
         ],
-        **first_screen(run, version),
+        **opening,
         standing=standing,
         footer=(
             f"Made on {version['time'][:10]} by run {run.name}, "

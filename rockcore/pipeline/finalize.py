@@ -44,7 +44,7 @@ def aggregate(plan: Plan, failed: dict[str, str]) -> Saved:
             ahead = forecast_ahead(dataset.snapshot_to_fit, scored)
             scored = ahead.splits
             plan.run(failed).put_past(ahead.past)
-        results = evaluate(snapshot := dataset.snapshot, dataset.study, scored)
+        results = evaluate(snapshot := dataset.snapshot_to_evaluate, dataset.study, scored)
         if ahead:
             results.update(ahead.results)
         runs[dataset.study.table] = snapshot, results

@@ -40,21 +40,26 @@ class Dataset:
     @property
     def snapshot_to_fit(self) -> Snapshot:
         """The snapshot, which may lack the columns that fits and scores do not read."""
-        return self._load(Roles.fitted_columns)
+        return self._load(Roles.fitted_columns, compact=True)
 
     @property
     def snapshot_to_explain(self) -> Snapshot:
         """The same, with the rows' labels."""
-        return self._load(lambda roles, names: [*roles.fitted_columns(names), LABEL])
+        return self._load(lambda roles, names: [*roles.fitted_columns(names), LABEL], compact=True)
 
-    def _load(self, columns: Columns | None = None) -> Snapshot:
+    @property
+    def snapshot_to_evaluate(self) -> Snapshot:
+        """The snapshot, which may lack the columns that the tables of scores do not read."""
+        return self._load(Roles.evaluated_columns)
+
+    def _load(self, columns: Columns | None = None, compact: bool = False) -> Snapshot:
         if self.code != code_key():
             raise RockcoreError(
                 "A worker has other releases of rockcore or its libraries than the flow has. "
                 "Install the same on all."
             )
         if self.is_long:
-            return load_snapshot(self.store, self.name, columns, compact=bool(columns))
+            return load_snapshot(self.store, self.name, columns, compact)
         return _cached_snapshot(self.store.url, self.name)
 
 

@@ -1,5 +1,6 @@
 """Make a run a version, and let the gate decide whether it is the champion."""
 
+from copy import copy
 from functools import partial
 from typing import Any
 
@@ -26,6 +27,7 @@ _KEPT_OUT = "Its rows stay out of this study's retrains until their campaign is 
 def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
     """Return the new version, if there is one. A second try of `attempt` finds the first's."""
     history = History(plan.store, plan.study.name)
+    run = copy(run)  # the rows that are read go with it, when this step ends
     seen: dict[str, Any] = {"sources": plan.sources, "held": plan.held, "catalog": plan.catalog}
 
     unrelated: list[tuple[str, pd.DataFrame]] = []

@@ -146,7 +146,6 @@ def _run_study(
 
     reused = sum(job.is_done or plan.is_done for job in plan.fits)
     result = describe_run(History(store, name), made, computed, reused, run)
-    del run, gate  # with the rows that the gate read
     return _conclude(runner, result, store, on_worker=bool(plan.datasets))
 
 

@@ -20,6 +20,7 @@ from rockcore.learn.problem import Problem
 from rockcore.learn.splits import Split
 from rockcore.learn.timeline import Timeline
 from rockcore.names import digest
+from rockcore.schema import CAMPAIGN, HOLE_KEY
 from rockcore.study.groups import Grouping
 from rockcore.study.ordering import Ordering
 
@@ -80,6 +81,13 @@ class Roles:
         used = list(dict.fromkeys([self.target, *self.inputs, *self.index_needs, GROUP, PROGRESS]))
         used += [*limit_columns(names, self.target), *(name for name in names if name == FOLD)]
         return used + (self.ordering.columns if self.ordering else [])
+
+    def evaluated_columns(self, names: list[str]) -> list[str]:
+        """List those that a run's tables of scores read. Only a censored target needs inputs."""
+        unread = set() if limit_columns(names, self.target) else {*self.inputs, *self.index_needs}
+        used = [name for name in self.fitted_columns(names) if name not in unread]
+        used += self.ordering.columns if self.ordering else []
+        return [*used, *HOLE_KEY, self.rock_type, LABEL, GROUP_NAME, CAMPAIGN]
 
 
 Columns = Callable[[Roles, list[str]], list[str]]

@@ -6,7 +6,7 @@ Nothing is extracted to disk, so a member's name is only ever a label.
 import os
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
-from contextlib import ExitStack
+from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, NamedTuple
@@ -309,6 +309,14 @@ def _with_own_names(folders: dict[PurePosixPath, list[SourceFile]]) -> list[Sour
             name = str(PurePosixPath(name).with_stem(f"{PurePosixPath(name).stem} ({seen[name]})"))
         files.append(file if name == file.name else replace(file, name=name))
     return files
+
+
+def unpacked_size(file: SourceFile) -> int:
+    """Return a file's bytes; for a workbook or a LIM log outside a zip, those of its parts."""
+    if file.name.lower().endswith(_PACKED) and not file.members:
+        with suppress(BadInput, OSError), open_path(file.path) as stream:
+            return sum(member.file_size for member in zips.open_zip(stream).filelist)
+    return file.size
 
 
 def batches(files: Sequence[SourceFile]) -> list[list[SourceFile]]:

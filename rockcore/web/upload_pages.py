@@ -1,9 +1,7 @@
 """Sending files: their preview, and from there a landing or a new study."""
 
-from dataclasses import dataclass
-from datetime import UTC, datetime
+from collections import defaultdict
 from functools import lru_cache
-from pathlib import PurePosixPath
 from typing import Annotated, Any, Literal
 
 from fastapi import APIRouter, Form, Query, Request, Response
@@ -12,52 +10,48 @@ from fastapi.concurrency import run_in_threadpool
 from rockcore import schema
 from rockcore.errors import BadInput
 from rockcore.flows.wording import for_form
-from rockcore.frames import describe_columns
 from rockcore.names import as_name, checked_name
-from rockcore.pipeline.check import try_study
-from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals
 from rockcore.pipeline.ingest.destination import Undecided, fitting_table
-from rockcore.pipeline.ingest.run import read
-from rockcore.pipeline.inspect import Inspection
 from rockcore.pipeline.request import TrainRequest
-from rockcore.pipeline.runner import LocalRunner
-from rockcore.read.results import FileReport
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import study_names
 from rockcore.store.objects import Store
-from rockcore.web import uploads
+from rockcore.web import upload_reading, uploads
+from rockcore.web.reader_process import TooLarge, in_reader_process
 from rockcore.web.site_pages import Text, ThisSite
 from rockcore.web.templating import go_to, page
+from rockcore.web.upload_campaigns import Hashes, UploadCampaigns, revisable, usual_name
+from rockcore.web.upload_reading import Preview
 
-_MOST_TABLES = 12
 router = APIRouter(include_in_schema=False)
-
-
-@dataclass(frozen=True)
-class Preview:
-    """What `inspect` finds in an upload: its files, and each table's count of rows and columns."""
-
-    files: list[FileReport]
-    tables: dict[str, tuple[int, list[dict[str, str]]]]
-    notes: list[str]
+_CAMPAIGNS_OF_STORE: dict[str, UploadCampaigns] = defaultdict(UploadCampaigns)
 
 
 @lru_cache(maxsize=8)  # an upload's path changes with its content
 def _preview(path: str, table: str, sheet: str) -> Preview:
-    seen = Inspection([path], table or None, sheet or None)
-    tables = {
-        name: (len(seen.rows(name)), describe_columns(seen.rows(name)))
-        for name in seen.tables()[:_MOST_TABLES]
-    }
-    notes = dict.fromkeys(note for file in seen.files if not file.refused for note in file.notes)
-    return Preview(seen.files, tables, list(notes))
+    return in_reader_process(upload_reading.preview, path, table, sheet)
 
 
-def _campaign_for(path: str, upload: str) -> str:
-    """Return the name of an upload's one file or folder, or else today's date."""
-    if (place := PurePosixPath(path)).name == upload:
-        return f"upload-{datetime.now(UTC):%Y-%m-%d}"
-    return place.stem if place.suffix[1:].isalpha() else place.name
+@lru_cache(maxsize=8)
+def _hashes(path: str) -> Hashes:
+    try:
+        return in_reader_process(upload_reading.file_hashes, path)
+    except BadInput:  # the page, or the run, says why
+        return None
+
+
+def _proposed_campaign(catalog: Catalog, path: str, upload: str) -> str:
+    store = catalog.store
+    hashes = _hashes(store.where(path))
+    return _CAMPAIGNS_OF_STORE[store.url].free_name(
+        catalog, usual_name(path, upload), upload, hashes
+    )
+
+
+def _taken_campaign(store: Store, path: str, upload: str, typed: str) -> str:
+    """Return the campaign to land in. The form's name may have been taken since it was shown."""
+    wanted, hashes = typed.strip() or usual_name(path, upload), _hashes(store.where(path))
+    return _CAMPAIGNS_OF_STORE[store.url].take_name(Catalog(store), wanted, upload, hashes)
 
 
 def _table_that_fits(catalog: Catalog, found: Preview) -> str:
@@ -84,18 +78,6 @@ def _free_name(store: Store, target: str) -> str:
     return next(name for name in names if name not in taken)
 
 
-def _columns_by_table(catalog: Catalog, arrivals: list[Arrival]) -> dict[str, list[str]]:
-    """Return the columns of arrivals' tables. Logs, and files that have landed, have no frame."""
-    known, columns = catalog.plain_tables() | schema.COLUMNS, dict[str, list[str]]()
-    for staged in (staged for arrival in arrivals for staged in arrival.staged):
-        for file in (*staged.fresh, *staged.unchanged):
-            tables = [name for name in file.rows if name in known and name != schema.REJECTED]
-            columns |= {name: list(known[name]) for name in tables}
-        for name, rows in (staged.records | staged.plain).items():
-            columns[name] = schema.own_columns(rows.dropna(axis="columns", how="all"))
-    return columns
-
-
 def _in_words(error: BadInput, store: Store) -> str:
     return for_form(error, ("table", "sheet", "group", "classes", "ignore"), store.url)
 
@@ -119,33 +101,39 @@ async def receive(site: ThisSite, request: Request) -> Response:
 def preview(site: ThisSite, upload: str, table: str = "", sheet: str = "") -> Response:
     """Show what would be read from an upload, and where it would go."""
     path, table, sheet = uploads.path_of(site.store, upload), table.strip(), sheet.strip()
-    found, error = Preview([], {}, []), ""
+    found, error, is_too_large = Preview(), "", False
     try:
         found = _preview(site.store.where(path), table, sheet)
     except BadInput as refusal:
-        error = _in_words(refusal, site.store)
-    catalog, campaign = Catalog(site.store), _campaign_for(path, upload)
+        error, is_too_large = _in_words(refusal, site.store), isinstance(refusal, TooLarge)
+    catalog = Catalog(site.store)
     return page(
         "preview",
         upload=upload,
         preview=found,
         error=error,
+        is_too_large=is_too_large,
         table=table,
         sheet=sheet,
-        campaign=campaign,
+        campaign=_proposed_campaign(catalog, path, upload),
         destination=table or _table_that_fits(catalog, found),
-        is_known=campaign in catalog.campaigns,
+        revisable=revisable(catalog, usual_name(path, upload), _hashes(site.store.where(path))),
         known_tables=[*schema.RECORDS, *catalog.plain_tables()],
     )
 
 
 @router.post("/uploads/{upload}/land")
 def land(
-    site: ThisSite, upload: str, campaign: Text = "", table: Text = "", sheet: Text = ""
+    site: ThisSite,
+    upload: str,
+    campaign: Text = "",
+    revises: Text = "",
+    table: Text = "",
+    sheet: Text = "",
 ) -> Response:
-    """Ingest an upload."""
+    """Ingest an upload: into the campaign whose files it `revises`, or else beside all others."""
     path = uploads.path_of(site.store, upload)
-    campaign = campaign.strip() or _campaign_for(path, upload)
+    campaign = revises or _taken_campaign(site.store, path, upload, campaign)
     return site.start("ingest", path=path, campaign=campaign, table=table, sheet=sheet)
 
 
@@ -161,25 +149,23 @@ def proposal(
 ) -> Response:
     """Show the inputs and group that a study of an upload would have."""
     path = uploads.path_of(site.store, upload)
-    name, campaign = _free_name(site.store, target), _campaign_for(path, upload)
-    answer: dict[str, Any] = {}
-    arrivals: list[Arrival] = []
+    name = _free_name(site.store, target)
+    campaign = _proposed_campaign(Catalog(site.store), path, upload)
+    options = {"target": target, "name": name, "table": table, "sheet": sheet, "group": group}
+    options["classes"] = classes
     try:
-        options = {"target": target, "name": name, "table": table, "sheet": sheet, "group": group}
-        options["classes"] = classes
         request = TrainRequest.of(site.store.where(path), campaign=campaign, **options)
-        assert request.delivery
-        with LocalRunner(1) as runner:
-            listed = list_arrivals(site.store, request.delivery)
-            arrivals = [read(runner, None, arrival) for arrival in listed]
-        answer = try_study(site.store, request.study, arrivals)._asdict()
+        trial, columns = in_reader_process(upload_reading.proposal, site.store, request)
     except BadInput as refusal:
-        answer["error"] = _in_words(refusal, site.store)
-    columns = _columns_by_table(Catalog(site.store), arrivals)
+        trial, columns = refusal, {}
+    answer: dict[str, Any] = (
+        {"error": _in_words(trial, site.store)} if isinstance(trial, BadInput) else trial._asdict()
+    )
     return page(
         "proposal",
         422 if "error" in answer else 200,
         **answer,
+        is_too_large=isinstance(trial, TooLarge),
         upload=upload,
         target=target,
         table=table,
@@ -214,7 +200,7 @@ def train(
         target=target,
         name=checked_name(name.strip() or as_name(target), "study"),
         path=path,
-        campaign=campaign.strip() or _campaign_for(path, upload),
+        campaign=_taken_campaign(site.store, path, upload, campaign),
         table=table,
         sheet=sheet,
         group=group,

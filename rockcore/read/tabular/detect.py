@@ -16,6 +16,9 @@ from rockcore.read.tabular.grid import Grid
 from rockcore.read.tabular.header import tidy, unique_names
 
 TABLE_FORMATS = ("csv", "excel", "parquet", "las")
+_WORKBOOK_MARKS, _PARQUET_MARK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1"
+# How the files start that may hold far more than their size.
+PACKED_MARKS = (*_WORKBOOK_MARKS, _PARQUET_MARK)
 _HEAD_BYTES = 64 * 1024
 _BATCH_CELLS = 1_000_000
 
@@ -37,11 +40,11 @@ def read_grids(name: str, file: BinaryIO, sheet: str | None) -> Iterator[Grid]:
     head = file.read(_HEAD_BYTES)
     magic = head[:4]
     file.seek(0)
-    if magic in (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"):
+    if magic in _WORKBOOK_MARKS:
         from rockcore.read.tabular.workbook import sheet_grid
 
         yield sheet_grid(name, file, sheet)
-    elif magic == b"PAR1":
+    elif magic == _PARQUET_MARK:
         try:
             yield from _parquet_grids(name, file)
         except (pa.ArrowException, OSError, UnicodeError) as error:

@@ -1,0 +1,111 @@
+"""All that the pages read from an upload. Call each function through `in_reader_process`."""
+
+import hashlib
+import io
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.errors import BadInput
+from rockcore.frames import describe_columns
+from rockcore.pipeline.check import Trial, try_study
+from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals
+from rockcore.pipeline.ingest.run import read
+from rockcore.pipeline.inspect import Inspection
+from rockcore.pipeline.predict import predict_paths, predict_table
+from rockcore.pipeline.request import TrainRequest
+from rockcore.pipeline.runner import LocalRunner
+from rockcore.read.results import FileReport
+from rockcore.read.sources import SourceFile, batches, gather, load, unpacked_size
+from rockcore.report.prediction_page import prediction_page
+from rockcore.store.catalog import Catalog
+from rockcore.store.objects import Store
+from rockcore.study.champion import Champion
+from rockcore.web.reader_process import TooLarge
+from rockcore.write import as_csv
+
+MAX_UNPACKED_BYTES = 200 * 2**20
+_MOST_TABLES = 12
+
+
+@dataclass(frozen=True)
+class Preview:
+    """What `inspect` finds in an upload: its files, and each table's count of rows and columns."""
+
+    files: list[FileReport] = field(default_factory=list)
+    tables: dict[str, tuple[int, list[dict[str, str]]]] = field(default_factory=dict)
+    notes: list[str] = field(default_factory=list)
+
+
+def preview(path: str, table: str, sheet: str) -> Preview:
+    """Return what would be read from an upload."""
+    _files_within_limit(path)
+    seen = Inspection([path], table or None, sheet or None)
+    tables = {
+        name: (len(seen.rows(name)), describe_columns(seen.rows(name)))
+        for name in seen.tables()[:_MOST_TABLES]
+    }
+    notes = dict.fromkeys(note for file in seen.files if not file.refused for note in file.notes)
+    return Preview(seen.files, tables, list(notes))
+
+
+def file_hashes(path: str) -> dict[str, str]:
+    """Return the SHA-256 of each of an upload's files, by the name that it would land under."""
+    return {
+        name: hashlib.sha256(content).hexdigest()
+        for batch in batches(_files_within_limit(path))
+        for name, content in load(batch)
+    }
+
+
+def proposal(store: Store, request: TrainRequest) -> tuple[Trial | BadInput, dict[str, list[str]]]:
+    """Return the terms of a study of an upload or why it has none, and its columns by table."""
+    assert request.delivery
+    _files_within_limit(*request.delivery.paths)
+    with LocalRunner(1) as runner:
+        arrivals = [read(runner, None, each) for each in list_arrivals(store, request.delivery)]
+    columns = _columns_by_table(Catalog(store), arrivals)
+    try:
+        return try_study(store, request.study, arrivals)._replace(joins=[]), columns
+    except BadInput as refusal:
+        return refusal, columns
+
+
+def predictions_page(champion: Champion, path: str, confidence: float, table: str | None) -> bytes:
+    """Return the page of a champion's predictions for an upload."""
+    _files_within_limit(path)
+    notes: list[str] = []
+    found = predict_paths(champion, [path], confidence, None, notes, table)
+    parts = list(found.parts)
+    notes += [f"Refused: {why}" for why in found.refused]
+    return prediction_page(champion, parts, found.of_logs, confidence, notes)
+
+
+def predictions_csv(champion: Champion, table_file: bytes, confidence: float) -> str:
+    """Return a table's rows beside a champion's predictions."""
+    parts = predict_table(champion, "the request", io.BytesIO(table_file), confidence, None, [])
+    return as_csv(pd.concat(parts))
+
+
+def _files_within_limit(*paths: str) -> list[SourceFile]:
+    """Return an upload's files, or refuse at once what is plainly too much."""
+    files = [file for campaign in gather(paths) for file in campaign.files]
+    if (size := sum(map(unpacked_size, files))) > MAX_UNPACKED_BYTES:
+        raise TooLarge(
+            f"This is {size >> 20:,} MiB when unpacked, and the limit for a page is "
+            f"{MAX_UNPACKED_BYTES >> 20} MiB."
+        )
+    return files
+
+
+def _columns_by_table(catalog: Catalog, arrivals: list[Arrival]) -> dict[str, list[str]]:
+    """Return the columns of arrivals' tables. Logs, and files that have landed, have no frame."""
+    known, columns = catalog.plain_tables() | schema.COLUMNS, dict[str, list[str]]()
+    for staged in (staged for arrival in arrivals for staged in arrival.staged):
+        for file in (*staged.fresh, *staged.unchanged):
+            tables = [name for name in file.rows if name in known and name != schema.REJECTED]
+            columns |= {name: list(known[name]) for name in tables}
+        for name, rows in (staged.records | staged.plain).items():
+            columns[name] = schema.own_columns(rows.dropna(axis="columns", how="all"))
+    return columns

@@ -12,6 +12,12 @@ class BadInput(RockcoreError, ValueError):
     """The user's file, option or name is at fault: never retried, and exit code 2."""
 
 
+class Damaged(RockcoreError):
+    """An object of the store is lost or altered: never retried, and exit code 1."""
+
+    key = fault = ""
+
+
 class Unknown(BadInput):
     """A name that is none of the `known` ones."""
 

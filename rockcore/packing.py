@@ -28,7 +28,7 @@ def stored(cls: _Class) -> _Class:
     return cls
 
 
-def pack(thing: Any) -> bytes:
+def pack(thing: Any, metadata: dict[str, str] | None = None) -> bytes:
     """Return the bytes of a stored class, or of lists and dicts of such."""
     arrays: dict[str, np.ndarray] = {}
 
@@ -49,7 +49,7 @@ def pack(thing: Any) -> bytes:
         return value.item() if isinstance(value, np.generic) else value
 
     layout = json.dumps(describe(thing)).encode()
-    return safetensors.numpy.save({**arrays, _LAYOUT: np.frombuffer(layout, np.uint8)})
+    return safetensors.numpy.save({**arrays, _LAYOUT: np.frombuffer(layout, np.uint8)}, metadata)
 
 
 def unpack(content: bytes) -> Any:

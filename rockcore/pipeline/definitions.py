@@ -1,11 +1,12 @@
 """A study as it is stored: its settings, the files it draws on, and its validation file."""
 
+import json
 from dataclasses import dataclass
 from typing import Any
 
 from rockcore.names import digest
 from rockcore.store.catalog import EVERYTHING, Scope
-from rockcore.store.encoding import to_json
+from rockcore.store.encoding import to_sealed_json
 from rockcore.store.history import History
 from rockcore.store.ledger import FORMAT
 from rockcore.store.objects import Store
@@ -30,8 +31,8 @@ class Definition:
     def save(self, store: Store) -> str:
         """Store it whole, under a key that a new setting with a default does not change."""
         key = f"studies/{self.study.name}/definitions/{digest(self._fields(True))}.json"
-        if not store.exists(key):
-            store.put(key, to_json({"format": FORMAT, **self._fields(False)}))
+        if not store.is_sound(key, json.loads):
+            store.put(key, to_sealed_json({"format": FORMAT, **self._fields(False)}))
         return key
 
     def asks_the_same(self, other: "Definition") -> bool:

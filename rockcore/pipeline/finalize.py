@@ -8,10 +8,9 @@ from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.explanation import explain, validate
 from rockcore.analysis.final import FINAL, describe_final, final_model
 from rockcore.analysis.results import Results
-from rockcore.packing import unpack
 from rockcore.pipeline.code_key import library_versions
 from rockcore.pipeline.definitions import Definition
-from rockcore.pipeline.fit import load_outcomes
+from rockcore.pipeline.fit import load_outcomes, load_results
 from rockcore.pipeline.jobs import Plan, Saved
 from rockcore.pipeline.validation import validation_rows
 
@@ -32,13 +31,13 @@ def aggregate(plan: Plan, failed: dict[str, str]) -> Saved:
     """Make the leaderboard and the other tables of the scored splits."""
     runs = {}
     for dataset in plan.datasets:
-        keys = [
-            plan.score_job(of_block, splits, failed).key
+        jobs = [
+            plan.score_job(of_block, splits, failed)
             for of_block, splits in plan.blocks
             if of_block.name == dataset.name
         ]
-        contents = map(plan.store.get, keys) if dataset.is_long else plan.store.get_many(keys)
-        scored = [split for content in contents for split in unpack(content)]
+        batches = [[job] for job in jobs] if dataset.is_long else [jobs]
+        scored = [split for batch in batches for block in load_results(batch) for split in block]
         ahead = None
         if any(split.kind == "final" for split in scored):
             ahead = forecast_ahead(dataset.snapshot_to_fit, scored)
@@ -86,7 +85,7 @@ def _validated(plan: Plan, failed: dict[str, str]) -> Results:
         dataset.snapshot,
         Definition.load(plan.store, plan.definition).validation_sha256,
     )
-    content = plan.store.get(f"originals/{sha256}")
+    content = plan.store.read(f"originals/{sha256}", bytes)
     rows = validation_rows(plan.study.validation, content, snapshot.roles)
     outcomes = load_outcomes(plan.score_job(dataset, [FINAL], failed))[FINAL]
     x = run.model.features.encode(rows)

@@ -1,15 +1,17 @@
 """The steps that are fanned out: fit a family on some splits, then blend and score them."""
 
 from collections import defaultdict
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from dataclasses import replace
 from functools import cache
+from typing import Any
 
 from rockcore.analysis.repeats import Outcomes, score_fold
-from rockcore.errors import RockcoreError
+from rockcore.errors import Damaged, RockcoreError
 from rockcore.learn.splits import Split
-from rockcore.packing import pack, unpack
+from rockcore.packing import unpack
 from rockcore.pipeline.jobs import FitJob, ScoreJob, SplitJob
+from rockcore.store.encoding import to_sealed_tensors
 from rockcore.study.cross_validation import Fold, Outcome, fit_folds
 from rockcore.study.snapshot import Snapshot
 
@@ -45,20 +47,35 @@ def _fit(job: FitJob, folds: Callable[[], list[Fold]]) -> str:
         raise
     except Exception as error:  # one family's fault must not cost the others
         return str(error) if isinstance(error, RockcoreError) else f"it failed with {error!r:.300}"
-    job.dataset.store.put(job.key, pack(outcomes))
+    job.dataset.store.put(job.key, to_sealed_tensors(outcomes))
     return ""
 
 
 def _score(job: ScoreJob, folds: list[Fold]) -> None:
     outcomes = load_outcomes(job)
-    job.dataset.store.put(job.key, pack([score_fold(fold, outcomes[fold.split]) for fold in folds]))
+    scored = [score_fold(fold, outcomes[fold.split]) for fold in folds]
+    job.dataset.store.put(job.key, to_sealed_tensors(scored))
+
+
+def load_results(jobs: Sequence[FitJob | ScoreJob]) -> list[Any]:
+    """Load what some jobs stored. These are only a cache, so a damaged one is made again."""
+    unrepeated = {job.key: job for job in jobs}
+    while True:
+        try:
+            return jobs[0].dataset.store.read_many([job.key for job in jobs], unpack)
+        except Damaged as damage:
+            if not (job := unrepeated.pop(damage.key, None)):
+                raise
+        if isinstance(job, FitJob):
+            fit(job)
+        else:
+            _score(job, _prepared(job.dataset.snapshot_to_fit, job))
 
 
 def load_outcomes(job: ScoreJob) -> Outcomes:
     """Load each family's outcome on each of a job's splits."""
     outcomes: dict[Split, dict[str, Outcome]] = defaultdict(dict)
-    contents = job.dataset.store.get_many([fit_job.key for fit_job in job.fits])
-    for fit_job, content in zip(job.fits, contents, strict=True):
-        for split, outcome in zip(fit_job.splits, unpack(content), strict=True):
+    for fit_job, fitted in zip(job.fits, load_results(job.fits), strict=True):
+        for split, outcome in zip(fit_job.splits, fitted, strict=True):
             outcomes[split][fit_job.family] = outcome
     return {split: outcomes[split] for split in job.splits}

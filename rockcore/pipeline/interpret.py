@@ -1,6 +1,5 @@
 """Reading the rock from logs, with no labels: from files or a store to tables and a page."""
 
-import json
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import asdict, dataclass, field
@@ -15,12 +14,12 @@ from rockcore.drilling.columns import POSITION
 from rockcore.drilling.findings import Finding, baseline_notes, findings
 from rockcore.drilling.ids import HOLE, ROUND
 from rockcore.drilling.log_notes import log_notes
-from rockcore.errors import BadInput
+from rockcore.errors import BadInput, Damaged
 from rockcore.names import digest
 from rockcore.pipeline.inspect import Inspection
 from rockcore.report.interpretation_page import Prediction, interpretation_page
 from rockcore.store.catalog import EVERYTHING, Catalog
-from rockcore.store.encoding import to_json
+from rockcore.store.encoding import to_sealed_json
 from rockcore.store.history import History, study_names
 from rockcore.store.objects import Store
 from rockcore.store.tables import Tables
@@ -194,8 +193,8 @@ def latest_findings(store: Store) -> list[Finding]:
     They are read from what `refresh` kept, unless logs have landed or been withdrawn since.
     """
     catalog = Catalog(store)
-    if store.exists(_LATEST):
-        kept = json.loads(store.get(_LATEST))
+    with suppress(Damaged):  # or never kept
+        kept = store.get_json(_LATEST)
         if kept["state"] == _state(catalog):
             return [Finding(**fields) for fields in kept["findings"]]
     return _keep_findings(catalog)[1]
@@ -239,7 +238,7 @@ def _keep_findings(catalog: Catalog) -> tuple[tuple[BuiltIn, list[str]], list[Fi
         return (tables, refused), []
     found = [] if tables.joined.sound.empty else findings(tables.interpreter)
     kept = {"state": _state(catalog), "findings": [asdict(finding) for finding in found]}
-    _keep(catalog.store, _LATEST, to_json(kept))
+    _keep(catalog.store, _LATEST, to_sealed_json(kept))
     return (tables, refused), found
 
 
@@ -259,5 +258,5 @@ def _keep_page(catalog: Catalog, tables: BuiltIn, refused: list[str]) -> bytes |
 
 
 def _keep(store: Store, key: str, content: bytes) -> None:
-    with suppress(PermissionError):  # a store that can only be read is still shown
+    with suppress(OSError):  # a store that is full, or can only be read, is still shown
         store.put(key, content)

@@ -13,7 +13,8 @@ from rockcore.study.runs import Run, report_key
 
 def list_studies(store: Store) -> list[dict[str, Any]]:
     """Describe each study. The scores are its champion's, or else the latest version's."""
-    return [_describe_study(History(store, name)) for name in study_names(store)]
+    histories = (History(store, name) for name in study_names(store))
+    return [_describe_study(history) for history in histories if history.versions]
 
 
 def _describe_study(history: History) -> dict[str, Any]:

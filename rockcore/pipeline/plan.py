@@ -143,7 +143,7 @@ def _compared(tables: Tables, study: Study, snapshot: Snapshot) -> Iterator[tupl
 def _stored(store: Store, study: Study, snapshot: Snapshot) -> Dataset:
     content = snapshot.to_parquet()
     dataset = Dataset(store, digest(content), study, code_key(), len(snapshot.rows))
-    if not store.exists(snapshot_key(dataset.name)):
+    if not store.is_sound(snapshot_key(dataset.name)):
         store.put(snapshot_key(dataset.name), content)
     return dataset
 

@@ -7,8 +7,7 @@ import numpy as np
 from rockcore.analysis.gate import Candidate, in_folds_of, why_unrelated, why_unsound
 from rockcore.analysis.repeats import BLEND
 from rockcore.arrays import Floats
-from rockcore.packing import unpack
-from rockcore.pipeline.fit import fit, score
+from rockcore.pipeline.fit import fit, load_results, score
 from rockcore.pipeline.jobs import Plan
 from rockcore.pipeline.plan import first_repeats
 from rockcore.pipeline.screen import load_incumbent
@@ -67,8 +66,6 @@ def _held_out_losses(plan: Plan, failed: dict[str, str]) -> Floats:
     losses = np.full(len(snapshot.y), np.nan)
     for dataset, splits in plan.blocks:
         score(job := plan.score_job(dataset, splits, failed))
-        for held in (
-            split.held for split in unpack(plan.store.get(job.key)) if split.number < FOLDS
-        ):
+        for held in (split.held for split in load_results([job])[0] if split.number < FOLDS):
             losses[held.rows] = snapshot.problem.loss(snapshot.y[held.rows], held.predicted[BLEND])
     return losses

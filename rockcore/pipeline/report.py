@@ -1,10 +1,13 @@
 """A version's page, kept true to where the version stands today."""
 
 import tempfile
+from contextlib import suppress
 from pathlib import Path
 
+from rockcore.errors import Damaged
 from rockcore.report.standing import Standing
 from rockcore.store.catalog import Catalog
+from rockcore.store.disk import Unwritable
 from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.study.runs import Run, report_key
@@ -27,10 +30,17 @@ def refresh_reports(history: History, needed: int | None = None) -> None:
     forerunners are all that can be stale. The page of version `needed` is drawn if it is absent.
     """
     recent = {event["version"] for event in (*history.successions[-2:], *history.versions[-2:])}
-    for version in sorted(recent | ({needed} if needed else set())):
-        stored = _stored(history, version)
-        if (stored or version == needed) and stored != (page := _updated(history, version, stored)):
-            history.store.put(report_key(history.name, version), page)
+    for version in sorted(recent - {needed}):
+        with suppress(Damaged):  # a damaged version must not stop a decision about another
+            if stored := _stored(history, version):
+                _store_updated(history, version, stored)
+    if needed:
+        _store_updated(history, needed, _stored(history, needed))
+
+
+def _store_updated(history: History, version: int, stored: bytes) -> None:
+    if (page := _updated(history, version, stored)) != stored:
+        history.store.put(report_key(history.name, version), page)
 
 
 def report_file(store: Store, name: str, version: int | None, out: Path | None) -> Path:
@@ -38,8 +48,9 @@ def report_file(store: Store, name: str, version: int | None, out: Path | None) 
     history = History.of(store, name)
     number = history.shown(version)["version"]
     if store.is_local and not out:
-        refresh_reports(history, number)
-        return Path(store.where(report_key(name, number)))
+        with suppress(Unwritable):
+            refresh_reports(history, number)
+            return Path(store.where(report_key(name, number)))
     from rockcore.write import write_file
 
     path = out or Path(tempfile.mkdtemp()) / f"{name}.html"
@@ -47,10 +58,12 @@ def report_file(store: Store, name: str, version: int | None, out: Path | None) 
 
 
 def _stored(history: History, version: int) -> bytes:
+    """Return the stored page, or nothing if it is absent or cut short: it can be drawn again."""
     try:
-        return history.store.get(report_key(history.name, version))
+        page = history.store.get(report_key(history.name, version))
     except FileNotFoundError:
         return b""
+    return page if page.rstrip().endswith(b"</html>") else b""
 
 
 def _updated(history: History, version: int, stored: bytes) -> bytes:

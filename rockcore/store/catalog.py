@@ -2,11 +2,13 @@
 
 from collections import Counter
 from collections.abc import Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
+from functools import partial
 from typing import Any
 
 from rockcore import schema
-from rockcore.errors import unknown
+from rockcore.errors import Damaged, unknown
 from rockcore.formatting import command_line
 from rockcore.names import digest
 from rockcore.store.ledger import FORMAT, Event, Ledger
@@ -27,6 +29,9 @@ class Part:
         How many files have records in it.
     columns
         Of a plain table.
+    date_order
+        `dmy` or `mdy`, if its files show which of day and month comes first, and else empty.
+        None if the release that wrote it did not say.
     superseded
         The labels of the files whose records no longer count.
     relabelled
@@ -42,6 +47,7 @@ class Part:
     columns: list[str] = field(default_factory=list)
     superseded: list[str] = field(default_factory=list)
     relabelled: dict[str, str] = field(default_factory=dict)
+    date_order: str | None = None
 
 
 @dataclass
@@ -113,8 +119,18 @@ class Scope:
 EVERYTHING = Scope()
 
 
+def events_seen_by_studies(store: Store) -> int:
+    """Return how many of the catalog's events the studies' runs have seen."""
+    seen = [0]
+    for name in store.names("studies"):
+        with suppress(Damaged):
+            events = Ledger(store, f"studies/{name}/history").events
+            seen += [event.get("catalog", 0) for event in events]
+    return max(seen)
+
+
 class Catalog:
-    """The store after its first `length` events; by default all.
+    """The store after its first `length` events; by default all. A `ledger` saves reading them.
 
     Attributes
     ----------
@@ -128,8 +144,11 @@ class Catalog:
         How many of the events are of format 1.
     """
 
-    def __init__(self, store: Store, length: int | None = None) -> None:
-        self.store, self.ledger = store, Ledger(store, "catalog")
+    def __init__(
+        self, store: Store, length: int | None = None, ledger: Ledger | None = None
+    ) -> None:
+        self.store = store
+        self.ledger = ledger or Ledger(store, "catalog", partial(events_seen_by_studies, store))
         self.length = self.format_1_length = 0
         self.campaigns: dict[str, CampaignState] = {}
         self.waiting: dict[str, WaitingFile] = {}
@@ -143,7 +162,13 @@ class Catalog:
     def catch_up(self, length: int | None = None) -> None:
         """Take in the events that the ledger has read since."""
         for event in self.ledger.events[self.length : length]:
-            self._apply(event)
+            try:
+                self._apply(event)
+            except (KeyError, TypeError) as error:  # it has no checksum that would have shown this
+                key = self.ledger.keys.manifest(self.length)
+                raise self.store.damaged(
+                    key, "does not follow from the events before it"
+                ) from error
 
     def assume(self, event: Event, objects: Mapping[str, bytes]) -> None:
         """Go on as if an event and its objects were written. Such a catalog is only for reading."""
@@ -152,13 +177,16 @@ class Catalog:
 
     def get_many(self, keys: Sequence[str]) -> list[bytes]:
         """Return objects of the store, or those that `assume` was given."""
-        stored = iter(self.store.get_many([key for key in keys if key not in self._unwritten]))
+        written = [key for key in keys if key not in self._unwritten]
+        stored = iter(self.store.read_many(written, bytes))
         return [self._unwritten[key] if key in self._unwritten else next(stored) for key in keys]
 
     def _apply(self, event: Event) -> None:
         self.length = event["number"]
         if event["format"] == 1:
             self.format_1_length = self.length
+        if event["kind"] == "lost":  # a repair found nothing to rebuild it from
+            return
         campaign = self.campaigns.setdefault(event["campaign"], CampaignState(event["campaign"]))
         if event["kind"] == "withdraw":
             campaign.withdrawn = True
@@ -188,12 +216,14 @@ class Catalog:
         campaign.file_lists[event["number"]] = event["file_list"]
         campaign.files += event["files_added"]
         campaign.rows.update(event["rows_added"])
+        # An event that was lost may have listed the part, or the file that waited.
         for key, files in event["superseded"].items():
-            self._parts[key].superseded += files
-            if len(self._parts[key].superseded) >= self._parts[key].files:
-                del self._parts[key]
+            if part := self._parts.get(key):
+                part.superseded += files
+                if len(part.superseded) >= part.files:
+                    del self._parts[key]
         for place in event.get("answered", []):
-            del self.waiting[place]
+            self.waiting.pop(place, None)
         for file in (WaitingFile(**entry) for entry in event.get("waiting", [])):
             self.waiting[file.place] = file
         for table, units in event.get("units", {}).items():
@@ -249,7 +279,8 @@ class Catalog:
 
     def has_lifted(self, hold: Event) -> bool:
         """Return whether the campaign was restored after a study held it."""
-        return self.campaigns[hold["campaign"]].restored_at > hold["catalog"]
+        campaign = self.campaigns.get(hold["campaign"])
+        return not campaign or campaign.restored_at > hold["catalog"]
 
     def withdraw(self, name: str, reason: str = "") -> bool:
         """Take a campaign's rows out of every table. Return False if it was out already."""
@@ -261,7 +292,15 @@ class Catalog:
 
         return self.ledger.append(decide) is not None
 
-    def restore(self, name: str, reason: str = "") -> None:
-        """Undo `withdraw`, and lift every study's hold on the campaign."""
-        self.campaign(name)
-        self.ledger.append(lambda: {"kind": "restore", "campaign": name, "reason": reason})
+    def restore(self, name: str, reason: str = "") -> bool:
+        """Undo `withdraw`, and lift every study's hold. Return False if another did so first."""
+        restored_at = self.campaign(name).restored_at
+
+        def decide() -> Event | None:
+            self.catch_up()
+            event = {"kind": "restore", "campaign": name, "reason": reason}
+            return event if self.campaign(name).restored_at == restored_at else None
+
+        changed = self.ledger.append(decide) is not None
+        self.catch_up()
+        return changed

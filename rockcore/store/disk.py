@@ -1,5 +1,6 @@
 """A store's objects as files in a folder. `Store` documents the methods."""
 
+import errno
 import os
 import shutil
 from collections.abc import Iterator, Mapping, Sequence
@@ -9,9 +10,18 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
-from rockcore.errors import BadInput
+from rockcore.errors import BadInput, RockcoreError
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
+_REMEDIES = {
+    **dict.fromkeys((errno.ENOSPC, errno.EDQUOT, errno.EFBIG), "Make room on its disk"),
+    errno.EROFS: "Mount its disk for writing",
+    **dict.fromkeys((errno.EACCES, errno.EPERM), "Let this user write to it"),
+}
+
+
+class Unwritable(RockcoreError, PermissionError):
+    """The disk is full or read-only, or this user may not write. Trying again would not help."""
 
 
 @dataclass(frozen=True)
@@ -57,12 +67,13 @@ class Folder:
 
     def put_many(self, objects: Mapping[str, bytes], flush: bool) -> None:
         for key, content in objects.items():
-            with _written_beside(path := self.root / key, content, flush) as unfinished:
+            path = self.root / key
+            with self._explained(key), _written_beside(path, content, flush) as unfinished:
                 unfinished.replace(path)
 
     def create(self, key: str, content: bytes) -> bool:
         path = self.root / key
-        with _written_beside(path, content, flush=True) as unfinished:
+        with self._explained(key), _written_beside(path, content, flush=True) as unfinished:
             try:
                 # Unlike a rename it fails if the name is taken, and unlike open("x") it is whole.
                 os.link(unfinished, path)
@@ -81,6 +92,19 @@ class Folder:
         with suppress(*_ABSENT):
             shutil.rmtree(self.root / folder)
 
+    @contextmanager
+    def _explained(self, key: str) -> Iterator[None]:
+        """Turn a write that the disk refuses into an error that says what to do."""
+        try:
+            yield
+        except OSError as error:
+            if error.errno not in _REMEDIES:
+                raise
+            raise Unwritable(
+                f"The store {self.root} cannot be written to ({key}: {error.strerror}). What it "
+                f"holds is unharmed. {_REMEDIES[error.errno]}, and try again."
+            ) from error
+
 
 @contextmanager
 def _written_beside(path: Path, content: bytes, flush: bool) -> Iterator[Path]:
@@ -94,8 +118,5 @@ def _written_beside(path: Path, content: bytes, flush: bool) -> Iterator[Path]:
                 file.flush()
                 os.fsync(file.fileno())
         yield unfinished
-    except OSError as error:
-        error.filename = error.filename or str(path)  # a full disk names none
-        raise
     finally:
         unfinished.unlink(missing_ok=True)

@@ -4,8 +4,11 @@ import json
 import math
 from typing import TYPE_CHECKING, Any
 
+from rockcore.store.checksums import BLANK, sealed
+
 if TYPE_CHECKING:
     import pandas as pd
+    import pyarrow as pa
 
 
 def plain(value: Any) -> Any:
@@ -21,6 +24,32 @@ def plain(value: Any) -> Any:
 def to_json(value: Any) -> bytes:
     """Return a value as strict JSON."""
     return json.dumps(plain(value), allow_nan=False).encode()
+
+
+def to_sealed_json(fields: dict[str, Any]) -> bytes:
+    """Return fields as a JSON object that begins with its own `checksum`."""
+    return sealed(to_json({"checksum": BLANK} | fields))
+
+
+def to_sealed_tensors(thing: Any) -> bytes:
+    """Return what `pack` does, with its own checksum."""
+    from rockcore.packing import pack
+
+    return sealed(pack(thing, {"checksum": BLANK}))
+
+
+def to_sealed_parquet(rows: "pd.DataFrame | pa.Table") -> bytes:
+    """Return rows as Parquet, without their index and with its own checksum."""
+    import pyarrow as pa
+    import pyarrow.parquet as pq
+
+    arrow = rows if isinstance(rows, pa.Table) else pa.Table.from_pandas(rows, preserve_index=False)
+    with pq.ParquetWriter(
+        sink := pa.BufferOutputStream(), arrow.schema, compression="zstd"
+    ) as file:
+        file.write_table(arrow)
+        file.add_key_value_metadata({"checksum": BLANK})
+    return sealed(sink.getvalue().to_pybytes())
 
 
 def to_parquet(frame: "pd.DataFrame") -> bytes:

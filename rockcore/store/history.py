@@ -1,5 +1,6 @@
 """A study's versions, champions and held campaigns, folded from its ledger."""
 
+import re
 from itertools import pairwise
 from typing import Any
 
@@ -13,6 +14,12 @@ from rockcore.store.objects import Store
 def study_names(store: Store) -> list[str]:
     """List the studies that have a version. A run that died before its first leaves a folder."""
     return [name for name in store.names("studies") if store.names(f"studies/{name}/history")]
+
+
+def last_reported_version(store: Store, name: str) -> int:
+    """Return the highest version of a study that has a report, or 0."""
+    pages = map(re.compile(r"v(\d+)\.html").fullmatch, store.names(f"studies/{name}/reports"))
+    return max((int(page[1]) for page in pages if page), default=0)
 
 
 class History:
@@ -34,7 +41,11 @@ class History:
 
     def __init__(self, store: Store, name: str) -> None:
         self.store, self.name = store, name
-        self.ledger = Ledger(store, f"studies/{name}/history")
+        self.ledger = Ledger(store, f"studies/{name}/history", self._least_length)
+
+    def _least_length(self) -> int:
+        is_short = last_reported_version(self.store, self.name) > len(self.versions) > 0
+        return len(self.ledger.events) + is_short
 
     @classmethod
     def of(cls, store: Store, name: str) -> "History":
@@ -177,6 +188,7 @@ class History:
 
     def standing_holds(self, catalog: Catalog) -> dict[str, str]:
         """Return why each campaign is held, without those that were restored or withdrawn since."""
+        catalog.ledger.expect(self.latest("catalog") or 0)
         campaigns = {*self.held, *(hold["campaign"] for hold in self.recent_holds)}
         return {
             hold["campaign"]: hold["reason"]
@@ -199,18 +211,22 @@ class History:
 
         return self.ledger.append(decide) is not None
 
-    def rollback(self, reason: str = "") -> int:
-        """Return to the champion before this one, and give its number."""
+    def rollback(self, reason: str = "", undoing: int | None = None) -> int | None:
+        """Return to the champion before this one, and give its number.
 
-        def decide() -> Event:
+        If `undoing` names a version that is not the champion, change nothing and give None.
+        """
+
+        def decide() -> Event | None:
+            if undoing not in (None, self.champion):
+                return None
             if len(stack := self._champions()[0]) < 2:
                 raise BadInput(f"Study {self.name!r} has no earlier champion to return to.")
             why = reason or f"Rolled back from version {stack[-1]} by hand."
             return self._choosing("rollback", stack[-2], why)
 
         event = self.ledger.append(decide)
-        assert event
-        return event["version"]
+        return event["version"] if event else None
 
     def describe(self) -> dict[str, Any]:
         """Return the object of `models NAME --json`."""

@@ -1,72 +1,152 @@
-"""An append-only list of events. Each is a numbered manifest, created only if absent."""
+"""An append-only list of events. Each is a numbered manifest, created only if absent.
+
+A manifest's copy is written after it. The copy shows that the last manifest is lost, which no
+later one can, and a repair puts it back.
+"""
 
 import json
 import os
-from collections.abc import Callable
+import re
+from collections.abc import Callable, Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from rockcore.errors import RockcoreError
-from rockcore.store.encoding import to_json
+from rockcore.errors import Damaged, RockcoreError
+from rockcore.store.encoding import to_sealed_json
 from rockcore.store.objects import Store
 
 FORMAT = 2
 Event = dict[str, Any]
 # A full page is also written as one object, so that a thousand events take ten requests.
-_PAGE = 100
+PAGE = 100
+_NUMBERED = re.compile(r"(?:page-)?(\d{5}|\d{7})(?:\.json|\.copy)?")
+
+
+@dataclass(frozen=True)
+class LedgerKeys:
+    """Where the objects of the ledger in `folder` are. Pages count from 0, and events from 1."""
+
+    folder: str
+
+    @property
+    def copies(self) -> str:
+        return f"{self.folder}/copies"
+
+    def manifest(self, number: int) -> str:
+        return f"{self.folder}/{(number - 1) // PAGE:05d}/{number:07d}.json"
+
+    def copy(self, number: int) -> str:
+        return f"{self.copies}/{(number - 1) // PAGE:05d}/{number:07d}.copy"
+
+    def page(self, page: int) -> str:
+        return f"{self.folder}/page-{page:05d}.json"
+
+
+def highest_number(names: Iterable[str]) -> int:
+    """Return the highest number among the names of manifests and copies, or of pages; else 0."""
+    return max((int(found[1]) for found in map(_NUMBERED.fullmatch, names) if found), default=0)
+
+
+def encode_event(number: int, fields: Event) -> bytes:
+    """Return the manifest of event `number`."""
+    time = datetime.now(UTC).isoformat(timespec="seconds")
+    stamp = {"format": FORMAT, "number": number, "time": time, "id": os.urandom(8).hex()}
+    return to_sealed_json(stamp | fields)
+
+
+def decode_event(content: bytes) -> Event:
+    """Return the event in a manifest, or raise `ValueError` if it holds none."""
+    event = json.loads(content)
+    if event["format"] <= FORMAT and not {"number", "time", "kind"} <= event.keys():
+        raise ValueError("It is no event.")
+    return event
+
+
+def encode_page(events: list[Event]) -> bytes:
+    """Return the object that holds a full page."""
+    return to_sealed_json({"format": FORMAT, "events": events})
+
+
+def decode_page(content: bytes) -> list[Event]:
+    """Return the events of a full page."""
+    return json.loads(content)["events"]
 
 
 class Ledger:
-    """`events[n - 1]` is event number n. Each has `kind`, `number`, `time` and `format`."""
+    """`events[n - 1]` is event number n. Each has `kind`, `number`, `time` and `format`.
 
-    def __init__(self, store: Store, folder: str) -> None:
-        self.store, self.folder = store, folder
+    A manifest that is lost or garbled raises `Damaged`.
+
+    Parameters
+    ----------
+    store, folder
+        Where it is.
+    least_length
+        Gives how many events other objects show that there are. It is asked before writing after
+        a release that made no copies.
+    """
+
+    def __init__(self, store: Store, folder: str, least_length: Callable[[], int] = int) -> None:
+        self.store, self.keys, self._least_length = store, LedgerKeys(folder), least_length
         self.events: list[Event] = []
         self.refresh()
+        self._check_the_end()
 
     def refresh(self) -> None:
         """Read the events that were committed since the last look."""
+        listed = self.store.names(self.keys.folder)
         while True:
-            page, known = divmod(len(self.events), _PAGE)
-            try:
-                self.events += self.store.get_json(self._page_key(page))["events"][known:]
-            except FileNotFoundError:
-                self.events += self._loose_events(page)
-            if len(self.events) < (page + 1) * _PAGE:
-                break
-        if (newest := max((event["format"] for event in self.events), default=0)) > FORMAT:
-            raise RockcoreError(
-                f"The store {self.store.url} has format {newest}, and this rockcore reads up to "
-                f"{FORMAT}. Upgrade rockcore."
-            )
+            page, known = divmod(len(self.events), PAGE)
+            if (key := self.keys.page(page)).rpartition("/")[2] in listed:
+                with suppress(Damaged):  # its manifests are there too
+                    self._take(self.store.read(key, decode_page)[known:])
+            if page < highest_number(listed):
+                self.expect((page + 1) * PAGE)
+            elif len(self.events) < (page + 1) * PAGE:
+                # A listing made during commits may have holes, so each number is asked for by name.
+                self.expect(highest_number(self.store.names(f"{self.keys.folder}/{page:05d}")))
+            if len(self.events) < (page + 1) * PAGE:
+                return
 
-    def _loose_events(self, page: int) -> list[Event]:
-        present, keys = set(self.store.names(f"{self.folder}/{page:05d}")), list[str]()
-        # A listing made during commits may have holes; what follows one waits for the next look.
-        while (key := self._key(len(self.events) + len(keys) + 1)).rpartition("/")[2] in present:
-            keys.append(key)
-        return [json.loads(content) for content in self.store.get_many(keys)]
+    def expect(self, length: int) -> None:
+        """Read on to an event that is known to have been committed."""
+        keys = [self.keys.manifest(number) for number in range(len(self.events) + 1, length + 1)]
+        self._take(self.store.read_many(keys, decode_event))
+
+    def _take(self, events: list[Event]) -> None:
+        for number, event in enumerate(events, len(self.events) + 1):
+            if event["format"] > FORMAT:
+                raise RockcoreError(
+                    f"The store {self.store.url} has format {event['format']}, and this rockcore "
+                    f"reads up to {FORMAT}. Upgrade rockcore."
+                )
+            if event["number"] != number:
+                raise self.store.damaged(self.keys.manifest(number), "holds another event")
+        self.events += events
+
+    def _check_the_end(self) -> None:
+        if self.store.exists(self.keys.copy(following := len(self.events) + 1)):
+            self.expect(following)
 
     def append(self, decide: Callable[[], Event | None]) -> Event | None:
         """Commit what `decide` makes of the latest events, asking again if another writer wins."""
         self.refresh()
+        self._check_the_end()
+        if not (self.events and "checksum" in self.events[-1]):
+            self.expect(self._least_length())
         while (decided := decide()) is not None:
             number = len(self.events) + 1
-            time = datetime.now(UTC).isoformat(timespec="seconds")
-            stamp = {"format": FORMAT, "number": number, "time": time, "id": os.urandom(8).hex()}
-            key, content = self._key(number), to_json(stamp | decided)
-            self.store.create(key, content)
+            self.store.create(self.keys.manifest(number), content := encode_event(number, decided))
             # Reading it back also recognises our own write whose answer was lost on the way.
             self.refresh()
             if self.events[number - 1 : number] == [event := json.loads(content)]:
-                if number % _PAGE == 0:
-                    page = {"format": FORMAT, "events": self.events[number - _PAGE : number]}
-                    self.store.put(self._page_key(number // _PAGE - 1), to_json(page))
+                spares = {self.keys.copy(number): content}
+                if number % PAGE == 0:
+                    full = self.events[number - PAGE : number]
+                    spares[self.keys.page(number // PAGE - 1)] = encode_page(full)
+                with suppress(OSError):  # the event is committed, whether or not these fit
+                    self.store.put_many(spares)
                 return event
         return None
-
-    def _key(self, number: int) -> str:
-        return f"{self.folder}/{(number - 1) // _PAGE:05d}/{number:07d}.json"
-
-    def _page_key(self, page: int) -> str:
-        return f"{self.folder}/page-{page:05d}.json"

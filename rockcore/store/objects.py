@@ -3,22 +3,25 @@
 import json
 import math
 import os
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any
+from typing import Any, TypeVar
 
-from rockcore.errors import BadInput
+from rockcore.errors import BadInput, Damaged, RockcoreError
+from rockcore.store.checksums import is_intact
 from rockcore.store.disk import Folder
 from rockcore.store.s3 import Prefix
 
 DEFAULT_STORE = "rockcore-store"
+Decoded = TypeVar("Decoded")
 
 
 class Store:
     """Objects by key, which is a path with `/`. An object is whole or absent, whoever dies.
 
     Only an object that is known to be absent raises `FileNotFoundError`. A refusal or an outage
-    raises another `OSError`, so it is never taken for an empty store.
+    raises another `OSError`, so it is never taken for an empty store. What the store refers to is
+    fetched with `read`, which raises `Damaged` unless the object is there as it was written.
 
     Parameters
     ----------
@@ -87,8 +90,48 @@ class Store:
         return self._objects.get_many([_checked(key) for key in keys])
 
     def get_json(self, key: str) -> Any:
-        """Return an object's content, parsed as JSON."""
-        return json.loads(self.get(key))
+        """Return an object that must be there, parsed as JSON."""
+        return self.read(key, json.loads)
+
+    def read(self, key: str, decode: Callable[[bytes], Decoded]) -> Decoded:
+        """Return an object that must be there, checked and decoded."""
+        return self.read_many([key], decode)[0]
+
+    def read_many(self, keys: Sequence[str], decode: Callable[[bytes], Decoded]) -> list[Decoded]:
+        """Return objects that must be there, checked and decoded, in order."""
+        try:
+            contents = self.get_many(keys) if keys else []
+        except (FileNotFoundError, NotADirectoryError, IsADirectoryError):
+            missing = next((key for key in keys if not self.exists(key)), keys[0])
+            raise self.damaged(missing, "is missing") from None
+        return [self._decoded(*pair, decode) for pair in zip(keys, contents, strict=True)]
+
+    def _decoded(self, key: str, content: bytes, decode: Callable[[bytes], Decoded]) -> Decoded:
+        if not is_intact(key, content):
+            raise self.damaged(key, "is cut short or altered" if content else "is empty")
+        try:
+            return decode(content)
+        except (RockcoreError, MemoryError, ImportError):
+            raise
+        except Exception as error:  # each library has errors of its own for what it cannot parse
+            raise self.damaged(key, "is cut short or altered") from error
+
+    def is_sound(self, key: str, decode: Callable[[bytes], object] = bytes) -> bool:
+        """Return whether `read` would give an object."""
+        try:
+            self.read(key, decode)
+        except Damaged:
+            return False
+        return True
+
+    def damaged(self, key: str, fault: str) -> Damaged:
+        """Return the error for an object, given a fault such as "is missing"."""
+        error = Damaged(
+            f"The store {self.url} is damaged: {key} {fault}. Run `rockcore verify` to check all "
+            "of it, and `rockcore verify --repair` to rebuild what can be."
+        )
+        error.key, error.fault = key, fault
+        return error
 
     def put(self, key: str, content: bytes) -> None:
         """Write an object, in place of any of that key."""

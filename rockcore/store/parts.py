@@ -1,6 +1,7 @@
 """The Parquet parts of a table: writing them so that they open together, and reading them."""
 
 from collections.abc import Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass
 from itertools import groupby
 from typing import Any
@@ -11,12 +12,15 @@ import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
 from rockcore import schema
+from rockcore.errors import Damaged
 from rockcore.names import digest
 from rockcore.store.catalog import EVERYTHING, Catalog, Part, Scope
 
 _PARTS_AT_ONCE = 64
 _SMALL_BYTES, _MOST_SMALL_PARTS = 16 * 2**10, 4096
-# By key, which is a hash of the content, so no entry can be stale.
+# So few parts are fetched and checked each time, even if they are remembered.
+_FEW_PARTS = 32
+# By a hash of the content, which is also a part's name, so no entry can be stale.
 _small_parts: dict[str, pa.Table] = {}
 _STAMP, _TEXT = "timestamp[us]", "large_string"
 _NUMBERS = ("double", "float", "int64", "int32", "uint64")
@@ -80,18 +84,33 @@ def widen_tables(
     }
     objects = {}
     for table, types in widened.items():
-        empty = pa.schema({name: pa.type_for_alias(alias) for name, alias in types.items()})
-        content, countdown = _to_bytes(empty.empty_table()), 9_999_999 - catalog.length
-        objects[f"tables/{table}/0-columns-{countdown}-{digest(content)[:8]}.parquet"] = content
+        content = empty_part(types)
+        objects[f"{first_part(table, catalog.length + 1)}{digest(content)[:8]}.parquet"] = content
     return widened, objects
+
+
+def first_part(table: str, event: int) -> str:
+    """Return how the key begins of the empty part that an event wrote for a table."""
+    return f"tables/{table}/0-columns-{10_000_000 - event}-"
+
+
+def empty_part(types: dict[str, str]) -> bytes:
+    """Return a part with columns of these types, and no rows."""
+    columns = pa.schema({name: pa.type_for_alias(alias) for name, alias in types.items()})
+    return _to_bytes(columns.empty_table())
 
 
 def _types_in_format_1(catalog: Catalog, table: str) -> dict[str, str]:
     types: dict[str, str] = {}
     for name in catalog.store.names(f"tables/{table}") if catalog.format_1_length else ():
-        content = catalog.store.get(f"tables/{table}/{name}")
-        _widen(types, _types(pq.read_schema(pa.BufferReader(content))))
+        with suppress(Damaged):  # whoever needs its rows is told
+            _widen(types, catalog.store.read(f"tables/{table}/{name}", types_of))
     return types
+
+
+def types_of(content: bytes) -> dict[str, str]:
+    """Return the Arrow type of each column of a part."""
+    return _types(pq.read_schema(pa.BufferReader(content)))
 
 
 def _widen(types: dict[str, str], others: dict[str, str]) -> None:
@@ -127,17 +146,36 @@ def decode_part(content: bytes) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
 
 
-def _fetch(catalog: Catalog, keys: list[str]) -> list[pa.Table]:
-    """Return parts' records, and remember the small ones: every landing reads its whole table."""
-    found = {key: _small_parts.get(key) for key in keys}
+def _fetch(catalog: Catalog, parts: list[Part], from_memory: bool) -> list[pa.Table | None]:
+    """Return parts' records; or None for a damaged one whose campaign is withdrawn by now."""
+    found = {
+        part.key: _small_parts.get(part.key.rpartition("/")[2]) if from_memory else None
+        for part in parts
+    }
     missing = [key for key, records in found.items() if records is None]
-    for key, content in zip(missing, catalog.get_many(missing), strict=True):
-        found[key] = records = decode_part(content)
+    while missing:
+        try:
+            found.update(zip(missing, map(_remembered, catalog.get_many(missing)), strict=True))
+            break
+        except Damaged as damage:
+            campaign = next(part.campaign for part in parts if part.key == damage.key)
+            if not Catalog(catalog.store).campaigns[campaign].withdrawn:
+                raise
+            missing.remove(damage.key)
+    return [found[part.key] for part in parts]
+
+
+def _remembered(content: bytes) -> pa.Table:
+    """Decode a part, and remember it if it is small: every landing reads its whole table."""
+    if len(content) > 2 * _SMALL_BYTES:
+        return decode_part(content)
+    if (records := _small_parts.get(name := f"{digest(content)}.parquet")) is None:
+        records = decode_part(content)
+        if len(_small_parts) >= _MOST_SMALL_PARTS:
+            _small_parts.clear()
         if records.nbytes <= _SMALL_BYTES:
-            if len(_small_parts) >= _MOST_SMALL_PARTS:
-                _small_parts.clear()
-            _small_parts[key] = records
-    return [found[key] for key in keys]
+            _small_parts[name] = records
+    return records
 
 
 def current_records(
@@ -146,7 +184,9 @@ def current_records(
     """Yield each part that has records which count, and those records."""
     for start in range(0, len(parts), _PARTS_AT_ONCE):
         some = parts[start : start + _PARTS_AT_ONCE]
-        for part, records in zip(some, _fetch(catalog, [part.key for part in some]), strict=True):
+        for part, records in zip(some, _fetch(catalog, some, len(parts) > _FEW_PARTS), strict=True):
+            if records is None:
+                continue
             if part.relabelled:
                 labels = records[schema.FILE].to_pandas().replace(part.relabelled)
                 at = records.column_names.index(schema.FILE)

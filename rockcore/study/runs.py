@@ -1,11 +1,17 @@
 """What a run leaves in the store. Its summary is written last, and says that the rest is there."""
 
-from collections.abc import Mapping
+import json
+from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from rockcore.errors import unknown
-from rockcore.store.encoding import from_parquet, to_json, to_parquet
+from rockcore.errors import Damaged, unknown
+from rockcore.store.encoding import (
+    from_parquet,
+    to_sealed_json,
+    to_sealed_parquet,
+    to_sealed_tensors,
+)
 from rockcore.store.ledger import FORMAT
 from rockcore.store.objects import Store
 
@@ -33,7 +39,17 @@ def load_snapshot(
     """Read a snapshot from the store."""
     from rockcore.study.snapshot import Snapshot
 
-    return Snapshot.from_parquet(store.get(snapshot_key(name)), columns, compact)
+    content = store.read(snapshot_key(name), bytes)
+    return Snapshot.from_parquet(content, columns, compact)
+
+
+def _unpack(content: bytes) -> Any:
+    # The classes must be known before unpacking, and are heavy to import.
+    import rockcore.learn.model
+    import rockcore.study.past  # noqa: F401
+    from rockcore.packing import unpack
+
+    return unpack(content)
 
 
 class Run:
@@ -44,28 +60,40 @@ class Run:
 
     @property
     def is_finished(self) -> bool:
-        return self.store.exists(f"{self.folder}/summary.json")
+        """Whether all its results are there and sound. If not, it is run again."""
+        try:
+            return all(self.store.is_sound(*stored) for stored in self.objects().items())
+        except Damaged:
+            return False
+
+    def objects(self) -> dict[str, Callable[[bytes], object]]:
+        """Return the key of each object that its summary vouches for, and how it is decoded."""
+        models = ["model", *["forecaster"] * self._has_forecaster]
+        return {f"{self.folder}/{name}.safetensors": _unpack for name in models} | {
+            f"{self.folder}/{name}.parquet": from_parquet for name in self.summary["tables"]
+        }
+
+    @property
+    def _has_forecaster(self) -> bool:
+        return bool(self.summary.get("rule"))
 
     @cached_property
     def summary(self) -> dict[str, Any]:
-        return self.store.get_json(f"{self.folder}/summary.json")
+        summary = self.store.get_json(f"{self.folder}/summary.json")
+        return {name: value for name, value in summary.items() if name != "checksum"}
 
     @cached_property
     def model(self) -> "Model":
-        import rockcore.learn.model  # noqa: F401  (its classes must be known before unpacking)
-        from rockcore.packing import unpack
-
-        return unpack(self.store.get(f"{self.folder}/model.safetensors"))
+        return self.store.read(f"{self.folder}/model.safetensors", _unpack)
 
     @cached_property
     def past(self) -> "PastRounds | None":
         """What an ordered study's version forecasts with; None for any other."""
-        if not self.store.exists(key := f"{self.folder}/forecaster.safetensors"):
-            return None
-        import rockcore.study.past  # noqa: F401
-        from rockcore.packing import unpack
-
-        return unpack(self.store.get(key))
+        key = f"{self.folder}/forecaster.safetensors"
+        is_stored = self.store.exists(key) or (
+            self.store.is_sound(f"{self.folder}/summary.json", json.loads) and self._has_forecaster
+        )
+        return self.store.read(key, _unpack) if is_stored else None
 
     @cached_property
     def snapshot(self) -> "Snapshot":
@@ -74,28 +102,27 @@ class Run:
     def table(self, name: str) -> "pd.DataFrame":
         if name not in self.summary["tables"]:
             raise unknown("table of results", name, self.summary["tables"])
-        return from_parquet(self.store.get(f"{self.folder}/{name}.parquet"))
+        return self.store.read(f"{self.folder}/{name}.parquet", from_parquet)
 
     def tables(self) -> dict[str, "pd.DataFrame"]:
         names = self.summary["tables"]
-        contents = self.store.get_many([f"{self.folder}/{name}.parquet" for name in names])
-        return dict(zip(names, map(from_parquet, contents), strict=True))
+        keys = [f"{self.folder}/{name}.parquet" for name in names]
+        return dict(zip(names, self.store.read_many(keys, from_parquet), strict=True))
 
     def put_model(self, model: "Model") -> None:
-        from rockcore.packing import pack
-
-        self.store.put(f"{self.folder}/model.safetensors", pack(model))
+        self.store.put(f"{self.folder}/model.safetensors", to_sealed_tensors(model))
 
     def put_past(self, past: "PastRounds") -> None:
-        from rockcore.packing import pack
-
-        self.store.put(f"{self.folder}/forecaster.safetensors", pack(past))
+        self.store.put(f"{self.folder}/forecaster.safetensors", to_sealed_tensors(past))
 
     def put_tables(self, tables: Mapping[str, "pd.DataFrame"]) -> list[str]:
         self.store.put_many(
-            {f"{self.folder}/{name}.parquet": to_parquet(rows) for name, rows in tables.items()}
+            {
+                f"{self.folder}/{name}.parquet": to_sealed_parquet(rows)
+                for name, rows in tables.items()
+            }
         )
         return list(tables)
 
     def finish(self, summary: dict[str, Any]) -> None:
-        self.store.put(f"{self.folder}/summary.json", to_json({"format": FORMAT, **summary}))
+        self.store.put(f"{self.folder}/summary.json", to_sealed_json({"format": FORMAT, **summary}))

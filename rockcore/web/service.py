@@ -16,7 +16,7 @@ from fastapi_offline import FastAPIOffline
 from pydantic import TypeAdapter, ValidationError
 from starlette.exceptions import HTTPException as StarletteHTTPException
 
-from rockcore.errors import BadInput, RockcoreError
+from rockcore.errors import BadInput, Damaged, RockcoreError
 from rockcore.flows.wording import for_form
 from rockcore.formatting import listed
 from rockcore.pipeline.listing import list_studies
@@ -159,9 +159,8 @@ async def _explain(request: Request, error: Exception) -> Response:
     if is_api:
         return JSONResponse({"detail": detail}, status)
     message = for_form(detail, folder=request.app.state.site.store.url)
-    return page(
-        "error", status, heading=_HEADINGS.get(status, "That cannot be done"), message=message
-    )
+    heading = "The store is damaged" if isinstance(error, Damaged) else _HEADINGS.get(status)
+    return page("error", status, heading=heading or "That cannot be done", message=message)
 
 
 def _stored(store: Store, key: str) -> bytes:

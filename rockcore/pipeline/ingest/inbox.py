@@ -4,6 +4,7 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
+from rockcore.errors import Damaged
 from rockcore.names import digest
 from rockcore.read.sources import Campaign, is_ignored
 from rockcore.store.encoding import to_json
@@ -45,7 +46,7 @@ class Inbox:
         """Return the names of the files that have not been written since they landed."""
         try:
             stamps = self.store.get_json(_stamps_key(campaign))
-        except FileNotFoundError:
+        except Damaged:  # or never written; the files are then read again
             return set()
         return {file.name for file in campaign.files if file.stamp == stamps.get(file.name)}
 

@@ -25,7 +25,10 @@ def copies(
 ) -> dict[str, bytes]:
     """Return a copy of each file under its own name, since the next may overwrite the sender's."""
     keys = {f"{file.place}/{file.name}": f"originals/{file.sha256}" for file in files}
-    return {key: unwritten.get(original) or store.get(original) for key, original in keys.items()}
+    return {
+        key: unwritten.get(original) or store.read(original, bytes)
+        for key, original in keys.items()
+    }
 
 
 def answered(catalog: Catalog, arrival: Arrival, verdicts: Verdicts) -> list[str]:
@@ -54,7 +57,7 @@ def _is_mended(store: Store, waiting: WaitingFile, accepted: Accepted, arrival: 
     """Whether a file that lands is a version of one that waits."""
     if not accepted.records:  # logs, of which only the sender knows
         return not arrival.delivery.unattended
-    content, table = store.get(f"originals/{waiting.sha256}"), accepted.file.table
+    content, table = store.read(f"originals/{waiting.sha256}", bytes), accepted.file.table
     reading = read_files([(waiting.name, content)], table, arrival.mapping, waiting.sheet)
     table, records = next(iter(accepted.records.items()))
     if (earlier := reading.plain.get(waiting.name, reading.records.get(table))) is None:

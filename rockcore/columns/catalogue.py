@@ -4,13 +4,23 @@ import re
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
+from itertools import product
 
 import numpy as np
 import pandas as pd
 
 from rockcore import schema
 from rockcore.columns.censoring import is_limit_column
-from rockcore.columns.headings import REPEAT, bare, loose, units_convert, without_statistics, words
+from rockcore.columns.glossary import translate
+from rockcore.columns.headings import (
+    REPEAT,
+    bare,
+    loose,
+    stem,
+    units_convert,
+    without_statistics,
+    words,
+)
 from rockcore.columns.quantities import (
     ID_WORDS,
     IDENTIFIERS,
@@ -27,7 +37,8 @@ from rockcore.frames import is_numeric
 
 _ALL_ID_WORDS = NUMBERINGS.union(*ID_WORDS.values())
 _CHANNELS = [name for name, entry in QUANTITIES.items() if entry.known == Stage.LOGS]
-_HOLE_NAME = rf"\s*({'|'.join(sorted(ID_WORDS['hole']))})[ _-]*\d+[a-z]?\s*"
+_NUMBERED = r"(?i)^\s*(\D+?)[ _-]*\d+[a-z]?\s*$"
+_SYMBOL = re.compile(r" \w{1,2}( \d+)?(?= \(|$)")
 _LEAST_FILLED = 0.8
 
 
@@ -83,6 +94,8 @@ def meaning(heading: str, declared: str = "") -> Meaning:
     ('ucs_mpa', (0.0, 600000.0), ('failure_load_kn',))
     >>> meaning("Borehole no.").id_of, meaning("Schmidt rebound number").kind.value
     ('hole', 'measurement')
+    >>> meaning("单轴抗压强度/MPa").quantity, meaning("Nº de sondeo").id_of
+    ('ucs_mpa', 'hole')
     """
     heading = re.sub(rf"{REPEAT}\d+$", "", heading)
     unit = split_unit(heading)[1]
@@ -90,17 +103,15 @@ def meaning(heading: str, declared: str = "") -> Meaning:
         return _declared(declared, unit)
     if is_limit_column(heading):
         return Meaning(Kind.REMARK, unit=unit)
-    if name := _by_name(bare(heading), unit):
-        return _of_quantity(name, unit or (known_unit(heading) if "/" in heading else None))
-    if of_logs := _of_logs(heading):
-        return of_logs
-    if (thing := _thing_named(heading)) is not None:
-        return Meaning(Kind.ID, id_of=thing)
-    text = " ".join(words(heading))
-    for name, entry in QUANTITIES.items():
-        if entry.pattern and re.search(entry.pattern, text) and _unit_fits(name, unit):
-            return _of_quantity(name, unit)
-    return _of_statistic(heading, unit) or Meaning(unit=unit)
+    if named := _named(heading, unit) or _of_logs(heading):
+        return named
+    english = _described(heading, unit)
+    if english and english.id_of:
+        return english
+    # `Charge de rupture` is French throughout, and so no charge.
+    if english and not _readings(heading):
+        return english
+    return _translated(heading, unit) or english or Meaning(unit=unit)
 
 
 def meanings(frame: pd.DataFrame, declared: Mapping[str, str] | None = None) -> dict[str, Meaning]:
@@ -168,10 +179,16 @@ def column_of(quantity: str, headings: Iterable[str]) -> str | None:
 def common_names(column: str, headings: Iterable[str]) -> list[str]:
     """The headings that can stand for a column of a built-in table, the likeliest first."""
     ranks = _ranks(column)
-    found = [heading for heading in headings if bare(heading) in ranks]
+    rank_of = {
+        heading: ranks[spelled] + (len(ranks) if spelled != bare(heading) else 0)
+        for heading in headings
+        for spelled in reversed(_spellings(heading))
+        if spelled in ranks
+    }
+    found = list(rank_of)
     if not split_unit(column)[1] and column != "time":  # "Face (m2)" is no id
         found = [heading for heading in found if not split_unit(heading)[1]]
-    return sorted(found, key=lambda heading: (heading != column, ranks[bare(heading)]))
+    return sorted(found, key=lambda heading: (heading != column, rank_of[heading]))
 
 
 @lru_cache(maxsize=8192)
@@ -179,9 +196,52 @@ def synonym(heading: str) -> str:
     """The quantity of a heading that can mean nothing else, or else the heading itself."""
     name = meaning(heading).quantity
     entry = QUANTITIES.get(name)
-    if entry and entry.synonyms and bare(heading) in (bare(name), *_listed(entry.synonyms)):
+    if entry and entry.synonyms and {bare(name), *_listed(entry.synonyms)} & {*_spellings(heading)}:
         return name
     return heading
+
+
+def _readings(heading: str, whole: bool = True) -> list[str]:
+    """A heading of another language in English; by default only if all its words are known."""
+    translation = translate(stem(heading))
+    return list(translation.readings) if translation.is_whole or not whole else []
+
+
+@lru_cache(maxsize=8192)
+def _spellings(heading: str) -> tuple[str, ...]:
+    """A bare heading and, unless it is an English name, its readings in English."""
+    if _named(heading, split_unit(heading)[1]):
+        return (bare(heading),)
+    return (bare(heading), *map(loose, _readings(heading)))
+
+
+def _named(heading: str, unit: str | None) -> Meaning | None:
+    """The meaning of a heading that is one of a quantity's English names."""
+    name = _by_name(bare(heading), unit)
+    whole_unit = known_unit(heading) if "/" in heading else None
+    return _of_quantity(name, unit or whole_unit) if name else None
+
+
+def _described(heading: str, unit: str | None) -> Meaning | None:
+    """The meaning that a heading's English words give it."""
+    if (thing := _thing_named(heading)) is not None:
+        return Meaning(Kind.ID, id_of=thing)
+    text = " ".join(words(heading))
+    for name, entry in QUANTITIES.items():
+        if entry.pattern and re.search(entry.pattern, text) and _unit_fits(name, unit):
+            return _of_quantity(name, unit)
+    return _of_statistic(heading, unit)
+
+
+def _translated(heading: str, unit: str | None) -> Meaning | None:
+    """The meaning of the first English reading of a heading that has one."""
+    readings = [f"{text} ({unit})" if unit else text for text in _readings(heading, whole=False)]
+    for find, reading in product((_named, _described), readings):
+        if found := find(reading, unit):
+            return found
+    # Labs put a quantity's symbol after its name, as in `Dichte ρ`.
+    found = _named(_SYMBOL.sub("", readings[0]), unit) if readings else None
+    return found if found and found.known == Stage.LAB else None
 
 
 @lru_cache(maxsize=1024)
@@ -212,6 +272,8 @@ def _unit_fits(name: str, unit: str | None) -> bool:
         return unit in entry.units
     if unit and entry.kind in (Kind.ID, Kind.CLASS) and not wanted:
         return False
+    if unit and entry.known == Stage.CHARGING and units_convert(unit, "kN"):
+        return False  # many languages have one word for a charge and a load
     return units_convert(unit, wanted)
 
 
@@ -282,7 +344,7 @@ def _with_values(column: pd.Series) -> Meaning:
         return found
     filled = column.dropna()
     distinct = pd.Series(filled.unique()).astype(str)
-    if is_vague and len(distinct) and distinct.str.fullmatch(_HOLE_NAME, case=False).all():
+    if is_vague and _name_holes(distinct):
         return Meaning(Kind.ID, id_of="hole")
     if found.kind == Kind.ID:
         return found
@@ -304,6 +366,12 @@ def _with_numbers(found: Meaning, column: pd.Series) -> Meaning:
         values = values[::-1]
     counts_rows = len(values) >= 10 and values[0] in (0, 1) and (np.diff(values) == 1).all()
     return Meaning(Kind.ID, id_of="row") if counts_rows else found
+
+
+def _name_holes(distinct: pd.Series) -> bool:
+    """Whether all values are a word for a hole and a number, such as BH-1 or Sondeo 2."""
+    stems = distinct.str.extract(_NUMBERED, expand=False).fillna("").unique()
+    return bool(len(stems)) and all(meaning(word).id_of == "hole" for word in stems)
 
 
 def _look_like_codes(distinct: pd.Series) -> bool:

@@ -22,7 +22,12 @@ def loose(heading: str) -> str:
 
 def bare(heading: str) -> str:
     """A heading as `loose` gives it, and also without its unit or date pattern."""
-    return loose(split_unit(re.sub(r"(?i)[(\[]([dmy]{2,4}[-./]?){3}.*", "", heading))[0])
+    return loose(stem(heading))
+
+
+def stem(heading: str) -> str:
+    """A heading without its unit or date pattern."""
+    return split_unit(re.sub(r"(?i)[(\[]([dmy]{2,4}[-./]?){3}.*", "", heading))[0]
 
 
 def words(heading: str) -> list[str]:

@@ -1,7 +1,8 @@
-"""The quantities that rockcore knows, and the names that people give them."""
+"""The quantities that rockcore knows, and their English names. `glossary.py` has the others."""
 
 from dataclasses import dataclass
 from enum import StrEnum
+from typing import Literal
 
 
 class Kind(StrEnum):
@@ -55,6 +56,9 @@ class Quantity:
         The quantities that come out of the same test, and so are never known without it.
     repeats
         A quantity that says the same, and is the better input where a table has both.
+    unsafe
+        The end of its range that a design must allow for. Empty where that depends on the
+        question, as for a density.
     """
 
     kind: Kind = Kind.MEASUREMENT
@@ -68,6 +72,7 @@ class Quantity:
     computed_from: tuple[str, ...] = ()
     by_products: tuple[str, ...] = ()
     repeats: str = ""
+    unsafe: Literal["low", "high", ""] = ""
 
 
 # Words for the things that ids name. A heading made only of these and of `NUMBERINGS` is an id.
@@ -75,13 +80,12 @@ ID_WORDS = {
     "specimen": {"specimen", "sample", "samp", "spec", "experiment", "test"},
     "hole": {
         "hole", "borehole", "drillhole", "corehole", "blasthole", "boring", "bh", "dh", "well",
-        "loca", "bore", "ddh", "bohrung", "bohrloch", "sondage", "sondaje", "sondeo", "borhull",
-        "borrhål", "forage",
+        "loca", "bore", "ddh",
     },
-    "round": {"round", "face", "blast", "ring", "shot", "abschlag", "salva", "salve", "voladura"},
+    "round": {"round", "face", "blast", "ring", "shot"},
     "rig": {"rig", "machine", "jumbo", "operator", "driller", "crew"},
     "boom": {"boom"},
-    "site": {"site", "tunnel", "quarry", "mine", "project", "location", "locality"},
+    "site": {"site", "tunnel", "quarry", "mine", "colliery", "project", "location", "locality"},
     "core": {"core", "run"},
     "group": {"group", "cluster", "stretch"},
     "batch": {"batch", "mix", "block"},
@@ -117,13 +121,18 @@ _GROUND, _DESIGN, _LOGS, _LAB = Stage.GROUND, Stage.DESIGN, Stage.LOGS, Stage.LA
 _DEPTHS, _DENSITIES, _PERCENT = (0, 13_000), (0.3, 8), (0, 100)
 _BREAKING = "failure|peak|breaking|ultimate|max|maximum"
 _OF_A_STRENGTH_TEST = (
-    "peak_stress_mpa", "failure_strain", "strength_class", "young_modulus_gpa", "poissons_ratio",
+    "peak_stress_mpa", "yield_stress_mpa", "failure_strain", "strength_class", "young_modulus_gpa",
+    "poissons_ratio",
 )  # fmt: skip
 
 # Where a heading fits several entries, the first is taken.
 QUANTITIES = {
     # Ids
-    "site": Quantity(_ID, names="tunnel, site name, project, mine"),
+    "site": Quantity(
+        _ID,
+        names="tunnel, site name, project, mine, tunnel name, project name, mine name, quarry,"
+        " quarry name, colliery",
+    ),
     "round": Quantity(
         _ID,
         synonyms="round no, round id, round number",
@@ -147,8 +156,8 @@ QUANTITIES = {
     # Dates and remarks
     "date": Quantity(
         _DATE,
-        names="blast date, test date, date tested, datum",
-        pattern=r"\b(date|datum|dato|fecha)\b",
+        names="blast date, test date, date tested",
+        pattern=r"\bdate\b",
     ),
     "time": Quantity(_DATE, names="timestamp, date time, elapsed time"),
     "started": Quantity(_DATE, names="start time", record_names="start, date time, date"),
@@ -181,7 +190,7 @@ QUANTITIES = {
     ),
     "chainage_m": Quantity(
         _PLACE,
-        names="chainage start, start chainage, chainage from, ch, peg, peg start, station",
+        names="chainage start, start chainage, chainage from, ch, peg, peg start, station, sta, km",
         pattern=r"\b(chainage|peg|stationing)\b",
     ),
     "x_m": Quantity(_PLACE, names="easting, east", pattern=r"\b(easting|nate)\b"),
@@ -199,27 +208,37 @@ QUANTITIES = {
         _GROUND,
         "rock, lithology, rock name",
         "lith, litho",
-        pattern=r"^(main |primary |host )?(rock( type)?|lith?olog\w+( type)?|type of rock"
-        r"|gestein(sart)?|bergart|(type de )?roche|(tipo de )?ro(ca|cha))$",
+        pattern=r"^(main |primary |host )?(rock( type)?|lith?olog\w+( type)?|type of rock)$",
     ),
     "rqd_pct": Quantity(
-        _NUMBER, _GROUND, names="core rqd, rock quality designation", limits=_PERCENT
+        _NUMBER, _GROUND, names="core rqd, rock quality designation", limits=_PERCENT, unsafe="low"
     ),
     "recovery_pct": Quantity(
-        _NUMBER, _GROUND, names="tcr, core recovery, total core recovery", limits=(0, 200)
+        _NUMBER,
+        _GROUND,
+        names="tcr, core recovery, total core recovery",
+        limits=(0, 200),
+        unsafe="low",
     ),
     "solid_recovery_pct": Quantity(
-        _NUMBER, _GROUND, names="scr, solid core recovery", limits=(0, 200)
+        _NUMBER, _GROUND, names="scr, solid core recovery", limits=(0, 200), unsafe="low"
     ),
     "fracture_index": Quantity(
-        _NUMBER, _GROUND, names="fracture frequency", record_names="fi, ff", limits=(0, 1000)
+        _NUMBER,
+        _GROUND,
+        names="fracture frequency",
+        record_names="fi, ff",
+        limits=(0, 1000),
+        unsafe="high",
     ),
-    "non_intact_pct": Quantity(_NUMBER, _GROUND, record_names="ni", limits=_PERCENT),
+    "non_intact_pct": Quantity(_NUMBER, _GROUND, record_names="ni", limits=_PERCENT, unsafe="high"),
     "stratum": Quantity(
         _CLASS, _GROUND, names="formation, geological unit, geology", repeats="rock_type"
     ),
     "description": Quantity(_REMARK, _GROUND, names="desc"),
-    "q_value": Quantity(_NUMBER, _GROUND, names="barton q, q index", by_products=("q_class",)),
+    "q_value": Quantity(
+        _NUMBER, _GROUND, names="barton q, q index", by_products=("q_class",), unsafe="low"
+    ),
     "q_class": Quantity(_CLASS, _GROUND, computed_from=("q_value",)),
     "rmr": Quantity(
         _NUMBER,
@@ -227,9 +246,12 @@ QUANTITIES = {
         names="rock mass rating, rmr89",
         limits=_PERCENT,
         by_products=("rmr_class",),
+        unsafe="low",
     ),
     "rmr_class": Quantity(_CLASS, _GROUND, computed_from=("rmr",)),
-    "gsi": Quantity(_NUMBER, _GROUND, names="geological strength index", limits=_PERCENT),
+    "gsi": Quantity(
+        _NUMBER, _GROUND, names="geological strength index", limits=_PERCENT, unsafe="low"
+    ),
     # The lab
     "specimen_size_mm": Quantity(
         _NUMBER,
@@ -247,6 +269,7 @@ QUANTITIES = {
         limits=(0, 600),
         computed_from=("failure_load_kn",),
         by_products=_OF_A_STRENGTH_TEST,
+        unsafe="low",
     ),
     "is50_mpa": Quantity(
         _NUMBER,
@@ -254,15 +277,25 @@ QUANTITIES = {
         names="point load index, point load strength, point load, pli, plsi",
         limits=(0, 40),
         computed_from=("failure_load_kn", "is_mpa", "is50_axial_mpa", "is50_diametral_mpa"),
+        unsafe="low",
     ),
     **{
         f"is50_{direction}_mpa": Quantity(
-            _NUMBER, _LAB, limits=(0, 40), computed_from=("failure_load_kn",), repeats="is50_mpa"
+            _NUMBER,
+            _LAB,
+            limits=(0, 40),
+            computed_from=("failure_load_kn",),
+            repeats="is50_mpa",
+            unsafe="low",
         )
         for direction in ("axial", "diametral")
     },
     "is_mpa": Quantity(
-        _NUMBER, _LAB, names="plt is, uncorrected is", computed_from=("failure_load_kn",)
+        _NUMBER,
+        _LAB,
+        names="plt is, uncorrected is",
+        computed_from=("failure_load_kn",),
+        unsafe="low",
     ),
     "tensile_strength_mpa": Quantity(
         _NUMBER,
@@ -270,9 +303,25 @@ QUANTITIES = {
         names="bts, brazilian, brazilian tensile strength, σt",
         limits=(0, 100),
         computed_from=("failure_load_kn",),
+        unsafe="low",
     ),
     "peak_stress_mpa": Quantity(
-        _NUMBER, _LAB, pattern=rf"^({_BREAKING}) stress\b|^stress at failure"
+        _NUMBER,
+        _LAB,
+        pattern=rf"^({_BREAKING}) ((axial|deviator\w*|differential) )?(stress|strength)\b"
+        r"|^(\w+ )?stress at (failure|peak)|^triaxial strength",
+        computed_from=("failure_load_kn",),
+        by_products=_OF_A_STRENGTH_TEST,
+        unsafe="low",
+    ),
+    # Any other stress that is read off the curve of a strength test.
+    "yield_stress_mpa": Quantity(
+        _NUMBER,
+        _LAB,
+        pattern=r"\b(yield|residual|crack \w+|damage|dilat\w+) (stress|strength|point|threshold)\b"
+        r"|\b(elastic|proportional) limit\b",
+        by_products=("ucs_mpa", "strength_mpa", "failure_load_kn", *_OF_A_STRENGTH_TEST),
+        unsafe="low",
     ),
     "strength_class": Quantity(
         _CLASS,
@@ -286,14 +335,20 @@ QUANTITIES = {
         pattern=r"^dyn(amic)? (\w+ )*(ucs|strength)$",
         computed_from=("failure_load_kn",),
         by_products=_OF_A_STRENGTH_TEST,
+        unsafe="low",
     ),
     "failure_load_kn": Quantity(
         _NUMBER,
         _LAB,
-        names="load, force, applied load, pmax, fmax, bruchlast, brottlast, carga de rotura",
+        names="load, force, applied load, pmax, fmax",
         pattern=rf"\b({_BREAKING}|crushing) (axial )?(load|force)\b|^(load|force) (at |p$|f$|max)",
+        unsafe="low",
     ),
-    "failure_strain": Quantity(_NUMBER, _LAB, pattern=rf"^({_BREAKING}) strain$|strain at failure"),
+    "failure_strain": Quantity(
+        _NUMBER,
+        _LAB,
+        pattern=rf"^({_BREAKING}) (axial )?strain\b(?! rate)|strain at (failure|peak)",
+    ),
     "young_modulus_gpa": Quantity(
         _NUMBER,
         _LAB,
@@ -302,6 +357,7 @@ QUANTITIES = {
         limits=(0, 300),
         pattern=r"^(?!.*\bdyn).*\b(young|youngs|elastic|secant|tangent)\b.*\bmodulus\b"
         r"|^modulus( of elasticity| ratio)?$",
+        unsafe="low",
     ),
     "poissons_ratio": Quantity(_NUMBER, _LAB, pattern=r"^(?!.*\bdyn).*\bpoissons?\b"),
     "bulk_density_g_cm3": Quantity(
@@ -329,8 +385,9 @@ QUANTITIES = {
         names="total porosity, effective porosity",
         limits=_PERCENT,
         computed_from=("dry_density_g_cm3", "void_ratio"),
+        unsafe="high",
     ),
-    "void_ratio": Quantity(_NUMBER, _LAB),
+    "void_ratio": Quantity(_NUMBER, _LAB, unsafe="high"),
     "water_content_pct": Quantity(
         _NUMBER,
         _LAB,
@@ -338,17 +395,25 @@ QUANTITIES = {
         limits=(0, 300),
         computed_from=("specimen_mass_g", "dry_density_g_cm3"),
         by_products=("saturation_pct",),
+        unsafe="high",
     ),
     "saturation_pct": Quantity(_NUMBER, _LAB, names="degree of saturation"),
-    "vp_m_s": Quantity(_NUMBER, _LAB, names="p wave velocity, p velocity", limits=(100, 9000)),
-    "vs_m_s": Quantity(_NUMBER, _LAB, names="s wave velocity, s velocity", limits=(10, 6000)),
-    "schmidt_rebound": Quantity(_NUMBER, _LAB, pattern=r"\b(schmidt|rebound)\b", limits=_PERCENT),
+    "vp_m_s": Quantity(
+        _NUMBER, _LAB, names="p wave velocity, p velocity", limits=(100, 9000), unsafe="low"
+    ),
+    "vs_m_s": Quantity(
+        _NUMBER, _LAB, names="s wave velocity, s velocity", limits=(10, 6000), unsafe="low"
+    ),
+    "schmidt_rebound": Quantity(
+        _NUMBER, _LAB, pattern=r"\b(schmidt|rebound)\b", limits=_PERCENT, unsafe="low"
+    ),
     "slake_durability_pct": Quantity(
         _NUMBER,
         _LAB,
         names="id1, id2, id3, id4, id5",
         pattern=r"\b(slake|durability)\b",
         limits=_PERCENT,
+        unsafe="low",
     ),
     # The rig and its logs
     "hole_type": Quantity(_CLASS, _LOGS, record_names="type"),
@@ -395,7 +460,10 @@ QUANTITIES = {
     "torque_n_m": Quantity(_NUMBER, _LOGS),
     # The round
     "heading": Quantity(
-        _CLASS, _DESIGN, names="drive, section, bench, upper bottom, top bottom, excavation stage"
+        _CLASS,
+        _DESIGN,
+        names="heading name, heading id, heading no, drive, drive name, drive id, tube,"
+        " tunnel tube, section, bench, upper bottom, top bottom, excavation stage",
     ),
     "support_class": Quantity(
         _CLASS, _DESIGN, names="support pattern, tunnel support pattern, support"
@@ -427,6 +495,7 @@ QUANTITIES = {
         limits=(0, 1e7),
         computed_from=("charge_item",),
         names="explosive, total explosives, charge, total charge, charge weight",
+        unsafe="high",
     ),
     "powder_factor_kg_m3": Quantity(
         _NUMBER,
@@ -435,6 +504,7 @@ QUANTITIES = {
         limits=(0, 50),
         pattern=r"\b(powder|charge) factor\b|\bspecific charge\b",
         computed_from=("explosives_kg", "charge_item", "excavated_volume_m3", "planned_volume_m3"),
+        unsafe="high",
     ),
     # One explosive among several, or a count of what is loaded with it.
     "charge_item": Quantity(
@@ -450,12 +520,14 @@ QUANTITIES = {
         limits=(0, 1e7),
         pattern=r"\b(excavated|actual|scanned|surveyed|blasted|mucked|as built) vol(ume)?\b",
         computed_from=("planned_volume_m3",),
+        unsafe="high",
     ),
     "overbreak_m3": Quantity(
         _NUMBER,
         Stage.BLAST,
         names="overbreak volume",
         computed_from=("excavated_volume_m3", "planned_volume_m3"),
+        unsafe="high",
     ),
     # The same in any other measure, such as a depth or a share.
     "overbreak_extent": Quantity(
@@ -463,13 +535,16 @@ QUANTITIES = {
         Stage.BLAST,
         pattern=r"\b(over|under) ?break\b",
         computed_from=("excavated_volume_m3", "planned_volume_m3"),
+        unsafe="high",
     ),
     "vibration": Quantity(
-        _NUMBER, Stage.BLAST, pattern=r"\b(vibration|ppv|peak particle velocity)\b"
+        _NUMBER, Stage.BLAST, pattern=r"\b(vibration|ppv|peak particle velocity)\b", unsafe="high"
     ),
     "blast_result": Quantity(
         _NUMBER,
         Stage.BLAST,
-        pattern=r"\b(fragmentation|fly ?rock|back ?break|air ?blast|half casts?)\b",
+        pattern=r"\b(fragmentation|fly ?rock|back ?break|air ?blast|overpressure|aop)\b",
+        unsafe="high",
     ),
+    "half_casts": Quantity(_NUMBER, Stage.BLAST, pattern=r"\bhalf casts?\b", unsafe="low"),
 }

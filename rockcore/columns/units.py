@@ -6,6 +6,7 @@ import unicodedata
 from functools import lru_cache
 from typing import Any
 
+from rockcore.columns.glossary import UNSPACED, in_latin_letters
 from rockcore.errors import BadInput
 
 Sizes = dict[str, float]
@@ -81,6 +82,8 @@ _SPELLINGS = {
 _ALIASES = {alias: unit for unit, aliases in _SPELLINGS.items() for alias in aliases.split()}
 # Without brackets these are more often words: `ucs_min`, `Bearing N`.
 _ALSO_WORDS = {"min", "N", "t", "l", "h", "day", "fraction", "us", "rad", "cps", "mV", "gAPI"}
+_BRACKETS = str.maketrans("【】〔〕", "[][]")
+_BEFORE_UNIT = re.compile(rf"(?<=.)(?:[\s_,/]+(?:in\s+)?|(?=%))|(?<=[{UNSPACED}])(?=[A-Za-z])")
 # `(-)` says only that there is no unit. Of these quantities, it says that they are not percentages.
 _FRACTION = re.compile(
     r"(.*(?:porosity|content|moisture|saturation|absorption).*?)\s*[(\[]\s*[-–—1]\s*[)\]]", re.I
@@ -94,7 +97,9 @@ def known_unit(text: str) -> str | None:
     Letter case matters only where it tells two units apart: Mg and mg, MN and mN, Nm and nm.
     """
     text = unicodedata.normalize("NFKC", text).strip().replace("^", "").replace("−", "-")
-    text = re.sub(r"[\s·⋅*]+", ".", re.sub(r"\s*/\s*|\s+per\s+", "/", text))
+    text = text if text.isascii() else in_latin_letters(text)
+    text = re.sub(r"[\s·⋅•・*]+", ".", re.sub(r"\s*/\s*|\s+per\s+", "/", text))
+    text = re.sub(r"\.([a-z]+)-(?:1|([23]))$", r"/\1\2", text)  # g·cm-3
     if text in _UNITS:
         return text
     parts = [_ALIASES.get(part.lower(), part) for part in text.split("/")]
@@ -149,7 +154,7 @@ def split_unit(header: str) -> tuple[str, str | None]:
 
 
 def _split_unit(header: str) -> tuple[str, str | None]:
-    text = unicodedata.normalize("NFKC", header).strip()
+    text = unicodedata.normalize("NFKC", header).strip().translate(_BRACKETS)
     if fraction := _FRACTION.fullmatch(text):
         return fraction[1], "fraction"
     for found in reversed(list(re.finditer(r"\(([^()]*)\)|\[([^\[\]]*)\]", text))):
@@ -158,7 +163,7 @@ def _split_unit(header: str) -> tuple[str, str | None]:
             return name, unit
     if known_unit(text):
         return header, None
-    for gap in list(re.finditer(r"(?<=.)(?:[\s_,/]+(?:in\s+)?|(?=%))", text))[-3:]:
+    for gap in list(_BEFORE_UNIT.finditer(text))[-3:]:
         tail = text[gap.end() :]
         if "_" in tail:  # snake_case has neither slashes nor capitals
             tail = re.sub("_(per_)?", "/", tail).upper()

@@ -5,13 +5,22 @@ Prefect reads its settings when it is imported, so each function imports what it
 
 import asyncio
 import runpy
-from collections.abc import AsyncIterator
+from collections.abc import AsyncIterator, Callable
 from contextlib import asynccontextmanager
+from pathlib import Path
+from types import SimpleNamespace
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
     from prefect.client.schemas import FlowRun
     from starlette.types import ASGIApp
+
+# The UI's login calls `btoa`, which takes only Latin-1. With this, other text goes as UTF-8.
+_LOGIN_IN_ANY_SCRIPT = """<script>{
+  const ofLatin1 = btoa.bind(window);
+  window.btoa = text => ofLatin1(
+    /[^\\x00-\\xff]/.test(text) ? String.fromCharCode(...new TextEncoder().encode(text)) : text);
+}</script>"""
 
 
 def run_engine() -> None:
@@ -55,6 +64,22 @@ def server_app(with_ui: bool) -> "ASGIApp":
     return server.create_app(ephemeral=not with_ui)
 
 
+def compare_passwords_with(is_same: Callable[[str, str], bool]) -> None:
+    """Replace the server's `hmac.compare_digest`, which raises on any text that is not ASCII."""
+    from prefect.server.api import server
+    from prefect.server.utilities import subscriptions
+
+    for module in (server, subscriptions):
+        vars(module)["hmac"] = SimpleNamespace(compare_digest=is_same)
+
+
+def let_ui_send_any_password(static_folder: Path) -> None:
+    """Mend the login in the copy of the UI that `server_app` has made in `static_folder`."""
+    index = static_folder / "v2" / "index.html"
+    if _LOGIN_IN_ANY_SCRIPT not in (page := index.read_text("utf-8")):
+        index.write_text(page.replace("</head>", f"{_LOGIN_IN_ANY_SCRIPT}</head>"), "utf-8")
+
+
 def migrate_database() -> None:
     """Create the server's database, or bring it up to this release of Prefect."""
     from prefect.server.database import provide_database_interface
@@ -70,7 +95,7 @@ def queue_sqlite_writers() -> None:
     timeout, and the server answers 503. An immediate transaction waits for the lock instead.
     """
     from prefect.server.database import provide_database_interface
-    from prefect.server.database.configurations import AioSqliteConfiguration
+    from prefect.server.database.configurations import SQLITE_BEGIN_MODE, AioSqliteConfiguration
     from prefect.server.database.dependencies import set_database_config
 
     # SQLite's own waiters poll, each holding one of a few connections, so they could starve.
@@ -85,6 +110,10 @@ def queue_sqlite_writers() -> None:
                 await turn.acquire()
             try:
                 async with super().begin_transaction(session, with_for_update=True) as transaction:
+                    # Prefect keeps the mode in a context variable. A session that is opened within
+                    # this one only to read would inherit it, and wait for the lock that we hold.
+                    await session.connection()  # sends the BEGIN
+                    SQLITE_BEGIN_MODE.set(None)
                     yield transaction
             finally:
                 turn.release()

@@ -50,7 +50,8 @@ def main(kind: str, host: str, port: str) -> None:
     os.environ.update(_SETTINGS | (_WITH_UI if kind == "serve" else {}))
     if not (prefect_home() / "serve.log").exists():
         os.environ.update(_NEVER_SERVED)
-    os.environ["PREFECT_UI_STATIC_DIRECTORY"] = str(prefect_home() / "ui")
+    ui_folder = prefect_home() / "ui"
+    os.environ["PREFECT_UI_STATIC_DIRECTORY"] = str(ui_folder)
     if auth:
         os.environ["PREFECT_SERVER_API_AUTH_STRING"] = auth
     if database := os.environ.get("ROCKCORE_DATABASE_URL"):
@@ -59,11 +60,14 @@ def main(kind: str, host: str, port: str) -> None:
     gc.disable()  # start-up makes no garbage, so looking for it is wasted
     import uvicorn
 
-    from rockcore.web.guard import SameOrigin
+    from rockcore.web.guard import SameOrigin, Utf8Login, is_same_password
 
     _migrate(is_shared=bool(database))
     prefect_internals.queue_sqlite_writers()
-    app = SameOrigin(prefect_internals.server_app(with_ui=kind == "serve"), bool(auth))
+    prefect_internals.compare_passwords_with(is_same_password)
+    app = SameOrigin(Utf8Login(prefect_internals.server_app(with_ui=kind == "serve")), bool(auth))
+    if not auth.isascii():
+        prefect_internals.let_ui_send_any_password(ui_folder)
     server = uvicorn.Server(uvicorn.Config(app, log_level="warning", timeout_graceful_shutdown=3))
     gc.freeze()
     gc.enable()

@@ -2,9 +2,10 @@
 
 import base64
 import secrets
+from unicodedata import normalize
 from urllib.parse import urlsplit
 
-from starlette.datastructures import Headers
+from starlette.datastructures import Headers, MutableHeaders
 from starlette.responses import JSONResponse, PlainTextResponse
 from starlette.types import ASGIApp, Receive, Scope, Send
 from starlette.websockets import WebSocketClose
@@ -46,7 +47,7 @@ class Password:
     """Asks for the password, with any user name, on every route but `/health`."""
 
     def __init__(self, app: ASGIApp, password: str) -> None:
-        self.app, self.password = app, password.encode()
+        self.app, self.password = app, password
 
     async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
         app = self.app
@@ -56,9 +57,37 @@ class Password:
         await app(scope, receive, send)
 
     def _allows(self, scope: Scope) -> bool:
-        scheme, _, encoded = Headers(scope=scope).get("authorization", "").partition(" ")
-        try:
-            password = base64.b64decode(encoded).partition(b":")[2]
-        except ValueError:
-            return False
-        return scheme.lower() == "basic" and secrets.compare_digest(password, self.password)
+        login = _login_of(scope)
+        return login is not None and is_same_password(login.partition(":")[2], self.password)
+
+
+class Utf8Login:
+    """Passes each login on in UTF-8, which is all that Prefect's server reads."""
+
+    def __init__(self, app: ASGIApp) -> None:
+        self.app = app
+
+    async def __call__(self, scope: Scope, receive: Receive, send: Send) -> None:
+        if scope["type"] == "http" and (login := _login_of(scope)):
+            encoded = base64.b64encode(login.encode()).decode()
+            MutableHeaders(scope=scope)["authorization"] = f"Basic {encoded}"
+        await self.app(scope, receive, send)
+
+
+def is_same_password(given: str, wanted: str) -> bool:
+    """Compare in constant time. Keyboards give `ü` as one character or as two, and both count."""
+    one, other = (normalize("NFC", text).encode(errors="surrogatepass") for text in (given, wanted))
+    return secrets.compare_digest(one, other)
+
+
+def _login_of(scope: Scope) -> str | None:
+    """Return the `USER:PASSWORD` of a request, or None if it has no Basic login."""
+    scheme, _, encoded = Headers(scope=scope).get("authorization", "").partition(" ")
+    if scheme.lower() != "basic":
+        return None
+    try:
+        return (login := base64.b64decode(encoded)).decode()
+    except UnicodeDecodeError:  # Prefect's UI and Python's `requests` send Latin-1
+        return login.decode("latin-1")
+    except ValueError:
+        return None

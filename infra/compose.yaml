@@ -63,11 +63,12 @@ services:
       interval: 10s
       retries: 12
 
+  # Dask would give a worker of one thread 1/cores of the memory, and pause or kill it above that.
   dask-worker:
     <<: *rockcore
     command: >-
-      dask worker tcp://dask-scheduler:8786 --nworkers 1 --nthreads 1 --no-dashboard
-      --dashboard-address 127.0.0.1:8790
+      dask worker tcp://dask-scheduler:8786 --nworkers 1 --nthreads 1 --memory-limit 0
+      --no-dashboard --dashboard-address 127.0.0.1:8790
     environment: *s3
     deploy: { replicas: 2 }
     depends_on:
@@ -89,7 +90,7 @@ services:
       ROCKCORE_DASK_ADDRESS: tcp://dask-scheduler:8786
       ROCKCORE_OWN_NAME: rockcore
       ROCKCORE_SERVICE_URL: ${ROCKCORE_SERVICE_URL:-http://127.0.0.1:4201}
-      ROCKCORE_NIGHTLY: ${ROCKCORE_NIGHTLY:-0 2 * * *}
+      ROCKCORE_NIGHTLY: ${ROCKCORE_NIGHTLY:-}
       TZ: ${TZ:-UTC}
     ports:
       - "${ROCKCORE_BIND:-127.0.0.1}:4200:4200"

@@ -19,6 +19,7 @@ from prefect.task_runners import TaskRunner, ThreadPoolTaskRunner
 from rockcore.pipeline.runner import Step
 from rockcore.pipeline.workers import WorkerPool, on_one_thread, worker_count
 from rockcore.store.objects import Store
+from rockcore.tasks.cluster import check_cluster
 from rockcore.tasks.fork_server import dask_address, fork_context, start_fork_server
 from rockcore.tasks.notices import announce
 
@@ -97,6 +98,7 @@ class PrefectRunner:
         if dask_address() and local_files:  # Dask's workers share only the store
             return [self.run(step) for step in steps]
         if steps:
+            check_cluster()
             start_fork_server(())
         place = on_one_thread if dask_address() else self._pool.run
         futures = [_task_for(step).submit(step.title, partial(place, step.call)) for step in steps]

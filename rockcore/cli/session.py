@@ -42,9 +42,11 @@ class Session:
         # Prefect reads its settings when it is imported, so that waits until now.
         import_engines()
         from rockcore.flows.base import run_as_flow
+        from rockcore.tasks.cluster import check_cluster
         from rockcore.tasks.fork_server import start_fork_server
 
-        if preload:
+        if preload:  # the action needs workers
+            check_cluster()
             start_fork_server(preload)
         if self.own_server:
             self.own_server.wait()

@@ -41,6 +41,15 @@ def test_what_has_no_password_is_on_the_internal_network_alone():
     )
 
 
+def test_dask_does_not_cut_a_workers_memory_to_one_cores_share():
+    from distributed.cli.dask_worker import main
+    from distributed.worker_memory import parse_memory_limit
+
+    given = main.make_context("worker", SERVICES["dask-worker"]["command"].split()[2:]).params
+    limit = parse_memory_limit(given["memory_limit"], given["nthreads"], 32, logger=None)
+    assert limit is None
+
+
 def test_the_image_is_given_every_package_and_the_wheel_lists_them_all():
     packages = tomllib.loads((ROOT / "pyproject.toml").read_text())["tool"]["setuptools"][
         "packages"

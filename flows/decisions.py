@@ -1,5 +1,7 @@
 """An operator's decisions, as forms."""
 
+from prefect.runtime import flow_run
+
 from rockcore.flows.base import rock_flow
 from rockcore.pipeline import decide
 from rockcore.pipeline.results import Decision
@@ -20,14 +22,17 @@ def promote(name: str, version: int, reason: str = "") -> Decision:
 
 
 @rock_flow("rollback", lambda form: form["name"])
-def rollback(name: str, reason: str = "") -> Decision:
-    """Return to the champion before this one.
+def rollback(name: str, reason: str = "", from_version: int = 0) -> Decision:
+    """Return to the champion before this one. A repeat changes nothing.
 
     Args:
         name: The study.
         reason: Why, for the study's history.
+        from_version: The champion to undo. Needed only to go further back after a rollback.
     """
-    return _announce(decide.rollback(Store(), name, reason))
+    if from_version:
+        return _announce(decide.rollback(Store(), name, reason, from_version))
+    return _announce(decide.rollback_once(Store(), name, reason, flow_run.scheduled_start_time))
 
 
 @rock_flow("withdraw", lambda form: form["campaign"])

@@ -1,5 +1,7 @@
 """An operator's decisions: which version is the champion, and which campaigns count."""
 
+from datetime import datetime
+
 from rockcore.pipeline.report import refresh_reports
 from rockcore.pipeline.results import Decision
 from rockcore.store.catalog import Catalog
@@ -16,12 +18,46 @@ def promote(store: Store, name: str, version: int, reason: str = "") -> Decision
     return Decision("version.promoted", name, message, changed)
 
 
-def rollback(store: Store, name: str, reason: str = "") -> Decision:
-    """Return to the champion before this one."""
+def rollback(
+    store: Store, name: str, reason: str = "", from_version: int | None = None
+) -> Decision:
+    """Return to the champion before this one; with `from_version`, only if that is the champion."""
     history = History.of(store, name)
-    version = history.rollback(reason)
+    if from_version is not None:
+        history.version(from_version)
+    version = history.rollback(reason, from_version)
     refresh_reports(history)
-    return Decision("version.promoted", name, f"Version {version} is the champion of {name} again.")
+    if version:
+        message = f"Version {version} is the champion of {name} again."
+    else:
+        champion = f"version {history.champion} is" if history.champion else "it has none"
+        message = (
+            f"Version {from_version} is not the champion of {name}: {champion}. "
+            "So nothing has changed."
+        )
+    return Decision("version.promoted", name, message, bool(version))
+
+
+def rollback_once(store: Store, name: str, reason: str, asked_at: datetime) -> Decision:
+    """Roll back for a request that names no version, and may be a repeat or have waited long.
+
+    It undoes only a publication or a promotion that came before `asked_at`.
+    """
+    history = History.of(store, name)
+    if not (champion := history.champion):
+        return rollback(store, name, reason)  # which says that there is nothing to return to
+    chosen = history.successions[-1]
+    if chosen["kind"] == "rollback":
+        how = "by a rollback already"
+    elif datetime.fromisoformat(chosen["time"]) > asked_at:
+        how = "after this rollback was asked for"
+    else:
+        return rollback(store, name, reason, champion)
+    refresh_reports(history)  # an earlier try may have died before this
+    message = f"Version {champion} became the champion of {name} {how}, so nothing has changed."
+    if history.earlier_champion:
+        message += f" To undo it, set the field “from_version” to {champion}."
+    return Decision("version.promoted", name, message, changed=False)
 
 
 def withdraw(store: Store, campaign: str, reason: str = "") -> Decision:
@@ -39,8 +75,8 @@ def restore(store: Store, campaign: str, reason: str = "") -> Decision:
     """Let a withdrawn or held campaign in."""
     catalog, histories = Catalog(store), [History(store, name) for name in study_names(store)]
     is_held = any(campaign in history.standing_holds(catalog) for history in histories)
-    if changed := catalog.campaign(campaign).withdrawn or is_held:
-        catalog.restore(campaign, reason)
+    is_out = catalog.campaign(campaign).withdrawn or is_held
+    if changed := is_out and catalog.restore(campaign, reason):
         for history in histories:
             refresh_reports(history)
     state = (

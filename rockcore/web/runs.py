@@ -1,8 +1,9 @@
 """The pages' link to Prefect: starting a deployment, and following its run."""
 
+import threading
 from collections.abc import Iterator, Mapping
-from contextlib import contextmanager
-from dataclasses import dataclass
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field
 from datetime import UTC, datetime, timedelta
 from typing import Any
 from uuid import UUID
@@ -22,7 +23,7 @@ _RECENT = timedelta(days=7)
 _MOST_LISTED = 20
 
 
-@dataclass(frozen=True)
+@dataclass
 class Runs:
     """The runs of one site.
 
@@ -39,13 +40,25 @@ class Runs:
     client: SyncPrefectClient
     deployments: Mapping[str, UUID]
     ui_url: str
+    _last_started: tuple[str, dict[str, Any], UUID] | None = field(default=None, init=False)
+    _starting: threading.Lock = field(default_factory=threading.Lock, init=False)
 
     def start(self, flow: str, **parameters: Any) -> UUID:
-        """Queue a run of a flow, and return its id."""
-        with _without_waiting():
-            return self.client.create_flow_run_from_deployment(
+        """Queue a run of a flow, and return its id.
+
+        A request that repeats the last one, while that is unfinished, is given the same run. So a
+        double click shows the outcome of the first click, and not that the second changed nothing.
+        """
+        with self._starting, _without_waiting():
+            if (last := self._last_started) and last[:2] == (flow, parameters):
+                with suppress(ObjectNotFound):
+                    if (state := self.client.read_flow_run(last[2]).state) and not state.is_final():
+                        return last[2]
+            run = self.client.create_flow_run_from_deployment(
                 self.deployments[flow], parameters=parameters, name=run_name(flow, parameters)
-            ).id
+            )
+            self._last_started = flow, parameters, run.id
+        return run.id
 
     def read(self, run: UUID) -> FlowRun:
         """Return a run, or if it crashed and was resumed, the run that took over."""

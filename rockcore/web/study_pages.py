@@ -120,10 +120,13 @@ def promote(
 
 
 @router.post("/rollback")
-def rollback(site: ThisSite, name: str, reason: Text = "") -> Response:
-    """Return to the champion before this one."""
+def rollback(
+    site: ThisSite, name: str, reason: Text = "", from_version: Annotated[int, Form()] = 0
+) -> Response:
+    """Undo the champion that the page showed, if it still is the champion."""
     site.champions.history(name)
-    return site.start("rollback", name=name, reason=checked_reason(reason))
+    reason = checked_reason(reason)
+    return site.start("rollback", name=name, reason=reason, from_version=from_version)
 
 
 @router.post("/retrain")

@@ -8,13 +8,15 @@ from pathlib import Path
 from types import SimpleNamespace
 
 import pytest
+from playwright.sync_api import expect
 
 from rockcore import Project
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
 from tests.processes import environment, serving, until
+from tests.stack.prefect_ui import log_in_to_prefect
 
-PASSWORD = "a dummy password"
+PASSWORD = "a dummy password: grün"
 CORES = lab.cores(72)
 RUN_MS = 400_000
 
@@ -193,6 +195,32 @@ def test_a_version_is_rolled_back_and_promoted_with_a_reason(site):
         page.get_by_role("link", name="Open ucs").click()
         page.get_by_role("link", name="Open the full report").click()
         assert reason in page.inner_text("header .verdict")
+
+
+def test_a_double_click_and_a_page_that_is_out_of_date_undo_one_version(site):
+    site.project.promote("ucs", 1)  # so that there are two champions to undo
+    page, out_of_date = site.page, site.page.context.new_page()
+    for each in (page, out_of_date):
+        each.goto("/studies/ucs")
+        each.get_by_label("Reason to roll back").fill("Once")
+    with page.expect_request("**/rollback") as first_click:
+        press(page, "Roll back")
+    form = first_click.value.post_data_json
+    second_click = site.served.service.post("/studies/ucs/rollback", data=form)
+    assert "Version 2 is the champion of ucs again" in outcome(page)
+    assert page.url.endswith(second_click.headers["location"])
+    press(out_of_date, "Roll back")
+    assert outcome(out_of_date).startswith("Unchanged. Version 1 is not the champion")
+    out_of_date.close()
+    assert site.served.champion("ucs") == 2
+
+
+def test_the_password_may_come_in_latin_1_as_prefects_ui_sends_it(site, browser):
+    login = (b"engineer", PASSWORD.encode("latin-1"))
+    assert site.served.service.get("/models", auth=login).status_code == 200
+    with log_in_to_prefect(browser, site.served, PASSWORD) as page:
+        page.goto(f"{site.served.ui}/deployments")
+        expect(page.get_by_role("link", name="rollback").first).to_be_visible(timeout=90_000)
 
 
 def test_a_waiting_file_is_answered_on_the_home_page(site, alerts):

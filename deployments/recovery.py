@@ -21,7 +21,7 @@ from prefect.states import Cancelled, Completed, Crashed, Scheduled, State
 
 from rockcore.deployments import workers
 from rockcore.deployments.prefect_internals import worker_of
-from rockcore.deployments.register import Site
+from rockcore.deployments.register import Site, is_enabled
 from rockcore.deployments.settings import WORKER_HEARTBEAT_S
 from rockcore.flows.base import resume_key
 from rockcore.tasks.notices import emit
@@ -35,7 +35,7 @@ _LONGEST_START_S = {"Pending": 90, "Submitting": 600}
 _TASK_STATES_LAG = timedelta(seconds=6)
 _MOST_RESUMES = 3
 _RESUME_WITHIN = timedelta(days=2)
-# An operator's decisions are not repeated: a second rollback is not the same as one.
+# An operator's decision is not repeated, since a later one may have overruled it.
 _REPEATABLE = ("inbox", "ingest", "train", "retrain", "interpret")
 _CHANGE_TABLES = ("inbox", "ingest", "withdraw", "restore")
 _ACTIVE = ["PENDING", "RUNNING", "CANCELLING"]
@@ -68,6 +68,10 @@ class Recovery:
 
     def catch_up(self, client: SyncPrefectClient) -> None:
         """Retrain if none followed the last change: a server that stops drops events in transit."""
+        if client.read_deployment(self.deployments["retrain"]).paused or not is_enabled(
+            client, self.site.trigger_of("retrain")
+        ):
+            return  # an operator has asked for none
         changes = self._runs(client, _CHANGE_TABLES, state={"type": {"any_": ["COMPLETED"]}})
         if not (times := [run.start_time for run in changes if run.start_time]):
             return

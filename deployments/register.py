@@ -1,7 +1,13 @@
-"""The work pool, deployments and automation of one store. Registering again changes nothing."""
+"""The work pool, deployments and automations of one store.
+
+Registering again updates what follows from the release and from `serve`'s options. What an operator
+has paused, disabled or limited stays so. Prefect's own `Deployment.apply` would reset all of that.
+"""
 
 import shlex
 import sys
+from collections.abc import Iterator, Mapping
+from contextlib import suppress
 from dataclasses import dataclass
 from datetime import timedelta
 from typing import Any
@@ -9,14 +15,14 @@ from uuid import UUID
 
 from prefect import Flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.actions import WorkPoolCreate
+from prefect.client.schemas.actions import DeploymentUpdate, WorkPoolCreate
 from prefect.client.schemas.objects import StateType
+from prefect.client.schemas.responses import DeploymentResponse
+from prefect.client.schemas.schedules import CronSchedule
 from prefect.events import DeploymentEventTrigger
 from prefect.events.actions import ChangeFlowRunState
 from prefect.events.schemas.automations import AutomationCore, EventTrigger, Posture
-from prefect.exceptions import ObjectNotFound
-from prefect.schedules import Cron, Schedule
-from prefect.types.entrypoint import EntrypointType
+from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.workers.process import ProcessWorker
 
 from rockcore.deployments.settings import HEARTBEAT_S, schedule_zone
@@ -38,6 +44,9 @@ _QUEUES: dict[str, tuple[list[Flow[..., Any]], int]] = {
     "quick": ([predict, promote, rollback, withdraw, restore], 4),
 }
 _CHANGES = {f"rockcore.campaign.{change}" for change in ("landed", "withdrawn", "restored")}
+_DEFAULT_NIGHTLY = "0 2 * * *"
+# Among `retrain`'s job variables, the schedule that the last start of `serve` asked for.
+_LAST_NIGHTLY = "ROCKCORE_LAST_NIGHTLY"
 
 
 @dataclass(frozen=True)
@@ -46,12 +55,16 @@ class Site:
 
     store: Store
     name: str
-    nightly: str
+    nightly: str | None
     service_url: str
 
     def called(self, thing: str) -> str:
         """Return this site's name for a deployment, pool or automation."""
         return f"{thing}-{self.name}" if self.name else thing
+
+    def trigger_of(self, flow: str) -> str:
+        """Return the name of the automation that starts a flow when the tables change."""
+        return self.called(f"rockcore-{flow}-on-new-data")
 
     @property
     def pool(self) -> str:
@@ -65,26 +78,44 @@ def register(site: Site, may_replace: bool) -> dict[str, UUID]:
         if not may_replace:
             _refuse_if_taken(client, site)
         template = ProcessWorker.get_default_base_job_template()
-        client.create_work_pool(
-            WorkPoolCreate(name=site.pool, type="process", base_job_template=template),
-            overwrite=True,
-        )
+        with suppress(ObjectAlreadyExists):
+            client.create_work_pool(
+                WorkPoolCreate(name=site.pool, type="process", base_job_template=template)
+            )
         deployments: dict[str, UUID] = {}
         for queue, (flows, limit) in _QUEUES.items():
-            deployments |= {flow.name: _deploy(flow, queue, site) for flow in flows}
-            found = client.request(
-                "GET",
-                "/work_pools/{work_pool_name}/queues/{name}",
-                path_params={"work_pool_name": site.pool, "name": queue},
-            )
-            client.request(
-                "PATCH",
-                "/work_queues/{id}",
-                path_params={"id": found.json()["id"]},
-                json={"concurrency_limit": limit},
-            )
-        _mark_dead_runs(client, site)
+            with suppress(ObjectAlreadyExists):
+                client.create_work_queue(queue, concurrency_limit=limit, work_pool_name=site.pool)
+            deployments |= {flow.name: _deploy(client, flow, queue, site) for flow in flows}
+        for automation in _automations(site, deployments):
+            _automate(client, automation)
     return deployments
+
+
+def what_is_paused(
+    client: SyncPrefectClient, site: Site, deployments: Mapping[str, UUID]
+) -> Iterator[str]:
+    """Name each thing of the site's that an operator has paused, disabled or limited to no runs."""
+    pool = client.read_work_pool(site.pool)
+    if pool.is_paused or pool.concurrency_limit == 0:
+        yield f"work pool {pool.name}"
+    for queue in client.read_work_queues(site.pool):
+        if queue.is_paused or queue.concurrency_limit == 0:
+            yield f"work queue {queue.name}"
+    for deployment in map(client.read_deployment, deployments.values()):
+        if deployment.paused:
+            yield f"deployment {deployment.name}"
+        for schedule in deployment.schedules:
+            if not schedule.active:
+                yield f"schedule {schedule.slug or schedule.id} of {deployment.name}"
+    for automation in _automations(site, deployments):
+        if not is_enabled(client, automation.name):
+            yield f"automation {automation.name}"
+
+
+def is_enabled(client: SyncPrefectClient, automation: str) -> bool:
+    """Return whether the automation of this name exists and is switched on."""
+    return any(found.enabled for found in client.read_automations_by_name(automation))
 
 
 def _refuse_if_taken(client: SyncPrefectClient, site: Site) -> None:
@@ -100,47 +131,87 @@ def _refuse_if_taken(client: SyncPrefectClient, site: Site) -> None:
         )
 
 
-def _deploy(flow: Flow[..., Any], queue: str, site: Site) -> UUID:
-    starts: dict[str, Any] = {}
-    if flow in (retrain, interpret):
-        only = HAS_LOGS if flow is interpret else {}
-        # These read the latest tables, so they need nothing from the event.
-        change = DeploymentEventTrigger(
-            name=site.called(f"rockcore-{flow.name}-on-new-data"),
-            expect=_CHANGES,
-            match={"prefect.resource.id": resource_id(site.store), **only},
-        )
-        starts["triggers"] = [change]
-    if flow is retrain:
-        starts["schedules"] = [_nightly(site.nightly)] if site.nightly != "off" else []
-    deployment: Any = flow.to_deployment(
-        site.called(flow.name),
-        description=(flow.description or "").partition("Args:")[0].strip(),
-        tags=[site.pool, queue],
-        work_pool_name=site.pool,
-        work_queue_name=queue,
-        job_variables={
-            "command": shlex.join([sys.executable, "-P", "-m", "rockcore.deployments.run_process"]),
-            "env": {"ROCKCORE_STORE": site.store.url, "ROCKCORE_SERVICE_URL": site.service_url},
-        },
-        entrypoint_type=EntrypointType.MODULE_PATH,
-        **starts,
-    )
-    return deployment.apply()
-
-
-def _nightly(cron: str) -> Schedule:
+def _deploy(client: SyncPrefectClient, flow: Flow[..., Any], queue: str, site: Site) -> UUID:
+    """Create a flow's deployment, or bring its code, form and store up to date."""
+    name = site.called(flow.name)
     try:
-        return Cron(cron, timezone=schedule_zone(), slug="nightly")
+        found = client.read_deployment_by_name(f"{flow.name}/{name}")
+    except ObjectNotFound:
+        flow_id = client.create_flow_from_name(flow.name)
+        found = client.read_deployment(client.create_deployment(flow_id, name))
+    env = found.job_variables.get("env", {})
+    env |= {"ROCKCORE_STORE": site.store.url, "ROCKCORE_SERVICE_URL": site.service_url}
+    if flow is retrain:
+        cron, zone = site.nightly or _DEFAULT_NIGHTLY, schedule_zone()
+        # An edit in the UI stands until `serve` is given a schedule, or its last one is taken away.
+        if site.nightly or env.get(_LAST_NIGHTLY) != f"{cron} {zone}":
+            _set_nightly(client, found, cron, zone)
+        env[_LAST_NIGHTLY] = f"{cron} {zone}"
+    command = shlex.join([sys.executable, "-P", "-m", "rockcore.deployments.run_process"])
+    is_in_pool = found.work_pool_name == site.pool
+    update = DeploymentUpdate(
+        version=flow.version,
+        description=(flow.description or "").partition("Args:")[0].strip(),
+        entrypoint=f"{flow.fn.__module__}.{flow.fn.__name__}",
+        pull_steps=[],
+        parameter_openapi_schema=flow.parameters.model_dump(exclude_unset=True),
+        tags=list(dict.fromkeys([site.pool, queue, *found.tags])),
+        work_pool_name=site.pool,
+        work_queue_name=found.work_queue_name if is_in_pool else queue,
+        job_variables=found.job_variables | {"command": command, "env": env},
+    )
+    client.update_deployment(found.id, update)
+    return found.id
+
+
+def _set_nightly(
+    client: SyncPrefectClient, deployment: DeploymentResponse, cron: str, zone: str
+) -> None:
+    """Set the schedule `nightly`, which stays paused if it is. Other schedules are left alone."""
+    found = next((each for each in deployment.schedules if each.slug == "nightly"), None)
+    if cron == "off":
+        if found:
+            client.delete_deployment_schedule(deployment.id, found.id)
+        return
+    try:
+        schedule = CronSchedule(cron=cron, timezone=zone)
     except ValueError:
         raise BadInput(
             f"{cron!r} is no schedule. Give five cron fields, such as '0 2 * * *', or off."
         ) from None
+    if found:
+        client.update_deployment_schedule(deployment.id, found.id, schedule=schedule)
+    else:
+        client.create_deployment_schedules(deployment.id, [(schedule, True)], slug="nightly")
 
 
-def _mark_dead_runs(client: SyncPrefectClient, site: Site) -> None:
-    """Add the automation that marks a run Crashed once it has missed three heartbeats."""
-    name = site.called("rockcore-mark-dead-runs")
+def _automate(client: SyncPrefectClient, wanted: AutomationCore) -> None:
+    """Create an automation, or give the one of that name its trigger and actions."""
+    if not (existing := client.read_automations_by_name(wanted.name)):
+        client.create_automation(wanted)
+        return
+    found, rule = existing[0], {"trigger", "actions"}
+    if found.model_dump(include=rule) != wanted.model_dump(include=rule):
+        settings = found.model_dump(include=set(AutomationCore.model_fields), exclude_unset=True)
+        updated = AutomationCore.model_validate(settings | wanted.model_dump(include=rule))
+        client.update_automation(found.id, updated)
+
+
+def _automations(site: Site, deployments: Mapping[str, UUID]) -> Iterator[AutomationCore]:
+    # These flows read the latest tables, so they need nothing from the event.
+    for flow, only in (("retrain", {}), ("interpret", HAS_LOGS)):
+        trigger = DeploymentEventTrigger(
+            name=site.trigger_of(flow),
+            expect=_CHANGES,
+            match={"prefect.resource.id": resource_id(site.store), **only},
+        )
+        trigger.set_deployment_id(deployments[flow])
+        yield trigger.as_automation()
+    yield _dead_run_rule(site)
+
+
+def _dead_run_rule(site: Site) -> AutomationCore:
+    """Return the automation that marks a run Crashed once it has missed three heartbeats."""
     trigger = EventTrigger(
         after={"prefect.flow-run.heartbeat"},
         expect={"prefect.flow-run.*"},
@@ -158,8 +229,5 @@ def _mark_dead_runs(client: SyncPrefectClient, site: Site) -> None:
     crash = ChangeFlowRunState(
         name="Crashed", state=StateType.CRASHED, message="Its heartbeats stopped.", force=False
     )
-    automation = AutomationCore(name=name, trigger=trigger, actions=[crash])
-    if not (existing := client.read_automations_by_name(name)):
-        client.create_automation(automation)
-    elif (existing[0].trigger, existing[0].actions) != (trigger, automation.actions):
-        client.update_automation(existing[0].id, automation)
+    name = site.called("rockcore-mark-dead-runs")
+    return AutomationCore(name=name, trigger=trigger, actions=[crash])

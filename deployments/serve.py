@@ -18,7 +18,7 @@ from uuid import UUID
 from rockcore.deployments.children import Child
 from rockcore.deployments.server import OwnServer, check_answers, impatient_client
 from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF
-from rockcore.errors import RockcoreError
+from rockcore.errors import BadInput, RockcoreError
 from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.store.objects import Store
 from rockcore.web.addresses import listen, url_of
@@ -40,13 +40,13 @@ class Serving:
     port: int
     service_port: int
     site: str
-    nightly: str
+    nightly: str | None
     settle_s: float
 
 
 def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
     """Serve a store until Ctrl-C or SIGTERM. `tell` is given the lines that say where."""
-    password, inbox = os.environ.get("ROCKCORE_PASSWORD", ""), Inbox(asked.store)
+    password, inbox = _password(), Inbox(asked.store)
     os.environ.update(TELEMETRY_OFF | QUIET_CLIENT)
     with suppress(PermissionError):  # keys that can only read still serve predictions
         asked.store.check_commits()
@@ -63,7 +63,8 @@ def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
         # Prefect reads its settings when it is imported.
         from prefect import get_client
 
-        from rockcore.deployments.register import Site, register
+        from rockcore.deployments.register import Site, register, what_is_paused
+        from rockcore.tasks.cluster import check_cluster
         from rockcore.web.runs import Runs
         from rockcore.web.service import create_service  # slow, so done while the server starts
 
@@ -73,6 +74,7 @@ def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
             asked.nightly,
             os.environ.get("ROCKCORE_SERVICE_URL", service_url),
         )
+        check_cluster()
         server.wait() if server else check_answers()
         deployments = register(site, may_replace=bool(server))
         ui_url = os.environ["PREFECT_API_URL"].rstrip("/").removesuffix("/api")
@@ -92,10 +94,23 @@ def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
                 f"HTTP service: {service_url}/docs",
                 f"Inbox:        {inbox.where()}/CAMPAIGN/",
                 f"Deployments:  {', '.join(map(site.called, deployments))}",
+                *(f"Paused:       {each}" for each in what_is_paused(client, site, deployments)),
                 "Serving. Stop with Ctrl-C.",
             ]
         )
         _look_after(site, deployments, asked.settle_s, server)
+
+
+def _password() -> str:
+    password = os.environ.get("ROCKCORE_PASSWORD", "")
+    try:
+        password.encode()
+    except UnicodeEncodeError:
+        raise BadInput(
+            "ROCKCORE_PASSWORD has bytes that are not text in this system's encoding. If it comes "
+            "from a file, save that as UTF-8."
+        ) from None
+    return password
 
 
 @contextmanager

@@ -19,13 +19,14 @@ def serve(
     port: Annotated[int, Option(min=0, max=65535, help="Of the Prefect UI and API.")] = 4200,
     service_port: Annotated[int, Option(min=0, max=65535, help="Of the HTTP service.")] = 4201,
     nightly: Annotated[
-        str,
+        str | None,
         Option(
             envvar="ROCKCORE_NIGHTLY",
             metavar="CRON|off",
-            help="When to retrain, in the zone of $TZ or else UTC.",
+            help="When to retrain, in the zone of $TZ or else UTC. Default: 0 2 * * *, or as "
+            "edited in the Prefect UI.",
         ),
-    ] = "0 2 * * *",
+    ] = None,
     settle: Annotated[
         float, Option(min=0, metavar="SECONDS", help="How long files in the inbox must lie still.")
     ] = 10,

@@ -1,30 +1,44 @@
 """`rockcore serve` on one machine. The tests run in order, on one site."""
 
 import io
+import os
+import re
 import signal
 from concurrent.futures import ThreadPoolExecutor
+from datetime import datetime, timedelta
 from itertools import pairwise
 from pathlib import Path
+from types import SimpleNamespace
+from unicodedata import normalize
+from uuid import UUID
 
 import httpx
 import pandas as pd
 import pytest
+from prefect import get_client
+from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary_settings
 
 from rockcore import load_champion
+from rockcore.deployments import watching
+from rockcore.deployments.recovery import Recovery
+from rockcore.deployments.register import Site, register
+from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.simulate import lab
 from rockcore.simulate.rounds import Conditions
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.store.objects import Store
 from rockcore.web.service import MAX_REQUEST_BYTES
 from tests.processes import descendants, environment, finish, is_running, serving, start, until
+from tests.stack.prefect_ui import log_in_to_prefect
 
+PASSWORD = "a dummy: Grüße, 岩 & $5"
 NEW = lab.cores(5, seed=9).drop(columns="ucs_mpa")
 
 
 @pytest.fixture(scope="module")
 def served(tmp_path_factory):
     folder = tmp_path_factory.mktemp("site")
-    env = environment(ROCKCORE_HOME=folder / "home", ROCKCORE_PASSWORD="a dummy password")
+    env = environment(ROCKCORE_HOME=folder / "home", ROCKCORE_PASSWORD=PASSWORD)
     with serving(folder, env, "--nightly", "30 3 * * *") as site:
         site.folder, site.env, site.store = folder, env, Store(folder / "rockcore-store")
         yield site
@@ -131,6 +145,8 @@ def test_both_apis_want_the_password_and_their_own_origin(served):
     for client, route in [(served.api, "admin/version"), *routes]:
         assert client.get(route).status_code == 200
         assert httpx.get(client.base_url.join(route)).status_code == 401
+        assert client.get(route, auth=("rockcore", "Grüße")).status_code == 401
+        assert client.get(route, auth=("rockcore", normalize("NFD", PASSWORD))).status_code == 200
         assert client.get(route, headers={"Origin": "http://127.0.0.1:1"}).status_code == 403
 
 
@@ -169,7 +185,8 @@ def test_a_landing_of_logs_announces_the_zone_ahead_of_the_face(served):
 
 def test_an_operator_rolls_back_and_predicts_but_cannot_leave_the_store(served):
     (served.folder / "outside.csv").write_text(NEW.to_csv(index=False))
-    assert served.ended(served.submit("rollback", name="ucs"))["type"] == "COMPLETED"
+    double_click = [served.submit("rollback", name="ucs") for _ in range(2)]
+    assert {served.ended(run)["name"] for run in double_click} == {"Completed", "Unchanged"}
     inside, outside = (
         served.submit("predict", name="ucs", **given)
         for given in ({"rows": NEW.to_csv(index=False)}, {"path": "../outside.csv"})
@@ -181,25 +198,69 @@ def test_an_operator_rolls_back_and_predicts_but_cannot_leave_the_store(served):
     assert until(lambda: events(served, "run.failed"))[0]["subject"] == "predict ucs"
 
 
-def test_a_second_start_on_that_server_changes_nothing_and_stops_on_ctrl_c(served):
-    def registered():
-        ids = [
-            sorted(each["id"] for each in served.find(kind))
-            for kind in ("deployments", "work_pools")
-        ]
-        return (
-            ids,
-            sorted(each["name"] for each in served.find("automations")),
-            served.deployment("retrain")["schedules"][0]["id"],
-        )
+def change(served, route, **values):
+    served.api.patch(route, json=values, timeout=20).raise_for_status()
 
+
+def inbox_runs(served, entry):
+    return served.find("flow_runs", flow_runs={"name": {"like_": f"inbox {entry}"}})
+
+
+def test_a_queue_is_paused_in_the_ui_and_its_runs_wait(served, browser):
+    page = log_in_to_prefect(browser, served, PASSWORD)
+    page.goto(f"{served.ui}/work-pools/work-pool/rockcore/queue/landing")
+    with page.expect_response(lambda answer: answer.request.method == "PATCH") as paused:
+        page.get_by_role("switch").first.click()
+    assert paused.value.ok
+    page.close()
+    served.store.put("inbox/late/cores.csv", lab.cores(6, seed=4).to_csv(index=False).encode())
+    (run,) = until(lambda: inbox_runs(served, "late"))
+    assert run["state_type"] == "SCHEDULED"
+
+
+def test_a_second_start_keeps_what_an_operator_set_and_stops_on_ctrl_c(served):
+    def registered():
+        kept = ["id", "is_paused", "paused", "enabled", "concurrency_limit", "parameters"]
+        kept += ["global_concurrency_limit", "tags", "description", "actions"]
+        return {
+            (kind, each["name"]): [each.get(key) for key in kept]
+            for kind in ("deployments", "work_pools", "work_pools/rockcore/queues", "automations")
+            for each in served.find(kind)
+        }
+
+    retrain = served.deployment("retrain")
+    nightly = f"/deployments/{retrain['id']}/schedules/{retrain['schedules'][0]['id']}"
+    change(served, nightly, active=False)
+    change(served, "/work_pools/rockcore", is_paused=True, concurrency_limit=2)
+    change(served, "/work_pools/rockcore/queues/quick", concurrency_limit=1)
+    change(served, f"/deployments/{served.deployment('inbox')['id']}", paused=True)
+    train = served.deployment("train")
+    own = {"concurrency_limit": 1, "parameters": {"seed": 7}, "tags": [*train["tags"], "north"]}
+    change(served, f"/deployments/{train['id']}", **own)
+    automations = served.find("automations")
+    for each in automations:
+        change(served, f"/automations/{each['id']}", enabled=False)
     before = registered()
+    for each in automations[1:]:  # as an earlier release might have left them
+        outdated = {key: each[key] for key in ("name", "trigger")} | {"enabled": False}
+        outdated["actions"] = [{"type": "do-nothing"}]
+        served.api.put(f"/automations/{each['id']}", json=outdated).raise_for_status()
+    served.store.put("inbox/later/cores.csv", lab.cores(6, seed=5).to_csv(index=False).encode())
     env = served.env | {
         "PREFECT_API_URL": str(served.api.base_url),
-        "PREFECT_API_AUTH_STRING": "rockcore:a dummy password",
+        "PREFECT_API_AUTH_STRING": f"rockcore:{PASSWORD}",
     }
-    with serving(served.folder, env, "--nightly", "30 3 * * *") as second:
+    with serving(served.folder, env, "--nightly", "45 4 * * *") as second:
         assert registered() == before
+        (schedule,) = served.deployment("retrain")["schedules"]
+        assert (schedule["schedule"]["cron"], schedule["active"]) == ("45 4 * * *", False)
+        assert set(re.findall("Paused: +(.*)", second.log.read_text())) == {
+            "work pool rockcore",
+            "work queue landing",
+            "deployment inbox",
+            "schedule nightly of retrain",
+            *(f"automation {each['name']}" for each in automations),
+        }
         started = until(lambda: descendants(second.process))
         second.process.send_signal(signal.SIGINT)
         assert second.process.wait(30) == 0
@@ -207,6 +268,57 @@ def test_a_second_start_on_that_server_changes_nothing_and_stops_on_ctrl_c(serve
     assert "--site" in finish(
         start("serve", "--service-port", 0, "--store", "other", cwd=served.folder, env=env), code=2
     )
+
+
+@pytest.fixture
+def client(served):
+    """Prefect's client of that server, for the steps of `serve` to be called in this process."""
+    settings = {
+        PREFECT_API_URL: str(served.api.base_url),
+        PREFECT_API_AUTH_STRING: f"rockcore:{PASSWORD}",
+    }
+    with temporary_settings(settings), get_client(sync_client=True) as opened:
+        yield opened
+
+
+def test_what_waited_lands_after_a_pause_and_no_retrain_comes_unasked(served, client, monkeypatch):
+    def retrains():
+        runs = served.find("flow_runs", flows={"name": {"any_": ["retrain"]}})
+        return sum(not run["auto_scheduled"] for run in runs)
+
+    deployments = {each["name"]: UUID(each["id"]) for each in served.find("deployments")}
+    assert not inbox_runs(served, "later")
+    change(served, f"/deployments/{deployments['inbox']}", paused=False)
+    until(lambda: inbox_runs(served, "later"))
+    in_two_hours = SimpleNamespace(now=lambda zone: datetime.now(zone) + timedelta(hours=2))
+    monkeypatch.setattr(watching, "datetime", in_two_hours)
+    watching.InboxWatch(Inbox(served.store), deployments["inbox"], 0).look(client)
+    waiting, before = inbox_runs(served, "late"), retrains()
+    change(served, "/work_pools/rockcore", is_paused=False)
+    change(served, "/work_pools/rockcore/queues/landing", is_paused=False)
+    assert [served.ended(run["id"])["name"] for run in waiting] == ["Landed", "Landed"]
+
+    recovery = Recovery(Site(served.store, "", None, ""), deployments)
+    recovery.catch_up(client)
+    assert retrains() == before
+    change(served, "/work_pools/rockcore", is_paused=True)
+    client.resume_automation(client.find_automation("rockcore-retrain-on-new-data").id)
+    recovery.catch_up(client)
+    assert retrains() == before + 1
+
+
+def test_an_edited_schedule_stands_until_serve_is_given_one(served, client):
+    def crons_after_start(nightly):
+        register(Site(served.store, "", nightly, ""), may_replace=False)
+        return [each["schedule"]["cron"] for each in served.deployment("retrain")["schedules"]]
+
+    assert crons_after_start("off") == []
+    assert crons_after_start(None) == ["0 2 * * *"]
+    retrain = served.deployment("retrain")
+    nightly = f"/deployments/{retrain['id']}/schedules/{retrain['schedules'][0]['id']}"
+    change(served, nightly, schedule={"cron": "0 5 * * *"})
+    assert crons_after_start(None) == ["0 5 * * *"]
+    assert crons_after_start("0 2 * * *") == ["0 2 * * *"]
 
 
 @pytest.mark.parametrize("option", ["--port", "--service-port"])
@@ -217,6 +329,11 @@ def test_a_port_in_use_gives_one_message(served, tmp_path, option):
 
 def test_another_address_needs_a_password(tmp_path):
     assert "ROCKCORE_PASSWORD" in finish(start("serve", "--host", "0.0.0.0", cwd=tmp_path), code=2)
+
+
+def test_a_password_that_is_not_text_is_refused(tmp_path):
+    env = environment(ROCKCORE_PASSWORD=os.fsdecode(b"gr\xfcn"))
+    assert "ROCKCORE_PASSWORD" in finish(start("serve", cwd=tmp_path, env=env), code=2)
 
 
 def test_without_a_password_only_a_loopback_host_name_is_answered():

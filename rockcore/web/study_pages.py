@@ -12,18 +12,18 @@ from fastapi.concurrency import run_in_threadpool
 from rockcore import schema
 from rockcore.errors import BadInput
 from rockcore.flows.wording import for_form
-from rockcore.pipeline.predict import predict_paths
 from rockcore.pipeline.versions import as_trained
 from rockcore.report.first_screen import first_screen
-from rockcore.report.prediction_page import prediction_page
 from rockcore.report.standing import Standing, warning_on
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
 from rockcore.study.runs import Run
 from rockcore.web import uploads, what_if
 from rockcore.web.champions import Champions
+from rockcore.web.reader_process import TooLarge, in_reader_process
 from rockcore.web.site_pages import Text, ThisSite, checked_reason
 from rockcore.web.templating import page, sandboxed
+from rockcore.web.upload_reading import predictions_page
 
 _CONFIDENCE = 0.9
 _MOST_ROWS_OF_HISTORY = 50
@@ -91,7 +91,7 @@ async def predict(
     site: ThisSite, name: str, request: Request, version: int | None = None
 ) -> Response:
     def work(files: dict[str, BinaryIO]) -> Response:
-        model, notes = site.champions.get(name, version), list[str]()
+        model = site.champions.get(name, version)
         # The page has no field for the table, and a plain study reads no lab file without one.
         has_ags = any(path.casefold().endswith(".ags") for path in files)
         table = "point_loads" if has_ags and model.table not in schema.BUILT_IN else None
@@ -99,12 +99,12 @@ async def predict(
             scratch = Store(folder)
             path = scratch.where(uploads.path_of(scratch, uploads.keep(scratch, files)))
             try:
-                found = predict_paths(model, [path], _CONFIDENCE, None, notes, table)
-                parts = list(found.parts)
+                shown = in_reader_process(predictions_page, model, path, _CONFIDENCE, table)
+            except TooLarge as error:
+                raise BadInput(f"{error} Send it in parts, or use `rockcore predict`.") from None
             except BadInput as error:
                 raise BadInput(for_form(error, folder=str(Path(path).parent))) from None
-            notes += [f"Refused: {why}" for why in found.refused]
-            return sandboxed(prediction_page(model, parts, found.of_logs, _CONFIDENCE, notes))
+        return sandboxed(shown)
 
     async with uploads.uploaded_form(request) as form:
         return await run_in_threadpool(work, uploads.named_files(form))

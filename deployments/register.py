@@ -15,7 +15,11 @@ from uuid import UUID
 
 from prefect import Flow, get_client
 from prefect.client.orchestration import SyncPrefectClient
-from prefect.client.schemas.actions import DeploymentUpdate, WorkPoolCreate
+from prefect.client.schemas.actions import (
+    DeploymentScheduleCreate,
+    DeploymentUpdate,
+    WorkPoolCreate,
+)
 from prefect.client.schemas.objects import StateType
 from prefect.client.schemas.responses import DeploymentResponse
 from prefect.client.schemas.schedules import CronSchedule
@@ -182,7 +186,8 @@ def _set_nightly(
     if found:
         client.update_deployment_schedule(deployment.id, found.id, schedule=schedule)
     else:
-        client.create_deployment_schedules(deployment.id, [(schedule, True)], slug="nightly")
+        nightly = DeploymentScheduleCreate(schedule=schedule, slug="nightly")
+        client.create_deployment_schedules(deployment.id, [nightly])
 
 
 def _automate(client: SyncPrefectClient, wanted: AutomationCore) -> None:

@@ -22,6 +22,7 @@ from rockcore.read.files import read_files
 from rockcore.read.results import FileReport, Reading
 from rockcore.read.sources import BATCH_BYTES, Campaign, batches, gather, load
 from rockcore.read.stacking import stack
+from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
 from rockcore.read.tabular.detect import TABLE_FORMATS
 from rockcore.rows.matching import identify
 from rockcore.rows.merge import merge
@@ -68,6 +69,8 @@ class Inspection:
         The files, folders or zips; where CSV, Excel and Parquet files go; and a workbook's sheet.
     workers
         How many processes read at once, or None for one a core. Few files need only this one.
+    conventions
+        Those of the table that the files would join, if that is known.
     """
 
     def __init__(
@@ -76,22 +79,29 @@ class Inspection:
         table: str | None = None,
         sheet: str | None = None,
         workers: int | None = 1,
+        conventions: Conventions = NO_CONVENTIONS,
     ) -> None:
         self.files: list[FileReport] = []
         self._plain: dict[str, list[pd.DataFrame]] = defaultdict(list)
         self._asked = [table] if table in schema.DERIVED else []
         campaigns = gather(paths)
-        steps = [
-            step(campaign.name, _read_batch, replace(campaign, files=files), table, sheet)
+        parts = [
+            replace(campaign, files=files)
             for campaign in campaigns
             for files in batches(campaign.files)
         ]
+        steps = [step(part.name, _read_batch, part, table, sheet, conventions) for part in parts]
         size = sum(file.size for campaign in campaigns for file in campaign.files)
         with LocalRunner(min(worker_count(workers), size // BATCH_BYTES + 1)) as runner:
             runner.preload([__name__])
             readings = runner.map("Reading", steps)
+        shown = {dates.order for reading in readings for dates in reading.dates.values()} - {""}
         frames = defaultdict(list)
-        for reading in readings:
+        for part, reading in zip(parts, readings, strict=True):
+            is_one_table = table or any(file.table for file in reading.files)
+            if is_one_table and len(shown) == 1 and any(d.unclear for d in reading.dates.values()):
+                as_the_others = replace(conventions, date_orders=tuple(shown))
+                reading = _read_batch(part, table, sheet, as_the_others)
             self.files += reading.files
             for kind, rows in reading.records.items():
                 frames[kind].append(rows)
@@ -170,8 +180,11 @@ class Inspection:
         return rows[schema.own_columns(rows)]
 
 
-def _read_batch(batch: Campaign, table: str | None, sheet: str | None) -> Reading:
-    reading = read_files(load(batch.files), _destination(table), batch.mapping, sheet)
+def _read_batch(
+    batch: Campaign, table: str | None, sheet: str | None, conventions: Conventions
+) -> Reading:
+    by_name = {file.name: conventions for file in batch.files}
+    reading = read_files(load(batch.files), _destination(table), batch.mapping, sheet, by_name)
     for kind, rows in reading.records.items():
         if kind == "samples":
             rows = flag_samples(rows)

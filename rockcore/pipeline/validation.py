@@ -8,6 +8,7 @@ from rockcore.columns.fillers import without_fillers
 from rockcore.columns.matching import align_columns
 from rockcore.errors import BadInput
 from rockcore.read.sources import gather, load
+from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
 from rockcore.read.tabular.table import read_table
 from rockcore.study.snapshot import Roles
 
@@ -20,10 +21,15 @@ def validation_file(path: str) -> bytes:
     return bytes(load(files)[0][1])
 
 
-def validation_rows(name: str, content: bytes, roles: Roles) -> pd.DataFrame:
+def validation_rows(
+    name: str, content: bytes, roles: Roles, conventions: Conventions = NO_CONVENTIONS
+) -> pd.DataFrame:
     """Return a file's rows that have a target, read as the study's own rows are."""
-    table = without_fillers(read_table(name, content).rows)[0]
-    used = [*roles.inputs, roles.target]
+    read, used = read_table(name, content, None, conventions), [*roles.inputs, roles.target]
+    for heading, column in conventions.columns_of(read.unclear).items():
+        if column in used or (roles.ordering and column in roles.ordering.columns):
+            raise BadInput(read.unclear[heading])
+    table = without_fillers(read.rows)[0]
     rows = align_columns(table, source_columns(used, roles.derived), name)
     rows = with_derived(rows, roles.derived, name, used)
     measured = rows[roles.target]

@@ -2,6 +2,7 @@
 
 from collections import defaultdict
 from collections.abc import Sequence
+from dataclasses import replace
 from pathlib import PurePosixPath
 from types import ModuleType
 from typing import Any
@@ -10,11 +11,13 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.errors import BadInput
-from rockcore.read import limits, stacking
+from rockcore.read import clock, limits, stacking
 from rockcore.read.formats import ags, boomer, bor, diggs, guh, iredes, logs, sgf, xml
 from rockcore.read.formats.logs import Contents, Log
 from rockcore.read.mapping import MAPPING_FILE, Mapping
-from rockcore.read.results import FileReport, Reading, Unreadable
+from rockcore.read.results import FileDates, FileReport, Reading, Unreadable
+from rockcore.read.tabular.cells import UnclearDates
+from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
 from rockcore.read.tabular.records import to_records
 from rockcore.read.tabular.table import read_table
 
@@ -37,6 +40,7 @@ def read_files(
     table: str | None = None,
     mapping: Mapping | None = None,
     sheet: str | None = None,
+    conventions: dict[str, Conventions] | None = None,
 ) -> Reading:
     """Read named files. A bad one is refused in its report, and the others are read.
 
@@ -44,6 +48,8 @@ def read_files(
     ----------
     table, sheet
         Where CSV, Excel and Parquet files go, and which sheet to read, unless the mapping says.
+    conventions
+        By a file's name, those of the table that it joins.
     """
     batch, reports = _Batch(mapping or Mapping()), []
     for name, content in files:
@@ -57,14 +63,15 @@ def read_files(
                 limits.check("it", len(content), logs.MAX_LOG_BYTES, "bytes")
                 batch.add_contents(FORMATS[format_].read(content), report)
             else:
-                batch.add_table(content, table, sheet, report)
+                of_table = (conventions or {}).get(name, NO_CONVENTIONS)
+                batch.add_table(content, table, sheet, of_table, report)
         except BadInput as error:
             report.refused = str(error) if str(error).startswith(name) else f"{name}: {error}"
         except MemoryError:  # no fault of the file's
             raise
         except Exception as error:  # one file must not keep thousands from landing
             report.refused = f"{name}: its reader failed ({error!r:.200}). Please report this."
-    return Reading(batch.records(reports), reports, batch.plain)
+    return Reading(batch.records(reports), reports, batch.plain, batch.dates)
 
 
 def recognise(name: str, content: bytes) -> str:
@@ -89,7 +96,9 @@ def _constants(constants: dict[str, str], kind: str) -> dict[str, Any]:
     """What the mapping says of a file's records, typed as a reader would give it."""
     typed: dict[str, Any] = {}
     for column, text in constants.items():
-        if column in schema.COLUMNS[kind] and column not in stacking.TIMES:
+        if column == "heading":
+            typed[column] = text
+        elif column in schema.COLUMNS[kind] and column not in stacking.TIMES:
             is_text = column in stacking.TEXTS
             typed[column] = text if is_text else logs.header_number(f"the mapping's {column}", text)
     return typed
@@ -105,6 +114,7 @@ class _Batch:
         self.rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
         self.frames: dict[str, list[pd.DataFrame]] = defaultdict(list)
         self.plain: dict[str, pd.DataFrame] = {}
+        self.dates: dict[str, FileDates] = {}
 
     def add_contents(self, found: Contents, report: FileReport) -> None:
         name, read = report.name, [log for log in found.logs if len(log.lines)]
@@ -138,16 +148,29 @@ class _Batch:
         report.table, report.notes = next(iter(report.rows)), found.notes
 
     def add_table(
-        self, content: bytes, kind: str | None, sheet: str | None, report: FileReport
+        self,
+        content: bytes,
+        kind: str | None,
+        sheet: str | None,
+        conventions: Conventions,
+        report: FileReport,
     ) -> None:
         name, rule = report.name, self.mapping.for_file(report.name)
         kind = rule.table or kind or ""
-        table = read_table(name, content, rule.sheet or sheet)
-        if kind == "samples" and (rig := rule.constants.pop("rig", None)):
-            table = to_records(table, kind, name, Mapping(files={"*": rule}))
-            table.rows[stacking.MAPPED_RIG] = rig
-        elif kind in schema.RECORDS:
-            table = to_records(table, kind, name, self.mapping)
+        if stated := clock.stated_order(" ".join(unit or "" for _, unit in rule.columns.values())):
+            conventions = replace(conventions, stated_order=stated)
+        table = read_table(name, content, rule.sheet or sheet, conventions)
+        try:
+            if kind == "samples" and (rig := rule.constants.pop("rig", None)):
+                table = to_records(table, kind, name, Mapping(files={"*": rule}))
+                table.rows[stacking.MAPPED_RIG] = rig
+            elif kind in schema.RECORDS:
+                table = to_records(table, kind, name, self.mapping)
+        except UnclearDates as unclear:  # the table that it joins may yet settle them
+            report.format, report.table = table.format, kind
+            self.dates[name] = FileDates(unclear={"": str(unclear)})
+            raise
+        self.dates[name] = FileDates(next(iter(table.date_orders), ""), table.unclear)
         if table.rows.empty:
             raise _no_usable_row(*table.rejected[[schema.LINE, "reason"]].iloc[0])
         table.rows[schema.FILE] = name

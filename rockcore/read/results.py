@@ -40,6 +40,23 @@ class FileReport:
     refused: str = ""
 
 
+@dataclass(frozen=True)
+class FileDates:
+    """How the dates of a table file were read.
+
+    Attributes
+    ----------
+    order
+        That of day and month, if their spelling needs one.
+    unclear
+        By heading, why a column of dates could not be read. A built-in column, which cannot stay
+        text, has the key "", and its file is refused.
+    """
+
+    order: str = ""
+    unclear: dict[str, str] = field(default_factory=dict)
+
+
 @dataclass
 class Reading:
     """The rows of one or more files.
@@ -52,8 +69,11 @@ class Reading:
     plain
         The rows of each plain file by its name, with those two columns as well. They are not
         stacked, since they may differ in columns and types.
+    dates
+        By name, how the dates of each CSV, Excel or Parquet file were read.
     """
 
     records: dict[str, pd.DataFrame]
     files: list[FileReport]
     plain: dict[str, pd.DataFrame] = field(default_factory=dict)
+    dates: dict[str, FileDates] = field(default_factory=dict)

@@ -13,6 +13,10 @@ from rockcore.columns.quantities import Kind
 from rockcore.columns.units import convert
 from rockcore.rows.cells import as_typed, rename_changed
 
+_CODE = r"\d+ ?[a-z]\d?|[a-z]{1,4}[- ]?\d+[a-z]?|\d\d?[-/]\d\d?|[ivx]{1,4}[a-f]?|[a-f]"
+_HIGHEST_CLASS = 10
+_FEW_WORDS = 0.25  # to each number
+
 
 class Stacked(NamedTuple):
     """A plain table's records; and by column, as they were, those with a word for a measurement."""
@@ -42,8 +46,12 @@ def stack_plain(frames: Sequence[pd.DataFrame]) -> Stacked:
     typed, words = {}, {}
     for name in (name for name in columns if records[name].dtype == object):
         numbers = pd.to_numeric(records[name], errors="coerce").astype(float)
-        if _holds_numbers(name, is_format_1) and numbers.count() > records[name].count() / 2:
-            typed[name], words[name] = numbers, records[numbers.isna() & records[name].notna()]
+        is_word, filled = numbers.isna() & records[name].notna(), records[name].dropna()
+        came_as_numbers = isinstance(filled.iloc[0], int | float)
+        if (came_as_numbers and stays_numbers(name, numbers, records[name][is_word])) or (
+            _holds_numbers(name, is_format_1) and numbers.count() > len(filled) / 2
+        ):
+            typed[name], words[name] = numbers, records[is_word]
         else:
             typed[name] = as_typed(records[name])
     return Stacked(records.assign(**typed), words)
@@ -54,6 +62,24 @@ def _first_turns(records: pd.DataFrame) -> pd.Series:
     if schema.SINCE not in records:
         return pd.Series(0, records.index)
     return records.groupby(schema.SOURCE_FILE)[schema.SINCE].transform("min").clip(lower=-1)
+
+
+def stays_numbers(heading: str, numbers: pd.Series, words: pd.Series) -> bool:
+    """Return whether a column of numbers stays one when a later file has words in it.
+
+    It does unless the numbers were names all along, which the words continue: ids such as 12 and
+    12A, or a few classes such as 2 and `III` or `fresh`. As text, those lose nothing.
+    """
+    if _holds_numbers(heading, is_format_1=False):
+        return True
+    if meaning(heading).kind in (Kind.ID, Kind.CLASS, Kind.REMARK):
+        return False
+    values, texts = numbers.dropna(), words.astype("str")
+    if (values % 1 != 0).any():
+        return True
+    if texts.str.fullmatch(_CODE, case=False).any():
+        return False
+    return bool(values.max() > _HIGHEST_CLASS or len(texts) < _FEW_WORDS * len(values))
 
 
 def _holds_numbers(heading: str, is_format_1: bool) -> bool:

@@ -3,7 +3,7 @@
 import hashlib
 from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator
-from dataclasses import asdict, dataclass, field
+from dataclasses import asdict, dataclass, field, replace
 from typing import Any
 
 import pandas as pd
@@ -12,6 +12,7 @@ from rockcore import schema
 from rockcore.names import digest
 from rockcore.pipeline.ingest import notes, waiting
 from rockcore.pipeline.ingest.arrivals import Arrival
+from rockcore.pipeline.ingest.conventions import by_conventions
 from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.pipeline.ingest.stage import write_objects
 from rockcore.pipeline.ingest.validate import Accepted, Verdicts, validate
@@ -138,7 +139,9 @@ def _keep_unrecognised(store: Store, arrival: Arrival) -> None:
 
 def propose(catalog: Catalog, arrival: Arrival) -> Change:
     """Work out an arrival's event and objects. Nothing is written."""
+    arrival, unclear = by_conventions(catalog, arrival)
     verdicts, name = validate(catalog, arrival), arrival.campaign.name
+    verdicts.waiting += [(replace(file, folder=arrival.folder), why) for file, why in unclear]
     state, fresh = catalog.campaigns.get(name), [accepted.file for accepted in verdicts.accepted]
     revised = [file for accepted in verdicts.accepted for file in accepted.revised]
     waits = [waiting.as_waiting(name, file, question) for file, question in verdicts.waiting]
@@ -173,9 +176,15 @@ def propose(catalog: Catalog, arrival: Arrival) -> Change:
     }
     objects |= waiting.copies(catalog.store, waits, objects)
     parts = _staged_parts(arrival, verdicts)
-    for part, content in _new_parts(verdicts.accepted, name):
+    orders = {file: read.order for staged in arrival.staged for file, read in staged.dates.items()}
+    for part, content in _new_parts(verdicts.accepted, name, orders):
         parts.append((part, part.listed(landing=arrival.rereads)))
         objects[part.key] = content
+    part_orders = {
+        key: order for file in fresh if (order := orders.get(file.name)) for key in file.parts
+    }
+    for part, entry in parts:
+        entry["date_order"] = part_orders.get(part.key, "")
     column_types, first_parts = widen_tables(catalog, (part for part, _ in parts))
     described = to_json(
         {"format": FORMAT, "files": [vars(file) for file in (*fresh, *verdicts.refused)]}
@@ -202,6 +211,7 @@ def propose(catalog: Catalog, arrival: Arrival) -> Change:
         "waiting": [vars(file) for file in waits],
         "answered": answered,
         "units": verdicts.units,
+        "date_order": arrival.delivery.date_order,
         "column_types": column_types,
     }
     landed.catalog += 1
@@ -237,14 +247,17 @@ def _staged_parts(arrival: Arrival, verdicts: Verdicts) -> list[tuple[NewPart, d
     ]
 
 
-def _new_parts(accepted: list[Accepted], campaign: str) -> Iterator[tuple[NewPart, bytes]]:
+def _new_parts(
+    accepted: list[Accepted], campaign: str, date_orders: dict[str, str]
+) -> Iterator[tuple[NewPart, bytes]]:
     """Yield the parts of the accepted records, and of what they replace. Like files share one."""
     alike = defaultdict(list)
     for arrived in accepted:
         for table, records in arrived.records.items():
             layout = zip(records.columns, map(str, records.dtypes), strict=True)
-            alike[table, tuple(layout)].append((arrived.file, records))
-    for (table, _), pairs in alike.items():
+            order = date_orders.get(arrived.file.name)
+            alike[table, tuple(layout), order].append((arrived.file, records))
+    for (table, *_), pairs in alike.items():
         records = pd.concat([file_records for _, file_records in pairs], ignore_index=True)
         part, content = encode_part(table, records, len(pairs))
         for file, _ in pairs:

@@ -6,6 +6,7 @@ from os import PathLike, fspath
 
 from rockcore.columns.units import known_unit
 from rockcore.errors import BadInput
+from rockcore.read.clock import stated_order
 
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
@@ -26,8 +27,11 @@ class Delivery:
         Where the ids cannot decide: whether the files correct earlier rows, or add to them.
     units : dict of str to str
         The units of headings that name none, where a file or its plain table gives one.
+        A pattern such as dd/mm/yyyy is taken out of these, and gives `date_order`.
     unattended : bool
         From the inbox: every file is kept, and a plain one joins the table that it fits.
+    date_order : str
+        The order of day and month in all the files' dates, if the sender gives it.
     """
 
     paths: list[str]
@@ -38,11 +42,19 @@ class Delivery:
     add: bool = False
     units: Mapping[str, str] = field(default_factory=dict)
     unattended: bool = False
+    date_order: str = ""
 
     def __post_init__(self) -> None:
         if self.replace and self.add:
             raise BadInput("Files either replace rows or add to them. Choose one of the two.")
-        for heading, unit in self.units.items():
+        units = {heading: unit for heading, unit in self.units.items() if not stated_order(unit)}
+        orders = {stated_order(unit) for unit in self.units.values()} - {""}
+        if len(orders) > 1:
+            raise BadInput("Give one order of day and month, or put the patterns in the headings.")
+        if orders:
+            object.__setattr__(self, "date_order", orders.pop())
+            object.__setattr__(self, "units", units)
+        for heading, unit in units.items():
             if not known_unit(unit):
                 raise BadInput(f"The unit {unit!r} of {heading!r} is not known.")
 

@@ -5,6 +5,7 @@ from dataclasses import replace
 from rockcore.errors import BadInput
 from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals, list_rereads
 from rockcore.pipeline.ingest.commit import Landed, commit
+from rockcore.pipeline.ingest.conventions import ASKS_FOR_ORDER
 from rockcore.pipeline.ingest.request import Delivery
 from rockcore.pipeline.ingest.stage import read_batch, stage
 from rockcore.pipeline.results import Landing
@@ -24,8 +25,9 @@ def read(runner: Runner, store: Store | None, arrival: Arrival) -> Arrival:
     """Return an arrival with its batches read. With no `store`, it all stays in memory."""
     if arrival.staged:
         return arrival
-    steps = []
-    for batch in arrival.batches:
+    batches = [replace(batch, date_order=arrival.delivery.date_order) for batch in arrival.batches]
+    arrival, steps = replace(arrival, batches=batches), []
+    for batch in batches:
         title = f"read {len(batch.files):,} of the files of {batch.campaign}"
         steps.append(step(title, stage, store, batch) if store else step(title, read_batch, batch))
     if len(steps) == 1:
@@ -37,7 +39,12 @@ def read(runner: Runner, store: Store | None, arrival: Arrival) -> Arrival:
 
 def ingest(runner: Runner, store: Store, arrivals: list[Arrival]) -> list[Landing]:
     """Land each campaign, and score its new rounds with the champions."""
-    return [land(runner, store, arrival)[1] for arrival in arrivals]
+    landings = [land(runner, store, arrival)[1] for arrival in arrivals]
+    for at, landing in enumerate(landings[:-1]):
+        # Loose files are a campaign each, and a later one may have shown the order of their dates.
+        if sum(ASKS_FOR_ORDER in why for why in landing.waiting.values()) == landing.files:
+            landings[at] = land(runner, store, arrivals[at])[1]
+    return landings
 
 
 def reread(runner: Runner, store: Store, campaign: str | None = None) -> list[Landing]:

@@ -12,8 +12,9 @@ from rockcore.drilling.records import is_listed, without_rows
 from rockcore.names import digest
 from rockcore.read.files import read_files
 from rockcore.read.mapping import Mapping
-from rockcore.read.results import Reading
+from rockcore.read.results import FileDates, Reading
 from rockcore.read.sources import SourceFile, load
+from rockcore.read.tabular.conventions import Conventions
 from rockcore.read.tabular.detect import TABLE_FORMATS
 from rockcore.store.files import LandedFile
 from rockcore.store.objects import Store
@@ -34,6 +35,8 @@ class Batch:
         By name, the campaign's earlier readings of these files that need not be made again.
     untouched
         The names of the files that have landed, and have not been written since.
+    date_order
+        The order of day and month that the sender gives.
     """
 
     campaign: str
@@ -43,6 +46,7 @@ class Batch:
     sheet: str | None
     known: dict[str, list[LandedFile]] = field(default_factory=dict)
     untouched: set[str] = field(default_factory=set)
+    date_order: str = ""
 
 
 @dataclass
@@ -62,6 +66,8 @@ class Staged:
         By built-in table, the other records of all the files.
     plain
         By name, the records of each plain file.
+    dates
+        By name, how the dates of each table file were read.
     flags, notes
         How many samples were flagged, by reason, and what that does to whole holes.
     unwritten
@@ -75,6 +81,7 @@ class Staged:
     parts: list[NewPart] = field(default_factory=list)
     records: dict[str, pd.DataFrame] = field(default_factory=dict)
     plain: dict[str, pd.DataFrame] = field(default_factory=dict)
+    dates: dict[str, FileDates] = field(default_factory=dict)
     flags: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     unwritten: dict[str, bytes] = field(default_factory=dict)
@@ -95,8 +102,11 @@ def write_objects(store: Store, objects: dict[str, bytes]) -> None:
     store.put_many({key: content for key, content in objects.items() if key not in originals})
 
 
-def read_batch(batch: Batch) -> Staged:
-    """Read the files of a batch that are not in the store as they are. Nothing is written."""
+def read_batch(batch: Batch, conventions: dict[str, Conventions] | None = None) -> Staged:
+    """Read the files of a batch that are not in the store as they are. Nothing is written.
+
+    `conventions` has, by a file's name, those of the table that it joins.
+    """
     staged, contents, files, sources = Staged(), {}, {}, []
     for source in batch.files:
         if source.name in batch.untouched and (earlier := _earlier_reading(batch, source.name)):
@@ -110,20 +120,27 @@ def read_batch(batch: Batch) -> Staged:
         else:
             contents[name] = content
             files[name] = LandedFile(name, sha256, _rule_key(batch, name), reader=READER)
-    reading = read_files(list(contents.items()), batch.table, batch.mapping, batch.sheet)
+    stated = dict.fromkeys(contents, Conventions(stated_order=batch.date_order))
+    reading = read_files(
+        list(contents.items()),
+        batch.table,
+        batch.mapping,
+        batch.sheet,
+        stated | (conventions or {}),
+    )
     for report in reading.files:
         sheet = batch.sheet if report.format == "excel" else None
         files[report.name] = file = replace(files[report.name], **asdict(report), sheet=sheet)
         if file.format:
             staged.unwritten[f"originals/{file.sha256}"] = bytes(contents.pop(file.name))
     staged.unrecognised = [source for source in sources if source.name in contents]
-    staged.fresh, staged.plain = list(files.values()), reading.plain
+    staged.fresh, staged.plain, staged.dates = list(files.values()), reading.plain, reading.dates
     _sort_records(staged, reading, files, batch.campaign)
     return staged
 
 
 def _rule_key(batch: Batch, name: str) -> str:
-    return digest(vars(batch.mapping.for_file(name)))
+    return digest(vars(batch.mapping.for_file(name)), *filter(None, [batch.date_order]))
 
 
 def _earlier_reading(batch: Batch, name: str, sha256: str = "") -> LandedFile | None:

@@ -17,6 +17,7 @@ from rockcore.columns.units import split_unit
 from rockcore.errors import BadInput
 from rockcore.formatting import listed
 from rockcore.read.tabular import dates, numbers
+from rockcore.read.tabular.dates import DateConvention
 from rockcore.read.tabular.header import UNNAMED
 
 # What a workbook's reader gives for a formula that was saved without its result.
@@ -28,6 +29,10 @@ _WHOLE_ID = r"0|[1-9]\d{0,17}"
 _SYMBOLS = ("Id", "NO")  # spelled like ids: a durability index and a gas
 _MAX_LABELS = 1000
 _HEAD_ROWS = 50
+
+
+class UnclearDates(BadInput):
+    """Nothing shows whether a column's dates have the day or the month first."""
 
 
 @dataclass
@@ -42,21 +47,30 @@ class Column:
         The cells as they were written.
     lines : numpy.ndarray
         Each cell's line in the file.
+    convention : DateConvention
+        How its table reads dates.
     unread : numpy.ndarray
         After reading, the positions of cells that did not fit the rest and became gaps.
     notes : list of str
         After reading, sentences on cells that could have been read otherwise.
     limits : dict of int to numpy.ndarray
         After reading numbers, the limits of censored cells, as `numbers.Numbers` has them.
+    date_order : str
+        After reading dates, the order of day and month in which they were read, if they need one.
+    unclear : str
+        After reading, why it is still text, if it holds dates that could be either way round.
     """
 
     source: str
     name: str
     cells: pa.Array
     lines: np.ndarray
+    convention: DateConvention = field(default_factory=DateConvention)
     unread: np.ndarray = field(default_factory=lambda: np.array([], int))
     notes: list[str] = field(default_factory=list)
     limits: dict[int, np.ndarray] = field(default_factory=dict)
+    date_order: str = ""
+    unclear: str = ""
 
     @property
     def place(self) -> str:
@@ -85,8 +99,8 @@ class Column:
 
     def typed(self, mark: str | None) -> np.ndarray | pd.Series:
         """Return the values in the type that most cells have, given the file's decimal mark."""
-        if pa.types.is_timestamp(self.cells.type):
-            return self.cells.to_numpy(zero_copy_only=False)
+        if pa.types.is_timestamp(self.cells.type) or self.convention.last_date is not None:
+            return self.dates_or_text()
         if not pa.types.is_string(self.cells.type):
             whole = pa.types.is_int64(self.cells.type) and not self.cells.null_count
             return self.cells.to_numpy() if whole else self.numbers(".")
@@ -95,12 +109,11 @@ class Column:
             return ids
         values = numbers.plain_numbers(self.cells, mark)
         if values is None:
-            sample = Counter(numbers.sample(self.cells))
-            seen = Counter({cell: n for cell, n in sample.items() if not numbers.is_gap(cell)})
-            dated = sum(n for cell, n in seen.items() if dates.looks_like_date(cell, self.name))
-            if 2 * dated > seen.total():
-                return self._dates_or_text()
-            if _are_words(seen, unit) or (not unit and self._holds_classes(seen)):
+            if self.holds_dates(seen := self._sample()):
+                return self.dates_or_text()
+            if _are_words(seen, self.name) or (not unit and self._holds_classes(seen)):
+                if seen and meaning(self.name).quantity == "date":
+                    self.notes.append(f"{self.place}: its cells are not dates, so it is text.")
                 return self._labels()
             values = self.numbers(mark, unit)
         days = dates.from_serial(values) if meaning(self.name).quantity == "date" else None
@@ -124,7 +137,7 @@ class Column:
         if (values := numbers.plain_numbers(self.cells, mark)) is not None:
             return values
         self._note_formula_errors()
-        read = numbers.read_numbers(self.cells, mark, unit)
+        read = numbers.read_numbers(self.cells, mark, unit, self.name)
         # A slip among clear numbers is only a gap; a column that hangs on the reading is refused.
         if 5 * len(read.unclear) > len(self.cells) - self.cells.null_count:
             raise BadInput(
@@ -148,18 +161,46 @@ class Column:
 
     def dates(self, pattern: str = "") -> np.ndarray:
         """Return the column as dates, read by a pattern such as dd/mm/yyyy if one is given."""
+        if pa.types.is_timestamp(self.cells.type):
+            return self.cells.to_numpy(zero_copy_only=False)
         self.cells = self.cells.cast(pa.string())
         try:
-            values = dates.read_dates(self.cells, pattern or self.name)
-        except dates.UnclearDates as unclear:
-            raise BadInput(
+            read = dates.read_dates(self.cells, pattern or self.name, self.convention)
+        except dates.UnclearOrder as unclear:
+            raise UnclearDates(
                 f"{self.at(unclear.args[0])} could have the day or the month first. Write dates "
                 "as 2024-01-31, or add (dd/mm/yyyy) or (mm/dd/yyyy) to the heading."
             ) from None
+        values, self.date_order = read.values, read.order
+        self.notes += [f"{self.place}: {note}" for note in read.notes]
         if len(gaps := np.flatnonzero(np.isnat(values))) > self.cells.null_count:
             self._note_formula_errors()
         cells = pc.utf8_trim_whitespace(self.cells.take(gaps).fill_null(""))
         self.unread = gaps[~numbers.matches(cells, numbers.NOT_MEASURED)]
+        return values
+
+    def holds_dates(self, seen: Counter[str] | None = None) -> bool:
+        """Return whether most cells are dates that are written as text, going by a sample."""
+        seen = self._sample() if seen is None else seen
+        dated = sum(n for cell, n in seen.items() if dates.looks_like_date(cell, self.name))
+        return 2 * dated > seen.total()
+
+    def dates_or_text(self) -> np.ndarray | pd.Series:
+        """Return the column as dates; or as text, with a note, if their order is unclear."""
+        try:
+            return self.dates()
+        except UnclearDates as unclear:
+            self.unclear = str(unclear)
+            self.notes.append(f"{unclear} Until then the column is text.")
+            return self.text()
+
+    def dates_to_predict(self) -> np.ndarray:
+        """Return the column as dates. A word is a gap, and a date that cannot be is refused."""
+        values = self.dates()
+        for row in self.unread:
+            if re.search(r"\d\D+\d", str(self.cells[int(row)])):
+                raise BadInput(f"{self.at(row)} is not a date. Correct it, or leave it empty.")
+        self.unread = self.unread[:0]
         return values
 
     def text(self) -> pd.Series:
@@ -218,12 +259,9 @@ class Column:
         others = spellings.filter(~numbers.matches(spellings, rf"[\d.,]+|{numbers.NOT_MEASURED}"))
         return len(others) > 0 and (is_class or all(map(_CLASS_CODE.fullmatch, others.to_pylist())))
 
-    def _dates_or_text(self) -> np.ndarray | pd.Series:
-        try:
-            return self.dates()
-        except BadInput as unclear:
-            self.notes.append(f"{unclear} Until then the column is text.")
-            return self.text()
+    def _sample(self) -> Counter[str]:
+        sample = Counter(numbers.sample(self.cells) if self.cells.type == pa.string() else ())
+        return Counter({cell: n for cell, n in sample.items() if not numbers.is_gap(cell)})
 
     def _labels(self) -> pd.Series:
         """Return text in which Granite, granite and GRANITE. are one; codes keep their case."""
@@ -255,9 +293,10 @@ def whole_if_all(values: np.ndarray) -> np.ndarray:
     return values.astype(np.int64) if whole.all() else values
 
 
-def _are_words(seen: Counter[str], unit: str | None) -> bool:
+def _are_words(seen: Counter[str], heading: str) -> bool:
     """Return whether a sample of a column's cells has too few numbers for a measurement."""
-    numeric = sum(n for cell, n in seen.items() if numbers.looks_numeric(cell))
+    numeric = sum(n for cell, n in seen.items() if numbers.looks_numeric(cell, heading))
+    unit = split_unit(heading)[1]
     if numeric >= seen.total() * (0.3 if unit else 0.7):  # a unit says that numbers were meant
         return False
     measured = [n for cell, n in seen.items() if re.fullmatch(r"[<>-]?\d+([.,]\d+)?", cell)]

@@ -2,16 +2,22 @@
 
 import warnings
 from collections.abc import Callable, Collection, Sequence
+from contextlib import suppress
 
 import numpy as np
 import pandas as pd
 import pyarrow as pa
 from pandas.api.types import infer_dtype
 
+from rockcore import schema
+from rockcore.columns.headings import bare
 from rockcore.columns.matching import align_columns, matching_headings
 from rockcore.columns.units import split_unit
 from rockcore.errors import BadInput
 from rockcore.read.tabular.cells import Column
+from rockcore.read.tabular.chainages import is_chainage, lines_named
+from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions, last_dates
+from rockcore.read.tabular.dates import DateConvention
 from rockcore.read.tabular.numbers import decimal_mark
 
 _MOST_CODES = 10  # with no more distinct values, numbers kept as text are meant as classes
@@ -64,10 +70,57 @@ def with_measurements(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(**{name: values for name, values in found.items() if values is not None})
 
 
-def typed_like(frame: pd.DataFrame, example: pd.DataFrame) -> pd.DataFrame:
+def with_lines(frame: pd.DataFrame) -> pd.DataFrame:
+    """Return a frame with the column that a file's reader adds where chainages name their lines."""
+    for name in _text_columns(frame):
+        if is_chainage(str(next(iter(frame[name].dropna()), "")).strip(), name):
+            lines = lines_named(_column(frame, name).cells, name, list(map(str, frame.columns)))
+            return frame.assign(**{column: names.array for column, names in lines.items()})
+    return frame
+
+
+def typed_alike(
+    frames: Sequence[pd.DataFrame], date_orders: Callable[[], tuple[str, ...]]
+) -> list[pd.DataFrame]:
+    """Return a table's records, with the dates and chainages that some files left as text read.
+
+    A first file may not have shown the order of its dates, and earlier releases read fewer
+    spellings. A file's column stays text unless other files have it typed, and all of it reads.
+
+    Parameters
+    ----------
+    frames : sequence of pandas.DataFrame
+        The records, in the order they landed.
+    date_orders : callable
+        Gives the table's orders of day and month, if they are needed.
+    """
+    kinds = {(bare(name), dtype.kind) for frame in frames for name, dtype in frame.dtypes.items()}
+    typed, last = [], dict[str, pd.Timestamp]()
+    for frame in frames:
+        texts = [name for name in schema.own_columns(frame) if frame.dtypes[name] == "str"]
+        for name in texts if len(frames) > 1 else ():
+            if (bare(name), "M") in kinds:
+                column = _column(frame, name)
+                column.convention = DateConvention("", date_orders(), last.get(bare(name)))
+                values = column.dates_or_text()
+                if not (column.unclear or len(column.unread)):
+                    frame = frame.assign(**{name: values})
+            elif kinds & {(bare(name), "f"), (bare(name), "i")} and all(
+                is_chainage(cell, name) for cell in frame[name].dropna()
+            ):
+                frame = with_lines(frame).assign(**{name: _numbers(_column(frame, name))})
+        last |= {bare(name): date for name, date in last_dates(frame).items()}
+        typed.append(frame)
+    return typed
+
+
+def typed_like(
+    frame: pd.DataFrame, example: pd.DataFrame, conventions: Conventions = NO_CONVENTIONS
+) -> pd.DataFrame:
     """Return those of an example's columns that a frame has, under its names, units and types.
 
-    A cell that cannot be read as its type is a gap, and so is a whole column of unclear dates.
+    A word among dates or numbers is a gap. Dates are read by the `conventions` of the example's
+    table, and refused if those leave them unclear.
     """
     headings = frame.columns if frame.columns.is_unique else []
     found = matching_headings(headings, list(example), by_common_names=True)
@@ -75,24 +128,19 @@ def typed_like(frame: pd.DataFrame, example: pd.DataFrame) -> pd.DataFrame:
     for wanted, name in found.items():
         kind, columns[name] = example[wanted].dtype.kind, frame[name]
         if kind == "M" and frame[name].dtype.kind != "M":
-            columns[name] = _read_or_gaps(frame, name, Column.dates, np.datetime64("NaT", "us"))
+            column = _column(frame, name)
+            column.convention = conventions.of_dates(wanted)
+            columns[name] = column.dates_to_predict()
         elif kind in "fiu" and name in texts:
-            columns[name] = _read_or_gaps(frame, name, _numbers, np.nan)
+            columns[name] = np.full(len(frame), np.nan)
+            with suppress(BadInput):
+                columns[name] = _numbers(_column(frame, name))
     typed = pd.DataFrame(columns, frame.index)
     return align_columns(typed, list(found), "X")
 
 
 def _numbers(column: Column) -> np.ndarray:
     return column.numbers(decimal_mark([column.cells]), split_unit(column.name)[1])
-
-
-def _read_or_gaps(
-    frame: pd.DataFrame, name: str, read: Callable[[Column], np.ndarray], gap: object
-) -> np.ndarray:
-    try:
-        return read(_column(frame, name))
-    except BadInput:
-        return np.full(len(frame), gap)
 
 
 def _text_columns(frame: pd.DataFrame) -> list[str]:

@@ -1,6 +1,11 @@
-"""Cells to dates. Day and month are never guessed."""
+"""Columns of cells to dates, by the rules of `read.clock`."""
 
 import re
+from collections.abc import Sequence
+from contextlib import suppress
+from datetime import datetime, timedelta
+from itertools import pairwise
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,28 +14,52 @@ import pyarrow.compute as pc
 
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.quantities import Kind
+from rockcore.read import clock
+from rockcore.read.clock import DAY_FIRST, MONTH_FIRST, YEAR_FIRST, Day
 
-_CLOCK = r"\d{1,2}:\d\d(?::\d\d(?:[.,]\d+)?)?(?: ?[aApP][mM])? ?(?:Z|UTC|[+-]\d\d(?::?\d\d)?)?"
-_MONTHS = "jan feb mar apr may jun jul aug sep oct nov dec".split()  # noqa: SIM905
-_PART = rf"\d{{1,4}}|(?i:{'|'.join(_MONTHS)})[a-zA-Z]*"
-_DATE = (
-    rf"^(?P<a>{_PART})[-./ ]+(?P<b>{_PART})[-./, ]+(?P<c>\d{{1,4}})\.?"
-    rf"(?:[T, ]+(?P<clock>{_CLOCK}))?$"
-)
 # Spreadsheets count days from here; these counts are the years 1954 to 2119.
 _SERIAL_ORIGIN, _SERIAL_DAYS = "1899-12-30", (20_000, 80_000)
+# The two readings of a date are at least 27 days apart, so only one can be this near a third.
+_LONGEST_PAUSE = timedelta(days=7)
+# Without a heading that says so, a date has its year in full or is like 3-May-24 or May 3, 24.
+_SURELY_A_DATE = r"(?<!\d)(19|2[01])\d\d(?!\d)|^\d+\W*[^\W\d]{3,}\W*\d|^[^\W\d]{3,}\.? \d|\d[月월]"
 
 
-class UnclearDates(ValueError):
-    """Day and month could be either way round."""
+class DateConvention(NamedTuple):
+    """How to read the dates of one column. `Conventions` describes the fields."""
+
+    stated_order: str = ""
+    orders: tuple[str, ...] = ()
+    last_date: pd.Timestamp | None = None
+    is_for_prediction: bool = False
+
+
+class Dates(NamedTuple):
+    """A column read as dates.
+
+    Attributes
+    ----------
+    values
+        NaT where a cell is no date.
+    order
+        The order of day and month in which it was read. Empty if its spelling needs none.
+    """
+
+    values: np.ndarray
+    order: str = ""
+    notes: Sequence[str] = ()
+
+
+class UnclearOrder(ValueError):
+    """Day and month could be either way round. It gives the position of the first such cell."""
 
 
 def looks_like_date(cell: str, header: str) -> bool:
     """Return whether a cell is a date; without a full year, 1.2.10 needs a header that says so."""
-    return bool(
-        re.match(_DATE, cell)
-        and (re.search(r"\d{4}|[a-zA-Z]{3}", cell) or meaning(header).kind == Kind.DATE)
-    )
+    if len(cell) > clock.LONGEST_DATE or not (found := re.match(clock.DAY_AND_TIME, cell)):
+        return False
+    may_be = meaning(header).kind == Kind.DATE or re.search(_SURELY_A_DATE, cell)
+    return bool(may_be and clock.read_days([found["day"]], [])[0])
 
 
 def from_serial(values: np.ndarray) -> np.ndarray | None:
@@ -40,61 +69,77 @@ def from_serial(values: np.ndarray) -> np.ndarray | None:
         dates = pd.to_datetime(values, unit="D", origin=_SERIAL_ORIGIN)
         return dates.round("s").as_unit("us").to_numpy()
     if len(days) and days.min() > 19e6 and days.max() < 22e6:
-        read = _from_digits(np.nan_to_num(values))
+        digits = pd.Series(np.nan_to_num(values).astype(int)).astype("str")
+        read = pd.to_datetime(digits, format="%Y%m%d", errors="coerce").dt.as_unit("us").to_numpy()
         return read if np.isnat(read).sum() == len(values) - len(days) else None
     return None
 
 
-def _from_digits(yyyymmdd: np.ndarray) -> np.ndarray:
-    digits = pd.Series(yyyymmdd.astype(int)).astype("str")
-    return pd.to_datetime(digits, format="%Y%m%d", errors="coerce").dt.as_unit("us").to_numpy()
+def read_dates(cells: pa.Array, header: str, convention: DateConvention) -> Dates:
+    """Return the dates and times in a column of text.
 
-
-def read_dates(cells: pa.Array, header: str) -> np.ndarray:
-    """Return dates and times, NaT where a cell is neither; times with a zone become UTC.
-
-    The order of day and month comes from a pattern in the header, such as dd/mm/yyyy, or else
-    from the dates that can be read only one way.
+    The order of day and month comes from a pattern in the header, such as dd/mm/yyyy, or from the
+    sender; or else from the dates that can be read only one way; or else from the table.
     """
-    try:
-        cells[:8].cast(pa.timestamp("us"))
-        return cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        found = pc.extract_regex(pc.utf8_trim_whitespace(cells), _DATE).flatten()
-    (a, a_named), (b, b_named), (c, _) = (_numbers(part) for part in found[:3])
-    hint = "".join(re.findall(r"(?<![a-z])([dmy])\1+(?![a-z])", header.lower()))[:3]
-    year_first = (a > 31) | (hint == "ymd")
-    either = ~year_first & ~a_named & ~b_named
-    day_first, month_first = (either & (a > 12)).any(), (either & (b > 12)).any()
-    if hint in ("dmy", "mdy"):
-        month_first = hint == "mdy"
-    elif day_first == month_first and (unclear := either & (a != b) & (a <= 12) & (b <= 12)).any():
-        raise UnclearDates(int(unclear.argmax()))
-    swapped = a_named | (either & (b > 12 if day_first and not hint else month_first))
-    year = np.where(year_first, a, c)
-    year = np.where(year < 100, year + np.where(year < 70, 2000, 1900), year)
-    month = np.where(swapped, a, b)
-    day = np.where(year_first, c, np.where(swapped, b, a))
-    valid = (year >= 1000) & (month <= 12) & (day <= 31)
-    days = _from_digits(np.where(valid, year * 10_000 + month * 100 + day, 0))
-    return days + read_clock(found[3])
+    with suppress(pa.ArrowInvalid):
+        cells[:8].cast(pa.timestamp("us"))  # a cast that fails is slow on many cells
+        return Dates(cells.cast(pa.timestamp("us")).to_numpy(zero_copy_only=False))
+    encoded = cells.fill_null("").dictionary_encode()
+    spellings, codes = encoded.dictionary, encoded.indices.to_numpy()
+    if not pc.all(pc.string_is_ascii(spellings), min_count=0).as_py():
+        spellings = pc.utf8_normalize(spellings, "NFKC")
+    spellings = pc.utf8_trim_whitespace(spellings)
+    day_texts, times = pc.extract_regex(spellings, clock.DAY_AND_TIME).flatten()
+    day_texts = day_texts.fill_null("").dictionary_encode()
+    day_of_spelling, notes = day_texts.indices.to_numpy(), list[str]()
+
+    order = clock.stated_order(header) or convention.stated_order
+    days = clock.read_days(day_texts.dictionary.to_pylist(), notes, order == YEAR_FIRST)
+    if order in ("", YEAR_FIRST):
+        order = _order(days, convention)
+        is_unclear = np.array([bool(day and day.is_unclear) for day in days])
+        if not order and is_unclear.any():
+            raise UnclearOrder(int(is_unclear[day_of_spelling][codes].argmax()))
+    midnights = np.array([day and day.midnight(order) for day in days], "M8[us]")
+    values = midnights[day_of_spelling] + read_clock(times)
+
+    # A spreadsheet leaves a date as its count of days where the cell has lost its format.
+    counts = pc.match_substring_regex(spellings, r"^(\d{5}(\.\d+)?|\d{8})$")
+    if (read := from_serial(spellings.filter(counts).cast(pa.float64()).to_numpy())) is not None:
+        values[counts.to_numpy(zero_copy_only=False)] = read
+    needs_order = any(day and not day.is_fixed for day in days)
+    return Dates(values[codes], order if needs_order else "", notes)
+
+
+def _order(days: list[Day | None], convention: DateConvention) -> str:
+    """Return the order that a column's days show, or else the table's; or "" if that is open."""
+    if shown := clock.shown_orders(days):
+        return shown.pop() if len(shown) == 1 else ""
+    if len(convention.orders) == 1:
+        return convention.orders[0]
+    # One date that would carry on from the table's last may yet be a late record, by chance.
+    unclear = {day for day in days if day and day.is_unclear}
+    least = 1 if convention.orders or convention.is_for_prediction else 2
+    if convention.last_date is not None and len(unclear) >= least:
+        last = convention.last_date.to_pydatetime().replace(tzinfo=None)
+        fitting = [order for order in (DAY_FIRST, MONTH_FIRST) if _carry_on(unclear, order, last)]
+        if len(fitting) == 1:
+            return fitting[0]
+    return next(iter(convention.orders), "")
+
+
+def _carry_on(days: set[Day], order: str, last: datetime) -> bool:
+    """Return whether days in this order follow a table's last date and each other closely."""
+    dates = sorted([last, *filter(None, (day.midnight(order) for day in days))])
+    return all(later - earlier <= _LONGEST_PAUSE for earlier, later in pairwise(dates))
 
 
 def read_clock(cells: pa.Array) -> np.ndarray:
     """Return times of day as the time since midnight; an empty text is midnight."""
     encoded = cells.fill_null("gap").dictionary_encode()
-    clocks = encoded.dictionary.to_pandas().replace("", "00:00").str.replace(",", ".")
-    clocks = clocks.where(clocks.str.fullmatch(_CLOCK))
-    times = pd.to_datetime("1970-01-01 " + clocks, format="mixed", errors="coerce", utc=True)
-    since = (times.dt.tz_localize(None) - pd.Timestamp(0)).dt.as_unit("us")
-    return since.to_numpy()[encoded.indices.to_numpy()]
-
-
-def _numbers(part: pa.Array) -> tuple[np.ndarray, np.ndarray]:
-    """Return one part of each date as a number, and whether it was a month's name."""
-    month = pc.index_in(pc.utf8_lower(pc.utf8_slice_codeunits(part, 0, 3)), pa.array(_MONTHS))
-    digits = pc.if_else(month.is_valid(), pc.add(month, 1).cast(pa.string()), part)
-    return (
-        digits.cast(pa.float64()).to_numpy(zero_copy_only=False),
-        month.is_valid().to_numpy(zero_copy_only=False),
-    )
+    seconds = np.full(len(encoded.dictionary), np.nan)
+    for at, text in enumerate(encoded.dictionary.to_pylist()):
+        with suppress(ValueError):
+            seconds[at] = clock.time_of_day(text or "0:00")
+    seconds[seconds > clock.DAY_S] = np.nan
+    return np.round(seconds * 1e6).astype("m8[us]")[encoded.indices.to_numpy()]

@@ -14,6 +14,7 @@ from rockcore.columns.catalogue import meaning
 from rockcore.columns.censoring import LESS_THAN, MORE_THAN
 from rockcore.columns.units import convert, known_unit
 from rockcore.errors import BadInput
+from rockcore.read.tabular.chainages import is_chainage, read_chainages
 
 # "Not measured" in any column; the wider list holds for numbers, where "NA" is no rock type.
 GAP = r"[-–—_*?/.]*|n/a|n\.a\.?|nan|nat|null|<na>|#[a-z/0]+[!?]|#n/a|#nv"
@@ -26,7 +27,6 @@ _STYLES = {
     for mark, group in (".,", ",.")
 }
 _PLAIN = r"[+-]?(\d+\.?\d*|\.\d+)([eE][+-]?\d+)?"
-_CHAINAGE = re.compile(r"(?:ch|km?|pk)?[. ]*(\d+)\+(\d{3}(?:[.,]\d+)?)", re.IGNORECASE | re.ASCII)
 _WITH_UNIT = re.compile(r"([+-]?[\d.,][\d.,'’ ]{0,40}(?:[eE][+-]?\d+)?) ?(\D.{0,20})?", re.ASCII)
 # Meant as a measurement, though not a plain one: <0.5, ~12, (7), 250+, 3.2*.
 _QUALIFIED = re.compile(
@@ -80,9 +80,9 @@ def is_gap(cell: str) -> bool:
     return re.fullmatch(NOT_MEASURED, cell, re.IGNORECASE) is not None
 
 
-def looks_numeric(cell: str) -> bool:
+def looks_numeric(cell: str, heading: str = "") -> bool:
     """Return whether a cell was meant as a number, readable or not."""
-    if _QUALIFIED.fullmatch(cell):
+    if _QUALIFIED.fullmatch(cell) or is_chainage(cell, heading):
         return True
     digits, unit = _split(_split_limit(cell)[0])
     return bool(digits) and (not unit or known_unit(unit) is not None)
@@ -192,7 +192,7 @@ def plain_numbers(cells: pa.Array, mark: str | None) -> np.ndarray | None:
     return values if np.isfinite(values).sum() == len(cells) - cells.null_count else None
 
 
-def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers:
+def read_numbers(cells: pa.Array, mark: str | None, unit: str | None, heading: str = "") -> Numbers:
     """Read a column as numbers.
 
     Parameters
@@ -203,12 +203,16 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers
         The file's decimal mark, as `decimal_mark` gives it.
     unit : str or None
         The column's unit. A cell that gives another, as `500 kPa` does, is converted.
+    heading : str
+        The column's heading, which says whether `9+40` can be a station.
     """
     values = plain_numbers(cells, mark)
     if values is not None:
         return Numbers(values, *np.empty((3, 0), int))
     encoded = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("").dictionary_encode()
     spellings, codes = encoded.dictionary, encoded.indices.to_numpy()
+    chainages = read_chainages(spellings, heading)
+    spellings = pc.if_else(np.isnan(chainages), spellings, "")
     sides = np.zeros(len(spellings), int)
     if (censored := matches(spellings, r"[^\d\pP].*\d.*|.*\+")).any():
         limits, sides[censored] = zip(
@@ -226,7 +230,7 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None) -> Numbers
     gaps = matches(spellings, NOT_MEASURED) & (sides == 0)
     pointed = pc.replace_substring(spellings, ",", ".") if mark == "," else spellings
     plain = matches(pointed, _PLAIN) & ~two_ways
-    values = np.full(len(spellings), np.nan)
+    values = chainages
     values[plain] = pointed.filter(plain).cast(pa.float64()).to_numpy()
 
     rest = np.flatnonzero(~plain & ~gaps)
@@ -288,8 +292,6 @@ def _vote(points: int, commas: int) -> str | None:
 def _split(cell: str) -> tuple[str, str]:
     """Return a cell's digits and what follows them."""
     cell = re.sub("^[−–]", "-", unicodedata.normalize("NFKC", cell))
-    if found := _CHAINAGE.fullmatch(cell):
-        return f"{found[1]}{found[2].replace(',', '.')}e0", ""
     found = _WITH_UNIT.fullmatch(cell)
     return (found[1].strip(), found[2] or "") if found else ("", "")
 

@@ -17,6 +17,8 @@ from rockcore.columns.quantities import Kind
 from rockcore.columns.units import convert, split_unit
 from rockcore.errors import BadInput
 from rockcore.read.tabular.cells import Column
+from rockcore.read.tabular.chainages import lines_named
+from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
 from rockcore.read.tabular.detect import read_grids
 from rockcore.read.tabular.grid import Grid
 from rockcore.read.tabular.header import UNNAMED
@@ -32,6 +34,7 @@ def read_for_prediction(
     text: Sequence[str],
     sheet: str | None = None,
     notes: list[str] | None = None,
+    conventions: Conventions = NO_CONVENTIONS,
 ) -> Iterator[tuple[pd.DataFrame, pd.DataFrame]]:
     """Read a file a part at a time, with a row for each row given.
 
@@ -50,6 +53,8 @@ def read_for_prediction(
         The sheet of a workbook.
     notes : list of str, optional
         Is given a sentence for whatever was passed over, such as a footnote or another sheet.
+    conventions : Conventions, optional
+        Those of the study's table.
 
     Yields
     ------
@@ -62,7 +67,9 @@ def read_for_prediction(
     layout, count = Layout(name), 0
     for grid, following in pairwise(chain(read_grids(name, file, sheet), [None])):
         assert grid is not None
-        headings = match_headings(grid.names, [*numeric, *text], name, required=True)
+        lines = _lines(grid, text)
+        wanted = [key for key in (*numeric, *text) if key not in lines]
+        headings = match_headings(grid.names, wanted, name, required=True)
         if grid.ragged:
             raise ragged_error(name, grid.ragged[0])
         reasons = layout.resolve(grid, set(grid.names) - {headings[key] for key in numeric})
@@ -72,8 +79,9 @@ def read_for_prediction(
         if not len(grid.lines):
             continue
         columns = _input_columns(name, grid, headings, numeric, reasons)
-        inputs = {key: _numbers(columns[key], key, layout.mark) for key in numeric}
-        inputs |= {key: columns[key].text() for key in text}
+        inputs = {key: _numbers(columns[key], key, layout.mark, conventions) for key in numeric}
+        inputs |= {key: columns[key].text() for key in text if key not in lines}
+        inputs |= {key: names[: len(grid.lines)] for key, names in lines.items()}
         notes += [note for column in columns.values() for note in column.notes]
         is_whole_file = not count and following is None
         as_given = {
@@ -85,6 +93,16 @@ def read_for_prediction(
         count += len(grid.lines)
     if not count:
         raise no_data_error(name)
+
+
+def _lines(grid: Grid, text: Sequence[str]) -> dict[str, pd.Series]:
+    """Return the input that a file gives in the prefixes of its chainages, if there is one."""
+    return {
+        key: names
+        for heading, cells in zip(grid.names, grid.columns, strict=True)
+        for key, names in lines_named(cells, heading, grid.names).items()
+        if key in text
+    }
 
 
 def _drop_footer(name: str, grid: Grid, reasons: dict[int, str]) -> None:
@@ -116,12 +134,14 @@ def _input_columns(
     return columns
 
 
-def _numbers(column: Column, wanted: str, mark: str | None) -> np.ndarray:
+def _numbers(column: Column, wanted: str, mark: str | None, conventions: Conventions) -> np.ndarray:
     """Return a column as the input `wanted`, refusing a cell that is no plain number."""
-    own_unit = split_unit(column.name)[1]
+    column.convention, own_unit = conventions.of_dates(wanted), split_unit(column.name)[1]
+    if wanted in conventions.last_dates:
+        return column.dates_to_predict()
     values = column.numbers(mark, own_unit or split_unit(wanted)[1])
     if len(column.unread) and meaning(wanted).kind == Kind.DATE and not split_unit(wanted)[1]:
-        values = column.dates()
+        values = column.dates_to_predict()
     if len(rows := column.not_plain()):
         raise BadInput(
             f"{column.at(rows[0])} is not a plain number. "

@@ -12,7 +12,7 @@ import pyarrow as pa
 
 from rockcore import schema
 from rockcore.arrays import Floats
-from rockcore.columns.catalogue import Meaning, common_names, meaning
+from rockcore.columns.catalogue import Meaning, column_of, common_names, meaning
 from rockcore.columns.censoring import LESS_THAN, MORE_THAN, limit_column
 from rockcore.columns.fillers import filler_mask
 from rockcore.columns.headings import REPEAT, bare, convertible
@@ -28,6 +28,7 @@ from rockcore.read.tabular.dates import from_serial, read_clock
 from rockcore.read.tabular.grid import RejectedRow
 from rockcore.read.tabular.numbers import decimal_mark
 from rockcore.read.tabular.table import Table
+from rockcore.rows.cells import as_typed
 
 # The column that a file must have. A row must have it too, but for a specimen that was not broken.
 _REQUIRED = {
@@ -67,7 +68,7 @@ def to_records(table: Table, kind: str, name: str, mapping: Mapping | None = Non
         sources = _sources(tuple(by_heading), kind, tuple(rule.columns.items()))
     except BadInput as error:
         raise BadInput(f"{name} does not fit {MAPPING_FILE}. {error}") from error
-    result = replace(table, notes=[*table.notes], unread=[*table.unread])
+    result = replace(table, notes=[*table.notes], unread=[*table.unread], unclear={**table.unclear})
     records = _Records(name, kind, result, by_heading, lines)
     records.take(sources)
     records.fill(rule.constants)
@@ -149,7 +150,11 @@ class _Records:
     def fill(self, constants: dict[str, str]) -> None:
         """Put the mapping's values where the rows give none."""
         for column, text in constants.items():
-            if column in schema.COLUMNS[self.kind]:
+            if column == "heading":  # which is a column of the file's own, under any name
+                heading = column_of(column, self.as_sent) or column
+                given = self.as_sent.get(heading, self._repeated(text))
+                self.as_sent[heading] = as_typed(given).fillna(text)
+            elif column in schema.COLUMNS[self.kind]:
                 constant = _constant(column, text)
                 values = self.built_in.get(column, [None] * len(self.lines))
                 self.built_in[column] = pd.Series(values, dtype=constant.dtype).fillna(constant[0])
@@ -203,6 +208,7 @@ class _Records:
         if self.as_sent[heading].dtype.kind == "M":
             return self.as_sent[heading]
         source = self._as_text(heading)
+        source.convention = self.table.conventions.of_dates(column)
         dates = _times(source, self.as_sent[heading], column, pattern)
         self.table.list_unread(source)
         return dates
@@ -312,10 +318,10 @@ def _reject_impossible(table: Table, original: pd.DataFrame, kind: str, name: st
 
 def _refuse_restarts(rows: pd.DataFrame, name: str) -> None:
     """Refuse logs that start again under one id: the column of their holes was not recognised."""
-    depth, key = rows["depth_m"], list(schema.HOLE_KEY)
+    depth, key = rows["depth_m"], [*schema.HOLE_KEY, *filter(None, [column_of("heading", rows)])]
     if not (depth < _RESTART_SHARE * depth.shift()).any():
         return
-    by_hole = depth.groupby([rows[name] for name in key], sort=False)
+    by_hole = depth.groupby([rows[name] for name in key], sort=False, dropna=False)
     above = by_hole.shift()
     restarts = rows[(depth < _RESTART_SHARE * above) & (above >= 0.5)]
     # Rows in no order fall often, a few holes are drilled twice, and a log may be pasted twice.

@@ -3,7 +3,7 @@
 import io
 from collections import Counter
 from collections.abc import Iterable
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from functools import cache
 from typing import Any
 
@@ -19,6 +19,8 @@ from rockcore.errors import BadInput
 from rockcore.formatting import listed
 from rockcore.frames import as_frame
 from rockcore.read.tabular.cells import Column, whole_if_all
+from rockcore.read.tabular.chainages import lines_named
+from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
 from rockcore.read.tabular.detect import read_grids
 from rockcore.read.tabular.grid import RejectedRow
 from rockcore.read.tabular.header import UNNAMED
@@ -43,6 +45,12 @@ class Table:
         One of `detect.TABLE_FORMATS`.
     unread : list of (int, str, str)
         The line, column and text of each cell, such as `broken`, that is a gap in `rows`.
+    conventions : Conventions
+        Those by which it was read.
+    date_orders : list of str
+        The orders of day and month in which its dates were read, where their spelling needs one.
+    unclear : dict of str to str
+        By heading, why a column of dates is still text.
     """
 
     rows: pd.DataFrame
@@ -50,10 +58,16 @@ class Table:
     notes: list[str]
     format: str
     unread: list[tuple[int, str, str]] = field(default_factory=list)
+    conventions: Conventions = NO_CONVENTIONS
+    date_orders: list[str] = field(default_factory=list)
+    unclear: dict[str, str] = field(default_factory=dict)
 
     def list_unread(self, *parts: Column) -> None:
         """Record the notes of a column's parts, and the cells that became gaps."""
         self.notes += [note for part in parts for note in part.notes]
+        self.unclear |= {part.name: part.unclear for part in parts if part.unclear}
+        orders = [*self.date_orders, *(part.date_order for part in parts if part.date_order)]
+        self.date_orders = list(dict.fromkeys(orders))
         if cells := [cell for part in parts for cell in part.texts(part.unread)]:
             self.unread += [(line, parts[0].name, text) for line, text in cells]
             self.notes.append(f"{parts[0].place}: could not read {_listed(cells)}. Left as gaps.")
@@ -83,7 +97,9 @@ class Table:
             self.notes.append(rejected_note(name, rows))
 
 
-def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
+def read_table(
+    name: str, content: bytes, sheet: str | None = None, conventions: Conventions = NO_CONVENTIONS
+) -> Table:
     """Read a CSV, Excel, Parquet or LAS file, whichever its content shows it to be.
 
     Parameters
@@ -94,6 +110,8 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
         The file.
     sheet : str, optional
         The sheet of a workbook; by default the first that is more than a cover note.
+    conventions : Conventions, optional
+        Those of the table that it joins.
 
     Returns
     -------
@@ -107,6 +125,14 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
     0    A       61.5      3
     1    B        NaN      4
     """
+    table = _read_table(name, content, sheet, conventions)
+    own = [order for order in table.date_orders if order not in conventions.date_orders[:1]]
+    if own and (table.unclear or len(table.date_orders) > 1):  # one column shows it for the others
+        return _read_table(name, content, sheet, replace(conventions, date_orders=(own[0],)))
+    return table
+
+
+def _read_table(name: str, content: bytes, sheet: str | None, conventions: Conventions) -> Table:
     parts: dict[str, _ColumnParts] = {}
     lines: list[np.ndarray] = []
     notes, layout = [], Layout(name)
@@ -130,17 +156,10 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
     if not lines:
         raise no_data_error(name)
 
-    table = Table(_no_rows(), _no_rows().copy(), notes, grid.format)
+    table = Table(_no_rows(), _no_rows().copy(), notes, grid.format, conventions=conventions)
     table.reject(name, sorted(ragged + not_data))
-    columns: dict[str, Any] = {}
-    limits: dict[str, np.ndarray] = {}
     all_lines = np.concatenate(lines)
-    for heading in grid.names:
-        pieces = parts.pop(heading)  # so that a large file is never held twice
-        if not (heading.startswith(UNNAMED) and pieces.is_empty()):
-            columns[heading] = pieces.finish(layout.mark)
-            table.list_unread(*pieces.as_text)
-            limits |= table.limit_columns(heading, all_lines, *pieces.as_text)
+    columns, limits = _typed_columns(table, parts, all_lines, layout.mark)
     is_text = [isinstance(values, pd.Series) for values in columns.values()]
     if is_text == [True] and grid.format == "csv":
         raise BadInput(
@@ -153,6 +172,28 @@ def read_table(name: str, content: bytes, sheet: str | None = None) -> Table:
         columns[heading] = np.where(np.isnan(values), earlier, values)
     table.rows = as_frame(columns | {schema.LINE: all_lines})
     return table
+
+
+def _typed_columns(
+    table: Table, parts: dict[str, "_ColumnParts"], lines: np.ndarray, mark: str | None
+) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
+    """Return a file's columns and their limit columns, and give the table their notes."""
+    columns: dict[str, Any] = {}
+    limits: dict[str, np.ndarray] = {}
+    tubes: dict[str, pd.Series] = {}
+    headings, in_table = list(parts), table.conventions.columns_of(parts)
+    for heading in headings:
+        pieces = parts.pop(heading)  # so that a large file is never held twice
+        if heading.startswith(UNNAMED) and pieces.is_empty():
+            continue
+        columns[heading] = values = pieces.finish(
+            mark, table.conventions, in_table.get(heading, "")
+        )
+        table.list_unread(*pieces.as_text)
+        limits |= table.limit_columns(heading, lines, *pieces.as_text)
+        if not (tubes or pieces.as_numbers) and values.dtype.kind in "if":
+            tubes = lines_named(pieces.as_text[0].cells, heading, headings)
+    return columns | tubes, limits
 
 
 @dataclass
@@ -186,8 +227,10 @@ class _ColumnParts:
             part.cells.null_count == len(part.cells) for part in self.as_text
         )
 
-    def finish(self, mark: str | None) -> np.ndarray | pd.Series:
-        """Return the whole column's values."""
+    def finish(
+        self, mark: str | None, conventions: Conventions, in_table: str
+    ) -> np.ndarray | pd.Series:
+        """Return the whole column's values, in the type of its table's column if it has one."""
         if self.as_numbers:
             values = np.concatenate(self.as_numbers)
             return whole_if_all(values) if self.as_numbers[0].dtype.kind == "i" else values
@@ -197,7 +240,12 @@ class _ColumnParts:
             lines = np.concatenate([part.lines for part in self.as_text])
             column = Column(column.source, column.name, cells, lines)
             self.as_text = [column]
-        is_text = self.format == "parquet" and pa.types.is_string(column.cells.type)
+        column.convention = conventions.of_dates(in_table)
+        if in_table in conventions.numbers and pa.types.is_string(column.cells.type):
+            return column.numbers(mark, split_unit(column.name)[1])
+        is_text = (
+            self.format == "parquet" and not in_table and pa.types.is_string(column.cells.type)
+        )
         return column.text() if is_text else column.typed(mark)
 
 

@@ -1,0 +1,156 @@
+"""Reading a file by the conventions of its table: each column's type, and the order of its dates.
+
+A file is first read by itself, since its table may not be known until its columns are. It is read
+again only if that leaves its dates unclear, or gives a column another type than the table's.
+"""
+
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import replace
+from functools import cache, cached_property
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.columns.matching import matching_headings
+from rockcore.pipeline.ingest import destination
+from rockcore.pipeline.ingest.arrivals import Arrival
+from rockcore.pipeline.ingest.stage import Batch, Staged, read_batch
+from rockcore.read.tabular.conventions import Conventions, last_dates
+from rockcore.read.tabular.dataframe import typed_alike
+from rockcore.read.tabular.numbers import looks_numeric
+from rockcore.rows.plain import stays_numbers
+from rockcore.store.catalog import Catalog
+from rockcore.store.conventions import date_orders
+from rockcore.store.files import LandedFile, current_files
+from rockcore.store.parts import read_parts
+
+ASKS_FOR_ORDER = 'Or send it with --unit "date=dd/mm/yyyy" or --unit "date=mm/dd/yyyy".'
+
+
+def by_conventions(
+    catalog: Catalog, arrival: Arrival
+) -> tuple[Arrival, list[tuple[LandedFile, str]]]:
+    """Return an arrival as its tables read it; and apart, each file that must wait, and why."""
+    reader = _Reader(catalog, arrival)
+    staged = [reader.settled(*pair) for pair in zip(arrival.batches, arrival.staged, strict=True)]
+    return replace(arrival, staged=staged), reader.waiting
+
+
+class _Table:
+    """What a table's records have settled. Each column has the type that it first came in."""
+
+    def __init__(self, catalog: Catalog, name: str) -> None:
+        self.catalog, self.name = catalog, name
+        self.first: dict[str, pd.Series] = {}
+        self.last_dates: dict[str, pd.Timestamp] = {}
+        parts = catalog.parts(name) if name != "samples" else []  # too many, and of fixed types
+        for records in typed_alike(read_parts(catalog, parts), lambda: self.orders):
+            self.add(records)
+
+    @cached_property
+    def orders(self) -> tuple[str, ...]:
+        """The orders of day and month in its stored files."""
+        return date_orders(self.catalog, self.name)
+
+    def add(self, records: pd.DataFrame) -> None:
+        """Take in further records."""
+        names = self._columns(records)
+        for heading in schema.own_columns(records):
+            if heading not in names and records[heading].notna().any():
+                names[heading], self.first[heading] = heading, records[heading]
+        for heading, last in last_dates(records).items():
+            if self.first[name := names[heading]].dtype.kind == "M":
+                self.last_dates[name] = max(last, self.last_dates.get(name, last))
+
+    def retyped(self, records: pd.DataFrame) -> list[str]:
+        """Return its columns of dates or numbers that some records have in another type."""
+        return [
+            name
+            for heading, name in self._columns(records).items()
+            if records[heading].dtype.kind != "M" and self._rereads(name, records[heading])
+        ]
+
+    def _rereads(self, name: str, cells: pd.Series) -> bool:
+        if name in self.last_dates:
+            return bool(cells.notna().any())
+        if self.first[name].dtype.kind not in "if" or cells.dtype.kind in "if":
+            return False
+        texts = cells.dropna().astype("str").drop_duplicates()
+        is_number = texts.map(looks_numeric).astype(bool)
+        # A plain table stores a column of nothing but words as it is, and lists them as replaced.
+        must_be_read = is_number.any() or (self.name in schema.RECORDS and len(texts) > 0)
+        return must_be_read and stays_numbers(name, self.first[name], texts[~is_number])
+
+    def _columns(self, records: pd.DataFrame) -> dict[str, str]:
+        found = matching_headings(schema.own_columns(records), list(self.first))
+        return {heading: name for name, heading in found.items()}
+
+
+class _Reader:
+    """Settles an arrival's batches in turn."""
+
+    def __init__(self, catalog: Catalog, arrival: Arrival) -> None:
+        self.catalog, self.arrival = catalog, arrival
+        self.waiting: list[tuple[LandedFile, str]] = []
+        self.table = cache(lambda name: _Table(catalog, name))
+        # By name, the table of each CSV, Excel or Parquet file; and by table, what those show.
+        self.tables: dict[str, str] = {}
+        self.shown: dict[str, set[str]] = defaultdict(set)
+        for staged in arrival.staged:
+            for file in (file for file in staged.fresh if file.name in staged.dates):
+                self.tables[file.name] = table = file.table or self._plain_table(file, staged)
+                self.shown[table] |= {staged.dates[file.name].order} - {""}
+
+    def settled(self, batch: Batch, staged: Staged) -> Staged:
+        """Return a batch's files as their tables read them, without those that must wait."""
+        files = [file for file in staged.fresh if file.name in staged.dates]
+        conventions, retyped = {}, dict[int, list[str]]()
+        for file in (file for file in files if self.tables[file.name]):
+            table = self.table(self.tables[file.name])
+            records = staged.plain.get(file.name, staged.records.get(table.name, _NO_RECORDS))
+            if id(records) not in retyped:  # a built-in table's files are in one frame
+                retyped[id(records)] = table.retyped(records)
+                table.add(records)
+            if retyped[id(records)] or staged.dates[file.name].unclear:
+                numbers = [name for name in retyped[id(records)] if name not in table.last_dates]
+                conventions[file.name] = self._conventions(batch, file, table, numbers)
+        if not conventions:
+            return staged
+        staged = read_batch(batch, conventions)
+        for file in [file for file in staged.fresh if file.name in staged.dates]:
+            unclear = staged.dates[file.name].unclear
+            of_table = conventions.get(file.name, Conventions()).columns_of(unclear)
+            if question := unclear.get("") or next(map(unclear.get, of_table), None):
+                staged.fresh.remove(file)
+                self.waiting.append((file, f"{question} {ASKS_FOR_ORDER}"))
+        return staged
+
+    def _conventions(
+        self, batch: Batch, file: LandedFile, table: _Table, numbers: list[str]
+    ) -> Conventions:
+        """A file is read as it was before; or else as the files beside it; or else as its table."""
+        beside = self.shown[table.name]
+        orders = tuple(beside) if len(beside) == 1 else table.orders
+        stated = batch.date_order or self._orders_before.get((file.sha256, table.name), "")
+        return Conventions(orders, dict(table.last_dates), tuple(numbers), stated)
+
+    @cached_property
+    def _orders_before(self) -> dict[tuple[str, str], str]:
+        return {
+            (file.sha256, part.table): part.date_order
+            for file in current_files(self.catalog, self.arrival.campaign.name).values()
+            for part in map(self.catalog.part, file.parts)
+            if part.date_order
+        }
+
+    def _plain_table(self, file: LandedFile, staged: Staged) -> str:
+        if not self.arrival.delivery.unattended:
+            return destination.table_of_own_name(file.name)
+        with suppress(destination.Undecided):
+            headings = schema.own_columns(staged.plain[file.name])
+            return destination.fitting_table(self.catalog, file.name, headings)
+        return ""
+
+
+_NO_RECORDS = pd.DataFrame()

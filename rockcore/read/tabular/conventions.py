@@ -1,0 +1,55 @@
+"""What a table's earlier files have settled, by which a later file is read."""
+
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+
+import pandas as pd
+
+from rockcore.columns.matching import matching_headings
+from rockcore.read.tabular.dates import DateConvention
+
+
+@dataclass(frozen=True)
+class Conventions:
+    """A table's column types and its order of day and month. By default, nothing is settled.
+
+    Attributes
+    ----------
+    date_orders
+        The orders that its files have shown, the first being the table's own.
+    last_dates
+        For each of its columns of dates, the latest.
+    numbers
+        Its columns that hold numbers, whatever words a file has in them.
+    stated_order
+        The order that the sender gives, which holds whatever the file shows.
+    is_for_prediction
+        Whether the rows are new ones to predict, and so no late records.
+    """
+
+    date_orders: tuple[str, ...] = ()
+    last_dates: Mapping[str, pd.Timestamp] = field(default_factory=dict)
+    numbers: tuple[str, ...] = ()
+    stated_order: str = ""
+    is_for_prediction: bool = False
+
+    def of_dates(self, column: str = "") -> DateConvention:
+        """Return how to read the dates of one of the table's columns, or of any other."""
+        last = self.last_dates.get(column)
+        return DateConvention(self.stated_order, self.date_orders, last, self.is_for_prediction)
+
+    def columns_of(self, headings: Iterable[str]) -> dict[str, str]:
+        """Return the table's column of dates or numbers for each of a file's headings with one."""
+        if not (columns := [*self.last_dates, *self.numbers]):
+            return {}
+        found = matching_headings(headings, columns, by_common_names=True)
+        return {heading: column for column, heading in found.items()}
+
+
+def last_dates(rows: pd.DataFrame) -> dict[str, pd.Timestamp]:
+    """Return the latest date in each column that has any."""
+    dated = (name for name, dtype in rows.dtypes.items() if dtype.kind == "M")
+    return {str(name): last for name in dated if pd.notna(last := rows[name].max())}
+
+
+NO_CONVENTIONS = Conventions()

@@ -21,6 +21,7 @@ from rockcore.pipeline.request import TrainRequest
 from rockcore.pipeline.results import Decision, Landing, TrainResult
 from rockcore.pipeline.runner import LocalRunner
 from rockcore.pipeline.sources import Source
+from rockcore.pipeline.upkeep.audit import Verification
 from rockcore.pipeline.versions import load_version
 from rockcore.read.tabular.dataframe import with_measurements
 from rockcore.store.history import History
@@ -559,6 +560,23 @@ class Project:
             Why, for the store's history.
         """
         return decide.restore(self.store, campaign, reason)
+
+    def verify(self, repair: bool = False) -> Verification:
+        """Check every object that the store refers to. Damage is returned, and not raised.
+
+        Parameters
+        ----------
+        repair : bool, default False
+            Rebuild what the originals and copies allow. Nothing is deleted.
+
+        Returns
+        -------
+        Verification
+            `is_sound`, and by key what is `damaged`, `repaired` and `lost`.
+        """
+        from rockcore.pipeline.upkeep.verify import verify
+
+        return verify(self.store, repair)
 
 
 def _warn(messages: Iterable[str], depth: int = 1) -> None:

@@ -174,6 +174,22 @@ def campaigns(as_json: AsJson = False, store: Location = None) -> None:
     say(f"Waiting: {file['question']}" for campaign in found for file in campaign["waiting"])
 
 
+def verify(
+    repair: Annotated[
+        bool, Option("--repair", help="Rebuild what can be. Nothing is deleted.")
+    ] = False,
+    store: Location = None,
+) -> None:
+    """Check that the store is whole. The exit code is 1 if damage remains."""
+    from rockcore.pipeline.upkeep.verify import verify as verify_store
+
+    result = verify_store(open_store(store), repair)
+    say([str(result)])
+    warn(result.notes)
+    if not result.is_sound:
+        raise Exit(1)
+
+
 def export(
     table: Annotated[
         str, Argument(help="A built-in or plain table; with --study, a table of results.")

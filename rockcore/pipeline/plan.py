@@ -6,7 +6,7 @@ from dataclasses import replace
 import pandas as pd
 
 from rockcore import schema
-from rockcore.errors import BadInput
+from rockcore.errors import BadInput, Damaged
 from rockcore.learn.recipe import family_settings
 from rockcore.learn.settings import Recipe
 from rockcore.learn.splits import Split
@@ -113,7 +113,8 @@ def first_repeats(plan: Plan, study: Study, snapshot: Snapshot) -> Plan:
 
 def _is_latest(history: History, definition: Definition, snapshot: Snapshot) -> bool:
     """Whether the latest version was made of these rows and settings, by whichever release."""
-    latest = history.latest_followed
+    if history.is_set_aside((latest := history.latest_followed)["version"]):
+        return False
     earlier = Definition.load(history.store, history.definition_of(latest))
     run = Run(history.store, history.name, latest["run"])
     return definition.asks_the_same(earlier) and run.snapshot.key == snapshot.key
@@ -123,7 +124,12 @@ def _latest_terms(history: History, study: Study) -> Terms | None:
     """The terms of the study's latest run, if that was of the same table."""
     if not history.versions or (latest := history.latest_followed)["table"] != study.table:
         return None
-    return Terms.of(Run(history.store, history.name, latest["run"]).snapshot)
+    try:
+        return Terms.of(Run(history.store, history.name, latest["run"]).snapshot)
+    except Damaged:
+        if not history.is_set_aside(latest["version"]):
+            raise
+        return None
 
 
 def _compared(tables: Tables, study: Study, snapshot: Snapshot) -> Iterator[tuple[Study, Snapshot]]:

@@ -168,7 +168,9 @@ def _is_done(store: Store, study: Study, arrivals: list[Arrival]) -> bool:
     if not history.versions or study.validation or any(batch.fresh for batch in staged):
         return False
     latest = history.versions[-1]
-    if latest.get("definition") != history.latest("definition"):
+    if latest.get("definition") != history.latest("definition") or history.is_set_aside(
+        latest["version"]
+    ):
         return False
     files = {
         arrival.campaign.name: sorted({file.label for b in arrival.staged for file in b.unchanged})

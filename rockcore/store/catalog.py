@@ -130,7 +130,7 @@ def events_seen_by_studies(store: Store) -> int:
 
 
 class Catalog:
-    """The store after its first `length` events; by default all. A `ledger` saves reading them.
+    """The store after its first `length` events; by default all. Or after the given `events`.
 
     Attributes
     ----------
@@ -145,10 +145,10 @@ class Catalog:
     """
 
     def __init__(
-        self, store: Store, length: int | None = None, ledger: Ledger | None = None
+        self, store: Store, length: int | None = None, events: list[Event] | None = None
     ) -> None:
         self.store = store
-        self.ledger = ledger or Ledger(store, "catalog", partial(events_seen_by_studies, store))
+        self.ledger = Ledger(store, "catalog", partial(events_seen_by_studies, store), events)
         self.length = self.format_1_length = 0
         self.campaigns: dict[str, CampaignState] = {}
         self.waiting: dict[str, WaitingFile] = {}
@@ -170,10 +170,11 @@ class Catalog:
                     key, "does not follow from the events before it"
                 ) from error
 
-    def assume(self, event: Event, objects: Mapping[str, bytes]) -> None:
+    def assume(self, event: Event | None, objects: Mapping[str, bytes]) -> None:
         """Go on as if an event and its objects were written. Such a catalog is only for reading."""
         self._unwritten |= objects
-        self._apply({"format": FORMAT, "number": self.length + 1, "time": ""} | event)
+        if event:
+            self._apply({"format": FORMAT, "number": self.length + 1, "time": ""} | event)
 
     def get_many(self, keys: Sequence[str]) -> list[bytes]:
         """Return objects of the store, or those that `assume` was given."""

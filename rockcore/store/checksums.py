@@ -12,7 +12,9 @@ from rockcore.names import digest
 _MARK = b"rockcore-checksum-"
 # Written where a format has room for a text, for `sealed` to fill in.
 BLANK = _MARK.decode() + "0" * len(digest())
-_NAMED_BY_DIGEST = re.compile(r"(?:tables/[^/]+|files|snapshots|studies/[^/]+/held)/(\w{24})\.\w+")
+_NAMED_BY_DIGEST = re.compile(
+    r"(?:tables/[^/]+|files|snapshots|studies/[^/]+/held)/(?:0-columns-\d+-)?([0-9a-f]{8,})\.\w+"
+)
 
 
 def sealed(content: bytes) -> bytes:
@@ -25,7 +27,7 @@ def is_as_named(key: str, content: bytes) -> bool | None:
     if key.startswith("originals/"):
         return key == f"originals/{hashlib.sha256(content).hexdigest()}"
     named = _NAMED_BY_DIGEST.fullmatch(key)
-    return named[1] == digest(content) if named else None
+    return digest(content).startswith(named[1]) if named else None
 
 
 def is_intact(key: str, content: bytes) -> bool:

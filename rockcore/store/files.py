@@ -71,14 +71,18 @@ class LandedFile:
         return self.sha256, self.rule, self.table
 
 
+def decode_file_list(content: bytes) -> list[LandedFile]:
+    """Return the files of a landing that were read."""
+    return [LandedFile(**entry) for entry in json.loads(content)["files"] if not entry["refused"]]
+
+
 def current_files(catalog: Catalog, campaign: str) -> dict[Slot, LandedFile]:
     """Return a campaign's files that count. A refused file never displaces one that was read."""
     keys = catalog.campaigns[campaign].file_lists if campaign in catalog.campaigns else {}
     current: dict[Slot, LandedFile] = {}
-    for content in catalog.get_many(list(keys.values())):
-        listing = json.loads(content)
-        for file in (LandedFile(**entry) for entry in listing["files"] if not entry["refused"]):
-            if listing["format"] == 1:
+    for number, content in zip(keys, catalog.get_many(list(keys.values())), strict=True):
+        for file in decode_file_list(content):
+            if number <= catalog.format_1_length:
                 file.table = catalog.table_named(file.table)
             for label in file.revises:
                 current.pop((label, file.slot[1]), None)

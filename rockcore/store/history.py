@@ -4,7 +4,7 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from rockcore.errors import BadInput, unknown
+from rockcore.errors import BadInput, RockcoreError, unknown
 from rockcore.names import is_name
 from rockcore.store.catalog import Catalog
 from rockcore.store.ledger import Event, Ledger
@@ -33,6 +33,10 @@ class History:
         A person chose `version`.
     `hold`
         Some `rows` of a `campaign` are left out, for a `reason`.
+    `set_aside`
+        A repair found the run of a `version` damaged. Unless it `can_predict`, it is no champion.
+    `lost`
+        Stands in for an event that a repair could not work out.
 
     The first two also say what they saw: `sources` and, from `train`, a new `definition`. A study
     follows its champion's definition. So one that fails to replace a champion is only `proposed`,
@@ -79,15 +83,23 @@ class History:
                 "version": event.get("version"),
                 "reason": event["reason"],
             }
-            for event in self._events("version", "promote", "rollback", "hold")
+            for event in self._events("version", "promote", "rollback", "hold", "set_aside", "lost")
         ]
 
     def _champions(self) -> tuple[list[int], list[int]]:
         """The champion last, after those that a rollback would return to; and those rolled back."""
         stack, undone = list[int](), list[int]()
-        for event in self._events("version", "promote", "rollback"):
-            if event["kind"] == "rollback":
-                undone.append(stack.pop())
+        for event in self._events("version", "promote", "rollback", "set_aside"):
+            if event["kind"] == "set_aside":
+                stack = [n for n in stack if n != event["version"] or event["can_predict"]]
+            elif event["kind"] == "rollback":
+                undone += stack[-1:]
+                # The event that it undid, or the one that it returned to, may have been lost.
+                stack = (
+                    stack[:-1]
+                    if stack[-2:-1] == [event["version"]]
+                    else [*stack[:-1], event["version"]]
+                )
             elif event.get("published", True):
                 stack.append(event["version"])
                 undone = undone if event["kind"] == "promote" else []
@@ -117,10 +129,20 @@ class History:
         pairs = list(pairwise(self.successions))[::-1]
         return next((after for before, after in pairs if before["version"] == number), None)
 
+    def is_set_aside(self, number: int) -> bool:
+        """Whether a version's run was found damaged, and nobody has promoted it since."""
+        events = self._events("set_aside", "promote")
+        kinds = [event["kind"] for event in events if event["version"] == number]
+        return kinds[-1:] == ["set_aside"]
+
     def rolled_back(self) -> list[Event]:
         """The versions that were rolled back since the gate last published."""
         stack, undone = self._champions()
-        return [self.version(number) for number in undone if number not in stack]
+        return [
+            self.version(number)
+            for number in undone
+            if number not in stack and not self.is_set_aside(number)
+        ]
 
     def definition_of(self, version: Event) -> str:
         """The key of the definition that a version was made under."""
@@ -151,6 +173,11 @@ class History:
         """Return a version's event: by default the champion's."""
         versions = self.versions
         if number is None and (number := self.champion) is None:
+            if self.is_set_aside(len(versions)):
+                raise RockcoreError(
+                    f"Study {self.name!r} has no champion, since version {len(versions)} is damaged. "
+                    "`rockcore verify` says how, and `rockcore retrain` makes another."
+                )
             raise BadInput(
                 f"Study {self.name!r} has no champion. Version {len(versions)} was refused: "
                 f"{versions[-1]['reason']} To use it anyway, name the version or promote it."
@@ -200,6 +227,12 @@ class History:
     def hold(self, campaign: str, reason: str, **what: Any) -> None:
         """Record that some rows of a campaign are left out."""
         self.ledger.append(lambda: {"kind": "hold", "campaign": campaign, "reason": reason, **what})
+
+    def set_aside(self, number: int, reason: str, can_predict: bool) -> None:
+        """Record, once, that a version's run is damaged. The next retrain then runs."""
+        event = {"kind": "set_aside", "version": number, "can_predict": can_predict}
+        event |= {"reason": reason, "sources": "damaged"}
+        self.ledger.append(lambda: None if self.is_set_aside(number) else event)
 
     def promote(self, number: int, reason: str = "") -> bool:
         """Make a version the champion, whatever the gate said. False if it is already."""

@@ -21,6 +21,14 @@ FORMAT = 2
 Event = dict[str, Any]
 # A full page is also written as one object, so that a thousand events take ten requests.
 PAGE = 100
+# What each kind of event has had since format 1. Without a checksum, only these show damage.
+_LANDING = ("campaign", "mapping", "file_list", "files_added", "rows_added", "superseded", "parts")
+_FIELDS = {
+    **dict.fromkeys(("land", "reread"), _LANDING),
+    **dict.fromkeys(("withdraw", "restore", "forecast", "hold"), ("campaign",)),
+    **dict.fromkeys(("promote", "rollback"), ("version", "reason")),
+    "version": ("version", "run", "table", "target", "published", "reason"),
+}
 _NUMBERED = re.compile(r"(?:page-)?(\d{5}|\d{7})(?:\.json|\.copy)?")
 
 
@@ -59,9 +67,21 @@ def encode_event(number: int, fields: Event) -> bytes:
 def decode_event(content: bytes) -> Event:
     """Return the event in a manifest, or raise `ValueError` if it holds none."""
     event = json.loads(content)
-    if event["format"] <= FORMAT and not {"number", "time", "kind"} <= event.keys():
-        raise ValueError("It is no event.")
+    if (
+        event["format"] <= FORMAT
+        and not {"number", "time", *_FIELDS.get(event["kind"], ())} <= event.keys()
+    ):
+        raise ValueError("It is no whole event.")
     return event
+
+
+def check_format(store: Store, event: Event) -> None:
+    """Refuse an event that a later release wrote."""
+    if event["format"] > FORMAT:
+        raise RockcoreError(
+            f"The store {store.url} has format {event['format']}, and this rockcore reads up to "
+            f"{FORMAT}. Upgrade rockcore."
+        )
 
 
 def encode_page(events: list[Event]) -> bytes:
@@ -86,13 +106,22 @@ class Ledger:
     least_length
         Gives how many events other objects show that there are. It is asked before writing after
         a release that made no copies.
+    events
+        Its first events, if they have been read and no others are wanted yet.
     """
 
-    def __init__(self, store: Store, folder: str, least_length: Callable[[], int] = int) -> None:
+    def __init__(
+        self,
+        store: Store,
+        folder: str,
+        least_length: Callable[[], int] = int,
+        events: list[Event] | None = None,
+    ) -> None:
         self.store, self.keys, self._least_length = store, LedgerKeys(folder), least_length
-        self.events: list[Event] = []
-        self.refresh()
-        self._check_the_end()
+        self.events = list(events or ())
+        if events is None:
+            self.refresh()
+            self._check_the_end()
 
     def refresh(self) -> None:
         """Read the events that were committed since the last look."""
@@ -117,11 +146,7 @@ class Ledger:
 
     def _take(self, events: list[Event]) -> None:
         for number, event in enumerate(events, len(self.events) + 1):
-            if event["format"] > FORMAT:
-                raise RockcoreError(
-                    f"The store {self.store.url} has format {event['format']}, and this rockcore "
-                    f"reads up to {FORMAT}. Upgrade rockcore."
-                )
+            check_format(self.store, event)
             if event["number"] != number:
                 raise self.store.damaged(self.keys.manifest(number), "holds another event")
         self.events += events

@@ -80,16 +80,12 @@ class Prefix:
         return list(names)
 
     def stamps(self, key: str) -> Iterator[tuple[str, list[Any]]]:
-        found = self._under(key)
-        if not found:
-            first = next(self._pages(key, MaxKeys=1)).get("Contents", [])
-            found = [item for item in first if item["Key"] == self._prefix + key]
-        for item in found:
+        for item in self._at_or_under(key):
             if not item["Key"].endswith("/"):
                 yield item["Key"].removeprefix(self._prefix), [item["Size"], None, item.get("ETag")]
 
     def times(self, folder: str) -> Iterator[float]:
-        return (item["LastModified"].timestamp() for item in self._under(folder))
+        return (item["LastModified"].timestamp() for item in self._at_or_under(folder))
 
     def get_many(self, keys: Sequence[str]) -> list[bytes]:
         paths = [f"{self._root}/{key}" for key in keys]
@@ -112,6 +108,12 @@ class Prefix:
         for item in self._under(folder):
             with self._explained():
                 self._files.call_s3("delete_object", Bucket=self._bucket, Key=item["Key"])
+
+    def _at_or_under(self, key: str) -> list[dict[str, Any]]:
+        if found := self._under(key):
+            return found
+        first = next(self._pages(key, MaxKeys=1)).get("Contents", [])
+        return [item for item in first if item["Key"] == self._prefix + key]
 
     def _under(self, folder: str) -> list[dict[str, Any]]:
         return [item for page in self._pages(f"{folder}/") for item in page.get("Contents", [])]

@@ -1,0 +1,1 @@
+"""Checking a store, and rebuilding what it has lost. `verify.py` has the order."""

@@ -1,0 +1,111 @@
+"""Rebuilding a landing's file list: its parts name the files, and originals are found by content."""
+
+import re
+from collections import defaultdict
+from contextlib import suppress
+from dataclasses import asdict, replace
+from pathlib import PurePosixPath
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.errors import Damaged
+from rockcore.names import digest
+from rockcore.pipeline.ingest.arrivals import _stored_mapping
+from rockcore.pipeline.ingest.stage import READER
+from rockcore.pipeline.upkeep.audit import Rebuilt
+from rockcore.pipeline.upkeep.manifests import Manifests
+from rockcore.read.files import read_files
+from rockcore.read.mapping import Mapping
+from rockcore.store.encoding import to_sealed_json
+from rockcore.store.files import LandedFile, decode_file_list
+from rockcore.store.ledger import Event
+from rockcore.store.objects import Store
+from rockcore.store.parts import decode_part
+
+_LABEL = re.compile(r"(?P<name>.*?)(?: \[(?P<sheet>[^][]*)\])?(?: #(?P<number>\d+))?", re.DOTALL)
+
+
+def rebuild_file_list(catalog: Manifests, event: Event) -> Rebuilt:
+    """Rebuild the list of the files whose records a landing's parts hold."""
+    store, mapping = catalog.store, _stored_mapping(event["mapping"])
+    described = _files_in_parts(store, event, mapping)
+    others = []
+    for other in catalog.of_kind("land", "reread"):
+        with suppress(Damaged):
+            others += store.read(other["file_list"], decode_file_list)
+    names = {file.name for file, _ in described}
+    originals = set(store.names("originals")) - {file.sha256 for file in others}
+    originals |= {file.sha256 for file in others if file.name in names}
+
+    readings: dict[tuple[object, ...], dict[str, LandedFile]] = {}
+    files = []
+    for file, fingerprint in described:
+        way = (PurePosixPath(file.name).suffix, file.rule, file.table, file.sheet)
+        if way not in readings:
+            readings[way] = _read_as(store, sorted(originals), file, mapping)
+        if found := readings[way].get(fingerprint):
+            file = replace(file, sha256=found.sha256, format=found.format, reader=0)
+        files.append(file)
+    how = "It is rebuilt from the landing's parts and originals."
+    if unfound := [file.name for file in files if not file.sha256]:
+        how += f" No original was found for {len(unfound):,} of its files, such as {unfound[0]}."
+    return Rebuilt(to_sealed_json({"format": event["format"], "files": [*map(vars, files)]}), how)
+
+
+def _files_in_parts(store: Store, event: Event, mapping: Mapping) -> list[tuple[LandedFile, str]]:
+    """Describe each file as far as the parts do, with the fingerprint of its main records."""
+    revised = defaultdict(dict[str, None])
+    for label in (label for labels in event["superseded"].values() for label in labels):
+        revised[_parsed(label)[:2]][label] = None
+    files: dict[tuple[str, str], tuple[LandedFile, str]] = {}
+    order = {table: at for at, table in enumerate([*schema.RECORDS, schema.REJECTED])}
+    entries = [entry for entry in event["parts"] if entry["table"] != schema.REPLACED]
+    for entry in sorted(entries, key=lambda entry: order.get(entry["table"], 0)):
+        table, records = entry["table"], store.read(entry["key"], decode_part).to_pandas()
+        for label, of_file in records.groupby(schema.FILE, sort=False):
+            if (label := entry.get("relabelled", {}).get(label, label)) in entry.get(
+                "superseded", ()
+            ):
+                continue
+            name, sheet, number = _parsed(label)
+            # Until its original is found, there is nothing for `reread` to read.
+            file = LandedFile(
+                name, "", digest(vars(mapping.for_file(name))), "csv" if entry["columns"] else "",
+                table, sheet, number=number, revises=list(revised[name, sheet]), reader=READER,
+            )  # fmt: skip
+            slot = (label, table if entry["columns"] else "")
+            file = files.setdefault(slot, (file, _fingerprint(of_file)))[0]
+            file.rows[table] = file.rows.get(table, 0) + len(of_file)
+            file.parts.append(entry["key"])
+    return list(files.values())
+
+
+def _parsed(label: str) -> tuple[str, str | None, int]:
+    """Return the name, sheet and number in a file's label."""
+    found = _LABEL.fullmatch(label)
+    assert found
+    return found["name"], found["sheet"], int(found["number"] or 1)
+
+
+def _read_as(
+    store: Store, originals: list[str], file: LandedFile, mapping: Mapping
+) -> dict[str, LandedFile]:
+    """Read each original as if it were a file, and return them by fingerprint."""
+    found = {}
+    for sha256 in originals:
+        with suppress(Damaged):
+            content = store.read(f"originals/{sha256}", bytes)
+            reading = read_files([(file.name, content)], file.table, mapping, file.sheet)
+            records = reading.plain.get(file.name, reading.records.get(file.table))
+            if records is not None:
+                report = asdict(reading.files[0])
+                found[_fingerprint(records)] = replace(file, **report, sha256=sha256)
+    return found
+
+
+def _fingerprint(records: pd.DataFrame) -> str:
+    """Return a key for a file's lines and numbers, whatever its columns are called."""
+    numbers = records[[*schema.own_columns(records), schema.LINE]].select_dtypes("number")
+    sums = numbers.astype(float).abs().sum()
+    return digest(len(records), sorted(f"{total:.6g}" for total in sums if total))

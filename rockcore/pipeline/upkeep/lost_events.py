@@ -1,0 +1,189 @@
+"""Working out the catalog's lost events, from the file lists and parts that no event lists."""
+
+import json
+import math
+from collections import Counter, defaultdict
+from contextlib import suppress
+from dataclasses import asdict, dataclass
+from datetime import datetime
+from functools import cache, partial
+from typing import Any
+
+import pandas as pd
+
+from rockcore import schema
+from rockcore.errors import Damaged
+from rockcore.pipeline.upkeep.manifests import Manifests
+from rockcore.read.mapping import Mapping
+from rockcore.store.catalog import Catalog
+from rockcore.store.files import LandedFile, current_files, decode_file_list
+from rockcore.store.ledger import Event
+from rockcore.store.objects import Store
+from rockcore.store.parts import NewPart, decode_part, types_of, widen_tables
+
+_UNKNOWN = (
+    "Nothing shows what it was: a withdrawal, a restoration, or a file that waited or was refused. "
+    "Look at `rockcore campaigns`, and withdraw, restore or send again what is missing."
+)
+
+
+@dataclass(frozen=True)
+class _Trace:
+    """An object that no event lists: a file list with its files, or else a part of forecasts."""
+
+    key: str
+    written: float
+    files: list[LandedFile]
+
+
+def close_gaps(catalog: Manifests) -> None:
+    """Give each gap the landing or forecast that is left without an event, or else a stand-in."""
+    by_gap = cache(lambda: _paired(catalog, _traces(catalog)))
+    for number in list(catalog.gaps):
+        catalog.fill(number, partial(lambda gap: _event(catalog, gap, by_gap().get(gap)), number))
+    for trace in _traces(catalog) if not catalog.gaps else ():
+        if trace.files:
+            catalog.audit.result.notes.append(
+                f"No event lists {trace.key}, which describes {trace.files[0].name}. Its landing "
+                "was interrupted or its manifest is lost: if its rows are missing, send it again."
+            )
+
+
+def _traces(catalog: Manifests) -> list[_Trace]:
+    """List, oldest first, what was written for events that are lost or were never committed."""
+    store, events = catalog.store, catalog.events.values()
+    listed = {event.get("file_list") for event in events}
+    listed |= {entry["key"] for event in events for entry in event.get("parts", [])}
+    lists, traces = [f"files/{name}" for name in store.names("files")], []
+    landed = cache(lambda: _landed(store, [key for key in lists if key in listed]))
+    for key in (key for key in lists if key not in listed):
+        with suppress(Damaged):
+            files = store.read(key, decode_file_list)
+            # A writer that was killed or lost a race leaves a list too, and its files land later.
+            if any(_what_landed(file) not in landed() for file in files):
+                traces.append(_Trace(key, store.last_written(key), files))
+    forecasts = _unlisted_parts(catalog, schema.PREDICTIONS)
+    traces += [_Trace(key, store.last_written(key), []) for key in forecasts]
+    return sorted(traces, key=lambda trace: trace.written)
+
+
+def _what_landed(file: LandedFile) -> tuple[object, ...]:
+    return file.label, file.reading, file.reader, file.folder, *file.parts
+
+
+def _landed(store: Store, file_lists: list[str]) -> set[tuple[object, ...]]:
+    found = set()
+    for key in file_lists:
+        with suppress(Damaged):
+            found |= set(map(_what_landed, store.read(key, decode_file_list)))
+    return found
+
+
+def _unlisted_parts(catalog: Manifests, table: str) -> list[str]:
+    listed = {entry["key"] for event in catalog.events.values() for entry in event.get("parts", [])}
+    names = (name for name in catalog.store.names(f"tables/{table}") if "-" not in name)
+    keys = (key for name in names if (key := f"tables/{table}/{name}") not in listed)
+    return [key for key in keys if catalog.store.is_sound(key)]
+
+
+def _paired(catalog: Manifests, traces: list[_Trace]) -> dict[int, _Trace]:
+    """Pair gaps and traces in order. Where either are too many, the nearest in time are taken."""
+    times = {n: datetime.fromisoformat(e["time"]).timestamp() for n, e in catalog.events.items()}
+
+    def distance_s(gap: int, trace: _Trace) -> float:
+        start = max((time for number, time in times.items() if number < gap), default=-math.inf)
+        end = min((time for number, time in times.items() if number > gap), default=math.inf)
+        return max(start - trace.written, trace.written - end - 1, 0)
+
+    if not (traces and (gaps := list(catalog.gaps))):
+        return {}
+    count = min(len(gaps), len(traces))
+    near_gaps = sorted(gaps, key=lambda gap: min(distance_s(gap, trace) for trace in traces))
+    near_traces = sorted(
+        traces, key=lambda trace: (not trace.files, min(distance_s(gap, trace) for gap in gaps))
+    )
+    chosen = sorted(near_traces[:count], key=traces.index)
+    return dict(zip(sorted(near_gaps[:count]), chosen, strict=True))
+
+
+def _event(catalog: Manifests, number: int, trace: _Trace | None) -> tuple[Event, str]:
+    if trace is None:
+        return {"kind": "lost", "reason": _UNKNOWN}, _UNKNOWN
+    before = Catalog(catalog.store, events=catalog.before(number))
+    if trace.files:
+        event = _landing(catalog, before, trace)
+        what = f"the landing of {len(trace.files):,} of the files"
+    else:
+        part, records = _described(catalog.store, trace.key, is_plain=False)
+        event = {"kind": "forecast", "campaign": records[schema.CAMPAIGN].iloc[0]}
+        event |= {"through": number - 1, "parts": [part.listed()]}
+        what = "the forecasts"
+    return event, f"It is rebuilt as {what} of campaign {event['campaign']!r}."
+
+
+def _described(store: Store, key: str, is_plain: bool) -> tuple[NewPart, pd.DataFrame]:
+    content = store.read(key, bytes)
+    records = decode_part(content).to_pandas()
+    files = records[schema.FILE].nunique() if schema.FILE in records else 1
+    columns = schema.own_columns(records) if is_plain else []
+    return NewPart(key, key.split("/")[1], files, columns, types_of(content)), records
+
+
+def _landing(catalog: Manifests, before: Catalog, trace: _Trace) -> Event:
+    """Return the event that lists a file list, as `commit.propose` made it."""
+    store, listing = catalog.store, catalog.store.read(trace.key, json.loads)
+    is_format_1, campaign = listing["format"] == 1, ""
+    parts: list[tuple[NewPart, dict[str, Any]]] = []
+    for key in dict.fromkeys(key for file in trace.files for key in file.parts):
+        owners = [file for file in trace.files if key in file.parts]
+        is_plain = owners[0].is_plain or (is_format_1 and owners[0].table not in schema.DRILLING)
+        part, records = _described(store, key, is_plain)
+        campaign, stored = records[schema.CAMPAIGN].iloc[0], set(records[schema.FILE])
+        # Logs are written before their files are numbered, and with those of files that then wait.
+        renamed = {
+            file.label.rpartition(" #")[0]: file.label
+            for file in owners
+            if file.label not in stored
+        }
+        left_out = sorted(stored - {file.label for file in owners} - set(renamed))
+        parts.append((part, {"relabelled": renamed, "superseded": left_out}))
+    for key in _unlisted_parts(catalog, schema.REPLACED):
+        part, records = _described(store, key, is_plain=False)
+        by = set(records[["by_campaign", "by_file"]].itertuples(index=False, name=None))
+        if by <= {(campaign, file.label) for file in trace.files}:
+            parts.append((part, {}))
+            break
+
+    current = current_files(before, campaign)
+    slots = (
+        (label, file.slot[1])
+        for file in trace.files
+        for label in ([file.label] if is_format_1 else file.revises)
+    )
+    revised = [current[slot] for slot in slots if slot in current]
+    superseded, rows = defaultdict(list), Counter[str]()
+    for file in trace.files:
+        rows.update(file.rows)
+    for file in revised:
+        rows.subtract(file.rows)
+        for key in file.parts:
+            superseded[key].append(file.label)
+    earlier = {file.reading: file.reader for file in revised}
+    is_reread = all(earlier.get(file.reading, math.inf) < file.reader for file in trace.files)
+    landing = before.part(revised[0].parts[0]).landing if is_reread else 0
+    state = before.campaigns.get(campaign)
+    sent = {entry["name"]: entry["refused"] for entry in listing["files"]}
+    refused = (state.refused if state else {}) | sent
+    return {
+        "format": listing["format"],
+        "kind": "reread" if is_reread else "land",
+        "campaign": campaign,
+        "mapping": state.mapping if state else asdict(Mapping()),
+        "file_list": trace.key,
+        "files_added": len(trace.files) - len(revised),
+        "rows_added": dict(rows),
+        "refused": {name: why for name, why in refused.items() if why},
+        "superseded": superseded,
+        "parts": [part.listed(landing=landing, **more) for part, more in parts],
+        "column_types": {} if is_format_1 else widen_tables(before, (p for p, _ in parts))[0],
+    }

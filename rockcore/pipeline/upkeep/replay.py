@@ -1,0 +1,204 @@
+"""Rebuilding a part, by landing its originals again on the store as it was before them."""
+
+from collections.abc import Iterator, Mapping
+from dataclasses import replace
+from typing import Any
+
+import numpy as np
+import pandas as pd
+
+from rockcore import schema
+from rockcore.drilling.records import is_listed
+from rockcore.names import digest
+from rockcore.pipeline.ingest.arrivals import Arrival, _reread
+from rockcore.pipeline.ingest.commit import Change, propose
+from rockcore.pipeline.ingest.stage import read_batch
+from rockcore.pipeline.upkeep.audit import FROM_BACKUP, CannotRebuild, Rebuilt
+from rockcore.rows.known import Cells, KnownRecords
+from rockcore.rows.matching import match
+from rockcore.store.catalog import Catalog
+from rockcore.store.checksums import is_as_named
+from rockcore.store.encoding import to_sealed_parquet
+from rockcore.store.files import LandedFile, decode_file_list
+from rockcore.store.ledger import Event
+from rockcore.store.objects import Store
+from rockcore.store.parts import decode_part, encode_part
+from rockcore.store.records import StoredRecords
+
+_EXACTLY = "It is rebuilt from its originals, byte for byte."
+
+
+def fitted_to(key: str, content: bytes) -> bytes:
+    """Return a part as it can be stored under a key: sealed, unless the key is its hash."""
+    return content if is_as_named(key, content) else to_sealed_parquet(decode_part(content))
+
+
+def rebuild_part(store: Store, event: Event, entry: dict[str, Any]) -> Rebuilt:
+    """Rebuild the part of one of a landing's entries.
+
+    Where today's readers and rules give other bytes than it had, it keeps its key and gets a seal.
+    """
+    key, table = entry["key"], entry["table"]
+    files = store.read(event["file_list"], decode_file_list)
+    if entry["columns"] and table in schema.BUILT_IN:  # a later release took its table's name
+        table = schema.plain_table_name(table)
+        files = [replace(file, table=table) if key in file.parts else file for file in files]
+    owners = [file for file in files if key in file.parts or table == schema.REPLACED]
+    if unknown := [file.name for file in owners if not file.sha256]:
+        raise CannotRebuild(f"The original of {unknown[0]} is not known. {FROM_BACKUP}")
+    before = Catalog(store, event["number"] - 1)
+    arrival = _read_again(before, event, owners)
+    objects = {key: part for staged in arrival.staged for key, part in staged.unwritten.items()}
+    if key in objects:
+        return Rebuilt(objects[key], _EXACTLY)
+
+    if event["format"] == 1:
+        records = _in_format_1(arrival, owners, table, objects)
+    elif all(_is_staged(arrival, file, key) for file in owners):
+        read = [file for staged in arrival.staged for file in staged.fresh]
+        records = _records_of(owners, read, table, objects)
+    else:
+        # Files that landed together were matched with each other, whichever part they are in.
+        together = [
+            file
+            for file in files
+            if file in owners or (table in file.rows and store.is_sound(f"originals/{file.sha256}"))
+        ]
+        arrival = arrival if together == owners else _read_again(before, event, together)
+        changes = []
+        for change in _changes(before, event, entry, arrival):
+            if key in change.objects:
+                return Rebuilt(change.objects[key], _EXACTLY)
+            changes.append(change)
+        records = _with_later_corrections(store, entry, _most_like(changes, owners, table))
+    content = fitted_to(key, encode_part(table, records, len(owners))[1])
+    how = f"Its {len(records):,} records are rebuilt from their originals, as this release reads them."
+    had = sum(file.rows.get(entry["table"], 0) for file in owners)
+    if had != len(records) and table not in ("holes", schema.REPLACED):
+        how += f" It had {had:,}."
+    return Rebuilt(content, how)
+
+
+def _read_again(before: Catalog, event: Event, files: list[LandedFile]) -> Arrival:
+    for file in files:
+        before.store.read(f"originals/{file.sha256}", len)
+    arrival = _reread(before, event["number"], files)
+    staged = [read_batch(batch) for batch in arrival.batches]
+    if refused := [file.refused for batch in staged for file in batch.fresh if file.refused]:
+        raise CannotRebuild(f"This release refuses its original. {refused[0]}")
+    return replace(arrival, staged=staged)
+
+
+def _keys_in(file: LandedFile, table: str) -> list[str]:
+    return [key for key in file.parts if key.split("/")[1] == table]
+
+
+def _is_staged(arrival: Arrival, file: LandedFile, key: str) -> bool:
+    """Whether a part is one that reading a file gives, with no matching. Those are listed first."""
+    table = key.split("/")[1]
+    read = next(new for batch in arrival.staged for new in batch.fresh if new.name == file.name)
+    return key in _keys_in(file, table)[: len(_keys_in(read, table))]
+
+
+def _changes(
+    before: Catalog, event: Event, entry: dict[str, Any], arrival: Arrival
+) -> Iterator[Change]:
+    """Yield what the landing does under each choice of its sender, which is not recorded."""
+    units = event.get("units", {}).get(entry["table"], {})
+    landing = max(part.get("landing", 0) for part in event["parts"])
+    for choice in ({}, {"add": True}, {"replace": True}):
+        delivery = replace(arrival.delivery, units=units, **choice)
+        yield propose(before, replace(arrival, delivery=delivery, rereads=landing))
+
+
+def _most_like(changes: list[Change], owners: list[LandedFile], table: str) -> pd.DataFrame:
+    """Return the records of the first change that does with the files what the landing did."""
+
+    def likeness(change: Change) -> tuple[int, int]:
+        revises = {file.name: file.revises for file in change.landed.fresh}
+        landed = [file for file in owners if file.name in revises]
+        return len(landed), sum(file.revises == revises[file.name] for file in landed)
+
+    change = max(changes, key=likeness)
+    if likeness(change)[0] < len(owners):
+        raise CannotRebuild(f"This release does not land its originals. {FROM_BACKUP}")
+    if table == schema.REPLACED:
+        parts = [part for key, part in change.objects.items() if key.startswith(f"tables/{table}/")]
+        return decode_part(parts[0]).to_pandas() if parts else pd.DataFrame({schema.FILE: [""]})[:0]
+    last_parts = [replace(file, parts=_keys_in(file, table)[-1:]) for file in change.landed.fresh]
+    return _records_of(owners, last_parts, table, change.objects)
+
+
+def _records_of(
+    owners: list[LandedFile], read: list[LandedFile], table: str, objects: Mapping[str, bytes]
+) -> pd.DataFrame:
+    """Return the owners' records from the parts of their new readings, under their old labels."""
+    old_labels = {file.name: file.label for file in owners}
+    read = [file for file in read if file.name in old_labels]
+    keys = dict.fromkeys(key for file in read for key in _keys_in(file, table))
+    frames = [decode_part(objects[key]).to_pandas() for key in keys]
+    records = pd.concat(frames or [pd.DataFrame({schema.FILE: [""]})[:0]], ignore_index=True)
+    labels = records[schema.FILE].map({file.label: old_labels[file.name] for file in read})
+    return records.assign(**{schema.FILE: labels.astype("str")})[labels.notna()]
+
+
+def _in_format_1(
+    arrival: Arrival, owners: list[LandedFile], table: str, objects: Mapping[str, bytes]
+) -> pd.DataFrame:
+    """Return records as format 1 stored them: with no rows, and a key for each file's content."""
+    read = [file for staged in arrival.staged for file in staged.fresh]
+    frames, by_name = [_records_of(owners, read, table, objects)], {f.name: f for f in owners}
+    for staged in arrival.staged:
+        of_kind = (
+            staged.records[table].groupby(schema.FILE, sort=False)
+            if table in staged.records
+            else ()
+        )
+        for name, records in [*staged.plain.items(), *of_kind]:
+            file, rule = by_name[str(name)], arrival.mapping.for_file(str(name))
+            if name in staged.plain:
+                own = records[schema.own_columns(records)]
+                hashes = pd.util.hash_pandas_object(own, index=False).to_numpy()
+                content = digest(list(own), hashes.tobytes())
+            else:
+                round_ = filter(None, [rule.constants.get("round")])
+                content = digest(file.sha256, rule.sheet or file.sheet, *round_)
+            added = {schema.FILE: file.label} | (
+                {} if table == "holes" else {schema.CONTENT: content}
+            )
+            frames.append(records.assign(**added, **{schema.CAMPAIGN: arrival.campaign.name}))
+    records = pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
+    return records.drop(columns=[schema.ROW, schema.SINCE], errors="ignore")
+
+
+def _with_later_corrections(
+    store: Store, entry: dict[str, Any], rebuilt: pd.DataFrame
+) -> pd.DataFrame:
+    """Give records the rows by which later files know them, where today's ids are others."""
+    if schema.ROW not in rebuilt or rebuilt.empty:
+        return rebuilt
+    table, catalog = entry["table"], Catalog(store)
+    catalog.assume(None, {entry["key"]: encode_part(table, rebuilt, 1)[1]})
+    stored = StoredRecords(catalog, withdrawn=True)
+    records = stored.built_in(table) if table in schema.RECORDS else stored.plain(table).records
+    records = records[is_listed(records)] if table == "holes" else records
+    own_files = pd.MultiIndex.from_frame(rebuilt[schema.SOURCE_FILE])
+    is_own = records[schema.ROW].isin(rebuilt[schema.ROW]).to_numpy() & (
+        pd.MultiIndex.from_frame(records[schema.SOURCE_FILE]).isin(own_files)
+    )
+    if not is_own.any():  # all its files have been revised since
+        return rebuilt
+    end = np.flatnonzero(is_own)[-1] + 1
+    known = KnownRecords(table, records[:end])
+    # A row that an earlier file has too is known by its id already.
+    free = set(rebuilt[schema.ROW]) - set(records[:end][~is_own[:end]][schema.ROW])
+    taken, renamed = set(known.row), dict[int, int]()
+    for _, later in records[end:].groupby(schema.SOURCE_FILE, sort=False):
+        cells = Cells.of(later)
+        as_if_alone, today = (match(cells, of).identity.row for of in (KnownRecords(table), known))
+        for row, alone, found in zip(later[schema.ROW], as_if_alone, today, strict=True):
+            if row != alone and row not in taken and found in free:
+                renamed.setdefault(found, row)
+            taken.add(row)
+    rows = np.array([renamed.get(row, row) for row in rebuilt[schema.ROW]], np.uint64)
+    return rebuilt.assign(**{schema.ROW: rows})

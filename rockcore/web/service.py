@@ -1,6 +1,5 @@
 """The HTTP service: the pages, and an API for models, predictions and reports."""
 
-import io
 from importlib.metadata import version as release
 from typing import TYPE_CHECKING, Annotated, Any
 from uuid import UUID
@@ -20,18 +19,19 @@ from rockcore.errors import BadInput, Damaged, RockcoreError
 from rockcore.flows.wording import for_form
 from rockcore.formatting import listed
 from rockcore.pipeline.listing import list_studies
-from rockcore.pipeline.predict import predict_table
 from rockcore.pipeline.report import current_report
 from rockcore.read import limits
+from rockcore.read.tabular.detect import PACKED_MARKS
 from rockcore.report.page import resource
 from rockcore.store.objects import Store
 from rockcore.study.champion import Champion
 from rockcore.web import site_pages, study_pages, upload_pages
 from rockcore.web.champions import Champions
 from rockcore.web.guard import Password
+from rockcore.web.reader_process import in_reader_process
 from rockcore.web.templating import page, sandboxed
+from rockcore.web.upload_reading import predictions_csv
 from rockcore.web.uploads import limited
-from rockcore.write import as_csv
 
 if TYPE_CHECKING:
     from rockcore.web.runs import Runs
@@ -171,8 +171,11 @@ def _stored(store: Store, key: str) -> bytes:
 
 
 def _from_csv(champion: Champion, body: bytes, confidence: float) -> Response:
-    parts = predict_table(champion, "the request", io.BytesIO(body), confidence, None, [])
-    return Response(as_csv(pd.concat(parts)), media_type="text/csv")
+    if body.startswith(PACKED_MARKS):
+        csv = in_reader_process(predictions_csv, champion, body, confidence)
+    else:  # text is no larger than it looks, and a script's call should not wait behind a preview
+        csv = predictions_csv(champion, body, confidence)
+    return Response(csv, media_type="text/csv")
 
 
 def _from_json(champion: Champion, body: bytes, confidence: float) -> Response:

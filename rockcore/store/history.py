@@ -175,7 +175,7 @@ class History:
         if number is None and (number := self.champion) is None:
             if self.is_set_aside(len(versions)):
                 raise RockcoreError(
-                    f"Study {self.name!r} has no champion, since version {len(versions)} is damaged. "
+                    f"Study {self.name!r} has no champion: version {len(versions)} is damaged. "
                     "`rockcore verify` says how, and `rockcore retrain` makes another."
                 )
             raise BadInput(

@@ -78,7 +78,7 @@ class Store:
         return {key: str(stamp) for key, stamp in self._objects.stamps(_checked(folder))}
 
     def last_written(self, folder: str) -> float:
-        """Return when an object at or under a key was last written, in Unix seconds; or infinity."""
+        """Return when an object at or under a key was last written, as Unix time; or infinity."""
         return max(self._objects.times(_checked(folder)), default=math.inf)
 
     def get(self, key: str) -> bytes:

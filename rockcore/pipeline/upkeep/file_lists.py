@@ -1,4 +1,4 @@
-"""Rebuilding a landing's file list: its parts name the files, and originals are found by content."""
+"""Rebuilding a landing's file list: its parts name the files, and their records the originals."""
 
 import re
 from collections import defaultdict

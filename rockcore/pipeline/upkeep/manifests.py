@@ -45,9 +45,10 @@ class Manifests:
         self.audit, self.store, self.keys = audit, audit.store, LedgerKeys(folder)
         self.events: dict[int, Event] = {}
         self.gaps: dict[int, str] = {}
+        listed = self.store.names(folder)
         pages = {
             page: key
-            for page in range(highest_number(listed := self.store.names(folder)) + 1)
+            for page in range(highest_number(listed) + 1)
             if (key := self.keys.page(page)).rpartition("/")[2] in listed
         }
         copies = self.store.stamps(self.keys.copies)

@@ -72,7 +72,7 @@ def rebuild_part(store: Store, event: Event, entry: dict[str, Any]) -> Rebuilt:
             changes.append(change)
         records = _with_later_corrections(store, entry, _most_like(changes, owners, table))
     content = fitted_to(key, encode_part(table, records, len(owners))[1])
-    how = f"Its {len(records):,} records are rebuilt from their originals, as this release reads them."
+    how = f"Its {len(records):,} records are rebuilt from their originals, by today's readers."
     had = sum(file.rows.get(entry["table"], 0) for file in owners)
     if had != len(records) and table not in ("holes", schema.REPLACED):
         how += f" It had {had:,}."

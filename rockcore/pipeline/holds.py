@@ -42,7 +42,7 @@ def rows_under(hold: Event, rows: pd.DataFrame, catalog: Catalog) -> Mask:
     """Return which rows a hold is on. It is on values, so corrected rows are judged afresh."""
     under = (rows.filter(CAMPAIGN_COLUMNS) == hold["campaign"]).any(axis=1).to_numpy().copy()
     if under.any():
-        hashes = from_parquet(catalog.store.get(hold["rows"]))[_HASH]
+        hashes = catalog.store.read(hold["rows"], from_parquet)[_HASH]
         under[under] = np.isin(row_hashes(rows[under], hold["columns"]), hashes)
     return under
 
@@ -70,8 +70,9 @@ def held_ground(history: History, catalog: Catalog) -> list[HeldGround]:
     for hold in (event for event in history.holds if event["campaign"] in history.held):
         if hold["catalog"] > catalog.length or catalog.has_lifted(hold):
             continue
-        rows = from_parquet(catalog.store.get(hold["rows"]))
-        if INPUTS_HASH in rows and not catalog.campaigns[hold["campaign"]].withdrawn:
+        if catalog.campaigns[hold["campaign"]].withdrawn:
+            continue
+        if INPUTS_HASH in (rows := catalog.store.read(hold["rows"], from_parquet)):
             ids = rows.drop(columns=[_HASH, INPUTS_HASH])
             hashes = rows[INPUTS_HASH].to_numpy()
             found.append(HeldGround(hold["campaign"], ids, hold["columns"][1:], hashes))

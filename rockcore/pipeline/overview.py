@@ -105,7 +105,7 @@ def _latest_forecasts(catalog: Catalog, histories: dict[str, History]) -> list[F
     if not (parts := catalog.parts(schema.PREDICTIONS)):
         return []
     forecasts = []
-    for name, rows in from_parquet(catalog.store.get(parts[-1].key)).groupby("study", sort=False):
+    for name, rows in catalog.store.read(parts[-1].key, from_parquet).groupby("study", sort=False):
         version = histories[str(name)].version(int(rows["version"].iloc[0]))
         rows = with_one_predicted(rows).infer_objects().astype({"in_domain": bool})
         lines = round_lines(rows, problem_of(version))

@@ -32,11 +32,13 @@ _PLACING = ("depth_m", "depth_to_m", "chainage_m", *POSITION)
 def format_1_of(catalog: Catalog) -> "Format1":
     """Return the rows of a store's records of format 1. They never change, so they are cached."""
     last = catalog.ledger.events[catalog.format_1_length - 1]
-    return _cached(catalog.store.url, last["number"], last["id"])
+    # A withdrawn campaign's damaged parts are passed over, so restoring it may bring more records.
+    restored_at = max(state.restored_at for state in catalog.campaigns.values())
+    return _cached(catalog.store.url, last["number"], last["id"], restored_at)
 
 
 @lru_cache(maxsize=1)
-def _cached(url: str, length: int, event_id: str) -> "Format1":
+def _cached(url: str, length: int, event_id: str, restored_at: int) -> "Format1":
     return Format1(Catalog(Store(url), length))
 
 

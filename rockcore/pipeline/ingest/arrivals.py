@@ -7,7 +7,7 @@ from itertools import accumulate
 from typing import Any
 
 from rockcore import schema
-from rockcore.errors import BadInput
+from rockcore.errors import BadInput, Damaged
 from rockcore.names import checked_name, digest
 from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.pipeline.ingest.request import Delivery
@@ -75,7 +75,7 @@ def _arrival(catalog: Catalog, campaign: Campaign, delivery: Delivery) -> Arriva
     namesake = campaign.name
     campaign = replace(campaign, name=_own_name(catalog, campaign, delivery, folders))
     state = catalog.campaigns.get(campaign.name)
-    mapping = campaign.mapping or _stored_mapping(state.mapping if state else None)
+    mapping = campaign.mapping or stored_mapping(state.mapping if state else None)
     planned = _plan_batches(catalog, campaign, mapping, delivery)
     is_new = campaign.name != namesake and not state
     return Arrival(campaign, delivery, mapping, planned, folders[0], namesake if is_new else "")
@@ -102,7 +102,8 @@ def _own_name(catalog: Catalog, campaign: Campaign, delivery: Delivery, folders:
     return free[0]
 
 
-def _stored_mapping(stored: dict[str, Any] | None) -> Mapping:
+def stored_mapping(stored: dict[str, Any] | None) -> Mapping:
+    """Return the mapping that an event records."""
     if not stored:
         return Mapping()
     rules = {pattern: Rule(**rule) for pattern, rule in stored["files"].items()}
@@ -164,19 +165,22 @@ def list_rereads(store: Store, campaign: str | None = None) -> list[Arrival]:
         for file in current_files(catalog, name).values():
             if file.reader < READER and "samples" not in file.rows:
                 stale[catalog.part(file.parts[0]).landing].append(file)
-    return [_reread(catalog, number, stale[number]) for number in sorted(stale)]
+    return [from_originals(catalog, number, stale[number]) for number in sorted(stale)]
 
 
-def _reread(catalog: Catalog, landing: int, files: list[LandedFile]) -> Arrival:
+def from_originals(catalog: Catalog, landing: int, files: list[LandedFile]) -> Arrival:
+    """Return files of an earlier landing as an arrival, to be read from the store's copies."""
     event, store = catalog.ledger.events[landing - 1], catalog.store
-    name, mapping = event["campaign"], _stored_mapping(event["mapping"])
+    name, mapping = event["campaign"], stored_mapping(event["mapping"])
 
     def originals(landed: list[LandedFile]) -> Iterator[SourceFile]:
         for file in landed:
-            if not store.exists(key := f"originals/{file.sha256}"):
-                yield SourceFile(file.name, 0, "", refused="its original is not in the store.")
+            try:
+                size = store.read(key := f"originals/{file.sha256}", len)
+            except Damaged as damage:
+                yield SourceFile(file.name, 0, "", refused=f"its original, {key}, {damage.fault}.")
             else:
-                yield SourceFile(file.name, len(store.get(key)), store.where(key))
+                yield SourceFile(file.name, size, store.where(key))
 
     asked = defaultdict(list)
     for file in files:

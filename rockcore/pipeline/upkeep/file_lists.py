@@ -11,7 +11,7 @@ import pandas as pd
 from rockcore import schema
 from rockcore.errors import Damaged
 from rockcore.names import digest
-from rockcore.pipeline.ingest.arrivals import _stored_mapping
+from rockcore.pipeline.ingest.arrivals import stored_mapping
 from rockcore.pipeline.ingest.stage import READER
 from rockcore.pipeline.upkeep.audit import Rebuilt
 from rockcore.pipeline.upkeep.manifests import Manifests
@@ -28,7 +28,7 @@ _LABEL = re.compile(r"(?P<name>.*?)(?: \[(?P<sheet>[^][]*)\])?(?: #(?P<number>\d
 
 def rebuild_file_list(catalog: Manifests, event: Event) -> Rebuilt:
     """Rebuild the list of the files whose records a landing's parts hold."""
-    store, mapping = catalog.store, _stored_mapping(event["mapping"])
+    store, mapping = catalog.store, stored_mapping(event["mapping"])
     described = _files_in_parts(store, event, mapping)
     others = []
     for other in catalog.of_kind("land", "reread"):
@@ -55,7 +55,7 @@ def rebuild_file_list(catalog: Manifests, event: Event) -> Rebuilt:
 
 def _files_in_parts(store: Store, event: Event, mapping: Mapping) -> list[tuple[LandedFile, str]]:
     """Describe each file as far as the parts do, with the fingerprint of its main records."""
-    revised = defaultdict(dict[str, None])
+    revised: dict[tuple[str, str | None], dict[str, None]] = defaultdict(dict)
     for label in (label for labels in event["superseded"].values() for label in labels):
         revised[_parsed(label)[:2]][label] = None
     files: dict[tuple[str, str], tuple[LandedFile, str]] = {}

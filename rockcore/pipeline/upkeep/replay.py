@@ -10,7 +10,7 @@ import pandas as pd
 from rockcore import schema
 from rockcore.drilling.records import is_listed
 from rockcore.names import digest
-from rockcore.pipeline.ingest.arrivals import Arrival, _reread
+from rockcore.pipeline.ingest.arrivals import Arrival, from_originals
 from rockcore.pipeline.ingest.commit import Change, propose
 from rockcore.pipeline.ingest.stage import read_batch
 from rockcore.pipeline.upkeep.audit import FROM_BACKUP, CannotRebuild, Rebuilt
@@ -82,7 +82,7 @@ def rebuild_part(store: Store, event: Event, entry: dict[str, Any]) -> Rebuilt:
 def _read_again(before: Catalog, event: Event, files: list[LandedFile]) -> Arrival:
     for file in files:
         before.store.read(f"originals/{file.sha256}", len)
-    arrival = _reread(before, event["number"], files)
+    arrival = from_originals(before, event["number"], files)
     staged = [read_batch(batch) for batch in arrival.batches]
     if refused := [file.refused for batch in staged for file in batch.fresh if file.refused]:
         raise CannotRebuild(f"This release refuses its original. {refused[0]}")
@@ -106,8 +106,8 @@ def _changes(
     """Yield what the landing does under each choice of its sender, which is not recorded."""
     units = event.get("units", {}).get(entry["table"], {})
     landing = max(part.get("landing", 0) for part in event["parts"])
-    for choice in ({}, {"add": True}, {"replace": True}):
-        delivery = replace(arrival.delivery, units=units, **choice)
+    for adds, replaces in ((False, False), (True, False), (False, True)):
+        delivery = replace(arrival.delivery, units=units, add=adds, replace=replaces)
         yield propose(before, replace(arrival, delivery=delivery, rereads=landing))
 
 

@@ -109,7 +109,7 @@ def _lost_event(history: Manifests, name: str, number: int, reported: int) -> tu
         raise CannotRebuild(f"It was version {version}, whose run is lost too. {FROM_BACKUP}")
     run = min(finished, key=lambda run: store.last_written(run.folder))
     summary, headline = run.summary, Headline.of(run.summary)
-    event = {
+    event: Event = {
         "kind": "version",
         "version": version,
         "run": run.name,

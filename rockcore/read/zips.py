@@ -8,10 +8,11 @@ from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
 from rockcore.errors import BadInput
-from rockcore.read import limits
+from rockcore.read import limits, text
 
 # zipfile reports damage in all these ways, and a password as a RuntimeError.
 _DAMAGE = (BadZipFile, EOFError, OSError, OverflowError, RuntimeError, ValueError, zlib.error)
+_HAS_UTF8_NAME = 0x800
 
 
 @contextmanager
@@ -25,7 +26,23 @@ def _refusing_damage() -> Iterator[None]:
 def open_zip(file: IO[bytes] | bytes) -> ZipFile:
     """Open a zip, or raise `BadInput` if it is damaged."""
     with _refusing_damage():
-        return ZipFile(io.BytesIO(file) if isinstance(file, bytes) else file)
+        archive = ZipFile(io.BytesIO(file) if isinstance(file, bytes) else file)
+    _decode_names(archive)
+    return archive
+
+
+def _decode_names(archive: ZipFile) -> None:
+    """Mend the names that are not marked as UTF-8, which zipfile takes for code page 437."""
+    names = {
+        member: member.filename.encode("cp437")
+        for member in archive.filelist
+        if not (member.filename.isascii() or member.flag_bits & _HAS_UTF8_NAME)
+        and member.filename == member.orig_filename  # else an extra field gave the name
+    }
+    if names:
+        encoding = text.encoding_of_zip_names(names.values())
+        for member, name in names.items():
+            member.filename = name.decode(encoding, "backslashreplace")
 
 
 def unpack(archive: ZipFile, member: ZipInfo, max_bytes: int = limits.MAX_FILE_BYTES) -> bytes:

@@ -37,7 +37,8 @@ HEADINGS = {
     "overbreak_m3": "Überprofil (m3); Sobreexcavación (m3); 超挖量/m³",
     "vibration": "Schwinggeschwindigkeit (mm/s); 峰值振速/(cm·s-1)",
     "": "Nº de taladros; Nombre de trous; Anzahl Bohrlöcher; 炮孔数; 孔距(m); Dyn. E-Modul (GPa);"
-    " Módulo de Young dinámico; 动弹性模量; 动态弹性模量; Data quality; Laminated; Datalogger; N; A",
+    " Módulo de Young dinámico; 动弹性模量; 动态弹性模量; Data quality; Laminated; Datalogger;"
+    " N; A; C; OD (mm); Fine",
 }
 
 

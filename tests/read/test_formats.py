@@ -160,7 +160,7 @@ def test_a_flat_log_whose_rounds_are_not_told_apart_is_refused():
             for hole in "AB"
             for depth in range(1, 13)
         ],
-        columns=["Salve", "hole", "depth_m", "feed_pressure_bar"],
+        columns=["Sequence", "hole", "depth_m", "feed_pressure_bar"],
     )
     (report,) = read_files([("log.csv", rows.to_csv(index=False).encode())], "samples").files
     assert "line 26: the depth starts again" in report.refused

@@ -18,13 +18,15 @@ from rockcore.read import limits
 from rockcore.read.tabular.grid import Grid, RejectedRow, text_columns
 from rockcore.read.tabular.header import HEAD_ROWS, Header, find_header
 from rockcore.read.tabular.layout import FOOTNOTE_PATTERN
-from rockcore.read.text import decode
+from rockcore.read.text import decode, encoding_of
 
 BLOCK_BYTES = 4 * 1024**2
 _HEAD_BYTES = 256 * 1024
 # On a tie the earlier wins, as commas also turn up inside numbers and headings.
 _SEPARATORS = "\t;,|"
-_NOT_A_TABLE = re.compile(rb'\s*(<[?!]|<\w+[\s>]|%PDF|[{\[]\s*["{]|\{\\rtf)')
+# A heading such as `<2mm` or `<LOD>` has no attribute, and a separator follows it.
+_TAG = rb"<[A-Za-z][\w:.-]*(\s+[\w:.-]+\s*=|\s*/?>(?! *[,;|\t]))"
+_NOT_A_TABLE = re.compile(rb"\s*(" + _TAG + rb'|<[?!]|%PDF|[{\[]\s*["{]|\{\\rtf)')
 _FOOTNOTE = re.compile(FOOTNOTE_PATTERN, re.IGNORECASE)
 _CONTROLS = bytes([*range(1, 9), *range(14, 26), *range(28, 32)])
 
@@ -63,10 +65,12 @@ def _blocks(name: str, file: BinaryIO) -> Iterator[bytes]:
     start = file.read(4096)
     file.seek(0)
     if b"\0" in start:  # UTF-16 cannot be cut at a byte
-        _refuse_unless_table(name, decode(start).encode(errors="replace"))
-        file = io.BytesIO(decode(file.read()).encode(errors="replace"))
+        wide = encoding_of(start)
+        _refuse_unless_table(name, start.decode(wide, "replace").encode())
+        file = io.BytesIO(decode(file.read(), name, wide).encode())
     else:
         _refuse_unless_table(name, start)
+    encoding = ""  # settled by the first block that shows it, so that a word has one spelling
     while block := file.read(BLOCK_BYTES):
         parts = [block, _rest_of_line(name, file)]
         quotes = sum(part.count(b'"') for part in parts if b'"' in part)
@@ -77,7 +81,8 @@ def _blocks(name: str, file: BinaryIO) -> Iterator[bytes]:
             quotes += parts[-1].count(b'"')
         block = b"".join(parts)
         if not block.isascii():
-            block = decode(block).encode()
+            encoding = encoding or encoding_of(block)
+            block = decode(block, name, encoding).encode()
         if b"\r" in block:
             block = block.replace(b"\r\r\n", b"\n").replace(b"\r\n", b"\n").replace(b"\r", b"\n")
         block = (block.replace(b"\0", b"") if b"\0" in block else block).removesuffix(b"\x1a")

@@ -26,4 +26,5 @@ def code_key() -> str:
     sources = sorted(
         path for path in root.rglob("*.py") if path.relative_to(root).parts[0] not in _NO_NUMBERS
     )
+    sources += sorted(root.glob("columns/glossaries/*.toml"))  # they choose inputs and groups
     return digest(library_versions(), *(path.read_bytes() for path in sources))

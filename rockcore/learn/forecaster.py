@@ -14,7 +14,7 @@ from typing import NamedTuple
 import numpy as np
 
 from rockcore.arrays import Floats, Ints, Mask
-from rockcore.learn.intervals import conformal_reach, lower_limits, target_floor
+from rockcore.learn.intervals import check_confidence, conformal_reach, lower_limits, target_floor
 from rockcore.learn.timeline import (
     NO_RECORD,
     Forecast,
@@ -162,6 +162,7 @@ class Forecaster:
         lag : int
             Use no record that is fewer than this many rounds old.
         """
+        check_confidence(confidence)
         timeline, state = records.timeline, self._track(records)
         latest = timeline.latest(state.rounds, lag)
         last_round = np.append(state.rounds, NO_RECORD)[latest]

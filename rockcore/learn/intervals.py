@@ -63,8 +63,7 @@ class Intervals:
         unknown : numpy.ndarray, optional
             The rows' unknown inputs, from `Encoder.unknown`.
         """
-        if not 0 < confidence < 1:
-            raise BadInput(f"A confidence lies between 0 and 1, such as 0.9; got {confidence}.")
+        check_confidence(confidence)
         sizes = by_blocks(lambda rows: self._sizes(x[rows], predicted[rows]), len(x))
         tail = (1 - confidence) / 2
         reach = [
@@ -86,6 +85,12 @@ class Intervals:
             # Imputed shares of rock types need not sum to one, so the factor could stray.
             sizes *= np.maximum(self.rock_factor.predict(features), _LEAST_ROCK_FACTOR)
         return sizes
+
+
+def check_confidence(confidence: float) -> None:
+    """Raise BadInput unless a confidence is a share, and not a percentage or anything else."""
+    if not (isinstance(confidence, float | np.floating) and 0 < confidence < 1):
+        raise BadInput(f"A confidence lies between 0 and 1, such as 0.9; got {confidence}.")
 
 
 def conformal_reach(scores: Floats, tail: float, independent_rows: float) -> float:

@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 
 from rockcore.arrays import Floats, Ints, Mask
-from rockcore.errors import BadInput
+from rockcore.learn.intervals import check_confidence
 from rockcore.models.predictors.probabilities import softmax
 from rockcore.packing import stored
 
@@ -70,8 +70,7 @@ class PredictionSets:
 
     def least(self, confidence: float) -> float:
         """Return the least `plausibility` of a class in the set of a row with no gaps."""
-        if not 0 < confidence < 1:
-            raise BadInput(f"A confidence lies between 0 and 1, such as 0.9; got {confidence}.")
+        check_confidence(confidence)
         return self._least(self.scores, confidence)
 
     def _least(self, scores: Floats, confidence: float) -> float:

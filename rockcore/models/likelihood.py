@@ -73,8 +73,13 @@ def tune(
     step: Floats = np.zeros(len(best))
     for _ in range(steps):
         logs = (best + step).clip(prior_mean - _BELOW_PRIOR, prior_mean + _ABOVE_PRIOR)
-        here = objective(logs)
-        if not here.value < least:
+        try:
+            here = objective(logs)
+        except np.linalg.LinAlgError:
+            if least == np.inf:  # there is no sound point to step back to
+                raise
+            here = None
+        if here is None or not here.value < least:
             step *= 0.3
             continue
         best, least = logs, here.value
@@ -128,11 +133,18 @@ def negative_log_likelihood(
 
 
 def invert(covariance: Floats, noise: float) -> tuple[Floats, float]:
-    """Return the inverse and log determinant of covariance + noise·I, overwriting it."""
+    """Return the inverse and log determinant of covariance + noise·I, overwriting it.
+
+    Raises LinAlgError unless that is finite and positive definite.
+    """
     covariance.flat[:: len(covariance) + 1] += noise
-    factor, _ = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
-    log_determinant = 2.0 * np.log(factor.diagonal()).sum()
-    lower, _ = lapack.dpotri(factor, lower=True, overwrite_c=True)
+    factor, failed = lapack.dpotrf(covariance.T, lower=True, overwrite_a=True)
+    # Some builds of LAPACK report success on a matrix that holds NaN.
+    if failed or not np.isfinite(log_determinant := 2.0 * np.log(factor.diagonal()).sum()):
+        raise np.linalg.LinAlgError("its covariance matrix is not positive definite")
+    lower, failed = lapack.dpotri(factor, lower=True, overwrite_c=True)
+    if failed:
+        raise np.linalg.LinAlgError("its covariance matrix is singular")
     inverse = np.add(lower, lower.T, order="C")  # as the matrices that it is summed with are
     inverse.flat[:: len(inverse) + 1] *= 0.5
     return inverse, log_determinant

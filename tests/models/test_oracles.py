@@ -197,3 +197,20 @@ def test_kernels_are_their_formulas_from_zero_to_underflow(shape):
     }
     found = kernel_matrix(r[:, None], np.zeros((1, 1)), shape)[:, 0]
     assert found == pytest.approx(formulas[shape], rel=1e-12, abs=1e-290)
+
+
+@pytest.mark.parametrize("corner", [2.0, 1.0, np.nan])
+def test_a_covariance_that_is_not_positive_definite_is_not_inverted(corner):
+    with pytest.raises(np.linalg.LinAlgError, match="not positive definite"):
+        likelihood.invert(np.array([[1.0, corner], [corner, 1.0]]), 0.0)
+
+
+def test_tuning_steps_back_from_a_covariance_that_cannot_be_inverted(monkeypatch):
+    free = likelihood.tune(job("gaussian_process"), None, 25).variances["noise"]
+    invert, least_noise = likelihood.invert, 0.1
+    monkeypatch.setattr(
+        likelihood,
+        "invert",
+        lambda matrix, noise: invert(matrix, -9 if noise < least_noise else noise),
+    )
+    assert free < likelihood.tune(job("gaussian_process"), None, 25).variances["noise"] < 0.2

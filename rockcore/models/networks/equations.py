@@ -42,8 +42,10 @@ class NormalEquations:
                 self._shifted(place, shift), lower=True, overwrite_a=True
             )
             if not failed:
-                inverse = lapack.dtrtri(factor, lower=True, overwrite_c=True)[0].ravel("F")
-                gamma[place] = len(factor) - shift * (inverse @ inverse)
+                inverse, failed = lapack.dtrtri(factor, lower=True, overwrite_c=True)
+            if not failed:
+                entries = inverse.ravel("F")
+                gamma[place] = len(factor) - shift * (entries @ entries)
         return gamma
 
     def _solve(self, places: Ints, shift: Floats, right: Floats) -> Floats:

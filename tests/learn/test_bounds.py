@@ -158,3 +158,24 @@ def test_an_imputer_stored_under_its_former_name_is_unpacked():
         contents = map(store.read, store.namelist())
         content = next(each for each in contents if b'"GapFiller"' in each)
     assert isinstance(unpack(content).features.encoder.imputer, GaussianImputer)
+
+
+def test_the_worst_pattern_of_gaps_is_covered_where_the_inputs_explain_nearly_all():
+    def sample(rows, seed):
+        rng = np.random.default_rng(seed)
+        X = pd.DataFrame(rng.normal(size=(rows, 4)), columns=list("abcd"))
+        return X, X.to_numpy() @ [4, 2, 1, 1] + rng.normal(0, 0.3, rows)
+
+    (fresh, y), worst = sample(1000, 99), []
+    patterns = [each for count in (1, 2, 3) for each in itertools.combinations("abcd", count)]
+    gappy = [fresh.assign(**dict.fromkeys(missing, np.nan)) for missing in patterns]
+    for seed in range(6):
+        model = RockRegressor(families=["linear"], random_state=0).fit(*sample(60, seed))
+        worst.append(min(covered(y, model.predict_interval(rows)).mean() for rows in gappy))
+    assert np.mean(worst) > 0.87
+
+
+def test_a_rock_known_from_four_cores_is_given_a_wider_range_than_theirs():
+    strengths = np.geomspace(20, 200, 20)
+    model = fitted(rocks(strengths, 4, 0), ["rock_type", "porosity_pct"])
+    assert model.assess(rocks(strengths, 50, 1))["note"].str.contains("range for").mean() < 0.1

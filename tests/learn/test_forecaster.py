@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rockcore.errors import BadInput
 from rockcore.learn.forecaster import Forecaster
 from rockcore.learn.timeline import Records, Timeline, moving_averages
 
@@ -104,3 +105,51 @@ def test_bounds_hold_on_a_random_walk_long_after_its_last_record():
         records = records_of(y, explained + level).without(np.arange(len(y)) >= TRAINED)
         held.append(coverage(y, Forecaster.fit(records).forecast(records)))
     assert np.mean(held) >= 0.85
+
+
+def test_bounds_hold_on_nearly_every_sequence_and_not_only_on_average():
+    held = []
+    for seed in range(100):
+        y, explained = drifting(seed, rounds=160)
+        records = records_of(y, explained)
+        lower, upper = (
+            Forecaster.fit(records.without(np.arange(160) >= 60)).forecast(records).bounds.T
+        )
+        held.append(((lower <= y) & (y <= upper))[60:].mean())
+    assert np.mean(np.array(held) < 0.9) < 0.08
+    assert np.mean(held) < 0.97
+
+
+def test_errors_that_show_only_ahead_of_the_face_widen_the_bounds():
+    """Out-of-fold predictions have seen later rounds, so they err less than a forecast will."""
+    y, explained = drifting(step=0.0)
+    blind = explained + np.random.default_rng(1).normal(0, 2, len(y))
+    rounds = np.arange(len(y))
+    out_of_fold = records_of(y, explained).without(rounds >= TRAINED)
+    shorter = Forecaster.fit(out_of_fold.without(rounds >= 200))
+    lay_ahead = (rounds >= 200) & (rounds < TRAINED)
+    of_shorter = records_of(y, np.where(lay_ahead, blind, explained)).without(rounds >= TRAINED)
+    alone, warned = (
+        Forecaster.fit(out_of_fold, ahead) for ahead in ([], [(shorter, of_shorter, lay_ahead)])
+    )
+    # With no newer record, only training can have shown how large the errors are.
+    coming = out_of_fold._replace(predicted=np.where(rounds < TRAINED, explained, blind))
+    assert coverage(y, alone.forecast(coming)) < 0.8
+    assert coverage(y, warned.forecast(coming)) > coverage(y, alone.forecast(coming)) + 0.05
+
+
+def test_a_model_that_fails_ahead_of_the_face_gives_way_to_a_rule():
+    y, explained = drifting(step=3.0, rounds=TRAINED)
+    lay_ahead = np.arange(TRAINED) >= 260
+    out_of_fold = records_of(y, y + np.random.default_rng(1).normal(0, 0.3, TRAINED))
+    shorter = Forecaster.fit(out_of_fold.without(lay_ahead))
+    lost = records_of(y, np.where(lay_ahead, y + 10 * explained, out_of_fold.predicted))
+    assert Forecaster.fit(out_of_fold).rule == ""
+    assert Forecaster.fit(out_of_fold, [(shorter, lost, lay_ahead)]).rule
+
+
+@pytest.mark.parametrize("confidence", [90, 1, 0, -0.9, np.nan, "0.9", None])
+def test_a_confidence_that_is_no_share_is_refused(confidence):
+    records = records_of(*drifting(rounds=40))
+    with pytest.raises(BadInput, match="A confidence lies between 0 and 1"):
+        Forecaster.fit(records).forecast(records, confidence)

@@ -1,5 +1,6 @@
 """Which spellings in a column of classes are one class."""
 
+import re
 from collections import Counter
 from collections.abc import Sequence
 
@@ -9,13 +10,15 @@ import pandas as pd
 from rockcore.arrays import Floats
 
 UNKNOWN_CLASS = -1.0
+_WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+|,00?)")  # `1,000` may be a thousand
 
 
 def class_name(label: object) -> str:
     """Return a label as tidy text. A class numbered 3 is 3.0 as soon as its column has a gap."""
     if isinstance(label, float | np.floating) and label.is_integer():
         return f"{label:.0f}"
-    return " ".join(str(label).split())
+    text = " ".join(str(label).split())
+    return whole[1] if (whole := _WHOLE_NUMBER.fullmatch(text)) else text
 
 
 def class_key(label: object) -> str:

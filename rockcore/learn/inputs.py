@@ -10,6 +10,7 @@ from pandas.api import types
 from rockcore.arrays import Floats, Ints
 from rockcore.columns.catalogue import column_of
 from rockcore.errors import BadInput
+from rockcore.learn.class_names import class_name
 from rockcore.packing import stored
 
 UNSEEN = -1.0
@@ -25,7 +26,7 @@ class Inputs:
     ----------
     levels
         For each text column, the values met in training, the most frequent first. Letter case and
-        padding do not tell values apart.
+        padding do not tell values apart, and `3.0` is `3`.
     rock_type
         The text column that names the rock, if there is one.
     """
@@ -58,7 +59,8 @@ class Inputs:
             values[:, position] = as_numbers(frame[name])
         for position, (name, levels) in enumerate(self.levels.items(), len(self.numeric)):
             codes, distinct = frame[name].factorize()
-            numbers = {level: number for number, level in enumerate(levels)}
+            # An earlier release may have stored 3.0, or both it and 3. The commoner one stands.
+            numbers = {_plain(level): number for number, level in [*enumerate(levels)][::-1]}
             known = [
                 numbers.get(text, UNSEEN) if text else np.nan for text in map(_plain, distinct)
             ]
@@ -96,9 +98,7 @@ def as_numbers(column: pd.Series) -> Floats:
 
 
 def _plain(value: object) -> str:
-    # A class numbered 3 turns into 3.0 as soon as its column has a gap.
-    whole = isinstance(value, float) and value.is_integer()
-    return " ".join((f"{value:.0f}" if whole else str(value)).split()).casefold()
+    return class_name(value).casefold()
 
 
 def _levels(column: pd.Series) -> list[str]:

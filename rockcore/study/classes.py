@@ -1,8 +1,5 @@
 """Whether a study's target is a class, and which classes it has."""
 
-import re
-from collections.abc import Sequence
-
 import pandas as pd
 
 from rockcore import schema
@@ -11,15 +8,14 @@ from rockcore.errors import BadInput
 from rockcore.formatting import listed
 from rockcore.frames import is_numeric
 from rockcore.learn.class_names import class_key, class_name, find_classes, number_classes
-from rockcore.learn.classification import classification_of
+from rockcore.learn.classification import MOST_CLASSES, classification_of
+from rockcore.study.class_order import place_classes
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import Roles
 
 # What `--classes` takes in place of a list.
 _NONE, _UNORDERED = "none", "unordered"
 _MOST_CODES, _LEAST_ROWS_A_CODE = 12, 4
-# Such as B, 4a, Q2 and IVb, which sort in their order. Words such as "fair" and "good" do not.
-_CODE = re.compile(r"[a-z]|[a-z]{0,2}\d[a-z]?|[ivx]+[a-e]?")
 
 
 def has_classes(table: pd.DataFrame, target: str, study: Study, earlier: Roles | None) -> bool:
@@ -69,23 +65,20 @@ def settle_classes(
     The arguments are those of `has_classes`, with the target as `as_classes` gives it.
     """
     is_ordered = bool(study.classes) and not _keyword(study)
-    known = earlier.classes if earlier else study.classes if is_ordered else []
-    is_new = number_classes(rows[target], known) < 0
-    new, notes = find_classes(rows[target][is_new]), []
-    if new and is_ordered and not earlier:
-        row = rows[is_new].iloc[0]
-        raise BadInput(
-            f"{row[schema.FILE]}, line {row[schema.LINE]}: {target} is {row[target]!r}, which is "
-            f"not in --classes. List every class, in order. Not listed: {listed(new)}."
-        )
-    classes = _in_order(known, new) if is_ordered else sorted([*known, *new], key=class_key)
+    # An earlier release may have stored both 3 and 3.0.
+    learned = find_classes(pd.Series(earlier.classes if earlier else [], dtype="str"))
+    new, notes = find_classes(rows[target][number_classes(rows[target], learned) < 0]), []
+    if is_ordered:
+        classes = _in_order(rows, target, study, [*learned, *new], may_add=bool(earlier))
+    else:
+        classes = sorted([*learned, *new], key=class_key)
     if new and earlier:
         notes.append(f"New classes are learned as new rock: {listed(new)}.")
-        if is_ordered:
-            notes.append(
-                f"Their order is taken to be {', '.join(classes)}. If it is not, train again "
-                "with --classes."
-            )
+    if earlier and is_ordered and classes != earlier.classes:
+        notes.append(
+            f"The classes' order is taken to be {', '.join(classes)}. If it is not, train again "
+            "with --classes."
+        )
     if len(find_classes(rows[target])) < 2:
         raise BadInput(f"The target {target!r} has only one class: there is nothing to predict.")
     if not is_ordered and len(classes) > len(rows) / 2:
@@ -120,15 +113,24 @@ def _refuse_words_among_numbers(rows: pd.DataFrame, target: str, must_be_number:
         )
 
 
-def _in_order(known: Sequence[str], new: Sequence[str]) -> list[str]:
-    """Continue an order by number or letter. In any other, a new class goes last, as the worst."""
-    classes = [*known, *new]
-    numbers = pd.to_numeric(pd.Series(classes), errors="coerce")
-    if numbers.hasnans and not all(_CODE.fullmatch(class_key(name)) for name in classes):
+def _in_order(
+    rows: pd.DataFrame, target: str, study: Study, met: list[str], may_add: bool
+) -> list[str]:
+    """The user's order with the other classes that were met. Asks where one has no clear place."""
+    given = {class_key(name) for name in study.classes}
+    classes, unplaced = study.classes, [name for name in met if class_key(name) not in given]
+    if may_add and len(unplaced) <= MOST_CLASSES:
+        classes, unplaced = place_classes(classes, unplaced)
+    if (lost := rows[number_classes(rows[target], unplaced) >= 0]).empty:
         return classes
-    keys = dict(zip(classes, map(class_key, classes) if numbers.hasnans else numbers, strict=True))
-    for is_falling in (False, True):
-        ordered = sorted(classes, key=keys.__getitem__, reverse=is_falling)
-        if [name for name in ordered if name in known] == list(known):
-            return ordered
-    return classes
+    row = lost.iloc[0]
+    remedy = "List every class, in order."
+    if may_add:
+        remedy = (
+            f"Where does it belong among {', '.join(classes)}? Correct it, or train again with "
+            f"`--table {study.table} --name {study.name}` and every class in --classes."
+        )
+    raise BadInput(
+        f"{row[schema.FILE]}, line {row[schema.LINE]}: {target} is {row[target]!r}, which is "
+        f"not in --classes. {remedy} Not listed: {listed(find_classes(lost[target]))}."
+    )

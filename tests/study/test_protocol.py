@@ -6,11 +6,10 @@ from rockcore import RockRegressor, schema
 from rockcore.analysis.final import FINAL, final_model
 from rockcore.learn.splits import Split
 from rockcore.simulate import lab
-from rockcore.study.classes import settle_classes
 from rockcore.study.cross_validation import fit_block
 from rockcore.study.definition import Study
 from rockcore.study.selection import take_snapshot
-from rockcore.study.snapshot import Roles, Snapshot
+from rockcore.study.snapshot import Snapshot
 
 STUDY = Study(name="s", table="t", target="ucs_mpa")
 
@@ -73,24 +72,6 @@ def test_without_a_group_identical_rows_stay_together():
         pd.concat([rows, rows.assign(ucs_mpa=rows["ucs_mpa"] + 1)], ignore_index=True)
     )
     assert snapshot.groups[:30].tolist() == snapshot.groups[30:].tolist() == list(range(30))
-
-
-@pytest.mark.parametrize(
-    ("known", "new", "expected"),
-    [
-        ("good,poor", "bad", "good,poor,bad"),
-        ("hard,soft", "clay", "hard,soft,clay"),
-        ("B,C", "A", "A,B,C"),
-        ("II,IV", "III", "II,III,IV"),
-        ("3,4b", "4a", "3,4a,4b"),
-    ],
-)
-def test_a_new_class_is_placed_by_its_code_and_a_new_word_is_the_worst(known, new, expected):
-    study = Study(target="grade", classes=known.split(","))
-    earlier = Roles("t", "grade", [], {}, "", classes=known.split(","), classes_ordered=True)
-    rows = pd.DataFrame({"grade": expected.split(",")})
-    assert new not in earlier.classes
-    assert settle_classes(rows, "grade", study, earlier)[0] == expected.split(",")
 
 
 @pytest.mark.parametrize(

@@ -55,12 +55,13 @@ class BuiltIn:
         if name not in TABLES:
             raise unknown("table", name, TABLES)
         if name == "indices":
-            return self.interpreter.indices_table()
+            return self.joined.with_numbers(self.interpreter.indices_table())
         if name == "zones":
-            return self.interpreter.zones_table()
+            return self.joined.with_numbers(self.interpreter.zones_table())
         if name in schema.GROUND:
             return arranged(name, getattr(self.ground, name))
-        table = make_table(name, self._joined_for(name), window)
+        joined = self._joined_for(name)
+        table = joined.with_numbers(make_table(name, joined, window))
         return arranged(name, self.ground.join_cores(table) if name == "cores" else table)
 
     def _joined_for(self, table: str) -> Joined:

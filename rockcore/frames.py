@@ -26,6 +26,26 @@ def is_numeric(column: pd.Series) -> bool:
     return column.dtype.kind == "M" or pd.api.types.infer_dtype(column) in kinds
 
 
+def numbers(frame: pd.DataFrame, column: str) -> pd.Series:
+    """Return a column as floats, or all gaps if the frame lacks it."""
+    if column not in frame:
+        return pd.Series(float("nan"), index=frame.index, name=column)
+    return pd.to_numeric(frame[column], errors="coerce").astype(float)
+
+
+def texts(frame: pd.DataFrame, column: str) -> pd.Series:
+    """Return a column as text, with "" for a gap or if the frame lacks it."""
+    if column not in frame:
+        return pd.Series("", index=frame.index, name=column, dtype="str")
+    return frame[column].astype("str").fillna("")
+
+
+def times(frame: pd.DataFrame, column: str) -> pd.Series:
+    """Return a column as times without a zone, or all gaps if the frame lacks it."""
+    values = frame[column] if column in frame else pd.Series(pd.NaT, index=frame.index)
+    return pd.to_datetime(values, errors="coerce", utc=True).dt.tz_localize(None).dt.as_unit("us")
+
+
 def describe_columns(rows: pd.DataFrame) -> list[dict[str, str]]:
     """Return each column's name and kind, its count of filled cells, and its values in brief."""
     described = []

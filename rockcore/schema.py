@@ -22,6 +22,8 @@ CONTENT = "_content"
 NTH = "_nth"
 # In a study's joined rows: the campaign that gave the target, which may not be that of the logs.
 TARGET_FROM = "_target_from"
+# In a built-in table: a name such as `12 (South)`, for a round whose number another had first.
+ROUND_NAME = "_round_name"
 
 # What files hold. Any other kind of record is a user's plain table.
 DRILLING = ("samples", "holes", "rounds", "cores")
@@ -102,5 +104,5 @@ def plain_table_name(text: str) -> str:
 
 def own_columns(columns: Iterable[str]) -> list[str]:
     """Return the columns that came from files, without those that rockcore adds."""
-    added = (*PROVENANCE, ROW, SINCE, CHANGED, CONTENT, NTH, TARGET_FROM)
+    added = (*PROVENANCE, ROW, SINCE, CHANGED, CONTENT, NTH, TARGET_FROM, ROUND_NAME)
     return [name for name in columns if name not in added]

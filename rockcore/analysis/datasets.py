@@ -11,6 +11,7 @@ from rockcore.analysis.results import Results
 from rockcore.drilling.quality import ForestRows, compare_scalers, quality_metrics
 from rockcore.drilling.tables import dataset_columns
 from rockcore.learn import metrics
+from rockcore.rows.rounds import with_round_names
 from rockcore.study.snapshot import Snapshot
 
 
@@ -54,7 +55,8 @@ def compare_datasets(runs: Mapping[str, tuple[Snapshot, Results]]) -> Results:
     by_hole = {}
     for name, (snapshot, results) in runs.items():
         predicted = results.tables["predictions"].rename(columns={"predicted": "by_blend"})
-        keys = snapshot.rows.reindex(columns=schema.HOLE_KEY).astype("str").fillna("")
+        keys = with_round_names(snapshot.rows).reindex(columns=schema.HOLE_KEY)
+        keys = keys.astype("str").fillna("")
         by_hole[name] = (
             predicted.filter(regex="^by_|^measured$")
             .join(keys)

@@ -2,9 +2,8 @@
 
 from itertools import combinations
 
-import pandas as pd
-
 from rockcore import schema
+from rockcore.frames import numbers, texts, times  # noqa: F401
 
 RATE, PERCUSSION, FEED, _, SPEED, ROTATION, FLOW, FLUSH = schema.CHANNELS
 THRUST, TORQUE = "thrust_kn", "torque_n_m"
@@ -28,23 +27,3 @@ ENERGY, RELATIVE_ENERGY = "specific_energy_mpa", "relative_specific_energy"
 HOLE_STATISTICS = ("min", "max", "mean")
 ROUND_STATISTICS = ("mean", "median", "std", "skew", "kurt")
 CORRELATIONS = tuple(f"corr_{a}__{b}" for a, b in combinations(schema.CHANNELS, 2))
-
-
-def numbers(frame: pd.DataFrame, column: str) -> pd.Series:
-    """Return a column as floats, or all gaps if the frame lacks it."""
-    if column not in frame:
-        return pd.Series(float("nan"), index=frame.index, name=column)
-    return pd.to_numeric(frame[column], errors="coerce").astype(float)
-
-
-def texts(frame: pd.DataFrame, column: str) -> pd.Series:
-    """Return a column as text, with "" for a gap or if the frame lacks it."""
-    if column not in frame:
-        return pd.Series("", index=frame.index, name=column, dtype="str")
-    return frame[column].astype("str").fillna("")
-
-
-def times(frame: pd.DataFrame, column: str) -> pd.Series:
-    """Return a column as times without a zone, or all gaps if the frame lacks it."""
-    values = frame[column] if column in frame else pd.Series(pd.NaT, index=frame.index)
-    return pd.to_datetime(values, errors="coerce", utc=True).dt.tz_localize(None).dt.as_unit("us")

@@ -3,16 +3,18 @@
 import numpy as np
 import pandas as pd
 
+from rockcore import schema
 from rockcore.drilling import columns
 from rockcore.drilling.columns import texts
 from rockcore.drilling.ids import HOLE
+from rockcore.rows.rounds import with_round_names
 
-TRACE_COLUMNS = [*HOLE, "depth_m", "flag", *columns.KNOWN_CHANNELS]
+TRACE_COLUMNS = [*HOLE, schema.ROUND_NAME, "depth_m", "flag", *columns.KNOWN_CHANNELS]
 
 
 def some_logs(samples: pd.DataFrame, cores: pd.DataFrame) -> pd.DataFrame:
     """The samples of two holes to draw: with cores if there are any, and else the longest."""
-    kept = samples.filter(TRACE_COLUMNS)
+    kept, cores = with_round_names(samples.filter(TRACE_COLUMNS)), with_round_names(cores)
     return pd.concat(
         [rows for _, rows in chosen_holes(kept, cores, 2)] or [kept], ignore_index=True
     )

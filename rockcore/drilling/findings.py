@@ -53,14 +53,14 @@ class Finding:
 
 
 def latest_rounds(logs: Interpreter) -> pd.DataFrame:
-    """Return the row of `logs.rounds` that was drilled last at each site."""
-    return logs.rounds.drop_duplicates("site", keep="last")
+    """Return the row of `logs.rounds` that was drilled last in each drive."""
+    return logs.rounds.drop_duplicates("drive", keep="last")
 
 
 def findings(logs: Interpreter) -> list[Finding]:
     """List what the next shift should know, with what most holes met first."""
     found = []
-    zones = logs.zones.join(logs.holes[["site", "order"]], on="hole")
+    zones = logs.zones.join(logs.holes[["drive", "order"]], on="hole")
     for order, latest in latest_rounds(logs).iterrows():
         holes = logs.holes[logs.holes["order"] == order]
         if latest["change"]:
@@ -74,7 +74,7 @@ def findings(logs: Interpreter) -> list[Finding]:
                     latest["site"], latest["round"], "change", len(holes), 0.0, length_m, sentence
                 )
             )
-        at_site = zones[zones["site"] == latest["site"]]
+        at_site = zones[zones["drive"] == latest["drive"]]
         ends = at_site[["from_m", "to_m"]].where(at_site["order"] == order)
         if latest["is_drive"] and np.isfinite(latest["along_m"]):
             sense = np.sign(holes["along_per_m"].median())
@@ -86,9 +86,9 @@ def findings(logs: Interpreter) -> list[Finding]:
 
 
 def round_name(round_: pd.Series) -> str:
-    """Name a round and its site as they read in a sentence."""
-    name = f"round {round_['round']}" if round_["round"] else "the latest holes"
-    return f"{name} of {round_['site']}" if round_["site"] else name
+    """Name a round and its drive as they read in a sentence."""
+    name = f"round {round_['number']}" if round_["round"] else "the latest holes"
+    return f"{name} of {round_['drive']}" if round_["drive"] else name
 
 
 def _finding(logs: Interpreter, zones: pd.DataFrame, latest: pd.Series) -> Finding:
@@ -101,7 +101,7 @@ def _finding(logs: Interpreter, zones: pd.DataFrame, latest: pd.Series) -> Findi
     else:
         place += " ahead of the face"
         if order != latest.name:
-            place += f" of round {latest['round']}"
+            place += f" of round {latest['number']}"
         if latest["has_chainage"]:
             along = zones[["from_along_m", "to_along_m"]].to_numpy()
             place += f" (chainage {along.min():.1f} to {along.max():.1f})"

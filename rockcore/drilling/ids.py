@@ -9,7 +9,7 @@ from numpy.typing import NDArray
 from rockcore import schema
 from rockcore.arrays import Ints
 from rockcore.drilling.columns import numbers, texts
-from rockcore.rows.keys import match_key, place_key
+from rockcore.rows.keys import counting_order, match_key, place_key
 
 HOLE = list(schema.HOLE_KEY)
 ROUND = HOLE[:2]
@@ -30,13 +30,6 @@ def row_ids(frame: pd.DataFrame, ids: Sequence[str], *others: object) -> NDArray
     parts = [match_key(frame[name]) for name in ids] + list(others)
     key = pd.DataFrame(dict(enumerate(parts)), index=frame.index)
     return pd.util.hash_pandas_object(key, index=False).to_numpy()
-
-
-def counting_order(ids: pd.Series) -> pd.Series:
-    """Ranks by which round 9 comes before round 10."""
-    codes, names = pd.factorize(ids)
-    padded = names.str.casefold().str.replace(r"\d+", lambda run: run[0].zfill(20), regex=True)
-    return pd.Series(pd.factorize(padded, sort=True)[0][codes], index=ids.index)
 
 
 def in_order(frame: pd.DataFrame, ids: Sequence[str], then: Sequence[str] = ()) -> pd.DataFrame:

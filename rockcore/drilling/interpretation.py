@@ -62,9 +62,10 @@ class Interpreter:
 
         `order` counts their rounds as they were drilled, and `stage` as they landed. Holes that
         are in no round count as one if they landed together and were drilled on one day.
+        `drive` is their site, with their heading if it has several.
         """
         holes = self.joined.logged.iloc[self._logged].reset_index(drop=True)
-        holes["rig"] = texts(holes, "rig")
+        holes["rig"], holes["drive"] = texts(holes, "rig"), self.joined.drives(holes)
         campaigns = pd.Index(self.joined.raw["samples"][schema.CAMPAIGN].unique())
         landed = pd.Series(campaigns.get_indexer(holes[schema.CAMPAIGN]))
         alone = [
@@ -72,14 +73,14 @@ class Interpreter:
             for key in (landed, times(holes, "started").dt.floor("D"))
         ]
         batch = holes.groupby([*ROUND, *alone], dropna=False).ngroup().to_numpy()
-        holes["order"] = layout.drilling_order(holes, batch)
+        holes["order"] = layout.drilling_order(holes.assign(site=holes["drive"]), batch)
         first_landed = landed.groupby(batch).transform("min")
         holes["stage"] = holes.groupby([first_landed, "order"]).ngroup()
 
         collar, direction = layout.hole_lines(self.sound, self.hole, holes)
         holes[list(columns.COLLAR)], holes[["_east", "_north", "_up"]] = collar, direction
         holes["length_m"] = self.sound["depth_m"].groupby(self.hole).max()
-        return holes.assign(**layout.lay_out(holes, collar, direction))
+        return holes.assign(**layout.lay_out(holes.assign(site=holes["drive"]), collar, direction))
 
     @cached_property
     def _adjusted(self) -> Adjusted:
@@ -124,12 +125,13 @@ class Interpreter:
     def rounds(self) -> pd.DataFrame:
         """A row for each `order`: its face, its median indices, and any `change` of rock at it."""
         by_round = self.holes.groupby("order")
-        rounds = by_round[[*ROUND, "stage", "is_drive", "has_chainage"]].first()
+        rounds = by_round[[*ROUND, "drive", "stage", "is_drive", "has_chainage"]].first()
         rounds = rounds.assign(holes=by_round.size(), along_m=by_round["along_m"].median())
+        rounds["number"] = self.joined.with_numbers(rounds)["round"]
         order = self.holes["order"].to_numpy()[self.hole]
         rounds = rounds.join(self.values[list(INDICES)].groupby(order).median())
         named = rounds[rounds["round"] != ""]
-        changes = rock_changes(named, pd.factorize(named["site"])[0]) if len(named) else ""
+        changes = rock_changes(named, pd.factorize(named["drive"])[0]) if len(named) else ""
         return rounds.assign(change=changes).fillna({"change": ""})
 
     @cached_property
@@ -178,11 +180,8 @@ class Interpreter:
         rounds = self.rounds.assign(
             chainage_m=self.rounds["along_m"].where(self.rounds["has_chainage"])
         )
-        return (
-            rounds[[*ROUND, "chainage_m", "holes", *INDICES, "change"]]
-            .round(3)
-            .reset_index(drop=True)
-        )
+        columns = [*ROUND, "chainage_m", "holes", *INDICES, "change"]
+        return self.joined.with_numbers(rounds[columns].round(3).reset_index(drop=True))
 
 
 def _variance_between_steps(values: Floats, depth_m: Floats, hole: Ints) -> Floats:

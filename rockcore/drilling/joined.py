@@ -12,8 +12,11 @@ from rockcore.drilling.grouped import starts
 from rockcore.drilling.ids import COPY, HOLE, ROUND, align, copy_numbers, in_order
 from rockcore.drilling.pairing import middle_depth, pair_cores, positions
 from rockcore.drilling.records import fill, look_up
+from rockcore.drilling.round_names import headings, with_names
 from rockcore.drilling.stretches import stretches
 from rockcore.frames import as_frame
+from rockcore.rows.keys import place_key
+from rockcore.rows.rounds import heading_columns
 from rockcore.schema import SOURCE_FILE, WHERE_FROM
 
 # A hole's record and its round's may both have these, and they are not the same quantity.
@@ -59,6 +62,7 @@ class Joined:
     ----------
     raw : dict of DataFrame
         The records with their ids aligned. That of `samples` has a row for each copy that counts.
+        Here and in every join, `round` is a round's name, which no other at its site has.
     """
 
     def __init__(self, raw: dict[str, pd.DataFrame]) -> None:
@@ -67,12 +71,35 @@ class Joined:
         self._readings = _tidy(samples.drop(columns=COPY, errors="ignore"), ["flag"])
         self._readings["_copy"] = copy
         firsts = np.unique(copy, return_index=True)[1]
-        raw["samples"] = samples.filter([*COPY, "chainage_m"]).iloc[firsts]
+        raw["samples"] = samples.filter([*COPY, "chainage_m", *heading_columns(samples)]).iloc[
+            firsts
+        ]
         raw = {kind: records.with_rows(kind, frame) for kind, frame in raw.items()}
-        self.raw = aligned_records(raw)
+        self.raw, self._numbers = with_names(aligned_records(raw))
         for kind, key in (("rounds", ROUND), ("holes", HOLE)):
             typed = raw[kind].reset_index(drop=True)
             self.raw[kind] = records.join_by_place(self.raw[kind], typed, key)
+
+    def with_numbers(self, table: pd.DataFrame) -> pd.DataFrame:
+        """Return a table with its rounds' numbers as `round`, and any other names beside them."""
+        if not self._numbers or (number := table["round"].map(self._numbers)).isna().all():
+            return table
+        names = {schema.ROUND_NAME: table["round"].where(number.notna())}
+        return table.assign(round=number.fillna(table["round"]).astype("str"), **names)
+
+    def drives(self, holes: pd.DataFrame) -> pd.Series:
+        """Return the site of some holes, and their heading where headings are numbered apart."""
+        if not (self._numbers or heading_columns(self._logs)):
+            return holes["site"]
+        heading = headings(holes)
+        heading = heading.groupby(place_key(heading)).transform("first")
+        return (holes["site"] + ", " + heading).str.strip(", ")
+
+    @cached_property
+    def _logs(self) -> pd.DataFrame:
+        """What the logs say of their holes, without the columns that only tables fill."""
+        holes = self.raw["holes"]
+        return holes[holes["log_id"] != ""].dropna(axis="columns", how="all")
 
     def named(self, samples: pd.DataFrame) -> pd.DataFrame:
         """Return samples with the ids of their logs."""
@@ -151,7 +178,8 @@ class Joined:
         )
         by_round = holes.groupby(ROUND)
         drilled = by_round.agg(
-            {"chainage_m": "median", "date": "min"} | dict.fromkeys(WHERE_FROM, "first")
+            {"chainage_m": "median", "date": "min"}
+            | dict.fromkeys([*heading_columns(self._logs), *WHERE_FROM], "first")
         ).reset_index()
         unrecorded = drilled[look_up(drilled, blasts[blasts["_joins"]], ROUND)["_joins"].isna()]
         # It takes the id that its record will have, unless that is taken by one of several.
@@ -167,7 +195,8 @@ class Joined:
         rounds = fill(rounds, look_up(rounds, drilled.assign(_drilled=True), ROUND))
         rounds["chainage_m"] = numbers(rounds, "chainage_m")
         rounds = fill(rounds, rounds.groupby(ROUND)[["chainage_m"]].transform("min"))
-        rounds["stretch"] = stretches(rounds, rounds.pop("_drilled").notna())
+        is_drilled = rounds.pop("_drilled").notna()
+        rounds["stretch"] = stretches(self.with_numbers(rounds), is_drilled)
         return in_order(rounds, ROUND, ["blast", schema.ROW_ID])
 
     @cached_property

@@ -9,8 +9,8 @@ import pandas as pd
 from rockcore.arrays import Floats, Ints
 from rockcore.drilling.columns import COLLAR, POSITION, TOE, numbers, texts, times
 from rockcore.drilling.grouped import by_group, starts
-from rockcore.drilling.ids import counting_order
 from rockcore.drilling.trends import positive
+from rockcore.rows.keys import counting_order
 
 # A hole's collar in its tunnel, and how far each of these moves with a metre of depth.
 PLACE = ("along_m", "across_m", "up_m")

@@ -8,6 +8,7 @@ from rockcore.drilling.columns import numbers
 from rockcore.drilling.ids import HOLE, ROUND
 from rockcore.drilling.joined import Joined
 from rockcore.rows.cells import asserted_at
+from rockcore.rows.rounds import with_round_names
 
 _MADE_FROM = {"overbreak_m3": "excavated_volume_m3"}
 
@@ -17,7 +18,7 @@ def campaigns_giving(column: str, rows: pd.DataFrame, joined: Joined) -> pd.Seri
 
     A hole's record goes before a core's, and that before its round's.
     """
-    keys = HOLE if "hole" in rows else ROUND
+    rows, keys = with_round_names(rows), HOLE if "hole" in rows else ROUND
     sources = [(joined.raw["rounds"], ROUND), (joined.raw["holes"], keys)]
     if column == "ucs_mpa" and len(pairs := joined.pairs):
         holes = joined.logged[HOLE].iloc[joined.sound["_hole"].to_numpy()[pairs["sample"]]]

@@ -3,8 +3,15 @@
 import numpy as np
 import pandas as pd
 
-from rockcore.drilling.columns import numbers, texts, times
-from rockcore.drilling.ids import ROUND, counting_order
+from rockcore.frames import numbers, texts, times
+from rockcore.rows.keys import counting_order
+from rockcore.rows.rounds import (
+    IDENTITY,
+    identify_rounds,
+    number_rounds,
+    read_places,
+    round_columns,
+)
 from rockcore.schema import FOLDS
 
 STRETCH = "stretch of neighbouring rounds"
@@ -20,27 +27,31 @@ def stretches(rounds: pd.DataFrame, counted: pd.Series | None = None) -> pd.Seri
     ----------
     rounds
         One row a round. One without a chainage lies with the round before it by date, or else
-        by id; a site with no chainage at all is cut in that order.
+        by id. A site with no chainage at all is cut in that order, and there two headings' rounds
+        of one number stay together, since a bench or a twin tube has the same rock.
     counted
         The rounds that there must be enough stretches of, at sites that have any such.
     """
+    ids = identify_rounds(read_places(rounds, round_columns(rounds)))
     table = pd.DataFrame(
         {
             "site": texts(rounds, "site"),
             "date": times(rounds, "date"),
+            "series": ids["series"],
+            "blast": ids.groupby(IDENTITY).cumcount(),
             "round": counting_order(texts(rounds, "round")),
             "along": numbers(rounds, "chainage_m"),
             "counted": True if counted is None else counted,
         }
-    ).sort_values(["site", "round"])
+    ).sort_values(["site", "series", "round"])
     labels = pd.Series("", index=rounds.index, dtype="str")
     for site, at_site in table.groupby("site"):
         at_site = at_site.assign(date=at_site["date"].ffill().bfill()).sort_values(
-            ["date", "round"]
+            ["date", "series", "round"]
         )
         along = at_site["along"].ffill().bfill().to_numpy()
         if np.isnan(along).all():
-            along = np.arange(len(at_site))
+            along = at_site.groupby(["series", "round", "blast"], sort=False).ngroup().to_numpy()
         faces = np.unique(along[at_site["counted"]] if at_site["counted"].any() else along)
         longest = max(_ROUNDS_A_STRETCH, len(faces) // _MOST_STRETCHES)
         size = np.clip(len(faces) // FOLDS, 1, longest)
@@ -53,8 +64,9 @@ def stretches(rounds: pd.DataFrame, counted: pd.Series | None = None) -> pd.Seri
 
 
 def stretch_of_rows(rows: pd.DataFrame) -> pd.Series:
-    """Label rows with their rounds' stretches, where many rows may share a round."""
-    places = {name: texts(rows, name) for name in ROUND}
+    """Label rows, under the built-in tables' headings, with their rounds' stretches."""
+    places = {name: texts(rows, name) for name in ("site", "heading", "round")}
     places |= {"chainage_m": numbers(rows, "chainage_m"), "date": times(rows, "date")}
-    rounds = pd.DataFrame(places).groupby(ROUND, as_index=False)
-    return pd.Series(stretches(rounds.min()).to_numpy()[rounds.ngroup()], rows.index)
+    of_row = number_rounds(rows, round_columns(rows))
+    rounds = pd.DataFrame(places).groupby(of_row).min()
+    return pd.Series(stretches(rounds).to_numpy()[of_row], rows.index)

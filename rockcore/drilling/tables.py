@@ -14,6 +14,7 @@ from rockcore.drilling.joined import Joined
 from rockcore.drilling.records import fill, look_up
 from rockcore.drilling.unmatched import unmatched
 from rockcore.errors import unknown
+from rockcore.rows.rounds import heading_columns
 
 _DATASETS = {
     "df": list(schema.CHANNELS),
@@ -63,7 +64,9 @@ def dataset_columns(name: str) -> list[str]:
 
 def place_columns(table: str, frame: pd.DataFrame) -> list[str]:
     """List the ids and positions that say what a row is of, so far as the rows have them."""
-    return [name for name in _PLACES[table] if name in frame and (frame[name].dropna() != "").any()]
+    site, *within = _PLACES[table]
+    places = [site, *heading_columns(frame)[:1], *within, schema.ROUND_NAME]
+    return [name for name in places if name in frame and (frame[name].dropna() != "").any()]
 
 
 def arranged(name: str, table: pd.DataFrame) -> pd.DataFrame:
@@ -76,8 +79,8 @@ def arranged(name: str, table: pd.DataFrame) -> pd.DataFrame:
     ]
     known = [*_PLACES[name], *_DATASETS.get(name, schema.COLUMNS.get(name, ()))]
     first = [column for column in dict.fromkeys(known) if column in kept]
-    others = sorted(set(kept) - {*first, *schema.PROVENANCE})
-    return table[[*first, *others, *schema.PROVENANCE]].reset_index(drop=True)
+    last = [*table.columns.intersection([schema.ROUND_NAME]), *schema.PROVENANCE]
+    return table[[*first, *sorted(set(kept) - {*first, *last}), *last]].reset_index(drop=True)
 
 
 def _of_hole(joined: Joined, hole: pd.Series, names: list[str]) -> pd.DataFrame:
@@ -87,7 +90,8 @@ def _of_hole(joined: Joined, hole: pd.Series, names: list[str]) -> pd.DataFrame:
 
 def _samples(joined: Joined) -> pd.DataFrame:
     samples = joined.named(joined.samples)
-    return fill(samples, _of_hole(joined, samples["_hole"], _OF_ITS_HOLE))
+    of_its_hole = [*_OF_ITS_HOLE, *heading_columns(joined.logged)]
+    return fill(samples, _of_hole(joined, samples["_hole"], of_its_hole))
 
 
 def _holes(joined: Joined) -> pd.DataFrame:

@@ -68,6 +68,8 @@ def unmatched(joined: Joined) -> pd.DataFrame:
             several: ~blasts["_joins"],
             "it names no site, and several have this round":
                 no_log & elsewhere(blasts, "site", "round"),
+            "logs have its number, but not its heading, date or chainage":
+                no_log & _among(joined.with_numbers(blasts), joined.with_numbers(logged), ROUND),
             "no log of this round": no_log,
         }),
         _listed("round", updated, {"a later file gives this round other values": True}),

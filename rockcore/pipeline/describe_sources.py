@@ -12,6 +12,7 @@ from rockcore.drilling.quality import ForestRows
 from rockcore.drilling.tables import dataset_columns, place_columns
 from rockcore.pipeline.jobs import Plan, Saved
 from rockcore.pipeline.screen import Screened, Selection
+from rockcore.rows.rounds import with_round_names
 from rockcore.study.selection import study_rows
 from rockcore.study.snapshot import GROUP, Snapshot
 
@@ -56,7 +57,7 @@ def _datasets(selection: Selection, snapshot: Snapshot) -> dict[str, pd.DataFram
     """Return the inputs, target and groups of each dataset, for the snapshot's holes."""
     study, target = selection.study, snapshot.roles.target
     keys = [key for key in schema.HOLE_KEY if key in snapshot.rows]
-    holes, datasets = snapshot.rows[[*keys, GROUP]].drop_duplicates(keys), {}
+    holes, datasets = with_round_names(snapshot.rows)[[*keys, GROUP]].drop_duplicates(keys), {}
     for name in schema.DATASETS:
         if name == study.table:
             rows = selection.rows
@@ -65,5 +66,5 @@ def _datasets(selection: Selection, snapshot: Snapshot) -> dict[str, pd.DataFram
         else:
             continue
         columns = list(dict.fromkeys([*keys, *dataset_columns(name), target]))
-        datasets[name] = rows[columns].merge(holes, on=keys)
+        datasets[name] = with_round_names(rows)[columns].merge(holes, on=keys)
     return datasets

@@ -7,11 +7,13 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.built_in import BuiltIn
+from rockcore.drilling.ids import ROUND
 from rockcore.drilling.tables import place_columns
 from rockcore.errors import BadInput
 from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.versions import load_version
 from rockcore.read.stacking import stack
+from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History, study_names
 from rockcore.store.ledger import Event
@@ -65,6 +67,7 @@ def _scored(history: History, tables: Tables, campaign: str, since: int) -> pd.D
     samples = stack(read_parts(catalog, new), "samples")
     if (samples := samples[~samples["log_id"].isin(earlier.get("log_id", []))]).empty:
         return pd.DataFrame()
+    new_logs = samples["log_id"].unique()
     if table == "rounds":  # whose earlier logs count as well
         rounds, holes = samples["round"].unique(), tables.records("holes")
         logs = holes["log_id"][holes["round"].isin(rounds)].dropna()
@@ -74,6 +77,9 @@ def _scored(history: History, tables: Tables, campaign: str, since: int) -> pd.D
     rows = of_new.read(table, champion.window)
     kept = np.ones(len(rows), np.bool_)
     if table == "rounds":
+        logged = of_new.joined.raw["samples"]
+        drilled = pd.MultiIndex.from_frame(logged.loc[logged["log_id"].isin(new_logs), ROUND])
+        kept &= pd.MultiIndex.from_frame(with_round_names(rows)[ROUND]).isin(drilled)
         kept &= rows.reindex(columns=["samples"])["samples"].notna()
     for column, wanted in Definition.current(history).study.filter.items():
         try:

@@ -12,6 +12,7 @@ from rockcore.errors import BadInput
 from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.holds import CAMPAIGN_COLUMNS, without_held
 from rockcore.pipeline.study_rows import rows_of
+from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.ledger import Event
@@ -56,6 +57,7 @@ def _read_columns(roles: Roles, names: list[str]) -> list[str]:
     """List the columns that forecasts and holds read."""
     sources = source_columns([roles.target, *roles.inputs], roles.derived)
     read = [*roles.fitted_columns(names), *sources, *ROUND, *CAMPAIGN_COLUMNS, schema.FILE]
+    read += [schema.ROUND_NAME, schema.ROW_ID]
     return list(dict.fromkeys(read))
 
 
@@ -104,12 +106,11 @@ def _by_round(joined: Joined) -> list[pd.DataFrame]:
 
 
 def _is_in(rows: pd.DataFrame, rounds: pd.MultiIndex) -> np.ndarray:
-    return pd.MultiIndex.from_frame(rows[ROUND]).isin(rounds)
+    return pd.MultiIndex.from_frame(with_round_names(rows)[ROUND]).isin(rounds)
 
 
 def _in_order_of_rounds(parts: list[pd.DataFrame]) -> pd.DataFrame:
     """Put rows as the whole table has them, since a long one is thinned by position."""
     rows = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
-    return in_order(rows.assign(_position=rows.index), ROUND, ["_position"]).drop(
-        columns="_position"
-    )
+    places = with_round_names(rows)[ROUND].assign(position=rows.index)
+    return rows.iloc[in_order(places, ROUND, ["position"])["position"]].reset_index(drop=True)

@@ -15,6 +15,7 @@ from rockcore.pipeline.profile import predict_profile
 from rockcore.read.sources import gather, load
 from rockcore.read.tabular.detect import TABLE_FORMATS
 from rockcore.read.tabular.table import read_table
+from rockcore.rows.rounds import with_round_names
 from rockcore.study.champion import Champion, beside
 
 
@@ -60,7 +61,7 @@ def _for_all_samples(samples: pd.DataFrame, of_sound: pd.DataFrame) -> pd.DataFr
     """A flagged sample says nothing of the rock, so it takes a sound neighbour's prediction."""
     assessed = of_sound.reindex(samples[schema.ROW_ID]).set_axis(samples.index)
     unsound, values = assessed["predicted"].isna(), assessed.columns.drop(["in_domain", "note"])
-    holes = samples.groupby(list(schema.HOLE_KEY), dropna=False).ngroup()
+    holes = with_round_names(samples).groupby(list(schema.HOLE_KEY), dropna=False).ngroup()
     assessed[values] = assessed[values].groupby(holes).ffill().groupby(holes).bfill()
     why = (samples["flag"].astype("str") + ": taken from the sound sample beside it").where(
         assessed["predicted"].notna(), "the hole has too few sound samples"

@@ -15,6 +15,8 @@ from rockcore.read.text import decode
 
 MAPPING_FILE = "rockcore.toml"
 _PLACE = ("site", "rig", "round")
+# It is no built-in column, since a file's own `Drive` or `Bench` keeps its name.
+_HEADING = "heading"
 _KNOWN = sorted({column for columns in schema.COLUMNS.values() for column in columns})
 
 
@@ -27,7 +29,7 @@ class Rule:
     columns
         For each heading, the built-in column and the unit or date pattern that the file uses.
     constants
-        Values of built-in columns, the site, rig and round among them, for rows that give none.
+        Values of built-in columns, and the heading, for rows that give none.
     """
 
     table: str | None = None
@@ -50,9 +52,12 @@ class Mapping:
         """Read a mapping file, refusing any key or column that means nothing."""
         limits.check(name, len(content), limits.MAX_MAPPING_BYTES, "bytes")
         try:
-            top = _section(tomllib.loads(decode(content)), "the file", (*_PLACE, "files"))
+            top = _section(tomllib.loads(decode(content)), "the file", (*_PLACE, _HEADING, "files"))
             files = _section(top.pop("files", {}), "files")
             rules = {pattern: _rule(pattern, section) for pattern, section in files.items()}
+            if _HEADING in top:
+                rules = {"*": rules.pop("*", Rule())} | rules
+                rules["*"].constants.setdefault(_HEADING, _text(_HEADING, top.pop(_HEADING)))
             return cls(**{key: _text(key, value) for key, value in top.items()}, files=rules)
         except (ValueError, RecursionError) as error:
             raise BadInput(f"{name}: {error}") from error
@@ -82,15 +87,17 @@ def fits(name: str, pattern: str) -> bool:
 
 def _rule(pattern: str, section: Any) -> Rule:
     where = f'files."{pattern}"'
-    section = _section(section, where, ("table", "sheet", "columns", "constants", *_PLACE))
+    section = _section(
+        section, where, ("table", "sheet", "columns", "constants", *_PLACE, _HEADING)
+    )
     table, sheet = (
         _text(key, section[key]) if key in section else None for key in ("table", "sheet")
     )
     if table and table.casefold() in schema.RECORDS:
         table = table.casefold()
     known = schema.COLUMNS.get(table or "", _KNOWN)
-    constants = _section(section.get("constants", {}), f"{where}.constants", known)
-    constants |= {key: section[key] for key in _PLACE if key in section}
+    constants = _section(section.get("constants", {}), f"{where}.constants", [*known, _HEADING])
+    constants |= {key: section[key] for key in (*_PLACE, _HEADING) if key in section}
     columns = _section(section.get("columns", {}), f"{where}.columns")
     if table and table not in schema.RECORDS and (columns or constants):
         raise BadInput(

@@ -13,6 +13,7 @@ from rockcore import schema
 from rockcore.frames import as_frame
 from rockcore.read.formats import logs
 from rockcore.read.formats.logs import Channel, Log
+from rockcore.rows.rounds import heading_columns
 
 TIMES = {"time", "started", "date"}
 TEXTS = {
@@ -169,10 +170,11 @@ def stack_logs(
 
 def identify_logs(samples: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
     """The same two for samples from CSV and Excel files, where each hole of a file is a log."""
-    keys = [name for name in _OF_THE_LOG if name != "boom"]
+    headings = heading_columns(samples)
+    keys = [name for name in (*_OF_THE_LOG, *headings) if name != "boom"]
     log = samples.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
     firsts = samples.iloc[np.unique(log, return_index=True)[1]].reset_index(drop=True)
-    stated = [name for name in ("hole_type", schema.LINE) if name in firsts]
+    stated = [name for name in ("hole_type", *headings, schema.LINE) if name in firsts]
     holes = conform(firsts[[*_OF_THE_LOG, *stated]], "holes")
     readings = {name: samples[name].to_numpy() for name in (logs.TIME, *_READINGS)}
     holes = _describe(holes, readings, log, holes)

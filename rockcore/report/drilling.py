@@ -28,6 +28,7 @@ from rockcore.report.blocks import (
     thinned,
 )
 from rockcore.report.tunnel import predicted_measure, tunnel_views
+from rockcore.rows.rounds import with_round_names
 
 _HOLES_SHOWN, _MOST_IN_A_HOLE, _MOST_SITES = 4, 500, 4
 _FEWEST_ON_A_FACE = 3
@@ -48,7 +49,7 @@ def drilling_views(
     target, confidence
         What is predicted, and how often the interval should hold.
     """
-    placed = placed.dropna(subset="predicted")
+    placed, logs, cores = map(with_round_names, (placed.dropna(subset="predicted"), logs, cores))
     placed = placed.assign(
         **{name: texts(placed, name) for name in _KEY}, measured=numbers(placed, "measured")
     )
@@ -174,9 +175,8 @@ def along_tunnel(
     placed = placed.assign(chainage_m=numbers(placed, "chainage_m")).dropna(subset="chainage_m")
     if placed["chainage_m"].nunique() < 2:
         return None
-    by = "round" if placed["round"].nunique() > 1 else "chainage_m"
     values = ["chainage_m", "predicted", "lower", "upper", "measured"]
-    rounds = placed.groupby(placed[by].to_numpy()).agg(
+    rounds = placed.groupby(round_or_face(placed)).agg(
         dict.fromkeys(values, "mean") | {"round": "first"}
     )
     rounds, note = thinned(rounds.sort_values("chainage_m"))
@@ -197,6 +197,13 @@ def along_tunnel(
         traces,
         layout,
     )
+
+
+def round_or_face(placed: pd.DataFrame) -> np.ndarray:
+    """Return what sets each point along a tunnel apart: its round, or else its chainage."""
+    if placed["round"].nunique() < 2:
+        return placed["chainage_m"].to_numpy()
+    return placed.get("nth_round", placed["round"]).to_numpy()
 
 
 def _in_the_tunnel(placed: pd.DataFrame, target: str) -> list[Block]:

@@ -26,7 +26,8 @@ from rockcore.report.blocks import (
     thinned,
 )
 from rockcore.report.classes import classes_along
-from rockcore.report.drilling import along_tunnel
+from rockcore.report.drilling import along_tunnel, round_or_face
+from rockcore.rows.rounds import number_rounds, round_columns
 from rockcore.study.snapshot import PROGRESS
 
 _OF_THE_ROCK = ("rock_type", "q_value", "q_class", "rmr", "rmr_class", "gsi", "rqd_pct")
@@ -59,17 +60,15 @@ def drive_views(
     has_logs : bool
         Whether the views of the logs draw the predictions already.
     """
-    chainage, round_, site = (
-        column_of(quantity, rows) for quantity in ("chainage_m", "round", "site")
-    )
-    placed = pd.DataFrame(
-        {"site": texts(rows, site or ""), "round": texts(rows, round_ or "")}, rows.index
-    )
+    columns = round_columns(rows)
+    chainage, round_, site = (columns.get(name, "") for name in ("chainage_m", "round", "site"))
+    placed = pd.DataFrame({"site": texts(rows, site), "round": texts(rows, round_)})
+    placed["nth_round"] = number_rounds(rows, columns)
     if chainage and numbers(rows, chainage).nunique() >= _FEWEST_PLACES:
         placed["chainage_m"], along = numbers(rows, chainage), label(chainage)
     elif round_ and placed["round"].nunique() >= _FEWEST_PLACES:
         in_order = placed.loc[numbers(rows, PROGRESS).sort_values(kind="stable").index]
-        numbered = in_order.groupby("site")["round"].transform(
+        numbered = in_order.groupby("site")["nth_round"].transform(
             lambda at_site: at_site.factorize()[0] + 1
         )
         placed["chainage_m"], along = numbered.astype(float), "rounds, in order"
@@ -103,8 +102,8 @@ def drive_views(
 
 def _errors(placed: pd.DataFrame, where: str, target: str, along: str) -> Figure | None:
     values = ["chainage_m", "measured", "predicted", "lower", "upper"]
-    by = "round" if placed["round"].nunique() > 1 else "chainage_m"
-    rounds = placed.groupby(placed[by].to_numpy())[values].mean().dropna()
+    by_round = placed.groupby(round_or_face(placed))
+    rounds = by_round[values].mean().set_axis(by_round["round"].first()).dropna()
     if rounds.empty:
         return None
     rounds, note = thinned(rounds.sort_values("chainage_m"))

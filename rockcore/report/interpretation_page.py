@@ -26,6 +26,7 @@ from rockcore.report.blocks import (
 )
 from rockcore.report.page import render
 from rockcore.report.tunnel import Measure, index_measures, predicted_measure, tunnel_views
+from rockcore.rows.rounds import with_round_names
 
 RELATIVE = (
     "These are relative indices, not strengths. Hardness rises by 1 where the bit is about 10% "
@@ -76,9 +77,13 @@ def interpretation_page(
         *(Measure(label(name), numbers(logs.sound, name).to_numpy()) for name in _LOGGED),
     ]
     views = tunnel_views(
-        logs.holes, logs.hole, logs.sound["depth_m"].to_numpy(), measures, logs.zones
+        logs.holes.assign(site=logs.holes["drive"]),
+        logs.hole,
+        logs.sound["depth_m"].to_numpy(),
+        measures,
+        logs.zones,
     )
-    drives = [rounds for _, rounds in logs.rounds.query("round != ''").groupby("site")]
+    drives = [rounds for _, rounds in logs.rounds.query("round != ''").groupby("drive")]
     sections = [
         Section("The rock", views, [RELATIVE]),
         Section(
@@ -191,7 +196,7 @@ def _by_round(rounds: pd.DataFrame) -> Figure | None:
         ]
         x = axis(heading if name == indices[-1] else "", matches="x" if panels else None)
         panels.append(Panel(traces, x, axis(label(name), range=[low, high])))
-    site = rounds["site"].iloc[0]
+    site = rounds["drive"].iloc[0]
     how = "Each round's median indices. Dotted lines are changes of rock."
     return side_by_side(
         f"Round by round: {site}" if site else "Round by round", how, panels, 1, 140, 30
@@ -199,7 +204,7 @@ def _by_round(rounds: pd.DataFrame) -> Figure | None:
 
 
 def _changes(logs: Interpreter) -> Table | None:
-    rows = logs.rounds_table().query("change != ''")[::-1]
+    rows = with_round_names(logs.rounds_table()).query("change != ''")[::-1]
     rows = rows[["site", "round", "chainage_m", "change"]].rename(
         columns={"change": "the rock becomes"}
     )

@@ -23,8 +23,10 @@ Turns = NDArray[np.int32]
 _TEXT = 2.0**200
 _BITS_IGNORED = 12  # of a float's 52, so that a converted unit does not make another number
 _ODD = np.uint64(0x9E3779B97F4A7C15)
-_THINGS = ("site", "round", "hole", "specimen", "core", "batch", "source", "group")
-_ID_QUANTITIES = {"depth_m": "depth", "top_m": "depth", "direction": "direction"}
+_THINGS = ("site", "heading", "round", "hole", "specimen", "core", "batch", "source", "group")
+_ID_QUANTITIES = {
+    "depth_m": "depth", "top_m": "depth", "direction": "direction", "heading": "heading",
+}  # fmt: skip
 
 
 @lru_cache(maxsize=8192)

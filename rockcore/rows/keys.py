@@ -43,6 +43,13 @@ def place_keys(ids: pa.Array) -> pa.Array:
     return keys
 
 
+def counting_order(ids: pd.Series) -> pd.Series:
+    """Return ranks by which round 9 comes before round 10."""
+    codes, names = pd.factorize(ids)
+    padded = names.str.casefold().str.replace(r"\d+", lambda run: run[0].zfill(20), regex=True)
+    return pd.Series(pd.factorize(padded, sort=True)[0][codes], index=ids.index)
+
+
 def folded(texts: pa.Array) -> pa.Array:
     """Return texts in lower case, and without spaces at their ends."""
     return pc.utf8_lower(pc.utf8_trim_whitespace(texts))

@@ -25,11 +25,14 @@ class Cells:
         Records × columns, as `cells.encode` gives them.
     lines
         Each record's line in the file.
+    dates
+        The columns that hold dates.
     """
 
     columns: list[str]
     values: Floats
     lines: Ints
+    dates: frozenset[str] = frozenset()
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "Cells":
@@ -38,16 +41,16 @@ class Cells:
         values = np.empty((len(frame), len(columns)))
         for at, name in enumerate(columns):
             values[:, at] = encode(frame, name)
-        return cls(columns, values, frame[schema.LINE].to_numpy(np.int64)).take(slice(None))
+        dates = frozenset(name for name in columns if frame[name].dtype.kind == "M")
+        return cls(columns, values, frame[schema.LINE].to_numpy(np.int64), dates).take(slice(None))
 
     def take(self, rows: Ints | slice) -> "Cells":
         """Return some of the records."""
         values = self.values[rows]
         filled = np.flatnonzero(~np.isnan(values).all(axis=0))
         columns = [self.columns[at] for at in filled]
-        return Cells(
-            columns, values if columns == self.columns else values[:, filled], self.lines[rows]
-        )
+        values = values if columns == self.columns else values[:, filled]
+        return Cells(columns, values, self.lines[rows], self.dates)
 
 
 @dataclass(frozen=True)

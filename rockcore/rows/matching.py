@@ -13,7 +13,7 @@ from rockcore.arrays import Ints, Mask
 from rockcore.rows.cells import changed_cells, hashed
 from rockcore.rows.known import Cells, FileKey, Identity, Keys, KnownRecords
 from rockcore.rows.pairs import Pairs, find_pairs, is_first, occurrences, one_to_one
-from rockcore.rows.rules import Verdict
+from rockcore.rows.rules import rule_on
 from rockcore.rows.versions import previous_records
 
 
@@ -81,12 +81,12 @@ def match(
     if not len(pairs.new):
         return Match(_identity(new, known, partner, previous))
     is_live = np.array([key[0] not in withdrawn for key in known.keys])[pairs.file]
-    verdict = Verdict(pairs, len(new.lines), known, previous)
+    rulings = rule_on(pairs, new, known, previous)
     carried_on = known.row[previous[previous >= 0]]
     is_free = (previous[pairs.new] < 0) & ~np.isin(known.row[pairs.old], carried_on)
-    linked, undecided = verdict.linked & is_free, verdict.undecided & is_free & is_live
+    linked, undecided = rulings.linked & is_free, rulings.undecided & is_free & is_live
     if choice == Choice.REPLACE:
-        linked |= undecided | (verdict.apart & is_free & is_live & ~pairs.other_rock)
+        linked |= undecided | (rulings.apart & is_free & is_live & ~pairs.other_rock)
     else:
         tied = _tied(pairs, linked, known)
         linked, undecided = linked & ~tied, undecided | (tied & is_live)
@@ -94,7 +94,7 @@ def match(
     partner[pairs.new[chosen]] = pairs.old[chosen]
     of_its_row = (partner[pairs.new] >= 0) & (known.row[partner[pairs.new]] == known.row[pairs.old])
     if choice != Choice.REPLACE:
-        copied = of_its_row & is_free & (pairs.file == verdict.copied_file())
+        copied = of_its_row & is_free & (pairs.file == rulings.copied_file)
         previous[pairs.new[copied]] = pairs.old[copied]
 
     def files_of(which: Mask) -> list[FileKey]:
@@ -104,7 +104,7 @@ def match(
     found = Match(_identity(new, known, partner, previous))
     if choice == Choice.NONE:
         found.undecided = files_of(undecided)
-        found.kept_apart = files_of(verdict.apart & is_free & is_live & pairs.full_id)
+        found.kept_apart = files_of(rulings.apart & is_free & is_live & pairs.full_id)
     found.updates = _updates(new, known, pairs[of_its_row & is_live], found.identity)
     found.repeats = len(np.unique(pairs.new[of_its_row & is_live & pairs.repeats]))
     return found
@@ -139,9 +139,9 @@ def _tied(pairs: Pairs, linked: Mask, known: KnownRecords) -> Mask:
     """Return the links of the records that would update any of several rows equally well."""
     least = np.full(pairs.new.max() + 1, np.iinfo(np.int64).max)
     np.minimum.at(least, pairs.new[linked], pairs.differ[linked])
-    best = np.flatnonzero(
-        linked & pairs.full_id & (pairs.differ == least[pairs.new]) & (pairs.differ > 0)
-    )
+    is_best = linked & pairs.full_id & (pairs.differ == least[pairs.new])
+    is_known = np.isin(pairs.new, pairs.new[is_best & (pairs.differ == 0) & ~pairs.fills])
+    best = np.flatnonzero(is_best & ~is_known)
     best = best[is_first(known.row[pairs.old[best]] + pairs.new[best].astype(np.uint64))]
     return linked & (np.bincount(pairs.new[best], minlength=len(least)) > 1)[pairs.new]
 

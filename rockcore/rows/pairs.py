@@ -8,7 +8,6 @@ import pandas as pd
 
 from rockcore.arrays import Ints, Mask
 from rockcore.columns.catalogue import meaning
-from rockcore.columns.quantities import Kind
 from rockcore.rows.cells import differ_beyond_rounding, hashed, id_role, is_measured, is_text
 from rockcore.rows.known import Cells, Keys, KnownRecords
 
@@ -39,8 +38,10 @@ class Pairs:
         Both have that id.
     one_sided
         One has a site or a round, and the other has none.
-    other_ids, other_rock, other_date
-        They have different ids, rock types or dates.
+    other_ids, other_rock
+        They have different ids, or rock types.
+    fills
+        The new one has a cell that the known one lacks.
     differ, differ_much
         How many other cells are filled in both and differ: at all, and by more than rounding.
     agree
@@ -63,7 +64,7 @@ class Pairs:
     one_sided: Mask
     other_ids: Mask
     other_rock: Mask
-    other_date: Mask
+    fills: Mask
     differ: Ints
     differ_much: Ints
     agree: Ints
@@ -107,7 +108,7 @@ def find_pairs(new: Cells, known: KnownRecords, files: list[int], thorough: bool
     return _compare(new, known, ours[once], theirs[once], rank[once])
 
 
-_BY_VALUES, _IN_PLACE, _ALONE_IN_PLACE = range(3)
+_BY_VALUES, _IN_PLACE, _ALONE = range(3)
 
 
 def _candidates(
@@ -125,7 +126,13 @@ def _candidates(
 
     ids = [name for name in shared if id_role(name)]
     placed, place, alone = _join(total(ours, ids), total(theirs, ids), file)
-    yield placed, records[place], np.where(alone, _ALONE_IN_PLACE, _IN_PLACE)
+    if not alone.all() and "round" in map(id_role, ids):
+        # Where a file has a round's number twice, the date or else the chainage says which it is.
+        dates = [name for name in shared if name in new.dates]
+        if by := (dates or [name for name in shared if meaning(name).quantity == "chainage_m"])[:1]:
+            *dated, is_alone = _join(total(ours, ids + by), total(theirs, ids + by), file)
+            yield dated[0][is_alone], records[dated[1][is_alone]], np.full(is_alone.sum(), _ALONE)
+    yield placed, records[place], np.where(alone, _ALONE, _IN_PLACE)
     our_total, their_total = total(ours, shared), total(theirs, shared)
     equal, duplicate, _ = _join(our_total, their_total, file)
     yield equal, records[duplicate], np.full(len(equal), _BY_VALUES)
@@ -156,6 +163,11 @@ def _join(ours: Keys, theirs: Keys, file: Ints) -> tuple[Ints, Ints, Mask]:
     return matching, found[kept], ((their_count == 1) & (count[their_codes] == 1))[kept]
 
 
+def pairs_of(new: Cells, known: KnownRecords, ours: Ints, theirs: Ints) -> Pairs:
+    """Compare some new records with as many known ones, taking each two to stand in one place."""
+    return _compare(new, known, ours, theirs, np.full(len(ours), _ALONE))
+
+
 def occurrences(keys: np.ndarray) -> tuple[Ints, Ints]:
     """Return, for each key, how many equal ones come before it and how many there are in all."""
     codes = pd.factorize(keys)[0]
@@ -172,7 +184,7 @@ def _compare(new: Cells, known: KnownRecords, ours: Ints, theirs: Ints, rank: In
         return np.zeros(len(ours), np.bool_)
 
     both = {role: no() for role in ("site", *_PLACING)}
-    one_sided, other_ids, other_rock, other_date, is_named = (no() for _ in range(5))
+    one_sided, other_ids, other_rock, is_named = (no() for _ in range(4))
     differ, differ_much, equal, measured, agree, only_ours, only_theirs = np.zeros(
         (7, len(ours)), int
     )
@@ -194,14 +206,13 @@ def _compare(new: Cells, known: KnownRecords, ours: Ints, theirs: Ints, rank: In
         only_ours += we_have & ~they_have
         only_theirs += they_have & ~we_have
         other_rock |= other & (meaning(name).quantity == "rock_type")
-        other_date |= other & (meaning(name).kind == Kind.DATE)
         if column is not None and is_measured(name):
             measured += (is_number := same & ~is_text(our))
             agree += is_number & (len(column) <= 2 or np.nanmin(column) < np.nanmax(column))
 
     in_place = (rank >= _IN_PLACE) & ~other_ids
     same_place = in_place & np.any([both[role] for role in _PLACING], axis=0)
-    same_id = same_place & (rank == _ALONE_IN_PLACE)
+    same_id = same_place & (rank == _ALONE)
     in_hole = both["hole"] & (both["depth"] | both["specimen"])
     if known.table in BLASTHOLE_TABLES:
         complete = same_place & both["round"] & both["hole"]
@@ -216,7 +227,7 @@ def _compare(new: Cells, known: KnownRecords, ours: Ints, theirs: Ints, rank: In
     return Pairs(
         ours, theirs, known.file[theirs], in_place, same_place, same_id, complete, full_id,
         both["site"], both["hole"], both["specimen"], one_sided, other_ids, other_rock,
-        other_date, differ, differ_much, agree, repeats,
+        only_ours > 0, differ, differ_much, agree, repeats,
     )  # fmt: skip
 
 

@@ -1,13 +1,21 @@
 """The rules by which a new file's records repeat, update or stand beside other files'.
 
-docs/campaigns.md gives them in words. None picks between two readings that the ids leave open.
+`CASES` are tried in order on each pair of a new record and a known one, and the first that fits
+decides. docs/campaigns.md lists them under the same names. None picks between two readings that
+the ids leave open.
 """
+
+from collections.abc import Callable
+from dataclasses import dataclass
+from enum import IntEnum
+from functools import cached_property
 
 import numpy as np
 
 from rockcore.arrays import Ints, Mask
-from rockcore.rows.known import KnownRecords
+from rockcore.rows.known import Cells, KnownRecords
 from rockcore.rows.pairs import BLASTHOLE_TABLES, Pairs
+from rockcore.rows.places import judge_places
 
 NEARLY_ALL = 0.8
 # So many repeats show a file to be a copy, even where its rows have too few columns to tell.
@@ -16,135 +24,259 @@ _CONVINCING_REPEATS = 5
 _SPECIMEN_TABLES = ("cores", "point_loads")
 
 
-class Verdict:
-    """Judges pairs of records, each in the light of all the pairs between the same two files.
+class Ruling(IntEnum):
+    """What a pair of records is."""
+
+    UNRELATED = 0
+    ONE_ROW = 1
+    UNDECIDED = 2
+    TWO_ROWS = 3
+
+
+class Facts:
+    """What is known of some pairs, in the light of all the pairs between the same two files.
+
+    Every array has an entry for each pair.
 
     Parameters
     ----------
-    pairs, rows
-        The pairs, and how many records the new file has.
-    known
-        The table.
+    pairs, new, known
+        The pairs, the new file and the table.
     previous
         For each new record, the one of the file's earlier version that it carries on, or -1.
 
     Attributes
     ----------
-    linked, undecided, apart
-        The pairs that are of one row, that may be, and that share an id but are not.
+    their_rows, repeats, shared_ids
+        How many records the known file has, and how many of them the new one repeats or names.
+    is_copy
+        The new file repeats half the rows of the shorter of the two.
+    has_no_other_ids
+        Whether the table has every id of the new file.
     """
 
-    def __init__(self, pairs: Pairs, rows: int, known: KnownRecords, previous: Ints) -> None:
-        self.pairs, self.rows, self.known, self.previous = pairs, rows, known, previous
-        # These have an entry for each pair, which is about the whole of its known file.
+    def __init__(self, pairs: Pairs, new: Cells, known: KnownRecords, previous: Ints) -> None:
+        self.pairs, self.rows, self.known, self.previous = pairs, len(new.lines), known, previous
+        self.places = judge_places(pairs, new, known)
         self.their_rows = np.bincount(known.file)[pairs.file]
-        self.repeats, self.with_id = self._count(pairs.repeats), self._count(pairs.same_id)
-        self.is_copy = (self.repeats >= 2) & (2 * self.repeats >= np.minimum(rows, self.their_rows))
-        self.has_no_other_ids = len(np.unique(pairs.new[pairs.same_id])) == rows
+        self.shorter = np.minimum(self.rows, self.their_rows)
+        self.repeats, self.shared_ids = self.count(pairs.repeats), self.count(pairs.same_id)
+        self.is_copy = (self.repeats >= 2) & (2 * self.repeats >= self.shorter)
+        self.has_no_other_ids = len(np.unique(pairs.new[pairs.same_id])) == self.rows
 
-        # With no id, one equal measurement in files that are otherwise unlike is chance.
-        has_id = pairs.has_hole | pairs.has_specimen | pairs.same_place
-        is_telling = has_id | (pairs.agree > 1) | self.is_copy | (self.repeats == rows)
-        self.linked = pairs.repeats & is_telling
-        self.undecided, self.apart = np.zeros((2, len(pairs.new)), np.bool_)
-        self._copies()
-        self._incomplete_ids()
-        self._full_ids()
-        # A correction may lack what sets a row apart, such as its rock. So a row that any of its
-        # records shows to be another is not linked through the rest.
-        link = known.row[pairs.old] + pairs.new.astype(np.uint64)
-        barred = self.apart | (np.isin(link, link[self.apart]) & ~pairs.repeats & ~self.is_copy)
-        self.undecided &= ~self.linked & ~barred
-        self.linked &= ~barred
-
-    def copied_file(self) -> int:
-        """Return the file that the new one repeats most of, the latest of equals; or else -1."""
-        copies = np.flatnonzero((self.repeats >= 2) & (2 * self.repeats >= self.their_rows))
-        files = self.pairs.file[copies]
-        return int(files[np.lexsort((files, self.repeats[copies]))[-1]]) if len(copies) else -1
-
-    def _count(self, which: Mask) -> Ints:
-        """Return, for each pair, how many of the pairs with its file are among these."""
+    def count(self, which: Mask) -> Ints:
+        """Return how many of the pairs with the same known file are among these."""
         return np.bincount(self.pairs.file[which], minlength=len(self.known.keys))[self.pairs.file]
 
-    def _most(self, which: Mask) -> Mask:
-        """Return, for each pair, whether most of the ids shared with its file are among these."""
-        return 2 * self._count(which) > self.with_id
+    def most(self, which: Mask) -> Mask:
+        """Return whether most of the ids shared with the known file are among these."""
+        return 2 * self.count(which) > self.shared_ids
 
-    def _copies(self) -> None:
-        """A copy of a file, such as next week's sheet, may correct rows that have no id."""
+    @cached_property
+    def is_edited(self) -> Mask:
+        """Some cell differs, and neither record is repeated in the other's file."""
         pairs = self.pairs
         with_file = pairs.file * self.rows + pairs.new
         is_taken = np.isin(pairs.old, pairs.old[pairs.repeats])
         is_taken |= np.isin(with_file, with_file[pairs.repeats])
-        edited = (pairs.differ > 0) & ~pairs.other_ids & ~is_taken
-        close = edited & (pairs.agree >= 2) & (pairs.agree > pairs.differ)
-        placed = edited & pairs.in_place
-        is_convincing = self.repeats >= np.maximum(
-            _CONVINCING_REPEATS, NEARLY_ALL * self.their_rows
-        )
-        self.linked |= self.is_copy & (close | (placed & pairs.one_change & is_convincing))
-        self.undecided |= self.is_copy & placed & (pairs.one_change | is_convincing)
-        # A whole column that differs is a correction, or else a second series of like tests.
-        shorter = np.minimum(self.rows, self.their_rows)
-        self.undecided |= close & (2 * self._count(close) > np.maximum(shorter, 2))
+        return (pairs.differ > 0) & ~pairs.other_ids & ~is_taken
 
-    def _incomplete_ids(self) -> None:
-        """Holes are numbered afresh in each blast, and many are drilled and charged alike."""
+    @cached_property
+    def is_close(self) -> Mask:
+        """It is edited, and more measurements agree than cells differ."""
+        return self.is_edited & (self.pairs.agree >= 2) & (self.pairs.agree > self.pairs.differ)
+
+    @cached_property
+    def is_full_copy(self) -> Mask:
+        """The new file repeats nearly all of the known one."""
+        return self.repeats >= np.maximum(_CONVINCING_REPEATS, NEARLY_ALL * self.their_rows)
+
+    @cached_property
+    def is_borne_out(self) -> Mask:
+        """Their values suggest one row, whatever their ids say."""
         pairs = self.pairs
-        incomplete, changed = pairs.same_id & ~pairs.full_id, pairs.same_id & (pairs.differ > 0)
-        if self.known.table in BLASTHOLE_TABLES:
-            in_question = incomplete & (self._count(changed) > 0)
-            self.linked &= ~in_question
-            self.undecided = np.where(in_question, self.is_copy, self.undecided)
-            self.apart |= in_question & ~self.is_copy
-        else:
-            self.apart |= incomplete & self._most(changed) & ~self.undecided
-        # A correction of a round that has two blasts does not say which it means.
-        may_correct = pairs.complete & ~pairs.same_id & (pairs.differ > 0) & ~pairs.other_rock
-        is_excerpt = (self._count(pairs.complete) == self.rows) & (self.rows < self.their_rows)
-        self.undecided |= may_correct & is_excerpt
+        return (pairs.differ_much <= np.minimum(pairs.agree, 1)) | (pairs.agree > pairs.differ)
 
-    def _full_ids(self) -> None:
-        """A later record of a full id updates the earlier one, unless it is of another rock."""
-        pairs = self.pairs
-        is_borne_out = pairs.differ_much <= np.minimum(pairs.agree, 1)
-        is_borne_out |= pairs.agree > pairs.differ
-        by_id = pairs.full_id & ~pairs.other_rock & ~pairs.one_sided
-        if self.known.table in _SPECIMEN_TABLES:
-            # A specimen with no name is known by its other values, or by coming in a file that
-            # holds nothing but a few of the other's rows.
-            in_excerpt = self.has_no_other_ids & (self.with_id < self.their_rows)
-            unnamed = by_id & ~pairs.has_specimen & ~is_borne_out & ~in_excerpt
-            is_open = unnamed & self.has_no_other_ids & (pairs.differ == 1)
-            self.undecided |= is_open
-            self.apart |= unnamed & ~is_open & ~self.linked
-            by_id &= ~unnamed
-        self.apart |= pairs.full_id & (pairs.other_rock | pairs.one_sided) & ~self.linked
-        self.linked |= by_id & pairs.has_site
-        self._ids_without_site(by_id & ~pairs.has_site, is_borne_out)
+    @cached_property
+    def is_unnamed_specimen(self) -> Mask:
+        """They are specimens of one depth, with nothing else to show that they are one.
 
-    def _ids_without_site(self, by_id: Mask, is_borne_out: Mask) -> None:
-        """Two files that name no site may be of two sites with one numbering."""
+        A file that holds nothing but a few of the other's rows would show that.
+        """
+        in_excerpt = self.has_no_other_ids & (self.shared_ids < self.their_rows)
+        is_unnamed = self.pairs.full_id & ~self.pairs.has_specimen & ~self.is_borne_out
+        return is_unnamed & ~in_excerpt & (self.known.table in _SPECIMEN_TABLES)
+
+    @cached_property
+    def site(self) -> Ints:
+        """For files that name no site: the `Ruling` that their being of one or two would give."""
         pairs = self.pairs
         siteless = pairs.full_id & ~pairs.has_site
-        mostly_agree = 2 * self._count(siteless & is_borne_out & ~pairs.other_rock) >= self.with_id
-        mostly_differ = self._most(siteless & (pairs.other_rock | (pairs.differ_much > 1)))
-        has_few_ids = (self.with_id < self.their_rows) | (self.their_rows == 1)
+        agreeing = self.count(siteless & self.is_borne_out & ~pairs.other_rock)
+        mostly_differ = self.most(siteless & (pairs.other_rock | (pairs.differ_much > 1)))
+        has_few_ids = (self.shared_ids < self.their_rows) | (self.their_rows == 1)
         is_excerpt = has_few_ids & self.has_no_other_ids
         # Every quarry has a first borehole, but a round's number is most often enough.
         corrects_holes = is_excerpt & ~mostly_differ
         corrects_rounds = (has_few_ids & ~mostly_differ) | (is_excerpt & (self.rows == 1))
-        is_one_site = mostly_agree | np.where(pairs.has_hole, corrects_holes, corrects_rounds)
-
+        corrects = np.where(pairs.has_hole, corrects_holes, corrects_rounds)
         # What was decided of the file's earlier version holds for the rows that it gains.
         had_row = pairs.same_id & (self.previous[pairs.new] >= 0)
-        was_linked = had_row & (
-            self.known.row[self.previous[pairs.new]] == self.known.row[pairs.old]
-        )
-        is_settled = self._count(had_row) > 0
-        were_linked = 2 * self._count(was_linked) >= self._count(had_row)
-        is_one_site = np.where(is_settled, were_linked, is_one_site)
-        self.linked |= by_id & is_one_site
-        self.undecided |= by_id
-        self.apart |= siteless & ~is_one_site & (is_settled | (mostly_differ & ~is_excerpt))
+        had_it = had_row & (self.known.row[self.previous[pairs.new]] == self.known.row[pairs.old])
+        is_settled, was_one = self.count(had_row) > 0, 2 * self.count(had_it) >= self.count(had_row)
+        is_one = np.where(is_settled, was_one, (2 * agreeing >= self.shared_ids) | corrects)
+        is_two = is_settled | (mostly_differ & ~is_excerpt)
+        return np.select([is_one, is_two], [Ruling.ONE_ROW, Ruling.TWO_ROWS], Ruling.UNDECIDED)
+
+
+def _another_place(facts: Facts) -> Mask:
+    """Their headings, dates, chainages or positions show two things."""
+    return facts.places.elsewhere
+
+
+def _renumbered_blastholes(facts: Facts) -> Mask:
+    """Blastholes that name no round, of which some differ. Many are drilled and charged alike."""
+    pairs = facts.pairs
+    any_differs = facts.count(pairs.same_id & (pairs.differ > 0)) > 0
+    return pairs.same_id & ~pairs.full_id & any_differs & (facts.known.table in BLASTHOLE_TABLES)
+
+
+def _copied_blastholes(facts: Facts) -> Mask:
+    """The same, where half of them are repeated: a corrected sheet, or a blast like the last."""
+    return _renumbered_blastholes(facts) & facts.is_copy
+
+
+def _renumbered_rows(facts: Facts) -> Mask:
+    """Their id is not full, and most rows with such an id differ."""
+    pairs = facts.pairs
+    mostly_differ = facts.most(pairs.same_id & (pairs.differ > 0))
+    return pairs.same_id & ~pairs.full_id & mostly_differ & ~_like_an_edit(facts)
+
+
+def _another_site(facts: Facts) -> Mask:
+    """Neither file names a site, and they mostly differ in several columns."""
+    return facts.pairs.full_id & ~facts.pairs.has_site & (facts.site == Ruling.TWO_ROWS)
+
+
+def _repeat(facts: Facts) -> Mask:
+    """Nothing differs. With no id, one equal measurement in unlike files is chance."""
+    pairs = facts.pairs
+    has_id = pairs.has_hole | pairs.has_specimen | pairs.same_place
+    is_telling = has_id | (pairs.agree > 1) | facts.is_copy | (facts.repeats == facts.rows)
+    return pairs.repeats & is_telling & ~facts.places.doubtful
+
+
+def _edit_in_a_copy(facts: Facts) -> Mask:
+    """A copy of a file, such as next week's sheet, changes a cell, or a few of many."""
+    pairs = facts.pairs
+    one_cell = facts.is_edited & pairs.in_place & pairs.one_change & facts.is_full_copy
+    return facts.is_copy & (facts.is_close | one_cell) & ~facts.places.out_of_turn
+
+
+def _another_rock_or_lacking_id(facts: Facts) -> Mask:
+    """They name other rocks, or one lacks the site or round that the other has."""
+    return facts.pairs.full_id & (facts.pairs.other_rock | facts.pairs.one_sided)
+
+
+def _retested_specimens(facts: Facts) -> Mask:
+    """Specimens with no id differ in one cell, in a file that has no others."""
+    return facts.is_unnamed_specimen & facts.has_no_other_ids & (facts.pairs.differ == 1)
+
+
+def _another_specimen(facts: Facts) -> Mask:
+    """Any other specimens with no id that share only their depth."""
+    return facts.is_unnamed_specimen
+
+
+def _perhaps_another_place(facts: Facts) -> Mask:
+    """They have one full id, and their places could be a correction or another thing."""
+    return facts.pairs.full_id & facts.places.doubtful
+
+
+def _same_id(facts: Facts) -> Mask:
+    """They have one full id and site, or the files' values show them to be of one site."""
+    return facts.pairs.full_id & (facts.pairs.has_site | (facts.site == Ruling.ONE_ROW))
+
+
+def _perhaps_another_site(facts: Facts) -> Mask:
+    """They have one full id, and nothing shows whether they are of one site."""
+    return facts.pairs.full_id
+
+
+def _like_an_edit(facts: Facts) -> Mask:
+    """A row of a copy differs much; or a whole column does, as a second series of tests would."""
+    pairs = facts.pairs
+    in_its_place = facts.is_copy & facts.is_edited & pairs.in_place
+    is_whole_column = 2 * facts.count(facts.is_close) > np.maximum(facts.shorter, 2)
+    return (in_its_place & (pairs.one_change | facts.is_full_copy)) | (
+        facts.is_close & is_whole_column
+    )
+
+
+def _one_of_several(facts: Facts) -> Mask:
+    """A short file has a round that the other has twice, and does not say which it means."""
+    pairs = facts.pairs
+    is_excerpt = (facts.count(pairs.complete) == facts.rows) & (facts.rows < facts.their_rows)
+    has_news = (pairs.differ > 0) | pairs.fills
+    return pairs.complete & ~pairs.same_id & has_news & ~pairs.other_rock & is_excerpt
+
+
+CASES: dict[str, tuple[Callable[[Facts], Mask], Ruling]] = {
+    "Another place": (_another_place, Ruling.TWO_ROWS),
+    "Copied blastholes": (_copied_blastholes, Ruling.UNDECIDED),
+    "Renumbered blastholes": (_renumbered_blastholes, Ruling.TWO_ROWS),
+    "Renumbered rows": (_renumbered_rows, Ruling.TWO_ROWS),
+    "Another site": (_another_site, Ruling.TWO_ROWS),
+    "Repeat": (_repeat, Ruling.ONE_ROW),
+    "Edit in a copy": (_edit_in_a_copy, Ruling.ONE_ROW),
+    "Another rock, or a lacking id": (_another_rock_or_lacking_id, Ruling.TWO_ROWS),
+    "Retested specimens": (_retested_specimens, Ruling.UNDECIDED),
+    "Another specimen": (_another_specimen, Ruling.TWO_ROWS),
+    "Perhaps another place": (_perhaps_another_place, Ruling.UNDECIDED),
+    "Same id": (_same_id, Ruling.ONE_ROW),
+    "Perhaps another site": (_perhaps_another_site, Ruling.UNDECIDED),
+    "Like an edit": (_like_an_edit, Ruling.UNDECIDED),
+    "One of several": (_one_of_several, Ruling.UNDECIDED),
+}
+
+
+@dataclass(frozen=True)
+class Rulings:
+    """What `CASES` make of some pairs.
+
+    Attributes
+    ----------
+    linked, undecided, apart
+        The pairs that are of one row, that may be, and that are alike but are not.
+    elsewhere
+        Those that are apart because of their places.
+    copied_file
+        The known file that the new one repeats most of, the latest of equals; or else -1.
+    """
+
+    linked: Mask
+    undecided: Mask
+    apart: Mask
+    elsewhere: Mask
+    copied_file: int
+
+
+def rule_on(pairs: Pairs, new: Cells, known: KnownRecords, previous: Ints) -> Rulings:
+    """Apply `CASES`. The parameters are those of `Facts`."""
+    facts = Facts(pairs, new, known, previous)
+    fits, rulings = zip(*CASES.values(), strict=True)
+    ruling = np.select([case(facts) for case in fits], rulings, Ruling.UNRELATED)
+    apart = ruling == Ruling.TWO_ROWS
+    # A correction may lack what sets a row apart, such as its rock. So a row that any of its
+    # records shows to be another is not linked through the rest.
+    link = known.row[pairs.old] + pairs.new.astype(np.uint64)
+    ruling[np.isin(link, link[apart]) & ~pairs.repeats & ~facts.is_copy] = Ruling.TWO_ROWS
+    copies = np.flatnonzero((facts.repeats >= 2) & (2 * facts.repeats >= facts.their_rows))
+    files = pairs.file[copies][np.lexsort((pairs.file[copies], facts.repeats[copies]))]
+    return Rulings(
+        ruling == Ruling.ONE_ROW,
+        ruling == Ruling.UNDECIDED,
+        apart,
+        facts.places.elsewhere,
+        int(files[-1]) if len(files) else -1,
+    )

@@ -7,7 +7,11 @@ import numpy as np
 from rockcore.arrays import Ints, Mask
 from rockcore.rows.known import Cells, FileKey, KnownRecords
 from rockcore.rows.pairs import Pairs, find_pairs, is_first, one_to_one
+from rockcore.rows.places import judge_places
 from rockcore.rows.rules import NEARLY_ALL
+
+# With no id, so many rows must agree in all but their dates before those are taken as corrected.
+_LEAST_REDATED = 3
 
 
 @dataclass(frozen=True)
@@ -23,7 +27,8 @@ class Likeness:
     probably_shared
         Those, and the ones that stand in the same place and agree in a single measurement.
     alike
-        Those that have the same incomplete ids, or the same measurements under other ids.
+        Those that have the same ids and may be other things, or the same measurements under other
+        ids.
     """
 
     rows: int = 0
@@ -56,12 +61,15 @@ def compare_versions(new: Cells, known: KnownRecords, earlier: FileKey) -> Liken
     """Return how a file compares with one that was sent under its name."""
     number = known.files[earlier]
     pairs = find_pairs(new, known, [number], thorough=True)
-    sure, probable = _shared(pairs)
+    moves = judge_places(pairs, new, known)
+    is_redated = moves.corrected & (pairs.full_id | (moves.corrected.sum() >= _LEAST_REDATED))
+    stays = is_redated | ~(moves.elsewhere | moves.doubtful | moves.corrected)
+    sure, probable = (shared & stays for shared in _shared(pairs))
     renamed = pairs.other_ids & (pairs.differ == 0) & (pairs.agree >= 2)
     rescaled = pairs.in_place & pairs.one_change
     earlier_rows = int((known.file == number).sum())
-    alike = pairs.same_place | (renamed & (earlier_rows > 2))
-    alike |= rescaled & (rescaled.sum() == earlier_rows == len(new.lines))
+    alike = pairs.same_place | (rescaled & (rescaled.sum() == earlier_rows == len(new.lines)))
+    alike = (alike & ~moves.elsewhere) | (renamed & (earlier_rows > 2))
     counts = (len(one_to_one(pairs, chosen)) for chosen in (sure, sure | probable, alike))
     return Likeness(len(new.lines), earlier_rows, *counts)
 
@@ -69,8 +77,7 @@ def compare_versions(new: Cells, known: KnownRecords, earlier: FileKey) -> Liken
 def _shared(pairs: Pairs) -> tuple[Mask, Mask]:
     """Return the pairs of two versions of a file that surely, and that probably, are of one row."""
     # A numbering that starts afresh each day names other things under the same ids.
-    is_other = pairs.other_rock | (pairs.other_date & ~pairs.has_site)
-    is_other |= pairs.has_specimen & ~pairs.has_hole & (pairs.agree == 0)
+    is_other = pairs.other_rock | (pairs.has_specimen & ~pairs.has_hole & (pairs.agree == 0))
     by_id = pairs.full_id & ~(is_other & (pairs.differ > 1))
     sure = pairs.repeats | by_id | (pairs.one_change & (pairs.agree >= 2))
     return sure, pairs.one_change & pairs.in_place & (pairs.agree >= 1)
@@ -82,7 +89,8 @@ def previous_records(new: Cells, known: KnownRecords, revised: list[int]) -> Int
     if revised:
         pairs = find_pairs(new, known, revised, thorough=True)
         sure, probable = _shared(pairs)
-        pairs = pairs[one_to_one(pairs, sure | probable | pairs.same_id)]
+        is_elsewhere = judge_places(pairs, new, known).elsewhere
+        pairs = pairs[one_to_one(pairs, (sure | probable | pairs.same_id) & ~is_elsewhere)]
         pairs = pairs[is_first(known.row[pairs.old])]
         previous[pairs.new] = pairs.old
     return previous

@@ -18,6 +18,7 @@ from rockcore.drilling.stretches import STRETCH, stretch_of_rows
 from rockcore.frames import is_numeric, starts_of_runs
 from rockcore.learn.splits import identical_rows
 from rockcore.rows.keys import place_key
+from rockcore.rows.rounds import number_rounds
 from rockcore.schema import FOLDS
 from rockcore.study.neighbours import are_near_copies, runs_of_neighbours
 from rockcore.study.ordering import MOST_HEADINGS
@@ -28,6 +29,7 @@ _ID_PART = r"\d+|[^\W\d_]+"
 # Past this share of the rows, one group would be most of its fold's training rows or test rows.
 _LARGEST_GROUP = 0.4
 _MOST_UNNAMED = 0.2
+_ROWS_A_HEADING = 10
 
 Places = Mapping[str, str]
 
@@ -122,7 +124,7 @@ def find_places(rows: pd.DataFrame, found: Mapping[str, Meaning]) -> dict[str, s
 
     candidates = {
         "site": of("site"),
-        "heading": [name for name in of("heading") if rows[name].nunique() <= MOST_HEADINGS],
+        "heading": [name for name in of("heading") if _names_drives(rows[name])],
         "round": sorted(ids("round"), key=lambda name: rows[name].nunique() < FOLDS),
         "hole": sorted(ids("hole"), key=lambda name: rows[name].nunique() < 2),
         "specimen": ids("specimen"),
@@ -210,9 +212,8 @@ def count_split_holes(rows: pd.DataFrame, places: Places, groups: Ints) -> int:
 
 def _by_place(rows: pd.DataFrame, places: Places, target: Meaning) -> Grouping | None:
     """By stretches or holes, where the rows name them."""
-    ids = _distinct_ids(rows, places)[0]
-    in_round = _spelled(ids, places.get("round")) != ""
-    rounds = _joined_ids(ids, places, ("site", "round"))[in_round].nunique()
+    in_round = (texts(rows, places.get("round", "")) != "").to_numpy()
+    rounds = len(pd.unique(number_rounds(rows, places)[in_round])) if in_round.any() else 0
     # Holes of a few rounds share their round's charge, but cores from them are still a lab's table.
     is_of_round = target.known in (Stage.DESIGN, Stage.LOGS, Stage.CHARGING, Stage.BLAST)
     if rounds >= FOLDS or (rounds and is_of_round and "hole" in places):
@@ -345,11 +346,6 @@ def _distinct_ids(rows: pd.DataFrame, places: Places) -> tuple[pd.DataFrame, Int
     return ids[is_first], is_first.cumsum() - 1
 
 
-def _joined_ids(rows: pd.DataFrame, places: Places, things: Sequence[str]) -> pd.Series:
-    first, *rest = (_spelled(rows, places.get(thing)) for thing in things)
-    return first.str.cat(rest, sep=" / ")
-
-
 def _prefixes(ids: pd.Series, parts: int, skipped: int) -> pd.Series:
     codes, distinct = pd.factorize(ids)
     found = [re.findall(_ID_PART, id_.upper())[skipped:parts] for id_ in distinct]
@@ -386,6 +382,11 @@ def _merged(labels: pd.Series, other: pd.Series) -> pd.Series:
 
 def _count(rows: pd.DataFrame, places: Places, place: str) -> int:
     return int(rows[places[place]].nunique())
+
+
+def _names_drives(column: pd.Series) -> bool:
+    """Whether it has few values, or else rows enough for each, as a mine's many headings have."""
+    return bool(column.nunique() <= max(MOST_HEADINGS, column.count() / _ROWS_A_HEADING))
 
 
 def _repeats(column: pd.Series) -> bool:

@@ -9,14 +9,13 @@ import pandas as pd
 
 from rockcore.arrays import Floats, Ints, Mask
 from rockcore.columns.catalogue import meaning
-from rockcore.drilling.columns import texts
-from rockcore.drilling.ids import counting_order
-from rockcore.frames import is_numeric, starts_of_runs
+from rockcore.frames import is_numeric, starts_of_runs, texts
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.splits import AHEAD_CUTS
 from rockcore.learn.timeline import Timeline, moving_averages, one_round_later
 from rockcore.packing import stored
-from rockcore.rows.keys import place_key
+from rockcore.rows.keys import counting_order, place_key
+from rockcore.rows.rounds import IDENTITY, identify_rounds, read_places
 from rockcore.schema import FOLDS, WHERE_FROM
 
 _LEAST_ROUNDS = 10
@@ -64,6 +63,12 @@ def _sequence_names(placed: pd.DataFrame) -> pd.Series:
     return placed["site"] + "/" + placed["heading"]
 
 
+def _counted_on(clock: Floats, series: pd.Series) -> Floats:
+    """Return a clock by which a new series begins one step after the last one ended."""
+    jumps = np.nan_to_num(np.diff(clock, prepend=np.nan) - 1)
+    return clock - np.cumsum(np.where(series.diff().fillna(0) != 0, jumps, 0))
+
+
 class Rounds(NamedTuple):
     """A timeline, with each round's name and the share of its site's rounds reached by then."""
 
@@ -77,8 +82,8 @@ class Rounds(NamedTuple):
 class Ordering:
     """The columns that place a row in time. Each but `order` is empty if the table has none.
 
-    Rows with one round id are one round. With no round id, so are those of one hole, and else
-    those with one value of `order`.
+    `identify_rounds` says which rows are of one round. With no round id, those of one hole are,
+    and else those with one value of `order`.
 
     Attributes
     ----------
@@ -102,6 +107,8 @@ class Ordering:
     has_long_rounds
         Whether one round's rows have several values of `order`, as its tests have dates. A round
         then lies at the last of them, as it always does in a table with holes.
+    date, chainage, specimen
+        They show where round numbers are used again.
     """
 
     order: str
@@ -116,6 +123,9 @@ class Ordering:
     usual_step: float = 0.0
     falling: list[str] = field(default_factory=list)
     has_long_rounds: bool = False
+    date: str = ""
+    chainage: str = ""
+    specimen: str = ""
 
     @classmethod
     def choose(
@@ -133,13 +143,13 @@ class Ordering:
         rows, order, inputs, target
             The rows, and the study's columns.
         places
-            Their columns for the site, heading, round and hole.
+            Their columns for the site, heading, round and so on.
         """
         if order not in rows:
             return None
-        site, heading, round_, hole = (
+        site, heading, round_, hole, *placing = (
             name if (name := places.get(place, "")) in rows else ""
-            for place in ("site", "heading", "round", "hole")
+            for place in ("site", "heading", "round", "hole", "date", "chainage_m", "specimen")
         )
         by_value = is_numeric(rows[order])
         if not by_value:
@@ -151,6 +161,8 @@ class Ordering:
         sites = place_key(texts(rows, site)).unique()
         only_site = sites[0] if len(sites) == 1 else ""
         ordering = cls(order, site, "", round_, hole, by_value, down_the_hole, only_site)
+        if round_ and not down_the_hole:
+            ordering = replace(ordering, date=placing[0], chainage=placing[1], specimen=placing[2])
         if heading:
             ordering = replace(ordering, heading=heading)
         else:
@@ -176,24 +188,20 @@ class Ordering:
     def columns(self) -> list[str]:
         """The columns that it reads."""
         named = (self.order, self.site, self.heading, self.round, self.hole)
-        return [name for name in dict.fromkeys(named) if name]
+        placing = (self.date, self.chainage, self.specimen)
+        return [name for name in dict.fromkeys([*named, *placing]) if name]
 
     def place(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """Return each row's `site`, `heading`, `round`, `hole`, position `at` and `name`."""
-        site, heading, round_, hole = (
-            place_key(texts(rows, name))
-            for name in (self.site, self.heading, self.round, self.hole)
-        )
+        """Return the rows as `read_places` does, with each one's position `at` and `name`."""
+        placed = read_places(rows, vars(self) | {"chainage_m": self.chainage})
         has_values = self.by_value and self.order in rows and is_numeric(rows[self.order])
-        at = as_numbers(rows[self.order]) if has_values else np.full(len(rows), np.nan)
+        placed["at"] = as_numbers(rows[self.order]) if has_values else np.nan
+        placed["site"] = placed["site"].replace("", self.only_site)
         if self.down_the_hole:
-            heading, round_, hole = heading + "/" + round_ + "/" + hole, round_[:0], hole[:0]
-        placed = pd.DataFrame(
-            {"site": site.replace("", self.only_site), "heading": heading, "at": at}, rows.index
-        ).assign(round=round_, hole=hole)
+            placed["heading"] += "/" + placed["round"] + "/" + placed["hole"]
+            placed["round"] = placed["hole"] = ""
         if self.falling:
             placed.loc[_sequence_names(placed).isin(self.falling), "at"] *= -1
-        placed = placed.fillna({"round": "", "hole": ""}).astype({"round": "str", "hole": "str"})
         return placed.assign(name=self._names(rows, placed))
 
     def rounds(self, placed: pd.DataFrame, is_new: Mask | None = None) -> Rounds:
@@ -203,8 +211,9 @@ class Ordering:
         `is_new` is taken for the next round, and any other stands alone.
         """
         placed = placed.reset_index(drop=True).assign(is_new=False if is_new is None else is_new)
+        placed = self._identified(placed)
         placed["hole"] = placed["hole"].where(placed["round"] == "", "")
-        keys = [*_SEQUENCE, "round", "hole", "at", "is_new"]
+        keys = [*IDENTITY, "hole", "at", "is_new"]
         distinct = placed.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()
         table = placed.drop_duplicates(keys).reset_index(drop=True)
         table["count"] = counting_order(table["round"])
@@ -213,20 +222,23 @@ class Ordering:
         table["heading"] = table["heading"].mask(is_alone, "/alone")
         table["at"] = table["at"].fillna(np.inf)
 
-        table = table.sort_values([*_SEQUENCE, "at", "count"], kind="stable")
+        turn = ["series", "at"] if self.order == self.round else ["at", "series"]
+        table = table.sort_values([*_SEQUENCE, *turn, "count"], kind="stable")
         sequence = table.groupby(_SEQUENCE, sort=False).ngroup()
         moves_on = (table["round"] == "") & (table["at"] != table["at"].shift())
-        starts = moves_on | (table["round"] != table["round"].shift()) | (sequence.diff() != 0)
+        starts = moves_on | starts_of_runs(table[IDENTITY])
         ends = starts.shift(-1, fill_value=True)
         last = table[ends]
         clock = (
             self._clock(last) / self.usual_step if self.usual_step else np.full(len(last), np.nan)
         )
+        if self.counts_by_id:
+            clock = _counted_on(clock, last["series"])
         number = (starts.cumsum() - 1).sort_index().to_numpy()
         timeline = Timeline(number[distinct], sequence[ends].to_numpy(), clock)
 
         known = last[last["heading"] != "/alone"]
-        moment = known.groupby(["at", "count"]).ngroup()
+        moment = known.groupby([*turn, "count"]).ngroup()
         drives = [known[name] for name in (_SEQUENCE if self.down_the_hole else ["site"])]
         progress = moment.groupby(drives).rank(method="max", pct=True).reindex(last.index)
         return Rounds(timeline, last["name"].to_numpy(object), progress.to_numpy())
@@ -243,13 +255,22 @@ class Ordering:
         round_of_row = rounds.timeline.round_of_row[is_first.cumsum() - 1]
         return rounds._replace(timeline=replace(rounds.timeline, round_of_row=round_of_row))
 
+    def _identified(self, placed: pd.DataFrame) -> pd.DataFrame:
+        """Add each row's series. A new row with nothing to place it by is of the latest."""
+        if not (self.date or self.chainage):
+            return placed.assign(series=0)
+        placed = placed.assign(**identify_rounds(placed))
+        latest = placed.groupby(_SEQUENCE)["series"].transform("max")
+        is_unplaced = placed["is_new"] & placed[["day", "chainage_m"]].isna().all(axis=1)
+        return placed.assign(series=placed["series"].mask(is_unplaced, latest))
+
     def _completed(self, table: pd.DataFrame) -> pd.Series:
         """Give all the holes of a round, and all of a hole, the position that it ended at."""
         at, has_round = table["at"], table["round"] != ""
         if self.hole or self.has_long_rounds:
-            ended = table.groupby([*_SEQUENCE, "round", "hole"])["at"].transform("max")
+            ended = table.groupby([*IDENTITY, "hole"])["at"].transform("max")
             at = ended.where(has_round | (table["hole"] != ""), at)
-        in_rounds = table.assign(at=at)[has_round].sort_values(["count", "at"])
+        in_rounds = table.assign(at=at)[has_round].sort_values(["series", "count", "at"])
         filled = in_rounds.groupby(_SEQUENCE)["at"].ffill().fillna(-np.inf)
         return at.fillna(filled)
 
@@ -258,8 +279,9 @@ class Ordering:
         if self.hole:
             return False
         placed = self.place(rows[self.columns].drop_duplicates()).query("round != ''")
+        placed = self._identified(placed.assign(is_new=False))
         reached = placed.groupby(_SEQUENCE)["at"].rank(pct=True)
-        by_round = reached.groupby([placed[name] for name in (*_SEQUENCE, "round")])
+        by_round = reached.groupby([placed[name] for name in IDENTITY])
         spans = by_round.max() - by_round.min()
         return bool(spans[spans > 0].median() < _LONGEST_ROUND)
 

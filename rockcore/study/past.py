@@ -6,13 +6,13 @@ from typing import TYPE_CHECKING, NamedTuple
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats
+from rockcore.arrays import Floats, Ints, Mask
 from rockcore.columns.derived import source_columns
 from rockcore.learn.forecaster import RULE_LABELS, Forecaster
 from rockcore.learn.model import Model
 from rockcore.learn.timeline import NO_RECORD, Forecast, Records
 from rockcore.packing import stored
-from rockcore.study.ordering import Ordering
+from rockcore.study.ordering import Ordering, Rounds
 from rockcore.study.snapshot import row_hashes
 
 if TYPE_CHECKING:
@@ -133,10 +133,7 @@ class KnownRounds:
         confidence
             The share of rows that the forecast's bounds should hold.
         """
-        ordering, count = self.past.ordering, len(self.y)
-        placed = pd.concat([self.placed, ordering.place(rows)], ignore_index=True)
-        is_new = np.arange(len(placed)) >= count
-        timeline, names, _ = ordering.rounds(placed, is_new)
+        (timeline, names, _), is_new = self._with(rows)
         y = np.concatenate([self.y, self.past.believed(y)])
 
         # Where both have measured a round, the new rows count only if they correct it.
@@ -154,6 +151,16 @@ class KnownRounds:
         whole = self.past.forecaster.forecast(records, confidence)
         forecast = whole.of_rows(is_new)
         return NamedForecast(forecast, self._notes(forecast, names))
+
+    def rounds_of(self, rows: pd.DataFrame) -> Ints:
+        """Return the round that `forecast` takes each of some new rows to be of."""
+        return self._with(rows)[0].timeline.round_of_row[len(self.y) :]
+
+    def _with(self, rows: pd.DataFrame) -> tuple[Rounds, Mask]:
+        """Return the rounds of the measured rows and then some new ones, and which are new."""
+        placed = pd.concat([self.placed, self.past.ordering.place(rows)], ignore_index=True)
+        is_new = np.arange(len(placed)) >= len(self.y)
+        return self.past.ordering.rounds(placed, is_new), is_new
 
     def _notes(self, forecast: Forecast, names: np.ndarray) -> np.ndarray:
         rule = self.past.forecaster.rule

@@ -160,10 +160,10 @@ def test_a_flat_log_whose_rounds_are_not_told_apart_is_refused():
             for hole in "AB"
             for depth in range(1, 13)
         ],
-        columns=["Sequence", "hole", "depth_m", "feed_pressure_bar"],
+        columns=["Cycle", "hole", "depth_m", "feed_pressure_bar"],
     )
     (report,) = read_files([("log.csv", rows.to_csv(index=False).encode())], "samples").files
     assert "line 26: the depth starts again" in report.refused
-    named = rows.rename(columns={"Salve": "round"})
+    named = rows.rename(columns={"Cycle": "round"})
     for each in (named, named.sample(frac=1, random_state=0), pd.concat([named, named])):
         assert len(set(ids(each.to_csv(index=False).encode(), table="samples"))) == 4

@@ -17,6 +17,7 @@ from rockcore.pipeline.ingest.request import Delivery
 from rockcore.pipeline.study_rows import rows_of
 from rockcore.pipeline.validation import validation_file, validation_rows
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
+from rockcore.store.conventions import conventions_of
 from rockcore.store.objects import Store
 from rockcore.store.tables import KeptJoin, Tables
 from rockcore.study.definition import Study
@@ -83,9 +84,11 @@ def _tried(catalog: Catalog, study: Study, landed: list[Landed]) -> Trial:
     scope = replace(scope_of(landed), since=catalog.length) if landed else EVERYTHING
     tables = Tables(catalog, scope)
     study = _settled(tables, study, landed)
-    roles, groups = settle_roles(rows_of(tables, study)[0], study)
+    rows = rows_of(tables, study)[0]
+    roles, groups = settle_roles(rows, study)
     if study.validation:
-        validation_rows(study.validation, validation_file(study.validation), roles)
+        conventions = conventions_of(catalog, study.table, rows)
+        validation_rows(study.validation, validation_file(study.validation), roles, conventions)
     return Trial(study, roles, len(groups), groups.nunique(), tables.joins())
 
 

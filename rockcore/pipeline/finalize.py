@@ -13,6 +13,8 @@ from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.fit import load_outcomes, load_results
 from rockcore.pipeline.jobs import Plan, Saved
 from rockcore.pipeline.validation import validation_rows
+from rockcore.store.catalog import Catalog
+from rockcore.store.conventions import conventions_of
 
 
 def fit_version(plan: Plan, failed: dict[str, str]) -> Saved:
@@ -86,7 +88,8 @@ def _validated(plan: Plan, failed: dict[str, str]) -> Results:
         Definition.load(plan.store, plan.definition).validation_sha256,
     )
     content = plan.store.read(f"originals/{sha256}", bytes)
-    rows = validation_rows(plan.study.validation, content, snapshot.roles)
+    conventions = conventions_of(Catalog(plan.store), snapshot.roles.table, snapshot.rows)
+    rows = validation_rows(plan.study.validation, content, snapshot.roles, conventions)
     outcomes = load_outcomes(plan.score_job(dataset, [FINAL], failed))[FINAL]
     x = run.model.features.encode(rows)
     members = {

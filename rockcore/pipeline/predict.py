@@ -75,14 +75,17 @@ def predict_table(
         optional = _present(champion.optional_inputs, name, file, sheet)
         numeric = champion.numeric_inputs + [column for column in optional if column not in LABELS]
         text = [column for column in champion.inputs + optional if column not in numeric]
-        parts = read_for_prediction(name, file, numeric, text, sheet, notes)
+        conventions = champion.conventions
+        parts = read_for_prediction(name, file, numeric, text, sheet, notes, conventions)
         if champion.known:  # a row may need any other, so the file is one part
             as_given, values = (
                 pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True)
             )
             parts = iter([(as_given, values)])
         for as_given, values in parts:
-            yield beside(as_given, champion.assess_table(values, confidence, context=as_given))
+            dated = conventions.columns_of(as_given.columns)
+            context = as_given.assign(**{heading: values[key] for heading, key in dated.items()})
+            yield beside(as_given, champion.assess_table(values, confidence, context))
 
 
 def predict_frame(champion: Champion, rows: pd.DataFrame, confidence: float) -> pd.DataFrame:

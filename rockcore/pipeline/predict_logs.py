@@ -23,7 +23,8 @@ def predict_raw(
     champion: Champion, paths: Sequence[str], confidence: float, sheet: str | None, notes: list[str]
 ) -> tuple[pd.DataFrame, Inspection]:
     """Return the predictions for some logs or lab files, and what was read of them."""
-    inspection = Inspection(paths, "samples" if champion.table_for_logs else champion.table, sheet)
+    kind = "samples" if champion.table_for_logs else champion.table
+    inspection = Inspection(paths, kind, sheet, conventions=champion.conventions)
     files, tables = inspection.files, inspection.built_in
     samples = tables.records("samples")
     inspection.check_any_was_read()

@@ -3,12 +3,18 @@
 from dataclasses import replace
 from pathlib import Path
 
+import pandas as pd
+
+from rockcore.columns.catalogue import meaning
+from rockcore.columns.quantities import Kind
 from rockcore.errors import BadInput
 from rockcore.pipeline.changes import sources_key
 from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.holds import held_ground
+from rockcore.read.tabular.conventions import Conventions
 from rockcore.report.standing import warning_on
 from rockcore.store.catalog import Catalog
+from rockcore.store.conventions import conventions_of
 from rockcore.store.history import History
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
@@ -34,17 +40,26 @@ def load_version(
     event = history.version(version)
     run = Run(history.store, history.name, event["run"])
     champion = as_trained(history, event, run)
-    if not (run.past or history.held):
+    dated = [name for name in champion.numeric_inputs if meaning(name).kind == Kind.DATE]
+    if not (run.past or history.held or dated):
         return champion
     catalog = Catalog(history.store, as_of)
     if as_of is not None and not 0 <= as_of == catalog.length:
         raise BadInput(f"The store has no event {as_of}. Take it from a forecast's `as_of`.")
     champion = replace(champion, held=held_ground(history, catalog))
     if not run.past:
-        return champion
+        rows = run.snapshot.rows.filter(dated) if dated else pd.DataFrame()
+        return replace(champion, conventions=_conventions(catalog, champion, rows))
     measured = _measured_rows(history, event, run, catalog)
     known = run.past.knowing(run.model, measured)
-    return replace(champion, known=known, as_of=catalog.length)
+    read = measured.rows.filter(dict.fromkeys([*known.example, *dated]))
+    conventions = _conventions(catalog, champion, read)
+    return replace(champion, known=known, as_of=catalog.length, conventions=conventions)
+
+
+def _conventions(catalog: Catalog, champion: Champion, rows: pd.DataFrame) -> Conventions:
+    """Return how to read the dates of rows to predict, given the columns that a version reads."""
+    return replace(conventions_of(catalog, champion.table, rows), is_for_prediction=True)
 
 
 def as_trained(history: History, version: Event, run: Run) -> Champion:

@@ -6,8 +6,10 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.read.stacking import stack
+from rockcore.read.tabular.dataframe import typed_alike
 from rockcore.rows.plain import Stacked, stack_plain
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
+from rockcore.store.conventions import date_orders
 from rockcore.store.format1 import format_1_of
 from rockcore.store.parts import read_parts
 
@@ -44,4 +46,4 @@ class StoredRecords:
             if format_ == 1 and table not in ("samples", schema.REJECTED):
                 found = [format_1_of(self.catalog).with_rows(table, frame) for frame in found]
             frames += found
-        return frames
+        return typed_alike(frames, lambda: date_orders(self.catalog, table))

@@ -12,7 +12,8 @@ from rockcore.columns.matching import align_columns, matching_headings
 from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
 from rockcore.errors import BadInput
 from rockcore.learn.model import Model
-from rockcore.read.tabular.dataframe import typed_like, with_numbers
+from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
+from rockcore.read.tabular.dataframe import typed_like, with_dates, with_lines, with_numbers
 from rockcore.study.held_ground import HeldGround
 from rockcore.study.past import KnownRounds, NamedForecast
 
@@ -43,6 +44,8 @@ class Champion:
         The ground of the campaigns that are held.
     warning : str
         Why it is not the study's champion. Empty if it is.
+    conventions : Conventions
+        The columns of dates that it reads, and their table's order of day and month.
     """
 
     study: str
@@ -57,6 +60,7 @@ class Champion:
     as_of: int | None = None
     held: list[HeldGround] = field(default_factory=list)
     warning: str = ""
+    conventions: Conventions = NO_CONVENTIONS
 
     @property
     def inputs(self) -> list[str]:
@@ -196,7 +200,8 @@ class Champion:
         self, inputs: pd.DataFrame, context: pd.DataFrame, confidence: float
     ) -> NamedForecast:
         assert self.known
-        rows = without_fillers(typed_like(context, self.known.example))[0]
+        rows = typed_like(with_lines(context), self.known.example, self.conventions)
+        rows = without_fillers(rows)[0]
         if self.target in self.derived:
             parts = source_columns([self.target], self.derived)
             rows = with_derived(
@@ -206,9 +211,9 @@ class Champion:
         return self.known.forecast(rows, y, *self.model.predict_with_bounds(inputs), confidence)
 
     def _aligned(self, X: pd.DataFrame) -> pd.DataFrame:
-        frame = X if isinstance(X, pd.DataFrame) else pd.DataFrame(X)
+        frame = with_lines(X if isinstance(X, pd.DataFrame) else pd.DataFrame(X))
         wanted = [*self.inputs, *matching_headings(frame.columns, self.optional_inputs)]
-        frame = with_numbers(frame, self.numeric_inputs)
+        frame = with_numbers(with_dates(frame, self.conventions), self.numeric_inputs)
         # Fillers go first, since -999 in another unit is no longer known for one.
         inputs = frame.filter(matching_headings(frame.columns, wanted).values())
         if inputs.columns.is_unique and (cleaned := without_fillers(inputs))[1]:

@@ -6,7 +6,9 @@ from rockcore import schema
 from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.pipeline.ingest.revisions import compare_records
 from rockcore.pipeline.ingest.validate import Accepted, Verdicts
+from rockcore.read.clock import DAY_FIRST
 from rockcore.read.files import read_files
+from rockcore.read.tabular.conventions import Conventions
 from rockcore.rows.plain import under_headings
 from rockcore.store.catalog import Catalog, WaitingFile
 from rockcore.store.files import LandedFile
@@ -58,7 +60,10 @@ def _is_mended(store: Store, waiting: WaitingFile, accepted: Accepted, arrival: 
     if not accepted.records:  # logs, of which only the sender knows
         return not arrival.delivery.unattended
     content, table = store.read(f"originals/{waiting.sha256}", bytes), accepted.file.table
-    reading = read_files([(waiting.name, content)], table, arrival.mapping, waiting.sheet)
+    # It may be waiting for the order of its dates, and either order shows which rows it has.
+    any_order = {waiting.name: Conventions((DAY_FIRST,))}
+    sent = [(waiting.name, content)]
+    reading = read_files(sent, table, arrival.mapping, waiting.sheet, any_order)
     table, records = next(iter(accepted.records.items()))
     if (earlier := reading.plain.get(waiting.name, reading.records.get(table))) is None:
         return False

@@ -3,6 +3,7 @@
 import warnings
 from collections.abc import Callable, Collection, Sequence
 from contextlib import suppress
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -70,6 +71,13 @@ def with_measurements(frame: pd.DataFrame) -> pd.DataFrame:
     return frame.assign(**{name: values for name, values in found.items() if values is not None})
 
 
+def with_dates(frame: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
+    """Return rows to predict with dates in those of a table's columns of dates that are text."""
+    for name, in_table in conventions.columns_of(_text_columns(frame)).items():
+        frame = frame.assign(**{name: _dates(frame, name, conventions.of_dates(in_table))})
+    return frame
+
+
 def with_lines(frame: pd.DataFrame) -> pd.DataFrame:
     """Return a frame with the column that a file's reader adds where chainages name their lines."""
     for name in _text_columns(frame):
@@ -128,15 +136,17 @@ def typed_like(
     for wanted, name in found.items():
         kind, columns[name] = example[wanted].dtype.kind, frame[name]
         if kind == "M" and frame[name].dtype.kind != "M":
-            column = _column(frame, name)
-            column.convention = conventions.of_dates(wanted)
-            columns[name] = column.dates_to_predict()
+            columns[name] = _dates(frame, name, conventions.of_dates(wanted))
         elif kind in "fiu" and name in texts:
             columns[name] = np.full(len(frame), np.nan)
             with suppress(BadInput):
                 columns[name] = _numbers(_column(frame, name))
     typed = pd.DataFrame(columns, frame.index)
     return align_columns(typed, list(found), "X")
+
+
+def _dates(frame: pd.DataFrame, name: str, convention: DateConvention) -> np.ndarray:
+    return replace(_column(frame, name), convention=convention).dates_to_predict()
 
 
 def _numbers(column: Column) -> np.ndarray:

@@ -61,7 +61,7 @@ def read_for_prediction(
     as_given : pandas.DataFrame
         The file's columns. Those of CSV and Excel files are text, as it was written.
     inputs : pandas.DataFrame
-        The inputs, in the model's names and units.
+        The inputs, in the model's names and units; and any of the table's columns of dates.
     """
     notes = [] if notes is None else notes
     layout, count = Layout(name), 0
@@ -78,8 +78,12 @@ def read_for_prediction(
         notes += grid.notes
         if not len(grid.lines):
             continue
-        columns = _input_columns(name, grid, headings, numeric, reasons)
-        inputs = {key: _numbers(columns[key], key, layout.mark, conventions) for key in numeric}
+        dated = {key: heading for heading, key in conventions.columns_of(grid.names).items()}
+        columns = _input_columns(name, grid, dated | headings, numeric, reasons)
+        inputs = {
+            key: _numbers(columns[key], key, layout.mark, conventions)
+            for key in dict.fromkeys([*numeric, *dated])
+        }
         inputs |= {key: columns[key].text() for key in text if key not in lines}
         inputs |= {key: names[: len(grid.lines)] for key, names in lines.items()}
         notes += [note for column in columns.values() for note in column.notes]

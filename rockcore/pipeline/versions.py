@@ -8,6 +8,7 @@ import pandas as pd
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.quantities import Kind
 from rockcore.errors import BadInput
+from rockcore.frames import is_numeric
 from rockcore.pipeline.changes import sources_key
 from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.holds import held_ground
@@ -19,6 +20,8 @@ from rockcore.store.history import History
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.study.champion import Champion
+from rockcore.study.ordering import Ordering
+from rockcore.study.past import PastRounds
 from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
 
@@ -51,7 +54,7 @@ def load_version(
         rows = run.snapshot.rows.filter(dated) if dated else pd.DataFrame()
         return replace(champion, conventions=_conventions(catalog, champion, rows))
     measured = _measured_rows(history, event, run, catalog)
-    known = run.past.knowing(run.model, measured)
+    known = _in_order_of_values(run.past, measured).knowing(run.model, measured)
     read = measured.rows.filter(dict.fromkeys([*known.example, *dated]))
     conventions = _conventions(catalog, champion, read)
     return replace(champion, known=known, as_of=catalog.length, conventions=conventions)
@@ -98,10 +101,26 @@ def _measured_rows(history: History, version: Event, run: Run, catalog: Catalog)
     # A run that saw the same files has done the reading and joining already.
     for other in reversed(history.versions):
         if other.get("sources") == sources:
-            return (
-                run if other is version else Run(history.store, history.name, other["run"])
-            ).snapshot
+            same = run if other is version else Run(history.store, history.name, other["run"])
+            if not _is_ordered_by_unread_text(same.snapshot):
+                return same.snapshot
 
     from rockcore.pipeline.measured import measured_rows
 
     return measured_rows(history, version, run, catalog)
+
+
+def _is_ordered_by_unread_text(snapshot: Snapshot) -> bool:
+    """Return whether a run had its dates or chainages as text, which its table may now read."""
+    order, places = snapshot.roles.order, snapshot.roles.places
+    is_place = order in (places.get("date"), places.get("chainage_m"))
+    return is_place and not is_numeric(snapshot.rows[order])
+
+
+def _in_order_of_values(past: PastRounds, measured: Snapshot) -> PastRounds:
+    """Let a version that had its dates or chainages as text follow them, now that they are read."""
+    rows, roles, order = measured.rows, measured.roles, past.ordering.order
+    if past.ordering.by_value or order == roles.places.get("round") or not is_numeric(rows[order]):
+        return past
+    ordering = Ordering.choose(rows, order, roles.places, roles.inputs, roles.target)
+    return replace(past, ordering=ordering or past.ordering)

@@ -21,7 +21,7 @@ from rockcore.store.objects import Store
 from rockcore.store.parts import NewPart, encode_part
 
 # Raised whenever the readers come to take more from a file, so that `reread` knows what is stale.
-READER = 1
+READER = 2
 _MOST_FLUSHED = 20
 
 

@@ -117,5 +117,5 @@ def test_a_lab_preset_gives_its_studys_tables(project, preset, table, families):
     tables = "describe kendall score_spread pairwise sensitivity shapley response trials"
     assert all(len(project.table(name, study="s")) > 1 for name in tables.split())
     for key in project.store.stamps("studies"):
-        assert key.endswith((".json", ".parquet", ".safetensors", ".html"))
+        assert key.endswith((".json", ".copy", ".parquet", ".safetensors", ".html"))
         assert not key.endswith(".json") or json.loads(project.store.get(key))["format"] == FORMAT

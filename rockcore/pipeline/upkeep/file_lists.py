@@ -17,6 +17,7 @@ from rockcore.pipeline.upkeep.audit import Rebuilt
 from rockcore.pipeline.upkeep.manifests import Manifests
 from rockcore.read.files import read_files
 from rockcore.read.mapping import Mapping
+from rockcore.read.tabular.conventions import Conventions
 from rockcore.store.encoding import to_sealed_json
 from rockcore.store.files import LandedFile, decode_file_list
 from rockcore.store.ledger import Event
@@ -38,12 +39,14 @@ def rebuild_file_list(catalog: Manifests, event: Event) -> Rebuilt:
     originals = set(store.names("originals")) - {file.sha256 for file in others}
     originals |= {file.sha256 for file in others if file.name in names}
 
+    orders = {entry["key"]: entry.get("date_order") or "" for entry in event["parts"]}
     readings: dict[tuple[object, ...], dict[str, LandedFile]] = {}
     files = []
     for file, fingerprint in described:
-        way = (PurePosixPath(file.name).suffix, file.rule, file.table, file.sheet)
+        date_order = orders[file.parts[0]]
+        way = (PurePosixPath(file.name).suffix, file.rule, file.table, file.sheet, date_order)
         if way not in readings:
-            readings[way] = _read_as(store, sorted(originals), file, mapping)
+            readings[way] = _read_as(store, sorted(originals), file, mapping, date_order)
         if found := readings[way].get(fingerprint):
             file = replace(file, sha256=found.sha256, format=found.format, reader=0)
         files.append(file)
@@ -64,9 +67,8 @@ def _files_in_parts(store: Store, event: Event, mapping: Mapping) -> list[tuple[
     for entry in sorted(entries, key=lambda entry: order.get(entry["table"], 0)):
         table, records = entry["table"], store.read(entry["key"], decode_part).to_pandas()
         for label, of_file in records.groupby(schema.FILE, sort=False):
-            if (label := entry.get("relabelled", {}).get(label, label)) in entry.get(
-                "superseded", ()
-            ):
+            label = entry.get("relabelled", {}).get(label, label)
+            if label in entry.get("superseded", ()):
                 continue
             name, sheet, number = _parsed(label)
             # Until its original is found, there is nothing for `reread` to read.
@@ -89,14 +91,16 @@ def _parsed(label: str) -> tuple[str, str | None, int]:
 
 
 def _read_as(
-    store: Store, originals: list[str], file: LandedFile, mapping: Mapping
+    store: Store, originals: list[str], file: LandedFile, mapping: Mapping, date_order: str
 ) -> dict[str, LandedFile]:
     """Read each original as if it were a file, and return them by fingerprint."""
-    found = {}
+    found, conventions = {}, {file.name: Conventions(stated_order=date_order)}
     for sha256 in originals:
         with suppress(Damaged):
             content = store.read(f"originals/{sha256}", bytes)
-            reading = read_files([(file.name, content)], file.table, mapping, file.sheet)
+            reading = read_files(
+                [(file.name, content)], file.table, mapping, file.sheet, conventions
+            )
             records = reading.plain.get(file.name, reading.records.get(file.table))
             if records is not None:
                 report = asdict(reading.files[0])

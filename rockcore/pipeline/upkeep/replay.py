@@ -4,18 +4,16 @@ from collections.abc import Iterator, Mapping
 from dataclasses import replace
 from typing import Any
 
-import numpy as np
 import pandas as pd
 
 from rockcore import schema
-from rockcore.drilling.records import is_listed
 from rockcore.names import digest
 from rockcore.pipeline.ingest.arrivals import Arrival, from_originals
 from rockcore.pipeline.ingest.commit import Change, propose
+from rockcore.pipeline.ingest.conventions import by_conventions
 from rockcore.pipeline.ingest.stage import read_batch
 from rockcore.pipeline.upkeep.audit import FROM_BACKUP, CannotRebuild, Rebuilt
-from rockcore.rows.known import Cells, KnownRecords
-from rockcore.rows.matching import match
+from rockcore.pipeline.upkeep.stored_rows import with_stored_rows
 from rockcore.store.catalog import Catalog
 from rockcore.store.checksums import is_as_named
 from rockcore.store.encoding import to_sealed_parquet
@@ -23,7 +21,6 @@ from rockcore.store.files import LandedFile, decode_file_list
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.store.parts import decode_part, encode_part
-from rockcore.store.records import StoredRecords
 
 _EXACTLY = "It is rebuilt from its originals, byte for byte."
 
@@ -47,7 +44,7 @@ def rebuild_part(store: Store, event: Event, entry: dict[str, Any]) -> Rebuilt:
     if unknown := [file.name for file in owners if not file.sha256]:
         raise CannotRebuild(f"The original of {unknown[0]} is not known. {FROM_BACKUP}")
     before = Catalog(store, event["number"] - 1)
-    arrival = _read_again(before, event, owners)
+    arrival = _settled(before, _read_again(before, event, owners))
     objects = {key: part for staged in arrival.staged for key, part in staged.unwritten.items()}
     if key in objects:
         return Rebuilt(objects[key], _EXACTLY)
@@ -64,29 +61,38 @@ def rebuild_part(store: Store, event: Event, entry: dict[str, Any]) -> Rebuilt:
             for file in files
             if file in owners or (table in file.rows and store.is_sound(f"originals/{file.sha256}"))
         ]
-        arrival = arrival if together == owners else _read_again(before, event, together)
         changes = []
-        for change in _changes(before, event, entry, arrival):
+        for change in _changes(before, event, entry, _read_again(before, event, together)):
             if key in change.objects:
                 return Rebuilt(change.objects[key], _EXACTLY)
             changes.append(change)
-        records = _with_later_corrections(store, entry, _most_like(changes, owners, table))
-    content = fitted_to(key, encode_part(table, records, len(owners))[1])
-    how = f"Its {len(records):,} records are rebuilt from their originals, by today's readers."
+        records = _most_like(changes, owners, table)
+        records = with_stored_rows(store, event["number"], key, table, records)
+    if is_as_named(key, content := encode_part(table, records, len(owners))[1]):
+        return Rebuilt(content, _EXACTLY)
+    how = f"Its {len(records):,} records are rebuilt as this release reads their originals."
     had = sum(file.rows.get(entry["table"], 0) for file in owners)
     if had != len(records) and table not in ("holes", schema.REPLACED):
         how += f" It had {had:,}."
-    return Rebuilt(content, how)
+    return Rebuilt(fitted_to(key, content), how)
 
 
 def _read_again(before: Catalog, event: Event, files: list[LandedFile]) -> Arrival:
+    """Read each file by itself, with what its sender said of its dates."""
     for file in files:
         before.store.read(f"originals/{file.sha256}", len)
     arrival = from_originals(before, event["number"], files)
-    staged = [read_batch(batch) for batch in arrival.batches]
-    if refused := [file.refused for batch in staged for file in batch.fresh if file.refused]:
-        raise CannotRebuild(f"This release refuses its original. {refused[0]}")
-    return replace(arrival, staged=staged)
+    batches = [replace(batch, date_order=event.get("date_order", "")) for batch in arrival.batches]
+    return replace(arrival, batches=batches, staged=[read_batch(batch) for batch in batches])
+
+
+def _settled(before: Catalog, arrival: Arrival) -> Arrival:
+    """Return an arrival as its tables read it, which they must be able to."""
+    arrival, unclear = by_conventions(before, arrival)
+    refused = [file.refused for batch in arrival.staged for file in batch.fresh if file.refused]
+    if reasons := [*refused, *(question for _, question in unclear)]:
+        raise CannotRebuild(f"This release cannot read its original. {reasons[0]} {FROM_BACKUP}")
+    return arrival
 
 
 def _keys_in(file: LandedFile, table: str) -> list[str]:
@@ -169,36 +175,3 @@ def _in_format_1(
             frames.append(records.assign(**added, **{schema.CAMPAIGN: arrival.campaign.name}))
     records = pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
     return records.drop(columns=[schema.ROW, schema.SINCE], errors="ignore")
-
-
-def _with_later_corrections(
-    store: Store, entry: dict[str, Any], rebuilt: pd.DataFrame
-) -> pd.DataFrame:
-    """Give records the rows by which later files know them, where today's ids are others."""
-    if schema.ROW not in rebuilt or rebuilt.empty:
-        return rebuilt
-    table, catalog = entry["table"], Catalog(store)
-    catalog.assume(None, {entry["key"]: encode_part(table, rebuilt, 1)[1]})
-    stored = StoredRecords(catalog, withdrawn=True)
-    records = stored.built_in(table) if table in schema.RECORDS else stored.plain(table).records
-    records = records[is_listed(records)] if table == "holes" else records
-    own_files = pd.MultiIndex.from_frame(rebuilt[schema.SOURCE_FILE])
-    is_own = records[schema.ROW].isin(rebuilt[schema.ROW]).to_numpy() & (
-        pd.MultiIndex.from_frame(records[schema.SOURCE_FILE]).isin(own_files)
-    )
-    if not is_own.any():  # all its files have been revised since
-        return rebuilt
-    end = np.flatnonzero(is_own)[-1] + 1
-    known = KnownRecords(table, records[:end])
-    # A row that an earlier file has too is known by its id already.
-    free = set(rebuilt[schema.ROW]) - set(records[:end][~is_own[:end]][schema.ROW])
-    taken, renamed = set(known.row), dict[int, int]()
-    for _, later in records[end:].groupby(schema.SOURCE_FILE, sort=False):
-        cells = Cells.of(later)
-        as_if_alone, today = (match(cells, of).identity.row for of in (KnownRecords(table), known))
-        for row, alone, found in zip(later[schema.ROW], as_if_alone, today, strict=True):
-            if row != alone and row not in taken and found in free:
-                renamed.setdefault(found, row)
-            taken.add(row)
-    rows = np.array([renamed.get(row, row) for row in rebuilt[schema.ROW]], np.uint64)
-    return rebuilt.assign(**{schema.ROW: rows})

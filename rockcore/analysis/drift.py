@@ -16,6 +16,7 @@ from rockcore.frames import is_numeric
 from rockcore.learn.inputs import UNSEEN
 from rockcore.learn.model import Model
 from rockcore.learn.timeline import Forecast
+from rockcore.rows.pairs import occurrences
 from rockcore.study.past import PastRounds
 from rockcore.study.snapshot import LABEL, Snapshot, row_hashes
 
@@ -54,45 +55,61 @@ class Incumbent:
             and all(is_numeric(rows[name]) for name in inputs.numeric)
         )
 
-    def matches(self, snapshot: Snapshot, by_ids: bool = True) -> Ints:
-        """For each row, the training row that it is, or −1 if it is new.
+    def matches(self, snapshot: Snapshot, unchanged: bool = False) -> Ints:
+        """For each row, the training row that it is, or −1 if it is new or has another target.
 
-        Values decide first, so that a renamed file cannot pass for unseen rows. A row whose inputs
-        were corrected, or joined to later logs, is known `by_ids` and its target.
+        If they must be `unchanged`, a row whose inputs were corrected is new too.
         """
-        target, (aligned, inputs) = self.snapshot.roles.target, self._as_trained(snapshot)
-        matches = self._find(aligned, [target, *inputs]) if inputs else np.full(len(aligned), -1)
-        if not by_ids:
-            return matches
-        # Ids may repeat, so they claim only the training rows that no values have.
-        named = self._find(aligned, [target, LABEL])
-        return np.where((matches >= 0) | np.isin(named, matches), matches, named)
+        aligned, inputs = self._as_trained(snapshot)
+        compared = [self.snapshot.roles.target, *(inputs if unchanged else [])]
+        return self._agreeing(aligned, inputs, compared)
 
     def usual_losses(self, snapshot: Snapshot) -> Floats:
-        """Its held-out loss on each row that it knows by ids and inputs, whatever the target."""
+        """Its held-out loss on each row that it knows with the same inputs, whatever the target."""
         aligned, inputs = self._as_trained(snapshot)
-        known = self._find(aligned, [LABEL, *inputs])
+        known = self._agreeing(aligned, inputs, inputs)
         return np.where(known >= 0, self.held_out["squared_error"].to_numpy()[known], np.nan)
+
+    def is_within(self, snapshot: Snapshot) -> bool:
+        """Whether the snapshot has all its training rows, unchanged."""
+        found = self.matches(snapshot, unchanged=True)
+        return len(np.unique(found[found >= 0])) == len(self.snapshot.rows)
 
     def _as_trained(self, snapshot: Snapshot) -> tuple[pd.DataFrame, list[str]]:
         """A snapshot's rows under the champion's headings, and the inputs that both have."""
         old, new = self.snapshot.roles, snapshot.roles
         aligned = align_columns(snapshot.rows[new.inputs], old.inputs, new.table, required=False)
         inputs = [name for name in old.inputs if name in aligned]
-        added = {old.target: snapshot.rows[new.target], LABEL: snapshot.rows[LABEL]}
-        return aligned.assign(**added), inputs
+        ids = snapshot.rows.filter([LABEL, schema.ROW_ID])
+        return aligned.assign(**{old.target: snapshot.rows[new.target]}, **ids), inputs
 
-    def _find(self, aligned: pd.DataFrame, columns: list[str]) -> Ints:
-        known, first = np.unique(row_hashes(self.snapshot.rows, columns), return_index=True)
-        wanted = row_hashes(aligned, columns)
-        at = np.searchsorted(known, wanted).clip(max=len(known) - 1)
-        return np.where(known[at] == wanted, first[at], -1)
+    def _agreeing(self, aligned: pd.DataFrame, inputs: list[str], columns: list[str]) -> Ints:
+        """The training row that each row is, if the two agree in some columns; or else −1."""
+        same = self._same_rows(aligned, inputs)
+        trained = row_hashes(self.snapshot.rows, columns)
+        return np.where(trained[same] == row_hashes(aligned, columns), same, -1)
 
-    def is_within(self, snapshot: Snapshot) -> bool:
-        """Whether the snapshot has all its training rows, unchanged."""
-        columns = [self.snapshot.roles.target, *self.snapshot.roles.inputs]
-        trained, current = (row_hashes(side.rows, columns) for side in (self.snapshot, snapshot))
-        return bool(np.isin(trained, current).all())
+    def _same_rows(self, aligned: pd.DataFrame, inputs: list[str]) -> Ints:
+        """The training row that each row is, whatever has been corrected since; or else −1.
+
+        Ids decide, since many blasts are charged alike. Labels and values only find a training row
+        whose id has gone, as when the study has moved to another table.
+        """
+        target, trained = self.snapshot.roles.target, self.snapshot.rows
+        keys = [[schema.ROW_ID]] if schema.ROW_ID in trained and schema.ROW_ID in aligned else []
+        keys += [[target, LABEL, *inputs], [target, *inputs]] if inputs else []
+        same, is_taken = np.full(len(aligned), -1), np.zeros(len(trained), np.bool_)
+        for key in [*keys, [target, LABEL], [LABEL, *inputs]]:
+            asking, free = np.flatnonzero(same < 0), np.flatnonzero(~is_taken)
+            if not (len(asking) and len(free)):
+                break
+            ours, theirs = (
+                row_hashes(rows[key].iloc[at], key)
+                for rows, at in ((aligned, asking), (trained, free))
+            )
+            same[asking] = np.append(free, -1)[_partners(ours, theirs)]
+            is_taken[free] = np.isin(theirs, ours)
+        return same
 
     def check(self, snapshot: Snapshot, rows: Mask) -> pd.DataFrame:
         """Its live `loss`, `covered` and `in_domain` on some rows of a snapshot."""
@@ -109,6 +126,13 @@ class Incumbent:
         if not (self.past and set(self.past.ordering.columns) <= set(snapshot.rows)):
             return None
         return self.past.knowing(self.model, snapshot, thin=False).forecast_own().of_rows(rows)
+
+
+def _partners(ours: np.ndarray, theirs: np.ndarray) -> Ints:
+    """Pair the n-th of our equal keys with the n-th of theirs, or their last; or else give −1."""
+    order = np.argsort(theirs, kind="stable")
+    first, end = (np.searchsorted(theirs[order], ours, side) for side in ("left", "right"))
+    return np.where(first < end, order[np.minimum(first + occurrences(ours)[0], end - 1)], -1)
 
 
 def field_record(incumbent: Incumbent, snapshot: Snapshot) -> dict[str, Any] | None:

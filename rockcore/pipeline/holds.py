@@ -27,9 +27,10 @@ def hold_rows(
     reason: str,
     ground: pd.DataFrame | None = None,
 ) -> None:
-    """Leave a campaign's rows that have these values out of a study, until it is restored.
+    """Leave some of a campaign's rows out of a study, until it is restored or they are corrected.
 
-    With `ground`, from `HeldGround.describe`, predictions there are out of domain meanwhile.
+    `rows` has their target, then their inputs and ids. With `ground`, from `HeldGround.describe`,
+    predictions there are out of domain meanwhile.
     """
     content = to_parquet(pd.DataFrame(ground).assign(**{_HASH: row_hashes(rows, list(rows))}))
     history.store.put(key := f"studies/{history.name}/held/{digest(content)}.parquet", content)
@@ -39,7 +40,7 @@ def hold_rows(
 
 
 def rows_under(hold: Event, rows: pd.DataFrame, catalog: Catalog) -> Mask:
-    """Return which rows a hold is on. It is on values, so corrected rows are judged afresh."""
+    """Return which rows a hold is on. One that has been corrected since is judged afresh."""
     under = (rows.filter(CAMPAIGN_COLUMNS) == hold["campaign"]).any(axis=1).to_numpy().copy()
     if under.any():
         hashes = catalog.store.read(hold["rows"], from_parquet)[_HASH]
@@ -75,5 +76,6 @@ def held_ground(history: History, catalog: Catalog) -> list[HeldGround]:
         if INPUTS_HASH in (rows := catalog.store.read(hold["rows"], from_parquet)):
             ids = rows.drop(columns=[_HASH, INPUTS_HASH])
             hashes = rows[INPUTS_HASH].to_numpy()
-            found.append(HeldGround(hold["campaign"], ids, hold["columns"][1:], hashes))
+            inputs = [name for name in hold["columns"][1:] if name != schema.ROW_ID]
+            found.append(HeldGround(hold["campaign"], ids, inputs, hashes))
     return found

@@ -18,6 +18,7 @@ from rockcore.errors import BadInput, Damaged
 from rockcore.names import digest
 from rockcore.pipeline.inspect import Inspection
 from rockcore.report.interpretation_page import Prediction, interpretation_page
+from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import EVERYTHING, Catalog
 from rockcore.store.encoding import to_sealed_json
 from rockcore.store.history import History, study_names
@@ -173,8 +174,9 @@ def _predictions(store: Store, tables: BuiltIn) -> list[Prediction]:
         if rows.filter(champion.inputs).isna().all(axis=None):
             continue
         key = {"df": [schema.ROW_ID], "rounds": ROUND}.get(table, HOLE)
-        assessed = rows[key].join(champion.assess_table(rows)[["predicted", "in_domain"]])
-        by_sample = tables.read("indices")[key].merge(assessed.drop_duplicates(key), how="left")
+        assessed = champion.assess_table(rows)[["predicted", "in_domain"]]
+        assessed = with_round_names(rows)[key].join(assessed).drop_duplicates(key)
+        by_sample = with_round_names(tables.read("indices"))[key].merge(assessed, how="left")
         predictions.append(
             Prediction(
                 champion.study,

@@ -18,6 +18,7 @@ from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.jobs import Dataset, FitJob, Plan, spelled
 from rockcore.pipeline.screen import Screened, Selection
 from rockcore.pipeline.study_rows import rows_of
+from rockcore.rows.rounds import with_round_names
 from rockcore.schema import FOLDS
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
@@ -141,7 +142,7 @@ def _compared(tables: Tables, study: Study, snapshot: Snapshot) -> Iterator[tupl
         rows, _ = rows_of(tables, other)
         ours, theirs = (
             pd.MultiIndex.from_frame(side.reindex(columns=schema.HOLE_KEY, fill_value=""))
-            for side in (snapshot.rows, rows)
+            for side in map(with_round_names, (snapshot.rows, rows))
         )
         yield other, take_snapshot(rows[theirs.isin(ours)].reset_index(drop=True), other, [])
 

@@ -5,6 +5,7 @@ from dataclasses import dataclass, field, replace
 import numpy as np
 import pandas as pd
 
+from rockcore import schema
 from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.headline import Headline
 from rockcore.analysis.screening import why_held
@@ -142,11 +143,12 @@ def _hold_suspects(
     incumbent = load_incumbent(history, catalog, snapshot)
     if incumbent is None or not incumbent.answers(snapshot):
         return []
-    rows, known = snapshot.rows, incumbent.matches(snapshot, by_ids=False) >= 0
+    rows, known = snapshot.rows, incumbent.matches(snapshot, unchanged=True) >= 0
     new = ~known
     for hold in filter(catalog.has_lifted, history.holds):
         new &= ~rows_under(hold, rows, catalog)
-    columns, held = [snapshot.roles.target, *snapshot.roles.inputs], []
+    columns = [snapshot.roles.target, *snapshot.roles.inputs, *rows.filter([schema.ROW_ID])]
+    held = []
     for names, at in rows.groupby(list(rows.filter(CAMPAIGN_COLUMNS)), sort=False).indices.items():
         in_campaign = np.zeros(len(rows), np.bool_)
         in_campaign[at] = new[at]

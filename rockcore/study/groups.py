@@ -10,12 +10,11 @@ import pandas as pd
 
 from rockcore import schema
 from rockcore.arrays import Ints
-from rockcore.columns.catalogue import Meaning, ids_of
+from rockcore.columns.catalogue import Meaning, ids_of, meaning
 from rockcore.columns.headings import words
-from rockcore.columns.quantities import ID_WORDS, NUMBERINGS, Kind, Stage
-from rockcore.drilling.columns import texts
+from rockcore.columns.quantities import NUMBERINGS, Kind, Stage
 from rockcore.drilling.stretches import STRETCH, stretch_of_rows
-from rockcore.frames import is_numeric, starts_of_runs
+from rockcore.frames import is_numeric, starts_of_runs, texts
 from rockcore.learn.splits import identical_rows
 from rockcore.rows.keys import place_key
 from rockcore.rows.rounds import number_rounds
@@ -206,7 +205,8 @@ def default_grouping(
 def count_split_holes(rows: pd.DataFrame, places: Places, groups: Ints) -> int:
     """How many holes have rows in more than one of the groups."""
     holes = _holes(rows, places)
-    spanned = pd.Series(groups, rows.index).groupby(holes.mask(holes == "")).nunique()
+    rounds = number_rounds(rows, places) if "round" in places else np.zeros(len(rows))
+    spanned = pd.Series(groups, rows.index).groupby([holes.mask(holes == ""), rounds]).nunique()
     return int((spanned > 1).sum())
 
 
@@ -278,7 +278,7 @@ def _by_prefix(rows: pd.DataFrame, found: Mapping[str, Meaning]) -> Grouping | N
         ids = texts(rows, name)
         first = re.findall(_ID_PART, ids[ids != ""].iloc[0].casefold())
         # The number after a word such as BH is the hole's, however few holes that makes.
-        of_hole = [at + 2 for at, part in enumerate(first) if part in ID_WORDS["hole"]]
+        of_hole = [at + 2 for at, part in enumerate(first) if meaning(part).id_of == "hole"]
         spans = [(skipped, parts) for parts in of_hole[:1] for skipped in (0, parts - 2)]
         for skipped, parts in spans + [(0, at + 1) for at in range(min(len(first), 8))]:
             least = 2 if parts in of_hole else FOLDS

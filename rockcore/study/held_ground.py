@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.arrays import Mask
-from rockcore.drilling.columns import texts
+from rockcore.frames import texts
 from rockcore.rows.keys import place_key
 from rockcore.study.snapshot import Roles, row_hashes
 
@@ -20,7 +20,7 @@ class HeldGround:
     Attributes
     ----------
     ids
-        The held rows' site, round and hole, or else group, so far as the table has them.
+        The held rows' site, heading, round and hole, or else group, so far as the table has them.
     inputs, hashes
         The study's inputs and the held rows' hashes of them, for rows that come with no id.
     """
@@ -37,8 +37,9 @@ class HeldGround:
         if not any(named) and roles.grouping and roles.grouping.rule == "column":
             named = [roles.grouping.column]
         columns = [name for name in named if name and name in rows]
-        if columns and (site := roles.places.get("site", "")) in rows:
-            columns.insert(0, site)
+        if columns:
+            wider = (roles.places.get(place, "") for place in ("site", "heading"))
+            columns = [*(name for name in wider if name in rows), *columns]
         ids = pd.DataFrame({name: place_key(texts(rows, name)) for name in columns}, rows.index)
         return ids.assign(**{INPUTS_HASH: row_hashes(rows, roles.inputs)})
 
@@ -48,11 +49,13 @@ class HeldGround:
         return f"the model cannot explain campaign {self.campaign!r} from here, which is held"
 
     def contains(self, ids: pd.DataFrame, inputs: pd.DataFrame) -> Mask:
-        """Return which rows are of a held hole or round, or have the very inputs of a held row."""
-        found = np.isin(row_hashes(inputs, self.inputs), self.hashes)
+        """Return which rows are of a held hole or round, or name none and have its very inputs."""
+        is_alike = np.isin(row_hashes(inputs, self.inputs), self.hashes)
         shared = [name for name in self.ids if name in ids]
-        if shared and shared[-1] == self.ids.columns[-1]:
-            ours = self.ids.loc[(self.ids[shared] != "").iloc[:, -2:].any(axis=1), shared]
-            theirs = pd.DataFrame({name: place_key(texts(ids, name)) for name in shared})
-            found |= pd.MultiIndex.from_frame(theirs).isin(pd.MultiIndex.from_frame(ours))
-        return found
+        if not shared or shared[-1] != self.ids.columns[-1]:
+            return is_alike
+        ours = self.ids.loc[(self.ids[shared] != "").iloc[:, -2:].any(axis=1), shared]
+        theirs = pd.DataFrame({name: place_key(texts(ids, name)) for name in shared})
+        is_unnamed = (theirs[shared[-1]] == "").to_numpy()
+        is_held = pd.MultiIndex.from_frame(theirs).isin(pd.MultiIndex.from_frame(ours))
+        return is_held | (is_alike & is_unnamed)

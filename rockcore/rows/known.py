@@ -1,5 +1,6 @@
 """The records that a table holds, in the form in which a new file is compared with them."""
 
+from copy import copy
 from dataclasses import dataclass
 
 import numpy as np
@@ -123,6 +124,15 @@ class KnownRecords:
         chosen = np.zeros(len(self.keys), np.bool_)
         chosen[numbers] = True
         return chosen[self.file]
+
+    def only(self, chosen: Mask) -> "KnownRecords":
+        """Return a table of some of the records, for comparing and not for adding to."""
+        table = copy(self)
+        for name in ("file", "line", "row", "since"):
+            setattr(table, name, getattr(self, name)[chosen])
+        table.values = {name: values[chosen] for name, values in self.values.items()}
+        table.turns = {name: turns[chosen] for name, turns in self.turns.items()}
+        return table
 
     def take(self, records: Ints, columns: list[str]) -> Floats:
         """Return some records' cells, as records × columns."""

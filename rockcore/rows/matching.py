@@ -41,6 +41,8 @@ class Match:
         For each record that changes another file's: its line, the column, the file and its line.
     repeats
         How many of its records say nothing but what another file does.
+    parted
+        If it is read again, how many have left a row of another heading or place.
     """
 
     identity: Identity
@@ -48,6 +50,7 @@ class Match:
     kept_apart: list[FileKey] = field(default_factory=list)
     updates: list[tuple[int, str, FileKey, int]] = field(default_factory=list)
     repeats: int = 0
+    parted: int = 0
 
 
 def match(
@@ -110,31 +113,6 @@ def match(
     return found
 
 
-def match_reread(new: Cells, known: KnownRecords, file: FileKey) -> Match:
-    """Give rows to the records of a file that is read again, which asserts nothing afresh.
-
-    A record keeps the row and the turns of the one that its line gave before. Any other is as old
-    as the file, so it overrules no later one.
-    """
-    rows = match(new, known, [file], Choice.ADD).identity.row
-    of_file = np.flatnonzero(known.file == known.files.get(file, -1))
-    old_lines, new_lines = (
-        pd.MultiIndex.from_arrays([lines, occurrences(lines)[0]])
-        for lines in (known.line[of_file], new.lines)
-    )
-    found = old_lines.get_indexer(new_lines)
-    kept, before = np.flatnonzero(found >= 0), of_file[found[found >= 0]]
-    # A new record must not keep a row that the matching gave it and a line now claims.
-    rows = np.where(np.isin(rows, known.row[before]), _new_rows(new, known.row), rows)
-    since = np.full(len(rows), known.since[of_file].min() if len(of_file) else 0, np.int32)
-    rows[kept], since[kept] = known.row[before], known.since[before]
-    turns = np.repeat(since[:, None], len(new.columns), axis=1)
-    for at, name in enumerate(new.columns):
-        if name in known.turns:
-            turns[kept, at] = known.turns[name][before]
-    return Match(Identity(rows, since, turns))
-
-
 def _tied(pairs: Pairs, linked: Mask, known: KnownRecords) -> Mask:
     """Return the links of the records that would update any of several rows equally well."""
     least = np.full(pairs.new.max() + 1, np.iinfo(np.int64).max)
@@ -148,7 +126,7 @@ def _tied(pairs: Pairs, linked: Mask, known: KnownRecords) -> Mask:
 
 def _identity(new: Cells, known: KnownRecords, partner: Ints, previous: Ints) -> Identity:
     """Return the partners' rows or new ones, and this turn for each cell that is not as it was."""
-    row = _new_rows(new, known.row)
+    row = new_rows(new, known.row)
     row[partner >= 0] = known.row[partner[partner >= 0]]
     since = np.full(len(row), known.turn + 1, np.int32)
     carried = np.flatnonzero(previous >= 0)
@@ -163,7 +141,7 @@ def _identity(new: Cells, known: KnownRecords, partner: Ints, previous: Ints) ->
     return Identity(row, since, turns)
 
 
-def _new_rows(new: Cells, taken: Keys) -> Keys:
+def new_rows(new: Cells, taken: Keys) -> Keys:
     """Return ids for new rows. They come from the cells, so the order of landing changes none."""
     rows = np.zeros(len(new.lines), np.uint64)
     for name, values in zip(new.columns, new.values.T, strict=True):

@@ -18,6 +18,7 @@ from rockcore.rows.cells import differ_beyond_rounding, hashed, id_role, is_meas
 from rockcore.rows.known import Cells, KnownRecords
 from rockcore.rows.pairs import Pairs
 from rockcore.rows.series import FAR_DAYS, FAR_M, SAME_M
+from rockcore.schema import own_columns
 
 _DAY_US, _DEGREE_M = 86_400e6, 111e3
 _MONTH_DAYS = 30
@@ -61,9 +62,19 @@ def judge_places(pairs: Pairs, new: Cells, known: KnownRecords) -> Moves:
     return Moves(*verdicts)
 
 
-def _kind_of_place(name: str, new: Cells) -> str:
+def without_places(records: pd.DataFrame) -> pd.DataFrame:
+    """Return records with no heading, date, chainage or position."""
+    placing = [
+        name
+        for name in own_columns(records)
+        if id_role(name) == "heading" or _kind_of_place(name, records[name].dtype.kind == "M")
+    ]
+    return records.drop(columns=placing)
+
+
+def _kind_of_place(name: str, holds_dates: bool) -> str:
     found = meaning(name)
-    if name in new.dates:
+    if holds_dates:
         return "date"
     if found.quantity == "chainage_m":
         return "chainage"
@@ -114,7 +125,7 @@ class _Evidence:
         )
         for at, name in enumerate(new.columns):
             if name in known.values and not id_role(name):
-                if kind := _kind_of_place(name, new):
+                if kind := _kind_of_place(name, name in new.dates):
                     self._compare_places(new.values[pairs.new, at], name, kind)
                 else:
                     self._compare_values(new.values[pairs.new, at], name)

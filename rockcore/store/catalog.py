@@ -155,6 +155,7 @@ class Catalog:
         self.units: dict[str, dict[str, str]] = {}
         self.column_types: dict[str, dict[str, str]] = {}
         self._parts: dict[str, Part] = {}
+        self._superseded_parts: dict[str, Part] = {}
         self._renamed_tables: dict[str, str] = {}
         self._unwritten: dict[str, bytes] = {}
         self.catch_up(length)
@@ -222,7 +223,7 @@ class Catalog:
             if part := self._parts.get(key):
                 part.superseded += files
                 if len(part.superseded) >= part.files:
-                    del self._parts[key]
+                    self._superseded_parts[key] = self._parts.pop(key)
         for place in event.get("answered", []):
             self.waiting.pop(place, None)
         for file in (WaitingFile(**entry) for entry in event.get("waiting", [])):
@@ -245,8 +246,8 @@ class Catalog:
         return self._renamed_tables.get(name, name)
 
     def part(self, key: str) -> Part:
-        """Return a part that has records which count."""
-        return self._parts[key]
+        """Return a part that has landed, whether or not its records still count."""
+        return self._parts.get(key) or self._superseded_parts[key]
 
     def parts(
         self, table: str | None = None, scope: Scope = EVERYTHING, withdrawn: bool = False

@@ -1,6 +1,7 @@
 """What the store knows of each file that landed."""
 
 import json
+from collections.abc import Iterator
 from dataclasses import dataclass, field
 
 from rockcore import schema
@@ -76,15 +77,21 @@ def decode_file_list(content: bytes) -> list[LandedFile]:
     return [LandedFile(**entry) for entry in json.loads(content)["files"] if not entry["refused"]]
 
 
-def current_files(catalog: Catalog, campaign: str) -> dict[Slot, LandedFile]:
-    """Return a campaign's files that count. A refused file never displaces one that was read."""
+def listed_files(catalog: Catalog, campaign: str) -> Iterator[LandedFile]:
+    """Yield every reading of a campaign's files that was not refused, in the order they landed."""
     keys = catalog.campaigns[campaign].file_lists if campaign in catalog.campaigns else {}
-    current: dict[Slot, LandedFile] = {}
     for number, content in zip(keys, catalog.get_many(list(keys.values())), strict=True):
         for file in decode_file_list(content):
             if number <= catalog.format_1_length:
                 file.table = catalog.table_named(file.table)
-            for label in file.revises:
-                current.pop((label, file.slot[1]), None)
-            current[file.slot] = file
+            yield file
+
+
+def current_files(catalog: Catalog, campaign: str) -> dict[Slot, LandedFile]:
+    """Return a campaign's files that count. A refused file never displaces one that was read."""
+    current: dict[Slot, LandedFile] = {}
+    for file in listed_files(catalog, campaign):
+        for label in file.revises:
+            current.pop((label, file.slot[1]), None)
+        current[file.slot] = file
     return current

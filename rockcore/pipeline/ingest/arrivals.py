@@ -11,7 +11,7 @@ from rockcore.errors import BadInput, Damaged
 from rockcore.names import checked_name, digest
 from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.pipeline.ingest.request import Delivery
-from rockcore.pipeline.ingest.stage import READER, Batch, Staged
+from rockcore.pipeline.ingest.stage import Batch, Staged
 from rockcore.read.mapping import MAPPING_FILE, Mapping, Rule
 from rockcore.read.sources import Campaign, SourceFile, batches, gather
 from rockcore.read.tabular.detect import TABLE_FORMATS
@@ -37,6 +37,8 @@ class Arrival:
         The campaign that has files of these names from another folder, if this one is new.
     rereads
         For files that are read again from their originals, the event with which they landed.
+    brings_back
+        Whether they are files that an earlier release displaced. They overrule no later record.
     staged
         Empty until the batches have been read.
     """
@@ -48,6 +50,7 @@ class Arrival:
     folder: str = ""
     namesake: str = ""
     rereads: int = 0
+    brings_back: bool = False
     staged: list[Staged] = field(default_factory=list)
 
 
@@ -154,18 +157,6 @@ def _plan_batches(
         for ask, sources in asked.items()
         for files in batches(sources)
     ]  # fmt: skip
-
-
-def list_rereads(store: Store, campaign: str | None = None) -> list[Arrival]:
-    """Return the landings whose files an earlier release read, to be read from their originals."""
-    catalog = Catalog(store)
-    names = [catalog.campaign(campaign).name] if campaign else list(catalog.campaigns)
-    stale: dict[int, list[LandedFile]] = defaultdict(list)
-    for name in names:
-        for file in current_files(catalog, name).values():
-            if file.reader < READER and "samples" not in file.rows:
-                stale[catalog.part(file.parts[0]).landing].append(file)
-    return [from_originals(catalog, number, stale[number]) for number in sorted(stale)]
 
 
 def from_originals(catalog: Catalog, landing: int, files: list[LandedFile]) -> Arrival:

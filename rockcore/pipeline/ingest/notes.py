@@ -91,9 +91,14 @@ def of_file(
             )
         if found.kept_apart:
             notes.append(
-                f"{file.label} has ids that {files_named(found.kept_apart)} has too, but they lack "
-                "a site, round or specimen, or name another rock. Both are kept. If it corrects "
-                "that file, send it with --replace."
+                f"{file.label} has ids that {files_named(found.kept_apart)} has too, but they are "
+                "at other dates or places, lack a site, round or specimen, or name another rock. "
+                "Both are kept. If it corrects that file, send it with --replace."
+            )
+        if found.parted:
+            notes.append(
+                f"{found.parted:,} records of {file.label} had been merged into rows of {table} "
+                "that are of another heading, date or place. They are now apart."
             )
     return notes
 

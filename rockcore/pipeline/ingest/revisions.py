@@ -17,6 +17,7 @@ from rockcore.store.files import LandedFile
 from rockcore.store.parts import NewPart, decode_part
 
 _PARTS_KEPT = 4
+_WORKED_OUT = ["log_id", "flag"]  # from the other cells of a log
 
 
 def revised_versions(
@@ -64,12 +65,13 @@ def compare_records(table: str, new: pd.DataFrame, earlier: pd.DataFrame) -> Lik
     """Return how two files' records compare, where they are in no `KnownRecords`."""
     if new.empty or earlier.empty:
         return Likeness(len(new), len(earlier))
+    new, earlier = (side.drop(columns=_WORKED_OUT, errors="ignore") for side in (new, earlier))
     where = {schema.CAMPAIGN: "", schema.FILE: "", schema.ROW: np.uint64(0), schema.SINCE: 0}
     return compare_versions(Cells.of(new), KnownRecords(table, earlier.assign(**where)), ("", ""))
 
 
-class Logs:
-    """The logs and plans of stored and staged files, fetched a few parts at a time.
+class FileRecords:
+    """The records of stored and staged files, fetched a few parts at a time.
 
     Parameters
     ----------
@@ -94,23 +96,19 @@ class Logs:
         return records, records.groupby(schema.FILE).indices
 
     def of(self, file: LandedFile, table: str) -> pd.DataFrame:
-        """Return a file's records of `samples` or `holes`."""
+        """Return a file's records of one table."""
         for key in file.parts:
             if table == (self.staged.get(key) or self.catalog.part(key).table):
                 records, places = self._part(key)
                 return records.iloc[places[file.label]]
         return pd.DataFrame()
 
-    def compare(self, file: LandedFile, earlier: LandedFile) -> Likeness:
+    def compare_logs(self, file: LandedFile, earlier: LandedFile) -> Likeness:
         """Return how two versions of a file of logs or plans compare."""
         table = "samples" if "samples" in file.rows else "holes"
-        both = (
-            self.of(version, table).drop(columns=["log_id", "flag"], errors="ignore")
-            for version in (file, earlier)
-        )
-        return compare_records(table, *both)
+        return compare_records(table, self.of(file, table), self.of(earlier, table))
 
-    def replaced(self, file: LandedFile, earlier: LandedFile) -> Iterator[pd.DataFrame]:
+    def replaced_logs(self, file: LandedFile, earlier: LandedFile) -> Iterator[pd.DataFrame]:
         """List the logs and planned holes that a revision changes or leaves out, one to a line."""
         before, after = self.of(earlier, "holes"), self.of(file, "holes")
         if len(before):

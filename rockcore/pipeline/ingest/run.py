@@ -3,10 +3,11 @@
 from dataclasses import replace
 
 from rockcore.errors import BadInput
-from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals, list_rereads
+from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals
 from rockcore.pipeline.ingest.commit import Landed, commit
 from rockcore.pipeline.ingest.conventions import ASKS_FOR_ORDER
 from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.ingest.rereads import list_rereads
 from rockcore.pipeline.ingest.stage import read_batch, stage
 from rockcore.pipeline.results import Landing
 from rockcore.pipeline.runner import Runner, step

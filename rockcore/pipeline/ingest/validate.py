@@ -11,14 +11,15 @@ from rockcore.drilling.records import is_listed
 from rockcore.pipeline.ingest import destination, notes
 from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.pipeline.ingest.destination import Undecided
-from rockcore.pipeline.ingest.revisions import Logs, revised_versions
+from rockcore.pipeline.ingest.revisions import FileRecords, revised_versions
 from rockcore.pipeline.ingest.stage import Staged
 from rockcore.read.tabular.detect import TABLE_FORMATS
 from rockcore.rows import merge
 from rockcore.rows.cells import rename_changed
 from rockcore.rows.known import Cells, FileKey, Identity, KnownRecords
-from rockcore.rows.matching import Choice, Match, match, match_reread, with_identity
+from rockcore.rows.matching import Choice, Match, match, with_identity
 from rockcore.rows.plain import under_headings
+from rockcore.rows.rereading import match_reread
 from rockcore.rows.versions import Likeness, compare_versions
 from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile, current_files
@@ -179,7 +180,7 @@ class _Validator:
         unwritten = {
             key: content for staged in arrival.staged for key, content in staged.unwritten.items()
         }
-        self.logs = Logs(catalog, parts, unwritten)
+        self.records = FileRecords(catalog, parts, unwritten)
 
     def table(self, name: str) -> _Table:
         if name not in self.tables:
@@ -243,14 +244,15 @@ class _Validator:
         if undecided := [key for found in matches.values() for key in found.undecided]:
             raise Undecided(
                 f"{file.name} has other values for rows that look like those of "
-                f"{notes.files_named(undecided)}, and its ids do not show whether they are the "
-                "same. Send it with --replace if it corrects them, or with --add if it does not."
+                f"{notes.files_named(undecided)}, and its ids and places do not show whether they "
+                "are the same. Send it with --replace if it corrects them, or with --add if it "
+                "does not."
             )
 
         accepted = Accepted(file, file.label, revised)
         for earlier in revised:
             if _has_logs(earlier) and earlier.sha256 != file.sha256:
-                accepted.replaced += self.logs.replaced(file, earlier)
+                accepted.replaced += self.records.replaced_logs(file, earlier)
         next_number = max((version.number for version in versions), default=0) + 1
         file.number = min((version.number for version in revised), default=next_number)
         file.revises = [version.label for version in revised]
@@ -274,7 +276,7 @@ class _Validator:
 
     def _likeness(self, file: LandedFile, sent: dict[str, _Sent], earlier: LandedFile) -> Likeness:
         if _has_logs(file):
-            return self.logs.compare(file, earlier)
+            return self.records.compare_logs(file, earlier)
         key, total = (self.campaign, earlier.label), Likeness()
         for name, of_table in sent.items():
             if key in (known := self.table(name).known).files:
@@ -284,8 +286,8 @@ class _Validator:
     def _match(self, file: LandedFile, name: str, sent: _Sent, revised: list[LandedFile]) -> Match:
         known = self.table(name).known
         keys = [(self.campaign, version.label) for version in revised]
-        if self.arrival.rereads:
-            return match_reread(sent.cells, known, keys[0])
+        if self.arrival.rereads or self.arrival.brings_back:
+            return match_reread(sent.cells, known, next(iter(keys), None))
         for earlier in revised if self.choice == Choice.REPLACE else ():
             if earlier.is_apart and earlier.sha256 == file.sha256:  # so it is matched afresh
                 known.remove((self.campaign, earlier.label))

@@ -1,0 +1,83 @@
+"""The rows of a file that is read again from its original, which asserts nothing afresh."""
+
+import numpy as np
+import pandas as pd
+
+from rockcore.arrays import Ints
+from rockcore.rows.known import Cells, FileKey, Identity, Keys, KnownRecords
+from rockcore.rows.matching import Choice, Match, match, new_rows
+from rockcore.rows.pairs import is_first, occurrences, pairs_of
+from rockcore.rows.places import judge_places
+
+
+def match_reread(new: Cells, known: KnownRecords, file: FileKey | None) -> Match:
+    """Give rows to the records of a file that has landed before.
+
+    A record keeps the turns of the one that its line gave before, and also its row, unless that
+    row is of another heading or place. Any other record is as old as the file, so it overrules no
+    later one. `file` is None for one that no longer counts.
+    """
+    rows = match(new, known, [file] if file else [], Choice.ADD).identity.row
+    of_file = np.flatnonzero(known.file == (known.files.get(file, -1) if file else -1))
+    old_lines, new_lines = (
+        pd.MultiIndex.from_arrays([lines, occurrences(lines)[0]])
+        for lines in (known.line[of_file], new.lines)
+    )
+    found = old_lines.get_indexer(new_lines)
+    kept, before = np.flatnonzero(found >= 0), of_file[found[found >= 0]]
+    # A new record must not keep a row that the matching gave it and a line now claims.
+    rows = np.where(np.isin(rows, known.row[before]), new_rows(new, known.row), rows)
+    since = np.full(len(rows), known.since[of_file].min() if len(of_file) else 0, np.int32)
+    rows[kept], since[kept] = _rightful_rows(new, known, kept, before), known.since[before]
+    turns = np.repeat(since[:, None], len(new.columns), axis=1)
+    for at, name in enumerate(new.columns):
+        if name in known.turns:
+            turns[kept, at] = known.turns[name][before]
+    return Match(Identity(rows, since, turns), parted=int((rows[kept] != known.row[before]).sum()))
+
+
+def _rightful_rows(new: Cells, known: KnownRecords, ours: Ints, before: Ints) -> Keys:
+    """Return a row for each of `ours`, which were the known records `before`.
+
+    Earlier releases gave one row to all the records of a round's number. Each now joins the latest
+    earlier record of that row which stands at its place, and otherwise starts a row of its own.
+    """
+    rows = known.row[before]
+    if not len(before):
+        return rows
+    is_other = known.of_files(list(known.files.values())) & (known.file != known.file[before[0]])
+    family, unused = _families(rows, known.row[is_other])
+    others = pd.DataFrame({"row": known.row[is_other], "old": np.flatnonzero(is_other)})
+    asked, old = family.merge(others)[["asked", "old"]].to_numpy(np.int64).T
+    is_earlier = known.since[old] < known.since[before[asked]]
+    if not is_earlier.any():
+        return rows
+
+    # The places are judged by the table as it stood, since a later record may be of either row.
+    stood = is_other & (known.since < known.since[before].max())
+    stood[old] = is_earlier
+    asked, old = asked[is_earlier], old[is_earlier]
+    stood[old] = True
+    table = known.only(stood)
+    moves = judge_places(pairs_of(new, table, ours[asked], stood.cumsum()[old] - 1), new, table)
+    fits = ~(moves.elsewhere | (moves.doubtful & moves.out_of_turn))
+    best = np.lexsort((-known.since[old], moves.doubtful | moves.corrected))
+    best = best[fits[best]]
+    best = best[is_first(asked[best])]
+    rows[asked] = unused[asked]
+    rows[asked[best]] = known.row[old[best]]
+    return rows
+
+
+def _families(rows: Keys, taken: Keys) -> tuple[pd.DataFrame, Keys]:
+    """List each row with those that were parted from it, and give the id of the next to be.
+
+    A parted row's id is the hash of the last one's, which is how a later correction finds it.
+    """
+    unused, asked = rows.copy(), np.arange(len(rows))
+    listed = []
+    while len(asked):
+        listed.append(pd.DataFrame({"asked": asked, "row": unused[asked]}))
+        unused[asked] = pd.util.hash_array(unused[asked] + np.uint64(1))
+        asked = asked[pd.Index(unused[asked]).isin(taken)]
+    return pd.concat(listed), unused

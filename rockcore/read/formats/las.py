@@ -1,9 +1,12 @@
 """LAS well logs, as plain tables: a `well` column, and a column for each curve."""
 
+import csv
 import io
 import logging
 import re
 from collections.abc import Iterable
+from contextlib import suppress
+from dataclasses import dataclass
 from pathlib import PurePosixPath
 from typing import TYPE_CHECKING
 
@@ -13,6 +16,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rockcore.errors import BadInput
+from rockcore.formatting import listed
 from rockcore.read import limits
 from rockcore.read.formats import logs
 from rockcore.read.tabular.grid import Grid
@@ -22,9 +26,9 @@ if TYPE_CHECKING:
     import lasio
 
 _OPENING = re.compile(rb"(?:[^\n\r!-~]*+(?:#[^\n\r]*+)?[\n\r])*+[^\n\r!-~]*+~V", re.IGNORECASE)
-_DATA_SECTION = re.compile(r"~(A|Log_Data)", re.IGNORECASE)
-_TITLE = re.compile(r"~\w*")
-_CURVE_SECTION = re.compile(r"~(C(?!ORE)|LOG_DEF)")
+# A section's name, its number as in ~Core_Data[2], and after a bar the section of its columns.
+_TITLE = re.compile(r"~\s*(\w*)(\[\d+\])?(?:[^|]*\|\s*(\w+)(\[\d+\])?)?")
+_LOG, _DRILLING = "LOG_DATA", "DRILLING_DATA"
 _ITEMS = {"~V": ("VERS", "WRAP", "DLM"), "~W": ("WELL", "UWI", "NULL")}
 _LONGEST_ITEM, _CHUNK_VALUES = 1_000, 100_000
 # In narrow columns a minus sign may follow the last value without a space.
@@ -36,45 +40,119 @@ def recognises(head: bytes) -> bool:
     return bool(_OPENING.match(head.replace(b"\0", b"")))
 
 
+@dataclass
+class _Section:
+    """The lines from a title, such as `~Curve`, to the next.
+
+    Attributes
+    ----------
+    kind, number
+        Its name as LAS 3.0 has it, such as LOG_DEFINITION, and any number, such as `[2]`.
+    defined_by
+        The kind and number of the section that its title gives for its columns.
+    lines
+        The places of its lines in the file, from 0.
+    """
+
+    title: str
+    kind: str
+    number: str
+    defined_by: tuple[str, str] | None
+    lines: range
+
+
 def las_grid(name: str, content: bytes) -> Grid:
     """Return the curves of the LAS file `name`, headed like `RHOB (G/CM3)`, with nulls as gaps."""
     limits.check(name, len(content), logs.MAX_LOG_BYTES, "bytes")
-    lines = [line.strip("\x1a \t") for line in logs.text_of(content).split("\n")]
-    start = next((at for at, line in enumerate(lines) if _DATA_SECTION.match(line)), None)
-    if start is None:
+    # A tab at either end of a row may stand beside an empty cell.
+    lines = [line.strip("\x1a ") for line in logs.text_of(content).split("\n")]
+    sections = _sections(lines)
+    tables = [section for section in sections if _holds_data(section)]
+    if not tables:
         raise BadInput(f"{name} has no section ~A of data. It may be cut short; copy it again.")
-    end = next((at for at in range(start + 1, len(lines)) if lines[at][:1] == "~"), len(lines))
-    data = ((at + 1, line) for at in range(start + 1, end) if (line := lines[at])[:1] not in "#")
-    header = _header(name, lines[:start])
-    first_lines, values = _rows(name, header, data)
+    data, *others = sorted(tables, key=lambda table: (table.kind != _LOG, table.kind != _DRILLING))
+    curves = [line for _, line in _filled(lines, _definition(name, data, sections))]
+    items = _items(lines, sections)
+    header = _header(name, items, curves)
+    first_lines, values = _rows(name, header, _filled(lines, data))
     if not first_lines:
-        raise BadInput(f"{name} has no rows of data below ~A. Check the export.")
-    well = _item(header.well, "WELL") or _item(header.well, "UWI") or PurePosixPath(name).stem
+        raise BadInput(f"{name} has no rows of data below {data.title}. Check the export.")
+    well = _well(header, items["~W"]) or PurePosixPath(name).stem
     headings = [_heading(curve, is_index=at == 0) for at, curve in enumerate(header.curves)]
     null, width = pd.to_numeric(_item(header.well, "NULL"), errors="coerce"), len(headings)
-    columns = [_cells(values.take(np.arange(at, len(values), width)), null) for at in range(width)]
+    columns = [
+        _cells(values.take(np.arange(at, len(values), width)), null, "{S" in curves[at].upper())
+        for at in range(width)
+    ]
+    passed_over = listed(table.title for table in others)
     return Grid(
         "las",
         unique_names(["well", *headings]),
         [pa.repeat(well, len(first_lines)), *columns],
         np.array(first_lines),
+        notes=[f"{name}: read {data.title}, not {passed_over}."] if others else [],
     )
 
 
-def _header(name: str, lines: list[str]) -> "lasio.LASFile":
+def _sections(lines: list[str]) -> list[_Section]:
+    titles = [
+        (at, found) for at, line in enumerate(lines) if (found := _TITLE.match(line.lstrip()))
+    ]
+    ends = [*(at for at, _ in titles[1:]), len(lines)]
+    return [
+        _Section(
+            f"~{title[1]:.40}{title[2] or ''}",
+            _kind(title[1]),
+            title[2] or "",
+            (_kind(title[3]), title[4] or "") if title[3] else None,
+            range(at + 1, end),
+        )
+        for (at, title), end in zip(titles, ends, strict=False)
+    ]
+
+
+def _kind(section_name: str) -> str:
+    """Return a section's name in LAS 3.0. In earlier versions only the first letter counts."""
+    kind = section_name.upper()
+    if kind.endswith(("_DATA", "_DEFINITION", "_PARAMETER")) or kind.startswith("CORE"):
+        return {"ASCII_DATA": _LOG, "CURVE_DEFINITION": "LOG_DEFINITION"}.get(kind, kind)
+    return {"A": _LOG, "C": "LOG_DEFINITION"}.get(kind[:1], kind)
+
+
+def _holds_data(section: _Section) -> bool:
+    return section.kind.endswith("_DATA") or section.defined_by is not None
+
+
+def _definition(name: str, data: _Section, sections: list[_Section]) -> _Section:
+    """Return the section that lists the columns of a section of data."""
+    own = data.kind.removesuffix("_DATA") + "_DEFINITION"
+    by_title = {(each.kind, each.number): each for each in sections if each.lines[:1]}
+    for title in (data.defined_by, (own, data.number), (own, "")):
+        if title in by_title:
+            return by_title[title]
+    raise BadInput(f"{name} has no section that lists the curves of {data.title}. Export it again.")
+
+
+def _filled(lines: list[str], section: _Section) -> Iterable[tuple[int, str]]:
+    """Yield the number and text of a section's lines, but for blanks and comments."""
+    return ((at + 1, lines[at]) for at in section.lines if lines[at].lstrip()[:1] not in "#")
+
+
+def _items(lines: list[str], sections: list[_Section]) -> dict[str, dict[str, str]]:
+    """Return the line of each of `_ITEMS` that the file has, by section and mnemonic."""
+    items: dict[str, dict[str, str]] = {title: {} for title in _ITEMS}
+    for section in sections:
+        title = f"~{section.kind[:1]}"
+        for _, line in _filled(lines, section) if title in _ITEMS else ():
+            if (mnemonic := line.partition(".")[0].strip().upper()) in _ITEMS[title]:
+                items[title].setdefault(mnemonic, line.strip())
+    return items
+
+
+def _header(name: str, items: dict[str, dict[str, str]], curves: list[str]) -> "lasio.LASFile":
     """Parse the curves and `_ITEMS` alone: lasio's time grows with the cube of a name's repeats."""
     import lasio
 
-    items: dict[str, dict[str, str]] = {section: {} for section in _ITEMS}
-    curves, title = [], ""
-    for line in lines:
-        mnemonic = line.partition(".")[0].strip().upper()
-        if opening := _TITLE.match(line):
-            title = opening[0].upper()
-        elif _CURVE_SECTION.match(title) and line[:1] not in "#":
-            curves.append(line)
-        elif mnemonic in _ITEMS.get(title[:2], ()):
-            items[title[:2]].setdefault(mnemonic, line)
     if not curves:
         raise BadInput(f"{name} lists no curves in a section ~C. Export it again.")
     limits.check(name, len(curves), logs.MAX_CHANNELS, "curves")
@@ -98,6 +176,17 @@ def _item(section: "lasio.SectionItems", mnemonic: str) -> str:
     )
 
 
+def _well(header: "lasio.LASFile", lines: dict[str, str]) -> str:
+    """Return the well's name as it is written. lasio would make a number of 007."""
+    from lasio.reader import read_header_line
+
+    # Before version 2, the value follows the colon.
+    part = "descr" if _item(header.version, "VERS").startswith("1") else "value"
+    written = (lines[mnemonic] for mnemonic in ("WELL", "UWI") if mnemonic in lines)
+    names = (read_header_line(line, section_name="Well")[part] for line in written)
+    return next(filter(None, names), "")
+
+
 def _rows(
     name: str, header: "lasio.LASFile", data: Iterable[tuple[int, str]]
 ) -> tuple[list[int], pa.Array]:
@@ -112,9 +201,7 @@ def _rows(
     for line, text in data:
         if not count:
             starts.append(line)
-        values = text.split(separator)
-        if not separator and (len(values) != width or '"' in text):
-            values = _VALUE.findall(text)
+        values = _values(text, separator, width)
         count += len(values)
         if count > width or (count < width and not is_wrapped):
             break
@@ -128,7 +215,24 @@ def _rows(
             f"{name}, line {starts[-1]}: {count} values, where ~Curve lists {width}. "
             "The file may be cut short; copy it again."
         )
-    return starts, pc.utf8_trim(pa.concat_arrays([*chunks, pa.array(chunk, pa.string())]), ' "')
+    return starts, pc.utf8_trim(pa.concat_arrays([*chunks, pa.array(chunk, pa.string())]), ' \t"')
+
+
+def _values(text: str, separator: str | None, width: int) -> list[str]:
+    """Split a line of data. A value in quotes may hold the separator."""
+    values = text.split(separator)
+    if not separator:
+        return values if len(values) == width and '"' not in text else _VALUE.findall(text)
+    if '"' in text:
+        with suppress(csv.Error):
+            values = next(csv.reader([text], delimiter=separator, skipinitialspace=True))
+    # Some writers pad a row with separators, at its end or at its start.
+    start, end = 0, len(values)
+    while end > width and not values[end - 1].strip():
+        end -= 1
+    while end - start > width and not values[start].strip():
+        start += 1
+    return values[start:end]
 
 
 def _heading(curve: "lasio.CurveItem", is_index: bool) -> str:
@@ -138,13 +242,13 @@ def _heading(curve: "lasio.CurveItem", is_index: bool) -> str:
     return f"{curve.original_mnemonic} ({unit})" if unit else curve.original_mnemonic
 
 
-def _cells(texts: pa.Array, null: float) -> pa.Array:
-    """Return a curve as numbers, or else as text, with nulls for gaps."""
+def _cells(texts: pa.Array, null: float, is_text: bool) -> pa.Array:
+    """Return a curve with nulls for gaps: as numbers, unless it has words or is declared text."""
     texts = pc.if_else(pc.equal(texts, ""), None, texts)
     with_points = pc.replace_substring(texts, ",", ".")
-    try:
-        numbers = with_points.cast(pa.float64()).to_numpy(zero_copy_only=False)
-    except pa.ArrowInvalid:
-        numbers = pd.to_numeric(with_points.to_pandas(), errors="coerce").to_numpy()
-        return pc.if_else(numbers == null, None, texts)
-    return pa.array(numbers, mask=~np.isfinite(numbers) | (numbers == null))
+    if not is_text:
+        with suppress(pa.ArrowInvalid):
+            numbers = with_points.cast(pa.float64()).to_numpy(zero_copy_only=False)
+            return pa.array(numbers, mask=~np.isfinite(numbers) | (numbers == null))
+    numbers = pd.to_numeric(with_points.to_pandas(), errors="coerce").to_numpy()
+    return pc.if_else(numbers == null, None, texts)

@@ -18,12 +18,21 @@ from rockcore.rows.keys import place_key
 
 # Point loads are made on other specimens, and scatter, so a core takes the median over this far.
 POINT_LOAD_REACH_M = 1.0
+_ACROSS, _ALONG = "across planes", "along planes"
 # A core is crushed along its axis, so axial point loads say most of it. "" is an unknown direction.
-DIRECTIONS = ("axial", "diametral", "block", "lump", "")
+DIRECTIONS = (
+    "axial", f"axial {_ALONG}", _ACROSS, f"diametral {_ACROSS}", "diametral", _ALONG,
+    f"block {_ACROSS}", "block", f"lump {_ACROSS}", "lump", "",
+)  # fmt: skip
 _DIRECTION_WORDS = {
     "a": "axial", "axial": "axial", "d": "diametral", "diametral": "diametral",
     "diametrical": "diametral", "diametric": "diametral", "b": "block", "block": "block",
     "i": "lump", "irregular": "lump", "lump": "lump",
+}  # fmt: skip
+# How the load lies to the bedding, cleavage or other planes of weakness.
+_PLANE_WORDS = {
+    "p": _ACROSS, "perpendicular": _ACROSS, "perp": _ACROSS, "across": _ACROSS,
+    "l": _ALONG, "parallel": _ALONG, "along": _ALONG,
 }  # fmt: skip
 # Why a point load is no basis for a strength.
 INVALID, DIAMETRAL = "invalid failure", "diametral, and the study does not tell directions apart"
@@ -36,13 +45,27 @@ _NO_STRATA = Strata(np.empty(0), np.empty(0))
 def direction_of(test_type: str) -> str | None:
     """Return one of `DIRECTIONS` from a word or an AGS code, or None if it names none.
 
+    An axial test is taken to load across the planes, as it does in flat beds, and the others along
+    them. One that is said to lie the other way has a direction of its own.
+
     Examples
     --------
     >>> direction_of("D+L"), direction_of("Irregular lump"), direction_of("U")
     ('diametral', 'lump', None)
+    >>> direction_of("A+P"), direction_of("A+L"), direction_of("Parallel to bedding")
+    ('axial', 'axial along planes', 'along planes')
     """
-    words = re.findall(r"[a-z]+", test_type.casefold().replace("n/a", ""))
-    return next((_DIRECTION_WORDS[word] for word in words if word in _DIRECTION_WORDS), None)
+    text = re.sub(r"n/a|\w+ (?:to )?(?:the )?(?:core )?axis", "", test_type.casefold())
+    words = [
+        part
+        for word in re.findall(r"[a-z]+", text)
+        for part in (word if re.fullmatch("[adbi][pl]", word) else [word])
+    ]
+    shape, planes = (
+        next((known[word] for word in words if word in known), None)
+        for known in (_DIRECTION_WORDS, _PLANE_WORDS)
+    )
+    return f"{shape} {planes}" if f"{shape} {planes}" in DIRECTIONS else shape or planes
 
 
 def is_invalid(point_loads: pd.DataFrame) -> pd.Series:

@@ -46,7 +46,24 @@ _COLUMN_OF = {heading: name for name, (_, source) in _RESULTS.items() for headin
 _STRENGTHS = {"cores": "ucs_mpa", "point_loads": "is50_mpa"}
 # These are often measured on other specimens than the strengths are.
 _PROPERTIES = tuple(_RESULTS)[3:]
+# What is measured on a specimen before it is broken, and holds however it breaks.
+_BEFORE_BREAKING = re.compile("(RUCS|RPLT|RTEN)_MC|ROCK_(MC|PORO|BDEN|DDEN|PWAV)")
 _CENSORED = re.compile(r"([<>≤≥])=?\s*(.+)")
+# The dictionary has no code for a test that went wrong, so labs say it in words.
+_SAYS_INVALID = re.compile(
+    r"(?i)(?<!not )(?<!no )(?<!not an )\b(?:invalid|(?:not|non)[ -]?(?:an? |considered )?valid\b"
+    r"|(?:test|result)s? (?:is |was )?(?:void|rejected|discarded)"
+    r"|(?:void|rejected) (?:test|result))"
+)
+# AGS3 has all of a specimen's tests on one row, and a heading for the remarks on each.
+_OWN_REMARKS = {
+    "ROCK_PLSI": "ROCK_PREM",
+    "ROCK_UCS": "ROCK_UREM",
+    "ROCK_E": "ROCK_UREM",
+    "ROCK_BRAZ": "ROCK_BREM",
+}
+# The point load index of a specimen as it was, which is not yet that of one of 50 mm.
+_UNCORRECTED = ("ROCK_PLS", "RPLT_PLS")
 
 
 def recognises(head: str) -> bool:
@@ -61,6 +78,7 @@ def read(content: bytes) -> Contents:
     project = groups["PROJ"][0].cells if groups["PROJ"] else {}
     site = project.get("PROJ_ID") or project.get("PROJ_NAME")
     invalid_codes = _invalid_codes(groups["ABBR"])
+    grid = ags_holes.grid_headings(groups["HOLE"] + groups["LOCA"], found)
     by_hole: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for name in _GROUPS[2:]:
         for row in groups[name]:
@@ -71,7 +89,7 @@ def read(content: bytes) -> Contents:
         for name, of_table in rows.items():
             what = "rock tests" if name == "tests" else f"rows of {name}"
             limits.check(f"hole {hole!r:.40}", len(of_table), MAX_ROWS_A_HOLE, what)
-        for kind, added in _read_hole(rows, invalid_codes, found).items():
+        for kind, added in _read_hole(rows, invalid_codes, grid, found).items():
             records[kind] += [row | {"site": site, "hole": hole} for row in added]
     for kind, of_kind in records.items():
         if of_kind:
@@ -86,7 +104,7 @@ def read(content: bytes) -> Contents:
 
 
 def _read_hole(
-    rows: dict[str, list[Row]], invalid_codes: set[str], found: Contents
+    rows: dict[str, list[Row]], invalid_codes: set[str], grid: tuple[str, str, str], found: Contents
 ) -> dict[str, list[Record]]:
     strata = ags_holes.strata(rows["GEOL"], found)
     records = {"strata": strata, "core_runs": ags_holes.runs(rows["CORE"], rows["FRAC"], found)}
@@ -94,7 +112,7 @@ def _read_hole(
     if not tests:
         return records
     depth_m = np.array([test["depth_m"] for test in tests])
-    places = ags_holes.positions(rows["HOLE"] + rows["LOCA"], rows["HORN"], depth_m)
+    places = ags_holes.positions(rows["HOLE"] + rows["LOCA"], rows["HORN"], depth_m, grid)
     for test, place in zip(tests, places.tolist(), strict=True):
         test.update(zip(("x_m", "y_m", "z_m"), place, strict=True))
     logged = Strata(
@@ -118,12 +136,12 @@ def _invalid_codes(abbreviations: Iterable[Row]) -> set[str]:
         row.cells.get("ABBR_CODE", "")
         for row in abbreviations
         if row.cells.get("ABBR_HDNG", "").endswith("_PLTF")
-        and re.search(r"(?i)\b(invalid|not valid)", row.cells.get("ABBR_DESC", ""))
+        and _SAYS_INVALID.search(row.cells.get("ABBR_DESC", ""))
     }
 
 
 def _test(row: Row, invalid_codes: set[str], found: Contents) -> Record | None:
-    """The results on one row. It is rejected if they have no place, or none can be used."""
+    """The results on one row. It is rejected if they have no place, or cannot be used."""
     results: Record = {}
     unusable: dict[str, str] = {}
     for heading in filter(row.cells.__contains__, _COLUMN_OF):
@@ -132,13 +150,18 @@ def _test(row: Row, invalid_codes: set[str], found: Contents) -> Record | None:
                 results |= _result(row, heading, column)
             except ValueError as error:
                 unusable[column] = str(error)
+    has_is50 = any(column.endswith("is50_mpa") for column in results)
+    if not has_is50 and not math.isnan(row.first_number(_UNCORRECTED)):
+        unusable["is50_mpa"] = "its point load index is not corrected for size, so it has no Is50"
     depth_m = row.first_number(("SPEC_DPTH", "SAMP_TOP"), "m")
-    reason = unusable.get("ucs_mpa") or ("" if results else next(iter(unusable.values()), ""))
     if results and (math.isnan(depth_m) or not row.hole):
-        reason = "no hole or no depth"
-    if reason:
-        row.reject(reason, found)
-    if reason or not results:
+        row.reject("no hole or no depth", found)
+        return None
+    # A lost strength is listed even if the row's other results count.
+    lost = [column for column in _STRENGTHS.values() if column in unusable]
+    if lost := lost or ([] if results else [*unusable]):
+        row.reject(unusable.pop(lost[0]), found)
+    if not results:
         return None
     found.notes += [f"Line {row.line}: {why}, so it is left out." for why in unusable.values()]
     references = [row.cells.get(name, "-") for name in ("SAMP_REF", "SPEC_REF")]
@@ -151,14 +174,28 @@ def _test(row: Row, invalid_codes: set[str], found: Contents) -> Record | None:
     }
     if test_type := row.first_text("ROCK_PLTF", "RPLT_PLTF"):
         test["direction"] = direction_of(test_type)
-        if not invalid_codes.isdisjoint(re.findall(r"\w+", test_type)):
-            test["flag"] = INVALID
+    has_code = not invalid_codes.isdisjoint(re.findall(r"\w+", test_type))
+    if has_code or any(_called_invalid(row, heading) for heading in ("ROCK_PLSI", "RPLT_PLSI")):
+        test["flag"] = INVALID
     return test
+
+
+def _called_invalid(row: Row, heading: str) -> str:
+    """The heading of the remark that calls the result under `heading` invalid, or else ""."""
+    group = heading.partition("_")[0]
+    remarks = [f"{group}_REM", f"{group}_DEV", "TEST_STAT", _OWN_REMARKS.get(heading, "")]
+    remarks += [f"{group}_PLTF"] if heading.endswith("PLSI") else [f"{group}_MODE"]
+    said = (remark for remark in remarks if _SAYS_INVALID.search(row.cells.get(remark, "")))
+    return next(said, "") if heading in row.cells else ""
 
 
 def _result(row: Row, heading: str, column: str) -> Record:
     """A cell's value by column, or the limit of a strength such as `>250`. Else a ValueError."""
     unit = _RESULTS[column][0]
+    # An invalid point load keeps its row, with a flag.
+    may_be_spoiled = column != "is50_mpa" and not _BEFORE_BREAKING.fullmatch(heading)
+    if may_be_spoiled and (remark := _called_invalid(row, heading)):
+        raise ValueError(f"{remark} calls the test invalid: {row.cells[remark]!r:.80}")
     if column in _STRENGTHS.values() and (censored := _CENSORED.fullmatch(row.cells[heading])):
         limit = ags_groups.in_unit(heading, censored[2], row.units.get(heading, ""), unit)
         if not math.isnan(limit):

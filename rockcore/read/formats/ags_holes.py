@@ -9,6 +9,7 @@ import numpy as np
 
 from rockcore import schema
 from rockcore.arrays import Floats
+from rockcore.formatting import listed
 from rockcore.ground.descriptions import rock_type
 from rockcore.read.formats.ags_groups import Row
 from rockcore.read.formats.logs import Contents
@@ -18,7 +19,34 @@ _OF_A_RUN = {"recovery_pct": "CORE_PREC", "solid_recovery_pct": "CORE_SREC", "rq
 _NON_INTACT = re.compile(r"(?i)\bN\.?I\b|non.?intact|^>")
 
 
-def positions(collars: list[Row], sections: list[Row], depth_m: Floats) -> Floats:
+def grid_headings(collars: list[Row], found: Contents) -> tuple[str, str, str]:
+    """Return how the headings of east, north and level end, given all rows of HOLE and LOCA.
+
+    The local grid or datum serves where no hole has the national one. Mixed, they would put
+    neighbours kilometres apart.
+    """
+
+    def holes_with(ending: str) -> set[str]:
+        return {row.hole for row in collars if not math.isnan(_of_collar([row], ending))}
+
+    national, local = holes_with("NATE"), holes_with("LOCX")
+    if national and (unplaced := sorted(local - national)):
+        found.notes.append(
+            f"The national grid is used, so these holes, which are in the local grid alone, have "
+            f"no position: {listed(unplaced)}."
+        )
+    east, north = ("NATE", "NATN") if national else ("LOCX", "LOCY")
+    return east, north, "GL" if holes_with("GL") else "LOCZ"
+
+
+def _of_collar(collars: list[Row], ending: str, unit: str = "") -> float:
+    values = (row.first_number((f"HOLE_{ending}", f"LOCA_{ending}"), unit) for row in collars)
+    return next((value for value in values if not math.isnan(value)), math.nan)
+
+
+def positions(
+    collars: list[Row], sections: list[Row], depth_m: Floats, grid: tuple[str, str, str]
+) -> Floats:
     """Return east, north and level at depths along a hole, which is vertical unless inclined.
 
     Parameters
@@ -29,23 +57,19 @@ def positions(collars: list[Row], sections: list[Row], depth_m: Floats) -> Float
         Its rows of HORN. Each holds from its top to the next one's.
     depth_m : numpy.ndarray
         Distances along the hole.
+    grid : tuple of str
+        The file's `grid_headings`.
     """
-
-    def of_collar(ending: str, unit: str = "") -> float:
-        values = (row.first_number((f"HOLE_{ending}", f"LOCA_{ending}"), unit) for row in collars)
-        return next((value for value in values if not math.isnan(value)), math.nan)
-
     course = sorted(
         (np.nan_to_num(row.number("HORN_TOP", "m")), dip, row.number("HORN_ORNT"))
         for row in sections
         if not math.isnan(dip := row.number("HORN_INCL"))
     )
     # Under AGS3's HOLE_INCL, loggers write 0 for a hole that is not inclined.
-    course = course or [(0.0, np.nan_to_num(of_collar("INCL")) or 90.0, of_collar("ORNT"))]
+    dip, bearing = (_of_collar(collars, ending) for ending in ("INCL", "ORNT"))
+    course = course or [(0.0, np.nan_to_num(dip) or 90.0, bearing)]
     tops = [0.0, *(top for top, _, _ in course[1:]), math.inf]
-    places = np.tile(
-        [of_collar(heading, "m") for heading in ("NATE", "NATN", "GL")], (len(depth_m), 1)
-    )
+    places = np.tile([_of_collar(collars, ending, "m") for ending in grid], (len(depth_m), 1))
     for top, base, (_, dip, bearing) in zip(tops, tops[1:], course, strict=False):
         reached = depth_m > top
         length = np.minimum(depth_m[reached], base) - top

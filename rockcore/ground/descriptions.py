@@ -16,27 +16,47 @@ _NAMES = """
     siltstone soapstone
 """
 _ROCKS = {prefix + name for name in _NAMES.split() for prefix in ("", "meta", "micro")}
-_SOILS = {
-    "clay", "silt", "sand", "gravel", "cobble", "cobbles", "boulder", "boulders", "peat",
-    "topsoil", "soil", "fill", "till", "made",
+_NO_ROCK = {
+    "clay", "silt", "sand", "gravel", "cobble", "boulder", "peat", "topsoil", "soil", "fill",
+    "till", "made", "backfill", "spoil", "concrete", "asphalt", "tarmac", "tarmacadam", "grout",
+    "void", "cavity", "working", "goaf",
 }  # fmt: skip
-_IN_CAPITALS, _WORD = re.compile("[A-Z]{4,}"), re.compile("[A-Za-z]{4,}")
+# A name that only qualifies another, as in "coal measures" or "mudstone-rich".
+_QUALIFIES = r"(?i:-(?:rich|bearing|like|sized?|filled|stained)| (?:measures|mine|workings?))\b"
+_IN_CAPITALS = re.compile(rf"[A-Z]{{4,}}+(?!{_QUALIFIES})")
+_WORD = re.compile(
+    rf"(?i)[a-z]{{4,}}+(?!{_QUALIFIES}| (?:band|parting|lamina|lense|clast|nodule|vein)[es]\b)"
+)
+# What a rock holds or has among it, as far as the end of the sentence.
+_MINOR = re.compile(r"(?i)\b(?:with|containing|including|occasional|rare)\b[^.;:]*")
 
 
 @lru_cache(maxsize=4096)
 def rock_type(description: str) -> str | None:
-    """Return the main rock of a description, or None if it is a soil or names no known rock.
+    """Return the main rock of a description, or None if it is no rock or names no known one.
 
-    By BS 5930 the main rock or soil is in capitals. Without capitals, the first named is taken.
+    By BS 5930 the main rock or soil is in capitals. Without capitals, the first named is taken,
+    but none that comes after "with". A void or made ground has no rock type.
 
     Examples
     --------
     >>> rock_type("WHITE CHALK"), rock_type("Grey mudstone-rich SANDSTONE with SHALE")
     ('chalk', 'sandstone')
     >>> rock_type("Stiff CLAY with gravel of sandstone")
+    >>> rock_type("MUDSTONES and SILTSTONES with sandstone bands")
+    'mudstone'
+    >>> rock_type("VOID (old coal workings)")
     """
-    for pattern in (_IN_CAPITALS, _WORD):
-        for word in map(str.lower, pattern.findall(description)):
-            if word in _ROCKS or word in _SOILS:
-                return word if word in _ROCKS else None
+    main = _MINOR.sub("", description)
+    # Where all is in capitals, they mark nothing.
+    marked = [] if description.isupper() else _IN_CAPITALS.findall(description)
+    for word in map(str.lower, [*marked, *_WORD.findall(main)]):
+        for name in (
+            word,
+            word.removesuffix("s"),
+            word.removesuffix("es"),
+            re.sub("ies$", "y", word),
+        ):
+            if name in _ROCKS or name in _NO_ROCK:
+                return name if name in _ROCKS else None
     return None

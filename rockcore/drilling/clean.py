@@ -27,6 +27,8 @@ GAP = "gap"
 STUCK = "stuck sensor"
 WRONG_RATE = "rate disagrees with depth over time"
 REASONS = (IMPOSSIBLE, NOT_ADVANCING, COLLARING, STOP, GAP, STUCK, WRONG_RATE)
+# With a channel's name after it, the `event` of a sample whose reading was taken out.
+DEAD_GAUGE = "dead gauge: "
 
 # Beyond any rig's rating. They are not percentiles, since a spike may be a fracture.
 _HIGHEST = dict.fromkeys(KNOWN_CHANNELS, 600.0) | {
@@ -41,6 +43,7 @@ _LOWEST = dict.fromkeys(KNOWN_CHANNELS, -0.999) | {RATE: 0.0}
 _DEEPEST_M = 5000.0
 _SENTINELS = (999.0, 999.9, 999.25, 9999.0, 99999.0)
 _LONGEST_FILLED_GAP = 2  # rows
+_FEWEST_DEAD = 5  # readings
 # Below this, a percussion gauge shows its own noise: the hammer is off.
 HAMMER_ON_BAR = 20.0
 _STOP_MARGIN_M = 0.095
@@ -64,19 +67,34 @@ def flag_samples(samples: pd.DataFrame) -> pd.DataFrame:
     DataFrame
         The same rows with `flag`: "" for a sound sample, else one of `REASONS`. Where a
         whole log's rate is out by a steady factor, it is scaled to the log's depth over
-        time, and the rig's own is kept in `logged_rate_m_min`.
+        time, and the rig's own is kept in `logged_rate_m_min`. A gauge that is dead for most of a
+        log leaves gaps in its channel, which `event` names, and costs no sample.
     """
     log, reason = copy_numbers(samples), np.zeros(len(samples), np.int64)
     readings = samples.filter(["depth_m", "time", "event", *KNOWN_CHANNELS])
     factor = np.ones(len(samples))
+    dead = {name: np.zeros(len(samples), bool) for name in KNOWN_CHANNELS if name in samples}
     for rows in filter(len, blocks(log, _BLOCK_ROWS)):
-        reason[rows], factor[rows] = _reasons(readings.iloc[rows], log[rows] - log[rows[0]])
+        reason[rows], factor[rows], gauges = _reasons(readings.iloc[rows], log[rows] - log[rows[0]])
+        for name, is_dead in gauges.items():
+            dead[name][rows] = is_dead
+    for name, is_dead in dead.items():
+        if is_dead.any():
+            samples = _without_readings(samples, name, is_dead)
     if (factor != 1).any():
         logged = numbers(samples, RATE)
         samples = samples.assign(**{RATE: logged * factor, LOGGED_RATE: logged.where(factor != 1)})
     flag = pd.array([*REASONS, ""], dtype="str").take(reason)
     existing = texts(samples, "flag")
     return samples.assign(flag=existing.where(existing != "", flag))
+
+
+def _without_readings(samples: pd.DataFrame, channel: str, is_dead: Mask) -> pd.DataFrame:
+    marked = (texts(samples, "event") + f", {DEAD_GAUGE}{channel}").str.removeprefix(", ")
+    return samples.assign(
+        **{channel: numbers(samples, channel).mask(is_dead)},
+        event=marked.where(is_dead, samples.get("event")),
+    )
 
 
 def short_gaps(missing: Mask, log: Ints) -> tuple[Mask, Ints, Ints]:
@@ -86,10 +104,11 @@ def short_gaps(missing: Mask, log: Ints) -> tuple[Mask, Ints, Ints]:
     return missing & bridged, before, after
 
 
-def _reasons(samples: pd.DataFrame, log: Ints) -> tuple[Ints, Floats]:
+def _reasons(samples: pd.DataFrame, log: Ints) -> tuple[Ints, Floats, dict[str, Mask]]:
     """Return each sample's position in `REASONS`, or one past the last if it is sound.
 
-    Also return the factor by which depth and time correct its rate.
+    Also return the factor by which depth and time correct its rate, and by channel the readings
+    of gauges that are dead.
     """
     depth = numbers(samples, "depth_m").to_numpy()
     seconds = (times(samples, "time") - pd.Timestamp(0, unit="s")).dt.total_seconds().to_numpy()
@@ -100,23 +119,61 @@ def _reasons(samples: pd.DataFrame, log: Ints) -> tuple[Ints, Floats]:
     rows = _drilling_order(np.flatnonzero(placed), log, depth, seconds)
     rows = rows[_advancing(log[rows], depth[rows])]
     drilled = log[rows], depth[rows], seconds[rows]
+    advance_m = step(depth[rows], log[rows])
 
     logged_rate = numbers(samples, RATE).to_numpy()
-    factor = _rate_factors(*drilled, logged_rate[rows], log.max() + 1)[log]
-    impossible = ~placed
+    frozen_rate = _frozen_rate(log, logged_rate, rows)
+    working_rate = np.where(frozen_rate, np.nan, logged_rate)
+    factor = _rate_factors(*drilled, working_rate[rows], log.max() + 1)[log]
+    impossible, stuck, dead = ~placed, np.zeros(len(rows), bool), dict[str, Mask]()
     for name, logged in channels.items():
         values = logged * factor if name == RATE else logged
         wrong = (values < _LOWEST[name]) | (values > _HIGHEST[name]) | np.isin(logged, _SENTINELS)
-        channels[name] = np.where(wrong, np.nan, values)
-        impossible |= wrong
+        wrong |= frozen_rate & (name == RATE)
+        values, unmoving = np.where(wrong, np.nan, values), np.zeros(len(log), bool)
+        unmoving[rows] = _stuck(log[rows], values[rows], advance_m)
+        if wrong.any() or unmoving.any():
+            dead[name] = _dead(log, wrong, unmoving, np.isnan(values))
+            impossible |= wrong & ~dead[name]
+            stuck |= (unmoving & ~dead[name])[rows]
+            values = np.where(dead[name], np.nan, values)
+        channels[name] = values
+    if dead:  # a sample must be left with some reading
+        impossible |= np.any([*dead.values()], 0) & np.isnan([*channels.values()]).all(0)
 
     marked = texts(samples, "event").str.contains("rod|stop", case=False).to_numpy()
-    faults = _find_faults(
+    collaring, stop, gap, wrong_rate = _find_faults(
         *drilled, {name: channel[rows] for name, channel in channels.items()}, marked[rows]
     )
     reason = np.where(impossible, 0, 1)
-    reason[rows] = np.select([impossible[rows], *faults], [0, 2, 3, 4, 5, 6], len(REASONS))
-    return reason, factor
+    faults = [impossible[rows], collaring, stop, gap, stuck, wrong_rate]
+    reason[rows] = np.select(faults, [0, 2, 3, 4, 5, 6], len(REASONS))
+    return reason, factor, dead
+
+
+def _dead(log: Ints, wrong: Mask, unmoving: Mask, missing: Mask) -> Mask:
+    """Mark a channel's bad readings in the logs where to flag them would cost most samples."""
+    is_dead = _is_over(1 / 2, np.bincount(log, missing)[log], log)
+    is_dead |= _is_over(2 / 3, np.bincount(log, missing | unmoving)[log], log)
+    return (wrong | unmoving) & is_dead
+
+
+def _is_over(share: float, count: Ints, log: Ints) -> Mask:
+    """Mark the rows whose count is several, and over a share of their log's rows."""
+    return (count >= _FEWEST_DEAD) & (count > share * np.bincount(log)[log])
+
+
+def _frozen_rate(log: Ints, rate: Floats, advancing: Ints) -> Mask:
+    """Mark a rate that stays at zero, or at one impossible value, for most of a hole's advance.
+
+    Neither is a stop, nor a rate in another unit.
+    """
+    frozen = np.zeros(len(log), bool)
+    log, rate = log[advancing], rate[advancing]
+    if (suspect := (rate == 0) | (rate > _HIGHEST[RATE])).any():
+        run = run_numbers(log, rate)
+        frozen[advancing] = suspect & _is_over(1 / 2, np.bincount(run)[run], log)
+    return frozen
 
 
 def _tick_s(log: Ints, seconds: Floats) -> Floats:
@@ -182,7 +239,7 @@ def _advancing(log: Ints, depth: Floats) -> Mask:
 def _find_faults(
     log: Ints, depth: Floats, seconds: Floats, channels: dict[str, Floats], marked: Mask
 ) -> list[Mask]:
-    """Return masks of collaring, stops, gaps, stuck sensors and wrong rates, in drilling order."""
+    """Return masks of collaring, stops, gaps and wrong rates, in drilling order."""
     absent = np.full(len(log), np.nan)
     rate, percussion = channels.get(RATE, absent), channels.get(PERCUSSION, absent)
     advance_m, took_s = step(depth, log), step(seconds, log)
@@ -205,14 +262,13 @@ def _find_faults(
     padded = np.append(depth, np.nan)
     stop = np.fmin(depth - padded[before], padded[after] - depth) < _STOP_MARGIN_M
 
-    gap, stuck = jumped, np.zeros(len(log), bool)
+    gap = jumped
     for values in channels.values():
         gap = gap | _long_gaps(log, values)
-        stuck |= _stuck(log, values, advance_m)
 
     steady = ~(collaring | stop | gap) & (by_group(took_s, log, "max") > 0)
     wrong_rate = _wrong_rate(log, np.where(steady, needed_s, np.nan), took_s, tick_s)
-    return [collaring, stop, gap, stuck, wrong_rate]
+    return [collaring, stop, gap, wrong_rate]
 
 
 def _long_gaps(log: Ints, values: Floats) -> Mask:

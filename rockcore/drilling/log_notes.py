@@ -2,7 +2,8 @@
 
 import pandas as pd
 
-from rockcore.drilling.columns import LOGGED_RATE, RATE, numbers
+from rockcore.drilling.clean import DEAD_GAUGE
+from rockcore.drilling.columns import KNOWN_CHANNELS, LOGGED_RATE, RATE, numbers, texts
 from rockcore.drilling.examples import hole_name
 from rockcore.drilling.ids import HOLE, in_order
 from rockcore.drilling.logs import FEWEST_SAMPLES
@@ -10,10 +11,26 @@ from rockcore.formatting import figure, listed
 
 
 def log_notes(samples: pd.DataFrame) -> list[str]:
-    """Say which holes of some flagged samples are lost, and whose rate was replaced."""
+    """Say which holes of some flagged samples are lost, and whose readings were changed."""
     if samples.empty:
         return []
-    return [*_replaced_rates(samples), *_losses(samples)]
+    return [*_dead_gauges(samples), *_replaced_rates(samples), *_losses(samples)]
+
+
+def _dead_gauges(samples: pd.DataFrame) -> list[str]:
+    marked = samples.loc[texts(samples, "event").str.contains(DEAD_GAUGE, regex=False)]
+    if marked.empty:
+        return []
+    events, notes = marked[[*HOLE, "event"]].drop_duplicates(), []
+    for channel in KNOWN_CHANNELS:
+        holes = events[events["event"].str.contains(DEAD_GAUGE + channel)].drop_duplicates(HOLE)
+        if len(holes):
+            notes.append(
+                f"The gauge of {channel} is dead, with impossible or unmoving readings, in "
+                f"{listed(map(hole_name, holes['round'], holes['hole']))}. These are left as "
+                "gaps, and the other channels count."
+            )
+    return notes
 
 
 def _replaced_rates(samples: pd.DataFrame) -> list[str]:

@@ -6,7 +6,7 @@ array in the file's own units, and `stacking` converts a whole batch at once.
 
 import math
 import re
-from collections.abc import Callable, Iterable, Mapping, Sequence
+from collections.abc import Callable, Collection, Iterable, Mapping, Sequence
 from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any, NamedTuple
@@ -36,6 +36,7 @@ MAX_CHANNELS = 200
 # A log is parsed whole, which takes about ten times its size.
 MAX_LOG_BYTES = 64 * 1024**2
 
+_FEWEST_DEAD, _MOST_TRIED = 3, 200  # rows
 _NOT_MEASURED = {"", "-", "nan", "na", "n/a", "null"}
 _SWITCHES = {"false": 0.0, "true": 1.0}
 
@@ -165,9 +166,15 @@ def header_number(label: str, text: str | None) -> float:
 
 
 def read_row(
-    cells: Sequence[str], channels: Sequence[Channel], read_time: Callable[[str], float] = number
+    cells: Sequence[str],
+    channels: Sequence[Channel],
+    dead: Collection[str] = (),
+    read_time: Callable[[str], float] = number,
 ) -> list[float]:
-    """Return one sample's values, or raise a ValueError that says why it is rejected."""
+    """Return one sample's values, or raise a ValueError that says why it is rejected.
+
+    In a `dead` channel, what is no number is a gap.
+    """
     if len(cells) != len(channels):
         raise ValueError(f"{len(cells)} values, expected {len(channels)}")
     row = []
@@ -176,11 +183,35 @@ def read_row(
             is_time = name == TIME and cell.strip() not in _NOT_MEASURED
             row.append(read_time(cell) if is_time else number(cell))
         except ValueError:
-            expected = "a time" if name == TIME else "a number"
-            raise ValueError(f"{name} is {cell!r:.60}, expected {expected}") from None
+            if name not in dead:
+                expected = "a time" if name == TIME else "a number"
+                raise ValueError(f"{name} is {cell!r:.60}, expected {expected}") from None
+            row.append(math.nan)
         if name == DEPTH and math.isnan(row[-1]):
             raise ValueError("no depth")
     return row
+
+
+def dead_channels(
+    rows: Iterable[Sequence[str]], channels: Sequence[Channel], notes: list[str]
+) -> set[str]:
+    """Return the channels that mostly hold no number but a word, such as `ERR`, and note them."""
+    whole = [cells for cells in rows if len(cells) >= len(channels)]
+    dead = set()
+    for (name, _), cells in zip(channels, zip(*whole, strict=False), strict=False):
+        words = [] if name in (DEPTH, TIME) else [cell for cell in cells if not _is_number(cell)]
+        if len(words) >= max(len(whole) / 2, _FEWEST_DEAD):
+            dead.add(name)
+            notes.append(f"{name} is mostly no number, such as {words[0]!r:.40}. Left as gaps.")
+    return dead
+
+
+def _is_number(cell: str) -> bool:
+    try:
+        number(cell)
+    except ValueError:
+        return False
+    return True
 
 
 @lru_cache(maxsize=256)
@@ -218,6 +249,8 @@ def read_rows(
                 return values, lines
     values = np.empty((len(rows), len(channels)))
     kept: list[int] = []
+    tried = rows[:: len(rows) // _MOST_TRIED + 1]
+    dead = dead_channels((row.split(separator) for row in tried), channels, found.notes)
     for row, line in zip(rows, lines, strict=True):
         cells = row.split(separator)
         if not "".join(cells).strip():
@@ -225,7 +258,7 @@ def read_rows(
         while len(cells) > len(channels) and not cells[-1].strip():
             cells.pop()
         try:
-            values[len(kept)] = read_row(cells, channels, read_time)
+            values[len(kept)] = read_row(cells, channels, dead, read_time)
             kept.append(line)
         except ValueError as error:
             found.rejected.append((line, str(error), row))

@@ -111,9 +111,11 @@ def _log(opened: int, header: dict[str, str], rows: Numbered, found: Contents) -
     meanings = _NORWEGIAN_EVENTS if header["HM"] in _NORWEGIAN else _EVENTS
     lines: list[int] = []
     values, clocks, events = [], [], {}
-    for (line, row), sample in zip(rows, samples, strict=True):
+    cells = [[sample.get(code, "") for code in codes] for sample in samples]
+    dead = logs.dead_channels(cells, channels, found.notes)
+    for (line, row), sample, of_row in zip(rows, samples, cells, strict=True):
         try:
-            values.append(logs.read_row([sample.get(code, "") for code in codes], channels))
+            values.append(logs.read_row(of_row, channels, dead))
         except ValueError as error:
             found.rejected.append((line, str(error), row))
             continue

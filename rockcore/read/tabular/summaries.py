@@ -43,6 +43,10 @@ _MOST_UNLABELLED = 8  # rows in a run: one for each statistic
 # one, directly beside the data or after a blank line.
 _DIGITS_LABELLED = 3.0
 _DIGITS_BESIDE, _DIGITS_APART = 4.0, 1.5
+_DIGITS_OF_A_VALUE, _DIGITS_STALE = 0.4, 2.5
+# As shares of a column's range: how far a few edits move its statistics, and how near to them a
+# row of data comes too often for that to count.
+_STILL_NEAR, _NEAR_BY_CHANCE = 0.1, 0.05
 
 
 @dataclass
@@ -138,11 +142,18 @@ class _Statistics:
 
     def agrees(self, cells: Floats, statistic: str) -> Mask:
         """Return which of a row's numbers are this statistic of their column."""
+        return self.miss(cells, statistic) <= self.tolerance(cells, statistic) * (1 + 1e-9)
+
+    def miss(self, cells: Floats, statistic: str) -> Floats:
+        """Return how far each of a row's numbers is from this statistic of its column."""
         with np.errstate(all="ignore"):
             if statistic not in self._expected:
                 self._expected[statistic] = self._calculate(statistic)
-            misses = np.abs(np.array(self._expected[statistic]) - cells)
-            return np.fmin.reduce(misses) <= self.tolerance(cells, statistic) * (1 + 1e-9)
+            return np.fmin.reduce(np.abs(np.array(self._expected[statistic]) - cells))
+
+    def is_finer(self, cells: Floats) -> Mask:
+        """Return which of a row's numbers have more decimals than any of their column."""
+        return _rounding(cells) < self._rounding
 
     def _calculate(self, statistic: str) -> list[Floats]:
         if statistic == "median":
@@ -358,14 +369,44 @@ def _unlabelled_summaries(grid: Grid, table: _Numbers, runs: list[Ints]) -> set[
 
 
 def _digits_agreeing(block: _Statistics, cells: Floats) -> float:
-    """Return to how many digits in all a row is one statistic in every column, or else 0."""
+    """Return to how many digits in all a row is one statistic, or else 0."""
     is_filled = ~np.isnan(cells)
     best = 0.0
     for statistic in _UNLABELLED if is_filled.any() else ():
-        if block.agrees(cells, statistic)[is_filled].all():
-            with np.errstate(all="ignore"):
-                digits = np.log10(block.spread(statistic) / block.tolerance(cells, statistic) / 2)
-            # These are values of the data, which a row of data may well repeat.
-            most = 0.4 if statistic in ("min", "max", "median", "count") else np.inf
-            best = max(best, np.nansum(np.clip(digits[is_filled], 0, most)))
+        agrees = block.agrees(cells, statistic)
+        with np.errstate(all="ignore"):
+            digits = np.log10(block.spread(statistic) / block.tolerance(cells, statistic) / 2)
+        # These are values of the data, which a row of data may well repeat.
+        is_a_value = statistic in ("min", "max", "median", "count")
+        digits = np.clip(digits, 0, _DIGITS_OF_A_VALUE if is_a_value else np.inf)
+        if agrees[is_filled].all():
+            best = max(best, np.nansum(digits[is_filled]))
+        elif not is_a_value:
+            best = max(
+                best, _digits_of_stale(block, cells, statistic, np.where(agrees, digits, np.nan))
+            )
+        elif 2 * (agrees & (block.least < block.most)).sum() > is_filled.sum():
+            best = max(best, _DIGITS_OF_A_VALUE)
     return best
+
+
+def _digits_of_stale(block: _Statistics, cells: Floats, statistic: str, exact: Floats) -> float:
+    """Return the evidence, in digits, that a row was a statistic before some cells were edited.
+
+    Most of its numbers must still be near. It counts how near, and whether they are unlike all the
+    data: outside their range, or with more decimals. `exact` has the digits of those that agree.
+    """
+    is_evidence, is_exact = ~np.isnan(cells) & (block.least < block.most), ~np.isnan(exact)
+    with np.errstate(all="ignore"):
+        # A deviation is small beside the range, so it is set beside itself.
+        scale = 2 * cells if statistic in ("deviation", "variation") else block.spread(statistic)
+        share = block.miss(cells, statistic) / np.abs(scale)
+        nearness = np.clip(np.log10(_NEAR_BY_CHANCE / share), -1, 2)
+    is_near = is_evidence & (is_exact | (share < _STILL_NEAR))
+    if 2 * is_near.sum() <= is_evidence.sum():
+        return 0.0
+    is_outside = (cells < block.least) | (cells > block.most)
+    unlike = 2.5 * block.is_finer(cells) + (2.5 if statistic == "sum" else 1.0) * is_outside
+    by_column = np.where(is_exact, exact - 0.5, nearness) + unlike * is_near
+    digits = float(by_column[is_evidence].sum())
+    return digits if digits >= _DIGITS_STALE else 0.0

@@ -15,14 +15,17 @@ _PARSER = etree.XMLParser(
     resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
 )
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-_ELEMENT = re.compile(r"<(?:\w+:)?(\w+)")
+# A heading such as `<2mm` or `<LOD (ppm)` is no tag, and `<Hole>` is followed by a separator.
+_ROOT = re.compile(
+    r"\s*(?:<[?!].*?)?<(?:\w+:)?([A-Za-z_][\w.-]*+)(?:\s+[\w:.-]+\s*=|\s*/?>(?! *[,;|\t])|\s*\Z)",
+    re.DOTALL,
+)
 
 
 def root_name(head: str) -> str:
     """The root element's name, from the first characters of a file; "" if it is not XML."""
-    if head.lstrip().startswith("<") and (match := _ELEMENT.search(_COMMENT.sub("", head))):
-        return match[1]
-    return ""
+    found = _ROOT.match(_COMMENT.sub("", head))
+    return found[1] if found else ""
 
 
 def parse(content: bytes) -> Element:

@@ -1,6 +1,7 @@
 """Telling CSV, Excel, Parquet and LAS apart by content."""
 
 import os
+import re
 from collections.abc import Iterator
 from typing import BinaryIO
 
@@ -19,6 +20,7 @@ TABLE_FORMATS = ("csv", "excel", "parquet", "las")
 _WORKBOOK_MARKS, _PARQUET_MARK = (b"PK\x03\x04", b"\xd0\xcf\x11\xe0"), b"PAR1"
 # How the files start that may hold far more than their size.
 PACKED_MARKS = (*_WORKBOOK_MARKS, _PARQUET_MARK)
+_GEF = re.compile(rb"\W*#\s*GEFID\s*=", re.IGNORECASE)
 _HEAD_BYTES = 64 * 1024
 _BATCH_CELLS = 1_000_000
 
@@ -51,6 +53,11 @@ def read_grids(name: str, file: BinaryIO, sheet: str | None) -> Iterator[Grid]:
             raise BadInput(f"{name} is a damaged Parquet file ({error}). Send it again.") from error
     elif las.recognises(head):
         yield las.las_grid(name, file.read(logs.MAX_LOG_BYTES + 1))
+    elif _GEF.match(head.replace(b"\0", b"")):
+        raise BadInput(
+            f"{name} is a GEF file (Geotechnical Exchange Format), which is not read. "
+            "Export its table as CSV."
+        )
     else:
         yield from csv_grids(name, file)
 

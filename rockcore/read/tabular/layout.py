@@ -13,8 +13,8 @@ from rockcore.columns.headings import bare
 from rockcore.columns.units import factor, known_unit, split_unit
 from rockcore.errors import BadInput
 from rockcore.read.tabular.fill_down import FillDown
-from rockcore.read.tabular.grid import Grid, may_hold_words
-from rockcore.read.tabular.header import lone_unit, tidy
+from rockcore.read.tabular.grid import Grid, is_empty, may_hold_words
+from rockcore.read.tabular.header import UNNAMED, lone_unit, tidy
 from rockcore.read.tabular.numbers import NOT_MEASURED, decimal_mark, is_gap, matches
 from rockcore.read.tabular.summaries import summary_rows
 
@@ -23,6 +23,7 @@ FOOTNOTE_PATTERN = r"(?s)(\*+|#+|†|‡)[ -]*[a-z]{2,} .*|```.*|(notes?|sources
 FOOTNOTE = "a footnote"
 SUBHEADING = "a subheading or footnote"
 SUMMARY = "a total or other summary"
+STRAY = "a lone cell under no heading"
 HEADER = "the header again"
 _FEW = 30  # spellings, which are quicker to compare one by one than to search with Arrow
 
@@ -113,16 +114,20 @@ class Layout:
 
 
 def _lone_words(grid: Grid, filled: Ints, labels: Collection[str]) -> dict[int, str]:
-    """Return the rows that hold nothing but a subheading or a footnote."""
+    """Return the rows that hold nothing but a subheading, a footnote or a stray cell."""
     lone = np.flatnonzero(filled == 1)
+    if not len(lone):
+        return {}
     # Where most rows hold one cell, or there are only two columns, one cell is a row of data.
     sparse = len(grid.names) < 3 or 2 * len(lone) > np.count_nonzero(filled)
     reasons: dict[int, str] = {}
-    for name, cells in zip(grid.names, grid.columns, strict=True) if len(lone) else ():
+    for at, (name, cells) in enumerate(zip(grid.names, grid.columns, strict=True)):
         alone = pc.utf8_trim_whitespace(cells.take(lone))
         if not sparse and name not in labels:
             words = matches(alone, r"(?s).*\pL\pL.*") & ~matches(alone, NOT_MEASURED)
             reasons |= dict.fromkeys(lone[words].tolist(), SUBHEADING)
+        if name.startswith(UNNAMED) and at and pc.count(cells) == pc.count(alone):
+            reasons |= dict.fromkeys(lone[~is_empty(alone)].tolist(), STRAY)
         reasons |= dict.fromkeys(lone[matches(alone, FOOTNOTE_PATTERN)].tolist(), FOOTNOTE)
     return reasons
 

@@ -2,68 +2,38 @@
 
 import re
 import warnings
-from dataclasses import dataclass
-from functools import reduce
 from typing import Any, BinaryIO
-from zipfile import ZipFile
 
 import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
 from rockcore.errors import BadInput, unknown
-from rockcore.read import limits, zips
 from rockcore.read.tabular.cells import NO_RESULT
 from rockcore.read.tabular.grid import Grid, text_columns
 from rockcore.read.tabular.header import HEAD_ROWS, UNNAMED, find_header
 from rockcore.read.tabular.numbers import AMBIGUOUS
+from rockcore.read.tabular.unseen import Unseen
+from rockcore.read.tabular.xls import inspect_xls
+from rockcore.read.tabular.xlsx import Package, find_unseen, open_package
 
-# A row or cell beyond row 9,999 or column Z, unless it is only formatted.
-_FAR = re.compile(
-    rb"""<(?:\w+:)?(?:c|row)\s(?:[^<>]*?\s)?r\s*=\s*["'](?=[A-Za-z]{2}|[A-Za-z]?\d{5})"""
-    rb"([A-Za-z]{0,9})(\d{1,18})[^<>]*(?<!/)>(?=\s*<(?:\w+:)?(?:[vif]|c(?![^<>]*\sr\s*=)))"
-)
-_SHARED, _LONG_TEXT_BYTES = "xl/sharedStrings.xml", 200
-_REPEAT = re.compile(rb"""t=["']s["'][^<>]*>\s*<(?:\w+:)?v>(\d{1,9})""")
-_PERCENT_STYLE = re.compile(rb'numFmtId="(9|10)"|formatCode="[^"]*%')
 # In a number format, these are shown as they are: a % among them multiplies nothing.
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
-_FORMULA_END = rb"(?:</(?:\w+:)?f>|<(?:\w+:)?f(?:\s[^<>]*)?/>)\s*"
-# A formula whose result is text, which may be empty, has t="str".
-_NO_RESULT = re.compile(
-    rb"<(?:\w+:)?c(?![^<>]*\st=.str)\s[^<>]*>\s*(?:<(?:\w+:)?f(?:\s[^<>]*)?>[^<>]*)?"
-    + _FORMULA_END
-    + rb"(?:<(?:\w+:)?v\s*/>|<(?:\w+:)?v>\s*</|</(?:\w+:)?c>)"
-)
-_NONZERO_RESULT = re.compile(_FORMULA_END + rb"<(?:\w+:)?v>(?!0?<)")
 
 Cells = list[list[Any]]
 # The first and last (row, column) of each merged range.
 Merged = list[tuple[tuple[int, int], tuple[int, int]]]
 
 
-@dataclass
-class _Hidden:
-    """What a workbook's values do not show.
-
-    Attributes
-    ----------
-    percentages
-        Whether some cell may be formatted as a percentage.
-    no_results
-        The values that stand for a formula without a result; empty if every formula has one.
-    """
-
-    percentages: bool = False
-    no_results: tuple[str | int, ...] = ()
-
-
 def sheet_grid(name: str, file: BinaryIO, sheet: str | None) -> Grid:
     """Return the named sheet of the workbook `name`, or else the first that is no cover note."""
     try:
-        hidden = _inspect(name, file) if file.read(2) == b"PK" else _Hidden()
+        is_xlsx = file.read(2) == b"PK"
         file.seek(0)
-        sheets = _load(name, file, sheet)
+        of_xls = {} if is_xlsx else inspect_xls(name, file.read())
+        package = open_package(name, file) if is_xlsx else Package(file)
+        package.file.seek(0)
+        sheets = _load(name, package.file, sheet)
         sizes = {
             title: sum(len(row) - row.count("") for row in rows)
             for title, (rows, _) in sheets.items()
@@ -72,8 +42,9 @@ def sheet_grid(name: str, file: BinaryIO, sheet: str | None) -> Grid:
             what = name if sheet is None else f"{name}: sheet {sheet!r}"
             raise BadInput(f"{what} is empty. Save or export it again.")
         chosen = next(title for title, size in sizes.items() if 5 * size >= max(sizes.values()))
-        if hidden.percentages or hidden.no_results:
-            _read_as_shown(file, chosen, sheets[chosen][0], hidden)
+        if package.percentages or package.no_results:
+            _read_as_shown(package, chosen, sheets[chosen][0])
+        unseen = find_unseen(package, chosen) if is_xlsx else of_xls.get(chosen, Unseen())
     except BadInput as error:
         raise error if str(error).startswith(name) else BadInput(f"{name}: {error}") from None
     except BaseException as error:
@@ -87,6 +58,7 @@ def sheet_grid(name: str, file: BinaryIO, sheet: str | None) -> Grid:
             "Save it again."
         ) from error
     grid = _grid(name, *sheets[chosen])
+    grid.notes += unseen.notes(name, grid)
     if others := [title for title, size in sizes.items() if size and title != chosen]:
         grid.notes.append(
             f"{name}: read sheet {chosen!r}, not {', '.join(map(repr, others))}. "
@@ -95,60 +67,7 @@ def sheet_grid(name: str, file: BinaryIO, sheet: str | None) -> Grid:
     return grid
 
 
-def _inspect(name: str, file: BinaryIO) -> _Hidden:
-    """Refuse a workbook that is too large, and find what its values will not show.
-
-    A sheet is loaded as a full rectangle, so one far cell can ask for all the memory.
-    """
-    with ZipFile(file) as archive:
-        limits.check_zip(name, archive, limits.MAX_WORKBOOK_UNPACKED_BYTES)
-        if "xl/workbook.xml" not in archive.namelist():
-            raise BadInput(f"{name} is not an Excel workbook. Save it as .xlsx or CSV.")
-        hidden, shared = _Hidden(), _shared_sizes(archive)
-        # Programs that cannot calculate write 0 for every result, and ask Excel to do it.
-        asks = b'fullCalcOnLoad="1"' in zips.unpack(archive, archive.getinfo("xl/workbook.xml"))
-        has_formulas = has_results = False
-        for member in archive.infolist():
-            if member.filename == "xl/styles.xml":
-                formats = re.sub(
-                    rb"(?s)<cellStyleXfs.*</cellStyleXfs>", b"", zips.unpack(archive, member)
-                )
-                hidden.percentages = bool(_PERCENT_STYLE.search(formats))
-            elif "sheet" in member.filename.lower():
-                _check_sheet(name, xml := zips.unpack(archive, member), shared)
-                if b"f>" in xml:
-                    has_formulas = True
-                    has_results = has_results or bool(_NONZERO_RESULT.search(xml))
-                    if _NO_RESULT.search(xml):
-                        hidden.no_results = ("",)
-    if asks and has_formulas and not has_results:
-        hidden.no_results = ("", 0)
-    return hidden
-
-
-def _shared_sizes(archive: ZipFile) -> dict[int, int]:
-    """Return the bytes of each long text that is stored once, by the number that cells cite."""
-    if _SHARED not in archive.namelist():
-        return {}
-    strings = zips.unpack(archive, archive.getinfo(_SHARED))
-    starts = [found.start() for found in re.finditer(rb"<(?:\w+:)?si[\s>/]", strings)]
-    sizes = np.diff([*starts, len(strings)])
-    return {int(at): int(sizes[at]) for at in np.flatnonzero(sizes > _LONG_TEXT_BYTES)}
-
-
-def _check_sheet(name: str, xml: bytes, shared: dict[int, int]) -> None:
-    rows, letters = 1, {b"Z"}
-    for found in _FAR.finditer(xml):
-        rows = max(rows, int(found[2]))
-        letters.add(found[1].upper())
-    columns = max(reduce(lambda n, at: 26 * n + at - 64, column, 0) for column in letters)
-    limits.check_shape(name, rows, columns, limits.MAX_SHEET_CELLS)
-    if shared:
-        repeated = sum(shared.get(int(found[1]), 0) for found in _REPEAT.finditer(xml))
-        limits.check(name, repeated, limits.MAX_WORKBOOK_UNPACKED_BYTES, "bytes of text")
-
-
-def _read_as_shown(file: BinaryIO, title: str, cells: Cells, hidden: _Hidden) -> None:
+def _read_as_shown(package: Package, title: str, cells: Cells) -> None:
     """Correct the cells of which calamine does not see enough, in place.
 
     A cell that shows 12.6% holds 0.126, and a formula that was never calculated seems empty or 0.
@@ -156,12 +75,12 @@ def _read_as_shown(file: BinaryIO, title: str, cells: Cells, hidden: _Hidden) ->
     from openpyxl import load_workbook
 
     with warnings.catch_warnings(action="ignore"):
-        sheet = load_workbook(file, read_only=True)[title]
+        sheet = load_workbook(package.file, read_only=True)[title]
         sheet.reset_dimensions()
         for row, formatted in zip(cells, sheet.iter_rows(1, len(cells)), strict=False):
             for at, cell in enumerate(formatted):
                 value = row[at] if at < len(row) else ""
-                if cell.data_type == "f" and value in hidden.no_results:
+                if cell.data_type == "f" and value in package.no_results:
                     row += [""] * (at + 1 - len(row))
                     row[at] = NO_RESULT
                 elif type(value) in (int, float) and "%" in _LITERAL.sub("", cell.number_format):

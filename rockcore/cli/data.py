@@ -49,7 +49,7 @@ def inspect(
 
     seen = Inspection(paths, table, sheet)
     files = [file for file in seen.files if not file.refused]
-    notes = dict.fromkeys(note for file in files for note in file.notes)
+    notes = dict.fromkeys([*seen.set_aside, *(note for file in files for note in file.notes)])
     if as_csv and files:
         warn(notes)
         write_table([seen.rows(table or seen.main_table())], None)

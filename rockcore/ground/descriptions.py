@@ -21,12 +21,13 @@ _NO_ROCK = {
     "till", "made", "backfill", "spoil", "concrete", "asphalt", "tarmac", "tarmacadam", "grout",
     "void", "cavity", "working", "goaf",
 }  # fmt: skip
-# A name that only qualifies another, as in "coal measures" or "mudstone-rich".
-_QUALIFIES = r"(?i:-(?:rich|bearing|like|sized?|filled|stained)| (?:measures|mine|workings?))\b"
-_IN_CAPITALS = re.compile(rf"[A-Z]{{4,}}+(?!{_QUALIFIES})")
-_WORD = re.compile(
-    rf"(?i)[a-z]{{4,}}+(?!{_QUALIFIES}| (?:band|parting|lamina|lense|clast|nodule|vein)[es]\b)"
+# What follows a name that only qualifies another, as in "coal measures" or "mudstone-rich".
+_QUALIFIES = (
+    r"(?i:-(?:rich|bearing|like|sized?|filled|stained)"
+    r"| (?:measures|mine|workings?|bands|partings|laminae|lenses|clasts|nodules|veins))\b"
 )
+_IN_CAPITALS = re.compile(rf"[A-Z]{{4,}}+(?!{_QUALIFIES})")
+_WORD = re.compile(rf"[A-Za-z]{{4,}}+(?!{_QUALIFIES})")
 # What a rock holds or has among it, as far as the end of the sentence.
 _MINOR = re.compile(r"(?i)\b(?:with|containing|including|occasional|rare)\b[^.;:]*")
 
@@ -51,12 +52,8 @@ def rock_type(description: str) -> str | None:
     # Where all is in capitals, they mark nothing.
     marked = [] if description.isupper() else _IN_CAPITALS.findall(description)
     for word in map(str.lower, [*marked, *_WORD.findall(main)]):
-        for name in (
-            word,
-            word.removesuffix("s"),
-            word.removesuffix("es"),
-            re.sub("ies$", "y", word),
-        ):
+        singulars = word.removesuffix("s"), word.removesuffix("es"), re.sub("ies$", "y", word)
+        for name in (word, *singulars):
             if name in _ROCKS or name in _NO_ROCK:
                 return name if name in _ROCKS else None
     return None

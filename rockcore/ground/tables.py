@@ -21,7 +21,7 @@ POINT_LOAD_REACH_M = 1.0
 _ACROSS, _ALONG = "across planes", "along planes"
 # A core is crushed along its axis, so axial point loads say most of it. "" is an unknown direction.
 DIRECTIONS = (
-    "axial", f"axial {_ALONG}", _ACROSS, f"diametral {_ACROSS}", "diametral", _ALONG,
+    "axial", _ACROSS, f"diametral {_ACROSS}", f"axial {_ALONG}", "diametral", _ALONG,
     f"block {_ACROSS}", "block", f"lump {_ACROSS}", "lump", "",
 )  # fmt: skip
 _DIRECTION_WORDS = {
@@ -35,7 +35,8 @@ _PLANE_WORDS = {
     "l": _ALONG, "parallel": _ALONG, "along": _ALONG,
 }  # fmt: skip
 # Why a point load is no basis for a strength.
-INVALID, DIAMETRAL = "invalid failure", "diametral, and the study does not tell directions apart"
+INVALID = "invalid failure"
+DIAMETRAL = "diametral or along the planes, and the study does not tell directions apart"
 NO_IS50 = "no measured Is50"
 # What a spreadsheet's `flag` column says of a test that is sound.
 _NO_FAULT = ("", "-", "0", "0.0", "false", "good", "n", "no", "none", "ok", "pass", "valid")
@@ -66,6 +67,12 @@ def direction_of(test_type: str) -> str | None:
         for known in (_DIRECTION_WORDS, _PLANE_WORDS)
     )
     return f"{shape} {planes}" if f"{shape} {planes}" in DIRECTIONS else shape or planes
+
+
+def reads_low(direction: pd.Series) -> pd.Series:
+    """Return which tests load along the planes, if others, which cores take, load across them."""
+    has_across = ((direction == "axial") | direction.str.endswith(_ACROSS)).any()
+    return ((direction == "diametral") | direction.str.endswith(_ALONG)) & has_across
 
 
 def is_invalid(point_loads: pd.DataFrame) -> pd.Series:

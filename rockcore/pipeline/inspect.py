@@ -56,7 +56,8 @@ def read_table(files: Paths, table: str | None = None, sheet: str | None = None)
     for why in inspection.refused:
         warnings.warn(f"Refused: {why}", stacklevel=2)
     rows = inspection.rows(table or inspection.main_table())
-    rows.attrs["notes"] = [note for file in inspection.files for note in file.notes]
+    notes = [note for file in inspection.files for note in file.notes]
+    rows.attrs["notes"] = [*notes, *inspection.set_aside]
     return rows
 
 
@@ -120,15 +121,20 @@ class Inspection:
     @property
     def notes(self) -> list[str]:
         """What was set aside, left as a gap or assumed, for a command that stores nothing."""
-        tabular = {file.name: file.notes for file in self.files if file.format in TABLE_FORMATS}
-        notes = list(dict.fromkeys(note for of_file in tabular.values() for note in of_file))
+        tabular = (file for file in self.files if file.format in TABLE_FORMATS)
+        notes = list(dict.fromkeys(note for file in tabular for note in file.notes))
         if len(notes) > _MOST_NOTES:
             notes[_MOST_NOTES:] = [f"There are {len(notes) - _MOST_NOTES:,} more such notes."]
+        return [*notes, *self.set_aside]
+
+    @property
+    def set_aside(self) -> list[str]:
+        """A note of the rejected lines of rig and AGS files, if any. A table notes its own."""
+        tabular = [file.name for file in self.files if file.format in TABLE_FORMATS]
         rejected = self.rows(schema.REJECTED)
-        if len(rejected := rejected[~rejected["file"].isin(tabular)]):
-            lines = (f"{row.file}, line {row.line} ({row.reason})" for row in rejected.itertuples())
-            notes.append(f"Set aside: {listed(lines, 3)}.")
-        return notes
+        rejected = rejected[~rejected["file"].isin(tabular)]
+        lines = [f"{row.file}, line {row.line} ({row.reason})" for row in rejected.itertuples()]
+        return [f"Set aside: {listed(lines, 3)}."] if lines else []
 
     def check_any_was_read(self) -> None:
         """Raise `BadInput` if every file was refused."""

@@ -14,7 +14,7 @@ from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.tables import place_columns
 from rockcore.errors import BadInput
 from rockcore.formatting import listed
-from rockcore.ground.tables import DIAMETRAL, INVALID, NO_IS50, cores_beside, is_invalid
+from rockcore.ground.tables import DIAMETRAL, INVALID, NO_IS50, cores_beside, is_invalid, reads_low
 from rockcore.pipeline.sources import Source
 from rockcore.study.champion import Champion, beside
 
@@ -52,11 +52,9 @@ def predict_profile(
     quantities = {meaning(name).quantity for name in champion.inputs}
     if table == "point_loads" and "is50_mpa" in quantities:
         assessed = _without_gap_limit(champion).assess_table(_at_limits(champion, rows), confidence)
-        direction = texts(rows, "direction")
         caveat = is_invalid(rows).map({True: INVALID, False: ""}).astype("str")
-        # Cores are paired with axial tests where there are any, and diametral ones read lower.
-        if "direction" not in quantities and (direction == "axial").any():
-            caveat = caveat.mask((caveat == "") & (direction == "diametral"), DIAMETRAL)
+        if "direction" not in quantities:
+            caveat = caveat.mask((caveat == "") & reads_low(texts(rows, "direction")), DIAMETRAL)
         has_limit = censoring_of(rows, "is50_mpa").side != 0
         caveat = caveat.mask(numbers(rows, "is50_mpa").isna() & ~has_limit, NO_IS50)
         caveat = caveat.mask((caveat == "") & has_limit, "predicted at the limit of Is50")

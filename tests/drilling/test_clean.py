@@ -1,9 +1,12 @@
+from pathlib import Path
+
 import numpy as np
 import pandas as pd
 import pytest
 from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from rockcore import read_table
 from rockcore.drilling import clean
 from rockcore.drilling.clean import flag_samples
 from rockcore.drilling.columns import FEED, FLUSH, LOGGED_RATE, PERCUSSION, RATE, ROTATION
@@ -180,3 +183,28 @@ def test_a_clock_that_was_never_set_flags_the_same_samples():
     samples = log(first_m=0.1)
     unset = samples["time"].astype("datetime64[us]") - pd.DateOffset(years=1998)
     assert flagged(samples.assign(time=unset)) == flagged(samples)
+
+
+@pytest.mark.parametrize(
+    ("channel", "value"),
+    [(PERCUSSION, 655.35), (FEED, -999), (ROTATION, 9999), (RATE, 0), (RATE, 655.35)],
+)
+def test_a_dead_gauge_costs_its_channel_and_no_sample(channel, value):
+    healthy = flag_samples(log(rows=60))
+    dead = flag_samples(log(rows=60, **{channel: value}))
+    assert dead["flag"].tolist() == healthy["flag"].tolist()
+    assert dead[channel].isna().all()
+    assert f"The gauge of {channel} is dead" in log_notes(dead)[0]
+
+
+def test_a_gauge_that_dies_keeps_its_earlier_readings():
+    samples = flag_samples(spoiled(range(15, 60), FEED, 655.35, rows=60))
+    assert samples[FEED].notna().tolist() == [True] * 15 + [False] * 45
+    assert (samples["flag"] == "").all()
+
+
+@pytest.mark.parametrize("reading", ["655.35", "ERR"])
+def test_a_hole_with_a_dead_gauge_is_interpreted(reading, tmp_path):
+    text = (Path(__file__).parents[1] / "cases/reading/dead-gauge.csv").read_text()
+    (path := tmp_path / "log.csv").write_text(text.replace("655.35", reading))
+    assert read_table(path, "indices")["hardness_index"].count() > 40

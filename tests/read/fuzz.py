@@ -30,7 +30,7 @@ with atheris.instrument_imports(include=["rockcore"]):
     from rockcore.read import files as formats
     from rockcore.read.mapping import Mapping
     from rockcore.read.sources import gather, load
-    from rockcore.read.tabular import workbook  # noqa: F401
+    from rockcore.read.tabular import workbook, xls  # noqa: F401
     from rockcore.read.tabular.prediction import read_for_prediction
     from rockcore.store.encoding import to_parquet
     from rockcore.store.objects import Store
@@ -89,6 +89,10 @@ def predict(content):
         assert len(own) == len(inputs)
 
 
+def inspect_old_workbook(content):
+    xls.inspect_xls("file", content)
+
+
 def calculate(content):
     """Compare a formula's value with that of a parser which shares no code with ours."""
     formula = derived.parse(text := content.decode(errors="replace"))
@@ -136,7 +140,7 @@ def parsers():
         "diggs": [rig_files.diggs()],
         "guh": [rig_files.guh()],
         "sgf": [rig_files.sgf()],
-        "ags": [rig_files.ags3(), rig_files.ags4(), (CASES / "ground/contact.ags").read_bytes()],
+        "ags": [rig_files.ags3(), rig_files.ags4(), *map(Path.read_bytes, CASES.glob("*/*.ags"))],
         "boomer": [rig_files.boomer()],
     }
     kinds = ("samples", "holes", "rounds", "cores")
@@ -144,9 +148,10 @@ def parsers():
         "bor": within(rig_files.bor(), "data.nc"),
         "csv": (TABLES, read),
         "records": (TABLES, lambda content: read(content, kinds[len(content) % 4])),
-        "las": ([(CASES / "formats/las/w1.las").read_bytes()], read),
+        "las": ([path.read_bytes() for path in (CASES / "formats/las").iterdir()], read),
         "predict": (TABLES, predict),
         "excel": within(sheet.getvalue(), "xl/worksheets/sheet1.xml"),
+        "xls": ([(CASES / "reading/hidden.xls").read_bytes()], inspect_old_workbook),
         "parquet": ([frame.to_parquet(compression=None)], read),
         "zip": ([nested], lambda content: load(gather([saved("a.zip", content)])[0].files)),
         "mapping": ([MAPPING], lambda content: read(TABLES[1], None, Mapping.parse("m", content))),

@@ -15,7 +15,8 @@ from rockcore.read.files import read_files
 from rockcore.read.tabular.prediction import read_for_prediction
 from rockcore.read.tabular.table import read_table
 
-LAS = (Path(__file__).parents[1] / "cases/formats/las/w1.las").read_text()
+CASES = Path(__file__).parents[1] / "cases/formats/las"
+LAS = (CASES / "w1.las").read_text()
 HEAD, _, DATA = LAS.partition("RHOB     GR\n")
 WRAPPED = "".join(row.replace(" ", "\n", 1) + "\n" for row in DATA.splitlines())
 
@@ -87,3 +88,41 @@ def test_real_files_agree_with_a_plain_reading_of_their_numbers(shared_data, nam
     np.testing.assert_equal(
         rows.iloc[:, 1:-1].to_numpy(), np.where(expected == null, np.nan, expected)
     )
+
+
+def case(name):
+    return rows_of((CASES / name).read_bytes())
+
+
+def test_a_quoted_separator_and_an_empty_last_cell_are_no_cut():
+    assert case("quoted_comma.las")["LITH"].tolist() == ["Sandstone, fine", "Shale"]
+    assert case("tab_last_null.las")["DT (US/M)"].fillna(-1).tolist() == [200, -1]
+
+
+@pytest.mark.parametrize("name", ["007", "1.10", "1E5", "15/9-F-15"])
+def test_a_wells_name_is_kept_as_it_is_written(name):
+    text = (CASES / "well_007.las").read_text()
+    assert rows_of(text.replace("007", name))["well"].tolist() == [name, name]
+
+
+VERSION_3 = "~Version\nVERS. 3.0 :\nDLM. COMMA :\n~Well\nWELL. W1 :\nNULL. -999.25 :\n"
+DRILLING = (
+    "~Drilling_Definition\nDEPT.M :\nROP.M/HR :\n"
+    "~Drilling_Data | Drilling_Definition\n10,24.5\n11,-999.25\n"
+)
+TOPS = "~Tops_Definition\nTOPT.M :\nTOPN. : {S}\n~Tops_Data | Tops_Definition\n5,01\n"
+LOG = "~Log_Definition\nDEPT.M :\nGR.GAPI :\n~Log_Data | Log_Definition\n10,61\n"
+
+
+@pytest.mark.parametrize(
+    ("sections", "heading", "values", "passed_over"),
+    [
+        (DRILLING, "ROP (M/HR)", [24.5, -1], ""),
+        (TOPS + DRILLING, "ROP (M/HR)", [24.5, -1], "~Tops_Data"),
+        (DRILLING + LOG, "GR (GAPI)", [61], "~Drilling_Data"),
+    ],
+)
+def test_version_3_gives_its_log_or_else_its_drilling(sections, heading, values, passed_over):
+    table = read_table("w1.las", (VERSION_3 + sections).encode())
+    assert table.rows[heading].fillna(-1).tolist() == values
+    assert "".join(table.notes).partition(", not ")[2].rstrip(".") == passed_over

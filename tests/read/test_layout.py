@@ -332,3 +332,46 @@ def test_each_row_to_predict_from_keeps_its_place():
         ((given, inputs),) = read_for_prediction("new", io.BytesIO(content), ["n", "is50"], [])
         assert given["hole"].fillna("").tolist() == ["A", "", "B", "Mean", "", "C"]
         assert_values(inputs["is50"], [4, NAN, 6, 5, NAN, 8])
+
+
+def test_a_footer_is_still_set_aside_after_cells_above_it_were_edited():
+    table = case("reading/stale-summary.csv")
+    assert (len(table.rows), rejected_lines(table)) == (40, [42, 43, 44, 45])
+
+
+def shots(random, count):
+    return random.uniform([2, 1.5, 40, 80], [4, 4, 400, 330], (count, 4)).round(1)
+
+
+def with_footer(rows, footer):
+    lines = [f"{n}," + ",".join(map(str, row)) for n, row in enumerate(rows, 1)]
+    lines += ["," + ",".join(map(str, row)) for row in footer]
+    return table_of("\n".join(["No,Burden,Stemming,Charge,Throw", *lines]))
+
+
+def test_stale_statistics_are_told_from_shots_without_a_number():
+    random = np.random.default_rng(0)
+    for count in range(20, 60, 2):
+        rows = shots(random, count)
+        footer = np.round([rows.mean(axis=0), rows.std(axis=0, ddof=1)], 3)
+        rows[:2] = shots(random, 2)
+        assert len(with_footer(rows, footer).rows) == count
+        assert len(with_footer(rows, shots(random, 2)).rows) == count + 2
+
+
+@pytest.mark.parametrize("heading", ["<2mm (%)", "<LOD (ppm)", "<Hole>", "<0.063 mm"])
+def test_a_heading_that_starts_like_a_tag_is_no_xml(heading):
+    text = (CASES / "reading/less-than-heading.csv").read_text().replace("<2mm (%)", heading)
+    assert read_files([("a.csv", text.encode())]).plain["a.csv"][heading].tolist() == [12, 31, 22]
+
+
+@pytest.mark.parametrize(
+    ("text", "kind"),
+    [
+        ("<log>\n<a>1,2</a>\n</log>", "XML"),
+        ('<?xml version="1.0"?>\n<!-- a,b -->\n<x:log a="1,2"/>', "XML"),
+        ("#GEFID= 1, 1, 0\n#COLUMN= 2\n#EOH=\n0.1 2.5\n0.2 2.7\n", "a GEF file"),
+    ],
+)
+def test_a_format_that_is_not_read_is_named(text, kind):
+    assert f"is {kind}" in read_files([("a", text.encode())]).files[0].refused

@@ -53,6 +53,7 @@ def declaring(size):
 
 def test_input_past_a_limit_is_refused_by_name(tmp_path):
     repeats = b'<row r="%d"><c r="A%d" t="s"><v>2</v></c></row>'
+    far = b'<row r="%d"><c r="BAA%d"><v>1</v></c></row>'
     files = {
         "bytes.csv": (b"a,b\n", "2,147,483,649 bytes"),
         "rows.csv": (b"a\n" + b"1\n" * 50_000_001, "50,000,002 rows"),
@@ -62,7 +63,7 @@ def test_input_past_a_limit_is_refused_by_name(tmp_path):
             "cells",
         ),
         "line.csv": (b"a,b\n1," + b"x" * 2**24, "a line of over 4 MiB"),
-        "far.xlsx": (workbook(b'<row r="999999"><c r="BAA999999"><v>1</v></c></row>'), "cells"),
+        "far.xlsx": (workbook(b"".join(far % (n, n) for n in range(999_900, 10**6))), "cells"),
         "text.xlsx": (
             workbook(b"".join(repeats % (row, row) for row in range(3, 9000)), b"x" * 10**6),
             "bytes of text",

@@ -15,6 +15,7 @@ from pyarrow import csv as arrow_csv
 
 from rockcore.errors import BadInput
 from rockcore.read import limits
+from rockcore.read.formats import xml
 from rockcore.read.tabular.grid import Grid, RejectedRow, text_columns
 from rockcore.read.tabular.header import HEAD_ROWS, Header, find_header
 from rockcore.read.tabular.layout import FOOTNOTE_PATTERN
@@ -24,9 +25,7 @@ BLOCK_BYTES = 4 * 1024**2
 _HEAD_BYTES = 256 * 1024
 # On a tie the earlier wins, as commas also turn up inside numbers and headings.
 _SEPARATORS = "\t;,|"
-# A heading such as `<2mm` or `<LOD>` has no attribute, and a separator follows it.
-_TAG = rb"<[A-Za-z][\w:.-]*(\s+[\w:.-]+\s*=|\s*/?>(?! *[,;|\t]))"
-_NOT_A_TABLE = re.compile(rb"\s*(" + _TAG + rb'|<[?!]|%PDF|[{\[]\s*["{]|\{\\rtf)')
+_NOT_A_TABLE = re.compile(rb'\s*(<[?!]|%PDF|[{\[]\s*["{]|\{\\rtf)')
 _FOOTNOTE = re.compile(FOOTNOTE_PATTERN, re.IGNORECASE)
 _CONTROLS = bytes([*range(1, 9), *range(14, 26), *range(28, 32)])
 
@@ -113,7 +112,8 @@ def _check_length(name: str, file: BinaryIO, columns: int) -> None:
 
 def _refuse_unless_table(name: str, start: bytes) -> None:
     controls = len(start) - len(start.translate(None, _CONTROLS))
-    if _NOT_A_TABLE.match(start) or 50 * controls > len(start):
+    is_markup = bool(xml.root_name(start.decode(errors="ignore")))
+    if is_markup or _NOT_A_TABLE.match(start) or 50 * controls > len(start):
         raise BadInput(f"{name} is not a table. Save it as CSV, Excel or Parquet.")
 
 

@@ -202,9 +202,12 @@ def find_unseen(package: Package, title: str) -> Unseen:
 
 
 def _part_of_sheet(archive: ZipFile, title: str) -> str:
-    sheets = _elements(_part(archive, _BOOK), "{*}sheet")
-    ids = next((sheet.attrib.items() for sheet in sheets if sheet.get("name") == title), [])
-    wanted = [value for attribute, value in ids if attribute.endswith("}id")]
+    wanted = [
+        value
+        for sheet in _elements(_part(archive, _BOOK), "{*}sheet")
+        for attribute, value in sheet.attrib.items()
+        if sheet.get("name") == title and attribute.endswith("}id")
+    ]
     for link in _elements(_part(archive, "xl/_rels/workbook.xml.rels"), "{*}Relationship"):
         if link.get("Id") in wanted:
             return posixpath.join("/xl", link.get("Target", "")).lstrip("/")

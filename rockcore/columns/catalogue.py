@@ -1,17 +1,18 @@
 """What a column means, from its heading and its values. Plain and built-in tables ask alike."""
 
 import re
+import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
 from functools import lru_cache
-from itertools import product
+from itertools import islice, product
 
 import numpy as np
 import pandas as pd
 
 from rockcore import schema
 from rockcore.columns.censoring import is_limit_column
-from rockcore.columns.glossary import translate
+from rockcore.columns.glossary import names_ground, translate
 from rockcore.columns.headings import (
     REPEAT,
     bare,
@@ -22,6 +23,7 @@ from rockcore.columns.headings import (
     words,
 )
 from rockcore.columns.quantities import (
+    CLASS_WORDS,
     ID_WORDS,
     IDENTIFIERS,
     MEANS,
@@ -38,8 +40,10 @@ from rockcore.frames import is_numeric
 _ALL_ID_WORDS = NUMBERINGS.union(*ID_WORDS.values())
 _CHANNELS = [name for name, entry in QUANTITIES.items() if entry.known == Stage.LOGS]
 _NUMBERED = r"(?i)^\s*(\D+?)[ _-]*\d+[a-z]?\s*$"
+_ROMAN_CLASS = re.compile(r"\b(I{1,3}|IV|VI{0,3})[a-d1-4]?\b", re.ASCII)
 _SYMBOL = re.compile(r" \w{1,2}( \d+)?(?= \(|$)")
 _LEAST_FILLED = 0.8
+_MOST_JUDGED = 100
 
 
 @dataclass(frozen=True)
@@ -167,6 +171,29 @@ def ids_of(
         for name in sorted(named, key=lambda name: found[name].quantity != thing)
         if (frame[name].notna() & (frame[name] != "")).mean() >= _LEAST_FILLED
     ]
+
+
+def are_classes(heading: str, values: Iterable[object]) -> bool:
+    """Whether a heading speaks of a class, or most of its distinct values are rocks or grades.
+
+    Examples
+    --------
+    >>> are_classes("Zünderart", []), are_classes("X", ["Granit", "Gneis", "Störung"])
+    (True, True)
+    >>> are_classes("X", ["II", "Ⅳ级"]), are_classes("X", ["Granite Hill Quarry", "Mina II"])
+    (True, False)
+    """
+    english = [text for word in words(heading) for text in _readings(word, whole=False)]
+    if CLASS_WORDS.intersection(words(" ".join([stem(heading), *english]))):
+        return True
+    texts = [unicodedata.normalize("NFKC", str(value)) for value in islice(values, _MOST_JUDGED)]
+    classes = [
+        text
+        for text in texts
+        if (names_ground(text) or _ROMAN_CLASS.search(text))
+        and not any(meaning(word).id_of == "site" for word in words(text))
+    ]
+    return len(classes) > len(texts) / 2
 
 
 def column_of(quantity: str, headings: Iterable[str]) -> str | None:

@@ -94,6 +94,13 @@ ID_WORDS = {
     "source": {"source", "reference", "publication", "paper", "author", "authors", "study"},
     "": {"drill", "data", "s"},
 }  # fmt: skip
+# A heading with one of these words is of a class, such as `Cement type`, and so not of a site.
+CLASS_WORDS = {
+    "type", "kind", "class", "classification", "category", "grade", "rating", "method", "pattern",
+    "condition", "direction", "orientation", "shape", "colour", "color", "texture",
+    "material", "soil", "lith", "litho", "lithology", "lithotype", "facies", "lithofacies",
+    "formation", "weathering", "alteration", "mineral", "treatment", "product",
+}  # fmt: skip
 # Words that make a statistic or a transform of a quantity: `Strength μ`, `ucs_sd`, `log UCS`.
 MEANS = {"μ", "mean", "avg", "average", "median"}
 STATISTICS = {
@@ -208,7 +215,7 @@ QUANTITIES = {
         _GROUND,
         "rock, lithology, rock name",
         "lith, litho",
-        pattern=r"^(main |primary |host )?(rock( type)?|lith?olog\w+( type)?|type of rock)$",
+        pattern=r"^(main |primary |host )?((rock|lith?olog\w+)( type| code)?|type of rock)$",
     ),
     "rqd_pct": Quantity(
         _NUMBER, _GROUND, names="core rqd, rock quality designation", limits=_PERCENT, unsafe="low"

@@ -1,11 +1,17 @@
 """Which columns a study learns from by default, and why it leaves out the others."""
 
+import re
 from collections.abc import Mapping
+
+import pandas as pd
 
 from rockcore.columns.catalogue import Meaning
 from rockcore.columns.censoring import is_limit_column
-from rockcore.columns.headings import bare, convertible, without_statistics
+from rockcore.columns.glossary import translate
+from rockcore.columns.headings import bare, convertible, stem, units_convert, without_statistics
 from rockcore.columns.quantities import QUANTITIES, Kind, Quantity, Stage
+from rockcore.columns.units import factor
+from rockcore.frames import is_numeric
 
 INGREDIENT = "an ingredient of the target"
 _NO_INPUTS = {
@@ -15,6 +21,11 @@ _NO_INPUTS = {
     Kind.REMARK: "a remark, or bookkeeping",
 }
 _ROCK = (Stage.GROUND, Stage.LOGS, Stage.LAB)
+_STRENGTHS = ("ucs_mpa", "strength_mpa", "peak_stress_mpa")
+# A modulus from wave speeds needs no specimen to be broken.
+_DYNAMIC = re.compile(r"(?i)d[yi]n[a_ .]|dyn|sonic|seismic|\b[EGK]_?d\b")
+# A stress that is set for the test, or a strength that is known before it.
+_OF_ANOTHER_TEST = re.compile(r"(?i)confin|static|in.?situ")
 
 
 def reasons_left_out(found: Mapping[str, Meaning], target: str) -> dict[str, str]:
@@ -76,6 +87,61 @@ def why_it_leaks(name: str, target: str, found: Mapping[str, Meaning]) -> str:
     if candidate.quantity in QUANTITIES.get(wanted.quantity, Quantity()).by_products:
         return "measured in the target's own test"
     return _why_too_late(candidate, wanted, found)
+
+
+def same_test_by_values(
+    rows: pd.DataFrame, found: Mapping[str, Meaning], target: str, unknown: list[str]
+) -> dict[str, str]:
+    """The columns whose units and values show them to come out of a strength's own test.
+
+    Parameters
+    ----------
+    rows, found, target
+        A table, the meanings of its columns, and the one to predict.
+    unknown
+        The columns whose headings say nothing. Only these are judged, unless the target is one.
+    """
+    wanted = found[target]
+    is_strength = wanted.quantity in _STRENGTHS or (target in unknown and wanted.unit == "MPa")
+    if not (is_strength and is_numeric(rows[target])):
+        return {}
+    by_products = ("failure_load_kn", *QUANTITIES["ucs_mpa"].by_products)
+    judged = unknown + [
+        name for name in found if target in unknown and found[name].quantity in by_products
+    ]
+    return {
+        name: "seems, by its unit and values, to be measured in the target's own test"
+        for name in judged
+        if name != target
+        and (unit := found[name].unit)
+        and is_numeric(rows[name])
+        and _is_of_same_test(rows[name], unit, rows[target], wanted.unit or "MPa")
+    }
+
+
+def _is_of_same_test(column: pd.Series, unit: str, strength: pd.Series, its_unit: str) -> bool:
+    """Whether a column is the load at failure, a static modulus, or a stress before failure."""
+    is_force, is_stress = units_convert(unit, "kN"), units_convert(unit, its_unit)
+    if not (is_force or is_stress):
+        return False
+    is_paired = column.notna() & (strength > 0)
+    column, strength = column[is_paired], strength[is_paired]
+    # What is set for a test, such as a confining pressure, takes few values.
+    if column.nunique() < max(strength.nunique() / 3, 3) or strength.nunique() < 3:
+        return False
+    agreement = column.rank().corr(strength.rank())
+    if is_force:
+        return bool(agreement > 0.98)
+    if agreement < 0.5:
+        return False
+    ratios = column * factor(unit, its_unit) / strength
+    heading = " ".join([str(column.name), *translate(stem(str(column.name))).readings])
+    if ratios.median() > 50:  # rock is some hundred times as stiff as it is strong
+        return not _DYNAMIC.search(heading)
+    if _OF_ANOTHER_TEST.search(heading):
+        return False
+    # Tensile and point-load strengths, which other tests give, are far lower.
+    return bool(ratios.median() > 0.3 and (ratios <= 1).mean() > 0.95)
 
 
 def _why_too_late(candidate: Meaning, wanted: Meaning, found: Mapping[str, Meaning]) -> str:

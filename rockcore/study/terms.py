@@ -6,12 +6,12 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from rockcore import schema
-from rockcore.columns.catalogue import Meaning, meanings
+from rockcore.columns.catalogue import Meaning, meaning, meanings
 from rockcore.columns.censoring import is_limit_column
 from rockcore.columns.derived import ingredients, source_columns, with_exact_names
 from rockcore.columns.matching import find_column, find_columns
-from rockcore.columns.quantities import Stage
-from rockcore.columns.roles import INGREDIENT, reasons_left_out, why_it_leaks
+from rockcore.columns.quantities import Kind, Stage
+from rockcore.columns.roles import INGREDIENT, reasons_left_out, same_test_by_values, why_it_leaks
 from rockcore.drilling import columns as made
 from rockcore.drilling.indices import DrillIndices, fit_columns
 from rockcore.drilling.stretches import STRETCH
@@ -22,6 +22,7 @@ from rockcore.frames import is_numeric
 from rockcore.study.definition import Study
 from rockcore.study.groups import IDENTICAL, Grouping, default_grouping, find_places
 from rockcore.study.snapshot import Roles, Snapshot
+from rockcore.study.unnamed_sites import find_unnamed_site
 
 MOST_INPUTS = 500
 LATER = "came after the study started"
@@ -29,6 +30,10 @@ LATER = "came after the study started"
 _LEAST_FILLED_SHARE, _LEAST_FILLED_ROWS = 0.1, 10
 # A model of these tables must work on a new round's logs, which come with no record.
 _OF_LOGS = ("samples", *schema.DATASETS)
+_UNNAMED_SITE = (
+    "{} is taken to name sites, and is no input: holding its values out changes the score much. "
+    "If it is a class that new rows will share, name it in --inputs, or choose the --group."
+)
 
 
 @dataclass(frozen=True)
@@ -145,7 +150,8 @@ def choose_roles(rows: pd.DataFrame, study: Study, target: str) -> Roles:
             raise BadInput(f"The target {target!r} cannot order the rows.")
         places["order"] = order
 
-    left = _left_out(rows, study, found, target, derived)
+    unknown = [name for name in columns if name not in declared and _is_unknown(name, found[name])]
+    left = _left_out(rows, study, found, target, derived, unknown)
     inputs = [name for name in columns if name != target and name not in left]
     if group := _named(study.group, columns):
         grouping = Grouping("column", group)
@@ -169,9 +175,24 @@ def choose_roles(rows: pd.DataFrame, study: Study, target: str) -> Roles:
         study.table, target, inputs, left, grouping.description, order,
         grouping=grouping, places=places, derived=derived,
     )  # fmt: skip
+    if not (study.group or study.table in _OF_LOGS):
+        asked = [target, order, *derived, *(inputs if study.inputs else ())]
+        judged = [name for name in unknown if name not in asked and not found[name].unit]
+        if site := find_unnamed_site(rows, roles, judged):
+            # Choosing again gives the very terms that a heading such as `Mine` would.
+            told = study.model_copy(update={"meanings": study.meanings | {site: "site"}})
+            roles = choose_roles(rows, told, target)
+            return replace(roles, notes=[_UNNAMED_SITE.format(site), *roles.notes])
     if study.table in schema.BUILT_IN and not (study.inputs or study.logs_only):
         return replace(roles, index_needs=_index_needs(rows, roles))
     return roles
+
+
+def _is_unknown(heading: str, found: Meaning) -> bool:
+    """Whether a column's heading says nothing, and its values show no id or date."""
+    by_heading = meaning(heading)
+    is_silent = by_heading == Meaning(unit=by_heading.unit) and not found.quantity
+    return is_silent and found.kind not in (Kind.ID, Kind.DATE)
 
 
 def _named(option: str, columns: list[str]) -> str:
@@ -187,6 +208,7 @@ def _left_out(
     found: Mapping[str, Meaning],
     target: str,
     derived: Mapping[str, str],
+    unknown: list[str],
 ) -> dict[str, str]:
     """Why each column that is no input is not."""
     others = [name for name in found if name != target]
@@ -198,7 +220,7 @@ def _left_out(
                 raise BadInput(f"The target {target!r} cannot be an input as well.{source}")
         left = {name: "not asked for" for name in others if name not in wanted}
     else:
-        left = reasons_left_out(found, target)
+        left = same_test_by_values(rows, found, target, unknown) | reasons_left_out(found, target)
         if study.table in _OF_LOGS:
             left = _not_in_new_logs(study.table, found, target) | left
         left |= _leaks_through_formulas(found, target, derived)

@@ -1,6 +1,7 @@
 """The fits on all rows: the version's model, and how each family came to its part in it."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -21,7 +22,8 @@ def final_model(snapshot: Snapshot, study: Study, fits: Mapping[str, Outcome]) -
     """Blend the families' fits on all rows into the version's model."""
     members = [outcome.member for outcome in fits.values() if outcome.member]
     out_of_fold = np.array([outcome.out_of_fold for outcome in fits.values()])
-    return assemble(Fold.of(snapshot, FINAL, study).training, members, out_of_fold)
+    model = assemble(Fold.of(snapshot, FINAL, study).training, members, out_of_fold)
+    return replace(model, constants=snapshot.roles.constants)
 
 
 def describe_final(fits: Mapping[str, Outcome]) -> Results:

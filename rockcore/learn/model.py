@@ -1,6 +1,7 @@
 """A fitted recipe. It is plain arrays, and predicts without scikit-learn or Optuna."""
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
+from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -18,6 +19,9 @@ from rockcore.learn.target import Scale
 from rockcore.models.predictors import Predictor
 from rockcore.models.predictors.formulas import Ceiling
 from rockcore.packing import stored
+
+# By column that was left out as constant: its least and greatest number, or its texts.
+Constants = dict[str, list[Any]]
 
 
 @stored
@@ -89,6 +93,7 @@ class Model:
     intervals: Intervals | PredictionSets
     domain: Domain
     problem: Problem = REGRESSION
+    constants: Constants = field(default_factory=dict)
 
     def predict(self, frame: pd.DataFrame) -> Floats:
         return self.predict_encoded(self.features.encode(frame))

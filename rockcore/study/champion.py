@@ -14,6 +14,7 @@ from rockcore.errors import BadInput
 from rockcore.learn.model import Model
 from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
 from rockcore.read.tabular.dataframe import typed_like, with_dates, with_lines, with_numbers
+from rockcore.study.constants import departures
 from rockcore.study.held_ground import HeldGround
 from rockcore.study.past import KnownRounds, NamedForecast
 
@@ -190,10 +191,14 @@ class Champion:
             forecast, notes = self._forecast(inputs, context, confidence)
             columns = self.model.problem.columns(forecast.predicted, forecast.bounds)
             assessed = assessed.assign(**columns, note=_joined(assessed["note"], notes))
-        for ground in self.held:
-            if (inside := ground.contains(typed_like(context, ground.ids), inputs)).any():
-                assessed["in_domain"] &= ~inside
-                assessed["note"] = _joined(assessed["note"], np.where(inside, ground.note, ""))
+        in_held_ground = (
+            (ground.contains(typed_like(context, ground.ids), inputs), ground.note)
+            for ground in self.held
+        )
+        for rows, note in (*departures(self.model.constants, context), *in_held_ground):
+            if rows.any():
+                assessed["in_domain"] &= ~rows
+                assessed["note"] = _joined(assessed["note"], np.where(rows, note, ""))
         return assessed
 
     def _forecast(

@@ -20,6 +20,7 @@ from rockcore.rows.keys import match_key, place_key
 from rockcore.schema import FOLDS, own_columns
 from rockcore.study.classes import as_classes, has_classes, settle_classes
 from rockcore.study.collinear import collinear_sets
+from rockcore.study.constants import constants_of, now_varied
 from rockcore.study.definition import Study
 from rockcore.study.groups import count_split_holes
 from rockcore.study.ordering import Ordering, default_order
@@ -192,7 +193,8 @@ def take_snapshot(
         PROGRESS: ordering.progress(rows) if ordering else np.nan,
         LABEL: _row_labels(rows, naming),
     }
-    notes = [*notes, *roles.notes]
+    constants = constants_of(rows, roles.left)
+    notes = [*notes, *roles.notes, *now_varied(constants)]
     if more := [name for name in needs if name not in (*inputs, *schema.HOLE_KEY)]:
         notes.append(f"The drilling indices also read {listed(more)}, where they are given.")
     if ordering:
@@ -209,7 +211,7 @@ def take_snapshot(
         )
     roles = replace(
         roles, order=order, ordering=ordering, collinear=collinear_sets(rows[inputs]),
-        rock_type=rock_type, simulated=_is_simulated(rows), notes=notes,
+        rock_type=rock_type, simulated=_is_simulated(rows), notes=notes, constants=constants,
     )  # fmt: skip
     columns = [name for name in dict.fromkeys(kept) if name in rows]
     return Snapshot(rows[columns].assign(**added), roles)

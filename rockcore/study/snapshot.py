@@ -16,6 +16,7 @@ from rockcore.frames import from_arrow
 from rockcore.learn.classification import problem_with
 from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs, as_numbers
+from rockcore.learn.model import Constants
 from rockcore.learn.problem import Problem
 from rockcore.learn.splits import Split
 from rockcore.learn.timeline import Timeline
@@ -56,6 +57,8 @@ class Roles:
         How rows follow each other, if the study learns from earlier rounds.
     classes, classes_ordered
         The target's classes, and whether they run from best to worst. Empty for a number.
+    constants
+        The values of the columns that are left out as constant.
     """
 
     table: str
@@ -75,6 +78,7 @@ class Roles:
     ordering: Ordering | None = None
     classes: list[str] = field(default_factory=list)
     classes_ordered: bool = False
+    constants: Constants = field(default_factory=dict)
 
     def fitted_columns(self, names: list[str]) -> list[str]:
         """List the columns that fits and scores read, of a snapshot whose columns are `names`."""

@@ -28,12 +28,20 @@ class Definition:
             "validation_sha256": self.validation_sha256,
         }
 
+    @property
+    def key(self) -> str:
+        """Where it is stored, which a new setting with a default does not change."""
+        return f"studies/{self.study.name}/definitions/{digest(self._fields(True))}.json"
+
+    def encode(self) -> bytes:
+        """Return it as it is stored, with every setting."""
+        return to_sealed_json({"format": FORMAT, **self._fields(False)})
+
     def save(self, store: Store) -> str:
-        """Store it whole, under a key that a new setting with a default does not change."""
-        key = f"studies/{self.study.name}/definitions/{digest(self._fields(True))}.json"
-        if not store.is_sound(key, json.loads):
-            store.put(key, to_sealed_json({"format": FORMAT, **self._fields(False)}))
-        return key
+        """Store it, and return its key."""
+        if not store.is_sound(self.key, json.loads):
+            store.put(self.key, self.encode())
+        return self.key
 
     def asks_the_same(self, other: "Definition") -> bool:
         """Whether two definitions differ in nothing but the files that they draw on."""

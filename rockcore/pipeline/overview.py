@@ -3,6 +3,7 @@
 from dataclasses import dataclass
 
 from rockcore import schema
+from rockcore.errors import Damaged
 from rockcore.report.first_screen import Fact, error_in_words
 from rockcore.report.metrics import problem_of
 from rockcore.report.rounds import round_facts, round_lines
@@ -90,14 +91,19 @@ def overview(store: Store) -> Overview:
 def _study_line(history: History) -> StudyLine:
     shown = history.shown()
     resting = f"It rests until its rows change. {history.resting}" if history.resting else ""
+    trouble = resting or open_refusal(history)
+    try:
+        error = error_in_words(Run(history.store, history.name, shown["run"]).summary)
+    except Damaged as damage:  # the other studies are still of use
+        error, trouble = "", str(damage)
     return StudyLine(
         history.name,
         shown["target"],
         history.champion,
-        error_in_words(Run(history.store, history.name, shown["run"]).summary),
+        error,
         shown["rows"],
         shown["simulated"],
-        resting or open_refusal(history),
+        trouble,
     )
 
 

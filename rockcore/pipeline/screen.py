@@ -9,7 +9,7 @@ from rockcore import schema
 from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.headline import Headline
 from rockcore.analysis.screening import why_held
-from rockcore.errors import BadInput
+from rockcore.errors import BadInput, Damaged
 from rockcore.formatting import listed
 from rockcore.pipeline.holds import CAMPAIGN_COLUMNS, hold_rows, rows_under, without_held
 from rockcore.pipeline.results import Decision
@@ -122,14 +122,19 @@ def load_incumbent(history: History, catalog: Catalog, snapshot: Snapshot) -> In
     if history.champion is None:
         return None
     run = Run(history.store, history.name, history.version()["run"])
-    incumbent = Incumbent(
-        history.champion,
-        run.model,
-        run.snapshot,
-        run.table("predictions"),
-        Headline.of(run.summary),
-        run.past,
-    )
+    try:
+        incumbent = Incumbent(
+            history.champion,
+            run.model,
+            run.snapshot,
+            run.table("predictions"),
+            Headline.of(run.summary),
+            run.past,
+        )
+    except Damaged:
+        if not history.is_set_aside(history.champion):
+            raise
+        return None
     withdrawn = {name for name, campaign in catalog.campaigns.items() if campaign.withdrawn}
     if withdrawn & set(run.summary["campaigns"]) and not incumbent.is_within(snapshot):
         return None

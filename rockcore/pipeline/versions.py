@@ -100,7 +100,7 @@ def _measured_rows(history: History, version: Event, run: Run, catalog: Catalog)
     sources = sources_key(catalog, history, key, definition.study.table, definition.scope)
     # A run that saw the same files has done the reading and joining already.
     for other in reversed(history.versions):
-        if other.get("sources") == sources:
+        if other.get("sources") == sources and not history.is_set_aside(other["version"]):
             same = run if other is version else Run(history.store, history.name, other["run"])
             if not _is_ordered_by_unread_text(same.snapshot):
                 return same.snapshot

@@ -112,7 +112,7 @@ def _event(catalog: Manifests, number: int, trace: _Trace | None) -> tuple[Event
     before = Catalog(catalog.store, events=catalog.before(number))
     if trace.files:
         event = _landing(catalog, before, trace)
-        what = f"the landing of {len(trace.files):,} of the files"
+        what = "a landing"
     else:
         part, records = _described(catalog.store, trace.key, is_plain=False)
         event = {"kind": "forecast", "campaign": records[schema.CAMPAIGN].iloc[0]}

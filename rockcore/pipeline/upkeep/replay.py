@@ -70,10 +70,10 @@ def rebuild_part(store: Store, event: Event, entry: dict[str, Any]) -> Rebuilt:
         records = with_stored_rows(store, event["number"], key, table, records)
     if is_as_named(key, content := encode_part(table, records, len(owners))[1]):
         return Rebuilt(content, _EXACTLY)
-    how = f"Its {len(records):,} records are rebuilt as this release reads their originals."
+    how = "It is rebuilt as this release reads its originals."
     had = sum(file.rows.get(entry["table"], 0) for file in owners)
     if had != len(records) and table not in ("holes", schema.REPLACED):
-        how += f" It had {had:,}."
+        how += f" Its records were {had:,}, and are now {len(records):,}."
     return Rebuilt(fitted_to(key, content), how)
 
 

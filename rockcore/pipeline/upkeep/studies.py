@@ -1,17 +1,22 @@
 """Checking a study's history and runs. A model cannot be rebuilt, so its version is set aside."""
 
 import json
+from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
+from itertools import product
 
 from rockcore.analysis.headline import Headline
 from rockcore.errors import Damaged
 from rockcore.pipeline.definitions import Definition
-from rockcore.pipeline.upkeep.audit import FROM_BACKUP, Audit, CannotRebuild
+from rockcore.pipeline.upkeep.audit import FROM_BACKUP, Audit, CannotRebuild, Rebuilt
 from rockcore.pipeline.upkeep.manifests import Manifests
 from rockcore.pipeline.versions import load_version
+from rockcore.store.catalog import EVERYTHING, Catalog, Scope
+from rockcore.store.files import current_files
 from rockcore.store.history import History, last_reported_version
 from rockcore.store.ledger import Event
+from rockcore.store.objects import Store
 from rockcore.study.definition import Study
 from rockcore.study.runs import Run, snapshot_key
 
@@ -37,10 +42,9 @@ def check_study(audit: Audit, name: str) -> None:
     history = Manifests(audit, f"studies/{name}/history", least_length)
     for number in list(history.gaps):
         history.fill(number, partial(_lost_event, history, name, number, reported))
-    events = history.events.values()
-    definitions = (event.get(field) for event in events for field in ("definition", "proposed"))
-    for key in dict.fromkeys(filter(None, definitions)):
-        _check_definition(audit, name, key)
+    for event in history.events.values():
+        if key := event.get("definition") or event.get("proposed"):
+            _check_definition(audit, name, key, event)
     for hold in history.of_kind("hold"):
         for key, fault in audit.faults([hold["rows"]]).items():
             what = f"It says which rows of campaign {hold['campaign']!r} study {name!r} holds."
@@ -51,10 +55,10 @@ def check_study(audit: Audit, name: str) -> None:
         _check_version(audit, name, version)
 
 
-def _check_definition(audit: Audit, name: str, key: str) -> None:
+def _check_definition(audit: Audit, name: str, key: str, event: Event) -> None:
     for fault in audit.faults([key], json.loads).values():
-        advice = "Copy it back from a backup, or `train` the study again."
-        audit.report(key, fault, f"It has settings of study {name!r}. {advice}")
+        rebuild = partial(_rebuild_definition, audit.store, name, key, event)
+        audit.mend(key, fault, f"It has settings of study {name!r}.", rebuild)
     with suppress(Damaged):
         sha256 = Definition.load(audit.store, key).validation_sha256
         for original, fault in audit.faults([f"originals/{sha256}"] if sha256 else []).items():
@@ -62,35 +66,53 @@ def _check_definition(audit: Audit, name: str, key: str) -> None:
             audit.report(original, fault, f"{what} Copy that file there, under this name.")
 
 
+def _rebuild_definition(store: Store, name: str, key: str, event: Event) -> Rebuilt:
+    """Its first run has its settings, and its key shows which files it drew on."""
+    if "run" in event:
+        summary, catalog = Run(store, name, event["run"]).summary, Catalog(store, event["catalog"])
+        study = Study(**summary["study"])
+        origin = {
+            campaign: sorted({file.label for file in current_files(catalog, campaign).values()})
+            for campaign in summary["campaigns"]
+        }
+        scopes = [EVERYTHING, *(Scope(since, origin) for since in range(catalog.length, 0, -1))]
+        validations = store.names("originals") if study.validation else [""]
+        for scope, sha256 in product(scopes, validations):
+            if (definition := Definition(study, scope, sha256)).key == key:
+                return Rebuilt(definition.encode(), "It is rebuilt from its first run.")
+    raise CannotRebuild("Copy it back from a backup, or `train` the study again.")
+
+
 def _check_version(audit: Audit, name: str, version: Event) -> None:
     run, number = Run(audit.store, name, version["run"]), version["version"]
-    faults = audit.faults([f"{run.folder}/summary.json"], json.loads)
+    needed: dict[str, Callable[[bytes], object]] = {f"{run.folder}/summary.json": json.loads}
     with suppress(Damaged):
-        faults |= audit.faults([snapshot_key(run.summary["snapshot"])])
-        for key, decode in run.objects().items():
-            faults |= audit.faults([key], decode)
-    for key, fault in faults.items():
-        what = f"It belongs to version {number} of study {name!r}, and cannot be rebuilt."
-        audit.report(key, fault, f"{what} {FROM_BACKUP}")
-    # Versions may share an object, which is reported once.
-    needed = [f"{run.folder}/summary.json"]
-    with suppress(Damaged):
-        needed += [snapshot_key(run.summary["snapshot"]), *run.objects()]
-    if audit.repairs and (lost := [key for key in needed if key in audit.result.damaged]):
+        needed |= {snapshot_key(run.summary["snapshot"]): len, **run.objects()}
+    what = f"It belongs to version {number} of study {name!r}, and cannot be rebuilt."
+    for key, decode in needed.items():
+        for fault in audit.faults([key], decode).values():
+            audit.report(key, fault, f"{what} {FROM_BACKUP} A repair sets its version aside.")
+    if audit.repairs and audit.result.damaged:
         with suppress(Damaged):  # the history has a gap still
-            _set_aside(audit, History(audit.store, name), number, lost[0])
+            history = History(audit.store, name)
+            keys = [*needed, history.definition_of(version)]
+            # Versions may share an object, which is reported once.
+            if lost := [key for key in keys if key in audit.result.damaged]:
+                _set_aside(audit, history, number, lost[0])
 
 
 def _set_aside(audit: Audit, history: History, number: int, key: str) -> None:
     try:
-        can_predict = bool(load_version(history, number))
+        if load_version(history, number).table_for_logs:
+            Definition.current(history)  # which says what rounds it forecasts
+        can_predict = True
     except Damaged:
         can_predict = False
     history.set_aside(number, f"{key} is damaged.", can_predict)
     champion = f"version {history.champion}" if history.champion else "none"
     audit.result.notes.append(
-        f"Version {number} of study {history.name!r} is set aside: no new version is compared "
-        f"with it. The champion is {champion}. `rockcore retrain` goes on without it."
+        f"Version {number} of study {history.name!r} is set aside, so that landings and retrains "
+        f"go on. The champion is {champion}."
     )
 
 

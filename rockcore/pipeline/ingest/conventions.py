@@ -1,7 +1,7 @@
 """Reading a file by the conventions of its table: each column's type, and the order of its dates.
 
 A file is first read by itself, since its table may not be known until its columns are. It is read
-again only if that leaves its dates unclear, or gives a column another type than the table's.
+again only if that leaves its dates unclear, or gives it another order or type than the table's.
 """
 
 from collections import defaultdict
@@ -105,16 +105,24 @@ class _Reader:
     def settled(self, batch: Batch, staged: Staged) -> Staged:
         """Return a batch's files as their tables read them, without those that must wait."""
         files = [file for file in staged.fresh if file.name in staged.dates]
-        conventions, retyped = {}, dict[int, list[str]]()
+        conventions, retyped, before = {}, dict[int, list[str]](), {}
         for file in (file for file in files if self.tables[file.name]):
             table = self.table(self.tables[file.name])
             records = staged.plain.get(file.name, staged.records.get(table.name, _NO_RECORDS))
             if id(records) not in retyped:  # a built-in table's files are in one frame
                 retyped[id(records)] = table.retyped(records)
+                before[id(records)] = dict(table.last_dates)
                 table.add(records)
-            if retyped[id(records)] or staged.dates[file.name].unclear:
-                numbers = [name for name in retyped[id(records)] if name not in table.last_dates]
-                conventions[file.name] = self._conventions(batch, file, table, numbers)
+            dates, last = staged.dates[file.name], before[id(records)]
+            departs = last and dates.order and (dates.order,) != table.orders[:1]
+            if retyped[id(records)] or dates.unclear or departs:
+                numbers = [name for name in retyped[id(records)] if name not in last]
+                conventions[file.name] = Conventions(
+                    self._orders(table, dates.order),
+                    table.last_dates | last if departs else dict(table.last_dates),
+                    tuple(numbers),
+                    batch.date_order or self._orders_before.get((file.sha256, table.name), ""),
+                )
         if not conventions:
             return staged
         staged = read_batch(batch, conventions)
@@ -126,17 +134,14 @@ class _Reader:
                 self.waiting.append((file, f"{question} {ASKS_FOR_ORDER}"))
         return staged
 
-    def _conventions(
-        self, batch: Batch, file: LandedFile, table: _Table, numbers: list[str]
-    ) -> Conventions:
-        """A file is read as it was before; or else as the files beside it; or else as its table."""
+    def _orders(self, table: _Table, own: str) -> tuple[str, ...]:
+        """A file that shows no order of its own is read as those beside it, or as its table."""
         beside = self.shown[table.name]
-        orders = tuple(beside) if len(beside) == 1 else table.orders
-        stated = batch.date_order or self._orders_before.get((file.sha256, table.name), "")
-        return Conventions(orders, dict(table.last_dates), tuple(numbers), stated)
+        return tuple(beside) if len(beside) == 1 and not own else table.orders
 
     @cached_property
     def _orders_before(self) -> dict[tuple[str, str], str]:
+        """The order in which each of the campaign's files was read, which holds if it is again."""
         return {
             (file.sha256, part.table): part.date_order
             for file in current_files(self.catalog, self.arrival.campaign.name).values()

@@ -167,9 +167,12 @@ class Column:
         try:
             read = dates.read_dates(self.cells, pattern or self.name, self.convention)
         except dates.UnclearOrder as unclear:
+            row, *others = unclear.args
+            both = " and ".join(f"line {self.lines[at]}" for at in others)
+            why = f", since {both} differ in that" if others else ""
             raise UnclearDates(
-                f"{self.at(unclear.args[0])} could have the day or the month first. Write dates "
-                "as 2024-01-31, or add (dd/mm/yyyy) or (mm/dd/yyyy) to the heading."
+                f"{self.at(row)} could have the day or the month first{why}. Write dates as "
+                "2024-01-31, or add (dd/mm/yyyy) or (mm/dd/yyyy) to the heading."
             ) from None
         values, self.date_order = read.values, read.order
         self.notes += [f"{self.place}: {note}" for note in read.notes]

@@ -14,8 +14,10 @@ from rockcore.columns.quantities import Kind
 
 # Arrow runs this too, so it has nothing that only Python knows.
 _CHAINAGE = (
-    r"^(?P<prefix>[^\d\s<>~≤≥=(+.:,-]{1,10}(?:\d[Kk]|-?[A-Z]?[Kk]| [A-Za-z]{1,3})?|)[.: ]*"
-    r"(?P<sign>-?)(?P<whole>\d{1,5}) ?[+＋] ?(?P<rest>\d{1,3})(?:[.,](?P<fraction>\d+))?(?: ?m)?$"
+    r"^(?P<minus>[-−–]?)"
+    r"(?P<prefix>[^\d\s<>~≤≥=(+.:,−–-]{1,10}(?:\d[Kk]|-?[A-Z]?[Kk]| [A-Za-z]{1,3})?|)[.: ]*"
+    r"(?:(?P<sign>[-−–]?)(?P<whole>\d{1,5}) ?[+＋]|0(?P<before_zero>[-−–])) ?"
+    r"(?P<rest>\d{1,3})(?:[.,](?P<fraction>\d+))?(?: ?m)?$"
 )
 # Words for "chainage", which name no line.
 _NO_LINE = r"CH|CHA|CHAINAGE|ST|STA|STN|STATION|KM|PK|PR|PEL|PROG|EST|KP|NO|ПК|КМ"
@@ -24,23 +26,26 @@ _HEAD_ROWS = 50
 
 def is_chainage(cell: str, heading: str = "") -> bool:
     """Return whether a cell is written as a chainage; `9+40` is only under a heading that fits."""
-    found = "+" in cell.replace("＋", "+") and re.match(_CHAINAGE, cell)
-    return bool(found and len(found["rest"]) >= _least_digits(heading))
+    if not (found := re.match(_CHAINAGE, cell)):
+        return False
+    least = _least_digits(heading, bool(found["prefix"]))
+    if found["before_zero"]:  # elsewhere, 0-20 is a range
+        return least == 1 and found["rest"].startswith("0")
+    return len(found["rest"]) >= least
 
 
-def _least_digits(heading: str) -> int:
-    """Under the heading of another quantity, 20+15 is a sum; and anywhere but a position's, 2+3."""
-    found = meaning(heading)
-    if found.kind == Kind.POSITION:
+def _least_digits(heading: str, has_prefix: bool) -> int:
+    """Without a prefix or the heading of a position, 20+15 may be a sum."""
+    if meaning(heading).kind == Kind.POSITION or re.search(rf"\b({_NO_LINE})\b", heading.upper()):
         return 1
-    return 2 if heading and not found.quantity and found.unit in (None, "m", "ft") else 3
+    return 2 if has_prefix else 3
 
 
 def read_chainages(cells: pa.Array, heading: str = "") -> Floats:
     """Return the number of each cell that is a chainage, and NaN for the others.
 
     What stands before the plus counts thousands. It counts hundreds in a column of stations, which
-    has two digits after every plus and no prefix for kilometres.
+    has two digits after every plus and no prefix for kilometres. Among such cells, `0-020` is -20.
 
     Examples
     --------
@@ -51,10 +56,13 @@ def read_chainages(cells: pa.Array, heading: str = "") -> Floats:
     """
     values = np.full(len(cells), np.nan)
     found = pc.extract_regex(cells, _CHAINAGE)
-    prefix, sign, whole, rest, fraction = found.drop_null().flatten()
+    minus, prefix, sign, whole, before_zero, rest, fraction = found.drop_null().flatten()
     in_kilometres = pc.any(pc.match_substring_regex(prefix, r"(?i)^km$|^([^p].*)?k$")).as_py()
     digits = pc.max(pc.utf8_length(rest)).as_py()
-    if digits and digits >= _least_digits(heading):
+    has_prefix, has_plus = (pc.any(pc.not_equal(part, "")).as_py() for part in (prefix, whole))
+    if has_plus and digits >= _least_digits(heading, has_prefix):
+        is_negative = pc.not_equal(pc.binary_join_element_wise(minus, sign, before_zero, ""), "")
+        sign = pc.if_else(is_negative, "-", "")
         rest = pc.utf8_lpad(rest, 2 if digits == 2 and not in_kilometres else 3, "0")
         numbers = pc.binary_join_element_wise(sign, whole, rest, ".", fraction, "")
         values[found.is_valid().to_numpy(zero_copy_only=False)] = numbers.cast(pa.float64())
@@ -70,7 +78,7 @@ def lines_named(cells: pa.Array, heading: str, headings: Collection[str]) -> dic
     head = cells[:_HEAD_ROWS].drop_null().to_pylist() if pa.types.is_string(cells.type) else []
     if 2 * sum(is_chainage(cell.strip(), heading) for cell in head) <= len(head):
         return {}
-    prefixes = pc.extract_regex(pc.utf8_trim_whitespace(cells), _CHAINAGE).flatten()[0]
+    prefixes = pc.extract_regex(pc.utf8_trim_whitespace(cells), _CHAINAGE).flatten()[1]
     names = pd.Series(pc.utf8_upper(prefixes), dtype="str")
     names = names.str.replace(rf"(^| )({_NO_LINE})( |$)", "", regex=True)
     main_line = "DK" if "K" not in names.unique() else "K"

@@ -21,6 +21,8 @@ from rockcore.read.clock import DAY_FIRST, MONTH_FIRST, YEAR_FIRST, Day
 _SERIAL_ORIGIN, _SERIAL_DAYS = "1899-12-30", (20_000, 80_000)
 # The two readings of a date are at least 27 days apart, so only one can be this near a third.
 _LONGEST_PAUSE = timedelta(days=7)
+# 24-05-01 and 24-05-02 are a day apart with the year first, and a year apart with it last.
+_SHORT_DATE, _TIMES_CLOSER = re.compile(r"\d\d[-./]\d\d?[-./]\d\d?"), 10
 # Without a heading that says so, a date has its year in full or is like 3-May-24 or May 3, 24.
 _SURELY_A_DATE = r"(?<!\d)(19|2[01])\d\d(?!\d)|^\d+\W*[^\W\d]{3,}\W*\d|^[^\W\d]{3,}\.? \d|\d[月월]"
 
@@ -42,7 +44,7 @@ class Dates(NamedTuple):
     values
         NaT where a cell is no date.
     order
-        The order of day and month in which it was read. Empty if its spelling needs none.
+        The order of its parts in which it was read. Empty if its spelling needs none.
     """
 
     values: np.ndarray
@@ -51,7 +53,11 @@ class Dates(NamedTuple):
 
 
 class UnclearOrder(ValueError):
-    """Day and month could be either way round. It gives the position of the first such cell."""
+    """Day and month could be either way round.
+
+    It gives the position of the first such cell; and then, if the column shows both orders, that
+    of the first cell in each.
+    """
 
 
 def looks_like_date(cell: str, header: str) -> bool:
@@ -94,12 +100,16 @@ def read_dates(cells: pa.Array, header: str, convention: DateConvention) -> Date
     day_of_spelling, notes = day_texts.indices.to_numpy(), list[str]()
 
     order = clock.stated_order(header) or convention.stated_order
-    days = clock.read_days(day_texts.dictionary.to_pylist(), notes, order == YEAR_FIRST)
-    if order in ("", YEAR_FIRST):
-        order = _order(days, convention)
-        is_unclear = np.array([bool(day and day.is_unclear) for day in days])
-        if not order and is_unclear.any():
-            raise UnclearOrder(int(is_unclear[day_of_spelling][codes].argmax()))
+    texts = day_texts.dictionary.to_pylist()
+    short = list(filter(_SHORT_DATE.fullmatch, texts))
+    year_first = bool(short) and (
+        order == YEAR_FIRST if order else _has_year_first(short, convention)
+    )
+    if year_first and YEAR_FIRST not in (order, *convention.orders):
+        notes.append(f"read {short[0]} with the year first.")
+    days = clock.read_days(texts, notes, year_first or order == YEAR_FIRST)
+    if order in ("", YEAR_FIRST) and not (order := _order(days, convention)):
+        _refuse_unclear(days, day_of_spelling[codes])
     midnights = np.array([day and day.midnight(order) for day in days], "M8[us]")
     values = midnights[day_of_spelling] + read_clock(times)
 
@@ -108,24 +118,53 @@ def read_dates(cells: pa.Array, header: str, convention: DateConvention) -> Date
     if (read := from_serial(spellings.filter(counts).cast(pa.float64()).to_numpy())) is not None:
         values[counts.to_numpy(zero_copy_only=False)] = read
     needs_order = any(day and not day.is_fixed for day in days)
-    return Dates(values[codes], order if needs_order else "", notes)
+    return Dates(values[codes], YEAR_FIRST if year_first else order if needs_order else "", notes)
+
+
+def _has_year_first(texts: list[str], convention: DateConvention) -> bool:
+    """Return whether dates such as 24-05-13 start with their year.
+
+    They do if that puts them much closer together, and do not if it puts them much further apart.
+    Otherwise they are as their table has them.
+    """
+    known = [] if convention.orders or convention.last_date is None else [convention.last_date]
+    readings = []
+    for year_first in (True, False):
+        days = (day.midnight("") for day in clock.read_days(texts, [], year_first) if day)
+        readings.append(np.array([*known, *filter(None, days)], "M8[D]").astype(int))
+    first, last = readings
+    if len(first) < len(last):  # 12-13-24 cannot
+        return False
+    if len(last) > 1:
+        step_first, step_last = (np.median(np.abs(np.diff(days))) + 1 for days in readings)
+        if max(step_first, step_last) > _TIMES_CLOSER * min(step_first, step_last):
+            return bool(step_first < step_last)
+    return convention.orders[:1] == (YEAR_FIRST,)
+
+
+def _refuse_unclear(days: list[Day | None], day_of_cell: np.ndarray) -> None:
+    """Raise `UnclearOrder` if any day could be either way round."""
+    kinds = np.array([("unclear" if day.is_unclear else day.shows) if day else "" for day in days])
+    if "unclear" in kinds:
+        found = [kind for kind in ("unclear", DAY_FIRST, MONTH_FIRST) if kind in kinds]
+        raise UnclearOrder(*(int((kinds == kind)[day_of_cell].argmax()) for kind in found))
 
 
 def _order(days: list[Day | None], convention: DateConvention) -> str:
     """Return the order that a column's days show, or else the table's; or "" if that is open."""
     if shown := clock.shown_orders(days):
         return shown.pop() if len(shown) == 1 else ""
-    if len(convention.orders) == 1:
-        return convention.orders[0]
+    if len(orders := [order for order in convention.orders if order != YEAR_FIRST]) == 1:
+        return orders[0]
     # One date that would carry on from the table's last may yet be a late record, by chance.
     unclear = {day for day in days if day and day.is_unclear}
-    least = 1 if convention.orders or convention.is_for_prediction else 2
+    least = 1 if orders or convention.is_for_prediction else 2
     if convention.last_date is not None and len(unclear) >= least:
         last = convention.last_date.to_pydatetime().replace(tzinfo=None)
         fitting = [order for order in (DAY_FIRST, MONTH_FIRST) if _carry_on(unclear, order, last)]
         if len(fitting) == 1:
             return fitting[0]
-    return next(iter(convention.orders), "")
+    return next(iter(orders), "")
 
 
 def _carry_on(days: set[Day], order: str, last: datetime) -> bool:

@@ -102,11 +102,13 @@ def typed_alike(
     date_orders : callable
         Gives the table's orders of day and month, if they are needed.
     """
+    if len(frames) < 2:
+        return list(frames)
     kinds = {(bare(name), dtype.kind) for frame in frames for name, dtype in frame.dtypes.items()}
     typed, last = [], dict[str, pd.Timestamp]()
     for frame in frames:
         texts = [name for name in schema.own_columns(frame) if frame.dtypes[name] == "str"]
-        for name in texts if len(frames) > 1 else ():
+        for name in texts:
             if (bare(name), "M") in kinds:
                 column = _column(frame, name)
                 column.convention = DateConvention("", date_orders(), last.get(bare(name)))

@@ -83,6 +83,7 @@ class Inspection:
         conventions: Conventions = NO_CONVENTIONS,
     ) -> None:
         self.files: list[FileReport] = []
+        self.with_unclear_dates: list[str] = []
         self._plain: dict[str, list[pd.DataFrame]] = defaultdict(list)
         self._asked = [table] if table in schema.DERIVED else []
         campaigns = gather(paths)
@@ -104,6 +105,7 @@ class Inspection:
                 as_the_others = replace(conventions, date_orders=tuple(shown))
                 reading = _read_batch(part, table, sheet, as_the_others)
             self.files += reading.files
+            self.with_unclear_dates += [name for name, of in reading.dates.items() if of.unclear]
             for kind, rows in reading.records.items():
                 frames[kind].append(rows)
             for file in reading.files:

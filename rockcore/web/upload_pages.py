@@ -14,6 +14,7 @@ from rockcore.names import as_name, checked_name
 from rockcore.pipeline.ingest.destination import Undecided, fitting_table
 from rockcore.pipeline.request import TrainRequest
 from rockcore.store.catalog import Catalog
+from rockcore.store.conventions import date_orders
 from rockcore.store.history import study_names
 from rockcore.store.objects import Store
 from rockcore.web import upload_reading, uploads
@@ -28,8 +29,20 @@ _CAMPAIGNS_OF_STORE: dict[str, UploadCampaigns] = defaultdict(UploadCampaigns)
 
 
 @lru_cache(maxsize=8)  # an upload's path changes with its content
-def _preview(path: str, table: str, sheet: str) -> Preview:
-    return in_reader_process(upload_reading.preview, path, table, sheet)
+def _preview(path: str, table: str, sheet: str, orders: tuple[str, ...] = ()) -> Preview:
+    return in_reader_process(upload_reading.preview, path, table, sheet, orders)
+
+
+def _preview_by_table(catalog: Catalog, path: str, table: str, sheet: str) -> Preview:
+    """Return an upload's preview, with any unclear dates read as their table's are."""
+    found = _preview(path, table, sheet)
+    joined = {
+        file.table or _table_that_fits(catalog, found)
+        for file in found.files
+        if file.name in found.with_unclear_dates
+    }
+    orders = date_orders(catalog, catalog.table_named(joined.pop())) if len(joined) == 1 else ()
+    return _preview(path, table, sheet, orders) if orders else found
 
 
 @lru_cache(maxsize=8)
@@ -101,12 +114,11 @@ async def receive(site: ThisSite, request: Request) -> Response:
 def preview(site: ThisSite, upload: str, table: str = "", sheet: str = "") -> Response:
     """Show what would be read from an upload, and where it would go."""
     path, table, sheet = uploads.path_of(site.store, upload), table.strip(), sheet.strip()
-    found, error, is_too_large = Preview(), "", False
+    catalog, found, error, is_too_large = Catalog(site.store), Preview(), "", False
     try:
-        found = _preview(site.store.where(path), table, sheet)
+        found = _preview_by_table(catalog, site.store.where(path), table, sheet)
     except BadInput as refusal:
         error, is_too_large = _in_words(refusal, site.store), isinstance(refusal, TooLarge)
-    catalog = Catalog(site.store)
     return page(
         "preview",
         upload=upload,

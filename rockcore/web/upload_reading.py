@@ -18,6 +18,7 @@ from rockcore.pipeline.request import TrainRequest
 from rockcore.pipeline.runner import LocalRunner
 from rockcore.read.results import FileReport
 from rockcore.read.sources import SourceFile, batches, gather, load, unpacked_size
+from rockcore.read.tabular.conventions import Conventions
 from rockcore.report.prediction_page import prediction_page
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
@@ -31,23 +32,27 @@ _MOST_TABLES = 12
 
 @dataclass(frozen=True)
 class Preview:
-    """What `inspect` finds in an upload: its files, and each table's count of rows and columns."""
+    """What `inspect` finds in an upload: its files, and each table's count of rows and columns.
+
+    `with_unclear_dates` names the files whose days and months could be either way round.
+    """
 
     files: list[FileReport] = field(default_factory=list)
     tables: dict[str, tuple[int, list[dict[str, str]]]] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
+    with_unclear_dates: list[str] = field(default_factory=list)
 
 
-def preview(path: str, table: str, sheet: str) -> Preview:
-    """Return what would be read from an upload."""
+def preview(path: str, table: str, sheet: str, date_orders: tuple[str, ...] = ()) -> Preview:
+    """Return what would be read from an upload, into a table with these orders of day and month."""
     _files_within_limit(path)
-    seen = Inspection([path], table or None, sheet or None)
+    seen = Inspection([path], table or None, sheet or None, conventions=Conventions(date_orders))
     tables = {
         name: (len(seen.rows(name)), describe_columns(seen.rows(name)))
         for name in seen.tables()[:_MOST_TABLES]
     }
     notes = dict.fromkeys(note for file in seen.files if not file.refused for note in file.notes)
-    return Preview(seen.files, tables, list(notes))
+    return Preview(seen.files, tables, list(notes), seen.with_unclear_dates)
 
 
 def file_hashes(path: str) -> dict[str, str]:

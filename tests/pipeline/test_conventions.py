@@ -87,6 +87,16 @@ def test_the_inbox_reads_a_file_by_the_table_that_it_fits(project):
     assert days(project, "blasts") == ["240331", "240401"]
 
 
+def test_an_uploads_preview_reads_its_dates_as_its_table_will(project):
+    for table in ("rounds", "blasts"):
+        project.ingest(write(1, ["03/31/2024"]), campaign=table, table=table)
+    client = TestClient(create_service(project.store))
+    sent = {"files": ("today.csv", write(2, ["04/01/2024"]).read_bytes())}
+    upload = client.post("/upload", files=sent).url.path
+    for page in (upload, f"{upload}?table=rounds"):
+        assert "2024-04-01" in client.get(page).text
+
+
 @pytest.mark.filterwarnings("ignore::UserWarning")
 def test_no_file_changes_the_type_or_unit_of_the_rows_before_it(project):
     for at, text in enumerate(

@@ -75,6 +75,7 @@ def test_monthly_dates_with_two_digit_years_keep_the_year_last():
         "2024-05-13T23:30:00+02:00",
         "2024-05-13T23:30:00Z",
         "13.05.2024 23:30",
+        "5/13/2024 23:30:00",
         "13 May 2024 11:30 PM",
         "Mon, 13 May 2024 23:30:00 -0700",
     ],
@@ -82,7 +83,8 @@ def test_monthly_dates_with_two_digit_years_keep_the_year_last():
 def test_tables_and_logs_both_keep_the_time_on_the_sites_clock(text):
     expected = datetime(2024, 5, 13, 23, 30)
     assert column("Date", [text]) == [expected]
-    assert clock.moment(text) == (expected - datetime(1970, 1, 1)).total_seconds()
+    seconds = clock.header_moment("start", text, [])
+    assert seconds == (expected - datetime(1970, 1, 1)).total_seconds()
 
 
 def test_a_slip_among_dates_is_a_gap_with_its_line():
@@ -113,7 +115,7 @@ def test_text_that_only_resembles_dates_or_chainages_stays_text(heading, cells):
 def test_dates_in_numbers_do_not_load_the_names_of_months():
     script = (
         "import sys; from rockcore.read.tabular.table import read_table\n"
-        "text = b'Date,Hole,Rock,x\\n13/05/2024 14:30,BH-12,granite,1\\n2024-05-14,BH-13,gneiss,2'\n"
+        "text = b'Date,Hole,Rock,x\\n13/05/2024 14:30,BH-12,tuff,1\\n2024-05-14,BH-13,slate,2'\n"
         "assert read_table('f.csv', text).rows['Date'].dt.day.tolist() == [13, 14]\n"
         "sys.exit('dateparser' in sys.modules)"
     )

@@ -25,7 +25,7 @@ from rockcore.store.conventions import date_orders
 from rockcore.store.files import LandedFile, current_files
 from rockcore.store.parts import read_parts
 
-ASKS_FOR_ORDER = 'Or send it with --unit "date=dd/mm/yyyy" or --unit "date=mm/dd/yyyy".'
+ASKS_FOR_ORDER = 'Or give the order with --unit, as "date=dd/mm/yyyy" or "date=mm/dd/yyyy".'
 
 
 def by_conventions(

@@ -95,7 +95,7 @@ def read_dates(cells: pa.Array, header: str, convention: DateConvention) -> Date
     if not pc.all(pc.string_is_ascii(spellings), min_count=0).as_py():
         spellings = pc.utf8_normalize(spellings, "NFKC")
     spellings = pc.utf8_trim_whitespace(spellings)
-    day_texts, times = pc.extract_regex(spellings, clock.DAY_AND_TIME).flatten()
+    day_texts, times = _days_and_times(spellings)
     day_texts = day_texts.fill_null("").dictionary_encode()
     day_of_spelling, notes = day_texts.indices.to_numpy(), list[str]()
 
@@ -119,6 +119,15 @@ def read_dates(cells: pa.Array, header: str, convention: DateConvention) -> Date
         values[counts.to_numpy(zero_copy_only=False)] = read
     needs_order = any(day and not day.is_fixed for day in days)
     return Dates(values[codes], YEAR_FIRST if year_first else order if needs_order else "", notes)
+
+
+def _days_and_times(spellings: pa.Array) -> list[pa.Array]:
+    """Part each day from its time. Those of a log all differ, and a split is the quicker way."""
+    is_plain = pc.match_substring_regex(spellings, r"^\d+[-./]\d+[-./]\d+ \d\d?:[\d:.]+$")
+    if pc.all(is_plain).as_py():
+        parts = pc.split_pattern(spellings, " ")
+        return [pc.list_element(parts, 0), pc.list_element(parts, 1)]
+    return list(pc.extract_regex(spellings, clock.DAY_AND_TIME).flatten())
 
 
 def _has_year_first(texts: list[str], convention: DateConvention) -> bool:
@@ -176,8 +185,12 @@ def _carry_on(days: set[Day], order: str, last: datetime) -> bool:
 def read_clock(cells: pa.Array) -> np.ndarray:
     """Return times of day as the time since midnight; an empty text is midnight."""
     encoded = cells.fill_null("gap").dictionary_encode()
-    seconds = np.full(len(encoded.dictionary), np.nan)
-    for at, text in enumerate(encoded.dictionary.to_pylist()):
+    # A log has a time for each second of the day, so the usual spelling is read all at once.
+    usual = pc.extract_regex(encoded.dictionary, r"^ ?(?P<h>\d\d?):(?P<m>[0-5]\d):(?P<s>[0-5]\d)$")
+    parts = [part.cast(pa.float64()).to_numpy(zero_copy_only=False) for part in usual.flatten()]
+    seconds = np.dot([3600, 60, 1], parts)
+    others = np.flatnonzero(np.isnan(seconds))
+    for at, text in zip(others, encoded.dictionary.take(others).to_pylist(), strict=True):
         with suppress(ValueError):
             seconds[at] = clock.time_of_day(text or "0:00")
     seconds[seconds > clock.DAY_S] = np.nan

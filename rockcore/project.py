@@ -337,6 +337,7 @@ class Project:
         target: str,
         by: str | Sequence[str] | None = None,
         distribution: str = "lognormal",
+        tail: str | None = None,
         study: str | None = None,
         table: str | None = None,
         group: str | None = None,
@@ -347,13 +348,17 @@ class Project:
         Parameters
         ----------
         files : path or list of paths, optional
-            Files, folders or zips, which are not stored. By default, what the store holds.
+            Files, folders or zips, which are not stored. By default, what the store holds, but
+            for campaigns that a study has held.
         target : str
             The measured column.
         by : str or list of str, optional
             The columns whose values each get a row, such as `stratum` or `rock_type`.
         distribution : {"lognormal", "normal"}, default "lognormal"
             How the results are taken to scatter.
+        tail : {"low", "high"}, optional
+            The side to err on. By default the heading decides: low for a strength, and high for
+            vibration or overbreak. If it cannot, both are given, and a column `tail` names them.
         study : str, optional
             Add rows for what this study infers from the point loads, and a column `basis` that
             says which rows are `measured` and which `inferred`.
@@ -376,7 +381,7 @@ class Project:
         names = [by] if isinstance(by, str) else list(by or ())
         return characteristic_table(
             self._source(files, table, sheet), target, names, distribution, table=table,
-            group=group, champion=champion,
+            group=group, champion=champion, tail=tail,
         )  # fmt: skip
 
     def suggest(

@@ -44,6 +44,10 @@ def characteristic(
         Option(metavar="COL", help="Give a row for each value, such as of rock_type. May repeat."),
     ] = None,
     distribution: Annotated[str, Option(help="lognormal or normal.")] = "lognormal",
+    tail: Annotated[
+        str | None,
+        Option(help="low or high: the side to err on. Default: by the heading, or else both."),
+    ] = None,
     study: Annotated[
         str | None,
         Option(metavar="NAME", help="Add, apart, what this study infers from the point loads."),
@@ -61,7 +65,7 @@ def characteristic(
 
     find = partial(
         Project(store).characteristic, files, target=target, by=by, distribution=distribution,
-        study=study, table=table, group=group, sheet=sheet,
+        tail=tail, study=study, table=table, group=group, sheet=sheet,
     )  # fmt: skip
     _write(find, out)
 

@@ -486,7 +486,7 @@ QUANTITIES = {
         _NUMBER, _DESIGN, names="face area, cross section, section area", limits=(0, 5000)
     ),
     "advance_m": Quantity(
-        _NUMBER, _DESIGN, names="progression, round length, pull", limits=(0, 100)
+        _NUMBER, _DESIGN, names="progression, round length, pull", limits=(0, 100), unsafe="low"
     ),
     "planned_volume_m3": Quantity(
         _NUMBER,

@@ -2,22 +2,52 @@
 
 from collections.abc import Sequence
 from statistics import NormalDist
+from typing import Any
 
 import numpy as np
 import pandas as pd
 
 from rockcore.arrays import Floats
 from rockcore.columns.catalogue import ids_of, meaning
-from rockcore.columns.censoring import LESS_THAN, censoring_of, limit_columns
+from rockcore.columns.censoring import censoring_of, limit_columns
 from rockcore.columns.fillers import without_fillers
+from rockcore.columns.quantities import QUANTITIES, Quantity
 from rockcore.drilling.columns import numbers, texts
 from rockcore.formatting import listed
-from rockcore.ground.characteristic import COLUMNS, Distribution, characteristic_values
+from rockcore.ground.characteristic import (
+    COLUMNS,
+    FEW_HOLES,
+    LEAST_TESTS,
+    Distribution,
+    Tail,
+    characteristic_values,
+    has_too_many_limits,
+)
 from rockcore.ground.tables import DIAMETRAL, INVALID, NO_IS50, is_invalid
 from rockcore.rows.keys import place_key
 
 NOT_GIVEN = "(not given)"
-_FEW_HOLES = 3
+GUIDANCE = (
+    "The cautious mean suits what depends on many results together, such as a pile's shaft or a "
+    "long slip surface. The 5% fractile suits what one result decides, such as a pile's base or a "
+    "single blast. Neither has a partial factor, and a lab's strengths are of intact rock. The "
+    "choice stays the engineer's."
+)
+TAIL_NOTES: dict[Tail, str] = {
+    "low": "Low estimates are unsafe where more is worse, as strength is for excavation.",
+    "high": "For a high estimate, the fractile is the value that 5% of results exceed.",
+}
+
+
+def unsafe_tail(heading: str) -> Tail | None:
+    """Return the end of a column's range that a design must allow for, if the catalogue knows.
+
+    Examples
+    --------
+    >>> unsafe_tail("UCS (MPa)"), unsafe_tail("PPV (mm/s)"), unsafe_tail("Density")
+    ('low', 'high', None)
+    """
+    return QUANTITIES.get(meaning(heading).quantity, Quantity()).unsafe or None
 
 
 def holes_of(rows: pd.DataFrame, columns: Sequence[str] | None = None) -> pd.Series:
@@ -36,7 +66,12 @@ def holes_of(rows: pd.DataFrame, columns: Sequence[str] | None = None) -> pd.Ser
 
 
 def measured_values(
-    rows: pd.DataFrame, target: str, by: Sequence[str], holes: pd.Series, distribution: Distribution
+    rows: pd.DataFrame,
+    target: str,
+    by: Sequence[str],
+    holes: pd.Series,
+    distribution: Distribution,
+    tail: Tail,
 ) -> tuple[pd.DataFrame, list[str]]:
     """Return the characteristic values of test results, and notes on how they were taken.
 
@@ -52,43 +87,51 @@ def measured_values(
         From `holes_of`.
     distribution : {"lognormal", "normal"}
         How the results are taken to scatter.
+    tail : {"low", "high"}
+        The side to err on.
     """
     results, notes = without_fillers(rows[[target, *limit_columns(rows.columns, target)]])
     limit, side = censoring_of(results, target)
     # Leaving out the results that were too weak to measure would flatter the rock.
-    values = numbers(results, target).fillna(
-        pd.Series(np.where(side == LESS_THAN, limit / 2, limit), rows.index)
-    )
+    values = numbers(results, target).fillna(pd.Series(limit, rows.index))
+    sides = pd.Series(side, rows.index)
     if side.any():
         notes.append(
-            f"{np.count_nonzero(side):,} results give only a limit. One below its limit counts "
-            "as half of it, and one above as the limit."
+            f"{np.count_nonzero(side):,} results give only a limit. Each is taken to lie somewhere "
+            "beyond it, as the other results suggest, and the values allow for that doubt."
         )
     flagged = values.notna() & is_invalid(rows) & (meaning(target).quantity == "is50_mpa")
     if flagged.any():
         notes.append(f"{flagged.sum():,} tests with an invalid failure are left out.")
     values = values.mask(flagged)
 
-    table, few, not_positive = [], [], []
+    table, few, not_positive, unmeasured = [], [], [], []
     for names, members in _by_name(rows[values.notna()], by):
-        found = values[members].to_numpy()
-        table.append(names | characteristic_values(found, holes[members].to_numpy(), distribution))
+        own_values, own_holes, own_sides = (
+            column[members].to_numpy() for column in (values, holes, sides)
+        )
+        found = characteristic_values(
+            own_values, own_holes, distribution, sides=own_sides, tail=tail
+        )
+        table.append(names | found)
         name = ", ".join(names.values()) or target
-        if len(found) > (count := holes[members].nunique()) and count < _FEW_HOLES:
-            few.append(f"{name} ({count})")
-        if distribution == "lognormal" and found.min() <= 0:
+        if has_too_many_limits(own_sides):
+            unmeasured.append(name)
+        elif distribution == "lognormal" and own_values.min() <= 0:
             not_positive.append(name)
+        elif len(members) > (count := len(set(own_holes))) and count <= FEW_HOLES:
+            few.append(f"{name} ({count})")
     if few:
         notes.append(
-            f"The tests come from few holes in: {listed(few)}. With only one, holes are taken to "
-            "differ as much as its tests do."
+            f"The tests come from few holes in: {listed(few)}. These cannot show how the ground "
+            "varies, so the values are very cautious. Test more holes."
         )
     if not_positive:
         notes.append(
             f"A result of zero or less rules out a lognormal distribution in: "
             f"{listed(not_positive)}. Use the normal one there."
         )
-    return pd.DataFrame(table, columns=[*by, *COLUMNS]), notes
+    return pd.DataFrame(table, columns=[*by, *COLUMNS]), notes + _why_no_value(table, unmeasured)
 
 
 def inferred_values(
@@ -97,6 +140,7 @@ def inferred_values(
     by: Sequence[str],
     holes: pd.Series,
     distribution: Distribution,
+    tail: Tail,
     confidence: float = 0.9,
 ) -> tuple[pd.DataFrame, list[str]]:
     """Return the characteristic values of a model's predictions, and notes on them.
@@ -107,7 +151,7 @@ def inferred_values(
         With `predicted`, the `upper` end of its interval, and `in_domain`.
     measured : numpy.ndarray
         The measured target beside each, or NaN. It shows in how many holes the model was checked.
-    by, holes, distribution
+    by, holes, distribution, tail
         As for `measured_values`.
     confidence : float, default 0.9
         That of the intervals, which show the size of the model's errors.
@@ -121,7 +165,8 @@ def inferred_values(
     is_inside = texts(predictions, "in_domain").str.casefold() == "true"
     has_no_basis = texts(predictions, "note").str.startswith((INVALID, DIAMETRAL, NO_IS50))
     is_valid = predicted.notna() & ~has_no_basis
-    table, outside = [], []
+    sides = _sides_of_predictions(predictions)
+    table, outside, unmeasured = [], [], []
     for names, members in _by_name(predictions[is_valid], by):
         found = characteristic_values(
             predicted[members].to_numpy(),
@@ -129,14 +174,42 @@ def inferred_values(
             distribution,
             variances[members].mean(),
             holes[members][is_checked[members]].nunique(),
+            sides=sides[members].to_numpy(),
+            tail=tail,
         )
         table.append(names | found)
-        if is_inside[members].mean() < 0.5:
-            outside.append(", ".join(names.values()) or "the whole")
+        name = ", ".join(names.values()) or "the whole"
+        if has_too_many_limits(sides[members].to_numpy()):
+            unmeasured.append(name)
+        elif is_inside[members].mean() < 0.5:
+            outside.append(name)
     notes = ["Inferred values allow for the model's own error, and are no test results."]
     if outside:
         notes.append(f"Most predictions are out of domain in: {listed(outside)}. Test that rock.")
-    return pd.DataFrame(table, columns=[*by, *COLUMNS]), notes
+    return pd.DataFrame(table, columns=[*by, *COLUMNS]), notes + _why_no_value(table, unmeasured)
+
+
+def _sides_of_predictions(predictions: pd.DataFrame) -> pd.Series:
+    """A prediction at the limit of an Is50, such as `<0.1`, is itself only a limit."""
+    if not limit_columns(predictions.columns, "is50_mpa"):
+        return pd.Series(0, predictions.index)
+    is50 = numbers(predictions, "is50_mpa")
+    sides = censoring_of(predictions.assign(is50_mpa=is50), "is50_mpa").side
+    falls_as_is50_rises = is50.cov(numbers(predictions, "predicted"), min_periods=2) < 0
+    return pd.Series(-sides if falls_as_is50_rises else sides, predictions.index)
+
+
+def _why_no_value(table: list[dict[str, Any]], unmeasured: list[str]) -> list[str]:
+    """Explain the gaps in a table, given the names of its rows that have too many limits."""
+    notes = []
+    if unmeasured:
+        notes.append(
+            f"Too many results are limits to give any value in: {listed(unmeasured)}. At least "
+            f"{LEAST_TESTS}, and one in five, must be measured."
+        )
+    if any(row["n"] < LEAST_TESTS for row in table):
+        notes.append("A single test gives no characteristic value, and two give no fractile.")
+    return notes
 
 
 def _by_name(rows: pd.DataFrame, by: Sequence[str]) -> list[tuple[dict[str, str], pd.Index]]:

@@ -1,6 +1,8 @@
 """Characteristic values of some files or of the store."""
 
-from collections.abc import Sequence
+from collections.abc import Callable, Sequence
+from functools import partial
+from itertools import product
 from typing import cast, get_args
 
 import pandas as pd
@@ -14,8 +16,16 @@ from rockcore.drilling.columns import numbers, texts
 from rockcore.errors import BadInput, unknown
 from rockcore.formatting import listed
 from rockcore.frames import is_numeric
-from rockcore.ground.characteristic import COLUMNS, GUIDANCE, Distribution
-from rockcore.ground.design_values import holes_of, inferred_values, measured_values
+from rockcore.ground.characteristic import COLUMNS, Distribution, Tail
+from rockcore.ground.design_values import (
+    GUIDANCE,
+    TAIL_NOTES,
+    holes_of,
+    inferred_values,
+    measured_values,
+    unsafe_tail,
+)
+from rockcore.pipeline.held_rows import HeldRows
 from rockcore.pipeline.profile import predict_profile
 from rockcore.pipeline.sources import Source
 from rockcore.study.champion import Champion
@@ -23,6 +33,9 @@ from rockcore.study.champion import Champion
 _BUILT_IN = ("cores", "point_loads", "core_runs")
 _IN_THE_UNIT = ["mean", "cautious_mean", "fractile_5"]
 _OF_A_PREDICTION = {"predicted", "upper", "in_domain"}
+
+# The table of values for a tail, and notes on it.
+_Values = Callable[[Tail], tuple[pd.DataFrame, list[str]]]
 
 
 def characteristic_table(
@@ -34,12 +47,16 @@ def characteristic_table(
     table: str | None = None,
     group: str | None = None,
     champion: Champion | None = None,
+    tail: str | None = None,
 ) -> pd.DataFrame:
     """Return the table that `Project.characteristic` describes, with `attrs["notes"]`."""
     if distribution not in get_args(Distribution):
         raise unknown("distribution", distribution, get_args(Distribution))
-    shape = cast(Distribution, distribution)
-    parts, notes, asked = {}, source.notes, target
+    if tail and tail not in get_args(Tail):
+        raise unknown("tail", tail, get_args(Tail))
+    shape, held = cast(Distribution, distribution), HeldRows(source.catalog)
+    bases: dict[str, _Values] = {}
+    notes, asked, quantity = source.notes, target, target
     names = [table] if table else _tables_with(source, target, may_lack=bool(champion))
     if (
         source.files
@@ -49,49 +66,73 @@ def characteristic_table(
         notes.append(f"Left out, for want of a column {target!r}: {listed(others)}.")
     if names:
         rows = source.stacked(names)
-        target = find_column(target, schema.own_columns(rows))
+        quantity = target = find_column(target, schema.own_columns(rows))
         by = list(dict.fromkeys(find_column(name, schema.own_columns(rows)) for name in by))
-        if taken := set(by) & {*COLUMNS, "basis"}:
+        if taken := set(by) & {*COLUMNS, "basis", "tail"}:
             raise BadInput(f"The result has its own column {min(taken)!r}. Rename yours.")
         if not is_numeric(rows[target]) or rows[target].dtype.kind == "M":
             raise BadInput(
                 f"Column {target!r} holds text or dates, and characteristic values need numbers."
             )
+        rows = rows[~held.among(rows, names[0], target, source.built_in)]
         holes = _holes(rows, group, notes)
         if target == "predicted" and set(rows) >= _OF_A_PREDICTION:
             measured = numbers(rows, column_of("ucs_mpa", rows) or "").to_numpy()
-            parts["inferred"], remarks = inferred_values(rows, measured, by, holes, shape)
-            remarks.append("The predictions' intervals are taken to be 90% ones.")
+            bases["inferred"] = partial(inferred_values, rows, measured, by, holes, shape)
+            notes.append("The predictions' intervals are taken to be 90% ones.")
+            quantity = _profiled(rows) or target
         else:
-            parts["measured"], remarks = measured_values(rows, target, by, holes, shape)
-        notes += remarks
+            bases["measured"] = partial(measured_values, rows, target, by, holes, shape)
         notes += _pooled_sites(rows[rows[target].notna()], by)
         if "direction" in rows and "direction" not in by and meaning(target).quantity == "is50_mpa":
             notes.append("All directions are taken together. Add `direction` to --by to part them.")
     if champion:
-        parts["inferred"], remarks = _inferred(source, champion, target, by, shape)
-        notes += remarks
+        bases["inferred"] = _inferred(source, champion, target, by, shape, held)
 
-    found = pd.concat(
-        [part.assign(basis=basis) if champion else part for basis, part in parts.items()],
-        ignore_index=True,
-    )
-    if found["cautious_mean"].isna().all() and (found["n"] > 1).any():
+    tails, parts = _tails(quantity, cast(Tail | None, tail), notes), []
+    for (basis, values), side in product(bases.items(), tails):
+        part, remarks = values(side)
+        labels = ({"basis": basis} if champion else {}) | ({"tail": side} if tails[1:] else {})
+        parts.append(part.assign(**labels))
+        notes += remarks
+    found = pd.concat(parts, ignore_index=True)
+    # Results that give a mean and no cautious one are either single or not lognormal.
+    if found["cautious_mean"].isna().all() and (found["mean"].notna() & (found["n"] > 1)).any():
         raise BadInput(
             f"{target} has a value of zero or less, which a lognormal distribution cannot. "
             "Correct it, or use `--distribution normal`."
         )
     if found.empty:
-        raise BadInput(f"No row has a value of {target!r}.")
+        raise BadInput(" ".join([f"No row has a value of {target!r}.", *held.notes]))
     if units := differing_units(target, asked):
         found[_IN_THE_UNIT] = convert(found[_IN_THE_UNIT], *units)
         notes.append(f"The values of {target} are converted to {units[1]}.")
-    if (found["n"] == 1).any():
-        notes.append("A single test shows no scatter, and so gives no characteristic value.")
-    if (found["fractile_5"] < 0).any():
+    if (found[_IN_THE_UNIT[1:]].min(axis=1) < 0).any():
         notes.append("A value below zero shows that the results are too scattered to be normal.")
-    found.attrs = {"notes": [*notes, GUIDANCE], "refused": source.refused}
+    notes = [*held.notes, *notes, *(TAIL_NOTES[side] for side in tails), GUIDANCE]
+    found.attrs = {"notes": list(dict.fromkeys(notes)), "refused": source.refused}
     return found
+
+
+def _tails(heading: str, asked: Tail | None, notes: list[str]) -> list[Tail]:
+    """The tail that was asked for, or else the unsafe one, or else both."""
+    if asked:
+        return [asked]
+    if tail := unsafe_tail(heading):
+        notes.append(f"These are {tail} estimates of {heading}. `--tail` chooses the other side.")
+        return [tail]
+    notes.append(
+        f"It is not known whether a low or a high {heading} is unsafe, so both tails are given. "
+        "Choose one with `--tail low` or `--tail high`."
+    )
+    return list(get_args(Tail))
+
+
+def _profiled(predictions: pd.DataFrame) -> str | None:
+    """What a profile of point loads predicts: the measured column that stands before the rest."""
+    before = list(predictions.loc[:, :"predicted"])[:-1]
+    is_of_strength = before[:1] and meaning(before[-1]).quantity == "ucs_mpa"
+    return before[-1] if is_of_strength and {"depth_m", "is50_mpa"} <= set(before) else None
 
 
 def _tables_with(source: Source, target: str, may_lack: bool) -> list[str]:
@@ -141,14 +182,21 @@ def _holes(rows: pd.DataFrame, group: str | None, notes: list[str]) -> pd.Series
 
 
 def _inferred(
-    source: Source, champion: Champion, target: str, by: Sequence[str], shape: Distribution
-) -> tuple[pd.DataFrame, list[str]]:
+    source: Source,
+    champion: Champion,
+    target: str,
+    by: Sequence[str],
+    shape: Distribution,
+    held: HeldRows,
+) -> _Values:
     """The values of a study's predictions at the point loads, in the unit of `target`."""
     if not matching_headings([champion.target], [target]):
         raise BadInput(f"Study {champion.study!r} predicts {champion.target!r}, not {target!r}.")
     profile = predict_profile(champion, source.built_in)
     if "upper" not in profile:
         raise BadInput(f"Study {champion.study!r} predicts classes, which have no such values.")
+    loads, cores = (source.built_in.read(name) for name in ("point_loads", "cores"))
+    profile = profile[~held.among(loads, "point_loads", "is50_mpa", source.built_in)]
     for name in ("predicted", "upper"):
         as_target = profile[[name]].set_axis([champion.target], axis=1)
         profile[name] = align_columns(as_target, [target], champion.study)[target]
@@ -158,5 +206,9 @@ def _inferred(
     )
     profile = align_columns(profile, by, "point_loads", required=False)
     by = [find_column(name, profile.columns) for name in by]
-    measured = numbers(profile, champion.target).to_numpy()
-    return inferred_values(profile, measured, by, holes_of(profile), shape)
+    measured = numbers(profile, champion.target)
+    if core_column := matching_headings(cores.columns, [target]).get(target):
+        # A held core is no check of the model.
+        held_cores = cores[held.among(cores, "cores", core_column, source.built_in)]
+        measured = measured.mask(texts(profile, "hole").isin(texts(held_cores, "hole")))
+    return partial(inferred_values, profile, measured.to_numpy(), by, holes_of(profile), shape)

@@ -24,12 +24,15 @@ class Source:
         The names of the plain tables. Among files, each plain file is one.
     files
         What was read, unless the tables are the store's.
+    catalog
+        The store's, if the tables are.
     """
 
     built_in: BuiltIn
     read: Callable[[str], pd.DataFrame]
     plain: list[str]
     files: Inspection | None = None
+    catalog: Catalog | None = None
 
     @classmethod
     def of_files(cls, paths: Sequence[str], table: str | None, sheet: str | None) -> "Source":
@@ -45,7 +48,7 @@ class Source:
         if not (catalog := Catalog(store)).length:
             raise BadInput(f"Nothing has landed in the store {store.url}. Name some files.")
         tables = Tables(catalog)
-        return cls(tables.built_in, tables.read, list(catalog.plain_tables()))
+        return cls(tables.built_in, tables.read, list(catalog.plain_tables()), catalog=catalog)
 
     @property
     def refused(self) -> list[str]:

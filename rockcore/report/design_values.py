@@ -4,8 +4,13 @@ import pandas as pd
 
 from rockcore.columns.catalogue import column_of, meaning
 from rockcore.drilling.columns import numbers
-from rockcore.ground.characteristic import GUIDANCE
-from rockcore.ground.design_values import holes_of, inferred_values, measured_values
+from rockcore.ground.design_values import (
+    GUIDANCE,
+    TAIL_NOTES,
+    holes_of,
+    inferred_values,
+    measured_values,
+)
 from rockcore.report.blocks import Section, Table, in_unit
 
 _STRENGTHS = ("ucs_mpa", "is50_mpa", "tensile_strength_mpa")
@@ -37,10 +42,12 @@ def design_section(
         names = filter(None, (column_of(quantity, rows) for quantity in ("rock_type", "stratum")))
         for by in [[name] for name in names] or [[]]:
             if basis == "Measured":
-                values, notes = measured_values(rows, target, by, holes, "lognormal")
+                values, notes = measured_values(rows, target, by, holes, "lognormal", "low")
             else:
                 measured = numbers(rows, target).to_numpy()
-                values, notes = inferred_values(rows, measured, by, holes, "lognormal", confidence)
+                values, notes = inferred_values(
+                    rows, measured, by, holes, "lognormal", "low", confidence
+                )
             headings = {
                 "mean": "mean",
                 "cautious_mean": "cautious mean",
@@ -52,4 +59,4 @@ def design_section(
             title = f"{basis}, by {by[0].replace('_', ' ')}" if by else basis
             how = " ".join(["Lognormal, allowing for tests of one hole.", *notes])
             tables.append(Table(title, how, values.rename(columns={"cov": "CoV"})))
-    return Section("Design values", [*tables], [GUIDANCE])
+    return Section("Design values", [*tables], [GUIDANCE, TAIL_NOTES["low"]])

@@ -6,8 +6,8 @@ from typing import Any
 import pandas as pd
 
 from rockcore.analysis.headline import Headline
-from rockcore.columns.catalogue import meaning
 from rockcore.formatting import figure, listed, percent
+from rockcore.ground.design_values import unsafe_tail
 from rockcore.report.blocks import NEW_SITE, amount, label
 from rockcore.report.metrics import problem_of
 from rockcore.report.text import describe_field, is_about_ranking
@@ -25,15 +25,6 @@ _RULES = {
     "site_factor": "this site's factor times Is50",
     "rate_factor": "static strength times a rate factor",
 }
-# Too little of these is unsafe, and too much of those.
-_LOW_IS_UNSAFE = (
-    "ucs_mpa", "is50_mpa", "tensile_strength_mpa", "peak_stress_mpa", "strength_mpa",
-    "young_modulus_gpa", "rqd_pct", "q_value", "rmr", "gsi", "advance_m",
-)  # fmt: skip
-_HIGH_IS_UNSAFE = (
-    "explosives_kg", "powder_factor_kg_m3", "excavated_volume_m3", "overbreak_m3",
-    "overbreak_extent", "vibration",
-)  # fmt: skip
 _LEAST_COVERAGE, _WORSE_ON_NEW_ROWS = 0.85, 1.25
 _CLEARLY_LESS, _NO_SKILL_P = 0.95, 0.1
 _MOST_INPUTS = 6
@@ -106,8 +97,7 @@ def main_inputs(importance: pd.DataFrame) -> list[tuple[str, float]]:
 
 def design_side(target: str) -> str:
     """Return the bound that is safe to design with, `lower` or `upper`, or "" if none is known."""
-    quantity = meaning(target).quantity
-    return "lower" if quantity in _LOW_IS_UNSAFE else "upper" if quantity in _HIGH_IS_UNSAFE else ""
+    return {"low": "lower", "high": "upper", None: ""}[unsafe_tail(target)]
 
 
 def _as_error(value: float, summary: Mapping[str, Any], headline: Headline) -> str:

@@ -146,9 +146,9 @@ def test_candidates_may_come_in_a_spreadsheet(site, tmp_path):
 
 
 def test_design_values_are_in_the_unit_that_was_asked_for(project):
-    Path("lab.csv").write_text("hole,UCS (kPa)\nA,50000\nB,70000\nC,<20000\nD,-999\n")
+    Path("lab.csv").write_text("hole,UCS (kPa)\nA,50000\nB,70000\nC,<20000\nD,-999\nE,60000\n")
     as_sent, asked = (project.characteristic("lab.csv", target=name) for name in ("ucs", "ucs_mpa"))
-    assert asked["mean"][0] == pytest.approx((50 + 70 + 10) / 3)
+    assert (50 + 70 + 60) / 4 < asked["mean"][0] < (50 + 70 + 60 + 20) / 4
     assert (as_sent / asked).iloc[0].tolist() == pytest.approx([1, 1000, 1, 1000, 1000])
 
 

@@ -24,10 +24,10 @@ _NO_ROCK = {
 # What follows a name that only qualifies another, as in "coal measures" or "mudstone-rich".
 _QUALIFIES = (
     r"(?i:-(?:rich|bearing|like|sized?|filled|stained)"
-    r"| (?:measures|mine|workings?|bands|partings|laminae|lenses|clasts|nodules|veins))\b"
+    r"| (?:measures|mine|workings?|bands|partings|laminae|lenses|nodules|veins))\b"
 )
 _IN_CAPITALS = re.compile(rf"[A-Z]{{4,}}+(?!{_QUALIFIES})")
-_WORD = re.compile(rf"[A-Za-z]{{4,}}+(?!{_QUALIFIES})")
+_WORD = re.compile(rf"[A-Za-z]{{4,}}+(?!{_QUALIFIES}|(?i: clasts))")
 # What a rock holds or has among it, as far as the end of the sentence.
 _MINOR = re.compile(r"(?i)\b(?:with|containing|including|occasional|rare)\b[^.;:]*")
 

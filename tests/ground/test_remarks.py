@@ -86,6 +86,7 @@ def test_a_local_grid_places_a_core_but_is_not_mixed_with_the_national_one():
         ("Sandstone bands in grey shale", "shale"),
         ("COAL MEASURES: grey SILTSTONE", "siltstone"),
         ("Black COAL", "coal"),
+        ("Conglomeratic SANDSTONE clasts gravel sized of shale", "sandstone"),
         ("VOID (old coal workings)", None),
         ("Old coal workings", None),
         ("Cavity in limestone", None),

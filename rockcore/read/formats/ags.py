@@ -182,11 +182,13 @@ def _test(row: Row, invalid_codes: set[str], found: Contents) -> Record | None:
 
 def _called_invalid(row: Row, heading: str) -> str:
     """The heading of the remark that calls the result under `heading` invalid, or else ""."""
+    if heading not in row.cells:
+        return ""
     group = heading.partition("_")[0]
     remarks = [f"{group}_REM", f"{group}_DEV", "TEST_STAT", _OWN_REMARKS.get(heading, "")]
     remarks += [f"{group}_PLTF"] if heading.endswith("PLSI") else [f"{group}_MODE"]
-    said = (remark for remark in remarks if _SAYS_INVALID.search(row.cells.get(remark, "")))
-    return next(said, "") if heading in row.cells else ""
+    filled = filter(row.cells.__contains__, remarks)
+    return next((remark for remark in filled if _SAYS_INVALID.search(row.cells[remark])), "")
 
 
 def _result(row: Row, heading: str, column: str) -> Record:

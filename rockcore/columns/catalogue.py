@@ -138,6 +138,8 @@ def meanings(frame: pd.DataFrame, declared: Mapping[str, str] | None = None) -> 
                 is_mass or bare(name) == "total"
             ):
                 found[name] = _of_quantity("charge_item", column_meaning.unit)
+            elif column_meaning == Meaning(unit="kg/m3") and _is_far_lighter_than_rock(frame[name]):
+                found[name] = _of_quantity("powder_factor_kg_m3", "kg/m3")
     if "flagged_share" in found:  # a round's logs were summarised, and counted
         found |= {name: _of_quantity("bookkeeping", None) for name in {"holes", "cores"} & {*found}}
     return found | {name: meaning(name, declaration) for name, declaration in declared.items()}
@@ -393,6 +395,10 @@ def _with_numbers(found: Meaning, column: pd.Series) -> Meaning:
         values = values[::-1]
     counts_rows = len(values) >= 10 and values[0] in (0, 1) and (np.diff(values) == 1).all()
     return Meaning(Kind.ID, id_of="row") if counts_rows else found
+
+
+def _is_far_lighter_than_rock(kg_per_m3: pd.Series) -> bool:
+    return is_numeric(kg_per_m3) and bool(kg_per_m3.median() < 50)
 
 
 def _name_holes(distinct: pd.Series) -> bool:

@@ -15,6 +15,8 @@ from rockcore.study.snapshot import Roles
 
 # Knowing a site changes the score much if it adds this to R², and takes this share off the error.
 _LEAST_GAIN, _LEAST_ERROR_SHARE = 0.05, 0.15
+# In a short table, chance alone may save as much as the error of this many rows.
+_CHANCE_ROWS = 8
 _LEAST_FILLED = 0.8
 # Two values are far more often dry and wet, or yes and no, than two sites.
 _LEAST_SITES = 3
@@ -127,7 +129,8 @@ def _changes_score(
     if is_numeric(column) and _acts_smoothly(errors, sites):
         return False
     gain = _gain_at_known_sites(errors, sites, group_codes)
-    return bool(gain > max(_LEAST_GAIN * (y**2).sum(), _LEAST_ERROR_SHARE * (errors**2).sum()))
+    share = max(_LEAST_ERROR_SHARE, _CHANCE_ROWS / len(errors))
+    return bool(gain > max(_LEAST_GAIN * (y**2).sum(), share * (errors**2).sum()))
 
 
 def _acts_smoothly(errors: Floats, levels: Ints) -> bool:

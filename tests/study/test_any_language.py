@@ -76,6 +76,11 @@ def test_sites_under_an_unknown_heading_are_treated_as_mines_are(rows):
     assert list(rows).index(UNKNOWN) not in inputs
 
 
+def test_chance_does_not_make_a_site_in_a_short_table():
+    tables = [cores(MINES[:5], offset_mpa=0, each=4, seed=seed) for seed in range(20)]
+    assert [terms(rows)[0] for rows in tables] == [[0, 1]] * 20
+
+
 def test_a_site_is_found_where_the_target_is_a_class():
     rows = cores(MINES).assign(UCS=lambda rows: np.where(rows["UCS"] > 130, "hard", "soft"))
     assert same_groups(terms(rows)[1], rows[UNKNOWN])
@@ -128,6 +133,12 @@ def test_the_results_of_one_test_are_known_by_their_units_and_values():
     rows.insert(0, "Húzás (MPa)", 0.1 * strength * scatter[3])  # a tensile strength
     rows.insert(0, "E dyn (GPa)", 0.4 * strength * scatter[3])
     assert terms(rows)[0] == [0, 1, 2]
+
+
+def test_a_few_kilograms_to_the_cubic_metre_beside_a_charge_are_its_powder_factor():
+    factor = np.random.default_rng(0).uniform(1, 2, 30)
+    rows = pd.DataFrame({"Sűrűség (kg/m3)": 2400 + 200 * factor, "Fajlagos (kg/m3)": factor})
+    assert terms(rows.assign(**{"Charge (kg)": 200 * factor}))[0] == [0]
 
 
 def test_a_retrain_keeps_the_sites_though_the_new_rows_would_not_show_them():

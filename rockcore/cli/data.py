@@ -94,7 +94,10 @@ def ingest(
     ] = False,
     unit: Annotated[
         list[str] | None,
-        Option(metavar="HEADING=UNIT", help="The unit of a heading that names none."),
+        Option(
+            metavar="HEADING=UNIT",
+            help="The unit of a heading that names none, or the order of dates: date=dd/mm/yyyy.",
+        ),
     ] = None,
     workers: Workers = None,
     as_json: AsJson = False,

@@ -8,6 +8,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import replace
 from functools import cache, cached_property
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -37,6 +38,13 @@ def by_conventions(
     return replace(arrival, staged=staged), reader.waiting
 
 
+class _Met(NamedTuple):
+    """The columns that new records have in another type, and the table's last dates before them."""
+
+    retyped: list[str]
+    last_dates: dict[str, pd.Timestamp]
+
+
 class _Table:
     """What a table's records have settled. Each column has the type that it first came in."""
 
@@ -46,15 +54,24 @@ class _Table:
         self.last_dates: dict[str, pd.Timestamp] = {}
         parts = catalog.parts(name) if name != "samples" else []  # too many, and of fixed types
         for records in typed_alike(read_parts(catalog, parts), lambda: self.orders):
-            self.add(records)
+            self._add(records)
 
     @cached_property
     def orders(self) -> tuple[str, ...]:
         """The orders of day and month in its stored files."""
         return date_orders(self.catalog, self.name)
 
-    def add(self, records: pd.DataFrame) -> None:
-        """Take in further records."""
+    def meet(self, records: pd.DataFrame) -> _Met:
+        """Compare new records with the table, and take them in."""
+        met = _Met(self._retyped(records), dict(self.last_dates))
+        self._add(records)
+        return met
+
+    def differs_in_order(self, order: str, had_dates: bool) -> bool:
+        """Return whether a file alone was read in another order than the table's dates were."""
+        return bool(order and (had_dates or self.orders) and (order,) != self.orders[:1])
+
+    def _add(self, records: pd.DataFrame) -> None:
         names = self._columns(records)
         for heading in schema.own_columns(records):
             if heading not in names and records[heading].notna().any():
@@ -63,8 +80,7 @@ class _Table:
             if self.first[name := names[heading]].dtype.kind == "M":
                 self.last_dates[name] = max(last, self.last_dates.get(name, last))
 
-    def retyped(self, records: pd.DataFrame) -> list[str]:
-        """Return its columns of dates or numbers that some records have in another type."""
+    def _retyped(self, records: pd.DataFrame) -> list[str]:
         return [
             name
             for heading, name in self._columns(records).items()
@@ -104,23 +120,21 @@ class _Reader:
 
     def settled(self, batch: Batch, staged: Staged) -> Staged:
         """Return a batch's files as their tables read them, without those that must wait."""
-        files = [file for file in staged.fresh if file.name in staged.dates]
-        conventions, retyped, before = {}, dict[int, list[str]](), {}
-        for file in (file for file in files if self.tables[file.name]):
-            table = self.table(self.tables[file.name])
-            records = staged.plain.get(file.name, staged.records.get(table.name, _NO_RECORDS))
-            if id(records) not in retyped:  # a built-in table's files are in one frame
-                retyped[id(records)] = table.retyped(records)
-                before[id(records)] = dict(table.last_dates)
-                table.add(records)
-            dates, last = staged.dates[file.name], before[id(records)]
-            departs = last and dates.order and (dates.order,) != table.orders[:1]
-            if retyped[id(records)] or dates.unclear or departs:
-                numbers = [name for name in retyped[id(records)] if name not in last]
+        conventions, met = {}, dict[tuple[str, str], _Met]()
+        for file in (file for file in staged.fresh if self.tables.get(file.name)):
+            table, dates = self.table(self.tables[file.name]), staged.dates[file.name]
+            # A built-in table's files are in one frame, which is taken in once.
+            frame = table.name, file.name if file.name in staged.plain else ""
+            if frame not in met:
+                records = staged.plain.get(file.name, staged.records.get(table.name))
+                met[frame] = table.meet(pd.DataFrame() if records is None else records)
+            retyped, earlier = met[frame]
+            departs = table.differs_in_order(dates.order, bool(earlier))
+            if retyped or dates.unclear or departs:
                 conventions[file.name] = Conventions(
                     self._orders(table, dates.order),
-                    table.last_dates | last if departs else dict(table.last_dates),
-                    tuple(numbers),
+                    table.last_dates | (earlier if departs else {}),
+                    tuple(name for name in retyped if name not in earlier),
                     batch.date_order or self._orders_before.get((file.sha256, table.name), ""),
                 )
         if not conventions:
@@ -156,6 +170,3 @@ class _Reader:
             headings = schema.own_columns(staged.plain[file.name])
             return destination.fitting_table(self.catalog, file.name, headings)
         return ""
-
-
-_NO_RECORDS = pd.DataFrame()

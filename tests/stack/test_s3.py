@@ -1,7 +1,9 @@
 import pytest
 
+from rockcore import Project
 from rockcore.store.objects import Store
 from tests.processes import environment, finish, start
+from tests.store.test_damage import DamageContract, sound  # noqa: F401
 from tests.store.test_objects import StoreContract
 
 
@@ -9,6 +11,14 @@ class TestOnS3(StoreContract):
     @pytest.fixture
     def store(self, s3, request):
         return Store(f"s3://rockcore/{request.node.name}").checked()
+
+
+class TestDamageOnS3(DamageContract):
+    @pytest.fixture
+    def site(self, s3, sound, tmp_path):  # noqa: F811
+        project = Project(f"s3://rockcore/{tmp_path.name}", workers=1)
+        project.store.put_many(sound.objects)
+        return project
 
 
 @pytest.mark.parametrize(

@@ -32,6 +32,7 @@ def train(
     seed: int = 0,
     campaign: str = "",
     sheet: str = "",
+    trust: str = "",
 ) -> TrainResult:
     """Start a study, and publish its model if it passes the gate.
 
@@ -53,6 +54,7 @@ def train(
         seed: Decides every split and random draw.
         campaign: The campaign of the files. By default, the name of the file or folder.
         sheet: The sheet to read in a workbook.
+        trust: Columns whose odd values are right, and no slip, separated by commas.
     """
     store = Store()
     request = TrainRequest.of(
@@ -66,6 +68,7 @@ def train(
         filter=site and f"site={site}",
         inputs=inputs,
         ignore=ignore,
+        trust=trust,
         group=group,
         order=order,
         classes=classes,

@@ -170,6 +170,7 @@ class Project:
         table: str | None = None,
         inputs: Sequence[str] | None = None,
         ignore: Sequence[str] | None = None,
+        trust: Sequence[str] | None = None,
         group: str | None = None,
         order: str | None = None,
         classes: Sequence[object] | None = None,
@@ -197,6 +198,8 @@ class Project:
             A built-in table, or a plain one of your own. By default, the one with the target.
         inputs, ignore : list of str, optional
             The only inputs to use; or columns to leave out of the default ones.
+        trust : list of str, optional
+            Columns whose odd values are right, though they look swapped or in another unit.
         group : str, optional
             The column whose rows are held out together, or "none". By default the hole or stretch.
         order : str, optional
@@ -232,7 +235,7 @@ class Project:
         request = TrainRequest.of(
             files, study, preset, campaign, target=target, name=name, table=table, inputs=inputs,
             ignore=ignore, group=group, filter=filter, families=families, effort=effort,
-            repeats=repeats, seed=seed, order=order, classes=classes, **settings,
+            repeats=repeats, seed=seed, order=order, classes=classes, trust=trust, **settings,
         )  # fmt: skip
         with LocalRunner(self.workers) as runner:
             checked = training.check_request(runner, self.store, request)

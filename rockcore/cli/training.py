@@ -37,6 +37,9 @@ def train(
     ] = None,
     inputs: Annotated[str | None, Option(metavar="A,B", help="Use only these inputs.")] = None,
     ignore: Annotated[str | None, Option(metavar="A,B", help="Leave these columns out.")] = None,
+    trust: Annotated[
+        str | None, Option(metavar="A,B", help="Columns whose odd values are right, and no slip.")
+    ] = None,
     where: Annotated[
         list[str] | None, Option("--filter", metavar="COLUMN=A,B", help="Keep only these rows.")
     ] = None,
@@ -74,7 +77,7 @@ def train(
         files, study, preset, campaign, target=target, table=table, name=name, group=group,
         inputs=inputs, ignore=ignore, filter=where, families=families, repeats=repeats,
         effort=effort, sampler=sampler, scaler=scaler, validation=validation, seed=seed,
-        sheet=sheet, order=order, classes=classes,
+        sheet=sheet, order=order, classes=classes, trust=trust,
     )  # fmt: skip
     result = _train(open_store(store), request, workers)
     warn(str(landing) for landing in result.ingested)

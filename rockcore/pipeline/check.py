@@ -8,7 +8,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from rockcore import schema
-from rockcore.columns.matching import find_column
+from rockcore.columns.matching import find_column, find_columns
 from rockcore.errors import BadInput
 from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.ingest.arrivals import Arrival
@@ -18,10 +18,12 @@ from rockcore.pipeline.study_rows import rows_of
 from rockcore.pipeline.validation import validation_file, validation_rows
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
 from rockcore.store.conventions import conventions_of
+from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.store.tables import KeptJoin, Tables
 from rockcore.study.definition import Study
 from rockcore.study.selection import settle_roles
+from rockcore.study.slipped_rows import refuse_slips
 from rockcore.study.snapshot import Roles
 
 _USUAL_TABLES = ("cores", "rounds", "sdf", "df", *schema.GROUND)
@@ -86,6 +88,11 @@ def _tried(catalog: Catalog, study: Study, landed: list[Landed]) -> Trial:
     study = _settled(tables, study, landed)
     rows = rows_of(tables, study)[0]
     roles, groups = settle_roles(rows, study)
+    # A study that is started again on the store's rows holds their slips, as a retrain does.
+    if landed or not History(catalog.store, study.name).versions:
+        refuse_slips(rows, study, roles)
+    else:
+        find_columns(study.trust, schema.own_columns(rows))
     if study.validation:
         conventions = conventions_of(catalog, study.table, rows)
         validation_rows(study.validation, validation_file(study.validation), roles, conventions)

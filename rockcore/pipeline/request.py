@@ -11,7 +11,7 @@ from rockcore import schema
 from rockcore.pipeline.ingest.request import Delivery, Paths, as_paths
 from rockcore.study.definition import Study, compose, split_names
 
-_LISTS = ("inputs", "ignore", "families")
+_LISTS = ("inputs", "ignore", "trust", "families")
 
 
 @dataclass(frozen=True)

@@ -1,6 +1,8 @@
 """Keeping suspect campaigns out of a study, so that later ones still get through."""
 
+from contextlib import suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,6 +11,7 @@ from rockcore import schema
 from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.headline import Headline
 from rockcore.analysis.screening import why_held
+from rockcore.columns.slips import Slip
 from rockcore.errors import BadInput, Damaged
 from rockcore.formatting import listed
 from rockcore.pipeline.holds import CAMPAIGN_COLUMNS, hold_rows, rows_under, without_held
@@ -20,7 +23,8 @@ from rockcore.study.definition import Study
 from rockcore.study.held_ground import HeldGround
 from rockcore.study.runs import Run
 from rockcore.study.selection import take_snapshot
-from rockcore.study.snapshot import Snapshot
+from rockcore.study.slipped_rows import describe_slip, slips_in
+from rockcore.study.snapshot import Roles, Snapshot
 from rockcore.study.terms import Terms
 
 
@@ -33,7 +37,7 @@ class Selection:
     definition, is_new
         The key of the study's definition, and whether this run makes it the current one.
     by_name
-        Whether the user named the files, which are then not screened.
+        Whether the user named the files. The check has refused any slip, and nothing is held.
     terms
         In a retrain, the inputs, units, group and order that the study started with.
     resting
@@ -86,7 +90,7 @@ class Screened:
 
 
 def screen(selection: Selection) -> Screened:
-    """Hold each campaign whose new rows cannot be explained, and take a snapshot of the rest."""
+    """Hold slipped rows and campaigns that cannot be explained, and take a snapshot of the rest."""
     if selection.resting:
         return Screened(None, resting=selection.resting)
     if selection.by_name:
@@ -94,10 +98,15 @@ def screen(selection: Selection) -> Screened:
     history, catalog = selection.history, selection.tables.catalog
     history.ledger.refresh()  # an earlier try may have held a campaign
     screened = _without_held(selection)
-    if screened.snapshot and _hold_suspects(
-        history, catalog, selection.definition, screened.snapshot
-    ):
+    slipped = _slipped_rows(selection, screened.snapshot.roles) if screened.snapshot else []
+    # A few slipped rows must not cost their campaign its sound ones, so they go first.
+    if _hold_slipped(selection, [each for each in slipped if not each.may_be_all]):
         screened = _without_held(selection)
+    if screened.snapshot:
+        suspects = _hold_suspects(history, catalog, selection.definition, screened.snapshot)
+        rest = [each for each in slipped if each.may_be_all and each.campaign not in suspects]
+        if _hold_slipped(selection, rest) or suspects:
+            screened = _without_held(selection)
     recent = {hold["campaign"] for hold in history.recent_holds}
     holds = [
         Decision("campaign.held", campaign, why)
@@ -115,6 +124,66 @@ def _without_held(selection: Selection) -> Screened:
         return Screened(snapshot, held)
     except BadInput as error:
         return Screened(None, held, str(error) if held else selection.why_resting(error))
+
+
+class _Slipped(NamedTuple):
+    """One campaign's rows that have a slip, with the columns that a hold knows them by.
+
+    If the slip `may_be_all` of the campaign, the campaign is judged as a whole first.
+    """
+
+    campaign: str
+    rows: pd.DataFrame
+    why: str
+    may_be_all: bool
+
+    @classmethod
+    def of(cls, campaign: str, slips: list[Slip], rows: pd.DataFrame, roles: Roles) -> "_Slipped":
+        wrong = np.any([slip.rows for slip in slips], axis=0)
+        share = wrong[(rows.filter(CAMPAIGN_COLUMNS) == campaign).any(axis=1)].mean()
+        # A small factor leaves some of its rows among the sound values, where they are not found.
+        is_small = any(slip.factor and 0.01 < slip.factor < 100 for slip in slips)
+        why = ". ".join(describe_slip(slip, rows, roles) for slip in slips)
+        values = rows.loc[wrong, [roles.target, *roles.inputs]]
+        return cls(campaign, values, why, share == 1 or (is_small and share > 0.5))
+
+
+def _slipped_rows(selection: Selection, roles: Roles) -> list[_Slipped]:
+    """Find the slips among the rows that are not held, unless the user has restored such rows."""
+    history, catalog = selection.history, selection.tables.catalog
+    rows = without_held(selection.rows, history, catalog, selection.definition)[0]
+    restored = np.zeros(len(rows), np.bool_)
+    for hold in filter(catalog.has_lifted, history.holds):
+        restored |= rows_under(hold, rows, catalog)
+    learned = []
+    if history.champion:
+        with suppress(Damaged):  # `load_incumbent` decides whether that stops the run
+            run = Run(history.store, history.name, history.version()["run"])
+            learned = run.summary["campaigns"]
+    trusted = rows.filter(CAMPAIGN_COLUMNS).isin(learned).all(axis=1).to_numpy() & ~restored
+    found: dict[str, list[Slip]] = {}
+    for slip in slips_in(rows, selection.study, roles, trusted):
+        if (slip.rows & restored).any():
+            continue
+        # A slip in the target is that of the record which gave it.
+        is_of_record = roles.target in slip.columns and schema.TARGET_FROM in rows
+        origin = rows[schema.TARGET_FROM if is_of_record else schema.CAMPAIGN]
+        for campaign in origin[slip.rows].unique():
+            its_rows = slip.rows & (origin == campaign).to_numpy()
+            found.setdefault(campaign, []).append(replace(slip, rows=its_rows))
+    return [_Slipped.of(campaign, slips, rows, roles) for campaign, slips in found.items()]
+
+
+def _hold_slipped(selection: Selection, slipped: list[_Slipped]) -> bool:
+    """Hold these rows, and return whether there are any."""
+    history, catalog = selection.history, selection.tables.catalog
+    for campaign, rows, why, _ in slipped:
+        reason = (
+            f"Rows of campaign {campaign!r} are held. {why}. Correct them, or let them in with "
+            "`restore`."
+        )
+        hold_rows(history, catalog, selection.definition, campaign, rows, reason)
+    return bool(slipped)
 
 
 def load_incumbent(history: History, catalog: Catalog, snapshot: Snapshot) -> Incumbent | None:

@@ -30,6 +30,7 @@ class Study(Recipe):
     filter: dict[str, list[str]] = Field({}, description="Values to keep, by column, such as site.")
     inputs: list[str] = Field([], description="The inputs. By default, all that are fit to be.")
     ignore: list[str] = Field([], description="Columns to leave out of the default inputs.")
+    trust: list[str] = Field([], description="Columns whose odd values are right, and no slip.")
     logs_only: bool = Field(False, description="Use only the 8, 24 or 28 columns of the dataset.")
     window: int = Field(5, ge=3, le=1000, description="Samples in each sliding window of `ddf`.")
     group: str = Field("", description="The column whose rows are held out together, or `none`.")

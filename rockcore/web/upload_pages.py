@@ -92,7 +92,7 @@ def _free_name(store: Store, target: str) -> str:
 
 
 def _in_words(error: BadInput, store: Store) -> str:
-    return for_form(error, ("table", "sheet", "group", "classes", "ignore"), store.url)
+    return for_form(error, ("table", "sheet", "group", "classes", "ignore", "trust"), store.url)
 
 
 @router.get("/upload")
@@ -158,13 +158,14 @@ def proposal(
     sheet: str = "",
     group: str = "",
     classes: str = "",
+    trust: str = "",
 ) -> Response:
     """Show the inputs and group that a study of an upload would have."""
     path = uploads.path_of(site.store, upload)
     name = _free_name(site.store, target)
     campaign = _proposed_campaign(Catalog(site.store), path, upload)
     options = {"target": target, "name": name, "table": table, "sheet": sheet, "group": group}
-    options["classes"] = classes
+    options |= {"classes": classes, "trust": trust}
     try:
         request = TrainRequest.of(site.store.where(path), campaign=campaign, **options)
         trial, columns = in_reader_process(upload_reading.proposal, site.store, request)
@@ -184,6 +185,7 @@ def proposal(
         sheet=sheet,
         group=group,
         classes=classes,
+        trust=trust,
         name=name,
         campaign=campaign,
         has_logs="samples" in columns,
@@ -202,6 +204,7 @@ def train(
     sheet: Text = "",
     group: Text = "",
     classes: Text = "",
+    trust: Text = "",
     ignore: Annotated[list[str] | None, Form()] = None,
     effort: Annotated[Literal["quick", "standard", "thorough"], Form()] = "standard",
 ) -> Response:
@@ -217,6 +220,7 @@ def train(
         sheet=sheet,
         group=group,
         classes=classes,
+        trust=trust,
         ignore=",".join(ignore or []),
         effort=effort,
     )

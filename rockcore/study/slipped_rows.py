@@ -1,0 +1,78 @@
+"""The slips among a study's rows, as its user is told of them."""
+
+import numpy as np
+import pandas as pd
+
+from rockcore import schema
+from rockcore.arrays import Mask
+from rockcore.columns.derived import source_columns
+from rockcore.columns.matching import find_columns
+from rockcore.columns.slips import Slip, find_slips
+from rockcore.errors import BadInput
+from rockcore.formatting import listed
+from rockcore.study.definition import Study
+from rockcore.study.snapshot import Roles
+
+_MOST_NAMED = 50
+_OF_LOGS = ("samples", *schema.DATASETS)
+
+
+def slips_in(
+    rows: pd.DataFrame, study: Study, roles: Roles, trusted: Mask | None = None
+) -> list[Slip]:
+    """Find the slips in the columns that a study uses, but for those that it says to `trust`.
+
+    Parameters
+    ----------
+    rows, study, roles
+        The study's rows with all their columns, its settings, and the columns' parts.
+    trusted
+        As for `find_slips`.
+    """
+    # Logs are cleaned as they land, and their statistics may well lie decades apart.
+    used = [roles.target] if roles.table in _OF_LOGS else [roles.target, *roles.inputs]
+    own = [name for name in schema.own_columns(rows) if name not in roles.derived]
+    vouched = find_columns(study.trust, schema.own_columns(rows))
+    columns = [name for name in source_columns(used, roles.derived) if name in own]
+    if roles.table in _OF_LOGS:
+        own = columns
+    vouched = source_columns(vouched, roles.derived)
+    return find_slips(rows[[name for name in own if name not in vouched]], columns, trusted)
+
+
+def refuse_slips(rows: pd.DataFrame, study: Study, roles: Roles) -> None:
+    """Raise BadInput, naming the rows and the choices, if the rows of a new study have slips."""
+    if slips := slips_in(rows, study, roles):
+        found = " ".join(f"{describe_slip(slip, rows, roles)}." for slip in slips)
+        names = dict.fromkeys([*study.trust, *(name for slip in slips for name in slip.columns)])
+        raise BadInput(
+            f"{found} Correct or remove those rows. If they are right, say so with "
+            f'--trust "{",".join(names)}".'
+        )
+
+
+def describe_slip(slip: Slip, rows: pd.DataFrame, roles: Roles) -> str:
+    """Say where a slip's rows are, and what is wrong in them."""
+    if roles.table in _OF_LOGS and "round" in rows:  # their lines are the logs', not the records'
+        place = f"Rounds {listed(map(str, rows['round'][slip.rows].unique()), _MOST_NAMED)}"
+    else:
+        place = _lines(rows[slip.rows])
+    return f"{place}: {slip.describe(rows)}"
+
+
+def _lines(rows: pd.DataFrame) -> str:
+    """Name rows by their files and lines.
+
+    Examples
+    --------
+    >>> _lines(pd.DataFrame({"_file": "lab.csv", "_line": [2, 7, 8, 9]}))
+    'lab.csv, lines 2, 7 to 9'
+    """
+    files = []
+    for file, of_file in rows.groupby(schema.FILE, observed=True)[schema.LINE]:
+        lines = np.unique(of_file.to_numpy(np.int64))
+        breaks = np.diff(lines) > 1
+        runs = zip(lines[np.r_[True, breaks]], lines[np.r_[breaks, True]], strict=True)
+        named = (f"{first} to {last}" if last > first else str(first) for first, last in runs)
+        files.append(f"{file}, line{'s' * (len(lines) > 1)} {listed(named, _MOST_NAMED)}")
+    return listed(files)

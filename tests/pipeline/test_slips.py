@@ -1,0 +1,110 @@
+"""Rows with two columns swapped, or a column in another unit, in a study's first file or later."""
+
+from pathlib import Path
+
+import numpy as np
+import pandas as pd
+import pytest
+
+from rockcore import BadInput, schema
+from rockcore.columns.fillers import without_fillers
+from rockcore.columns.slips import find_slips
+from rockcore.read.tabular.table import read_table
+from rockcore.simulate import lab
+from rockcore.simulate.tunnel import write_campaign
+from tests.study.examples import CASES
+
+QUICK = {"name": "s", "families": "linear", "repeats": 5}
+SWAPPED, TWO_UNITS = CASES / "scores/swapped-columns.csv", CASES / "scores/two-units.csv"
+CORES = lab.cores(150).dropna().reset_index(drop=True)
+
+
+def slips_of(rows):
+    found = find_slips(rows, schema.own_columns(rows))
+    return [(slip.columns, slip.factor, np.flatnonzero(slip.rows).tolist()) for slip in found]
+
+
+@pytest.mark.parametrize("first", [50, 90, len(CORES) - 1])
+@pytest.mark.parametrize(
+    ("column", "factor"),
+    [
+        ("bulk_density_g_cm3", 1e3),
+        ("bulk_density_g_cm3", 62.43),
+        ("vp_m_s", 1e-3),
+        ("ucs_mpa", 1e3),
+    ],
+)
+def test_the_rows_in_another_unit_are_found_exactly(column, factor, first):
+    rows = CORES.copy()
+    rows.loc[first:, column] *= factor
+    assert slips_of(rows) == [((column,), pytest.approx(factor), [*range(first, len(rows))])]
+
+
+@pytest.mark.parametrize("count", [3, 14, 50])
+def test_swapped_rows_are_found_exactly_under_headings_that_mean_nothing(count):
+    rng = np.random.default_rng(count)
+    charge, distance = rng.uniform(20, 200, 160), rng.uniform(150, 600, 160)
+    ppv = 1140 * (distance / charge**0.5) ** -1.6 * rng.lognormal(0, 0.3, 160)
+    rows, wrong = pd.DataFrame({"a": charge, "b": distance, "c": ppv}), rng.permutation(160)[:count]
+    assert slips_of(rows) == []
+    rows.loc[wrong, ["b", "c"]] = rows.loc[wrong, ["c", "b"]].to_numpy()
+    assert slips_of(rows) == [(("b", "c"), None, sorted(wrong))]
+
+
+@pytest.mark.parametrize("seed", range(5, 15))
+def test_simulated_tables_have_no_slips(seed):
+    new_rock = pd.concat([lab.cores(100, seed), lab.cores(20, seed + 50, new_rock=True)])
+    for rows in (
+        lab.cores(20, seed),
+        new_rock,
+        lab.rotary_drilling(seed=seed),
+        lab.dynamic_tests(seed=seed),
+    ):
+        assert slips_of(rows) == []
+
+
+def test_real_tables_have_no_slips(shared_data):
+    folders = ("benchmark", "classes", "sites", "drives", "blasting")
+    for path in (path for folder in folders for path in (shared_data / folder).glob("*.csv")):
+        rows = without_fillers(read_table(path.name, path.read_bytes(), None).rows)[0]
+        assert slips_of(rows) == [], path.name
+
+
+def test_a_first_file_with_slips_starts_no_study_unless_it_is_trusted(project):
+    swapped = r"columns\.csv, lines 122 to 135: Distance \(m\) and PPV \(mm/s\) seem to be swapped"
+    with pytest.raises(BadInput, match=swapped):
+        project.train(SWAPPED, target="PPV", **QUICK)
+
+    named = r'two-units\.csv, lines 92 to 121: Density is about 1,000 times .* --trust "Density"'
+    with pytest.raises(BadInput, match=named):
+        project.train(TWO_UNITS, target="ucs_mpa", **QUICK)
+    project.ingest(TWO_UNITS, table="s")
+    with pytest.raises(BadInput, match=named):
+        project.train(table="s", target="ucs_mpa", **QUICK)
+    assert project.train(table="s", target="ucs_mpa", trust="density", **QUICK).rows == 120
+
+
+def test_a_later_files_slipped_rows_are_held_until_restored(project):
+    cores = CORES[["hole", "specimen", "vp_m_s", "porosity_pct", "ucs_mpa"]].round(2)
+    cores[:80].to_csv("first.csv", index=False)
+    project.train("first.csv", target="ucs_mpa", **QUICK)
+    later = cores[80:].reset_index(drop=True)
+    later.loc[:5, "vp_m_s"] /= 1000
+    later.to_csv("later.csv", index=False)
+    project.ingest("later.csv", table="s")
+    run = project.retrain("s")
+    assert run.rows == len(cores) - 6
+    assert "later.csv, lines 2 to 7: vp_m_s is about 1,000 times too small" in run.held["later"]
+    project.restore("later")
+    run = project.retrain("s")
+    assert (run.rows, run.held) == (len(cores), {})
+
+
+def test_a_slip_in_records_that_are_joined_to_logs_is_named_by_round(project):
+    paths = write_campaign(Path("month"), 1, 20, holes_per_round=2)
+    (path,) = (path for path in paths if path.suffix == ".csv" and "explosives" in path.read_text())
+    records = pd.read_csv(path)
+    records.loc[16:, "explosives_kg"] /= 1000
+    records.to_csv(path, index=False)
+    with pytest.raises(BadInput, match="Rounds R0017, R0018, R0019, R0020: explosives_kg is about"):
+        project.train("month", table="sdf", target="explosives_kg", **QUICK)

@@ -142,6 +142,18 @@ def test_landings_whose_manifests_had_no_copies_are_worked_out(site, sound):
     assert_same(tables(site), sound.tables)
 
 
+@pytest.mark.parametrize("folder", ["catalog", "files"])
+def test_a_plain_file_with_rejected_lines_is_described_again(project, folder):
+    Path("lab.csv").write_text("hole,ucs_mpa\nA,50\nB,60\nC,70\nMean,60\n")
+    assert project.ingest("lab.csv")[0].rows["rejected"] == 1
+    expected = tables(project)
+    as_released(project.store)
+    damage(project.store, *project.store.stamps(folder), "cut")
+    assert project.verify(repair=True).is_sound
+    assert_same(tables(project), expected)
+    assert not project.ingest("lab.csv")[0].new_files
+
+
 def test_an_event_that_left_no_trace_is_reported_as_lost(site, tmp_path):
     send(site, tmp_path, "later.csv", CORES[20:22])
     as_released(site.store)

@@ -77,6 +77,8 @@ def _files_in_parts(store: Store, event: Event, mapping: Mapping) -> list[tuple[
                 table, sheet, number=number, revises=list(revised[name, sheet]), reader=READER,
             )  # fmt: skip
             slot = (label, table if entry["columns"] else "")
+            if table == schema.REJECTED:  # these come last, and may be a plain file's
+                slot = next((known for known in files if known[0] == label), slot)
             file = files.setdefault(slot, (file, _fingerprint(of_file)))[0]
             file.rows[table] = file.rows.get(table, 0) + len(of_file)
             file.parts.append(entry["key"])

@@ -137,6 +137,7 @@ def _landing(catalog: Manifests, before: Catalog, trace: _Trace) -> Event:
     for key in dict.fromkeys(key for file in trace.files for key in file.parts):
         owners = [file for file in trace.files if key in file.parts]
         is_plain = owners[0].is_plain or (is_format_1 and owners[0].table not in schema.DRILLING)
+        is_plain &= not key.startswith(f"tables/{schema.REJECTED}/")
         part, records = _described(store, key, is_plain)
         campaign, stored = records[schema.CAMPAIGN].iloc[0], set(records[schema.FILE])
         # Logs are written before their files are numbered, and with those of files that then wait.

@@ -61,7 +61,12 @@ def test_a_version_reads_only_the_rounds_that_changed_and_knows_the_same(
     history = History(project.store, "explosives_kg")
     version = history.version(1)
     run, fetch, keys = Run(project.store, history.name, version["run"]), parts._fetch, []
-    monkeypatch.setattr(parts, "_fetch", lambda at, some: keys.extend(some) or fetch(at, some))
+
+    def noting_fetch(catalog, some, from_memory):
+        keys.extend(part.key for part in some)
+        return fetch(catalog, some, from_memory)
+
+    monkeypatch.setattr(parts, "_fetch", noting_fetch)
 
     def samples_read():
         known = []
@@ -71,7 +76,7 @@ def test_a_version_reads_only_the_rounds_that_changed_and_knows_the_same(
             known.append(measured_rows(history, version, run, Catalog(project.store)).rows)
         pd.testing.assert_frame_equal(known[1][list(known[0])], known[0], check_dtype=False)
         of_samples = [key for key in set(keys) if key.startswith("tables/samples/")]
-        return sum(map(len, fetch(Catalog(project.store), of_samples)))
+        return sum(len(parts.decode_part(project.store.get(key))) for key in of_samples)
 
     write_campaign("later", 27, 1, **size)
     write_campaign("earlier", 1, 1, **size)

@@ -5,6 +5,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 import pytest
+from starlette.testclient import TestClient
 
 from rockcore import BadInput, schema
 from rockcore.columns.fillers import without_fillers
@@ -12,7 +13,9 @@ from rockcore.columns.slips import find_slips
 from rockcore.read.tabular.table import read_table
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
+from rockcore.web.service import create_service
 from tests.study.examples import CASES
+from tests.web.test_pages import send, text
 
 QUICK = {"name": "s", "families": "linear", "repeats": 5}
 SWAPPED, TWO_UNITS = CASES / "scores/swapped-columns.csv", CASES / "scores/two-units.csv"
@@ -108,3 +111,13 @@ def test_a_slip_in_records_that_are_joined_to_logs_is_named_by_round(project):
     records.to_csv(path, index=False)
     with pytest.raises(BadInput, match="Rounds R0017, R0018, R0019, R0020: explosives_kg is about"):
         project.train("month", table="sdf", target="explosives_kg", **QUICK)
+
+
+def test_the_proposal_page_names_the_rows_and_takes_the_answer(project):
+    client = TestClient(create_service(project.store))
+    route = f"{send(client, {'cores.csv': TWO_UNITS.read_bytes()}).url.path}/study"
+    asked = text(client.get(route, params={"target": "ucs_mpa"}), 422)
+    assert "lines 92 to 121" in asked and "the field “trust”" in asked
+    trusted = client.get(route, params={"target": "ucs_mpa", "trust": "Density"})
+    assert "120 rows have a result" in text(trusted)
+    assert '<input type="hidden" name="trust" value="Density">' in trusted.text

@@ -305,7 +305,7 @@ class Project:
             found = predict_paths(champion, as_paths(rows), confidence, sheet, notes, table)
             predictions = with_measurements(pd.concat(found.parts, ignore_index=True))
             _warn([*dict.fromkeys(notes), *(f"Refused: {why}" for why in found.refused)])
-        return answers_by_round(predictions, champion.model.problem) if by_round else predictions
+        return answers_by_round(predictions, champion) if by_round else predictions
 
     def equation(
         self, name: str, *, version: int | None = None, out: str | Path | None = None

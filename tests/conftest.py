@@ -23,6 +23,7 @@ os.environ.update(
     AWS_SECRET_ACCESS_KEY="dummy-secret",
 )
 settings.register_profile("quick", derandomize=True, deadline=None, max_examples=40, database=None)
+settings.register_profile("thorough", deadline=None, max_examples=500, database=None)
 settings.load_profile("quick")
 
 SHARED_DATA = Path(__file__).resolve().parents[2] / "shared" / "data"

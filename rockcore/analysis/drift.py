@@ -80,7 +80,8 @@ class Incumbent:
         old, new = self.snapshot.roles, snapshot.roles
         aligned = align_columns(snapshot.rows[new.inputs], old.inputs, new.table, required=False)
         inputs = [name for name in old.inputs if name in aligned]
-        ids = snapshot.rows.filter([LABEL, schema.ROW_ID])
+        ids = snapshot.rows.filter([LABEL, schema.ROW_ID, *old.places.values()])
+        ids = ids.drop(columns=[old.target, *inputs], errors="ignore")
         return aligned.assign(**{old.target: snapshot.rows[new.target]}, **ids), inputs
 
     def _agreeing(self, aligned: pd.DataFrame, inputs: list[str], columns: list[str]) -> Ints:
@@ -92,19 +93,21 @@ class Incumbent:
     def _same_rows(self, aligned: pd.DataFrame, inputs: list[str]) -> Ints:
         """The training row that each row is, whatever has been corrected since; or else −1.
 
-        Ids decide, since many blasts are charged alike. Labels and values only find a training row
-        whose id has gone, as when the study has moved to another table.
+        Ids decide, since many blasts are charged alike. Places and values only find a training row
+        whose id has gone, as when the study has moved to another table, or `reread` has parted it.
         """
         target, trained = self.snapshot.roles.target, self.snapshot.rows
-        keys = [[schema.ROW_ID]] if schema.ROW_ID in trained and schema.ROW_ID in aligned else []
-        keys += [[target, LABEL, *inputs], [target, *inputs]] if inputs else []
+        values = [target, *inputs]
+        places = [*self.snapshot.roles.places.values()] or [LABEL]
+        keys = [[schema.ROW_ID, target], [*values, *places], [schema.ROW_ID], [*values, LABEL]]
+        keys += [*([values] if inputs else []), [target, LABEL], [LABEL, *inputs]]
         same, is_taken = np.full(len(aligned), -1), np.zeros(len(trained), np.bool_)
-        for key in [*keys, [target, LABEL], [LABEL, *inputs]]:
+        for key in (key for key in keys if set(key) <= set(trained) & set(aligned)):
             asking, free = np.flatnonzero(same < 0), np.flatnonzero(~is_taken)
             if not (len(asking) and len(free)):
                 break
             ours, theirs = (
-                row_hashes(rows[key].iloc[at], key)
+                row_hashes(rows.filter(set(key)).iloc[at], key)
                 for rows, at in ((aligned, asking), (trained, free))
             )
             same[asking] = np.append(free, -1)[_partners(ours, theirs)]

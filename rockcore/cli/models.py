@@ -61,10 +61,10 @@ def predict(
         cautions = [*(f"Refused: {why}" for why in refused), *notes]
         write_file(prediction_page(champion, parts, of_logs, confidence, cautions), report)
     if by_round:
-        parts = [answers_by_round(pd.concat(parts), champion.model.problem)]
+        parts = [answers_by_round(pd.concat(parts, ignore_index=True), champion)]
     elif of_logs:
-        rows = pd.concat(parts := list(parts))
-        notes += describe_rounds(rows, champion.target, confidence, champion.model.problem)
+        rows = pd.concat(parts := list(parts), ignore_index=True)
+        notes += describe_rounds(rows, champion, confidence)
     write_table(parts, out)
     if champion.is_simulated:
         notes.append("This model learned from simulated data.")

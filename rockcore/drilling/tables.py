@@ -64,9 +64,14 @@ def dataset_columns(name: str) -> list[str]:
 
 def place_columns(table: str, frame: pd.DataFrame) -> list[str]:
     """List the ids and positions that say what a row is of, so far as the rows have them."""
-    site, *within = _PLACES[table]
-    places = [site, *heading_columns(frame)[:1], *within, schema.ROUND_NAME]
+    places = [*_places(table, frame), schema.ROUND_NAME]
     return [name for name in places if name in frame and (frame[name].dropna() != "").any()]
+
+
+def _places(table: str, frame: pd.DataFrame) -> list[str]:
+    """List a table's ids and positions, with the frame's own column for the heading."""
+    after_site = _PLACES[table].index("site") + 1
+    return [*_PLACES[table][:after_site], *heading_columns(frame)[:1], *_PLACES[table][after_site:]]
 
 
 def arranged(name: str, table: pd.DataFrame) -> pd.DataFrame:
@@ -77,7 +82,7 @@ def arranged(name: str, table: pd.DataFrame) -> pd.DataFrame:
         for column in table
         if column in always or (not column.startswith("_") and table[column].notna().any())
     ]
-    known = [*_PLACES[name], *_DATASETS.get(name, schema.COLUMNS.get(name, ()))]
+    known = [*_places(name, table), *_DATASETS.get(name, schema.COLUMNS.get(name, ()))]
     first = [column for column in dict.fromkeys(known) if column in kept]
     last = [*table.columns.intersection([schema.ROUND_NAME]), *schema.PROVENANCE]
     return table[[*first, *sorted(set(kept) - {*first, *last}), *last]].reset_index(drop=True)

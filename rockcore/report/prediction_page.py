@@ -58,7 +58,8 @@ def prediction_page(
         What was said while the files were read.
     """
     rows, target = pd.concat(parts, ignore_index=True), champion.target
-    lines, outside = round_lines(rows, champion.model.problem), rows[~rows["in_domain"]]
+    lines = round_lines(rows, champion.model.problem, champion)
+    outside = rows[~rows["in_domain"]]
     by_round = rounds_table(lines, target, confidence) if len(lines) else None
     if of_logs and not (champion.table_for_logs or champion.classes) and "depth_m" in rows:
         views = profile_sections(rows, of_logs, target, confidence)

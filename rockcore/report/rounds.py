@@ -11,34 +11,38 @@ from rockcore.learn.problem import Problem
 from rockcore.report.blocks import Table, amount, in_unit, label
 from rockcore.report.drilling import is_of_whole_round
 from rockcore.report.first_screen import Fact, design_side
-from rockcore.study.by_round import answers_by_round
+from rockcore.study.by_round import find_rounds, mean_answers
+from rockcore.study.champion import Champion
 
 _MOST_FACTS, _MOST_SHOWN = 4, 200
 
 
-def round_lines(rows: pd.DataFrame, problem: Problem) -> pd.DataFrame:
-    """Return a line for each round that the predicted rows name, with its count of `distrusted`."""
-    if not (round_ := column_of("round", rows.columns)):
+def round_lines(
+    rows: pd.DataFrame, problem: Problem, champion: Champion | None = None
+) -> pd.DataFrame:
+    """Return a line for each round that the predicted rows name, with its count of `distrusted`.
+
+    The index has the rounds' titles.
+    """
+    if not column_of("round", rows.columns) or (rows := rows[rows["predicted"].notna()]).empty:
         return pd.DataFrame()
-    rows = rows[(rows[round_].fillna("") != "") & rows["predicted"].notna()]
-    if rows.empty:
-        return pd.DataFrame()
-    lines = answers_by_round(rows, problem)
-    keys = list(lines.columns[: lines.columns.get_loc("rows")])
-    distrusted = (~rows["in_domain"]).groupby([rows[key] for key in keys], sort=False, dropna=False)
-    return lines.assign(distrusted=distrusted.sum().to_numpy()).rename(columns={round_: "round"})
+    rounds = find_rounds(rows, champion)
+    distrusted = (~rows["in_domain"]).groupby(rounds.of_row).sum()
+    lines = mean_answers(rows, rounds, problem).assign(distrusted=distrusted)
+    return lines.set_axis(rounds.titles).drop(index="", errors="ignore")
 
 
 def round_facts(lines: pd.DataFrame, target: str, confidence: float) -> list[Fact]:
     """Return the answer for each of the last few rounds."""
     facts = []
-    for line in lines.tail(_MOST_FACTS).to_dict("records"):
+    last = lines.tail(_MOST_FACTS)
+    for title, line in zip(last.index, last.to_dict("records"), strict=True):
         value, words = answer(line, target, confidence)
         if line["distrusted"] == line["rows"]:
             words += " Do not trust it: it is out of domain."
         elif line["distrusted"]:
             words += f" Out of domain: {line['distrusted']:,} of its {line['rows']:,} rows."
-        facts.append((f"Round {line['round']}", value, words))
+        facts.append((title, value, words))
     return facts
 
 
@@ -56,10 +60,11 @@ def answer(row: Mapping[Any, Any], target: str, confidence: float) -> tuple[str,
 def rounds_table(lines: pd.DataFrame, target: str, confidence: float) -> Table:
     """Return the table of `round_lines`."""
     headings = {name: in_unit(name, target) for name in ("predicted", "lower", "upper")}
+    shown = lines.reset_index(drop=True).drop(columns="in_domain")
     return Table(
         "By round",
         f"Each round with its {percent(confidence)} bounds. {what_a_row_is(lines, target)}",
-        lines.drop(columns="in_domain").rename(columns=headings | {"distrusted": "out of domain"}),
+        shown.rename(columns=headings | {"distrusted": "out of domain"}),
         shown=_MOST_SHOWN,
     )
 

@@ -97,7 +97,8 @@ def match(
     partner[pairs.new[chosen]] = pairs.old[chosen]
     of_its_row = (partner[pairs.new] >= 0) & (known.row[partner[pairs.new]] == known.row[pairs.old])
     if choice != Choice.REPLACE:
-        copied = of_its_row & is_free & (pairs.file == rulings.copied_file)
+        copied = rulings.copied[(of_its_row & is_free)[rulings.copied]][::-1]
+        copied = copied[is_first(pairs.new[copied])]
         previous[pairs.new[copied]] = pairs.old[copied]
 
     def files_of(which: Mask) -> list[FileKey]:

@@ -60,9 +60,8 @@ def _rightful_rows(new: Cells, known: KnownRecords, ours: Ints, before: Ints) ->
     stood[old] = True
     table = known.only(stood)
     moves = judge_places(pairs_of(new, table, ours[asked], stood.cumsum()[old] - 1), new, table)
-    fits = ~(moves.elsewhere | (moves.doubtful & moves.out_of_turn))
     best = np.lexsort((-known.since[old], moves.doubtful | moves.corrected))
-    best = best[fits[best]]
+    best = best[~moves.elsewhere[best]]
     best = best[is_first(asked[best])]
     rows[asked] = unused[asked]
     rows[asked[best]] = known.row[old[best]]

@@ -92,6 +92,15 @@ class Facts:
         return self.repeats >= np.maximum(_CONVINCING_REPEATS, NEARLY_ALL * self.their_rows)
 
     @cached_property
+    def is_copied(self) -> Mask:
+        """The new file repeats half the known one. One row is enough in a sheet of many repeats."""
+        known_already = np.union1d(
+            self.pairs.new[self.pairs.repeats], np.flatnonzero(self.previous >= 0)
+        )
+        least = 1 if 2 * len(known_already) > self.rows > 1 else 2
+        return (self.repeats >= least) & (2 * self.repeats >= self.their_rows)
+
+    @cached_property
     def is_borne_out(self) -> Mask:
         """Their values suggest one row, whatever their ids say."""
         pairs = self.pairs
@@ -248,17 +257,15 @@ class Rulings:
     ----------
     linked, undecided, apart
         The pairs that are of one row, that may be, and that are alike but are not.
-    elsewhere
-        Those that are apart because of their places.
-    copied_file
-        The known file that the new one repeats most of, the latest of equals; or else -1.
+    copied
+        The numbers of the pairs with files that the new one is a copy of, or gathers. Those with
+        the file that it repeats most of, the latest of equals, come last.
     """
 
     linked: Mask
     undecided: Mask
     apart: Mask
-    elsewhere: Mask
-    copied_file: int
+    copied: Ints
 
 
 def rule_on(pairs: Pairs, new: Cells, known: KnownRecords, previous: Ints) -> Rulings:
@@ -271,12 +278,6 @@ def rule_on(pairs: Pairs, new: Cells, known: KnownRecords, previous: Ints) -> Ru
     # records shows to be another is not linked through the rest.
     link = known.row[pairs.old] + pairs.new.astype(np.uint64)
     ruling[np.isin(link, link[apart]) & ~pairs.repeats & ~facts.is_copy] = Ruling.TWO_ROWS
-    copies = np.flatnonzero((facts.repeats >= 2) & (2 * facts.repeats >= facts.their_rows))
-    files = pairs.file[copies][np.lexsort((pairs.file[copies], facts.repeats[copies]))]
-    return Rulings(
-        ruling == Ruling.ONE_ROW,
-        ruling == Ruling.UNDECIDED,
-        apart,
-        facts.places.elsewhere,
-        int(files[-1]) if len(files) else -1,
-    )
+    copied = np.flatnonzero(facts.is_copied)
+    copied = copied[np.lexsort((pairs.file[copied], facts.repeats[copied]))]
+    return Rulings(ruling == Ruling.ONE_ROW, ruling == Ruling.UNDECIDED, apart, copied)

@@ -1,53 +1,130 @@
 """One answer for each round, from the predictions for its holes or samples."""
 
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import NamedTuple
+
 import numpy as np
 import pandas as pd
 
+from rockcore.arrays import Ints
 from rockcore.columns.catalogue import column_of
 from rockcore.errors import BadInput
-from rockcore.learn.problem import REGRESSION, Problem, mean_by
+from rockcore.frames import texts
+from rockcore.learn.problem import Problem, mean_by
+from rockcore.read.tabular.conventions import NO_CONVENTIONS
+from rockcore.read.tabular.dataframe import typed_like
+from rockcore.rows.keys import place_key
+from rockcore.rows.rounds import number_rounds, round_columns
+from rockcore.study.champion import Champion
 
 _MOST_ROUNDS_SAID = 5
+_TYPES = {"date": "datetime64[us]", "chainage_m": "float64"}
 
 
-def answers_by_round(predictions: pd.DataFrame, problem: Problem = REGRESSION) -> pd.DataFrame:
+class PredictedRounds(NamedTuple):
+    """The rounds that some predicted rows are of.
+
+    Attributes
+    ----------
+    of_row
+        Each row's round, numbered from 0 as they first appear.
+    ids
+        A line for each round, under the rows' own headings: its site, heading and number, and its
+        date or chainage if another round has all three.
+    titles
+        What a sentence calls each, such as `Round 41, North`. Empty for rows that name no round.
+    """
+
+    of_row: Ints
+    ids: pd.DataFrame
+    titles: pd.Series
+
+
+def find_rounds(rows: pd.DataFrame, champion: Champion | None = None) -> PredictedRounds:
+    """Gather rows into rounds. An ordered champion also knows its own heading and past rounds."""
+    columns = round_columns(rows)
+    if "round" not in columns:
+        raise BadInput("These rows name no round, so there is no answer by round.")
+    ordering = champion.known.past.ordering if champion and champion.known else None
+    if ordering and ordering.heading in rows:
+        columns.setdefault("heading", ordering.heading)
+    if date := columns.get("date") or column_of("date", rows):
+        columns["date"] = date
+    of_row = number_rounds(_typed(rows, columns, champion), columns)
+    if champion and ordering and ordering.round and not ordering.down_the_hole:
+        of_row = pd.MultiIndex.from_arrays([of_row, champion.rounds_of(rows)]).factorize()[0]
+
+    firsts = rows.iloc[np.unique(of_row, return_index=True)[1]].reset_index(drop=True)
+    shown = [columns[place] for place in ("site", "heading", "round") if place in columns]
+    keys = pd.DataFrame({name: place_key(texts(firsts, name)) for name in shown})
+    is_used_again = keys.duplicated(keep=False)
+    when = columns.get("date") or columns.get("chainage_m", "")
+    titles = "Round " + _spelled(firsts, columns["round"])
+    for detail in (
+        _spelled(firsts, columns.get("heading", "")),
+        _spelled(firsts, when).where(is_used_again, ""),
+    ):
+        titles += (", " + detail).where(detail != "", "")
+    ids = firsts[[*shown, when] if when and is_used_again.any() else shown]
+    return PredictedRounds(of_row, ids, titles.where(keys[columns["round"]] != "", ""))
+
+
+def answers_by_round(predictions: pd.DataFrame, champion: Champion) -> pd.DataFrame:
+    """Return a line for each round of a champion's predictions. See `mean_answers`."""
+    return mean_answers(predictions, find_rounds(predictions, champion), champion.model.problem)
+
+
+def mean_answers(
+    predictions: pd.DataFrame, rounds: PredictedRounds, problem: Problem
+) -> pd.DataFrame:
     """Return each round's mean prediction and bounds, and whether all its rows are in domain.
 
     The mean of some rows errs by no more than they do on average, so the mean of their bounds
     holds at least as often as theirs do. A class is plausible if it is for half of the rows.
     """
-    if not (round_ := column_of("round", predictions.columns)):
-        raise BadInput("These rows name no round, so there is no answer by round.")
-    keys = [name for name in (column_of("site", predictions.columns), round_) if name]
-    by_round = predictions.groupby(keys, sort=False, dropna=False)
-    counts, is_predicted = (
-        by_round["predicted"].count(),
-        predictions["predicted"].notna().to_numpy(),
+    by_round, is_predicted = predictions.groupby(rounds.of_row), predictions["predicted"].notna()
+    answered = rounds.of_row[is_predicted]
+    means = (
+        mean_by(answered, values[is_predicted]) for values in problem.from_columns(predictions)
     )
-    rounds = by_round.ngroup().to_numpy()[is_predicted]
-    means = (mean_by(rounds, values[is_predicted]) for values in problem.from_columns(predictions))
-    answers = pd.DataFrame(problem.columns(*means), np.unique(rounds))
-    answers = answers.reindex(range(len(counts))).set_axis(counts.index)
-    answers.insert(0, "rows", counts)
-    notes = by_round["note"].agg(_shared_notes)
-    return answers.assign(in_domain=by_round["in_domain"].all(), note=notes).reset_index()
+    answers = pd.DataFrame(problem.columns(*means), np.unique(answered))
+    return (
+        rounds.ids.assign(rows=by_round["predicted"].count())
+        .join(answers)
+        .assign(in_domain=by_round["in_domain"].all(), note=by_round["note"].agg(_shared_notes))
+    )
 
 
-def describe_rounds(
-    predictions: pd.DataFrame, target: str, confidence: float, problem: Problem = REGRESSION
-) -> list[str]:
+def describe_rounds(predictions: pd.DataFrame, champion: Champion, confidence: float) -> list[str]:
     """Return a sentence for each of the last few rounds that have several rows."""
     if "predicted" not in predictions or not column_of("round", predictions.columns):
         return []
-    answers = answers_by_round(predictions, problem)
-    answers = answers[answers["rows"] > 1].tail(_MOST_ROUNDS_SAID)
-    names = answers[column_of("round", predictions.columns)]
+    rounds, problem = find_rounds(predictions, champion), champion.model.problem
+    answers = mean_answers(predictions, rounds, problem)
+    answers = answers[(answers["rows"] > 1) & (rounds.titles != "")].tail(_MOST_ROUNDS_SAID)
     return [
-        f"Round {name}: {target} is {problem.spell(row, confidence)}, "
+        f"{rounds.titles[at]}: {champion.target} is {problem.spell(row, confidence)}, "
         f"as the mean of {row['rows']:,} rows."
-        for name, (_, row) in zip(names, answers.iterrows(), strict=True)
-        if pd.notna(name) and name != ""
+        for at, row in answers.iterrows()
     ]
+
+
+def _typed(
+    rows: pd.DataFrame, columns: Mapping[str, str], champion: Champion | None
+) -> pd.DataFrame:
+    """Read the dates and chainages that a file gave as text. Unclear dates then place nothing."""
+    conventions = champion.conventions if champion else NO_CONVENTIONS
+    for place, dtype in _TYPES.items():
+        if name := columns.get(place):
+            with suppress(BadInput):
+                example = pd.DataFrame({name: pd.Series(dtype=dtype)})
+                rows = rows.assign(**typed_like(rows[[name]], example, conventions))
+    return rows
+
+
+def _spelled(rows: pd.DataFrame, column: str) -> pd.Series:
+    return texts(rows, column).str.strip().str.removesuffix(".0")
 
 
 def _shared_notes(notes: pd.Series) -> str:

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Mask
+from rockcore.arrays import Floats, Ints, Mask
 from rockcore.columns.derived import source_columns, with_derived
 from rockcore.columns.fillers import without_fillers
 from rockcore.columns.matching import align_columns, matching_headings
@@ -167,6 +167,23 @@ class Champion:
         """
         return self._assess(self._aligned(X), pd.DataFrame(X), confidence)
 
+    def rounds_of(self, X: pd.DataFrame) -> Ints:
+        """Number the rounds that an ordered champion takes some rows to be of.
+
+        Parameters
+        ----------
+        X : DataFrame
+            As for `predict`.
+        """
+        assert self.known
+        return self.known.rounds_of(self._placing(X))
+
+    def _placing(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """The columns that place rows among the known rounds, and give their targets."""
+        assert self.known
+        typed = typed_like(with_lines(rows), self.known.example, self.conventions)
+        return without_fillers(typed)[0]
+
     def _check_has_classes(self) -> None:
         if not self.classes:
             raise BadInput(f"Study {self.study!r} predicts a number: use `predict_interval`.")
@@ -205,8 +222,7 @@ class Champion:
         self, inputs: pd.DataFrame, context: pd.DataFrame, confidence: float
     ) -> NamedForecast:
         assert self.known
-        rows = typed_like(with_lines(context), self.known.example, self.conventions)
-        rows = without_fillers(rows)[0]
+        rows = self._placing(context)
         if self.target in self.derived:
             parts = source_columns([self.target], self.derived)
             rows = with_derived(

@@ -99,10 +99,10 @@ def characteristic_values(
     if count < 2 or has_too_many_limits(sides) or (is_log and values.min() <= 0):
         return found if sides.any() else found | _described(values[None, :])
 
-    order = np.lexsort((sides, values))  # so that the order of the rows changes no draw
+    order = np.lexsort((holes, sides, values))  # so that the order of the rows changes no draw
     values, holes, sides = values[order], holes[order], sides[order]
     least_variance = (_LEAST_COV * (1.0 if is_log else values[sides == 0].mean())) ** 2
-    sets = plausible_results(np.log(values) if is_log else values, sides, least_variance)
+    sets = plausible_results(np.log(values) if is_log else values, sides, holes, least_variance)
     in_unit = np.exp(sets.clip(max=_LARGEST_LOG)) if is_log else sets
     found |= _described(np.where(sides == 0, values, in_unit))
 

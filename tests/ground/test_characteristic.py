@@ -125,13 +125,22 @@ def test_limits_give_what_scipys_censored_fit_does(side):
     recorded = np.where(beyond, limit, logs)
     censored = stats.CensoredData.left_censored if side < 0 else stats.CensoredData.right_censored
     mean, deviation = stats.norm.fit(censored(recorded, beyond))
-    sets = plausible_results(recorded, side * beyond, 0.0)
+    sets = plausible_results(recorded, side * beyond, np.arange(400), 0.0)
     assert (sets.mean(), sets.std()) == pytest.approx((mean, deviation), abs=0.01)
     assert (side * sets[:, beyond] > side * limit).all()
 
     found = characteristic_values(np.exp(recorded), np.arange(400), sides=side * beyond)
     assert found["fractile_5"] == pytest.approx(np.exp(mean - 1.645 * deviation), rel=0.03)
     assert found["mean"] == pytest.approx(np.exp(mean + deviation**2 / 2), rel=0.02)
+
+
+def test_the_limits_of_one_hole_do_not_average_out():
+    values, sides = np.append(VALUES, [60] * 8), np.repeat([0, 1], [10, 8])
+    together, apart = (
+        plausible_results(values, sides, holes, 0.0)[:, 10:].mean(axis=1).std()
+        for holes in (np.minimum(np.arange(18), 10), np.arange(18))
+    )
+    assert together > 1.3 * apart
 
 
 def test_a_limit_that_says_nothing_is_no_evidence():

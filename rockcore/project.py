@@ -98,6 +98,7 @@ class Project:
             The files add to earlier rows where their ids cannot tell, and take no file's place.
         units : dict of str to str, optional
             The units of headings that name none, where only a file or its plain table gives one.
+            `{"date": "dd/mm/yyyy"}` gives the order of the files' dates.
 
         Returns
         -------

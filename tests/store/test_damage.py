@@ -15,6 +15,8 @@ from rockcore.pipeline.ingest import validate
 from rockcore.rows import matching
 from rockcore.rows.known import KnownRecords
 from rockcore.rows.matching import match
+from rockcore.store.catalog import Catalog
+from rockcore.store.files import current_files
 from rockcore.store.ledger import PAGE, Ledger, LedgerKeys
 from rockcore.web.service import create_service
 from tests.store.damage import (
@@ -132,11 +134,13 @@ def test_a_repair_gives_back_the_same_tables(project, tmp_path, seed):
     assert project.verify().is_sound
 
 
-def test_landings_whose_manifests_had_no_copies_are_worked_out(site, sound):
+@pytest.mark.parametrize("numbers", [(2, 4, 5), (1, 2, 3, 4)])
+def test_landings_whose_manifests_had_no_copies_are_worked_out(site, sound, numbers):
+    """The store is a copy, so its objects' times do not show the order of the landings."""
     as_released(site.store)
-    for number in (2, 4, 5):
+    for number in numbers:
         damage(site.store, CATALOG.manifest(number))
-    with pytest.raises(Damaged, match=CATALOG.manifest(2)):
+    with pytest.raises(Damaged, match=CATALOG.manifest(numbers[0])):
         site.table("lab")
     assert site.verify(repair=True).is_sound
     assert_same(tables(site), sound.tables)
@@ -152,6 +156,16 @@ def test_a_plain_file_with_rejected_lines_is_described_again(project, folder):
     assert project.verify(repair=True).is_sound
     assert_same(tables(project), expected)
     assert not project.ingest("lab.csv")[0].new_files
+
+
+@pytest.mark.parametrize("rocks", [["granite", "gneiss"], ["gneiss", "granite"]])
+def test_a_rebuilt_file_list_has_the_right_one_of_two_like_originals(project, tmp_path, rocks):
+    for rock in rocks:
+        send(project, tmp_path, "lab.csv", CORES[:4].assign(rock=["basalt"] * 3 + [rock]))
+    expected = current_files(catalog := Catalog(project.store), "lab")["lab.csv", "lab"].sha256
+    damage(project.store, catalog.campaign("lab").file_lists[2])
+    assert project.verify(repair=True).is_sound
+    assert current_files(catalog, "lab")["lab.csv", "lab"].sha256 == expected
 
 
 def test_an_event_that_left_no_trace_is_reported_as_lost(site, tmp_path):

@@ -5,6 +5,7 @@ from collections import defaultdict
 from contextlib import suppress
 from dataclasses import asdict, replace
 from pathlib import PurePosixPath
+from typing import NamedTuple
 
 import pandas as pd
 
@@ -27,6 +28,30 @@ from rockcore.store.parts import decode_part
 _LABEL = re.compile(r"(?P<name>.*?)(?: \[(?P<sheet>[^][]*)\])?(?: #(?P<number>\d+))?", re.DOTALL)
 
 
+class _Described(NamedTuple):
+    """A file, with fingerprints of its main records that do not depend on the columns' names.
+
+    Attributes
+    ----------
+    numbers
+        Of its lines and numbers, which must be those of its original.
+    columns
+        Of each column's cells. Readers may spell some otherwise, so these only settle a tie.
+    """
+
+    file: LandedFile
+    numbers: str
+    columns: set[str]
+
+    @classmethod
+    def of(cls, file: LandedFile, records: pd.DataFrame) -> "_Described":
+        own = records[[*schema.own_columns(records), schema.LINE]]
+        sums = own.select_dtypes("number").astype(float).abs().sum()
+        numbers = digest(len(own), sorted(f"{total:.6g}" for total in sums if total))
+        hashes = (pd.util.hash_pandas_object(cells, index=False) for _, cells in own.items())
+        return cls(file, numbers, {digest(column.to_numpy().tobytes()) for column in hashes})
+
+
 def rebuild_file_list(catalog: Manifests, event: Event) -> Rebuilt:
     """Rebuild the list of the files whose records a landing's parts hold."""
     store, mapping = catalog.store, stored_mapping(event["mapping"])
@@ -35,19 +60,20 @@ def rebuild_file_list(catalog: Manifests, event: Event) -> Rebuilt:
     for other in catalog.of_kind("land", "reread"):
         with suppress(Damaged):
             others += store.read(other["file_list"], decode_file_list)
-    names = {file.name for file, _ in described}
+    names = {file.name for file, *_ in described}
     originals = set(store.names("originals")) - {file.sha256 for file in others}
     originals |= {file.sha256 for file in others if file.name in names}
 
     orders = {entry["key"]: entry.get("date_order") or "" for entry in event["parts"]}
-    readings: dict[tuple[object, ...], dict[str, LandedFile]] = {}
+    readings: dict[tuple[object, ...], dict[str, list[_Described]]] = {}
     files = []
-    for file, fingerprint in described:
+    for file, numbers, columns in described:
         date_order = orders[file.parts[0]]
         way = (PurePosixPath(file.name).suffix, file.rule, file.table, file.sheet, date_order)
         if way not in readings:
             readings[way] = _read_as(store, sorted(originals), file, mapping, date_order)
-        if found := readings[way].get(fingerprint):
+        if alike := readings[way].get(numbers):
+            found = max(alike, key=lambda original: len(original.columns & columns)).file
             file = replace(file, sha256=found.sha256, format=found.format, reader=0)
         files.append(file)
     how = "It is rebuilt from the landing's parts and originals."
@@ -56,12 +82,12 @@ def rebuild_file_list(catalog: Manifests, event: Event) -> Rebuilt:
     return Rebuilt(to_sealed_json({"format": event["format"], "files": [*map(vars, files)]}), how)
 
 
-def _files_in_parts(store: Store, event: Event, mapping: Mapping) -> list[tuple[LandedFile, str]]:
-    """Describe each file as far as the parts do, with the fingerprint of its main records."""
+def _files_in_parts(store: Store, event: Event, mapping: Mapping) -> list[_Described]:
+    """Describe each file as far as the parts do."""
     revised: dict[tuple[str, str | None], dict[str, None]] = defaultdict(dict)
     for label in (label for labels in event["superseded"].values() for label in labels):
         revised[_parsed(label)[:2]][label] = None
-    files: dict[tuple[str, str], tuple[LandedFile, str]] = {}
+    files: dict[tuple[str, str], _Described] = {}
     order = {table: at for at, table in enumerate([*schema.RECORDS, schema.REJECTED])}
     entries = [entry for entry in event["parts"] if entry["table"] != schema.REPLACED]
     for entry in sorted(entries, key=lambda entry: order.get(entry["table"], 0)):
@@ -79,7 +105,7 @@ def _files_in_parts(store: Store, event: Event, mapping: Mapping) -> list[tuple[
             slot = (label, table if entry["columns"] else "")
             if table == schema.REJECTED:  # these come last, and may be a plain file's
                 slot = next((known for known in files if known[0] == label), slot)
-            file = files.setdefault(slot, (file, _fingerprint(of_file)))[0]
+            file = files.setdefault(slot, _Described.of(file, of_file)).file
             file.rows[table] = file.rows.get(table, 0) + len(of_file)
             file.parts.append(entry["key"])
     return list(files.values())
@@ -94,9 +120,9 @@ def _parsed(label: str) -> tuple[str, str | None, int]:
 
 def _read_as(
     store: Store, originals: list[str], file: LandedFile, mapping: Mapping, date_order: str
-) -> dict[str, LandedFile]:
-    """Read each original as if it were a file, and return them by fingerprint."""
-    found, conventions = {}, {file.name: Conventions(stated_order=date_order)}
+) -> dict[str, list[_Described]]:
+    """Read each original as if it were a file, and return them by their `numbers`."""
+    found, conventions = defaultdict(list), {file.name: Conventions(stated_order=date_order)}
     for sha256 in originals:
         with suppress(Damaged):
             content = store.read(f"originals/{sha256}", bytes)
@@ -105,13 +131,7 @@ def _read_as(
             )
             records = reading.plain.get(file.name, reading.records.get(file.table))
             if records is not None:
-                report = asdict(reading.files[0])
-                found[_fingerprint(records)] = replace(file, **report, sha256=sha256)
+                read = replace(file, **asdict(reading.files[0]), sha256=sha256)
+                described = _Described.of(read, records)
+                found[described.numbers].append(described)
     return found
-
-
-def _fingerprint(records: pd.DataFrame) -> str:
-    """Return a key for a file's lines and numbers, whatever its columns are called."""
-    numbers = records[[*schema.own_columns(records), schema.LINE]].select_dtypes("number")
-    sums = numbers.astype(float).abs().sum()
-    return digest(len(records), sorted(f"{total:.6g}" for total in sums if total))

@@ -10,11 +10,13 @@ from functools import cache, partial
 from typing import Any
 
 import pandas as pd
+from scipy.optimize import linear_sum_assignment
 
 from rockcore import schema
 from rockcore.errors import Damaged
 from rockcore.pipeline.upkeep.manifests import Manifests
 from rockcore.read.mapping import Mapping
+from rockcore.rows.known import KnownRecords
 from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile, current_files, decode_file_list
 from rockcore.store.ledger import Event
@@ -87,23 +89,56 @@ def _unlisted_parts(catalog: Manifests, table: str) -> list[str]:
 
 
 def _paired(catalog: Manifests, traces: list[_Trace]) -> dict[int, _Trace]:
-    """Pair gaps and traces in order. Where either are too many, the nearest in time are taken."""
+    """Give each gap the trace that fits it best.
+
+    The turns in a table's records show the order of its landings. When a trace was written counts
+    for less, since copying a store may change that.
+    """
+    gaps = list(catalog.gaps)
+    if len(gaps) * len(traces) <= 1:
+        return dict(zip(gaps, traces, strict=False))
+    store = catalog.store
+    turns = [_turns(store, [key for file in each.files for key in file.parts]) for each in traces]
+    known = {
+        event["number"]: _turns(store, [entry["key"] for entry in event["parts"]])
+        for event in catalog.of_kind("land")
+    }
     times = {n: datetime.fromisoformat(e["time"]).timestamp() for n, e in catalog.events.items()}
 
-    def distance_s(gap: int, trace: _Trace) -> float:
+    def misfit(gap_at: int, trace_at: int) -> float:
+        gap, trace = gaps[gap_at], traces[trace_at]
+        out_of_turn = sum(
+            turn < theirs[table] if number < gap else turn > theirs[table]
+            for table, turn in turns[trace_at].items()
+            for number, theirs in known.items()
+            if table in theirs
+        )
         start = max((time for number, time in times.items() if number < gap), default=-math.inf)
         end = min((time for number, time in times.items() if number > gap), default=math.inf)
-        return max(start - trace.written, trace.written - end - 1, 0)
+        distance_s = max(start - trace.written, trace.written - end - 1, 0)
+        # From the most weighty: a landing before forecasts, turns, time, and the order of writing.
+        weighed = 1e13 * (not trace.files) + 1e10 * min(out_of_turn, 999) + distance_s
+        return weighed + 1e-2 * (gap_at - trace_at) ** 2
 
-    if not (traces and (gaps := list(catalog.gaps))):
-        return {}
-    count = min(len(gaps), len(traces))
-    near_gaps = sorted(gaps, key=lambda gap: min(distance_s(gap, trace) for trace in traces))
-    near_traces = sorted(
-        traces, key=lambda trace: (not trace.files, min(distance_s(gap, trace) for gap in gaps))
-    )
-    chosen = sorted(near_traces[:count], key=traces.index)
-    return dict(zip(sorted(near_gaps[:count]), chosen, strict=True))
+    misfits = [[misfit(g, t) for t in range(len(traces))] for g in range(len(gaps))]
+    chosen = dict(zip(*linear_sum_assignment(misfits), strict=True))
+    for table in sorted({table for of_trace in turns for table in of_trace}):
+        places = [place for place, at in chosen.items() if table in turns[at]]
+        in_turn = sorted((chosen[place] for place in places), key=lambda at: turns[at][table])
+        chosen.update(zip(places, in_turn, strict=True))
+    return {gaps[place]: traces[at] for place, at in chosen.items()}
+
+
+def _turns(store: Store, parts: list[str]) -> dict[str, int]:
+    """Return, by table, the latest turn at which some parts assert a cell."""
+    turns: dict[str, int] = {}
+    for key in dict.fromkeys(parts):
+        if (table := key.split("/")[1]) != "samples":
+            with suppress(Damaged):
+                records = store.read(key, decode_part).to_pandas()
+                if schema.SINCE in records and (turn := KnownRecords(table, records).turn):
+                    turns[table] = max(turn, turns.get(table, 0))
+    return turns
 
 
 def _event(catalog: Manifests, number: int, trace: _Trace | None) -> tuple[Event, str]:

@@ -74,6 +74,17 @@ class DamageContract:
         assert list(site.verify(repair=True).repaired) == [key]
         assert contents(site.store) == sound.objects
 
+    @pytest.mark.parametrize("numbers", [(2, 4, 5), (1, 2, 3, 4)])
+    def test_landings_whose_manifests_had_no_copies_are_worked_out(self, site, sound, numbers):
+        """The store is a copy, so its objects' times do not show the order of the landings."""
+        as_released(site.store)
+        for number in numbers:
+            damage(site.store, CATALOG.manifest(number))
+        with pytest.raises(Damaged, match=CATALOG.manifest(numbers[0])):
+            site.table("lab")
+        assert site.verify(repair=True).is_sound
+        assert_same(tables(site), sound.tables)
+
     def test_a_part_that_is_cut_short_is_named_and_rebuilt(self, site, sound, tmp_path):
         damage(site.store, key := part_of(site, "R1", "rounds"), "cut")
         with pytest.raises(Damaged, match=f"{key} is cut short"):
@@ -132,18 +143,6 @@ def test_a_repair_gives_back_the_same_tables(project, tmp_path, seed):
     assert result.is_sound and result.repaired.keys() == set(keys)
     assert_same(tables(project), expected)
     assert project.verify().is_sound
-
-
-@pytest.mark.parametrize("numbers", [(2, 4, 5), (1, 2, 3, 4)])
-def test_landings_whose_manifests_had_no_copies_are_worked_out(site, sound, numbers):
-    """The store is a copy, so its objects' times do not show the order of the landings."""
-    as_released(site.store)
-    for number in numbers:
-        damage(site.store, CATALOG.manifest(number))
-    with pytest.raises(Damaged, match=CATALOG.manifest(numbers[0])):
-        site.table("lab")
-    assert site.verify(repair=True).is_sound
-    assert_same(tables(site), sound.tables)
 
 
 @pytest.mark.parametrize("folder", ["catalog", "files"])
@@ -239,7 +238,7 @@ def test_the_command_prints_what_it_finds_and_exits_with_1_on_damage(site, rockc
     assert "There is no store" in rockcore("verify --store absent", code=2).err
 
 
-@pytest.mark.parametrize("name", ["store-1", "store-1-records", "store-2"])
+@pytest.mark.parametrize("name", ["store-1", "store-1-records", "store-2", "store-2-headings"])
 def test_a_released_store_is_sound(project, name):
     shutil.unpack_archive(FIXTURES / f"{name}.zip", ".")
     before, result = contents(project.store), project.verify(repair=True)
@@ -254,6 +253,16 @@ def test_a_store_of_the_first_format_is_repaired(project):
     damage(project.store, CATALOG.manifest(3))
     assert len(project.verify(repair=True).repaired) == 2
     pd.testing.assert_frame_equal(project.table("lab"), expected)
+
+
+def test_a_part_that_reread_brought_back_is_rebuilt(project):
+    shutil.unpack_archive(FIXTURES / "store-2-headings.zip", ".")
+    project.reread("namesakes-a")
+    for part in Catalog(project.store).parts("namesakes"):
+        if part.campaign == "namesakes-a":
+            damage(project.store, part.key)
+    repaired = project.verify(repair=True).repaired
+    assert ["byte for byte" in how for how in repaired.values()] == [True, True]
 
 
 def test_a_damaged_version_is_set_aside_and_the_rest_goes_on(trained, tmp_path):

@@ -60,9 +60,15 @@ def rebuild_file_list(catalog: Manifests, event: Event) -> Rebuilt:
     for other in catalog.of_kind("land", "reread"):
         with suppress(Damaged):
             others += store.read(other["file_list"], decode_file_list)
+    # Another landing's file may have had the same bytes: a namesake, or a table as long.
     names = {file.name for file, *_ in described}
+    lengths = {sum(file.rows.values()) for file, *_ in described if "samples" not in file.rows}
     originals = set(store.names("originals")) - {file.sha256 for file in others}
-    originals |= {file.sha256 for file in others if file.name in names}
+    originals |= {
+        file.sha256
+        for file in others
+        if file.sha256 and (file.name in names or sum(file.rows.values()) in lengths)
+    }
 
     orders = {entry["key"]: entry.get("date_order") or "" for entry in event["parts"]}
     readings: dict[tuple[object, ...], dict[str, list[_Described]]] = {}

@@ -115,6 +115,9 @@ def _changes(
     for adds, replaces in ((False, False), (True, False), (False, True)):
         delivery = replace(arrival.delivery, units=units, add=adds, replace=replaces)
         yield propose(before, replace(arrival, delivery=delivery, rereads=landing))
+    if not landing:  # or `reread` brought back a file that had lost its place
+        delivery = replace(arrival.delivery, add=True)
+        yield propose(before, replace(arrival, delivery=delivery, rereads=0, brings_back=True))
 
 
 def _most_like(changes: list[Change], owners: list[LandedFile], table: str) -> pd.DataFrame:

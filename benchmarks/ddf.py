@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import cpu_seconds, print_table
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.drilling.datasets import window_correlations
 from rockcore.simulate.rounds import simulate_round
 

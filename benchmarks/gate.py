@@ -15,17 +15,17 @@ import pandas as pd
 
 from benchmarks.rock_tables import real_tables
 from benchmarks.timing import print_table
-from rockcore import schema
 from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.evaluation import evaluate
-from rockcore.analysis.final import FINAL, final_model
+from rockcore.analysis.final_fit import FINAL, final_model
 from rockcore.analysis.gate import Candidate, judge
 from rockcore.analysis.headline import Headline
 from rockcore.analysis.repeats import BLEND
 from rockcore.analysis.results import Results
 from rockcore.analysis.screening import why_held
+from rockcore.common import schema
+from rockcore.common.schema import FOLDS
 from rockcore.learn.splits import Split
-from rockcore.schema import FOLDS
 from rockcore.simulate import lab
 from rockcore.study.cross_validation import families_of, fit_block
 from rockcore.study.definition import Study

@@ -17,6 +17,7 @@ import pandas as pd
 from starlette.testclient import TestClient
 
 from rockcore import Project, RockClassifier, RockRegressor
+from rockcore.models import FAMILIES
 from rockcore.simulate import lab
 from rockcore.simulate.investigation import write_investigation
 from rockcore.simulate.tunnel import write_campaign
@@ -46,10 +47,11 @@ def keep(name: str, result: object) -> None:
     (OUT / name).write_text(text.replace("><", ">\n<"))
 
 
-def command(name: str, *words: str) -> None:
+def command(store: str, line: str) -> None:
     """Keep what a command prints."""
-    run = subprocess.run([sys.executable, "-m", "rockcore", *words], capture_output=True, text=True)
-    keep(name, f"exit {run.returncode}\n{run.stdout}")
+    words = [sys.executable, "-m", "rockcore", *line.split(), "--store", store]
+    run = subprocess.run(words, capture_output=True, text=True)
+    keep(f"command {line}.txt", f"exit {run.returncode}\n{run.stdout}")
 
 
 def keep_store(name: str, project: Project) -> None:
@@ -91,19 +93,12 @@ def cores() -> None:
     keep("cores-design.csv", project.characteristic(table="ucs", target="ucs_mpa", by="rock_type"))
     project.rollback("ucs")
     keep_store("cores", project)
-    store = ["--store", "cores"]
-    for name, words in {
-        "models": ["models", "--json"],
-        "versions": ["models", "ucs", "--json"],
-        "listing": ["models", "ucs"],
-        "campaigns": ["campaigns", "--json"],
-        "equation": ["equation", "ucs", "--json"],
-        "unchanged": ["retrain", "ucs", "--json"],
-    }.items():
-        command(f"command-{name}.txt", *words, *store)
+    for line in ("models", "models ucs", "campaigns", "equation ucs", "retrain ucs"):
+        command("cores", line)
+        command("cores", f"{line} --json")
     train = "train first.csv --target ucs_mpa --name again --families linear --repeats 2"
-    command("command-train.txt", *train.split(), "--json", *store)
-    command("command-train-again.txt", *train.split(), *store)
+    command("cores", f"{train} --json")
+    command("cores", train)
 
 
 def tunnel() -> None:
@@ -121,10 +116,7 @@ def tunnel() -> None:
     for target in studies:
         keep(f"tunnel-{target}-predicted.csv", project.predict(target, "next"))
         keep(f"tunnel-{target}-by-round.csv", project.predict(target, "next", by_round=True))
-    command("command-predict.txt", *"predict explosives_kg next --store tunnel".split())
-    command(
-        "command-page.txt", *"predict explosives_kg next --store tunnel --report p.html".split()
-    )
+    command("tunnel", "predict explosives_kg next --report p.html")
     keep("tunnel-predicted.html", Path("p.html").read_text())
     write_campaign("next", 61, 2, **size)
     project.ingest("next")
@@ -146,13 +138,12 @@ def investigation() -> None:
 
 
 def families() -> None:
-    """Each family that is no default, and the two estimators."""
+    """Each family by itself, and the two estimators."""
     rows, new = lab.cores(80).dropna(), lab.cores(12, 1).dropna()
     X, X_new = (side.select_dtypes("number").drop(columns="ucs_mpa") for side in (rows, new))
-    for family in "svr pso_svr elm rbf lm br scg mlp cnn lstm transformer".split():
-        model = RockRegressor(families=family, effort="quick", random_state=0).fit(
-            X, rows["ucs_mpa"]
-        )
+    for family in list(FAMILIES)[1:]:
+        model = RockRegressor(families=family, effort="quick", random_state=0)
+        model.fit(X, rows["ucs_mpa"])
         keep(f"family-{family}.csv", pd.DataFrame(model.predict_interval(X_new)))
     model = RockClassifier(effort="quick", random_state=0).fit(X, rows["rock_type"])
     keep("family-classes.csv", pd.DataFrame(model.predict_proba(X_new)))

@@ -19,12 +19,12 @@ from scipy.optimize import least_squares
 from sklearn.datasets import make_friedman1
 
 from benchmarks.timing import cpu_seconds, print_table
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 from rockcore.models.family import Job
-from rockcore.models.lm import LMRegressor
 from rockcore.models.networks.stack import validation_rows
 from rockcore.models.networks.tanh import nguyen_widrow, to_dense
 from rockcore.models.predictors import Dense, Predictor
+from rockcore.models.regressors.lm import LMRegressor
 from rockcore.models.scaling import Scaler
 from rockcore.simulate.lab import rotary_drilling
 

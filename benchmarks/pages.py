@@ -11,7 +11,7 @@ from starlette.testclient import TestClient
 
 from benchmarks.timing import cpu_seconds, print_table
 from rockcore import Project
-from rockcore.pipeline.interpret import refresh
+from rockcore.pipeline.views.interpret import refresh
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.web.service import create_service

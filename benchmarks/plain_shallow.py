@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.linear_model import LinearRegression, RidgeCV, orthogonal_mp
 from sklearn.metrics.pairwise import rbf_kernel
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 from rockcore.models.networks.tanh import nguyen_widrow
 
 

@@ -16,11 +16,11 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.model_selection import GroupShuffleSplit
 from torch import Tensor, nn
 
-from rockcore.arrays import Floats
-from rockcore.models.cnn import CNNRegressor
-from rockcore.models.lstm import LSTMRegressor
-from rockcore.models.mlp import MLPRegressor
-from rockcore.models.transformer import TransformerRegressor
+from rockcore.common.arrays import Floats
+from rockcore.models.regressors.cnn import CNNRegressor
+from rockcore.models.regressors.lstm import LSTMRegressor
+from rockcore.models.regressors.mlp import MLPRegressor
+from rockcore.models.regressors.transformer import TransformerRegressor
 
 
 def mlp(inputs: int, settings: dict[str, Any]) -> nn.Module:

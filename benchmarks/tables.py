@@ -9,10 +9,10 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import cpu_seconds, print_table
-from rockcore import schema
+from rockcore.common import schema
+from rockcore.common.write import write_table
 from rockcore.read.tabular.prediction import read_for_prediction
 from rockcore.read.tabular.table import read_table
-from rockcore.write import write_table
 
 Work = Callable[[], object]
 

@@ -14,7 +14,7 @@ from pathlib import Path
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.drilling import columns
 from rockcore.drilling.changepoints import partition
 from rockcore.drilling.clean import flag_samples
@@ -128,7 +128,7 @@ def norwegian_drives(data):
 
 def soundings(data):
     """Set the deepest hard zone's top against the driller's mark."""
-    from rockcore.pipeline.inspect import Inspection
+    from rockcore.pipeline.ingest.inspect import Inspection
 
     for path in sorted((data / "mwd").glob("srs-*")):
         zones = Inspection([str(path)]).built_in.read("zones")

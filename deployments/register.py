@@ -29,8 +29,8 @@ from prefect.events.schemas.automations import AutomationCore, EventTrigger, Pos
 from prefect.exceptions import ObjectAlreadyExists, ObjectNotFound
 from prefect.workers.process import ProcessWorker
 
+from rockcore.common.errors import BadInput
 from rockcore.deployments.settings import HEARTBEAT_S, schedule_zone
-from rockcore.errors import BadInput
 from rockcore.flows.decisions import promote, restore, rollback, withdraw
 from rockcore.flows.ingest import inbox, ingest
 from rockcore.flows.interpret import interpret

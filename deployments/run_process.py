@@ -5,7 +5,7 @@ import os
 import threading
 import time
 
-import rockcore.starting  # noqa: F401
+import rockcore.common.process_setup  # noqa: F401
 from rockcore.deployments import workers
 from rockcore.deployments.prefect_internals import run_engine
 

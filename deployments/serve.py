@@ -15,10 +15,10 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 from uuid import UUID
 
+from rockcore.common.errors import BadInput, RockcoreError
 from rockcore.deployments.children import Child
 from rockcore.deployments.server import OwnServer, check_answers, impatient_client
 from rockcore.deployments.settings import QUIET_CLIENT, TELEMETRY_OFF
-from rockcore.errors import BadInput, RockcoreError
 from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.store.objects import Store
 from rockcore.web.addresses import listen, url_of

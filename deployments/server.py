@@ -10,9 +10,9 @@ from contextlib import AbstractContextManager, contextmanager
 from dataclasses import dataclass
 from typing import TYPE_CHECKING
 
+from rockcore.common.errors import BadInput, RockcoreError
 from rockcore.deployments.children import Child
 from rockcore.deployments.settings import USER, prefect_home, use_own_prefect
-from rockcore.errors import BadInput, RockcoreError
 from rockcore.web.addresses import url_of
 
 if TYPE_CHECKING:

@@ -5,10 +5,10 @@ import os
 import sys
 from importlib.metadata import version
 
+from rockcore.common.errors import BadInput
 from rockcore.deployments import prefect_internals
 from rockcore.deployments.children import when_told_to_stop
 from rockcore.deployments.settings import prefect_home
-from rockcore.errors import BadInput
 from rockcore.web.addresses import listen
 
 _SETTINGS = {

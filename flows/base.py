@@ -11,7 +11,7 @@ from prefect import Flow, flow, get_client, get_run_logger, runtime
 from prefect.client.schemas import FlowRun
 from prefect.states import Completed, Failed, State
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.flows.outcome import outcome_of
 from rockcore.flows.wording import for_form
 from rockcore.pipeline.runner import Runner

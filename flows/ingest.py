@@ -1,6 +1,6 @@
 """Files to Parquet in the store, from a form or from the inbox."""
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.flows.base import rock_flow
 from rockcore.flows.wording import path_in
 from rockcore.pipeline.ingest import run as pipeline

@@ -2,8 +2,8 @@
 
 from rockcore.flows.base import rock_flow
 from rockcore.flows.outcome import Outcome
-from rockcore.pipeline.interpret import mark_announced, refresh
 from rockcore.pipeline.runner import step
+from rockcore.pipeline.views.interpret import mark_announced, refresh
 from rockcore.store.objects import Store
 from rockcore.tasks.notices import emit, show_text
 from rockcore.tasks.runner import PrefectRunner

@@ -2,7 +2,7 @@
 
 from typing import NamedTuple
 
-from rockcore.formatting import listed
+from rockcore.common.formatting import listed
 from rockcore.pipeline.results import Decision, Landing, TrainResult
 
 # The states of completed runs that call for a person.

@@ -7,17 +7,17 @@ from typing import Any
 import pandas as pd
 from prefect.runtime import flow_run
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
+from rockcore.common.write import as_csv
 from rockcore.flows.base import rock_flow
 from rockcore.flows.wording import path_in
-from rockcore.pipeline.predict import predict_paths, predict_table
+from rockcore.pipeline.predict.files import predict_paths, predict_table
+from rockcore.pipeline.predict.versions import load_version
 from rockcore.pipeline.runner import step
-from rockcore.pipeline.versions import load_version
 from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.tasks.notices import link, show_table, show_text
 from rockcore.tasks.runner import PrefectRunner
-from rockcore.write import as_csv
 
 _ROWS_SHOWN = 100
 

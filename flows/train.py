@@ -4,9 +4,9 @@ from typing import Literal
 
 from rockcore.flows.base import rock_flow
 from rockcore.flows.wording import path_in
-from rockcore.pipeline import train as pipeline
-from rockcore.pipeline.request import TrainRequest
 from rockcore.pipeline.results import TrainResult
+from rockcore.pipeline.train import run as pipeline
+from rockcore.pipeline.train.request import TrainRequest
 from rockcore.store.objects import Store
 from rockcore.tasks.runner import PrefectRunner
 

@@ -3,8 +3,8 @@
 import re
 from collections.abc import Collection
 
-from rockcore.errors import BadInput, Unknown
-from rockcore.formatting import listed
+from rockcore.common.errors import BadInput, Unknown
+from rockcore.common.formatting import listed
 from rockcore.store.objects import Store
 
 _MOST_CHOICES = 60

@@ -4,20 +4,20 @@ from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
 if TYPE_CHECKING:
-    from rockcore.errors import BadInput
+    from rockcore.common.errors import BadInput
     from rockcore.learn.estimators import RockClassifier, RockRegressor
-    from rockcore.pipeline.inspect import read_table
-    from rockcore.pipeline.versions import load_champion
+    from rockcore.pipeline.ingest.inspect import read_table
+    from rockcore.pipeline.predict.versions import load_champion
     from rockcore.project import Project
 
 __all__ = ["BadInput", "Project", "RockClassifier", "RockRegressor", "load_champion", "read_table"]
 _HOMES = {
-    "BadInput": "rockcore.errors",
+    "BadInput": "rockcore.common.errors",
     "Project": "rockcore.project",
     "RockClassifier": "rockcore.learn.estimators",
     "RockRegressor": "rockcore.learn.estimators",
-    "load_champion": "rockcore.pipeline.versions",
-    "read_table": "rockcore.pipeline.inspect",
+    "load_champion": "rockcore.pipeline.predict.versions",
+    "read_table": "rockcore.pipeline.ingest.inspect",
 }
 
 

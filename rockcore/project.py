@@ -8,27 +8,28 @@ from typing import Any
 
 import pandas as pd
 
+from rockcore.common.write import write_table
 from rockcore.ground.equation import EquationResult
-from rockcore.pipeline import decide, listing
-from rockcore.pipeline import train as training
-from rockcore.pipeline.export import results_table, stored_table
+from rockcore.pipeline import decide
+from rockcore.pipeline.ground.sources import Source
 from rockcore.pipeline.ingest import run as landing
 from rockcore.pipeline.ingest.request import Delivery, Paths, as_paths
-from rockcore.pipeline.interpret import Interpretation, interpret
-from rockcore.pipeline.predict import predict_frame, predict_paths
-from rockcore.pipeline.report import report_file
-from rockcore.pipeline.request import TrainRequest
+from rockcore.pipeline.predict.files import predict_frame, predict_paths
+from rockcore.pipeline.predict.versions import load_version
 from rockcore.pipeline.results import Decision, Landing, TrainResult
 from rockcore.pipeline.runner import LocalRunner
-from rockcore.pipeline.sources import Source
+from rockcore.pipeline.train import run as training
+from rockcore.pipeline.train.request import TrainRequest
 from rockcore.pipeline.upkeep.audit import Verification
-from rockcore.pipeline.versions import load_version
+from rockcore.pipeline.views import listing
+from rockcore.pipeline.views.export import results_table, stored_table
+from rockcore.pipeline.views.interpret import Interpretation, interpret
+from rockcore.pipeline.views.report import report_file
 from rockcore.read.tabular.dataframe import with_measurements
 from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.study.by_round import answers_by_round
 from rockcore.study.champion import Champion
-from rockcore.write import write_table
 
 
 class Project:
@@ -327,7 +328,7 @@ class Project:
         EquationResult
             Its coefficients by rock type, with their limits, range of validity and held-out error.
         """
-        from rockcore.pipeline.equation import equation_of
+        from rockcore.pipeline.ground.equation import equation_of
 
         equation = equation_of(History.of(self.store, name), version)
         if out:
@@ -379,7 +380,7 @@ class Project:
             The `by` columns, `n`, `mean`, `cov`, `cautious_mean` and `fractile_5`.
             `attrs["notes"]` says what was assumed, and `attrs["refused"]` which files were unread.
         """
-        from rockcore.pipeline.characteristic import characteristic_table
+        from rockcore.pipeline.ground.characteristic import characteristic_table
 
         champion = self.champion(study) if study else None
         names = [by] if isinstance(by, str) else list(by or ())
@@ -419,7 +420,7 @@ class Project:
             The candidates, best first, with `rank`, `gain_pct` and `reason`. `attrs["notes"]`
             counts each rock's candidates and tests, and `attrs["refused"]` lists unread files.
         """
-        from rockcore.pipeline.suggest import suggest_tests
+        from rockcore.pipeline.ground.suggest import suggest_tests
 
         source = self._source(files, None, sheet)
         return suggest_tests(History.of(self.store, name), version, source, count)

@@ -9,7 +9,7 @@ from urllib.parse import urlsplit
 import psutil
 from prefect.settings import get_current_settings
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.tasks.fork_server import dask_address
 
 _CONNECT_S = 5

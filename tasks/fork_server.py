@@ -36,7 +36,7 @@ def start_fork_server(modules: Sequence[str]) -> None:
     from multiprocessing import forkserver, resource_tracker
 
     os.environ.update(WORKER_ENVIRONMENT)
-    forkserver.set_forkserver_preload(["rockcore.starting", "loky", *modules])
+    forkserver.set_forkserver_preload(["rockcore.common.process_setup", "loky", *modules])
     atexit.register(_end_fork_server)
     resource_tracker.ensure_running()  # first, since it unblocks signals
     # It inherits the block, so Ctrl-C does not break into its imports.

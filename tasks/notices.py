@@ -10,7 +10,7 @@ from prefect import get_run_logger
 from prefect.artifacts import create_markdown_artifact, create_table_artifact
 from prefect.events import emit_event
 
-from rockcore.names import digest
+from rockcore.common.names import digest
 from rockcore.pipeline.results import Decision, Landing, StudyFailure, TrainResult
 from rockcore.report.text import describe_data, describe_field, describe_landing, leaderboard_rows
 from rockcore.store.objects import Store

@@ -134,8 +134,9 @@ def is_outage(error: object) -> bool:
 
 def _task_for(step: Step[Any]) -> Task[..., Any]:
     function = step.call.func
-    # The tag is the step's module or package in the pipeline, such as `ingest` or `fit`.
-    return _named_task(function.__name__, function.__module__.split(".")[2])
+    *_, package, module = function.__module__.split(".")
+    # The tag is `ingest` for every step of a landing, and otherwise the module, such as `fit`.
+    return _named_task(function.__name__, package if package == "ingest" else module)
 
 
 @cache

@@ -41,7 +41,7 @@ def prefect_server():
     """One real server for all the flows that run in this process."""
     from rockcore.deployments.server import OwnServer
     from rockcore.learn.settings import Recipe
-    from rockcore.pipeline.train import modules_for_fitting
+    from rockcore.pipeline.train.run import modules_for_fitting
     from rockcore.tasks.fork_server import start_fork_server
 
     with OwnServer.embedded() as server:

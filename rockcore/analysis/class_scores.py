@@ -5,9 +5,9 @@ import pandas as pd
 
 from rockcore.analysis.repeats import BLEND, HeldOut
 from rockcore.analysis.results import Results
-from rockcore.arrays import Floats, Ints
-from rockcore.formatting import listed
-from rockcore.schema import FOLDS
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.formatting import listed
+from rockcore.common.schema import FOLDS
 from rockcore.study.snapshot import Snapshot
 
 _BINS = 10

@@ -6,8 +6,8 @@ import numpy as np
 import pandas as pd
 import scipy  # which loads `stats` only when it is used
 
-from rockcore.arrays import Floats
-from rockcore.schema import FOLDS
+from rockcore.common.arrays import Floats
+from rockcore.common.schema import FOLDS
 
 LEVEL = 0.05
 

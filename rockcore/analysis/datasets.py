@@ -5,9 +5,9 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
 from rockcore.analysis import comparison
 from rockcore.analysis.results import Results
+from rockcore.common import schema
 from rockcore.drilling.quality import ForestRows, compare_scalers, quality_metrics
 from rockcore.drilling.tables import dataset_columns
 from rockcore.learn import metrics

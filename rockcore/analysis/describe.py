@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy  # which loads `stats` only when it is used
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 from rockcore.learn.inputs import Inputs
 
 _MOST_KENDALL_PAIR_ROWS = 1_500_000  # rows × pairs, about a second

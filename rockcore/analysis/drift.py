@@ -7,17 +7,17 @@ import numpy as np
 import pandas as pd
 import scipy  # which loads `stats` only when it is used
 
-from rockcore import schema
 from rockcore.analysis.headline import Headline
-from rockcore.arrays import Floats, Ints, Mask
 from rockcore.columns.headings import differing_units
 from rockcore.columns.matching import align_columns, matching_headings
-from rockcore.frames import is_numeric
+from rockcore.common import schema
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.frames import is_numeric
+from rockcore.learn.forecasting.timeline import Forecast
 from rockcore.learn.inputs import UNSEEN
 from rockcore.learn.model import Model
-from rockcore.learn.timeline import Forecast
 from rockcore.rows.pairs import occurrences
-from rockcore.study.past import PastRounds
+from rockcore.study.known_rounds import PastRounds
 from rockcore.study.snapshot import LABEL, Snapshot, row_hashes
 
 _LEAST_SHIFT = 0.35  # Kolmogorov-Smirnov distance

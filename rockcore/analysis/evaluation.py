@@ -6,9 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from rockcore import schema
 from rockcore.analysis import comparison
-from rockcore.analysis.ahead import beats_ahead_p
+from rockcore.analysis.ahead_of_face import beats_ahead_p
 from rockcore.analysis.class_scores import score_classes
 from rockcore.analysis.describe import LEAK_R2
 from rockcore.analysis.headline import Headline
@@ -25,9 +24,10 @@ from rockcore.analysis.results import Results
 from rockcore.analysis.rock_changes import score_changes
 from rockcore.analysis.rock_types import score_rock_types
 from rockcore.analysis.target_change import target_change
-from rockcore.arrays import Floats
+from rockcore.common import schema
+from rockcore.common.arrays import Floats
 from rockcore.learn.correlations import SOURCES
-from rockcore.learn.forecaster import MOVING_AVERAGE, PREVIOUS
+from rockcore.learn.forecasting.forecaster import MOVING_AVERAGE, PREVIOUS
 from rockcore.learn.problem import Problem
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import GROUP_NAME, LABEL, Snapshot

@@ -7,13 +7,13 @@ import pandas as pd
 
 from rockcore.analysis import describe, sensitivity
 from rockcore.analysis.results import Results
-from rockcore.arrays import Floats
 from rockcore.columns.censoring import censoring_of
-from rockcore.formatting import listed
+from rockcore.common.arrays import Floats
+from rockcore.common.formatting import listed
 from rockcore.learn.censored import impute_censored
 from rockcore.learn.model import Features, Model, read_values
 from rockcore.models.scaling import Scaler
-from rockcore.study.past import KnownRounds
+from rockcore.study.known_rounds import KnownRounds
 from rockcore.study.snapshot import LABEL, Snapshot
 
 _FEW_GROUPS = 20

@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import scipy  # which loads `stats` only when it is used
 
-from rockcore import schema
 from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.headline import Headline
-from rockcore.arrays import Floats, Ints
-from rockcore.formatting import listed
-from rockcore.learn.forecaster import RULE_LABELS
+from rockcore.common import schema
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.formatting import listed
+from rockcore.common.schema import FOLDS
+from rockcore.learn.forecasting.forecaster import RULE_LABELS
 from rockcore.learn.splits import Split
-from rockcore.schema import FOLDS
 from rockcore.study.snapshot import FOLD, Snapshot
 
 _MEAN_LEVEL = 0.1

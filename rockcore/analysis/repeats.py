@@ -10,13 +10,13 @@ import pandas as pd
 
 from rockcore.analysis.searches import search_rows
 from rockcore.analysis.sensitivity import probe_scores
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.packing import stored
+from rockcore.common.schema import FOLDS
+from rockcore.learn.forecasting.timeline import Forecast, Records
 from rockcore.learn.problem import Problem, mean_by, weighted_sum
 from rockcore.learn.recipe import blend_and_calibrate
 from rockcore.learn.splits import Split
-from rockcore.learn.timeline import Forecast, Records
-from rockcore.packing import stored
-from rockcore.schema import FOLDS
 from rockcore.study.cross_validation import Fold, Outcome
 from rockcore.study.snapshot import Snapshot
 

@@ -9,8 +9,8 @@ import pandas as pd
 
 from rockcore.analysis.repeats import BLEND, HeldOut
 from rockcore.analysis.results import Results
-from rockcore.arrays import Ints, Mask
-from rockcore.learn.timeline import Timeline
+from rockcore.common.arrays import Ints, Mask
+from rockcore.learn.forecasting.timeline import Timeline
 from rockcore.study.snapshot import Snapshot
 
 

@@ -6,7 +6,7 @@ from scipy.special import bdtr
 
 from rockcore.analysis.repeats import BLEND, CONFIDENCE, HeldOut
 from rockcore.analysis.results import Results
-from rockcore.formatting import listed, percent
+from rockcore.common.formatting import listed, percent
 from rockcore.learn.inputs import Inputs
 from rockcore.study.snapshot import Snapshot
 

@@ -6,7 +6,7 @@ from math import comb
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.study.probes import Probes
 

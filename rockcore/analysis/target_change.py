@@ -4,8 +4,8 @@ import numpy as np
 import pandas as pd
 import scipy  # which loads `stats` only when it is used
 
-from rockcore.arrays import Ints, Mask
-from rockcore.frames import is_numeric
+from rockcore.common.arrays import Ints, Mask
+from rockcore.common.frames import is_numeric
 from rockcore.study.snapshot import PROGRESS, Snapshot
 
 # The later rows are those beyond one of these shares of the drive.

@@ -9,7 +9,7 @@ import typer
 
 from rockcore.cli import data, decisions, demo, ground, interpret, models, serving, training
 from rockcore.cli.output import warn
-from rockcore.errors import BadInput, RockcoreError
+from rockcore.common.errors import BadInput, RockcoreError
 
 app = typer.Typer(
     help="Honest models of rock strength, charge and overbreak from drill campaigns.",
@@ -29,7 +29,7 @@ for command in (
 
 def main() -> None:
     """Run a command. Exit with code 2 on bad input, and with 1 on any other failure."""
-    import rockcore.starting  # noqa: F401
+    import rockcore.common.process_setup  # noqa: F401
 
     # Windows gives a file or a pipe its local code page, which may lack R² or a site's name.
     for stream in (sys.stdout, sys.stderr):

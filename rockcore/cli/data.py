@@ -18,7 +18,7 @@ from rockcore.cli.options import (
     open_store,
 )
 from rockcore.cli.output import exit_if_refused, say, show_columns, show_json, show_table, warn
-from rockcore.formatting import counted, listed
+from rockcore.common.formatting import counted, listed
 
 if TYPE_CHECKING:
     from rockcore.pipeline.results import Landing
@@ -44,8 +44,8 @@ def inspect(
     as_csv: Annotated[bool, Option("--csv", help="Print the rows.")] = False,
 ) -> None:
     """Show what would be read from some files. Nothing is stored."""
-    from rockcore.pipeline.inspect import Inspection
-    from rockcore.write import write_table
+    from rockcore.common.write import write_table
+    from rockcore.pipeline.ingest.inspect import Inspection
 
     seen = Inspection(paths, table, sheet)
     files = [file for file in seen.files if not file.refused]
@@ -155,7 +155,7 @@ def _show_landings(landings: list["Landing"], as_json: bool) -> None:
 
 def campaigns(as_json: AsJson = False, store: Location = None) -> None:
     """List the campaigns, with their rows and what is withdrawn, held or waiting."""
-    from rockcore.pipeline.listing import list_campaigns
+    from rockcore.pipeline.views.listing import list_campaigns
 
     found = list_campaigns(open_store(store))
     if as_json:
@@ -205,8 +205,8 @@ def export(
     store: Location = None,
 ) -> None:
     """Write a table as CSV, or to a file."""
-    from rockcore.pipeline.export import results_table, stored_table
-    from rockcore.write import write_table
+    from rockcore.common.write import write_table
+    from rockcore.pipeline.views.export import results_table, stored_table
 
     place = open_store(store)
     write_table(

@@ -9,7 +9,7 @@ from typer import Context
 
 from rockcore.cli.options import Location, Workers
 from rockcore.cli.output import say
-from rockcore.formatting import command_line
+from rockcore.common.formatting import command_line
 
 _FOLDER = Path("rockcore-demo")
 _CORES = [
@@ -40,7 +40,7 @@ def demo(context: Context, workers: Workers = None, store: Location = None) -> N
     # Logs go to tables that studies share, so simulated ones keep out of the default store.
     stores = ((_CORES, store), (_TUNNEL, store or f"{_FOLDER}/rockcore-store"))
     with prefect_session() as session:
-        from rockcore.pipeline.train import modules_for_fitting
+        from rockcore.pipeline.train.run import modules_for_fitting
 
         start_fork_server(modules_for_fitting([Recipe()]))
         _simulate()

@@ -90,7 +90,7 @@ def suggest(
 
 
 def _write(find: Callable[[], "pd.DataFrame"], out: Path | None) -> None:
-    from rockcore.write import write_table
+    from rockcore.common.write import write_table
 
     with warnings.catch_warnings():
         warnings.filterwarnings("ignore", "Refused: ")  # these are printed last

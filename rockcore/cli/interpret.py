@@ -31,8 +31,8 @@ def interpret(
     store: Location = None,
 ) -> None:
     """Read the rock from drill logs, with no labels: relative indices and zones."""
-    from rockcore.pipeline import interpret as pipeline
-    from rockcore.write import write_table
+    from rockcore.common.write import write_table
+    from rockcore.pipeline.views import interpret as pipeline
 
     result = pipeline.interpret(open_store(store), paths or (), sheet, workers)
     if positions:

@@ -17,7 +17,7 @@ from rockcore.cli.options import (
     open_store,
 )
 from rockcore.cli.output import exit_if_refused, say, show_json, show_table, warn
-from rockcore.formatting import percent
+from rockcore.common.formatting import percent
 
 
 def predict(
@@ -47,10 +47,10 @@ def predict(
     """Predict with a study's champion, with an interval and a check of each row's domain."""
     import pandas as pd
 
-    from rockcore.pipeline.predict import predict_paths
-    from rockcore.pipeline.versions import load_champion
+    from rockcore.common.write import write_file, write_table
+    from rockcore.pipeline.predict.files import predict_paths
+    from rockcore.pipeline.predict.versions import load_champion
     from rockcore.study.by_round import answers_by_round, describe_rounds
-    from rockcore.write import write_file, write_table
 
     champion, notes = load_champion(name, store, version, as_of), list[str]()
     parts, of_logs, refused = predict_paths(champion, files, confidence, sheet, notes, table)
@@ -80,7 +80,7 @@ def models(
     store: Location = None,
 ) -> None:
     """List the studies and their champions."""
-    from rockcore.pipeline.listing import list_studies
+    from rockcore.pipeline.views.listing import list_studies
     from rockcore.report.metrics import score_cells
     from rockcore.store.history import History
 
@@ -139,7 +139,7 @@ def report(
     """Open a version's report in the browser, and print where it is."""
     import webbrowser
 
-    from rockcore.pipeline.report import report_file
+    from rockcore.pipeline.views.report import report_file
 
     path = report_file(open_store(store), name, version, out)
     say([str(path)])

@@ -59,7 +59,7 @@ def show_table(rows: Sequence[Mapping[str, object]], left: int = 1) -> None:
 
 def show_columns(rows: "pd.DataFrame") -> None:
     """Print what each column of a table holds."""
-    from rockcore.frames import describe_columns
+    from rockcore.common.frames import describe_columns
 
     show_table(describe_columns(rows), left=2)
 

@@ -9,7 +9,7 @@ from typer import Option
 
 from rockcore.cli.options import Location, Workers, open_store
 from rockcore.cli.output import say
-from rockcore.names import checked_name
+from rockcore.common.names import checked_name
 
 
 def serve(

@@ -11,8 +11,8 @@ from rockcore.cli.options import AsJson, CampaignName, Location, Sheet, Workers,
 from rockcore.cli.output import exit_if_refused, say, show_json, show_run, warn
 
 if TYPE_CHECKING:
-    from rockcore.pipeline.request import TrainRequest
     from rockcore.pipeline.results import TrainResult
+    from rockcore.pipeline.train.request import TrainRequest
     from rockcore.store.objects import Store
 
 
@@ -71,7 +71,7 @@ def train(
     store: Location = None,
 ) -> None:
     """Start a study: score every family, fit a version, and publish it if it passes the gate."""
-    from rockcore.pipeline.request import TrainRequest
+    from rockcore.pipeline.train.request import TrainRequest
 
     request = TrainRequest.of(
         files, study, preset, campaign, target=target, table=table, name=name, group=group,
@@ -96,8 +96,8 @@ def _train(store: "Store", request: "TrainRequest", workers: int | None) -> "Tra
         session = cache(lambda: stack.enter_context(prefect_session()))
         if not History(store, request.study.name).versions:
             session()  # it cannot be done already, so the server starts during the check
-        from rockcore.pipeline import train as pipeline
         from rockcore.pipeline.runner import LocalRunner
+        from rockcore.pipeline.train import run as pipeline
 
         with LocalRunner(workers) as runner:
             checked = pipeline.check_request(runner, store, request)
@@ -117,8 +117,8 @@ def retrain(
     store: Location = None,
 ) -> None:
     """Run studies again on the rows that have landed since."""
-    from rockcore.pipeline.changes import changed_studies
-    from rockcore.pipeline.listing import describe_run
+    from rockcore.pipeline.train.staleness import changed_studies
+    from rockcore.pipeline.views.listing import describe_run
     from rockcore.store.history import History
 
     place = open_store(store)
@@ -126,7 +126,7 @@ def retrain(
         from rockcore.cli.session import prefect_session
 
         with prefect_session() as session:
-            from rockcore.pipeline import train as pipeline
+            from rockcore.pipeline.train import run as pipeline
 
             modules = pipeline.modules_for_fitting(pipeline.current_studies(place, changed))
             action = partial(pipeline.retrain, store=place, name=name)

@@ -10,7 +10,6 @@ from itertools import islice, product
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
 from rockcore.columns.censoring import is_limit_column
 from rockcore.columns.glossary import names_ground, translate
 from rockcore.columns.headings import (
@@ -34,8 +33,9 @@ from rockcore.columns.quantities import (
     Stage,
 )
 from rockcore.columns.units import convert, known_unit, split_unit
-from rockcore.errors import unknown
-from rockcore.frames import is_numeric
+from rockcore.common import schema
+from rockcore.common.errors import unknown
+from rockcore.common.frames import is_numeric
 
 _ALL_ID_WORDS = NUMBERINGS.union(*ID_WORDS.values())
 _CHANNELS = [name for name, entry in QUANTITIES.items() if entry.known == Stage.LOGS]

@@ -11,7 +11,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 
 LESS_THAN, MORE_THAN = -1, 1
 _PREFIXES = {LESS_THAN: "less than: ", MORE_THAN: "more than: "}

@@ -10,11 +10,11 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats
 from rockcore.columns.headings import differing_units
 from rockcore.columns.matching import align_columns, find_column
-from rockcore.errors import BadInput
-from rockcore.frames import is_numeric
+from rockcore.common.arrays import Floats
+from rockcore.common.errors import BadInput
+from rockcore.common.frames import is_numeric
 
 MOST_COLUMNS = 100
 MOST_CHARACTERS = 2_000

@@ -3,10 +3,10 @@
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.arrays import Floats, Mask
 from rockcore.columns.catalogue import Meaning, meaning
 from rockcore.columns.quantities import QUANTITIES, Kind
+from rockcore.common import schema
+from rockcore.common.arrays import Floats, Mask
 
 _NINES = (99.0, 99.9, 99.99, 999.0, 999.25, 999.9, 999.99, 9999.0, 9999.9, 99999.0, 999999.0)
 # These are ordinary values of any quantity that can be negative.

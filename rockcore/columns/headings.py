@@ -6,7 +6,7 @@ from functools import lru_cache
 
 from rockcore.columns.quantities import STATISTICS
 from rockcore.columns.units import factor, split_unit
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 
 # Numbers the second of two columns with one heading, as in "Depth #2".
 REPEAT = " #"

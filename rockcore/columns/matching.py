@@ -8,7 +8,7 @@ import pandas as pd
 from rockcore.columns.catalogue import common_names, synonym
 from rockcore.columns.headings import REPEAT, bare, convertible, differing_units, loose
 from rockcore.columns.units import convert
-from rockcore.errors import BadInput, Unknown, unknown
+from rockcore.common.errors import BadInput, Unknown, unknown
 
 
 def find_column(name: str, columns: Iterable[str]) -> str:

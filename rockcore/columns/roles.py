@@ -11,7 +11,7 @@ from rockcore.columns.glossary import translate
 from rockcore.columns.headings import bare, convertible, stem, units_convert, without_statistics
 from rockcore.columns.quantities import QUANTITIES, Kind, Quantity, Stage
 from rockcore.columns.units import factor
-from rockcore.frames import is_numeric
+from rockcore.common.frames import is_numeric
 
 INGREDIENT = "an ingredient of the target"
 _NO_INPUTS = {

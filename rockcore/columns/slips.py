@@ -7,12 +7,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Mask
 from rockcore.columns.catalogue import meaning, meanings
 from rockcore.columns.headings import units_convert
 from rockcore.columns.quantities import QUANTITIES, Kind
 from rockcore.columns.two_sides import LEAST_BLIND_FACTOR, Measurements, Sides
-from rockcore.formatting import figure
+from rockcore.common.arrays import Floats, Mask
+from rockcore.common.formatting import figure
 
 # Beside 10, 100 and 1,000: the factors between usual units, by a unit of their kind.
 _FACTORS = {

@@ -12,7 +12,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Mask
+from rockcore.common.arrays import Floats, Mask
 
 LEAST_BLIND_FACTOR = 6.0  # a smaller step is as likely another ground, and needs more evidence
 _LEAST_VALUES = 6  # with fewer distinct ones, a column holds settings, which may be any size

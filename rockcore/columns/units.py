@@ -7,7 +7,7 @@ from functools import lru_cache
 from typing import Any
 
 from rockcore.columns.glossary import UNSPACED, in_latin_letters
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 
 Sizes = dict[str, float]
 

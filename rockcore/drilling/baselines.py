@@ -12,10 +12,11 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rockcore.arrays import Floats, Ints
-from rockcore.drilling.columns import BIT, numbers, texts
-from rockcore.drilling.grouped import starts
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.frames import numbers, texts
+from rockcore.drilling.columns import BIT
 from rockcore.drilling.indices import log_signals, without_trends
+from rockcore.drilling.log_arrays import starts
 from rockcore.drilling.trends import FEWEST_HOLES, Readings, fit_slopes, log_controls, raw_controls
 
 # So many comparisons settle how a rig, boom or bit differs from those before it.

@@ -9,8 +9,8 @@ from collections.abc import Iterator
 
 import numpy as np
 
-from rockcore.arrays import Floats, Ints, Mask
-from rockcore.drilling.grouped import starts
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.drilling.log_arrays import starts
 
 # A longer stretch is cut in two, which keeps the time linear in a series' length.
 LONGEST = 64

@@ -3,20 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints, Mask
-from rockcore.drilling.columns import (
-    FLOW,
-    KNOWN_CHANNELS,
-    LOGGED_RATE,
-    PERCUSSION,
-    RATE,
-    SPEED,
-    numbers,
-    texts,
-    times,
-)
-from rockcore.drilling.grouped import blocks, by_group, nearest, run_numbers, starts, step
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.frames import numbers, texts, times
+from rockcore.drilling.columns import FLOW, KNOWN_CHANNELS, LOGGED_RATE, PERCUSSION, RATE, SPEED
 from rockcore.drilling.ids import copy_numbers
+from rockcore.drilling.log_arrays import blocks, by_group, nearest, run_numbers, starts, step
 
 # A sample takes the first reason that applies.
 IMPOSSIBLE = "impossible value"

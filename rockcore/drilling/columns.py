@@ -1,9 +1,8 @@
-"""The names of the columns that are made from logs, and typed access to optional columns."""
+"""The names of the columns that are made from logs."""
 
 from itertools import combinations
 
-from rockcore import schema
-from rockcore.frames import numbers, texts, times  # noqa: F401
+from rockcore.common import schema
 
 RATE, PERCUSSION, FEED, _, SPEED, ROTATION, FLOW, FLUSH = schema.CHANNELS
 THRUST, TORQUE = "thrust_kn", "torque_n_m"

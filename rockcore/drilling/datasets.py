@@ -5,10 +5,10 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.errors import BadInput
 from rockcore.drilling import columns
 from rockcore.drilling.logs import channels_of
-from rockcore.errors import BadInput
 
 # Windows at a time: few enough for their five copies of eight channels to stay in the cache.
 _BLOCK = 4096

@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 from rockcore.drilling.changepoints import partition
 from rockcore.drilling.columns import FRACTURING, HARDNESS, WATER
-from rockcore.drilling.grouped import by_group, starts, step
 from rockcore.drilling.indices import INDEX_STEP
+from rockcore.drilling.log_arrays import by_group, starts, step
 
 _PENALTY = 12.0
 # In the logarithm of each signal: the least scatter between rounds of one rock, and least change.

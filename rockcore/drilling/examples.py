@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
+from rockcore.common import schema
+from rockcore.common.frames import texts
 from rockcore.drilling import columns
-from rockcore.drilling.columns import texts
 from rockcore.drilling.ids import HOLE
 from rockcore.rows.rounds import with_round_names
 

@@ -5,12 +5,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rockcore.common.formatting import listed
+from rockcore.common.names import digest
 from rockcore.drilling.columns import FRACTURING, HARDNESS, WATER
 from rockcore.drilling.indices import INDEX_STEP
 from rockcore.drilling.interpretation import Interpreter
 from rockcore.drilling.trends import FEWEST_HOLES
-from rockcore.formatting import listed
-from rockcore.names import digest
 
 # Holes are drilled a little past the next face, which does not make them probe holes.
 _PAST_THE_FACE_M = 0.6

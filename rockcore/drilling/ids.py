@@ -6,9 +6,9 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rockcore import schema
-from rockcore.arrays import Ints
-from rockcore.drilling.columns import numbers, texts
+from rockcore.common import schema
+from rockcore.common.arrays import Ints
+from rockcore.common.frames import numbers, texts
 from rockcore.rows.keys import counting_order, match_key, place_key
 
 HOLE = list(schema.HOLE_KEY)

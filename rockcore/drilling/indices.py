@@ -10,10 +10,12 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.arrays import Floats, Ints, Mask, row_blocks
+from rockcore.common import schema
+from rockcore.common.arrays import Floats, Ints, Mask, row_blocks
+from rockcore.common.frames import numbers, starts_of_runs, texts
+from rockcore.common.packing import stored
 from rockcore.drilling import columns
-from rockcore.drilling.columns import BIT, ENERGY, RELATIVE_ENERGY, numbers, texts
+from rockcore.drilling.columns import BIT, ENERGY, RELATIVE_ENERGY
 from rockcore.drilling.released_indices import RigBaseline
 from rockcore.drilling.trends import (
     FEWEST_HOLES,
@@ -24,8 +26,6 @@ from rockcore.drilling.trends import (
     positive,
     raw_controls,
 )
-from rockcore.frames import starts_of_runs
-from rockcore.packing import stored
 
 LABELS = ("rig", "boom")
 # One step of the hardness or water index is this much of a logarithm: about 10%.

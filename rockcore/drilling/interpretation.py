@@ -5,16 +5,17 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.arrays import Floats, Ints
+from rockcore.common import schema
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.frames import numbers, texts, times
 from rockcore.drilling import columns, layout
 from rockcore.drilling.baselines import Adjusted, adjust
-from rockcore.drilling.columns import POSITION, numbers, texts, times
+from rockcore.drilling.columns import POSITION
 from rockcore.drilling.drive import rock_changes
-from rockcore.drilling.grouped import running_median
 from rockcore.drilling.ids import HOLE, ROUND, row_ids
 from rockcore.drilling.indices import read_channels, relative_indices, specific_energy_mpa
 from rockcore.drilling.joined import Joined
+from rockcore.drilling.log_arrays import running_median
 from rockcore.drilling.logs import FEWEST_SAMPLES
 from rockcore.drilling.trends import positive
 from rockcore.drilling.zones import find_zones

@@ -5,19 +5,18 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
+from rockcore.common import schema
+from rockcore.common.frames import as_frame, numbers, texts, times
+from rockcore.common.schema import SOURCE_FILE, WHERE_FROM
 from rockcore.drilling import logs, records
-from rockcore.drilling.columns import numbers, texts, times
-from rockcore.drilling.grouped import starts
 from rockcore.drilling.ids import COPY, HOLE, ROUND, align, copy_numbers, in_order
+from rockcore.drilling.log_arrays import starts
 from rockcore.drilling.pairing import middle_depth, pair_cores, positions
 from rockcore.drilling.records import fill, look_up
 from rockcore.drilling.round_names import headings, with_names
 from rockcore.drilling.stretches import stretches
-from rockcore.frames import as_frame
 from rockcore.rows.keys import place_key
 from rockcore.rows.rounds import heading_columns
-from rockcore.schema import SOURCE_FILE, WHERE_FROM
 
 # A hole's record and its round's may both have these, and they are not the same quantity.
 _AMOUNTS = ("explosives_kg", "overbreak_m3", "planned_volume_m3", "excavated_volume_m3")

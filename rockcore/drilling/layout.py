@@ -6,9 +6,10 @@ Left and right are as seen looking in the direction of drive.
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints
-from rockcore.drilling.columns import COLLAR, POSITION, TOE, numbers, texts, times
-from rockcore.drilling.grouped import by_group, starts
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.frames import numbers, texts, times
+from rockcore.drilling.columns import COLLAR, POSITION, TOE
+from rockcore.drilling.log_arrays import by_group, starts
 from rockcore.drilling.trends import positive
 from rockcore.rows.keys import counting_order
 

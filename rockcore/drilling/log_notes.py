@@ -2,12 +2,13 @@
 
 import pandas as pd
 
+from rockcore.common.formatting import figure, listed
+from rockcore.common.frames import numbers, texts
 from rockcore.drilling.clean import DEAD_GAUGE
-from rockcore.drilling.columns import KNOWN_CHANNELS, LOGGED_RATE, RATE, numbers, texts
+from rockcore.drilling.columns import KNOWN_CHANNELS, LOGGED_RATE, RATE
 from rockcore.drilling.examples import hole_name
 from rockcore.drilling.ids import HOLE, in_order
 from rockcore.drilling.logs import FEWEST_SAMPLES
-from rockcore.formatting import figure, listed
 
 
 def log_notes(samples: pd.DataFrame) -> list[str]:

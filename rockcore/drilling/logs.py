@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.arrays import Floats, Ints
+from rockcore.common import schema
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.frames import numbers, texts
 from rockcore.drilling import columns
 from rockcore.drilling.clean import short_gaps
-from rockcore.drilling.columns import numbers, texts
-from rockcore.drilling.grouped import by_group, run_numbers, step
 from rockcore.drilling.ids import HOLE, copy_numbers, in_order, row_ids
+from rockcore.drilling.log_arrays import by_group, run_numbers, step
 
 FEWEST_SAMPLES = 5
 _VARIANCE_REACH_MM = 150

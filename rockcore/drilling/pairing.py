@@ -3,8 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints
-from rockcore.drilling.columns import COLLAR, POSITION, TOE, numbers
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.frames import numbers
+from rockcore.drilling.columns import COLLAR, POSITION, TOE
 from rockcore.drilling.ids import HOLE
 
 DEPTH_UNCERTAINTY_M = 0.1

@@ -4,14 +4,14 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rockcore import schema
-from rockcore.arrays import Ints
-from rockcore.drilling.columns import numbers, texts, times
+from rockcore.common import schema
+from rockcore.common.arrays import Ints
+from rockcore.common.frames import numbers, texts, times
+from rockcore.common.schema import NTH, ROW, SINCE, SOURCE_FILE, own_columns
 from rockcore.drilling.ids import HOLE, ROUND, row_ids
 from rockcore.rows.cells import differ_beyond_rounding
 from rockcore.rows.matching import identify
 from rockcore.rows.merge import merge
-from rockcore.schema import NTH, ROW, SINCE, SOURCE_FILE, own_columns
 
 _IDENTITY = [ROW, SINCE, schema.CHANGED, NTH]
 

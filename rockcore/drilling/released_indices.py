@@ -4,10 +4,10 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
+from rockcore.common.packing import stored
 from rockcore.drilling import columns
 from rockcore.drilling.trends import Readings, mean_of_known, positive
-from rockcore.packing import stored
 
 _CONTROLS = (columns.LOG_DEPTH, columns.FEED, columns.PERCUSSION)
 _SIGNALS = (columns.RATE, columns.FLUSH, columns.FLOW)

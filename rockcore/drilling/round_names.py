@@ -7,8 +7,8 @@ ids do not change when another heading or another year's numbering lands.
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.frames import numbers, texts, times
+from rockcore.common import schema
+from rockcore.common.frames import numbers, texts, times
 from rockcore.rows.keys import place_key
 from rockcore.rows.merge import merge
 from rockcore.rows.rounds import heading_columns, identify_rounds, name_rounds, read_places

@@ -3,7 +3,8 @@
 import numpy as np
 import pandas as pd
 
-from rockcore.frames import numbers, texts, times
+from rockcore.common.frames import numbers, texts, times
+from rockcore.common.schema import FOLDS
 from rockcore.rows.keys import counting_order
 from rockcore.rows.rounds import (
     IDENTITY,
@@ -12,7 +13,6 @@ from rockcore.rows.rounds import (
     read_places,
     round_columns,
 )
-from rockcore.schema import FOLDS
 
 STRETCH = "stretch of neighbouring rounds"
 # Five rounds to a stretch where the site has enough, and more once it would pass 30 stretches.

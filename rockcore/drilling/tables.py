@@ -5,15 +5,15 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
+from rockcore.common import schema
+from rockcore.common.errors import unknown
+from rockcore.common.frames import numbers, texts
 from rockcore.drilling import columns
-from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.datasets import summarise, window_correlations
 from rockcore.drilling.ids import HOLE, ROUND, in_order, row_ids
 from rockcore.drilling.joined import Joined
 from rockcore.drilling.records import fill, look_up
 from rockcore.drilling.unmatched import unmatched
-from rockcore.errors import unknown
 from rockcore.rows.rounds import heading_columns
 
 _DATASETS = {

@@ -6,10 +6,10 @@ on a setting is the exponent of a power law.
 
 import numpy as np
 
-from rockcore.arrays import Floats, Ints, Mask
+from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.drilling import columns
 from rockcore.drilling.clean import HAMMER_ON_BAR
-from rockcore.drilling.grouped import by_group, run_means, starts
+from rockcore.drilling.log_arrays import by_group, run_means, starts
 
 Readings = dict[str, Floats]
 

@@ -3,15 +3,16 @@
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.drilling.columns import POSITION, numbers, texts
+from rockcore.common import schema
+from rockcore.common.frames import numbers, texts
+from rockcore.common.schema import WHERE_FROM
+from rockcore.drilling.columns import POSITION
 from rockcore.drilling.ids import HOLE, ROUND, row_ids
 from rockcore.drilling.joined import Joined
 from rockcore.drilling.logs import FEWEST_SAMPLES
 from rockcore.drilling.pairing import FURTHEST_M
 from rockcore.drilling.records import is_listed, overruled_holes, overruled_rounds
 from rockcore.rows.keys import match_key
-from rockcore.schema import WHERE_FROM
 
 
 def _among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> np.ndarray:

@@ -3,7 +3,7 @@
 import numpy as np
 from scipy.special import log_ndtr, ndtri_exp
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 
 _MOST_SETS, _FEWEST_SETS, _CELLS = 500, 4, 200_000
 _SWEEPS = 8

@@ -14,7 +14,7 @@ import pandas as pd
 import scipy  # which loads `optimize` only when it is used
 from scipy.special import chdtri, stdtr, stdtrit
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 from rockcore.ground.censored import plausible_results
 
 Distribution = Literal["lognormal", "normal"]

@@ -7,13 +7,13 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats
 from rockcore.columns.catalogue import ids_of, meaning
 from rockcore.columns.censoring import censoring_of, limit_columns
 from rockcore.columns.fillers import without_fillers
 from rockcore.columns.quantities import QUANTITIES, Quantity
-from rockcore.drilling.columns import numbers, texts
-from rockcore.formatting import listed
+from rockcore.common.arrays import Floats
+from rockcore.common.formatting import listed
+from rockcore.common.frames import numbers, texts
 from rockcore.ground.characteristic import (
     COLUMNS,
     FEW_HOLES,

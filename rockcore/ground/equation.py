@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Any, Literal
 
 from rockcore.columns.units import split_unit
-from rockcore.formatting import figure
+from rockcore.common.formatting import figure
 
 CONFIDENCE = 0.9
 OTHER = "any other"

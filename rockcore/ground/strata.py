@@ -6,7 +6,7 @@ from dataclasses import dataclass
 import numpy as np
 from numpy.typing import ArrayLike
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 
 # Depths are logged to the centimetre, and 4.05 m must count as within 1 m of 3.05 m.
 _ROUNDING_M = 1e-6

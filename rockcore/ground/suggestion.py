@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 from scipy.linalg import solve_triangular
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 
 MOST_PICKS = 500
 _MOST_TESTED, _MOST_CANDIDATES, _MOST_JUDGED = 1_000, 10_000, 500

@@ -7,9 +7,9 @@ from functools import cached_property
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.arrays import Ints
-from rockcore.drilling.columns import numbers, texts
+from rockcore.common import schema
+from rockcore.common.arrays import Ints
+from rockcore.common.frames import numbers, texts
 from rockcore.drilling.ids import HOLE, in_order
 from rockcore.drilling.records import merge_records, with_rows
 from rockcore.ground.descriptions import rock_type

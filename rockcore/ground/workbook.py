@@ -12,9 +12,9 @@ from openpyxl.utils import get_column_letter as letter
 from openpyxl.worksheet.datavalidation import DataValidation
 from openpyxl.worksheet.worksheet import Worksheet
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
+from rockcore.common.write import as_text_cell, replacing
 from rockcore.ground.equation import EquationResult
-from rockcore.write import as_text_cell, replacing
 
 ROWS = 300
 IN_RANGE = "in range"

@@ -8,7 +8,7 @@ from collections.abc import Sequence
 
 import numpy as np
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 
 _SHARPNESS = 6.0
 _LEAST_WEIGHT = 0.02

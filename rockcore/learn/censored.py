@@ -11,9 +11,9 @@ from dataclasses import dataclass, replace
 import numpy as np
 import scipy  # which loads `special` only when it is used
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 from rockcore.learn.target import TargetScale
-from rockcore.models.trend import Trend
+from rockcore.models.solvers.trend import Trend
 
 _POWERS = (1.0, 0.5, 0.0)
 # Prior variances of the weights of the intercept, the line and the ramps, for a z-scored target.

@@ -7,7 +7,7 @@ from collections.abc import Sequence
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 
 UNKNOWN_CLASS = -1.0
 _WHOLE_NUMBER = re.compile(r"(-?\d+)(?:\.0+|,00?)")  # `1,000` may be a thousand

@@ -7,18 +7,18 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints, Mask
-from rockcore.errors import BadInput
-from rockcore.formatting import percent
-from rockcore.learn.class_forecaster import ClassForecaster
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.errors import BadInput
+from rockcore.common.formatting import percent
+from rockcore.common.packing import stored
+from rockcore.learn.bounds.prediction_sets import effective_rows, fit_sets, sharpen
 from rockcore.learn.class_names import class_key, class_name, number_classes
-from rockcore.learn.prediction_sets import effective_rows, fit_sets, sharpen
+from rockcore.learn.forecasting.class_forecaster import ClassForecaster
+from rockcore.learn.forecasting.timeline import Records
 from rockcore.learn.problem import REGRESSION, ErrorSizes, Problem
 from rockcore.learn.target import Scale
-from rockcore.learn.timeline import Records
 from rockcore.models import CLASSIFIERS, find_classifier
 from rockcore.models.folds import stratified_folds
-from rockcore.packing import stored
 
 if TYPE_CHECKING:
     from rockcore.learn.recipe import Training

@@ -6,9 +6,9 @@ from typing import Any
 
 import numpy as np
 
-from rockcore.arrays import Floats, Ints
 from rockcore.columns.catalogue import column_of, meaning
 from rockcore.columns.units import factor
+from rockcore.common.arrays import Floats, Ints
 from rockcore.learn.inputs import Inputs
 from rockcore.learn.model import Features
 from rockcore.learn.problem import REGRESSION, Problem, Regression

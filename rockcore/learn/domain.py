@@ -6,11 +6,11 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints, Mask, row_blocks
+from rockcore.common.arrays import Floats, Ints, Mask, row_blocks
+from rockcore.common.packing import stored
 from rockcore.learn.encoder import LEAST_ROWS_A_LEVEL, Encoder
 from rockcore.learn.inputs import UNSEEN, Inputs
 from rockcore.models.predictors.kernel import squared_distances
-from rockcore.packing import stored
 
 _MOST_ANCHORS = 1_000
 _BLOCK_ROWS = 256

@@ -4,11 +4,11 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rockcore.arrays import Floats, Ints, Mask, by_blocks
+from rockcore.common.arrays import Floats, Ints, Mask, by_blocks
+from rockcore.common.packing import stored
 from rockcore.learn.imputation import GaussianImputer, fitting_rows
 from rockcore.learn.inputs import UNSEEN
 from rockcore.models.scaling import Scaler, ScalerName
-from rockcore.packing import stored
 
 LEAST_ROWS_A_LEVEL = 3  # a text value with fewer training rows is hardly known
 _MOST_LEVELS, _MOST_LEVEL_CELLS = (32, 500), 20_000_000  # of a column; fewer on a long table

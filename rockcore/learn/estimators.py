@@ -13,10 +13,10 @@ from sklearn.utils.multiclass import check_classification_targets
 from sklearn.utils.validation import check_array, check_is_fitted, column_or_1d, validate_data
 from threadpoolctl import threadpool_limits
 
-from rockcore.arrays import Floats, Mask
 from rockcore.columns.matching import align_columns
-from rockcore.errors import BadInput
-from rockcore.formatting import listed
+from rockcore.common.arrays import Floats, Mask
+from rockcore.common.errors import BadInput
+from rockcore.common.formatting import listed
 from rockcore.learn.class_names import find_classes
 from rockcore.learn.classification import classification_of
 from rockcore.learn.problem import REGRESSION, Problem
@@ -170,7 +170,7 @@ class RockRegressor(RegressorMixin, _RockEstimator):
     failed_ : dict
         Families that were left out, and why. If all fail, `fit` raises a `RockcoreError`.
     model_ : Model
-        The fitted arrays, which `rockcore.packing.pack` stores without a pickle.
+        The fitted arrays, which `rockcore.common.packing.pack` stores without a pickle.
 
     Examples
     --------

@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rockcore.arrays import Floats, Ints, Mask
-from rockcore.packing import stored
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.packing import stored
 
 _ROUNDS = 8
 _PRIOR_ROWS = 3.0  # of uncorrelated data, so that columns seldom seen together stay independent

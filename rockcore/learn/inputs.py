@@ -7,11 +7,11 @@ import numpy as np
 import pandas as pd
 from pandas.api import types
 
-from rockcore.arrays import Floats, Ints
 from rockcore.columns.catalogue import column_of
-from rockcore.errors import BadInput
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.errors import BadInput
+from rockcore.common.packing import stored
 from rockcore.learn.class_names import class_name
-from rockcore.packing import stored
 
 UNSEEN = -1.0
 _EPOCH = pd.Timestamp(0, unit="s")

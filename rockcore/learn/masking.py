@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rockcore.arrays import Floats, Ints, Mask
+from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.learn.encoder import Encoder
 
 _COPIES = 1_000

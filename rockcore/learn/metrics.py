@@ -2,7 +2,7 @@
 
 import numpy as np
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 
 
 def measure(y: Floats, predicted: Floats) -> dict[str, float]:

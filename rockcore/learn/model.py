@@ -6,19 +6,19 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.packing import stored
 from rockcore.drilling.indices import DrillIndices
 from rockcore.learn import classification  # noqa: F401  (a stored model may hold its classes)
+from rockcore.learn.bounds.intervals import Intervals
+from rockcore.learn.bounds.prediction_sets import PredictionSets
 from rockcore.learn.domain import Domain
 from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs
-from rockcore.learn.intervals import Intervals
-from rockcore.learn.prediction_sets import PredictionSets
 from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.learn.target import Scale
 from rockcore.models.predictors import Predictor
 from rockcore.models.predictors.formulas import Ceiling
-from rockcore.packing import stored
 
 # By column that was left out as constant: its least and greatest number, or its texts.
 Constants = dict[str, list[Any]]

@@ -19,18 +19,18 @@ from typing import TYPE_CHECKING, Any, ClassVar
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints, Mask
-from rockcore.errors import BadInput
-from rockcore.formatting import figure
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.errors import BadInput
+from rockcore.common.formatting import figure
+from rockcore.common.packing import stored
 from rockcore.learn import metrics
 from rockcore.learn.blend import blend_weights, family_weights
-from rockcore.learn.forecaster import Forecaster, Pass
+from rockcore.learn.forecasting.forecaster import Forecaster, Pass
+from rockcore.learn.forecasting.timeline import Records
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.target import Scale, TargetScale
-from rockcore.learn.timeline import Records
 from rockcore.models import CORRELATIONS, FAMILIES, find_family
 from rockcore.models.folds import deal_folds
-from rockcore.packing import stored
 
 if TYPE_CHECKING:
     from rockcore.learn.recipe import Training
@@ -279,7 +279,7 @@ class Regression(Problem):
         return family_weights(families, out_of_fold, y, groups)
 
     def calibrate(self, training: "Training", blended: Floats, masked: Floats | None) -> Any:
-        from rockcore.learn.calibration import calibrate  # predicting needs no scikit-learn
+        from rockcore.learn.bounds.calibration import calibrate  # predicting needs no scikit-learn
 
         return calibrate(training, blended, masked)
 

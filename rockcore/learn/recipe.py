@@ -14,9 +14,9 @@ from typing import TYPE_CHECKING, Any
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.errors import BadInput, RockcoreError, unknown
 from rockcore.drilling.indices import DrillIndices
-from rockcore.errors import BadInput, RockcoreError, unknown
 from rockcore.learn import correlations
 from rockcore.learn.censored import impute_censored
 from rockcore.learn.domain import Domain
@@ -171,8 +171,8 @@ def _plan_job(
     number: int,
 ) -> tuple[Job, Scale]:
     """Return the job for a family's numbered variant, and the scale of its target."""
-    from rockcore.models.equation import FormulaFamily
     from rockcore.models.family import Job
+    from rockcore.models.regressors.equation import FormulaFamily
 
     scale = training.problem.target_scale(training.y, variant.power)
     job = Job(

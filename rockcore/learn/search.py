@@ -15,7 +15,7 @@ from optuna.distributions import (
 )
 from optuna.samplers import BaseSampler, GridSampler, TPESampler
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 from rockcore.learn.settings import Sampler
 from rockcore.learn.swarm import ParticleSwarmSampler
 from rockcore.models.family import BaseFamily, Fit, Job

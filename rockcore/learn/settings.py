@@ -5,7 +5,7 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from rockcore.errors import unknown
+from rockcore.common.errors import unknown
 from rockcore.models import FAMILIES, FAMILY_NAMES
 from rockcore.models.scaling import ScalerName
 

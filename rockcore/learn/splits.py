@@ -6,10 +6,10 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints, Mask
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.schema import FOLDS
 from rockcore.learn.inputs import Inputs
 from rockcore.models.folds import stratified_folds
-from rockcore.schema import FOLDS
 
 Kind = Literal["repeat", "row_wise", "ahead", "final"]
 _KINDS: tuple[Kind, ...] = ("repeat", "row_wise", "ahead", "final")

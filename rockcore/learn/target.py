@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
+from rockcore.common.packing import stored
 from rockcore.models.scaling import Scaler
-from rockcore.packing import stored
 
 _REACH = 0.5  # of the training range, beyond either end
 _SHIFT = 0.05  # of the mean

@@ -3,12 +3,12 @@
 from importlib import import_module
 from typing import TYPE_CHECKING
 
-from rockcore.errors import unknown
+from rockcore.common.errors import unknown
 
 if TYPE_CHECKING:
     from rockcore.models.family import BaseFamily, Family
 
-# A family's name is also its module's.
+# A family's name is also that of its module in `regressors`.
 FAMILIES = {
     "mean": "MeanRegressor",
     "linear": "LinearRegressor",
@@ -54,10 +54,10 @@ CORRELATIONS = {
 def find_family(name: str) -> "type[Family]":
     """Import and return the family of this name."""
     if name in CORRELATIONS:
-        return getattr(import_module(f"{__name__}.correlations"), CORRELATIONS[name])
+        return getattr(import_module(f"{__name__}.regressors.correlations"), CORRELATIONS[name])
     if name not in FAMILIES:
         raise unknown("family", name, FAMILIES)
-    return getattr(import_module(f"{__name__}.{name}"), FAMILIES[name])
+    return getattr(import_module(f"{__name__}.regressors.{name}"), FAMILIES[name])
 
 
 def find_classifier(name: str) -> "type[BaseFamily]":

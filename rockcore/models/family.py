@@ -11,7 +11,7 @@ from sklearn.base import BaseEstimator, RegressorMixin
 from sklearn.utils import check_random_state
 from sklearn.utils.validation import check_is_fitted, validate_data
 
-from rockcore.arrays import Floats, Ints, Mask
+from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.models.folds import deal_folds, number_groups
 from rockcore.models.predictors import Bag, Predictor
 from rockcore.models.predictors.formulas import Units

@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import ArrayLike
 
-from rockcore.arrays import Ints
+from rockcore.common.arrays import Ints
 
 
 def number_groups(labels: ArrayLike) -> Ints:

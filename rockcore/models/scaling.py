@@ -5,8 +5,8 @@ from typing import Literal
 
 import numpy as np
 
-from rockcore.arrays import Floats
-from rockcore.packing import stored
+from rockcore.common.arrays import Floats
+from rockcore.common.packing import stored
 
 ScalerName = Literal["zscore", "minmax", "robust"]
 

@@ -2,8 +2,8 @@
 
 from datetime import datetime
 
-from rockcore.pipeline.report import refresh_reports
 from rockcore.pipeline.results import Decision
+from rockcore.pipeline.views.report import refresh_reports
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History, study_names
 from rockcore.store.objects import Store

@@ -5,7 +5,7 @@ from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal
 
 from rockcore.analysis.headline import Headline
-from rockcore.formatting import counted
+from rockcore.common.formatting import counted
 from rockcore.report.text import describe_landing
 
 if TYPE_CHECKING:

@@ -9,7 +9,7 @@ from functools import partial
 from threading import Thread
 from typing import Any, Generic, ParamSpec, Protocol, TypeVar
 
-from rockcore.errors import RockcoreError
+from rockcore.common.errors import RockcoreError
 from rockcore.pipeline.workers import WorkerPool, on_one_thread, worker_count
 
 Arguments = ParamSpec("Arguments")

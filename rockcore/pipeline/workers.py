@@ -13,7 +13,7 @@ from importlib import import_module
 from multiprocessing.context import BaseContext
 from typing import Any, TypeVar
 
-from rockcore.errors import BadInput, RockcoreError
+from rockcore.common.errors import BadInput, RockcoreError
 
 Result = TypeVar("Result")
 
@@ -133,7 +133,7 @@ def _become_worker(parent_id: int, modules: Sequence[str]) -> None:
     """Leave Ctrl-C to the parent, end when it does, and import `modules`."""
     import psutil
 
-    from rockcore.starting import USUAL_THRESHOLDS
+    from rockcore.common.process_setup import USUAL_THRESHOLDS
 
     def end_with_parent() -> None:
         try:

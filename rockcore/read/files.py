@@ -9,8 +9,8 @@ from typing import Any
 
 import pandas as pd
 
-from rockcore import schema
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.read import clock, limits, stacking
 from rockcore.read.formats import ags, boomer, bor, diggs, guh, iredes, logs, sgf, xml
 from rockcore.read.formats.logs import Contents, Log

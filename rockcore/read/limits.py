@@ -2,7 +2,7 @@
 
 from zipfile import ZipFile
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 
 MAX_FILE_BYTES = 2 * 1024**3
 MAX_ROWS = 50_000_000

@@ -7,9 +7,9 @@ from dataclasses import dataclass, field
 from fnmatch import fnmatchcase
 from typing import Any
 
-from rockcore import schema
 from rockcore.columns.units import factor, split_unit
-from rockcore.errors import BadInput, unknown
+from rockcore.common import schema
+from rockcore.common.errors import BadInput, unknown
 from rockcore.read import limits
 from rockcore.read.text import decode
 

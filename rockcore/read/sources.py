@@ -12,7 +12,7 @@ from pathlib import Path, PurePosixPath
 from typing import BinaryIO, NamedTuple
 from zipfile import ZipFile
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.read import limits, zips
 from rockcore.read.mapping import MAPPING_FILE, Mapping
 from rockcore.read.results import Unreadable

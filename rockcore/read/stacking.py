@@ -9,8 +9,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.frames import as_frame
+from rockcore.common import schema
+from rockcore.common.frames import as_frame
 from rockcore.read.formats import logs
 from rockcore.read.formats.logs import Channel, Log
 from rockcore.rows.rounds import heading_columns

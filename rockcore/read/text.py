@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 
 _UNICODE = ("utf-8", "utf-16", "utf-16-le", "utf-16-be", "utf-32")
 _EAST_ASIAN = ("gb18030", "big5hkscs", "cp932", "cp949")

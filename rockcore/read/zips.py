@@ -7,7 +7,7 @@ from contextlib import contextmanager
 from typing import IO
 from zipfile import ZIP_DEFLATED, ZIP_STORED, BadZipFile, ZipFile, ZipInfo
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.read import limits, text
 
 # zipfile reports damage in all these ways, and a password as a RuntimeError.

@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.columns.units import split_unit
-from rockcore.formatting import figure
+from rockcore.common.formatting import figure
 
 Trace = dict[str, Any]
 MOST_POINTS = 2_000

@@ -5,7 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
-from rockcore.formatting import percent
+from rockcore.common.formatting import percent
 from rockcore.report.blocks import (
     BLUE,
     COLOURS,

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 
 import pandas as pd
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.report.blocks import COLOURS, Figure, Table, bars, heatmap, in_unit, ranked
 from rockcore.report.metrics import NUMBER_METRICS
 

@@ -3,7 +3,7 @@
 import pandas as pd
 
 from rockcore.columns.catalogue import column_of, meaning
-from rockcore.drilling.columns import numbers
+from rockcore.common.frames import numbers
 from rockcore.ground.design_values import (
     GUIDANCE,
     TAIL_NOTES,

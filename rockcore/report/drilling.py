@@ -3,11 +3,11 @@
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.quantities import Stage
+from rockcore.common import schema
+from rockcore.common.frames import numbers, texts
 from rockcore.drilling import columns, layout
-from rockcore.drilling.columns import numbers, texts
 from rockcore.drilling.examples import chosen_holes, hole_name
 from rockcore.drilling.ids import ROUND, in_order
 from rockcore.report.blocks import (

@@ -5,8 +5,7 @@ from textwrap import fill
 import pandas as pd
 
 from rockcore.columns.catalogue import column_of
-from rockcore.drilling.columns import numbers, texts
-from rockcore.frames import is_numeric
+from rockcore.common.frames import is_numeric, numbers, texts
 from rockcore.report.blocks import (
     BLUE,
     GREY,

@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from rockcore.analysis.headline import Headline
-from rockcore.formatting import figure, listed, percent
+from rockcore.common.formatting import figure, listed, percent
 from rockcore.ground.design_values import unsafe_tail
 from rockcore.report.blocks import NEW_SITE, amount, label
 from rockcore.report.metrics import problem_of

@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 import pandas as pd
 
-from rockcore.formatting import percent
+from rockcore.common.formatting import percent
 from rockcore.learn.problem import Problem
 from rockcore.report.blocks import (
     GREY,

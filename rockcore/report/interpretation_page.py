@@ -5,13 +5,13 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
+from rockcore.common.formatting import figure, percent
+from rockcore.common.frames import numbers
 from rockcore.drilling import columns
-from rockcore.drilling.columns import numbers
 from rockcore.drilling.findings import Finding, latest_rounds, pace, round_name
 from rockcore.drilling.ids import HOLE
 from rockcore.drilling.interpretation import INDICES, Interpreter
 from rockcore.drilling.log_notes import lost_holes
-from rockcore.formatting import figure, percent
 from rockcore.report.blocks import (
     GREY,
     Figure,

@@ -3,7 +3,7 @@
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
-from rockcore.formatting import figure
+from rockcore.common.formatting import figure
 
 if TYPE_CHECKING:
     from rockcore.learn.problem import Problem

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from scipy import stats
 
-from rockcore.formatting import figure
+from rockcore.common.formatting import figure
 from rockcore.report.blocks import (
     BLUE,
     GREY,

@@ -11,10 +11,10 @@ import numpy as np
 import pandas as pd
 from jinja2 import Environment, PackageLoader
 
-from rockcore.formatting import figure, percent
+from rockcore.common.formatting import figure, percent
+from rockcore.common.write import as_csv
 from rockcore.report.blocks import Figure, Section, Table, Tunnel
-from rockcore.report.standing import Standing
-from rockcore.write import as_csv
+from rockcore.report.version_status import Standing
 
 _LONGEST_CELL = 1_000
 # Users' text is escaped, so only the template can write these.

@@ -4,13 +4,12 @@ from collections.abc import Iterable
 
 import pandas as pd
 
-from rockcore import schema
-from rockcore.built_in import BuiltIn
 from rockcore.columns.catalogue import column_of
 from rockcore.columns.matching import align_columns
-from rockcore.drilling.columns import numbers, texts
+from rockcore.common import schema
+from rockcore.common.formatting import percent
+from rockcore.common.frames import numbers, texts
 from rockcore.drilling.examples import some_logs
-from rockcore.formatting import percent
 from rockcore.report.blocks import (
     BLUE,
     DISTRUSTED,
@@ -32,6 +31,7 @@ from rockcore.report.page import render
 from rockcore.report.profile import profile_sections
 from rockcore.report.rounds import answer, round_facts, round_lines, rounds_table, what_a_row_is
 from rockcore.study.champion import Champion
+from rockcore.tables.built_in import BuiltIn
 
 _PLACES = [*schema.HOLE_KEY, "depth_m", "chainage_m"]
 _MOST_COLUMNS, _MOST_DISTRUSTED = 12, 1_000

@@ -6,10 +6,9 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints
-from rockcore.built_in import BuiltIn
 from rockcore.columns.matching import align_columns
-from rockcore.drilling.columns import numbers, texts
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.frames import numbers, texts
 from rockcore.ground.tables import rows_by_hole
 from rockcore.report.blocks import (
     BLUE,
@@ -24,6 +23,7 @@ from rockcore.report.blocks import (
     points,
 )
 from rockcore.report.design_values import design_section
+from rockcore.tables.built_in import BuiltIn
 
 MOST_HOLES = 1_000
 _ROCK_COLOURS = ("#f3d9a4", "#a9c7b4", "#b9b3d6", "#a8cfe8", "#e5b0a0", "#d3dc9b", "#dcb6cf")

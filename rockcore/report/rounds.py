@@ -6,7 +6,7 @@ from typing import Any
 import pandas as pd
 
 from rockcore.columns.catalogue import column_of
-from rockcore.formatting import figure, percent
+from rockcore.common.formatting import figure, percent
 from rockcore.learn.problem import Problem
 from rockcore.report.blocks import Table, amount, in_unit, label
 from rockcore.report.drilling import is_of_whole_round

@@ -7,8 +7,9 @@ from typing import Any
 import pandas as pd
 
 from rockcore.analysis.headline import Headline
+from rockcore.common.formatting import percent
+from rockcore.common.schema import DATASETS
 from rockcore.drilling.tables import place_columns
-from rockcore.formatting import percent
 from rockcore.report.blocks import Block, Figure, Section, Table, in_unit, label
 from rockcore.report.classes import changes_table
 from rockcore.report.data import data_section
@@ -22,9 +23,8 @@ from rockcore.report.metrics import problem_of
 from rockcore.report.models import models_section
 from rockcore.report.page import render
 from rockcore.report.sensitivity import sensitivity_section
-from rockcore.report.standing import Standing
 from rockcore.report.text import describe_changes, describe_data, is_about_ranking
-from rockcore.schema import DATASETS
+from rockcore.report.version_status import Standing
 from rockcore.store.ledger import Event
 from rockcore.study.runs import Run
 

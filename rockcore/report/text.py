@@ -4,7 +4,7 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from rockcore.formatting import counted, figure, listed, percent
+from rockcore.common.formatting import counted, figure, listed, percent
 from rockcore.report.metrics import metric_names, problem_of
 
 _SHARES = ("r2", "squared_correlation", "skill", "balanced_accuracy", "far_misses")

@@ -13,10 +13,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 from rockcore.drilling import columns
-from rockcore.drilling.grouped import starts, step
 from rockcore.drilling.layout import PLACE, SLOPE
+from rockcore.drilling.log_arrays import starts, step
 from rockcore.drilling.zones import KINDS
 from rockcore.report.blocks import Block, Figure, Tunnel, label
 

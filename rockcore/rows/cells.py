@@ -10,11 +10,11 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rockcore import schema
-from rockcore.arrays import Floats, Mask
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.censoring import censoring_of, is_limit_column, limit_columns
 from rockcore.columns.quantities import Kind
+from rockcore.common import schema
+from rockcore.common.arrays import Floats, Mask
 from rockcore.rows.keys import folded, place_keys
 
 Turns = NDArray[np.int32]

@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rockcore import schema
-from rockcore.arrays import Floats, Ints, Mask
+from rockcore.common import schema
+from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.rows.cells import Turns, asserted_at, cell_columns, encode, id_role
 
 Keys = NDArray[np.uint64]

@@ -8,8 +8,8 @@ from zlib import crc32
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.arrays import Ints, Mask
+from rockcore.common import schema
+from rockcore.common.arrays import Ints, Mask
 from rockcore.rows.cells import changed_cells, hashed
 from rockcore.rows.known import Cells, FileKey, Identity, Keys, KnownRecords
 from rockcore.rows.pairs import Pairs, find_pairs, is_first, occurrences, one_to_one

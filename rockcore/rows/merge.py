@@ -5,8 +5,8 @@ from collections.abc import Iterator
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.arrays import Ints
+from rockcore.common import schema
+from rockcore.common.arrays import Ints
 from rockcore.rows.cells import asserted_at, cell_columns, cell_texts, encode, id_role
 
 # The columns of the table `replaced`. The last three say where the value that now counts is from.

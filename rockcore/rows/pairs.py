@@ -6,8 +6,8 @@ from dataclasses import dataclass, fields
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Ints, Mask
 from rockcore.columns.catalogue import meaning
+from rockcore.common.arrays import Ints, Mask
 from rockcore.rows.cells import differ_beyond_rounding, hashed, id_role, is_measured, is_text
 from rockcore.rows.known import Cells, Keys, KnownRecords
 

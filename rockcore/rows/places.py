@@ -9,16 +9,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints, Mask
 from rockcore.columns.catalogue import Meaning, meaning
 from rockcore.columns.headings import units_convert
 from rockcore.columns.quantities import Kind
 from rockcore.columns.units import factor
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.schema import own_columns
 from rockcore.rows.cells import differ_beyond_rounding, hashed, id_role, is_measured, is_text
 from rockcore.rows.known import Cells, KnownRecords
 from rockcore.rows.pairs import Pairs
 from rockcore.rows.series import FAR_DAYS, FAR_M, SAME_M
-from rockcore.schema import own_columns
 
 _DAY_US, _DEGREE_M = 86_400e6, 111e3
 _MONTH_DAYS = 30

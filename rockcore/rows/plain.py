@@ -5,12 +5,12 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from rockcore import schema
 from rockcore.columns.catalogue import is_id, meaning
 from rockcore.columns.headings import differing_units
 from rockcore.columns.matching import matching_headings
 from rockcore.columns.quantities import Kind
 from rockcore.columns.units import convert
+from rockcore.common import schema
 from rockcore.rows.cells import as_typed, rename_changed
 
 _CODE = r"\d+ ?[a-z]\d?|[a-z]{1,4}[- ]?\d+[a-z]?|\d\d?[-/]\d\d?|[ivx]{1,4}[a-f]?|[a-f]"

@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Ints
+from rockcore.common.arrays import Ints
 from rockcore.rows.known import Cells, FileKey, Identity, Keys, KnownRecords
 from rockcore.rows.matching import Choice, Match, match, new_rows
 from rockcore.rows.pairs import is_first, occurrences, pairs_of

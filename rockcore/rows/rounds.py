@@ -9,10 +9,10 @@ from collections.abc import Iterable, Mapping
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.arrays import Ints
 from rockcore.columns.catalogue import column_of, meaning
-from rockcore.frames import is_numeric, numbers, starts_of_runs, texts
+from rockcore.common import schema
+from rockcore.common.arrays import Ints
+from rockcore.common.frames import is_numeric, numbers, starts_of_runs, texts
 from rockcore.rows.keys import place_key
 from rockcore.rows.series import FAR_M, UNKNOWN, find_series
 

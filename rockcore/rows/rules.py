@@ -12,7 +12,7 @@ from functools import cached_property
 
 import numpy as np
 
-from rockcore.arrays import Ints, Mask
+from rockcore.common.arrays import Ints, Mask
 from rockcore.rows.known import Cells, KnownRecords
 from rockcore.rows.pairs import BLASTHOLE_TABLES, Pairs
 from rockcore.rows.places import judge_places

@@ -9,7 +9,7 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Ints
+from rockcore.common.arrays import Ints
 from rockcore.rows.keys import counting_order
 
 UNKNOWN = -1

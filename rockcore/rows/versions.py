@@ -4,7 +4,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rockcore.arrays import Ints, Mask
+from rockcore.common.arrays import Ints, Mask
 from rockcore.rows.known import Cells, FileKey, KnownRecords
 from rockcore.rows.pairs import Pairs, find_pairs, is_first, one_to_one
 from rockcore.rows.places import judge_places

@@ -5,7 +5,7 @@ from typing import NamedTuple
 import numpy as np
 from numpy.typing import NDArray
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 
 _STRENGTH_MPA = {"granite": 170, "gneiss": 125, "limestone": 90, "sandstone": 65, "schist": 45}
 _SHORTEST_DOMAIN_M = 4.0

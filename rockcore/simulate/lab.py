@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 
 # Typical porosity (%), grain density (g/cm³), and the strength (MPa) it would have with no pores.
 _ROCKS = {

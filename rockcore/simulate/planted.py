@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Mask
+from rockcore.common.arrays import Floats, Mask
 from rockcore.drilling.zones import KINDS
 from rockcore.simulate.ground import Rock, banding
 

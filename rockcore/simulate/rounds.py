@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 from numpy.typing import NDArray
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 from rockcore.drilling import clean
 from rockcore.simulate.ground import Rock, rock_at
 from rockcore.simulate.lab import scatter

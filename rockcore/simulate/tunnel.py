@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from rockcore.errors import BadInput, unknown
+from rockcore.common.errors import BadInput, unknown
 from rockcore.simulate.rig_files import boomer_files, iredes_files
 from rockcore.simulate.rounds import USUAL, Conditions, simulate_round
 

@@ -7,10 +7,10 @@ from dataclasses import dataclass, field
 from functools import partial
 from typing import Any
 
-from rockcore import schema
-from rockcore.errors import Damaged, unknown
-from rockcore.formatting import command_line
-from rockcore.names import digest
+from rockcore.common import schema
+from rockcore.common.errors import Damaged, unknown
+from rockcore.common.formatting import command_line
+from rockcore.common.names import digest
 from rockcore.store.ledger import FORMAT, Event, Ledger
 from rockcore.store.objects import Store
 

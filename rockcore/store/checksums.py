@@ -7,7 +7,7 @@ object is sealed: it holds a checksum of itself. Releases up to 0.3.0 sealed not
 import hashlib
 import re
 
-from rockcore.names import digest
+from rockcore.common.names import digest
 
 _MARK = b"rockcore-checksum-"
 # Written where a format has room for a text, for `sealed` to fill in.

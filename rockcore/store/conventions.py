@@ -8,8 +8,8 @@ from itertools import islice
 
 import pandas as pd
 
-from rockcore import schema
-from rockcore.errors import RockcoreError
+from rockcore.common import schema
+from rockcore.common.errors import RockcoreError
 from rockcore.read.tabular.cells import Column
 from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions, last_dates
 from rockcore.read.tabular.detect import TABLE_FORMATS, read_grids

@@ -10,7 +10,7 @@ from pathlib import Path
 from stat import S_ISREG
 from typing import Any
 
-from rockcore.errors import BadInput, RockcoreError
+from rockcore.common.errors import BadInput, RockcoreError
 
 _ABSENT = (FileNotFoundError, NotADirectoryError)
 _REMEDIES = {

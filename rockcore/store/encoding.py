@@ -33,7 +33,7 @@ def to_sealed_json(fields: dict[str, Any]) -> bytes:
 
 def to_sealed_tensors(thing: Any) -> bytes:
     """Return what `pack` does, with its own checksum."""
-    from rockcore.packing import pack
+    from rockcore.common.packing import pack
 
     return sealed(pack(thing, {"checksum": BLANK}))
 

@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.store.catalog import Catalog
 
 # A later file with the same slot takes the place of an earlier one: its label and plain table.

@@ -11,8 +11,10 @@ from itertools import count
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.drilling.columns import POSITION, numbers, texts, times
+from rockcore.common import schema
+from rockcore.common.frames import numbers, texts, times
+from rockcore.common.schema import CONTENT, NTH, ROW, SINCE, SOURCE_FILE, WHERE_FROM
+from rockcore.drilling.columns import POSITION
 from rockcore.drilling.ids import HOLE, ROUND, row_ids
 from rockcore.drilling.joined import aligned_records
 from rockcore.drilling.records import is_listed
@@ -20,7 +22,6 @@ from rockcore.read.stacking import stack
 from rockcore.rows.cells import differ_beyond_rounding
 from rockcore.rows.keys import match_key
 from rockcore.rows.known import Keys
-from rockcore.schema import CONTENT, NTH, ROW, SINCE, SOURCE_FILE, WHERE_FROM
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
 from rockcore.store.parts import read_parts

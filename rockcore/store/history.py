@@ -4,8 +4,8 @@ import re
 from itertools import pairwise
 from typing import Any
 
-from rockcore.errors import BadInput, RockcoreError, unknown
-from rockcore.names import is_name
+from rockcore.common.errors import BadInput, RockcoreError, unknown
+from rockcore.common.names import is_name
 from rockcore.store.catalog import Catalog
 from rockcore.store.ledger import Event, Ledger
 from rockcore.store.objects import Store

@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from datetime import UTC, datetime
 from typing import Any
 
-from rockcore.errors import Damaged, RockcoreError
+from rockcore.common.errors import Damaged, RockcoreError
 from rockcore.store.encoding import to_sealed_json
 from rockcore.store.objects import Store
 

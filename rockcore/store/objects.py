@@ -7,7 +7,7 @@ from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
 from typing import Any, TypeVar
 
-from rockcore.errors import BadInput, Damaged, RockcoreError
+from rockcore.common.errors import BadInput, Damaged, RockcoreError
 from rockcore.store.checksums import is_intact
 from rockcore.store.disk import Folder
 from rockcore.store.s3 import Prefix

@@ -11,9 +11,9 @@ import pyarrow as pa
 import pyarrow.compute as pc
 import pyarrow.parquet as pq
 
-from rockcore import schema
-from rockcore.errors import Damaged
-from rockcore.names import digest
+from rockcore.common import schema
+from rockcore.common.errors import Damaged
+from rockcore.common.names import digest
 from rockcore.store.catalog import EVERYTHING, Catalog, Part, Scope
 
 _PARTS_AT_ONCE = 64

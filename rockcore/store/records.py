@@ -4,7 +4,7 @@ from itertools import groupby
 
 import pandas as pd
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.read.stacking import stack
 from rockcore.read.tabular.dataframe import typed_alike
 from rockcore.rows.plain import Stacked, stack_plain

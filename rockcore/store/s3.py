@@ -7,7 +7,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager
 from typing import Any
 
-from rockcore.errors import BadInput, RockcoreError
+from rockcore.common.errors import BadInput, RockcoreError
 
 _PROBE = ".create-probe"
 _EXPIRED = ("ExpiredToken", "ExpiredTokenException", "TokenRefreshRequired")

@@ -4,12 +4,12 @@ from itertools import groupby
 
 import numpy as np
 
+from rockcore.common.schema import FOLDS
 from rockcore.learn.splits import AHEAD_STEPS, Split
 from rockcore.models import CORRELATIONS
-from rockcore.schema import FOLDS
 from rockcore.study.definition import Study
-from rockcore.study.groups import IDENTICAL
 from rockcore.study.snapshot import Snapshot
+from rockcore.study.terms.groups import IDENTICAL
 
 LONG_ROWS = 50_000  # by now every block is one split, whatever its family
 # Rows × splits of a task that lasts about a second: long beside its overhead, short beside a run.

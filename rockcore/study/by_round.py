@@ -7,10 +7,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Ints
 from rockcore.columns.catalogue import column_of
-from rockcore.errors import BadInput
-from rockcore.frames import texts
+from rockcore.common.arrays import Ints
+from rockcore.common.errors import BadInput
+from rockcore.common.frames import texts
 from rockcore.learn.problem import Problem, mean_by
 from rockcore.read.tabular.conventions import NO_CONVENTIONS
 from rockcore.read.tabular.dataframe import typed_like

@@ -5,18 +5,18 @@ from dataclasses import dataclass, field
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints, Mask
 from rockcore.columns.derived import source_columns, with_derived
 from rockcore.columns.fillers import without_fillers
 from rockcore.columns.matching import align_columns, matching_headings
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.errors import BadInput
 from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
-from rockcore.errors import BadInput
 from rockcore.learn.model import Model
 from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
 from rockcore.read.tabular.dataframe import typed_like, with_dates, with_lines, with_numbers
-from rockcore.study.constants import departures
 from rockcore.study.held_ground import HeldGround
-from rockcore.study.past import KnownRounds, NamedForecast
+from rockcore.study.known_rounds import KnownRounds, NamedForecast
+from rockcore.study.terms.constants import departures
 
 
 @dataclass(frozen=True)

@@ -8,14 +8,14 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints, Mask
-from rockcore.frames import is_numeric
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.frames import is_numeric
+from rockcore.common.packing import stored
 from rockcore.learn.correlations import with_correlations
 from rockcore.learn.model import Member, read_values
 from rockcore.learn.recipe import Training, fit_family, prepare
 from rockcore.learn.settings import Recipe
 from rockcore.learn.splits import Split
-from rockcore.packing import stored
 from rockcore.study.definition import Study
 from rockcore.study.probes import Probes
 from rockcore.study.snapshot import Snapshot

@@ -8,9 +8,9 @@ from typing import Any, Literal
 
 from pydantic import Field, ValidationError, field_validator
 
-from rockcore.errors import BadInput, unknown
+from rockcore.common.errors import BadInput, unknown
+from rockcore.common.names import as_name, checked_name
 from rockcore.learn.settings import Recipe
-from rockcore.names import as_name, checked_name
 
 Metric = Literal["rmse", "mse", "mae", "mape", "r2", "squared_correlation", "sdr", "accuracy"]
 _PRESETS = files("rockcore.study") / "presets"

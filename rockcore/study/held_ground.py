@@ -5,8 +5,8 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Mask
-from rockcore.frames import texts
+from rockcore.common.arrays import Mask
+from rockcore.common.frames import texts
 from rockcore.rows.keys import place_key
 from rockcore.study.snapshot import Roles, row_hashes
 

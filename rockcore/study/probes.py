@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 
 MOST_ROWS = 48
 _MOST_CELLS = 2_400  # rows × inputs, which bounds the cost on wide tables

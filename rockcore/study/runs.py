@@ -5,7 +5,7 @@ from collections.abc import Callable, Mapping
 from functools import cached_property
 from typing import TYPE_CHECKING, Any
 
-from rockcore.errors import Damaged, unknown
+from rockcore.common.errors import Damaged, unknown
 from rockcore.store.encoding import (
     from_parquet,
     to_sealed_json,
@@ -19,7 +19,7 @@ if TYPE_CHECKING:
     import pandas as pd
 
     from rockcore.learn.model import Model
-    from rockcore.study.past import PastRounds
+    from rockcore.study.known_rounds import PastRounds
     from rockcore.study.snapshot import Columns, Snapshot
 
 
@@ -46,8 +46,8 @@ def load_snapshot(
 def _unpack(content: bytes) -> Any:
     # The classes must be known before unpacking, and are heavy to import.
     import rockcore.learn.model
-    import rockcore.study.past  # noqa: F401
-    from rockcore.packing import unpack
+    import rockcore.study.known_rounds  # noqa: F401
+    from rockcore.common.packing import unpack
 
     return unpack(content)
 

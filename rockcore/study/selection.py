@@ -5,27 +5,27 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
 from rockcore.columns.censoring import censoring_of, limit_columns
 from rockcore.columns.derived import source_columns, with_derived, with_exact_names
 from rockcore.columns.fillers import without_fillers
 from rockcore.columns.headings import differing_units
 from rockcore.columns.matching import find_column, rejoined
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
+from rockcore.common.formatting import listed
+from rockcore.common.frames import is_numeric
+from rockcore.common.schema import FOLDS, own_columns
 from rockcore.drilling.tables import place_columns
-from rockcore.errors import BadInput
-from rockcore.formatting import listed
-from rockcore.frames import is_numeric
 from rockcore.learn.inputs import as_numbers, rock_type_column
 from rockcore.rows.keys import match_key, place_key
-from rockcore.schema import FOLDS, own_columns
-from rockcore.study.classes import as_classes, has_classes, settle_classes
-from rockcore.study.collinear import collinear_sets
-from rockcore.study.constants import constants_of, now_varied
 from rockcore.study.definition import Study
-from rockcore.study.groups import count_split_holes
-from rockcore.study.ordering import Ordering, default_order
 from rockcore.study.snapshot import GROUP, GROUP_NAME, LABEL, PROGRESS, Roles, Snapshot
-from rockcore.study.terms import Terms, choose_roles
+from rockcore.study.terms.classes import as_classes, has_classes, settle_classes
+from rockcore.study.terms.collinear import collinear_sets
+from rockcore.study.terms.constants import constants_of, now_varied
+from rockcore.study.terms.groups import count_split_holes
+from rockcore.study.terms.ordering import Ordering, default_order
+from rockcore.study.terms.settle import Terms, choose_roles
 
 LEAST_ROWS = 10
 LEAST_UNCENSORED_ROWS = 5

@@ -3,13 +3,13 @@
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.arrays import Mask
 from rockcore.columns.derived import source_columns
 from rockcore.columns.matching import find_columns
 from rockcore.columns.slips import Slip, find_slips
-from rockcore.errors import BadInput
-from rockcore.formatting import listed
+from rockcore.common import schema
+from rockcore.common.arrays import Mask
+from rockcore.common.errors import BadInput
+from rockcore.common.formatting import listed
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import Roles
 

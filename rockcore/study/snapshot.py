@@ -10,20 +10,20 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.parquet as pq
 
-from rockcore.arrays import Floats, Ints, Mask
 from rockcore.columns.censoring import censoring_of, limit_columns
-from rockcore.frames import from_arrow
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.frames import from_arrow
+from rockcore.common.names import digest
+from rockcore.common.schema import CAMPAIGN, HOLE_KEY
 from rockcore.learn.classification import problem_with
 from rockcore.learn.encoder import Encoder
+from rockcore.learn.forecasting.timeline import Timeline
 from rockcore.learn.inputs import Inputs, as_numbers
 from rockcore.learn.model import Constants
 from rockcore.learn.problem import Problem
 from rockcore.learn.splits import Split
-from rockcore.learn.timeline import Timeline
-from rockcore.names import digest
-from rockcore.schema import CAMPAIGN, HOLE_KEY
-from rockcore.study.groups import Grouping
-from rockcore.study.ordering import Ordering
+from rockcore.study.terms.groups import Grouping
+from rockcore.study.terms.ordering import Ordering
 
 GROUP, GROUP_NAME, PROGRESS, LABEL = "_group", "_group_name", "_progress", "_label"
 # Only in a champion's rows that are scored again: the fold of another run that each is in.

@@ -5,7 +5,7 @@ import ipaddress
 import os
 import socket
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 
 _EVERY_ADDRESS = {"0.0.0.0": "127.0.0.1", "::": "::1"}
 

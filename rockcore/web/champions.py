@@ -5,8 +5,8 @@ from functools import lru_cache
 
 from fastapi import HTTPException
 
-from rockcore.errors import BadInput
-from rockcore.pipeline.versions import load_version
+from rockcore.common.errors import BadInput
+from rockcore.pipeline.predict.versions import load_version
 from rockcore.store.history import History
 from rockcore.store.ledger import Ledger
 from rockcore.store.objects import Store

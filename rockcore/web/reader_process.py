@@ -15,7 +15,7 @@ from typing import ParamSpec, TypeVar
 
 import psutil
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.pipeline.workers import WorkerPool, release_memory
 
 Arguments = ParamSpec("Arguments")

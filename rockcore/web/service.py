@@ -15,11 +15,11 @@ from fastapi_offline import FastAPIOffline
 from pydantic import TypeAdapter, ValidationError
 from starlette.exceptions import HTTPException as StarletteHTTPException
 
-from rockcore.errors import BadInput, Damaged, RockcoreError
+from rockcore.common.errors import BadInput, Damaged, RockcoreError
+from rockcore.common.formatting import listed
 from rockcore.flows.wording import for_form
-from rockcore.formatting import listed
-from rockcore.pipeline.listing import list_studies
-from rockcore.pipeline.report import current_report
+from rockcore.pipeline.views.listing import list_studies
+from rockcore.pipeline.views.report import current_report
 from rockcore.read import limits
 from rockcore.read.tabular.detect import PACKED_MARKS
 from rockcore.report.page import resource

@@ -6,11 +6,11 @@ from uuid import UUID
 
 from fastapi import APIRouter, Depends, Form, HTTPException, Query, Request, Response
 
-from rockcore.errors import BadInput, RockcoreError
+from rockcore.common.errors import BadInput, RockcoreError
 from rockcore.flows.outcome import TROUBLES
-from rockcore.pipeline.interpret import current_page, latest_findings
-from rockcore.pipeline.listing import list_campaigns
-from rockcore.pipeline.overview import overview
+from rockcore.pipeline.views.interpret import current_page, latest_findings
+from rockcore.pipeline.views.listing import list_campaigns
+from rockcore.pipeline.views.overview import overview
 from rockcore.store.catalog import Catalog
 from rockcore.store.ledger import Ledger
 from rockcore.store.objects import Store

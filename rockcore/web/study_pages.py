@@ -9,12 +9,12 @@ from typing import Annotated, Any, BinaryIO
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from rockcore import schema
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.flows.wording import for_form
-from rockcore.pipeline.versions import as_trained
+from rockcore.pipeline.predict.versions import as_trained
 from rockcore.report.first_screen import first_screen
-from rockcore.report.standing import Standing, warning_on
+from rockcore.report.version_status import Standing, warning_on
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
 from rockcore.study.runs import Run

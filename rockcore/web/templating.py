@@ -7,8 +7,8 @@ from urllib.parse import quote
 from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
+from rockcore.common.formatting import counted, figure, listed
 from rockcore.flows.wording import for_form
-from rockcore.formatting import counted, figure, listed
 from rockcore.report.blocks import label, unit_of
 from rockcore.report.page import environment
 

@@ -7,12 +7,12 @@ from typing import Annotated, Any, Literal
 from fastapi import APIRouter, Form, Query, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from rockcore import schema
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
+from rockcore.common.names import as_name, checked_name
 from rockcore.flows.wording import for_form
-from rockcore.names import as_name, checked_name
 from rockcore.pipeline.ingest.destination import Undecided, fitting_table
-from rockcore.pipeline.request import TrainRequest
+from rockcore.pipeline.train.request import TrainRequest
 from rockcore.store.catalog import Catalog
 from rockcore.store.conventions import date_orders
 from rockcore.store.history import study_names

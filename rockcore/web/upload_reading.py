@@ -6,16 +6,17 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from rockcore import schema
-from rockcore.errors import BadInput
-from rockcore.frames import describe_columns
-from rockcore.pipeline.check import Trial, try_study
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
+from rockcore.common.frames import describe_columns
+from rockcore.common.write import as_csv
 from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals
+from rockcore.pipeline.ingest.inspect import Inspection
 from rockcore.pipeline.ingest.run import read
-from rockcore.pipeline.inspect import Inspection
-from rockcore.pipeline.predict import predict_paths, predict_table
-from rockcore.pipeline.request import TrainRequest
+from rockcore.pipeline.predict.files import predict_paths, predict_table
 from rockcore.pipeline.runner import LocalRunner
+from rockcore.pipeline.train.check import Trial, try_study
+from rockcore.pipeline.train.request import TrainRequest
 from rockcore.read.results import FileReport
 from rockcore.read.sources import SourceFile, batches, gather, load, unpacked_size
 from rockcore.read.tabular.conventions import Conventions
@@ -24,7 +25,6 @@ from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
 from rockcore.study.champion import Champion
 from rockcore.web.reader_process import TooLarge
-from rockcore.write import as_csv
 
 MAX_UNPACKED_BYTES = 200 * 2**20
 _MOST_TABLES = 12

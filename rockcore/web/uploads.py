@@ -12,9 +12,9 @@ from fastapi import HTTPException, Request
 from starlette.datastructures import FormData, UploadFile
 from starlette.types import Message
 
-from rockcore.errors import BadInput
-from rockcore.formatting import listed
-from rockcore.names import digest, is_name
+from rockcore.common.errors import BadInput
+from rockcore.common.formatting import listed
+from rockcore.common.names import digest, is_name
 from rockcore.read.sources import is_ignored
 from rockcore.store.objects import Store
 

@@ -7,9 +7,9 @@ from itertools import cycle
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats
-from rockcore.errors import BadInput
-from rockcore.formatting import listed
+from rockcore.common.arrays import Floats
+from rockcore.common.errors import BadInput
+from rockcore.common.formatting import listed
 from rockcore.read.tabular.dataframe import with_numbers
 from rockcore.report.blocks import COLOURS, label
 from rockcore.study.champion import Champion

@@ -8,7 +8,7 @@ import pytest
 
 from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.evaluation import evaluate
-from rockcore.analysis.final import FINAL, final_model
+from rockcore.analysis.final_fit import FINAL, final_model
 from rockcore.analysis.headline import Headline
 from rockcore.analysis.screening import why_held
 from rockcore.learn.splits import Split

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rockcore import schema
 from rockcore.columns.catalogue import ids_of, meaning, meanings
 from rockcore.columns.fillers import filler_mask
 from rockcore.columns.quantities import QUANTITIES
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 
 
 def test_every_built_in_column_is_known_and_every_entry_means_itself():

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from rockcore.columns.derived import check_formulas, parse, with_derived, with_exact_names
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 
 COLUMNS = {"a": np.array([1.5, -2.0, 0.0]), "wg,kg": np.array([4.0, 0.5, 3.0])}
 

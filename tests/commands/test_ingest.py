@@ -5,7 +5,7 @@ import shutil
 import sys
 from pathlib import Path
 
-from rockcore.formatting import command_line
+from rockcore.common.formatting import command_line
 from rockcore.simulate.tunnel import write_campaign
 
 TESTS = Path(__file__).parents[1]

@@ -6,7 +6,7 @@ from concurrent.futures import BrokenExecutor
 import pytest
 from botocore.exceptions import EndpointConnectionError
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.simulate import lab
 from rockcore.store.objects import Store
 

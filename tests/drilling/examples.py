@@ -6,12 +6,12 @@ from functools import cache
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
-from rockcore.built_in import BuiltIn
+from rockcore.common import schema
 from rockcore.drilling.clean import flag_samples
 from rockcore.read.files import read_files
 from rockcore.read.sources import gather, load
 from rockcore.read.stacking import stack
+from rockcore.tables.built_in import BuiltIn
 
 LEVELS = np.array([3.0, 160, 45, 46, 190, 44, 69, 16])
 

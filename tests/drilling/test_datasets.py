@@ -5,9 +5,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rockcore.common.errors import BadInput
 from rockcore.drilling.datasets import window_correlations
 from rockcore.drilling.tables import dataset_columns
-from rockcore.errors import BadInput
 from tests.drilling.examples import log, table
 
 

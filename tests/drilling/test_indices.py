@@ -2,9 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
+from rockcore.common.packing import pack, unpack
 from rockcore.drilling import columns
 from rockcore.drilling.indices import DrillIndices, fit_columns
-from rockcore.packing import pack, unpack
 
 
 @pytest.fixture(scope="module")

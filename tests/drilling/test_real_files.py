@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from rockcore import schema
+from rockcore.common import schema
 from tests.drilling.examples import read, tables_of
 from tests.study.examples import default_groups, default_inputs
 
@@ -36,4 +36,4 @@ def test_no_real_blast_is_lost_and_no_charge_is_an_input(shared_data):
     rounds = tables_of(raw)("rounds")
     assert len(rounds) + len(raw.get(schema.REJECTED, ())) == 873
     inputs = default_inputs("rounds", "powder_factor_kg_m3", rounds)
-    assert inputs == ["support_class", "area_m2", "advance_m", "upper / bottom"]
+    assert inputs == ["upper / bottom", "support_class", "area_m2", "advance_m"]

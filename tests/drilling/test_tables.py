@@ -6,11 +6,11 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from rockcore import schema
-from rockcore.built_in import TABLES, BuiltIn
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.drilling.columns import FEED, POSITION, RATE, VARIANCES
 from rockcore.drilling.tables import dataset_columns, place_columns
-from rockcore.errors import BadInput
+from rockcore.tables.built_in import TABLES, BuiltIn
 from tests.drilling.examples import log, table, values
 
 LINE = {"collar_x_m": 10.0, "collar_y_m": 20.0, "collar_z_m": 5.0}

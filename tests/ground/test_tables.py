@@ -4,12 +4,12 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rockcore import schema
-from rockcore.built_in import BuiltIn
+from rockcore.common import schema
 from rockcore.ground.descriptions import rock_type
 from rockcore.ground.strata import Strata
 from rockcore.read.files import read_files
 from rockcore.read.mapping import Mapping, Rule
+from rockcore.tables.built_in import BuiltIn
 
 CASES = Path(__file__).parents[1] / "cases/ground"
 

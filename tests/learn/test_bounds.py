@@ -10,12 +10,12 @@ import pytest
 from scipy import stats
 
 from rockcore import RockRegressor
+from rockcore.common.packing import unpack
 from rockcore.learn.censored import impute_censored
 from rockcore.learn.imputation import GaussianImputer
 from rockcore.learn.metrics import covered
 from rockcore.learn.recipe import fit_family, fit_recipe, prepare
 from rockcore.learn.settings import Recipe
-from rockcore.packing import unpack
 from rockcore.simulate import lab
 
 TESTS = Path(__file__).parents[1]

@@ -2,10 +2,10 @@ import numpy as np
 import pytest
 
 from rockcore.analysis.rock_changes import change_scores
+from rockcore.common.packing import pack, unpack
 from rockcore.learn.classification import Classification
-from rockcore.learn.timeline import Records, Timeline
+from rockcore.learn.forecasting.timeline import Records, Timeline
 from rockcore.models.predictors.probabilities import softmax
-from rockcore.packing import pack, unpack
 
 PROBLEM = Classification(["a", "b", "c"])
 ROUNDS = 900

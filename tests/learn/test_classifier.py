@@ -5,9 +5,9 @@ from sklearn import metrics as oracle
 from sklearn.utils.estimator_checks import check_estimator
 
 from rockcore import BadInput, RockClassifier
+from rockcore.common.packing import pack, unpack
 from rockcore.learn.classification import Classification, OrderedClassification
 from rockcore.models.folds import stratified_folds
-from rockcore.packing import pack, unpack
 from rockcore.simulate import lab
 
 INPUTS = ["porosity_pct", "bulk_density_g_cm3", "is50_mpa", "vp_m_s"]

@@ -6,9 +6,9 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rockcore.errors import BadInput
-from rockcore.learn.forecaster import Forecaster
-from rockcore.learn.timeline import Records, Timeline, moving_averages
+from rockcore.common.errors import BadInput
+from rockcore.learn.forecasting.forecaster import Forecaster
+from rockcore.learn.forecasting.timeline import Records, Timeline, moving_averages
 
 TRAINED = 300
 

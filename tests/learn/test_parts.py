@@ -7,8 +7,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rockcore.learn.blend import blend_weights
+from rockcore.learn.bounds.intervals import Intervals
 from rockcore.learn.imputation import GaussianImputer
-from rockcore.learn.intervals import Intervals
 from rockcore.learn.recipe import fit_family, prepare
 from rockcore.learn.settings import Recipe
 from rockcore.learn.splits import Split

@@ -6,10 +6,10 @@ from sklearn.model_selection import GroupKFold, cross_validate
 from sklearn.utils.estimator_checks import check_estimator
 
 from rockcore import RockRegressor
-from rockcore.errors import BadInput, RockcoreError
+from rockcore.common.errors import BadInput, RockcoreError
+from rockcore.common.packing import pack, unpack
 from rockcore.learn.metrics import covered
-from rockcore.models.linear import LinearRegressor
-from rockcore.packing import pack, unpack
+from rockcore.models.regressors.linear import LinearRegressor
 from rockcore.simulate import lab
 
 INPUTS = ["rock_type", "porosity_pct", "bulk_density_g_cm3", "is50_mpa", "vp_m_s"]

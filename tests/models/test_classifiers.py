@@ -7,13 +7,13 @@ from scipy import special, stats
 from sklearn.linear_model import LogisticRegression
 from sklearn.tree import DecisionTreeClassifier
 
+from rockcore.common.packing import pack, unpack
 from rockcore.models import CLASSIFIERS, find_classifier
-from rockcore.models.boosting import boost_folds
 from rockcore.models.classifiers.network import gradients
 from rockcore.models.family import Job
 from rockcore.models.predictors.kernel import kernel_matrix
 from rockcore.models.predictors.probabilities import nearest_probabilities
-from rockcore.packing import pack, unpack
+from rockcore.models.regressors.boosting import boost_folds
 
 SLOPES, CUTS = np.array([2.0, -1.0, 0.0]), np.array([-1.0, 1.5])
 

@@ -5,7 +5,7 @@ import pytest
 from rockcore import RockRegressor
 from rockcore.learn.recipe import fit_family, fit_recipe, prepare
 from rockcore.learn.settings import Recipe
-from rockcore.models.equation_fitting import Rows, fit_equation
+from rockcore.models.solvers.equation_fitting import Rows, fit_equation
 
 
 def rows_of(numbers, y, rock=None, groups=None):

@@ -7,11 +7,11 @@ import pytest
 from sklearn.base import clone
 from sklearn.utils.estimator_checks import check_estimator
 
+from rockcore.common.packing import pack, unpack
 from rockcore.learn.recipe import fit_family, prepare
 from rockcore.learn.settings import Recipe
 from rockcore.models import FAMILIES, find_family
 from rockcore.models.family import Job
-from rockcore.packing import pack, unpack
 from rockcore.simulate import lab
 
 pytestmark = pytest.mark.parametrize("name", FAMILIES)

@@ -10,15 +10,17 @@ from scipy.special import expit
 from sklearn import gaussian_process, linear_model, svm
 from sklearn.gaussian_process.kernels import Matern
 
-from rockcore.errors import RockcoreError
-from rockcore.models import boosting, find_family, likelihood
-from rockcore.models import gaussian_process as ours
+from rockcore.common.errors import RockcoreError
+from rockcore.models import find_family
 from rockcore.models.family import Job
 from rockcore.models.predictors import Trees
 from rockcore.models.predictors.kernel import kernel_matrix
 from rockcore.models.predictors.kernel_loops import sum_broken_lines
 from rockcore.models.predictors.trees import with_gaps
-from rockcore.models.rbf import select_forward
+from rockcore.models.regressors import boosting
+from rockcore.models.regressors import gaussian_process as ours
+from rockcore.models.regressors.rbf import select_forward
+from rockcore.models.solvers import likelihood
 
 RNG = np.random.default_rng(0)
 X, FRESH = RNG.normal(size=(80, 3)), RNG.normal(size=(100, 3))

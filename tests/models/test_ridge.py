@@ -3,7 +3,7 @@ import pytest
 from sklearn.linear_model import Ridge, RidgeCV
 from sklearn.model_selection import LeaveOneGroupOut, cross_val_predict
 
-from rockcore.models.ridge import fit_ridge
+from rockcore.models.solvers.ridge import fit_ridge
 
 PENALTIES = np.logspace(-6, 2, 9)
 
@@ -46,6 +46,6 @@ def test_a_tall_table_gets_the_fit_that_a_factorisation_gives(monkeypatch):
     design = np.column_stack([design, design[:, 0] > 3, design[:, 0] <= 3])
     y = 0.02 * design[:, 1] + rng.normal(7, size=len(design))
     tall = fit_ridge(design, y, folds, PENALTIES)
-    monkeypatch.setattr("rockcore.models.ridge._TALL_ROWS", np.inf)
+    monkeypatch.setattr("rockcore.models.solvers.ridge._TALL_ROWS", np.inf)
     for ours, factorised in zip(tall, fit_ridge(design, y, folds, PENALTIES), strict=True):
         np.testing.assert_allclose(ours, factorised, atol=1e-9)

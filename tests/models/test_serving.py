@@ -8,9 +8,9 @@ from pathlib import Path
 import numpy as np
 
 import rockcore
+from rockcore.common.packing import pack
 from rockcore.models import CLASSIFIERS, FAMILIES, find_classifier, find_family
 from rockcore.models.family import Job
-from rockcore.packing import pack
 from rockcore.simulate import lab
 
 PREDICTING = """
@@ -18,7 +18,7 @@ import sys
 from pathlib import Path
 import numpy as np
 from rockcore import load_champion
-from rockcore.packing import unpack
+from rockcore.common.packing import unpack
 from rockcore.simulate import lab
 
 assert len(load_champion("ucs", "store").assess(lab.cores(3))) == 3

@@ -5,10 +5,11 @@ import pytest
 from sklearn import ensemble, tree
 from sklearn.datasets import make_friedman1
 
-from rockcore.models import find_family, forest
+from rockcore.models import find_family
 from rockcore.models.predictors.leaf_table import LeafTable
 from rockcore.models.predictors.trees import as_compared
-from rockcore.models.tree_growing import grow_tree
+from rockcore.models.regressors import forest
+from rockcore.models.solvers.tree_growing import grow_tree
 
 
 def grown(x, y, leaf_rows, weights=None, random_cuts=False, gap_flags=None, seed=0):

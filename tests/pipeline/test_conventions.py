@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 from starlette.testclient import TestClient
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.pipeline.ingest import run
 from rockcore.pipeline.ingest.request import Delivery
 from rockcore.pipeline.runner import LocalRunner

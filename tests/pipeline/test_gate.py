@@ -9,9 +9,9 @@ import pytest
 from rockcore import Project
 from rockcore.analysis.gate import in_folds_of
 from rockcore.learn.splits import Split
-from rockcore.pipeline.plan import plan_run, select_rows
-from rockcore.pipeline.rematch import load_candidate
-from rockcore.pipeline.screen import load_incumbent, screen
+from rockcore.pipeline.train.plan import plan_run, select_rows
+from rockcore.pipeline.train.rematch import load_candidate
+from rockcore.pipeline.train.screen import load_incumbent, screen
 from rockcore.simulate import lab
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History

@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 
 from rockcore import BadInput
-from rockcore.pipeline.interpret import current_page, latest_findings, mark_announced, refresh
+from rockcore.pipeline.views.interpret import current_page, latest_findings, mark_announced, refresh
 from rockcore.simulate.rounds import Conditions
 from rockcore.simulate.tunnel import write_campaign
 from tests.drilling.examples import log

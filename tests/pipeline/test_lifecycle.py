@@ -9,21 +9,21 @@ import numpy as np
 import pytest
 
 from rockcore import BadInput, Project
-from rockcore.pipeline.check import define
-from rockcore.pipeline.definitions import Definition
 from rockcore.pipeline.ingest.request import Delivery
 from rockcore.pipeline.ingest.run import land, read_delivery
-from rockcore.pipeline.plan import plan_run, select_rows
-from rockcore.pipeline.publish import publish
 from rockcore.pipeline.runner import LocalRunner
-from rockcore.pipeline.screen import screen
+from rockcore.pipeline.train.check import define
+from rockcore.pipeline.train.definitions import Definition
+from rockcore.pipeline.train.plan import plan_run, select_rows
+from rockcore.pipeline.train.publish import publish
+from rockcore.pipeline.train.screen import screen
 from rockcore.simulate import lab
 from rockcore.store.catalog import Catalog
 from rockcore.store.history import History
 from rockcore.store.objects import Store
-from rockcore.store.tables import Tables
 from rockcore.study.definition import Study
 from rockcore.study.runs import Run
+from rockcore.tables.stored import Tables
 
 STUDY = {"target": "ucs_mpa", "name": "ucs", "families": "linear", "repeats": 5}
 
@@ -245,7 +245,7 @@ def test_a_release_with_a_new_setting_finds_no_study_changed(project, send, monk
         return plan.definition, plan.data, [job.key for job in plan.fits]
 
     before = keys()
-    monkeypatch.setattr("rockcore.pipeline.definitions.Study", LaterStudy)
+    monkeypatch.setattr("rockcore.pipeline.train.definitions.Study", LaterStudy)
     assert keys() == before
     assert project.retrain() == []
     project.withdraw("sound")

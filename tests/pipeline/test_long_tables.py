@@ -5,14 +5,14 @@ import pytest
 
 from rockcore import Project
 from rockcore.analysis.results import Results
-from rockcore.models.gaussian_process import GaussianProcessRegressor
-from rockcore.pipeline.check import check_study, define
+from rockcore.models.regressors.gaussian_process import GaussianProcessRegressor
 from rockcore.pipeline.ingest.run import land
-from rockcore.pipeline.measured import measured_rows
-from rockcore.pipeline.plan import select_rows
-from rockcore.pipeline.request import TrainRequest
+from rockcore.pipeline.predict.current_rows import measured_rows
 from rockcore.pipeline.runner import LocalRunner
-from rockcore.pipeline.train import check_request
+from rockcore.pipeline.train.check import check_study, define
+from rockcore.pipeline.train.plan import select_rows
+from rockcore.pipeline.train.request import TrainRequest
+from rockcore.pipeline.train.run import check_request
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.store import parts
 from rockcore.store.catalog import Catalog
@@ -25,7 +25,7 @@ def test_fitting_split_by_split_and_in_blocks_changes_no_number(tmp_path, monkey
     write_campaign(tmp_path / "tunnel", 1, 24, holes_per_round=5, samples_per_hole=12)
     monkeypatch.setattr("rockcore.study.blocks._ROWS_A_BLOCK", 1)
     monkeypatch.setattr(
-        "rockcore.pipeline.describe_sources.dataset_quality", lambda *_: (Results({}, {}), {})
+        "rockcore.pipeline.train.describe_sources.dataset_quality", lambda *_: (Results({}, {}), {})
     )  # slow, and the same in both
     monkeypatch.setattr("rockcore.study.cross_validation._MOST_CELLS_KEPT", 0)
     monkeypatch.setattr(GaussianProcessRegressor, "most_rows", 110)  # so only the final fit fails
@@ -44,8 +44,8 @@ def test_fitting_split_by_split_and_in_blocks_changes_no_number(tmp_path, monkey
         return [site.table(name, study="charge") for name in ("predictions", "scores", "protocols")]
 
     usual = trained("usual")
-    monkeypatch.setattr("rockcore.pipeline.jobs.LONG_ROWS", 0)
-    monkeypatch.setattr("rockcore.arrays._BLOCK_ROWS", 50)
+    monkeypatch.setattr("rockcore.pipeline.train.jobs.LONG_ROWS", 0)
+    monkeypatch.setattr("rockcore.common.arrays._BLOCK_ROWS", 50)
     assert "gaussian_process" not in set(usual[1]["family"])
     for ours, theirs in zip(trained("long"), usual, strict=True):
         pd.testing.assert_frame_equal(ours, theirs, rtol=1e-6)
@@ -71,7 +71,7 @@ def test_a_version_reads_only_the_rounds_that_changed_and_knows_the_same(
     def samples_read():
         known = []
         for few_logs in (float("inf"), 0):
-            monkeypatch.setattr("rockcore.pipeline.measured._FEW_LOGS", few_logs)
+            monkeypatch.setattr("rockcore.pipeline.predict.current_rows._FEW_LOGS", few_logs)
             keys.clear()
             known.append(measured_rows(history, version, run, Catalog(project.store)).rows)
         pd.testing.assert_frame_equal(known[1][list(known[0])], known[0], check_dtype=False)

@@ -117,8 +117,8 @@ def test_an_unknown_setting_is_named(project):
 
 
 def test_the_process_that_plans_a_run_leaves_the_learning_libraries_to_its_workers():
-    steps = ["train", "plan", "screen", "describe_sources", "fit", "finalize", "publish"]
+    steps = ["run", "plan", "screen", "describe_sources", "fit", "finalize", "publish"]
     heavy = {"sklearn", "optuna", "numba", "lightgbm", "torch", "scipy.stats"}
-    code = "".join(f"import rockcore.pipeline.{name}; " for name in steps)
+    code = "".join(f"import rockcore.pipeline.train.{name}; " for name in steps)
     code += f"import sys; print({heavy} & set(sys.modules))"
     assert subprocess.check_output([sys.executable, "-c", code], text=True) == "set()\n"

@@ -5,7 +5,7 @@ from datetime import UTC, datetime, timedelta
 
 import pytest
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.pipeline import decide
 from rockcore.simulate import lab
 from rockcore.store.history import History
@@ -18,6 +18,7 @@ def store(project, monkeypatch):
     history = History(project.store, "ucs")
     for number in (1, 2, 3):
         made = {"kind": "version", "version": number, "published": True, "definition": "d"}
+        made |= {"run": "r", "table": "cores", "target": "ucs_mpa", "reason": ""}
         history.ledger.append(lambda made=made: made)
     return project.store
 

@@ -9,7 +9,7 @@ import pandas as pd
 import pytest
 
 from rockcore import Project
-from rockcore.pipeline.predict import predict_paths
+from rockcore.pipeline.predict.files import predict_paths
 from rockcore.report.prediction_page import prediction_page
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign

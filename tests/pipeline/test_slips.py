@@ -7,9 +7,10 @@ import pandas as pd
 import pytest
 from starlette.testclient import TestClient
 
-from rockcore import BadInput, schema
+from rockcore import BadInput
 from rockcore.columns.fillers import without_fillers
 from rockcore.columns.slips import find_slips
+from rockcore.common import schema
 from rockcore.read.tabular.table import read_table
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign

@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rockcore import BadInput, read_table, schema
+from rockcore import BadInput, read_table
+from rockcore.common import schema
 from rockcore.simulate.tunnel import write_campaign
 
 QUICK = {"families": "linear", "repeats": 5}

@@ -25,8 +25,8 @@ from starlette.requests import Request
 
 with atheris.instrument_imports(include=["rockcore"]):
     from rockcore.columns import derived
+    from rockcore.common.errors import BadInput
     from rockcore.drilling.clean import flag_samples
-    from rockcore.errors import BadInput
     from rockcore.read import files as formats
     from rockcore.read.mapping import Mapping
     from rockcore.read.sources import gather, load

@@ -1,6 +1,6 @@
 import pytest
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.read.files import read_files
 from tests.read.rig_files import ags3, ags4, quoted, read_one, refusal
 

@@ -1,7 +1,7 @@
 import pandas as pd
 import pytest
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.read.files import read_files
 from rockcore.read.formats.logs import COLLAR
 from tests.read.rig_files import BOOMER_HEADING, BOOMER_ROWS, boomer, read_one, refusal

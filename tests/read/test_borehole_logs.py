@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.read.formats.logs import COLLAR
 from tests.read.rig_files import bor, diggs, guh, read_one, refusal, sgf, zipped
 

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.read.tabular import delimited
 from rockcore.read.tabular.table import read_table
 from rockcore.read.text import decode

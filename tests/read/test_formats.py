@@ -3,7 +3,7 @@ import random
 import pandas as pd
 import pytest
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.read.files import FORMATS, read_files
 from rockcore.read.mapping import Mapping
 from tests.read import rig_files

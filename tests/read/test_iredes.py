@@ -3,7 +3,7 @@ import zlib
 import pandas as pd
 import pytest
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.read.files import read_files
 from rockcore.read.formats.logs import COLLAR, TOE
 from tests.read.rig_files import (

@@ -8,9 +8,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rockcore import schema
 from rockcore.columns.matching import find_column
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.read.files import read_files
 from rockcore.read.tabular.prediction import read_for_prediction
 from rockcore.read.tabular.table import read_table

@@ -9,8 +9,8 @@ import pandas as pd
 import pytest
 import xlsxwriter
 
-from rockcore import schema
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.read.files import read_files
 from rockcore.read.tabular import delimited
 from rockcore.read.tabular.prediction import read_for_prediction

@@ -3,7 +3,7 @@
 import pandas as pd
 import pytest
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.read.files import read_files
 from rockcore.read.formats.logs import COLLAR, FEED, RATE, THRUST, TOE
 from tests.read.rig_files import read_one

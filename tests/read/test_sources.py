@@ -6,7 +6,7 @@ from dataclasses import asdict
 import fsspec
 import pytest
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.read import limits
 from rockcore.read.files import read_files
 from rockcore.read.sources import BATCH_BYTES, MAX_LOOSE_FILES, SourceFile, batches, gather, load

@@ -7,13 +7,13 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rockcore import schema
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
+from rockcore.common.write import write_table
 from rockcore.read import limits
 from rockcore.read.files import read_files
 from rockcore.read.tabular.prediction import read_for_prediction
 from rockcore.read.tabular.table import read_table
-from rockcore.write import write_table
 
 LINES = [
     "hole,rock,density (kg/m³),ucs_mpa,tested",

@@ -6,7 +6,7 @@ import tracemalloc
 import pytest
 import xlsxwriter
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.read.tabular.table import read_table
 from tests.read.test_layout import CASES, case, own, rejected_lines, table_of
 

@@ -17,7 +17,8 @@ from hypothesis.stateful import (
     run_state_machine_as_test,
 )
 
-from rockcore import Project, schema
+from rockcore import Project
+from rockcore.common import schema
 from rockcore.rows.known import Cells, KnownRecords
 from rockcore.rows.matching import match, with_identity
 from rockcore.rows.merge import merge

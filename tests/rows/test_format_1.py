@@ -6,7 +6,7 @@ from pathlib import Path
 import pandas as pd
 import pytest
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.store.catalog import EVERYTHING, Catalog
 
 TABLES = ("cores", "holes", "rounds", "lab", "grades", "strata", "unmatched")

@@ -5,12 +5,12 @@ import pandas as pd
 import pytest
 from pandas.testing import assert_frame_equal
 
-from rockcore import schema
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.drilling import clean
 from rockcore.drilling.columns import POSITION
 from rockcore.drilling.indices import DrillIndices
 from rockcore.drilling.tables import dataset_columns
-from rockcore.errors import BadInput
 from rockcore.simulate.rounds import PORTAL, USUAL, simulate_round
 from rockcore.simulate.tunnel import write_campaign
 from tests.drilling.examples import read, tables_of, values

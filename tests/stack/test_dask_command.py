@@ -7,7 +7,7 @@ from types import SimpleNamespace
 import pytest
 from prefect.settings import PREFECT_API_URL, temporary_settings
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.simulate import lab
 from rockcore.tasks import cluster
 from tests.processes import COMMAND, environment, until

@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pandas as pd
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.store.catalog import Catalog

@@ -12,7 +12,7 @@ from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
-from rockcore.store.tables import Tables
+from rockcore.tables.stored import Tables
 
 
 @pytest.fixture

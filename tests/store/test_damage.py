@@ -10,7 +10,7 @@ import pytest
 from starlette.testclient import TestClient
 
 from rockcore import Project
-from rockcore.errors import Damaged, RockcoreError
+from rockcore.common.errors import Damaged, RockcoreError
 from rockcore.pipeline.ingest import validate
 from rockcore.rows import matching
 from rockcore.rows.known import KnownRecords

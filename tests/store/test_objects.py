@@ -5,7 +5,7 @@ from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 
-from rockcore.errors import BadInput, RockcoreError
+from rockcore.common.errors import BadInput, RockcoreError
 from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.store.encoding import to_json
 from rockcore.store.ledger import Ledger

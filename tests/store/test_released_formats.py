@@ -7,7 +7,7 @@ import pandas as pd
 import pytest
 from starlette.testclient import TestClient
 
-from rockcore.packing import unpack
+from rockcore.common.packing import unpack
 from rockcore.store.ledger import FORMAT
 from rockcore.web.service import create_service
 

@@ -4,14 +4,14 @@ from pathlib import Path
 
 import pandas as pd
 
-from rockcore import schema
 from rockcore.analysis.repeats import score_fold
 from rockcore.columns.catalogue import meanings
+from rockcore.common import schema
 from rockcore.study.cross_validation import Fold
 from rockcore.study.definition import Study
-from rockcore.study.groups import default_grouping, find_places
 from rockcore.study.selection import study_rows, take_snapshot
-from rockcore.study.terms import choose_roles
+from rockcore.study.terms.groups import default_grouping, find_places
+from rockcore.study.terms.settle import choose_roles
 
 CASES = Path(__file__).parents[1] / "cases"
 

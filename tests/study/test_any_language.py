@@ -6,7 +6,7 @@ import pytest
 
 from rockcore.study.definition import Study
 from rockcore.study.selection import settle_roles
-from rockcore.study.terms import Terms
+from rockcore.study.terms.settle import Terms
 from tests.study.examples import CASES, same_groups, snapshot_of
 
 LANGUAGES = CASES / "languages"

@@ -6,11 +6,11 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rockcore import schema
 from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.explanation import validate
-from rockcore.analysis.final import FINAL, final_model
-from rockcore.errors import BadInput
+from rockcore.analysis.final_fit import FINAL, final_model
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.learn.splits import Split
 from rockcore.read.tabular.table import read_table
 from rockcore.simulate import lab

@@ -4,7 +4,7 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.drilling.columns import ROTATION, VARIANCES
 from rockcore.read.tabular.table import read_table
 from rockcore.simulate import lab

@@ -6,10 +6,10 @@ import pytest
 
 from rockcore import load_champion
 from rockcore.learn.inputs import UNSEEN, Inputs
-from rockcore.study.class_order import place_classes
-from rockcore.study.classes import settle_classes
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import Roles
+from rockcore.study.terms.class_order import place_classes
+from rockcore.study.terms.classes import settle_classes
 from tests.study.examples import CASES
 
 QUICK = {"name": "s", "families": "linear", "repeats": 5}

@@ -2,8 +2,9 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rockcore import RockRegressor, schema
-from rockcore.analysis.final import FINAL, final_model
+from rockcore import RockRegressor
+from rockcore.analysis.final_fit import FINAL, final_model
+from rockcore.common import schema
 from rockcore.learn.splits import Split
 from rockcore.simulate import lab
 from rockcore.study.cross_validation import fit_block

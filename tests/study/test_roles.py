@@ -4,15 +4,15 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rockcore import schema
 from rockcore.columns.catalogue import meaning
-from rockcore.errors import BadInput
-from rockcore.pipeline.study_rows import rows_of
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
+from rockcore.pipeline.train.study_rows import rows_of
 from rockcore.simulate import lab
 from rockcore.store.catalog import Catalog
-from rockcore.store.tables import Tables
 from rockcore.study.definition import Study
 from rockcore.study.selection import take_snapshot
+from rockcore.tables.stored import Tables
 from tests.drilling.examples import log, table
 from tests.study.examples import CASES, default_groups, default_inputs, same_groups, snapshot_of
 

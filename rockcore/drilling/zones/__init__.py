@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 from rockcore.drilling.baselines import Adjusted
 from rockcore.drilling.trends import slope_errors
 from rockcore.drilling.zones.cells import Cells

@@ -5,16 +5,16 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints, Mask
+from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.drilling.baselines import Adjusted
 from rockcore.drilling.changepoints import partition
-from rockcore.drilling.grouped import (
+from rockcore.drilling.indices import LEAST_NOISE
+from rockcore.drilling.log_arrays import (
     by_group,
     run_means,
     starts,
     step,
 )
-from rockcore.drilling.indices import LEAST_NOISE
 
 # Finer logs are averaged to this, since samples that are closer repeat each other's noise.
 _CELL_M = 0.05

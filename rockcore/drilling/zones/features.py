@@ -3,7 +3,7 @@
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Ints
+from rockcore.common.arrays import Ints
 
 # A zone that is seen alone needs this many times the contrast of one that neighbours share.
 ALONE_CONTRAST = 1.25

@@ -3,9 +3,9 @@
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints, Mask
+from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.drilling.changepoints import state_log_odds
-from rockcore.drilling.grouped import group_means, run_numbers, running_median, starts
+from rockcore.drilling.log_arrays import group_means, run_numbers, running_median, starts
 from rockcore.drilling.zones.cells import FEWEST_CELLS, Cells
 from rockcore.drilling.zones.features import FEWEST_WITNESSES
 

@@ -5,14 +5,14 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rockcore.arrays import Floats, Ints, Mask
-from rockcore.drilling.grouped import (
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.drilling.indices import INDEX_STEP
+from rockcore.drilling.log_arrays import (
     by_group,
     group_means,
     run_numbers,
     starts,
 )
-from rockcore.drilling.indices import INDEX_STEP
 from rockcore.drilling.zones.cells import FEWEST_CELLS, Cells
 from rockcore.drilling.zones.features import ALONE_CONTRAST, FEWEST_WITNESSES
 

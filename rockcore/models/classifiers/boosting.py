@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from rockcore.models.boosting import BoostingRegressor, as_arrays, boost_folds
 from rockcore.models.family import BaseFamily, Fit, Job, Variant
 from rockcore.models.predictors import Bag
 from rockcore.models.predictors.probabilities import Softmax, softmax
+from rockcore.models.regressors.boosting import BoostingRegressor, as_arrays, boost_folds
 
 _ROUNDS_A_CHECK = 6
 

@@ -8,10 +8,10 @@ from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from rockcore.models.extra_trees import ExtraTreesRegressor
 from rockcore.models.family import BaseFamily, Fit, Job, Variant
-from rockcore.models.forest import Forest
-from rockcore.models.random_forest import RandomForestRegressor
+from rockcore.models.regressors.extra_trees import ExtraTreesRegressor
+from rockcore.models.regressors.forest import Forest
+from rockcore.models.regressors.random_forest import RandomForestRegressor
 
 
 @dataclass(eq=False, repr=False)

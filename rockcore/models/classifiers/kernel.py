@@ -8,7 +8,7 @@ import numpy as np
 from optuna.distributions import FloatDistribution
 from scipy.linalg import inv, solve
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 from rockcore.models.family import BaseFamily, Fit, Job, Variant
 from rockcore.models.predictors import Kernel
 from rockcore.models.predictors.kernel import kernel_matrix, squared_distances

@@ -9,9 +9,8 @@ from optuna.distributions import FloatDistribution
 from scipy.optimize import minimize
 from scipy.special import expit, logit
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 from rockcore.models.family import BaseFamily, Fit, Job, Variant
-from rockcore.models.mean import MeanRegressor
 from rockcore.models.predictors import Linear
 from rockcore.models.predictors.probabilities import (
     CumulativeLogit,
@@ -19,6 +18,7 @@ from rockcore.models.predictors.probabilities import (
     StudentClasses,
     softmax,
 )
+from rockcore.models.regressors.mean import MeanRegressor
 
 _INTERCEPT_PENALTY = 0.01  # keeps that of a class with no rows finite
 _PRIOR_ROWS = 3.0  # of round scatter, which keeps a covariance invertible

@@ -6,7 +6,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 from rockcore.models.networks.layers import Architecture, no_dropout
 from rockcore.models.networks.training_state import Singles, TrainingState
 

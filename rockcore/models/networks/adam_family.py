@@ -8,7 +8,7 @@ from typing import Any
 import numpy as np
 from optuna.distributions import FloatDistribution
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.models.family import Family, Fit, Job
 from rockcore.models.networks.adam import train, whole_vectors
 from rockcore.models.networks.layers import Architecture

@@ -6,8 +6,8 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rockcore.arrays import Floats
-from rockcore.errors import BadInput
+from rockcore.common.arrays import Floats
+from rockcore.common.errors import BadInput
 from rockcore.models.networks.layers import Dropout, Weights, dense, draw_dense
 
 # With more queries than this, a small matrix product for each row beats working along the rows.

@@ -7,7 +7,7 @@ as fast as torch's batched routines, and a problem's result cannot depend on its
 import numpy as np
 from scipy.linalg import blas, lapack
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 
 
 class NormalEquations:

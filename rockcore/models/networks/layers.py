@@ -11,7 +11,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 
 Weights = Mapping[str, Tensor]
 Dropout = Callable[[Tensor], Tensor]

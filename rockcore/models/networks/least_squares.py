@@ -5,8 +5,8 @@ from typing import Protocol, Self
 
 import numpy as np
 
-from rockcore.arrays import Floats, Ints, Mask
-from rockcore.errors import BadInput
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.errors import BadInput
 
 _CALM_STEPS = 3
 

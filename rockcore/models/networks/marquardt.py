@@ -3,7 +3,7 @@
 import numpy as np
 from numpy import vecdot
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 from rockcore.models.networks.equations import NormalEquations
 from rockcore.models.networks.least_squares import Problems, Progress, Schedule, Trained, take
 

@@ -7,7 +7,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 from rockcore.models.networks.layers import Dropout, Weights, dense, draw_dense
 
 

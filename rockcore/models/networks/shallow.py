@@ -8,8 +8,8 @@ import numpy as np
 import torch
 from threadpoolctl import ThreadpoolController
 
-from rockcore.arrays import Floats
-from rockcore.errors import BadInput
+from rockcore.common.arrays import Floats
+from rockcore.common.errors import BadInput
 from rockcore.models.family import Fit, Job
 from rockcore.models.networks.least_squares import Schedule, Trained
 from rockcore.models.networks.stack import Rows, fit_in_stacks, padded_length, validation_rows

@@ -9,7 +9,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rockcore.arrays import Mask
+from rockcore.common.arrays import Mask
 from rockcore.models.family import Fit, Job
 
 Item = TypeVar("Item")

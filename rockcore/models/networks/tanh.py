@@ -10,7 +10,7 @@ import numpy as np
 import torch
 from torch import Tensor
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 from rockcore.models.networks.stack import Rows
 from rockcore.models.predictors import Dense
 

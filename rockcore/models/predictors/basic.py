@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from rockcore.arrays import Floats
-from rockcore.errors import RockcoreError
-from rockcore.packing import stored
+from rockcore.common.arrays import Floats
+from rockcore.common.errors import RockcoreError
+from rockcore.common.packing import stored
 
 
 class Predictor(Protocol):

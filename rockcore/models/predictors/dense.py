@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rockcore.arrays import Floats
-from rockcore.packing import stored
+from rockcore.common.arrays import Floats
+from rockcore.common.packing import stored
 
 ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
     "tanh": np.tanh,

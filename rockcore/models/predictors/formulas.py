@@ -5,9 +5,9 @@ from typing import Protocol
 
 import numpy as np
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
+from rockcore.common.packing import stored
 from rockcore.models.scaling import Scaler
-from rockcore.packing import stored
 
 _LARGEST_LOGARITHM = 300.0
 UNSCALED = Scaler(np.array(0.0), np.array(1.0))

@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rockcore.arrays import Floats
-from rockcore.errors import RockcoreError
-from rockcore.packing import stored
+from rockcore.common.arrays import Floats
+from rockcore.common.errors import RockcoreError
+from rockcore.common.packing import stored
 
 _BLOCK_CELLS = 65_536  # a block of the kernel matrix this size stays in cache
 

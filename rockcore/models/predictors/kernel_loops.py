@@ -4,7 +4,7 @@ import math
 
 import numpy as np
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 from rockcore.models.compiled import compiled
 
 _LOG_2 = math.log(2.0)

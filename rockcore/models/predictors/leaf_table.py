@@ -11,7 +11,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 from numpy.typing import NDArray
 
-from rockcore.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints
 
 if TYPE_CHECKING:
     from rockcore.models.predictors.trees import Trees

@@ -11,8 +11,8 @@ import numpy as np
 from numpy.lib.stride_tricks import sliding_window_view
 from numpy.typing import NDArray
 
-from rockcore.arrays import Floats
-from rockcore.packing import stored
+from rockcore.common.arrays import Floats
+from rockcore.common.packing import stored
 
 Weights = Mapping[str, Floats]
 Sizes = Mapping[str, int]

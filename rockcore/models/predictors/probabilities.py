@@ -4,9 +4,9 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
+from rockcore.common.packing import stored
 from rockcore.models.predictors.basic import Linear, Predictor
-from rockcore.packing import stored
 
 _DEGREES_OF_FREEDOM = 5.0
 

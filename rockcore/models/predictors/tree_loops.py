@@ -4,7 +4,7 @@ import numpy as np
 from numba import uint32
 from numba.cpython.unsafe.numbers import trailing_zeros
 
-from rockcore.arrays import Floats
+from rockcore.common.arrays import Floats
 from rockcore.models.compiled import compiled
 
 _ABREAST = 16  # rows that descend in step, which hides the latency of each look-up

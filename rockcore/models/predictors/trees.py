@@ -7,10 +7,10 @@ from functools import cached_property
 import numpy as np
 from numpy.typing import NDArray
 
-from rockcore.arrays import Floats, Ints, Mask
-from rockcore.errors import RockcoreError
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.errors import RockcoreError
+from rockcore.common.packing import stored
 from rockcore.models.predictors.leaf_table import LeafTable
-from rockcore.packing import stored
 
 _LARGEST = 1e38
 _LEAST_ROWS_LOOKED_UP = 2_000  # fewer do not repay making a table of the leaves

@@ -6,9 +6,9 @@ from dataclasses import dataclass, field, replace
 from itertools import accumulate
 from typing import Any
 
-from rockcore import schema
-from rockcore.errors import BadInput, Damaged
-from rockcore.names import checked_name, digest
+from rockcore.common import schema
+from rockcore.common.errors import BadInput, Damaged
+from rockcore.common.names import checked_name, digest
 from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.pipeline.ingest.request import Delivery
 from rockcore.pipeline.ingest.stage import Batch, Staged

@@ -8,8 +8,8 @@ from typing import Any
 
 import pandas as pd
 
-from rockcore import schema
-from rockcore.names import digest
+from rockcore.common import schema
+from rockcore.common.names import digest
 from rockcore.pipeline.ingest import notes, waiting
 from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.pipeline.ingest.conventions import by_conventions

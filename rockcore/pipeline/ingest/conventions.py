@@ -12,8 +12,8 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from rockcore import schema
 from rockcore.columns.matching import matching_headings
+from rockcore.common import schema
 from rockcore.pipeline.ingest import destination
 from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.pipeline.ingest.stage import Batch, Staged, read_batch

@@ -5,7 +5,6 @@ from pathlib import PurePosixPath
 
 import pandas as pd
 
-from rockcore import schema
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.censoring import (
     is_limit_column,
@@ -16,8 +15,9 @@ from rockcore.columns.censoring import (
 from rockcore.columns.headings import loose
 from rockcore.columns.matching import matching_headings
 from rockcore.columns.units import factor, split_unit
-from rockcore.errors import BadInput
-from rockcore.formatting import listed
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
+from rockcore.common.formatting import listed
 from rockcore.rows.plain import converted, renamed_headings
 from rockcore.store.catalog import Catalog
 

@@ -4,8 +4,8 @@ from collections import defaultdict
 from dataclasses import dataclass
 from pathlib import Path, PurePosixPath
 
-from rockcore.errors import Damaged
-from rockcore.names import digest
+from rockcore.common.errors import Damaged
+from rockcore.common.names import digest
 from rockcore.read.sources import Campaign, is_ignored
 from rockcore.store.encoding import to_json
 from rockcore.store.objects import Store

@@ -7,7 +7,7 @@ import pandas as pd
 from rockcore.columns.censoring import is_limit_column
 from rockcore.columns.headings import bare
 from rockcore.columns.matching import matching_headings
-from rockcore.formatting import listed
+from rockcore.common.formatting import listed
 from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.read.mapping import MAPPING_FILE, fits
 from rockcore.rows.known import FileKey

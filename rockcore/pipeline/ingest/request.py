@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 from os import PathLike, fspath
 
 from rockcore.columns.units import known_unit
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.read.clock import stated_order
 
 Paths = str | PathLike[str] | Sequence[str | PathLike[str]]

@@ -4,13 +4,13 @@ from collections import defaultdict
 from collections.abc import Iterator
 from dataclasses import replace
 
+from rockcore.common.schema import REJECTED
 from rockcore.pipeline.ingest.arrivals import Arrival, from_originals
 from rockcore.pipeline.ingest.request import Delivery
 from rockcore.pipeline.ingest.revisions import FileRecords, compare_records
 from rockcore.pipeline.ingest.stage import READER
 from rockcore.rows.places import without_places
 from rockcore.rows.versions import Likeness
-from rockcore.schema import REJECTED
 from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile, Slot, current_files, listed_files
 from rockcore.store.objects import Store

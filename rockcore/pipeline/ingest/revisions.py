@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.pipeline.ingest.destination import Undecided
 from rockcore.rows import merge
 from rockcore.rows.known import Cells, KnownRecords

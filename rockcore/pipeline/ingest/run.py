@@ -2,7 +2,7 @@
 
 from dataclasses import replace
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals
 from rockcore.pipeline.ingest.commit import Landed, commit
 from rockcore.pipeline.ingest.conventions import ASKS_FOR_ORDER
@@ -60,7 +60,7 @@ def land(runner: Runner, store: Store, arrival: Arrival) -> tuple[Landed, Landin
     landing = Landing(**landed.summary())
     try:
         if any("samples" in file.rows for file in landed.files):
-            from rockcore.pipeline.forecast import forecast
+            from rockcore.pipeline.predict.forecast import forecast
 
             scored = runner.run(step(f"score the new rounds of {name}", forecast, store, name))
             landing = replace(landing, forecasts=scored)

@@ -5,11 +5,11 @@ from dataclasses import asdict, dataclass, field, replace
 
 import pandas as pd
 
-from rockcore import schema
+from rockcore.common import schema
+from rockcore.common.names import digest
 from rockcore.drilling.clean import flag_samples
 from rockcore.drilling.log_notes import log_notes
 from rockcore.drilling.records import is_listed, without_rows
-from rockcore.names import digest
 from rockcore.read.files import read_files
 from rockcore.read.mapping import Mapping
 from rockcore.read.results import FileDates, Reading

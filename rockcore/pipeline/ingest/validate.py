@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.drilling.records import is_listed
 from rockcore.pipeline.ingest import destination, notes
 from rockcore.pipeline.ingest.arrivals import Arrival

@@ -2,7 +2,7 @@
 
 from collections.abc import Iterable, Mapping
 
-from rockcore import schema
+from rockcore.common import schema
 from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.pipeline.ingest.revisions import compare_records
 from rockcore.pipeline.ingest.validate import Accepted, Verdicts

@@ -4,8 +4,8 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
-from rockcore.errors import Damaged, RockcoreError
-from rockcore.names import digest
+from rockcore.common.errors import Damaged, RockcoreError
+from rockcore.common.names import digest
 from rockcore.store.objects import Store
 
 _AT_ONCE = 32

@@ -9,9 +9,9 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from rockcore import schema
-from rockcore.errors import Damaged
-from rockcore.names import digest
+from rockcore.common import schema
+from rockcore.common.errors import Damaged
+from rockcore.common.names import digest
 from rockcore.pipeline.ingest.arrivals import stored_mapping
 from rockcore.pipeline.ingest.stage import READER
 from rockcore.pipeline.upkeep.audit import Rebuilt

@@ -12,8 +12,8 @@ from typing import Any
 import pandas as pd
 from scipy.optimize import linear_sum_assignment
 
-from rockcore import schema
-from rockcore.errors import Damaged
+from rockcore.common import schema
+from rockcore.common.errors import Damaged
 from rockcore.pipeline.upkeep.manifests import Manifests
 from rockcore.read.mapping import Mapping
 from rockcore.rows.known import KnownRecords

@@ -4,7 +4,7 @@ from collections.abc import Callable
 from contextlib import suppress
 from functools import partial
 
-from rockcore.errors import Damaged
+from rockcore.common.errors import Damaged
 from rockcore.pipeline.upkeep.audit import Audit, Rebuilt
 from rockcore.store.encoding import to_sealed_json
 from rockcore.store.ledger import (

@@ -6,8 +6,8 @@ from typing import Any
 
 import pandas as pd
 
-from rockcore import schema
-from rockcore.names import digest
+from rockcore.common import schema
+from rockcore.common.names import digest
 from rockcore.pipeline.ingest.arrivals import Arrival, from_originals
 from rockcore.pipeline.ingest.commit import Change, propose
 from rockcore.pipeline.ingest.conventions import by_conventions

@@ -6,9 +6,9 @@ from contextlib import suppress
 import numpy as np
 import pandas as pd
 
-from rockcore import schema
+from rockcore.common import schema
+from rockcore.common.errors import Damaged
 from rockcore.drilling.records import is_listed
-from rockcore.errors import Damaged
 from rockcore.rows.known import Cells, Keys, KnownRecords
 from rockcore.rows.matching import match
 from rockcore.store.catalog import Catalog

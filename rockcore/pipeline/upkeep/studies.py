@@ -7,11 +7,11 @@ from functools import partial
 from itertools import product
 
 from rockcore.analysis.headline import Headline
-from rockcore.errors import Damaged
-from rockcore.pipeline.definitions import Definition
+from rockcore.common.errors import Damaged
+from rockcore.pipeline.predict.versions import load_version
+from rockcore.pipeline.train.definitions import Definition
 from rockcore.pipeline.upkeep.audit import FROM_BACKUP, Audit, CannotRebuild, Rebuilt
 from rockcore.pipeline.upkeep.manifests import Manifests
-from rockcore.pipeline.versions import load_version
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
 from rockcore.store.files import current_files
 from rockcore.store.history import History, last_reported_version

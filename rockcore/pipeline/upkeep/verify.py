@@ -4,9 +4,9 @@ import json
 from contextlib import suppress
 from functools import partial
 
-from rockcore import schema
-from rockcore.errors import BadInput, Damaged
-from rockcore.names import digest
+from rockcore.common import schema
+from rockcore.common.errors import BadInput, Damaged
+from rockcore.common.names import digest
 from rockcore.pipeline.upkeep.audit import FROM_BACKUP, Audit, Rebuilt, Verification
 from rockcore.pipeline.upkeep.file_lists import rebuild_file_list
 from rockcore.pipeline.upkeep.lost_events import close_gaps

@@ -12,9 +12,9 @@ from typing import Any
 
 import numpy as np
 
-from rockcore import schema
 from rockcore.columns.censoring import LESS_THAN, MORE_THAN, limit_column
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.ground.descriptions import rock_type
 from rockcore.ground.strata import Strata
 from rockcore.ground.tables import INVALID, direction_of

@@ -8,7 +8,7 @@ from dataclasses import dataclass
 
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.units import known_unit
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.read.formats import logs
 from rockcore.read.formats.logs import Contents
 

@@ -7,9 +7,9 @@ from typing import Any
 
 import numpy as np
 
-from rockcore import schema
-from rockcore.arrays import Floats
-from rockcore.formatting import listed
+from rockcore.common import schema
+from rockcore.common.arrays import Floats
+from rockcore.common.formatting import listed
 from rockcore.ground.descriptions import rock_type
 from rockcore.read.formats.ags_groups import Row
 from rockcore.read.formats.logs import Contents

@@ -6,8 +6,8 @@ import math
 import numpy as np
 import pyarrow as pa
 
-from rockcore import schema
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.read import clock, zips
 from rockcore.read.formats import logs, xml
 from rockcore.read.formats.logs import Contents, Log

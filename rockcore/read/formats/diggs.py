@@ -6,8 +6,8 @@ from typing import Any
 
 import numpy as np
 
-from rockcore import schema
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.read import clock
 from rockcore.read.formats import logs, xml
 from rockcore.read.formats.logs import Channel, Contents, Log

@@ -5,8 +5,8 @@ from functools import partial
 
 import numpy as np
 
-from rockcore import schema
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.read import clock
 from rockcore.read.formats import logs
 from rockcore.read.formats.logs import Contents, Log

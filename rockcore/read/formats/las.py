@@ -15,8 +15,8 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rockcore.errors import BadInput
-from rockcore.formatting import listed
+from rockcore.common.errors import BadInput
+from rockcore.common.formatting import listed
 from rockcore.read import limits
 from rockcore.read.formats import logs
 from rockcore.read.tabular.grid import Grid

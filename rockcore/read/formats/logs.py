@@ -13,10 +13,10 @@ from typing import Any, NamedTuple
 
 import numpy as np
 
-from rockcore import schema
 from rockcore.columns import units
 from rockcore.columns.headings import units_convert
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.read import limits
 from rockcore.read.text import decode
 

@@ -6,7 +6,7 @@ from typing import TypeAlias
 
 from lxml import etree
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.read.formats import logs
 
 Element: TypeAlias = etree._Element

@@ -10,12 +10,12 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rockcore.arrays import Ints, Mask
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.quantities import Kind
 from rockcore.columns.units import split_unit
-from rockcore.errors import BadInput
-from rockcore.formatting import listed
+from rockcore.common.arrays import Ints, Mask
+from rockcore.common.errors import BadInput
+from rockcore.common.formatting import listed
 from rockcore.read.tabular import dates, numbers
 from rockcore.read.tabular.dates import DateConvention
 from rockcore.read.tabular.header import UNNAMED

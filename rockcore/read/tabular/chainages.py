@@ -8,9 +8,9 @@ import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rockcore.arrays import Floats
 from rockcore.columns.catalogue import column_of, meaning
 from rockcore.columns.quantities import Kind
+from rockcore.common.arrays import Floats
 
 # Arrow runs this too, so it has nothing that only Python knows.
 _CHAINAGE = (

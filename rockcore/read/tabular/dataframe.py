@@ -10,11 +10,11 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import infer_dtype
 
-from rockcore import schema
 from rockcore.columns.headings import bare
 from rockcore.columns.matching import align_columns, matching_headings
 from rockcore.columns.units import split_unit
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.read.tabular.cells import Column
 from rockcore.read.tabular.chainages import is_chainage, lines_named
 from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions, last_dates

@@ -13,7 +13,7 @@ import numpy as np
 import pyarrow as pa
 from pyarrow import csv as arrow_csv
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.read import limits
 from rockcore.read.formats import xml
 from rockcore.read.tabular.grid import Grid, RejectedRow, text_columns

@@ -9,7 +9,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.read import limits
 from rockcore.read.formats import las, logs
 from rockcore.read.tabular.delimited import csv_grids

@@ -6,8 +6,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rockcore.arrays import Mask
 from rockcore.columns.catalogue import meaning
+from rockcore.common.arrays import Mask
 from rockcore.read.tabular.grid import Grid, is_empty
 from rockcore.read.tabular.numbers import looks_numeric
 

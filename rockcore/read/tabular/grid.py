@@ -6,7 +6,7 @@ from typing import NamedTuple
 import numpy as np
 import pyarrow as pa
 
-from rockcore.arrays import Ints, Mask
+from rockcore.common.arrays import Ints, Mask
 
 
 class RejectedRow(NamedTuple):

@@ -6,11 +6,11 @@ from collections import Counter
 from dataclasses import dataclass
 from statistics import median_low
 
-from rockcore import schema
 from rockcore.columns.catalogue import is_id
 from rockcore.columns.headings import REPEAT
 from rockcore.columns.units import known_unit, split_unit
-from rockcore.errors import BadInput
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.read import limits
 from rockcore.read.tabular.numbers import is_gap, looks_numeric
 

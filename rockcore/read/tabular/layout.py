@@ -8,10 +8,10 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rockcore.arrays import Ints, Mask
 from rockcore.columns.headings import bare
 from rockcore.columns.units import factor, known_unit, split_unit
-from rockcore.errors import BadInput
+from rockcore.common.arrays import Ints, Mask
+from rockcore.common.errors import BadInput
 from rockcore.read.tabular.fill_down import FillDown
 from rockcore.read.tabular.grid import Grid, is_empty, may_hold_words
 from rockcore.read.tabular.header import UNNAMED, lone_unit, tidy

@@ -13,7 +13,7 @@ import pyarrow.compute as pc
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.censoring import LESS_THAN, MORE_THAN
 from rockcore.columns.units import convert, known_unit
-from rockcore.errors import BadInput
+from rockcore.common.errors import BadInput
 from rockcore.read.tabular.chainages import is_chainage, read_chainages
 
 # "Not measured" in any column; the wider list holds for numbers, where "NA" is no rock type.

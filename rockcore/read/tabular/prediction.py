@@ -8,14 +8,14 @@ import numpy as np
 import pandas as pd
 import pyarrow.compute as pc
 
-from rockcore.arrays import Mask
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.fillers import filler_mask
 from rockcore.columns.headings import differing_units
 from rockcore.columns.matching import match_headings
 from rockcore.columns.quantities import Kind
 from rockcore.columns.units import convert, split_unit
-from rockcore.errors import BadInput
+from rockcore.common.arrays import Mask
+from rockcore.common.errors import BadInput
 from rockcore.read.tabular.cells import Column
 from rockcore.read.tabular.chainages import lines_named
 from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions

@@ -10,8 +10,6 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rockcore import schema
-from rockcore.arrays import Floats
 from rockcore.columns.catalogue import Meaning, column_of, common_names, meaning
 from rockcore.columns.censoring import LESS_THAN, MORE_THAN, limit_column
 from rockcore.columns.fillers import filler_mask
@@ -19,8 +17,10 @@ from rockcore.columns.headings import REPEAT, bare, convertible
 from rockcore.columns.matching import find_column
 from rockcore.columns.quantities import Kind
 from rockcore.columns.units import convert, split_unit
-from rockcore.errors import BadInput, unknown
-from rockcore.frames import as_frame
+from rockcore.common import schema
+from rockcore.common.arrays import Floats
+from rockcore.common.errors import BadInput, unknown
+from rockcore.common.frames import as_frame
 from rockcore.read.clock import DAY_S
 from rockcore.read.mapping import MAPPING_FILE, Mapping, Rule
 from rockcore.read.tabular.cells import Column

@@ -13,8 +13,8 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rockcore.arrays import Floats, Ints, Mask
 from rockcore.columns.units import split_unit
+from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.read.tabular.grid import Grid, is_empty, may_hold_words
 from rockcore.read.tabular.numbers import NOT_MEASURED, matches, read_numbers, sample
 

@@ -11,13 +11,13 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rockcore import schema
 from rockcore.columns.censoring import limit_column
 from rockcore.columns.headings import bare
 from rockcore.columns.units import split_unit
-from rockcore.errors import BadInput
-from rockcore.formatting import listed
-from rockcore.frames import as_frame
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
+from rockcore.common.formatting import listed
+from rockcore.common.frames import as_frame
 from rockcore.read.tabular.cells import Column, whole_if_all
 from rockcore.read.tabular.chainages import lines_named
 from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions

@@ -8,12 +8,12 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
-from rockcore.errors import BadInput, unknown
+from rockcore.common.errors import BadInput, unknown
 from rockcore.read.tabular.cells import NO_RESULT
 from rockcore.read.tabular.grid import Grid, text_columns
 from rockcore.read.tabular.header import HEAD_ROWS, UNNAMED, find_header
+from rockcore.read.tabular.hidden_cells import Unseen
 from rockcore.read.tabular.numbers import AMBIGUOUS
-from rockcore.read.tabular.unseen import Unseen
 from rockcore.read.tabular.xls import inspect_xls
 from rockcore.read.tabular.xlsx import Package, find_unseen, open_package
 

@@ -9,8 +9,8 @@ from contextlib import suppress
 
 import numpy as np
 
-from rockcore.arrays import Ints
-from rockcore.read.tabular.unseen import Unseen, refuse_if_mostly_empty
+from rockcore.common.arrays import Ints
+from rockcore.read.tabular.hidden_cells import Unseen, refuse_if_mostly_empty
 
 _FONT, _STYLE, _SHEET, _ROW, _COLUMNS = 0x31, 0xE0, 0x85, 0x208, 0x7D
 _START, _END, _PASSWORD = 0x809, 0x0A, 0x2F

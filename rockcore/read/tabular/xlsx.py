@@ -12,11 +12,11 @@ from zipfile import ZipFile
 import numpy as np
 from lxml import etree
 
-from rockcore.arrays import Ints
-from rockcore.errors import BadInput
+from rockcore.common.arrays import Ints
+from rockcore.common.errors import BadInput
 from rockcore.read import limits, zips
 from rockcore.read.formats.xml import Element
-from rockcore.read.tabular.unseen import Unseen, is_mostly_empty, refuse_if_mostly_empty
+from rockcore.read.tabular.hidden_cells import Unseen, is_mostly_empty, refuse_if_mostly_empty
 
 # A row or cell beyond row 9,999 or column Z, unless it is only formatted.
 _FAR = re.compile(

@@ -7,16 +7,16 @@ import pytest
 import torch
 
 from benchmarks import plain_torch
-from rockcore.errors import BadInput
-from rockcore.models.cnn import CNNRegressor
+from rockcore.common.errors import BadInput
+from rockcore.common.packing import pack
 from rockcore.models.family import Job
-from rockcore.models.lstm import LSTMRegressor
-from rockcore.models.mlp import MLPRegressor
 from rockcore.models.networks.adam import train
 from rockcore.models.networks.stack import validation_rows
 from rockcore.models.networks.training_state import TrainingState
-from rockcore.models.transformer import TransformerRegressor
-from rockcore.packing import pack
+from rockcore.models.regressors.cnn import CNNRegressor
+from rockcore.models.regressors.lstm import LSTMRegressor
+from rockcore.models.regressors.mlp import MLPRegressor
+from rockcore.models.regressors.transformer import TransformerRegressor
 
 FAMILIES = [MLPRegressor, CNNRegressor, LSTMRegressor, TransformerRegressor]
 

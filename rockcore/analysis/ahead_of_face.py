@@ -1,0 +1,117 @@
+"""An ordered study's scores ahead of the face, where each row knows only the rounds before it."""
+
+from dataclasses import dataclass, replace
+
+import numpy as np
+import pandas as pd
+
+from rockcore.analysis import comparison
+from rockcore.analysis.repeats import BLEND, CONFIDENCE, HeldOut, Scored
+from rockcore.analysis.results import Results
+from rockcore.common.arrays import Floats
+from rockcore.learn.forecasting.forecaster import AGES, Pass
+from rockcore.learn.forecasting.timeline import Records
+from rockcore.study.known_rounds import PastRounds
+from rockcore.study.snapshot import Snapshot
+
+_BLOCKS = 20
+_MOST_ROWS_BY_AGE = 100_000
+
+
+@dataclass(frozen=True)
+class Ahead:
+    """The splits as the version would have forecast them, its forecaster, and what they show."""
+
+    splits: list[Scored]
+    past: PastRounds
+    results: Results
+
+
+def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
+    """Forecast the splits ahead of the face in turn, and then fit the version's forecaster.
+
+    Each learns from the errors of those before it, as the version does from them all.
+    """
+    ahead = sorted(
+        (split for split in splits if split.kind == "ahead"), key=lambda scored: scored.number
+    )
+    others = [split for split in splits if split.kind not in ("ahead", "final")]
+    (final,) = (_records(snapshot, split) for split in splits if split.kind == "final")
+    fit = snapshot.problem.fit_forecaster
+
+    def passes_with(rule: str | None) -> list[Pass]:
+        passes: list[Pass] = []
+        for split in ahead:
+            records, held = _records(snapshot, split), np.zeros(len(final.y), np.bool_)
+            held[split.held.rows] = True
+            passes.append((fit(records.without(held), passes, rule), records, held))
+        return passes
+
+    forecaster = fit(final, passes := passes_with(None))
+    if rule := forecaster.rule:  # the version is that rule, so that is what is scored
+        passes, others = passes_with(rule), [_by_rule(split, rule) for split in others]
+    ahead = [
+        replace(
+            split,
+            from_inputs=None,
+            held=split.held.with_forecast(fitted.forecast(records, CONFIDENCE)),
+        )
+        for split, (fitted, records, _) in zip(ahead, passes, strict=True)
+    ]
+    summary: dict[str, object] = {"rule": rule}
+    tables = {}
+    if ahead:
+        by_age = _scores_by_age(snapshot, passes)
+        tables["ahead_by_age"], summary["ahead_by_age"] = by_age, by_age.to_dict("records")
+    past = PastRounds.of(snapshot, forecaster, final)
+    return Ahead([*others, *ahead], past, Results(summary, tables))
+
+
+def beats_ahead_p(snapshot: Snapshot, held: HeldOut, rival: str) -> float:
+    """Return the chance of beating a rival by as much ahead of the face, were they equally good.
+
+    Neighbouring rounds err together, so they are compared in runs.
+    """
+    problem, y = snapshot.problem, snapshot.y[held.rows]
+    rounds = np.unique(snapshot.timeline.round_of_row[held.rows], return_inverse=True)[1]
+    runs = rounds * min(_BLOCKS, rounds.max() + 1) // (rounds.max() + 1)
+    ours, theirs = (
+        np.sqrt(np.bincount(runs, problem.loss(y, held.predicted[name]))) for name in (BLEND, rival)
+    )
+    return comparison.paired_p(theirs - ours)
+
+
+def _records(snapshot: Snapshot, split: Scored) -> Records:
+    assert split.from_inputs
+    return split.from_inputs.as_records(snapshot)
+
+
+def _by_rule(split: Scored, rule: str) -> Scored:
+    held = split.held
+    shift: Floats = held.predicted[rule] - held.predicted[BLEND]
+    bounds = held.bounds + shift[:, None] if shift.ndim == 1 else held.bounds
+    predicted = held.predicted | {BLEND: held.predicted[rule]}
+    return replace(split, held=replace(held, predicted=predicted, bounds=bounds))
+
+
+def _scores_by_age(snapshot: Snapshot, passes: list[Pass]) -> pd.DataFrame:
+    """Score the same rows ahead again and again, each time knowing less of the latest rounds."""
+    problem, table, rows = snapshot.problem, [], snapshot.timeline.thinned(_MOST_ROWS_BY_AGE)
+    passes = [(fitted, records.of_rows(rows), held[rows]) for fitted, records, held in passes]
+    y = np.concatenate([snapshot.y[rows][held] for *_, held in passes])
+    longest = np.bincount(snapshot.timeline.sequence).max()
+    for age in (age for age in AGES if age == 1 or age <= longest / 2):
+        forecasts = [
+            (forecaster.forecast(records, CONFIDENCE, lag=age), held)
+            for forecaster, records, held in passes
+        ]
+        row: dict[str, float] = {"age_rounds": age}
+        for rule in ("", *forecasts[0][0].rules):
+            predicted = [
+                forecast.rules.get(rule, forecast.predicted)[held] for forecast, held in forecasts
+            ]
+            name = f"{problem.error_name}_of_{rule}" if rule else problem.error_name
+            row[name] = problem.error(problem.loss(y, np.concatenate(predicted)))
+        bounds = np.concatenate([forecast.bounds[held] for forecast, held in forecasts])
+        table.append(row | problem.bounds_metrics(y, bounds, CONFIDENCE))
+    return pd.DataFrame(table)

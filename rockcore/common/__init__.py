@@ -1,0 +1,1 @@
+"""Small helpers that every layer uses: errors, names, frames, packing and writing."""

@@ -1,0 +1,1 @@
+"""Predicting the next round from a model and the rounds already measured."""

@@ -1,0 +1,268 @@
+"""Forecasting a class from a model's probabilities and the mapped classes of earlier rounds.
+
+It is Bayes' rule. The prior mixes the last round's class, the classes of the rounds before it,
+and the classes' shares. The evidence is how far the model's probabilities depart from those
+shares, raised to a power. The mixture and the power are fitted for each age of the last record,
+so the past and the inputs each get the weight that they have earned. Since the ground
+changes, the forecast also leans toward more doubtful candidates while they are doing better.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.packing import stored
+from rockcore.learn.bounds.prediction_sets import PredictionSets, plausibility, scores_of_truth
+from rockcore.learn.forecasting.forecaster import AGES, MOVING_AVERAGE, PREVIOUS
+from rockcore.learn.forecasting.timeline import (
+    NO_RECORD,
+    Forecast,
+    Records,
+    discounted_sums,
+    one_round_later,
+)
+from rockcore.models.predictors.probabilities import softmax
+
+# Stored forecasters have a weight for each memory, so these are part of the store's format.
+_SMOOTHINGS = (1.0, 0.3, 0.05)  # the weight of the newest round
+_BLIND = np.array([0.0, 0.0, 0.0, 1.0, 1.0])  # those weights, the shares', and the power
+
+# The candidates: shares of the fitted power, and how far the mixture is moved to an even one.
+_POWER_SHARES, _EVEN_SHARES = (1.0, 0.7, 0.35, 0.0), (0.0, 0.5)
+_FIRST_TRUST = np.outer([0.3, 0.4, 0.2, 0.1], [0.8, 0.2]).ravel()
+_MEMORY_ROUNDS, _LEARNING_RATE, _SPARE_MISSES = 40, 1.5, 0.5
+_THRESHOLDS = np.append(0.0, np.geomspace(0.002, 1.0, 30))
+
+_RULE_SMOOTHINGS = (0.8, 0.6, 0.4, 0.2, 0.1)
+_LEAST_ROUNDS, _MOST_ROWS = 15, 1_500
+_PRIOR_SD = 2.5  # of each weight's logarithm
+_POWER_SD = 0.4
+
+
+class _Cases(NamedTuple):
+    """Rows to forecast. `memories` is rows × memories × classes, and the last is the shares."""
+
+    memories: Floats
+    evidence: Floats
+    y: Floats
+    rounds: Ints
+    band: Ints
+    is_ahead: Mask
+
+    def on(self, rows: Mask | Ints) -> "_Cases":
+        return _Cases._make(array[rows] for array in self)
+
+    def posterior(self, weights: Floats) -> Floats:
+        """`weights` is one row of a forecaster's, or one for each case."""
+        prior = (weights[..., :-1, None] * self.memories).sum(axis=1)
+        return softmax(np.log(prior) + weights[..., -1:] * self.evidence)
+
+
+@stored
+@dataclass(frozen=True)
+class ClassForecaster:
+    """How earlier rounds change a model's probabilities. It is used as `Forecaster` is.
+
+    Attributes
+    ----------
+    shares
+        The classes' shares of the training rows, with none at zero.
+    smoothing
+        That of the baseline `moving_average`, tuned in training.
+    weights, sets
+        For each of the first few `AGES`, and then for a row with no record or an older one: the
+        memories' weights and the evidence's power, and the sets.
+    rule
+        Always empty. The last round's class is no probability, and is one of the memories.
+    """
+
+    shares: Floats
+    smoothing: float
+    weights: Floats = field(default_factory=lambda: _BLIND[None])
+    sets: list[PredictionSets] = field(default_factory=list)
+    rule: str = ""
+
+    @classmethod
+    def fit(
+        cls,
+        records: Records,
+        ahead: Sequence[tuple["ClassForecaster", Records, Mask]],
+        is_ordered: bool,
+    ) -> "ClassForecaster":
+        """Learn from the training rows, and from those `ahead`, as `Forecaster.fit` does."""
+        known = ~np.isnan(records.y)
+        counts = _indicators(records)[known].sum(axis=0) + 1
+        fitted = cls(counts / counts.sum(), _tuned_smoothing(records))
+        parts = [
+            forecaster._cases(source, lag, rows, is_ahead=forecaster is not fitted)
+            for forecaster, source, rows in [(fitted, records, known), *ahead]
+            for lag in (*AGES, len(source.y))  # the last leaves no record at all
+        ]
+        cases = _Cases(*map(np.concatenate, zip(*parts, strict=True)))
+        weights, sets = [], []
+        for band in range(len(AGES)):
+            in_band = cases.on(cases.band == band)
+            if len(np.unique(in_band.rounds)) < _LEAST_ROUNDS:
+                break
+            weights.append(_fit_weights(in_band))
+            sets.append(_fit_sets(in_band, weights[-1], is_ordered))
+        sets.append(_fit_sets(cases.on(cases.band == len(AGES)), _BLIND, is_ordered))
+        return replace(fitted, weights=np.array([*weights, _BLIND]), sets=sets)
+
+    def forecast(self, records: Records, confidence: float = 0.9, lag: int = 1) -> Forecast:
+        """Predict every row from its inputs and the mapped rounds before its own.
+
+        The arguments are those of `Forecaster.forecast`.
+        """
+        at, last_round, age = _latest(records, lag)
+        by_band = np.array([sets.least(confidence) for sets in self.sets])
+        cases, (trust, recent_least) = self._cases(records, lag), self._track(records, confidence)
+        band = self._band(cases)
+        predicted = np.einsum("rk,krc->rc", trust[at], self._candidates(cases))
+        least = np.minimum(by_band[band], recent_least[at])
+        bounds = plausibility(predicted, self.sets[0].is_ordered) >= least[:, None]
+        if confidence >= 0.9:  # where the model stands alone, its own sets allow for gaps
+            bounds |= (band == len(self.sets) - 1)[:, None] & (records.bounds > 0)
+        average = self._memories(records, [self.smoothing])[at, 0]
+        rules = {PREVIOUS: cases.memories[:, 0], MOVING_AVERAGE: average}
+        return Forecast(predicted, bounds, rules, last_round, age)
+
+    def _band(self, cases: _Cases) -> Ints:
+        return np.minimum(cases.band, len(self.sets) - 1)
+
+    def _candidates(self, cases: _Cases) -> Floats:
+        """The fitted forecast, and ones that trust the model or the last round less."""
+        weights = self.weights[self._band(cases)]
+        mixture, power = weights[:, :-1], weights[:, -1:]
+        return np.array(
+            [
+                cases.posterior(np.hstack([mixture + even_share * (0.25 - mixture), share * power]))
+                for share, even_share in product(_POWER_SHARES, _EVEN_SHARES)
+            ]
+        )
+
+    def _track(self, records: Records, confidence: float) -> tuple[Floats, Floats]:
+        """Follow the ground as the face advances, by how the latest rounds were forecast.
+
+        Returns, after each mapped round and last for `NO_RECORD`, each candidate's weight, and
+        the threshold that the sets of the latest rounds have needed.
+        """
+        timeline, known, cases = records.timeline, ~np.isnan(records.y), self._cases(records, 1)
+
+        def recent(values: Floats) -> Floats:
+            rounds, means = timeline.round_means(values, known)
+            sums = discounted_sums(means, timeline.sequence[rounds], 1 - 1 / _MEMORY_ROUNDS)
+            return np.vstack([sums, np.zeros(sums.shape[1])])
+
+        candidates, truth = self._candidates(cases), _indicators(records)
+        losses = recent(np.square(candidates - truth).sum(axis=2).T)
+        trust = softmax(np.log(_FIRST_TRUST) - _LEARNING_RATE * losses)
+        trust[-1] = np.arange(len(_FIRST_TRUST)) == 0
+        predicted = np.einsum("rk,krc->rc", trust[_latest(records, 1)[0]], candidates)
+
+        scores = (plausibility(predicted, self.sets[0].is_ordered) * truth).sum(axis=1)
+        # No threshold would have caught a class that the model does not know.
+        counts = recent(truth.any(axis=1, keepdims=True) & (scores[:, None] < _THRESHOLDS))
+        allowed = (1 - confidence) * recent(np.ones((len(scores), 1))) + _SPARE_MISSES
+        return trust, _THRESHOLDS[(counts <= allowed).sum(axis=1) - 1]
+
+    def _cases(
+        self, records: Records, lag: int, rows: Mask | None = None, is_ahead: bool = False
+    ) -> _Cases:
+        """Every row, or a sample of `rows`, with no record fewer than `lag` rounds old."""
+        taken = np.arange(len(records.y))
+        if rows is not None:
+            taken = taken[rows][:: -(-rows.sum() // _MOST_ROWS)]
+        at, _, age = _latest(records, lag)
+        return _Cases(
+            self._memories(records, _SMOOTHINGS)[at[taken]],
+            np.log(records.predicted[taken] / self.shares),
+            records.y[taken],
+            records.timeline.round_of_row[taken],
+            np.searchsorted(AGES, age[taken]),
+            np.full(len(taken), is_ahead),
+        )
+
+    def _memories(self, records: Records, smoothings: Sequence[float]) -> Floats:
+        """After each mapped round, and last for `NO_RECORD`: moving averages, and the shares."""
+        rounds, mapped = records.timeline.round_means(_indicators(records), ~np.isnan(records.y))
+        mapped += (1 - mapped.sum(axis=1, keepdims=True)) * self.shares  # for a class that is new
+        memories = np.tile(self.shares, (len(rounds) + 1, len(smoothings) + 1, 1))
+        for number, smoothing in enumerate(smoothings):
+            memories[:-1, number] = _averages(mapped, records.timeline.sequence[rounds], smoothing)
+        return memories.clip(0)
+
+
+def _indicators(records: Records) -> Floats:
+    return (records.y[:, None] == np.arange(records.predicted.shape[1])).astype(np.float64)
+
+
+def _averages(mapped: Floats, sequence: Ints, smoothing: float) -> Floats:
+    sums = discounted_sums(mapped, sequence, 1 - smoothing)
+    return sums / sums.sum(axis=1, keepdims=True)
+
+
+def _latest(records: Records, lag: int) -> tuple[Ints, Ints, Floats]:
+    """Each row's last record: its place among the mapped rounds, its round, and its age."""
+    timeline = records.timeline
+    mapped = np.unique(timeline.round_of_row[~np.isnan(records.y)])
+    latest = timeline.latest(mapped, lag)
+    last_round = np.append(mapped, NO_RECORD)[latest]
+    rows = timeline.round_of_row
+    return latest[rows], last_round[rows], timeline.ages(last_round)[rows]
+
+
+def _tuned_smoothing(records: Records) -> float:
+    rounds, mapped = records.timeline.round_means(_indicators(records), ~np.isnan(records.y))
+    sequence = records.timeline.sequence[rounds]
+
+    def error(smoothing: float) -> float:
+        earlier = one_round_later(_averages(mapped, sequence, smoothing), sequence, 0.0)
+        return float(np.square(earlier - mapped).sum())
+
+    return min(_RULE_SMOOTHINGS, key=error)
+
+
+def _fit_weights(cases: _Cases) -> Floats:
+    """Return the likeliest weights and power, counting each round once."""
+    from scipy.optimize import minimize  # predicting needs no SciPy
+
+    count = len(np.unique(cases.rounds))
+    cases = cases.on(np.arange(0, len(cases.y), -(-len(cases.y) // _MOST_ROWS)))
+    truth = np.arange(len(cases.y)), cases.y.astype(np.int64)
+    usual = np.array([0.0, 0.0, 0.0, 0.0, 0.8])
+    precision = np.array([*[_PRIOR_SD] * 4, _POWER_SD]) ** -2.0 / count
+
+    def objective(parameters: Floats) -> tuple[float, Floats]:
+        mixture = softmax(parameters[:-1])
+        prior, posterior = mixture @ cases.memories, cases.posterior(np.r_[mixture, parameters[-1]])
+        by_logit = posterior.copy()
+        by_logit[truth] -= 1
+        by_memory = mixture * np.einsum("rc,rmc->m", by_logit / prior, cases.memories)
+        slopes = np.append(by_memory, np.vdot(by_logit, cases.evidence)) / len(cases.y)
+        pull = precision * (parameters - usual)
+        return -np.log(posterior[truth]).mean() + pull @ (parameters - usual) / 2, slopes + pull
+
+    limits = [(-6.0, 6.0)] * 4 + [(0.0, 1.5)]
+    found = minimize(objective, usual, jac=True, method="L-BFGS-B", bounds=limits, tol=1e-5).x
+    return np.append(softmax(found[:-1]), found[-1])
+
+
+def _fit_sets(cases: _Cases, weights: Floats, is_ordered: bool) -> PredictionSets:
+    """Set them by the worse of two: all the cases, and those ahead of a shorter past."""
+    sources = [cases]
+    if len(np.unique(cases.rounds[cases.is_ahead])) >= _LEAST_ROUNDS:
+        sources.append(cases.on(cases.is_ahead))
+    levels = np.linspace(0, 1, 401)
+    scores = [
+        np.quantile(
+            scores_of_truth(source.posterior(weights), source.y, is_ordered), levels, method="lower"
+        )
+        for source in sources
+    ]
+    # The ground ahead is not a fresh draw of the ground behind, so a round counts as half.
+    return PredictionSets(1.0, np.min(scores, axis=0), len(np.unique(cases.rounds)) / 2, is_ordered)

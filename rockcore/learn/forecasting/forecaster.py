@@ -1,0 +1,379 @@
+"""Forecasting a number from a model's prediction and the measured targets of earlier rounds.
+
+A candidate forecast is some share of the model's prediction, plus a moving average of what that
+share has missed by. The candidates run from the model alone to a plain moving average. Each is
+weighted by its own recent errors, so the past gets the weight that it has earned, and the weights
+follow the ground as the face advances.
+"""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field, replace
+from itertools import product
+from typing import NamedTuple
+
+import numpy as np
+
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.packing import stored
+from rockcore.learn.bounds.intervals import (
+    check_confidence,
+    conformal_reach,
+    lower_limits,
+    target_floor,
+)
+from rockcore.learn.forecasting.timeline import (
+    NO_RECORD,
+    Forecast,
+    Records,
+    discounted_sums,
+    moving_averages,
+    one_round_later,
+)
+
+PREVIOUS, MOVING_AVERAGE = "previous", "moving_average"
+RULE_LABELS = {PREVIOUS: "the previous round", MOVING_AVERAGE: "a moving average"}
+AGES = (1, 2, 4, 8, 16, 32, 64)  # in rounds; forecasts are tried with records as old as each
+
+# Stored forecasters have a loss for each candidate, so these four are part of the store's format.
+_SMOOTHINGS = np.array([1.0, 0.6, 0.35, 0.2, 0.1, 0.04])  # the weight of the newest round
+_CANDIDATES = [(1.0, 0.0, 0), *product((0.0, 0.35, 0.7, 1.0), (0.5, 1.0), range(len(_SMOOTHINGS)))]
+_MODEL_SHARE, _LEVEL_SHARE, _SMOOTHING = map(np.array, zip(*_CANDIDATES, strict=True))
+_MEMORY_ROUNDS, _PRIOR_ROUNDS, _SHARPNESS = 25, 5, 16
+
+_RULE_SMOOTHINGS = np.array([0.8, 0.6, 0.5, 0.4, 0.3, 0.2, 0.1, 0.05])
+_SIZE_MEMORY_ROUNDS, _SIZE_PRIOR_ROUNDS = 6, 1
+# The ground ahead is not a fresh draw of the ground behind. With no margin, 90% intervals hold for
+# 90% on average, and for under 85% on one sequence in five.
+_MARGIN = 1.12
+_LEAST_ROUNDS, _MOST_ROWS = 8, 4_000
+_TIE, _CLEARLY_WORSE = 1.02, 1.05
+
+# A forecaster, its records, and the rows among them that it is scored on.
+Pass = tuple["Forecaster", Records, Mask]
+
+
+class _State(NamedTuple):
+    """What is known after each measured round. A last row, for `NO_RECORD`, knows nothing.
+
+    The next forecast is `offset + slope × prediction`, and errs by about `size` times the
+    half-width of the model's interval.
+    """
+
+    rounds: Ints
+    offset: Floats
+    slope: Floats
+    size: Floats
+    rules: dict[str, Floats]
+
+
+class _Trial(NamedTuple):
+    """Forecasts of some measured rows, as ages × rows, with NaN where no record is that old."""
+
+    misses: Floats  # of the model alone
+    corrections: Floats
+    sizes: Floats
+    blind_scores: Floats
+    rounds: Ints
+
+
+@stored
+@dataclass(frozen=True)
+class Forecaster:
+    """How earlier rounds correct a model's predictions, and how far the result can be trusted.
+
+    Attributes
+    ----------
+    mean, floor
+        The training targets' mean, and the least that a lower bound may be.
+    losses
+        Each candidate's mean squared error in training, which is where its weight starts from.
+    smoothing
+        That of the baseline `moving_average`, tuned in training.
+    rule
+        The baseline that is used in place of the candidates, since they did not beat it; or "".
+    size
+        The mean error in training, over the half-width of the model's interval.
+    scores, rounds
+        Errors one round ahead over their expected size, sorted; and how many rounds they are from.
+    fading, growth
+        For the first few of `AGES`: the share of the correction that still helps, and how much
+        wider the interval must be.
+    blind_growth
+        The same for a row with no earlier record.
+    """
+
+    mean: float
+    floor: float
+    losses: Floats
+    smoothing: float
+    rule: str = ""
+    size: float = 1.0
+    scores: Floats = field(default_factory=lambda: np.ones(1))
+    rounds: int = 1
+    fading: Floats = field(default_factory=lambda: np.ones(1))
+    growth: Floats = field(default_factory=lambda: np.ones(1))
+    blind_growth: float = 1.0
+
+    @classmethod
+    def fit(
+        cls,
+        records: Records,
+        ahead: Sequence[Pass] = (),
+        rule: str | None = None,
+    ) -> "Forecaster":
+        """Learn from the training rows, each forecast from the rounds before it.
+
+        Parameters
+        ----------
+        records : Records
+            With out-of-fold predictions, and the targets of the training rows alone.
+        ahead : list of (Forecaster, Records, mask)
+            Forecasters of shorter pasts, each with the training rows that lay ahead of it. Their
+            models had seen no later round, so they show drift that out-of-fold predictions hide.
+        rule : str, optional
+            A baseline to use, or "" for none. By default one is used if nothing beats it.
+        """
+        records, known = _measured(records, ~np.isnan(records.y))
+        ahead = [(fitted, *_measured(its_records, scored)) for fitted, its_records, scored in ahead]
+        rounds, y = records.timeline.round_means(records.y, known)
+        sequence, mean = records.timeline.sequence[rounds], float(y.mean())
+        predicted = records.timeline.round_means(records.predicted, known)[1]
+        offsets = _candidate_offsets(y, predicted, sequence, mean)
+        losses = _candidate_losses(y, predicted, offsets, sequence, mean).mean(axis=0)
+        averages = one_round_later(moving_averages(y, sequence, _RULE_SMOOTHINGS), sequence, mean)
+        smoothing = _RULE_SMOOTHINGS[np.square(averages - y[:, None]).sum(axis=0).argmin()]
+        fitted = cls(mean, target_floor(records.y[known]), losses, float(smoothing))
+
+        passes = [(fitted, records, known), *ahead]
+        fitted = replace(fitted, rule=_unbeaten_rule(passes) if rule is None else rule)
+        misses = np.abs(records.y - fitted.forecast(records).predicted) / _half_widths(records)
+        fitted = replace(fitted, size=float(misses[known].mean()) or 1.0)
+        passes = [(fitted, records, known), *ahead]
+        trials = [
+            replace(forecaster, rule=fitted.rule)._try(its_records, scored)
+            for forecaster, its_records, scored in passes
+        ]
+        return fitted._calibrated(trials)
+
+    def forecast(self, records: Records, confidence: float = 0.9, lag: int = 1) -> Forecast:
+        """Predict every row from its inputs and the measured rounds before its own.
+
+        Parameters
+        ----------
+        records : Records
+            The rows to predict, together with the measured ones.
+        confidence : float
+            The share of rows that the bounds should hold.
+        lag : int
+            Use no record that is fewer than this many rounds old.
+        """
+        check_confidence(confidence)
+        timeline, state = records.timeline, self._track(records)
+        latest = timeline.latest(state.rounds, lag)
+        last_round = np.append(state.rounds, NO_RECORD)[latest]
+        ages, row_rounds = timeline.ages(last_round), timeline.round_of_row
+        at, age = latest[row_rounds], ages[row_rounds]
+
+        fading, size = (
+            by_round[row_rounds] for by_round in self._aged(records, state, latest, ages)
+        )
+        corrections = _corrections(records, state, at)
+        predicted = records.predicted + fading * corrections
+        if self.floor >= 0:
+            predicted = np.maximum(predicted, 0.0)
+        reach = _MARGIN * conformal_reach(self.scores, 1 - confidence, self.rounds / 2)
+        half = reach * size * _half_widths(records)
+        # The level may return to the model's or stay where it was, so the bounds allow for both.
+        faded = (self.fading[0] - fading) * corrections
+        lower, upper = predicted - half + faded.clip(max=0), predicted + half + faded.clip(min=0)
+        bounds = np.column_stack([np.maximum(lower, lower_limits(predicted, self.floor)), upper])
+        rules = {name: values[at] for name, values in state.rules.items()}
+        return Forecast(predicted, bounds, rules, last_round[row_rounds], age)
+
+    def _aged(
+        self, records: Records, state: _State, at: Ints, age: Floats
+    ) -> tuple[Floats, Floats]:
+        """Return each round's share of its correction, and the size of its error, at its age.
+
+        Each is what training found, or more where the latest rounds have shown more.
+        """
+        timeline, known = records.timeline, ~np.isnan(records.y)
+        sequence, misses = timeline.sequence[state.rounds], records.y - records.predicted
+        has_rows = np.bincount(timeline.round_of_row, minlength=len(age)) > 0
+        age = np.where((at != NO_RECORD) & has_rows, age, 1.0)
+        fadings, sizes = [np.full(len(state.size), self.fading[0])], [state.size]
+        for number in range(1, len(self.growth)):
+            if AGES[number - 1] >= age.max():
+                break
+            earlier = timeline.latest(state.rounds, AGES[number])[timeline.round_of_row]
+            corrections = _corrections(records, state, earlier)
+            products = np.column_stack([corrections * misses, corrections**2])
+            useful, total = self._recent(timeline.round_means(products, known)[1], sequence)
+            recent = np.append((useful / (total + 1e-300)).clip(0, 1), 0.0)
+            fadings.append(np.minimum(np.maximum(recent, self.fading[number]), fadings[-1]))
+            errors = np.abs(misses - fadings[-1][earlier] * corrections) / _half_widths(records)
+            tried = (
+                np.column_stack([errors, np.ones(len(errors))]) * (earlier != NO_RECORD)[:, None]
+            )
+            total, count = self._recent(timeline.round_means(tried, known)[1], sequence)
+            recent = np.append(total / (count + _SIZE_PRIOR_ROUNDS), 0.0)
+            sizes.append(np.max([recent, self.growth[number] * state.size, sizes[-1]], axis=0))
+
+        # Ages double from one column to the next.
+        place, oldest = np.log2(age), len(sizes) - 1
+        below = np.minimum(place.astype(int), oldest)
+        above, between = np.minimum(below + 1, oldest), place % 1
+        fading, size = (
+            (1 - between) * table[below, at] + between * table[above, at]
+            for table in (np.array(fadings), np.array(sizes))
+        )
+        # Past the oldest age that was tried, the error keeps growing by the same power of age.
+        power = np.log2(sizes[-1] / sizes[0])[at] / max(oldest, 1)
+        size *= 2 ** (np.minimum(power, 0.5) * np.maximum(place - oldest, 0.0))
+        return fading, np.where(at == NO_RECORD, self.blind_growth * size, size)
+
+    @staticmethod
+    def _recent(values: Floats, sequence: Ints) -> Floats:
+        return discounted_sums(values, sequence, 1 - 1 / _MEMORY_ROUNDS).T
+
+    def _track(self, records: Records) -> _State:
+        timeline, known = records.timeline, ~np.isnan(records.y)
+        rounds, y = timeline.round_means(records.y, known)
+        sequence, predicted = (
+            timeline.sequence[rounds],
+            timeline.round_means(records.predicted, known)[1],
+        )
+        average = moving_averages(y, sequence, np.array([self.smoothing]))[:, 0]
+        rules = {PREVIOUS: y, MOVING_AVERAGE: average}
+        if self.rule:
+            offset, slope = rules[self.rule], np.zeros(len(y))
+        else:
+            offsets = _candidate_offsets(y, predicted, sequence, self.mean)
+            losses = _candidate_losses(y, predicted, offsets, sequence, self.mean)
+            losses = discounted_sums(losses, sequence, 1 - 1 / _MEMORY_ROUNDS)
+            losses += _PRIOR_ROUNDS * self.losses + 1e-300
+            weights = (losses.min(axis=1, keepdims=True) / losses) ** _SHARPNESS
+            weights /= weights.sum(axis=1, keepdims=True)
+            offset, slope = (weights * offsets).sum(axis=1), weights @ _MODEL_SHARE
+        rules = {name: np.append(values, self.mean) for name, values in rules.items()}
+        state = _State(rounds, np.append(offset, 0.0), np.append(slope, 1.0), np.empty(0), rules)
+
+        at = timeline.latest(rounds)[timeline.round_of_row]
+        misses = np.abs(records.y - records.predicted - _corrections(records, state, at))
+        sizes = timeline.round_means(misses / _half_widths(records), known)[1]
+        recent = np.column_stack([sizes, np.ones(len(sizes))])
+        total, count = discounted_sums(recent, sequence, 1 - 1 / _SIZE_MEMORY_ROUNDS).T
+        size = (total + _SIZE_PRIOR_ROUNDS * self.size) / (count + _SIZE_PRIOR_ROUNDS)
+        return state._replace(size=np.append(size, self.size))
+
+    def _try(self, records: Records, scored: Mask) -> _Trial:
+        timeline, state = records.timeline, self._track(records)
+        rows = np.flatnonzero(scored)
+        rows = rows[:: -(-len(rows) // _MOST_ROWS)]
+        sample = records.of_rows(rows)
+        rounds, misses = sample.timeline.round_of_row, sample.y - sample.predicted
+        at = np.array([timeline.latest(state.rounds, age)[rounds] for age in AGES])
+        sizes = np.where(at == NO_RECORD, np.nan, state.size[at] * _half_widths(sample))
+        blind_scores = np.abs(misses) / (self.size * _half_widths(sample))
+        return _Trial(misses, _corrections(sample, state, at), sizes, blind_scores, rounds)
+
+    def _calibrated(self, trials: list[_Trial]) -> "Forecaster":
+        """Set the intervals by the worse of two: the training rows, and the rows ahead."""
+        pooled = _joined(trials)
+        is_tried = [len(np.unique(pooled.rounds[~np.isnan(row)])) for row in pooled.sizes]
+        ages = sum(count >= _LEAST_ROUNDS for count in is_tried)
+        if not ages:  # the sequences are too short to learn from, so the model stands alone
+            scores, rounds = np.sort(pooled.blind_scores), len(np.unique(pooled.rounds))
+            return replace(self, scores=scores, rounds=rounds, fading=np.zeros(1))
+
+        fading = np.ones(ages)
+        if not self.rule:
+            corrections = pooled.corrections[1:ages]
+            useful = corrections @ pooled.misses / (np.square(corrections).sum(axis=1) + 1e-300)
+            # In hindsight any level returns to the mean, so only half of that fading is believed.
+            fading[1:] = np.minimum.accumulate((1 + useful.clip(0, 1)) / 2)
+
+        def scores_of(trial: _Trial) -> list[Floats]:
+            errors = trial.misses - fading[:, None] * trial.corrections[:ages]
+            return [*np.abs(errors) / trial.sizes[:ages], trial.blind_scores]
+
+        scores = scores_of(pooled)[0]
+        sources = [trials[0], *([_joined(trials[1:])] if trials[1:] else [])]
+        typical = np.max(
+            [[_usual_score(row) for row in scores_of(source)] for source in sources], axis=0
+        )
+        growth = np.maximum.accumulate(np.maximum(typical / (_usual_score(scores) or 1.0), 1.0))
+        return replace(
+            self,
+            scores=np.sort(scores[~np.isnan(scores)]) * growth[0],
+            rounds=is_tried[0],
+            fading=fading,
+            growth=growth[:-1] / growth[0],
+            blind_growth=float(growth[-1] / growth[0]),
+        )
+
+
+def _measured(records: Records, scored: Mask) -> tuple[Records, Mask]:
+    """Return the measured records, which are all that a fit reads, and which are `scored`."""
+    known = ~np.isnan(records.y)
+    return records.of_rows(known), scored[known]
+
+
+def _candidate_offsets(y: Floats, predicted: Floats, sequence: Ints, mean: float) -> Floats:
+    """Return, after each round, what each candidate adds to its share of the next prediction."""
+    measured, expected = (
+        moving_averages(values - mean, sequence, _SMOOTHINGS)[:, _SMOOTHING]
+        for values in (y, predicted)
+    )
+    return (1 - _MODEL_SHARE) * mean + _LEVEL_SHARE * (measured - _MODEL_SHARE * expected)
+
+
+def _candidate_losses(
+    y: Floats, predicted: Floats, offsets: Floats, sequence: Ints, mean: float
+) -> Floats:
+    offsets = one_round_later(offsets, sequence, (1 - _MODEL_SHARE) * mean)
+    return np.square(offsets + _MODEL_SHARE * predicted[:, None] - y[:, None])
+
+
+def _corrections(records: Records, state: _State, at: Ints) -> Floats:
+    return state.offset[at] + (state.slope[at] - 1) * records.predicted
+
+
+def _half_widths(records: Records) -> Floats:
+    return np.maximum(np.diff(records.bounds)[:, 0] / 2, 1e-12)
+
+
+def _unbeaten_rule(passes: Sequence[Pass]) -> str:
+    """Name the baseline that the candidates do not beat, or return "".
+
+    A tie goes to the baseline unless the inputs have skill of their own, which the candidates
+    will use as soon as it helps.
+    """
+    losses = []
+    for forecaster, records, rows in passes:
+        forecast = replace(forecaster, rule="").forecast(records)
+        rows = rows & (forecast.last_round != NO_RECORD)
+        guesses = {"candidates": forecast.predicted, "inputs": records.predicted, **forecast.rules}
+        guesses["mean"] = np.full(len(rows), forecaster.mean)
+        losses.append(
+            {name: np.square(guess - records.y)[rows].sum() for name, guess in guesses.items()}
+        )
+    overall, ahead = (
+        {name: np.sqrt(sum(guesses[name] for guesses in some)) for name in losses[0]}
+        for some in (losses, losses[1:])
+    )
+    rule = min(RULE_LABELS, key=overall.__getitem__)
+    has_skill = _CLEARLY_WORSE * overall["inputs"] < overall["mean"]
+    is_unbeaten = overall["candidates"] > overall[rule] * (_TIE if has_skill else 1 / _TIE)
+    is_worse_ahead = ahead["candidates"] > _CLEARLY_WORSE * ahead[rule]
+    return rule if (is_unbeaten or is_worse_ahead) and overall[rule] < overall["mean"] else ""
+
+
+def _joined(trials: list[_Trial]) -> _Trial:
+    return _Trial(*(np.concatenate(parts, axis=-1) for parts in zip(*trials, strict=True)))
+
+
+def _usual_score(scores: Floats) -> float:
+    """Return the mean score, or 0 where there are too few to tell."""
+    scores = scores[~np.isnan(scores)]
+    return float(scores.mean()) if len(scores) >= _LEAST_ROUNDS else 0.0

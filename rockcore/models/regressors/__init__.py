@@ -1,0 +1,1 @@
+"""Families for numbers, a module for each."""

@@ -1,0 +1,73 @@
+"""A readable equation: proportional, linear, a power law or exponential, by rock type."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass
+
+import numpy as np
+
+from rockcore.models.family import Family, Fit, Job
+from rockcore.models.predictors.formulas import UNSCALED, Formula, InUnits, Units
+from rockcore.models.scaling import Scaler
+from rockcore.models.solvers.equation_fitting import Rows, fit_equation
+
+
+class FormulaFamily(Family):
+    """Base of the families that are fitted in the columns' own units, as one formula."""
+
+    @classmethod
+    def fit_formula(cls, rows: Rows, job: Job) -> Formula:
+        """Fit the formula on a job's rows."""
+        raise NotImplementedError
+
+    @classmethod
+    def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
+        return [Fit(InUnits(cls.fit_formula(rows_of(job), job), _units(job))) for job in jobs]
+
+    @classmethod
+    def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
+        # The mean of the folds' formulas would be no formula, so the member is that of all rows.
+        fits = []
+        for job in jobs:
+            rows, units, out_of_fold = rows_of(job), _units(job), np.empty(len(job.y))
+            for held in (job.folds == fold for fold in np.unique(job.folds)):
+                formula = cls.fit_formula(rows.on(~held), job)
+                out_of_fold[held] = formula.predict(rows.numbers[held], rows.rocks[held])
+            whole = InUnits(cls.fit_formula(rows, job), units)
+            fits.append(Fit(whole, {}, units.target.apply(out_of_fold)))
+        return fits
+
+
+@dataclass(eq=False, repr=False)
+class EquationRegressor(FormulaFamily):
+    """The simplest equation of up to three inputs that the rows support.
+
+    Parameters
+    ----------
+    random_state : int, optional
+        Unused, since nothing is drawn at random.
+    """
+
+    random_state: int | None = None
+
+    @classmethod
+    def fit_formula(cls, rows: Rows, job: Job) -> Formula:
+        return fit_equation(rows).equation
+
+
+def rows_of(job: Job) -> Rows:
+    """Return a job's rows in the columns' own units."""
+    units = _units(job)
+    numbers = units.numbers(job.x)
+    is_gap = np.zeros(numbers.shape, np.bool_)
+    if job.measured is not None:  # exactly as measured, since a zero must stay one
+        is_gap = np.isnan(job.measured)
+        numbers = np.where(is_gap, numbers, job.measured)
+    y = units.target.undo(job.y)
+    y[np.abs(y) < 1e-9 * units.target.spread] = 0.0
+    return Rows(numbers, is_gap, units.indicators(job.x), y, job.groups)
+
+
+def _units(job: Job) -> Units:
+    """Those of the job, or else the columns are taken as they are."""
+    count = job.x.shape[1]
+    return job.units or Units.of_scalers(Scaler(np.zeros(count), np.ones(count)), UNSCALED)

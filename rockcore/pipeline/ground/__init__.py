@@ -1,0 +1,1 @@
+"""What a ground investigation asks for: profiles, equations, design values and next tests."""

@@ -1,0 +1,116 @@
+"""An ordered study's rows as they now stand, for a version to forecast from."""
+
+import numpy as np
+import pandas as pd
+
+from rockcore.columns.derived import source_columns
+from rockcore.common import schema
+from rockcore.common.errors import BadInput
+from rockcore.drilling.ids import ROUND, in_order
+from rockcore.drilling.joined import Joined
+from rockcore.drilling.logs import DESCRIPTIONS
+from rockcore.pipeline.train.definitions import Definition
+from rockcore.pipeline.train.holds import CAMPAIGN_COLUMNS, without_held
+from rockcore.pipeline.train.study_rows import rows_of
+from rockcore.rows.rounds import with_round_names
+from rockcore.store.catalog import Catalog
+from rockcore.store.history import History
+from rockcore.store.ledger import Event
+from rockcore.store.parts import current_records
+from rockcore.study.runs import Run, load_snapshot
+from rockcore.study.snapshot import Roles, Snapshot, row_hashes
+from rockcore.study.terms.settle import Terms
+from rockcore.tables.stored import Tables
+
+_FEW_LOGS = 1_000  # are joined as quickly as their changes are found
+
+
+def measured_rows(history: History, version: Event, run: Run, catalog: Catalog) -> Snapshot:
+    """Return the study's rows as they stand in the catalog, but for those that are held.
+
+    The rounds that nothing has touched since the version's run are taken from its snapshot.
+    """
+    definition = Definition.load(history.store, key := history.definition_of(version))
+    trained = load_snapshot(history.store, run.summary["snapshot"], _read_columns)
+    terms, tables = Terms.of(trained), Tables(catalog, definition.scope)
+    study = definition.study.model_copy(update={"target": terms.roles.target})
+
+    def rows_in(tables: Tables) -> pd.DataFrame:
+        try:
+            rows = rows_of(tables, study, terms)[0]
+        except BadInput:  # every campaign is withdrawn, say
+            return trained.rows[:0]
+        return rows.filter(_read_columns(terms.roles, list(rows)))
+
+    if _stand_round_by_round(history, version, trained, tables):
+        earlier = Tables(Catalog(history.store, version["catalog"]), definition.scope)
+        changed, logs = _changes(earlier, tables)
+        fresh = rows_in(Tables(catalog, definition.scope, logs))
+        kept = trained.rows[~_is_in(trained.rows, changed)]
+        rows = _in_order_of_rounds([kept, fresh[_is_in(fresh, changed)]])
+    else:
+        rows = rows_in(tables)
+    return Snapshot(without_held(rows, history, catalog, key)[0], terms.roles)
+
+
+def _read_columns(roles: Roles, names: list[str]) -> list[str]:
+    """List the columns that forecasts and holds read."""
+    sources = source_columns([roles.target, *roles.inputs], roles.derived)
+    read = [*roles.fitted_columns(names), *sources, *ROUND, *CAMPAIGN_COLUMNS, schema.FILE]
+    read += [schema.ROUND_NAME, schema.ROW_ID]
+    return list(dict.fromkeys(read))
+
+
+def _stand_round_by_round(
+    history: History, version: Event, trained: Snapshot, tables: Tables
+) -> bool:
+    """Return whether a round's rows in the snapshot hold until its own logs or records change."""
+    catalog, since = tables.catalog, version.get("catalog", np.inf)
+    return (
+        trained.roles.table in (*schema.DATASETS, "samples", "rounds")
+        and catalog.format_1_length <= since <= catalog.length
+        and set(ROUND) <= set(trained.rows)
+        and len(tables.records("holes")) > _FEW_LOGS
+        # A core may be paired with another round's log, and a stretch spans rounds.
+        and not {"ucs_mpa", "stretch"} & set(trained.rows)
+        # What samples say of their holes may rename a column for the whole site.
+        and not DESCRIPTIONS & set(catalog.column_types.get("samples", DESCRIPTIONS))
+        # The snapshot lacks the rows that were held then.
+        and not any(hold["catalog"] <= since and catalog.has_lifted(hold) for hold in history.holds)
+    )
+
+
+def _changes(earlier: Tables, later: Tables) -> tuple[pd.MultiIndex, pd.Series]:
+    """Return the rounds whose logs or records differ, and the ids of all their logs now."""
+    before, after = (
+        Joined({kind: tables.records(kind) for kind in ("holes", "rounds")})
+        for tables in (earlier, later)
+    )
+    changed = []
+    for sides in zip(_by_round(before), _by_round(after), strict=True):
+        both = pd.concat(sides, ignore_index=True).drop(columns="stretch", errors="ignore")
+        changed.append(both[ROUND][~pd.Series(row_hashes(both, list(both))).duplicated(keep=False)])
+    # A log's id does not cover its other channels, which a file that is sent again may correct.
+    logs, seen = after.raw["holes"], {part.key for part in earlier.catalog.parts("samples")}
+    logs = logs.reindex(columns=[*ROUND, "log_id"]).query("log_id.notna() and log_id != ''")
+    landed = [part for part in later.catalog.parts("samples") if part.key not in seen]
+    for _, samples in current_records(later.catalog, landed, later.scope):
+        changed.append(logs[ROUND][logs["log_id"].isin(samples["log_id"].unique().to_pylist())])
+    rounds = pd.MultiIndex.from_frame(pd.concat(changed).drop_duplicates())
+    return rounds, logs["log_id"][_is_in(logs, rounds)]
+
+
+def _by_round(joined: Joined) -> list[pd.DataFrame]:
+    """List all that is known of rounds without their samples."""
+    return [joined.raw["holes"], joined.holes, joined.rounds, joined.round_totals]
+
+
+def _is_in(rows: pd.DataFrame, rounds: pd.MultiIndex) -> np.ndarray:
+    return pd.MultiIndex.from_frame(with_round_names(rows)[ROUND]).isin(rounds)
+
+
+def _in_order_of_rounds(parts: list[pd.DataFrame]) -> pd.DataFrame:
+    """Put rows as the whole table has them, since a long one is thinned by position."""
+    rows = pd.concat([part for part in parts if len(part)] or parts[:1], ignore_index=True)
+    places = with_round_names(rows)[ROUND].assign(position=rows.index)
+    return rows.iloc[in_order(places, ROUND, ["position"])["position"]].reset_index(drop=True)

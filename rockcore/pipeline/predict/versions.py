@@ -1,0 +1,126 @@
+"""Loading a study's stored versions, to predict with."""
+
+from dataclasses import replace
+from pathlib import Path
+
+import pandas as pd
+
+from rockcore.columns.catalogue import meaning
+from rockcore.columns.quantities import Kind
+from rockcore.common.errors import BadInput
+from rockcore.common.frames import is_numeric
+from rockcore.pipeline.train.definitions import Definition
+from rockcore.pipeline.train.holds import held_ground
+from rockcore.pipeline.train.staleness import sources_key
+from rockcore.read.tabular.conventions import Conventions
+from rockcore.report.version_status import warning_on
+from rockcore.store.catalog import Catalog
+from rockcore.store.conventions import conventions_of
+from rockcore.store.history import History
+from rockcore.store.ledger import Event
+from rockcore.store.objects import Store
+from rockcore.study.champion import Champion
+from rockcore.study.known_rounds import PastRounds
+from rockcore.study.runs import Run
+from rockcore.study.snapshot import Snapshot
+from rockcore.study.terms.ordering import Ordering
+
+
+def load_version(
+    history: History, version: int | None = None, as_of: int | None = None
+) -> Champion:
+    """Load one version of a study, with the records and holds that bear on its predictions.
+
+    Parameters
+    ----------
+    history : History
+        The study's.
+    version : int, optional
+        By default the champion.
+    as_of : int, optional
+        Know only the store's first so many events. By default, all.
+    """
+    event = history.version(version)
+    run = Run(history.store, history.name, event["run"])
+    champion = as_trained(history, event, run)
+    dated = [name for name in champion.numeric_inputs if meaning(name).kind == Kind.DATE]
+    if not (run.past or history.held or dated):
+        return champion
+    catalog = Catalog(history.store, as_of)
+    if as_of is not None and not 0 <= as_of == catalog.length:
+        raise BadInput(f"The store has no event {as_of}. Take it from a forecast's `as_of`.")
+    champion = replace(champion, held=held_ground(history, catalog))
+    if not run.past:
+        rows = run.snapshot.rows.filter(dated) if dated else pd.DataFrame()
+        return replace(champion, conventions=_conventions(catalog, champion, rows))
+    measured = _measured_rows(history, event, run, catalog)
+    known = _in_order_of_values(run.past, measured).knowing(run.model, measured)
+    read = measured.rows.filter(dict.fromkeys([*known.example, *dated]))
+    conventions = _conventions(catalog, champion, read)
+    return replace(champion, known=known, as_of=catalog.length, conventions=conventions)
+
+
+def _conventions(catalog: Catalog, champion: Champion, rows: pd.DataFrame) -> Conventions:
+    """Return how to read the dates of rows to predict, given the columns that a version reads."""
+    return replace(conventions_of(catalog, champion.table, rows), is_for_prediction=True)
+
+
+def as_trained(history: History, version: Event, run: Run) -> Champion:
+    """Return a version without the records and holds that its predictions need. That is quick."""
+    fields = {key: version[key] for key in ("version", "table", "target", "window")}
+    fields |= {"is_simulated": version["simulated"], "derived": version.get("derived", {})}
+    warning = warning_on(history, version["version"])
+    return Champion(history.name, **fields, model=run.model, warning=warning)
+
+
+def load_champion(
+    name: str, store: str | Path | None = None, version: int | None = None, as_of: int | None = None
+) -> Champion:
+    """Load a study's champion, or another of its versions.
+
+    That of an ordered study knows the records that have landed when it is loaded.
+
+    Parameters
+    ----------
+    name : str
+        The study.
+    store : str or path, optional
+        A folder or `s3://` prefix. By default `ROCKCORE_STORE`, or else `./rockcore-store`.
+    version : int, optional
+        A version other than the champion.
+    as_of : int, optional
+        Know only what a stored forecast with this `as_of` knew.
+    """
+    return load_version(History.of(Store(store).checked(), name), version, as_of)
+
+
+def _measured_rows(history: History, version: Event, run: Run, catalog: Catalog) -> Snapshot:
+    """Return the study's rows as they stand in the catalog, but for those that are held."""
+    definition = Definition.load(history.store, key := history.definition_of(version))
+    sources = sources_key(catalog, history, key, definition.study.table, definition.scope)
+    # A run that saw the same files has done the reading and joining already.
+    for other in reversed(history.versions):
+        if other.get("sources") == sources and not history.is_set_aside(other["version"]):
+            same = run if other is version else Run(history.store, history.name, other["run"])
+            if not _is_ordered_by_unread_text(same.snapshot):
+                return same.snapshot
+
+    from rockcore.pipeline.predict.current_rows import measured_rows
+
+    return measured_rows(history, version, run, catalog)
+
+
+def _is_ordered_by_unread_text(snapshot: Snapshot) -> bool:
+    """Return whether a run had its dates or chainages as text, which its table may now read."""
+    order, places = snapshot.roles.order, snapshot.roles.places
+    is_place = order in (places.get("date"), places.get("chainage_m"))
+    return is_place and not is_numeric(snapshot.rows[order])
+
+
+def _in_order_of_values(past: PastRounds, measured: Snapshot) -> PastRounds:
+    """Let a version that had its dates or chainages as text follow them, now that they are read."""
+    rows, roles, order = measured.rows, measured.roles, past.ordering.order
+    if past.ordering.by_value or order == roles.places.get("round") or not is_numeric(rows[order]):
+        return past
+    ordering = Ordering.choose(rows, order, roles.places, roles.inputs, roles.target)
+    return replace(past, ordering=ordering or past.ordering)

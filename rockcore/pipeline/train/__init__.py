@@ -1,0 +1,1 @@
+"""From a request to a version. `run.py` has the order of the steps."""

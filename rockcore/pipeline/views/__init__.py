@@ -1,0 +1,1 @@
+"""What a store holds, as listings, tables and pages."""

@@ -1,0 +1,264 @@
+"""Reading the rock from logs, with no labels: from files or a store to tables and a page."""
+
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import asdict, dataclass, field
+from functools import cached_property
+from pathlib import Path
+
+import pandas as pd
+
+from rockcore.common import schema
+from rockcore.common.errors import BadInput, Damaged
+from rockcore.common.names import digest
+from rockcore.common.write import write_file
+from rockcore.drilling.columns import POSITION
+from rockcore.drilling.findings import Finding, baseline_notes, findings
+from rockcore.drilling.ids import HOLE, ROUND
+from rockcore.drilling.log_notes import log_notes
+from rockcore.pipeline.ingest.inspect import Inspection
+from rockcore.report.interpretation_page import Prediction, interpretation_page
+from rockcore.rows.rounds import with_round_names
+from rockcore.store.catalog import EVERYTHING, Catalog
+from rockcore.store.encoding import to_sealed_json
+from rockcore.store.history import History, study_names
+from rockcore.store.objects import Store
+from rockcore.tables.built_in import BuiltIn
+from rockcore.tables.stored import Tables
+
+_LATEST, _PAGE, _ANNOUNCED = (
+    f"interpretation/{name}" for name in ("latest.json", "page.html", "announced")
+)
+_MOST_ANNOUNCED = 20
+
+
+@dataclass(repr=False)
+class Interpretation:
+    """What some logs say about the rock. The indices are relative, and are not strengths.
+
+    Attributes
+    ----------
+    indices : DataFrame
+        A row for each sound sample: its ids and position, `hardness_index`, `fracturing_index`,
+        `water_index`, specific energy, and `predicted_NAME` for each champion that reads logs.
+    zones : DataFrame
+        A row for each weak, hard, fractured or wet interval of a hole.
+    rounds : DataFrame
+        Each round's median indices, and in `change` how the rock changes there, if it does.
+    positions : DataFrame
+        The rows of `indices` that have a position, with `X`, `Y` and `Z` first, for CAD or GIS.
+    findings : list of Finding
+        The zones in the latest round or ahead of its face, each with a `sentence`.
+    notes : list of str
+        What the indices rest on, and which holes and lines were lost.
+    refused : list of str
+        Why some files could not be read.
+    """
+
+    _tables: BuiltIn
+    _predictions: list[Prediction] = field(default_factory=list)
+    refused: list[str] = field(default_factory=list)
+    _reading_notes: list[str] = field(default_factory=list)
+
+    def __repr__(self) -> str:
+        logs = self._tables.interpreter
+        counts = f"samples={len(logs.sound)}, holes={len(logs.holes)}, zones={len(logs.zones)}"
+        return "\n".join(
+            [f"Interpretation({counts})", *(finding.sentence for finding in self.findings[:5])]
+        )
+
+    @cached_property
+    def indices(self) -> pd.DataFrame:
+        rows = self._tables.read("indices")
+        predicted = {
+            f"predicted_{prediction.study}": prediction.values for prediction in self._predictions
+        }
+        return rows[schema.own_columns(rows)].assign(**predicted)
+
+    @cached_property
+    def zones(self) -> pd.DataFrame:
+        rows = self._tables.read("zones")
+        return rows[schema.own_columns(rows)]
+
+    @cached_property
+    def rounds(self) -> pd.DataFrame:
+        return self._tables.interpreter.rounds_table()
+
+    @cached_property
+    def positions(self) -> pd.DataFrame:
+        rows = self.indices.dropna(subset=list(POSITION))
+        if rows.empty:
+            raise BadInput(
+                "No sample has a position. That takes each hole's collar and toe, from the rig's "
+                "as-drilled reports or from a table of `holes`."
+            )
+        rows = rows[[*POSITION, *rows.columns.drop(list(POSITION))]]
+        return rows.rename(columns=dict(zip(POSITION, "XYZ", strict=True)))
+
+    @cached_property
+    def findings(self) -> list[Finding]:
+        return findings(self._tables.interpreter)
+
+    @cached_property
+    def notes(self) -> list[str]:
+        simulated = [
+            f"The champion of {prediction.study} learned from simulated data."
+            for prediction in self._predictions
+            if prediction.is_simulated
+        ]
+        of_logs = [*baseline_notes(self._tables.interpreter), *_log_notes(self._tables)]
+        return list(dict.fromkeys([*of_logs, *self._reading_notes, *simulated]))
+
+    def page(self) -> bytes:
+        """Return the page, as one HTML file that needs no network."""
+        logs = self._tables.interpreter
+        return interpretation_page(logs, self.findings, self._predictions, self.notes, self.refused)
+
+    def write_page(self, out: str | Path) -> Path:
+        """Save the page.
+
+        Parameters
+        ----------
+        out : path
+            An .html file, which is returned.
+        """
+        return write_file(self.page(), Path(out))
+
+
+def interpret(
+    store: Store, paths: Sequence[str] = (), sheet: str | None = None, workers: int | None = None
+) -> Interpretation:
+    """Interpret files, or else the store's logs. The store's champions predict on either."""
+    if paths:
+        inspection = Inspection(paths, "samples", sheet, workers)
+        tables, refused, notes = inspection.built_in, inspection.refused, inspection.notes
+    else:
+        (tables, refused), notes = _stored_logs(Catalog(store)), []
+    if tables.records("samples").empty:
+        where = "in these files" if paths else f"in the store {store.url}"
+        raise BadInput(" ".join([f"There are no drill logs {where}.", *refused[:3]]))
+    if tables.joined.sound.empty:
+        raise BadInput(" ".join(["No hole can be interpreted.", *_log_notes(tables)]))
+    if tables.interpreter.values.isna().all(axis=None):
+        raise BadInput(
+            "These logs have no penetration rate, rotation pressure or flushing to interpret. "
+            "`rockcore inspect` shows which of their columns were recognised."
+        )
+    return Interpretation(tables, _predictions(store, tables), refused, notes)
+
+
+def _stored_logs(catalog: Catalog) -> tuple[BuiltIn, list[str]]:
+    """Return a store's tables, and why files were refused in the campaigns that have logs."""
+    logged = {part.campaign for part in catalog.parts("samples")}
+    refused = [why for name in sorted(logged) for why in catalog.campaigns[name].refused.values()]
+    return Tables(catalog).built_in, refused
+
+
+def _log_notes(tables: BuiltIn) -> list[str]:
+    return log_notes(tables.interpreter.troubled_samples)
+
+
+def _predictions(store: Store, tables: BuiltIn) -> list[Prediction]:
+    """Give each sound sample the prediction, for it or its hole or round, of each champion."""
+    histories = [History(store, name) for name in study_names(store)]
+    predictions = []
+    for history in histories:
+        if not history.champion or history.version()["table"] not in schema.BUILT_IN:
+            continue
+        from rockcore.pipeline.predict.versions import load_version
+
+        champion = load_version(history)
+        if not (table := champion.table_for_logs):
+            continue
+        rows = tables.read(table, champion.window)
+        if rows.filter(champion.inputs).isna().all(axis=None):
+            continue
+        key = {"df": [schema.ROW_ID], "rounds": ROUND}.get(table, HOLE)
+        assessed = champion.assess_table(rows)[["predicted", "in_domain"]]
+        assessed = with_round_names(rows)[key].join(assessed).drop_duplicates(key)
+        by_sample = with_round_names(tables.read("indices"))[key].merge(assessed, how="left")
+        predictions.append(
+            Prediction(
+                champion.study,
+                champion.target,
+                champion.is_simulated,
+                by_sample["predicted"],
+                by_sample["in_domain"].eq(True),
+            )
+        )
+    return predictions
+
+
+def latest_findings(store: Store) -> list[Finding]:
+    """List the zones in a store's latest rounds or ahead of their faces.
+
+    They are read from what `refresh` kept, unless logs have landed or been withdrawn since.
+    """
+    catalog = Catalog(store)
+    with suppress(Damaged):  # or never kept
+        kept = store.get_json(_LATEST)
+        if kept["state"] == _state(catalog):
+            return [Finding(**fields) for fields in kept["findings"]]
+    return _keep_findings(catalog)[1]
+
+
+def current_page(store: Store) -> bytes | None:
+    """Return the page of a store's logs, or None if it has no sound ones.
+
+    It is the one that was kept, unless the logs or the champions have changed since.
+    """
+    catalog = Catalog(store)
+    if store.exists(_PAGE) and (kept := store.get(_PAGE)).endswith(_page_mark(catalog)):
+        return kept
+    return _keep_page(catalog, *_stored_logs(catalog))
+
+
+def refresh(store: Store) -> list[Finding]:
+    """Keep the store's findings and page up to date, and list the findings not yet announced."""
+    catalog = Catalog(store)
+    (tables, refused), found = _keep_findings(catalog)
+    _keep_page(catalog, tables, refused)
+    return [finding for finding in found[:_MOST_ANNOUNCED] if not store.exists(_marker(finding))]
+
+
+def mark_announced(store: Store, finding: Finding) -> None:
+    """Record that operators know of a finding, so that the next landing does not repeat it."""
+    store.put(_marker(finding), finding.sentence.encode())
+
+
+def _marker(finding: Finding) -> str:
+    return f"{_ANNOUNCED}/{finding.key}"
+
+
+def _state(catalog: Catalog) -> str:
+    return catalog.fingerprint(("samples", "holes", "rounds"), EVERYTHING)
+
+
+def _keep_findings(catalog: Catalog) -> tuple[tuple[BuiltIn, list[str]], list[Finding]]:
+    tables, refused = _stored_logs(catalog)
+    if not catalog.parts("samples"):
+        return (tables, refused), []
+    found = [] if tables.joined.sound.empty else findings(tables.interpreter)
+    kept = {"state": _state(catalog), "findings": [asdict(finding) for finding in found]}
+    _keep(catalog.store, _LATEST, to_sealed_json(kept))
+    return (tables, refused), found
+
+
+def _page_mark(catalog: Catalog) -> bytes:
+    """Return the comment that ends a kept page, and says what it was drawn from."""
+    champions = {name: History(catalog.store, name).champion for name in study_names(catalog.store)}
+    return f"<!-- {digest(_state(catalog), champions)} -->\n".encode()
+
+
+def _keep_page(catalog: Catalog, tables: BuiltIn, refused: list[str]) -> bytes | None:
+    if tables.joined.sound.empty:
+        return None
+    store, mark = catalog.store, _page_mark(catalog)
+    page = Interpretation(tables, _predictions(store, tables), refused).page() + mark
+    _keep(store, _PAGE, page)
+    return page
+
+
+def _keep(store: Store, key: str, content: bytes) -> None:
+    with suppress(OSError):  # a store that is full, or can only be read, is still shown
+        store.put(key, content)

@@ -1,0 +1,175 @@
+"""The measured rounds that an ordered study's version forecasts from."""
+
+from dataclasses import dataclass
+from typing import TYPE_CHECKING, NamedTuple
+
+import numpy as np
+import pandas as pd
+
+from rockcore.columns.derived import source_columns
+from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.packing import stored
+from rockcore.learn.forecasting.forecaster import RULE_LABELS, Forecaster
+from rockcore.learn.forecasting.timeline import NO_RECORD, Forecast, Records
+from rockcore.learn.model import Model
+from rockcore.study.snapshot import row_hashes
+from rockcore.study.terms.ordering import Ordering, Rounds
+
+if TYPE_CHECKING:
+    from rockcore.study.snapshot import Snapshot
+
+_MOST_RECORDS = 200_000
+# A record this many training ranges beyond the range is a slip until a retrain has screened it.
+_FARTHEST_RANGES = 3.0
+
+
+@stored
+@dataclass(frozen=True)
+class PastRounds:
+    """What a version keeps of its training rows, to forecast with.
+
+    Attributes
+    ----------
+    columns, hashes
+        The columns by which a training row is recognised, and the rows' hashes of them, sorted.
+    predicted, bounds
+        Each row's out-of-fold prediction from its inputs, in that order. The model's own would
+        have missed by less than it will on a new row.
+    lowest, highest
+        The range in which a later record is believed.
+    """
+
+    ordering: Ordering
+    forecaster: Forecaster
+    columns: list[str]
+    hashes: np.ndarray
+    predicted: Floats
+    bounds: np.ndarray
+    lowest: float
+    highest: float
+
+    @classmethod
+    def of(cls, snapshot: "Snapshot", forecaster: Forecaster, records: Records) -> "PastRounds":
+        """Keep a forecaster with the out-of-fold `records` that it was fitted on."""
+        roles, ordering = snapshot.roles, snapshot.roles.ordering
+        assert ordering
+        columns = [roles.target, *roles.inputs, ordering.order]
+        hashes, first = np.unique(row_hashes(snapshot.rows, columns), return_index=True)
+        reach = _FARTHEST_RANGES * np.ptp(records.y)
+        return cls(
+            ordering, forecaster, columns, hashes, records.predicted[first],
+            records.bounds[first], records.y.min() - reach, records.y.max() + reach,
+        )  # fmt: skip
+
+    def believed(self, y: Floats) -> Floats:
+        """Return measured targets, with a gap for each that is too far out to forecast from."""
+        return np.where((self.lowest <= y) & (y <= self.highest), y, np.nan)
+
+    def knowing(self, model: Model, measured: "Snapshot", thin: bool = True) -> "KnownRounds":
+        """Take in a study's measured rows as they now stand; to `thin` them, only some of many."""
+        every = max(-(-len(measured.rows) // _MOST_RECORDS), 1) if thin else 1
+        rows = measured.rows.iloc[::every]
+        y = measured.as_read_by(model.problem, measured.recorded[::every])
+        hashes = row_hashes(rows, self.columns)
+        at = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
+        predicted, bounds = self.predicted[at], self.bounds[at]
+        if (is_new := self.hashes[at] != hashes).any():
+            predicted[is_new], bounds[is_new] = model.predict_with_bounds(rows[is_new])
+        target, derived = measured.roles.target, measured.roles.derived
+        read = dict.fromkeys([*self.ordering.columns, *source_columns([target], derived)])
+        return KnownRounds(
+            self,
+            rows[:0].filter(read),
+            self.ordering.place(rows),
+            self.believed(y),
+            predicted,
+            bounds,
+        )
+
+
+class NamedForecast(NamedTuple):
+    """A forecast, and for each row a note on the last record that it knew."""
+
+    forecast: Forecast
+    notes: np.ndarray
+
+
+@dataclass(frozen=True, eq=False)
+class KnownRounds:
+    """A version's forecaster, with each measured row's place, target and model prediction.
+
+    `example` has no rows. Its columns are those that place a new row and give its target.
+    """
+
+    past: PastRounds
+    example: pd.DataFrame
+    placed: pd.DataFrame
+    y: Floats
+    predicted: Floats
+    bounds: np.ndarray
+
+    def forecast_own(self, confidence: float = 0.9) -> Forecast:
+        """Forecast each of the measured rows from the rounds before its own."""
+        timeline = self.past.ordering.rounds(self.placed).timeline
+        records = Records(timeline, self.y, self.predicted, self.bounds)
+        return self.past.forecaster.forecast(records, confidence)
+
+    def forecast(
+        self,
+        rows: pd.DataFrame,
+        y: Floats,
+        predicted: Floats,
+        bounds: np.ndarray,
+        confidence: float,
+    ) -> NamedForecast:
+        """Forecast new rows from the measured rounds before each, among these or themselves.
+
+        Parameters
+        ----------
+        rows, y
+            The columns that place the new rows, and their measured targets or NaN.
+        predicted, bounds
+            The model's predictions from their inputs, and its 90% bounds.
+        confidence
+            The share of rows that the forecast's bounds should hold.
+        """
+        (timeline, names, _), is_new = self._with(rows)
+        y = np.concatenate([self.y, self.past.believed(y)])
+
+        # Where both have measured a round, the new rows count only if they correct it.
+        means = np.full((2, len(names)), np.nan)
+        for side, on_side in zip(means, (~is_new, is_new), strict=True):
+            rounds, values = timeline.round_means(y, on_side & ~np.isnan(y))
+            side[rounds] = values
+        takes_new = ~np.isnan(means[1]) & ~np.isclose(*means)
+        records = Records(
+            timeline,
+            np.where(takes_new[timeline.round_of_row] == is_new, y, np.nan),
+            np.concatenate([self.predicted, predicted]),
+            np.concatenate([self.bounds, bounds]),
+        )
+        whole = self.past.forecaster.forecast(records, confidence)
+        forecast = whole.of_rows(is_new)
+        return NamedForecast(forecast, self._notes(forecast, names))
+
+    def rounds_of(self, rows: pd.DataFrame) -> Ints:
+        """Return the round that `forecast` takes each of some new rows to be of."""
+        return self._with(rows)[0].timeline.round_of_row[len(self.y) :]
+
+    def _with(self, rows: pd.DataFrame) -> tuple[Rounds, Mask]:
+        """Return the rounds of the measured rows and then some new ones, and which are new."""
+        placed = pd.concat([self.placed, self.past.ordering.place(rows)], ignore_index=True)
+        is_new = np.arange(len(placed)) >= len(self.y)
+        return self.past.ordering.rounds(placed, is_new), is_new
+
+    def _notes(self, forecast: Forecast, names: np.ndarray) -> np.ndarray:
+        rule = self.past.forecaster.rule
+        how = f"by {RULE_LABELS[rule]}; " if rule else ""
+        codes, pairs = pd.MultiIndex.from_arrays([forecast.last_round, forecast.age]).factorize()
+        notes = [
+            "no earlier record is known"
+            if last == NO_RECORD
+            else f"{how}last record: {names[last]}, {age:,.0f} back"
+            for last, age in pairs
+        ]
+        return np.array(notes, object)[codes]

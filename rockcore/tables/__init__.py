@@ -1,0 +1,1 @@
+"""Tables as they are read: records from the store, merged into rows and joined."""

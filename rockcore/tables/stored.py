@@ -1,0 +1,142 @@
+"""A table's current rows, from the parts that the catalog lists."""
+
+from collections.abc import Iterator
+from typing import NamedTuple
+
+import pandas as pd
+import pyarrow as pa
+import pyarrow.compute as pc
+
+from rockcore.common import schema
+from rockcore.common.errors import unknown
+from rockcore.common.schema import WHERE_FROM, own_columns
+from rockcore.drilling.joined import Joined
+from rockcore.drilling.records import is_listed
+from rockcore.read.stacking import stack
+from rockcore.rows import merge
+from rockcore.store.catalog import EVERYTHING, Catalog, Scope
+from rockcore.store.parts import as_frames, current_records, read_parts
+from rockcore.store.records import StoredRecords
+from rockcore.tables.built_in import TABLES, BuiltIn
+
+PREDICTED_CLASS = "predicted_class"  # as it is stored; it is read as part of `predicted`
+FORECAST = ["study", "version", "time", "table", "target"]
+
+
+class KeptJoin(NamedTuple):
+    """The logs within a scope, as they were joined when the catalog had `length` events."""
+
+    length: int
+    scope: Scope
+    joined: Joined
+
+
+class Tables:
+    """The tables within a scope. Each kind of record is fetched once, however many need it.
+
+    Parameters
+    ----------
+    catalog, scope
+        The store at one moment, and the files to take from it.
+    logs
+        The ids of the only logs whose samples to read. By default, all are read.
+    """
+
+    def __init__(
+        self, catalog: Catalog, scope: Scope = EVERYTHING, logs: pd.Series | None = None
+    ) -> None:
+        self.catalog, self.scope = catalog, scope
+        self._stored = stored = StoredRecords(catalog, scope)
+        self.built_in = BuiltIn(
+            lambda kind: (
+                _samples_of(catalog, scope, logs)
+                if kind == "samples" and logs is not None
+                else stored.built_in(kind)
+            )
+        )
+        self.records = self.built_in.records
+
+    def read(self, name: str, window: int = 5) -> pd.DataFrame:
+        """Return a table. `window` is the samples in each of DDF's windows."""
+        name = self.catalog.table_named(name)
+        if name in TABLES:
+            return self.built_in.read(name, window)
+        if name == schema.REJECTED:
+            return self.records(name).reindex(columns=[*WHERE_FROM, "reason", "text"])
+        if name == schema.REPLACED:
+            return merge.listing(list(self._replaced()))
+        if name == schema.PREDICTIONS:
+            frames = read_parts(self.catalog, self.catalog.parts(name, self.scope), self.scope)
+            if not frames:
+                return pd.DataFrame(columns=FORECAST)
+            return self._with_measured(pd.concat(frames, ignore_index=True))
+        if (records := self._stored.plain(name).records).empty:
+            raise unknown("table", name, [*self.catalog.plain_tables(self.scope), *schema.BUILT_IN])
+        rows = merge.merge(records, built_in=False).rename(columns={schema.ROW: schema.ROW_ID})
+        return rows[[*own_columns(rows), *schema.PROVENANCE]]
+
+    def joins(self) -> list[KeptJoin]:
+        """List the join of the logs, if one was made."""
+        joined = vars(self.built_in).get("joined")
+        return [KeptJoin(self.catalog.length, self.scope, joined)] if joined else []
+
+    def reuse(self, kept: KeptJoin) -> None:
+        """Take a join that was made earlier, if it is of these very records."""
+        if (kept.length, kept.scope) == (self.catalog.length, self.scope):
+            self.built_in.joined = kept.joined
+
+    def _replaced(self) -> Iterator[pd.DataFrame]:
+        """Yield all that was read and does not count: revised, overruled or withdrawn."""
+        catalog = self.catalog
+        yield from read_parts(catalog, catalog.parts(schema.REPLACED, withdrawn=True))
+        kinds = {kind: self.records(kind) for kind in schema.BUT_SAMPLES}
+        if placed := {kind: kinds[kind] for kind in ("holes", "rounds") if len(kinds[kind])}:
+            joined = Joined(placed)  # which may take two records of one round for one row
+            kinds |= {kind: joined.raw[kind] for kind in placed}
+        for kind, records in kinds.items():
+            yield merge.overruled(kind, records[is_listed(records)] if kind == "holes" else records)
+        for table in catalog.plain_tables():
+            records, words = self._stored.plain(table)
+            yield merge.overruled(table, records)
+            for column, with_words in words.items():
+                yield merge.entries(table, "not a number", with_words, column=column)
+        for part in catalog.parts(withdrawn=True):
+            is_of_records = part.columns or (
+                part.table in schema.RECORDS and part.table != "samples"
+            )
+            if is_of_records and catalog.campaigns[part.campaign].withdrawn:
+                for records in read_parts(catalog, [part]):
+                    yield merge.entries(part.table, "withdrawn", records)
+
+    def _with_measured(self, forecasts: pd.DataFrame) -> pd.DataFrame:
+        """Beside each forecast, what has been measured since."""
+        measured = pd.Series(float("nan"), forecasts.index, object)
+        for (table, target), of_study in forecasts.groupby(["table", "target"]):
+            if target in (rows := self.read(table)):
+                measured[of_study.index] = of_study[schema.ROW_ID].map(
+                    rows.groupby(schema.ROW_ID)[target].first()
+                )
+        forecasts = with_one_predicted(forecasts).assign(measured=measured).infer_objects()
+        of_bounds = forecasts.filter(regex="^(lower|upper|probability|plausible|cautious|p_.*)$")
+        last = ["predicted", *of_bounds, "measured", "in_domain", "note"]
+        last += [schema.CAMPAIGN, schema.ROW_ID]
+        return forecasts[[*forecasts.columns.drop(last), *last]]
+
+
+def with_one_predicted(forecasts: pd.DataFrame) -> pd.DataFrame:
+    """Return stored forecasts with both numbers and classes under `predicted`."""
+    if PREDICTED_CLASS not in forecasts:
+        return forecasts
+    classes = forecasts[PREDICTED_CLASS].astype(object)
+    predicted = classes.fillna(forecasts.get("predicted", classes))
+    return forecasts.drop(columns=PREDICTED_CLASS).assign(predicted=predicted)
+
+
+def _samples_of(catalog: Catalog, scope: Scope, logs: pd.Series) -> pd.DataFrame:
+    """Return the samples of some logs, reading only the landings that brought those."""
+    wanted = pc.field("log_id").isin(pa.array(logs.unique().tolist(), pa.large_string()))
+    holes = current_records(catalog, catalog.parts("holes", scope), scope)
+    landings = {part.landing for part, records in holes if len(records.filter(wanted))}
+    parts = [part for part in catalog.parts("samples", scope) if part.landing in landings]
+    frames = as_frames(rows.filter(wanted) for _, rows in current_records(catalog, parts, scope))
+    return stack(frames, "samples") if frames else pd.DataFrame()

@@ -18,8 +18,8 @@ from benchmarks.timing import print_table
 from rockcore import Project, RockRegressor, load_champion
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
-from rockcore.store.history import History
 from rockcore.store.objects import Store
+from rockcore.study.history import History
 from tests.processes import environment, serving
 
 Rows = Iterator[dict[str, object]]

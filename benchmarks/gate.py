@@ -19,7 +19,6 @@ from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.final_fit import FINAL, final_model
 from rockcore.analysis.gate import Candidate, judge
-from rockcore.analysis.headline import Headline
 from rockcore.analysis.repeats import BLEND
 from rockcore.analysis.results import Results
 from rockcore.analysis.screening import why_held
@@ -31,6 +30,7 @@ from rockcore.study.cross_validation import families_of, fit_block
 from rockcore.study.definition import Study
 from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import Snapshot
+from rockcore.study.summary import Headline
 from tests.study.examples import score_splits
 
 ROWS = 36

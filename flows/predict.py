@@ -14,8 +14,8 @@ from rockcore.flows.wording import path_in
 from rockcore.pipeline.predict.files import predict_paths, predict_table
 from rockcore.pipeline.predict.versions import load_version
 from rockcore.pipeline.runner import step
-from rockcore.store.history import History
 from rockcore.store.objects import Store
+from rockcore.study.history import History
 from rockcore.tasks.notices import link, show_table, show_text
 from rockcore.tasks.runner import PrefectRunner
 

@@ -26,10 +26,10 @@ from rockcore.pipeline.views.export import results_table, stored_table
 from rockcore.pipeline.views.interpret import Interpretation, interpret
 from rockcore.pipeline.views.report import report_file
 from rockcore.read.tabular.dataframe import with_measurements
-from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.study.by_round import answers_by_round
 from rockcore.study.champion import Champion
+from rockcore.study.history import History
 
 
 class Project:

@@ -7,7 +7,6 @@ import numpy as np
 import pandas as pd
 import scipy  # which loads `stats` only when it is used
 
-from rockcore.analysis.headline import Headline
 from rockcore.columns.headings import differing_units
 from rockcore.columns.matching import align_columns, matching_headings
 from rockcore.common import schema
@@ -19,6 +18,7 @@ from rockcore.learn.model import Model
 from rockcore.rows.pairs import occurrences
 from rockcore.study.known_rounds import PastRounds
 from rockcore.study.snapshot import LABEL, Snapshot, row_hashes
+from rockcore.study.summary import Headline
 
 _LEAST_SHIFT = 0.35  # Kolmogorov-Smirnov distance
 _DRIFT_LEVEL = 0.01

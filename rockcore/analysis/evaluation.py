@@ -10,7 +10,6 @@ from rockcore.analysis import comparison
 from rockcore.analysis.ahead_of_face import beats_ahead_p
 from rockcore.analysis.class_scores import score_classes
 from rockcore.analysis.describe import LEAK_R2
-from rockcore.analysis.headline import Headline
 from rockcore.analysis.repeats import (
     BLEND,
     CONFIDENCE,
@@ -31,6 +30,7 @@ from rockcore.learn.forecasting.forecaster import MOVING_AVERAGE, PREVIOUS
 from rockcore.learn.problem import Problem
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import GROUP_NAME, LABEL, Snapshot
+from rockcore.study.summary import Headline
 
 _LEAST_SKILL = 0.1
 _CLEAR_GAIN = 0.85

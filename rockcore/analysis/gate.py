@@ -9,7 +9,6 @@ import pandas as pd
 import scipy  # which loads `stats` only when it is used
 
 from rockcore.analysis.drift import Incumbent
-from rockcore.analysis.headline import Headline
 from rockcore.common import schema
 from rockcore.common.arrays import Floats, Ints
 from rockcore.common.formatting import listed
@@ -17,6 +16,7 @@ from rockcore.common.schema import FOLDS
 from rockcore.learn.forecasting.forecaster import RULE_LABELS
 from rockcore.learn.splits import Split
 from rockcore.study.snapshot import FOLD, Snapshot
+from rockcore.study.summary import Headline
 
 _MEAN_LEVEL = 0.1
 _WORSE_BY = 1.05

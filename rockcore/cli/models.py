@@ -82,7 +82,7 @@ def models(
     """List the studies and their champions."""
     from rockcore.pipeline.views.listing import list_studies
     from rockcore.report.metrics import score_cells
-    from rockcore.store.history import History
+    from rockcore.study.history import History
 
     place = open_store(store)
     if name is None:

@@ -90,7 +90,7 @@ def train(
 
 def _train(store: "Store", request: "TrainRequest", workers: int | None) -> "TrainResult":
     from rockcore.cli.session import prefect_session
-    from rockcore.store.history import History
+    from rockcore.study.history import History
 
     with ExitStack() as stack:
         session = cache(lambda: stack.enter_context(prefect_session()))
@@ -119,7 +119,7 @@ def retrain(
     """Run studies again on the rows that have landed since."""
     from rockcore.pipeline.train.staleness import changed_studies
     from rockcore.pipeline.views.listing import describe_run
-    from rockcore.store.history import History
+    from rockcore.study.history import History
 
     place = open_store(store)
     if changed := changed_studies(place, name):

@@ -5,8 +5,8 @@ from datetime import datetime
 from rockcore.pipeline.results import Decision
 from rockcore.pipeline.views.report import refresh_reports
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History, study_names
 from rockcore.store.objects import Store
+from rockcore.study.history import History, study_names
 
 
 def promote(store: Store, name: str, version: int, reason: str = "") -> Decision:

@@ -4,9 +4,9 @@ from collections.abc import Mapping
 from dataclasses import asdict, dataclass, field, fields
 from typing import TYPE_CHECKING, Any, Literal
 
-from rockcore.analysis.headline import Headline
 from rockcore.common.formatting import counted
 from rockcore.report.text import describe_landing
+from rockcore.study.summary import Headline
 
 if TYPE_CHECKING:
     import pandas as pd

@@ -5,7 +5,6 @@ from typing import Any
 
 import pandas as pd
 
-from rockcore.analysis.headline import Headline
 from rockcore.common.formatting import figure, listed, percent
 from rockcore.ground.design_values import unsafe_tail
 from rockcore.report.blocks import NEW_SITE, amount, label
@@ -13,6 +12,7 @@ from rockcore.report.metrics import problem_of
 from rockcore.report.text import describe_field, is_about_ranking
 from rockcore.store.ledger import Event
 from rockcore.study.runs import Run
+from rockcore.study.summary import Headline
 
 # A heading, a figure, and the words below it.
 Fact = tuple[str, str, str]

@@ -6,7 +6,6 @@ from typing import Any
 
 import pandas as pd
 
-from rockcore.analysis.headline import Headline
 from rockcore.common.formatting import percent
 from rockcore.common.schema import DATASETS
 from rockcore.drilling.tables import place_columns
@@ -27,6 +26,7 @@ from rockcore.report.text import describe_changes, describe_data, is_about_ranki
 from rockcore.report.version_status import Standing
 from rockcore.store.ledger import Event
 from rockcore.study.runs import Run
+from rockcore.study.summary import Headline
 
 
 def run_page(name: str, versions: Sequence[Event], run: Run, standing: Standing) -> bytes:

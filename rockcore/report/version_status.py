@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 from rockcore.common.formatting import listed
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History
+from rockcore.study.history import History
 
 _MOST_HOLDS = 5
 

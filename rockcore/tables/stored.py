@@ -16,8 +16,8 @@ from rockcore.read.stacking import stack
 from rockcore.rows import merge
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
 from rockcore.store.parts import as_frames, current_records, read_parts
-from rockcore.store.records import StoredRecords
 from rockcore.tables.built_in import TABLES, BuiltIn
+from rockcore.tables.records import StoredRecords
 
 PREDICTED_CLASS = "predicted_class"  # as it is stored; it is read as part of `predicted`
 FORECAST = ["study", "version", "time", "table", "target"]

@@ -7,10 +7,10 @@ from fastapi import HTTPException
 
 from rockcore.common.errors import BadInput
 from rockcore.pipeline.predict.versions import load_version
-from rockcore.store.history import History
 from rockcore.store.ledger import Ledger
 from rockcore.store.objects import Store
 from rockcore.study.champion import Champion
+from rockcore.study.history import History
 
 
 class Champions:

@@ -14,9 +14,9 @@ from rockcore.flows.wording import for_form
 from rockcore.pipeline.ingest.destination import Undecided, fitting_table
 from rockcore.pipeline.train.request import TrainRequest
 from rockcore.store.catalog import Catalog
-from rockcore.store.conventions import date_orders
-from rockcore.store.history import study_names
 from rockcore.store.objects import Store
+from rockcore.study.history import study_names
+from rockcore.tables.conventions import date_orders
 from rockcore.web import upload_reading, uploads
 from rockcore.web.reader_process import TooLarge, in_reader_process
 from rockcore.web.site_pages import Text, ThisSite

@@ -9,12 +9,12 @@ import pytest
 from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.final_fit import FINAL, final_model
-from rockcore.analysis.headline import Headline
 from rockcore.analysis.screening import why_held
 from rockcore.learn.splits import Split
 from rockcore.simulate import lab
 from rockcore.study.cross_validation import fit_block
 from rockcore.study.definition import Study
+from rockcore.study.summary import Headline
 from tests.study.examples import score_splits, snapshot_of
 
 KNOWN, NEW = lab.cores(180), lab.cores(36, seed=1)

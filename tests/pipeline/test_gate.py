@@ -14,7 +14,7 @@ from rockcore.pipeline.train.rematch import load_candidate
 from rockcore.pipeline.train.screen import load_incumbent, screen
 from rockcore.simulate import lab
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History
+from rockcore.study.history import History
 from rockcore.study.runs import Run
 
 QUICK = {"target": "ucs_mpa", "families": "linear", "repeats": 5}

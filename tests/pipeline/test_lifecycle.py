@@ -19,9 +19,9 @@ from rockcore.pipeline.train.publish import publish
 from rockcore.pipeline.train.screen import screen
 from rockcore.simulate import lab
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.study.definition import Study
+from rockcore.study.history import History
 from rockcore.study.runs import Run
 from rockcore.tables.stored import Tables
 

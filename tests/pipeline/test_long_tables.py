@@ -16,8 +16,8 @@ from rockcore.pipeline.train.run import check_request
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.store import parts
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History
 from rockcore.study.definition import Study
+from rockcore.study.history import History
 from rockcore.study.runs import Run
 
 

@@ -8,7 +8,7 @@ import pytest
 from rockcore.common.errors import BadInput
 from rockcore.pipeline import decide
 from rockcore.simulate import lab
-from rockcore.store.history import History
+from rockcore.study.history import History
 
 
 @pytest.fixture

@@ -9,8 +9,8 @@ import psutil
 import pytest
 
 from rockcore.simulate import lab
-from rockcore.store.history import History
 from rockcore.store.objects import Store
+from rockcore.study.history import History
 from tests.processes import descendants, environment, is_running, serving, until
 
 ACTIVE = {"state": {"type": {"any_": ["PENDING", "RUNNING", "CANCELLING"]}}}

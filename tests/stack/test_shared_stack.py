@@ -10,8 +10,8 @@ import pytest
 
 from rockcore import load_champion
 from rockcore.simulate import lab
-from rockcore.store.history import History
 from rockcore.store.objects import Store
+from rockcore.study.history import History
 from rockcore.study.runs import Run
 from tests.processes import descendants, finish, start, until
 from tests.stack.parts import SECRET, answers

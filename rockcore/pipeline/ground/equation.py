@@ -28,9 +28,9 @@ from rockcore.learn.recipe import Training
 from rockcore.learn.splits import Split
 from rockcore.models.regressors.correlations import site_factors
 from rockcore.models.solvers.equation_fitting import FittedEquation, Rows, fit_equation
-from rockcore.store.history import History
 from rockcore.study.cross_validation import Fold, fit_block
 from rockcore.study.definition import Study
+from rockcore.study.history import History
 from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
 

@@ -12,7 +12,7 @@ from rockcore.drilling.value_campaigns import campaigns_giving
 from rockcore.pipeline.predict.current_rows import measured_rows
 from rockcore.pipeline.train.holds import CAMPAIGN_COLUMNS
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History, study_names
+from rockcore.study.history import History, study_names
 from rockcore.study.runs import Run
 from rockcore.tables.built_in import BuiltIn
 

@@ -19,8 +19,8 @@ from rockcore.ground.tables import one_a_depth
 from rockcore.pipeline.ground.profile import as_inputs
 from rockcore.pipeline.ground.sources import Source
 from rockcore.pipeline.predict.versions import load_version
-from rockcore.store.history import History
 from rockcore.study.champion import Champion, beside
+from rockcore.study.history import History
 from rockcore.study.runs import Run
 
 _LEAST_FILLED = 0.5

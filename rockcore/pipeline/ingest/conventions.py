@@ -22,9 +22,9 @@ from rockcore.read.tabular.dataframe import typed_alike
 from rockcore.read.tabular.numbers import looks_numeric
 from rockcore.rows.plain import stays_numbers
 from rockcore.store.catalog import Catalog
-from rockcore.store.conventions import date_orders
 from rockcore.store.files import LandedFile, current_files
 from rockcore.store.parts import read_parts
+from rockcore.tables.conventions import date_orders
 
 ASKS_FOR_ORDER = 'Or give the order with --unit, as "date=dd/mm/yyyy" or "date=mm/dd/yyyy".'
 

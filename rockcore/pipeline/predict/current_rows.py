@@ -14,9 +14,9 @@ from rockcore.pipeline.train.holds import CAMPAIGN_COLUMNS, without_held
 from rockcore.pipeline.train.study_rows import rows_of
 from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History
 from rockcore.store.ledger import Event
 from rockcore.store.parts import current_records
+from rockcore.study.history import History
 from rockcore.study.runs import Run, load_snapshot
 from rockcore.study.snapshot import Roles, Snapshot, row_hashes
 from rockcore.study.terms.settle import Terms

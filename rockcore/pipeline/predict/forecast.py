@@ -14,10 +14,10 @@ from rockcore.pipeline.train.definitions import Definition
 from rockcore.read.stacking import stack
 from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History, study_names
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.store.parts import encode_part, read_parts, widen_tables
+from rockcore.study.history import History, study_names
 from rockcore.study.selection import filtered
 from rockcore.tables.built_in import BuiltIn
 from rockcore.tables.stored import FORECAST, PREDICTED_CLASS, Tables

@@ -15,15 +15,15 @@ from rockcore.pipeline.train.staleness import sources_key
 from rockcore.read.tabular.conventions import Conventions
 from rockcore.report.version_status import warning_on
 from rockcore.store.catalog import Catalog
-from rockcore.store.conventions import conventions_of
-from rockcore.store.history import History
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.study.champion import Champion
+from rockcore.study.history import History
 from rockcore.study.known_rounds import PastRounds
 from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
 from rockcore.study.terms.ordering import Ordering
+from rockcore.tables.conventions import conventions_of
 
 
 def load_version(

@@ -17,13 +17,13 @@ from rockcore.pipeline.train.definitions import Definition
 from rockcore.pipeline.train.study_rows import rows_of
 from rockcore.pipeline.train.validation import validation_file, validation_rows
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
-from rockcore.store.conventions import conventions_of
-from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.study.definition import Study
+from rockcore.study.history import History
 from rockcore.study.selection import settle_roles
 from rockcore.study.slipped_rows import refuse_slips
 from rockcore.study.snapshot import Roles
+from rockcore.tables.conventions import conventions_of
 from rockcore.tables.stored import KeptJoin, Tables
 
 _USUAL_TABLES = ("cores", "rounds", "sdf", "df", *schema.GROUND)

@@ -7,10 +7,10 @@ from typing import Any
 from rockcore.common.names import digest
 from rockcore.store.catalog import EVERYTHING, Scope
 from rockcore.store.encoding import to_sealed_json
-from rockcore.store.history import History
 from rockcore.store.ledger import FORMAT
 from rockcore.store.objects import Store
 from rockcore.study.definition import Study
+from rockcore.study.history import History
 
 
 @dataclass(frozen=True)

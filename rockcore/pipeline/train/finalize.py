@@ -14,7 +14,7 @@ from rockcore.pipeline.train.fit import load_outcomes, load_results
 from rockcore.pipeline.train.jobs import Plan, Saved
 from rockcore.pipeline.train.validation import validation_rows
 from rockcore.store.catalog import Catalog
-from rockcore.store.conventions import conventions_of
+from rockcore.tables.conventions import conventions_of
 
 
 def fit_version(plan: Plan, failed: dict[str, str]) -> Saved:

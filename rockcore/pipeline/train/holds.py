@@ -8,9 +8,9 @@ from rockcore.common.arrays import Mask
 from rockcore.common.names import digest
 from rockcore.store.catalog import Catalog
 from rockcore.store.encoding import from_parquet, to_parquet
-from rockcore.store.history import History
 from rockcore.store.ledger import Event
 from rockcore.study.held_ground import INPUTS_HASH, HeldGround
+from rockcore.study.history import History
 from rockcore.study.snapshot import row_hashes
 
 # A joined row has the campaign of its logs, and that of the record which gave its target.

@@ -21,11 +21,11 @@ from rockcore.pipeline.train.staleness import sources_key
 from rockcore.pipeline.train.study_rows import rows_of
 from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.study.blocks import in_blocks, planned_splits
 from rockcore.study.cross_validation import families_of
 from rockcore.study.definition import Study
+from rockcore.study.history import History
 from rockcore.study.runs import Run, snapshot_key
 from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import FOLD, Snapshot

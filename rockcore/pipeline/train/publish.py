@@ -9,17 +9,17 @@ import pandas as pd
 
 from rockcore.analysis.drift import field_record
 from rockcore.analysis.gate import Verdict, judge
-from rockcore.analysis.headline import Headline
 from rockcore.common import schema
 from rockcore.pipeline.train.holds import hold_rows
 from rockcore.pipeline.train.jobs import Plan
 from rockcore.pipeline.train.rematch import load_candidate, rematch
 from rockcore.pipeline.train.screen import load_incumbent
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History
 from rockcore.store.ledger import Event
+from rockcore.study.history import History
 from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot, row_hashes
+from rockcore.study.summary import Headline
 
 _KEPT_OUT = "Its rows stay out of this study's retrains until their campaign is restored."
 

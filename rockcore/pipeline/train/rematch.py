@@ -13,8 +13,8 @@ from rockcore.pipeline.train.jobs import Plan
 from rockcore.pipeline.train.plan import first_repeats
 from rockcore.pipeline.train.screen import load_incumbent
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History
 from rockcore.study.definition import Study
+from rockcore.study.history import History
 from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
 

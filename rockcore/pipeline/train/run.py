@@ -20,9 +20,9 @@ from rockcore.pipeline.views.listing import describe_run
 from rockcore.pipeline.views.report import write_report
 from rockcore.pipeline.workers import release_memory
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History
 from rockcore.store.objects import Store
 from rockcore.study.definition import Study
+from rockcore.study.history import History
 from rockcore.study.runs import Run
 from rockcore.tables.stored import KeptJoin
 

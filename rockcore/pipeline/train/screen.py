@@ -8,7 +8,6 @@ import numpy as np
 import pandas as pd
 
 from rockcore.analysis.drift import Incumbent
-from rockcore.analysis.headline import Headline
 from rockcore.analysis.screening import why_held
 from rockcore.columns.slips import Slip
 from rockcore.common import schema
@@ -17,13 +16,14 @@ from rockcore.common.formatting import listed
 from rockcore.pipeline.results import Decision
 from rockcore.pipeline.train.holds import CAMPAIGN_COLUMNS, hold_rows, rows_under, without_held
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History
 from rockcore.study.definition import Study
 from rockcore.study.held_ground import HeldGround
+from rockcore.study.history import History
 from rockcore.study.runs import Run
 from rockcore.study.selection import take_snapshot
 from rockcore.study.slipped_rows import describe_slip, slips_in
 from rockcore.study.snapshot import Roles, Snapshot
+from rockcore.study.summary import Headline
 from rockcore.study.terms.settle import Terms
 from rockcore.tables.stored import Tables
 

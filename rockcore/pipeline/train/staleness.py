@@ -4,8 +4,8 @@ from rockcore.common import schema
 from rockcore.common.names import digest
 from rockcore.pipeline.train.definitions import Definition
 from rockcore.store.catalog import Catalog, Scope
-from rockcore.store.history import History, study_names
 from rockcore.store.objects import Store
+from rockcore.study.history import History, study_names
 
 
 def sources_key(

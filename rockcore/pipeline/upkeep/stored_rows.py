@@ -13,11 +13,11 @@ from rockcore.rows.known import Cells, Keys, KnownRecords
 from rockcore.rows.matching import match
 from rockcore.store.catalog import Catalog
 from rockcore.store.checksums import is_as_named
-from rockcore.store.history import History, study_names
 from rockcore.store.objects import Store
 from rockcore.store.parts import encode_part
-from rockcore.store.records import StoredRecords
+from rockcore.study.history import History, study_names
 from rockcore.study.runs import Run
+from rockcore.tables.records import StoredRecords
 
 # From the row that today's rules give a record to the one that it had.
 Renaming = dict[int, int]

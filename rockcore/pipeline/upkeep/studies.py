@@ -6,7 +6,6 @@ from contextlib import suppress
 from functools import partial
 from itertools import product
 
-from rockcore.analysis.headline import Headline
 from rockcore.common.errors import Damaged
 from rockcore.pipeline.predict.versions import load_version
 from rockcore.pipeline.train.definitions import Definition
@@ -14,11 +13,12 @@ from rockcore.pipeline.upkeep.audit import FROM_BACKUP, Audit, CannotRebuild, Re
 from rockcore.pipeline.upkeep.manifests import Manifests
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
 from rockcore.store.files import current_files
-from rockcore.store.history import History, last_reported_version
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.study.definition import Study
+from rockcore.study.history import History, last_reported_version
 from rockcore.study.runs import Run, snapshot_key
+from rockcore.study.summary import Headline
 
 _UNKNOWN = (
     "Nothing shows what it was: a promotion, a rollback, a hold or a run that changed nothing. "

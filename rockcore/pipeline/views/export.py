@@ -5,8 +5,8 @@ import pandas as pd
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.store.catalog import Catalog
-from rockcore.store.history import History
 from rockcore.store.objects import Store
+from rockcore.study.history import History
 from rockcore.study.runs import Run
 from rockcore.tables.stored import Tables
 

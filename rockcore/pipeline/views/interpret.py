@@ -21,8 +21,8 @@ from rockcore.report.interpretation_page import Prediction, interpretation_page
 from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import EVERYTHING, Catalog
 from rockcore.store.encoding import to_sealed_json
-from rockcore.store.history import History, study_names
 from rockcore.store.objects import Store
+from rockcore.study.history import History, study_names
 from rockcore.tables.built_in import BuiltIn
 from rockcore.tables.stored import Tables
 

@@ -5,9 +5,9 @@ from typing import Any
 from rockcore.common.errors import BadInput
 from rockcore.pipeline.results import TrainResult
 from rockcore.store.catalog import CampaignState, Catalog
-from rockcore.store.history import History, scores_of, study_names
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
+from rockcore.study.history import History, scores_of, study_names
 from rockcore.study.runs import Run, report_key
 
 

@@ -10,8 +10,8 @@ from rockcore.report.rounds import round_facts, round_lines
 from rockcore.report.version_status import open_refusal
 from rockcore.store.catalog import Catalog, WaitingFile
 from rockcore.store.encoding import from_parquet
-from rockcore.store.history import History, study_names
 from rockcore.store.objects import Store
+from rockcore.study.history import History, study_names
 from rockcore.study.runs import Run
 from rockcore.tables.stored import with_one_predicted
 

@@ -8,8 +8,8 @@ from rockcore.common.errors import Damaged
 from rockcore.report.version_status import Standing
 from rockcore.store.catalog import Catalog
 from rockcore.store.disk import Unwritable
-from rockcore.store.history import History
 from rockcore.store.objects import Store
+from rockcore.study.history import History
 from rockcore.study.runs import Run, report_key
 
 

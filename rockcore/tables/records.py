@@ -9,9 +9,9 @@ from rockcore.read.stacking import stack
 from rockcore.read.tabular.dataframe import typed_alike
 from rockcore.rows.plain import Stacked, stack_plain
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
-from rockcore.store.conventions import date_orders
-from rockcore.store.format1 import format_1_of
 from rockcore.store.parts import read_parts
+from rockcore.tables.conventions import date_orders
+from rockcore.tables.format1 import format_1_of
 
 
 class StoredRecords:

@@ -10,11 +10,11 @@ from itertools import islice, product
 import numpy as np
 import pandas as pd
 
-from rockcore.columns.censoring import is_limit_column
 from rockcore.columns.glossary import names_ground, translate
 from rockcore.columns.headings import (
     REPEAT,
     bare,
+    is_limit_column,
     loose,
     stem,
     units_convert,

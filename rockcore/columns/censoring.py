@@ -11,10 +11,10 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from rockcore.columns.headings import differing_units, is_limit_column, split_limit_column
+from rockcore.columns.matching import matching_headings
+from rockcore.columns.units import convert
 from rockcore.common.arrays import Floats, Ints
-
-LESS_THAN, MORE_THAN = -1, 1
-_PREFIXES = {LESS_THAN: "less than: ", MORE_THAN: "more than: "}
 
 
 class Censoring(NamedTuple):
@@ -32,30 +32,6 @@ class Censoring(NamedTuple):
     side: Ints
 
 
-def limit_column(heading: str, side: int) -> str:
-    """Return the heading of the column that holds another column's limits on one side.
-
-    Examples
-    --------
-    >>> limit_column("UCS (MPa)", LESS_THAN)
-    'less than: UCS (MPa)'
-    """
-    return _PREFIXES[side] + heading
-
-
-def split_limit_column(heading: str) -> tuple[str, int]:
-    """Return the heading that a limit column belongs to, and its side; 0 for any other column."""
-    for side, prefix in _PREFIXES.items():
-        if heading.startswith(prefix):
-            return heading.removeprefix(prefix), side
-    return heading, 0
-
-
-def is_limit_column(heading: object) -> bool:
-    """Return whether a column holds limits, which makes it no input, group or id."""
-    return isinstance(heading, str) and split_limit_column(heading)[1] != 0
-
-
 def limit_columns(headings: Iterable[str], column: str) -> list[str]:
     """Return the limit columns of `column`, also if it has since been renamed or converted.
 
@@ -66,8 +42,6 @@ def limit_columns(headings: Iterable[str], column: str) -> list[str]:
     column : str
         One of them.
     """
-    from rockcore.columns.matching import matching_headings  # which may ask this module in turn
-
     headings = list(headings)
     owners = {
         heading: split_limit_column(heading)[0] for heading in headings if is_limit_column(heading)
@@ -95,9 +69,6 @@ def censoring_of(frame: pd.DataFrame, column: str) -> Censoring:
     >>> censoring_of(frame, "ucs_mpa")
     Censoring(limit=array([nan, 25.]), side=array([ 0, -1]))
     """
-    from rockcore.columns.matching import differing_units
-    from rockcore.columns.units import convert
-
     limit, side = np.full(len(frame), np.nan), np.zeros(len(frame), np.int64)
     is_gap = frame[column].isna().to_numpy()
     for heading in limit_columns(frame.columns, column):

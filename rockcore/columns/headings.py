@@ -1,4 +1,4 @@
-"""Headings without what varies between typists: letter case, spacing, punctuation and unit."""
+"""Column names as text: their words, units and prefixes, however they were typed."""
 
 import re
 import unicodedata
@@ -10,6 +10,9 @@ from rockcore.common.errors import BadInput
 
 # Numbers the second of two columns with one heading, as in "Depth #2".
 REPEAT = " #"
+# The sides of a censored result, such as `<25`. See `censoring.py`.
+LESS_THAN, MORE_THAN = -1, 1
+_PREFIXES = {LESS_THAN: "less than: ", MORE_THAN: "more than: "}
 
 
 @lru_cache(maxsize=8192)
@@ -69,3 +72,27 @@ def differing_units(heading: str, wanted: str) -> tuple[str, str] | None:
     if from_unit and to_unit and from_unit != to_unit and differ:
         return from_unit, to_unit
     return None
+
+
+def limit_column(heading: str, side: int) -> str:
+    """Return the heading of the column that holds another column's limits on one side.
+
+    Examples
+    --------
+    >>> limit_column("UCS (MPa)", LESS_THAN)
+    'less than: UCS (MPa)'
+    """
+    return _PREFIXES[side] + heading
+
+
+def split_limit_column(heading: str) -> tuple[str, int]:
+    """Return the heading that a limit column belongs to, and its side; 0 for any other column."""
+    for side, prefix in _PREFIXES.items():
+        if heading.startswith(prefix):
+            return heading.removeprefix(prefix), side
+    return heading, 0
+
+
+def is_limit_column(heading: object) -> bool:
+    """Return whether a column holds limits, which makes it no input, group or id."""
+    return isinstance(heading, str) and split_limit_column(heading)[1] != 0

@@ -6,9 +6,15 @@ from collections.abc import Mapping
 import pandas as pd
 
 from rockcore.columns.catalogue import Meaning
-from rockcore.columns.censoring import is_limit_column
 from rockcore.columns.glossary import translate
-from rockcore.columns.headings import bare, convertible, stem, units_convert, without_statistics
+from rockcore.columns.headings import (
+    bare,
+    convertible,
+    is_limit_column,
+    stem,
+    units_convert,
+    without_statistics,
+)
 from rockcore.columns.quantities import QUANTITIES, Kind, Quantity, Stage
 from rockcore.columns.units import factor
 from rockcore.common.frames import is_numeric

@@ -11,7 +11,8 @@ import pyarrow.compute as pc
 from numpy.typing import NDArray
 
 from rockcore.columns.catalogue import meaning
-from rockcore.columns.censoring import censoring_of, is_limit_column, limit_columns
+from rockcore.columns.censoring import censoring_of, limit_columns
+from rockcore.columns.headings import is_limit_column
 from rockcore.columns.quantities import Kind
 from rockcore.common import schema
 from rockcore.common.arrays import Floats, Mask

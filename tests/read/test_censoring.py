@@ -6,7 +6,8 @@ import numpy as np
 import pandas as pd
 import pytest
 
-from rockcore.columns.censoring import censoring_of, is_limit_column
+from rockcore.columns.censoring import censoring_of
+from rockcore.columns.headings import is_limit_column
 from rockcore.columns.matching import align_columns
 from rockcore.read.files import read_files
 from rockcore.read.tabular import delimited

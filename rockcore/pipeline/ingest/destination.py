@@ -6,13 +6,8 @@ from pathlib import PurePosixPath
 import pandas as pd
 
 from rockcore.columns.catalogue import meaning
-from rockcore.columns.censoring import (
-    is_limit_column,
-    limit_column,
-    limit_columns,
-    split_limit_column,
-)
-from rockcore.columns.headings import loose
+from rockcore.columns.censoring import limit_columns
+from rockcore.columns.headings import is_limit_column, limit_column, loose, split_limit_column
 from rockcore.columns.matching import matching_headings
 from rockcore.columns.units import factor, split_unit
 from rockcore.common import schema

@@ -4,8 +4,7 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from rockcore.columns.censoring import is_limit_column
-from rockcore.columns.headings import bare
+from rockcore.columns.headings import bare, is_limit_column
 from rockcore.columns.matching import matching_headings
 from rockcore.common.formatting import listed
 from rockcore.pipeline.ingest.arrivals import Arrival

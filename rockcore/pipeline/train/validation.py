@@ -2,9 +2,10 @@
 
 import pandas as pd
 
-from rockcore.columns.censoring import censoring_of, is_limit_column, limit_columns
+from rockcore.columns.censoring import censoring_of, limit_columns
 from rockcore.columns.derived import source_columns, with_derived
 from rockcore.columns.fillers import without_fillers
+from rockcore.columns.headings import is_limit_column
 from rockcore.columns.matching import align_columns
 from rockcore.common.errors import BadInput
 from rockcore.read.sources import gather, load

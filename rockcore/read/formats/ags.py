@@ -12,7 +12,7 @@ from typing import Any
 
 import numpy as np
 
-from rockcore.columns.censoring import LESS_THAN, MORE_THAN, limit_column
+from rockcore.columns.headings import LESS_THAN, MORE_THAN, limit_column
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.ground.descriptions import rock_type

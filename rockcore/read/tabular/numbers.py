@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rockcore.columns.catalogue import meaning
-from rockcore.columns.censoring import LESS_THAN, MORE_THAN
+from rockcore.columns.headings import LESS_THAN, MORE_THAN
 from rockcore.columns.units import convert, known_unit
 from rockcore.common.errors import BadInput
 from rockcore.read.tabular.chainages import is_chainage, read_chainages

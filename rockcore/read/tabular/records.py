@@ -11,9 +11,8 @@ import pandas as pd
 import pyarrow as pa
 
 from rockcore.columns.catalogue import Meaning, column_of, common_names, meaning
-from rockcore.columns.censoring import LESS_THAN, MORE_THAN, limit_column
 from rockcore.columns.fillers import filler_mask
-from rockcore.columns.headings import REPEAT, bare, convertible
+from rockcore.columns.headings import LESS_THAN, MORE_THAN, REPEAT, bare, convertible, limit_column
 from rockcore.columns.matching import find_column
 from rockcore.columns.quantities import Kind
 from rockcore.columns.units import convert, split_unit

@@ -11,8 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rockcore.columns.censoring import limit_column
-from rockcore.columns.headings import bare
+from rockcore.columns.headings import bare, limit_column
 from rockcore.columns.units import split_unit
 from rockcore.common import schema
 from rockcore.common.errors import BadInput

@@ -6,8 +6,8 @@ from dataclasses import dataclass, replace
 import pandas as pd
 
 from rockcore.columns.catalogue import Meaning, meaning, meanings
-from rockcore.columns.censoring import is_limit_column
 from rockcore.columns.derived import ingredients, source_columns, with_exact_names
+from rockcore.columns.headings import is_limit_column
 from rockcore.columns.matching import find_column, find_columns
 from rockcore.columns.quantities import Kind, Stage
 from rockcore.columns.roles import INGREDIENT, reasons_left_out, same_test_by_values, why_it_leaks

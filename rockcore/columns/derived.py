@@ -39,8 +39,8 @@ _ALLOWED = "A formula has numbers, columns, + - * / ^ and brackets. Put odd name
 
 
 @dataclass(frozen=True)
-class Formula:
-    """Parsed arithmetic.
+class Expression:
+    """A derived column's formula, parsed.
 
     Attributes
     ----------
@@ -79,7 +79,7 @@ class Formula:
 
 
 @lru_cache(maxsize=256)
-def parse(text: str) -> Formula:
+def parse(text: str) -> Expression:
     """Parse a formula, or raise BadInput.
 
     Examples
@@ -110,7 +110,7 @@ def parse(text: str) -> Formula:
     allowed = (ast.BinOp, ast.UnaryOp, ast.Name, ast.Load, *_OPERATIONS)
     if not all(isinstance(node, allowed) for node in ast.walk(tree)):
         raise BadInput(f"{text!r:.80} is not arithmetic. {_ALLOWED}")
-    formula = Formula(tuple(operands), tree)
+    formula = Expression(tuple(operands), tree)
     if not formula.names:
         raise BadInput(f"{text!r:.80} names no column.")
     return formula

@@ -21,7 +21,7 @@ DEFAULT_FAMILIES: dict[Effort, list[str]] = {
 }
 
 
-class RateFactor(BaseModel):
+class RateFactorInputs(BaseModel):
     """The inputs of the `rate_factor` correlation. Each is a column, or part of one."""
 
     model_config = ConfigDict(extra="forbid", frozen=True)
@@ -49,7 +49,7 @@ class Recipe(BaseModel):
     settings: dict[str, dict[str, Any]] = Field(
         default={}, description="Settings held fixed, by family."
     )
-    rate_factor: RateFactor | None = Field(
+    rate_factor: RateFactorInputs | None = Field(
         default=None, description="Add static strength times a rate factor to the blend."
     )
     seed: int = Field(

@@ -12,6 +12,7 @@ from rockcore.columns.matching import align_columns, matching_headings
 from rockcore.common import schema
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.frames import is_numeric
+from rockcore.common.sample_size import effective_rows
 from rockcore.learn.forecasting.timeline import Forecast
 from rockcore.learn.inputs import UNSEEN
 from rockcore.learn.model import Model
@@ -165,11 +166,7 @@ def field_record(incumbent: Incumbent, snapshot: Snapshot) -> dict[str, Any] | N
 def _drifted(incumbent: Incumbent, rows: pd.DataFrame, groups: Ints) -> dict[str, str]:
     inputs = incumbent.model.features.inputs
     before, after = inputs.read(incumbent.snapshot.rows), inputs.read(rows)
-    # A group's rows move together, so the evidence lies between their number and the rows'.
-    evidence = [
-        np.sqrt(len(labels) * len(np.unique(labels)))
-        for labels in (incumbent.snapshot.groups, groups)
-    ]
+    evidence = [effective_rows(incumbent.snapshot.groups), effective_rows(groups)]
     drifted = {}
     for column, name in enumerate(inputs.names):
         old, new = _known(before[:, column]), _known(after[:, column])

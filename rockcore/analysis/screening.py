@@ -6,7 +6,7 @@ import numpy as np
 
 from rockcore.analysis.drift import Incumbent
 from rockcore.common.arrays import Floats, Ints, Mask
-from rockcore.learn.bounds.calibration import independent_rows
+from rockcore.common.sample_size import independent_rows
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.recipe import fit_recipe, prepare
 from rockcore.learn.settings import Recipe

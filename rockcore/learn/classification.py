@@ -11,7 +11,8 @@ from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import percent
 from rockcore.common.packing import stored
-from rockcore.learn.bounds.prediction_sets import effective_rows, fit_sets, sharpen
+from rockcore.common.sample_size import effective_rows
+from rockcore.learn.bounds.prediction_sets import fit_sets, sharpen
 from rockcore.learn.class_names import class_key, class_name, number_classes
 from rockcore.learn.forecasting.class_forecaster import ClassForecaster
 from rockcore.learn.forecasting.timeline import Records

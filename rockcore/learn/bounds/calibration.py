@@ -6,6 +6,7 @@ from typing import TYPE_CHECKING
 import numpy as np
 
 from rockcore.common.arrays import Floats, Ints
+from rockcore.common.sample_size import independent_rows
 from rockcore.learn.bounds.intervals import FLOOR_SHARE, Intervals, gap_features, target_floor
 from rockcore.models.predictors import Linear
 
@@ -112,10 +113,3 @@ def _even_out_rocks(
     factors, weights = totals / counts, np.zeros(features.shape[1])
     weights[rocks] = factors[:-1] - factors[-1]
     return scores / by_others, Linear(weights, float(factors[-1]))
-
-
-def independent_rows(errors: Floats, groups: Ints) -> float:
-    """Return the rows over their design effect: between the number of groups and of rows."""
-    sums = np.bincount(groups, errors)
-    effect = max(float(sums @ sums / (errors @ errors or 1.0)), 1.0)
-    return max(len(errors) / effect, float(len(np.unique(groups))))

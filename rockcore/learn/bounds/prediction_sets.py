@@ -5,8 +5,9 @@ from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.arrays import Floats, Mask
 from rockcore.common.packing import stored
+from rockcore.common.sample_size import effective_rows
 from rockcore.learn.bounds.intervals import check_confidence
 from rockcore.models.predictors.probabilities import softmax
 
@@ -96,11 +97,6 @@ def plausibility(probabilities: Floats, is_ordered: bool) -> Floats:
         return values
     from_above = np.maximum.accumulate(values[:, ::-1], axis=1)[:, ::-1]
     return np.minimum(np.maximum.accumulate(values, axis=1), from_above)
-
-
-def effective_rows(groups: Ints) -> float:
-    """Return the geometric mean of the numbers of rows and of groups."""
-    return float(np.sqrt(len(groups) * len(np.unique(groups))))
 
 
 def fit_sets(

@@ -10,6 +10,7 @@ from dataclasses import dataclass, replace
 import numpy as np
 
 from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.sample_size import design_effect, effective_rows
 from rockcore.models.predictors.formulas import Equation
 
 MOST_TERMS = 3
@@ -126,8 +127,7 @@ def _choose(rows: Rows, columns: Ints) -> _Choice:
     is_log = np.arange(len(input_of)) >= len(columns)
     products, rock_penalty = _cross_products(table, rows.rocks)
 
-    # Rows of one group partly repeat each other, so they are worth fewer than their number.
-    worth = np.sqrt(count * len(np.unique(rows.groups)))
+    worth = effective_rows(rows.groups)
     term_penalty = max(np.log(worth), 2.0)
 
     def scores(squares: Floats, terms: int, is_product: bool) -> Floats:
@@ -214,8 +214,7 @@ def _fit(rows: Rows, used: Mask, choice: _Choice) -> FittedEquation:
     residuals = target - design @ weights
     degrees = max(len(target) - float(np.sum(inverse * gram)), 1.0)
     variance = float(residuals @ residuals) / degrees
-    sums = np.bincount(rows.groups, residuals)
-    design_effect = max(float(sums @ sums / (residuals @ residuals + _TINY**2)), 1.0)
+    inflation = design_effect(residuals, rows.groups)
 
     unscale = np.eye(len(weights))
     unscale[slopes, slopes], unscale[0, slopes] = np.diag(1 / spread), -centre / spread
@@ -232,7 +231,7 @@ def _fit(rows: Rows, used: Mask, choice: _Choice) -> FittedEquation:
         used,
         variance**0.5,
         float(smear),
-        variance * design_effect * unscale @ inverse @ unscale.T,
+        variance * inflation * unscale @ inverse @ unscale.T,
         variance / choice.prior_rows,
-        max(degrees / design_effect, 1.0),
+        max(degrees / inflation, 1.0),
     )

@@ -21,7 +21,7 @@ from prefect.states import Cancelled, Completed, Crashed, Scheduled, State
 
 from rockcore.deployments import workers
 from rockcore.deployments.prefect_internals import worker_of
-from rockcore.deployments.register import Site, is_enabled
+from rockcore.deployments.register import ServedStore, is_enabled
 from rockcore.deployments.settings import WORKER_HEARTBEAT_S
 from rockcore.flows.base import resume_key
 from rockcore.tasks.notices import emit
@@ -46,13 +46,13 @@ class Recovery:
 
     Parameters
     ----------
-    site : Site
+    site : ServedStore
         The store and its work pool.
     deployments : mapping of str to UUID
         The site's deployments, by the name of their flow.
     """
 
-    def __init__(self, site: Site, deployments: Mapping[str, UUID]) -> None:
+    def __init__(self, site: ServedStore, deployments: Mapping[str, UUID]) -> None:
         self.site, self.deployments = site, deployments
         self._handled: set[UUID] = set()
         self._first_seen: dict[Hashable, float] = {}

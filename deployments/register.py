@@ -54,7 +54,7 @@ _LAST_NIGHTLY = "ROCKCORE_LAST_NIGHTLY"
 
 
 @dataclass(frozen=True)
-class Site:
+class ServedStore:
     """A store as it is served. A `name` tells it from others on the same Prefect server."""
 
     store: Store
@@ -76,7 +76,7 @@ class Site:
         return self.called("rockcore")
 
 
-def register(site: Site, may_replace: bool) -> dict[str, UUID]:
+def register(site: ServedStore, may_replace: bool) -> dict[str, UUID]:
     """Return each flow's deployment. Those of another store are replaced only if `may_replace`."""
     with get_client(sync_client=True) as client:
         if not may_replace:
@@ -97,7 +97,7 @@ def register(site: Site, may_replace: bool) -> dict[str, UUID]:
 
 
 def what_is_paused(
-    client: SyncPrefectClient, site: Site, deployments: Mapping[str, UUID]
+    client: SyncPrefectClient, site: ServedStore, deployments: Mapping[str, UUID]
 ) -> Iterator[str]:
     """Name each thing of the site's that an operator has paused, disabled or limited to no runs."""
     pool = client.read_work_pool(site.pool)
@@ -122,7 +122,7 @@ def is_enabled(client: SyncPrefectClient, automation: str) -> bool:
     return any(found.enabled for found in client.read_automations_by_name(automation))
 
 
-def _refuse_if_taken(client: SyncPrefectClient, site: Site) -> None:
+def _refuse_if_taken(client: SyncPrefectClient, site: ServedStore) -> None:
     try:
         served = client.read_deployment_by_name(f"train/{site.called('train')}").job_variables[
             "env"
@@ -135,7 +135,7 @@ def _refuse_if_taken(client: SyncPrefectClient, site: Site) -> None:
         )
 
 
-def _deploy(client: SyncPrefectClient, flow: Flow[..., Any], queue: str, site: Site) -> UUID:
+def _deploy(client: SyncPrefectClient, flow: Flow[..., Any], queue: str, site: ServedStore) -> UUID:
     """Create a flow's deployment, or bring its code, form and store up to date."""
     name = site.called(flow.name)
     try:
@@ -202,7 +202,7 @@ def _automate(client: SyncPrefectClient, wanted: AutomationCore) -> None:
         client.update_automation(found.id, updated)
 
 
-def _automations(site: Site, deployments: Mapping[str, UUID]) -> Iterator[AutomationCore]:
+def _automations(site: ServedStore, deployments: Mapping[str, UUID]) -> Iterator[AutomationCore]:
     # These flows read the latest tables, so they need nothing from the event.
     for flow, only in (("retrain", {}), ("interpret", HAS_LOGS)):
         trigger = DeploymentEventTrigger(
@@ -215,7 +215,7 @@ def _automations(site: Site, deployments: Mapping[str, UUID]) -> Iterator[Automa
     yield _dead_run_rule(site)
 
 
-def _dead_run_rule(site: Site) -> AutomationCore:
+def _dead_run_rule(site: ServedStore) -> AutomationCore:
     """Return the automation that marks a run Crashed once it has missed three heartbeats."""
     trigger = EventTrigger(
         after={"prefect.flow-run.heartbeat"},

@@ -26,7 +26,7 @@ from rockcore.web.addresses import listen, url_of
 if TYPE_CHECKING:
     from fastapi import FastAPI
 
-    from rockcore.deployments.register import Site
+    from rockcore.deployments.register import ServedStore
 
 _LOOK_EVERY_S = 2.0
 
@@ -63,12 +63,12 @@ def serve(asked: Serving, tell: Callable[[list[str]], None]) -> None:
         # Prefect reads its settings when it is imported.
         from prefect import get_client
 
-        from rockcore.deployments.register import Site, register, what_is_paused
+        from rockcore.deployments.register import ServedStore, register, what_is_paused
         from rockcore.tasks.cluster import check_cluster
         from rockcore.web.runs import Runs
         from rockcore.web.service import create_service  # slow, so done while the server starts
 
-        site = Site(
+        site = ServedStore(
             asked.store,
             asked.site,
             asked.nightly,
@@ -132,7 +132,7 @@ def _in_thread(service: "FastAPI", has_password: bool, listener: socket) -> Iter
 
 
 def _look_after(
-    site: "Site", deployments: dict[str, UUID], settle_s: float, server: OwnServer | None
+    site: "ServedStore", deployments: dict[str, UUID], settle_s: float, server: OwnServer | None
 ) -> None:
     """Keep a worker going, watch the inbox and recover runs, until interrupted."""
     from prefect import get_client

@@ -2,7 +2,7 @@
 
 from collections.abc import Callable, Mapping
 from contextvars import ContextVar
-from functools import wraps
+from functools import partial, wraps
 from inspect import signature
 from typing import Any, TypeVar
 from uuid import UUID
@@ -49,11 +49,8 @@ def rock_flow(
         @wraps(function)
         def run_form(*arguments: Any, **named: Any) -> State[Any]:
             values = form.bind(*arguments, **named).arguments
-            store = Store().url
-
-            def reworded(error: Exception | str) -> str:
-                return for_form(error, form.parameters, store)
-
+            path = values.get("path", "").strip()
+            reworded = partial(for_form, fields=form.parameters, folder=Store().url, path=path)
             try:
                 result = function(**{field: _trimmed(field, values[field]) for field in values})
             except BadInput as error:
@@ -100,7 +97,7 @@ def _run_command(store: str) -> Any:
 def run_name(flow: str, parameters: Mapping[str, Any]) -> str:
     """Return what to call a form's run before it has an outcome."""
     try:
-        subject = for_form(str(_SUBJECTS[flow](parameters)))
+        subject = str(_SUBJECTS[flow](parameters))
     except KeyError:  # the run will say which field is missing
         subject = "(incomplete)"
     return f"{flow} {subject.strip()}"[:_LONGEST_NAME]

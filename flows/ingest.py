@@ -1,5 +1,7 @@
 """Files to Parquet in the store, from a form or from the inbox."""
 
+from pathlib import PurePath
+
 from rockcore.common.errors import BadInput
 from rockcore.flows.base import rock_flow
 from rockcore.flows.wording import path_in
@@ -11,7 +13,7 @@ from rockcore.store.objects import Store
 from rockcore.tasks.runner import PrefectRunner
 
 
-@rock_flow("ingest", lambda form: form["path"], fans_out=True)
+@rock_flow("ingest", lambda form: PurePath(form["path"]).name, fans_out=True)
 def ingest(
     path: str,
     campaign: str = "",

@@ -1,7 +1,7 @@
 """Reading the rock from the store's logs, after each landing."""
 
 from rockcore.flows.base import rock_flow
-from rockcore.flows.outcome import Outcome
+from rockcore.flows.outcome import FlowOutcome
 from rockcore.pipeline.runner import step
 from rockcore.pipeline.views.interpret import mark_announced, refresh
 from rockcore.store.objects import Store
@@ -10,7 +10,7 @@ from rockcore.tasks.runner import PrefectRunner
 
 
 @rock_flow("interpret", lambda form: "the latest logs")
-def interpret() -> Outcome:
+def interpret() -> FlowOutcome:
     """Find the zones in the store's logs, and announce those that lie ahead of the face."""
     store = Store()
     with PrefectRunner(store) as runner:
@@ -21,6 +21,6 @@ def interpret() -> Outcome:
         emit("zone.found", store, finding.round or finding.site or "logs", finding.sentence)
         mark_announced(store, finding)
     if not found:
-        return Outcome("Unchanged", "found no new zone", "No new zone lies ahead of the face.")
+        return FlowOutcome("Unchanged", "found no new zone", "No new zone lies ahead of the face.")
     sentences = "\n".join(finding.sentence for finding in found)
-    return Outcome("Zones found", f"found new zones: {len(found)}", sentences)
+    return FlowOutcome("Zones found", f"found new zones: {len(found)}", sentences)

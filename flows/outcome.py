@@ -12,7 +12,7 @@ _BY_URGENCY = (*TROUBLES, "Published", "Landed", "Unchanged")
 _MOST_PROBLEMS = 5
 
 
-class Outcome(NamedTuple):
+class FlowOutcome(NamedTuple):
     """The name of a run's state, a few words for the run's name, and sentences for its message."""
 
     state: str
@@ -20,9 +20,9 @@ class Outcome(NamedTuple):
     message: str
 
 
-def outcome_of(result: object) -> Outcome | None:
+def outcome_of(result: object) -> FlowOutcome | None:
     """Describe what a flow returned, if it is an outcome, a result of the pipeline or a list."""
-    if isinstance(result, Outcome):
+    if isinstance(result, FlowOutcome):
         return result
     if isinstance(result, TrainResult):
         return _of_study(result)
@@ -30,20 +30,20 @@ def outcome_of(result: object) -> Outcome | None:
         return _of_landing(result)
     if isinstance(result, Decision):
         if not result.changed:
-            return Outcome("Unchanged", f"{result.subject}: nothing changed", result.message)
-        return Outcome("Completed", "", result.message)
+            return FlowOutcome("Unchanged", f"{result.subject}: nothing changed", result.message)
+        return FlowOutcome("Completed", "", result.message)
     if not isinstance(result, list):
         return None
     if not (parts := [part for part in map(outcome_of, result) if part]):
-        return Outcome("Unchanged", "found nothing new", "No study has new rows to learn from.")
-    return Outcome(
+        return FlowOutcome("Unchanged", "found nothing new", "No study has new rows to learn from.")
+    return FlowOutcome(
         min((part.state for part in parts), key=_BY_URGENCY.index),
         "; ".join(part.summary for part in parts),
         "\n".join(part.message for part in parts),
     )
 
 
-def _of_study(result: TrainResult) -> Outcome:
+def _of_study(result: TrainResult) -> FlowOutcome:
     state, words = result.verdict.capitalize(), [str(result.verdict)]
     if result.is_new:
         words = [f"version {result.version} {result.verdict}"]
@@ -51,10 +51,10 @@ def _of_study(result: TrainResult) -> Outcome:
         words.append(f"{listed(result.held, 2)} held")
         state = "Held" if result.verdict == "unchanged" else state
     summary = f"{result.study}: {', '.join(words)}"
-    return Outcome(state, summary, f"{summary}. {result.reason}")
+    return FlowOutcome(state, summary, f"{summary}. {result.reason}")
 
 
-def _of_landing(landing: Landing) -> Outcome:
+def _of_landing(landing: Landing) -> FlowOutcome:
     counts = {
         "landed": landing.new_files,
         "refused": len(landing.refused),
@@ -67,7 +67,7 @@ def _of_landing(landing: Landing) -> Outcome:
         state = "Partly landed"
     else:
         state = "Landed" if landing.new_files else "Unchanged"
-    return Outcome(
+    return FlowOutcome(
         state,
         f"{landing.campaign}: {words or 'nothing new'}",
         "\n".join([str(landing), *landing.problems[:_MOST_PROBLEMS]]),

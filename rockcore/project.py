@@ -8,6 +8,8 @@ from typing import Any
 
 import pandas as pd
 
+from rockcore.common.errors import in_python, worded
+from rockcore.common.wording import as_parameter
 from rockcore.common.write import write_table
 from rockcore.ground.equation import EquationResult
 from rockcore.pipeline import decide
@@ -66,6 +68,7 @@ class Project:
     def __repr__(self) -> str:
         return f"Project({self.store.url!r})"
 
+    @in_python()
     def ingest(
         self,
         files: Paths,
@@ -113,6 +116,7 @@ class Project:
         _warn(sentence for landed in landings for sentence in landed.problems)
         return landings
 
+    @in_python()
     def reread(self, campaign: str | None = None) -> list[Landing]:
         """Read again, from their kept originals, the files that an earlier release read.
 
@@ -134,6 +138,7 @@ class Project:
         _warn(sentence for landed in landings for sentence in landed.problems)
         return landings
 
+    @in_python()
     def interpret(
         self,
         files: Paths | None = None,
@@ -163,6 +168,7 @@ class Project:
             result.write_page(report)
         return result
 
+    @in_python()
     def train(
         self,
         files: Paths | None = None,
@@ -245,6 +251,7 @@ class Project:
         _warn(f"Refused: {why}" for landed in result.ingested for why in landed.refused.values())
         return result
 
+    @in_python()
     def retrain(self, name: str | None = None) -> Any:
         """Run a study again on the rows that have landed since, or every study that has any.
 
@@ -262,6 +269,7 @@ class Project:
             results = training.retrain(runner, self.store, name)
         return results[0] if name else results
 
+    @in_python()
     def predict(
         self,
         name: str,
@@ -335,6 +343,7 @@ class Project:
             equation.save(out)
         return equation
 
+    @in_python()
     def characteristic(
         self,
         files: Paths | None = None,
@@ -389,6 +398,7 @@ class Project:
             group=group, champion=champion, tail=tail,
         )  # fmt: skip
 
+    @in_python()
     def suggest(
         self,
         name: str,
@@ -571,6 +581,7 @@ class Project:
         """
         return decide.restore(self.store, campaign, reason)
 
+    @in_python()
     def verify(self, repair: bool = False) -> Verification:
         """Check every object that the store refers to. Damage is returned, and not raised.
 
@@ -590,6 +601,6 @@ class Project:
 
 
 def _warn(messages: Iterable[str], depth: int = 1) -> None:
-    """Warn at the user's line, which is `depth` calls above the caller."""
+    """Warn at the user's line, which is `depth` calls above the caller and its decorator."""
     for message in messages:
-        warnings.warn(message, stacklevel=2 + depth)
+        warnings.warn(worded(message, as_parameter), stacklevel=3 + depth)

@@ -8,6 +8,7 @@ from functools import partial
 from typing import Any
 
 from rockcore.common import schema
+from rockcore.common.advice import COPY_IS_KEPT
 from rockcore.common.errors import Damaged, unknown
 from rockcore.common.formatting import command_line
 from rockcore.common.names import digest
@@ -105,7 +106,7 @@ class WaitingFile:
         words = ["rockcore", "ingest", store.where(self.place)]
         words += [word for name, value in options.items() if value for word in (f"--{name}", value)]
         command = command_line(words)
-        return f"{self.question} A copy is kept, so the choice can be added to: {command}"
+        return f"{self.question} {COPY_IS_KEPT} {command}"
 
 
 @dataclass(frozen=True)

@@ -158,7 +158,8 @@ async def _explain(request: Request, error: Exception) -> Response:
         detail = jsonable_encoder(error.errors()) if is_api else f"Fill in or correct: {fields}."
     if is_api:
         return JSONResponse({"detail": detail}, status)
-    message = for_form(detail, folder=request.app.state.site.store.url)
+    told = error if isinstance(error, RockcoreError) else detail
+    message = for_form(told, folder=request.app.state.site.store.url)
     heading = "The store is damaged" if isinstance(error, Damaged) else _HEADINGS.get(status)
     return page("error", status, heading=heading or "That cannot be done", message=message)
 

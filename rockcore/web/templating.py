@@ -8,7 +8,7 @@ from fastapi.responses import HTMLResponse, RedirectResponse
 from jinja2 import ChoiceLoader, Environment, PackageLoader
 
 from rockcore.common.formatting import counted, figure, listed
-from rockcore.flows.wording import for_form
+from rockcore.flows.wording import ANSWER_FIELDS, for_form
 from rockcore.report.blocks import label, unit_of
 from rockcore.report.page import environment
 
@@ -51,4 +51,5 @@ def _environment() -> Environment:
         "unit": unit_of,
         "thousands": "{:,}".format,
     }
+    pages.globals = reports.globals | {"answer_fields": ANSWER_FIELDS}
     return pages

@@ -279,7 +279,7 @@ def test_words_after_numbers_are_kept_or_listed(project, send, cases):
 def test_a_unit_that_only_one_side_gives_is_asked_for(project, cases, months, factor):
     first, second = (cases / f"unit-appears/{month}.csv" for month in months)
     project.ingest(first, table="lab")
-    with pytest.raises(BadInput, match='--unit "Depth=UNIT" --unit "UCS=UNIT"'):
+    with pytest.raises(BadInput, match=r'units={"Depth": "UNIT", "UCS": "UNIT"}'):
         project.ingest(second, table="lab")
     project.ingest(second, table="lab", units={"ucs": "MPa", "Depth": "m"})
     expected = [120 * factor, 95 * factor] * 2
@@ -318,7 +318,7 @@ def test_a_bad_request_to_train_writes_nothing_and_a_good_one_reads_once(
     send("first.csv", lab.cores(30, seed=1).rename(columns={"vp_m_s": "vp"}), "old")
     lab.cores(60).to_csv("cores.csv", index=False)
     before = project.store.stamps("tables"), project.store.stamps("originals")
-    for options, message in (({"target": "nope"}, "nope"), ({"name": "old"}, "--unit")):
+    for options, message in (({"target": "nope"}, "nope"), ({"name": "old"}, "units=")):
         with pytest.raises(BadInput, match=message):
             project.train("cores.csv", **{"target": "ucs_mpa"} | options)
     assert (project.store.stamps("tables"), project.store.stamps("originals")) == before

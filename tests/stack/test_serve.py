@@ -194,7 +194,7 @@ def test_an_operator_rolls_back_and_predicts_but_cannot_leave_the_store(served):
     assert served.champion("ucs") == 1
     assert served.ended(inside)["type"] == "COMPLETED"
     assert len(served.service.get(f"/predicted/{inside}.csv").text.splitlines()) == 6
-    assert "not a place in the store" in served.ended(outside)["message"]
+    assert "only files inside the store" in served.ended(outside)["message"]
     assert until(lambda: events(served, "run.failed"))[0]["subject"] == "predict ucs"
 
 

@@ -9,8 +9,9 @@ from functools import cache
 import pandas as pd
 
 from rockcore.common import schema
-from rockcore.common.errors import BadInput, unknown
+from rockcore.common.errors import BadInput, in_python, unknown
 from rockcore.common.formatting import listed
+from rockcore.common.wording import Option, Sentence
 from rockcore.drilling.clean import flag_samples
 from rockcore.drilling.log_notes import log_notes
 from rockcore.pipeline.ingest.request import Paths, as_paths
@@ -31,6 +32,7 @@ from rockcore.tables.built_in import TABLES, BuiltIn
 _MOST_NOTES = 20
 
 
+@in_python()
 def read_table(files: Paths, table: str | None = None, sheet: str | None = None) -> pd.DataFrame:
     """Read files as `ingest` would, with no store.
 
@@ -54,7 +56,7 @@ def read_table(files: Paths, table: str | None = None, sheet: str | None = None)
     inspection = Inspection(as_paths(files), table, sheet)
     inspection.check_any_was_read()
     for why in inspection.refused:
-        warnings.warn(f"Refused: {why}", stacklevel=2)
+        warnings.warn(f"Refused: {why}", stacklevel=3)
     rows = inspection.rows(table or inspection.main_table())
     notes = [note for file in inspection.files for note in file.notes]
     rows.attrs["notes"] = [*notes, *inspection.set_aside]
@@ -157,8 +159,11 @@ class Inspection:
         """Return the table to read where none is named. One plain file is not put for several."""
         if (first := self.tables()[0]) in self._plain and len(self._plain) > 1:
             raise BadInput(
-                f"These files are several tables: {listed(self._plain)}. Read one of them, or "
-                "name a table with --table to read them as one."
+                f"These files are several tables: {listed(self._plain)}.",
+                Sentence(
+                    "Read one of them, or name a table with {} to read them as one.",
+                    Option("table"),
+                ),
             )
         return first
 

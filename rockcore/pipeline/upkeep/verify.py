@@ -7,6 +7,7 @@ from functools import partial
 from rockcore.common import schema
 from rockcore.common.errors import BadInput, Damaged
 from rockcore.common.names import digest
+from rockcore.common.wording import Option, Sentence
 from rockcore.pipeline.upkeep.audit import FROM_BACKUP, Audit, Rebuilt, Verification
 from rockcore.pipeline.upkeep.file_lists import rebuild_file_list
 from rockcore.pipeline.upkeep.lost_events import close_gaps
@@ -24,7 +25,9 @@ from rockcore.store.parts import empty_part, first_part
 def verify(store: Store, repair: bool = False) -> Verification:
     """Read all that a store refers to, and with `repair` rebuild what can be. Caches are left."""
     if not any(map(store.names, ("catalog", "studies", "files"))):
-        raise BadInput(f"There is no store at {store.url}. Name one with --store.")
+        raise BadInput(
+            f"There is no store at {store.url}.", Sentence("Name one with {}.", Option("store"))
+        )
     result = latest = _one_pass(store, repair)
     while latest.damaged and (latest.repaired or latest.lost):  # one repair may allow another
         latest = _one_pass(store, repair)

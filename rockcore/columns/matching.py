@@ -1,7 +1,7 @@
 """Finding the columns that a user or a model means among a table's headings."""
 
-from collections.abc import Iterable, Sequence
-from itertools import product
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import chain, product
 
 import pandas as pd
 
@@ -9,6 +9,10 @@ from rockcore.columns.catalogue import common_names, synonym
 from rockcore.columns.headings import REPEAT, bare, convertible, differing_units, loose
 from rockcore.columns.units import convert
 from rockcore.common.errors import BadInput, Unknown, unknown
+from rockcore.common.formatting import listed
+from rockcore.common.wording import Option, Sentence
+
+_NAME_A_TABLE = Sentence("Name one with {}.", Option("table"))
 
 
 def find_column(name: str, columns: Iterable[str]) -> str:
@@ -54,6 +58,29 @@ def find_columns(names: Iterable[str], columns: Iterable[str]) -> list[str]:
     if missing:
         raise unknown("column", missing[0], columns, missing[1:])
     return found
+
+
+def tables_with(name: str, columns: Mapping[str, Sequence[str]]) -> list[str]:
+    """List the tables that have a column which a user may mean, given each table's `columns`."""
+
+    def has(table: str) -> bool:
+        try:
+            return bool(find_column(name, columns[table]))
+        except BadInput:
+            return False
+
+    return list(filter(has, columns))
+
+
+def the_table_with(name: str, columns: Mapping[str, Sequence[str]]) -> str:
+    """Return the one table that `tables_with` lists. Raises BadInput for none, or several."""
+    if not (having := tables_with(name, columns)):
+        # This says what is near the name, or which columns it could be.
+        find_column(name, dict.fromkeys(chain.from_iterable(columns.values())))
+        raise BadInput(f"No table has {name!r}.", _NAME_A_TABLE)
+    if len(having) > 1:
+        raise BadInput(f"Several tables have {name!r}: {listed(having)}.", _NAME_A_TABLE)
+    return having[0]
 
 
 def rejoined(pieces: Iterable[str], texts: Iterable[str]) -> list[str]:

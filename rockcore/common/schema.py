@@ -36,6 +36,7 @@ REPLACED = "replaced"
 PREDICTIONS = "predictions"
 # Tables that are made from the records when they are read.
 DATASETS = ("df", "sdf", "ddf")
+OF_LOGS = ("samples", *DATASETS)
 DERIVED = (*DATASETS, "unmatched", "indices", "zones")
 BUILT_IN = (*RECORDS, *DERIVED, REJECTED, REPLACED, PREDICTIONS)
 

@@ -1,4 +1,4 @@
-"""From a table and a study to a snapshot: choose the rows, the inputs and the groups."""
+"""From a table to a snapshot: the rows that a study takes, and the columns that its run needs."""
 
 from dataclasses import replace
 
@@ -13,23 +13,17 @@ from rockcore.columns.matching import find_column, rejoined
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed
-from rockcore.common.frames import is_numeric
-from rockcore.common.schema import FOLDS, own_columns
+from rockcore.common.schema import own_columns
 from rockcore.drilling.tables import place_columns
 from rockcore.learn.inputs import as_numbers, rock_type_column
 from rockcore.rows.keys import match_key, place_key
 from rockcore.study.definition import Study
-from rockcore.study.snapshot import GROUP, GROUP_NAME, LABEL, PROGRESS, Roles, Snapshot
-from rockcore.study.terms.classes import as_classes, has_classes, settle_classes
-from rockcore.study.terms.collinear import collinear_sets
+from rockcore.study.snapshot import GROUP, GROUP_NAME, LABEL, PROGRESS, Snapshot
+from rockcore.study.terms.classes import as_classes, has_classes
 from rockcore.study.terms.constants import constants_of, now_varied
 from rockcore.study.terms.groups import count_split_holes
-from rockcore.study.terms.ordering import Ordering, default_order
-from rockcore.study.terms.settle import Terms, choose_roles
-
-LEAST_ROWS = 10
-LEAST_UNCENSORED_ROWS = 5
-MOST_ROWS = 2_000_000
+from rockcore.study.terms.inputs import collinear_sets
+from rockcore.study.terms.settle import Terms, settle_terms
 
 
 def study_rows(
@@ -53,7 +47,7 @@ def study_rows(
     if study.table == "samples" and (flagged := table["flag"].astype("str") != "").any():
         notes.append(f"{flagged.sum():,} flagged samples are left out.")
         table = table[~flagged]
-    if study.table not in ("samples", *schema.DATASETS):  # logs are cleaned as they land
+    if study.table not in schema.OF_LOGS:  # logs are cleaned as they land
         table, filler_notes = without_fillers(table)
         notes += filler_notes
     formulas = terms.roles.derived if terms else with_exact_names(study.columns, own_columns(table))
@@ -115,68 +109,22 @@ def filtered(table: pd.DataFrame, column: str, wanted: list[str]) -> tuple[pd.Se
     return values, key(values).isin(key(pd.Series(wanted)))
 
 
-def settle_roles(
-    rows: pd.DataFrame, study: Study, terms: Terms | None = None
-) -> tuple[Roles, pd.Series]:
-    """The columns' parts, and each row's group. Raises BadInput unless the rows can answer.
-
-    Parameters
-    ----------
-    rows, study, terms
-        As `study_rows` gives and takes them.
-    """
-    target = find_column(study.target, own_columns(rows))
-    _check_target(rows, target)
-    roles = terms.roles_for(rows, study) if terms else choose_roles(rows, study, target)
-    if not is_numeric(rows[target]):
-        classes, ordered, notes = settle_classes(
-            rows, target, study, terms.roles if terms else None
-        )
-        roles = replace(roles, classes=classes, classes_ordered=ordered, notes=roles.notes + notes)
-    assert roles.grouping
-    labels = roles.grouping.labels(rows, roles.places, roles.inputs, target)
-    if (count := labels.nunique()) < FOLDS:
-        remedy = " Add data, or name another column with --group, or `none`."
-        raise BadInput(
-            f"Too few groups: grouping by {roles.grouped_by} gives {count}, and an honest score "
-            f"needs at least {FOLDS}.{'' if roles.grouping.rule == 'identical' else remedy}"
-        )
-    return roles, labels
-
-
-def _check_target(rows: pd.DataFrame, target: str) -> None:
-    if not LEAST_ROWS <= len(rows) <= MOST_ROWS:
-        raise BadInput(
-            f"Too {'few' if len(rows) < LEAST_ROWS else 'many'} rows: {len(rows):,} have a value "
-            f"of {target!r}, and a study takes {LEAST_ROWS} to {MOST_ROWS:,}."
-        )
-    if (measured := rows[target].count()) < LEAST_UNCENSORED_ROWS:
-        raise BadInput(
-            f"Only {measured} rows have a measured {target!r}, and the rest give a limit. A study "
-            f"needs at least {LEAST_UNCENSORED_ROWS} measured values."
-        )
-    if rows[target].nunique() == 1:
-        raise BadInput(
-            f"The target {target!r} is constant, {rows[target][0]} in every row: "
-            "there is nothing to predict."
-        )
-
-
 def take_snapshot(
     rows: pd.DataFrame, study: Study, notes: list[str], terms: Terms | None = None
 ) -> Snapshot:
-    """The rows with only the columns that a run needs, and with their groups and order.
+    """Settle a study's terms, and return its rows with only the columns that a run needs.
 
     Parameters
     ----------
-    rows, study, notes, terms
-        As `study_rows` gives and takes them.
+    rows, notes
+        As `study_rows` gives them. The notes are kept for the run's report.
+    study, terms
+        As `study_rows` takes them.
     """
-    roles, labels = settle_roles(rows, study, terms)
+    roles, labels = settle_terms(rows, study, terms)
     inputs, target, places, needs = roles.inputs, roles.target, roles.places, roles.index_needs
     groups = pd.factorize(labels, sort=True)[0].astype(np.int64)
-    order = roles.order if terms or study.order else default_order(rows, places, groups)
-    ordering = Ordering.choose(rows, order, places, inputs, target)
+    order, ordering = roles.order, roles.ordering
     rock_type = rock_type_column(rows[inputs]) or rock_type_column(
         rows[own_columns(rows)].drop(columns=target)
     )
@@ -210,8 +158,8 @@ def take_snapshot(
             "score may be better than a new hole will get."
         )
     roles = replace(
-        roles, order=order, ordering=ordering, collinear=collinear_sets(rows[inputs]),
-        rock_type=rock_type, simulated=_is_simulated(rows), notes=notes, constants=constants,
+        roles, collinear=collinear_sets(rows[inputs]), rock_type=rock_type,
+        simulated=_is_simulated(rows), notes=notes, constants=constants,
     )  # fmt: skip
     columns = [name for name in dict.fromkeys(kept) if name in rows]
     return Snapshot(rows[columns].assign(**added), roles)

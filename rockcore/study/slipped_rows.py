@@ -1,4 +1,4 @@
-"""The slips among a study's rows, as its user is told of them."""
+"""Finding and wording the slips in a study's rows: values in a wrong unit, or swapped columns."""
 
 import numpy as np
 import pandas as pd
@@ -14,7 +14,6 @@ from rockcore.study.definition import Study
 from rockcore.study.snapshot import Roles
 
 _MOST_NAMED = 50
-_OF_LOGS = ("samples", *schema.DATASETS)
 
 
 def slips_in(
@@ -30,11 +29,11 @@ def slips_in(
         As for `find_slips`.
     """
     # Logs are cleaned as they land, and their statistics may well lie decades apart.
-    used = [roles.target] if roles.table in _OF_LOGS else [roles.target, *roles.inputs]
+    used = [roles.target] if roles.table in schema.OF_LOGS else [roles.target, *roles.inputs]
     own = [name for name in schema.own_columns(rows) if name not in roles.derived]
     vouched = find_columns(study.trust, schema.own_columns(rows))
     columns = [name for name in source_columns(used, roles.derived) if name in own]
-    if roles.table in _OF_LOGS:
+    if roles.table in schema.OF_LOGS:
         own = columns
     vouched = source_columns(vouched, roles.derived)
     return find_slips(rows[[name for name in own if name not in vouched]], columns, trusted)
@@ -53,7 +52,7 @@ def refuse_slips(rows: pd.DataFrame, study: Study, roles: Roles) -> None:
 
 def describe_slip(slip: Slip, rows: pd.DataFrame, roles: Roles) -> str:
     """Say where a slip's rows are, and what is wrong in them."""
-    if roles.table in _OF_LOGS and "round" in rows:  # their lines are the logs', not the records'
+    if roles.table in schema.OF_LOGS and "round" in rows:  # their lines would be the logs'
         place = f"Rounds {listed(map(str, rows['round'][slip.rows].unique()), _MOST_NAMED)}"
     else:
         place = _lines(rows[slip.rows])

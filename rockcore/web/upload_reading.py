@@ -15,7 +15,7 @@ from rockcore.pipeline.ingest.inspect import Inspection
 from rockcore.pipeline.ingest.run import read
 from rockcore.pipeline.predict.files import predict_paths, predict_table
 from rockcore.pipeline.runner import LocalRunner
-from rockcore.pipeline.train.check import Trial, try_study
+from rockcore.pipeline.train.check import CheckedStudy, check_study
 from rockcore.pipeline.train.request import TrainRequest
 from rockcore.read.results import FileReport
 from rockcore.read.sources import SourceFile, batches, gather, load, unpacked_size
@@ -64,7 +64,9 @@ def file_hashes(path: str) -> dict[str, str]:
     }
 
 
-def proposal(store: Store, request: TrainRequest) -> tuple[Trial | BadInput, dict[str, list[str]]]:
+def proposal(
+    store: Store, request: TrainRequest
+) -> tuple[CheckedStudy | BadInput, dict[str, list[str]]]:
     """Return the terms of a study of an upload or why it has none, and its columns by table."""
     assert request.delivery
     _files_within_limit(*request.delivery.paths)
@@ -72,7 +74,7 @@ def proposal(store: Store, request: TrainRequest) -> tuple[Trial | BadInput, dic
         arrivals = [read(runner, None, each) for each in list_arrivals(store, request.delivery)]
     columns = _columns_by_table(Catalog(store), arrivals)
     try:
-        return try_study(store, request.study, arrivals)._replace(joins=[]), columns
+        return check_study(store, request.study, arrivals)._replace(joins=[]), columns
     except BadInput as refusal:
         return refusal, columns
 

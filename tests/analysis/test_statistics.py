@@ -7,7 +7,7 @@ from sklearn import metrics as oracle
 from rockcore.analysis import comparison, describe
 from rockcore.analysis.gate import clearly_worse
 from rockcore.learn import metrics
-from rockcore.study.terms.collinear import collinear_sets
+from rockcore.study.terms.inputs import collinear_sets
 
 RNG = np.random.default_rng(0)
 Y = RNG.uniform(20, 100, 50)

@@ -98,7 +98,7 @@ def test_a_run_takes_the_join_of_its_check_unless_more_has_landed(project, is_ov
     write_campaign("later", 13, 2, **size)
     project.ingest("first")
     study = Study(name="charge", table="df", target="explosives_kg")
-    study, joins = check_study(project.store, study, [])
+    study, *_, joins = check_study(project.store, study, [])
     (kept,) = joins
     if is_overtaken:
         project.ingest("later")

@@ -10,7 +10,7 @@ from rockcore.common import schema
 from rockcore.study.cross_validation import Fold
 from rockcore.study.definition import Study
 from rockcore.study.selection import study_rows, take_snapshot
-from rockcore.study.terms.groups import default_grouping, find_places
+from rockcore.study.terms.groups import GroupFacts, default_grouping, find_places
 from rockcore.study.terms.settle import choose_roles
 
 CASES = Path(__file__).parents[1] / "cases"
@@ -42,7 +42,7 @@ def default_groups(rows, target="explosives_kg"):
     rows = rows if target in rows else rows.assign(**{target: 1.0})
     found = meanings(rows)
     places = find_places(rows, found)
-    grouping = default_grouping(rows, found, places, [], target)
+    grouping = default_grouping(GroupFacts(rows, found, places, [], target))
     return grouping.labels(rows, places, [], target), grouping.description
 
 

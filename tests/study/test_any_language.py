@@ -5,8 +5,7 @@ import pandas as pd
 import pytest
 
 from rockcore.study.definition import Study
-from rockcore.study.selection import settle_roles
-from rockcore.study.terms.settle import Terms
+from rockcore.study.terms.settle import Terms, settle_terms
 from tests.study.examples import CASES, same_groups, snapshot_of
 
 LANGUAGES = CASES / "languages"
@@ -145,7 +144,7 @@ def test_a_retrain_keeps_the_sites_though_the_new_rows_would_not_show_them():
     first = snapshot_of(cores(MINES), target="UCS")
     assert f"{UNKNOWN} is taken to name sites" in first.roles.notes[0]
     later = cores([*MINES, "Larch"], offset_mpa=0)
-    roles, groups = settle_roles(later, Study(target="UCS", table="t"), Terms.of(first))
+    roles, groups = settle_terms(later, Study(target="UCS", table="t"), Terms.of(first))
     assert roles.inputs == ["Porosity"]
     assert same_groups(groups, later[UNKNOWN])
 

@@ -9,7 +9,13 @@ import pandas as pd
 
 from rockcore.columns.catalogue import column_of, meaning
 from rockcore.columns.headings import differing_units
-from rockcore.columns.matching import align_columns, find_column, matching_headings
+from rockcore.columns.matching import (
+    align_columns,
+    find_column,
+    matching_headings,
+    tables_with,
+    the_table_with,
+)
 from rockcore.columns.units import convert
 from rockcore.common import schema
 from rockcore.common.errors import BadInput, unknown
@@ -56,7 +62,7 @@ def characteristic_table(
     shape, held = cast(Distribution, distribution), HeldRows(source.catalog)
     bases: dict[str, _Values] = {}
     notes, asked, quantity = source.notes, target, target
-    names = [table] if table else _tables_with(source, target, may_lack=bool(champion))
+    names = [table] if table else _tables_for(source, target, may_lack=bool(champion))
     if (
         source.files
         and not table
@@ -134,27 +140,21 @@ def _profiled(predictions: pd.DataFrame) -> str | None:
     return before[-1] if is_of_strength and {"depth_m", "is50_mpa"} <= set(before) else None
 
 
-def _tables_with(source: Source, target: str, may_lack: bool) -> list[str]:
+def _tables_for(source: Source, target: str, may_lack: bool) -> list[str]:
     """The table that has a column, or all the plain files that have it."""
     built_in = [name for name in _BUILT_IN if source.has(name)]
     # A core's Is50 is only the median of the point loads near it.
     if meaning(target).quantity == "is50_mpa" and "point_loads" in built_in:
         built_in = ["point_loads"]
     columns = {name: schema.own_columns(source.read(name)) for name in [*built_in, *source.plain]}
-    having = [name for name, headings in columns.items() if matching_headings(headings, [target])]
-    plain = [name for name in having if name in source.plain]
-    choices = having[:1] if having and having[0] in built_in else []
-    if len(choices + plain) > 1 and (choices or not source.files):
-        raise BadInput(
-            f"Several tables have {target!r}: {listed(choices + plain)}. Name one with --table."
-        )
-    if not having and not may_lack:
-        raise unknown(
-            "column",
-            target,
-            dict.fromkeys(column for headings in columns.values() for column in headings),
-        )
-    return choices or plain
+    having = tables_with(target, columns)
+    in_built_in = [name for name in having if name in built_in]
+    if (source.files and having and not in_built_in) or (may_lack and not having):
+        return having
+    # The built-in tables share their tests, so only the first that has the column counts.
+    for name in in_built_in[1:]:
+        del columns[name]
+    return [the_table_with(target, columns)]
 
 
 def _pooled_sites(rows: pd.DataFrame, by: Sequence[str]) -> list[str]:

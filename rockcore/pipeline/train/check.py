@@ -7,7 +7,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from rockcore.columns.matching import find_column, find_columns
+from rockcore.columns.matching import find_columns, tables_with, the_table_with
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.pipeline.ingest.arrivals import Arrival
@@ -20,17 +20,27 @@ from rockcore.store.catalog import EVERYTHING, Catalog, Scope
 from rockcore.store.objects import Store
 from rockcore.study.definition import Study
 from rockcore.study.history import History
-from rockcore.study.selection import settle_roles
 from rockcore.study.slipped_rows import refuse_slips
 from rockcore.study.snapshot import Roles
+from rockcore.study.terms.settle import settle_terms
 from rockcore.tables.conventions import conventions_of
 from rockcore.tables.stored import KeptJoin, Tables
 
 _USUAL_TABLES = ("cores", "rounds", "sdf", "df", *schema.GROUND)
 
 
-class Trial(NamedTuple):
-    """A study with its table and sites, its columns' roles, and its counts of rows and groups."""
+class CheckedStudy(NamedTuple):
+    """A study that its rows can answer.
+
+    Attributes
+    ----------
+    study
+        The user's study, with its table and sites filled in.
+    roles, rows, groups
+        The part that each column will play, and how many rows and groups there are.
+    joins
+        The logs as the check joined them to their records, so that the run need not do it again.
+    """
 
     study: Study
     roles: Roles
@@ -39,19 +49,11 @@ class Trial(NamedTuple):
     joins: list[KeptJoin]
 
 
-def check_study(
-    store: Store, study: Study, arrivals: list[Arrival]
-) -> tuple[Study, list[KeptJoin]]:
-    """Return a study with its table and sites, as `try_study` settles them, and any join made."""
-    trial = try_study(store, study, arrivals)
-    return trial.study, trial.joins
-
-
-def try_study(store: Store, study: Study, arrivals: list[Arrival]) -> Trial:
-    """Return what a study would use, or raise `BadInput`. Nothing is written.
+def check_study(store: Store, study: Study, arrivals: list[Arrival]) -> CheckedStudy:
+    """Find a study's table and settle its terms, or raise `BadInput`. Nothing is written.
 
     The study is tried on the tables that the store would have with the arrivals, which were read
-    into memory.
+    into memory. The page shows the result as its proposal.
     """
     catalog, landed = Catalog(store), []
     for arrival in arrivals:
@@ -81,13 +83,13 @@ def _refuse_named_files(landed: list[Landed], delivery: Delivery) -> None:
             raise BadInput(why)
 
 
-def _tried(catalog: Catalog, study: Study, landed: list[Landed]) -> Trial:
+def _tried(catalog: Catalog, study: Study, landed: list[Landed]) -> CheckedStudy:
     # As in the run itself, files that a user trains on by name are taken alone.
     scope = replace(scope_of(landed), since=catalog.length) if landed else EVERYTHING
     tables = Tables(catalog, scope)
-    study = _settled(tables, study, landed)
+    study = _with_table(tables, study, landed)
     rows = rows_of(tables, study)[0]
-    roles, groups = settle_roles(rows, study)
+    roles, groups = settle_terms(rows, study)
     # A study that is started again on the store's rows holds their slips, as a retrain does.
     if landed or not History(catalog.store, study.name).versions:
         refuse_slips(rows, study, roles)
@@ -96,12 +98,13 @@ def _tried(catalog: Catalog, study: Study, landed: list[Landed]) -> Trial:
     if study.validation:
         conventions = conventions_of(catalog, study.table, rows)
         validation_rows(study.validation, validation_file(study.validation), roles, conventions)
-    return Trial(study, roles, len(groups), groups.nunique(), tables.joins())
+    return CheckedStudy(study, roles, len(groups), groups.nunique(), tables.joins())
 
 
-def _settled(tables: Tables, study: Study, landed: list[Landed]) -> Study:
+def _with_table(tables: Tables, study: Study, landed: list[Landed]) -> Study:
+    """Fill in a study's table and, if it starts from files of built-in tables, their sites."""
     wanted = "" if study.compare and study.table == "samples" else study.table
-    table = wanted or _table_with_target(tables, study, landed)
+    table = wanted or _default_table(tables, study, landed)
     changes: dict[str, object] = {"table": table}
     if table not in schema.DATASETS:
         changes |= {"compare": [], "logs_only": False}
@@ -115,44 +118,27 @@ def _settled(tables: Tables, study: Study, landed: list[Landed]) -> Study:
     return study.model_copy(update=changes)
 
 
-def _table_with_target(tables: Tables, study: Study, landed: list[Landed]) -> str:
-    plain, own_table = (
-        tables.catalog.plain_tables(tables.scope),
-        schema.plain_table_name(study.name),
-    )
+def _default_table(tables: Tables, study: Study, landed: list[Landed]) -> str:
+    """The plain table that has the target, above all the study's own; or else a built-in one."""
+    target, columns = study.measured_target(), tables.catalog.plain_tables(tables.scope)
     if landed:
-        plain = {
-            file.table: plain[file.table]
-            for landing in landed
-            for file in landing.files
-            if file.is_plain
-        }
-    having = [name for name, columns in plain.items() if _has(columns, study.measured_target())]
-    if own_table in having or len(having) == 1:
-        return own_table if own_table in having else having[0]
-    if having:
-        raise BadInput(
-            f"Tables {', '.join(having)} all have {study.target!r}. Choose one with --table."
-        )
-    seen = [column for columns in plain.values() for column in columns]
-    for name in ("sdf", *_USUAL_TABLES) if study.compare else _USUAL_TABLES:
-        columns = schema.own_columns(tables.read(name).dropna(axis=1, how="all"))
-        if _has(columns, study.measured_target()):
-            return name
-        seen += columns
-    if not seen:
+        files = [file for landing in landed for file in landing.files if file.is_plain]
+        columns = {file.table: columns[file.table] for file in files}
+    having = tables_with(target, columns)
+    if (own_table := schema.plain_table_name(study.name)) in having:
+        return own_table
+    if not having:
+        for name in ("sdf", *_USUAL_TABLES) if study.compare else _USUAL_TABLES:
+            columns = columns | {
+                name: schema.own_columns(tables.read(name).dropna(axis=1, how="all"))
+            }
+            if tables_with(target, columns):
+                break
+    if not any(columns.values()):
         raise BadInput(
             f"The store {tables.catalog.store.url} has no tables. Name the files to train on."
         )
-    find_column(study.measured_target(), seen)
-    raise BadInput(f"No table has {study.target!r}. Name one with --table.")
-
-
-def _has(columns: list[str], target: str) -> bool:
-    try:
-        return bool(find_column(target, columns))
-    except BadInput:
-        return False
+    return the_table_with(target, columns)
 
 
 def define(store: Store, study: Study, landed: list[Landed]) -> str:

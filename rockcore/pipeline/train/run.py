@@ -52,8 +52,10 @@ def check_request(runner: Runner, store: Store, request: TrainRequest) -> Checke
         listed = runner.run(step("list the files", list_arrivals, store, request.delivery))
         arrivals = [read(runner, None, arrival) for arrival in listed]
     title = f"check the request for {request.study.name}"
-    study, joins = runner.run(step(title, check_study, store, request.study, arrivals))
-    return CheckedRequest(study, arrivals, _is_done(store, study, arrivals), joins)
+    found = runner.run(step(title, check_study, store, request.study, arrivals))
+    return CheckedRequest(
+        found.study, arrivals, _is_done(store, found.study, arrivals), found.joins
+    )
 
 
 def train(runner: Runner, store: Store, request: CheckedRequest) -> TrainResult:

@@ -1,8 +1,9 @@
 """Which rows are held out together. No hole, and no stretch of tunnel, spans two folds."""
 
 import re
-from collections.abc import Mapping, Sequence
+from collections.abc import Callable, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 from typing import Literal
 
 import numpy as np
@@ -134,72 +135,186 @@ def find_places(rows: pd.DataFrame, found: Mapping[str, Meaning]) -> dict[str, s
     return {place: names[0] for place, names in candidates.items() if names}
 
 
-def default_grouping(
-    rows: pd.DataFrame,
-    found: Mapping[str, Meaning],
-    places: Places,
-    inputs: list[str],
-    target: str,
-    likely: Sequence[str] = (),
-) -> Grouping:
-    """The rule for a study that names no group.
+@dataclass(frozen=True)
+class GroupFacts:
+    """What the default rules read of a study that names no group.
 
-    Stretches and holes come first. A wider thing, such as a source, is used only as far as it
-    keeps those whole.
-
-    Parameters
+    Attributes
     ----------
     rows, places, inputs, target
         As for `Grouping.labels`.
-    found
-        The meanings of the columns.
-    likely
-        Headings to group by, if the table has them.
+    meanings
+        What each column means.
+    likely_groups
+        Names of columns to group by if the table has them, as a preset gives them.
     """
 
-    def repeating(*things: str) -> list[str]:
-        named = [name for thing in things for name in ids_of(thing, rows, found)]
-        return [name for name in named if name not in (target, "stretch") and _repeats(rows[name])]
+    rows: pd.DataFrame
+    meanings: Mapping[str, Meaning]
+    places: Places
+    inputs: list[str]
+    target: str
+    likely_groups: Sequence[str] = ()
 
-    asked = [
-        name
-        for wanted in likely
-        for name in found
-        if set(words(name)) - NUMBERINGS == set(words(wanted)) and _repeats(rows[name])
-    ]
-    wider = asked + repeating("source", "group")
+    @cached_property
+    def holes(self) -> pd.Series:
+        """Each row's hole, or an empty label."""
+        return _holes(self.rows, self.places)
 
-    grouping = _by_place(rows, places, found[target])
-    if grouping is None and (grouping := _by_prefix(rows, found)):
-        wider += repeating("batch", "site")
-    if grouping is None and "chainage_m" in places and _count(rows, places, "chainage_m") >= FOLDS:
-        grouping = Grouping("stretches")
-    if grouping is None:
-        wider += repeating("batch", "site", "core", "specimen", "", "document")
-        wider += [  # rows that share a collar are of one hole
+    @cached_property
+    def has_chainages(self) -> bool:
+        """Whether the rows lie at enough chainages to fill the folds."""
+        name = self.places.get("chainage_m")
+        return name is not None and self.rows[name].nunique() >= FOLDS
+
+    @cached_property
+    def likely_columns(self) -> list[str]:
+        """The columns that `likely_groups` name, if their values repeat."""
+        return [
             name
-            for name in found
-            if found[name].quantity in ("x_m", "longitude_deg")
-            and FOLDS <= rows[name].nunique() <= rows[name].count() / 1.5
+            for wanted in self.likely_groups
+            for name in self.meanings
+            if set(words(name)) - NUMBERINGS == set(words(wanted)) and _repeats(self.rows[name])
         ]
-        column = next(iter(asked), "") or _most_alike(rows, wider, target)
-        grouping = _without_places(rows, found, places, inputs, target, column)
-        if grouping.rule != "column":
-            return grouping
 
-    labels = grouping.labels(rows, places, inputs, target)
-    if grouping.rule == "stretches" and "hole" in places:
-        wider.insert(0, places["hole"])  # a long hole ties together the stretches that it crosses
-    for name in dict.fromkeys(wider):
-        merged = _merged(labels, _spelled(rows, name))
-        is_usable = merged.value_counts(normalize=True).max() <= _LARGEST_GROUP or (
-            merged.nunique() == rows[name].nunique()
-        )
-        if FOLDS <= merged.nunique() < labels.nunique() and is_usable:
-            grouping, labels = replace(grouping, joined=[*grouping.joined, name]), merged
-        elif name == places.get("hole") and _holes_run_along(rows, places):
-            return Grouping("holes", name)
-    return grouping
+    @cached_property
+    def lone_holes(self) -> list[str]:
+        """The column of holes that have one row each, and may have more by the next retrain."""
+        return [self.places["hole"]] if "hole" in self.places and self.holes.nunique() > 1 else []
+
+    @cached_property
+    def are_neighbours_alike(self) -> bool:
+        """Whether the rows are all of one hole, or each is nearly a copy of the next."""
+        if "hole" in self.places and self.holes.nunique() == 1:
+            return True
+        ordered = _in_order(self.rows, self.places)[[*self.inputs, self.target]]
+        # Neighbours in a table that is sorted by a measurement are alike for that reason alone.
+        for name, column in ordered.items():
+            found = self.meanings[str(name)]
+            if name == self.target or (found.quantity and found.kind == Kind.MEASUREMENT):
+                values = column.dropna()
+                is_sorted = values.is_monotonic_increasing or values.is_monotonic_decreasing
+                if is_numeric(column) and is_sorted and values.nunique() > len(ordered) / 4:
+                    return False
+        return are_near_copies(ordered)
+
+    def wider_ids(self, *things: str) -> list[str]:
+        """List the likely columns, then the repeating ids of sources, groups and these things."""
+        return self.likely_columns + [
+            name
+            for thing in ("source", "group", *things)
+            for name in ids_of(thing, self.rows, self.meanings)
+            if name not in (self.target, "stretch") and _repeats(self.rows[name])
+        ]
+
+    def widened(self, grouping: Grouping, ids: list[str]) -> Grouping:
+        """Merge the groups that share a value of each id, wherever enough groups are left."""
+        rows, places = self.rows, self.places
+        labels = grouping.labels(rows, places, self.inputs, self.target)
+        if grouping.rule == "stretches" and "hole" in places:
+            ids = [places["hole"], *ids]  # a long hole ties together the stretches that it crosses
+        for name in dict.fromkeys(ids):
+            merged = _merged(labels, _spelled(rows, name))
+            is_usable = merged.value_counts(normalize=True).max() <= _LARGEST_GROUP or (
+                merged.nunique() == rows[name].nunique()
+            )
+            if FOLDS <= merged.nunique() < labels.nunique() and is_usable:
+                grouping, labels = replace(grouping, joined=[*grouping.joined, name]), merged
+            elif name == places.get("hole") and _holes_run_along(rows, places):
+                return Grouping("holes", name)
+        return grouping
+
+
+def _by_stretches_of_rounds(facts: GroupFacts) -> Grouping | None:
+    rows, places = facts.rows, facts.places
+    in_round = (texts(rows, places.get("round", "")) != "").to_numpy()
+    rounds = len(pd.unique(number_rounds(rows, places)[in_round])) if in_round.any() else 0
+    # Holes of a few rounds share their round's charge, but cores from them are still a lab's table.
+    stage = facts.meanings[facts.target].known
+    is_of_round = stage in (Stage.DESIGN, Stage.LOGS, Stage.CHARGING, Stage.BLAST)
+    if (
+        rounds >= FOLDS
+        or ("hole" in places and rounds and is_of_round)
+        or ("hole" in places and facts.has_chainages and facts.holes.nunique() >= FOLDS)
+    ):
+        return facts.widened(Grouping("stretches"), facts.wider_ids())
+    return None
+
+
+def _by_holes(facts: GroupFacts) -> Grouping | None:
+    if "hole" not in facts.places:
+        return None
+    # Holes are taken however few they are: a score that splits them would flatter.
+    named = facts.holes[facts.holes != ""]
+    if 1 < named.nunique() < len(named):
+        return facts.widened(Grouping("holes", facts.places["hole"]), facts.wider_ids())
+    return None
+
+
+def _by_start_of_id(facts: GroupFacts) -> Grouping | None:
+    rows, things = facts.rows, ("specimen", "core", "")
+    named = [name for thing in things for name in ids_of(thing, rows, facts.meanings)]
+    for name in (column for column in named if not is_numeric(rows[column])):
+        ids = texts(rows, name)
+        first = re.findall(_ID_PART, ids[ids != ""].iloc[0].casefold())
+        # The number after a word such as BH is the hole's, however few holes that makes.
+        of_hole = [at + 2 for at, part in enumerate(first) if meaning(part).id_of == "hole"]
+        spans = [(skipped, parts) for parts in of_hole[:1] for skipped in (0, parts - 2)]
+        for skipped, parts in spans + [(0, at + 1) for at in range(min(len(first), 8))]:
+            least = 2 if parts in of_hole else FOLDS
+            if least <= _prefixes(ids, parts, skipped).nunique() <= ids.nunique() / 1.5:
+                grouping = Grouping("prefix", name, parts, skipped=skipped)
+                return facts.widened(grouping, facts.wider_ids("batch", "site"))
+    return None
+
+
+def _by_stretches_of_chainage(facts: GroupFacts) -> Grouping | None:
+    return facts.widened(Grouping("stretches"), facts.wider_ids()) if facts.has_chainages else None
+
+
+def _by_another_id(facts: GroupFacts) -> Grouping | None:
+    rows = facts.rows
+    ids = facts.wider_ids("batch", "site", "core", "specimen", "", "document")
+    ids += [  # rows that share a collar are of one hole
+        name
+        for name, found in facts.meanings.items()
+        if found.quantity in ("x_m", "longitude_deg")
+        and FOLDS <= rows[name].nunique() <= rows[name].count() / 1.5
+    ]
+    if not ids:
+        return None
+    column = next(iter(facts.likely_columns), "") or _most_alike(rows, ids, facts.target)
+    labels = _spelled(_in_order(rows, facts.places), column)
+    splits_neighbours = (labels == labels.shift()).mean() < 0.5
+    if splits_neighbours and facts.meanings[column].kind == Kind.ID and facts.are_neighbours_alike:
+        return None
+    return facts.widened(Grouping("column", column, joined=facts.lone_holes), ids)
+
+
+def _by_runs_of_neighbours(facts: GroupFacts) -> Grouping | None:
+    return Grouping("neighbours", joined=facts.lone_holes) if facts.are_neighbours_alike else None
+
+
+def _by_lone_holes(facts: GroupFacts) -> Grouping | None:
+    return Grouping("holes", facts.lone_holes[0]) if facts.lone_holes else None
+
+
+# Named and ordered as in docs/columns.md. Each gives None if it does not fit the table.
+RULES: dict[str, Callable[[GroupFacts], Grouping | None]] = {
+    "Stretches of rounds": _by_stretches_of_rounds,
+    "Holes": _by_holes,
+    "The start of a specimen's id": _by_start_of_id,
+    "Stretches of chainage": _by_stretches_of_chainage,
+    "Another id": _by_another_id,
+    "Runs of neighbouring rows": _by_runs_of_neighbours,
+    "Holes of one row each": _by_lone_holes,
+    "Rows with identical inputs": lambda facts: Grouping("identical"),
+}
+
+
+def default_grouping(facts: GroupFacts) -> Grouping:
+    """Return the grouping of the first of `RULES` that fits."""
+    return next(grouping for rule in RULES.values() if (grouping := rule(facts)))
 
 
 def count_split_holes(rows: pd.DataFrame, places: Places, groups: Ints) -> int:
@@ -208,48 +323,6 @@ def count_split_holes(rows: pd.DataFrame, places: Places, groups: Ints) -> int:
     rounds = number_rounds(rows, places) if "round" in places else np.zeros(len(rows))
     spanned = pd.Series(groups, rows.index).groupby([holes.mask(holes == ""), rounds]).nunique()
     return int((spanned > 1).sum())
-
-
-def _by_place(rows: pd.DataFrame, places: Places, target: Meaning) -> Grouping | None:
-    """By stretches or holes, where the rows name them."""
-    in_round = (texts(rows, places.get("round", "")) != "").to_numpy()
-    rounds = len(pd.unique(number_rounds(rows, places)[in_round])) if in_round.any() else 0
-    # Holes of a few rounds share their round's charge, but cores from them are still a lab's table.
-    is_of_round = target.known in (Stage.DESIGN, Stage.LOGS, Stage.CHARGING, Stage.BLAST)
-    if rounds >= FOLDS or (rounds and is_of_round and "hole" in places):
-        return Grouping("stretches")
-    if "hole" not in places:
-        return None
-    holes = _holes(rows, places)
-    if "chainage_m" in places and min(_count(rows, places, "chainage_m"), holes.nunique()) >= FOLDS:
-        return Grouping("stretches")
-    # Holes are taken however few they are: a score that splits them would flatter.
-    named = holes[holes != ""]
-    return Grouping("holes", places["hole"]) if 1 < named.nunique() < len(named) else None
-
-
-def _without_places(
-    rows: pd.DataFrame,
-    found: Mapping[str, Meaning],
-    places: Places,
-    inputs: list[str],
-    target: str,
-    column: str,
-) -> Grouping:
-    """By an id's `column` if there is one, unless that splits neighbours that are near copies."""
-    holes = _holes(rows, places).nunique() if "hole" in places else 0
-    # Each hole has one row so far, but may have more by the next retrain.
-    joined = [places["hole"]] if holes > 1 else []
-    by_column = Grouping("column", column, joined=joined)
-    if column:
-        labels = _spelled(_in_order(rows, places), column)
-        if (labels == labels.shift()).mean() >= 0.5 or found[column].kind != Kind.ID:
-            return by_column
-    if holes == 1 or _has_near_copies(rows, found, places, inputs, target):
-        return Grouping("neighbours", joined=joined)
-    if column:
-        return by_column
-    return Grouping("holes", joined[0]) if joined else Grouping("identical")
 
 
 def _most_alike(rows: pd.DataFrame, columns: list[str], target: str) -> str:
@@ -261,7 +334,7 @@ def _most_alike(rows: pd.DataFrame, columns: list[str], target: str) -> str:
         squares = ((ranks - groups.transform("mean")) ** 2).sum()
         return float(squares / max(len(rows) - groups.ngroups, 1))
 
-    return min(columns, key=variance_within, default="")
+    return min(columns, key=variance_within)
 
 
 def _holes_run_along(rows: pd.DataFrame, places: Places) -> bool:
@@ -269,38 +342,6 @@ def _holes_run_along(rows: pd.DataFrame, places: Places) -> bool:
     if "round" in places:
         return False
     return bool(rows.groupby(places["chainage_m"])[places["hole"]].nunique().median() < 2)
-
-
-def _by_prefix(rows: pd.DataFrame, found: Mapping[str, Meaning]) -> Grouping | None:
-    """By the start of an id such as BH-1-2, which names its hole; or by BH-1 of S2-BH-1."""
-    named = [name for thing in ("specimen", "core", "") for name in ids_of(thing, rows, found)]
-    for name in (column for column in named if not is_numeric(rows[column])):
-        ids = texts(rows, name)
-        first = re.findall(_ID_PART, ids[ids != ""].iloc[0].casefold())
-        # The number after a word such as BH is the hole's, however few holes that makes.
-        of_hole = [at + 2 for at, part in enumerate(first) if meaning(part).id_of == "hole"]
-        spans = [(skipped, parts) for parts in of_hole[:1] for skipped in (0, parts - 2)]
-        for skipped, parts in spans + [(0, at + 1) for at in range(min(len(first), 8))]:
-            least = 2 if parts in of_hole else FOLDS
-            count = _prefixes(ids, parts, skipped).nunique()
-            if least <= count <= ids.nunique() / 1.5:
-                return Grouping("prefix", name, parts, skipped=skipped)
-    return None
-
-
-def _has_near_copies(
-    rows: pd.DataFrame, found: Mapping[str, Meaning], places: Places, inputs: list[str], target: str
-) -> bool:
-    ordered = _in_order(rows, places)[[*inputs, target]]
-    # Neighbours in a table that is sorted by a measurement are alike for that reason alone.
-    for name, column in ordered.items():
-        column_meaning = found[str(name)]
-        if name == target or (column_meaning.quantity and column_meaning.kind == Kind.MEASUREMENT):
-            values = column.dropna()
-            is_sorted = values.is_monotonic_increasing or values.is_monotonic_decreasing
-            if is_numeric(column) and is_sorted and values.nunique() > len(rows) / 4:
-                return False
-    return are_near_copies(ordered)
 
 
 def _in_order(rows: pd.DataFrame, places: Places) -> pd.DataFrame:
@@ -378,10 +419,6 @@ def _merged(labels: pd.Series, other: pd.Series) -> pd.Series:
     component = connected_components(links, directed=False)[1][: len(names)]
     first = pd.Series(names).groupby(component).transform("first")
     return pd.Series(first.array.take(codes), labels.index)
-
-
-def _count(rows: pd.DataFrame, places: Places, place: str) -> int:
-    return int(rows[places[place]].nunique())
 
 
 def _names_drives(column: pd.Series) -> bool:

@@ -1,35 +1,38 @@
-"""A study's terms: its inputs, units, group and order. They are chosen once, when it starts."""
+"""A study's terms: its inputs, groups, order and classes. They are chosen when it starts."""
 
-from collections.abc import Mapping
 from dataclasses import dataclass, replace
 
 import pandas as pd
 
 from rockcore.columns.catalogue import Meaning, meaning, meanings
-from rockcore.columns.derived import ingredients, source_columns, with_exact_names
+from rockcore.columns.derived import source_columns, with_exact_names
 from rockcore.columns.headings import is_limit_column
-from rockcore.columns.matching import find_column, find_columns
-from rockcore.columns.quantities import Kind, Stage
-from rockcore.columns.roles import INGREDIENT, reasons_left_out, same_test_by_values, why_it_leaks
+from rockcore.columns.matching import find_column
+from rockcore.columns.quantities import Kind
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed
 from rockcore.common.frames import is_numeric
-from rockcore.drilling import columns as made
-from rockcore.drilling.indices import DrillIndices, fit_columns
+from rockcore.common.schema import FOLDS
 from rockcore.drilling.stretches import STRETCH
-from rockcore.drilling.tables import dataset_columns
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import Roles, Snapshot
-from rockcore.study.terms.groups import IDENTICAL, Grouping, default_grouping, find_places
+from rockcore.study.terms.classes import settle_classes
+from rockcore.study.terms.groups import (
+    IDENTICAL,
+    GroupFacts,
+    Grouping,
+    default_grouping,
+    find_places,
+)
+from rockcore.study.terms.inputs import columns_left_out, index_needs
+from rockcore.study.terms.ordering import Ordering, default_order
 from rockcore.study.terms.unnamed_sites import find_unnamed_site
 
+LEAST_ROWS, MOST_ROWS = 10, 2_000_000
+LEAST_UNCENSORED_ROWS = 5
 MOST_INPUTS = 500
 LATER = "came after the study started"
-# Fewer values than both of these teach a model nothing, and would be asked of every prediction.
-_LEAST_FILLED_SHARE, _LEAST_FILLED_ROWS = 0.1, 10
-# A model of these tables must work on a new round's logs, which come with no record.
-_OF_LOGS = ("samples", *schema.DATASETS)
 _UNNAMED_SITE = (
     "{} is taken to name sites, and is no input: holding its values out changes the score much. "
     "If it is a class that new rows will share, name it in --inputs, or choose the --group."
@@ -38,12 +41,12 @@ _UNNAMED_SITE = (
 
 @dataclass(frozen=True)
 class Terms:
-    """What a retrain takes over from the run before it.
+    """The terms that a study started with, as a retrain takes them over from the run before it.
 
     Attributes
     ----------
     roles
-        That run's. Its headings carry the units.
+        The part that each column played in that run. The columns' names carry their units.
     numeric
         Which of its target and inputs held numbers.
     """
@@ -66,7 +69,10 @@ class Terms:
         return [name for name in known if name not in roles.derived]
 
     def conform(self, table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
-        """The table with every input present, and holding numbers or text as it did; and notes."""
+        """Make a newer table fit these terms, and return it with notes on what was changed.
+
+        An input that has gone is added empty. One that held numbers, or text, does so again.
+        """
         roles, changed, notes = self.roles, {}, []
         for name in source_columns([roles.target, *roles.inputs], roles.derived):
             was_numeric = name in self.numeric or name not in (roles.target, *roles.inputs)
@@ -116,6 +122,71 @@ class Terms:
         )
 
 
+def settle_terms(
+    rows: pd.DataFrame, study: Study, earlier: Terms | None = None
+) -> tuple[Roles, pd.Series]:
+    """Settle a study's inputs, groups, order and classes, for the check, the page and the run.
+
+    Parameters
+    ----------
+    rows
+        The rows of the study's table that pass its filter and have a target.
+    study
+        What the user asked for.
+    earlier
+        In a retrain, the terms that the study started with, which are kept.
+
+    Returns
+    -------
+    Roles, Series
+        The part that each column plays, and the name of each row's group.
+
+    Raises
+    ------
+    BadInput
+        If the rows cannot answer the study.
+    """
+    target = find_column(study.target, schema.own_columns(rows))
+    _check_target(rows, target)
+    roles = earlier.roles_for(rows, study) if earlier else choose_roles(rows, study, target)
+    if not is_numeric(rows[target]):
+        classes, ordered, notes = settle_classes(
+            rows, target, study, earlier.roles if earlier else None
+        )
+        roles = replace(roles, classes=classes, classes_ordered=ordered, notes=roles.notes + notes)
+    assert roles.grouping
+    labels = roles.grouping.labels(rows, roles.places, roles.inputs, target)
+    if (count := labels.nunique()) < FOLDS:
+        remedy = " Add data, or name another column with --group, or `none`."
+        raise BadInput(
+            f"Too few groups: grouping by {roles.grouped_by} gives {count}, and an honest score "
+            f"needs at least {FOLDS}.{'' if roles.grouping.rule == 'identical' else remedy}"
+        )
+    order = roles.order
+    if not (earlier or study.order):
+        order = default_order(rows, roles.places, pd.factorize(labels, sort=True)[0])
+    ordering = Ordering.choose(rows, order, roles.places, roles.inputs, target)
+    return replace(roles, order=order, ordering=ordering), labels
+
+
+def _check_target(rows: pd.DataFrame, target: str) -> None:
+    if not LEAST_ROWS <= len(rows) <= MOST_ROWS:
+        raise BadInput(
+            f"Too {'few' if len(rows) < LEAST_ROWS else 'many'} rows: {len(rows):,} have a value "
+            f"of {target!r}, and a study takes {LEAST_ROWS} to {MOST_ROWS:,}."
+        )
+    if (measured := rows[target].count()) < LEAST_UNCENSORED_ROWS:
+        raise BadInput(
+            f"Only {measured} rows have a measured {target!r}, and the rest give a limit. A study "
+            f"needs at least {LEAST_UNCENSORED_ROWS} measured values."
+        )
+    if rows[target].nunique() == 1:
+        raise BadInput(
+            f"The target {target!r} is constant, {rows[target][0]} in every row: "
+            "there is nothing to predict."
+        )
+
+
 def _released_grouping(roles: Roles, study: Study) -> Grouping:
     """The rule of a run by release 0.2.0, which stored only its description."""
     if roles.grouped_by in (IDENTICAL, STRETCH):
@@ -125,17 +196,7 @@ def _released_grouping(roles: Roles, study: Study) -> Grouping:
 
 
 def choose_roles(rows: pd.DataFrame, study: Study, target: str) -> Roles:
-    """The part of each column in a new study. A default `order` is left to be chosen.
-
-    Parameters
-    ----------
-    rows
-        The study's rows, with their derived columns.
-    study
-        What the user asked for.
-    target
-        The target's heading.
-    """
+    """Choose a new study's inputs and grouping, and the order if the user named one."""
     columns = [name for name in schema.own_columns(rows) if not is_limit_column(name)]
     declared = {
         find_column(name, columns): declaration for name, declaration in study.meanings.items()
@@ -151,14 +212,15 @@ def choose_roles(rows: pd.DataFrame, study: Study, target: str) -> Roles:
         places["order"] = order
 
     unknown = [name for name in columns if name not in declared and _is_unknown(name, found[name])]
-    left = _left_out(rows, study, found, target, derived, unknown)
+    left = columns_left_out(rows, study, found, target, derived, unknown)
     inputs = [name for name in columns if name != target and name not in left]
     if group := _named(study.group, columns):
         grouping = Grouping("column", group)
     elif study.group:
         grouping = Grouping("identical")
     else:
-        grouping = default_grouping(rows, found, places, inputs, target, study.likely_groups)
+        facts = GroupFacts(rows, found, places, inputs, target, study.likely_groups)
+        grouping = default_grouping(facts)
     if not study.inputs:
         taken = {order: "the order"} | dict.fromkeys(
             [grouping.column, *grouping.joined], "the group"
@@ -175,7 +237,7 @@ def choose_roles(rows: pd.DataFrame, study: Study, target: str) -> Roles:
         study.table, target, inputs, left, grouping.description, order,
         grouping=grouping, places=places, derived=derived,
     )  # fmt: skip
-    if not (study.group or study.table in _OF_LOGS):
+    if not (study.group or study.table in schema.OF_LOGS):
         asked = [target, order, *derived, *(inputs if study.inputs else ())]
         judged = [name for name in unknown if name not in asked and not found[name].unit]
         if site := find_unnamed_site(rows, roles, judged):
@@ -184,7 +246,7 @@ def choose_roles(rows: pd.DataFrame, study: Study, target: str) -> Roles:
             roles = choose_roles(rows, told, target)
             return replace(roles, notes=[_UNNAMED_SITE.format(site), *roles.notes])
     if study.table in schema.BUILT_IN and not (study.inputs or study.logs_only):
-        return replace(roles, index_needs=_index_needs(rows, roles))
+        return replace(roles, index_needs=index_needs(rows, roles))
     return roles
 
 
@@ -200,81 +262,3 @@ def _named(option: str, columns: list[str]) -> str:
     if not option or (option.casefold() == "none" and option not in columns):
         return ""
     return find_column(option, columns)
-
-
-def _left_out(
-    rows: pd.DataFrame,
-    study: Study,
-    found: Mapping[str, Meaning],
-    target: str,
-    derived: Mapping[str, str],
-    unknown: list[str],
-) -> dict[str, str]:
-    """Why each column that is no input is not."""
-    others = [name for name in found if name != target]
-    if study.inputs or study.logs_only:
-        wanted = find_columns(study.inputs or dataset_columns(study.table), found)
-        for name in wanted:
-            if target in ingredients([name], derived):
-                source = "" if name == target else f" {name!r} is worked out from it."
-                raise BadInput(f"The target {target!r} cannot be an input as well.{source}")
-        left = {name: "not asked for" for name in others if name not in wanted}
-    else:
-        left = same_test_by_values(rows, found, target, unknown) | reasons_left_out(found, target)
-        if study.table in _OF_LOGS:
-            left = _not_in_new_logs(study.table, found, target) | left
-        left |= _leaks_through_formulas(found, target, derived)
-    left |= dict.fromkeys(find_columns(study.ignore, found), "ignored")
-    for name in (column for column in others if column not in left):
-        column, filled = rows[name], rows[name].count()
-        if column.nunique() < 2 and (filled in (0, len(rows)) or is_numeric(column)):
-            left[name] = "constant" if filled else "empty"
-        elif not study.inputs and filled < min(_LEAST_FILLED_SHARE * len(rows), _LEAST_FILLED_ROWS):
-            left[name] = "nearly empty"
-    left.pop(target, None)
-    return left
-
-
-def _not_in_new_logs(table: str, found: Mapping[str, Meaning], target: str) -> dict[str, str]:
-    """The columns that a table of logs has only by its join to the records."""
-    # A log's own unknown channels are in `samples`, and marked as channels in the datasets.
-    from_logs = (Stage.LOGS, Stage.UNKNOWN) if table == "samples" else (Stage.LOGS,)
-    return {
-        name: "from the records, which new logs come without"
-        for name, column in found.items()
-        if column.known not in from_logs and name not in (target, "length_m")
-    }
-
-
-def _leaks_through_formulas(
-    found: Mapping[str, Meaning], target: str, derived: Mapping[str, str]
-) -> dict[str, str]:
-    """A derived target's ingredients and what leaks them, and what is derived from any leak."""
-    parts = [name for name in ingredients([target], derived) if name in found]
-    leaks = dict.fromkeys(parts, INGREDIENT)
-    for name in (column for column in found if column not in parts):
-        if why := next(filter(None, (why_it_leaks(name, part, found) for part in parts)), ""):
-            leaks[name] = why
-    for name in (column for column in derived if column not in leaks):
-        if leaked := [part for part in ingredients([name], derived) if part in leaks]:
-            leaks[name] = f"worked out from {leaked[0]}"
-    return {
-        name: why for name, why in leaks.items() if name in (*parts, *derived) or len(parts) > 1
-    }
-
-
-def _index_needs(rows: pd.DataFrame, roles: Roles) -> list[str]:
-    """Indices are made only from channels that are inputs themselves, so they bring in no leak."""
-    barred = [roles.target, *(name for name, why in roles.left.items() if why == "ignored")]
-    barred += [
-        name
-        for name, why in roles.left.items()
-        if name.startswith(made.KNOWN_CHANNELS) and why != "constant"
-    ]
-    barred += [
-        variance
-        for channel, variance in made.VARIANCES.items()
-        if not {channel, f"{channel}_mean"} & set(roles.inputs)
-    ]
-    allowed = rows.drop(columns=barred, errors="ignore")
-    return fit_columns(allowed) if DrillIndices.fit(allowed) else []

@@ -50,7 +50,7 @@ def predict(
     from rockcore.common.write import write_file, write_table
     from rockcore.pipeline.predict.files import predict_paths
     from rockcore.pipeline.predict.versions import load_champion
-    from rockcore.study.by_round import answers_by_round, describe_rounds
+    from rockcore.study.by_round import answers_by_round
 
     champion, notes = load_champion(name, store, version, as_of), list[str]()
     parts, of_logs, refused = predict_paths(champion, files, confidence, sheet, notes, table)
@@ -63,8 +63,10 @@ def predict(
     if by_round:
         parts = [answers_by_round(pd.concat(parts, ignore_index=True), champion)]
     elif of_logs:
+        from rockcore.report.rounds import round_sentences
+
         rows = pd.concat(parts := list(parts), ignore_index=True)
-        notes += describe_rounds(rows, champion, confidence)
+        notes += round_sentences(rows, champion, confidence)
     write_table(parts, out)
     if champion.is_simulated:
         notes.append("This model learned from simulated data.")

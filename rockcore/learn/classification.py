@@ -9,7 +9,6 @@ import pandas as pd
 
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.errors import BadInput
-from rockcore.common.formatting import percent
 from rockcore.common.packing import stored
 from rockcore.common.sample_size import effective_rows
 from rockcore.learn.bounds.prediction_sets import fit_sets, sharpen
@@ -138,11 +137,6 @@ class Classification(Problem):
         spelled = "|" + table["plausible"].fillna("") + "|"
         sets = [spelled.str.contains(f"|{name}|", regex=False) for name in self.classes]
         return table[[f"p_{name}" for name in self.classes]].to_numpy(), np.column_stack(sets)
-
-    def spell(self, row: pd.Series, confidence: float) -> str:
-        plausible = row["plausible"].replace("|", ", ")
-        likeliest = f"{row['predicted']} ({percent(row['probability'])})"
-        return f"{likeliest}, with a {confidence:.0%} set of {plausible}"
 
     def is_given_away(self, skill: float, leaks: Sequence[str]) -> bool:
         # Some rocks can be told apart without fail, so skill alone is no sign of a leak.

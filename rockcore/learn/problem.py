@@ -21,7 +21,6 @@ import pandas as pd
 
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.errors import BadInput
-from rockcore.common.formatting import figure
 from rockcore.common.packing import stored
 from rockcore.learn import metrics
 from rockcore.learn.blend import blend_weights, family_weights
@@ -109,10 +108,6 @@ class Problem(ABC):
     @abstractmethod
     def from_columns(self, table: pd.DataFrame) -> tuple[Floats, np.ndarray]:
         """Return `predicted` and `bounds` from a table that has the output of `columns`."""
-
-    @abstractmethod
-    def spell(self, row: pd.Series, confidence: float) -> str:
-        """Return one row of the output of `columns`, as it reads in a sentence."""
 
     @abstractmethod
     def is_given_away(self, skill: float, leaks: Sequence[str]) -> bool:
@@ -227,10 +222,6 @@ class Regression(Problem):
 
     def from_columns(self, table: pd.DataFrame) -> tuple[Floats, np.ndarray]:
         return table["predicted"].to_numpy(), table[["lower", "upper"]].to_numpy()
-
-    def spell(self, row: pd.Series, confidence: float) -> str:
-        predicted, lower, upper = (figure(row[name]) for name in ("predicted", "lower", "upper"))
-        return f"{predicted}, with a {confidence:.0%} interval of {lower} to {upper}"
 
     def is_given_away(self, skill: float, leaks: Sequence[str]) -> bool:
         return skill >= _TOO_GOOD_R2

@@ -29,7 +29,14 @@ from rockcore.report.drilling import drilling_views
 from rockcore.report.first_screen import Fact
 from rockcore.report.page import render
 from rockcore.report.profile import profile_sections
-from rockcore.report.rounds import answer, round_facts, round_lines, rounds_table, what_a_row_is
+from rockcore.report.rounds import (
+    DO_NOT_TRUST,
+    answer,
+    round_facts,
+    round_lines,
+    rounds_table,
+    what_a_row_is,
+)
 from rockcore.study.champion import Champion
 from rockcore.tables.built_in import BuiltIn
 
@@ -51,7 +58,7 @@ def prediction_page(
     champion : Champion
         The version that made them.
     parts, of_logs
-        As in `pipeline.predict.Predictions`.
+        As in `pipeline.predict.files.Predictions`.
     confidence : float
         That of their bounds.
     notes : iterable of str
@@ -97,10 +104,10 @@ def _extremes(rows: pd.DataFrame, target: str, confidence: float) -> list[Fact]:
         counts = rows["predicted"].value_counts()[:4]
         return [(str(name), f"{count:,}", "rows") for name, count in counts.items()]
     facts = []
-    for heading, at in picked.items():
-        value, words = answer(row := rows.loc[at].to_dict(), target, confidence)
-        distrust = "" if row["in_domain"] else " Do not trust it: it is out of domain."
-        facts.append((f"{heading}, in row {at + 1:,}", value, words + distrust))
+    for title, at in picked.items():
+        value, words = answer(row := rows.loc[at], target, confidence)
+        distrust = "" if row["in_domain"] else DO_NOT_TRUST
+        facts.append((f"{title}, in row {at + 1:,}", value, words + distrust))
     return facts
 
 

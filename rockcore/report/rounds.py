@@ -1,7 +1,4 @@
-"""Predictions round by round, which is how a site acts on them."""
-
-from collections.abc import Mapping
-from typing import Any
+"""The wording of a round's answer, for pages and commands. A site acts round by round."""
 
 import pandas as pd
 
@@ -14,6 +11,7 @@ from rockcore.report.first_screen import Fact, design_side
 from rockcore.study.by_round import find_rounds, mean_answers
 from rockcore.study.champion import Champion
 
+DO_NOT_TRUST = " Do not trust it: it is out of domain."
 _MOST_FACTS, _MOST_SHOWN = 4, 200
 
 
@@ -33,23 +31,35 @@ def round_lines(
 
 
 def round_facts(lines: pd.DataFrame, target: str, confidence: float) -> list[Fact]:
-    """Return the answer for each of the last few rounds."""
+    """Return the title, answer and bounds of each of the last few of `round_lines`."""
     facts = []
-    last = lines.tail(_MOST_FACTS)
-    for title, line in zip(last.index, last.to_dict("records"), strict=True):
+    for title, line in lines.tail(_MOST_FACTS).iterrows():
         value, words = answer(line, target, confidence)
         if line["distrusted"] == line["rows"]:
-            words += " Do not trust it: it is out of domain."
+            words += DO_NOT_TRUST
         elif line["distrusted"]:
             words += f" Out of domain: {line['distrusted']:,} of its {line['rows']:,} rows."
-        facts.append((title, value, words))
+        facts.append((str(title), value, words))
     return facts
 
 
-def answer(row: Mapping[Any, Any], target: str, confidence: float) -> tuple[str, str]:
-    """Return one prediction, and its bounds in a sentence."""
-    if isinstance(row["predicted"], str):
-        return row["predicted"], f"Plausible: {row['plausible'].replace('|', ', ')}."
+def round_sentences(rows: pd.DataFrame, champion: Champion, confidence: float) -> list[str]:
+    """Return `round_facts` as sentences for a terminal, for the rounds that have several rows."""
+    if (lines := round_lines(rows, champion.model.problem, champion)).empty:
+        return []
+    lines = lines[lines["rows"] > 1].tail(_MOST_FACTS)
+    facts = round_facts(lines, champion.target, confidence)
+    return [
+        f"{title}: {champion.target} is {value}, as the mean of {count:,} rows. {words}"
+        for (title, value, words), count in zip(facts, lines["rows"], strict=True)
+    ]
+
+
+def answer(row: pd.Series, target: str, confidence: float) -> tuple[str, str]:
+    """Return a row's or a round's prediction as text, and sentences on its bounds."""
+    if isinstance(likeliest := row["predicted"], str):
+        plausible, chance = row["plausible"].replace("|", ", "), percent(row["probability"])
+        return likeliest, f"Plausible: {plausible}. The probability of {likeliest} is {chance}."
     interval = f"{figure(row['lower'], 3)} to {amount(row['upper'], target)}"
     words = f"{percent(confidence)} interval: {interval}."
     if side := design_side(target):
@@ -59,12 +69,12 @@ def answer(row: Mapping[Any, Any], target: str, confidence: float) -> tuple[str,
 
 def rounds_table(lines: pd.DataFrame, target: str, confidence: float) -> Table:
     """Return the table of `round_lines`."""
-    headings = {name: in_unit(name, target) for name in ("predicted", "lower", "upper")}
+    names = {name: in_unit(name, target) for name in ("predicted", "lower", "upper")}
     shown = lines.reset_index(drop=True).drop(columns="in_domain")
     return Table(
         "By round",
         f"Each round with its {percent(confidence)} bounds. {what_a_row_is(lines, target)}",
-        shown.rename(columns=headings | {"distrusted": "out of domain"}),
+        shown.rename(columns=names | {"distrusted": "out of domain"}),
         shown=_MOST_SHOWN,
     )
 

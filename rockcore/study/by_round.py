@@ -12,13 +12,12 @@ from rockcore.common.arrays import Ints
 from rockcore.common.errors import BadInput
 from rockcore.common.frames import texts
 from rockcore.learn.problem import Problem, mean_by
-from rockcore.read.tabular.conventions import NO_CONVENTIONS
+from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
 from rockcore.read.tabular.dataframe import typed_like
 from rockcore.rows.keys import place_key
 from rockcore.rows.rounds import number_rounds, round_columns
-from rockcore.study.champion import Champion
+from rockcore.study.champion import Champion, placing_columns
 
-_MOST_ROUNDS_SAID = 5
 _TYPES = {"date": "datetime64[us]", "chainage_m": "float64"}
 
 
@@ -30,8 +29,8 @@ class PredictedRounds(NamedTuple):
     of_row
         Each row's round, numbered from 0 as they first appear.
     ids
-        A line for each round, under the rows' own headings: its site, heading and number, and its
-        date or chainage if another round has all three.
+        A line for each round, under the rows' own column names: its site, heading and number, and
+        its date or chainage if another round has all three.
     titles
         What a sentence calls each, such as `Round 41, North`. Empty for rows that name no round.
     """
@@ -42,18 +41,21 @@ class PredictedRounds(NamedTuple):
 
 
 def find_rounds(rows: pd.DataFrame, champion: Champion | None = None) -> PredictedRounds:
-    """Gather rows into rounds. An ordered champion also knows its own heading and past rounds."""
+    """Return which round each row is of. An ordered champion parts them as its forecasts do."""
     columns = round_columns(rows)
     if "round" not in columns:
         raise BadInput("These rows name no round, so there is no answer by round.")
-    ordering = champion.known.past.ordering if champion and champion.known else None
+    known = champion.known if champion else None
+    conventions = champion.conventions if champion else NO_CONVENTIONS
+    ordering = known.past.ordering if known else None
     if ordering and ordering.heading in rows:
         columns.setdefault("heading", ordering.heading)
     if date := columns.get("date") or column_of("date", rows):
         columns["date"] = date
-    of_row = number_rounds(_typed(rows, columns, champion), columns)
-    if champion and ordering and ordering.round and not ordering.down_the_hole:
-        of_row = pd.MultiIndex.from_arrays([of_row, champion.rounds_of(rows)]).factorize()[0]
+    of_row = number_rounds(_with_dates_and_chainages(rows, columns, conventions), columns)
+    if known and ordering and ordering.round and not ordering.down_the_hole:
+        in_forecast = known.rounds_of(placing_columns(rows, known, conventions))
+        of_row = pd.MultiIndex.from_arrays([of_row, in_forecast]).factorize()[0]
 
     firsts = rows.iloc[np.unique(of_row, return_index=True)[1]].reset_index(drop=True)
     shown = [columns[place] for place in ("site", "heading", "round") if place in columns]
@@ -96,25 +98,10 @@ def mean_answers(
     )
 
 
-def describe_rounds(predictions: pd.DataFrame, champion: Champion, confidence: float) -> list[str]:
-    """Return a sentence for each of the last few rounds that have several rows."""
-    if "predicted" not in predictions or not column_of("round", predictions.columns):
-        return []
-    rounds, problem = find_rounds(predictions, champion), champion.model.problem
-    answers = mean_answers(predictions, rounds, problem)
-    answers = answers[(answers["rows"] > 1) & (rounds.titles != "")].tail(_MOST_ROUNDS_SAID)
-    return [
-        f"{rounds.titles[at]}: {champion.target} is {problem.spell(row, confidence)}, "
-        f"as the mean of {row['rows']:,} rows."
-        for at, row in answers.iterrows()
-    ]
-
-
-def _typed(
-    rows: pd.DataFrame, columns: Mapping[str, str], champion: Champion | None
+def _with_dates_and_chainages(
+    rows: pd.DataFrame, columns: Mapping[str, str], conventions: Conventions
 ) -> pd.DataFrame:
     """Read the dates and chainages that a file gave as text. Unclear dates then place nothing."""
-    conventions = champion.conventions if champion else NO_CONVENTIONS
     for place, dtype in _TYPES.items():
         if name := columns.get(place):
             with suppress(BadInput):

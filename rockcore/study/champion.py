@@ -8,7 +8,7 @@ import pandas as pd
 from rockcore.columns.derived import source_columns, with_derived
 from rockcore.columns.fillers import without_fillers
 from rockcore.columns.matching import align_columns, matching_headings
-from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.arrays import Floats, Mask
 from rockcore.common.errors import BadInput
 from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
 from rockcore.learn.model import Model
@@ -167,23 +167,6 @@ class Champion:
         """
         return self._assess(self._aligned(X), pd.DataFrame(X), confidence)
 
-    def rounds_of(self, X: pd.DataFrame) -> Ints:
-        """Number the rounds that an ordered champion takes some rows to be of.
-
-        Parameters
-        ----------
-        X : DataFrame
-            As for `predict`.
-        """
-        assert self.known
-        return self.known.rounds_of(self._placing(X))
-
-    def _placing(self, rows: pd.DataFrame) -> pd.DataFrame:
-        """The columns that place rows among the known rounds, and give their targets."""
-        assert self.known
-        typed = typed_like(with_lines(rows), self.known.example, self.conventions)
-        return without_fillers(typed)[0]
-
     def _check_has_classes(self) -> None:
         if not self.classes:
             raise BadInput(f"Study {self.study!r} predicts a number: use `predict_interval`.")
@@ -222,7 +205,7 @@ class Champion:
         self, inputs: pd.DataFrame, context: pd.DataFrame, confidence: float
     ) -> NamedForecast:
         assert self.known
-        rows = self._placing(context)
+        rows = placing_columns(context, self.known, self.conventions)
         if self.target in self.derived:
             parts = source_columns([self.target], self.derived)
             rows = with_derived(
@@ -247,6 +230,13 @@ class Champion:
 
 def _joined(notes: pd.Series, more: np.ndarray) -> pd.Series:
     return (notes + "; " + pd.Series(more, notes.index, "str")).str.strip("; ")
+
+
+def placing_columns(
+    rows: pd.DataFrame, known: KnownRounds, conventions: Conventions
+) -> pd.DataFrame:
+    """Return the columns that place a user's rows among known rounds, and give their targets."""
+    return without_fillers(typed_like(with_lines(rows), known.example, conventions))[0]
 
 
 def beside(rows: pd.DataFrame, assessed: pd.DataFrame) -> pd.DataFrame:

@@ -9,7 +9,6 @@ from typing import Annotated, Any, BinaryIO
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.flows.wording import for_form
 from rockcore.pipeline.predict.versions import as_trained
@@ -92,14 +91,11 @@ async def predict(
 ) -> Response:
     def work(files: dict[str, BinaryIO]) -> Response:
         model = site.champions.get(name, version)
-        # The page has no field for the table, and a plain study reads no lab file without one.
-        has_ags = any(path.casefold().endswith(".ags") for path in files)
-        table = "point_loads" if has_ags and model.table not in schema.BUILT_IN else None
         with TemporaryDirectory(prefix="rockcore-") as folder:
             scratch = Store(folder)
             path = scratch.where(uploads.path_of(scratch, uploads.keep(scratch, files)))
             try:
-                shown = in_reader_process(predictions_page, model, path, _CONFIDENCE, table)
+                shown = in_reader_process(predictions_page, model, path, _CONFIDENCE)
             except TooLarge as error:
                 raise BadInput(f"{error} Send it in parts, or use `rockcore predict`.") from None
             except BadInput as error:

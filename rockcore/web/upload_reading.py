@@ -79,11 +79,11 @@ def proposal(
         return refusal, columns
 
 
-def predictions_page(champion: Champion, path: str, confidence: float, table: str | None) -> bytes:
+def predictions_page(champion: Champion, path: str, confidence: float) -> bytes:
     """Return the page of a champion's predictions for an upload."""
     _files_within_limit(path)
     notes: list[str] = []
-    found = predict_paths(champion, [path], confidence, None, notes, table)
+    found = predict_paths(champion, [path], confidence, None, notes)
     parts = list(found.parts)
     notes += [f"Refused: {why}" for why in found.refused]
     return prediction_page(champion, parts, found.of_logs, confidence, notes)

@@ -97,8 +97,7 @@ def test_a_study_of_a_spreadsheet_predicts_in_its_own_units(site, ags, tmp_path)
     )
     assert (ours["predicted"] / theirs["predicted"]).median() == pytest.approx(1000, rel=0.05)
     assert ours["UCS (kPa)"].max() == pytest.approx(1000 * cores["ucs_mpa"].max())
-    with pytest.raises(BadInput, match="--table point_loads"):
-        own.predict("u", ags)
+    pd.testing.assert_frame_equal(own.predict("u", ags), ours)
     both = own.characteristic(ags, target="ucs_mpa", study="u")
     assert both["mean"][1] == pytest.approx(both["mean"][0], rel=0.2)
     assert own.suggest("u", ags, count=1)["rock_type"][0] == "mudstone"

@@ -147,7 +147,8 @@ def test_a_tunnels_next_round_gets_a_class_beside_its_charge(project, rockcore):
     assert answer["probability"] == pytest.approx(holes.filter(regex="^p_").mean().max())
     assert "last record: round R0045" in answer["note"]
     said = rockcore("predict support_class next --report page.html").err
-    assert f"Round R0046: support_class is {answer['predicted']} (" in said
+    assert f"Round R0046: support_class is {answer['predicted']}, as the mean of" in said
+    assert f"The probability of {answer['predicted']} is {answer['probability']:.0%}." in said
 
 
 def test_the_norwegian_tunnels_are_forecast_better_than_by_the_last_round(project, shared_data):

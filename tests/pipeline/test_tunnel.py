@@ -33,7 +33,7 @@ def test_new_rounds_are_forecast_and_later_set_against_their_records(project, ro
     by_hole = answer.rows
     assert by_hole["collar_x_m"].notna().sum() == 6
     assert by_hole["note"].str.endswith("last record: round R0030, 1 back").all()
-    assert f"Round R0031: explosives_kg is {by_hole['predicted'].mean():.4g}" in answer.err
+    assert f"Round R0031: explosives_kg is {by_hole['predicted'].mean():.3g} kg" in answer.err
     (by_round,) = rockcore("predict charge next --by-round").rows.itertuples()
     assert (by_round.rows, by_round.upper) == (6, pytest.approx(by_hole["upper"].mean()))
     assert "R0031" in Path("page.html").read_text()

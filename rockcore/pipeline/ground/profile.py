@@ -1,6 +1,5 @@
 """A study's predictions at every point load or core of a ground investigation."""
 
-from collections.abc import Sequence
 from dataclasses import replace
 
 import pandas as pd
@@ -14,28 +13,10 @@ from rockcore.common.formatting import listed
 from rockcore.common.frames import numbers, texts
 from rockcore.drilling.tables import place_columns
 from rockcore.ground.tables import DIAMETRAL, INVALID, NO_IS50, cores_beside, is_invalid, reads_low
-from rockcore.pipeline.ground.sources import Source
 from rockcore.study.champion import Champion, beside
 from rockcore.tables.built_in import BuiltIn
 
 _SHOWN = ["rock_type", "stratum", "direction", "is50_mpa"]
-
-
-def profile_of_files(
-    champion: Champion,
-    paths: Sequence[str],
-    table: str,
-    confidence: float,
-    sheet: str | None,
-    notes: list[str],
-) -> tuple[list[pd.DataFrame], BuiltIn, list[str]]:
-    """Return the profile of some files, their tables, and why any was refused. Adds to `notes`."""
-    if table not in ("point_loads", "cores"):
-        raise BadInput(f"--table is {table!r}; predictions are made for point_loads or cores.")
-    source = Source.of_files(paths, table, sheet)
-    notes += source.notes
-    profile = predict_profile(champion, source.built_in, table, confidence)
-    return [profile], source.built_in, source.refused
 
 
 def predict_profile(
@@ -66,7 +47,7 @@ def predict_profile(
 
 
 def as_inputs(champion: Champion, tables: BuiltIn, table: str) -> pd.DataFrame:
-    """Return a built-in table with its columns also under a study's own headings and units.
+    """Return a built-in table with its columns also under a study's own column names and units.
 
     Point loads gain the measured target of the cores beside them.
     """

@@ -42,12 +42,12 @@ def measured_rows(history: History, version: Event, run: Run, catalog: Catalog) 
             return trained.rows[:0]
         return rows.filter(_read_columns(terms.roles, list(rows)))
 
-    if _stand_round_by_round(history, version, trained, tables):
+    if _can_reuse_snapshot(history, version, trained, tables):
         earlier = Tables(Catalog(history.store, version["catalog"]), definition.scope)
         changed, logs = _changes(earlier, tables)
         fresh = rows_in(Tables(catalog, definition.scope, logs))
-        kept = trained.rows[~_is_in(trained.rows, changed)]
-        rows = _in_order_of_rounds([kept, fresh[_is_in(fresh, changed)]])
+        kept = trained.rows[~is_of_rounds(trained.rows, changed)]
+        rows = _in_order_of_rounds([kept, fresh[is_of_rounds(fresh, changed)]])
     else:
         rows = rows_in(tables)
     return Snapshot(without_held(rows, history, catalog, key)[0], terms.roles)
@@ -61,7 +61,7 @@ def _read_columns(roles: Roles, names: list[str]) -> list[str]:
     return list(dict.fromkeys(read))
 
 
-def _stand_round_by_round(
+def _can_reuse_snapshot(
     history: History, version: Event, trained: Snapshot, tables: Tables
 ) -> bool:
     """Return whether a round's rows in the snapshot hold until its own logs or records change."""
@@ -97,7 +97,7 @@ def _changes(earlier: Tables, later: Tables) -> tuple[pd.MultiIndex, pd.Series]:
     for _, samples in current_records(later.catalog, landed, later.scope):
         changed.append(logs[ROUND][logs["log_id"].isin(samples["log_id"].unique().to_pylist())])
     rounds = pd.MultiIndex.from_frame(pd.concat(changed).drop_duplicates())
-    return rounds, logs["log_id"][_is_in(logs, rounds)]
+    return rounds, logs["log_id"][is_of_rounds(logs, rounds)]
 
 
 def _by_round(joined: Joined) -> list[pd.DataFrame]:
@@ -105,7 +105,8 @@ def _by_round(joined: Joined) -> list[pd.DataFrame]:
     return [joined.raw["holes"], joined.holes, joined.rounds, joined.round_totals]
 
 
-def _is_in(rows: pd.DataFrame, rounds: pd.MultiIndex) -> np.ndarray:
+def is_of_rounds(rows: pd.DataFrame, rounds: pd.MultiIndex) -> np.ndarray:
+    """Return whether each row is of one of some rounds, given by their `ROUND` ids."""
     return pd.MultiIndex.from_frame(with_round_names(rows)[ROUND]).isin(rounds)
 
 

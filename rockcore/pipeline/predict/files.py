@@ -2,28 +2,45 @@
 
 import warnings
 from collections.abc import Iterable, Iterator, Sequence
-from typing import TYPE_CHECKING, BinaryIO, NamedTuple
+from typing import BinaryIO, NamedTuple
 
 import pandas as pd
 
 from rockcore.columns.matching import common_names, matching_headings
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
+from rockcore.common.formatting import listed
+from rockcore.drilling.examples import hole_name
 from rockcore.drilling.indices import LABELS
-from rockcore.read.sources import SourceFile, gather, open_path
-from rockcore.read.tabular.detect import read_grids
+from rockcore.drilling.logs import FEWEST_SAMPLES
+from rockcore.drilling.tables import place_columns
+from rockcore.pipeline.ground.profile import predict_profile
+from rockcore.pipeline.ingest.inspect import Inspection
+from rockcore.pipeline.predict.logs import LogPredictions, table_to_predict
+from rockcore.read.files import HEAD_BYTES, recognise
+from rockcore.read.sources import SourceFile, gather, load, open_path
+from rockcore.read.tabular.detect import TABLE_FORMATS, read_grids
 from rockcore.read.tabular.prediction import read_for_prediction
+from rockcore.read.tabular.table import read_table
 from rockcore.study.champion import Champion, beside
-
-if TYPE_CHECKING:
-    from rockcore.tables.built_in import BuiltIn
+from rockcore.tables.built_in import BuiltIn
 
 
 class Predictions(NamedTuple):
-    """The rows given, or the places in the logs, each with its prediction; a part at a time."""
+    """What `predict_paths` made of some files.
+
+    Attributes
+    ----------
+    parts
+        The rows given, or the places in the logs or holes, each beside its prediction.
+    of_logs
+        The tables of raw logs or lab files. None for a table of inputs.
+    refused
+        Why each file that could not be read was not.
+    """
 
     parts: Iterable[pd.DataFrame]
-    of_logs: "BuiltIn | None" = None
+    of_logs: BuiltIn | None = None
     refused: Sequence[str] = ()
 
 
@@ -35,31 +52,78 @@ def predict_paths(
     notes: list[str],
     table: str | None = None,
 ) -> Predictions:
-    """Predict from files. With `table`, for the point loads or the cores that they hold."""
+    """Predict from a table of inputs, from raw logs, or at the tests of a ground investigation.
+
+    `table` names those tests, `point_loads` or `cores`. By default the files and the study decide.
+    What was assumed or set aside is added to `notes`.
+    """
+    if table and table not in ("point_loads", "cores"):
+        raise BadInput(f"--table is {table!r}; predictions are made for point_loads or cores.")
     notes += filter(None, [champion.warning])
-    if table:
-        from rockcore.pipeline.ground.profile import profile_of_files
-
-        return Predictions(*profile_of_files(champion, paths, table, confidence, sheet, notes))
-    first, *others = (file for campaign in gather(paths) for file in campaign.files)
-    if champion.table in schema.BUILT_IN and (
-        others or first.members or _is_raw(champion, first, sheet)
-    ):
-        from rockcore.pipeline.predict.logs import predict_raw
-
-        rows, inspection = predict_raw(champion, paths, confidence, sheet, notes)
-        return Predictions([rows], inspection.built_in, inspection.refused)
-    if first.name.casefold().endswith(".ags"):
-        raise BadInput(
-            f"{first.name} holds several tables. Choose one with `--table point_loads` or "
-            "`--table cores`."
-        )
-    if others or first.members:
+    files = [file for campaign in gather(paths) for file in campaign.files]
+    first, is_one_file = files[0], len(files) == 1 and not files[0].members
+    is_plain_study = champion.table not in schema.BUILT_IN
+    if is_plain_study and any(file.name.casefold().endswith(".ags") for file in files):
+        table = table or "point_loads"
+    if not table and is_one_file and (is_plain_study or not _is_raw(champion, first, sheet)):
+        file = open_path(first.path)
+        return Predictions(predict_table(champion, first.name, file, confidence, sheet, notes))
+    if not table and is_plain_study:
         raise BadInput(
             f"Study {champion.study!r} predicts from one CSV, Excel or Parquet file at a time."
         )
-    file = open_path(first.path)
-    return Predictions(predict_table(champion, first.name, file, confidence, sheet, notes))
+
+    kind = table or ("samples" if champion.table_for_logs else champion.table)
+    inspection = Inspection(paths, kind, sheet, conventions=champion.conventions)
+    inspection.check_any_was_read()
+    notes += inspection.notes
+    tables = inspection.built_in
+    if table := table or _tests_to_profile(champion, tables):
+        rows = predict_profile(champion, tables, table, confidence)
+    else:
+        rows = _predict_raw(champion, inspection, first, confidence, sheet, notes)
+    return Predictions([rows], tables, inspection.refused)
+
+
+def _tests_to_profile(champion: Champion, tables: BuiltIn) -> str | None:
+    """Return the tests that a study of cores predicts at, if the files are of an investigation."""
+    is_investigation = any(len(tables.records(kind)) for kind in ("point_loads", "strata"))
+    if not is_investigation or table_to_predict(champion, tables) != "cores":
+        return None
+    return "point_loads" if tables.records("cores").empty else "cores"
+
+
+def _predict_raw(
+    champion: Champion,
+    inspection: Inspection,
+    first: SourceFile,
+    confidence: float,
+    sheet: str | None,
+    notes: list[str],
+) -> pd.DataFrame:
+    """Return the places in some logs, or the lines of one table of samples, beside predictions."""
+    tables = inspection.built_in
+    found = LogPredictions.of(champion, tables, confidence)
+    if not found.has_inputs:
+        raise BadInput(
+            f"These files give no row of table {found.table!r} with any input of study "
+            f"{champion.study!r}, such as {champion.inputs[0]!r}. `rockcore inspect` shows what "
+            "they hold."
+        )
+    logged = tables.joined.logged
+    if found.table in ("sdf", "ddf") and len(short := logged[logged["samples"] < FEWEST_SAMPLES]):
+        names = listed(map(hole_name, short["round"], short["hole"]))
+        notes.append(f"Too few sound samples to predict from: {names}.")
+    if found.table != "df":
+        return beside(found.places, found.assessed)
+    samples = tables.read("samples")
+    assessed = found.with_flagged(samples)
+    if len(inspection.files) > 1 or inspection.files[0].format not in TABLE_FORMATS:
+        return beside(samples[place_columns("df", samples)], assessed)
+    as_given = read_table(first.name, load([first])[0][1], sheet).rows
+    by_line = assessed.set_axis(samples[schema.LINE]).reindex(as_given.pop(schema.LINE))
+    unread = {"in_domain": False, "note": "unreadable"}
+    return beside(as_given, by_line.set_axis(as_given.index).fillna(unread))
 
 
 def predict_table(
@@ -84,7 +148,7 @@ def predict_table(
             parts = iter([(as_given, values)])
         for as_given, values in parts:
             dated = conventions.columns_of(as_given.columns)
-            context = as_given.assign(**{heading: values[key] for heading, key in dated.items()})
+            context = as_given.assign(**{column: values[key] for column, key in dated.items()})
             yield beside(as_given, champion.assess_table(values, confidence, context))
 
 
@@ -97,13 +161,12 @@ def predict_frame(champion: Champion, rows: pd.DataFrame, confidence: float) -> 
 
 
 def _present(wanted: list[str], name: str, file: BinaryIO, sheet: str | None) -> list[str]:
+    """List those of some columns that a table file has, under whatever name."""
     return [*matching_headings(next(read_grids(name, file, sheet)).names, wanted)] if wanted else []
 
 
 def _is_raw(champion: Champion, source: SourceFile, sheet: str | None) -> bool:
     """Whether it is a rig's or a lab's file, or a table of samples by depth."""
-    from rockcore.read.files import HEAD_BYTES, recognise
-
     with open_path(source.path) as file:
         if recognise(source.name, file.read(HEAD_BYTES)):
             return True

@@ -1,5 +1,7 @@
-"""Score each new round with the current champions, before anything is measured there."""
+"""Forecast each new round with the current champions, before anything is measured there."""
 
+from contextlib import suppress
+from dataclasses import replace
 from datetime import UTC, datetime
 
 import numpy as np
@@ -8,32 +10,31 @@ import pandas as pd
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.drilling.ids import ROUND
-from rockcore.drilling.tables import place_columns
-from rockcore.pipeline.predict.versions import load_version
+from rockcore.pipeline.predict.current_rows import is_of_rounds
+from rockcore.pipeline.predict.logs import LogPredictions
+from rockcore.pipeline.predict.versions import load_version, studies_of_built_in_tables
 from rockcore.pipeline.train.definitions import Definition
 from rockcore.read.stacking import stack
-from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import Catalog
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.store.parts import encode_part, read_parts, widen_tables
-from rockcore.study.history import History, study_names
+from rockcore.study.champion import Champion
+from rockcore.study.definition import Study
+from rockcore.study.history import History
 from rockcore.study.selection import filtered
 from rockcore.tables.built_in import BuiltIn
 from rockcore.tables.stored import FORECAST, PREDICTED_CLASS, Tables
 
 
 def forecast(store: Store, campaign: str) -> dict[str, int]:
-    """Add to `predictions` the campaign's logs that are not scored yet. Count them by study."""
+    """Add to `predictions` a campaign's logs that have no forecast. Count the rows by study."""
     catalog = Catalog(store)
     since, through, tables = catalog.campaign(campaign).forecast_at, catalog.length, Tables(catalog)
     frames: dict[str, pd.DataFrame] = {}
-    for name in study_names(store):
-        history = History(store, name)
-        if history.champion and history.version()["table"] in schema.BUILT_IN:
-            # Logs that landed before the champion was trained would be hindsight.
-            scored = _scored(history, tables, campaign, max(since, history.version()["catalog"]))
-            frames |= {name: scored} if len(scored) else {}
+    for history in studies_of_built_in_tables(store):
+        if len(rows := _forecasts_of(history, tables, campaign, since)):
+            frames[history.name] = rows
     if not frames:
         return {}
     rows = pd.concat(frames.values(), ignore_index=True).assign(**{schema.CAMPAIGN: campaign})
@@ -54,50 +55,55 @@ def forecast(store: Store, campaign: str) -> dict[str, int]:
     )
 
 
-def _scored(history: History, tables: Tables, campaign: str, since: int) -> pd.DataFrame:
-    catalog = tables.catalog
+def _forecasts_of(history: History, tables: Tables, campaign: str, since: int) -> pd.DataFrame:
+    """Return one study's rows of `predictions`, for the logs that landed after event `since`."""
+    catalog, trained_at = tables.catalog, history.version()["catalog"]
     of_campaign = [part for part in catalog.parts("samples") if part.campaign == campaign]
-    if not (new := [part for part in of_campaign if part.landing > since]):
-        return pd.DataFrame()
-    champion = load_version(history)
-    if not (table := champion.table_for_logs):
+    # Logs that landed before the champion was trained would be hindsight.
+    new = [part for part in of_campaign if part.landing > max(since, trained_at)]
+    if not new or not (champion := load_version(history)).table_for_logs:
         return pd.DataFrame()
     # A log that is sent again is no news, and the champion may have learned from it.
-    earlier = Tables(Catalog(catalog.store, history.version()["catalog"])).records("holes")
+    earlier = Tables(Catalog(catalog.store, trained_at)).records("holes")
     samples = stack(read_parts(catalog, new), "samples")
     if (samples := samples[~samples["log_id"].isin(earlier.get("log_id", []))]).empty:
         return pd.DataFrame()
-    new_logs = samples["log_id"].unique()
-    if table == "rounds":  # whose earlier logs count as well
-        rounds, holes = samples["round"].unique(), tables.records("holes")
-        logs = holes["log_id"][holes["round"].isin(rounds)].dropna()
-        samples = Tables(catalog, logs=logs).records("samples")
-        samples = samples[(samples[schema.CAMPAIGN] == campaign) & samples["round"].isin(rounds)]
-    of_new = BuiltIn(lambda kind: samples if kind == "samples" else tables.records(kind))
-    rows = of_new.read(table, champion.window)
-    kept = np.ones(len(rows), np.bool_)
-    if table == "rounds":
-        logged = of_new.joined.raw["samples"]
-        drilled = pd.MultiIndex.from_frame(logged.loc[logged["log_id"].isin(new_logs), ROUND])
-        kept &= pd.MultiIndex.from_frame(with_round_names(rows)[ROUND]).isin(drilled)
-        kept &= rows.reindex(columns=["samples"])["samples"].notna()
-    for column, wanted in Definition.current(history).study.filter.items():
-        try:
-            kept &= filtered(rows, column, wanted)[1]
-        except BadInput:  # such as a rock type, which is recorded only after the blast
-            continue
-    if (rows := rows[kept]).empty:
-        return rows
+    found = _of_new_samples(champion, tables, campaign, samples)
+    found = replace(found, rows=_within_filter(found.rows, Definition.current(history).study))
+    if found.rows.empty:
+        return found.rows
     now = datetime.now(UTC).replace(microsecond=0, tzinfo=None)
-    made = dict(
-        zip(FORECAST, (champion.study, champion.version, now, table, champion.target), strict=True)
-    )
-    assessed = champion.assess_table(rows)
+    made = (champion.study, champion.version, now, found.table, champion.target)
+    assessed = found.assessed.assign(as_of=champion.as_of or catalog.length)
     if champion.classes:  # a stored column holds numbers or text, never both
         assessed = assessed.rename(columns={"predicted": PREDICTED_CLASS})
-    parts = [
-        pd.DataFrame(made, rows.index),
-        rows[place_columns(table, rows)],
-        assessed.assign(as_of=champion.as_of or catalog.length),
-    ]
-    return pd.concat([*parts, rows[[schema.ROW_ID]]], axis=1)
+    by_whom = pd.DataFrame(dict(zip(FORECAST, made, strict=True)), found.rows.index)
+    return pd.concat([by_whom, found.places, assessed, found.rows[[schema.ROW_ID]]], axis=1)
+
+
+def _of_new_samples(
+    champion: Champion, tables: Tables, campaign: str, new: pd.DataFrame
+) -> LogPredictions:
+    """Predict for new samples or their holes, or for their rounds, whose earlier logs count too."""
+    samples, is_by_round = new, champion.table_for_logs == "rounds"
+    if is_by_round:
+        rounds, holes = new["round"].unique(), tables.records("holes")
+        logs = holes["log_id"][holes["round"].isin(rounds)].dropna()
+        samples = Tables(tables.catalog, logs=logs).records("samples")
+        samples = samples[(samples[schema.CAMPAIGN] == campaign) & samples["round"].isin(rounds)]
+    of_new = BuiltIn(lambda kind: samples if kind == "samples" else tables.records(kind))
+    found = LogPredictions.of(champion, of_new)
+    if not is_by_round:
+        return found
+    logged, rows = of_new.joined.raw["samples"], found.rows
+    drilled = pd.MultiIndex.from_frame(logged.loc[logged["log_id"].isin(new["log_id"]), ROUND])
+    has_samples = rows.reindex(columns=["samples"])["samples"].notna()
+    return replace(found, rows=rows[is_of_rounds(rows, drilled) & has_samples])
+
+
+def _within_filter(rows: pd.DataFrame, study: Study) -> pd.DataFrame:
+    kept = np.ones(len(rows), np.bool_)
+    for column, wanted in study.filter.items():
+        with suppress(BadInput):  # such as a rock type, which is recorded only after the blast
+            kept &= filtered(rows, column, wanted)[1]
+    return rows[kept]

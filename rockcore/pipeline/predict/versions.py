@@ -7,8 +7,10 @@ import pandas as pd
 
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.quantities import Kind
+from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.common.frames import is_numeric
+from rockcore.pipeline.predict.current_rows import measured_rows
 from rockcore.pipeline.train.definitions import Definition
 from rockcore.pipeline.train.holds import held_ground
 from rockcore.pipeline.train.staleness import sources_key
@@ -18,7 +20,7 @@ from rockcore.store.catalog import Catalog
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.study.champion import Champion
-from rockcore.study.history import History
+from rockcore.study.history import History, study_names
 from rockcore.study.known_rounds import PastRounds
 from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
@@ -94,19 +96,23 @@ def load_champion(
     return load_version(History.of(Store(store).checked(), name), version, as_of)
 
 
+def studies_of_built_in_tables(store: Store) -> list[History]:
+    """List the studies whose champion may read logs, without loading any model."""
+    histories = (History(store, name) for name in study_names(store))
+    return [
+        each for each in histories if each.champion and each.version()["table"] in schema.BUILT_IN
+    ]
+
+
 def _measured_rows(history: History, version: Event, run: Run, catalog: Catalog) -> Snapshot:
-    """Return the study's rows as they stand in the catalog, but for those that are held."""
+    """Return `measured_rows`, or for speed the snapshot of a run that saw the same files."""
     definition = Definition.load(history.store, key := history.definition_of(version))
     sources = sources_key(catalog, history, key, definition.study.table, definition.scope)
-    # A run that saw the same files has done the reading and joining already.
     for other in reversed(history.versions):
         if other.get("sources") == sources and not history.is_set_aside(other["version"]):
             same = run if other is version else Run(history.store, history.name, other["run"])
             if not _is_ordered_by_unread_text(same.snapshot):
                 return same.snapshot
-
-    from rockcore.pipeline.predict.current_rows import measured_rows
-
     return measured_rows(history, version, run, catalog)
 
 

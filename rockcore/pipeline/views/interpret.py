@@ -14,11 +14,11 @@ from rockcore.common.names import digest
 from rockcore.common.write import write_file
 from rockcore.drilling.columns import POSITION
 from rockcore.drilling.findings import Finding, baseline_notes, findings
-from rockcore.drilling.ids import HOLE, ROUND
 from rockcore.drilling.log_notes import log_notes
 from rockcore.pipeline.ingest.inspect import Inspection
+from rockcore.pipeline.predict.logs import LogPredictions
+from rockcore.pipeline.predict.versions import load_version, studies_of_built_in_tables
 from rockcore.report.interpretation_page import Prediction, interpretation_page
-from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import EVERYTHING, Catalog
 from rockcore.store.encoding import to_sealed_json
 from rockcore.store.objects import Store
@@ -160,32 +160,16 @@ def _log_notes(tables: BuiltIn) -> list[str]:
 
 def _predictions(store: Store, tables: BuiltIn) -> list[Prediction]:
     """Give each sound sample the prediction, for it or its hole or round, of each champion."""
-    histories = [History(store, name) for name in study_names(store)]
     predictions = []
-    for history in histories:
-        if not history.champion or history.version()["table"] not in schema.BUILT_IN:
-            continue
-        from rockcore.pipeline.predict.versions import load_version
-
-        champion = load_version(history)
-        if not (table := champion.table_for_logs):
-            continue
-        rows = tables.read(table, champion.window)
-        if rows.filter(champion.inputs).isna().all(axis=None):
-            continue
-        key = {"df": [schema.ROW_ID], "rounds": ROUND}.get(table, HOLE)
-        assessed = champion.assess_table(rows)[["predicted", "in_domain"]]
-        assessed = with_round_names(rows)[key].join(assessed).drop_duplicates(key)
-        by_sample = with_round_names(tables.read("indices"))[key].merge(assessed, how="left")
-        predictions.append(
-            Prediction(
-                champion.study,
-                champion.target,
-                champion.is_simulated,
-                by_sample["predicted"],
-                by_sample["in_domain"].eq(True),
+    for champion in map(load_version, studies_of_built_in_tables(store)):
+        if champion.table_for_logs and (found := LogPredictions.of(champion, tables)).has_inputs:
+            by_sample = found.by_sample(tables.read("indices"))
+            values, in_domain = by_sample["predicted"], by_sample["in_domain"].eq(True)
+            predictions.append(
+                Prediction(
+                    champion.study, champion.target, champion.is_simulated, values, in_domain
+                )
             )
-        )
     return predictions
 
 

@@ -32,7 +32,7 @@ class StudyLine:
 
 
 @dataclass(frozen=True)
-class Forecast:
+class LatestAnswer:
     """What one study's champion said of the latest round when its logs landed."""
 
     study: str
@@ -55,7 +55,7 @@ class Overview:
     """
 
     studies: list[StudyLine]
-    forecasts: list[Forecast]
+    forecasts: list[LatestAnswer]
     held: list[tuple[str, str, str]]
     waiting: list[WaitingFile]
     refused_files: list[tuple[str, str]]
@@ -107,7 +107,7 @@ def _study_line(history: History) -> StudyLine:
     )
 
 
-def _latest_forecasts(catalog: Catalog, histories: dict[str, History]) -> list[Forecast]:
+def _latest_forecasts(catalog: Catalog, histories: dict[str, History]) -> list[LatestAnswer]:
     if not (parts := catalog.parts(schema.PREDICTIONS)):
         return []
     forecasts = []
@@ -117,7 +117,7 @@ def _latest_forecasts(catalog: Catalog, histories: dict[str, History]) -> list[F
         lines = round_lines(rows, problem_of(version))
         if facts := round_facts(lines.tail(1), version["target"], _CONFIDENCE):
             forecasts.append(
-                Forecast(
+                LatestAnswer(
                     str(name), version["version"], version["target"], version["simulated"], facts
                 )
             )

@@ -154,7 +154,9 @@ def served(folder: Path) -> Rows:
 def long_history(folder: Path) -> Rows:
     store = Store(folder / "rockcore-store")
     history, cores = History(store, "ucs"), lab.cores(1_000, SEED + 2)
-    first = {key: value for key, value in history.version().items() if key not in ("number", "id")}
+    first = {
+        key: value for key, value in history.ledger.events[0].items() if key not in ("number", "id")
+    }
     for number in range(1, 1_000):
         history.ledger.append(lambda: first | {"version": number + 1})
         cores[number : number + 1].to_csv(path := folder / f"day-{number}.csv", index=False)

@@ -30,7 +30,7 @@ from rockcore.study.cross_validation import families_of, fit_block
 from rockcore.study.definition import Study
 from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import Snapshot
-from rockcore.study.summary import Headline
+from rockcore.study.summary import Headline, RunSummary
 from tests.study.examples import score_splits
 
 ROWS = 36
@@ -59,7 +59,7 @@ def run(snapshot: Snapshot) -> tuple[Results, Incumbent]:
     outcomes = outcomes_of(snapshot, splits)
     model = final_model(snapshot, STUDY, outcomes.pop(FINAL))
     results = evaluate(snapshot, STUDY, score_splits(snapshot, STUDY, outcomes))
-    headline = Headline.of(results.summary)
+    headline = Headline(**results.summary["headline"])
     return results, Incumbent(1, model, snapshot, results.tables["predictions"], headline)
 
 
@@ -73,7 +73,11 @@ def first_losses(snapshot: Snapshot) -> np.ndarray:
 
 def is_published(snapshot: Snapshot, champion: Incumbent) -> bool:
     results = run(snapshot)[0]
-    summary = results.summary | {"study": STUDY.model_dump() | {"inputs": snapshot.roles.inputs}}
+    study = STUDY.model_dump() | {"inputs": snapshot.roles.inputs}
+    unread = dict.fromkeys(
+        ("campaigns", "likely_leaks", "failed", "snapshot", "tables", "code", "libraries")
+    )
+    summary = RunSummary.of(results.summary | unread | {"study": study})
     candidate = Candidate(summary, snapshot, results.tables["predictions"], pd.DataFrame(), True)
     return judge(
         candidate, champion, lambda dealt: (first_losses(snapshot), first_losses(dealt))

@@ -143,11 +143,11 @@ def compare(preset: str, table: pd.DataFrame, folder: Path, splits: int) -> dict
         cwd=folder,
     )
     run = Run(Store(folder), preset, cost.json["run"])
-    study = Study(**run.summary["study"])
+    study = run.summary.study
     seconds, errors = cpu_seconds(lambda: plain_errors(run, study, splits))
     seconds *= study.repeats / splits
     plain_s = seconds / worker_count()
-    blend = next(row for row in run.summary["leaderboard"] if row["family"] == "blend")
+    blend = next(row for row in run.summary.leaderboard if row["family"] == "blend")
     ours = np.array(blend["rmse_by_repeat"][:splits])
     return {
         "preset": preset,

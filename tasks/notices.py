@@ -12,7 +12,7 @@ from prefect.events import emit_event
 
 from rockcore.common.names import digest
 from rockcore.pipeline.results import Decision, Landing, StudyFailure, TrainResult
-from rockcore.report.text import describe_data, describe_field, describe_landing, leaderboard_rows
+from rockcore.report.text import describe_data, describe_field, leaderboard_rows
 from rockcore.store.objects import Store
 from rockcore.study.runs import report_key
 
@@ -80,7 +80,7 @@ def announce(notice: object, store: Store, is_repeat: bool) -> None:
 
 
 def _announce_landing(store: Store, landing: Landing, is_repeat: bool) -> None:
-    campaign, sentences = landing.campaign, describe_landing(landing.to_dict())
+    campaign, sentences = landing.campaign, landing.sentences
     refused = list(landing.refused.values())[:_MOST_REFUSED_SHOWN]
     waiting = list(landing.waiting.values())[:_MOST_REFUSED_SHOWN]
     show_text(f"data-quality-{campaign}", f"Campaign {campaign}", [*sentences, *refused, *waiting])
@@ -93,7 +93,7 @@ def _announce_landing(store: Store, landing: Landing, is_repeat: bool) -> None:
 
 
 def _announce_run(store: Store, result: TrainResult) -> None:
-    name, version, run = result.study, result.version, result.to_dict()
+    name, version, run = result.study, result.version, result.summary
     report = link("Open the report", f"models/{name}/reports/{version}", result.report)
     if result.champion:
         stored = store.where(report_key(name, result.champion))

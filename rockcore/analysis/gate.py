@@ -1,8 +1,8 @@
 """Whether a new version becomes the champion. The gate claims only comparisons that it made."""
 
-from collections.abc import Callable, Mapping
+from collections.abc import Callable
 from dataclasses import dataclass, replace
-from typing import Any, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -16,7 +16,7 @@ from rockcore.common.schema import FOLDS
 from rockcore.learn.forecasting.forecaster import RULE_LABELS
 from rockcore.learn.splits import Split
 from rockcore.study.snapshot import FOLD, Snapshot
-from rockcore.study.summary import Headline
+from rockcore.study.summary import RunSummary
 
 _MEAN_LEVEL = 0.1
 _WORSE_BY = 1.05
@@ -52,7 +52,7 @@ class Candidate:
         Whether it only adds rows to a study, as against starting it again.
     """
 
-    summary: Mapping[str, Any]
+    summary: RunSummary
     snapshot: Snapshot
     held_out: pd.DataFrame
     importance: pd.DataFrame
@@ -102,26 +102,26 @@ def judge(candidate: Candidate, incumbent: Incumbent | None, rematch: Rematch) -
 def why_unsound(candidate: Candidate) -> str:
     """Why a version cannot be published, whatever the champion is. Empty if it can."""
     summary, problem = candidate.summary, candidate.snapshot.problem
-    if summary["beats_mean_p"] >= _MEAN_LEVEL:
+    if summary.beats_mean_p >= _MEAN_LEVEL:
         return (
             f"It does not clearly beat {problem.baseline_label}: {_against_baseline(candidate)} "
-            f"(p = {summary['beats_mean_p']:.2f})."
+            f"(p = {summary.beats_mean_p:.2f})."
         )
-    study, skill = summary["study"], summary["protocols"]["grouped"][problem.skill_name]
-    is_chosen = study["inputs"] or study["logs_only"]
-    if not is_chosen and problem.is_given_away(skill, summary["likely_leaks"]):
+    study, skill = summary.study, summary.protocols["grouped"][problem.skill_name]
+    is_chosen = study.inputs or study.logs_only
+    if not is_chosen and problem.is_given_away(skill, summary.likely_leaks):
         return (
             f"It is too good to be rock: held out, it explains {skill:.1%} of the variation in "
-            f"{summary['target']}. The answer is given away by {listed(_giveaways(candidate))}. "
+            f"{summary.target}. The answer is given away by {listed(_giveaways(candidate))}. "
             "Leave out with --ignore what is not known beforehand; if all of it is, name the "
             "inputs with --inputs."
         )
-    if validation := summary.get("validation"):
+    if validation := summary.validation:
         error = validation[problem.error_name]
         if error > _largest_plausible_error(candidate, validation["rows"]):
             return (
                 f"The validation file contradicts the held-out score: its {validation['rows']:,} "
-                f"rows have an error of {error:.4g} against {Headline.of(summary).error:.4g}. "
+                f"rows have an error of {error:.4g} against {summary.headline.error:.4g}. "
                 "Check its units, and whether its rock is among the rows that were trained on."
             )
     return ""
@@ -150,7 +150,7 @@ def in_folds_of(candidate: Candidate, incumbent: Incumbent) -> Snapshot | None:
     if _are_scored_ahead(candidate, incumbent):
         return None
     ours, theirs = candidate.snapshot, incumbent.snapshot
-    matches, seed = incumbent.matches(ours), candidate.summary["study"]["seed"]
+    matches, seed = incumbent.matches(ours), candidate.summary.study.seed
     shared = matches >= 0
     if len(np.unique(ours.groups[shared])) < FOLDS:
         return None
@@ -231,15 +231,15 @@ def _first_folds(snapshot: Snapshot, seed: int) -> Ints:
 
 def _against_baseline(candidate: Candidate) -> str:
     summary, problem = candidate.summary, candidate.snapshot.problem
-    headline = Headline.of(summary)
+    headline = summary.headline
     error = "error ahead of the face" if headline.protocol == "ahead" else "held-out error"
     words = (
         f"its {error} is {headline.error:.4g} against {headline.baseline_error:.4g} for "
         f"guessing {problem.baseline_label}"
     )
-    if rule := summary.get("rule"):
+    if rule := summary.rule:
         return f"{words}. Nothing beats {RULE_LABELS[rule]}, so the version is that rule"
-    scores = summary["protocols"][headline.protocol]
+    scores = summary.protocols[headline.protocol]
     rules = {
         label: scores.get(f"{headline.metric}_of_{name}") for name, label in RULE_LABELS.items()
     }
@@ -257,7 +257,7 @@ def _cannot_compare(incumbent: Incumbent, why: str) -> str:
 
 def _giveaways(candidate: Candidate) -> list[str]:
     """The inputs that reproduce the target alone, or else the few that make up most of it."""
-    if alone := candidate.summary["likely_leaks"]:
+    if alone := candidate.summary.likely_leaks:
         return list(alone)
     shares = candidate.importance.query("not is_set").set_index("input")["share_pct"]
     return list(shares.index[shares.cumsum() - shares < _NAMED_SHARE_PCT][:_MOST_NAMED])

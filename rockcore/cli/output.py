@@ -66,7 +66,7 @@ def show_columns(rows: "pd.DataFrame") -> None:
 
 def show_run(result: "TrainResult") -> None:
     """Print a run's data, leaderboard and verdict in brief. The report and the JSON have all."""
-    run = result.to_dict()
+    run = result.summary
     data = text.describe_data(run, _MOST_NAMES)
     if (more := len(data) - _MOST_LINES) > 1:
         data[_MOST_LINES:] = [f"The report and --json have {more:,} more notes."]

@@ -1,12 +1,11 @@
 """What the pipeline returns, and tells operators of."""
 
-from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, fields
+from dataclasses import asdict, dataclass, field
 from typing import TYPE_CHECKING, Any, Literal
 
 from rockcore.common.formatting import counted
-from rockcore.report.text import describe_landing
-from rockcore.study.summary import Headline
+from rockcore.store.encoding import plain
+from rockcore.study.summary import RunSummary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -54,6 +53,23 @@ class Landing:
     has_logs: bool = False
 
     @property
+    def sentences(self) -> list[str]:
+        """What landed, in words."""
+        news = f"{self.new_files:,} of {self.files:,} files are new. Rows: {counted(self.rows)}."
+        if not self.new_files:
+            news = "nothing has landed." if self.waiting else "nothing is new."
+        said = [f"Campaign {self.campaign}: {news}"]
+        if self.replaced:
+            said.append(f"They revise files of their names, which had: {counted(self.replaced)}.")
+        if self.flagged:
+            said.append(f"Flagged samples: {counted(self.flagged)}.")
+        if self.forecasts:
+            said.append(f"Rows scored by champions: {counted(self.forecasts)}.")
+        if self.withdrawn:
+            said.append("The campaign is withdrawn, so its rows count only once it is restored.")
+        return said + self.notes
+
+    @property
     def problems(self) -> list[str]:
         """A sentence for each file that was refused or waits."""
         refusals = [f"Refused: {why}" for why in self.refused.values()]
@@ -64,7 +80,7 @@ class Landing:
         return {name: value for name, value in asdict(self).items() if name != "has_logs"}
 
     def __str__(self) -> str:
-        return "\n".join(describe_landing(self.to_dict()))
+        return "\n".join(self.sentences)
 
     def __repr__(self) -> str:
         refused = f"; {len(self.refused):,} refused" if self.refused else ""
@@ -79,7 +95,7 @@ class Landing:
 class TrainResult:
     """A study's latest version, and what a `train` or `retrain` decided of it.
 
-    The attributes are the keys of `train --json`.
+    The attributes, but for `summary`, are the keys of `train --json`.
 
     Attributes
     ----------
@@ -122,6 +138,8 @@ class TrainResult:
         How many fitting tasks were `computed` and `reused`.
     ingested : list of Landing
         What became of the files that `train` was given.
+    summary : RunSummary
+        The run's own record, from which the sentences about it are made.
     """
 
     study: str
@@ -163,15 +181,7 @@ class TrainResult:
     report: str
     tasks: dict[str, int]
     ingested: list[Landing]
-
-    @classmethod
-    def of(cls, summary: Mapping[str, Any], **outcome: Any) -> "TrainResult":
-        """Take what `outcome` does not give from a run's summary, which may lack some."""
-        import pandas as pd
-
-        values: dict[str, Any] = {key.name: summary.get(key.name) for key in fields(cls)} | outcome
-        values["headline"] = asdict(Headline.of(summary))
-        return cls(**values | {"leaderboard": pd.DataFrame(summary["leaderboard"])})
+    summary: RunSummary
 
     @property
     def verdict(self) -> Literal["published", "refused", "resting", "unchanged"]:
@@ -182,9 +192,7 @@ class TrainResult:
 
     def to_dict(self) -> dict[str, Any]:
         """Return the object of `train --json`."""
-        from rockcore.store.encoding import plain
-
-        return vars(self) | {
+        return {name: value for name, value in vars(self).items() if name != "summary"} | {
             "leaderboard": plain(self.leaderboard.to_dict("records")),
             "ingested": [landing.to_dict() for landing in self.ingested],
         }

@@ -1,6 +1,5 @@
 """What a study's first screen says of a version: its error, its rival, and what to design with."""
 
-from collections.abc import Mapping
 from typing import Any
 
 import pandas as pd
@@ -10,9 +9,8 @@ from rockcore.ground.design_values import unsafe_tail
 from rockcore.report.blocks import NEW_SITE, amount, label
 from rockcore.report.metrics import problem_of
 from rockcore.report.text import describe_field, is_about_ranking
-from rockcore.store.ledger import Event
-from rockcore.study.runs import Run
-from rockcore.study.summary import Headline
+from rockcore.study.history import Version
+from rockcore.study.summary import Headline, RunSummary
 
 # A heading, a figure, and the words below it.
 Fact = tuple[str, str, str]
@@ -30,14 +28,18 @@ _CLEARLY_LESS, _NO_SKILL_P = 0.95, 0.1
 _MOST_INPUTS = 6
 
 
-def first_screen(run: Run, version: Event) -> dict[str, Any]:
-    """Return the values of the template `first_screen.html`, all but the version's standing."""
-    summary = run.summary
-    headline, target = Headline.of(summary), summary["target"]
-    held_out = scored_rows(run.table("predictions"), headline)
-    rows = f"{summary['rows']:,} {'simulated rows' if summary['simulated'] else 'rows'}"
+def first_screen(
+    summary: RunSummary, version: Version, predictions: pd.DataFrame, importance: pd.DataFrame
+) -> dict[str, Any]:
+    """Return the values of the template `first_screen.html`, all but the version's standing.
+
+    `predictions` and `importance` are the run's tables of those names.
+    """
+    headline, target = summary.headline, summary.target
+    held_out = scored_rows(predictions, headline)
+    rows = f"{summary.rows:,} {'simulated rows' if summary.simulated else 'rows'}"
     unseen = "rounds" if headline.protocol == "ahead" else "groups"
-    facts = [_error(summary, headline), _rival(summary, headline)]
+    facts = [_error(summary), _rival(summary)]
     if "lower" in held_out:
         width = amount((held_out["upper"] - held_out["lower"]).mean(), target)
         facts += [
@@ -61,20 +63,19 @@ def first_screen(run: Run, version: Event) -> dict[str, Any]:
             ),
         ]
     return {
-        "lead": f"From {rows} of {listed(summary['campaigns'], 4)}, grouped by "
-        f"{summary['grouped_by']} ({summary['groups']:,} groups). Every score is for {unseen} "
+        "lead": f"From {rows} of {listed(summary.campaigns, 4)}, grouped by "
+        f"{summary.grouped_by} ({summary.groups:,} groups). Every score is for {unseen} "
         "that the model had not seen.",
         "facts": facts,
-        "matter": main_inputs(run.table("importance")),
-        "cautions": [*_evidence_against(summary, version, headline), NEW_SITE],
+        "matter": main_inputs(importance),
+        "cautions": [*_evidence_against(summary, version), NEW_SITE],
     }
 
 
-def error_in_words(summary: Mapping[str, Any]) -> str:
+def error_in_words(summary: RunSummary) -> str:
     """Return a version's headline error beside that of the best simple rule."""
-    headline = Headline.of(summary)
-    rule, theirs = _best_rule(summary, headline)
-    ours, rivals = (_as_error(error, summary, headline) for error in (headline.error, theirs))
+    rule, theirs = _best_rule(summary)
+    ours, rivals = (_as_error(error, summary) for error in (summary.headline.error, theirs))
     return f"{ours}, against {rivals} for {rule}"
 
 
@@ -100,22 +101,23 @@ def design_side(target: str) -> str:
     return {"low": "lower", "high": "upper", None: ""}[unsafe_tail(target)]
 
 
-def _as_error(value: float, summary: Mapping[str, Any], headline: Headline) -> str:
-    return amount(value, summary["target"]) if headline.metric == "rmse" else figure(value, 3)
+def _as_error(value: float, summary: RunSummary) -> str:
+    return amount(value, summary.target) if summary.headline.metric == "rmse" else figure(value, 3)
 
 
-def _error(summary: Mapping[str, Any], headline: Headline) -> Fact:
-    how = "Ahead of the face" if headline.protocol == "ahead" else "On held-out groups"
+def _error(summary: RunSummary) -> Fact:
+    how = "Ahead of the face" if summary.headline.protocol == "ahead" else "On held-out groups"
     heading = f"Typical error ({problem_of(summary).error_label})"
-    return heading, _as_error(headline.error, summary, headline), how
+    return heading, _as_error(summary.headline.error, summary), how
 
 
-def _best_rule(summary: Mapping[str, Any], headline: Headline) -> tuple[str, float]:
+def _best_rule(summary: RunSummary) -> tuple[str, float]:
     """Return the simple rule with the least error, in words, and that error."""
+    headline = summary.headline
     column = f"{headline.metric}_ahead" if headline.protocol == "ahead" else headline.metric
     errors = {
         row["family"]: row[column]
-        for row in summary["leaderboard"]
+        for row in summary.leaderboard
         if row["family"] in _RULES and row.get(column) is not None
     } | {"mean": headline.baseline_error}
     rule = min(errors, key=errors.__getitem__)
@@ -123,19 +125,19 @@ def _best_rule(summary: Mapping[str, Any], headline: Headline) -> tuple[str, flo
     return words, errors[rule]
 
 
-def _rival(summary: Mapping[str, Any], headline: Headline) -> Fact:
-    rule, theirs = _best_rule(summary, headline)
-    error = _as_error(theirs, summary, headline)
-    if headline.error < _CLEARLY_LESS * theirs and summary["beats_mean_p"] < _NO_SKILL_P:
-        gain = percent(1 - headline.error / theirs)
+def _rival(summary: RunSummary) -> Fact:
+    rule, theirs = _best_rule(summary)
+    ours, error = summary.headline.error, _as_error(theirs, summary)
+    if ours < _CLEARLY_LESS * theirs and summary.beats_mean_p < _NO_SKILL_P:
+        gain = percent(1 - ours / theirs)
         return "The rule that it beats", error, f"for {rule}. The model errs {gain} less."
     return "The best simple rule", error, f"for {rule}. The model is not clearly better."
 
 
-def _design_value(summary: Mapping[str, Any], held_out: pd.DataFrame) -> Fact:
-    target, measured = summary["target"], held_out["measured"]
+def _design_value(summary: RunSummary, held_out: pd.DataFrame) -> Fact:
+    target, measured = summary.target, held_out["measured"]
     side = design_side(target)
-    if summary["beats_mean_p"] >= _NO_SKILL_P:
+    if summary.beats_mean_p >= _NO_SKILL_P:
         low, high = measured.quantile([0.05, 0.95])
         value, words = {
             "lower": (amount(low, target), "5% of the results were below this"),
@@ -153,13 +155,14 @@ def _design_value(summary: Mapping[str, Any], held_out: pd.DataFrame) -> Fact:
     return "Design with", f"the {side} bound", words
 
 
-def _evidence_against(summary: Mapping[str, Any], version: Event, headline: Headline) -> list[str]:
-    evidence = [caution for caution in summary["cautions"] if not is_about_ranking(caution)]
+def _evidence_against(summary: RunSummary, version: Version) -> list[str]:
+    headline = summary.headline
+    evidence = [caution for caution in summary.cautions if not is_about_ranking(caution)]
     if headline.coverage < _LEAST_COVERAGE and not any(
         "held for" in sentence for sentence in evidence
     ):
         evidence.append(f"The 90% bounds held for only {percent(headline.coverage)} of the rows.")
-    if (field := version["field"]) and (
+    if (field := version.field) and (
         field["drifted"]
         or field["coverage"] < _LEAST_COVERAGE
         or field[headline.metric] > _WORSE_ON_NEW_ROWS * field[f"usual_{headline.metric}"]

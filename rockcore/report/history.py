@@ -19,23 +19,24 @@ from rockcore.report.blocks import (
     side_by_side,
 )
 from rockcore.report.metrics import metric_heading
-from rockcore.store.ledger import Event
+from rockcore.study.history import Version
 
 _MOST_VERSIONS = 200
 
 
-def history_section(versions: Sequence[Event], target: str, problem: Problem) -> Section:
+def history_section(versions: Sequence[Version], target: str, problem: Problem) -> Section:
     """Show each version's scores and verdict, and each champion's on later campaigns."""
     versions, error = versions[-_MOST_VERSIONS:], problem.error_name
     held_out = pd.DataFrame(
-        versions, columns=["version", "time", "rows", error, "coverage", "published", "reason"]
+        [vars(version) | version.scores | {"version": version.number} for version in versions],
+        columns=["version", "time", "rows", error, "coverage", "published", "reason"],
     )
     live = pd.DataFrame(
         [
-            {"campaign": name, "version": version["field"]["champion"], **scores}
+            {"campaign": name, "version": version.field["champion"], **scores}
             for version in versions
-            if version["field"]
-            for name, scores in version["field"]["campaigns"].items()
+            if version.field
+            for name, scores in version.field["campaigns"].items()
         ],
         columns=["campaign", "version", "rows", error, "coverage", "in_domain"],
     )

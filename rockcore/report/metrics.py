@@ -4,6 +4,8 @@ from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 from rockcore.common.formatting import figure
+from rockcore.study.history import Version
+from rockcore.study.summary import RunSummary
 
 if TYPE_CHECKING:
     from rockcore.learn.problem import Problem
@@ -31,11 +33,11 @@ _HEADLINE_DIGITS = {"rmse": 4, "r2": 3, "rps": 4, "brier": 4, "accuracy": 3}
 _IN_TARGETS_UNIT = ("rmse", "mae", "sdr")
 
 
-def problem_of(run: Mapping[str, Any]) -> "Problem":
-    """Return the problem of a run's summary, result or version."""
+def problem_of(run: RunSummary | Version) -> "Problem":
+    """Return the problem of a run or a version."""
     from rockcore.learn.classification import problem_with  # listing versions needs no pandas
 
-    return problem_with(run.get("classes") or [], bool(run.get("classes_ordered")))
+    return problem_with(run.classes or [], bool(run.classes_ordered))
 
 
 def metric_names(problem: "Problem") -> dict[str, str]:

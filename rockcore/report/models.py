@@ -30,6 +30,7 @@ from rockcore.report.blocks import (
 from rockcore.report.classes import class_score_views
 from rockcore.report.metrics import metric_heading, metric_names, problem_of
 from rockcore.report.text import describe_scores
+from rockcore.study.summary import RunSummary
 
 _SIZES = ("interval_width", "interval_score", "set_size")
 _PROTOCOLS = {
@@ -39,12 +40,12 @@ _PROTOCOLS = {
 }
 
 
-def models_section(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> Section:
+def models_section(summary: RunSummary, tables: Mapping[str, pd.DataFrame]) -> Section:
     """Show how well each family and the blend did, and whether they differ."""
     problem, board = problem_of(summary), tables["leaderboard"]
     families, error = board["family"].tolist(), problem.error_name
     names = metric_names(problem)
-    headings = {name: metric_heading(name, problem, summary["target"]) for name in names}
+    headings = {name: metric_heading(name, problem, summary.target) for name in names}
     score_headings = headings | {
         "rock_type": "rock type",
         f"{error}_sd": f"SD of {names[error]}",
@@ -61,7 +62,7 @@ def models_section(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame
     blocks = [
         Table(
             "Leaderboard",
-            f"Means over {summary['repeats']} repeats, on rows that each model had not seen; "
+            f"Means over {summary.repeats} repeats, on rows that each model had not seen; "
             "the blend is the model that is published.",
             board.drop(columns="mean_rank").rename(columns=score_headings),
         ),
@@ -106,8 +107,8 @@ def models_section(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame
     return Section("Models", blocks, describe_scores(summary))
 
 
-def _number_views(summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
-    target, families = summary["target"], tables["leaderboard"]["family"].tolist()
+def _number_views(summary: RunSummary, tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
+    target, families = summary.target, tables["leaderboard"]["family"].tolist()
     predictions = tables["predictions"].dropna(subset="predicted")
     what = "Each row is predicted by models that never saw its group"
     if "censored" in predictions:
@@ -227,10 +228,10 @@ def _spread(spread: pd.DataFrame, families: list[str], headings: dict[str, str])
     )
 
 
-def _ranks(board: pd.DataFrame, summary: Mapping[str, Any], error: str) -> Figure:
-    count, friedman, board = len(board), summary["friedman"], board.sort_values("mean_rank")
+def _ranks(board: pd.DataFrame, summary: RunSummary, error: str) -> Figure:
+    count, friedman, board = len(board), summary.friedman, board.sort_values("mean_rank")
     critical = stats.studentized_range.ppf(0.95, count, np.inf) * np.sqrt(
-        count * (count + 1) / (12 * summary["repeats"])
+        count * (count + 1) / (12 * summary.repeats)
     )
     trace = points(board["mean_rank"], board["family"], size=9, opacity=1) | {
         "error_x": {"type": "constant", "value": critical / 2, "color": GREY}

@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import replace
-from typing import Any
 
 import pandas as pd
 
@@ -24,19 +23,20 @@ from rockcore.report.page import render
 from rockcore.report.sensitivity import sensitivity_section
 from rockcore.report.text import describe_changes, describe_data, is_about_ranking
 from rockcore.report.version_status import Standing
-from rockcore.store.ledger import Event
+from rockcore.study.history import Version
 from rockcore.study.runs import Run
-from rockcore.study.summary import Headline
+from rockcore.study.summary import RunSummary
 
 
-def run_page(name: str, versions: Sequence[Event], run: Run, standing: Standing) -> bytes:
+def run_page(name: str, versions: Sequence[Version], run: Run, standing: Standing) -> bytes:
     """Draw the page of the last of `versions`, which `run` made and which has that `standing`."""
-    opening = first_screen(run, version := versions[-1])  # before the long tables fill the memory
-    summary, tables, snapshot = run.summary, run.tables(), run.snapshot
-    target, problem = summary["target"], problem_of(summary)
-    text = [name for name in summary["inputs"] if name not in set(tables["describe"]["column"])]
+    version, summary, tables = versions[-1], run.summary, run.tables()
+    opening = first_screen(summary, version, tables["predictions"], tables["importance"])
+    snapshot = run.snapshot
+    target, problem = summary.target, problem_of(summary)
+    text = [name for name in summary.inputs if name not in set(tables["describe"]["column"])]
     sensitivity = sensitivity_section(target, tables, text, problem)
-    sensitivity.sentences += filter(is_about_ranking, summary["cautions"])
+    sensitivity.sentences += filter(is_about_ranking, summary.cautions)
     statistics = [
         models_section(summary, tables),
         sensitivity,
@@ -45,11 +45,9 @@ def run_page(name: str, versions: Sequence[Event], run: Run, standing: Standing)
         history_section(versions, target, problem),
     ]
     # Rows of logs repeat the strength of the core that they are paired with.
-    has_tests = summary["table"] not in (*DATASETS, "rounds") and not summary.get("classes")
+    has_tests = summary.table not in (*DATASETS, "rounds") and not summary.classes
     tests = snapshot.rows if has_tests else snapshot.rows[:0]
-    libraries = ", ".join(
-        f"{library} {release}" for library, release in summary["libraries"].items()
-    )
+    libraries = ", ".join(f"{library} {release}" for library, release in summary.libraries.items())
     return render(
         f"{name}: predicting {label(target)}",
         [
@@ -60,22 +58,22 @@ def run_page(name: str, versions: Sequence[Event], run: Run, standing: Standing)
         **opening,
         standing=standing,
         footer=(
-            f"Made on {version['time'][:10]} by run {run.name}, "
-            f"with seed {summary['study']['seed']} and {libraries}."
+            f"Made on {version.time[:10]} by run {run.name}, "
+            f"with seed {summary.study.seed} and {libraries}."
         ),
     )
 
 
 def _tunnel_section(
-    summary: Mapping[str, Any], tables: Mapping[str, pd.DataFrame], rows: pd.DataFrame
+    summary: RunSummary, tables: Mapping[str, pd.DataFrame], rows: pd.DataFrame
 ) -> Section:
-    target, headline, predictions = summary["target"], Headline.of(summary), tables["predictions"]
+    target, headline, predictions = summary.target, summary.headline, tables["predictions"]
     logs: list[Block] = []
-    classes = summary.get("classes") or []
+    classes = summary.classes or []
     if "traces" in tables and not classes:
-        places = rows[place_columns(summary["table"], rows)]
+        places = rows[place_columns(summary.table, rows)]
         placed = places.join(predictions[["measured", "predicted", "lower", "upper"]])
-        cores = tables["cores"][:0] if summary["table"] == "cores" else tables["cores"]
+        cores = tables["cores"][:0] if summary.table == "cores" else tables["cores"]
         logs = drilling_views(placed, tables["traces"], cores, target, 0.9)
     inputs = tables["importance"].query("not is_set")["input"].tolist()
     drive = drive_views(
@@ -89,16 +87,17 @@ def _tunnel_section(
             "before it. The first rounds have too few of those to be scored."
         )
     others = [log for log in logs if not any(log is first for first in along)]
-    sentences += describe_changes(summary.get("rock_changes"))
+    sentences += describe_changes(summary.rock_changes)
     changes = changes_table(tables["rock_changes"]) if "rock_changes" in tables else None
-    blocks = [*along, *drive[:1], changes, *drive[1:], _by_age(summary, headline.metric), *others]
+    blocks = [*along, *drive[:1], changes, *drive[1:], _by_age(summary), *others]
     return Section("Along the tunnel", blocks, sentences)
 
 
-def _by_age(summary: Mapping[str, Any], metric: str) -> Table | None:
-    if not summary.get("ahead_by_age"):
+def _by_age(summary: RunSummary) -> Table | None:
+    if not summary.ahead_by_age:
         return None
-    scores, target = pd.DataFrame(summary["ahead_by_age"]), summary["target"]
+    scores, target = pd.DataFrame(summary.ahead_by_age), summary.target
+    metric = summary.headline.metric
     headings = {
         "age_rounds": "rounds since the last record",
         metric: in_unit("error", target),

@@ -4,58 +4,37 @@ from collections import defaultdict
 from collections.abc import Mapping
 from typing import Any
 
-from rockcore.common.formatting import counted, figure, listed, percent
+from rockcore.common.formatting import figure, listed, percent
 from rockcore.report.metrics import metric_names, problem_of
+from rockcore.study.summary import RunSummary
 
 _SHARES = ("r2", "squared_correlation", "skill", "balanced_accuracy", "far_misses")
 
 
-def describe_landing(landed: Mapping[str, Any]) -> list[str]:
-    """Return sentences on a landing, from its object in `ingest --json`."""
-    news = (
-        f"{landed['new_files']:,} of {landed['files']:,} files are new. Rows: "
-        f"{counted(landed['rows'])}."
-    )
-    if not landed["new_files"]:
-        news = "nothing has landed." if landed["waiting"] else "nothing is new."
-    sentences = [f"Campaign {landed['campaign']}: {news}"]
-    if landed["replaced"]:
-        sentences.append(
-            f"They revise files of their names, which had: {counted(landed['replaced'])}."
-        )
-    if landed["flagged"]:
-        sentences.append(f"Flagged samples: {counted(landed['flagged'])}.")
-    if landed.get("forecasts"):
-        sentences.append(f"Rows scored by champions: {counted(landed['forecasts'])}.")
-    if landed["withdrawn"]:
-        sentences.append("The campaign is withdrawn, so its rows count only once it is restored.")
-    return sentences + landed["notes"]
-
-
-def describe_data(run: Mapping[str, Any], most: int = 30) -> list[str]:
+def describe_data(summary: RunSummary, most: int = 30) -> list[str]:
     """Say which rows and columns a run used and left, with at most `most` names in a list."""
     left = defaultdict(list)
-    for column, why in run["left"].items():
+    for column, why in summary.left.items():
         left[why].append(column)
     reasons = [f"{listed(names, most // 2)} ({why})" for why, names in left.items()]
     if len(reasons) > most:
         reasons[most:] = ["and others"]
     return [
-        f"Predicting {run['target']} from {run['rows']:,} rows of table {run['table']}, grouped by "
-        f"{run['grouped_by']} ({run['groups']:,} groups).",
-        f"Inputs: {listed(run['inputs'], most)}.",
+        f"Predicting {summary.target} from {summary.rows:,} rows of table {summary.table}, "
+        f"grouped by {summary.grouped_by} ({summary.groups:,} groups).",
+        f"Inputs: {listed(summary.inputs, most)}.",
         f"Left out: {'; '.join(reasons) or 'nothing'}.",
-        *run["notes"],
+        *summary.notes,
     ]
 
 
-def leaderboard_rows(run: Mapping[str, Any]) -> list[dict[str, str]]:
+def leaderboard_rows(summary: RunSummary) -> list[dict[str, str]]:
     """Return the leaderboard's cells as text, under their headings."""
-    problem = problem_of(run)
+    problem = problem_of(summary)
     names, error = metric_names(problem), problem.error_name
     rows = []
-    for row in run["leaderboard"]:
-        cells = {names[name]: _metric(name, row[name]) for name in run["metrics"]}
+    for row in summary.leaderboard:
+        cells = {names[name]: _metric(name, row[name]) for name in summary.metrics}
         cells[f"SD of {names[error]}"] = figure(row[f"{error}_sd"], 3)
         if f"{error}_ahead" in row:
             cells[f"{names[error]} ahead"] = figure(row[f"{error}_ahead"])
@@ -68,25 +47,23 @@ def _metric(name: str, value: float | None) -> str:
     return f"{value:.3f}" if value is not None and name in _SHARES else figure(value)
 
 
-def describe_scores(run: Mapping[str, Any]) -> list[str]:
+def describe_scores(summary: RunSummary) -> list[str]:
     """Return what the leaderboard alone does not say."""
-    protocols, problem = run["protocols"], problem_of(run)
+    protocols, problem = summary.protocols, problem_of(summary)
     error, label, skill = problem.error_name, problem.error_label, problem.skill_name
     main = protocols.get("ahead") or protocols["grouped"]
     rows = "rows ahead of the face" if "ahead" in protocols else "held-out rows"
     held = f"The 90% {problem.bounds_label} held for {percent(main['coverage'])} of the {rows}"
     size = f", with {main['set_size']:.1f} classes on average" if "set_size" in main else ""
-    sentences = [run["ties"], f"{held}{size}."]
-    rocks = [rock for rock in run.get("rock_types") or [] if rock["coverage"] is not None]
+    sentences = [summary.ties, f"{held}{size}."]
+    rocks = [rock for rock in summary.rock_types or [] if rock["coverage"] is not None]
     if len(rocks) > 1:
         shares = (
             f"{rock['rock_type']} {percent(rock['coverage'])} of {rock['rows']:,}" for rock in rocks
         )
         how = ", with whole groups held out," if "ahead" in protocols else ""
         sentences.append(f"By rock type{how} it held for: {listed(shares, 8)}.")
-    if classes := [
-        scores for scores in run.get("class_scores") or [] if scores["recall"] is not None
-    ]:
+    if classes := [scores for scores in summary.class_scores or [] if scores["recall"] is not None]:
         shares = (
             f"{scores['class']} {percent(scores['recall'])} of {scores['rows']:,}"
             for scores in classes
@@ -98,20 +75,20 @@ def describe_scores(run: Mapping[str, Any]) -> list[str]:
             "Splitting rows with no regard to their groups would have claimed "
             f"{figure(row_wise[error])}."
         )
-    if by_age := run.get("ahead_by_age"):
+    if by_age := summary.ahead_by_age:
         fresh, stale = by_age[0], by_age[-1]
         sentences.append(
             f"Ahead of the face the {label} is {figure(fresh[error])} when the last round is "
             f"known, and {figure(stale[error])} when the last record is {stale['age_rounds']} "
             "rounds old."
         )
-    sentences += describe_changes(run.get("rock_changes"))
-    if datasets := run.get("datasets"):
+    sentences += describe_changes(summary.rock_changes)
+    if datasets := summary.datasets:
         scores = ", ".join(
             f"{name.upper()} {figure(scores['rmse'])}" for name, scores in datasets.items()
         )
         sentences.append(f"RMSE by hole, on the same held-out rounds: {scores}.")
-    if validation := run.get("validation"):
+    if validation := summary.validation:
         sentences.append(
             f"On the {validation['rows']:,} rows of the validation file the {label} is "
             f"{figure(validation[error])} and {metric_names(problem)[skill]} "

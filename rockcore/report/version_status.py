@@ -41,7 +41,7 @@ class Standing:
         news = []
         if gone := [name for name in withdrawn if name in learned_from]:
             news.append(f"It learned from {listed(gone, 4)}, withdrawn since.")
-        if is_champion or number == latest["version"]:
+        if is_champion or number == latest.number:
             news += list(held.values())[:_MOST_HOLDS]
             if history.resting:
                 news.append(f"The study rests until its rows change. {history.resting}")
@@ -56,13 +56,13 @@ def verdict_on(history: History, number: int) -> tuple[str, str]:
     if number == history.champion:
         assert chosen
         verdict = f"Use version {number}: it is the champion."
-        if chosen is made:
-            return verdict, f"It was published on {made['time'][:10]}. {made['reason']}"
+        if chosen["kind"] == "version":
+            return verdict, f"It was published on {made.time[:10]}. {made.reason}"
         how = "A person promoted it" if chosen["kind"] == "promote" else "A rollback returned to it"
-        gate = "" if made["published"] else f" The gate had refused it: {made['reason']}"
+        gate = "" if made.published else f" The gate had refused it: {made.reason}"
         return verdict, f"{how} on {chosen['time'][:10]}: {_sentence(chosen['reason'])}{gate}"
     if not (ended := history.deposed_by(number)):
-        return f"Do not use version {number}: it was not published.", made["reason"]
+        return f"Do not use version {number}: it was not published.", made.reason
     day = ended["time"][:10]
     if ended["kind"] == "rollback":
         return f"Do not use version {number}: it was rolled back on {day}.", _sentence(
@@ -80,7 +80,7 @@ def warning_on(history: History, number: int) -> str:
         return ""
     if history.deposed_by(number):
         return " ".join(verdict_on(history, number))
-    reason = history.version(number)["reason"]
+    reason = history.version(number).reason
     return f"Version {number} was refused, and is not the champion. {reason}"
 
 
@@ -88,9 +88,9 @@ def open_refusal(history: History) -> str:
     """Return why the latest version was refused, unless a person has chosen a champion since."""
     latest = history.versions[-1]
     chosen = history.champion and history.chosen_by(history.champion)
-    if chosen and chosen["number"] >= latest["number"]:
+    if chosen and chosen["number"] >= latest.event_number:
         return ""
-    return f"Version {latest['version']} was refused. {latest['reason']}"
+    return f"Version {latest.number} was refused. {latest.reason}"
 
 
 def _sentence(reason: str) -> str:

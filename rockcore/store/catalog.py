@@ -280,11 +280,6 @@ class Catalog:
         """Return a key that changes whenever the rows of these stored tables may have."""
         return digest([(p.key, p.superseded) for name in tables for p in self.parts(name, scope)])
 
-    def has_lifted(self, hold: Event) -> bool:
-        """Return whether the campaign was restored after a study held it."""
-        campaign = self.campaigns.get(hold["campaign"])
-        return not campaign or campaign.restored_at > hold["catalog"]
-
     def withdraw(self, name: str, reason: str = "") -> bool:
         """Take a campaign's rows out of every table. Return False if it was out already."""
 

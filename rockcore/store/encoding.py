@@ -2,13 +2,16 @@
 
 import json
 import math
-from typing import TYPE_CHECKING, Any
+from collections.abc import Mapping
+from typing import TYPE_CHECKING, Any, TypeVar
 
 from rockcore.store.checksums import BLANK, sealed
 
 if TYPE_CHECKING:
     import pandas as pd
     import pyarrow as pa
+
+Record = TypeVar("Record")
 
 
 def plain(value: Any) -> Any:
@@ -24,6 +27,11 @@ def plain(value: Any) -> Any:
 def to_json(value: Any) -> bytes:
     """Return a value as strict JSON."""
     return json.dumps(plain(value), allow_nan=False).encode()
+
+
+def to_record(kind: type[Record], stored: Mapping[str, Any], **given: Any) -> Record:
+    """Fill the fields of a dataclass: those that are not `given`, from the keys of their names."""
+    return kind(**{name: stored[name] for name in kind.__annotations__ if name in stored} | given)
 
 
 def to_sealed_json(fields: dict[str, Any]) -> bytes:

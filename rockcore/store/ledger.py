@@ -23,11 +23,14 @@ Event = dict[str, Any]
 PAGE = 100
 # What each kind of event has had since format 1. Without a checksum, only these show damage.
 _LANDING = ("campaign", "mapping", "file_list", "files_added", "rows_added", "superseded", "parts")
+_VERSION = ("version", "run", "attempt", "table", "target", "window", "rows", "simulated")
+_VERDICT = ("coverage", "published", "reason", "field")
 _FIELDS = {
     **dict.fromkeys(("land", "reread"), _LANDING),
-    **dict.fromkeys(("withdraw", "restore", "forecast", "hold"), ("campaign",)),
+    **dict.fromkeys(("withdraw", "restore", "forecast"), ("campaign",)),
+    "hold": ("campaign", "reason", "rows", "columns", "catalog", "under"),
     **dict.fromkeys(("promote", "rollback"), ("version", "reason")),
-    "version": ("version", "run", "table", "target", "published", "reason"),
+    "version": (*_VERSION, *_VERDICT),
 }
 _NUMBERED = re.compile(r"(?:page-)?(\d{5}|\d{7})(?:\.json|\.copy)?")
 

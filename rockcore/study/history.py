@@ -1,14 +1,20 @@
 """A study's versions, champions and held campaigns, folded from its ledger."""
 
 import re
+from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
 
 from rockcore.common.errors import BadInput, RockcoreError, unknown
 from rockcore.common.names import is_name
 from rockcore.store.catalog import Catalog
+from rockcore.store.encoding import to_record
 from rockcore.store.ledger import Event, Ledger
 from rockcore.store.objects import Store
+from rockcore.study.runs import Run
+
+_NUMBER_SCORES = ("rmse", "r2")
+_CLASS_SCORES = ("rps", "brier", "accuracy", "balanced_accuracy")
 
 
 def study_names(store: Store) -> list[str]:
@@ -20,6 +26,104 @@ def last_reported_version(store: Store, name: str) -> int:
     """Return the highest version of a study that has a report, or 0."""
     pages = map(re.compile(r"v(\d+)\.html").fullmatch, store.names(f"studies/{name}/reports"))
     return max((int(page[1]) for page in pages if page), default=0)
+
+
+@dataclass(frozen=True)
+class Version:
+    """A numbered run of a study, as the ledger has it: enough to list it without opening the run.
+
+    Attributes
+    ----------
+    number, event_number
+        Its place among the study's versions, and in the ledger. Both count from 1.
+    run, attempt
+        The name of its run, and the `Runner.attempt` that recorded it.
+    scores
+        Its main held-out scores. With classes, `rmse` and `r2` are None and others follow.
+    published, reason
+        Whether the gate made it the champion, and why.
+    field
+        How the champion before it did on the rows that were new, if any were.
+    definition, proposed
+        The key of a new definition that it brought into force, or of one that the gate refused.
+    sources, catalog
+        The key of the files that it drew on, and how many of the catalog's events it saw. A
+        version with a `proposed` definition records neither.
+    """
+
+    number: int
+    event_number: int
+    time: str
+    run: str
+    attempt: str
+    table: str
+    target: str
+    window: int
+    rows: int
+    simulated: bool
+    derived: dict[str, str]
+    classes: list[str]
+    classes_ordered: bool
+    scores: dict[str, float | None]
+    coverage: float
+    published: bool
+    reason: str
+    field: dict[str, Any] | None
+    definition: str | None = None
+    proposed: str | None = None
+    sources: str | None = None
+    catalog: int | None = None
+
+    @classmethod
+    def of(cls, event: Event) -> "Version":
+        """Read a `version` event, of any release. That of 0.2.0 has no classes and no formulas."""
+        event = {"derived": {}, "classes": [], "classes_ordered": False} | event
+        scores = {name: event.get(name) for name in _NUMBER_SCORES}
+        if event["classes"]:
+            scores |= {name: event[name] for name in _CLASS_SCORES if name in event}
+        numbers = {"number": event["version"], "event_number": event["number"]}
+        return to_record(cls, event, scores=scores, **numbers)
+
+    def events_seen(self, catalog: Catalog) -> int:
+        """Return how many of the catalog's events it may have learned from."""
+        if self.catalog is None:
+            return sum(event["time"] <= self.time for event in catalog.ledger.events)
+        return self.catalog
+
+    def describe_scores(self) -> dict[str, Any]:
+        """Return its scores and any classes, as `models --json` gives them."""
+        if not self.classes:
+            return self.scores
+        classes = {"classes": self.classes, "classes_ordered": self.classes_ordered}
+        return dict.fromkeys(_NUMBER_SCORES) | classes | self.scores
+
+
+@dataclass(frozen=True)
+class Hold:
+    """Some rows of a campaign that a study leaves out.
+
+    Attributes
+    ----------
+    number
+        That of its event in the study's ledger.
+    rows, columns
+        The key of the stored hashes of those rows, and the columns that were hashed.
+    catalog, under
+        How many events the catalog had then, and the key of the definition that holds the rows.
+    """
+
+    number: int
+    campaign: str
+    reason: str
+    rows: str
+    columns: list[str]
+    catalog: int
+    under: str
+
+    def is_lifted(self, catalog: Catalog) -> bool:
+        """Return whether its campaign has been restored since, or is not in that catalog."""
+        campaign = catalog.campaigns.get(self.campaign)
+        return not campaign or campaign.restored_at > self.catalog
 
 
 class History:
@@ -46,6 +150,7 @@ class History:
     def __init__(self, store: Store, name: str) -> None:
         self.store, self.name = store, name
         self.ledger = Ledger(store, f"studies/{name}/history", self._least_length)
+        self._versions: list[Version] = []
 
     def _least_length(self) -> int:
         is_short = last_reported_version(self.store, self.name) > len(self.versions) > 0
@@ -68,8 +173,14 @@ class History:
         )
 
     @property
-    def versions(self) -> list[Event]:
-        return self._events("version")
+    def versions(self) -> list[Version]:
+        if len(events := self._events("version")) > len(self._versions):
+            self._versions = [Version.of(event) for event in events]
+        return self._versions
+
+    def run_of(self, version: Version) -> Run:
+        """Return the run that made a version."""
+        return Run(self.store, self.name, version.run)
 
     @property
     def decisions(self) -> list[dict[str, Any]]:
@@ -135,7 +246,7 @@ class History:
         kinds = [event["kind"] for event in events if event["version"] == number]
         return kinds[-1:] == ["set_aside"]
 
-    def rolled_back(self) -> list[Event]:
+    def rolled_back(self) -> list[Version]:
         """The versions that were rolled back since the gate last published."""
         stack, undone = self._champions()
         return [
@@ -144,18 +255,18 @@ class History:
             if number not in stack and not self.is_set_aside(number)
         ]
 
-    def definition_of(self, version: Event) -> str:
+    def definition_of(self, version: Version) -> str:
         """The key of the definition that a version was made under."""
-        earlier = reversed(self.ledger.events[: version["number"]])
+        earlier = reversed(self.ledger.events[: version.event_number])
         in_force = (event["definition"] for event in earlier if event.get("definition"))
-        return version.get("proposed") or next(in_force)
+        return version.proposed or next(in_force)
 
     @property
-    def latest_followed(self) -> Event:
+    def latest_followed(self) -> Version:
         """The latest version of the definition in force: the one that a retrain follows on from."""
         for event in reversed(self._events("version", "promote", "rollback")):
             if event["kind"] == "version" and "proposed" not in event:
-                return event
+                return self.version(event["version"])
             if chosen := event.get("definition"):
                 return [
                     version for version in self.versions if self.definition_of(version) == chosen
@@ -169,8 +280,8 @@ class History:
         is_in_force = definition == self.definition_of(self.latest_followed)
         return event if is_in_force else event | {"definition": definition}
 
-    def version(self, number: int | None = None) -> Event:
-        """Return a version's event: by default the champion's."""
+    def version(self, number: int | None = None) -> Version:
+        """Return a version: by default the champion's."""
         versions = self.versions
         if number is None and (number := self.champion) is None:
             if self.is_set_aside(len(versions)):
@@ -180,7 +291,7 @@ class History:
                 )
             raise BadInput(
                 f"Study {self.name!r} has no champion. Version {len(versions)} was refused: "
-                f"{versions[-1]['reason']} To use it anyway, name the version or promote it."
+                f"{versions[-1].reason} To use it anyway, name the version or promote it."
             )
         if not 1 <= number <= len(versions):
             raise BadInput(
@@ -188,13 +299,13 @@ class History:
             )
         return versions[number - 1]
 
-    def shown(self, number: int | None = None) -> Event:
-        """Return a version's event: by default the champion's, or else the latest one's."""
+    def shown(self, number: int | None = None) -> Version:
+        """Return a version: by default the champion's, or else the latest one's."""
         return self.version((self.champion or len(self.versions)) if number is None else number)
 
     @property
-    def holds(self) -> list[Event]:
-        return self._events("hold")
+    def holds(self) -> list[Hold]:
+        return [to_record(Hold, event) for event in self._events("hold")]
 
     @property
     def held(self) -> dict[str, str]:
@@ -208,20 +319,20 @@ class History:
         return runs[-1].get("resting", "") if runs else ""
 
     @property
-    def recent_holds(self) -> list[Event]:
+    def recent_holds(self) -> list[Hold]:
         """The holds that no run has finished after, so that nobody may have heard of them."""
         finished = max((event["number"] for event in self._events("version", "checked")), default=0)
-        return [hold for hold in self.holds if hold["number"] > finished]
+        return [hold for hold in self.holds if hold.number > finished]
 
     def standing_holds(self, catalog: Catalog) -> dict[str, str]:
         """Return why each campaign is held, without those that were restored or withdrawn since."""
         catalog.ledger.expect(self.latest("catalog") or 0)
-        campaigns = {*self.held, *(hold["campaign"] for hold in self.recent_holds)}
+        campaigns = {*self.held, *(hold.campaign for hold in self.recent_holds)}
         return {
-            hold["campaign"]: hold["reason"]
+            hold.campaign: hold.reason
             for hold in self.holds
-            if hold["campaign"] in campaigns
-            and not (catalog.has_lifted(hold) or catalog.campaigns[hold["campaign"]].withdrawn)
+            if hold.campaign in campaigns
+            and not (hold.is_lifted(catalog) or catalog.campaigns[hold.campaign].withdrawn)
         }
 
     def hold(self, campaign: str, reason: str, **what: Any) -> None:
@@ -238,7 +349,7 @@ class History:
         """Make a version the champion, whatever the gate said. False if it is already."""
 
         def decide() -> Event | None:
-            if self.version(number)["version"] == self.champion:
+            if self.version(number).number == self.champion:
                 return None
             return self._choosing("promote", number, reason or "Promoted by hand.")
 
@@ -263,12 +374,20 @@ class History:
 
     def describe(self) -> dict[str, Any]:
         """Return the object of `models NAME --json`."""
-        before = ("version", "time", "run", "table", "target", "rows")
-        after = ("coverage", "published", "reason", "field")
         versions = [
-            {key: version[key] for key in before}
-            | scores_of(version)
-            | {key: version[key] for key in after}
+            {
+                "version": version.number,
+                "time": version.time,
+                "run": version.run,
+                "table": version.table,
+                "target": version.target,
+                "rows": version.rows,
+                **version.describe_scores(),
+                "coverage": version.coverage,
+                "published": version.published,
+                "reason": version.reason,
+                "field": version.field,
+            }
             for version in self.versions
         ]
         return {
@@ -277,12 +396,3 @@ class History:
             "versions": versions,
             "history": self.decisions,
         }
-
-
-def scores_of(version: Event) -> dict[str, Any]:
-    """Return a version's headline scores. One of classes has its own, and no `rmse` or `r2`."""
-    scores = {key: version.get(key) for key in ("rmse", "r2")}
-    if not version.get("classes"):
-        return scores
-    of_classes = ("classes", "classes_ordered", "rps", "brier", "accuracy", "balanced_accuracy")
-    return scores | {key: version[key] for key in of_classes if key in version}

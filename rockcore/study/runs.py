@@ -14,6 +14,7 @@ from rockcore.store.encoding import (
 )
 from rockcore.store.ledger import FORMAT
 from rockcore.store.objects import Store
+from rockcore.study.summary import RunSummary
 
 if TYPE_CHECKING:
     import pandas as pd
@@ -43,6 +44,11 @@ def load_snapshot(
     return Snapshot.from_parquet(content, columns, compact)
 
 
+def decode_summary(content: bytes) -> RunSummary:
+    """Return the summary in a `summary.json`."""
+    return RunSummary.of(json.loads(content))
+
+
 def _unpack(content: bytes) -> Any:
     # The classes must be known before unpacking, and are heavy to import.
     import rockcore.learn.model
@@ -57,6 +63,7 @@ class Run:
 
     def __init__(self, store: Store, study: str, name: str) -> None:
         self.store, self.name, self.folder = store, name, f"studies/{study}/runs/{name}"
+        self.summary_key = f"{self.folder}/summary.json"
 
     @property
     def is_finished(self) -> bool:
@@ -70,17 +77,16 @@ class Run:
         """Return the key of each object that its summary vouches for, and how it is decoded."""
         models = ["model", *["forecaster"] * self._has_forecaster]
         return {f"{self.folder}/{name}.safetensors": _unpack for name in models} | {
-            f"{self.folder}/{name}.parquet": from_parquet for name in self.summary["tables"]
+            f"{self.folder}/{name}.parquet": from_parquet for name in self.summary.tables
         }
 
     @property
     def _has_forecaster(self) -> bool:
-        return bool(self.summary.get("rule"))
+        return bool(self.summary.rule)
 
     @cached_property
-    def summary(self) -> dict[str, Any]:
-        summary = self.store.get_json(f"{self.folder}/summary.json")
-        return {name: value for name, value in summary.items() if name != "checksum"}
+    def summary(self) -> RunSummary:
+        return self.store.read(self.summary_key, decode_summary)
 
     @cached_property
     def model(self) -> "Model":
@@ -91,21 +97,21 @@ class Run:
         """What an ordered study's version forecasts with; None for any other."""
         key = f"{self.folder}/forecaster.safetensors"
         is_stored = self.store.exists(key) or (
-            self.store.is_sound(f"{self.folder}/summary.json", json.loads) and self._has_forecaster
+            self.store.is_sound(self.summary_key, decode_summary) and self._has_forecaster
         )
         return self.store.read(key, _unpack) if is_stored else None
 
     @cached_property
     def snapshot(self) -> "Snapshot":
-        return load_snapshot(self.store, self.summary["snapshot"])
+        return load_snapshot(self.store, self.summary.snapshot)
 
     def table(self, name: str) -> "pd.DataFrame":
-        if name not in self.summary["tables"]:
-            raise unknown("table of results", name, self.summary["tables"])
+        if name not in self.summary.tables:
+            raise unknown("table of results", name, self.summary.tables)
         return self.store.read(f"{self.folder}/{name}.parquet", from_parquet)
 
     def tables(self) -> dict[str, "pd.DataFrame"]:
-        names = self.summary["tables"]
+        names = self.summary.tables
         keys = [f"{self.folder}/{name}.parquet" for name in names]
         return dict(zip(names, self.store.read_many(keys, from_parquet), strict=True))
 
@@ -125,4 +131,4 @@ class Run:
         return list(tables)
 
     def finish(self, summary: dict[str, Any]) -> None:
-        self.store.put(f"{self.folder}/summary.json", to_sealed_json({"format": FORMAT, **summary}))
+        self.store.put(self.summary_key, to_sealed_json({"format": FORMAT, **summary}))

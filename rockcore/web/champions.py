@@ -43,4 +43,4 @@ class Champions:
             self._catalog = self._catalog or Ledger(self.store, "catalog")
             self._catalog.refresh()
         lengths = len(history.ledger.events), len(self._catalog.events)
-        return self._load(history, history.version(version)["version"], *lengths)
+        return self._load(history, history.version(version).number, *lengths)

@@ -97,7 +97,7 @@ def create_service(store: Store, password: str = "", runs: "Runs | None" = None)
     def model(name: str) -> dict[str, Any]:
         """A study's versions and decisions, and the inputs of its champion."""
         history = champions.history(name)
-        shown = champions.get(name, history.shown()["version"])
+        shown = champions.get(name, history.shown().number)
         return history.describe() | {
             "inputs": shown.inputs,
             "optional_inputs": shown.optional_inputs,

@@ -16,7 +16,6 @@ from rockcore.report.first_screen import first_screen
 from rockcore.report.version_status import Standing, warning_on
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
-from rockcore.study.runs import Run
 from rockcore.web import uploads, what_if
 from rockcore.web.champions import Champions
 from rockcore.web.reader_process import TooLarge, in_reader_process
@@ -36,14 +35,14 @@ def _unchanging(champions: Champions, name: str, version: int) -> dict[str, Any]
     """Return what the page shows of a version, whatever lands or is decided after it."""
     history = champions.history(name)
     made = history.version(version)
-    run = Run(champions.store, name, made["run"])
+    run = history.run_of(made)
     model = as_trained(history, made, run)
-    return first_screen(run, made) | {
+    return first_screen(run.summary, made, run.table("predictions"), run.table("importance")) | {
         "version": version,
         "target": model.target,
         "reads_logs": bool(model.table_for_logs),
         "fields": what_if.fields(model),
-        "campaigns": run.summary["campaigns"],
+        "campaigns": run.summary.campaigns,
     }
 
 
@@ -53,7 +52,7 @@ def study(
 ) -> Response:
     """Show a study's verdict and history, and the prediction for any typed values."""
     history = site.champions.history(name)
-    version, query = history.shown(version)["version"], request.query_params
+    version, query = history.shown(version).number, request.query_params
     shown = _unchanging(site.champions, name, version)
     typed = {key.removeprefix(_INPUT): query[key] for key in query if key.startswith(_INPUT)}
     answer: dict[str, Any] = {}

@@ -29,7 +29,7 @@ def champion(target):
     by_split = {split: {name: fits[name][at] for name in fits} for at, split in enumerate(splits)}
     model = final_model(snapshot, study, by_split.pop(FINAL))
     results = evaluate(snapshot, study, score_splits(snapshot, study, by_split))
-    headline = Headline.of(results.summary)
+    headline = Headline(**results.summary["headline"])
     return Incumbent(1, model, snapshot, results.tables["predictions"], headline)
 
 

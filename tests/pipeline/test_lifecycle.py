@@ -22,7 +22,6 @@ from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
 from rockcore.study.definition import Study
 from rockcore.study.history import History
-from rockcore.study.runs import Run
 from rockcore.tables.stored import Tables
 
 STUDY = {"target": "ucs_mpa", "name": "ucs", "families": "linear", "repeats": 5}
@@ -174,14 +173,13 @@ def test_of_two_publishers_that_race_for_one_number_the_loser_decides_again(proj
 
     plan = replace(plan, store=RacingStore())
     with ThreadPoolExecutor(2) as pool:
-        runs = [Run(plan.store, "ucs", name) for name in (good, poor)]
-        winner, loser = pool.map(lambda run: publish(plan, run, run.name), runs)
-    assert [(each["version"], each["published"]) for each in (winner, loser)] == [
+        winner, loser = pool.map(lambda run: publish(plan, run, run), (good, poor))
+    assert [(each.number, each.published) for each in (winner, loser)] == [
         (1, True),
         (2, False),
     ]
-    assert "clearly worse than version 1" in loser["reason"]
-    assert publish(plan, runs[0], good) == winner
+    assert "clearly worse than version 1" in loser.reason
+    assert publish(plan, good, good) == winner
 
 
 def test_a_correction_or_a_new_column_changes_neither_units_nor_inputs(project, send):

@@ -60,7 +60,7 @@ def test_a_version_reads_only_the_rounds_that_changed_and_knows_the_same(
     project.train("first", table=table, target="explosives_kg", families="linear", repeats=2)
     history = History(project.store, "explosives_kg")
     version = history.version(1)
-    run, fetch, keys = Run(project.store, history.name, version["run"]), parts._fetch, []
+    run, fetch, keys = Run(project.store, history.name, version.run), parts._fetch, []
 
     def noting_fetch(catalog, some, from_memory):
         keys.extend(part.key for part in some)

@@ -19,6 +19,7 @@ def store(project, monkeypatch):
     for number in (1, 2, 3):
         made = {"kind": "version", "version": number, "published": True, "definition": "d"}
         made |= {"run": "r", "table": "cores", "target": "ucs_mpa", "reason": ""}
+        made |= dict.fromkeys(("attempt", "rows", "simulated", "coverage", "window", "field"))
         history.ledger.append(lambda made=made: made)
     return project.store
 

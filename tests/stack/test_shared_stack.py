@@ -26,8 +26,8 @@ def csv(week):
 
 
 def scores(store, version):
-    summary = Run(store, "ucs", History(store, "ucs").version(version)["run"]).summary
-    return {row["family"]: row["rmse_by_repeat"] for row in summary["leaderboard"]}
+    summary = Run(store, "ucs", History(store, "ucs").version(version).run).summary
+    return {row["family"]: row["rmse_by_repeat"] for row in summary.leaderboard}
 
 
 @pytest.fixture
@@ -176,7 +176,7 @@ def test_a_run_survives_a_kill_with_the_same_result(stack, local, seed, kill):
         done.set()
         watcher.join()
     (version,) = History(store, name).versions
-    board = Run(store, name, version["run"]).summary["leaderboard"]
+    board = Run(store, name, version.run).summary.leaderboard
     assert board == expected["leaderboard"]
     whole = load_champion(name, Store().url).predict(WEEKS["week-2"]).tolist()
     assert all(each == whole for each in seen)

@@ -1,8 +1,5 @@
 """A version's equation: fitted again on its rows, since a blend may have given it no weight."""
 
-from collections.abc import Mapping
-from typing import Any
-
 import numpy as np
 from scipy.special import stdtrit
 
@@ -31,8 +28,8 @@ from rockcore.models.solvers.equation_fitting import FittedEquation, Rows, fit_e
 from rockcore.study.cross_validation import Fold, fit_block
 from rockcore.study.definition import Study
 from rockcore.study.history import History
-from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
+from rockcore.study.summary import RunSummary
 
 _QUANTILE = (1 + CONFIDENCE) / 2
 _LEAST_HOLES = 3
@@ -41,8 +38,8 @@ _LEAST_HOLES = 3
 def equation_of(history: History, version: int | None = None) -> EquationResult:
     """Return the equation of a study's version: by default the champion, or else the latest."""
     event = history.shown(version)
-    run = Run(history.store, history.name, event["run"])
-    snapshot, study = run.snapshot, Study.model_validate(run.summary["study"])
+    run = history.run_of(event)
+    snapshot, study = run.snapshot, run.summary.study
     if not isinstance(snapshot.problem, Regression):
         raise BadInput(f"Study {history.name!r} predicts classes, which have no equation.")
     training, target = Fold.of(snapshot, Split("final"), study).training, snapshot.roles.target
@@ -54,7 +51,7 @@ def equation_of(history: History, version: int | None = None) -> EquationResult:
     scored = ["equation", *(["site_factor", "textbook_factor"] if is50 else [])]
     return EquationResult(
         study=history.name,
-        version=event["version"],
+        version=event.number,
         target=target,
         unit=meaning(target).unit or "",
         form=fitted.equation.form if terms else "constant",
@@ -69,7 +66,7 @@ def equation_of(history: History, version: int | None = None) -> EquationResult:
         rmse=_held_out_errors(run.summary, snapshot, study, scored),
         spread=_spread(fitted, rows),
         weak_beds=_weak_beds(training, len(levels)),
-        simulated=event["simulated"],
+        simulated=event.simulated,
     )
 
 
@@ -203,10 +200,10 @@ def _factors(
 
 
 def _held_out_errors(
-    summary: Mapping[str, Any], snapshot: Snapshot, study: Study, families: list[str]
+    summary: RunSummary, snapshot: Snapshot, study: Study, families: list[str]
 ) -> dict[str, float]:
     """The leaderboard's errors. A family that is not on it is scored now, on the same splits."""
-    board = {row["family"]: row["rmse"] for row in summary["leaderboard"]}
+    board = {row["family"]: row["rmse"] for row in summary.leaderboard}
     splits, problem = [Split("repeat", at) for at in range(study.repeats)], snapshot.problem
     for family in (name for name in families if name not in board):
         outcomes = fit_block(snapshot, study, family, splits)

@@ -13,7 +13,6 @@ from rockcore.pipeline.predict.current_rows import measured_rows
 from rockcore.pipeline.train.holds import CAMPAIGN_COLUMNS
 from rockcore.store.catalog import Catalog
 from rockcore.study.history import History, study_names
-from rockcore.study.runs import Run
 from rockcore.tables.built_in import BuiltIn
 
 
@@ -72,7 +71,7 @@ def _holds_of(history: History, catalog: Catalog) -> list[_Hold]:
     if not (standing := history.standing_holds(catalog)):
         return []
     version = history.latest_followed
-    run = Run(history.store, history.name, version["run"])
+    run = history.run_of(version)
     accepted = measured_rows(history, version, run, catalog)
     return [
         _Hold(history.name, campaign, reason, accepted.roles.table, accepted.rows[schema.ROW_ID])

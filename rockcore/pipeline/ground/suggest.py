@@ -21,7 +21,6 @@ from rockcore.pipeline.ground.sources import Source
 from rockcore.pipeline.predict.versions import load_version
 from rockcore.study.champion import Champion, beside
 from rockcore.study.history import History
-from rockcore.study.runs import Run
 
 _LEAST_FILLED = 0.5
 _WEAKEST_IS50_MPA = 0.1  # a specimen can seldom be cut from weaker rock
@@ -34,14 +33,14 @@ def suggest_tests(
     if not 1 <= count <= MOST_PICKS:
         raise BadInput(f"The count must be from 1 to {MOST_PICKS}; got {count}.")
     event = history.shown(version)
-    champion = load_version(history, event["version"])
+    champion = load_version(history, event.number)
     shown, candidates = _candidates(champion, source)
     if candidates.empty:
         raise BadInput(
             f"There is no candidate to test for {champion.target!r}. Name AGS files with point "
             "loads, or a table of specimens that lack it."
         )
-    tested = Run(history.store, history.name, event["run"]).snapshot.rows
+    tested = history.run_of(event).snapshot.rows
     filled = [name for name in candidates if candidates[name].notna().mean() >= _LEAST_FILLED]
     numeric = [name for name in champion.numeric_inputs if name in filled and name in tested]
     # The direction is that of a point load, and says nothing of the rock beside it.

@@ -14,9 +14,8 @@ from rockcore.pipeline.train.holds import CAMPAIGN_COLUMNS, without_held
 from rockcore.pipeline.train.study_rows import rows_of
 from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import Catalog
-from rockcore.store.ledger import Event
 from rockcore.store.parts import current_records
-from rockcore.study.history import History
+from rockcore.study.history import History, Version
 from rockcore.study.runs import Run, load_snapshot
 from rockcore.study.snapshot import Roles, Snapshot, row_hashes
 from rockcore.study.terms.settle import Terms
@@ -25,13 +24,13 @@ from rockcore.tables.stored import Tables
 _FEW_LOGS = 1_000  # are joined as quickly as their changes are found
 
 
-def measured_rows(history: History, version: Event, run: Run, catalog: Catalog) -> Snapshot:
+def measured_rows(history: History, version: Version, run: Run, catalog: Catalog) -> Snapshot:
     """Return the study's rows as they stand in the catalog, but for those that are held.
 
     The rounds that nothing has touched since the version's run are taken from its snapshot.
     """
     definition = Definition.load(history.store, key := history.definition_of(version))
-    trained = load_snapshot(history.store, run.summary["snapshot"], _read_columns)
+    trained = load_snapshot(history.store, run.summary.snapshot, _read_columns)
     terms, tables = Terms.of(trained), Tables(catalog, definition.scope)
     study = definition.study.model_copy(update={"target": terms.roles.target})
 
@@ -43,7 +42,7 @@ def measured_rows(history: History, version: Event, run: Run, catalog: Catalog) 
         return rows.filter(_read_columns(terms.roles, list(rows)))
 
     if _can_reuse_snapshot(history, version, trained, tables):
-        earlier = Tables(Catalog(history.store, version["catalog"]), definition.scope)
+        earlier = Tables(Catalog(history.store, version.catalog), definition.scope)
         changed, logs = _changes(earlier, tables)
         fresh = rows_in(Tables(catalog, definition.scope, logs))
         kept = trained.rows[~is_of_rounds(trained.rows, changed)]
@@ -62,12 +61,13 @@ def _read_columns(roles: Roles, names: list[str]) -> list[str]:
 
 
 def _can_reuse_snapshot(
-    history: History, version: Event, trained: Snapshot, tables: Tables
+    history: History, version: Version, trained: Snapshot, tables: Tables
 ) -> bool:
     """Return whether a round's rows in the snapshot hold until its own logs or records change."""
-    catalog, since = tables.catalog, version.get("catalog", np.inf)
+    catalog, since = tables.catalog, version.catalog
     return (
         trained.roles.table in (*schema.DATASETS, "samples", "rounds")
+        and since is not None
         and catalog.format_1_length <= since <= catalog.length
         and set(ROUND) <= set(trained.rows)
         and len(tables.records("holes")) > _FEW_LOGS
@@ -76,7 +76,7 @@ def _can_reuse_snapshot(
         # What samples say of their holes may rename a column for the whole site.
         and not DESCRIPTIONS & set(catalog.column_types.get("samples", DESCRIPTIONS))
         # The snapshot lacks the rows that were held then.
-        and not any(hold["catalog"] <= since and catalog.has_lifted(hold) for hold in history.holds)
+        and not any(hold.catalog <= since and hold.is_lifted(catalog) for hold in history.holds)
     )
 
 

@@ -57,7 +57,7 @@ def forecast(store: Store, campaign: str) -> dict[str, int]:
 
 def _forecasts_of(history: History, tables: Tables, campaign: str, since: int) -> pd.DataFrame:
     """Return one study's rows of `predictions`, for the logs that landed after event `since`."""
-    catalog, trained_at = tables.catalog, history.version()["catalog"]
+    catalog, trained_at = tables.catalog, history.version().events_seen(tables.catalog)
     of_campaign = [part for part in catalog.parts("samples") if part.campaign == campaign]
     # Logs that landed before the champion was trained would be hindsight.
     new = [part for part in of_campaign if part.landing > max(since, trained_at)]

@@ -17,10 +17,9 @@ from rockcore.pipeline.train.staleness import sources_key
 from rockcore.read.tabular.conventions import Conventions
 from rockcore.report.version_status import warning_on
 from rockcore.store.catalog import Catalog
-from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.study.champion import Champion
-from rockcore.study.history import History, study_names
+from rockcore.study.history import History, Version, study_names
 from rockcore.study.known_rounds import PastRounds
 from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
@@ -43,7 +42,7 @@ def load_version(
         Know only the store's first so many events. By default, all.
     """
     event = history.version(version)
-    run = Run(history.store, history.name, event["run"])
+    run = history.run_of(event)
     champion = as_trained(history, event, run)
     dated = [name for name in champion.numeric_inputs if meaning(name).kind == Kind.DATE]
     if not (run.past or history.held or dated):
@@ -67,12 +66,19 @@ def _conventions(catalog: Catalog, champion: Champion, rows: pd.DataFrame) -> Co
     return replace(conventions_of(catalog, champion.table, rows), is_for_prediction=True)
 
 
-def as_trained(history: History, version: Event, run: Run) -> Champion:
+def as_trained(history: History, version: Version, run: Run) -> Champion:
     """Return a version without the records and holds that its predictions need. That is quick."""
-    fields = {key: version[key] for key in ("version", "table", "target", "window")}
-    fields |= {"is_simulated": version["simulated"], "derived": version.get("derived", {})}
-    warning = warning_on(history, version["version"])
-    return Champion(history.name, **fields, model=run.model, warning=warning)
+    return Champion(
+        history.name,
+        version=version.number,
+        table=version.table,
+        target=version.target,
+        window=version.window,
+        is_simulated=version.simulated,
+        derived=version.derived,
+        model=run.model,
+        warning=warning_on(history, version.number),
+    )
 
 
 def load_champion(
@@ -99,18 +105,16 @@ def load_champion(
 def studies_of_built_in_tables(store: Store) -> list[History]:
     """List the studies whose champion may read logs, without loading any model."""
     histories = (History(store, name) for name in study_names(store))
-    return [
-        each for each in histories if each.champion and each.version()["table"] in schema.BUILT_IN
-    ]
+    return [each for each in histories if each.champion and each.version().table in schema.BUILT_IN]
 
 
-def _measured_rows(history: History, version: Event, run: Run, catalog: Catalog) -> Snapshot:
+def _measured_rows(history: History, version: Version, run: Run, catalog: Catalog) -> Snapshot:
     """Return `measured_rows`, or for speed the snapshot of a run that saw the same files."""
     definition = Definition.load(history.store, key := history.definition_of(version))
     sources = sources_key(catalog, history, key, definition.study.table, definition.scope)
     for other in reversed(history.versions):
-        if other.get("sources") == sources and not history.is_set_aside(other["version"]):
-            same = run if other is version else Run(history.store, history.name, other["run"])
+        if other.sources == sources and not history.is_set_aside(other.number):
+            same = run if other is version else history.run_of(other)
             if not _is_ordered_by_unread_text(same.snapshot):
                 return same.snapshot
     return measured_rows(history, version, run, catalog)

@@ -8,9 +8,8 @@ from rockcore.common.arrays import Mask
 from rockcore.common.names import digest
 from rockcore.store.catalog import Catalog
 from rockcore.store.encoding import from_parquet, to_parquet
-from rockcore.store.ledger import Event
 from rockcore.study.held_ground import INPUTS_HASH, HeldGround
-from rockcore.study.history import History
+from rockcore.study.history import History, Hold
 from rockcore.study.snapshot import row_hashes
 
 # A joined row has the campaign of its logs, and that of the record which gave its target.
@@ -39,13 +38,22 @@ def hold_rows(
     )
 
 
-def rows_under(hold: Event, rows: pd.DataFrame, catalog: Catalog) -> Mask:
+def _rows_under(hold: Hold, rows: pd.DataFrame, catalog: Catalog) -> Mask:
     """Return which rows a hold is on. One that has been corrected since is judged afresh."""
-    under = (rows.filter(CAMPAIGN_COLUMNS) == hold["campaign"]).any(axis=1).to_numpy().copy()
+    under = (rows.filter(CAMPAIGN_COLUMNS) == hold.campaign).any(axis=1).to_numpy().copy()
     if under.any():
-        hashes = catalog.store.read(hold["rows"], from_parquet)[_HASH]
-        under[under] = np.isin(row_hashes(rows[under], hold["columns"]), hashes)
+        hashes = catalog.store.read(hold.rows, from_parquet)[_HASH]
+        under[under] = np.isin(row_hashes(rows[under], hold.columns), hashes)
     return under
+
+
+def restored_rows(rows: pd.DataFrame, history: History, catalog: Catalog) -> Mask:
+    """Return which rows were held, and then let in by a person."""
+    restored = np.zeros(len(rows), np.bool_)
+    for hold in history.holds:
+        if hold.is_lifted(catalog):
+            restored |= _rows_under(hold, rows, catalog)
+    return restored
 
 
 def without_held(
@@ -54,28 +62,28 @@ def without_held(
     """Return the rows that no standing hold is on, and why each campaign that lost any is held."""
     kept, held = np.ones(len(rows), np.bool_), {}
     for hold in history.holds:
-        was_made = hold["under"] == definition and hold["catalog"] <= catalog.length
+        was_made = hold.under == definition and hold.catalog <= catalog.length
         if (
             was_made
-            and not catalog.has_lifted(hold)
-            and (under := rows_under(hold, rows, catalog)).any()
+            and not hold.is_lifted(catalog)
+            and (under := _rows_under(hold, rows, catalog)).any()
         ):
             kept &= ~under
-            held[hold["campaign"]] = hold["reason"]
+            held[hold.campaign] = hold.reason
     return rows[kept].reset_index(drop=True), held
 
 
 def held_ground(history: History, catalog: Catalog) -> list[HeldGround]:
     """Return the ground of each campaign that the study's latest run left out, and still would."""
     found = []
-    for hold in (event for event in history.holds if event["campaign"] in history.held):
-        if hold["catalog"] > catalog.length or catalog.has_lifted(hold):
+    for hold in (hold for hold in history.holds if hold.campaign in history.held):
+        if hold.catalog > catalog.length or hold.is_lifted(catalog):
             continue
-        if catalog.campaigns[hold["campaign"]].withdrawn:
+        if catalog.campaigns[hold.campaign].withdrawn:
             continue
-        if INPUTS_HASH in (rows := catalog.store.read(hold["rows"], from_parquet)):
+        if INPUTS_HASH in (rows := catalog.store.read(hold.rows, from_parquet)):
             ids = rows.drop(columns=[_HASH, INPUTS_HASH])
             hashes = rows[INPUTS_HASH].to_numpy()
-            inputs = [name for name in hold["columns"][1:] if name != schema.ROW_ID]
-            found.append(HeldGround(hold["campaign"], ids, inputs, hashes))
+            inputs = [name for name in hold.columns[1:] if name != schema.ROW_ID]
+            found.append(HeldGround(hold.campaign, ids, inputs, hashes))
     return found

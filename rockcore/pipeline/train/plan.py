@@ -26,7 +26,7 @@ from rockcore.study.blocks import in_blocks, planned_splits
 from rockcore.study.cross_validation import families_of
 from rockcore.study.definition import Study
 from rockcore.study.history import History
-from rockcore.study.runs import Run, snapshot_key
+from rockcore.study.runs import snapshot_key
 from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import FOLD, Snapshot
 from rockcore.study.terms.settle import Terms
@@ -114,21 +114,21 @@ def first_repeats(plan: Plan, study: Study, snapshot: Snapshot) -> Plan:
 
 def _is_latest(history: History, definition: Definition, snapshot: Snapshot) -> bool:
     """Whether the latest version was made of these rows and settings, by whichever release."""
-    if history.is_set_aside((latest := history.latest_followed)["version"]):
+    if history.is_set_aside((latest := history.latest_followed).number):
         return False
     earlier = Definition.load(history.store, history.definition_of(latest))
-    run = Run(history.store, history.name, latest["run"])
+    run = history.run_of(latest)
     return definition.asks_the_same(earlier) and run.snapshot.key == snapshot.key
 
 
 def _latest_terms(history: History, study: Study) -> Terms | None:
     """The terms of the study's latest run, if that was of the same table."""
-    if not history.versions or (latest := history.latest_followed)["table"] != study.table:
+    if not history.versions or (latest := history.latest_followed).table != study.table:
         return None
     try:
-        return Terms.of(Run(history.store, history.name, latest["run"]).snapshot)
+        return Terms.of(history.run_of(latest).snapshot)
     except Damaged:
-        if not history.is_set_aside(latest["version"]):
+        if not history.is_set_aside(latest.number):
             raise
         return None
 

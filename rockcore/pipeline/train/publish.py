@@ -1,6 +1,5 @@
 """Make a run a version, and let the gate decide whether it is the champion."""
 
-from copy import copy
 from functools import partial
 from typing import Any
 
@@ -16,26 +15,27 @@ from rockcore.pipeline.train.rematch import load_candidate, rematch
 from rockcore.pipeline.train.screen import load_incumbent
 from rockcore.store.catalog import Catalog
 from rockcore.store.ledger import Event
-from rockcore.study.history import History
+from rockcore.study.history import History, Version
 from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot, row_hashes
-from rockcore.study.summary import Headline
 
 _KEPT_OUT = "Its rows stay out of this study's retrains until their campaign is restored."
 
 
-def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
-    """Return the new version, if there is one. A second try of `attempt` finds the first's."""
+def publish(plan: Plan, run_name: str | None, attempt: str) -> Version | None:
+    """Put a finished run to the gate, and return its version if it is a new one.
+
+    With no `run_name` nothing was fitted, and the ledger only learns which files were seen.
+    A second try of the same `attempt` finds the version that the first made.
+    """
     history = History(plan.store, plan.study.name)
-    run = copy(run)  # the rows that are read go with it, when this step ends
+    run = Run(plan.store, history.name, run_name) if run_name else None
     seen: dict[str, Any] = {"sources": plan.sources, "held": plan.held, "catalog": plan.catalog}
 
     unrelated: list[tuple[str, pd.DataFrame]] = []
 
-    def already_made() -> Event | None:
-        return next(
-            (version for version in history.versions if version["attempt"] == attempt), None
-        )
+    def already_made() -> Version | None:
+        return next((version for version in history.versions if version.attempt == attempt), None)
 
     def decide() -> Event | None:
         unrelated.clear()
@@ -48,7 +48,7 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
         ):
             return None
         defining = {"definition": plan.definition} if current != plan.definition else {}
-        is_made = bool(run and history.versions and history.versions[-1]["run"] == run.name)
+        is_made = bool(run and history.versions and history.versions[-1].run == run.name)
         if is_made and history.versions[-1] != history.latest_followed:
             return None  # a definition that was refused is refused still
         if run is None or is_made:
@@ -59,7 +59,6 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
                 else {"kind": "checked", "resting": plan.resting, **seen, **defining}
             )
         incumbent = load_incumbent(history, Catalog(plan.store), run.snapshot)
-        summary = run.summary
         verdict = judge(load_candidate(plan, run), incumbent, partial(rematch, plan, history, run))
         if not plan.is_new and (undone := _rolled_back_version(history, run.snapshot)):
             verdict = Verdict(
@@ -77,20 +76,13 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
             unrelated.extend(_files_to_keep_out(plan, run.snapshot, incumbent.snapshot))
         if unrelated:
             verdict = verdict._replace(reason=f"{verdict.reason} {_KEPT_OUT}")
-        headline = Headline.of(summary)
-        scores, problem = summary["protocols"][headline.protocol], run.snapshot.problem
         return {
             "kind": "version",
             "version": len(history.versions) + 1,
             "run": run.name,
             "attempt": attempt,
             "data": plan.data,
-            **{name: summary[name] for name in ("table", "target", "rows", "simulated")},
-            **{name: scores[name] for name in problem.main_metrics},
-            **{name: summary[name] for name in ("classes", "classes_ordered")},
-            "coverage": headline.coverage,
-            "derived": summary["derived"],
-            "window": plan.study.window,
+            **version_fields(run),
             "published": verdict.published,
             "reason": verdict.reason,
             "field": incumbent and field_record(incumbent, run.snapshot),
@@ -107,6 +99,24 @@ def publish(plan: Plan, run: Run | None, attempt: str) -> Event | None:
             history, Catalog(plan.store), history.latest("definition"), campaign, files, reason
         )
     return already_made()
+
+
+def version_fields(run: Run) -> dict[str, Any]:
+    """Return what the ledger's event for a version repeats of its run's summary."""
+    summary = run.summary
+    scores = summary.protocols[summary.headline.protocol]
+    return {
+        "table": summary.table,
+        "target": summary.target,
+        "rows": summary.rows,
+        "simulated": summary.simulated,
+        **{name: scores.get(name) for name in run.snapshot.problem.main_metrics},
+        "classes": run.snapshot.roles.classes,
+        "classes_ordered": run.snapshot.roles.classes_ordered,
+        "coverage": summary.headline.coverage,
+        "derived": summary.derived,
+        "window": summary.study.window,
+    }
 
 
 def _files_to_keep_out(
@@ -130,9 +140,9 @@ def _rolled_back_version(history: History, snapshot: Snapshot) -> int | None:
     The rows themselves are compared, since a key may change from one release to the next.
     """
     for version in history.rolled_back():
-        earlier = Run(history.store, history.name, version["run"]).snapshot
+        earlier = history.run_of(version).snapshot
         columns = [earlier.roles.target, *earlier.roles.inputs]
         ours, theirs = (np.sort(row_hashes(side.rows, columns)) for side in (snapshot, earlier))
         if np.array_equal(ours, theirs):
-            return version["version"]
+            return version.number
     return None

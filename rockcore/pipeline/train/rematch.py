@@ -13,7 +13,6 @@ from rockcore.pipeline.train.jobs import Plan
 from rockcore.pipeline.train.plan import first_repeats
 from rockcore.pipeline.train.screen import load_incumbent
 from rockcore.store.catalog import Catalog
-from rockcore.study.definition import Study
 from rockcore.study.history import History
 from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
@@ -28,7 +27,7 @@ def load_candidate(plan: Plan, run: Run) -> Candidate:
 def plan_rematch(plan: Plan, run: Run) -> Plan | None:
     """List the champion's fits that the gate will ask for, so that workers can make them first."""
     history = History(plan.store, plan.study.name)
-    if history.champion is None or history.versions[-1]["run"] == run.name:
+    if history.champion is None or history.versions[-1].run == run.name:
         return None
     incumbent = load_incumbent(history, Catalog(plan.store), run.snapshot)
     candidate = load_candidate(plan, run)
@@ -43,20 +42,18 @@ def rematch(plan: Plan, history: History, run: Run, dealt: Snapshot) -> tuple[Fl
 
     Fits that are not stored are made here, as when another champion came in the meantime.
     """
-    candidate = first_repeats(plan, Study(**run.summary["study"]), run.snapshot)
+    candidate = first_repeats(plan, run.summary.study, run.snapshot)
     return (
-        _held_out_losses(candidate, run.summary["failed"]),
+        _held_out_losses(candidate, run.summary.failed),
         _held_out_losses(_champion_plan(plan, history, run, dealt), {}),
     )
 
 
 def _champion_plan(plan: Plan, history: History, run: Run, dealt: Snapshot) -> Plan:
-    champion = Run(plan.store, history.name, history.version()["run"]).summary
-    study = Study(**champion["study"] | {"seed": run.summary["study"]["seed"]})
+    champion = history.run_of(history.version()).summary
+    study = champion.study.model_copy(update={"seed": run.summary.study.seed})
     planned = first_repeats(plan, study, dealt)
-    return replace(
-        planned, fits=[job for job in planned.fits if job.family not in champion["failed"]]
-    )
+    return replace(planned, fits=[job for job in planned.fits if job.family not in champion.failed])
 
 
 def _held_out_losses(plan: Plan, failed: dict[str, str]) -> Floats:

@@ -68,7 +68,7 @@ def train(runner: Runner, store: Store, request: CheckedRequest) -> TrainResult:
         arrival.staged.clear()  # the files are in the store now, and need not stay in memory
     if request.is_done:
         history = History(store, study.name)
-        fits = Run(store, study.name, history.versions[-1]["run"]).summary["fitting_tasks"]
+        fits = history.run_of(history.versions[-1]).summary.fitting_tasks
         result = _conclude(runner, describe_run(history, reused=fits), store)
     else:
         landed = [files for files, _ in landings]
@@ -142,12 +142,12 @@ def _run_study(
         _score(runner, plan, failed, sources)
     if plan.datasets and History(store, name).champion:
         _refit_champion(runner, plan, plan.run(failed))
-    run = plan.run(failed) if plan.datasets else None
-    gate = step(f"put {name} to the gate", publish, plan, run, runner.attempt)
-    made = runner.run(gate, on_worker=bool(run))
+    run_name = plan.run(failed).name if plan.datasets else None
+    gate = step(f"put {name} to the gate", publish, plan, run_name, runner.attempt)
+    made = runner.run(gate, on_worker=bool(run_name))
 
     reused = sum(job.is_done or plan.is_done for job in plan.fits)
-    result = describe_run(History(store, name), made, computed, reused, run)
+    result = describe_run(History(store, name), made, computed, reused, run_name)
     return _conclude(runner, result, store, on_worker=bool(plan.datasets))
 
 
@@ -163,16 +163,12 @@ def _conclude(
 
 def _is_done(store: Store, study: Study, arrivals: list[Arrival]) -> bool:
     """Whether this code made the latest version from the same settings and files."""
-    history, staged = (
-        History(store, study.name),
-        [b for arrival in arrivals for b in arrival.staged],
-    )
+    history = History(store, study.name)
+    staged = [batch for arrival in arrivals for batch in arrival.staged]
     if not history.versions or study.validation or any(batch.fresh for batch in staged):
         return False
     latest = history.versions[-1]
-    if latest.get("definition") != history.latest("definition") or history.is_set_aside(
-        latest["version"]
-    ):
+    if latest.definition != history.latest("definition") or history.is_set_aside(latest.number):
         return False
     files = {
         arrival.campaign.name: sorted({file.label for b in arrival.staged for file in b.unchanged})
@@ -181,8 +177,8 @@ def _is_done(store: Store, study: Study, arrivals: list[Arrival]) -> bool:
     definition = Definition.current(history)
     return (
         (definition.study, definition.scope.origin) == (study, files)
-        and latest["catalog"] == Catalog(store).length
-        and Run(store, study.name, latest["run"]).summary["code"] == code_key()
+        and latest.catalog == Catalog(store).length
+        and history.run_of(latest).summary.code == code_key()
     )
 
 

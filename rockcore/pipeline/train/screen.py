@@ -14,16 +14,14 @@ from rockcore.common import schema
 from rockcore.common.errors import BadInput, Damaged
 from rockcore.common.formatting import listed
 from rockcore.pipeline.results import Decision
-from rockcore.pipeline.train.holds import CAMPAIGN_COLUMNS, hold_rows, rows_under, without_held
+from rockcore.pipeline.train.holds import CAMPAIGN_COLUMNS, hold_rows, restored_rows, without_held
 from rockcore.store.catalog import Catalog
 from rockcore.study.definition import Study
 from rockcore.study.held_ground import HeldGround
 from rockcore.study.history import History
-from rockcore.study.runs import Run
 from rockcore.study.selection import take_snapshot
 from rockcore.study.slipped_rows import describe_slip, slips_in
 from rockcore.study.snapshot import Roles, Snapshot
-from rockcore.study.summary import Headline
 from rockcore.study.terms.settle import Terms
 from rockcore.tables.stored import Tables
 
@@ -59,12 +57,12 @@ class Selection:
         """Explain why a retrain has too little to learn from. For a new study, raise `error`."""
         if self.is_new:
             raise error
-        latest = Run(self.history.store, self.history.name, self.history.latest_followed["run"])
+        latest = self.history.run_of(self.history.latest_followed)
         campaigns = self.tables.catalog.campaigns
-        withdrawn = [name for name in latest.summary["campaigns"] if campaigns[name].withdrawn]
+        withdrawn = [name for name in latest.summary.campaigns if campaigns[name].withdrawn]
         if not withdrawn:
             return str(error)
-        is_empty = self.rows.empty and withdrawn == latest.summary["campaigns"]
+        is_empty = self.rows.empty and withdrawn == latest.summary.campaigns
         rest = "" if is_empty else f" {error}"
         return f"Its rows from {listed(map(repr, withdrawn))} are withdrawn.{rest}"
 
@@ -107,7 +105,7 @@ def screen(selection: Selection) -> Screened:
         rest = [each for each in slipped if each.may_be_all and each.campaign not in suspects]
         if _hold_slipped(selection, rest) or suspects:
             screened = _without_held(selection)
-    recent = {hold["campaign"] for hold in history.recent_holds}
+    recent = {hold.campaign for hold in history.recent_holds}
     holds = [
         Decision("campaign.held", campaign, why)
         for campaign, why in screened.held.items()
@@ -152,14 +150,11 @@ def _slipped_rows(selection: Selection, roles: Roles) -> list[_Slipped]:
     """Find the slips among the rows that are not held, unless the user has restored such rows."""
     history, catalog = selection.history, selection.tables.catalog
     rows = without_held(selection.rows, history, catalog, selection.definition)[0]
-    restored = np.zeros(len(rows), np.bool_)
-    for hold in filter(catalog.has_lifted, history.holds):
-        restored |= rows_under(hold, rows, catalog)
+    restored = restored_rows(rows, history, catalog)
     learned = []
     if history.champion:
         with suppress(Damaged):  # `load_incumbent` decides whether that stops the run
-            run = Run(history.store, history.name, history.version()["run"])
-            learned = run.summary["campaigns"]
+            learned = history.run_of(history.version()).summary.campaigns
     trusted = rows.filter(CAMPAIGN_COLUMNS).isin(learned).all(axis=1).to_numpy() & ~restored
     found: dict[str, list[Slip]] = {}
     for slip in slips_in(rows, selection.study, roles, trusted):
@@ -190,14 +185,14 @@ def load_incumbent(history: History, catalog: Catalog, snapshot: Snapshot) -> In
     """The champion, unless a withdrawal has taken rows that it learned from: it is no yardstick."""
     if history.champion is None:
         return None
-    run = Run(history.store, history.name, history.version()["run"])
+    run = history.run_of(history.version())
     try:
         incumbent = Incumbent(
             history.champion,
             run.model,
             run.snapshot,
             run.table("predictions"),
-            Headline.of(run.summary),
+            run.summary.headline,
             run.past,
         )
     except Damaged:
@@ -205,7 +200,7 @@ def load_incumbent(history: History, catalog: Catalog, snapshot: Snapshot) -> In
             raise
         return None
     withdrawn = {name for name, campaign in catalog.campaigns.items() if campaign.withdrawn}
-    if withdrawn & set(run.summary["campaigns"]) and not incumbent.is_within(snapshot):
+    if withdrawn & set(run.summary.campaigns) and not incumbent.is_within(snapshot):
         return None
     return incumbent
 
@@ -218,9 +213,7 @@ def _hold_suspects(
     if incumbent is None or not incumbent.answers(snapshot):
         return []
     rows, known = snapshot.rows, incumbent.matches(snapshot, unchanged=True) >= 0
-    new = ~known
-    for hold in filter(catalog.has_lifted, history.holds):
-        new &= ~rows_under(hold, rows, catalog)
+    new = ~known & ~restored_rows(rows, history, catalog)
     columns = [snapshot.roles.target, *snapshot.roles.inputs, *rows.filter([schema.ROW_ID])]
     held = []
     for names, at in rows.groupby(list(rows.filter(CAMPAIGN_COLUMNS)), sort=False).indices.items():

@@ -17,7 +17,7 @@ def sources_key(
     """
     table = catalog.table_named(table)
     stored = schema.RECORDS if table in schema.BUILT_IN else (table,)
-    lifted = [hold["number"] for hold in history.holds if catalog.has_lifted(hold)]
+    lifted = [hold.number for hold in history.holds if hold.is_lifted(catalog)]
     return digest(definition_key, catalog.fingerprint(stored, scope), lifted)
 
 

@@ -103,9 +103,9 @@ def _by_snapshots(store: Store, landing: int, table: str, own: pd.DataFrame) -> 
     for name in study_names(store):
         with suppress(Damaged):
             versions = History(store, name).versions
-            since = [v for v in versions if v["table"] == table and v["catalog"] >= landing]
+            since = [v for v in versions if v.table == table and (v.catalog or 0) >= landing]
             for version in since[-1:]:
-                rows = Run(store, name, version["run"]).snapshot.rows
+                rows = Run(store, name, version.run).snapshot.rows
                 at = _index(own, schema.WHERE_FROM).get_indexer(_index(rows, schema.WHERE_FROM))
                 today = own[schema.ROW].to_numpy()[at[at >= 0]]
                 renaming.update(zip(today, rows[schema.ROW_ID][at >= 0], strict=True))

@@ -9,16 +9,15 @@ from itertools import product
 from rockcore.common.errors import Damaged
 from rockcore.pipeline.predict.versions import load_version
 from rockcore.pipeline.train.definitions import Definition
+from rockcore.pipeline.train.publish import version_fields
 from rockcore.pipeline.upkeep.audit import FROM_BACKUP, Audit, CannotRebuild, Rebuilt
 from rockcore.pipeline.upkeep.manifests import Manifests
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
 from rockcore.store.files import current_files
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
-from rockcore.study.definition import Study
-from rockcore.study.history import History, last_reported_version
-from rockcore.study.runs import Run, snapshot_key
-from rockcore.study.summary import Headline
+from rockcore.study.history import History, Version, last_reported_version
+from rockcore.study.runs import Run, decode_summary, snapshot_key
 
 _UNKNOWN = (
     "Nothing shows what it was: a promotion, a rollback, a hold or a run that changed nothing. "
@@ -51,8 +50,8 @@ def check_study(audit: Audit, name: str) -> None:
             audit.report(
                 key, fault, f"{what} Copy it back from a backup, or withdraw the campaign."
             )
-    for version in history.of_kind("version"):
-        _check_version(audit, name, version)
+    for event in history.of_kind("version"):
+        _check_version(audit, name, Version.of(event))
 
 
 def _check_definition(audit: Audit, name: str, key: str, event: Event) -> None:
@@ -69,11 +68,14 @@ def _check_definition(audit: Audit, name: str, key: str, event: Event) -> None:
 def _rebuild_definition(store: Store, name: str, key: str, event: Event) -> Rebuilt:
     """Its first run has its settings, and its key shows which files it drew on."""
     if "run" in event:
-        summary, catalog = Run(store, name, event["run"]).summary, Catalog(store, event["catalog"])
-        study = Study(**summary["study"])
+        summary, catalog = (
+            Run(store, name, event["run"]).summary,
+            Catalog(store, event.get("catalog")),
+        )
+        study = summary.study
         origin = {
             campaign: sorted({file.label for file in current_files(catalog, campaign).values()})
-            for campaign in summary["campaigns"]
+            for campaign in summary.campaigns
         }
         scopes = [EVERYTHING, *(Scope(since, origin) for since in range(catalog.length, 0, -1))]
         validations = store.names("originals") if study.validation else [""]
@@ -83,11 +85,11 @@ def _rebuild_definition(store: Store, name: str, key: str, event: Event) -> Rebu
     raise CannotRebuild("Copy it back from a backup, or `train` the study again.")
 
 
-def _check_version(audit: Audit, name: str, version: Event) -> None:
-    run, number = Run(audit.store, name, version["run"]), version["version"]
-    needed: dict[str, Callable[[bytes], object]] = {f"{run.folder}/summary.json": json.loads}
+def _check_version(audit: Audit, name: str, version: Version) -> None:
+    run, number = Run(audit.store, name, version.run), version.number
+    needed: dict[str, Callable[[bytes], object]] = {run.summary_key: decode_summary}
     with suppress(Damaged):
-        needed |= {snapshot_key(run.summary["snapshot"]): len, **run.objects()}
+        needed |= {snapshot_key(run.summary.snapshot): len, **run.objects()}
     what = f"It belongs to version {number} of study {name!r}, and cannot be rebuilt."
     for key, decode in needed.items():
         for fault in audit.faults([key], decode).values():
@@ -130,22 +132,12 @@ def _lost_event(history: Manifests, name: str, number: int, reported: int) -> tu
     if not (finished := [run for run in runs if run.is_finished]):
         raise CannotRebuild(f"It was version {version}, whose run is lost too. {FROM_BACKUP}")
     run = min(finished, key=lambda run: store.last_written(run.folder))
-    summary, headline = run.summary, Headline.of(run.summary)
     event: Event = {
         "kind": "version",
         "version": version,
         "run": run.name,
         **dict.fromkeys(("attempt", "data"), ""),
-        **{key: summary[key] for key in ("table", "target", "rows", "simulated")},
-        **{
-            key: summary[key] for key in ("classes", "classes_ordered", "derived") if key in summary
-        },
-        **{
-            key: summary["protocols"][headline.protocol].get(key)
-            for key in run.snapshot.problem.main_metrics
-        },
-        "coverage": headline.coverage,
-        "window": summary["study"]["window"],
+        **version_fields(run),
         "published": False,
         "reason": f"Its manifest was lost. {_REBUILT}",
         "field": None,
@@ -161,7 +153,7 @@ def _definition(history: Manifests, name: str, number: int, run: Run) -> dict[st
     store, folder = history.store, f"studies/{name}/definitions"
     earlier = [event["definition"] for event in history.before(number) if "definition" in event]
     # A run's study may name its target as the table spells it.
-    study = Study(**run.summary["study"]).model_dump(exclude={"target"})
+    study = run.summary.study.model_dump(exclude={"target"})
     fitting = [
         key
         for key in (f"{folder}/{file}" for file in store.names(folder))

@@ -21,7 +21,7 @@ def stored_table(store: Store, name: str) -> pd.DataFrame:
 def results_table(store: Store, study: str, version: int | None, name: str) -> pd.DataFrame:
     """Return a table of a version's results."""
     return plainly_named(
-        name, Run(store, study, History.of(store, study).shown(version)["run"]).table(name)
+        name, Run(store, study, History.of(store, study).shown(version).run).table(name)
     )
 
 

@@ -1,14 +1,15 @@
 """What a store holds: its studies, their latest runs, and its campaigns."""
 
+from dataclasses import asdict
 from typing import Any
 
 from rockcore.common.errors import BadInput
 from rockcore.pipeline.results import TrainResult
 from rockcore.store.catalog import CampaignState, Catalog
-from rockcore.store.ledger import Event
+from rockcore.store.encoding import to_record
 from rockcore.store.objects import Store
-from rockcore.study.history import History, scores_of, study_names
-from rockcore.study.runs import Run, report_key
+from rockcore.study.history import History, Version, study_names
+from rockcore.study.runs import report_key
 
 
 def list_studies(store: Store) -> list[dict[str, Any]]:
@@ -21,56 +22,66 @@ def _describe_study(history: History) -> dict[str, Any]:
     shown = history.shown()
     return {
         "study": history.name,
-        **{key: shown[key] for key in ("target", "table")},
+        "target": shown.target,
+        "table": shown.table,
         "champion": history.champion,
         "versions": len(history.versions),
-        "rows": shown["rows"],
-        **scores_of(shown),
+        "rows": shown.rows,
+        **shown.describe_scores(),
         "resting": history.resting,
     }
 
 
 def describe_run(
     history: History,
-    made: Event | None = None,
+    made: Version | None = None,
     computed: int = 0,
     reused: int = 0,
-    run: Run | None = None,
+    run_name: str | None = None,
 ) -> TrainResult:
-    """Describe the version of a run, new or not, or else the one that retrains follow."""
+    """Return the result of a `train` or `retrain`, which `computed` and `reused` so many fits.
+
+    It is of the version that was `made`. If none was, it is of the latest version if that came
+    from `run_name`, and else of the version that retrains follow.
+    """
+    import pandas as pd  # which listing does without
+
     if not history.versions:
-        raise BadInput(" ".join(hold["reason"] for hold in history.holds))
+        raise BadInput(" ".join(hold.reason for hold in history.holds))
     store, latest = history.store, history.versions[-1]
-    version = made or (latest if run and run.name == latest["run"] else history.latest_followed)
-    summary = Run(store, history.name, version["run"]).summary
-    return TrainResult.of(
-        summary,
+    version = made or (latest if run_name == latest.run else history.latest_followed)
+    summary = history.run_of(version).summary
+    return to_record(
+        TrainResult,
+        vars(summary),
+        summary=summary,
+        headline=asdict(summary.headline),
+        leaderboard=pd.DataFrame(summary.leaderboard),
         study=history.name,
-        run=version["run"],
-        metrics=summary.get("metrics") or summary["study"]["metrics"],
-        version=version["version"],
+        run=version.run,
+        version=version.number,
         is_new=bool(made),
-        published=bool(made and made["published"]),
+        published=bool(made and made.published),
         champion=history.champion,
         reason=" ".join(
-            [*history.held.values(), made["reason"] if made else _why_idle(history, version)]
+            [*history.held.values(), made.reason if made else _why_idle(history, version)]
         ),
         held=history.held,
         resting=history.resting,
-        field=made["field"] if made else None,
-        report=store.where(report_key(history.name, version["version"])),
+        field=made.field if made else None,
+        report=store.where(report_key(history.name, version.number)),
         tasks={"computed": computed, "reused": reused},
         ingested=[],
     )
 
 
-def _why_idle(history: History, latest: Event) -> str:
+def _why_idle(history: History, latest: Version) -> str:
     champion = f"The champion is still version {history.champion}."
-    standing = champion if history.champion else latest["reason"]
+    standing = champion if history.champion else latest.reason
     if history.resting:
         return f"The study rests until its rows change. {history.resting} {standing}"
     nothing = "Nothing else" if history.held else "Nothing"
-    return f"{nothing} has changed since version {latest['version']}. {standing}"
+    return f"{nothing} has changed since version {latest.number}. {standing}"
 
 
 def list_campaigns(store: Store) -> list[dict[str, Any]]:

@@ -12,7 +12,6 @@ from rockcore.store.catalog import Catalog, WaitingFile
 from rockcore.store.encoding import from_parquet
 from rockcore.store.objects import Store
 from rockcore.study.history import History, study_names
-from rockcore.study.runs import Run
 from rockcore.tables.stored import with_one_predicted
 
 _CONFIDENCE = 0.9  # of the forecasts that a landing stores
@@ -93,16 +92,16 @@ def _study_line(history: History) -> StudyLine:
     resting = f"It rests until its rows change. {history.resting}" if history.resting else ""
     trouble = resting or open_refusal(history)
     try:
-        error = error_in_words(Run(history.store, history.name, shown["run"]).summary)
+        error = error_in_words(history.run_of(shown).summary)
     except Damaged as damage:  # the other studies are still of use
         error, trouble = "", str(damage)
     return StudyLine(
         history.name,
-        shown["target"],
+        shown.target,
         history.champion,
         error,
-        shown["rows"],
-        shown["simulated"],
+        shown.rows,
+        shown.simulated,
         trouble,
     )
 
@@ -115,10 +114,8 @@ def _latest_forecasts(catalog: Catalog, histories: dict[str, History]) -> list[L
         version = histories[str(name)].version(int(rows["version"].iloc[0]))
         rows = with_one_predicted(rows).infer_objects().astype({"in_domain": bool})
         lines = round_lines(rows, problem_of(version))
-        if facts := round_facts(lines.tail(1), version["target"], _CONFIDENCE):
+        if facts := round_facts(lines.tail(1), version.target, _CONFIDENCE):
             forecasts.append(
-                LatestAnswer(
-                    str(name), version["version"], version["target"], version["simulated"], facts
-                )
+                LatestAnswer(str(name), version.number, version.target, version.simulated, facts)
             )
     return forecasts

@@ -10,7 +10,7 @@ from rockcore.store.catalog import Catalog
 from rockcore.store.disk import Unwritable
 from rockcore.store.objects import Store
 from rockcore.study.history import History
-from rockcore.study.runs import Run, report_key
+from rockcore.study.runs import report_key
 
 
 def current_report(history: History, version: int) -> bytes:
@@ -29,7 +29,8 @@ def refresh_reports(history: History, needed: int | None = None) -> None:
     Only a champion's page and the latest version's speak of later events, so these and their
     forerunners are all that can be stale. The page of version `needed` is drawn if it is absent.
     """
-    recent = {event["version"] for event in (*history.successions[-2:], *history.versions[-2:])}
+    recent = {event["version"] for event in history.successions[-2:]}
+    recent |= {version.number for version in history.versions[-2:]}
     for version in sorted(recent - {needed}):
         with suppress(Damaged):  # a damaged version must not stop a decision about another
             if stored := _stored(history, version):
@@ -46,7 +47,7 @@ def _store_updated(history: History, version: int, stored: bytes) -> None:
 def report_file(store: Store, name: str, version: int | None, out: Path | None) -> Path:
     """Return a file on this machine with a version's page: `out`, or else the store's own."""
     history = History.of(store, name)
-    number = history.shown(version)["version"]
+    number = history.shown(version).number
     if store.is_local and not out:
         with suppress(Unwritable):
             refresh_reports(history, number)
@@ -69,8 +70,8 @@ def _stored(history: History, version: int) -> bytes:
 def _updated(history: History, version: int, stored: bytes) -> bytes:
     from rockcore.report.page import with_standing
 
-    run = Run(history.store, history.name, history.version(version)["run"])
-    standing = Standing.of(history, version, Catalog(history.store), run.summary["campaigns"])
+    run = history.run_of(history.version(version))
+    standing = Standing.of(history, version, Catalog(history.store), run.summary.campaigns)
     if page := with_standing(stored, standing):
         return page
     from rockcore.report.run_page import run_page  # a stored page opens without its libraries

@@ -9,7 +9,7 @@ from rockcore.analysis import comparison
 from rockcore.analysis.repeats import BLEND, CONFIDENCE, HeldOut, Scored
 from rockcore.analysis.results import Results
 from rockcore.common.arrays import Floats
-from rockcore.learn.forecasting.forecaster import AGES, Pass
+from rockcore.learn.forecasting.base import AGES, Backtest, BaseForecaster
 from rockcore.learn.forecasting.timeline import Records
 from rockcore.study.known_rounds import PastRounds
 from rockcore.study.snapshot import Snapshot
@@ -39,29 +39,29 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
     (final,) = (_records(snapshot, split) for split in splits if split.kind == "final")
     fit = snapshot.problem.fit_forecaster
 
-    def passes_with(rule: str | None) -> list[Pass]:
-        passes: list[Pass] = []
+    def backtests_with(rule: str | None) -> list[Backtest[BaseForecaster]]:
+        backtests: list[Backtest[BaseForecaster]] = []
         for split in ahead:
             records, held = _records(snapshot, split), np.zeros(len(final.y), np.bool_)
             held[split.held.rows] = True
-            passes.append((fit(records.without(held), passes, rule), records, held))
-        return passes
+            backtests.append((fit(records.without(held), backtests, rule), records, held))
+        return backtests
 
-    forecaster = fit(final, passes := passes_with(None))
+    forecaster = fit(final, backtests := backtests_with(None))
     if rule := forecaster.rule:  # the version is that rule, so that is what is scored
-        passes, others = passes_with(rule), [_by_rule(split, rule) for split in others]
+        backtests, others = backtests_with(rule), [_by_rule(split, rule) for split in others]
     ahead = [
         replace(
             split,
             from_inputs=None,
             held=split.held.with_forecast(fitted.forecast(records, CONFIDENCE)),
         )
-        for split, (fitted, records, _) in zip(ahead, passes, strict=True)
+        for split, (fitted, records, _) in zip(ahead, backtests, strict=True)
     ]
     summary: dict[str, object] = {"rule": rule}
     tables = {}
     if ahead:
-        by_age = _scores_by_age(snapshot, passes)
+        by_age = _scores_by_age(snapshot, backtests)
         tables["ahead_by_age"], summary["ahead_by_age"] = by_age, by_age.to_dict("records")
     past = PastRounds.of(snapshot, forecaster, final)
     return Ahead([*others, *ahead], past, Results(summary, tables))
@@ -94,16 +94,16 @@ def _by_rule(split: Scored, rule: str) -> Scored:
     return replace(split, held=replace(held, predicted=predicted, bounds=bounds))
 
 
-def _scores_by_age(snapshot: Snapshot, passes: list[Pass]) -> pd.DataFrame:
+def _scores_by_age(snapshot: Snapshot, backtests: list[Backtest[BaseForecaster]]) -> pd.DataFrame:
     """Score the same rows ahead again and again, each time knowing less of the latest rounds."""
     problem, table, rows = snapshot.problem, [], snapshot.timeline.thinned(_MOST_ROWS_BY_AGE)
-    passes = [(fitted, records.of_rows(rows), held[rows]) for fitted, records, held in passes]
-    y = np.concatenate([snapshot.y[rows][held] for *_, held in passes])
+    backtests = [(fitted, records.of_rows(rows), held[rows]) for fitted, records, held in backtests]
+    y = np.concatenate([snapshot.y[rows][held] for *_, held in backtests])
     longest = np.bincount(snapshot.timeline.sequence).max()
     for age in (age for age in AGES if age == 1 or age <= longest / 2):
         forecasts = [
             (forecaster.forecast(records, CONFIDENCE, lag=age), held)
-            for forecaster, records, held in passes
+            for forecaster, records, held in backtests
         ]
         row: dict[str, float] = {"age_rounds": age}
         for rule in ("", *forecasts[0][0].rules):

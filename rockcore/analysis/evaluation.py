@@ -26,7 +26,7 @@ from rockcore.analysis.target_change import target_change
 from rockcore.common import schema
 from rockcore.common.arrays import Floats
 from rockcore.learn.correlations import SOURCES
-from rockcore.learn.forecasting.forecaster import MOVING_AVERAGE, PREVIOUS
+from rockcore.learn.forecasting.base import MOVING_AVERAGE, PREVIOUS
 from rockcore.learn.problem import Problem
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import GROUP_NAME, LABEL, Snapshot

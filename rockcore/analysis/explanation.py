@@ -11,7 +11,8 @@ from rockcore.columns.censoring import censoring_of
 from rockcore.common.arrays import Floats
 from rockcore.common.formatting import listed
 from rockcore.learn.censored import impute_censored
-from rockcore.learn.model import Features, Model, read_values
+from rockcore.learn.features import Features
+from rockcore.learn.model import Model
 from rockcore.models.scaling import Scaler
 from rockcore.study.known_rounds import KnownRounds
 from rockcore.study.snapshot import LABEL, Snapshot
@@ -24,7 +25,7 @@ _SHAPLEY_ROWS, _BACKGROUND_ROWS, _CURVE_ROWS, _MOST_CURVES = (20, 150), 8, 40, 1
 def explain(snapshot: Snapshot, model: Model, seed: int) -> Results:
     """Describe a run's rows, and find what its model makes of each input."""
     features = model.features
-    values = read_values(snapshot.rows, features.inputs, features.indices)
+    values = features.read(snapshot.rows)
     rng = np.random.default_rng(seed)
 
     def predict(altered: Floats) -> Floats:

@@ -13,7 +13,7 @@ from rockcore.common import schema
 from rockcore.common.arrays import Floats, Ints
 from rockcore.common.formatting import listed
 from rockcore.common.schema import FOLDS
-from rockcore.learn.forecasting.forecaster import RULE_LABELS
+from rockcore.learn.forecasting.base import RULE_LABELS
 from rockcore.learn.splits import Split
 from rockcore.study.snapshot import FOLD, Snapshot
 from rockcore.study.summary import RunSummary

@@ -105,8 +105,7 @@ def score_fold(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:
         fold.training, list(fits), parts["out_of_fold"], masked
     )
     blended = {
-        part: problem.calibrated(weighted_sum(weights, rows), intervals)
-        for part, rows in parts.items()
+        part: intervals.calibrated(weighted_sum(weights, rows)) for part, rows in parts.items()
     }
     blend = Outcome(**blended, trials=[], details={}, member=None)
     board = {**fits, BLEND: blend}

@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
@@ -11,17 +11,19 @@ from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.errors import BadInput
 from rockcore.common.packing import stored
 from rockcore.common.sample_size import effective_rows
-from rockcore.learn.bounds.prediction_sets import fit_sets, sharpen
+from rockcore.learn.bounds.base import Bounds
+from rockcore.learn.bounds.prediction_sets import fit_sets
 from rockcore.learn.class_names import class_key, class_name, number_classes
+from rockcore.learn.forecasting.base import Backtest, BaseForecaster
 from rockcore.learn.forecasting.class_forecaster import ClassForecaster
 from rockcore.learn.forecasting.timeline import Records
-from rockcore.learn.problem import REGRESSION, ErrorSizes, Problem
+from rockcore.learn.problem import REGRESSION, Backtests, ErrorSizes, Problem
 from rockcore.learn.target import Scale
+from rockcore.learn.training_rows import TrainingRows
 from rockcore.models import CLASSIFIERS, find_classifier
 from rockcore.models.folds import stratified_folds
 
 if TYPE_CHECKING:
-    from rockcore.learn.recipe import Training
     from rockcore.learn.settings import Recipe
     from rockcore.models.family import BaseFamily
 
@@ -154,9 +156,10 @@ class Classification(Problem):
         return lambda y, predicted, losses: (losses + floor) / usual[y.astype(np.int64)]
 
     def fit_forecaster(
-        self, records: Records, ahead: Sequence[Any] = (), rule: str | None = None
-    ) -> Any:
-        return ClassForecaster.fit(records, ahead, self.is_ordered)
+        self, records: Records, ahead: Backtests = (), rule: str | None = None
+    ) -> BaseForecaster:
+        backtests = cast("list[Backtest[ClassForecaster]]", ahead)
+        return ClassForecaster.fit(records, backtests, self.is_ordered)
 
     def family_names(self, recipe: "Recipe") -> list[str]:
         suited = [name for name in CLASSIFIERS if self.is_ordered or name != "ordinal"]
@@ -199,11 +202,8 @@ class Classification(Problem):
         weights[weights < min(_LEAST_WEIGHT, weights.max())] = 0.0
         return weights / weights.sum()
 
-    def calibrate(self, training: "Training", blended: Floats, masked: Floats | None) -> Any:
-        return fit_sets(training, blended, masked, self.is_ordered)
-
-    def calibrated(self, blended: Floats, calibration: Any) -> Floats:
-        return sharpen(blended, calibration.sharpness)
+    def calibrate(self, training: TrainingRows, blended: Floats, masked: Floats | None) -> Bounds:
+        return fit_sets(training, blended, masked, self.loss, self.is_ordered)
 
     def _indicators(self, y: Floats) -> Floats:
         return Indicators(len(self.classes)).apply(y)

@@ -9,8 +9,8 @@ import numpy as np
 from rockcore.columns.catalogue import column_of, meaning
 from rockcore.columns.units import factor
 from rockcore.common.arrays import Floats, Ints
+from rockcore.learn.features import Features
 from rockcore.learn.inputs import Inputs
-from rockcore.learn.model import Features
 from rockcore.learn.problem import REGRESSION, Problem, Regression
 from rockcore.learn.settings import Recipe
 from rockcore.models.predictors.formulas import UNSCALED, Ceiling, Units

@@ -14,7 +14,7 @@ bounds
 from abc import ABC, abstractmethod
 from collections.abc import Callable, Sequence
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any, ClassVar
+from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
 import pandas as pd
@@ -24,20 +24,24 @@ from rockcore.common.errors import BadInput
 from rockcore.common.packing import stored
 from rockcore.learn import metrics
 from rockcore.learn.blend import blend_weights, family_weights
-from rockcore.learn.forecasting.forecaster import Forecaster, Pass
+from rockcore.learn.bounds.base import Bounds
+from rockcore.learn.bounds.intervals import fit_intervals
+from rockcore.learn.forecasting.base import Backtest, BaseForecaster
+from rockcore.learn.forecasting.forecaster import Forecaster
 from rockcore.learn.forecasting.timeline import Records
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.target import Scale, TargetScale
+from rockcore.learn.training_rows import TrainingRows
 from rockcore.models import CORRELATIONS, FAMILIES, find_family
 from rockcore.models.folds import deal_folds
 
 if TYPE_CHECKING:
-    from rockcore.learn.recipe import Training
     from rockcore.learn.settings import Recipe
     from rockcore.models.family import BaseFamily
 
 # From rows' `y`, `predicted` and losses, each one's error over what is usual for such a row.
 ErrorSizes = Callable[[Floats, np.ndarray, Floats], Floats]
+Backtests = Sequence[Backtest[BaseForecaster]]
 _TOO_GOOD_R2 = 0.99
 
 
@@ -148,8 +152,8 @@ class Problem(ABC):
         return self.blend_weights(out_of_fold, y, groups)
 
     @abstractmethod
-    def calibrate(self, training: "Training", blended: Floats, masked: Floats | None) -> Any:
-        """Return what gives bounds `around` a prediction, from the blend's out-of-fold ones.
+    def calibrate(self, training: TrainingRows, blended: Floats, masked: Floats | None) -> Bounds:
+        """Fit bounds to the blend's out-of-fold predictions.
 
         `masked` has its predictions for `training.masked_copies.x`, unless no row that is to be
         predicted has an unknown input.
@@ -157,13 +161,20 @@ class Problem(ABC):
 
     @abstractmethod
     def fit_forecaster(
-        self, records: Records, ahead: Sequence[Pass] = (), rule: str | None = None
-    ) -> Any:
-        """Return what predicts a row from earlier rounds too. See `Forecaster.fit`."""
+        self, records: Records, ahead: Backtests = (), rule: str | None = None
+    ) -> BaseForecaster:
+        """Fit a forecaster to the training rows, each forecast from the rounds before it.
 
-    def calibrated(self, blended: Floats, calibration: Any) -> Floats:
-        """Return the final predictions for a blend's, given the result of `calibrate`."""
-        return blended
+        Parameters
+        ----------
+        records : Records
+            With out-of-fold predictions, and the targets of the training rows alone.
+        ahead : list of Backtest
+            Of forecasters that this method fitted on shorter pasts. Their models had seen no later
+            round, so they show drift that out-of-fold predictions hide.
+        rule : str, optional
+            A rule to follow, or "" for none. By default one is followed if nothing beats it.
+        """
 
     def strata(self, y: Floats) -> Ints | None:
         """Return what each fold should have its share of, if anything."""
@@ -243,9 +254,9 @@ class Regression(Problem):
         return sizes
 
     def fit_forecaster(
-        self, records: Records, ahead: Sequence[Pass] = (), rule: str | None = None
-    ) -> Any:
-        return Forecaster.fit(records, ahead, rule)
+        self, records: Records, ahead: Backtests = (), rule: str | None = None
+    ) -> BaseForecaster:
+        return Forecaster.fit(records, cast("list[Backtest[Forecaster]]", ahead), rule)
 
     def family_names(self, recipe: "Recipe") -> list[str]:
         return recipe.family_names()
@@ -269,10 +280,8 @@ class Regression(Problem):
     ) -> Floats:
         return family_weights(families, out_of_fold, y, groups)
 
-    def calibrate(self, training: "Training", blended: Floats, masked: Floats | None) -> Any:
-        from rockcore.learn.bounds.calibration import calibrate  # predicting needs no scikit-learn
-
-        return calibrate(training, blended, masked)
+    def calibrate(self, training: TrainingRows, blended: Floats, masked: Floats | None) -> Bounds:
+        return fit_intervals(training, blended, masked)
 
 
 REGRESSION = Regression()

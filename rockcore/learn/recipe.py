@@ -1,7 +1,8 @@
 """The recipe in three steps: `prepare` rows, `fit_family` on them, `assemble` the members.
 
-The estimators run the steps in turn. A flow runs the middle one as tasks. Only that one
-imports scikit-learn and Optuna, so that a process that plans fits need not.
+`fit_recipe` runs the last two in turn, for the estimators. A study runs `fit_family` on its
+workers, and scores each split with `blend_and_calibrate`, the part of `assemble` that needs only
+predictions. scikit-learn and Optuna are imported on first use, since they are slow to load.
 """
 
 from __future__ import annotations
@@ -18,15 +19,17 @@ from rockcore.common.arrays import Floats, Ints
 from rockcore.common.errors import BadInput, RockcoreError, unknown
 from rockcore.drilling.indices import DrillIndices
 from rockcore.learn import correlations
+from rockcore.learn.bounds.base import Bounds
 from rockcore.learn.censored import impute_censored
 from rockcore.learn.domain import Domain
 from rockcore.learn.encoder import Encoder
+from rockcore.learn.features import Features, read_values
 from rockcore.learn.inputs import Inputs
-from rockcore.learn.masking import MaskedCopies
-from rockcore.learn.model import Features, Member, Model, read_values
+from rockcore.learn.model import Member, Model
 from rockcore.learn.problem import REGRESSION, Problem, Regression, weighted_sum
 from rockcore.learn.settings import Recipe
 from rockcore.learn.target import Scale, TargetScale
+from rockcore.learn.training_rows import TrainingRows
 from rockcore.models import CORRELATIONS
 from rockcore.models.folds import number_groups
 from rockcore.models.predictors.formulas import Ceiling
@@ -40,16 +43,10 @@ _TRIALS_FACTOR = {"quick": 0.25, "standard": 1.0, "thorough": 2.0}
 
 
 @dataclass(frozen=True)
-class Training:
-    """Training rows, ready for any family. Nothing here has seen a held-out row."""
+class Training(TrainingRows):
+    """Training rows with their inner folds, ready for any family. No held-out row is in them."""
 
-    features: Features
-    values: Floats
-    x: Floats
-    y: Floats
-    groups: Ints
     folds: Ints
-    seed: int
     problem: Problem
     target: str = ""
 
@@ -59,11 +56,6 @@ class Training:
         if not isinstance(self.problem, Regression):
             return None
         return correlations.fit_ceiling(self.features, self.values, self.x, self.y, self.target)
-
-    @cached_property
-    def masked_copies(self) -> MaskedCopies:
-        """Copies of the rows with inputs blanked, on which bounds for rows with gaps are fitted."""
-        return MaskedCopies.make(self.values, self.features.encoder, self.seed)
 
 
 @dataclass(frozen=True)
@@ -116,7 +108,7 @@ def prepare(
     x = encoder.encode(values)
     if censored is not None:
         y = impute_censored(x, y, censored, seed)
-    return Training(features, values, x, y, groups, folds, seed % 2**30, problem, target)
+    return Training(features, values, x, y, groups, seed % 2**30, folds, problem, target)
 
 
 def family_settings(name: str, recipe: Recipe, problem: Problem = REGRESSION) -> dict[str, Any]:
@@ -214,7 +206,7 @@ def _in_own_units(name: str, job: Job, training: Training, recipe: Recipe) -> tu
 def _as_member(
     name: str, training: Training, searches: list[tuple[Scale, Search, dict[str, Any]]]
 ) -> Fitted:
-    """The soft mean of the best trials of each variant, which is steadier than the single best."""
+    """Blend the best trials of each variant, which is steadier than taking the single best."""
     problem, y = training.problem, training.y
     best = [
         (scale.tuned(fit.out_of_fold, y), variant | settings, fit)
@@ -246,7 +238,7 @@ def _as_member(
 
 def blend_and_calibrate(
     training: Training, families: Sequence[str], out_of_fold: Floats, masked: Floats | None
-) -> tuple[Floats, Any]:
+) -> tuple[Floats, Bounds]:
     """Return the members' weights and the blend's bounds, from predictions as members × rows.
 
     `masked` is for `training.masked_copies.x`. Bounds fitted without it make no allowance for gaps.
@@ -262,13 +254,13 @@ def assemble(training: Training, members: Sequence[Member], out_of_fold: Floats)
     """Blend the members into a model, by their out-of-fold predictions."""
     masked = np.array([member.predict(training.masked_copies.x) for member in members])
     families = [member.family for member in members]
-    weights, intervals = blend_and_calibrate(training, families, out_of_fold, masked)
+    weights, bounds = blend_and_calibrate(training, families, out_of_fold, masked)
     features = training.features
     return Model(
         features,
         [member for member, weight in zip(members, weights, strict=True) if weight],
         weights[weights > 0],
-        intervals,
+        bounds,
         Domain.fit(training.values, features.inputs, features.encoder, training.groups),
         training.problem,
     )
@@ -277,7 +269,7 @@ def assemble(training: Training, members: Sequence[Member], out_of_fold: Floats)
 def fit_recipe(
     training: Training, recipe: Recipe
 ) -> tuple[Model, dict[str, Fitted], dict[str, str]]:
-    """The model, each family's fit, and why each family that failed was left out."""
+    """Return the model, each family's fit, and why each family that failed was left out."""
     fitted, failed = {}, {}
     numeric = training.features.inputs.numeric
     for name in correlations.with_correlations(recipe, training.problem, training.target, numeric):

@@ -6,13 +6,12 @@ from functools import cached_property, lru_cache
 from typing import Any
 
 import numpy as np
-import pandas as pd
 
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.frames import is_numeric
 from rockcore.common.packing import stored
 from rockcore.learn.correlations import with_correlations
-from rockcore.learn.model import Member, read_values
+from rockcore.learn.model import Member
 from rockcore.learn.recipe import Training, fit_family, prepare
 from rockcore.learn.settings import Recipe
 from rockcore.learn.splits import Split
@@ -47,9 +46,7 @@ class Fold:
 
     @cached_property
     def held_values(self) -> Floats:
-        features = self.training.features
-        rows: pd.DataFrame = self.snapshot.rows.iloc[self.held]
-        return read_values(rows, features.inputs, features.indices)
+        return self.training.features.read(self.snapshot.rows.iloc[self.held])
 
     @cached_property
     def held_x(self) -> Floats:

@@ -1,7 +1,7 @@
 """The measured rounds that an ordered study's version forecasts from."""
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, NamedTuple
+from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -9,14 +9,11 @@ import pandas as pd
 from rockcore.columns.derived import source_columns
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.packing import stored
-from rockcore.learn.forecasting.forecaster import RULE_LABELS, Forecaster
+from rockcore.learn.forecasting.base import RULE_LABELS, BaseForecaster
 from rockcore.learn.forecasting.timeline import NO_RECORD, Forecast, Records
 from rockcore.learn.model import Model
-from rockcore.study.snapshot import row_hashes
+from rockcore.study.snapshot import Snapshot, row_hashes
 from rockcore.study.terms.ordering import Ordering, Rounds
-
-if TYPE_CHECKING:
-    from rockcore.study.snapshot import Snapshot
 
 _MOST_RECORDS = 200_000
 # A record this many training ranges beyond the range is a slip until a retrain has screened it.
@@ -40,7 +37,7 @@ class PastRounds:
     """
 
     ordering: Ordering
-    forecaster: Forecaster
+    forecaster: BaseForecaster
     columns: list[str]
     hashes: np.ndarray
     predicted: Floats
@@ -49,7 +46,7 @@ class PastRounds:
     highest: float
 
     @classmethod
-    def of(cls, snapshot: "Snapshot", forecaster: Forecaster, records: Records) -> "PastRounds":
+    def of(cls, snapshot: Snapshot, forecaster: BaseForecaster, records: Records) -> "PastRounds":
         """Keep a forecaster with the out-of-fold `records` that it was fitted on."""
         roles, ordering = snapshot.roles, snapshot.roles.ordering
         assert ordering
@@ -65,8 +62,12 @@ class PastRounds:
         """Return measured targets, with a gap for each that is too far out to forecast from."""
         return np.where((self.lowest <= y) & (y <= self.highest), y, np.nan)
 
-    def knowing(self, model: Model, measured: "Snapshot", thin: bool = True) -> "KnownRounds":
-        """Take in a study's measured rows as they now stand; to `thin` them, only some of many."""
+    def knowing(self, model: Model, measured: Snapshot, thin: bool = True) -> "KnownRounds":
+        """Return what is needed to forecast from a study's measured rows as they now stand.
+
+        A training row keeps its out-of-fold prediction, and `model` predicts the others. With
+        `thin`, a very long table is cut to evenly spaced rows.
+        """
         every = max(-(-len(measured.rows) // _MOST_RECORDS), 1) if thin else 1
         rows = measured.rows.iloc[::every]
         y = measured.as_read_by(model.problem, measured.recorded[::every])

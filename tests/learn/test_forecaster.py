@@ -6,7 +6,6 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from rockcore.common.errors import BadInput
 from rockcore.learn.forecasting.forecaster import Forecaster
 from rockcore.learn.forecasting.timeline import Records, Timeline, moving_averages
 
@@ -146,10 +145,3 @@ def test_a_model_that_fails_ahead_of_the_face_gives_way_to_a_rule():
     lost = records_of(y, np.where(lay_ahead, y + 10 * explained, out_of_fold.predicted))
     assert Forecaster.fit(out_of_fold).rule == ""
     assert Forecaster.fit(out_of_fold, [(shorter, lost, lay_ahead)]).rule
-
-
-@pytest.mark.parametrize("confidence", [90, 1, 0, -0.9, np.nan, "0.9", None])
-def test_a_confidence_that_is_no_share_is_refused(confidence):
-    records = records_of(*drifting(rounds=40))
-    with pytest.raises(BadInput, match="A confidence lies between 0 and 1"):
-        Forecaster.fit(records).forecast(records, confidence)

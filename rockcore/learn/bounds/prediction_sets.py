@@ -1,18 +1,16 @@
 """Calibrated probabilities of classes, and conformal sets of the plausible ones."""
 
+from collections.abc import Callable
 from dataclasses import dataclass
-from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
 from rockcore.common.arrays import Floats, Mask
 from rockcore.common.packing import stored
 from rockcore.common.sample_size import effective_rows
-from rockcore.learn.bounds.intervals import check_confidence
+from rockcore.learn.bounds.base import Bounds
+from rockcore.learn.training_rows import TrainingRows
 from rockcore.models.predictors.probabilities import softmax
-
-if TYPE_CHECKING:
-    from rockcore.learn.recipe import Training
 
 _FLOOR = 0.002  # added to every probability, so that no class is ever ruled out
 _SHARPNESSES = np.exp(np.linspace(-1.2, 1.2, 25))
@@ -22,10 +20,13 @@ _GAP_BANDS = 4
 # Patterns of gaps are pooled. Allowed all their misses, the worst holds for 84% in place of 90%.
 _GAP_MISSES = 0.7
 
+# From rows' classes and probabilities, each row's loss.
+Loss = Callable[[Floats, Floats], Floats]
+
 
 @stored
 @dataclass(frozen=True)
-class PredictionSets:
+class PredictionSets(Bounds):
     """A blend's temperature, and how low a probability the true class has had on held-out rows.
 
     Attributes
@@ -53,34 +54,35 @@ class PredictionSets:
     gap_levels: Floats | None = None
     gap_scores: list[Floats] | None = None
 
-    def around(
-        self, predicted: Floats, x: Floats, confidence: float, unknown: Mask | None = None
-    ) -> Mask:
-        """Return whether each class is in each row's set, which always has the likeliest.
+    def calibrated(self, blended: Floats) -> Floats:
+        return _sharpen(blended, self.sharpness)
 
-        The arguments are those of `Intervals.around`, with calibrated probabilities as `predicted`.
-        """
-        least: Any = self.least(confidence)
+    def _around(
+        self, predicted: Floats, x: Floats, confidence: float, unknown: Mask | None
+    ) -> Mask:
+        least = np.asarray(self.least(confidence))
         if self.gap_scores and self.gap_levels is not None and unknown is not None:
             assert self.gap_costs is not None
             stricter = 1 - _GAP_MISSES * (1 - confidence)
-            by_level = [least, *(self._least(scores, stricter) for scores in self.gap_scores)]
+            by_level = [
+                float(least),
+                *(self._least(scores, stricter) for scores in self.gap_scores),
+            ]
             costs = unknown @ self.gap_costs
             least = np.interp(costs, self.gap_levels, np.minimum.accumulate(by_level))
         return plausibility(predicted, self.is_ordered) >= np.reshape(least, (-1, 1))
 
     def least(self, confidence: float) -> float:
         """Return the least `plausibility` of a class in the set of a row with no gaps."""
-        check_confidence(confidence)
         return self._least(self.scores, confidence)
 
     def _least(self, scores: Floats, confidence: float) -> float:
-        """The conformal quantile, as if there were only as many rows as are independent."""
+        """Return the conformal quantile, as if there were only as many rows as are independent."""
         missed = 1 - confidence * (1 + 1 / self.independent_rows)
         return float(np.quantile(scores, missed, method="lower")) if missed > 0 else 0.0
 
 
-def sharpen(probabilities: Floats, sharpness: float | Floats) -> Floats:
+def _sharpen(probabilities: Floats, sharpness: float) -> Floats:
     """Return probabilities raised to a power, and scaled to sum to one again."""
     return softmax(sharpness * np.log(probabilities + _FLOOR))
 
@@ -100,24 +102,24 @@ def plausibility(probabilities: Floats, is_ordered: bool) -> Floats:
 
 
 def fit_sets(
-    training: "Training", out_of_fold: Floats, masked: Floats | None, is_ordered: bool
+    training: TrainingRows, out_of_fold: Floats, masked: Floats | None, loss: Loss, is_ordered: bool
 ) -> PredictionSets:
-    """Fit a blend's temperature and sets. `masked` is for `training.masked_copies.x`, if given."""
+    """Fit a blend's temperature and sets. The first three arguments are as for `fit_intervals`."""
     rows = effective_rows(training.groups)
-    sharpness = _fit_sharpness(training, out_of_fold, rows)
-    held_out = sharpen(out_of_fold, sharpness)
+    sharpness = _fit_sharpness(training.y, out_of_fold, loss, rows)
+    held_out = _sharpen(out_of_fold, sharpness)
     scores = scores_of_truth(held_out, training.y, is_ordered)
     if masked is None:
         return PredictionSets(sharpness, scores, rows, is_ordered)
-    gaps = _fit_gaps(training, held_out, sharpen(masked, sharpness), is_ordered)
+    gaps = _fit_gaps(training, held_out, _sharpen(masked, sharpness), loss, is_ordered)
     return PredictionSets(sharpness, scores, rows, is_ordered, *gaps)
 
 
-def _fit_sharpness(training: "Training", out_of_fold: Floats, rows: float) -> float:
-    """The power of least loss, held toward one where there are few independent rows."""
+def _fit_sharpness(y: Floats, out_of_fold: Floats, loss: Loss, rows: float) -> float:
+    """Return the power of least loss, drawn toward one where there are few independent rows."""
     thinned = slice(None, None, -(-len(out_of_fold) // _MOST_ROWS))
     losses = [
-        training.problem.loss(training.y[thinned], sharpen(out_of_fold[thinned], sharpness)).mean()
+        loss(y[thinned], _sharpen(out_of_fold[thinned], sharpness)).mean()
         for sharpness in _SHARPNESSES
     ]
     cost = rows * np.log(np.add(losses, 1e-12)) + (np.log(_SHARPNESSES) / _SHARPNESS_SD) ** 2
@@ -131,12 +133,12 @@ def scores_of_truth(probabilities: Floats, y: Floats, is_ordered: bool) -> Float
 
 
 def _fit_gaps(
-    training: "Training", held_out: Floats, masked: Floats, is_ordered: bool
+    training: TrainingRows, held_out: Floats, masked: Floats, loss: Loss, is_ordered: bool
 ) -> tuple[Floats, Floats, list[Floats]]:
-    """The `gap_` fields of `PredictionSets`, from training rows with inputs blanked."""
+    """Return the `gap_` fields of `PredictionSets`, from training rows with inputs blanked."""
     from scipy.optimize import nnls  # predicting needs no SciPy
 
-    copies, problem = training.masked_copies, training.problem
+    copies = training.masked_copies
     of_copies, of_sources = copies.split(masked)
     y, held_out = training.y[copies.rows], held_out[copies.rows]
     # The model has seen each source's class, and knows the row again by the inputs that are left.
@@ -145,7 +147,7 @@ def _fit_gaps(
 
     usual = training.features.encoder.unknown(training.values)
     blanked = (copies.unknown & ~usual[copies.rows]).astype(np.float64)
-    costs = nnls(blanked, problem.loss(y, unseen) - problem.loss(y, held_out))[0]
+    costs = nnls(blanked, loss(y, unseen) - loss(y, held_out))[0]
     totals, levels, scores = copies.unknown @ costs, [np.quantile(usual @ costs, 0.9)], []
     beyond = np.flatnonzero(totals > levels[0])
     for band in np.array_split(beyond[np.argsort(totals[beyond], kind="stable")], _GAP_BANDS):

@@ -17,9 +17,8 @@ import numpy as np
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.packing import stored
 from rockcore.learn.bounds.prediction_sets import PredictionSets, plausibility, scores_of_truth
-from rockcore.learn.forecasting.forecaster import AGES, MOVING_AVERAGE, PREVIOUS
+from rockcore.learn.forecasting.base import AGES, MOVING_AVERAGE, PREVIOUS, Backtest, BaseForecaster
 from rockcore.learn.forecasting.timeline import (
-    NO_RECORD,
     Forecast,
     Records,
     discounted_sums,
@@ -44,7 +43,11 @@ _POWER_SD = 0.4
 
 
 class _Cases(NamedTuple):
-    """Rows to forecast. `memories` is rows × memories × classes, and the last is the shares."""
+    """Rows to forecast, each with its class `y` and its round.
+
+    `memories` is what the prior mixes, as rows × memories × classes, and `evidence` the logarithm
+    of the model's probabilities over the shares. `band` is the place in `AGES` of the last record.
+    """
 
     memories: Floats
     evidence: Floats
@@ -57,22 +60,22 @@ class _Cases(NamedTuple):
         return _Cases._make(array[rows] for array in self)
 
     def posterior(self, weights: Floats) -> Floats:
-        """`weights` is one row of a forecaster's, or one for each case."""
+        """Return probabilities, by one row of a forecaster's `weights` or one for each case."""
         prior = (weights[..., :-1, None] * self.memories).sum(axis=1)
         return softmax(np.log(prior) + weights[..., -1:] * self.evidence)
 
 
 @stored
 @dataclass(frozen=True)
-class ClassForecaster:
-    """How earlier rounds change a model's probabilities. It is used as `Forecaster` is.
+class ClassForecaster(BaseForecaster):
+    """The forecaster of a class, which gives probabilities and sets.
 
     Attributes
     ----------
     shares
         The classes' shares of the training rows, with none at zero.
     smoothing
-        That of the baseline `moving_average`, tuned in training.
+        The weight of the newest round in the rule `moving_average`, tuned in training.
     weights, sets
         For each of the first few `AGES`, and then for a row with no record or an older one: the
         memories' weights and the evidence's power, and the sets.
@@ -88,18 +91,14 @@ class ClassForecaster:
 
     @classmethod
     def fit(
-        cls,
-        records: Records,
-        ahead: Sequence[tuple["ClassForecaster", Records, Mask]],
-        is_ordered: bool,
+        cls, records: Records, ahead: Sequence[Backtest["ClassForecaster"]], is_ordered: bool
     ) -> "ClassForecaster":
-        """Learn from the training rows, and from those `ahead`, as `Forecaster.fit` does."""
-        known = ~np.isnan(records.y)
-        counts = _indicators(records)[known].sum(axis=0) + 1
+        """Learn from the training rows. See `Problem.fit_forecaster`."""
+        counts = _indicators(records)[records.measured].sum(axis=0) + 1
         fitted = cls(counts / counts.sum(), _tuned_smoothing(records))
         parts = [
             forecaster._cases(source, lag, rows, is_ahead=forecaster is not fitted)
-            for forecaster, source, rows in [(fitted, records, known), *ahead]
+            for forecaster, source, rows in [(fitted, records, records.measured), *ahead]
             for lag in (*AGES, len(source.y))  # the last leaves no record at all
         ]
         cases = _Cases(*map(np.concatenate, zip(*parts, strict=True)))
@@ -113,12 +112,8 @@ class ClassForecaster:
         sets.append(_fit_sets(cases.on(cases.band == len(AGES)), _BLIND, is_ordered))
         return replace(fitted, weights=np.array([*weights, _BLIND]), sets=sets)
 
-    def forecast(self, records: Records, confidence: float = 0.9, lag: int = 1) -> Forecast:
-        """Predict every row from its inputs and the mapped rounds before its own.
-
-        The arguments are those of `Forecaster.forecast`.
-        """
-        at, last_round, age = _latest(records, lag)
+    def _forecast(self, records: Records, confidence: float, lag: int) -> Forecast:
+        at, last_round, age = records.latest(lag)
         by_band = np.array([sets.least(confidence) for sets in self.sets])
         cases, (trust, recent_least) = self._cases(records, lag), self._track(records, confidence)
         band = self._band(cases)
@@ -135,7 +130,7 @@ class ClassForecaster:
         return np.minimum(cases.band, len(self.sets) - 1)
 
     def _candidates(self, cases: _Cases) -> Floats:
-        """The fitted forecast, and ones that trust the model or the last round less."""
+        """Return the fitted forecast, and ones that trust the model or the last round less."""
         weights = self.weights[self._band(cases)]
         mixture, power = weights[:, :-1], weights[:, -1:]
         return np.array(
@@ -151,10 +146,10 @@ class ClassForecaster:
         Returns, after each mapped round and last for `NO_RECORD`, each candidate's weight, and
         the threshold that the sets of the latest rounds have needed.
         """
-        timeline, known, cases = records.timeline, ~np.isnan(records.y), self._cases(records, 1)
+        timeline, cases = records.timeline, self._cases(records, 1)
 
         def recent(values: Floats) -> Floats:
-            rounds, means = timeline.round_means(values, known)
+            rounds, means = records.round_means(values)
             sums = discounted_sums(means, timeline.sequence[rounds], 1 - 1 / _MEMORY_ROUNDS)
             return np.vstack([sums, np.zeros(sums.shape[1])])
 
@@ -162,7 +157,7 @@ class ClassForecaster:
         losses = recent(np.square(candidates - truth).sum(axis=2).T)
         trust = softmax(np.log(_FIRST_TRUST) - _LEARNING_RATE * losses)
         trust[-1] = np.arange(len(_FIRST_TRUST)) == 0
-        predicted = np.einsum("rk,krc->rc", trust[_latest(records, 1)[0]], candidates)
+        predicted = np.einsum("rk,krc->rc", trust[records.latest()[0]], candidates)
 
         scores = (plausibility(predicted, self.sets[0].is_ordered) * truth).sum(axis=1)
         # No threshold would have caught a class that the model does not know.
@@ -173,11 +168,11 @@ class ClassForecaster:
     def _cases(
         self, records: Records, lag: int, rows: Mask | None = None, is_ahead: bool = False
     ) -> _Cases:
-        """Every row, or a sample of `rows`, with no record fewer than `lag` rounds old."""
+        """Return every row, or a sample of `rows`, with no record fewer than `lag` rounds old."""
         taken = np.arange(len(records.y))
         if rows is not None:
             taken = taken[rows][:: -(-rows.sum() // _MOST_ROWS)]
-        at, _, age = _latest(records, lag)
+        at, _, age = records.latest(lag)
         return _Cases(
             self._memories(records, _SMOOTHINGS)[at[taken]],
             np.log(records.predicted[taken] / self.shares),
@@ -188,8 +183,8 @@ class ClassForecaster:
         )
 
     def _memories(self, records: Records, smoothings: Sequence[float]) -> Floats:
-        """After each mapped round, and last for `NO_RECORD`: moving averages, and the shares."""
-        rounds, mapped = records.timeline.round_means(_indicators(records), ~np.isnan(records.y))
+        """Return moving averages and the shares, after each round and last for `NO_RECORD`."""
+        rounds, mapped = records.round_means(_indicators(records))
         mapped += (1 - mapped.sum(axis=1, keepdims=True)) * self.shares  # for a class that is new
         memories = np.tile(self.shares, (len(rounds) + 1, len(smoothings) + 1, 1))
         for number, smoothing in enumerate(smoothings):
@@ -206,18 +201,8 @@ def _averages(mapped: Floats, sequence: Ints, smoothing: float) -> Floats:
     return sums / sums.sum(axis=1, keepdims=True)
 
 
-def _latest(records: Records, lag: int) -> tuple[Ints, Ints, Floats]:
-    """Each row's last record: its place among the mapped rounds, its round, and its age."""
-    timeline = records.timeline
-    mapped = np.unique(timeline.round_of_row[~np.isnan(records.y)])
-    latest = timeline.latest(mapped, lag)
-    last_round = np.append(mapped, NO_RECORD)[latest]
-    rows = timeline.round_of_row
-    return latest[rows], last_round[rows], timeline.ages(last_round)[rows]
-
-
 def _tuned_smoothing(records: Records) -> float:
-    rounds, mapped = records.timeline.round_means(_indicators(records), ~np.isnan(records.y))
+    rounds, mapped = records.round_means(_indicators(records))
     sequence = records.timeline.sequence[rounds]
 
     def error(smoothing: float) -> float:
@@ -253,7 +238,7 @@ def _fit_weights(cases: _Cases) -> Floats:
 
 
 def _fit_sets(cases: _Cases, weights: Floats, is_ordered: bool) -> PredictionSets:
-    """Set them by the worse of two: all the cases, and those ahead of a shorter past."""
+    """Fit sets to whichever erred more: all the cases, or those ahead of a shorter past."""
     sources = [cases]
     if len(np.unique(cases.rounds[cases.is_ahead])) >= _LEAST_ROUNDS:
         sources.append(cases.on(cases.is_ahead))

@@ -16,10 +16,17 @@ import numpy as np
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.packing import stored
 from rockcore.learn.bounds.intervals import (
-    check_confidence,
     conformal_reach,
     lower_limits,
     target_floor,
+)
+from rockcore.learn.forecasting.base import (
+    AGES,
+    MOVING_AVERAGE,
+    PREVIOUS,
+    RULE_LABELS,
+    Backtest,
+    BaseForecaster,
 )
 from rockcore.learn.forecasting.timeline import (
     NO_RECORD,
@@ -29,10 +36,6 @@ from rockcore.learn.forecasting.timeline import (
     moving_averages,
     one_round_later,
 )
-
-PREVIOUS, MOVING_AVERAGE = "previous", "moving_average"
-RULE_LABELS = {PREVIOUS: "the previous round", MOVING_AVERAGE: "a moving average"}
-AGES = (1, 2, 4, 8, 16, 32, 64)  # in rounds; forecasts are tried with records as old as each
 
 # Stored forecasters have a loss for each candidate, so these four are part of the store's format.
 _SMOOTHINGS = np.array([1.0, 0.6, 0.35, 0.2, 0.1, 0.04])  # the weight of the newest round
@@ -47,9 +50,6 @@ _SIZE_MEMORY_ROUNDS, _SIZE_PRIOR_ROUNDS = 6, 1
 _MARGIN = 1.12
 _LEAST_ROUNDS, _MOST_ROWS = 8, 4_000
 _TIE, _CLEARLY_WORSE = 1.02, 1.05
-
-# A forecaster, its records, and the rows among them that it is scored on.
-Pass = tuple["Forecaster", Records, Mask]
 
 
 class _State(NamedTuple):
@@ -78,8 +78,8 @@ class _Trial(NamedTuple):
 
 @stored
 @dataclass(frozen=True)
-class Forecaster:
-    """How earlier rounds correct a model's predictions, and how far the result can be trusted.
+class Forecaster(BaseForecaster):
+    """The forecaster of a number, with intervals that widen as its last record ages.
 
     Attributes
     ----------
@@ -88,9 +88,7 @@ class Forecaster:
     losses
         Each candidate's mean squared error in training, which is where its weight starts from.
     smoothing
-        That of the baseline `moving_average`, tuned in training.
-    rule
-        The baseline that is used in place of the candidates, since they did not beat it; or "".
+        The weight of the newest round in the rule `moving_average`, tuned in training.
     size
         The mean error in training, over the half-width of the model's interval.
     scores, rounds
@@ -116,67 +114,38 @@ class Forecaster:
 
     @classmethod
     def fit(
-        cls,
-        records: Records,
-        ahead: Sequence[Pass] = (),
-        rule: str | None = None,
+        cls, records: Records, ahead: Sequence[Backtest["Forecaster"]] = (), rule: str | None = None
     ) -> "Forecaster":
-        """Learn from the training rows, each forecast from the rounds before it.
-
-        Parameters
-        ----------
-        records : Records
-            With out-of-fold predictions, and the targets of the training rows alone.
-        ahead : list of (Forecaster, Records, mask)
-            Forecasters of shorter pasts, each with the training rows that lay ahead of it. Their
-            models had seen no later round, so they show drift that out-of-fold predictions hide.
-        rule : str, optional
-            A baseline to use, or "" for none. By default one is used if nothing beats it.
-        """
-        records, known = _measured(records, ~np.isnan(records.y))
-        ahead = [(fitted, *_measured(its_records, scored)) for fitted, its_records, scored in ahead]
-        rounds, y = records.timeline.round_means(records.y, known)
+        """Learn from the training rows. See `Problem.fit_forecaster`."""
+        # Only measured rows are read, so the others are dropped at once.
+        records = records.of_rows(records.measured)
+        ahead = [
+            (earlier, its_records.of_rows(its_records.measured), scored[its_records.measured])
+            for earlier, its_records, scored in ahead
+        ]
+        rounds, y = records.round_means(records.y)
         sequence, mean = records.timeline.sequence[rounds], float(y.mean())
-        predicted = records.timeline.round_means(records.predicted, known)[1]
+        predicted = records.round_means(records.predicted)[1]
         offsets = _candidate_offsets(y, predicted, sequence, mean)
         losses = _candidate_losses(y, predicted, offsets, sequence, mean).mean(axis=0)
         averages = one_round_later(moving_averages(y, sequence, _RULE_SMOOTHINGS), sequence, mean)
         smoothing = _RULE_SMOOTHINGS[np.square(averages - y[:, None]).sum(axis=0).argmin()]
-        fitted = cls(mean, target_floor(records.y[known]), losses, float(smoothing))
+        fitted = cls(mean, target_floor(records.y), losses, float(smoothing))
 
-        passes = [(fitted, records, known), *ahead]
-        fitted = replace(fitted, rule=_unbeaten_rule(passes) if rule is None else rule)
+        if rule is None:
+            rule = _unbeaten_rule([(fitted, records, records.measured), *ahead])
+        fitted = replace(fitted, rule=rule)
         misses = np.abs(records.y - fitted.forecast(records).predicted) / _half_widths(records)
-        fitted = replace(fitted, size=float(misses[known].mean()) or 1.0)
-        passes = [(fitted, records, known), *ahead]
+        fitted = replace(fitted, size=float(misses.mean()) or 1.0)
         trials = [
-            replace(forecaster, rule=fitted.rule)._try(its_records, scored)
-            for forecaster, its_records, scored in passes
+            replace(forecaster, rule=rule)._try(its_records, scored)
+            for forecaster, its_records, scored in [(fitted, records, records.measured), *ahead]
         ]
         return fitted._calibrated(trials)
 
-    def forecast(self, records: Records, confidence: float = 0.9, lag: int = 1) -> Forecast:
-        """Predict every row from its inputs and the measured rounds before its own.
-
-        Parameters
-        ----------
-        records : Records
-            The rows to predict, together with the measured ones.
-        confidence : float
-            The share of rows that the bounds should hold.
-        lag : int
-            Use no record that is fewer than this many rounds old.
-        """
-        check_confidence(confidence)
-        timeline, state = records.timeline, self._track(records)
-        latest = timeline.latest(state.rounds, lag)
-        last_round = np.append(state.rounds, NO_RECORD)[latest]
-        ages, row_rounds = timeline.ages(last_round), timeline.round_of_row
-        at, age = latest[row_rounds], ages[row_rounds]
-
-        fading, size = (
-            by_round[row_rounds] for by_round in self._aged(records, state, latest, ages)
-        )
+    def _forecast(self, records: Records, confidence: float, lag: int) -> Forecast:
+        state, (at, last_round, age) = self._track(records), records.latest(lag)
+        fading, size = self._aged(records, state, at, age)
         corrections = _corrections(records, state, at)
         predicted = records.predicted + fading * corrections
         if self.floor >= 0:
@@ -188,34 +157,38 @@ class Forecaster:
         lower, upper = predicted - half + faded.clip(max=0), predicted + half + faded.clip(min=0)
         bounds = np.column_stack([np.maximum(lower, lower_limits(predicted, self.floor)), upper])
         rules = {name: values[at] for name, values in state.rules.items()}
-        return Forecast(predicted, bounds, rules, last_round[row_rounds], age)
+        return Forecast(predicted, bounds, rules, last_round, age)
 
     def _aged(
         self, records: Records, state: _State, at: Ints, age: Floats
     ) -> tuple[Floats, Floats]:
-        """Return each round's share of its correction, and the size of its error, at its age.
+        """Return the share of each row's correction that holds at its age, and its error's size.
 
         Each is what training found, or more where the latest rounds have shown more.
         """
-        timeline, known = records.timeline, ~np.isnan(records.y)
+        timeline = records.timeline
         sequence, misses = timeline.sequence[state.rounds], records.y - records.predicted
-        has_rows = np.bincount(timeline.round_of_row, minlength=len(age)) > 0
-        age = np.where((at != NO_RECORD) & has_rows, age, 1.0)
+
+        def recent_sums(values: Floats) -> Floats:
+            means = records.round_means(values)[1]
+            return discounted_sums(means, sequence, 1 - 1 / _MEMORY_ROUNDS).T
+
+        age = np.where(at != NO_RECORD, age, 1.0)
         fadings, sizes = [np.full(len(state.size), self.fading[0])], [state.size]
         for number in range(1, len(self.growth)):
-            if AGES[number - 1] >= age.max():
+            if AGES[number - 1] >= age.max(initial=1.0):
                 break
             earlier = timeline.latest(state.rounds, AGES[number])[timeline.round_of_row]
             corrections = _corrections(records, state, earlier)
             products = np.column_stack([corrections * misses, corrections**2])
-            useful, total = self._recent(timeline.round_means(products, known)[1], sequence)
+            useful, total = recent_sums(products)
             recent = np.append((useful / (total + 1e-300)).clip(0, 1), 0.0)
             fadings.append(np.minimum(np.maximum(recent, self.fading[number]), fadings[-1]))
             errors = np.abs(misses - fadings[-1][earlier] * corrections) / _half_widths(records)
             tried = (
                 np.column_stack([errors, np.ones(len(errors))]) * (earlier != NO_RECORD)[:, None]
             )
-            total, count = self._recent(timeline.round_means(tried, known)[1], sequence)
+            total, count = recent_sums(tried)
             recent = np.append(total / (count + _SIZE_PRIOR_ROUNDS), 0.0)
             sizes.append(np.max([recent, self.growth[number] * state.size, sizes[-1]], axis=0))
 
@@ -232,17 +205,11 @@ class Forecaster:
         size *= 2 ** (np.minimum(power, 0.5) * np.maximum(place - oldest, 0.0))
         return fading, np.where(at == NO_RECORD, self.blind_growth * size, size)
 
-    @staticmethod
-    def _recent(values: Floats, sequence: Ints) -> Floats:
-        return discounted_sums(values, sequence, 1 - 1 / _MEMORY_ROUNDS).T
-
     def _track(self, records: Records) -> _State:
-        timeline, known = records.timeline, ~np.isnan(records.y)
-        rounds, y = timeline.round_means(records.y, known)
-        sequence, predicted = (
-            timeline.sequence[rounds],
-            timeline.round_means(records.predicted, known)[1],
-        )
+        """Go through the measured rounds in order, weighing the candidates by their errors."""
+        rounds, y = records.round_means(records.y)
+        sequence = records.timeline.sequence[rounds]
+        predicted = records.round_means(records.predicted)[1]
         average = moving_averages(y, sequence, np.array([self.smoothing]))[:, 0]
         rules = {PREVIOUS: y, MOVING_AVERAGE: average}
         if self.rule:
@@ -258,15 +225,16 @@ class Forecaster:
         rules = {name: np.append(values, self.mean) for name, values in rules.items()}
         state = _State(rounds, np.append(offset, 0.0), np.append(slope, 1.0), np.empty(0), rules)
 
-        at = timeline.latest(rounds)[timeline.round_of_row]
+        at = records.latest()[0]
         misses = np.abs(records.y - records.predicted - _corrections(records, state, at))
-        sizes = timeline.round_means(misses / _half_widths(records), known)[1]
+        sizes = records.round_means(misses / _half_widths(records))[1]
         recent = np.column_stack([sizes, np.ones(len(sizes))])
         total, count = discounted_sums(recent, sequence, 1 - 1 / _SIZE_MEMORY_ROUNDS).T
         size = (total + _SIZE_PRIOR_ROUNDS * self.size) / (count + _SIZE_PRIOR_ROUNDS)
         return state._replace(size=np.append(size, self.size))
 
     def _try(self, records: Records, scored: Mask) -> _Trial:
+        """Forecast a sample of the `scored` rows, with records as old as each of `AGES`."""
         timeline, state = records.timeline, self._track(records)
         rows = np.flatnonzero(scored)
         rows = rows[:: -(-len(rows) // _MOST_ROWS)]
@@ -278,7 +246,7 @@ class Forecaster:
         return _Trial(misses, _corrections(sample, state, at), sizes, blind_scores, rounds)
 
     def _calibrated(self, trials: list[_Trial]) -> "Forecaster":
-        """Set the intervals by the worse of two: the training rows, and the rows ahead."""
+        """Fit the intervals to whichever erred more: the training rows, or the rows ahead."""
         pooled = _joined(trials)
         is_tried = [len(np.unique(pooled.rounds[~np.isnan(row)])) for row in pooled.sizes]
         ages = sum(count >= _LEAST_ROUNDS for count in is_tried)
@@ -313,12 +281,6 @@ class Forecaster:
         )
 
 
-def _measured(records: Records, scored: Mask) -> tuple[Records, Mask]:
-    """Return the measured records, which are all that a fit reads, and which are `scored`."""
-    known = ~np.isnan(records.y)
-    return records.of_rows(known), scored[known]
-
-
 def _candidate_offsets(y: Floats, predicted: Floats, sequence: Ints, mean: float) -> Floats:
     """Return, after each round, what each candidate adds to its share of the next prediction."""
     measured, expected = (
@@ -336,6 +298,7 @@ def _candidate_losses(
 
 
 def _corrections(records: Records, state: _State, at: Ints) -> Floats:
+    """Return what each row's forecast adds to its prediction, given its place in `state`."""
     return state.offset[at] + (state.slope[at] - 1) * records.predicted
 
 
@@ -343,14 +306,14 @@ def _half_widths(records: Records) -> Floats:
     return np.maximum(np.diff(records.bounds)[:, 0] / 2, 1e-12)
 
 
-def _unbeaten_rule(passes: Sequence[Pass]) -> str:
-    """Name the baseline that the candidates do not beat, or return "".
+def _unbeaten_rule(backtests: Sequence[Backtest[Forecaster]]) -> str:
+    """Name the rule that the candidates do not beat, or return "".
 
-    A tie goes to the baseline unless the inputs have skill of their own, which the candidates
+    A tie goes to the rule unless the inputs have skill of their own, which the candidates
     will use as soon as it helps.
     """
     losses = []
-    for forecaster, records, rows in passes:
+    for forecaster, records, rows in backtests:
         forecast = replace(forecaster, rule="").forecast(records)
         rows = rows & (forecast.last_round != NO_RECORD)
         guesses = {"candidates": forecast.predicted, "inputs": records.predicted, **forecast.rules}

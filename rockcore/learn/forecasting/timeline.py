@@ -81,6 +81,27 @@ class Records(NamedTuple):
     predicted: Floats
     bounds: np.ndarray
 
+    @property
+    def measured(self) -> Mask:
+        """Which rows have a measured target."""
+        return ~np.isnan(self.y)
+
+    def round_means(self, values: Floats) -> tuple[Ints, Floats]:
+        """Return the measured rounds, and the mean of their measured rows' `values` in each."""
+        return self.timeline.round_means(values, self.measured)
+
+    def latest(self, lag: int = 1) -> tuple[Ints, Ints, Floats]:
+        """Find each row's last measured round that lies at least `lag` rounds back.
+
+        Returns its place among the measured rounds, its number, and its age in rounds. Where there
+        is none, they are `NO_RECORD`, `NO_RECORD` and infinity.
+        """
+        timeline, of_row = self.timeline, self.timeline.round_of_row
+        measured = np.flatnonzero(np.bincount(of_row[self.measured]))
+        place = timeline.latest(measured, lag)
+        last_round = np.append(measured, NO_RECORD)[place]
+        return place[of_row], last_round[of_row], timeline.ages(last_round)[of_row]
+
     def of_rows(self, rows: Mask | Ints) -> "Records":
         """Return the records of some of the rows, on the same rounds."""
         timeline = replace(self.timeline, round_of_row=self.timeline.round_of_row[rows])

@@ -1,11 +1,13 @@
-"""Copies of training rows with inputs blanked, which show what a model loses to a gap."""
+"""A model's training rows, and copies with inputs blanked that show what it loses to a gap."""
 
 from dataclasses import dataclass
+from functools import cached_property
 
 import numpy as np
 
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.learn.encoder import Encoder
+from rockcore.learn.features import Features
 
 _COPIES = 1_000
 _MOST_SOURCES = 500
@@ -46,3 +48,20 @@ class MaskedCopies:
         """Return each copy's prediction and its source's, from the predictions for `x`."""
         of_copies, of_sources = np.split(predicted, [len(self.rows)])
         return of_copies, of_sources[np.arange(len(self.rows)) % len(of_sources)]
+
+
+@dataclass(frozen=True)
+class TrainingRows:
+    """Rows as `features` reads them (`values`) and encodes them (`x`), with targets and groups."""
+
+    features: Features
+    values: Floats
+    x: Floats
+    y: Floats
+    groups: Ints
+    seed: int
+
+    @cached_property
+    def masked_copies(self) -> MaskedCopies:
+        """Copies of the rows with inputs blanked, on which bounds for rows with gaps are fitted."""
+        return MaskedCopies.make(self.values, self.features.encoder, self.seed)

@@ -1,0 +1,45 @@
+"""What all bounds offer, whether they are intervals round a number or sets of classes."""
+
+from abc import ABC, abstractmethod
+
+import numpy as np
+
+from rockcore.common.arrays import Floats, Mask
+from rockcore.common.errors import BadInput
+
+
+class Bounds(ABC):
+    """What a model has learned of its own held-out errors. `Problem.calibrate` fits it."""
+
+    def calibrated(self, blended: Floats) -> Floats:
+        """Return the final predictions, from the weighted mean of the members' predictions."""
+        return blended
+
+    def around(
+        self, predicted: Floats, x: Floats, confidence: float, unknown: Mask | None = None
+    ) -> np.ndarray:
+        """Return each row's bounds: a lower and an upper, or whether each class is in its set.
+
+        Parameters
+        ----------
+        predicted, x : numpy.ndarray
+            The `calibrated` predictions, and the encoded inputs that they were made from.
+        confidence : float
+            The share of rows that the bounds should hold, such as 0.9.
+        unknown : numpy.ndarray, optional
+            The rows' unknown inputs, from `Encoder.unknown`. Such rows get wider bounds.
+        """
+        check_confidence(confidence)
+        return self._around(predicted, x, confidence, unknown)
+
+    @abstractmethod
+    def _around(
+        self, predicted: Floats, x: Floats, confidence: float, unknown: Mask | None
+    ) -> np.ndarray:
+        """Do the work of `around`, whose arguments have been checked."""
+
+
+def check_confidence(confidence: float) -> None:
+    """Raise BadInput unless a confidence is a share, and not a percentage or anything else."""
+    if not (isinstance(confidence, float | np.floating) and 0 < confidence < 1):
+        raise BadInput(f"A confidence lies between 0 and 1, such as 0.9; got {confidence}.")

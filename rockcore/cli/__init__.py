@@ -9,7 +9,8 @@ import typer
 
 from rockcore.cli import data, decisions, demo, ground, interpret, models, serving, training
 from rockcore.cli.output import warn
-from rockcore.common.errors import BadInput, RockcoreError
+from rockcore.common.errors import BadInput, RockcoreError, worded
+from rockcore.common.wording import as_flag
 
 app = typer.Typer(
     help="Honest models of rock strength, charge and overbreak from drill campaigns.",
@@ -40,7 +41,7 @@ def main() -> None:
     try:
         app()
     except (RockcoreError, OSError) as error:
-        warn([f"Error: {error}"])
+        warn([f"Error: {worded(error, as_flag)}"])
         sys.exit(2 if isinstance(error, BadInput) else 1)
     except MemoryError:
         sys.exit("Error: there is not enough memory. Send the files in smaller parts.")

@@ -52,16 +52,19 @@ def give_units(columns: list[str]) -> Sentence:
     )
 
 
+def same_campaign(name: str) -> Sentence:
+    """Return the advice to send files again, as part of an earlier campaign."""
+    template = "If these revise those, withdraw this campaign and send them with {}."
+    return Sentence(template, Option("campaign", name))
+
+
 def split(text: str) -> list[str | Sentence]:
     """Return a text in parts: each piece of advice as its `Sentence`, and the rest as it is."""
-    for advice in ALL:
+    # Two pieces hold users' names, so they are tried with those that the text seems to give.
+    units = text.partition('with --unit "')[2].partition('=UNIT",')[0].split('=UNIT" --unit "')
+    campaign = text.partition("them with --campaign ")[2].partition("\n")[0].removesuffix(".")
+    for advice in (*ALL, give_units(units), same_campaign(campaign)):
         before, found, after = text.partition(str(advice))
         if found:
             return [*split(before), advice, *split(after)]
-    # The advice on units names the file's columns, so it is known by the words around them.
-    opening, close = give_units([]).template.split("{}")
-    before, _, rest = text.partition(f'{opening}--unit "')
-    pairs, found, after = rest.partition(f'=UNIT"{close}')
-    if found:
-        return [before, give_units(pairs.split('=UNIT" --unit "')), *split(after)]
     return [text] if text else []

@@ -37,7 +37,7 @@ class Unknown(BadInput):
     known: tuple[str, ...] = ()
 
 
-def worded(message: RockcoreError | str, front_end: FrontEnd) -> str:
+def worded(message: Exception | str, front_end: FrontEnd) -> str:
     """Return an error, a note or a reason for a front end, without the remedies that it lacks."""
     texts: list[str] = []
     for given in message.args if isinstance(message, RockcoreError) else [message]:

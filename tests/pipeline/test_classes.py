@@ -82,7 +82,7 @@ def test_a_new_class_is_new_rock_and_a_shuffled_campaign_is_held(project):
 
 def test_numbered_classes_ask_and_then_keep_their_order(project):
     rows = graded(lab.cores(180), [1, 2, 3])
-    with pytest.raises(BadInput, match=r"Is it a class\? If so, give `--classes 1,2,3`"):
+    with pytest.raises(BadInput, match=r'Is it a class\? If so, give `classes=\["1", "2", "3"\]`'):
         train(project, rows, "grade")
     with pytest.raises(BadInput, match=r"first\.csv, line \d+: grade is '3', which is not in"):
         train(project, rows, "grade", classes=[1, 2])

@@ -13,7 +13,7 @@ from typing import NamedTuple
 import pandas as pd
 
 from rockcore.columns.matching import matching_headings
-from rockcore.common import schema
+from rockcore.common import advice, schema
 from rockcore.pipeline.ingest import destination
 from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.pipeline.ingest.stage import Batch, Staged, read_batch
@@ -25,8 +25,6 @@ from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile, current_files
 from rockcore.store.parts import read_parts
 from rockcore.tables.conventions import date_orders
-
-ASKS_FOR_ORDER = 'Or give the order with --unit, as "date=dd/mm/yyyy" or "date=mm/dd/yyyy".'
 
 
 def by_conventions(
@@ -145,7 +143,7 @@ class _Reader:
             of_table = conventions.get(file.name, Conventions()).columns_of(unclear)
             if question := unclear.get("") or next(map(unclear.get, of_table), None):
                 staged.fresh.remove(file)
-                self.waiting.append((file, f"{question} {ASKS_FOR_ORDER}"))
+                self.waiting.append((file, f"{question} {advice.GIVE_DATE_ORDER}"))
         return staged
 
     def _orders(self, table: _Table, own: str) -> tuple[str, ...]:

@@ -10,7 +10,7 @@ from rockcore.columns.censoring import limit_columns
 from rockcore.columns.headings import is_limit_column, limit_column, loose, split_limit_column
 from rockcore.columns.matching import matching_headings
 from rockcore.columns.units import factor, split_unit
-from rockcore.common import schema
+from rockcore.common import advice, schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed
 from rockcore.rows.plain import converted, renamed_headings
@@ -34,12 +34,11 @@ def fitting_table(catalog: Catalog, file_name: str, headings: Sequence[str]) -> 
         return fitting[0]
     if fitting:
         raise Undecided(
-            f"{file_name} has the columns of the tables {listed(fitting)}. Send it with --table "
-            "and the name of one."
+            f"{file_name} has the columns of the tables {listed(fitting)}. {advice.WHICH_TABLE}"
         )
     tables = [*dict.fromkeys(table for table, *_ in layouts), *schema.RECORDS]
     raise Undecided(
-        f"{file_name} has the columns of no plain table. Send it with --table and a new name, or "
+        f"{file_name} has the columns of no plain table. {advice.NEW_TABLE} "
         f"one of {listed(tables, 20)}."
     )
 
@@ -115,11 +114,8 @@ def in_table_units(
         pairs = listed(
             f"{heading!r} where table {table} has {name!r}" for heading, name, *_ in unknown
         )
-        options = " ".join(f'--unit "{bare}=UNIT"' for *_, bare in unknown)
-        raise Undecided(
-            f"{file_name} has {pairs}, so the units may differ. Send it with {options}, giving "
-            "the unit of each heading that names none; or put the units in the headings."
-        )
+        remedy = advice.give_units([bare for *_, bare in unknown])
+        raise Undecided(f"{file_name} has {pairs}, so the units may differ. {remedy}")
     return records
 
 

@@ -6,6 +6,7 @@ import pandas as pd
 
 from rockcore.columns.headings import bare, is_limit_column
 from rockcore.columns.matching import matching_headings
+from rockcore.common import advice
 from rockcore.common.formatting import listed
 from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.read.mapping import MAPPING_FILE, fits
@@ -26,8 +27,8 @@ def of_campaign(arrival: Arrival, files: Sequence[LandedFile]) -> list[str]:
     notes, campaign = [], arrival.campaign
     if other := arrival.namesake:
         notes.append(
-            f"Campaign {other} has files of these names from another folder, so both are kept. If "
-            f"these revise those, withdraw this campaign and send them with --campaign {other}."
+            f"Campaign {other} has files of these names from another folder, so both are kept. "
+            f"{advice.same_campaign(other)}"
         )
     patterns = campaign.mapping.files if campaign.mapping else {}
     if plain := [file.name for file in files if file.is_plain and patterns]:
@@ -69,8 +70,8 @@ def of_file(
     notes = []
     if versions and not file.revises:
         notes.append(
-            f"{file.name} adds to the earlier file of its name, as {file.label}. If it should take "
-            "that file's place, send it with --replace."
+            f"{file.name} adds to the earlier file of its name, as {file.label}. "
+            f"{advice.MAY_REPLACE_FILE}"
         )
     for table, found in matches.items():
         notes += [
@@ -92,7 +93,7 @@ def of_file(
             notes.append(
                 f"{file.label} has ids that {files_named(found.kept_apart)} has too, but they are "
                 "at other dates or places, lack a site, round or specimen, or name another rock. "
-                "Both are kept. If it corrects that file, send it with --replace."
+                f"Both are kept. {advice.MAY_CORRECT_FILE}"
             )
         if found.parted:
             notes.append(

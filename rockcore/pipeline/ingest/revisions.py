@@ -6,7 +6,7 @@ from functools import lru_cache
 import numpy as np
 import pandas as pd
 
-from rockcore.common import schema
+from rockcore.common import advice, schema
 from rockcore.pipeline.ingest.destination import Undecided
 from rockcore.rows import merge
 from rockcore.rows.known import Cells, KnownRecords
@@ -55,8 +55,7 @@ def revised_versions(
                 else "has other values or ids in rows that look like those of"
             )
             raise Undecided(
-                f"{file.name} {shares} the earlier {earlier.label}. Send it with --replace if it "
-                "takes that file's place, or with --add if the rows of both count."
+                f"{file.name} {shares} the earlier {earlier.label}. {advice.REPLACE_OR_ADD_FILE}"
             )
     return [version for version, found in compared if found.is_revision]
 

@@ -2,10 +2,10 @@
 
 from dataclasses import replace
 
+from rockcore.common import advice
 from rockcore.common.errors import BadInput
 from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals
 from rockcore.pipeline.ingest.commit import Landed, commit
-from rockcore.pipeline.ingest.conventions import ASKS_FOR_ORDER
 from rockcore.pipeline.ingest.request import Delivery
 from rockcore.pipeline.ingest.rereads import list_rereads
 from rockcore.pipeline.ingest.stage import read_batch, stage
@@ -43,7 +43,8 @@ def ingest(runner: Runner, store: Store, arrivals: list[Arrival]) -> list[Landin
     landings = [land(runner, store, arrival)[1] for arrival in arrivals]
     for at, landing in enumerate(landings[:-1]):
         # Loose files are a campaign each, and a later one may have shown the order of their dates.
-        if sum(ASKS_FOR_ORDER in why for why in landing.waiting.values()) == landing.files:
+        asks_for_order = [str(advice.GIVE_DATE_ORDER) in why for why in landing.waiting.values()]
+        if sum(asks_for_order) == landing.files:
             landings[at] = land(runner, store, arrivals[at])[1]
     return landings
 

@@ -6,7 +6,7 @@ from functools import cached_property
 
 import pandas as pd
 
-from rockcore.common import schema
+from rockcore.common import advice, schema
 from rockcore.drilling.records import is_listed
 from rockcore.pipeline.ingest import destination, notes
 from rockcore.pipeline.ingest.arrivals import Arrival
@@ -245,8 +245,7 @@ class _Validator:
             raise Undecided(
                 f"{file.name} has other values for rows that look like those of "
                 f"{notes.files_named(undecided)}, and its ids and places do not show whether they "
-                "are the same. Send it with --replace if it corrects them, or with --add if it "
-                "does not."
+                f"are the same. {advice.REPLACE_OR_ADD_ROWS}"
             )
 
         accepted = Accepted(file, file.label, revised)

@@ -8,6 +8,7 @@ import numpy as np
 import pyarrow as pa
 from python_calamine import CalamineWorkbook, CellError, SheetTypeEnum, SheetVisibleEnum
 
+from rockcore.common import advice
 from rockcore.common.errors import BadInput, unknown
 from rockcore.read.tabular.cells import NO_RESULT
 from rockcore.read.tabular.grid import Grid, text_columns
@@ -60,10 +61,8 @@ def sheet_grid(name: str, file: BinaryIO, sheet: str | None) -> Grid:
     grid = _grid(name, *sheets[chosen])
     grid.notes += unseen.notes(name, grid)
     if others := [title for title, size in sizes.items() if size and title != chosen]:
-        grid.notes.append(
-            f"{name}: read sheet {chosen!r}, not {', '.join(map(repr, others))}. "
-            "Choose another with --sheet."
-        )
+        passed_over = ", ".join(map(repr, others))
+        grid.notes.append(f"{name}: read sheet {chosen!r}, not {passed_over}. {advice.OTHER_SHEET}")
     return grid
 
 

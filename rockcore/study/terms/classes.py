@@ -7,6 +7,7 @@ from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed
 from rockcore.common.frames import is_numeric
+from rockcore.common.wording import Option, Sentence
 from rockcore.learn.class_names import class_key, class_name, find_classes, number_classes
 from rockcore.learn.classification import MOST_CLASSES, classification_of
 from rockcore.study.definition import Study
@@ -41,11 +42,14 @@ def has_classes(table: pd.DataFrame, target: str, study: Study, earlier: Roles |
     if word != _NONE and pd.api.types.infer_dtype(column) == "boolean":
         return True
     if word != _NONE and _may_be_codes(column, target):
-        codes = ",".join(class_name(code) for code in sorted(column.unique()))
+        codes = [class_name(code) for code in sorted(column.unique())]
         raise BadInput(
-            f"The target {target!r} takes only the values {codes}. Is it a class? If so, give "
-            f"`--classes {codes}`, from the best ground to the worst, or `--classes {_UNORDERED}` "
-            f"for codes in no order. To predict it as a number, give `--classes {_NONE}`."
+            f"The target {target!r} takes only the values {','.join(codes)}. Is it a class?",
+            Sentence(
+                "If so, give `{}`, from the best ground to the worst, or `{}` for codes in no "
+                "order. To predict it as a number, give `{}`.",
+                *(Option("classes", value) for value in (codes, _UNORDERED, _NONE)),
+            ),
         )
     return False
 
@@ -108,8 +112,11 @@ def _refuse_words_among_numbers(rows: pd.DataFrame, target: str, must_be_number:
         row = rows[numbers.isna()].iloc[0]
         raise BadInput(
             f"{row[schema.FILE]}, line {row[schema.LINE]}: the target {target!r} holds text such "
-            f"as {str(row[target])!r}, where a number is expected. Correct or empty such cells; "
-            f"if the values are classes, give `--classes {_UNORDERED}` or list them."
+            f"as {str(row[target])!r}, where a number is expected.",
+            Sentence(
+                "Correct or empty such cells; if the values are classes, give `{}` or list them.",
+                Option("classes", _UNORDERED),
+            ),
         )
 
 
@@ -124,13 +131,19 @@ def _in_order(
     if (lost := rows[number_classes(rows[target], unplaced) >= 0]).empty:
         return classes
     row = lost.iloc[0]
-    remedy = "List every class, in order."
+    remedy = Sentence("List every class, in order.")
     if may_add:
-        remedy = (
-            f"Where does it belong among {', '.join(classes)}? Correct it, or train again with "
-            f"`--table {study.table} --name {study.name}` and every class in --classes."
+        remedy = Sentence(
+            "Where does it belong among {}? Correct it, or train again with `{} {}` and every "
+            "class in {}.",
+            ", ".join(classes),
+            Option("table", study.table),
+            Option("name", study.name),
+            Option("classes"),
         )
+    found = f"{row[schema.FILE]}, line {row[schema.LINE]}: {target} is {row[target]!r}"
     raise BadInput(
-        f"{row[schema.FILE]}, line {row[schema.LINE]}: {target} is {row[target]!r}, which is "
-        f"not in --classes. {remedy} Not listed: {listed(find_classes(lost[target]))}."
+        Sentence("{}, which is not in {}.", found, Option("classes")),
+        remedy,
+        f"Not listed: {listed(find_classes(lost[target]))}.",
     )

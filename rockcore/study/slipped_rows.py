@@ -10,6 +10,7 @@ from rockcore.common import schema
 from rockcore.common.arrays import Mask
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed
+from rockcore.common.wording import Option, Sentence
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import Roles
 
@@ -45,8 +46,8 @@ def refuse_slips(rows: pd.DataFrame, study: Study, roles: Roles) -> None:
         found = " ".join(f"{describe_slip(slip, rows, roles)}." for slip in slips)
         names = dict.fromkeys([*study.trust, *(name for slip in slips for name in slip.columns)])
         raise BadInput(
-            f"{found} Correct or remove those rows. If they are right, say so with "
-            f'--trust "{",".join(names)}".'
+            f"{found} Correct or remove those rows.",
+            Sentence("If they are right, say so with {}.", Option("trust", list(names))),
         )
 
 

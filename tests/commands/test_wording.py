@@ -81,3 +81,12 @@ def test_a_form_takes_any_spelling_of_a_path_in_the_store_and_no_other(tmp_path)
         with pytest.raises(BadInput, match="only files inside the store"):
             path_in(store, path)
     assert for_form(f"{place} is empty.", (), store.url, "uploads/a/b.csv") == "b.csv is empty."
+
+
+def test_a_command_that_calls_project_still_names_its_flags(project, rockcore):
+    for table in ("east", "west"):
+        Path(f"{table}.csv").write_text("id,strength\n1,4\n2,5\n")
+        project.ingest(f"{table}.csv", table=table)
+    with pytest.raises(BadInput, match="Name one with `table`"):
+        project.characteristic(target="strength")
+    assert "Name one with --table." in rockcore("characteristic --target strength", code=2).err

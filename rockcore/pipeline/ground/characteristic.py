@@ -21,6 +21,7 @@ from rockcore.common import schema
 from rockcore.common.errors import BadInput, unknown
 from rockcore.common.formatting import listed
 from rockcore.common.frames import is_numeric, numbers, texts
+from rockcore.common.wording import Option, Sentence
 from rockcore.ground.characteristic import COLUMNS, Distribution, Tail
 from rockcore.ground.design_values import (
     GUIDANCE,
@@ -104,8 +105,8 @@ def characteristic_table(
     # Results that give a mean and no cautious one are either single or not lognormal.
     if found["cautious_mean"].isna().all() and (found["mean"].notna() & (found["n"] > 1)).any():
         raise BadInput(
-            f"{target} has a value of zero or less, which a lognormal distribution cannot. "
-            "Correct it, or use `--distribution normal`."
+            f"{target} has a value of zero or less, which a lognormal distribution cannot.",
+            Sentence("Correct it, or use `{}`.", Option("distribution", "normal")),
         )
     if found.empty:
         raise BadInput(" ".join([f"No row has a value of {target!r}.", *held.notes]))

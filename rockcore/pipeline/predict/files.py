@@ -10,6 +10,7 @@ from rockcore.columns.matching import common_names, matching_headings
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed
+from rockcore.common.wording import Option, Sentence
 from rockcore.drilling.examples import hole_name
 from rockcore.drilling.indices import LABELS
 from rockcore.drilling.logs import FEWEST_SAMPLES
@@ -58,7 +59,8 @@ def predict_paths(
     What was assumed or set aside is added to `notes`.
     """
     if table and table not in ("point_loads", "cores"):
-        raise BadInput(f"--table is {table!r}; predictions are made for point_loads or cores.")
+        fault = "{} is {!r}; predictions are made for point_loads or cores."
+        raise BadInput(Sentence(fault, Option("table"), table))
     notes += filter(None, [champion.warning])
     files = [file for campaign in gather(paths) for file in campaign.files]
     first, is_one_file = files[0], len(files) == 1 and not files[0].members

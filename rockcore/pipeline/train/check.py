@@ -10,6 +10,7 @@ import pandas as pd
 from rockcore.columns.matching import find_columns, tables_with, the_table_with
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
+from rockcore.common.wording import Option, Sentence
 from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.pipeline.ingest.commit import Landed, propose
 from rockcore.pipeline.ingest.request import Delivery
@@ -60,8 +61,8 @@ def check_study(store: Store, study: Study, arrivals: list[Arrival]) -> CheckedS
         change = propose(catalog, arrival)
         if change.landed.withdrawn:
             raise BadInput(
-                f"Campaign {arrival.campaign.name!r} is withdrawn. Restore it, or name another "
-                "with --campaign."
+                f"Campaign {arrival.campaign.name!r} is withdrawn.",
+                Sentence("Restore it, or name another with {}.", Option("campaign")),
             )
         if change.questions:
             raise BadInput(f"{change.questions[0]} Do that with `ingest`, and then train again.")

@@ -9,11 +9,12 @@ from rockcore.columns.derived import source_columns, with_exact_names
 from rockcore.columns.headings import is_limit_column
 from rockcore.columns.matching import find_column
 from rockcore.columns.quantities import Kind
-from rockcore.common import schema
+from rockcore.common import advice, schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed
 from rockcore.common.frames import is_numeric
 from rockcore.common.schema import FOLDS
+from rockcore.common.wording import Option, Sentence
 from rockcore.drilling.stretches import STRETCH
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import Roles, Snapshot
@@ -157,10 +158,10 @@ def settle_terms(
     assert roles.grouping
     labels = roles.grouping.labels(rows, roles.places, roles.inputs, target)
     if (count := labels.nunique()) < FOLDS:
-        remedy = " Add data, or name another column with --group, or `none`."
         raise BadInput(
             f"Too few groups: grouping by {roles.grouped_by} gives {count}, and an honest score "
-            f"needs at least {FOLDS}.{'' if roles.grouping.rule == 'identical' else remedy}"
+            f"needs at least {FOLDS}.",
+            "" if roles.grouping.rule == "identical" else advice.OTHER_GROUP,
         )
     order = roles.order
     if not (earlier or study.order):
@@ -230,8 +231,9 @@ def choose_roles(rows: pd.DataFrame, study: Study, target: str) -> Roles:
     if not 0 < len(inputs) <= MOST_INPUTS:
         reasons = "; ".join(f"{name} ({why})" for name, why in list(left.items())[:20])
         raise BadInput(
-            f"A study takes 1 to {MOST_INPUTS} inputs, and there are {len(inputs)}. Choose them "
-            f"with --inputs. Left out: {reasons or 'nothing'}."
+            f"A study takes 1 to {MOST_INPUTS} inputs, and there are {len(inputs)}.",
+            Sentence("Choose them with {}.", Option("inputs")),
+            f"Left out: {reasons or 'nothing'}.",
         )
     roles = Roles(
         study.table, target, inputs, left, grouping.description, order,

@@ -133,10 +133,7 @@ class Recovery:
         repeatable = {self.deployments[name] for name in _REPEATABLE}
         for run in self._runs(client, state={"type": {"any_": ["CRASHED"]}}):
             assert run.state and run.deployment_id
-            count = max(
-                (number for number in range(_MOST_RESUMES + 1) if _tag(number) in run.tags),
-                default=0,
-            )
+            count = max((n for n in range(_MOST_RESUMES + 1) if _tag(n) in run.tags), default=0)
             if run.state.message != SERVE_STOPPED:
                 count += 1
             if (

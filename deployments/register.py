@@ -124,9 +124,8 @@ def is_enabled(client: SyncPrefectClient, automation: str) -> bool:
 
 def _refuse_if_taken(client: SyncPrefectClient, site: ServedStore) -> None:
     try:
-        served = client.read_deployment_by_name(f"train/{site.called('train')}").job_variables[
-            "env"
-        ]["ROCKCORE_STORE"]
+        deployment = client.read_deployment_by_name(f"train/{site.called('train')}")
+        served = deployment.job_variables["env"]["ROCKCORE_STORE"]
     except (ObjectNotFound, KeyError):
         return
     if served != site.store.url:

@@ -8,7 +8,6 @@ import pandas as pd
 from rockcore.analysis import describe, sensitivity
 from rockcore.analysis.results import Results
 from rockcore.columns.censoring import censoring_of
-from rockcore.common import advice
 from rockcore.common.arrays import Floats
 from rockcore.common.formatting import listed
 from rockcore.learn.censored import impute_censored
@@ -125,7 +124,8 @@ def _cautions(snapshot: Snapshot, leaks: list[str]) -> list[str]:
     if groups < _FEW_GROUPS:
         cautions.append(f"With only {groups} groups, the scores and intervals are approximate.")
     cautions += [
-        f"{name} alone nearly reproduces the target, which is likely a leak. {advice.IGNORE_LEAK}"
+        f"{name} alone nearly reproduces the target, which is likely a leak. If it is not known "
+        "beforehand, leave it out with --ignore."
         for name in leaks
     ]
     if sets := [listed(names, 4) for names in roles.collinear]:

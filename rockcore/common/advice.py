@@ -30,7 +30,6 @@ MAY_REPLACE_FILE = Sentence("If it should take that file's place, send it with {
 MAY_CORRECT_FILE = Sentence("If it corrects that file, send it with {}.", _REPLACE)
 
 OTHER_GROUP = Sentence("Add data, or name another column with {}, or `none`.", Option("group"))
-IGNORE_LEAK = Sentence("If it is not known beforehand, leave it out with {}.", Option("ignore"))
 IGNORE_OR_CHOOSE = Sentence(
     "Leave out with {} what is not known beforehand; if all of it is, name the inputs with {}.",
     Option("ignore"),

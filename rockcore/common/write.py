@@ -11,7 +11,6 @@ from itertools import chain
 from pathlib import Path
 from typing import Any, BinaryIO
 
-import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -85,11 +84,9 @@ def _tables(chunks: Iterable[pd.DataFrame]) -> Iterator[pa.Table]:
 
 def _as_array(values: pd.Series) -> pa.Array:
     """A column of both numbers and text, as of forecasts by several studies, becomes text."""
-    is_mixed = values.dtype == object and pd.api.types.infer_dtype(values) in (
-        "mixed",
-        "mixed-integer",
-    )
-    return pa.array(values.astype("str") if is_mixed else values, from_pandas=True)
+    if values.dtype == object and pd.api.types.infer_dtype(values) in ("mixed", "mixed-integer"):
+        values = values.astype("str")
+    return pa.array(values, from_pandas=True)
 
 
 def _write_text(tables: Iterator[pa.Table], file: BinaryIO, separator: str) -> None:
@@ -152,18 +149,17 @@ def _write_workbook(tables: Iterator[pa.Table], file: BinaryIO) -> None:
         return as_text_cell(WriteOnlyCell(sheet), value)
 
     # A sheet is short enough to hold, and so one too long is refused before the slow part.
-    held, rows = [], 1
+    parts, rows = [], 1
     for table in tables:
-        held.append(table)
+        parts.append(table)
         if (rows := rows + len(table)) > _SHEET_ROWS:
             raise BadInput(f"A sheet holds {_SHEET_ROWS:,} rows at most. Write .csv or .parquet.")
     book = Workbook(write_only=True)
     sheet = book.create_sheet()
-    for number, table in enumerate(held):
+    for number, table in enumerate(parts):
         names = [table.column_names] if number == 0 else []
-        for row in chain(
-            names, zip(*(column.to_pylist() for column in table.columns), strict=True)
-        ):
+        columns = (column.to_pylist() for column in table.columns)
+        for row in chain(names, zip(*columns, strict=True)):
             sheet.append([cell(value) for value in row])
     book.save(file)
 
@@ -184,7 +180,7 @@ def _exact_number(text: str) -> float | None:
     except ValueError:
         return None
     same = text in (repr(number), repr(number).removesuffix(".0"))
-    return number if same and np.abs(number) < 1e15 else None
+    return number if same and abs(number) < 1e15 else None
 
 
 _WRITERS: dict[str, Callable[[Iterator[pa.Table], BinaryIO], None]] = {

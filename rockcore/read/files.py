@@ -49,7 +49,7 @@ def read_files(
     table, sheet
         Where CSV, Excel and Parquet files go, and which sheet to read, unless the mapping says.
     conventions
-        By a file's name, those of the table that it joins.
+        By a file's name, the column types and order of dates of the table that it joins.
     """
     batch, reports = _Batch(mapping or Mapping()), []
     for name, content in files:
@@ -93,7 +93,7 @@ def _no_usable_row(line: int, reason: str) -> BadInput:
 
 
 def _constants(constants: dict[str, str], kind: str) -> dict[str, Any]:
-    """What the mapping says of a file's records, typed as a reader would give it."""
+    """Return the values that the mapping sets for a file's records, as text or as numbers."""
     typed: dict[str, Any] = {}
     for column, text in constants.items():
         if column == "heading":
@@ -105,7 +105,7 @@ def _constants(constants: dict[str, str], kind: str) -> dict[str, Any]:
 
 
 class _Batch:
-    """Rows as they come, left in plain lists until all the files are read."""
+    """Collects the records of many files in lists, and makes one frame of each kind at the end."""
 
     def __init__(self, mapping: Mapping) -> None:
         self.mapping = mapping

@@ -1,7 +1,5 @@
 """How much is read. Each limit is well above what a site brings."""
 
-from zipfile import ZipFile
-
 from rockcore.common.errors import BadInput
 
 MAX_FILE_BYTES = 2 * 1024**3
@@ -31,10 +29,3 @@ def check_shape(name: str, rows: int, columns: int, max_cells: int = MAX_CELLS) 
     check(name, rows, MAX_ROWS, "rows")
     check(name, columns, MAX_COLUMNS, "columns")
     check(name, rows * columns, max_cells, "cells")
-
-
-def check_zip(name: str, archive: ZipFile, max_bytes: int = MAX_UNPACKED_BYTES) -> None:
-    """Refuse an archive by its directory; `zipfile` never unpacks more than is declared there."""
-    members = archive.infolist()
-    check(name, len(members), MAX_ZIP_FILES, "files")
-    check(name, sum(member.file_size for member in members), max_bytes, "bytes when unpacked")

@@ -67,10 +67,8 @@ class Mapping:
         rule = Rule(constants={key: value for key in _PLACE if (value := getattr(self, key))})
         for pattern, file_rule in self.files.items():
             if fits(name, pattern):
-                rule.table, rule.sheet = (
-                    file_rule.table or rule.table,
-                    file_rule.sheet or rule.sheet,
-                )
+                rule.table = file_rule.table or rule.table
+                rule.sheet = file_rule.sheet or rule.sheet
                 rule.columns |= file_rule.columns
                 rule.constants |= file_rule.constants
         return rule

@@ -1,4 +1,4 @@
-"""What reading gives."""
+"""The result of reading files: their records by table, and a report on each file."""
 
 from dataclasses import dataclass, field
 

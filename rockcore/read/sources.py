@@ -8,6 +8,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterable, Iterator, Sequence
 from contextlib import ExitStack, suppress
 from dataclasses import dataclass, replace
+from itertools import chain
 from pathlib import Path, PurePosixPath
 from typing import BinaryIO, NamedTuple
 from zipfile import ZipFile
@@ -109,7 +110,7 @@ def _above(name: str, folders: Iterable[PurePosixPath]) -> PurePosixPath:
 
 
 class _Root(NamedTuple):
-    """What a path would call its campaign, the folder that its names start from, and its files."""
+    """One path that a user named: its campaign's default name, its folder and its files."""
 
     name: str
     folder: PurePosixPath
@@ -139,9 +140,7 @@ def _root(typed: str) -> _Root:
 def _mapping_beside(path: str) -> list[SourceFile]:
     """A file picked out of a campaign's folder is read as it would be with the folder."""
     beside = Path(path).with_name(MAPPING_FILE)
-    return (
-        [SourceFile(MAPPING_FILE, beside.stat().st_size, str(beside))] if beside.is_file() else []
-    )
+    return list(_list_local(str(beside), MAPPING_FILE, set())) if beside.is_file() else []
 
 
 def _list_local(path: str, name: str, above: set[Path]) -> Iterator[SourceFile]:
@@ -224,11 +223,7 @@ def _members(
     if _NOT_AN_ARCHIVE.intersection(archive.namelist()):
         yield file
         return
-    unpacked.update(
-        bytes=sum(member.file_size for member in archive.filelist), files=len(archive.filelist)
-    )
-    limits.check("it", unpacked["bytes"], limits.MAX_UNPACKED_BYTES, "bytes when unpacked")
-    limits.check("it", unpacked["files"], limits.MAX_ZIP_FILES, "files")
+    zips.check_size("it", archive, limits.MAX_UNPACKED_BYTES, unpacked)
     named = {}
     for index, member in enumerate(archive.filelist):
         path = member.filename.replace("\\", "/")
@@ -265,9 +260,7 @@ def _has_top_folder(paths: list[list[str]], stem: str) -> bool:
 
 
 def _campaign(name: str, folders: dict[PurePosixPath, list[SourceFile]]) -> Campaign:
-    mapping_files = [
-        file for files in folders.values() for file in files if file.name == MAPPING_FILE
-    ]
+    mapping_files = [file for file in chain(*folders.values()) if file.name == MAPPING_FILE]
     mappings = [content for _, content in load(mapping_files)]
     if len(set(mappings)) > 1:
         raise BadInput(
@@ -278,9 +271,8 @@ def _campaign(name: str, folders: dict[PurePosixPath, list[SourceFile]]) -> Camp
         raise BadInput(f"Campaign {name!r} has no files but its {MAPPING_FILE}.")
     if mappings and isinstance(mappings[0], Unreadable):
         raise BadInput(f"{mapping_files[0].path}: {mappings[0].reason}")
-    return Campaign(
-        name, files, Mapping.parse(mapping_files[0].path, mappings[0]) if mapping_files else None
-    )
+    mapping = Mapping.parse(mapping_files[0].path, mappings[0]) if mappings else None
+    return Campaign(name, files, mapping)
 
 
 def _with_own_names(folders: dict[PurePosixPath, list[SourceFile]]) -> list[SourceFile]:
@@ -324,9 +316,8 @@ def batches(files: Sequence[SourceFile]) -> list[list[SourceFile]]:
     cut: list[list[SourceFile]] = []
     room = 0
     for file in files:
-        weight = max(
-            file.size * (_PACKING if file.name.lower().endswith(_PACKED) else 1), _LEAST_BYTES
-        )
+        packing = _PACKING if file.name.lower().endswith(_PACKED) else 1
+        weight = max(file.size * packing, _LEAST_BYTES)
         if weight > room:
             cut.append([])
             room = BATCH_BYTES

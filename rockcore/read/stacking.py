@@ -1,4 +1,4 @@
-"""Many files' rows into one frame a kind, with the same types whatever the files held."""
+"""Stacking many files' records into one frame for each table, with fixed column types."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -93,11 +93,8 @@ def _fingerprints(
     starts = _first_times(samples[logs.TIME], log).fillna(headers["started"])
     names = headers["rig"].fillna("") + "\n" + headers["hole"] + "\n"
     # Without a start, only its place tells a log from one with like readings in the next round.
-    names += (
-        starts.astype("int64")
-        .astype("str")
-        .where(starts.notna(), headers["site"] + "\n" + headers["round"])
-    )
+    places = headers["site"] + "\n" + headers["round"]
+    names += starts.astype("int64").astype("str").where(starts.notna(), places)
     return [
         blake2b(name.encode() + readings[begin:end].tobytes(), digest_size=8).hexdigest()
         for name, begin, end in zip(names.tolist(), [0, *ends], ends, strict=False)
@@ -139,10 +136,10 @@ def _readings(batch: Sequence[Log], log: np.ndarray) -> dict[str, np.ndarray]:
 def stack_logs(
     batch: Sequence[Log], placed: Sequence[dict[str, Any]]
 ) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The `samples` and `holes` of logs that each have a sample or more.
+    """Return the `samples` and `holes` of logs that each have a sample or more.
 
-    `placed` has each log's hole after the mapping and the file's name have had their say. The
-    fingerprint takes no notice of either.
+    `placed` has each log's record in `holes`, with the ids that the mapping and the file's name
+    add. A log's id depends on neither.
     """
     counts = np.array([len(hole_log.lines) for hole_log in batch])
     log = np.repeat(np.arange(len(batch)), counts)
@@ -169,7 +166,7 @@ def stack_logs(
 
 
 def identify_logs(samples: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The same two for samples from CSV and Excel files, where each hole of a file is a log."""
+    """Return `samples` with log ids, and their `holes`. Each hole of a spreadsheet is one log."""
     headings = heading_columns(samples)
     keys = [name for name in (*_OF_THE_LOG, *headings) if name != "boom"]
     log = samples.groupby(keys, sort=False, dropna=False).ngroup().to_numpy()

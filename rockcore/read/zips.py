@@ -2,6 +2,7 @@
 
 import io
 import zlib
+from collections import Counter
 from collections.abc import Iterator
 from contextlib import contextmanager
 from typing import IO
@@ -43,6 +44,15 @@ def _decode_names(archive: ZipFile) -> None:
         encoding = text.encoding_of_zip_names(names.values())
         for member, name in names.items():
             member.filename = name.decode(encoding, "backslashreplace")
+
+
+def check_size(name: str, archive: ZipFile, max_bytes: int, counted: Counter[str]) -> None:
+    """Refuse a zip by its directory, together with those that are `counted` already."""
+    counted.update(
+        bytes=sum(member.file_size for member in archive.filelist), files=len(archive.filelist)
+    )
+    limits.check(name, counted["bytes"], max_bytes, "bytes when unpacked")
+    limits.check(name, counted["files"], limits.MAX_ZIP_FILES, "files")
 
 
 def unpack(archive: ZipFile, member: ZipInfo, max_bytes: int = limits.MAX_FILE_BYTES) -> bytes:

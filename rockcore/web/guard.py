@@ -36,11 +36,8 @@ class SameOrigin:
             is_local = is_loopback(urlsplit(f"//{host}").hostname or "")
         except ValueError:
             return False
-        return (self.has_password or is_local) and origin in (
-            None,
-            f"http://{host}",
-            f"https://{host}",
-        )
+        is_same = origin in (None, f"http://{host}", f"https://{host}")
+        return is_same and (self.has_password or is_local)
 
 
 class Password:

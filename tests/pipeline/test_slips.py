@@ -79,9 +79,7 @@ def test_a_first_file_with_slips_starts_no_study_unless_it_is_trusted(project):
     with pytest.raises(BadInput, match=swapped):
         project.train(SWAPPED, target="PPV", **QUICK)
 
-    named = (
-        r'two-units\.csv, lines 92 to 121: Density is about 1,000 times .*trust=\["Density"\]'
-    )
+    named = r'two-units\.csv, lines 92 to 121: Density is about 1,000 times .*trust=\["Density"\]'
     with pytest.raises(BadInput, match=named):
         project.train(TWO_UNITS, target="ucs_mpa", **QUICK)
     project.ingest(TWO_UNITS, table="s")

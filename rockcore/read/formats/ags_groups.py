@@ -45,9 +45,7 @@ class Row:
 
     def first_number(self, headings: Iterable[str], unit: str = "") -> float:
         """Return the number under the first of these headings to have a cell."""
-        return self.number(
-            next((candidate for candidate in headings if candidate in self.cells), ""), unit
-        )
+        return self.number(next(filter(self.cells.__contains__, headings), ""), unit)
 
     def number(self, heading: str, unit: str = "") -> float:
         """Return a cell in `unit`; NaN if it is empty, no number, or contradicted by a repeat."""
@@ -100,9 +98,8 @@ def read_groups(text: str, wanted: Collection[str], found: Contents) -> dict[str
         raise BadInput("it has no AGS group that can be read. Save it as UTF-8.")
     groups: dict[str, list[Row]] = {name: [] for name in wanted}
     line = counted = 0
-    for opening, end in zip(
-        openings, [*(opening.start() for opening in openings[1:]), None], strict=True
-    ):
+    ends = [*(opening.start() for opening in openings[1:]), None]
+    for opening, end in zip(openings, ends, strict=True):
         unfinished = end is None and not text.endswith("\n")
         if opening[1] not in wanted and not unfinished:
             continue

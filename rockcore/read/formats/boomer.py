@@ -78,9 +78,8 @@ def recognises(head: str) -> bool:
     for line in head.splitlines():
         if _is_heading(line):
             # Without a log's fields above it, a table with columns of its own is somebody's CSV.
-            return "hole" in fields or all(
-                label.lower() in _COLUMNS for label, _ in _split(line)[1]
-            )
+            labels = {label.lower() for label, _ in _split(line)[1]}
+            return "hole" in fields or labels <= _COLUMNS.keys()
         fields.add(_field(line)[0] if line[:1].isalpha() else "")
     return {"hole", "started"} <= fields
 

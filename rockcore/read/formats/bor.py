@@ -98,9 +98,5 @@ def _variables(data: bytes) -> dict[str, tuple[str, np.ndarray]]:
 
 def _as_written(values: np.ndarray) -> np.ndarray:
     """Widen through the shortest decimal, so that a single-precision 7.71 stays 7.71."""
-    return (
-        pa.array(values.astype(values.dtype.newbyteorder("=")))
-        .cast("string")
-        .cast("float64")
-        .to_numpy()
-    )
+    native = pa.array(values.astype(values.dtype.newbyteorder("=")))
+    return native.cast("string").cast("float64").to_numpy()

@@ -72,13 +72,8 @@ def _hole(borehole: xml.Element) -> dict[str, Any]:
     # Only a grid in metres with named axes is a site position; degrees are not.
     for point in borehole.iterfind("{*}referencePoint//{*}pos"):
         labels = {**point.getparent().attrib, **point.attrib}
-        coordinates = dict(
-            zip(
-                labels.get("axisLabels", "").lower().split(),
-                xml.text_of(point).split(),
-                strict=False,
-            )
-        )
+        axis_names = labels.get("axisLabels", "").lower().split()
+        coordinates = dict(zip(axis_names, xml.text_of(point).split(), strict=False))
         if set(labels.get("uomLabels", "").split()) == {"m"}:
             axes = (("easting", "e"), ("northing", "n"), ("height", "elevation", "h"))
             for column, names in zip(logs.COLLAR, axes, strict=True):
@@ -93,9 +88,7 @@ def _code(column: xml.Element) -> str:
     text = texts.get("propertyClass") or texts.get("propertyName", "")
     fragment = _attribute(xml.first(column, "propertyClass"), "codeSpace").partition("#")[2]
     spelled = "_".join(text.casefold().split())
-    return next(
-        (candidate for candidate in (fragment, spelled) if candidate in _KNOWN), fragment or text
-    )
+    return next((code for code in (fragment, spelled) if code in _KNOWN), fragment or text)
 
 
 def _log(measurement: xml.Element, hole: dict[str, Any], found: Contents) -> Log:

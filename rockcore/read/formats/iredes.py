@@ -106,13 +106,8 @@ def _to_site(root: xml.Element) -> np.ndarray:
     matrix = xml.first(root, "TMatrix")
     columns = np.eye(4, 3)
     if matrix is not None and len(matrix):
-        axes = [xml.child_texts(column) for column in matrix]
-        columns = np.array(
-            [
-                [logs.header_number("TMatrix", axis_texts.get(axis)) for axis in "xyz"]
-                for axis_texts in axes
-            ]
-        )
+        texts = [xml.child_texts(column).get(axis) for column in matrix for axis in "xyz"]
+        columns = np.reshape([logs.header_number("TMatrix", text) for text in texts], (-1, 3))
         if len(columns) != 4 or np.isnan(columns).any():
             raise BadInput(f"its TMatrix at line {matrix.sourceline} lacks a column or a value.")
     return columns[:, [1, 0, 2]]  # IREDES has x north

@@ -86,6 +86,7 @@ def las_grid(name: str, content: bytes) -> Grid:
     ]
     passed_over = listed(table.title for table in others)
     return Grid(
+        name,
         "las",
         unique_names(["well", *headings]),
         [pa.repeat(well, len(first_lines)), *columns],

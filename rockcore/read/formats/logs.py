@@ -114,9 +114,8 @@ def _name_channels(
         if load in places and not units_convert(declared[places[load]][1] or "?", UNITS[load]):
             del places[load]
     if DEPTH not in places:
-        raise BadInput(
-            f"none of its channels ({', '.join(channel for channel, _ in declared)}) is depth."
-        )
+        names = ", ".join(label for label, _ in declared)
+        raise BadInput(f"none of its channels ({names}) is depth.")
     meanings = {place: name for name, place in places.items()}
     taken = set(schema.COLUMNS["samples"])
     channels = []
@@ -199,14 +198,15 @@ def dead_channels(
     whole = [cells for cells in rows if len(cells) >= len(channels)]
     dead = set()
     for (name, _), cells in zip(channels, zip(*whole, strict=False), strict=False):
-        words = [] if name in (DEPTH, TIME) else [cell for cell in cells if not _is_number(cell)]
+        words = [] if name in (DEPTH, TIME) else [cell for cell in cells if not is_number(cell)]
         if len(words) >= max(len(whole) / 2, _FEWEST_DEAD):
             dead.add(name)
             notes.append(f"{name} is mostly no number, such as {words[0]!r:.40}. Left as gaps.")
     return dead
 
 
-def _is_number(cell: str) -> bool:
+def is_number(cell: str) -> bool:
+    """Return whether `number` reads a cell."""
     try:
         number(cell)
     except ValueError:

@@ -162,12 +162,9 @@ def _numeric_codes(samples: list[dict[str, str]], notes: list[str]) -> list[str]
         codes.pop(code, None)
     others = {pair for sample in samples for pair in sample.items() if pair[0] not in _CODES}
     for code, value in sorted(others):
-        try:
-            logs.number(value)
-        except ValueError:
-            if code in codes:
-                del codes[code]
-                notes.append(f"The code {code:.20} holds text such as {value!r:.40}; left out.")
+        if code in codes and not logs.is_number(value):
+            del codes[code]
+            notes.append(f"The code {code:.20} holds text such as {value!r:.40}; left out.")
     return list(codes)
 
 

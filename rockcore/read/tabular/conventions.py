@@ -16,7 +16,7 @@ class Conventions:
     Attributes
     ----------
     date_orders
-        The orders that its files have shown, the first being the table's own.
+        The orders of day and month, such as "dmy", that its files have shown. The first prevails.
     last_dates
         For each of its columns of dates, the latest.
     numbers
@@ -24,7 +24,7 @@ class Conventions:
     stated_order
         The order that the sender gives, which holds whatever the file shows.
     is_for_prediction
-        Whether the rows are new ones to predict, and so no late records.
+        Whether the rows are new ones to predict, whose dates must then follow the table's last.
     """
 
     date_orders: tuple[str, ...] = ()

@@ -1,4 +1,4 @@
-"""A DataFrame that a user gives, whose numbers may be text since one of its cells was `-`."""
+"""Reading the numbers and dates that a DataFrame holds as text, by the rules for files."""
 
 import warnings
 from collections.abc import Callable, Collection, Sequence
@@ -72,7 +72,7 @@ def with_measurements(frame: pd.DataFrame) -> pd.DataFrame:
 
 
 def with_dates(frame: pd.DataFrame, conventions: Conventions) -> pd.DataFrame:
-    """Return rows to predict with dates in those of a table's columns of dates that are text."""
+    """Return rows to predict, with text read as dates wherever the study's table has dates."""
     for name, in_table in conventions.columns_of(_text_columns(frame)).items():
         frame = frame.assign(**{name: _dates(frame, name, conventions.of_dates(in_table))})
     return frame

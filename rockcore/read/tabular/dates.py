@@ -28,7 +28,7 @@ _SURELY_A_DATE = r"(?<!\d)(19|2[01])\d\d(?!\d)|^\d+\W*[^\W\d]{3,}\W*\d|^[^\W\d]{
 
 
 class DateConvention(NamedTuple):
-    """How to read the dates of one column. `Conventions` describes the fields."""
+    """The part of a table's `Conventions` that says how to read one column's dates."""
 
     stated_order: str = ""
     orders: tuple[str, ...] = ()
@@ -122,7 +122,7 @@ def read_dates(cells: pa.Array, header: str, convention: DateConvention) -> Date
 
 
 def _days_and_times(spellings: pa.Array) -> list[pa.Array]:
-    """Part each day from its time. Those of a log all differ, and a split is the quicker way."""
+    """Return the day and the time in each text. A plain split is quicker for a log's stamps."""
     is_plain = pc.match_substring_regex(spellings, r"^\d+[-./]\d+[-./]\d+ \d\d?:[\d:.]+$")
     if pc.all(is_plain).as_py():
         parts = pc.split_pattern(spellings, " ")

@@ -52,7 +52,7 @@ def csv_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
     for block in chain([body], blocks):
         count = int(np.count_nonzero(np.frombuffer(block, np.uint8) == ord("\n")))
         limits.check_shape(name, line + count, len(header.names))
-        grid = _parse(block, range(line, line + count), separator, header)
+        grid = _parse(name, block, range(line, line + count), separator, header)
         grid = grid or _parse_irregular(name, block, line, separator, header)
         grid.notes, notes = notes, []
         yield grid
@@ -129,7 +129,7 @@ def _separator(head: list[str]) -> str:
     return max(_SEPARATORS, key=rows_alike)
 
 
-def _parse(block: bytes, lines: range, separator: str, header: Header) -> Grid | None:
+def _parse(name: str, block: bytes, lines: range, separator: str, header: Header) -> Grid | None:
     """Parse with Arrow, if each line is a row of the header's width."""
     if b'"' in block and f'{separator} "'.encode() in block:
         return None
@@ -154,9 +154,8 @@ def _parse(block: bytes, lines: range, separator: str, header: Header) -> Grid |
     columns = [
         column.chunk(0) if column.num_chunks == 1 else column.combine_chunks() for column in table
     ]
-    return Grid(
-        "csv", header.names, columns, np.arange(len(table)) + lines.start, header.rows, separator
-    )
+    numbers = np.arange(len(table)) + lines.start
+    return Grid(name, "csv", header.names, columns, numbers, header.rows, separator)
 
 
 def _parse_irregular(name: str, block: bytes, first: int, separator: str, header: Header) -> Grid:
@@ -193,5 +192,5 @@ def _parse_irregular(name: str, block: bytes, first: int, separator: str, header
         else:
             rows.append((row + [""] * width)[:width] if len(row) != width else row)
             lines.append(line)
-    columns = text_columns(rows, width)
-    return Grid("csv", header.names, columns, np.array(lines, int), header.rows, separator, ragged)
+    columns, numbers = text_columns(rows, width), np.array(lines, int)
+    return Grid(name, "csv", header.names, columns, numbers, header.rows, separator, ragged)

@@ -82,7 +82,7 @@ def _parquet_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
         unpacked += sum(map(_text_bytes, batch.columns))
         limits.check(name, unpacked, limits.MAX_FILE_BYTES - 1, "bytes of text")
         columns = [_plain_type(name, *pair) for pair in zip(names, batch.columns, strict=True)]
-        yield Grid("parquet", names, columns, np.arange(line, line + len(batch)))
+        yield Grid(name, "parquet", names, columns, np.arange(line, line + len(batch)))
         line += len(batch)
 
 

@@ -35,13 +35,11 @@ class FillDown:
     above: dict[int, str | None] = field(default_factory=dict)
     in_subheadings: set[int] = field(default_factory=set)
 
-    def fill(self, source: str, grid: Grid, is_data: Mask, subheadings: list[int]) -> None:
+    def fill(self, grid: Grid, is_data: Mask, subheadings: list[int]) -> None:
         """Fill in the rows of data of the next part.
 
         Parameters
         ----------
-        source : str
-            The file's name, for messages.
         grid : Grid
             The part, which is changed in place.
         is_data : numpy.ndarray
@@ -61,7 +59,7 @@ class FillDown:
             self.fills_blanks |= dict.fromkeys(self.in_subheadings, True)
             if names := [repr(grid.names[at]) for at, fills in self.fills_blanks.items() if fills]:
                 grid.notes.append(
-                    f"{source}: a blank in {', '.join(names)} is read as the cell above."
+                    f"{grid.source}: a blank in {', '.join(names)} is read as the cell above."
                 )
         for at, fills_blanks in (self.fills_blanks or {}).items():
             cells = grid.columns[at]

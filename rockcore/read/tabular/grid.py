@@ -23,8 +23,8 @@ class Grid:
 
     Attributes
     ----------
-    format : str
-        One of `detect.TABLE_FORMATS`.
+    source, format : str
+        The file's name, for messages, and one of `detect.TABLE_FORMATS`.
     names : list of str
         A unique heading for each column.
     columns : list of pyarrow.Array
@@ -41,6 +41,7 @@ class Grid:
         Sentences for the user on how the rows were read.
     """
 
+    source: str
     format: str
     names: list[str]
     columns: list[pa.Array]

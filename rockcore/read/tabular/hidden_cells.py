@@ -12,16 +12,17 @@ _EMPTY_TO_FILLED, _MOST_EMPTY_CELLS = 20, 3_000_000
 
 
 @dataclass
-class Unseen:
-    """Rows and columns count from 0. `strays` are cells, such as `AB1048576`, that are not read."""
+class HiddenCells:
+    """A sheet's hidden and struck rows and columns, from 0, and its far cells, as `AB1048576`."""
 
     hidden_rows: set[int] = field(default_factory=set)
     hidden_columns: set[int] = field(default_factory=set)
     struck_rows: set[int] = field(default_factory=set)
     strays: list[str] = field(default_factory=list)
 
-    def notes(self, name: str, grid: Grid) -> Iterator[str]:
-        """Name those that hold something. A filter is often left on, so they are still data."""
+    def notes(self, grid: Grid) -> Iterator[str]:
+        """Yield notes on those that hold something. They are still data: filters get left on."""
+        name = grid.source
         if self.strays:
             yield f"{name}: passed over {listed(self.strays, _MOST_LISTED)}, far from the table."
         filled = grid.lines[grid.filled() > 0].tolist()

@@ -34,15 +34,12 @@ class Layout:
 
     Attributes
     ----------
-    source : str
-        The file's name, for messages.
     mark : str or None
         The file's decimal mark, as `numbers.decimal_mark` gives it.
     units : dict of int to str
         By position, the unit of each column for which a later header has changed it.
     """
 
-    source: str
     mark: str | None = ""
     units: dict[int, str] = field(default_factory=dict)
     fill_down: FillDown = field(default_factory=FillDown)
@@ -73,11 +70,11 @@ class Layout:
         reasons = _lone_words(grid, filled, labels) | dict.fromkeys(headers, HEADER)
         is_data = filled > 0
         is_data[list(reasons)] = False
-        summaries = summary_rows(self.source, grid, is_data, self.mark)
+        summaries = summary_rows(grid, is_data, self.mark)
         reasons |= dict.fromkeys(summaries, SUMMARY)
         is_data[summaries] = False
         subheadings = [row for row, reason in reasons.items() if reason == SUBHEADING]
-        self.fill_down.fill(self.source, grid, is_data, subheadings)
+        self.fill_down.fill(grid, is_data, subheadings)
         self._write_units(grid, headers, is_data)
         return reasons
 
@@ -99,7 +96,7 @@ class Layout:
             grid.columns[at] = pc.if_else(is_number, with_unit, cells)
 
     def _check_unit(self, grid: Grid, row: int, at: int, unit: str) -> None:
-        place = f"{self.source}, line {grid.lines[row]}, column {grid.names[at]!r}"
+        place = f"{grid.source}, line {grid.lines[row]}, column {grid.names[at]!r}"
         in_heading = split_unit(grid.names[at])[1]
         try:
             if not in_heading:

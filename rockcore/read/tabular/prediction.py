@@ -64,7 +64,7 @@ def read_for_prediction(
         The inputs, in the model's names and units; and any of the table's columns of dates.
     """
     notes = [] if notes is None else notes
-    layout, count = Layout(name), 0
+    layout, count = Layout(), 0
     for grid, following in pairwise(chain(read_grids(name, file, sheet), [None])):
         assert grid is not None
         lines = _lines(grid, text)
@@ -74,12 +74,12 @@ def read_for_prediction(
             raise ragged_error(name, grid.ragged[0])
         reasons = layout.resolve(grid, set(grid.names) - {headings[key] for key in numeric})
         if following is None and not grid.is_typed:
-            _drop_footer(name, grid, reasons)
+            _drop_footer(grid, reasons)
         notes += grid.notes
         if not len(grid.lines):
             continue
         dated = {key: heading for heading, key in conventions.columns_of(grid.names).items()}
-        columns = _input_columns(name, grid, dated | headings, numeric, reasons)
+        columns = _input_columns(grid, dated | headings, numeric, reasons)
         inputs = {
             key: _numbers(columns[key], key, layout.mark, conventions)
             for key in dict.fromkeys([*numeric, *dated])
@@ -109,20 +109,20 @@ def _lines(grid: Grid, text: Sequence[str]) -> dict[str, pd.Series]:
     }
 
 
-def _drop_footer(name: str, grid: Grid, reasons: dict[int, str]) -> None:
+def _drop_footer(grid: Grid, reasons: dict[int, str]) -> None:
     """Drop what lies below the last row with data, unless that is a single empty row."""
     has_data = grid.filled() > 0
     has_data[[row for row, reason in reasons.items() if reason != SUMMARY]] = False
     end = np.flatnonzero(has_data).max(initial=-1) + 1
     footnotes = {row: reasons.pop(row) for row in list(reasons) if row >= end}
     if footnotes:
-        grid.notes.append(rejected_note(name, grid.rejected(footnotes)))
+        grid.notes.append(rejected_note(grid.source, grid.rejected(footnotes)))
     if footnotes or len(has_data) - end > 1:
         grid.keep(np.arange(len(has_data)) < end)
 
 
 def _input_columns(
-    name: str, grid: Grid, headings: dict[str, str], numeric: Sequence[str], reasons: dict[int, str]
+    grid: Grid, headings: dict[str, str], numeric: Sequence[str], reasons: dict[int, str]
 ) -> dict[str, Column]:
     """Return each input's cells, without the words of rows that are no data."""
     columns = {}
@@ -134,7 +134,7 @@ def _input_columns(
             if key in numeric:
                 is_blanked[list(reasons)] |= matches(cells.take(list(reasons)), r"(?s)\s*\pL.*")
             cells = pc.if_else(is_blanked, None, cells)
-        columns[key] = Column(name, heading, cells, grid.lines)
+        columns[key] = Column(grid.source, heading, cells, grid.lines)
     return columns
 
 

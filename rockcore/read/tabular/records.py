@@ -26,7 +26,7 @@ from rockcore.read.tabular.cells import Column
 from rockcore.read.tabular.dates import from_serial, read_clock
 from rockcore.read.tabular.grid import RejectedRow
 from rockcore.read.tabular.numbers import decimal_mark
-from rockcore.read.tabular.table import Table
+from rockcore.read.tabular.table import FileTable
 from rockcore.rows.cells import as_typed
 
 # The column that a file must have. A row must have it too, but for a specimen that was not broken.
@@ -40,12 +40,12 @@ _RESTART_SHARE = 0.3
 Sources = dict[str, tuple[str, str | None]]
 
 
-def to_records(table: Table, kind: str, name: str, mapping: Mapping | None = None) -> Table:
+def to_records(table: FileTable, kind: str, name: str, mapping: Mapping | None = None) -> FileTable:
     """Give a table's columns their built-in names and units, and keep its other columns.
 
     Parameters
     ----------
-    table : Table
+    table : FileTable
         A file as it was read. It is not changed.
     kind : str
         One of `schema.RECORDS`.
@@ -56,7 +56,7 @@ def to_records(table: Table, kind: str, name: str, mapping: Mapping | None = Non
 
     Returns
     -------
-    Table
+    FileTable
         Site, round and hole are text, and "" where unknown. A log without a hole is named after its
         file, and a round without an id after its chainage. Rows that cannot be true are rejected.
     """
@@ -124,7 +124,7 @@ class _Records:
 
     name: str
     kind: str
-    table: Table
+    table: FileTable
     as_sent: dict[str, pd.Series]
     lines: np.ndarray
     built_in: dict[str, Any] = field(default_factory=dict)
@@ -285,7 +285,7 @@ def _outside_limits(values: Floats, found: Meaning) -> np.ndarray:
     return (values < low) | (values > high)
 
 
-def _reject_impossible(table: Table, original: pd.DataFrame, kind: str, name: str) -> None:
+def _reject_impossible(table: FileTable, original: pd.DataFrame, kind: str, name: str) -> None:
     """Set aside the rows that lack their key or cannot be true."""
     rows, reasons = table.rows, dict[np.intp, str]()
     for column in schema.COLUMNS[kind] if kind != "samples" else ():

@@ -58,13 +58,11 @@ class _Label:
     rest: str
 
 
-def summary_rows(source: str, grid: Grid, is_data: Mask, mark: str | None) -> list[int]:
+def summary_rows(grid: Grid, is_data: Mask, mark: str | None) -> list[int]:
     """Return the positions of the rows that sum up other rows.
 
     Parameters
     ----------
-    source : str
-        The file's name, for messages.
     grid : Grid
         The rows. It gets a note if one is labelled like a summary and is kept.
     is_data : numpy.ndarray
@@ -89,8 +87,9 @@ def summary_rows(source: str, grid: Grid, is_data: Mask, mark: str | None) -> li
     for row in sorted(labels.keys() - found):
         if row > table.rows[-1] and not labels[row].rest:
             grid.notes.append(
-                f"{source}, line {grid.lines[row]}: kept as a row of data, since its numbers are "
-                f"not the {labels[row].statistic} of the rows above. Delete it if it is no data."
+                f"{grid.source}, line {grid.lines[row]}: kept as a row of data, since its numbers "
+                f"are not the {labels[row].statistic} of the rows above. "
+                "Delete it if it is no data."
             )
             break
     return sorted(found | unlabelled)

@@ -29,7 +29,7 @@ _MOST_LISTED = 20
 
 
 @dataclass
-class Table:
+class FileTable:
     """One file's table. Each of its rows that is not empty is in `rows` or in `rejected`.
 
     Attributes
@@ -98,7 +98,7 @@ class Table:
 
 def read_table(
     name: str, content: bytes, sheet: str | None = None, conventions: Conventions = NO_CONVENTIONS
-) -> Table:
+) -> FileTable:
     """Read a CSV, Excel, Parquet or LAS file, whichever its content shows it to be.
 
     Parameters
@@ -114,7 +114,7 @@ def read_table(
 
     Returns
     -------
-    Table
+    FileTable
         Its rows, and an account of whatever was left out.
 
     Examples
@@ -131,10 +131,12 @@ def read_table(
     return table
 
 
-def _read_table(name: str, content: bytes, sheet: str | None, conventions: Conventions) -> Table:
+def _read_table(
+    name: str, content: bytes, sheet: str | None, conventions: Conventions
+) -> FileTable:
     parts: dict[str, _ColumnParts] = {}
     lines: list[np.ndarray] = []
-    notes, layout = [], Layout(name)
+    notes, layout = [], Layout()
     ragged: list[RejectedRow] = []
     not_data: list[RejectedRow] = []
     for grid in read_grids(name, io.BytesIO(content), sheet):
@@ -155,7 +157,7 @@ def _read_table(name: str, content: bytes, sheet: str | None, conventions: Conve
     if not lines:
         raise no_data_error(name)
 
-    table = Table(_no_rows(), _no_rows().copy(), notes, grid.format, conventions=conventions)
+    table = FileTable(_no_rows(), _no_rows().copy(), notes, grid.format, conventions=conventions)
     table.reject(name, sorted(ragged + not_data))
     all_lines = np.concatenate(lines)
     columns, limits = _typed_columns(table, parts, all_lines, layout.mark)
@@ -174,7 +176,7 @@ def _read_table(name: str, content: bytes, sheet: str | None, conventions: Conve
 
 
 def _typed_columns(
-    table: Table, parts: dict[str, "_ColumnParts"], lines: np.ndarray, mark: str | None
+    table: FileTable, parts: dict[str, "_ColumnParts"], lines: np.ndarray, mark: str | None
 ) -> tuple[dict[str, Any], dict[str, np.ndarray]]:
     """Return a file's columns and their limit columns, and give the table their notes."""
     columns: dict[str, Any] = {}
@@ -197,7 +199,7 @@ def _typed_columns(
 
 @dataclass
 class _ColumnParts:
-    """A column as its parts come. It stays text, unless the first part is plainly numbers.
+    """One column of a file that is read in parts. It is kept as text unless it starts as numbers.
 
     Attributes
     ----------
@@ -271,7 +273,7 @@ def _listed(cells: Iterable[tuple[int, str]]) -> str:
     return listed((f"line {line} {text[:40]!r}" for line, text in cells), _MOST_LISTED)
 
 
-def _refuse_second_table(name: str, table: Table, headings: list[str]) -> None:
+def _refuse_second_table(name: str, table: FileTable, headings: list[str]) -> None:
     """Refuse a second header in another order, below which numbers are in the wrong columns."""
     names = {bare(heading) for heading in headings} if table.unread else ()
     found = Counter(line for line, _, text in table.unread if bare(text) in names)

@@ -13,10 +13,10 @@ from rockcore.common.errors import BadInput, unknown
 from rockcore.read.tabular.cells import NO_RESULT
 from rockcore.read.tabular.grid import Grid, text_columns
 from rockcore.read.tabular.header import HEAD_ROWS, UNNAMED, find_header
-from rockcore.read.tabular.hidden_cells import Unseen
+from rockcore.read.tabular.hidden_cells import HiddenCells
 from rockcore.read.tabular.numbers import AMBIGUOUS
 from rockcore.read.tabular.xls import inspect_xls
-from rockcore.read.tabular.xlsx import Package, find_unseen, open_package
+from rockcore.read.tabular.xlsx import Package, find_hidden_cells, open_package
 
 # In a number format, these are shown as they are: a % among them multiplies nothing.
 _LITERAL = re.compile(r'"[^"]*"|[\\_*].|\[[^\]]*\]')
@@ -45,7 +45,9 @@ def sheet_grid(name: str, file: BinaryIO, sheet: str | None) -> Grid:
         chosen = next(title for title, size in sizes.items() if 5 * size >= max(sizes.values()))
         if package.percentages or package.no_results:
             _read_as_shown(package, chosen, sheets[chosen][0])
-        unseen = find_unseen(package, chosen) if is_xlsx else of_xls.get(chosen, Unseen())
+        hidden = (
+            find_hidden_cells(package, chosen) if is_xlsx else of_xls.get(chosen, HiddenCells())
+        )
     except BadInput as error:
         raise error if str(error).startswith(name) else BadInput(f"{name}: {error}") from None
     except BaseException as error:
@@ -59,7 +61,7 @@ def sheet_grid(name: str, file: BinaryIO, sheet: str | None) -> Grid:
             "Save it again."
         ) from error
     grid = _grid(name, *sheets[chosen])
-    grid.notes += unseen.notes(name, grid)
+    grid.notes += hidden.notes(grid)
     if others := [title for title, size in sizes.items() if size and title != chosen]:
         passed_over = ", ".join(map(repr, others))
         grid.notes.append(f"{name}: read sheet {chosen!r}, not {passed_over}. {advice.OTHER_SHEET}")
@@ -92,29 +94,17 @@ def _read_as_shown(package: Package, title: str, cells: Cells) -> None:
 def _load(name: str, file: BinaryIO, sheet: str | None) -> dict[str, tuple[Cells, Merged]]:
     """Return the cells and merged ranges of the named sheet, or of all visible ones."""
     book = CalamineWorkbook.from_filelike(file)
-    found = [
-        metadata for metadata in book.sheets_metadata if metadata.typ == SheetTypeEnum.WorkSheet
-    ]
+    found = [each for each in book.sheets_metadata if each.typ == SheetTypeEnum.WorkSheet]
     if sheet is None:
-        titles = [
-            candidate.name for candidate in found if candidate.visible == SheetVisibleEnum.Visible
-        ]
-    else:
-        titles = [
-            candidate.name for candidate in found if candidate.name.casefold() == sheet.casefold()
-        ]
-        if not titles:
-            raise BadInput(
-                f"{name}: {unknown('sheet', sheet, (candidate.name for candidate in found))}"
-            )
-    loaded = {title: book.get_sheet_by_name(title, load_merged_cells=True) for title in titles}
-    return {
-        title: (
-            worksheet.to_python(skip_empty_area=False, preserve_errors=True),
-            worksheet.merged_cell_ranges or [],
-        )
-        for title, worksheet in loaded.items()
-    }
+        titles = [each.name for each in found if each.visible == SheetVisibleEnum.Visible]
+    elif not (titles := [each.name for each in found if each.name.casefold() == sheet.casefold()]):
+        raise BadInput(f"{name}: {unknown('sheet', sheet, (each.name for each in found))}")
+    sheets = {}
+    for title in titles:
+        worksheet = book.get_sheet_by_name(title, load_merged_cells=True)
+        cells = worksheet.to_python(skip_empty_area=False, preserve_errors=True)
+        sheets[title] = cells, worksheet.merged_cell_ranges or []
+    return sheets
 
 
 def _grid(name: str, values: Cells, merged: Merged) -> Grid:
@@ -134,7 +124,7 @@ def _grid(name: str, values: Cells, merged: Merged) -> Grid:
     numbers = np.arange(min(rows, default=0), max(rows, default=-1) + 1)
     places = pa.array(np.searchsorted(list(rows), numbers), mask=~np.isin(numbers, list(rows)))
     columns = [cells.take(places) for cells in text_columns(list(rows.values()), len(header.names))]
-    return Grid("excel", header.names, columns, numbers + 1, header.rows, notes=header.notes)
+    return Grid(name, "excel", header.names, columns, numbers + 1, header.rows, notes=header.notes)
 
 
 def _unmerge(rows: dict[int, list[str]], merged: Merged, names: list[str], header: range) -> None:

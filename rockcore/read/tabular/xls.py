@@ -10,7 +10,7 @@ from contextlib import suppress
 import numpy as np
 
 from rockcore.common.arrays import Ints
-from rockcore.read.tabular.hidden_cells import Unseen, refuse_if_mostly_empty
+from rockcore.read.tabular.hidden_cells import HiddenCells, refuse_if_mostly_empty
 
 _FONT, _STYLE, _SHEET, _ROW, _COLUMNS = 0x31, 0xE0, 0x85, 0x208, 0x7D
 _START, _END, _PASSWORD = 0x809, 0x0A, 0x2F
@@ -22,7 +22,7 @@ _LAST_COLUMN = 255
 _SMALL_STREAM_BYTES, _SMALL_SECTOR_BYTES, _ENTRY_BYTES = 4096, 64, 128
 
 
-def inspect_xls(name: str, content: bytes) -> dict[str, Unseen]:
+def inspect_xls(name: str, content: bytes) -> dict[str, HiddenCells]:
     """Return what is hidden or struck out, by sheet. Refuse a sheet that a far cell makes huge."""
     sheets = {}
     # If the file is damaged, calamine says how.
@@ -49,8 +49,8 @@ def _sheets_and_struck_styles(stream: bytes) -> tuple[dict[int, str], set[int]]:
     return titles, {at for at, font in enumerate(fonts) if any(is_struck[font : font + 1])}
 
 
-def _inspect_sheet(name: str, stream: bytes, struck_styles: set[int]) -> Unseen:
-    unseen, rows, columns, cells = Unseen(), 0, 0, 0
+def _inspect_sheet(name: str, stream: bytes, struck_styles: set[int]) -> HiddenCells:
+    hidden, rows, columns, cells = HiddenCells(), 0, 0, 0
     for kind, body in _records(stream):
         if kind in _CELLS:
             row, column, *after = struct.unpack_from(f"<3H{len(body[6:]) // 2}H", body)
@@ -58,14 +58,14 @@ def _inspect_sheet(name: str, stream: bytes, struck_styles: set[int]) -> Unseen:
             rows, columns = max(rows, row + 1), max(columns, column + len(styles))
             cells += len(styles)
             if not struck_styles.isdisjoint(styles):
-                unseen.struck_rows.add(row)
+                hidden.struck_rows.add(row)
         elif kind == _ROW and body[12] & _IS_HIDDEN_ROW:
-            unseen.hidden_rows.add(int.from_bytes(body[:2], "little"))
+            hidden.hidden_rows.add(int.from_bytes(body[:2], "little"))
         elif kind == _COLUMNS and body[8] & _IS_HIDDEN_COLUMN:
             first, last = struct.unpack_from("<2H", body)
-            unseen.hidden_columns.update(range(first, min(last, _LAST_COLUMN) + 1))
+            hidden.hidden_columns.update(range(first, min(last, _LAST_COLUMN) + 1))
     refuse_if_mostly_empty(name, rows, columns, cells)
-    return unseen
+    return hidden
 
 
 def _records(stream: bytes) -> Iterator[tuple[int, bytes]]:

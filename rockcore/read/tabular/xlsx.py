@@ -3,6 +3,7 @@
 import io
 import posixpath
 import re
+from collections import Counter
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 from functools import reduce
@@ -16,7 +17,7 @@ from rockcore.common.arrays import Ints
 from rockcore.common.errors import BadInput
 from rockcore.read import limits, zips
 from rockcore.read.formats.xml import Element
-from rockcore.read.tabular.hidden_cells import Unseen, is_mostly_empty, refuse_if_mostly_empty
+from rockcore.read.tabular.hidden_cells import HiddenCells, is_mostly_empty, refuse_if_mostly_empty
 
 # A row or cell beyond row 9,999 or column Z, unless it is only formatted.
 _FAR = re.compile(
@@ -75,7 +76,7 @@ def open_package(name: str, file: BinaryIO) -> Package:
     """
     package, mended = Package(file), {}
     with ZipFile(file) as archive:
-        limits.check_zip(name, archive, limits.MAX_WORKBOOK_UNPACKED_BYTES)
+        zips.check_size(name, archive, limits.MAX_WORKBOOK_UNPACKED_BYTES, Counter())
         if _BOOK not in archive.namelist():
             raise BadInput(f"{name} is not an Excel workbook. Save it as .xlsx or CSV.")
         formats = re.sub(rb"(?s)<cellStyleXfs.*</cellStyleXfs>", b"", _part(archive, _STYLES))
@@ -173,32 +174,32 @@ def _check_sheet(name: str, xml: bytes, extent: tuple[int, int], shared: dict[in
         limits.check(name, repeated, limits.MAX_WORKBOOK_UNPACKED_BYTES, "bytes of text")
 
 
-def find_unseen(package: Package, title: str) -> Unseen:
+def find_hidden_cells(package: Package, title: str) -> HiddenCells:
     """Return what is hidden, filtered out, struck out or stray in the sheet of this title."""
     with ZipFile(package.file) as archive:
         part = _part_of_sheet(archive, title)
         xml, styles, strings = (_part(archive, each) for each in (part, _STYLES, _SHARED))
-    unseen = Unseen(strays=package.strays.get(part, []))
+    hidden = HiddenCells(strays=package.strays.get(part, []))
     struck_styles = _struck_styles(styles) if _STRIKE.search(styles) else set()
     struck_texts = _struck_texts(strings) if _STRIKE.search(strings) else set()
     may_be_struck = bool(struck_styles or struck_texts or b"strike" in xml)
     if not (may_be_struck or _MAY_HIDE.search(xml)):
-        return unseen
+        return hidden
     row = -1
     for element in _elements(xml, "{*}col", "{*}row"):
         is_hidden = _is_on(element.get("hidden")) or "0" in map(element.get, ("ht", "width"))
         if not element.tag.endswith("col"):
             row = int(element.get("r", row + 2)) - 1
             if is_hidden:
-                unseen.hidden_rows.add(row)
+                hidden.hidden_rows.add(row)
             if may_be_struck and any(
                 _is_struck(cell, struck_styles, struck_texts) for cell in element
             ):
-                unseen.struck_rows.add(row)
+                hidden.struck_rows.add(row)
         elif is_hidden:
             last = min(int(element.get("max", 0)), limits.MAX_COLUMNS)
-            unseen.hidden_columns.update(range(max(int(element.get("min", 1)), 1) - 1, last))
-    return unseen
+            hidden.hidden_columns.update(range(max(int(element.get("min", 1)), 1) - 1, last))
+    return hidden
 
 
 def _part_of_sheet(archive: ZipFile, title: str) -> str:

@@ -2,7 +2,6 @@
 
 from collections.abc import Sequence
 from statistics import NormalDist
-from typing import Any
 
 import numpy as np
 import pandas as pd
@@ -39,7 +38,7 @@ TAIL_NOTES: dict[Tail, str] = {
 }
 
 
-def unsafe_tail(heading: str) -> Tail | None:
+def unsafe_tail(column_name: str) -> Tail | None:
     """Return the end of a column's range that a design must allow for, if the catalogue knows.
 
     Examples
@@ -47,7 +46,7 @@ def unsafe_tail(heading: str) -> Tail | None:
     >>> unsafe_tail("UCS (MPa)"), unsafe_tail("PPV (mm/s)"), unsafe_tail("Density")
     ('low', 'high', None)
     """
-    return QUANTITIES.get(meaning(heading).quantity, Quantity()).unsafe or None
+    return QUANTITIES.get(meaning(column_name).quantity, Quantity()).unsafe or None
 
 
 def holes_of(rows: pd.DataFrame, columns: Sequence[str] | None = None) -> pd.Series:
@@ -90,11 +89,10 @@ def measured_values(
     tail : {"low", "high"}
         The side to err on.
     """
-    results, notes = without_fillers(rows[[target, *limit_columns(rows.columns, target)]])
-    limit, side = censoring_of(results, target)
+    cells, notes = without_fillers(rows[[target, *limit_columns(rows.columns, target)]])
+    limit, side = censoring_of(cells, target)
     # Leaving out the results that were too weak to measure would flatter the rock.
-    values = numbers(results, target).fillna(pd.Series(limit, rows.index))
-    sides = pd.Series(side, rows.index)
+    values = numbers(cells, target).fillna(pd.Series(limit, rows.index))
     if side.any():
         notes.append(
             f"{np.count_nonzero(side):,} results give only a limit. Each is taken to lie somewhere "
@@ -103,23 +101,15 @@ def measured_values(
     flagged = values.notna() & is_invalid(rows) & (meaning(target).quantity == "is50_mpa")
     if flagged.any():
         notes.append(f"{flagged.sum():,} tests with an invalid failure are left out.")
-    values = values.mask(flagged)
+    results = pd.DataFrame({"value": values.mask(flagged), "side": side, "hole": holes})
+    results = results.assign(model_variance=0.0, is_checked=False)
+    table, usable, gaps = _tabulate(results, rows[list(by)], target, distribution, tail)
 
-    table, few, not_positive, unmeasured = [], [], [], []
-    for names, members in _by_name(rows[values.notna()], by):
-        own_values, own_holes, own_sides = (
-            column[members].to_numpy() for column in (values, holes, sides)
-        )
-        found = characteristic_values(
-            own_values, own_holes, distribution, sides=own_sides, tail=tail
-        )
-        table.append(names | found)
-        name = ", ".join(names.values()) or target
-        if has_too_many_limits(own_sides):
-            unmeasured.append(name)
-        elif distribution == "lognormal" and own_values.min() <= 0:
+    few, not_positive = [], []
+    for name, own in usable:
+        if distribution == "lognormal" and own["value"].min() <= 0:
             not_positive.append(name)
-        elif len(members) > (count := len(set(own_holes))) and count <= FEW_HOLES:
+        elif len(own) > (count := own["hole"].nunique()) and count <= FEW_HOLES:
             few.append(f"{name} ({count})")
     if few:
         notes.append(
@@ -131,7 +121,7 @@ def measured_values(
             f"A result of zero or less rules out a lognormal distribution in: "
             f"{listed(not_positive)}. Use the normal one there."
         )
-    return pd.DataFrame(table, columns=[*by, *COLUMNS]), notes + _why_no_value(table, unmeasured)
+    return table, notes + gaps
 
 
 def inferred_values(
@@ -160,33 +150,18 @@ def inferred_values(
     reach = upper - predicted
     if distribution == "lognormal":
         reach = np.log1p(reach / predicted.where(predicted > 0))
-    variances = (reach / NormalDist().inv_cdf((1 + confidence) / 2)) ** 2
-    is_checked = pd.Series(np.isfinite(measured), predictions.index)
-    is_inside = texts(predictions, "in_domain").str.casefold() == "true"
     has_no_basis = texts(predictions, "note").str.startswith((INVALID, DIAMETRAL, NO_IS50))
-    is_valid = predicted.notna() & ~has_no_basis
-    sides = _sides_of_predictions(predictions)
-    table, outside, unmeasured = [], [], []
-    for names, members in _by_name(predictions[is_valid], by):
-        found = characteristic_values(
-            predicted[members].to_numpy(),
-            holes[members].to_numpy(),
-            distribution,
-            variances[members].mean(),
-            holes[members][is_checked[members]].nunique(),
-            sides=sides[members].to_numpy(),
-            tail=tail,
-        )
-        table.append(names | found)
-        name = ", ".join(names.values()) or "the whole"
-        if has_too_many_limits(sides[members].to_numpy()):
-            unmeasured.append(name)
-        elif is_inside[members].mean() < 0.5:
-            outside.append(name)
+    results = pd.DataFrame({"value": predicted.mask(has_no_basis), "hole": holes}).assign(
+        side=_sides_of_predictions(predictions),
+        model_variance=(reach / NormalDist().inv_cdf((1 + confidence) / 2)) ** 2,
+        is_checked=np.isfinite(measured),
+        in_domain=texts(predictions, "in_domain").str.casefold() == "true",
+    )
+    table, usable, gaps = _tabulate(results, predictions[list(by)], "the whole", distribution, tail)
     notes = ["Inferred values allow for the model's own error, and are no test results."]
-    if outside:
+    if outside := [name for name, own in usable if own["in_domain"].mean() < 0.5]:
         notes.append(f"Most predictions are out of domain in: {listed(outside)}. Test that rock.")
-    return pd.DataFrame(table, columns=[*by, *COLUMNS]), notes + _why_no_value(table, unmeasured)
+    return table, notes + gaps
 
 
 def _sides_of_predictions(predictions: pd.DataFrame) -> pd.Series:
@@ -199,22 +174,41 @@ def _sides_of_predictions(predictions: pd.DataFrame) -> pd.Series:
     return pd.Series(-sides if falls_as_is50_rises else sides, predictions.index)
 
 
-def _why_no_value(table: list[dict[str, Any]], unmeasured: list[str]) -> list[str]:
-    """Explain the gaps in a table, given the names of its rows that have too many limits."""
-    notes = []
+def _tabulate(
+    results: pd.DataFrame, by: pd.DataFrame, whole: str, distribution: Distribution, tail: Tail
+) -> tuple[pd.DataFrame, list[tuple[str, pd.DataFrame]], list[str]]:
+    """Work out the characteristic values of each group of results that `by` names alike.
+
+    Return their table; the name and results of each group with enough measured ones; and notes on
+    the table's gaps. With no column in `by` there is one group, whose name is `whole`.
+    """
+    lines, usable, unmeasured, notes = [], [], [], []
+    for names, members in _by_name(by[results["value"].notna()]):
+        own, name = results.loc[members], ", ".join(names.values()) or whole
+        values, holes, sides = (own[column].to_numpy() for column in ("value", "hole", "side"))
+        variance, checked = own["model_variance"].mean(), own["hole"][own["is_checked"]].nunique()
+        found = characteristic_values(
+            values, holes, distribution, variance, checked, sides=sides, tail=tail
+        )
+        lines.append(names | found)
+        if has_too_many_limits(sides):
+            unmeasured.append(name)
+        else:
+            usable.append((name, own))
     if unmeasured:
         notes.append(
             f"Too many results are limits to give any value in: {listed(unmeasured)}. At least "
             f"{LEAST_TESTS}, and one in five, must be measured."
         )
-    if any(row["n"] < LEAST_TESTS for row in table):
+    table = pd.DataFrame(lines, columns=[*by, *COLUMNS])
+    if (table["n"] < LEAST_TESTS).any():
         notes.append("A single test gives no characteristic value, and two give no fractile.")
-    return notes
+    return table, usable, notes
 
 
-def _by_name(rows: pd.DataFrame, by: Sequence[str]) -> list[tuple[dict[str, str], pd.Index]]:
+def _by_name(rows: pd.DataFrame) -> list[tuple[dict[str, str], pd.Index]]:
     """Each combination of names, whatever their letter case and spacing, and its rows."""
-    if not by:
+    if not (by := list(rows.columns)):
         return [({}, rows.index)] if len(rows) else []
     spelled = pd.DataFrame({name: texts(rows, name).str.strip() for name in by})
     spelled = spelled.replace(r"^(\d+)\.0$", r"\1", regex=True).replace("", NOT_GIVEN)

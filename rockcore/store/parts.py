@@ -89,6 +89,11 @@ def widen_tables(
     return widened, objects
 
 
+def table_of(key: str) -> str:
+    """Return the table that a part's key puts it in."""
+    return key.split("/")[1]
+
+
 def first_part(table: str, event: int) -> str:
     """Return how the key begins of the empty part that an event wrote for a table."""
     return f"tables/{table}/0-columns-{10_000_000 - event}-"

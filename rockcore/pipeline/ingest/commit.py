@@ -190,21 +190,13 @@ def propose(catalog: Catalog, arrival: Arrival) -> Change:
         {"format": FORMAT, "files": [vars(file) for file in (*fresh, *verdicts.refused)]}
     )
     objects |= first_parts | {(file_list := f"files/{digest(described)}.json"): described}
-    superseded = defaultdict(list)
-    for file in revised:
-        for key in file.parts:
-            superseded[key].append(file.label)
-    rows = _rows(fresh)
-    rows.subtract(_rows(revised))
     event = {
         "kind": "reread" if arrival.rereads else "land",
         "campaign": name,
         "mapping": asdict(arrival.mapping),
         "file_list": file_list,
-        "files_added": len(fresh) - len(revised),
-        "rows_added": dict(rows),
+        **file_changes(fresh, revised),
         "refused": refused,
-        "superseded": superseded,
         "parts": [entry for _, entry in parts if len(entry.get("superseded", ())) < entry["files"]],
     }
     more = {
@@ -218,6 +210,17 @@ def propose(catalog: Catalog, arrival: Arrival) -> Change:
     return Change(
         landed, event | {key: value for key, value in more.items() if value}, objects, questions
     )
+
+
+def file_changes(fresh: list[LandedFile], revised: list[LandedFile]) -> Event:
+    """Return the fields of a landing's event that say what its files add and supersede."""
+    superseded, rows = defaultdict(list), _rows(fresh)
+    rows.subtract(_rows(revised))
+    for file in revised:
+        for key in file.parts:
+            superseded[key].append(file.label)
+    added = len(fresh) - len(revised)
+    return {"files_added": added, "rows_added": dict(rows), "superseded": superseded}
 
 
 def _staged_parts(arrival: Arrival, verdicts: Verdicts) -> list[tuple[NewPart, dict[str, Any]]]:

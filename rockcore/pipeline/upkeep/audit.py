@@ -1,11 +1,13 @@
 """Reading a store's objects to find the damaged ones, and recording what becomes of each."""
 
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
+from contextlib import suppress
 from dataclasses import dataclass, field
 from typing import NamedTuple
 
 from rockcore.common.errors import Damaged, RockcoreError
 from rockcore.common.names import digest
+from rockcore.store.files import LandedFile, decode_file_list
 from rockcore.store.objects import Store
 
 _AT_ONCE = 32
@@ -90,6 +92,12 @@ class Audit:
                     found[damage.key] = damage.fault
                     some.remove(damage.key)
         return found
+
+    def files_in(self, file_lists: Iterable[str]) -> Iterator[LandedFile]:
+        """Yield the files of some landings' file lists, passing over a list that is damaged."""
+        for key in file_lists:
+            with suppress(Damaged):
+                yield from self.store.read(key, decode_file_list)
 
     def report(self, key: str, fault: str, advice: str) -> None:
         """Record damage that remains."""

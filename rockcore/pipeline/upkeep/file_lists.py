@@ -20,7 +20,7 @@ from rockcore.read.files import read_files
 from rockcore.read.mapping import Mapping
 from rockcore.read.tabular.conventions import Conventions
 from rockcore.store.encoding import to_sealed_json
-from rockcore.store.files import LandedFile, decode_file_list
+from rockcore.store.files import LandedFile
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.store.parts import decode_part
@@ -28,7 +28,7 @@ from rockcore.store.parts import decode_part
 _LABEL = re.compile(r"(?P<name>.*?)(?: \[(?P<sheet>[^][]*)\])?(?: #(?P<number>\d+))?", re.DOTALL)
 
 
-class _Described(NamedTuple):
+class _Fingerprinted(NamedTuple):
     """A file, with fingerprints of its main records that do not depend on the columns' names.
 
     Attributes
@@ -44,7 +44,7 @@ class _Described(NamedTuple):
     columns: set[str]
 
     @classmethod
-    def of(cls, file: LandedFile, records: pd.DataFrame) -> "_Described":
+    def of(cls, file: LandedFile, records: pd.DataFrame) -> "_Fingerprinted":
         own = records[[*schema.own_columns(records), schema.LINE]]
         sums = own.select_dtypes("number").astype(float).abs().sum()
         numbers = digest(len(own), sorted(f"{total:.6g}" for total in sums if total))
@@ -55,14 +55,12 @@ class _Described(NamedTuple):
 def rebuild_file_list(catalog: Manifests, event: Event) -> Rebuilt:
     """Rebuild the list of the files whose records a landing's parts hold."""
     store, mapping = catalog.store, stored_mapping(event["mapping"])
-    described = _files_in_parts(store, event, mapping)
-    others = []
-    for other in catalog.of_kind("land", "reread"):
-        with suppress(Damaged):
-            others += store.read(other["file_list"], decode_file_list)
+    in_parts = _files_in_parts(store, event, mapping)
+    landings = catalog.of_kind("land", "reread")
+    others = list(catalog.audit.files_in(other["file_list"] for other in landings))
     # Another landing's file may have had the same bytes: a namesake, or a table as long.
-    names = {file.name for file, *_ in described}
-    lengths = {sum(file.rows.values()) for file, *_ in described if "samples" not in file.rows}
+    names = {file.name for file, *_ in in_parts}
+    lengths = {sum(file.rows.values()) for file, *_ in in_parts if "samples" not in file.rows}
     originals = set(store.names("originals")) - {file.sha256 for file in others}
     originals |= {
         file.sha256
@@ -71,9 +69,9 @@ def rebuild_file_list(catalog: Manifests, event: Event) -> Rebuilt:
     }
 
     orders = {entry["key"]: entry.get("date_order") or "" for entry in event["parts"]}
-    readings: dict[tuple[object, ...], dict[str, list[_Described]]] = {}
+    readings: dict[tuple[object, ...], dict[str, list[_Fingerprinted]]] = {}
     files = []
-    for file, numbers, columns in described:
+    for file, numbers, columns in in_parts:
         date_order = orders[file.parts[0]]
         way = (PurePosixPath(file.name).suffix, file.rule, file.table, file.sheet, date_order)
         if way not in readings:
@@ -88,12 +86,12 @@ def rebuild_file_list(catalog: Manifests, event: Event) -> Rebuilt:
     return Rebuilt(to_sealed_json({"format": event["format"], "files": [*map(vars, files)]}), how)
 
 
-def _files_in_parts(store: Store, event: Event, mapping: Mapping) -> list[_Described]:
-    """Describe each file as far as the parts do."""
+def _files_in_parts(store: Store, event: Event, mapping: Mapping) -> list[_Fingerprinted]:
+    """List a landing's files, with all that its parts show of each: all but its original."""
     revised: dict[tuple[str, str | None], dict[str, None]] = defaultdict(dict)
     for label in (label for labels in event["superseded"].values() for label in labels):
-        revised[_parsed(label)[:2]][label] = None
-    files: dict[tuple[str, str], _Described] = {}
+        revised[_split_label(label)[:2]][label] = None
+    files: dict[tuple[str, str], _Fingerprinted] = {}
     order = {table: at for at, table in enumerate([*schema.RECORDS, schema.REJECTED])}
     entries = [entry for entry in event["parts"] if entry["table"] != schema.REPLACED]
     for entry in sorted(entries, key=lambda entry: order.get(entry["table"], 0)):
@@ -102,7 +100,7 @@ def _files_in_parts(store: Store, event: Event, mapping: Mapping) -> list[_Descr
             label = entry.get("relabelled", {}).get(label, label)
             if label in entry.get("superseded", ()):
                 continue
-            name, sheet, number = _parsed(label)
+            name, sheet, number = _split_label(label)
             # Until its original is found, there is nothing for `reread` to read.
             file = LandedFile(
                 name, "", digest(vars(mapping.for_file(name))), "csv" if entry["columns"] else "",
@@ -111,13 +109,13 @@ def _files_in_parts(store: Store, event: Event, mapping: Mapping) -> list[_Descr
             slot = (label, table if entry["columns"] else "")
             if table == schema.REJECTED:  # these come last, and may be a plain file's
                 slot = next((known for known in files if known[0] == label), slot)
-            file = files.setdefault(slot, _Described.of(file, of_file)).file
+            file = files.setdefault(slot, _Fingerprinted.of(file, of_file)).file
             file.rows[table] = file.rows.get(table, 0) + len(of_file)
             file.parts.append(entry["key"])
     return list(files.values())
 
 
-def _parsed(label: str) -> tuple[str, str | None, int]:
+def _split_label(label: str) -> tuple[str, str | None, int]:
     """Return the name, sheet and number in a file's label."""
     found = _LABEL.fullmatch(label)
     assert found
@@ -126,8 +124,8 @@ def _parsed(label: str) -> tuple[str, str | None, int]:
 
 def _read_as(
     store: Store, originals: list[str], file: LandedFile, mapping: Mapping, date_order: str
-) -> dict[str, list[_Described]]:
-    """Read each original as if it were a file, and return them by their `numbers`."""
+) -> dict[str, list[_Fingerprinted]]:
+    """Read each original in the way that `file` was read, and return them by their `numbers`."""
     found, conventions = defaultdict(list), {file.name: Conventions(stated_order=date_order)}
     for sha256 in originals:
         with suppress(Damaged):
@@ -138,6 +136,6 @@ def _read_as(
             records = reading.plain.get(file.name, reading.records.get(file.table))
             if records is not None:
                 read = replace(file, **asdict(reading.files[0]), sha256=sha256)
-                described = _Described.of(read, records)
-                found[described.numbers].append(described)
+                original = _Fingerprinted.of(read, records)
+                found[original.numbers].append(original)
     return found

@@ -2,11 +2,10 @@
 
 import json
 import math
-from collections import Counter, defaultdict
 from contextlib import suppress
 from dataclasses import asdict, dataclass
 from datetime import datetime
-from functools import cache, partial
+from functools import partial
 from typing import Any
 
 import pandas as pd
@@ -14,14 +13,15 @@ from scipy.optimize import linear_sum_assignment
 
 from rockcore.common import schema
 from rockcore.common.errors import Damaged
+from rockcore.pipeline.ingest.commit import file_changes
 from rockcore.pipeline.upkeep.manifests import Manifests
 from rockcore.read.mapping import Mapping
 from rockcore.rows.known import KnownRecords
 from rockcore.store.catalog import Catalog
-from rockcore.store.files import LandedFile, current_files, decode_file_list
+from rockcore.store.files import LandedFile, current_files
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
-from rockcore.store.parts import NewPart, decode_part, types_of, widen_tables
+from rockcore.store.parts import NewPart, decode_part, table_of, types_of, widen_tables
 
 _UNKNOWN = (
     "Nothing shows what it was: a withdrawal, a restoration, or a file that waited or was refused. "
@@ -40,9 +40,9 @@ class _Trace:
 
 def close_gaps(catalog: Manifests) -> None:
     """Give each gap the landing or forecast that is left without an event, or else a stand-in."""
-    by_gap = cache(lambda: _paired(catalog, _traces(catalog)))
+    by_gap = _paired(catalog, _traces(catalog)) if catalog.gaps and catalog.audit.repairs else {}
     for number in list(catalog.gaps):
-        catalog.fill(number, partial(lambda gap: _event(catalog, gap, by_gap().get(gap)), number))
+        catalog.fill(number, partial(_event, catalog, number, by_gap.get(number)))
     for trace in _traces(catalog) if not catalog.gaps else ():
         if trace.files:
             catalog.audit.result.notes.append(
@@ -53,17 +53,16 @@ def close_gaps(catalog: Manifests) -> None:
 
 def _traces(catalog: Manifests) -> list[_Trace]:
     """List, oldest first, what was written for events that are lost or were never committed."""
-    store, events = catalog.store, catalog.events.values()
-    listed = {event.get("file_list") for event in events}
-    listed |= {entry["key"] for event in events for entry in event.get("parts", [])}
-    lists, traces = [f"files/{name}" for name in store.names("files")], []
-    landed = cache(lambda: _landed(store, [key for key in lists if key in listed]))
-    for key in (key for key in lists if key not in listed):
-        with suppress(Damaged):
-            files = store.read(key, decode_file_list)
-            # A writer that was killed or lost a race leaves a list too, and its files land later.
-            if any(_what_landed(file) not in landed() for file in files):
-                traces.append(_Trace(key, store.last_written(key), files))
+    store, audit = catalog.store, catalog.audit
+    listed = [event["file_list"] for event in catalog.of_kind("land", "reread")]
+    unlisted = sorted({f"files/{name}" for name in store.names("files")} - set(listed))
+    landed = set(map(_what_landed, audit.files_in(listed))) if unlisted else set()
+    traces = []
+    for key in unlisted:
+        files = list(audit.files_in([key]))
+        # A writer that was killed or lost a race leaves a list too, and its files land later.
+        if any(_what_landed(file) not in landed for file in files):
+            traces.append(_Trace(key, store.last_written(key), files))
     forecasts = _unlisted_parts(catalog, schema.PREDICTIONS)
     traces += [_Trace(key, store.last_written(key), []) for key in forecasts]
     return sorted(traces, key=lambda trace: trace.written)
@@ -73,31 +72,24 @@ def _what_landed(file: LandedFile) -> tuple[object, ...]:
     return file.label, file.reading, file.reader, file.folder, *file.parts
 
 
-def _landed(store: Store, file_lists: list[str]) -> set[tuple[object, ...]]:
-    found = set()
-    for key in file_lists:
-        with suppress(Damaged):
-            found |= set(map(_what_landed, store.read(key, decode_file_list)))
-    return found
-
-
 def _unlisted_parts(catalog: Manifests, table: str) -> list[str]:
+    """List a table's sound parts that no event lists. One with a dash has only its columns."""
     listed = {entry["key"] for event in catalog.events.values() for entry in event.get("parts", [])}
-    names = (name for name in catalog.store.names(f"tables/{table}") if "-" not in name)
-    keys = (key for name in names if (key := f"tables/{table}/{name}") not in listed)
-    return [key for key in keys if catalog.store.is_sound(key)]
+    keys = (
+        f"tables/{table}/{name}"
+        for name in catalog.store.names(f"tables/{table}")
+        if "-" not in name
+    )
+    return [key for key in keys if key not in listed and catalog.store.is_sound(key)]
 
 
 def _paired(catalog: Manifests, traces: list[_Trace]) -> dict[int, _Trace]:
     """Give each gap the trace that fits it best.
 
-    The turns in a table's records show the order of its landings. When a trace was written counts
-    for less, since copying a store may change that.
+    A table's records are numbered by turn, the order in which their files landed, so they show the
+    order of its landings. When a trace was written counts for less: copying a store may change it.
     """
-    gaps = list(catalog.gaps)
-    if len(gaps) * len(traces) <= 1:
-        return dict(zip(gaps, traces, strict=False))
-    store = catalog.store
+    store, gaps = catalog.store, list(catalog.gaps)
     turns = [_turns(store, [key for file in each.files for key in file.parts]) for each in traces]
     known = {
         event["number"]: _turns(store, [entry["key"] for entry in event["parts"]])
@@ -122,6 +114,7 @@ def _paired(catalog: Manifests, traces: list[_Trace]) -> dict[int, _Trace]:
 
     misfits = [[misfit(g, t) for t in range(len(traces))] for g in range(len(gaps))]
     chosen = dict(zip(*linear_sum_assignment(misfits), strict=True))
+    # Neighbouring gaps fit alike, so the traces of one table are put in the order of their turns.
     for table in sorted({table for of_trace in turns for table in of_trace}):
         places = [place for place, at in chosen.items() if table in turns[at]]
         in_turn = sorted((chosen[place] for place in places), key=lambda at: turns[at][table])
@@ -133,7 +126,7 @@ def _turns(store: Store, parts: list[str]) -> dict[str, int]:
     """Return, by table, the latest turn at which some parts assert a cell."""
     turns: dict[str, int] = {}
     for key in dict.fromkeys(parts):
-        if (table := key.split("/")[1]) != "samples":
+        if (table := table_of(key)) != "samples":
             with suppress(Damaged):
                 records = store.read(key, decode_part).to_pandas()
                 if schema.SINCE in records and (turn := KnownRecords(table, records).turn):
@@ -142,6 +135,7 @@ def _turns(store: Store, parts: list[str]) -> dict[str, int]:
 
 
 def _event(catalog: Manifests, number: int, trace: _Trace | None) -> tuple[Event, str]:
+    """Return the event for a gap, and a sentence that says what it is."""
     if trace is None:
         return {"kind": "lost", "reason": _UNKNOWN}, _UNKNOWN
     before = Catalog(catalog.store, events=catalog.before(number))
@@ -149,19 +143,19 @@ def _event(catalog: Manifests, number: int, trace: _Trace | None) -> tuple[Event
         event = _landing(catalog, before, trace)
         what = "a landing"
     else:
-        part, records = _described(catalog.store, trace.key, is_plain=False)
+        part, records = _read_part(catalog.store, trace.key, is_plain=False)
         event = {"kind": "forecast", "campaign": records[schema.CAMPAIGN].iloc[0]}
         event |= {"through": number - 1, "parts": [part.listed()]}
         what = "the forecasts"
     return event, f"It is rebuilt as {what} of campaign {event['campaign']!r}."
 
 
-def _described(store: Store, key: str, is_plain: bool) -> tuple[NewPart, pd.DataFrame]:
+def _read_part(store: Store, key: str, is_plain: bool) -> tuple[NewPart, pd.DataFrame]:
     content = store.read(key, bytes)
     records = decode_part(content).to_pandas()
     files = records[schema.FILE].nunique() if schema.FILE in records else 1
     columns = schema.own_columns(records) if is_plain else []
-    return NewPart(key, key.split("/")[1], files, columns, types_of(content)), records
+    return NewPart(key, table_of(key), files, columns, types_of(content)), records
 
 
 def _landing(catalog: Manifests, before: Catalog, trace: _Trace) -> Event:
@@ -172,8 +166,8 @@ def _landing(catalog: Manifests, before: Catalog, trace: _Trace) -> Event:
     for key in dict.fromkeys(key for file in trace.files for key in file.parts):
         owners = [file for file in trace.files if key in file.parts]
         is_plain = owners[0].is_plain or (is_format_1 and owners[0].table not in schema.DRILLING)
-        is_plain &= not key.startswith(f"tables/{schema.REJECTED}/")
-        part, records = _described(store, key, is_plain)
+        is_plain &= table_of(key) != schema.REJECTED
+        part, records = _read_part(store, key, is_plain)
         campaign, stored = records[schema.CAMPAIGN].iloc[0], set(records[schema.FILE])
         # Logs are written before their files are numbered, and with those of files that then wait.
         renamed = {
@@ -184,7 +178,7 @@ def _landing(catalog: Manifests, before: Catalog, trace: _Trace) -> Event:
         left_out = sorted(stored - {file.label for file in owners} - set(renamed))
         parts.append((part, {"relabelled": renamed, "superseded": left_out}))
     for key in _unlisted_parts(catalog, schema.REPLACED):
-        part, records = _described(store, key, is_plain=False)
+        part, records = _read_part(store, key, is_plain=False)
         by = set(records[["by_campaign", "by_file"]].itertuples(index=False, name=None))
         if by <= {(campaign, file.label) for file in trace.files}:
             parts.append((part, {}))
@@ -197,13 +191,6 @@ def _landing(catalog: Manifests, before: Catalog, trace: _Trace) -> Event:
         for label in ([file.label] if is_format_1 else file.revises)
     )
     revised = [current[slot] for slot in slots if slot in current]
-    superseded, rows = defaultdict(list), Counter[str]()
-    for file in trace.files:
-        rows.update(file.rows)
-    for file in revised:
-        rows.subtract(file.rows)
-        for key in file.parts:
-            superseded[key].append(file.label)
     earlier = {file.reading: file.reader for file in revised}
     is_reread = all(earlier.get(file.reading, math.inf) < file.reader for file in trace.files)
     landing = before.part(revised[0].parts[0]).landing if is_reread else 0
@@ -216,10 +203,8 @@ def _landing(catalog: Manifests, before: Catalog, trace: _Trace) -> Event:
         "campaign": campaign,
         "mapping": state.mapping if state else asdict(Mapping()),
         "file_list": trace.key,
-        "files_added": len(trace.files) - len(revised),
-        "rows_added": dict(rows),
+        **file_changes(trace.files, revised),
         "refused": {name: why for name, why in refused.items() if why},
-        "superseded": superseded,
         "parts": [part.listed(landing=landing, **more) for part, more in parts],
         "column_types": {} if is_format_1 else widen_tables(before, (p for p, _ in parts))[0],
     }

@@ -22,14 +22,16 @@ from rockcore.store.objects import Store
 
 
 class Manifests:
-    """A ledger that may have gaps.
+    """What is left of a ledger, which may have gaps. Making one checks and mends its objects.
 
     Parameters
     ----------
-    audit, folder
-        Where it is.
+    audit
+        The check that it is part of.
+    folder
+        The ledger's.
     least_length
-        Is given its events, and says how many other objects show that there were.
+        From the events that are left, works out how many the rest of the store shows there were.
 
     Attributes
     ----------
@@ -51,14 +53,14 @@ class Manifests:
             for page in range(highest_number(listed) + 1)
             if (key := self.keys.page(page)).rpartition("/")[2] in listed
         }
-        copies = self.store.stamps(self.keys.copies)
         last = [_last_number(self.store, place) for place in (folder, self.keys.copies)]
         length = max(*last, *((page + 1) * PAGE for page in pages))
         self._read(range(1, length + 1))
         self._read(range(length + 1, least_length(self.events) + 1))
-        self._check_spares(
-            pages, {n: key for n in self.events if (key := self.keys.copy(n)) in copies}
-        )
+        self._check_copies()
+        for page, key in pages.items():
+            for fault in audit.faults([key], decode_page).values():
+                audit.mend(key, fault, "It repeats 100 manifests.", partial(self._page, page))
 
     def _read(self, numbers: range) -> None:
         keys = {number: self.keys.manifest(number) for number in numbers}
@@ -81,6 +83,7 @@ class Manifests:
                 self.gaps[number] = fault
 
     def _spare(self, number: int) -> Event | None:
+        """Return an event as its manifest's copy has it, or else its page."""
         with suppress(Damaged):
             return self.store.read(self.keys.copy(number), decode_event)
         with suppress(Damaged):
@@ -88,17 +91,13 @@ class Manifests:
             return self.store.read(self.keys.page(page), decode_page)[at]
         return None
 
-    def _check_spares(self, pages: dict[int, str], copies: dict[int, str]) -> None:
+    def _check_copies(self) -> None:
         """Check those that are there. An earlier release or a killed writer leaves none."""
-        faults = self.audit.faults(copies.values(), decode_event)
-        for number in (number for number, key in copies.items() if key in faults):
-            key, event = copies[number], self.events[number]
-            self.audit.mend(key, faults[key], "It is a manifest's copy.", partial(_put_back, event))
-        faults = self.audit.faults(pages.values(), decode_page)
-        for page, key in ((page, key) for page, key in pages.items() if key in faults):
-            self.audit.mend(
-                key, faults[key], "It repeats 100 manifests.", partial(self._page, page)
-            )
+        stored = self.store.stamps(self.keys.copies)
+        copies = {key: n for n in self.events if (key := self.keys.copy(n)) in stored}
+        for key, fault in self.audit.faults(copies, decode_event).items():
+            put_back = partial(_put_back, self.events[copies[key]])
+            self.audit.mend(key, fault, "It is a manifest's copy.", put_back)
 
     def _page(self, page: int) -> Rebuilt:
         events = self.before((page + 1) * PAGE + 1)[-PAGE:]
@@ -112,19 +111,18 @@ class Manifests:
 
     def fill(self, number: int, work_out: Callable[[], tuple[Event, str]]) -> None:
         """Close a gap with the event, and the sentences on it, that `work_out` gives."""
-        made: list[Event] = []
 
         def rebuild() -> Rebuilt:
             event, how = work_out()
             # It takes the format and time of a neighbour, since its own are lost with it.
             neighbours = [*self.before(number)[-1:], *self.events.values()]
             stamp = {key: near[key] for near in neighbours[:1] for key in ("format", "time")}
-            made.append(decode_event(content := encode_event(number, stamp | event)))
-            return Rebuilt(content, how, is_stand_in="reason" in event)
+            return Rebuilt(encode_event(number, stamp | event), how, is_stand_in="reason" in event)
 
-        what = "It is a manifest, and no copy of it is left."
-        if self.audit.mend(self.keys.manifest(number), self.gaps[number], what, rebuild):
-            self.events = dict(sorted({**self.events, number: made[0]}.items()))
+        key, what = self.keys.manifest(number), "It is a manifest, and no copy of it is left."
+        if self.audit.mend(key, self.gaps[number], what, rebuild):
+            self.events[number] = self.store.read(key, decode_event)
+            self.events = dict(sorted(self.events.items()))
             del self.gaps[number]
 
     def of_kind(self, *kinds: str) -> list[Event]:

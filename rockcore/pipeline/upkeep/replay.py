@@ -20,7 +20,7 @@ from rockcore.store.encoding import to_sealed_parquet
 from rockcore.store.files import LandedFile, decode_file_list
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
-from rockcore.store.parts import decode_part, encode_part
+from rockcore.store.parts import decode_part, encode_part, table_of
 
 _EXACTLY = "It is rebuilt from its originals, byte for byte."
 
@@ -44,15 +44,15 @@ def rebuild_part(store: Store, event: Event, entry: dict[str, Any]) -> Rebuilt:
     if unknown := [file.name for file in owners if not file.sha256]:
         raise CannotRebuild(f"The original of {unknown[0]} is not known. {FROM_BACKUP}")
     before = Catalog(store, event["number"] - 1)
-    arrival = _settled(before, _read_again(before, event, owners))
+    arrival = _by_conventions(before, _read_again(before, event, owners))
     objects = {key: part for staged in arrival.staged for key, part in staged.unwritten.items()}
     if key in objects:
         return Rebuilt(objects[key], _EXACTLY)
 
+    read = _files_read(arrival)
     if event["format"] == 1:
-        records = _in_format_1(arrival, owners, table, objects)
-    elif all(_is_staged(arrival, file, key) for file in owners):
-        read = [file for staged in arrival.staged for file in staged.fresh]
+        records = _in_format_1(arrival, owners, table, _records_of(owners, read, table, objects))
+    elif all(_needs_no_matching(key, file, read) for file in owners):
         records = _records_of(owners, read, table, objects)
     else:
         # Files that landed together were matched with each other, whichever part they are in.
@@ -62,7 +62,7 @@ def rebuild_part(store: Store, event: Event, entry: dict[str, Any]) -> Rebuilt:
             if file in owners or (table in file.rows and store.is_sound(f"originals/{file.sha256}"))
         ]
         changes = []
-        for change in _changes(before, event, entry, _read_again(before, event, together)):
+        for change in _possible_changes(before, event, entry, _read_again(before, event, together)):
             if key in change.objects:
                 return Rebuilt(change.objects[key], _EXACTLY)
             changes.append(change)
@@ -86,27 +86,30 @@ def _read_again(before: Catalog, event: Event, files: list[LandedFile]) -> Arriv
     return replace(arrival, batches=batches, staged=[read_batch(batch) for batch in batches])
 
 
-def _settled(before: Catalog, arrival: Arrival) -> Arrival:
-    """Return an arrival as its tables read it, which they must be able to."""
+def _by_conventions(before: Catalog, arrival: Arrival) -> Arrival:
+    """Return an arrival read by its tables' conventions, or say why it cannot be read now."""
     arrival, unclear = by_conventions(before, arrival)
-    refused = [file.refused for batch in arrival.staged for file in batch.fresh if file.refused]
+    refused = [file.refused for file in _files_read(arrival) if file.refused]
     if reasons := [*refused, *(question for _, question in unclear)]:
         raise CannotRebuild(f"This release cannot read its original. {reasons[0]} {FROM_BACKUP}")
     return arrival
 
 
+def _files_read(arrival: Arrival) -> list[LandedFile]:
+    return [file for staged in arrival.staged for file in staged.fresh]
+
+
 def _keys_in(file: LandedFile, table: str) -> list[str]:
-    return [key for key in file.parts if key.split("/")[1] == table]
+    return [key for key in file.parts if table_of(key) == table]
 
 
-def _is_staged(arrival: Arrival, file: LandedFile, key: str) -> bool:
-    """Whether a part is one that reading a file gives, with no matching. Those are listed first."""
-    table = key.split("/")[1]
-    read = next(new for batch in arrival.staged for new in batch.fresh if new.name == file.name)
-    return key in _keys_in(file, table)[: len(_keys_in(read, table))]
+def _needs_no_matching(key: str, file: LandedFile, read: list[LandedFile]) -> bool:
+    """Whether a part is one that reading a file gives at once. A file lists those parts first."""
+    table, again = table_of(key), next(new for new in read if new.name == file.name)
+    return key in _keys_in(file, table)[: len(_keys_in(again, table))]
 
 
-def _changes(
+def _possible_changes(
     before: Catalog, event: Event, entry: dict[str, Any], arrival: Arrival
 ) -> Iterator[Change]:
     """Yield what the landing does under each choice of its sender, which is not recorded."""
@@ -132,8 +135,8 @@ def _most_like(changes: list[Change], owners: list[LandedFile], table: str) -> p
     if likeness(change)[0] < len(owners):
         raise CannotRebuild(f"This release does not land its originals. {FROM_BACKUP}")
     if table == schema.REPLACED:
-        parts = [part for key, part in change.objects.items() if key.startswith(f"tables/{table}/")]
-        return decode_part(parts[0]).to_pandas() if parts else pd.DataFrame({schema.FILE: [""]})[:0]
+        keys = [key for key in change.objects if key.startswith(f"tables/{table}/")]
+        return _stacked(keys[:1], change.objects)
     last_parts = [replace(file, parts=_keys_in(file, table)[-1:]) for file in change.landed.fresh]
     return _records_of(owners, last_parts, table, change.objects)
 
@@ -144,19 +147,24 @@ def _records_of(
     """Return the owners' records from the parts of their new readings, under their old labels."""
     old_labels = {file.name: file.label for file in owners}
     read = [file for file in read if file.name in old_labels]
-    keys = dict.fromkeys(key for file in read for key in _keys_in(file, table))
-    frames = [decode_part(objects[key]).to_pandas() for key in keys]
-    records = pd.concat(frames or [pd.DataFrame({schema.FILE: [""]})[:0]], ignore_index=True)
+    records = _stacked([key for file in read for key in _keys_in(file, table)], objects)
     labels = records[schema.FILE].map({file.label: old_labels[file.name] for file in read})
     return records.assign(**{schema.FILE: labels.astype("str")})[labels.notna()]
 
 
+def _stacked(keys: list[str], objects: Mapping[str, bytes]) -> pd.DataFrame:
+    frames = [decode_part(objects[key]).to_pandas() for key in dict.fromkeys(keys)]
+    return pd.concat(frames or [pd.DataFrame({schema.FILE: [""]})[:0]], ignore_index=True)
+
+
 def _in_format_1(
-    arrival: Arrival, owners: list[LandedFile], table: str, objects: Mapping[str, bytes]
+    arrival: Arrival, owners: list[LandedFile], table: str, in_parts: pd.DataFrame
 ) -> pd.DataFrame:
-    """Return records as format 1 stored them: with no rows, and a key for each file's content."""
-    read = [file for staged in arrival.staged for file in staged.fresh]
-    frames, by_name = [_records_of(owners, read, table, objects)], {f.name: f for f in owners}
+    """Return records as format 1 stored them: with no row ids, and a key for each file's content.
+
+    `in_parts` has those that reading put into parts at once. The arrival has the others.
+    """
+    frames, by_name = [in_parts], {file.name: file for file in owners}
     for staged in arrival.staged:
         of_kind = (
             staged.records[table].groupby(schema.FILE, sort=False)

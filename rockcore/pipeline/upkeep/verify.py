@@ -1,7 +1,6 @@
 """The order of a check: the catalog and what its events list, and then each study."""
 
 import json
-from contextlib import suppress
 from functools import partial
 
 from rockcore.common import schema
@@ -16,7 +15,6 @@ from rockcore.pipeline.upkeep.replay import fitted_to, rebuild_part
 from rockcore.pipeline.upkeep.studies import check_study
 from rockcore.store.catalog import Catalog, WaitingFile, events_seen_by_studies
 from rockcore.store.checksums import is_intact
-from rockcore.store.files import decode_file_list
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.store.parts import empty_part, first_part
@@ -57,12 +55,11 @@ def _one_pass(store: Store, repair: bool) -> Verification:
 
 def _check_files(catalog: Manifests, event: Event) -> None:
     """Check a landing's file list and originals."""
-    audit, campaign, files = catalog.audit, event["campaign"], []
+    audit, campaign = catalog.audit, event["campaign"]
     for key, fault in audit.faults([event["file_list"]], json.loads).items():
         what = f"It lists the files of a landing of campaign {campaign!r}."
         audit.mend(key, fault, what, partial(rebuild_file_list, catalog, event))
-    with suppress(Damaged):
-        files = audit.store.read(event["file_list"], decode_file_list)
+    files = audit.files_in([event["file_list"]])
     names = {f"originals/{file.sha256}": file.name for file in files if file.sha256}
     for key, fault in audit.faults(names).items():
         what = f"It is the original of {names[key]} in campaign {campaign!r}."

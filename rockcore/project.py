@@ -340,7 +340,9 @@ class Project:
 
         equation = equation_of(History.of(self.store, name), version)
         if out:
-            equation.save(out)
+            from rockcore.ground.workbook import write_workbook
+
+            write_workbook(equation, Path(out))
         return equation
 
     @in_python()

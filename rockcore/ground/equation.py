@@ -1,13 +1,11 @@
-"""A study's equation as a user gets it: in words, as JSON and as a workbook."""
+"""A study's equation as a user gets it: in words and as JSON. `workbook` makes it a spreadsheet."""
 
 from dataclasses import asdict, dataclass
-from pathlib import Path
 from typing import Any, Literal
 
 from rockcore.columns.units import split_unit
 from rockcore.common.formatting import figure
 
-CONFIDENCE = 0.9
 OTHER = "any other"
 Entry = Literal["power", "exponential", "linear"]
 
@@ -155,19 +153,6 @@ class EquationResult:
         """Return the object that `equation --json` prints."""
         return asdict(self)
 
-    def save(self, path: str | Path) -> Path:
-        """Write a workbook of live formulas, with bounds and a range check.
-
-        Parameters
-        ----------
-        path : str or path
-            An .xlsx file, which is returned.
-        """
-        from rockcore.ground.workbook import write_workbook
-
-        write_workbook(self, Path(path))
-        return Path(path)
-
     def __repr__(self) -> str:
         return f"<Equation of {self.study!r}: {self.formula}; n = {self.n:,}>"
 
@@ -250,7 +235,7 @@ def formula_of(target: str, coefficient: str, terms: list[Term]) -> str:
 
 
 def _name(column: str) -> str:
-    """A heading as a symbol: without a unit in brackets, and bracketed if it is several words."""
+    """A column as a symbol: without a unit in brackets, and bracketed if it is several words."""
     name = split_unit(column)[0] if column.rstrip().endswith((")", "]")) else column
     return name if name.isidentifier() else f"[{name}]"
 

@@ -37,7 +37,7 @@ def write_workbook(equation: EquationResult, out: Path) -> None:
         book.save(file)
 
 
-def _append(sheet: Worksheet, row: int, values: Sequence[Value], is_heading: bool = False) -> None:
+def _append(sheet: Worksheet, row: int, values: Sequence[Value], is_header: bool = False) -> None:
     """Write values as they are: a name that looks like a formula stays text."""
     for column, value in enumerate(values, 1):
         cell = sheet.cell(row, column)
@@ -45,7 +45,7 @@ def _append(sheet: Worksheet, row: int, values: Sequence[Value], is_heading: boo
             as_text_cell(cell, value)
         else:
             cell.value = value
-        if is_heading:
+        if is_header:
             cell.font, cell.alignment = _BOLD, Alignment(wrap_text=True, vertical="top")
             sheet.column_dimensions[letter(column)].width = 18
 
@@ -88,14 +88,14 @@ class _Coefficients:
                 [[rock.name, rock.n, *vars(rock.factor).values()] for rock in equation.factors],
             )
 
-    def _add(self, values: Sequence[Value], is_heading: bool = False) -> None:
-        _append(self.sheet, self.row, values, is_heading)
+    def _add(self, values: Sequence[Value], is_header: bool = False) -> None:
+        _append(self.sheet, self.row, values, is_header)
         self.row += 1
 
-    def _add_table(self, headings: Sequence[str], rows: Sequence[Sequence[Value]]) -> int:
+    def _add_table(self, header: Sequence[str], rows: Sequence[Sequence[Value]]) -> int:
         """Add a table below an empty line, and return the number of its first row of values."""
         self.row += 1
-        self._add(headings, is_heading=True)
+        self._add(header, is_header=True)
         for values in rows:
             self._add(values)
         return self.row - len(rows)
@@ -117,7 +117,7 @@ def _at(column: int, row: int) -> str:
 
 
 def _of_rock(equation: EquationResult, at: int) -> Iterator[tuple[str, Value]]:
-    """Yield the heading and value of each column in one row of the rocks' table."""
+    """Yield the name and value of each column in one row of the rocks' table."""
     rock = equation.rocks[at]
     yield "name", rock.name
     yield from {"n": rock.n, "k": rock.coefficient.value}.items()
@@ -140,7 +140,7 @@ def _fill_calculator(sheet: Worksheet, equation: EquationResult, numbers: _Coeff
     results = [f"predicted {equation.target}", "lower (90%)", "upper (90%)", "range check"]
     working = ["rock's row", "sum", "half-width", "fitted"]
     working += [f"term {at + 1}" for at in range(len(equation.terms))]
-    _append(sheet, 1, [*typed, *results, *working], is_heading=True)
+    _append(sheet, 1, [*typed, *results, *working], is_header=True)
     check = letter(len(typed) + len(results))
     sheet.column_dimensions[check].width = 30
     first_working, last = len(typed) + len(results) + 1, len(typed + results + working)
@@ -206,13 +206,13 @@ def _formulas(
     elif equation.spread.least is not None:
         mean, upper = (f"MAX({formula},{numbers.least})" for formula in (mean, upper))
         lower = f"MAX({lower},MIN({numbers.least},{fitted}/10))"
-    held, checks = fitted, []
+    capped, checks = fitted, []
     if weak := equation.weak_beds:
         cell, lowest = typed[weak.input], of_rock("weak below Is50")
         is50 = f"MAX({cell},{numbers.least_is50})"
         ceiling = f"{of_rock('''weak beds' ratio''')}*{is50}/(1-{is50}/{lowest})"
         is_weak = f"IF(ISNUMBER({cell}),{is50}<{lowest},FALSE)"
-        held = f"IF({is_weak},MIN({fitted},{ceiling}),{fitted})"
+        capped = f"IF({is_weak},MIN({fitted},{ceiling}),{fitted})"
         lower = f"({lower})*{predicted}/{fitted}"
         checks.append((f"{predicted}<{fitted}", "weak bed: below the range"))
 
@@ -229,7 +229,7 @@ def _formulas(
     is_blank = f"COUNTA({name}:{cells[len(inputs)]})=0"
 
     return [
-        *map(if_filled, (held, lower, upper)),
+        *map(if_filled, (capped, lower, upper)),
         f'IF({index}="",IF({is_blank},"","an input is missing or not above 0"),{check})',
         f'IF(AND({",".join(usable)}),{found if equation.by else 1},"")',
         if_filled("+".join([level, *(f"{numbers.slope(at)}*{t}" for at, t in enumerate(terms))])),

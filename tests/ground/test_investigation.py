@@ -49,7 +49,7 @@ def test_a_study_that_did_not_fit_the_family_has_the_same_equation_and_error(sit
     assert ours.rocks == theirs.rocks
     assert ours.rmse["equation"] == pytest.approx(theirs.rmse["equation"])
     with pytest.raises(BadInput, match=r"must end in \.xlsx"):
-        ours.save("equation.csv")
+        site.equation("ucs", out="equation.csv")
 
 
 def test_the_profile_has_every_point_load_with_its_rock_and_each_core_once(site, ags):

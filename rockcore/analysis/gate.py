@@ -9,7 +9,7 @@ import pandas as pd
 import scipy  # which loads `stats` only when it is used
 
 from rockcore.analysis.drift import Incumbent
-from rockcore.common import schema
+from rockcore.common import advice, schema
 from rockcore.common.arrays import Floats, Ints
 from rockcore.common.formatting import listed
 from rockcore.common.schema import FOLDS
@@ -113,8 +113,7 @@ def why_unsound(candidate: Candidate) -> str:
         return (
             f"It is too good to be rock: held out, it explains {skill:.1%} of the variation in "
             f"{summary.target}. The answer is given away by {listed(_giveaways(candidate))}. "
-            "Leave out with --ignore what is not known beforehand; if all of it is, name the "
-            "inputs with --inputs."
+            f"{advice.IGNORE_OR_CHOOSE}"
         )
     if validation := summary.validation:
         error = validation[problem.error_name]
@@ -249,10 +248,7 @@ def _against_baseline(candidate: Candidate) -> str:
 
 
 def _cannot_compare(incumbent: Incumbent, why: str) -> str:
-    return (
-        f"It cannot be compared with version {incumbent.number}: {why}. `promote` makes it the "
-        "champion; for a study of its own, train again with --name."
-    )
+    return f"It cannot be compared with version {incumbent.number}: {why}. {advice.OWN_STUDY}"
 
 
 def _giveaways(candidate: Candidate) -> list[str]:

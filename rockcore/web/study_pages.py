@@ -2,7 +2,6 @@
 
 from contextlib import suppress
 from functools import lru_cache
-from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import Annotated, Any, BinaryIO
 
@@ -92,13 +91,14 @@ async def predict(
         model = site.champions.get(name, version)
         with TemporaryDirectory(prefix="rockcore-") as folder:
             scratch = Store(folder)
-            path = scratch.where(uploads.path_of(scratch, uploads.keep(scratch, files)))
+            key = uploads.path_of(scratch, uploads.keep(scratch, files))
+            path = scratch.where(key)
             try:
                 shown = in_reader_process(predictions_page, model, path, _CONFIDENCE)
             except TooLarge as error:
                 raise BadInput(f"{error} Send it in parts, or use `rockcore predict`.") from None
             except BadInput as error:
-                raise BadInput(for_form(error, folder=str(Path(path).parent))) from None
+                raise BadInput(for_form(error, folder=scratch.url, path=key)) from None
         return sandboxed(shown)
 
     async with uploads.uploaded_form(request) as form:

@@ -13,6 +13,7 @@ from rockcore.common import advice
 from rockcore.common.errors import worded
 from rockcore.common.wording import Option, Sentence, as_flag, as_parameter
 from rockcore.flows.wording import for_form, path_in
+from rockcore.simulate import lab
 from rockcore.store.objects import Store
 from rockcore.web.service import create_service
 
@@ -68,6 +69,34 @@ def test_advice_is_known_again_in_stored_text():
         assert worded(stored, as_flag) == stored
         assert worded(stored, as_parameter).count("--") == 2
         assert for_form(stored) == "Column --name of --add is odd. That is all."
+
+
+def test_a_form_names_its_fields_and_its_files(project, prefect_server):
+    from rockcore.flows.ingest import ingest
+    from rockcore.flows.train import train
+
+    rows = lab.cores(60).assign(grade=[1, 2, 3] * 20)
+    project.store.put("uploads/a/cores.csv", rows.to_csv(index=False).encode())
+    project.store.put("uploads/a/empty.csv", b"")
+    asked = train("grade", path=project.store.where("uploads/a/cores.csv"), return_state=True)
+    assert asked.is_failed() and "--" not in asked.message
+    assert "give “1,2,3” in the field “classes”, from the best" in asked.message
+    refused = ingest("./uploads/a/empty.csv", return_state=True)
+    assert "empty.csv is empty" in refused.message and "uploads" not in refused.message
+
+
+def test_a_page_offers_the_fields_that_it_has(project):
+    client = TestClient(create_service(project.store))
+    content = lab.cores(60).assign(grade=[1, 2, 3] * 20).to_csv(index=False)
+    preview = client.post("/upload", files={"files": ("cores.csv", content)})
+    asked = client.get(f"{preview.url.path}/study", params={"target": "grade"}).text
+    assert "give “1,2,3” in the field “classes”" in asked and "--classes" not in asked
+
+
+def test_advice_with_a_campaigns_name_is_known_again():
+    stored = f"Both are kept. {advice.same_campaign('week 1.2')}\nRows: 4."
+    assert 'with `campaign="week 1.2"`.\nRows' in worded(stored, as_parameter)
+    assert for_form(stored) == "Both are kept.\nRows: 4."
 
 
 def test_a_form_takes_any_spelling_of_a_path_in_the_store_and_no_other(tmp_path):

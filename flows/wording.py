@@ -79,24 +79,24 @@ def _key(folder: str, path: str) -> str:
     return posixpath.normpath(path.replace("\\", "/").removeprefix(top))
 
 
-def path_in(store: Store, path: str) -> str:
-    """Return where a form's `path` lies, or refuse it and list the files that are there."""
+def path_in(store: Store, path: str, field: str = "path") -> str:
+    """Return where the path in a form's `field` lies, or refuse it and list the files there."""
     key = _key(store.url, path)
     try:
         if store.exists(key) or store.names(key):
             return store.where(key)
     except BadInput:
         raise BadInput(
-            f"The field “path” names {path!r}, but a form reads only files inside the store, such "
-            "as uploads/week-12. Put the file there, or send it on the site's pages."
+            f"The field “{field}” names {path!r}, but a form reads only files inside the store, "
+            "such as uploads/week-12. Put the file there, or send it on the site's pages."
         ) from None
     for place in filter(None, [posixpath.dirname(key), "uploads", "inbox"]):
         if names := store.names(place):
             choices = listed((f"{place}/{name}" for name in names), _MOST_CHOICES)
             raise BadInput(
-                f"The field “path” names {key!r}, which is not there. There are: {choices}."
+                f"The field “{field}” names {key!r}, which is not there. There are: {choices}."
             )
     raise BadInput(
-        f"The field “path” names {key!r}, which is not in the store. Put the file under uploads/ "
-        "there, or send it on the site's pages."
+        f"The field “{field}” names {key!r}, which is not in the store. Put the file under "
+        "uploads/ there, or send it on the site's pages."
     )

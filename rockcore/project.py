@@ -32,6 +32,7 @@ from rockcore.store.objects import Store
 from rockcore.study.by_round import answers_by_round
 from rockcore.study.champion import Champion
 from rockcore.study.history import History
+from rockcore.study.options import with_option_help
 
 
 class Project:
@@ -169,6 +170,7 @@ class Project:
         return result
 
     @in_python()
+    @with_option_help
     def train(
         self,
         files: Paths | None = None,
@@ -187,6 +189,10 @@ class Project:
         effort: str | None = None,
         repeats: int | None = None,
         seed: int | None = None,
+        sampler: str | None = None,
+        scaler: str | None = None,
+        validation: str | PathLike[str] | None = None,
+        sheet: str | None = None,
         study: str | PathLike[str] | None = None,
         preset: str | None = None,
         campaign: str | None = None,
@@ -198,42 +204,11 @@ class Project:
         ----------
         files : path or list of paths, optional
             Files, folders or zips, which are ingested. By default, what the store holds.
-        target : str
-            The column to predict, unless the study file or the preset names it.
-        name : str, optional
-            The study's name. By default, the target's.
-        table : str, optional
-            A built-in table, or a plain one of your own. By default, the one with the target.
-        inputs, ignore : list of str, optional
-            The only inputs to use; or columns to leave out of the default ones.
-        trust : list of str, optional
-            Columns whose odd values are right, though they look swapped or in another unit.
-        group : str, optional
-            The column whose rows are held out together, or "none". By default the hole or stretch.
-        order : str, optional
-            The column that orders the rows along a drive, or "none". By default the date, the
-            chainage or the round.
-        classes : list, optional
-            The target's classes, from the best ground to the worst. Text is a class without this.
-            For a target of a few whole numbers, it may also be "unordered" or "none".
-        filter : dict, optional
-            The value or values to keep, by column.
-        families : list of str, optional
-            The families to compare and blend, or "all". By default `effort` decides.
-        effort : {"quick", "standard", "thorough"}, default "standard"
-            How many families and trials to spend.
-        repeats : int, default 30
-            How often the whole recipe is scored on held-out groups.
-        seed : int, default 0
-            Decides every split and random draw.
         study : path, optional
-            A study file, which the other parameters override.
-        preset : str, optional
-            One of the four published studies, which the study file overrides.
-        campaign : str, optional
-            The campaign of `files`.
+            A study file. It overrides the preset, and the parameters that are given override it.
+        {options}
         **settings
-            Any other key of a study file, such as `validation`, `sheet` or `sampler`.
+            Any other key of a study file, such as `metrics` or `trials`.
 
         Returns
         -------
@@ -243,7 +218,8 @@ class Project:
         request = TrainRequest.of(
             files, study, preset, campaign, target=target, name=name, table=table, inputs=inputs,
             ignore=ignore, group=group, filter=filter, families=families, effort=effort,
-            repeats=repeats, seed=seed, order=order, classes=classes, trust=trust, **settings,
+            repeats=repeats, seed=seed, order=order, classes=classes, trust=trust, sampler=sampler,
+            scaler=scaler, validation=validation, sheet=sheet, **settings,
         )  # fmt: skip
         with LocalRunner(self.workers) as runner:
             checked = training.check_request(runner, self.store, request)

@@ -3,12 +3,13 @@
 from contextlib import ExitStack
 from functools import cache, partial
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import TYPE_CHECKING, Annotated, Any
 
 from typer import Argument, Option
 
-from rockcore.cli.options import AsJson, CampaignName, Location, Sheet, Workers, open_store
+from rockcore.cli.options import AsJson, Location, Workers, open_store
 from rockcore.cli.output import exit_if_refused, say, show_json, show_run, warn
+from rockcore.study.options import StudyOption, with_option_parameters
 
 if TYPE_CHECKING:
     from rockcore.pipeline.results import TrainResult
@@ -16,69 +17,30 @@ if TYPE_CHECKING:
     from rockcore.store.objects import Store
 
 
+def _flag(name: str, option: StudyOption) -> tuple[Any, None]:
+    """Declare a study's option to Typer. `--filter` may be given once for each column."""
+    kind: Any = list[str] if name == "filter" else int if option.is_number else str
+    metavar = option.pattern or "|".join(option.choices) or None
+    return Annotated[kind | None, Option(f"--{name}", help=option.help, metavar=metavar)], None
+
+
+@with_option_parameters(_flag)
 def train(
     files: Annotated[
         list[str] | None, Argument(help="Files, folders or zips. Default: what the store holds.")
     ] = None,
-    target: Annotated[str | None, Option(help="The column to predict.")] = None,
-    table: Annotated[
-        str | None, Option(help="A built-in table, or a plain one of your own.")
-    ] = None,
-    name: Annotated[str | None, Option(help="The study's name. Default: the target's.")] = None,
-    group: Annotated[
-        str | None, Option(help="The column whose rows are held out together, or none.")
-    ] = None,
-    order: Annotated[
-        str | None, Option(help="The column that orders the rows along a drive, or none.")
-    ] = None,
-    classes: Annotated[
-        str | None,
-        Option(metavar="A,B,C", help="The target's classes, best first; or unordered, or none."),
-    ] = None,
-    inputs: Annotated[str | None, Option(metavar="A,B", help="Use only these inputs.")] = None,
-    ignore: Annotated[str | None, Option(metavar="A,B", help="Leave these columns out.")] = None,
-    trust: Annotated[
-        str | None, Option(metavar="A,B", help="Columns whose odd values are right, and no slip.")
-    ] = None,
-    where: Annotated[
-        list[str] | None, Option("--filter", metavar="COLUMN=A,B", help="Keep only these rows.")
-    ] = None,
-    families: Annotated[
-        str | None, Option(metavar="A,B|all", help="The families to compare and blend.")
-    ] = None,
-    preset: Annotated[
-        str | None, Option(help="blast-mwd, core-ucs, drilling-ucs or dynamic-strength.")
-    ] = None,
     study: Annotated[
         Path | None, Option(metavar="FILE.toml", help="A study file. Options override it.")
     ] = None,
-    repeats: Annotated[int | None, Option(help="Held-out repeats. Default: 30.")] = None,
-    effort: Annotated[str | None, Option(help="quick, standard (the default) or thorough.")] = None,
-    sampler: Annotated[
-        str | None, Option(help="tpe, grid or pso. Default: each family's own.")
-    ] = None,
-    scaler: Annotated[str | None, Option(help="zscore (the default), minmax or robust.")] = None,
-    validation: Annotated[
-        str | None, Option(metavar="FILE", help="A separate file to score on, once.")
-    ] = None,
-    seed: Annotated[
-        int | None, Option(help="Decides every split and random draw. Default: 0.")
-    ] = None,
-    campaign: CampaignName = None,
-    sheet: Sheet = None,
     workers: Workers = None,
     as_json: AsJson = False,
     store: Location = None,
+    **options: Any,
 ) -> None:
     """Start a study: score every family, fit a version, and publish it if it passes the gate."""
     from rockcore.pipeline.train.request import TrainRequest
 
-    request = TrainRequest.of(
-        files, study, preset, campaign, target=target, table=table, name=name, group=group,
-        inputs=inputs, ignore=ignore, filter=where, families=families, repeats=repeats,
-        effort=effort, sampler=sampler, scaler=scaler, validation=validation, seed=seed,
-        sheet=sheet, order=order, classes=classes, trust=trust,
-    )  # fmt: skip
+    request = TrainRequest.of(files, study, **options)
     result = _train(open_store(store), request, workers)
     warn(str(landing) for landing in result.ingested)
     if as_json:

@@ -2,7 +2,6 @@
 
 import re
 import tomllib
-from importlib.resources import files
 from pathlib import Path
 from typing import Any, Literal
 
@@ -11,37 +10,39 @@ from pydantic import Field, ValidationError, field_validator
 from rockcore.common.errors import BadInput, unknown
 from rockcore.common.names import as_name, checked_name
 from rockcore.learn.settings import Recipe
+from rockcore.study.options import PRESETS
 
 Metric = Literal["rmse", "mse", "mae", "mape", "r2", "squared_correlation", "sdr", "accuracy"]
-_PRESETS = files("rockcore.study") / "presets"
 _MOST_STUDY_BYTES = 2**20
 
 
 class Study(Recipe):
-    """What to predict, from which rows and inputs, and how to score it."""
+    """What to predict, from which rows and inputs, and how to score it.
 
-    name: str = Field("", description="The study's name. By default, the target's.")
-    target: str = Field(description="The column to predict.")
-    classes: list[str] = Field(
-        [], description="The target's classes from best to worst, or `unordered`, or `none`."
-    )
-    table: str = Field("", description="A built-in or plain table. By default, that of the files.")
-    sheet: str | None = Field(None, description="The sheet to read in a workbook.")
-    filter: dict[str, list[str]] = Field({}, description="Values to keep, by column, such as site.")
-    inputs: list[str] = Field([], description="The inputs. By default, all that are fit to be.")
-    ignore: list[str] = Field([], description="Columns to leave out of the default inputs.")
-    trust: list[str] = Field([], description="Columns whose odd values are right, and no slip.")
+    `options.py` explains the settings that every front end offers. Those with a description here
+    are set in a study file or in Python.
+    """
+
+    name: str = ""
+    target: str
+    classes: list[str] = Field([])
+    table: str = ""
+    sheet: str | None = None
+    filter: dict[str, list[str]] = Field({})
+    inputs: list[str] = Field([])
+    ignore: list[str] = Field([])
+    trust: list[str] = Field([])
     logs_only: bool = Field(False, description="Use only the 8, 24 or 28 columns of the dataset.")
     window: int = Field(5, ge=3, le=1000, description="Samples in each sliding window of `ddf`.")
-    group: str = Field("", description="The column whose rows are held out together, or `none`.")
-    order: str = Field("", description="The column that orders the rows along a drive, or `none`.")
+    group: str = ""
+    order: str = ""
     columns: dict[str, str] = Field({}, description="Derived columns, as arithmetic on others.")
     meanings: dict[str, str] = Field({}, description="What columns are, where their names mislead.")
     likely_groups: list[str] = Field([], description="Columns to group by, if the table has one.")
-    repeats: int = Field(30, ge=2, le=1000, description="Held-out evaluations of the whole recipe.")
+    repeats: int = Field(30, ge=2, le=1000)
     metrics: list[Metric] = Field(["rmse", "mae", "r2"], description="The leaderboard's columns.")
     compare: list[Literal["df", "sdf", "ddf"]] = Field([], description="Datasets to score as well.")
-    validation: str = Field("", description="A separate file that the version is scored on, once.")
+    validation: str = ""
 
     @field_validator("filter", mode="before")
     @classmethod
@@ -92,27 +93,21 @@ def split_names(text: str) -> list[str]:
     return [part.strip().strip('"') for part in parts if part.strip()]
 
 
-def preset_names() -> list[str]:
-    """List the presets."""
-    return sorted(path.name.removesuffix(".toml") for path in _PRESETS.iterdir())
-
-
 def compose(
     file: Path | None, preset: str | None, options: dict[str, Any]
 ) -> tuple[Study, list[str]]:
-    """A study and its files. Options override the study file, which overrides the preset."""
+    """Return a study and its files. Options override the study file, which overrides the preset.
+
+    An option that is None or empty was not set, and overrides nothing.
+    """
     written = _read_study_file(file) if file else {}
-    paths = written.pop("files", [])
-    preset = preset or written.get("preset")
-    written.pop("preset", None)
-    if preset and preset not in preset_names():
-        raise unknown("preset", str(preset), preset_names())
-    base = tomllib.loads((_PRESETS / f"{preset}.toml").read_text("utf-8")) if preset else {}
-    fields = (
-        base
-        | written
-        | {key: value for key, value in options.items() if value not in (None, "", [])}
-    )
+    paths, written_preset = written.pop("files", []), written.pop("preset", None)
+    preset = str(preset or written_preset or "none")
+    if preset not in (*PRESETS, "none"):
+        raise unknown("preset", preset, PRESETS)
+    base = tomllib.loads(PRESETS[preset].read_text("utf-8")) if preset in PRESETS else {}
+    given = {key: value for key, value in options.items() if value not in (None, "", [], (), {})}
+    fields = base | written | given
     if "target" not in fields:
         raise BadInput("Name the column to predict with --target.")
     try:

@@ -2,20 +2,21 @@
 
 from collections import defaultdict
 from functools import lru_cache
-from typing import Annotated, Any, Literal
+from typing import Annotated, Any
 
-from fastapi import APIRouter, Form, Query, Request, Response
+from fastapi import APIRouter, Depends, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
-from rockcore.common.names import as_name, checked_name
+from rockcore.common.names import as_name
+from rockcore.flows.train import request_of_form
 from rockcore.flows.wording import for_form
 from rockcore.pipeline.ingest.destination import Undecided, fitting_table
-from rockcore.pipeline.train.request import TrainRequest
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
 from rockcore.study.history import study_names
+from rockcore.study.options import OPTIONS
 from rockcore.tables.conventions import date_orders
 from rockcore.web import upload_reading, uploads
 from rockcore.web.reader_process import TooLarge, in_reader_process
@@ -26,6 +27,12 @@ from rockcore.web.upload_reading import Preview
 
 router = APIRouter(include_in_schema=False)
 _CAMPAIGNS_OF_STORE: dict[str, UploadCampaigns] = defaultdict(UploadCampaigns)
+_TABLES_OF_LOGS = {
+    "rounds": "a row for each round",
+    "sdf": "a row for each hole",
+    "df": "a row for each sample",
+    "cores": "a row for each core",
+}
 
 
 @lru_cache(maxsize=8)  # an upload's path changes with its content
@@ -53,11 +60,11 @@ def _hashes(path: str) -> Hashes:
         return None
 
 
-def _proposed_campaign(catalog: Catalog, path: str, upload: str) -> str:
+def _proposed_campaign(catalog: Catalog, path: str, upload: str, typed: str = "") -> str:
     store = catalog.store
     hashes = _hashes(store.where(path))
     return _CAMPAIGNS_OF_STORE[store.url].free_name(
-        catalog, usual_name(path, upload), upload, hashes
+        catalog, typed or usual_name(path, upload), upload, hashes
     )
 
 
@@ -91,8 +98,16 @@ def _free_name(store: Store, target: str) -> str:
     return next(name for name in names if name not in taken)
 
 
-def _in_words(error: BadInput, store: Store) -> str:
-    return for_form(error, ("table", "sheet", "group", "classes", "ignore", "trust"), store.url)
+async def _chosen_options(request: Request) -> dict[str, str]:
+    """Return the text of each option in the proposal's form. `ignore` is also ticked off."""
+    sent = await request.form() if request.method == "POST" else request.query_params
+    return {
+        name: ",".join(filter(None, (str(text).strip() for text in sent.getlist(name))))
+        for name in OPTIONS
+    }
+
+
+ChosenOptions = Annotated[dict[str, str], Depends(_chosen_options)]
 
 
 @router.get("/upload")
@@ -118,7 +133,8 @@ def preview(site: ThisSite, upload: str, table: str = "", sheet: str = "") -> Re
     try:
         found = _preview_by_table(catalog, site.store.where(path), table, sheet)
     except BadInput as refusal:
-        error, is_too_large = _in_words(refusal, site.store), isinstance(refusal, TooLarge)
+        error = for_form(refusal, ("table", "sheet"), site.store.url, path)
+        is_too_large = isinstance(refusal, TooLarge)
     return page(
         "preview",
         upload=upload,
@@ -150,77 +166,45 @@ def land(
 
 
 @router.get("/uploads/{upload}/study")
-def proposal(
-    site: ThisSite,
-    upload: str,
-    target: Annotated[str, Query(min_length=1)],
-    table: str = "",
-    sheet: str = "",
-    group: str = "",
-    classes: str = "",
-    trust: str = "",
-) -> Response:
-    """Show the inputs and group that a study of an upload would have."""
-    path = uploads.path_of(site.store, upload)
-    name = _free_name(site.store, target)
-    campaign = _proposed_campaign(Catalog(site.store), path, upload)
-    options = {"target": target, "name": name, "table": table, "sheet": sheet, "group": group}
-    options |= {"classes": classes, "trust": trust}
+def proposal(site: ThisSite, upload: str, chosen: ChosenOptions) -> Response:
+    """Show the terms that a study of an upload would have, and the options that change them."""
+    store, path = site.store, uploads.path_of(site.store, upload)
+    chosen["name"] = chosen["name"] or _free_name(store, chosen["target"])
+    chosen["campaign"] = _proposed_campaign(Catalog(store), path, upload, chosen["campaign"])
     try:
-        request = TrainRequest.of(site.store.where(path), campaign=campaign, **options)
-        trial, columns = in_reader_process(upload_reading.proposal, site.store, request)
+        request = request_of_form(store, path, chosen)
+        checked, by_table = in_reader_process(upload_reading.proposal, store, request)
     except BadInput as refusal:
-        trial, columns = refusal, {}
+        checked, by_table = refusal, {}
     answer: dict[str, Any] = (
-        {"error": _in_words(trial, site.store)} if isinstance(trial, BadInput) else trial._asdict()
+        {"error": for_form(checked, OPTIONS, store.url, path)}
+        if isinstance(checked, BadInput)
+        else checked._asdict()
     )
+    columns = [name for names in by_table.values() for name in names if name != chosen["target"]]
     return page(
         "proposal",
         422 if "error" in answer else 200,
         **answer,
-        is_too_large=isinstance(trial, TooLarge),
+        is_too_large=isinstance(checked, TooLarge),
         upload=upload,
-        target=target,
-        table=table,
-        sheet=sheet,
-        group=group,
-        classes=classes,
-        trust=trust,
-        name=name,
-        campaign=campaign,
-        has_logs="samples" in columns,
-        columns=dict.fromkeys(column for names in columns.values() for column in names),
+        options=OPTIONS,
+        chosen=chosen,
+        tables=_TABLES_OF_LOGS if "samples" in by_table else {},
+        columns={name: name for name in [*columns, "none"] if columns},
     )
 
 
 @router.post("/uploads/{upload}/train")
-def train(
-    site: ThisSite,
-    upload: str,
-    target: Text,
-    name: Text = "",
-    campaign: Text = "",
-    table: Text = "",
-    sheet: Text = "",
-    group: Text = "",
-    classes: Text = "",
-    trust: Text = "",
-    ignore: Annotated[list[str] | None, Form()] = None,
-    effort: Annotated[Literal["quick", "standard", "thorough"], Form()] = "standard",
-) -> Response:
-    """Start a study from an upload."""
+def train(site: ThisSite, upload: str, chosen: ChosenOptions) -> Response:
+    """Start a study from an upload, with only the options that were set."""
     path = uploads.path_of(site.store, upload)
-    return site.start(
-        "train",
-        target=target,
-        name=checked_name(name.strip() or as_name(target), "study"),
-        path=path,
-        campaign=_taken_campaign(site.store, path, upload, campaign),
-        table=table,
-        sheet=sheet,
-        group=group,
-        classes=classes,
-        trust=trust,
-        ignore=",".join(ignore or []),
-        effort=effort,
-    )
+    study = request_of_form(site.store, path, chosen).study  # a bad option starts no run
+    chosen["name"] = study.name
+    chosen["campaign"] = _taken_campaign(site.store, path, upload, chosen["campaign"])
+    given = {
+        name: getattr(study, name) if OPTIONS[name].is_number else value
+        for name, value in chosen.items()
+        if value
+    }
+    return site.start("train", path=path, **given)

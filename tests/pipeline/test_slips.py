@@ -121,4 +121,4 @@ def test_the_proposal_page_names_the_rows_and_takes_the_answer(project):
     assert "lines 92 to 121" in asked and "the field “trust”" in asked
     trusted = client.get(route, params={"target": "ucs_mpa", "trust": "Density"})
     assert "120 rows have a result" in text(trusted)
-    assert '<input type="hidden" name="trust" value="Density">' in trusted.text
+    assert '<input name="trust" value="Density"' in trusted.text

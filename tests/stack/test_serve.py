@@ -68,7 +68,9 @@ def test_every_form_describes_its_parameters_and_none_names_a_store(served):
     for deployment in deployments.values():
         parameters = deployment["parameter_openapi_schema"]["properties"]
         assert "store" not in parameters
-        assert all(each["description"] and each["type"] for each in parameters.values())
+        assert all(
+            each["description"] and each.keys() & {"type", "anyOf"} for each in parameters.values()
+        )
     assert [each["schedule"]["cron"] for each in deployments["retrain"]["schedules"]] == [
         "30 3 * * *"
     ]

@@ -40,7 +40,7 @@ class TrainRequest:
             As the options `--study`, `--preset` and `--campaign`.
         **options
             Fields of `Study`. One that is None or empty is not set, a list may be one text with
-            commas, and `filter` may be texts such as `site=north,south`.
+            commas, and `filter` may be texts, or lines of one, such as `site=north,south`.
         """
         options = {key: _as_typed(key, value) for key, value in options.items()}
         study, listed = compose(Path(study_file) if study_file else None, preset, options)
@@ -49,12 +49,13 @@ class TrainRequest:
         # Plain files go to the table of the study's name, unless it names another.
         is_named = study.table and study.table not in schema.DERIVED
         table = study.table if is_named else schema.plain_table_name(study.name)
-        return cls(study, Delivery(paths=paths, campaign=campaign, table=table, sheet=study.sheet))
+        return cls(study, Delivery(paths, campaign or None, table, study.sheet))
 
 
 def _as_typed(key: str, value: Any) -> Any:
     if key == "filter" and value and not isinstance(value, Mapping):
-        return dict(map(_split_filter, [value] if isinstance(value, str) else value))
+        texts = filter(str.strip, value.splitlines()) if isinstance(value, str) else value
+        return dict(map(_split_filter, texts))
     if isinstance(value, str):
         return split_names(value) if key in _LISTS else value.strip()
     return fspath(value) if isinstance(value, PathLike) else value

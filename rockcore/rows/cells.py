@@ -10,7 +10,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 from numpy.typing import NDArray
 
-from rockcore.columns.catalogue import meaning
+from rockcore.columns.catalogue import Meaning, meaning
 from rockcore.columns.censoring import censoring_of, limit_columns
 from rockcore.columns.headings import is_limit_column
 from rockcore.columns.quantities import Kind
@@ -25,6 +25,7 @@ _TEXT = 2.0**200
 _BITS_IGNORED = 12  # of a float's 52, so that a converted unit does not make another number
 _ODD = np.uint64(0x9E3779B97F4A7C15)
 _THINGS = ("site", "heading", "round", "hole", "specimen", "core", "batch", "source", "group")
+_MOST_NUMBERED = 9  # headings that are called 1, 2 and so on
 _ID_QUANTITIES = {
     "depth_m": "depth", "top_m": "depth", "direction": "direction", "heading": "heading",
 }  # fmt: skip
@@ -41,6 +42,14 @@ def id_role(heading: str) -> str:
 def is_measured(heading: str) -> bool:
     """Return whether equal numbers in a column are a sign that two records are of one row."""
     return not id_role(heading) and meaning(heading).kind not in (Kind.ID, Kind.CLASS, Kind.REMARK)
+
+
+def is_label(heading: str, cells: Floats) -> bool:
+    """Return whether a column of unknown meaning has texts or digits, as names of headings are."""
+    if meaning(heading) != Meaning():
+        return False
+    cells = cells[~np.isnan(cells)]
+    return bool(is_text(cells).any() or np.isin(cells, range(_MOST_NUMBERED + 1)).all())
 
 
 def cell_columns(headings: Iterable[str]) -> dict[str, list[str]]:

@@ -8,7 +8,7 @@ import pandas as pd
 
 from rockcore.columns.catalogue import meaning
 from rockcore.common.arrays import Ints, Mask
-from rockcore.rows.cells import differ_beyond_rounding, hashed, id_role, is_measured, is_text
+from rockcore.rows.cells import differ_beyond_rounding, hashed, id_role, is_label, is_measured, is_text
 from rockcore.rows.known import Cells, Keys, KnownRecords
 
 # The holes of these tables are numbered afresh in each round.
@@ -127,10 +127,13 @@ def _candidates(
     ids = [name for name in shared if id_role(name)]
     placed, place, alone = _join(total(ours, ids), total(theirs, ids), file)
     if not alone.all() and "round" in map(id_role, ids):
-        # Where a file has a round's number twice, the date or else the chainage says which it is.
-        dates = [name for name in shared if name in new.dates]
-        if by := (dates or [name for name in shared if meaning(name).quantity == "chainage_m"])[:1]:
-            *dated, is_alone = _join(total(ours, ids + by), total(theirs, ids + by), file)
+        # Where a file has a round's number twice, its place or a label says which it is.
+        for name in shared:
+            is_place = name in new.dates or meaning(name).quantity == "chainage_m"
+            if not (is_place or is_label(name, known.values[name])):
+                continue
+            by = [*ids, name]
+            *dated, is_alone = _join(total(ours, by), total(theirs, by), file)
             yield dated[0][is_alone], records[dated[1][is_alone]], np.full(is_alone.sum(), _ALONE)
     yield placed, records[place], np.where(alone, _ALONE, _IN_PLACE)
     our_total, their_total = total(ours, shared), total(theirs, shared)

@@ -198,8 +198,12 @@ def _another_specimen(facts: Facts) -> Mask:
 
 
 def _perhaps_another_place(facts: Facts) -> Mask:
-    """They have one full id, and their places could be a correction or another thing."""
-    return facts.pairs.full_id & facts.places.doubtful
+    """They have one full id, and their places could be a correction or another thing.
+
+    In a copy, the record that stands in the known one's stead corrects it.
+    """
+    is_in_its_stead = facts.is_full_copy & facts.is_edited & ~facts.places.out_of_turn
+    return facts.pairs.full_id & facts.places.doubtful & ~is_in_its_stead
 
 
 def _same_id(facts: Facts) -> Mask:

@@ -53,14 +53,19 @@ def read_places(rows: pd.DataFrame, columns: Mapping[str, str]) -> pd.DataFrame:
     DataFrame
         The five ids as keys, the `day` as a number, and `chainage_m`.
     """
-    places = pd.DataFrame({name: place_key(texts(rows, columns.get(name, ""))) for name in _IDS})
+    none = texts(rows, "")
+    places = {
+        name: place_key(rows[columns[name]]) if columns.get(name, "") in rows else none
+        for name in _IDS
+    }
     date, chainage = (rows.get(columns.get(name, "")) for name in ("date", "chainage_m"))
-    places["day"] = places["chainage_m"] = np.nan
+    day = chainage_m = np.full(len(rows), np.nan)
     if date is not None and date.dtype.kind == "M":
-        places["day"] = (date.dt.tz_localize(None) - pd.Timestamp(0)).dt.days.astype(float)
+        days = date.array.tz_localize(None).to_numpy().astype("M8[D]")
+        day = (days - np.datetime64(0, "D")) / np.timedelta64(1, "D")
     if chainage is not None and is_numeric(chainage):
-        places["chainage_m"] = numbers(rows, columns["chainage_m"])
-    return places
+        chainage_m = numbers(rows, columns["chainage_m"]).to_numpy()
+    return pd.DataFrame({**places, "day": day, "chainage_m": chainage_m})
 
 
 def identify_rounds(places: pd.DataFrame) -> pd.DataFrame:
@@ -82,9 +87,18 @@ def identify_rounds(places: pd.DataFrame) -> pd.DataFrame:
     >>> identify_rounds(read_places(blasts, round_columns(blasts)))["series"].tolist()
     [0, 0, 0, 1]
     """
-    ids = places[["site", "heading", "round"]].assign(series=0)[IDENTITY]
-    if not (in_round := (places["round"] != "").to_numpy()).any():
+    heading = _plain_headings(places)
+    ids = pd.DataFrame(
+        {
+            "site": places["site"],
+            "heading": places["heading"] if heading is None else heading,
+            "series": 0,
+            "round": places["round"],
+        }
+    )
+    if heading is not None:
         return ids
+    in_round = (places["round"] != "").to_numpy()
     rows = places.assign(**{name: places.get(name, usual) for name, usual in _OPTIONAL.items()})
     rows = rows.loc[in_round, [*_IDS, "day", "chainage_m", *_OPTIONAL]]
     is_first = starts_of_runs(rows)  # a log's rows are placed once
@@ -122,6 +136,8 @@ def name_rounds(ids: pd.DataFrame, numbers: pd.Series, headings: pd.Series) -> p
     >>> name_rounds(ids, ids["round"], pd.Series(["North", "South", "North"])).tolist()
     ['7', '7 (South)', '7 #2']
     """
+    if not ids["series"].any() and ids["heading"].nunique() == 1:
+        return numbers
     rounds = ids[ids["round"] != ""].drop_duplicates()
     rounds = rounds[rounds.duplicated(["site", "round"], keep=False)]
     if rounds.empty:
@@ -142,6 +158,31 @@ def with_round_names(table: pd.DataFrame) -> pd.DataFrame:
     return table.assign(round=table[schema.ROUND_NAME].astype("str").fillna(table["round"]))
 
 
+def _plain_headings(places: pd.DataFrame) -> pd.Series | None:
+    """Return each row's heading if no number can be of two rounds, as at most sites; else None.
+
+    That is where a number has one heading and one face, and each kind of its records one day.
+    """
+    (site, _), (number, _), (kind, kinds) = (
+        pd.factorize(places.get(name, places["site"])) for name in ("site", "round", "kind")
+    )
+    in_round = (places["round"] != "").to_numpy()
+    number = pd.factorize(site * len(places) + number)[0]
+    heading, names = pd.factorize(places["heading"])
+    named = np.where(np.asarray(names == "")[heading], np.nan, heading)
+    for group, values, most in (
+        (number * len(kinds) + kind, places["day"].mask(places.get("is_later", ~in_round)), 0),
+        (number, places["chainage_m"], FAR_M),
+        (number, named, 0),
+    ):
+        values, lowest = np.asarray(values), np.full(group.max(initial=0) + 1, np.nan)
+        np.fmin.at(lowest, group, values)
+        if (in_round & (values - lowest[group] > most)).any():
+            return None
+    lent = np.where(in_round & ~np.isnan(lowest[number]), lowest[number], heading)
+    return pd.Series(names.array.take(lent.astype(int)), places.index)
+
+
 def _place_the_undated(rows: pd.DataFrame) -> None:
     """Give each row of no known series that of the only round which it fits."""
     is_unknown = rows["series"] == UNKNOWN
@@ -160,7 +201,7 @@ def _lend_headings(rows: pd.DataFrame) -> None:
     unnamed = rows["heading"] == ""
     if unnamed.all() or not unnamed.any():
         return
-    own_round = rows[unnamed].groupby(IDENTITY).ngroup()
+    own_round = rows[unnamed].groupby([*IDENTITY, "batch"]).ngroup()
     asking = rows[unnamed].set_axis(own_round)
     asking[["day", "chainage_m"]] = (
         asking[["day", "chainage_m"]].groupby(level=0).transform("median")

@@ -17,6 +17,7 @@ from rockcore.learn.inputs import as_numbers
 from rockcore.learn.splits import AHEAD_CUTS
 from rockcore.rows.keys import counting_order, place_key
 from rockcore.rows.rounds import IDENTITY, identify_rounds, read_places
+from rockcore.rows.series import FAR_M
 
 _LEAST_ROUNDS = 10
 MOST_HEADINGS = 8
@@ -66,7 +67,24 @@ def _sequence_names(placed: pd.DataFrame) -> pd.Series:
 def _counted_on(clock: Floats, series: pd.Series) -> Floats:
     """Return a clock by which a new series begins one step after the last one ended."""
     jumps = np.nan_to_num(np.diff(clock, prepend=np.nan) - 1)
-    return clock - np.cumsum(np.where(series.diff().fillna(0) != 0, jumps, 0))
+    return clock - np.cumsum(np.where(np.diff(series.to_numpy(), prepend=0) != 0, jumps, 0))
+
+
+def _with_headings(placed: pd.DataFrame) -> pd.DataFrame:
+    """Give new rows that name no heading, as a rig's logs do, the only one that they may carry on.
+
+    That is their site's one heading, or else the one whose face is near their chainage.
+    """
+    asks = placed["is_new"] & (placed["heading"] == "")
+    if not asks.any():
+        return placed
+    faces = placed[~placed["is_new"]].sort_values("at").groupby(_SEQUENCE)["chainage_m"].last()
+    asking = placed.loc[asks, ["site", "chainage_m"]].reset_index(names="row")
+    fits = asking.merge(faces.reset_index(name="face_m"))
+    is_near = (fits["chainage_m"] - fits["face_m"]).abs() <= FAR_M
+    fits = fits[is_near | ~fits.duplicated("row", keep=False)].drop_duplicates("row", keep=False)
+    lent = fits.set_index("row")["heading"].reindex(placed.index)
+    return placed.assign(heading=lent.fillna(placed["heading"]))
 
 
 class Rounds(NamedTuple):
@@ -257,12 +275,16 @@ class Ordering:
 
     def _identified(self, placed: pd.DataFrame) -> pd.DataFrame:
         """Add each row's series. A new row with nothing to place it by is of the latest."""
+        if self.heading and not self.down_the_hole:
+            placed = _with_headings(placed)
         if not (self.date or self.chainage):
             return placed.assign(series=0)
-        placed = placed.assign(**identify_rounds(placed))
-        latest = placed.groupby(_SEQUENCE)["series"].transform("max")
-        is_unplaced = placed["is_new"] & placed[["day", "chainage_m"]].isna().all(axis=1)
-        return placed.assign(series=placed["series"].mask(is_unplaced, latest))
+        ids = identify_rounds(placed)
+        if ids["series"].any():
+            latest = ids.groupby(_SEQUENCE)["series"].transform("max")
+            is_unplaced = placed["is_new"] & placed[["day", "chainage_m"]].isna().all(axis=1)
+            ids["series"] = ids["series"].mask(is_unplaced, latest)
+        return placed.assign(heading=ids["heading"], series=ids["series"])
 
     def _completed(self, table: pd.DataFrame) -> pd.Series:
         """Give all the holes of a round, and all of a hole, the position that it ended at."""

@@ -30,52 +30,67 @@ def with_names(records: dict[str, pd.DataFrame]) -> tuple[dict[str, pd.DataFrame
 
     Also return the number of each round that has another name than its number.
     """
-    in_rounds = {kind: frame[frame["round"] != ""] for kind, frame in records.items()}
-    if not (placed := [_placed(kind, frame) for kind, frame in in_rounds.items() if len(frame)]):
+    frames = {kind: _placing(frame) for kind, frame in records.items() if len(frame)}
+    if not frames:
         return records, {}
-    rows = pd.concat(placed, ignore_index=True)
-    # A log's samples and its record as a hole each know something of its place.
-    of_log = rows["log_id"] != ""
-    rows.loc[of_log, _PLACING] = rows[of_log].groupby("log_id")[_PLACING].transform("first")
-    rows["heading"] = rows["heading"].mask(_is_part_of_a_face(rows)).fillna("")
-    places = read_places(rows, _COLUMNS).join(rows[["kind", "batch", "is_later"]])
+    rows = _placed(frames)
+    places = read_places(rows, _COLUMNS).assign(**rows[["kind", "batch", "is_later"]])
     names = name_rounds(identify_rounds(places), rows["round"], rows["heading"])
     if not (is_renamed := names != rows["round"]).any():
         return records, {}
-    ends = np.cumsum([len(frame) for frame in in_rounds.values()])
-    named = {}
-    for (kind, frame), end in zip(in_rounds.items(), ends, strict=True):
-        named[kind] = records[kind].copy()
-        named[kind].loc[frame.index, "round"] = names.array[end - len(frame) : end]
-    return named, dict(zip(names[is_renamed], rows["round"][is_renamed], strict=True))
+    ends = np.cumsum([len(frame) for frame in frames.values()])
+    named = {
+        kind: records[kind].assign(round=names.array[end - len(frame) : end])
+        for (kind, frame), end in zip(frames.items(), ends, strict=True)
+    }
+    return records | named, dict(zip(names[is_renamed], rows["round"][is_renamed], strict=True))
 
 
-def _placed(kind: str, records: pd.DataFrame) -> pd.DataFrame:
-    """Return what each record says of its round. That of a corrected row is as corrected."""
-    placed = pd.DataFrame(
+def _placing(records: pd.DataFrame) -> pd.DataFrame:
+    """Return the columns that say which round each record is of, as they have been corrected."""
+    if heading_columns(records):
+        records = records.assign(heading=headings(records).replace("", None))
+    else:
+        records = records.drop(columns="heading", errors="ignore")
+    placing = records.filter([*_COLUMNS, "started", "log_id", "source", schema.CAMPAIGN])
+    if schema.ROW in records:
+        row = records[schema.ROW]
+        if (is_shared := row.duplicated(keep=False) & (row != 0)).any():
+            rows = merge(records[is_shared]).set_index(schema.ROW).loc[row[is_shared]]
+            for name in placing.columns.intersection([*_PLACING, "started"]):
+                placing.loc[is_shared, name] = rows[name].array
+    return placing
+
+
+def _placed(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
+    """Return what the records of all kinds say of their rounds, one kind after another."""
+    rows = pd.concat(frames.values(), ignore_index=True)
+    table = np.repeat([*frames], [len(frame) for frame in frames.values()])
+    source, log_id = texts(rows, "source"), texts(rows, "log_id")
+    places = pd.DataFrame(
         {
-            **{name: texts(records, name) for name in (*schema.HOLE_KEY, "specimen", "log_id")},
-            "heading": headings(records).replace("", None),
-            "date": times(records, "started").fillna(times(records, "date")),
-            "chainage_m": numbers(records, "chainage_m"),
-            "kind": texts(records, "source").replace("", "log" if kind == "samples" else kind),
-            "batch": records[schema.CAMPAIGN],
-            "is_later": kind == "cores",
+            "heading": texts(rows, "heading").replace("", None),
+            "date": times(rows, "started").fillna(times(rows, "date")),
+            "chainage_m": numbers(rows, "chainage_m"),
         }
     )
-    if schema.ROW in records:
-        listed = records[records[schema.ROW] != 0]
-        if len(listed := listed[listed.duplicated(schema.ROW, keep=False)]):
-            rows = merge(listed).set_index(schema.ROW).loc[listed[schema.ROW]]
-            placed.loc[listed.index, _PLACING] = _placed(kind, rows.set_axis(listed.index))[
-                _PLACING
-            ]
-    return placed
+    # A log's samples and its record as a hole each know something of its place.
+    places = places.groupby(log_id).transform("first").where(log_id != "", places, axis=0)
+    placed = places.assign(
+        **{name: texts(rows, name) for name in (*schema.HOLE_KEY, "specimen")},
+        kind=source.mask(source == "", np.where(table == "samples", "log", table)),
+        batch=rows[schema.CAMPAIGN],
+        is_later=table == "cores",
+    )
+    return placed.assign(heading=placed["heading"].mask(_is_part_of_a_face(placed)).fillna(""))
 
 
 def _is_part_of_a_face(rows: pd.DataFrame) -> pd.Series:
     """Return where a `section` is the crown or a wall: each hole of a round is in one alone."""
-    holes = rows[(rows["hole"] != "") & rows["heading"].notna()]
+    is_named = (rows["round"] != "") & (rows["hole"] != "") & rows["heading"].notna()
+    if not is_named.any():
+        return is_named
+    holes = rows[is_named]
     heading = place_key(holes["heading"])
     per_round, per_hole = (
         heading.groupby([holes[name] for name in ("kind", *key)]).transform("nunique")

@@ -1,7 +1,7 @@
 """Pairs of a new record and a known one that may be of one row, found by hashing."""
 
 from collections.abc import Iterator
-from dataclasses import dataclass, fields
+from dataclasses import dataclass, fields, replace
 
 import numpy as np
 import pandas as pd
@@ -168,7 +168,8 @@ def _join(ours: Keys, theirs: Keys, file: Ints) -> tuple[Ints, Ints, Mask]:
 
 def pairs_of(new: Cells, known: KnownRecords, ours: Ints, theirs: Ints) -> Pairs:
     """Compare some new records with as many known ones, taking each two to stand in one place."""
-    return _compare(new, known, ours, theirs, np.full(len(ours), _ALONE))
+    pairs = _compare(new, known, ours, theirs, np.full(len(ours), _ALONE))
+    return replace(pairs, same_place=np.ones(len(ours), np.bool_))
 
 
 def occurrences(keys: np.ndarray) -> tuple[Ints, Ints]:

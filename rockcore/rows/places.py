@@ -151,7 +151,7 @@ class _Evidence:
         # Where one place has moved a little, another that has stayed counts as a value that agrees.
         agreeing = self.rare_values + stays * (is_moved & ~is_far)
         conflicts = (self.other_values > 0) & (agreeing <= self.other_values)
-        is_whole, are_others = self._of_the_file(is_moved, conflicts, unmoved)
+        is_whole, are_others = self._of_the_file(is_moved, is_far, conflicts, unmoved)
 
         is_plainly_apart = (is_far & (moves > 1)) | (is_moved & are_others) | self.other_drive
         is_plainly_apart |= (out_of_turn > 0) & (self.other_values > stays)
@@ -176,17 +176,21 @@ class _Evidence:
         near, far = np.transpose([*_TOLERANCES.values()])
         return (apart > near).sum(axis=1), (apart <= near).sum(axis=1), (apart > far).any(axis=1)
 
-    def _of_the_file(self, is_moved: Mask, conflicts: Mask, unmoved: Ints) -> tuple[bool, bool]:
+    def _of_the_file(
+        self, is_moved: Mask, is_far: Mask, conflicts: Mask, unmoved: Ints
+    ) -> tuple[bool, bool]:
         """Return whether the file as a whole is at other places, and whether it is of other things.
 
-        The cores of a second borehole have one position between them, but each its own values.
+        A borehole's cores, or a round's holes, have one place between them but their own values.
         """
         record = self.pairs.new
         stays = np.union1d(unmoved, record[~is_moved])
         leaves = is_moved & ~np.isin(record, stays)
+        if not self.known.has_ids("round"):  # a date places a round, and no borehole
+            is_far = self._in_space(FAR_M)
         moved, fitting, far_off = (
             len(np.unique(record[leaves & which]))
-            for which in (leaves, ~conflicts, conflicts & self._in_space(FAR_M))
+            for which in (leaves, ~conflicts, conflicts & is_far)
         )
         is_whole = moved > len(stays) and len(np.unique(self.places[leaves])) >= _PLACES_OF_A_FILE
         is_far_off = far_off > len(stays) and far_off >= _PLACES_OF_A_FILE

@@ -12,7 +12,6 @@ from hypothesis.stateful import (
     RuleBasedStateMachine,
     initialize,
     invariant,
-    precondition,
     rule,
     run_state_machine_as_test,
 )
@@ -87,27 +86,29 @@ class Tunnel(RuleBasedStateMachine):
     def pick(self, number):
         return list(self.truth)[number % len(self.truth)]
 
+    def next_round(self, heading):
+        sheet, key = self.sheets[heading], next(self.numbers)
+        self.today += pd.Timedelta(days=1)
+        self.face_m[heading] += 5
+        sheet[key] = {
+            "site": "A", "heading": heading, "round": len(sheet) + 1, "date": self.today,
+            "chainage_m": self.face_m[heading], "explosives_kg": self.charge_kg(),
+        }  # fmt: skip
+        self.truth[key] = dict(sheet[key])
+        return sheet[key]
+
     @initialize()
     def start(self):
-        self.blast("North", 4, "sheet")
+        self.blast("North", 12, "sheet")
 
     @rule(heading=HEADINGS, rounds=st.integers(1, 4), sent=st.sampled_from(["sheet", "new file"]))
     def blast(self, heading, rounds, sent):
-        sheet = self.sheets[heading]
-        for _ in range(rounds):
-            self.today += pd.Timedelta(days=1)
-            self.face_m[heading] += 5
-            sheet[next(self.numbers)] = {
-                "site": "A", "heading": heading, "round": len(sheet) + 1, "date": self.today,
-                "chainage_m": self.face_m[heading], "explosives_kg": self.charge_kg(),
-            }  # fmt: skip
-        new = {key: dict(sheet[key]) for key in list(sheet)[-rounds:]}
-        self.truth |= new
-        # With no heading to go by, it takes several rounds at other places to show another drive.
+        new = [self.next_round(heading) for _ in range(rounds)]
+        # With no heading to go by, a round beside the other drive's may be a correction of it.
         if sent == "sheet" or not self.names_headings:
-            self.send(heading, sheet.values())
+            self.send(heading, self.sheets[heading].values())
         else:
-            self.send(f"day-{next(self.numbers)}", new.values())
+            self.send(f"day-{next(self.numbers)}", new)
 
     @rule(heading=HEADINGS)
     def start_the_numbers_again(self, heading):
@@ -116,12 +117,30 @@ class Tunnel(RuleBasedStateMachine):
         self.sheets[heading] = {}
         self.blast(heading, 3, "sheet")
 
+    @rule(heading=HEADINGS)
+    def start_the_numbers_again_with_one_round(self, heading):
+        self.today += pd.Timedelta(days=60)
+        self.face_m[heading] += 200
+        self.sheets[heading] = {}
+        self.send(f"day-{next(self.numbers)}", [self.next_round(heading)])
+
+    @rule(heading=HEADINGS)
+    def send_a_record_late(self, heading):
+        self.today += pd.Timedelta(days=10)  # or it could be a correction of the other drive's
+        late, prompt = self.next_round(heading), self.next_round(heading)
+        for record in (prompt, late):
+            self.send(f"day-{next(self.numbers)}", [record])
+
+    @rule(row=PICKS)
+    def correct_a_date(self, row):
+        self.truth[key := self.pick(row)]["date"] -= pd.Timedelta(days=1)
+        self.send(f"fix-{next(self.numbers)}", [self.truth[key]])
+
     @rule(row=PICKS)
     def correct_a_charge(self, row):
         self.truth[key := self.pick(row)]["explosives_kg"] = self.charge_kg()
         self.send(f"fix-{next(self.numbers)}", [self.truth[key]])
 
-    @precondition(lambda self: self.names_headings)
     @rule(row=PICKS)
     def send_a_round_again(self, row):
         self.send(f"again-{next(self.numbers)}", [self.truth[self.pick(row)]])
@@ -137,7 +156,7 @@ class Tunnel(RuleBasedStateMachine):
 
 @pytest.mark.parametrize("names_headings", [True, False])
 @pytest.mark.parametrize(
-    ("kind", "table", "share"), [(InMemory, "blasts", 1), (Stored, "rounds", 0.1)]
+    ("kind", "table", "share"), [(InMemory, "blasts", 0.6), (Stored, "rounds", 0.05)]
 )
 def test_no_round_is_lost_or_doubled(kind, table, share, names_headings):
     examples = int(share * settings().max_examples)

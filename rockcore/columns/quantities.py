@@ -470,7 +470,8 @@ QUANTITIES = {
         _CLASS,
         _DESIGN,
         names="heading name, heading id, heading no, drive, drive name, drive id, tube,"
-        " tunnel tube, adit, portal, drive no, tube no, working face, section, bench, upper bottom, top bottom, excavation stage",
+        " tunnel tube, adit, portal, drive no, tube no, working face, section, bench,"
+        " upper bottom, top bottom, excavation stage",
     ),
     "support_class": Quantity(
         _CLASS, _DESIGN, names="support pattern, tunnel support pattern, support"

@@ -8,7 +8,14 @@ import pandas as pd
 
 from rockcore.columns.catalogue import meaning
 from rockcore.common.arrays import Ints, Mask
-from rockcore.rows.cells import differ_beyond_rounding, hashed, id_role, is_label, is_measured, is_text
+from rockcore.rows.cells import (
+    differ_beyond_rounding,
+    hashed,
+    id_role,
+    is_label,
+    is_measured,
+    is_text,
+)
 from rockcore.rows.known import Cells, Keys, KnownRecords
 
 # The holes of these tables are numbered afresh in each round.

@@ -15,7 +15,14 @@ from rockcore.columns.quantities import Kind
 from rockcore.columns.units import factor
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.schema import own_columns
-from rockcore.rows.cells import differ_beyond_rounding, hashed, id_role, is_label, is_measured, is_text
+from rockcore.rows.cells import (
+    differ_beyond_rounding,
+    hashed,
+    id_role,
+    is_label,
+    is_measured,
+    is_text,
+)
 from rockcore.rows.known import Cells, KnownRecords
 from rockcore.rows.pairs import Pairs, is_first
 from rockcore.rows.series import FAR_DAYS, FAR_M, SAME_M
@@ -197,7 +204,7 @@ class _Evidence:
         return is_whole, (is_whole or is_far_off) and 2 * fitting < moved
 
     def _most_that_move_alike(self, which: Mask) -> Mask:
-        """Return whether most pairs with the same two places, as a round's holes have, are these."""
+        """Return whether most pairs with the same two places, as a round's holes, are these."""
         moves = sum(
             (hashed(apart, at) for at, apart in enumerate(self.apart.values())), self.places
         )

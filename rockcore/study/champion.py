@@ -14,6 +14,7 @@ from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
 from rockcore.learn.model import Model
 from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
 from rockcore.read.tabular.dataframe import typed_like, with_dates, with_lines, with_numbers
+from rockcore.rows.rounds import heading_columns
 from rockcore.study.held_ground import HeldGround
 from rockcore.study.known_rounds import KnownRounds, NamedForecast
 from rockcore.study.terms.constants import departures
@@ -236,6 +237,9 @@ def placing_columns(
     rows: pd.DataFrame, known: KnownRounds, conventions: Conventions
 ) -> pd.DataFrame:
     """Return the columns that place a user's rows among known rounds, and give their targets."""
+    heading = known.past.ordering.heading
+    if heading not in rows and heading in heading_columns(known.example):
+        rows = rows.rename(columns=dict.fromkeys(heading_columns(rows)[:1], heading))
     return without_fillers(typed_like(with_lines(rows), known.example, conventions))[0]
 
 

@@ -109,14 +109,31 @@ def test_a_new_years_round_is_forecast_from_the_day_before(project, cases):
     assert answers["predicted"][0] == pytest.approx(573, abs=12)
 
 
-def test_logs_join_the_records_of_their_own_heading(project):
+def test_a_row_with_no_heading_carries_on_the_one_at_its_chainage(project, cases):
+    rows = pd.concat(sheets(cases, ("north", "south"))).rename(columns={"heading": "Drive"})
+    rows.to_csv("both.csv", index=False)
+    project.train("both.csv", target="explosives_kg", inputs=["area_m2"], name="s", **QUICK)
+    new = pd.DataFrame({"round": 31, "date": "2025-01-31", "chainage_m": [250, 1050, 5000]})
+    new["area_m2"] = 60
+    answers = project.predict("s", new)
+    assert answers["predicted"][:2].tolist() == pytest.approx([300, 500], abs=25)
+    assert "no earlier record" in answers["note"][2]
+    named = project.predict("s", new[2:].assign(heading="South"))
+    assert named["predicted"].tolist() == pytest.approx([500], abs=25)
+
+
+@pytest.mark.parametrize("logs_name_it", [True, False])
+def test_logs_join_the_records_of_their_own_heading(project, logs_name_it):
     size = {"holes_per_round": 2, "samples_per_hole": 8}
     expected = {}
     for seed, heading in enumerate(("North", "South")):
         files = write_campaign(heading, 1, 4, seed=seed, **size)
         mapping = Path(heading, "rockcore.toml")
-        mapping.write_text(f'heading = "{heading}"\n{mapping.read_text()}')
-        blasts = read_table(next(path for path in files if "blasts" in path.name))
+        blasts = read_table(record := next(path for path in files if "blasts" in path.name))
+        if logs_name_it:
+            mapping.write_text(f'heading = "{heading}"\n{mapping.read_text()}')
+        else:  # only their campaigns tell the logs apart
+            pd.read_csv(record).assign(heading=heading).to_csv(record, index=False)
         expected[heading] = blasts["explosives_kg"].tolist()
         project.ingest(heading)
     rounds, holes = project.table("rounds"), project.table("sdf")

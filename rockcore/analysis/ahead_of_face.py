@@ -70,13 +70,14 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
 def beats_ahead_p(snapshot: Snapshot, held: HeldOut, rival: str) -> float:
     """Return the chance of beating a rival by as much ahead of the face, were they equally good.
 
-    Neighbouring rounds err together, so they are compared in runs.
+    Neighbouring rounds err together, so they are compared in stretches.
     """
     problem, y = snapshot.problem, snapshot.y[held.rows]
     rounds = np.unique(snapshot.timeline.round_of_row[held.rows], return_inverse=True)[1]
-    runs = rounds * min(_BLOCKS, rounds.max() + 1) // (rounds.max() + 1)
+    stretches = rounds * min(_BLOCKS, rounds.max() + 1) // (rounds.max() + 1)
     ours, theirs = (
-        np.sqrt(np.bincount(runs, problem.loss(y, held.predicted[name]))) for name in (BLEND, rival)
+        np.sqrt(np.bincount(stretches, problem.loss(y, held.predicted[name])))
+        for name in (BLEND, rival)
     )
     return comparison.paired_p(theirs - ours)
 

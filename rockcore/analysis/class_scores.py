@@ -17,12 +17,7 @@ _LEAST_COVERAGE = 0.6
 def score_classes(snapshot: Snapshot, held: HeldOut) -> Results:
     """Return the tables `classes`, `confusion`, `calibration` and `set_sizes`, and cautions.
 
-    Parameters
-    ----------
-    snapshot : Snapshot
-        The study's rows. If its target has no classes, the results are empty.
-    held : HeldOut
-        The held-out predictions and sets of all the repeats.
+    They are of the `held` predictions of all the repeats, and are empty for a number.
     """
     if not (classes := snapshot.roles.classes):
         return Results({}, {})

@@ -1,4 +1,4 @@
-"""Study C's comparison of DF, SDF and DDF: the quality of each, and its error on the same holes."""
+"""The datasets of logs, DF, SDF and DDF, compared: by quality, and by error on the same holes."""
 
 from collections.abc import Mapping
 
@@ -12,29 +12,25 @@ from rockcore.drilling.quality import ForestRows, compare_scalers, quality_metri
 from rockcore.drilling.tables import dataset_columns
 from rockcore.learn import metrics
 from rockcore.rows.rounds import with_round_names
-from rockcore.study.snapshot import Snapshot
+from rockcore.study.snapshot import GROUP, Snapshot
 
 
 def dataset_quality(
     datasets: Mapping[str, pd.DataFrame], target: str
-) -> tuple[Results, dict[str, ForestRows]]:
-    """Measure datasets whose rows have `_group`, and draw the rows for `with_forests`."""
+) -> tuple[dict[str, pd.DataFrame], dict[str, ForestRows]]:
+    """Return tables on the quality of datasets, and a sample of each one's rows for a forest."""
     quality, drawn, correlations = [], {}, {}
     for name, rows in datasets.items():
         columns = rows[dataset_columns(name)].dropna(axis=1, how="all")
         quality.append({"dataset": name, **quality_metrics(columns)})
-        drawn[name] = ForestRows.draw(columns, rows[target], rows["_group"].to_numpy())
+        drawn[name] = ForestRows.draw(columns, rows[target], rows[GROUP].to_numpy())
         correlations[f"pearson_{name}"] = columns.corr().reset_index(names="")
     scalers = compare_scalers(datasets["df"][dataset_columns("df")])
-    return Results(
-        {}, {"quality": pd.DataFrame(quality), "scalers": scalers, **correlations}
-    ), drawn
+    return {"quality": pd.DataFrame(quality), "scalers": scalers, **correlations}, drawn
 
 
-def with_forests(results: Results, drawn: Mapping[str, ForestRows]) -> Results:
-    """Add what a forest makes of each dataset to the results of `dataset_quality`."""
-    if not drawn:
-        return results
+def forest_tables(quality: pd.DataFrame, drawn: dict[str, ForestRows]) -> dict[str, pd.DataFrame]:
+    """Fit a forest to each sample. Return `quality` with its errors, and the inputs' importance."""
     errors = [rows.error_variance() for rows in drawn.values()]
     importance = [
         rows.impurity_importance()
@@ -43,11 +39,10 @@ def with_forests(results: Results, drawn: Mapping[str, ForestRows]) -> Results:
         .assign(dataset=name)
         for name, rows in drawn.items()
     ]
-    tables = {
-        "quality": results.tables["quality"].assign(error_variance=errors),
+    return {
+        "quality": quality.assign(error_variance=errors),
         "impurity": pd.concat(importance, ignore_index=True),
     }
-    return Results(results.summary, results.tables | tables)
 
 
 def compare_datasets(runs: Mapping[str, tuple[Snapshot, Results]]) -> Results:
@@ -72,12 +67,8 @@ def compare_datasets(runs: Mapping[str, tuple[Snapshot, Results]]) -> Results:
         for column in holes[name].filter(regex="^by_"):
             family, predicted = column.removeprefix("by_"), holes[name][column].to_numpy()
             scores.append(
-                {
-                    "dataset": name,
-                    "family": family,
-                    "holes": len(y),
-                    **metrics.measure(y, predicted),
-                }
+                {"dataset": name, "family": family, "holes": len(y)}
+                | metrics.measure(y, predicted)
                 | {
                     f"{rows}_loss": losses[family, rows] / np.ptp(y) ** 2
                     for rows in ("training", "held_out")

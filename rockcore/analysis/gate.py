@@ -6,8 +6,8 @@ from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
-import scipy  # which loads `stats` only when it is used
 
+from rockcore.analysis.comparison import paired_p
 from rockcore.analysis.drift import Incumbent
 from rockcore.common import advice, schema
 from rockcore.common.arrays import Floats, Ints
@@ -172,10 +172,7 @@ def clearly_worse(losses: Floats, rival_losses: Floats, groups: Ints) -> bool:
         return False
     # Roots, so that one wild group neither decides nor hides the difference.
     excess = np.sqrt(np.bincount(numbers, losses)) - np.sqrt(np.bincount(numbers, rival_losses))
-    return bool(
-        np.ptp(excess) == 0
-        or scipy.stats.ttest_1samp(excess, 0, alternative="greater").pvalue < _WORSE_LEVEL
-    )
+    return paired_p(excess) < _WORSE_LEVEL
 
 
 def _paired_losses(

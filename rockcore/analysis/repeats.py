@@ -94,7 +94,7 @@ class Scored:
 
 
 def score_fold(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:
-    """Take the recipe's last step, as `assemble` does, on predictions in place of members."""
+    """Blend the families' predictions on a split as `assemble` would, and bound and score them."""
     split, problem = fold.split, fold.snapshot.problem
     parts = {
         part: np.array([getattr(outcome, part) for outcome in fits.values()])
@@ -155,18 +155,21 @@ def _repeat_rows(fold: Fold, board: Mapping[str, Outcome]) -> dict[str, Rows]:
 
 
 def held_out_scores(repeats: list[Scored], y: Floats, problem: Problem) -> Rows:
-    """Return a row for each family and repeat. Pooled metrics are those of its round of five."""
+    """Return a row of scores for each family and repeat.
+
+    Five repeats in turn hold out every row once. A pooled metric, such as R², is of all five.
+    """
     rows: Rows = []
     for start in range(0, len(repeats), FOLDS):
-        round_ = HeldOut.pooled(repeats[start : start + FOLDS])
-        for name, predicted in round_.predicted.items():
-            of_round = problem.metrics(y[round_.rows], predicted)
+        five = HeldOut.pooled(repeats[start : start + FOLDS])
+        for name, predicted in five.predicted.items():
+            of_five = problem.metrics(y[five.rows], predicted)
             # Each fold's mean leans away from its held-out rows, which is no correlation.
-            if name == "mean" and "squared_correlation" in of_round:
-                of_round["squared_correlation"] = np.nan
+            if name == "mean" and "squared_correlation" in of_five:
+                of_five["squared_correlation"] = np.nan
             for repeat in repeats[start : start + FOLDS]:
                 scores = problem.metrics(y[repeat.held.rows], repeat.held.predicted[name])
-                scores |= {metric: of_round[metric] for metric in problem.pooled_metrics}
+                scores |= {metric: of_five[metric] for metric in problem.pooled_metrics}
                 rows.append({"family": name, "repeat": repeat.number, "rows": "held_out", **scores})
     return rows
 

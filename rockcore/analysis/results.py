@@ -8,7 +8,7 @@ import pandas as pd
 
 @dataclass
 class Results:
-    """`summary` holds JSON values, and `tables` what can be exported and drawn."""
+    """Some fields of a `RunSummary`, as JSON values, and some of the run's tables, by name."""
 
     summary: dict[str, Any]
     tables: dict[str, pd.DataFrame]

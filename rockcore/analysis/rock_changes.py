@@ -17,12 +17,7 @@ from rockcore.study.snapshot import Snapshot
 def score_changes(snapshot: Snapshot, held: HeldOut) -> Results:
     """Return the table `rock_changes`, with a row for each of the leaderboard's.
 
-    Parameters
-    ----------
-    snapshot : Snapshot
-        An ordered study's rows. If its target has no classes, the results are empty.
-    held : HeldOut
-        The forecasts ahead of the face.
+    It scores the `held` forecasts ahead of the face, and is empty for a number.
     """
     if not snapshot.roles.classes:
         return Results({}, {})

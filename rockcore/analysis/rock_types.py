@@ -18,12 +18,7 @@ _LEAST_COVERAGE, _SIGNIFICANCE = 0.8, 0.05
 def score_rock_types(snapshot: Snapshot, held: HeldOut) -> Results:
     """Return the `rock_types` table, commonest rock first, and cautions on the doubtful ones.
 
-    Parameters
-    ----------
-    snapshot : Snapshot
-        The study's rows. If no column names their rock, the results are empty.
-    held : HeldOut
-        The held-out predictions and bounds of all the repeats.
+    They are of the `held` predictions of all the repeats, and empty if no rock is named.
     """
     if not (column := snapshot.roles.rock_type):
         return Results({}, {})

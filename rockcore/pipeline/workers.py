@@ -40,7 +40,7 @@ def on_one_thread(call: Callable[[], Result]) -> Result:
 
 @lru_cache(maxsize=1)
 def _thread_pools(modules: int) -> Any:
-    """Finding them takes longer than many a step, and only an import can add one."""
+    """Find the libraries' thread pools. It is slow, so is done again only after a new import."""
     from threadpoolctl import ThreadpoolController
 
     return ThreadpoolController()

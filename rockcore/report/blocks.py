@@ -74,6 +74,9 @@ class Table:
     shown: int = 40
     most_columns: int | None = None
 
+    def __bool__(self) -> bool:
+        return len(self.rows) > 0
+
     @property
     def drawn(self) -> pd.DataFrame:
         """The rows and columns that the page shows."""
@@ -92,7 +95,7 @@ Block = Figure | Table | Tunnel | None
 
 @dataclass
 class Section:
-    """A titled part of a page. Blocks that are None are skipped. A folded one opens on a click."""
+    """A titled part of a page, which skips None and empty tables. A folded one opens on a click."""
 
     title: str
     blocks: Sequence[Block]
@@ -138,8 +141,10 @@ def side_by_side(
     row_px: int = 220,
     gap_px: int = 70,
     **layout: Any,
-) -> Figure:
-    """Arrange panels in a grid of at most `columns` columns, as one figure."""
+) -> Figure | None:
+    """Arrange panels, if there are any, in a grid of at most `columns` columns, as one figure."""
+    if not panels:
+        return None
     columns = min(columns, max(len(panels), 2))
     rows, traces = -(-len(panels) // columns), []
     layout["grid"] = {

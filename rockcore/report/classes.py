@@ -13,6 +13,7 @@ from rockcore.report.blocks import (
     Figure,
     Panel,
     Table,
+    axes,
     axis,
     bars,
     boxes,
@@ -27,7 +28,7 @@ from rockcore.report.blocks import (
 
 # Okabe and Ito's colours, and then Tol's.
 _COLOURS = [*COLOURS, "#332288", "#999933", "#882255", "#44AA99", "#DDCC77", "#AA4499"]
-_MOST_SITES, _MOST_PLACES, _MOST_INPUTS = 8, 600, 12
+_MOST_SITES, _MOST_PLACES = 8, 600
 
 
 def class_colours(classes: Sequence[str]) -> dict[str, str]:
@@ -97,7 +98,7 @@ def _calibration(table: pd.DataFrame) -> Figure:
         line([0, 1], [0, 1], colour=GREY, dash="dash", width=1),
         points(table["probability"], table["observed"], cases, size=size, opacity=0.9),
     ]
-    layout = {"xaxis": axis("stated probability"), "yaxis": axis("share that came true")}
+    layout = axes("stated probability", "share that came true")
     how = (
         "On the dashed line, a class given 70% is true 70% of the time; "
         "small points rest on few rows."
@@ -121,7 +122,7 @@ def changes_table(table: pd.DataFrame) -> Table:
 
 def inputs_by_class(
     numbers: pd.DataFrame, measured: pd.Series, classes: Sequence[str], cut_note: str
-) -> Figure:
+) -> Figure | None:
     """Return a box plot of each column of `numbers` in each class."""
     rows, note = thinned(numbers, 1_500)
     present = [name for name in classes if (measured[rows.index] == name).any()]
@@ -171,7 +172,7 @@ def class_responses(response: pd.DataFrame, classes: Sequence[str]) -> Figure | 
             Panel(traces, x, axis("" if len(panels) % 4 else "probability", range=[0, 1]))
         )
     how = "The mean probability of each class as one input is varied."
-    return side_by_side("Response curves", how, panels, 4, 220) if panels else None
+    return side_by_side("Response curves", how, panels, 4, 220)
 
 
 def classes_along(
@@ -213,8 +214,6 @@ def classes_along(
         title = ": ".join(filter(None, [str(name), label(str(position.name))]))
         strip_axis = names_axis(categoryarray=list(strips), range=[len(strips) - 0.3, -0.7])
         panels.append(Panel(traces, axis(title, tickformat=",~f"), strip_axis))
-    if not panels:
-        return None
     how = "The likeliest class at each place"
     how += ", by models that never saw it, under the mapped one." if "measured" in rows else "."
     if len(counts) > len(sites):

@@ -53,10 +53,8 @@ def data_section(
     blocks = [
         Table(
             "Descriptive statistics", "Each numeric column, over the rows of the study.", statistics
-        )
-        if described
-        else None,
-        _histograms(numbers, inputs + of_target, cut_note) if described else None,
+        ),
+        _histograms(numbers, inputs + of_target, cut_note),
         against,
         _scatter_matrix(numbers, in_matrix) if len(in_matrix) > 2 else None,
         *(
@@ -74,17 +72,13 @@ def data_section(
         parallel,
         Table(
             "Columns set aside", "These columns are in the table but not in the model.", set_aside
-        )
-        if len(set_aside)
-        else None,
-        Table("Rows set aside", "These lines of the files could not be read as data.", rejected)
-        if len(rejected)
-        else None,
+        ),
+        Table("Rows set aside", "These lines of the files could not be read as data.", rejected),
     ]
     return Section("Data", blocks, sentences)
 
 
-def _histograms(numbers: pd.DataFrame, names: list[str], cut_note: str) -> Figure:
+def _histograms(numbers: pd.DataFrame, names: list[str], cut_note: str) -> Figure | None:
     panels = []
     for name in names:
         values = numbers[name].dropna()
@@ -101,7 +95,7 @@ def _histograms(numbers: pd.DataFrame, names: list[str], cut_note: str) -> Figur
     return side_by_side("Histograms", how, panels, 4, 190, showlegend=False, bargap=0.05)
 
 
-def _against_target(numbers: pd.DataFrame, names: list[str], cut_note: str) -> Figure:
+def _against_target(numbers: pd.DataFrame, names: list[str], cut_note: str) -> Figure | None:
     (rows, note), target = thinned(numbers, 600), names[-1]
     panels = [
         Panel(
@@ -115,7 +109,7 @@ def _against_target(numbers: pd.DataFrame, names: list[str], cut_note: str) -> F
     return side_by_side("Each input against the target", how, panels, 4, 210, 60)
 
 
-def _scatter_matrix(numbers: pd.DataFrame, names: list[str]) -> Figure:
+def _scatter_matrix(numbers: pd.DataFrame, names: list[str]) -> Figure | None:
     rows, note = thinned(numbers, 400)
     panels = [
         Panel(

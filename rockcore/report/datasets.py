@@ -8,6 +8,8 @@ from rockcore.common import schema
 from rockcore.report.blocks import COLOURS, Figure, Table, bars, heatmap, in_unit, ranked
 from rockcore.report.metrics import NUMBER_METRICS
 
+_SHOWN_SCORES = ("rmse", "mae", "r2", "accuracy", "training_loss", "held_out_loss")
+
 
 def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figure | Table | None]:
     """Return the datasets' tables and figures, or none if the run did not compare them."""
@@ -37,19 +39,7 @@ def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figur
                 scores.groupby("dataset", sort=False), COLOURS, strict=False
             )
         ]
-        shown = scores[
-            [
-                "dataset",
-                "family",
-                "holes",
-                "rmse",
-                "mae",
-                "r2",
-                "accuracy",
-                "training_loss",
-                "held_out_loss",
-            ]
-        ]
+        shown = scores[["dataset", "family", "holes", *_SHOWN_SCORES]]
         blocks += [
             ranked(
                 "DF, SDF and DDF on the same holes",

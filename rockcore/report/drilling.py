@@ -105,7 +105,7 @@ def _traces(name: str, samples: pd.DataFrame) -> Figure | None:
         )
         panels.append(Panel(traces, axis(title, nticks=3, tickangle=0), depth))
     how = f"Crosses mark flagged samples, which no model learns from; hover for the reason.{note}"
-    return side_by_side(f"The log of {name}", how, panels, len(panels), 340, 16) if panels else None
+    return side_by_side(f"The log of {name}", how, panels, len(panels), 340, 16)
 
 
 def _marks(rows: pd.DataFrame, along: str, name: str, is_upright: bool, **marker: object) -> Trace:
@@ -160,7 +160,7 @@ def _along_holes(
             )
         )
     how = f"The prediction and its interval by depth, in up to {_HOLES_SHOWN} holes.{note}"
-    return side_by_side("Along the hole", how, panels, _HOLES_SHOWN, 380, 50) if panels else None
+    return side_by_side("Along the hole", how, panels, _HOLES_SHOWN, 380, 50)
 
 
 def along_tunnel(

@@ -110,12 +110,19 @@ def _errors(placed: pd.DataFrame, where: str, target: str, along: str) -> Figure
     error, lower, upper = (
         rounds[column] - rounds["predicted"] for column in ("measured", "lower", "upper")
     )
-    held = error.between(lower, upper)
+    is_within = error.between(lower, upper)
     traces = [
         band(x, lower, upper, "90% interval"),
         line(x.iloc[[0, -1]], [0, 0], colour=GREY, width=1),
-        points(x[held], error[held], rounds.index[held], "within it"),
-        points(x[~held], error[~held], rounds.index[~held], "outside it", color=ORANGE, size=9),
+        points(x[is_within], error[is_within], rounds.index[is_within], "within it"),
+        points(
+            x[~is_within],
+            error[~is_within],
+            rounds.index[~is_within],
+            "outside it",
+            color=ORANGE,
+            size=9,
+        ),
     ]
     return Figure(
         f"Errors along the tunnel{where}",

@@ -56,9 +56,7 @@ def history_section(versions: Sequence[Version], target: str, problem: Problem) 
             "Champions on new campaigns",
             "Each campaign as the champion of its day predicted it, before learning from it.",
             live[::-1].rename(columns=headings),
-        )
-        if len(live)
-        else None,
+        ),
         Table(
             "Versions",
             "Each version's held-out scores and the gate's decision, the latest first.",
@@ -70,7 +68,7 @@ def history_section(versions: Sequence[Version], target: str, problem: Problem) 
 
 def _by_version(
     held_out: pd.DataFrame, live: pd.DataFrame, error: str, headings: dict[str, str]
-) -> Figure:
+) -> Figure | None:
     def panel(column: str, heading: str, scale: int, has_legend: bool) -> Panel:
         traces = [
             line(held_out["version"], scale * held_out[column], "held out" if has_legend else "")

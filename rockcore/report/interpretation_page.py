@@ -203,16 +203,16 @@ def _by_round(rounds: pd.DataFrame) -> Figure | None:
     )
 
 
-def _changes(logs: Interpreter) -> Table | None:
+def _changes(logs: Interpreter) -> Table:
     rows = with_round_names(logs.rounds_table()).query("change != ''")[::-1]
     rows = rows[["site", "round", "chainage_m", "change"]].rename(
         columns={"change": "the rock becomes"}
     )
     how = "The first round in each new rock, the latest first."
-    return Table("Changes of rock", how, _for_reading(rows), shown=10) if len(rows) else None
+    return Table("Changes of rock", how, _for_reading(rows), shown=10)
 
 
-def _zones(logs: Interpreter) -> Table | None:
+def _zones(logs: Interpreter) -> Table:
     rows = logs.zones_table().assign(order=logs.holes["order"].to_numpy()[logs.zones["hole"]])
     rows = rows.sort_values(["order", "holes"], ascending=False, kind="stable")
     rows = rows[[*HOLE, "kind", "from_m", "to_m", "contrast", "holes"]].round(2)
@@ -220,10 +220,10 @@ def _zones(logs: Interpreter) -> Table | None:
         "The latest round first. Contrast is with the rock around, in the kind's index; "
         "holes is how many neighbouring holes share the zone."
     )
-    return Table("Zones in each hole", how, _for_reading(rows), shown=25) if len(rows) else None
+    return Table("Zones in each hole", how, _for_reading(rows), shown=25)
 
 
-def _left_out(logs: Interpreter, refused: list[str]) -> list[Table | None]:
+def _left_out(logs: Interpreter, refused: list[str]) -> list[Table]:
     lost = lost_holes(logs.troubled_samples)
     files = pd.DataFrame({"why": refused})
     return [
@@ -232,12 +232,8 @@ def _left_out(logs: Interpreter, refused: list[str]) -> list[Table | None]:
             "These are drawn nowhere.",
             _for_reading(lost),
             shown=200,
-        )
-        if len(lost)
-        else None,
-        Table("Files that were refused", "Their holes are drawn nowhere.", files, shown=200)
-        if refused
-        else None,
+        ),
+        Table("Files that were refused", "Their holes are drawn nowhere.", files, shown=200),
     ]
 
 

@@ -12,10 +12,12 @@ from rockcore.report.blocks import (
     BLUE,
     GREY,
     ORANGE,
+    Block,
     Figure,
     Panel,
     Section,
     Table,
+    axes,
     axis,
     boxes,
     heatmap,
@@ -26,7 +28,7 @@ from rockcore.report.blocks import (
     ranked,
     side_by_side,
     thinned,
-)  # fmt: skip
+)
 from rockcore.report.classes import class_score_views
 from rockcore.report.metrics import metric_heading, metric_names, problem_of
 from rockcore.report.text import describe_scores
@@ -75,10 +77,8 @@ def models_section(summary: RunSummary, tables: Mapping[str, pd.DataFrame]) -> S
         Table(
             "Scores by rock type",
             "On held-out rows. With few rows or groups, a rock's figures are rough.",
-            tables["rock_types"].rename(columns=score_headings),
-        )
-        if "rock_types" in tables
-        else None,
+            tables.get("rock_types", pd.DataFrame()).rename(columns=score_headings),
+        ),
         *(
             _boxplots(tables["scores"], families, name, names[name], headings[name])
             for name in (error, problem.skill_name)
@@ -89,31 +89,23 @@ def models_section(summary: RunSummary, tables: Mapping[str, pd.DataFrame]) -> S
         *_tests(tables["pairwise"], families, names[error]),
         _loss_curves(tables["curves"]),
         _searches(tables["final_trials"], error, f"inner {headings[error]}"),
-        Table(
-            "Chosen settings",
-            "What each family settled on, using all rows.",
-            settings,
-        )
-        if len(settings)
-        else None,
+        Table("Chosen settings", "What each family settled on, using all rows.", settings),
         Table(
             "Scores on the validation file",
             "These rows played no part in any fit or choice.",
-            tables["validation"].rename(columns=headings),
-        )
-        if "validation" in tables
-        else None,
+            tables.get("validation", pd.DataFrame()).rename(columns=headings),
+        ),
     ]
     return Section("Models", blocks, describe_scores(summary))
 
 
-def _number_views(summary: RunSummary, tables: Mapping[str, pd.DataFrame]) -> list[Figure]:
+def _number_views(summary: RunSummary, tables: Mapping[str, pd.DataFrame]) -> list[Block]:
     target, families = summary.target, tables["leaderboard"]["family"].tolist()
     predictions = tables["predictions"].dropna(subset="predicted")
     what = "Each row is predicted by models that never saw its group"
     if "censored" in predictions:
         what += ", and a censored one is drawn at its limit"
-    views = [
+    views: list[Block] = [
         _fit("Predicted against measured", what, predictions, target),
         _relative_errors(predictions, families),
         _fits_by_family(predictions, families, target),
@@ -163,10 +155,7 @@ def _fit_traces(rows: pd.DataFrame, column: str, **marker: Any) -> list[dict[str
 
 def _fit(title: str, what: str, rows: pd.DataFrame, target: str) -> Figure:
     rows, note = thinned(rows)
-    layout = {
-        "xaxis": axis(f"measured {label(target)}"),
-        "yaxis": axis(f"predicted {label(target)}"),
-    }
+    layout = axes(f"measured {label(target)}", f"predicted {label(target)}")
     how = f"{what}; points above the dashed line are overestimates.{note}"
     return Figure(title, how, _fit_traces(rows, "predicted"), layout, 380, is_half=True)
 
@@ -175,7 +164,7 @@ def _column(family: str) -> str:
     return "predicted" if family == "blend" else f"by_{family}"
 
 
-def _fits_by_family(predictions: pd.DataFrame, families: list[str], target: str) -> Figure:
+def _fits_by_family(predictions: pd.DataFrame, families: list[str], target: str) -> Figure | None:
     rows, note = thinned(predictions, 400)
     panels = [
         Panel(
@@ -292,7 +281,7 @@ def _loss_curves(curves: pd.DataFrame) -> Figure | None:
             Panel(traces, axis(f"{family}: step"), axis("MSE, scaled target", rangemode="tozero"))
         )
     how = "Training is stopped where the validation error ceases to fall."
-    return side_by_side("Loss curves", how, panels, 4, 200) if panels else None
+    return side_by_side("Loss curves", how, panels, 4, 200)
 
 
 def _searches(trials: pd.DataFrame, error: str, heading: str) -> Figure | None:
@@ -311,4 +300,4 @@ def _searches(trials: pd.DataFrame, error: str, heading: str) -> Figure | None:
         for family, rows in searched
     ]
     how = "Each point is a trial of settings, and the line is the best so far."
-    return side_by_side("Search history", how, panels, 4, 200) if panels else None
+    return side_by_side("Search history", how, panels, 4, 200)

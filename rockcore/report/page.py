@@ -14,7 +14,7 @@ from jinja2 import Environment, PackageLoader
 from rockcore.common.formatting import figure, percent
 from rockcore.common.write import as_csv
 from rockcore.report.blocks import Figure, Section, Table, Tunnel
-from rockcore.report.version_status import Standing
+from rockcore.report.version_status import VersionStatus
 
 _LONGEST_CELL = 1_000
 # Users' text is escaped, so only the template can write these.
@@ -67,7 +67,7 @@ def _script_json(value: Any) -> str:
     return json.dumps(value, separators=(",", ":")).replace("<", "\\u003c")
 
 
-def with_standing(page: bytes, standing: Standing) -> bytes | None:
+def with_standing(page: bytes, standing: VersionStatus) -> bytes | None:
     """Return a version's page with its verdict replaced, or None if an old release drew it."""
     before, found, rest = page.partition(_STANDING_STARTS)
     if not found:

@@ -22,13 +22,13 @@ from rockcore.report.models import models_section
 from rockcore.report.page import render
 from rockcore.report.sensitivity import sensitivity_section
 from rockcore.report.text import describe_changes, describe_data, is_about_ranking
-from rockcore.report.version_status import Standing
+from rockcore.report.version_status import VersionStatus
 from rockcore.study.history import Version
 from rockcore.study.runs import Run
 from rockcore.study.summary import RunSummary
 
 
-def run_page(name: str, versions: Sequence[Version], run: Run, standing: Standing) -> bytes:
+def run_page(name: str, versions: Sequence[Version], run: Run, standing: VersionStatus) -> bytes:
     """Draw the page of the last of `versions`, which `run` made and which has that `standing`."""
     version, summary, tables = versions[-1], run.summary, run.tables()
     opening = first_screen(summary, version, tables["predictions"], tables["importance"])

@@ -24,7 +24,7 @@ from rockcore.report.blocks import (
     ranked,
     shortened,
     side_by_side,
-)  # fmt: skip
+)
 from rockcore.report.classes import class_effects, class_responses
 from rockcore.report.metrics import metric_heading
 
@@ -84,9 +84,7 @@ def sensitivity_section(
             "Contributions by family",
             "Partial-derivative contributions in %; trust those that the families agree on.",
             by_family.round(1).reset_index(),
-        )
-        if len(by_family)
-        else None,
+        ),
     ]
     return Section("Sensitivity", blocks)
 
@@ -195,7 +193,7 @@ def _responses(response: pd.DataFrame, target: str) -> Figure | None:
         for at, (name, rows) in enumerate(response.groupby("input", sort=False))
     ]
     how = "The mean prediction as one input is varied; the band holds eight in ten of the rows."
-    return side_by_side("Response curves", how, panels, 4, 220) if panels else None
+    return side_by_side("Response curves", how, panels, 4, 220)
 
 
 def _by_level(name: str, rows: pd.DataFrame, target: str) -> Figure:

@@ -53,9 +53,9 @@ def describe_scores(summary: RunSummary) -> list[str]:
     error, label, skill = problem.error_name, problem.error_label, problem.skill_name
     main = protocols.get("ahead") or protocols["grouped"]
     rows = "rows ahead of the face" if "ahead" in protocols else "held-out rows"
-    held = f"The 90% {problem.bounds_label} held for {percent(main['coverage'])} of the {rows}"
+    covered = f"The 90% {problem.bounds_label} held for {percent(main['coverage'])}"
     size = f", with {main['set_size']:.1f} classes on average" if "set_size" in main else ""
-    sentences = [summary.ties, f"{held}{size}."]
+    sentences = [summary.ties, f"{covered} of the {rows}{size}."]
     rocks = [rock for rock in summary.rock_types or [] if rock["coverage"] is not None]
     if len(rocks) > 1:
         shares = (

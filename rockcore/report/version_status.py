@@ -11,7 +11,7 @@ _MOST_HOLDS = 5
 
 
 @dataclass(frozen=True)
-class Standing:
+class VersionStatus:
     """Whether to use a version, and what has happened since it was made.
 
     Attributes
@@ -33,7 +33,7 @@ class Standing:
     @classmethod
     def of(
         cls, history: History, number: int, catalog: Catalog, learned_from: Collection[str]
-    ) -> "Standing":
+    ) -> "VersionStatus":
         """Describe version `number`, which was trained on the campaigns `learned_from`."""
         is_champion, latest = number == history.champion, history.versions[-1]
         withdrawn = [name for name, state in catalog.campaigns.items() if state.withdrawn]

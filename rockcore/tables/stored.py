@@ -1,7 +1,7 @@
 """A table's current rows, from the parts that the catalog lists."""
 
 from collections.abc import Iterator
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import pandas as pd
 import pyarrow as pa
@@ -23,12 +23,17 @@ PREDICTED_CLASS = "predicted_class"  # as it is stored; it is read as part of `p
 FORECAST = ["study", "version", "time", "table", "target"]
 
 
-class KeptJoin(NamedTuple):
-    """The logs within a scope, as they were joined when the catalog had `length` events."""
+@dataclass
+class KeptJoin:
+    """The logs as a check joined them to their records, so that its run need not join them again.
+
+    The join is of the files in `scope`, when the catalog had `length` events. It is large, so
+    `joined` becomes None once the run has taken it. It is None too if the check made no join.
+    """
 
     length: int
     scope: Scope
-    joined: Joined
+    joined: Joined | None
 
 
 class Tables:
@@ -75,15 +80,15 @@ class Tables:
         rows = merge.merge(records, built_in=False).rename(columns={schema.ROW: schema.ROW_ID})
         return rows[[*own_columns(rows), *schema.PROVENANCE]]
 
-    def joins(self) -> list[KeptJoin]:
-        """List the join of the logs, if one was made."""
-        joined = vars(self.built_in).get("joined")
-        return [KeptJoin(self.catalog.length, self.scope, joined)] if joined else []
+    def keep_join(self) -> KeptJoin:
+        """Return the join of the logs for later use, without making one."""
+        return KeptJoin(self.catalog.length, self.scope, vars(self.built_in).get("joined"))
 
-    def reuse(self, kept: KeptJoin) -> None:
-        """Take a join that was made earlier, if it is of these very records."""
-        if (kept.length, kept.scope) == (self.catalog.length, self.scope):
+    def take_join(self, kept: KeptJoin) -> None:
+        """Take a kept join over, or drop it if it is not of these very records."""
+        if kept.joined and (kept.length, kept.scope) == (self.catalog.length, self.scope):
             self.built_in.joined = kept.joined
+        kept.joined = None
 
     def _replaced(self) -> Iterator[pd.DataFrame]:
         """Yield all that was read and does not count: revised, overruled or withdrawn."""

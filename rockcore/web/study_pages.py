@@ -12,7 +12,7 @@ from rockcore.common.errors import BadInput
 from rockcore.flows.wording import for_form
 from rockcore.pipeline.predict.versions import as_trained
 from rockcore.report.first_screen import first_screen
-from rockcore.report.version_status import Standing, warning_on
+from rockcore.report.version_status import VersionStatus, warning_on
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
 from rockcore.web import uploads, what_if
@@ -72,7 +72,7 @@ def study(
         422 if "error" in answer else 200,
         **shown,
         **answer,
-        standing=Standing.of(history, version, Catalog(site.store), shown["campaigns"]),
+        standing=VersionStatus.of(history, version, Catalog(site.store), shown["campaigns"]),
         warning=warning_on(history, version),
         history=history,
         decisions=history.decisions[::-1][:_MOST_ROWS_OF_HISTORY],

@@ -74,7 +74,7 @@ def proposal(
         arrivals = [read(runner, None, each) for each in list_arrivals(store, request.delivery)]
     columns = _columns_by_table(Catalog(store), arrivals)
     try:
-        return check_study(store, request.study, arrivals)._replace(joins=[]), columns
+        return check_study(store, request.study, arrivals)._replace(join=None), columns
     except BadInput as refusal:
         return refusal, columns
 

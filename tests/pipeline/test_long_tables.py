@@ -4,7 +4,6 @@ import pandas as pd
 import pytest
 
 from rockcore import Project
-from rockcore.analysis.results import Results
 from rockcore.models.regressors.gaussian_process import GaussianProcessRegressor
 from rockcore.pipeline.ingest.run import land
 from rockcore.pipeline.predict.current_rows import measured_rows
@@ -25,7 +24,7 @@ def test_fitting_split_by_split_and_in_blocks_changes_no_number(tmp_path, monkey
     write_campaign(tmp_path / "tunnel", 1, 24, holes_per_round=5, samples_per_hole=12)
     monkeypatch.setattr("rockcore.study.blocks._ROWS_A_BLOCK", 1)
     monkeypatch.setattr(
-        "rockcore.pipeline.train.describe_sources.dataset_quality", lambda *_: (Results({}, {}), {})
+        "rockcore.pipeline.train.describe_sources.dataset_quality", lambda *_: ({}, {})
     )  # slow, and the same in both
     monkeypatch.setattr("rockcore.study.cross_validation._MOST_CELLS_KEPT", 0)
     monkeypatch.setattr(GaussianProcessRegressor, "most_rows", 110)  # so only the final fit fails
@@ -98,14 +97,14 @@ def test_a_run_takes_the_join_of_its_check_unless_more_has_landed(project, is_ov
     write_campaign("later", 13, 2, **size)
     project.ingest("first")
     study = Study(name="charge", table="df", target="explosives_kg")
-    study, *_, joins = check_study(project.store, study, [])
-    (kept,) = joins
+    study, *_, join = check_study(project.store, study, [])
+    joined = join.joined
     if is_overtaken:
         project.ingest("later")
     definition = define(project.store, study, [])
-    selection = select_rows(project.store, "charge", definition, joins)
-    assert not joins
-    assert (selection.tables.built_in.joined is kept.joined) != is_overtaken
+    selection = select_rows(project.store, "charge", definition, join)
+    assert join.joined is None
+    assert (selection.tables.built_in.joined is joined) != is_overtaken
     assert selection.rows.equals(select_rows(project.store, "charge", definition).rows)
 
 
@@ -114,7 +113,7 @@ def test_the_join_of_files_before_they_land_gives_the_rows_that_they_then_have(p
     request = TrainRequest.of("first", table="df", target="explosives_kg", name="charge")
     checked = check_request(runner := LocalRunner(1), project.store, request)
     landed = [land(runner, project.store, arrival)[0] for arrival in checked.arrivals]
-    definition, (kept,) = define(project.store, checked.study, landed), checked.joins
-    selection = select_rows(project.store, "charge", definition, checked.joins)
-    assert selection.tables.built_in.joined is kept.joined
+    definition, joined = define(project.store, checked.study, landed), checked.join.joined
+    selection = select_rows(project.store, "charge", definition, checked.join)
+    assert selection.tables.built_in.joined is joined
     assert selection.rows.equals(select_rows(project.store, "charge", definition).rows)

@@ -39,15 +39,13 @@ class CheckedStudy(NamedTuple):
         The user's study, with its table and sites filled in.
     roles, rows, groups
         The part that each column will play, and how many rows and groups there are.
-    joins
-        The logs as the check joined them to their records, so that the run need not do it again.
     """
 
     study: Study
     roles: Roles
     rows: int
     groups: int
-    joins: list[KeptJoin]
+    join: KeptJoin | None
 
 
 def check_study(store: Store, study: Study, arrivals: list[Arrival]) -> CheckedStudy:
@@ -99,7 +97,7 @@ def _tried(catalog: Catalog, study: Study, landed: list[Landed]) -> CheckedStudy
     if study.validation:
         conventions = conventions_of(catalog, study.table, rows)
         validation_rows(study.validation, validation_file(study.validation), roles, conventions)
-    return CheckedStudy(study, roles, len(groups), groups.nunique(), tables.joins())
+    return CheckedStudy(study, roles, len(groups), groups.nunique(), tables.keep_join())
 
 
 def _with_table(tables: Tables, study: Study, landed: list[Landed]) -> Study:

@@ -4,8 +4,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from rockcore.analysis.datasets import dataset_quality, with_forests
-from rockcore.analysis.results import Results
+from rockcore.analysis.datasets import dataset_quality, forest_tables
 from rockcore.common import schema
 from rockcore.drilling.examples import TRACE_COLUMNS, some_logs
 from rockcore.drilling.quality import ForestRows
@@ -18,9 +17,9 @@ from rockcore.study.snapshot import GROUP, Snapshot
 
 
 class Sources(NamedTuple):
-    """Tables that describe a run's sources, and a few rows of each dataset, for a worker."""
+    """Tables that describe a run's sources, and a sample of each dataset to fit a forest to."""
 
-    results: Results
+    tables: dict[str, pd.DataFrame]
     drawn: dict[str, ForestRows]
 
 
@@ -28,29 +27,28 @@ def describe_sources(plan: Plan, selection: Selection, screened: Screened) -> So
     """Describe the tables that a run's rows came from, while they are still read and joined."""
     study, tables, snapshot = plan.study, selection.tables, screened.snapshot
     if not (snapshot and plan.datasets) or plan.is_done:
-        return Sources(Results({}, {}), {})
+        return Sources({}, {})
     rejected = tables.read(schema.REJECTED)
-    results = Results(
-        {}, {schema.REJECTED: rejected[rejected[schema.CAMPAIGN].isin(plan.campaigns)]}
-    )
+    described = {schema.REJECTED: rejected[rejected[schema.CAMPAIGN].isin(plan.campaigns)]}
     drawn: dict[str, ForestRows] = {}
     if study.table in schema.DATASETS and not snapshot.roles.classes:
         quality, drawn = dataset_quality(_datasets(selection, snapshot), snapshot.roles.target)
-        results.update(quality)
+        described |= quality
     if study.table in schema.BUILT_IN:
         sites = snapshot.rows.get("site", pd.Series([""])).unique()
         cores, samples = tables.read("cores"), tables.read("samples").filter(TRACE_COLUMNS)
         cores, samples = (rows[rows["site"].isin(sites)] for rows in (cores, samples))
-        results.tables |= {
+        described |= {
             "cores": cores[place_columns("cores", cores) + list(cores.filter(["ucs_mpa"]))],
             "traces": some_logs(samples, cores),
         }
-    return Sources(results, drawn)
+    return Sources(described, drawn)
 
 
 def save_sources(plan: Plan, failed: dict[str, str], sources: Sources) -> Saved:
     """Complete the description of a run's sources, and store its tables."""
-    return Saved.of(plan.run(failed), with_forests(*sources))
+    forests = forest_tables(sources.tables["quality"], sources.drawn) if sources.drawn else {}
+    return Saved({}, plan.run(failed).put_tables(sources.tables | forests))
 
 
 def _datasets(selection: Selection, snapshot: Snapshot) -> dict[str, pd.DataFrame]:

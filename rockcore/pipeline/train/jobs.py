@@ -44,7 +44,7 @@ class Dataset:
 
     @property
     def snapshot_to_explain(self) -> Snapshot:
-        """The same, with the rows' labels."""
+        """`snapshot_to_fit`, with the rows' labels."""
         return self._load(lambda roles, names: [*roles.fitted_columns(names), LABEL], compact=True)
 
     @property
@@ -115,7 +115,7 @@ class SplitJob:
 
 @dataclass(frozen=True)
 class Plan:
-    """A run, worked out.
+    """What a run is to do: its snapshots, the fits that it needs, and the `blocks` to score.
 
     Attributes
     ----------

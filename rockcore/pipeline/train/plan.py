@@ -34,12 +34,9 @@ from rockcore.tables.stored import KeptJoin, Tables
 
 
 def select_rows(
-    store: Store, name: str, new_definition: str | None = None, joins: list[KeptJoin] | None = None
+    store: Store, name: str, new_definition: str | None = None, join: KeptJoin | None = None
 ) -> Selection:
-    """Take a study's rows: for a new definition or, in a retrain, for its current one.
-
-    `joins` is emptied, and one that still holds is not made again.
-    """
+    """Take a study's rows: for a new definition or, in a retrain, for its current one."""
     catalog, history = Catalog(store), History(store, name)
     key = new_definition or history.latest("definition")
     definition = Definition.load(store, key)
@@ -48,8 +45,8 @@ def select_rows(
     if by_name := bool(new_definition and scope.origin):
         scope = replace(scope, since=catalog.length)
     tables = Tables(catalog, scope)
-    while joins:
-        tables.reuse(joins.pop())
+    if join:
+        tables.take_join(join)
     terms = None if by_name else _latest_terms(history, study)
     # A study that is started again keeps only the names and units that its users know.
     headings = terms.headings if terms else None
@@ -134,7 +131,10 @@ def _latest_terms(history: History, study: Study) -> Terms | None:
 
 
 def _compared(tables: Tables, study: Study, snapshot: Snapshot) -> Iterator[tuple[Study, Snapshot]]:
-    """All datasets hold out the same stretches only if they have the same holes."""
+    """Yield the study and snapshot of each other dataset that the study is compared on.
+
+    Each is cut to the study's own holes, so that all hold out the same stretches.
+    """
     if snapshot.roles.classes:  # the comparison is of errors in a number
         return
     for table in (name for name in study.compare if name != study.table):
@@ -171,7 +171,7 @@ def _fits(dataset: Dataset, snapshot: Snapshot, splits: list[Split]) -> Iterator
 
 
 def _campaigns(snapshot: Snapshot, tables: Tables, held: dict[str, str]) -> list[str]:
-    """Those of the rows, and of any record that may have been joined to them."""
+    """List the campaigns of a snapshot's rows, and of any record that may be joined to them."""
     joined = set()
     if snapshot.roles.table in schema.BUILT_IN:
         sites = ["", *snapshot.rows.get("site", pd.Series()).unique()]

@@ -36,13 +36,12 @@ class CheckedRequest:
     """A study that its rows can answer, and its files as they were read.
 
     It `is_done` if the study's latest version is the result of this very request.
-    `joins` has the logs as the check joined them, until the run takes them.
     """
 
     study: Study
     arrivals: list[Arrival]
     is_done: bool
-    joins: list[KeptJoin]
+    join: KeptJoin | None
 
 
 def check_request(runner: Runner, store: Store, request: TrainRequest) -> CheckedRequest:
@@ -53,9 +52,7 @@ def check_request(runner: Runner, store: Store, request: TrainRequest) -> Checke
         arrivals = [read(runner, None, arrival) for arrival in listed]
     title = f"check the request for {request.study.name}"
     found = runner.run(step(title, check_study, store, request.study, arrivals))
-    return CheckedRequest(
-        found.study, arrivals, _is_done(store, found.study, arrivals), found.joins
-    )
+    return CheckedRequest(found.study, arrivals, _is_done(store, found.study, arrivals), found.join)
 
 
 def train(runner: Runner, store: Store, request: CheckedRequest) -> TrainResult:
@@ -73,7 +70,7 @@ def train(runner: Runner, store: Store, request: CheckedRequest) -> TrainResult:
     else:
         landed = [files for files, _ in landings]
         definition = runner.run(step(f"define {study.name}", define, store, study, landed))
-        result = _run_study(runner, store, study.name, definition, request.joins)
+        result = _run_study(runner, store, study.name, definition, request.join)
     return replace(result, ingested=[landing for _, landing in landings])
 
 
@@ -115,7 +112,7 @@ def _run_study(
     store: Store,
     name: str,
     new_definition: str | None = None,
-    joins: list[KeptJoin] | None = None,
+    join: KeptJoin | None = None,
 ) -> TrainResult:
     # A bad or idle request need not wait for these.
     from rockcore.pipeline.train.describe_sources import describe_sources
@@ -124,7 +121,7 @@ def _run_study(
     from rockcore.pipeline.train.screen import screen
 
     title = f"take the rows of {name}"
-    rows = runner.run(step(title, select_rows, store, name, new_definition, joins))
+    rows = runner.run(step(title, select_rows, store, name, new_definition, join))
     screened = runner.run(step(f"screen the new campaigns of {name}", screen, rows))
     for hold in screened.new_holds:
         runner.notify(hold)

@@ -5,7 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rockcore.common.errors import Damaged
-from rockcore.report.version_status import Standing
+from rockcore.report.version_status import VersionStatus
 from rockcore.store.catalog import Catalog
 from rockcore.store.disk import Unwritable
 from rockcore.store.objects import Store
@@ -71,7 +71,7 @@ def _updated(history: History, version: int, stored: bytes) -> bytes:
     from rockcore.report.page import with_standing
 
     run = history.run_of(history.version(version))
-    standing = Standing.of(history, version, Catalog(history.store), run.summary.campaigns)
+    standing = VersionStatus.of(history, version, Catalog(history.store), run.summary.campaigns)
     if page := with_standing(stored, standing):
         return page
     from rockcore.report.run_page import run_page  # a stored page opens without its libraries

@@ -66,8 +66,10 @@ def run(snapshot: Snapshot) -> tuple[Results, Incumbent]:
 def first_losses(snapshot: Snapshot) -> np.ndarray:
     outcomes = outcomes_of(snapshot, [Split("repeat", number) for number in range(FOLDS)])
     losses = np.full(len(snapshot.y), np.nan)
-    for held in (each.held for each in score_splits(snapshot, STUDY, outcomes)):
-        losses[held.rows] = snapshot.problem.loss(snapshot.y[held.rows], held.predicted[BLEND])
+    for held_out in (each.held_out for each in score_splits(snapshot, STUDY, outcomes)):
+        losses[held_out.rows] = snapshot.problem.loss(
+            snapshot.y[held_out.rows], held_out.predicted[BLEND]
+        )
     return losses
 
 

@@ -42,9 +42,9 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
     def backtests_with(rule: str | None) -> list[Backtest[BaseForecaster]]:
         backtests: list[Backtest[BaseForecaster]] = []
         for split in ahead:
-            records, held = _records(snapshot, split), np.zeros(len(final.y), np.bool_)
-            held[split.held.rows] = True
-            backtests.append((fit(records.without(held), backtests, rule), records, held))
+            records, held_out = _records(snapshot, split), np.zeros(len(final.y), np.bool_)
+            held_out[split.held_out.rows] = True
+            backtests.append((fit(records.without(held_out), backtests, rule), records, held_out))
         return backtests
 
     forecaster = fit(final, backtests := backtests_with(None))
@@ -54,7 +54,7 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
         replace(
             split,
             from_inputs=None,
-            held=split.held.with_forecast(fitted.forecast(records, CONFIDENCE)),
+            held_out=split.held_out.with_forecast(fitted.forecast(records, CONFIDENCE)),
         )
         for split, (fitted, records, _) in zip(ahead, backtests, strict=True)
     ]
@@ -67,16 +67,16 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
     return Ahead([*others, *ahead], past, Results(summary, tables))
 
 
-def beats_ahead_p(snapshot: Snapshot, held: HeldOut, rival: str) -> float:
+def beats_ahead_p(snapshot: Snapshot, held_out: HeldOut, rival: str) -> float:
     """Return the chance of beating a rival by as much ahead of the face, were they equally good.
 
     Neighbouring rounds err together, so they are compared in stretches.
     """
-    problem, y = snapshot.problem, snapshot.y[held.rows]
-    rounds = np.unique(snapshot.timeline.round_of_row[held.rows], return_inverse=True)[1]
+    problem, y = snapshot.problem, snapshot.y[held_out.rows]
+    rounds = np.unique(snapshot.timeline.round_of_row[held_out.rows], return_inverse=True)[1]
     stretches = rounds * min(_BLOCKS, rounds.max() + 1) // (rounds.max() + 1)
     ours, theirs = (
-        np.sqrt(np.bincount(stretches, problem.loss(y, held.predicted[name])))
+        np.sqrt(np.bincount(stretches, problem.loss(y, held_out.predicted[name])))
         for name in (BLEND, rival)
     )
     return comparison.paired_p(theirs - ours)
@@ -88,31 +88,34 @@ def _records(snapshot: Snapshot, split: Scored) -> Records:
 
 
 def _by_rule(split: Scored, rule: str) -> Scored:
-    held = split.held
-    shift: Floats = held.predicted[rule] - held.predicted[BLEND]
-    bounds = held.bounds + shift[:, None] if shift.ndim == 1 else held.bounds
-    predicted = held.predicted | {BLEND: held.predicted[rule]}
-    return replace(split, held=replace(held, predicted=predicted, bounds=bounds))
+    held_out = split.held_out
+    shift: Floats = held_out.predicted[rule] - held_out.predicted[BLEND]
+    bounds = held_out.bounds + shift[:, None] if shift.ndim == 1 else held_out.bounds
+    predicted = held_out.predicted | {BLEND: held_out.predicted[rule]}
+    return replace(split, held_out=replace(held_out, predicted=predicted, bounds=bounds))
 
 
 def _scores_by_age(snapshot: Snapshot, backtests: list[Backtest[BaseForecaster]]) -> pd.DataFrame:
     """Score the same rows ahead again and again, each time knowing less of the latest rounds."""
     problem, table, rows = snapshot.problem, [], snapshot.timeline.thinned(_MOST_ROWS_BY_AGE)
-    backtests = [(fitted, records.of_rows(rows), held[rows]) for fitted, records, held in backtests]
-    y = np.concatenate([snapshot.y[rows][held] for *_, held in backtests])
+    backtests = [
+        (fitted, records.of_rows(rows), held_out[rows]) for fitted, records, held_out in backtests
+    ]
+    y = np.concatenate([snapshot.y[rows][held_out] for *_, held_out in backtests])
     longest = np.bincount(snapshot.timeline.sequence).max()
     for age in (age for age in AGES if age == 1 or age <= longest / 2):
         forecasts = [
-            (forecaster.forecast(records, CONFIDENCE, lag=age), held)
-            for forecaster, records, held in backtests
+            (forecaster.forecast(records, CONFIDENCE, lag=age), held_out)
+            for forecaster, records, held_out in backtests
         ]
         row: dict[str, float] = {"age_rounds": age}
         for rule in ("", *forecasts[0][0].rules):
             predicted = [
-                forecast.rules.get(rule, forecast.predicted)[held] for forecast, held in forecasts
+                forecast.rules.get(rule, forecast.predicted)[held_out]
+                for forecast, held_out in forecasts
             ]
             name = f"{problem.error_name}_of_{rule}" if rule else problem.error_name
             row[name] = problem.error(problem.loss(y, np.concatenate(predicted)))
-        bounds = np.concatenate([forecast.bounds[held] for forecast, held in forecasts])
+        bounds = np.concatenate([forecast.bounds[held_out] for forecast, held_out in forecasts])
         table.append(row | problem.bounds_metrics(y, bounds, CONFIDENCE))
     return pd.DataFrame(table)

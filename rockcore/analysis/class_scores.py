@@ -14,20 +14,20 @@ _BINS = 10
 _LEAST_COVERAGE = 0.6
 
 
-def score_classes(snapshot: Snapshot, held: HeldOut) -> Results:
+def score_classes(snapshot: Snapshot, held_out: HeldOut) -> Results:
     """Return the tables `classes`, `confusion`, `calibration` and `set_sizes`, and cautions.
 
-    They are of the `held` predictions of all the repeats, and are empty for a number.
+    They are of the `held_out` predictions of all the repeats, and are empty for a number.
     """
     if not (classes := snapshot.roles.classes):
         return Results({}, {})
     codes, count = snapshot.y.astype(np.int64), len(classes)
-    y, predicted = codes[held.rows], held.predicted[BLEND]
+    y, predicted = codes[held_out.rows], held_out.predicted[BLEND]
     # A row counts once, however many repeats held it out.
-    weights = 1 / np.bincount(held.rows)[held.rows]
+    weights = 1 / np.bincount(held_out.rows)[held_out.rows]
     confusion = np.bincount(y * count + predicted.argmax(axis=1), weights, count**2)
     confusion = confusion.reshape(count, count)
-    covered = snapshot.problem.covered(snapshot.y[held.rows], held.bounds)
+    covered = snapshot.problem.covered(snapshot.y[held_out.rows], held_out.bounds)
     table = pd.DataFrame(
         {
             "class": classes,
@@ -38,7 +38,7 @@ def score_classes(snapshot: Snapshot, held: HeldOut) -> Results:
             "coverage": _share(np.bincount(y, weights * covered, count), confusion.sum(axis=1)),
         }
     )
-    sizes = pd.DataFrame({"classes": held.bounds.sum(axis=1), "covered": covered})
+    sizes = pd.DataFrame({"classes": held_out.bounds.sum(axis=1), "covered": covered})
     sizes = sizes.groupby("classes")["covered"].agg(share="size", coverage="mean").reset_index()
     tables = {
         "classes": table,

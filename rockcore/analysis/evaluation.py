@@ -38,16 +38,16 @@ _CLEAR_GAIN = 0.85
 
 def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
     """Return a run's headline, leaderboard, tests and tables of scores."""
-    held: dict[str, list[Scored]] = defaultdict(list)
+    by_kind: dict[str, list[Scored]] = defaultdict(list)
     rows: dict[str, list[dict[str, Any]]] = defaultdict(list)
     for split in splits:
-        held[split.kind].append(split)
+        by_kind[split.kind].append(split)
         for name, added in split.tables.items():
             rows[name] += added
 
     y, problem = snapshot.y, snapshot.problem
     metric = problem.error_name
-    scores = pd.DataFrame(held_out_scores(held["repeat"], y, problem) + rows.pop("scores"))
+    scores = pd.DataFrame(held_out_scores(by_kind["repeat"], y, problem) + rows.pop("scores"))
     held_out = scores[scores["rows"] == "held_out"]
     errors = held_out.pivot(index="repeat", columns="family", values=metric)
     errors = errors[errors.mean().sort_values(kind="stable").index]
@@ -55,22 +55,22 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
     leaderboard = leaderboard.assign(
         **{f"{metric}_sd": errors.std()},
         mean_rank=errors.rank(axis=1).mean(),
-        weight=pd.DataFrame([split.weights for split in held["repeat"]]).mean(),
+        weight=pd.DataFrame([split.weights for split in by_kind["repeat"]]).mean(),
     ).reset_index()
     pairs = comparison.pairwise(errors)
-    pooled = {kind: HeldOut.pooled(parts) for kind, parts in held.items()}
+    pooled = {kind: HeldOut.pooled(parts) for kind, parts in by_kind.items()}
     beats_mean_p = comparison.corrected_t_test((errors["mean"] - errors[BLEND]).to_numpy())[1]
     if ahead := pooled.get("ahead"):
         # The splits ahead of the face share no row, so they are scored as one.
-        held["ahead"] = [replace(held["ahead"][0], held=ahead)]
-        of_families = _family_means(pd.DataFrame(held_out_scores(held["ahead"], y, problem)))
+        by_kind["ahead"] = [replace(by_kind["ahead"][0], held_out=ahead)]
+        of_families = _family_means(pd.DataFrame(held_out_scores(by_kind["ahead"], y, problem)))
         leaderboard[f"{metric}_ahead"] = leaderboard["family"].map(of_families[metric])
         # The rounds ahead are few, so they must pass a test of their own only if the gain is slim.
         if of_families.at[BLEND, metric] > _CLEAR_GAIN * of_families.at["mean", metric]:
             beats_mean_p = max(beats_mean_p, beats_ahead_p(snapshot, ahead, "mean"))
     protocols = {
         "grouped" if kind == "repeat" else kind: _protocol_scores(parts, y, problem)
-        for kind, parts in held.items()
+        for kind, parts in by_kind.items()
     }
     grouped, main = protocols["grouped"], protocols[protocol := "ahead" if ahead else "grouped"]
     headline = Headline(metric, main[metric], main[f"{metric}_of_mean"], main["coverage"], protocol)
@@ -122,7 +122,7 @@ def _family_means(held_out: pd.DataFrame) -> pd.DataFrame:
 def _protocol_scores(splits: list[Scored], y: Floats, problem: Problem) -> dict[str, float]:
     """The blend's scores on one kind of split, taken just as the leaderboard takes them."""
     means = _family_means(pd.DataFrame(held_out_scores(splits, y, problem)))
-    held, metric = HeldOut.pooled(splits), problem.error_name
+    held_out, metric = HeldOut.pooled(splits), problem.error_name
     return {
         **{name: float(means.at[BLEND, name]) for name in problem.main_metrics},
         **{
@@ -130,7 +130,7 @@ def _protocol_scores(splits: list[Scored], y: Floats, problem: Problem) -> dict[
             for rule in ("mean", PREVIOUS, MOVING_AVERAGE)
             if rule in means.index
         },
-        **problem.bounds_metrics(y[held.rows], held.bounds, CONFIDENCE),
+        **problem.bounds_metrics(y[held_out.rows], held_out.bounds, CONFIDENCE),
     }
 
 
@@ -149,9 +149,9 @@ def _predictions(snapshot: Snapshot, pooled: dict[str, HeldOut]) -> pd.DataFrame
     return table
 
 
-def _cautions(grouped: dict[str, float], held: HeldOut, snapshot: Snapshot) -> list[str]:
+def _cautions(grouped: dict[str, float], held_out: HeldOut, snapshot: Snapshot) -> list[str]:
     problem, cautions = snapshot.problem, []
-    pooled = problem.error(problem.loss(snapshot.y[held.rows], held.predicted[BLEND]))
+    pooled = problem.error(problem.loss(snapshot.y[held_out.rows], held_out.predicted[BLEND]))
     # A mean of the repeats' errors flatters when a few groups are much worse than the rest.
     if pooled > 1.1 * grouped[problem.error_name] > 0:
         cautions.append(

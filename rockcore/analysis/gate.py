@@ -221,8 +221,8 @@ def _headline_losses(held_out: pd.DataFrame) -> Floats:
 
 
 def _first_folds(snapshot: Snapshot, seed: int) -> Ints:
-    held = [snapshot.sides(Split("repeat", number), seed)[1] for number in range(FOLDS)]
-    return np.argmax(held, axis=0)
+    held_out = [snapshot.sides(Split("repeat", number), seed)[1] for number in range(FOLDS)]
+    return np.argmax(held_out, axis=0)
 
 
 def _against_baseline(candidate: Candidate) -> str:

@@ -47,7 +47,7 @@ class HeldOut:
     @classmethod
     def pooled(cls, splits: list["Scored"]) -> "HeldOut":
         """Join the held-out rows of several splits, end to end."""
-        parts = [split.held for split in splits]
+        parts = [split.held_out for split in splits]
         predicted = {
             name: np.concatenate([part.predicted[name] for part in parts])
             for name in parts[0].predicted
@@ -87,7 +87,7 @@ class Scored:
 
     kind: str
     number: int
-    held: HeldOut
+    held_out: HeldOut
     weights: dict[str, float]
     tables: dict[str, Rows]
     from_inputs: FromInputs | None = None
@@ -98,7 +98,7 @@ def score_fold(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:
     split, problem = fold.split, fold.snapshot.problem
     parts = {
         part: np.array([getattr(outcome, part) for outcome in fits.values()])
-        for part in ("out_of_fold", "held", "trained", "probed", "masked")
+        for part in ("out_of_fold", "held_out", "trained", "probed", "masked")
     }
     masked = parts["masked"] if parts["masked"].size else None
     weights, intervals = blend_and_calibrate(
@@ -109,30 +109,30 @@ def score_fold(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:
     }
     blend = Outcome(**blended, trials=[], details={}, member=None)
     board = {**fits, BLEND: blend}
-    predicted = {name: outcome.held for name, outcome in board.items()}
+    predicted = {name: outcome.held_out for name, outcome in board.items()}
     tables = _repeat_rows(fold, board) | search_rows(split, fits) if split.kind == "repeat" else {}
     shares = dict(zip(fits, weights.tolist(), strict=True))
-    bounds = intervals.around(blend.held, fold.held_x, CONFIDENCE, fold.held_unknown)
-    held = HeldOut(fold.held, predicted, bounds)
+    bounds = intervals.around(blend.held_out, fold.held_out_x, CONFIDENCE, fold.held_out_unknown)
+    held_out = HeldOut(fold.held_out, predicted, bounds)
     if not fold.snapshot.roles.ordering:
-        return Scored(split.kind, split.number, held, shares, tables)
+        return Scored(split.kind, split.number, held_out, shares, tables)
 
     from_inputs = FromInputs(
-        np.concatenate([fold.trained, fold.held]),
-        np.concatenate([blend.out_of_fold, blend.held]),
+        np.concatenate([fold.trained, fold.held_out]),
+        np.concatenate([blend.out_of_fold, blend.held_out]),
         np.concatenate([intervals.around(blend.out_of_fold, fold.training.x, CONFIDENCE), bounds]),
     )
     if split.kind in ("ahead", "final"):
-        return Scored(split.kind, split.number, held, shares, tables, from_inputs)
+        return Scored(split.kind, split.number, held_out, shares, tables, from_inputs)
     records = from_inputs.as_records(fold.snapshot)
-    forecaster = problem.fit_forecaster(records.without(fold.held), rule="")
+    forecaster = problem.fit_forecaster(records.without(fold.held_out), rule="")
     forecast = forecaster.forecast(records, CONFIDENCE)
     if tables:
         rules = forecast.of_rows(fold.trained[fold.scored]).rules
         tables["scores"] += [
             _training_scores(fold, name, predicted) for name, predicted in rules.items()
         ]
-    return Scored(split.kind, split.number, held.with_forecast(forecast), shares, tables)
+    return Scored(split.kind, split.number, held_out.with_forecast(forecast), shares, tables)
 
 
 def _training_scores(fold: Fold, family: str, predicted: Floats) -> dict[str, Any]:
@@ -141,7 +141,7 @@ def _training_scores(fold: Fold, family: str, predicted: Floats) -> dict[str, An
 
 
 def _repeat_rows(fold: Fold, board: Mapping[str, Outcome]) -> dict[str, Rows]:
-    problem, held_y = fold.snapshot.problem, fold.snapshot.y[fold.held]
+    problem, held_out_y = fold.snapshot.problem, fold.snapshot.y[fold.held_out]
     scores: Rows = []
     sensitivity: Rows = []
     for name, outcome in board.items():
@@ -149,7 +149,8 @@ def _repeat_rows(fold: Fold, board: Mapping[str, Outcome]) -> dict[str, Rows]:
         scores.append(_training_scores(fold, name, outcome.trained))
         if name != "mean" and len(outcome.probed):
             sensitivity += [
-                place | row for row in probe_scores(fold.probes, outcome.probed, held_y, problem)
+                place | row
+                for row in probe_scores(fold.probes, outcome.probed, held_out_y, problem)
             ]
     return {"scores": scores, "sensitivity": sensitivity}
 
@@ -168,7 +169,7 @@ def held_out_scores(repeats: list[Scored], y: Floats, problem: Problem) -> Rows:
             if name == "mean" and "squared_correlation" in of_five:
                 of_five["squared_correlation"] = np.nan
             for repeat in repeats[start : start + FOLDS]:
-                scores = problem.metrics(y[repeat.held.rows], repeat.held.predicted[name])
+                scores = problem.metrics(y[repeat.held_out.rows], repeat.held_out.predicted[name])
                 scores |= {metric: of_five[metric] for metric in problem.pooled_metrics}
                 rows.append({"family": name, "repeat": repeat.number, "rows": "held_out", **scores})
     return rows
@@ -181,16 +182,16 @@ def summarise_scores(scores: pd.DataFrame) -> pd.DataFrame:
     return grouped.agg(mean="mean", sd="std", median="median").reset_index()
 
 
-def by_row(held: HeldOut, y: Floats, problem: Problem) -> pd.DataFrame:
+def by_row(held_out: HeldOut, y: Floats, problem: Problem) -> pd.DataFrame:
     """Return each row's mean held-out predictions and bounds, and the blend's mean loss."""
-    rows, mean = np.unique(held.rows), partial(mean_by, held.rows)
+    rows, mean = np.unique(held_out.rows), partial(mean_by, held_out.rows)
     columns = {
         **{
             f"by_{name}": problem.best_guess(mean(predicted))
-            for name, predicted in held.predicted.items()
+            for name, predicted in held_out.predicted.items()
             if name != BLEND
         },
-        **problem.columns(mean(held.predicted[BLEND]), mean(held.bounds)),
-        "squared_error": mean(problem.loss(y[held.rows], held.predicted[BLEND])),
+        **problem.columns(mean(held_out.predicted[BLEND]), mean(held_out.bounds)),
+        "squared_error": mean(problem.loss(y[held_out.rows], held_out.predicted[BLEND])),
     }
     return pd.DataFrame(columns, rows).reindex(range(len(y)))

@@ -14,25 +14,27 @@ from rockcore.learn.forecasting.timeline import Timeline
 from rockcore.study.snapshot import Snapshot
 
 
-def score_changes(snapshot: Snapshot, held: HeldOut) -> Results:
+def score_changes(snapshot: Snapshot, held_out: HeldOut) -> Results:
     """Return the table `rock_changes`, with a row for each of the leaderboard's.
 
-    It scores the `held` forecasts ahead of the face, and is empty for a number.
+    It scores the `held_out` forecasts ahead of the face, and is empty for a number.
     """
     if not snapshot.roles.classes:
         return Results({}, {})
     timeline, everything = snapshot.timeline, np.ones(len(snapshot.y), np.bool_)
     indicators = snapshot.y[:, None] == np.arange(len(snapshot.roles.classes))
     mapped = timeline.round_means(indicators.astype(np.float64), everything)[1].argmax(axis=1)
-    of_held = Timeline(timeline.round_of_row[held.rows], timeline.sequence, timeline.clock)
+    of_held_out = Timeline(timeline.round_of_row[held_out.rows], timeline.sequence, timeline.clock)
     rows = []
-    for name, predicted in held.predicted.items():
-        rounds, means = of_held.round_means(predicted, everything[held.rows])
+    for name, predicted in held_out.predicted.items():
+        rounds, means = of_held_out.round_means(predicted, everything[held_out.rows])
         scores = change_scores(mapped, timeline.sequence, rounds, means.argmax(axis=1))
         rows.append({"family": name, **scores})
     table = pd.DataFrame(rows).set_index("family")
 
-    rounds, sets = of_held.round_means(held.bounds.astype(np.float64), everything[held.rows])
+    rounds, sets = of_held_out.round_means(
+        held_out.bounds.astype(np.float64), everything[held_out.rows]
+    )
     is_change = _changes(mapped, timeline.sequence)[rounds]
     in_set = sets[np.arange(len(rounds)), mapped[rounds]] >= 0.5
     is_wide = (sets >= 0.5).sum(axis=1) > 1

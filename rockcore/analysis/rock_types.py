@@ -15,10 +15,10 @@ _FEW_ROWS = 10
 _LEAST_COVERAGE, _SIGNIFICANCE = 0.8, 0.05
 
 
-def score_rock_types(snapshot: Snapshot, held: HeldOut) -> Results:
+def score_rock_types(snapshot: Snapshot, held_out: HeldOut) -> Results:
     """Return the `rock_types` table, commonest rock first, and cautions on the doubtful ones.
 
-    They are of the `held` predictions of all the repeats, and empty if no rock is named.
+    They are of the `held_out` predictions of all the repeats, and empty if no rock is named.
     """
     if not (column := snapshot.roles.rock_type):
         return Results({}, {})
@@ -27,7 +27,7 @@ def score_rock_types(snapshot: Snapshot, held: HeldOut) -> Results:
     rocks = inputs.rock_numbers(inputs.read(snapshot.rows)) % len(names)
     records = []
     for rock in np.unique(rocks):
-        scored = rocks[held.rows] == rock
+        scored = rocks[held_out.rows] == rock
         record = {
             "rock_type": names[rock],
             "rows": int((rocks == rock).sum()),
@@ -36,10 +36,10 @@ def score_rock_types(snapshot: Snapshot, held: HeldOut) -> Results:
             "coverage": np.nan,
         }
         if scored.any():  # fewer than five repeats do not hold out every row
-            y = snapshot.y[held.rows[scored]]
-            losses = problem.loss(y, held.predicted[BLEND][scored])
+            y = snapshot.y[held_out.rows[scored]]
+            losses = problem.loss(y, held_out.predicted[BLEND][scored])
             record[problem.error_name] = problem.error(losses)
-            record |= problem.bounds_metrics(y, held.bounds[scored], CONFIDENCE)
+            record |= problem.bounds_metrics(y, held_out.bounds[scored], CONFIDENCE)
         records.append(record)
     table = pd.DataFrame(records)
     cautions = _cautions(table[table["rock_type"] != _UNKNOWN], problem.bounds_label)

@@ -76,9 +76,9 @@ class _UsualError:
     """The sizes of the champion's held-out errors, beside which new ones are judged."""
 
     def __init__(self, incumbent: Incumbent) -> None:
-        held = incumbent.held_out["predicted"].notna().to_numpy()
-        table, self.groups = incumbent.held_out[held], incumbent.snapshot.groups[held]
-        known = incumbent.snapshot.y[held], *(table[name].to_numpy() for name in _HELD_OUT)
+        is_scored = incumbent.held_out["predicted"].notna().to_numpy()
+        table, self.groups = incumbent.held_out[is_scored], incumbent.snapshot.groups[is_scored]
+        known = incumbent.snapshot.y[is_scored], *(table[name].to_numpy() for name in _HELD_OUT)
         self.size_of = incumbent.model.problem.error_sizes(*known)
         self.sizes = self.size_of(*known)
 

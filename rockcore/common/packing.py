@@ -19,7 +19,11 @@ _CLASSES: dict[str, type] = {}
 _LAYOUT = "layout"
 # Names that earlier releases stored, and what they are called now.
 _RENAMED_CLASSES = {"GapFiller": "GaussianImputer"}
-_RENAMED_FIELDS = {("Encoder", "filler"): "imputer"}
+_RENAMED_FIELDS = {
+    ("Encoder", "filler"): "imputer",
+    ("Outcome", "held"): "held_out",
+    ("Scored", "held"): "held_out",
+}
 
 
 def stored(cls: _Class) -> _Class:

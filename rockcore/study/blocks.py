@@ -42,5 +42,5 @@ def in_blocks(splits: list[Split], rows: int, family: str = "") -> list[list[Spl
 
 
 def _can_fit(snapshot: Snapshot, split: Split) -> bool:
-    trained, held = snapshot.sides(split, 0)
-    return bool(held.any()) and len(np.unique(snapshot.groups[trained])) >= 3
+    trained, held_out = snapshot.sides(split, 0)
+    return bool(held_out.any()) and len(np.unique(snapshot.groups[trained])) >= 3

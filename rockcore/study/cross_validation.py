@@ -30,7 +30,7 @@ class Fold:
     snapshot: Snapshot
     split: Split
     trained: Ints
-    held: Ints
+    held_out: Ints
     training: Training
 
     @classmethod
@@ -45,27 +45,29 @@ class Fold:
         return slice(None, None, -(-len(self.trained) // _MOST_TRAINING_ROWS_SCORED))
 
     @cached_property
-    def held_values(self) -> Floats:
-        return self.training.features.read(self.snapshot.rows.iloc[self.held])
+    def held_out_values(self) -> Floats:
+        return self.training.features.read(self.snapshot.rows.iloc[self.held_out])
 
     @cached_property
-    def held_x(self) -> Floats:
-        return self.training.features.encoder.encode(self.held_values)
+    def held_out_x(self) -> Floats:
+        return self.training.features.encoder.encode(self.held_out_values)
 
     @cached_property
-    def held_unknown(self) -> Mask:
-        return self.training.features.encoder.unknown(self.held_values)
+    def held_out_unknown(self) -> Mask:
+        return self.training.features.encoder.unknown(self.held_out_values)
 
     @cached_property
     def probes(self) -> Probes:
         training, collinear = self.training, self.snapshot.roles.collinear
         names, text = training.features.names, list(training.features.inputs.levels)
-        return Probes.make(self.held_values, training.values, names, text, collinear, training.seed)
+        return Probes.make(
+            self.held_out_values, training.values, names, text, collinear, training.seed
+        )
 
 
 def _fold(snapshot: Snapshot, split: Split, recipe_json: str) -> Fold:
     recipe, roles = Recipe.model_validate_json(recipe_json), snapshot.roles
-    trained, held = map(np.flatnonzero, snapshot.sides(split, recipe.seed))
+    trained, held_out = map(np.flatnonzero, snapshot.sides(split, recipe.seed))
     rows = snapshot.rows[list(dict.fromkeys(roles.inputs + roles.index_needs))].iloc[trained]
     groups = np.arange(len(trained)) if split.kind == "row_wise" else snapshot.groups[trained]
     drilling = rows if roles.index_needs else None
@@ -80,7 +82,7 @@ def _fold(snapshot: Snapshot, split: Split, recipe_json: str) -> Fold:
         snapshot.censored[trained],
         roles.target,
     )
-    return Fold(snapshot, split, trained, held, training)
+    return Fold(snapshot, split, trained, held_out, training)
 
 
 _kept_fold = lru_cache(maxsize=40)(_fold)
@@ -92,7 +94,7 @@ class Outcome:
     """What is kept of one family on one split: its predictions and, if final, the member itself."""
 
     out_of_fold: Floats
-    held: Floats
+    held_out: Floats
     trained: Floats
     probed: Floats
     masked: Floats
@@ -120,21 +122,23 @@ def fit_folds(folds: Sequence[Fold], study: Study, family: str) -> list[Outcome]
     for fold, fitted in zip(
         folds, fit_family(family, [fold.training for fold in folds], study), strict=True
     ):
-        has_gaps = fold.held_unknown.any()
-        masked_x = fold.training.masked_copies.x if has_gaps else fold.held_x[:0]
-        inputs = [fold.held_x, fold.training.x[fold.scored], masked_x]
+        has_gaps = fold.held_out_unknown.any()
+        masked_x = fold.training.masked_copies.x if has_gaps else fold.held_out_x[:0]
+        inputs = [fold.held_out_x, fold.training.x[fold.scored], masked_x]
         if fold.split.kind == "repeat":
             copies = fold.probes.values.reshape(-1, fold.probes.values.shape[2])
             inputs.append(fold.training.features.encoder.encode(copies))
         predicted = fitted.member.predict(np.concatenate(inputs))
         if not np.isfinite(predicted).all():
             raise FloatingPointError("it gave predictions that are not finite")
-        held, trained, masked, probed = np.split(predicted, np.cumsum([len(x) for x in inputs[:3]]))
+        held_out, trained, masked, probed = np.split(
+            predicted, np.cumsum([len(x) for x in inputs[:3]])
+        )
         member = fitted.member if fold.split.kind == "final" else None
         outcomes.append(
             Outcome(
                 fitted.out_of_fold,
-                held,
+                held_out,
                 trained,
                 probed,
                 masked,

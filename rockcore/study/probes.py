@@ -34,7 +34,7 @@ class Probes:
     @classmethod
     def make(
         cls,
-        held: Floats,
+        held_out: Floats,
         trained: Floats,
         names: list[str],
         text: list[str],
@@ -42,8 +42,8 @@ class Probes:
         seed: int,
     ) -> "Probes":
         rng = np.random.default_rng(seed)
-        rows = rng.permutation(len(held))[: np.clip(_MOST_CELLS // len(names), 8, MOST_ROWS)]
-        plain = held[rows]
+        rows = rng.permutation(len(held_out))[: np.clip(_MOST_CELLS // len(names), 8, MOST_ROWS)]
+        plain = held_out[rows]
         # Donors come from the training rows, since the held-out ones may all be one rock.
         donors = trained[rng.integers(len(trained), size=len(rows))]
         sets = {name: [name] for name in names} | {

@@ -159,8 +159,8 @@ class Snapshot:
     def sides(self, split: Split, seed: int) -> tuple[Mask, Mask]:
         """The rows that a split trains on, and those that it holds out."""
         if FOLD in self.rows:
-            held = self.rows[FOLD].to_numpy() == split.number
-            return ~held, held
+            held_out = self.rows[FOLD].to_numpy() == split.number
+            return ~held_out, held_out
         strata = self.problem.strata(self.recorded)
         return split.rows(self.groups, self.rows[PROGRESS].to_numpy(), seed, strata)
 

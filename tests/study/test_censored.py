@@ -68,10 +68,10 @@ def test_the_score_is_near_that_of_the_true_values_and_no_made_up_value_is_expor
 
 def test_held_out_targets_do_not_reach_the_stand_ins_of_training_rows():
     snapshot, split = snapshot_of(as_gauged(lab.cores(90), 40)), Split("repeat", 1)
-    held = snapshot.sides(split, 0)[1]
-    rows = snapshot.rows.assign(ucs_mpa=snapshot.rows["ucs_mpa"].mask(held, 500.0))
+    held_out = snapshot.sides(split, 0)[1]
+    rows = snapshot.rows.assign(ucs_mpa=snapshot.rows["ucs_mpa"].mask(held_out, 500.0))
     before, after = (fits_on(each, split) for each in (snapshot, Snapshot(rows, snapshot.roles)))
-    assert np.array_equal(before["linear"].held, after["linear"].held)
+    assert np.array_equal(before["linear"].held_out, after["linear"].held_out)
 
 
 def test_another_limit_is_another_snapshot():

@@ -28,12 +28,12 @@ def snapshot_of(rows, study=STUDY):
 @pytest.mark.parametrize("family", [*STUDY.family_names(), "svr", "lm", "mlp"])
 def test_held_out_targets_change_no_fitted_model(family):
     snapshot, split = snapshot_of(lab.cores(72)), Split("repeat", 3)
-    held = snapshot.sides(split, 0)[1]
+    held_out = snapshot.sides(split, 0)[1]
     altered = Snapshot(
-        snapshot.rows.assign(ucs_mpa=np.where(held, 999.0, snapshot.y)), snapshot.roles
+        snapshot.rows.assign(ucs_mpa=np.where(held_out, 999.0, snapshot.y)), snapshot.roles
     )
     (before,), (after,) = (fit_block(each, STUDY, family, [split]) for each in (snapshot, altered))
-    assert np.array_equal(before.held, after.held)
+    assert np.array_equal(before.held_out, after.held_out)
     assert before.trials == after.trials
 
 
@@ -45,7 +45,7 @@ def test_a_held_out_rows_inputs_change_no_other_prediction():
         fit_block(each, STUDY, "gaussian_process", [split])
         for each in (snapshot, Snapshot(rows, snapshot.roles))
     )
-    assert np.array_equal(before.held[1:], after.held[1:])
+    assert np.array_equal(before.held_out[1:], after.held_out[1:])
 
 
 def test_a_version_is_what_the_regressor_fits():

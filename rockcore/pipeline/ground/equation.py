@@ -103,7 +103,7 @@ def _held_out_errors(
         outcomes = fit_block(snapshot, study, family, splits)
         errors = [
             problem.error(
-                problem.loss(snapshot.y[Fold.of(snapshot, split, study).held], outcome.held)
+                problem.loss(snapshot.y[Fold.of(snapshot, split, study).held_out], outcome.held_out)
             )
             for split, outcome in zip(splits, outcomes, strict=True)
         ]

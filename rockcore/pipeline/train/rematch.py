@@ -63,6 +63,10 @@ def _held_out_losses(plan: Plan, failed: dict[str, str]) -> Floats:
     losses = np.full(len(snapshot.y), np.nan)
     for dataset, splits in plan.blocks:
         score(job := plan.score_job(dataset, splits, failed))
-        for held in (split.held for split in load_results([job])[0] if split.number < FOLDS):
-            losses[held.rows] = snapshot.problem.loss(snapshot.y[held.rows], held.predicted[BLEND])
+        for held_out in (
+            split.held_out for split in load_results([job])[0] if split.number < FOLDS
+        ):
+            losses[held_out.rows] = snapshot.problem.loss(
+                snapshot.y[held_out.rows], held_out.predicted[BLEND]
+            )
     return losses

@@ -163,11 +163,11 @@ def _errors_at_new_sites(x: Floats, y: Floats, sites: Ints) -> Floats:
     """A ridge regression's errors, with each fifth of the sites held out in turn."""
     errors = np.empty_like(y)
     for fold in range(FOLDS):
-        held = sites % FOLDS == fold
-        centred, level = x - x[~held].mean(axis=0), y[~held].mean(axis=0)
-        gram = centred[~held].T @ centred[~held] + x.shape[1] * np.eye(x.shape[1])
-        slopes = np.linalg.solve(gram, centred[~held].T @ y[~held])
-        errors[held] = y[held] - level - centred[held] @ slopes
+        held_out = sites % FOLDS == fold
+        centred, level = x - x[~held_out].mean(axis=0), y[~held_out].mean(axis=0)
+        gram = centred[~held_out].T @ centred[~held_out] + x.shape[1] * np.eye(x.shape[1])
+        slopes = np.linalg.solve(gram, centred[~held_out].T @ y[~held_out])
+        errors[held_out] = y[held_out] - level - centred[held_out] @ slopes
     return errors
 
 

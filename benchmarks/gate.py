@@ -20,7 +20,6 @@ from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.final_fit import FINAL, final_model
 from rockcore.analysis.gate import Candidate, judge
 from rockcore.analysis.repeats import BLEND
-from rockcore.analysis.results import Results
 from rockcore.analysis.screening import why_held
 from rockcore.common import schema
 from rockcore.common.schema import FOLDS
@@ -30,7 +29,7 @@ from rockcore.study.cross_validation import families_of, fit_block
 from rockcore.study.definition import Study
 from rockcore.study.selection import take_snapshot
 from rockcore.study.snapshot import Snapshot
-from rockcore.study.summary import Headline, RunSummary
+from rockcore.study.summary import Headline, Results, RunSummary
 from tests.study.examples import score_splits
 
 ROWS = 36

@@ -7,12 +7,12 @@ import pandas as pd
 
 from rockcore.analysis import comparison
 from rockcore.analysis.repeats import BLEND, CONFIDENCE, HeldOut, Scored
-from rockcore.analysis.results import Results
 from rockcore.common.arrays import Floats
 from rockcore.learn.forecasting.base import AGES, Backtest, BaseForecaster
 from rockcore.learn.forecasting.timeline import Records
 from rockcore.study.known_rounds import PastRounds
 from rockcore.study.snapshot import Snapshot
+from rockcore.study.summary import Results
 
 _BLOCKS = 20
 _MOST_ROWS_BY_AGE = 100_000

@@ -4,11 +4,11 @@ import numpy as np
 import pandas as pd
 
 from rockcore.analysis.repeats import BLEND, HeldOut
-from rockcore.analysis.results import Results
 from rockcore.common.arrays import Floats, Ints
 from rockcore.common.formatting import listed
 from rockcore.common.schema import FOLDS
 from rockcore.study.snapshot import Snapshot
+from rockcore.study.summary import Results
 
 _BINS = 10
 _LEAST_COVERAGE = 0.6

@@ -6,13 +6,13 @@ import numpy as np
 import pandas as pd
 
 from rockcore.analysis import comparison
-from rockcore.analysis.results import Results
 from rockcore.common import schema
 from rockcore.drilling.quality import ForestRows, compare_scalers, quality_metrics
 from rockcore.drilling.tables import dataset_columns
 from rockcore.learn import metrics
 from rockcore.rows.rounds import with_round_names
 from rockcore.study.snapshot import GROUP, Snapshot
+from rockcore.study.summary import Results
 
 
 def dataset_quality(

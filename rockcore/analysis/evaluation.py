@@ -19,7 +19,6 @@ from rockcore.analysis.repeats import (
     held_out_scores,
     summarise_scores,
 )
-from rockcore.analysis.results import Results
 from rockcore.analysis.rock_changes import score_changes
 from rockcore.analysis.rock_types import score_rock_types
 from rockcore.analysis.target_change import target_change
@@ -30,7 +29,7 @@ from rockcore.learn.forecasting.base import MOVING_AVERAGE, PREVIOUS
 from rockcore.learn.problem import Problem
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import GROUP_NAME, LABEL, Snapshot
-from rockcore.study.summary import Headline
+from rockcore.study.summary import Headline, Results
 
 _LEAST_SKILL = 0.1
 _CLEAR_GAIN = 0.85

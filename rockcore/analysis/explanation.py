@@ -6,7 +6,6 @@ import numpy as np
 import pandas as pd
 
 from rockcore.analysis import describe, sensitivity
-from rockcore.analysis.results import Results
 from rockcore.columns.censoring import censoring_of
 from rockcore.common.arrays import Floats
 from rockcore.common.formatting import listed
@@ -16,6 +15,7 @@ from rockcore.learn.model import Model
 from rockcore.models.scaling import Scaler
 from rockcore.study.known_rounds import KnownRounds
 from rockcore.study.snapshot import LABEL, Snapshot
+from rockcore.study.summary import Results
 
 _FEW_GROUPS = 20
 _SHAPLEY_PREDICTIONS = 60_000

@@ -6,14 +6,14 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rockcore.analysis.results import Results
-from rockcore.analysis.searches import CURVES, search_rows
+from rockcore.analysis.repeats import CURVES, search_rows
 from rockcore.learn.model import Model
 from rockcore.learn.recipe import assemble
 from rockcore.learn.splits import Split
 from rockcore.study.cross_validation import Fold, Outcome
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import Snapshot
+from rockcore.study.summary import Results
 
 FINAL = Split("final")
 

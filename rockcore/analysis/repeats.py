@@ -1,4 +1,4 @@
-"""Each split's blend, and the scores of every family over the splits."""
+"""What is kept of each split: its blend, its searches, and the scores of every family."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -8,7 +8,6 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore.analysis.searches import search_rows
 from rockcore.analysis.sensitivity import probe_scores
 from rockcore.common.arrays import Floats, Ints
 from rockcore.common.packing import stored
@@ -22,6 +21,7 @@ from rockcore.study.snapshot import Snapshot
 
 BLEND = "blend"
 CONFIDENCE = 0.9
+CURVES = ("loss_curve", "validation_curve")
 Outcomes = Mapping[Split, Mapping[str, Outcome]]
 Rows = list[dict[str, Any]]
 
@@ -195,3 +195,30 @@ def by_row(held_out: HeldOut, y: Floats, problem: Problem) -> pd.DataFrame:
         "squared_error": mean(problem.loss(y[held_out.rows], held_out.predicted[BLEND])),
     }
     return pd.DataFrame(columns, rows).reindex(range(len(y)))
+
+
+def search_rows(split: Split, fits: Mapping[str, Outcome]) -> dict[str, Rows]:
+    """Return the rows of the tables `trials` and `settings` for each family's search on a split."""
+    trials, chosen = [], []
+    for name, outcome in fits.items():
+        place = {"family": name} | ({"repeat": split.number} if split.kind == "repeat" else {})
+        trials += [
+            {**place, "trial": number, **_error_of(trial), "settings": _spelled(trial["settings"])}
+            for number, trial in enumerate(outcome.trials)
+        ]
+        settings = {
+            key: value for key, value in outcome.details.items() if key not in (*CURVES, "note")
+        }
+        chosen.append({**place, "settings": _spelled(settings)})
+    return {"trials": trials, "settings": chosen}
+
+
+def _error_of(trial: dict[str, Any]) -> dict[str, float]:
+    return {name: value for name, value in trial.items() if name != "settings"}
+
+
+def _spelled(settings: dict[str, Any]) -> str:
+    return ", ".join(
+        f"{name}={value:.6g}" if isinstance(value, float) else f"{name}={value}"
+        for name, value in settings.items()
+    )

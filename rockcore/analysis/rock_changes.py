@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rockcore.analysis.repeats import BLEND, HeldOut
-from rockcore.analysis.results import Results
 from rockcore.common.arrays import Ints, Mask
 from rockcore.learn.forecasting.timeline import Timeline
 from rockcore.study.snapshot import Snapshot
+from rockcore.study.summary import Results
 
 
 def score_changes(snapshot: Snapshot, held_out: HeldOut) -> Results:

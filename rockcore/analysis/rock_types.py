@@ -5,10 +5,10 @@ import pandas as pd
 from scipy.special import bdtr
 
 from rockcore.analysis.repeats import BLEND, CONFIDENCE, HeldOut
-from rockcore.analysis.results import Results
 from rockcore.common.formatting import listed, percent
 from rockcore.learn.inputs import Inputs
 from rockcore.study.snapshot import Snapshot
+from rockcore.study.summary import Results
 
 _UNKNOWN = "(not given)"
 _FEW_ROWS = 10

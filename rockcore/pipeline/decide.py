@@ -6,7 +6,7 @@ from rockcore.pipeline.results import Decision
 from rockcore.pipeline.views.report import refresh_reports
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
-from rockcore.study.history import History, study_names
+from rockcore.study.history import History
 
 
 def promote(store: Store, name: str, version: int, reason: str = "") -> Decision:
@@ -64,8 +64,8 @@ def withdraw(store: Store, campaign: str, reason: str = "") -> Decision:
     """Take a campaign's rows out of every table."""
     catalog = Catalog(store)
     changed = catalog.withdraw(campaign, reason)
-    for name in study_names(store):
-        refresh_reports(History(store, name))
+    for history in History.of_all(store):
+        refresh_reports(history)
     state = "withdrawn. A retrain gives models without it" if changed else "withdrawn already"
     message = f"Campaign {campaign} is {state}."
     return Decision("campaign.withdrawn", campaign, message, changed, catalog.has_logs)
@@ -73,7 +73,7 @@ def withdraw(store: Store, campaign: str, reason: str = "") -> Decision:
 
 def restore(store: Store, campaign: str, reason: str = "") -> Decision:
     """Let a withdrawn or held campaign in."""
-    catalog, histories = Catalog(store), [History(store, name) for name in study_names(store)]
+    catalog, histories = Catalog(store), History.of_all(store)
     is_held = any(campaign in history.standing_holds(catalog) for history in histories)
     is_out = catalog.campaign(campaign).withdrawn or is_held
     if changed := is_out and catalog.restore(campaign, reason):

@@ -163,6 +163,11 @@ class History:
             raise unknown("study", name, study_names(store))
         return history
 
+    @classmethod
+    def of_all(cls, store: Store) -> list["History"]:
+        """Return the history of every study."""
+        return [cls(store, name) for name in study_names(store)]
+
     def _events(self, *kinds: str) -> list[Event]:
         return [event for event in self.ledger.events if event["kind"] in kinds]
 

@@ -1,4 +1,4 @@
-"""What a finished run says of itself: the record in its `summary.json`."""
+"""A run's summary: the record in its `summary.json`, and the parts that it is made of."""
 
 from dataclasses import dataclass, field
 from functools import cached_property
@@ -7,6 +7,8 @@ from typing import TYPE_CHECKING, Any
 from rockcore.store.encoding import to_record
 
 if TYPE_CHECKING:
+    import pandas as pd
+
     from rockcore.study.definition import Study
 
 
@@ -114,3 +116,15 @@ class RunSummary:
         from rockcore.study.definition import Study  # pydantic is slow to import
 
         return Study(**self.settings)
+
+
+@dataclass
+class Results:
+    """What one analysis adds to a run: fields of its summary, as JSON values, and its tables."""
+
+    summary: dict[str, Any]
+    tables: dict[str, "pd.DataFrame"]
+
+    def update(self, other: "Results") -> None:
+        self.summary |= other.summary
+        self.tables |= other.tables

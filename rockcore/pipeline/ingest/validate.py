@@ -23,7 +23,7 @@ from rockcore.rows.rereading import match_reread
 from rockcore.rows.versions import Likeness, compare_versions
 from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile, current_files
-from rockcore.tables.records import StoredRecords
+from rockcore.tables.stored import StoredRecords
 
 
 @dataclass

@@ -19,7 +19,7 @@ from rockcore.report.version_status import warning_on
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
 from rockcore.study.champion import Champion
-from rockcore.study.history import History, Version, study_names
+from rockcore.study.history import History, Version
 from rockcore.study.known_rounds import PastRounds
 from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
@@ -104,7 +104,7 @@ def load_champion(
 
 def studies_of_built_in_tables(store: Store) -> list[History]:
     """List the studies whose champion may read logs, without loading any model."""
-    histories = (History(store, name) for name in study_names(store))
+    histories = History.of_all(store)
     return [each for each in histories if each.champion and each.version().table in schema.BUILT_IN]
 
 

@@ -7,13 +7,13 @@ from rockcore.analysis.datasets import compare_datasets
 from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.explanation import explain, validate
 from rockcore.analysis.final_fit import FINAL, describe_final, final_model
-from rockcore.analysis.results import Results
 from rockcore.pipeline.train.code_key import library_versions
 from rockcore.pipeline.train.definitions import Definition
 from rockcore.pipeline.train.fit import load_outcomes, load_results
 from rockcore.pipeline.train.jobs import Plan, Saved
 from rockcore.pipeline.train.validation import validation_rows
 from rockcore.store.catalog import Catalog
+from rockcore.study.summary import Results
 from rockcore.tables.conventions import conventions_of
 
 

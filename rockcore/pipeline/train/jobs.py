@@ -5,7 +5,6 @@ from dataclasses import dataclass, field
 from functools import lru_cache
 from typing import Any
 
-from rockcore.analysis.results import Results
 from rockcore.common.errors import RockcoreError
 from rockcore.common.names import digest
 from rockcore.learn.splits import Split
@@ -16,6 +15,7 @@ from rockcore.study.blocks import LONG_ROWS
 from rockcore.study.definition import Study
 from rockcore.study.runs import Run, load_snapshot
 from rockcore.study.snapshot import LABEL, Columns, Roles, Snapshot
+from rockcore.study.summary import Results
 
 
 @dataclass(frozen=True)

@@ -17,7 +17,7 @@ from rockcore.store.objects import Store
 from rockcore.store.parts import encode_part
 from rockcore.study.history import History, study_names
 from rockcore.study.runs import Run
-from rockcore.tables.records import StoredRecords
+from rockcore.tables.stored import StoredRecords
 
 # From the row that today's rules give a record to the one that it had.
 Renaming = dict[int, int]

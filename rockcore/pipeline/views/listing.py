@@ -8,14 +8,13 @@ from rockcore.pipeline.results import TrainResult
 from rockcore.store.catalog import CampaignState, Catalog
 from rockcore.store.encoding import to_record
 from rockcore.store.objects import Store
-from rockcore.study.history import History, Version, study_names
+from rockcore.study.history import History, Version
 from rockcore.study.runs import report_key
 
 
 def list_studies(store: Store) -> list[dict[str, Any]]:
     """Describe each study. The scores are its champion's, or else the latest version's."""
-    histories = (History(store, name) for name in study_names(store))
-    return [_describe_study(history) for history in histories if history.versions]
+    return [_describe_study(history) for history in History.of_all(store) if history.versions]
 
 
 def _describe_study(history: History) -> dict[str, Any]:
@@ -88,7 +87,7 @@ def list_campaigns(store: Store) -> list[dict[str, Any]]:
     """Describe each campaign: its rows, and whether it is current, waiting, held or withdrawn."""
     catalog = Catalog(store)
     held: dict[str, dict[str, str]] = {name: {} for name in catalog.campaigns}
-    for history in (History(store, name) for name in study_names(store)):
+    for history in History.of_all(store):
         for campaign, why in history.standing_holds(catalog).items():
             held[campaign][history.name] = why
     waiting: dict[str, list[dict[str, str]]] = {name: [] for name in catalog.campaigns}

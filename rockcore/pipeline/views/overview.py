@@ -11,7 +11,7 @@ from rockcore.report.version_status import open_refusal
 from rockcore.store.catalog import Catalog, WaitingFile
 from rockcore.store.encoding import from_parquet
 from rockcore.store.objects import Store
-from rockcore.study.history import History, study_names
+from rockcore.study.history import History
 from rockcore.tables.stored import with_one_predicted
 
 _CONFIDENCE = 0.9  # of the forecasts that a landing stores
@@ -69,8 +69,7 @@ class Overview:
 def overview(store: Store) -> Overview:
     """Describe a store, from its ledgers and one summary for each study."""
     catalog = Catalog(store)
-    histories = {name: History(store, name) for name in study_names(store)}
-    histories = {name: history for name, history in histories.items() if history.versions}
+    histories = {history.name: history for history in History.of_all(store) if history.versions}
     current = {name: state for name, state in catalog.campaigns.items() if not state.withdrawn}
     return Overview(
         studies=[_study_line(history) for history in histories.values()],

@@ -122,7 +122,7 @@ def test_svr_matches_libsvm(settings):
 @pytest.mark.parametrize("rows", [5, 2_500])  # few rows descend the trees; many use a table
 def test_boosted_trees_as_arrays_predict_as_lightgbm_does(rows):
     booster = lightgbm.train({"min_data_in_leaf": 3, "verbosity": -1}, lightgbm.Dataset(X, Y), 20)
-    predicted = boosting.as_arrays(booster.model_to_string()).predict(MANY[:rows])
+    predicted = boosting.mean_of([booster.model_to_string()]).predict(MANY[:rows])
     assert predicted == pytest.approx(booster.predict(MANY[:rows]), abs=1e-5)
 
 

@@ -7,8 +7,8 @@ from sklearn.datasets import make_friedman1
 
 from rockcore.models import find_family
 from rockcore.models.predictors.leaf_table import LeafTable
-from rockcore.models.predictors.trees import as_compared
-from rockcore.models.regressors import forest
+from rockcore.models.predictors.nodes import Nodes
+from rockcore.models.predictors.trees import Trees, as_compared, single_precision
 from rockcore.models.solvers.tree_growing import grow_tree
 
 
@@ -16,7 +16,6 @@ def grown(x, y, leaf_rows, weights=None, random_cuts=False, gap_flags=None, seed
     columns = as_compared(x, gap_flags).T.copy()
     nodes = grow_tree(
         columns,
-        columns.argsort().astype(np.uint32),
         y.reshape(len(y), -1).T.copy(),
         np.ones(len(y)) if weights is None else weights,
         leaf_rows,
@@ -25,7 +24,8 @@ def grown(x, y, leaf_rows, weights=None, random_cuts=False, gap_flags=None, seed
         random_cuts,
         np.random.default_rng(seed),
     )
-    return nodes, forest._mean_of([nodes], y.shape[1:], gap_flags)
+    values = nodes.values.reshape(-1, *y.shape[1:]).astype(np.float32)
+    return Trees(*nodes[:3], single_precision(nodes.thresholds), values, gap_flags)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -34,7 +34,7 @@ def test_best_cuts_are_those_of_scikit_learn(seed):
     x, y = rng.normal(size=(200, 4)).round(1), rng.normal(size=(200, 3) if seed % 2 else 200)
     weights = rng.integers(1, 4, 200).astype(float)
     oracle = tree.DecisionTreeRegressor(min_samples_leaf=1 + seed).fit(x, y, weights)
-    trees = grown(x, y, 1 + seed, weights)[1]
+    trees = grown(x, y, 1 + seed, weights)
     assert trees.predict(x) == pytest.approx(oracle.predict(x), abs=1e-6)
     assert trees.thresholds[0] == pytest.approx(oracle.tree_.threshold[0], abs=1e-6)
 
@@ -45,7 +45,7 @@ def test_each_leaf_is_the_mean_of_the_rows_that_reach_it_with_gaps_or_without(se
     rng = np.random.default_rng(seed)
     x, y = rng.integers(0, 1 + seed, (150, 5)) * 0.1, rng.normal(size=150)
     x[:, 3:] = rng.random((150, 2)) < 0.4
-    predicted = grown(x, y, 3, None, random_cuts, np.array([3, 4, -1]), seed)[1].predict(x)
+    predicted = grown(x, y, 3, None, random_cuts, np.array([3, 4, -1]), seed).predict(x)
     leaves, leaf_of_row, counts = np.unique(predicted, return_inverse=True, return_counts=True)
     assert len(leaves) > 1 and counts.min() >= 3
     assert leaves == pytest.approx(np.bincount(leaf_of_row, y) / counts, abs=1e-6)
@@ -73,7 +73,7 @@ def test_a_table_of_leaves_gives_what_a_descent_does_to_the_last_digit(seed):
     x, y = rng.integers(0, 9, (300, 3)).astype(float), rng.normal(size=(300, 1 + seed % 2))
     # From a lone leaf to more than two words of them.
     leaf_rows = [(200, 100, 20), (200, 12, 4), (200, 2, 1)][seed % 3]
-    trees = forest._mean_of([grown(x, y, n)[0] for n in leaf_rows], (2,) if seed % 2 else (), None)
+    trees = Trees(*Nodes.join([grown(x, y if seed % 2 else y[:, 0], n).nodes for n in leaf_rows]))
     rows = rng.integers(-1, 19, (3_001, 3)) / 2  # half of them lie on a threshold
-    assert LeafTable.if_quicker(trees)
+    assert LeafTable.if_quicker(trees.nodes)
     assert np.array_equal(trees.predict(rows), trees.sum_over(rows, np.ones((1, 3), bool)))

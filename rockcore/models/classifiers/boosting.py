@@ -7,7 +7,7 @@ from typing import ClassVar
 from rockcore.models.family import BaseFamily, Fit, Job, Variant
 from rockcore.models.predictors import Bag
 from rockcore.models.predictors.probabilities import Softmax, softmax
-from rockcore.models.regressors.boosting import BoostingRegressor, as_arrays, boost_folds
+from rockcore.models.regressors.boosting import BoostingRegressor, boost_folds, mean_of
 
 _ROUNDS_A_CHECK = 6
 
@@ -41,4 +41,4 @@ def _fit(job: Job) -> Fit:
 def _as_softmax(model_text: str, classes: int) -> Softmax:
     """LightGBM's text lists the trees round by round, and class by class within a round."""
     trees = model_text.split("\nTree=")[1:]
-    return Softmax([as_arrays("\n".join(trees[at::classes])) for at in range(classes)])
+    return Softmax([mean_of(["\n".join(trees[at::classes])]) for at in range(classes)])

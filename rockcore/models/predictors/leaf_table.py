@@ -6,18 +6,15 @@ input, have one bit in common in each tree: its leaf.
 """
 
 from dataclasses import dataclass
-from typing import TYPE_CHECKING
 
 import numpy as np
 from numpy.typing import NDArray
 
 from rockcore.common.arrays import Floats, Ints
-
-if TYPE_CHECKING:
-    from rockcore.models.predictors.trees import Trees
+from rockcore.models.predictors.nodes import Nodes
 
 _MOST_BYTES = 8 * 2**20  # a larger table falls out of the processor's cache
-_BYTES_A_DESCENT = 400  # of the table can be read in the time of descending one tree
+_BYTES_A_DESCENT = 400  # this much of the table is read in the time of descending one tree
 
 
 @dataclass(frozen=True)
@@ -44,9 +41,9 @@ class LeafTable:
     values: NDArray[np.float32]
 
     @classmethod
-    def if_quicker(cls, trees: "Trees") -> "LeafTable | None":
+    def if_quicker(cls, trees: Nodes) -> "LeafTable | None":
         """Return the table, unless descending the trees is quicker even for many rows."""
-        is_split = trees.children[:, 0] != np.arange(len(trees.children))
+        is_split = trees.is_split
         leaves = np.add.reduceat(~is_split, trees.roots)
         word = np.dtype(np.uint16 if leaves.max() <= 16 else np.uint64)
         width = 8 * word.itemsize
@@ -85,7 +82,7 @@ class LeafTable:
         return look_up_leaves(x, self.columns, self.cuts, self.starts, self.bits, self.values)
 
 
-def _bin_ranges(trees: "Trees", inputs: Ints, first_right_bins: Ints, starts: Ints) -> Ints:
+def _bin_ranges(trees: Nodes, inputs: Ints, first_right_bins: Ints, starts: Ints) -> Ints:
     """Return the first bin that reaches each node and the one past the last, as nodes × inputs × 2.
 
     `inputs` and `first_right_bins` say where each split divides the bins.

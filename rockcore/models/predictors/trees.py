@@ -1,16 +1,16 @@
 """Sums of regression trees: forests and boosting."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass
 from functools import cached_property
 
 import numpy as np
 from numpy.typing import NDArray
 
-from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.arrays import Floats, Ints
 from rockcore.common.errors import RockcoreError
 from rockcore.common.packing import stored
 from rockcore.models.predictors.leaf_table import LeafTable
+from rockcore.models.predictors.nodes import Nodes
 
 _LARGEST = 1e38
 _LEAST_ROWS_LOOKED_UP = 2_000  # fewer do not repay making a table of the leaves
@@ -19,15 +19,10 @@ _LEAST_ROWS_LOOKED_UP = 2_000  # fewer do not repay making a table of the leaves
 @stored
 @dataclass(frozen=True)
 class Trees:
-    """All trees' nodes in one table. Inputs are compared in single precision, as in fitting.
+    """A sum of trees, with the arrays of `Nodes`. Inputs are compared in single precision.
 
     Attributes
     ----------
-    children
-        For each node, where to go when `x[column] <= threshold` and when not. A leaf names itself
-        twice, so that a batch of rows can descend in step.
-    values
-        What each leaf adds to the prediction: a number, or a row with a share for each class.
     gap_flags
         For trees that see gaps, as `Job.gap_flags`. They read each input twice: in column 2k a gap
         is minus infinity, and in column 2k + 1 plus infinity, so each split chooses its side.
@@ -50,34 +45,14 @@ class Trees:
             and self.values.ndim <= 2
             and self.roots.max() < nodes
             and ((itself <= self.children) & (self.children < nodes)).all()
-            and self._has_one_way_to_each_node()
+            # There is one way to each node.
+            and np.bincount(np.append(self.roots, self.children[self.nodes.is_split])).max() == 1
         ):
             raise RockcoreError("This model's trees are damaged.")
-        object.__setattr__(self, "_inputs", int(self.columns.max()) + 1)
 
-    def _has_one_way_to_each_node(self) -> bool:
-        is_split = self.children[:, 0] != np.arange(len(self.children))
-        return np.bincount(np.append(self.roots, self.children[is_split])).max() == 1
-
-    @classmethod
-    def join(cls, parts: Sequence["Trees"], weights: Sequence[float]) -> "Trees":
-        """Return the weighted sum of several."""
-        starts = np.cumsum([0] + [len(part.values) for part in parts[:-1]], dtype=np.uint32)
-        return cls(
-            np.concatenate([part.roots + at for part, at in zip(parts, starts, strict=True)]),
-            np.concatenate([part.children + at for part, at in zip(parts, starts, strict=True)]),
-            np.concatenate([part.columns for part in parts]),
-            np.concatenate([part.thresholds for part in parts]),
-            np.concatenate([p.values * np.float32(w) for p, w in zip(parts, weights, strict=True)]),
-            parts[0].gap_flags,
-        )
-
-    def seeing_gaps(self, gap_flags: Ints | None, gap_goes_right: Mask) -> "Trees":
-        """Return these trees, which were grown on `with_gaps`, ready for encoded inputs."""
-        if gap_flags is None:
-            return self
-        columns = (2 * self.columns + gap_goes_right).astype(np.uint16)
-        return replace(self, columns=columns, gap_flags=gap_flags)
+    @property
+    def nodes(self) -> Nodes:
+        return Nodes(self.roots, self.children, self.columns, self.thresholds, self.values)
 
     def predict(self, x: Floats) -> Floats:
         if len(x) >= _LEAST_ROWS_LOOKED_UP and self._table:
@@ -93,11 +68,15 @@ class Trees:
 
     @cached_property
     def _table(self) -> LeafTable | None:
-        return LeafTable.if_quicker(self)
+        return LeafTable.if_quicker(self.nodes)
+
+    @cached_property
+    def _columns_read(self) -> int:
+        return int(self.columns.max()) + 1
 
     def _rows(self, x: Floats) -> NDArray[np.float32]:
         rows = as_compared(x, self.gap_flags)
-        if rows.shape[1] < self.__dict__["_inputs"]:
+        if rows.shape[1] < self._columns_read:
             raise RockcoreError("This model's trees are damaged.")
         return rows
 

@@ -11,6 +11,7 @@ from optuna.distributions import FloatDistribution, IntDistribution
 
 from rockcore.common.arrays import Floats, Ints
 from rockcore.models.family import Family, Fit, Job, Variant
+from rockcore.models.predictors.nodes import Nodes
 from rockcore.models.predictors.trees import Trees, single_precision, with_gaps
 
 _GAPS_GO_LEFT, _KNOWS_GAPS = 2, 8  # bits of a split's decision type
@@ -61,7 +62,7 @@ class BoostingRegressor(Family):
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
         boosters = (_advance(_start(job), job.settings["trees"]) for job in jobs)
-        return [Fit(as_arrays(booster.model_to_string())) for booster in boosters]
+        return [Fit(mean_of([booster.model_to_string()])) for booster in boosters]
 
     @classmethod
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
@@ -102,9 +103,10 @@ def boost_folds(
 
 
 def mean_of(model_texts: Sequence[str], gap_flags: Ints | None = None) -> Trees:
-    """Return the mean of several of LightGBM's models."""
-    parts = [as_arrays(text, gap_flags) for text in model_texts]
-    return Trees.join(parts, [1 / len(parts)] * len(parts))
+    """Return the mean of one or more models that are given as LightGBM's text."""
+    parts = [_read_nodes(text, sees_gaps=gap_flags is not None) for text in model_texts]
+    nodes = Nodes.join(parts)
+    return Trees(*nodes._replace(values=nodes.values * np.float32(1 / len(parts))), gap_flags)
 
 
 def _start(job: Job) -> lightgbm.Booster:
@@ -141,7 +143,7 @@ def _advance(booster: lightgbm.Booster, rounds: int) -> lightgbm.Booster:
     return booster
 
 
-def as_arrays(model_text: str, gap_flags: Ints | None = None) -> Trees:
+def _read_nodes(model_text: str, sees_gaps: bool) -> Nodes:
     """Read LightGBM's text, where a tree lists its splits and its leaves apart; ~k is leaf k."""
 
     def field(name: str, dtype: type) -> np.ndarray:
@@ -164,11 +166,11 @@ def as_arrays(model_text: str, gap_flags: Ints | None = None) -> Trees:
     columns[is_split] = field("split_feature", np.int64)
     thresholds[is_split] = single_precision(field("threshold", np.float64))
     values[~is_split] = field("leaf_value", np.float64)
-    trees = Trees(roots.astype(np.uint32), children, columns, thresholds, values)
-    gap_goes_right = np.zeros(len(itself), np.bool_)
-    kinds = field("decision_type", np.int64)
-    # Where LightGBM met no gap in a column, it takes one for zero.
-    gap_goes_right[is_split] = np.where(
-        kinds & _KNOWS_GAPS, ~kinds & _GAPS_GO_LEFT, thresholds[is_split] < 0
-    )
-    return trees.seeing_gaps(gap_flags, gap_goes_right)
+    if sees_gaps:
+        kinds = field("decision_type", np.int64)
+        # Where LightGBM met no gap in a column, it takes one for zero.
+        gap_goes_right = np.where(
+            kinds & _KNOWS_GAPS, ~kinds & _GAPS_GO_LEFT > 0, thresholds[is_split] < 0
+        )
+        columns[is_split] = 2 * columns[is_split] + gap_goes_right  # see `Trees.gap_flags`
+    return Nodes(roots.astype(np.uint32), children, columns, thresholds, values)

@@ -8,6 +8,7 @@ from optuna.distributions import FloatDistribution, IntDistribution
 
 from rockcore.common.arrays import Ints
 from rockcore.models.family import Family, Fit, Job, Variant
+from rockcore.models.predictors.nodes import Nodes
 from rockcore.models.predictors.trees import Trees, as_compared, single_precision
 from rockcore.models.solvers.tree_growing import grow_tree
 
@@ -59,9 +60,10 @@ class Forest(Family):
             if len(rows) > most_rows:
                 rows = rng.choice(rows, most_rows, replace=False)
             drawn, weights = x.take(rows, axis=1), counts[group_of_row[rows]].astype(np.float64)
-            order = drawn.argsort().astype(np.uint32)
-            grown.append(grow_tree(drawn, order, y.take(rows, axis=1), weights, *settings, rng))
-        trees = _mean_of(grown, job.y.shape[1:], job.gap_flags)
+            grown.append(grow_tree(drawn, y.take(rows, axis=1), weights, *settings, rng))
+        roots, children, columns, thresholds, means = Nodes.join(grown)
+        values = (means.reshape(-1, *job.y.shape[1:]) / len(grown)).astype(np.float32)
+        trees = Trees(roots, children, columns, single_precision(thresholds), values, job.gap_flags)
 
         unseen = (draws == 0)[group_of_row]
         share = np.maximum(unseen.sum(axis=1), 1) / len(grown)
@@ -69,15 +71,3 @@ class Forest(Family):
         if len(job.y) > most_rows:
             details["note"] = f"each tree sees at most {most_rows:,} of the rows"
         return Fit(trees, details, (trees.sum_over(job.x, unseen).T / share).T)
-
-
-def _mean_of(
-    grown: Sequence[tuple[np.ndarray, ...]], leaf_shape: tuple[int, ...], gap_flags: Ints | None
-) -> Trees:
-    """Return the mean of trees as `grow_tree` gives them."""
-    children, columns, thresholds, means = map(np.concatenate, zip(*grown, strict=True))
-    sizes = [len(tree[0]) for tree in grown]
-    roots = np.cumsum([0, *sizes[:-1]], dtype=np.uint32)
-    children += np.repeat(roots, sizes)[:, None]
-    values = (means.reshape(-1, *leaf_shape) / len(grown)).astype(np.float32)
-    return Trees(roots, children, columns, single_precision(thresholds), values, gap_flags)

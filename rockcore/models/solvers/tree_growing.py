@@ -3,16 +3,24 @@
 A study grows thousands of small trees. scikit-learn spends longer checking each than growing it.
 """
 
+from typing import Any
+
 import numpy as np
 
 from rockcore.common.arrays import Floats
 from rockcore.models.compiled import compiled
+from rockcore.models.predictors.nodes import Nodes
 
 _TIE = 1 + 1e-9  # the first of two equal gains wins, however their sums were rounded
 
 
+def grow_tree(x: np.ndarray, *arguments: Any) -> Nodes:
+    """Return one tree, grown on inputs as columns × rows. The `arguments` are those of `_grow`."""
+    return Nodes(np.zeros(1, np.uint32), *_grow(x, x.argsort().astype(np.uint32), *arguments))
+
+
 @compiled(error_model="numpy")
-def grow_tree(
+def _grow(
     x: np.ndarray,
     order: np.ndarray,
     y: Floats,

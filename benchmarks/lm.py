@@ -22,7 +22,7 @@ from benchmarks.timing import cpu_seconds, print_table
 from rockcore.common.arrays import Floats
 from rockcore.models.family import Job
 from rockcore.models.networks.stack import validation_rows
-from rockcore.models.networks.tanh import nguyen_widrow, to_dense
+from rockcore.models.networks.tanh_networks import nguyen_widrow, to_dense
 from rockcore.models.predictors import Dense, Predictor
 from rockcore.models.regressors.lm import LMRegressor
 from rockcore.models.scaling import Scaler

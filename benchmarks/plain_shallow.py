@@ -12,7 +12,7 @@ from sklearn.linear_model import LinearRegression, RidgeCV, orthogonal_mp
 from sklearn.metrics.pairwise import rbf_kernel
 
 from rockcore.common.arrays import Floats
-from rockcore.models.networks.tanh import nguyen_widrow
+from rockcore.models.networks.tanh_networks import nguyen_widrow
 
 
 @dataclass(eq=False)

@@ -4,8 +4,8 @@ import numpy as np
 from numpy import vecdot
 
 from rockcore.common.arrays import Floats
-from rockcore.models.networks.equations import NormalEquations
 from rockcore.models.networks.least_squares import Problems, Progress, Schedule, Trained, take
+from rockcore.models.networks.normal_equations import NormalEquations
 
 _LEAST_MU = 1e-20
 _FLOOR = 1e-12

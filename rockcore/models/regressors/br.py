@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from rockcore.models.family import Family, Fit, Job
 from rockcore.models.networks.least_squares import Trained
 from rockcore.models.networks.marquardt import levenberg_marquardt
-from rockcore.models.networks.shallow import Stack, fit_networks
+from rockcore.models.networks.tanh_family import Stack, fit_networks
 
 _MOST_WEIGHTS = 160  # by default; an epoch's cost grows with their square
 

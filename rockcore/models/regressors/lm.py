@@ -9,7 +9,7 @@ from optuna.distributions import BaseDistribution, FloatDistribution
 from rockcore.models.family import Family, Fit, Job
 from rockcore.models.networks.least_squares import Trained
 from rockcore.models.networks.marquardt import levenberg_marquardt
-from rockcore.models.networks.shallow import Stack, fit_networks
+from rockcore.models.networks.tanh_family import Stack, fit_networks
 
 
 @dataclass(eq=False, repr=False)

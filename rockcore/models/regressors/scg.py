@@ -7,9 +7,9 @@ from typing import ClassVar
 from optuna.distributions import BaseDistribution, FloatDistribution
 
 from rockcore.models.family import Family, Fit, Job
-from rockcore.models.networks.conjugate import scaled_conjugate_gradient
+from rockcore.models.networks.conjugate_gradient import scaled_conjugate_gradient
 from rockcore.models.networks.least_squares import Trained
-from rockcore.models.networks.shallow import Stack, fit_networks
+from rockcore.models.networks.tanh_family import Stack, fit_networks
 
 
 @dataclass(eq=False, repr=False)

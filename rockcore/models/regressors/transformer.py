@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 
 from rockcore.models.networks.adam_family import LEARNING_RATES, AdamFamily
-from rockcore.models.networks.encoder import Encoder
+from rockcore.models.networks.transformer import Encoder
 
 
 @dataclass(kw_only=True, eq=False, repr=False)

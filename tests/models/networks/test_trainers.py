@@ -4,11 +4,11 @@ from scipy.optimize import approx_fprime
 from sklearn.linear_model import BayesianRidge
 
 from rockcore.models.family import Job
-from rockcore.models.networks.conjugate import scaled_conjugate_gradient
+from rockcore.models.networks.conjugate_gradient import scaled_conjugate_gradient
 from rockcore.models.networks.least_squares import Schedule
 from rockcore.models.networks.marquardt import levenberg_marquardt
 from rockcore.models.networks.stack import Rows
-from rockcore.models.networks.tanh import TanhNetworks, nguyen_widrow, to_dense
+from rockcore.models.networks.tanh_networks import TanhNetworks, nguyen_widrow, to_dense
 from tests.models.networks.formulas import Formula, batch, linear
 
 

@@ -13,7 +13,12 @@ from rockcore.common.errors import BadInput
 from rockcore.models.family import Fit, Job
 from rockcore.models.networks.least_squares import Schedule, Trained
 from rockcore.models.networks.stack import Rows, fit_in_stacks, padded_length, validation_rows
-from rockcore.models.networks.tanh import TanhNetworks, nguyen_widrow, to_dense, weight_count
+from rockcore.models.networks.tanh_networks import (
+    TanhNetworks,
+    nguyen_widrow,
+    to_dense,
+    weight_count,
+)
 
 MOST_ROWS = 5_000
 MOST_GRAM_PRODUCTS = 2e8  # multiplications in one JᵀJ or JJᵀ

@@ -18,7 +18,7 @@ from rockcore.ground.equation import (
     formula_of,
 )
 from rockcore.models.regressors.correlations import site_factors
-from rockcore.models.solvers.equation_fitting import FittedEquation, Rows
+from rockcore.models.solvers.equation_fitting import FittedEquation, UnscaledRows
 
 _CONFIDENCE = 0.9
 _LEAST_HOLES = 3
@@ -39,7 +39,7 @@ def terms_of(fitted: FittedEquation, names: list[str]) -> list[Term]:
 
 
 def rock_equations(
-    fitted: FittedEquation, rows: Rows, levels: list[str], target: str, terms: list[Term]
+    fitted: FittedEquation, rows: UnscaledRows, levels: list[str], target: str, terms: list[Term]
 ) -> list[RockEquation]:
     """Return each rock type's coefficient with its limits, its formula and its range."""
     equation, rocks = fitted.equation, []
@@ -59,7 +59,7 @@ def rock_equations(
     return rocks
 
 
-def spread_of(fitted: FittedEquation, rows: Rows) -> Spread:
+def spread_of(fitted: FittedEquation, rows: UnscaledRows) -> Spread:
     """Return what gives a specimen's interval.
 
     The square is completed, so that each rock's variance is least at a centre of its own.
@@ -86,7 +86,9 @@ def spread_of(fitted: FittedEquation, rows: Rows) -> Spread:
     )
 
 
-def rock_factors(rows: Rows, column: int, levels: list[str], unit_ratio: float) -> list[RockFactor]:
+def rock_factors(
+    rows: UnscaledRows, column: int, levels: list[str], unit_ratio: float
+) -> list[RockFactor]:
     """Return each rock's plain factor on the Is50 in `column`, and last that of all rocks.
 
     `unit_ratio` turns Is50's unit into the target's, so that the factors have none. Their limits
@@ -113,7 +115,7 @@ def _t(degrees: float) -> float:
     return float(stdtrit(degrees, (1 + _CONFIDENCE) / 2))
 
 
-def _members(rows: Rows) -> list[Mask]:
+def _members(rows: UnscaledRows) -> list[Mask]:
     """The rows of each rock type, and last all of them."""
     return [*(rows.rocks == 1).T, np.ones(len(rows.y), np.bool_)]
 

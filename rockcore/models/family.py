@@ -34,8 +34,8 @@ class Job:
     settings
         All the family's constructor arguments but `random_state`.
     units, measured
-        For the families that fit formulas: the way back to the columns' own units, and the
-        numeric inputs in those units, with NaN for a gap.
+        For the families that fit formulas: what undoes the scaling of `x` and `y`, and the
+        numeric inputs as they were measured, with NaN for a gap.
     gap_flags
         For a variant that sees gaps: for each of the first columns of `x`,
         the column that is 1 where its value was imputed, or else -1.
@@ -51,7 +51,12 @@ class Job:
     measured: Floats | None = None
     gap_flags: Ints | None = None
 
+    def held_out(self) -> list[Mask]:
+        """Return, for each inner fold, which rows it holds out."""
+        return [self.folds == fold for fold in np.unique(self.folds)]
+
     def on(self, rows: Mask | Ints) -> "Job":
+        """Return the same job on only some of its rows."""
         return replace(
             self,
             x=self.x[rows],
@@ -112,9 +117,10 @@ class BaseFamily(BaseEstimator):
     sampler
         The search's sampler, unless the study names one.
     variants, more_variants
-        The recipe searches each of these, and blends their best. Thorough effort adds the more.
+        The recipe searches each variant, and blends their best trials. `more_variants` are
+        searched only at thorough effort.
     most_rows
-        The family steps aside on tables with more training rows.
+        The family is left out of a run on a table with more training rows than this.
     """
 
     space: ClassVar[Mapping[str, BaseDistribution]] = {}
@@ -131,23 +137,23 @@ class BaseFamily(BaseEstimator):
 
     @classmethod
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
-        """Fit each job with out-of-fold predictions; the inner-fold models are the final bag.
+        """Fit each job once without each inner fold, and return the mean of those models.
 
-        Families with a closed form for held-out predictions override this.
+        Each model predicts the rows that it held out, which gives `Fit.out_of_fold`. Families with
+        a closed form for those predictions override this.
         """
-        held = [[job.folds == fold for fold in np.unique(job.folds)] for job in jobs]
         inner = [
-            replace(job.on(~rows), seed=job.seed + number)
-            for job, folds in zip(jobs, held, strict=True)
-            for number, rows in enumerate(folds)
+            replace(job.on(~held_out), seed=job.seed + number)
+            for job in jobs
+            for number, held_out in enumerate(job.held_out())
         ]
         fits = iter(cls.fit_jobs(inner))
         crossed = []
-        for job, folds in zip(jobs, held, strict=True):
-            members = [next(fits) for _ in folds]
+        for job in jobs:
+            members = [next(fits) for _ in job.held_out()]
             out_of_fold = np.empty(job.y.shape)
-            for rows, member in zip(folds, members, strict=True):
-                out_of_fold[rows] = member.predictor.predict(job.x[rows])
+            for held_out, member in zip(job.held_out(), members, strict=True):
+                out_of_fold[held_out] = member.predictor.predict(job.x[held_out])
             bag = Bag([member.predictor for member in members])
             crossed.append(Fit(bag, members[0].details, out_of_fold))
         return crossed

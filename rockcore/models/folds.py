@@ -34,7 +34,7 @@ def stratified_folds(groups: Ints, classes: Ints, count: int, rng: np.random.Gen
     """Return each row's fold, with the groups of every class spread evenly over the folds.
 
     A group stands for the class that it holds the largest share of, so that a rare class is
-    spread too. The groups of each class are shuffled, and all are dealt round in turn.
+    spread too. The groups of each class are shuffled, and all are dealt to the folds in turn.
     """
     labels, group_of_row = np.unique(groups, return_inverse=True)
     shares = np.zeros((len(labels), classes.max() + 1))

@@ -23,7 +23,7 @@ class Rock(NamedTuple):
 def rock_at(seed: int, chainage_m: Floats, across_m: Floats, up_m: Floats) -> Rock:
     """Return the rock at some points of a tunnel.
 
-    It comes in domains 4 to 16 m long, in beds that cut the tunnel at a slant. Half hold a fault.
+    It comes in domains 4 to 16 m long, in beds that cut the tunnel at a slant. Half have a fault.
 
     Parameters
     ----------

@@ -18,7 +18,7 @@ STRATA = (
 _WEAKEST_CORE_MPA = 10.0  # weaker rock falls apart before a specimen is cut from it
 _RUN_M = 1.5
 _SPECIMEN = "LOCA_ID SAMP_TOP:m SAMP_REF SAMP_TYPE SAMP_ID SPEC_REF SPEC_DPTH:m"
-_HEADINGS = {
+_COLUMNS = {
     "PROJ": "PROJ_ID PROJ_NAME",
     "LOCA": "LOCA_ID LOCA_NATE:m LOCA_NATN:m LOCA_GL:m",
     "GEOL": "LOCA_ID GEOL_TOP:m GEOL_BASE:m GEOL_DESC GEOL_GEOL",
@@ -45,7 +45,7 @@ def write_investigation(path: str | Path, holes: int = 20, seed: int = 0) -> Pat
         The same seed gives the same file.
     """
     rng = np.random.default_rng(seed)
-    groups: Groups = {name: [] for name in _HEADINGS}
+    groups: Groups = {name: [] for name in _COLUMNS}
     groups["PROJ"].append([f"simulated-{seed}", "A simulated ground investigation"])
     for number in range(holes):
         hole = f"BH{number + 1:02d}"
@@ -60,9 +60,9 @@ def write_investigation(path: str | Path, holes: int = 20, seed: int = 0) -> Pat
     with Path(path).open("w", newline="", encoding="ascii") as file:
         writer = csv.writer(file, quoting=csv.QUOTE_ALL)
         for name, rows in groups.items():
-            columns = [heading.partition(":") for heading in _HEADINGS[name].split()]
+            columns = [column.partition(":") for column in _COLUMNS[name].split()]
             writer.writerow(["GROUP", name])
-            writer.writerow(["HEADING", *(heading for heading, _, _ in columns)])
+            writer.writerow(["HEADING", *(column for column, _, _ in columns)])
             writer.writerow(["UNIT", *(unit for _, _, unit in columns)])
             writer.writerow(["TYPE", *("2DP" if unit else "X" for _, _, unit in columns)])
             for row in rows:

@@ -27,7 +27,9 @@ _DECLARED = "".join(
 _SAMPLE = (
     "<Sample>\n<TiStamp>%s</TiStamp>\n<Val>" + "%.3f " * len(_PARAMETERS) + "</Val>\n</Sample>\n"
 )
-_HEADING = "HD mm\tPR dm/min\tHP bar\tFP bar\tDP bar\tRS r/min\tRP bar\tWF l/min\tWP bar\tTime\n"
+_COLUMN_NAMES = (
+    "HD mm\tPR dm/min\tHP bar\tFP bar\tDP bar\tRS r/min\tRP bar\tWF l/min\tWP bar\tTime\n"
+)
 _ROW = "%.0f\t" + "%.2f\t" * 8 + "%s\n"
 
 Files = Iterator[tuple[str, bytes]]
@@ -60,7 +62,8 @@ def boomer_files(round_: Round, site: str) -> Files:
             _ROW % (1000 * depth_m, 10 * rate, *others, stamp[-8:])
             for stamp, (depth_m, rate, *others) in samples
         )
-        yield f"{round_.name}-H{hole + 1:03d}.MWD", f"{_NOTICE}\n{header}{_HEADING}{rows}".encode()
+        log = f"{_NOTICE}\n{header}{_COLUMN_NAMES}{rows}"
+        yield f"{round_.name}-H{hole + 1:03d}.MWD", log.encode()
 
 
 def iredes_files(round_: Round, site: str) -> Files:

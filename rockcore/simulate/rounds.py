@@ -139,7 +139,10 @@ def simulate_round(
 
 
 def _plan(holes: int, chainage_m: float, length_m: float) -> tuple[NDArray[np.str_], Floats]:
-    """A half-round face: a third of the holes on its contour, looking out, and the rest within."""
+    """Return each hole's type, and its planned collar and toe, on a semicircular face.
+
+    A third of the holes are on the contour, and look out.
+    """
     contour = np.arange(holes) < holes // 3
     inner = np.cumsum(~contour)
     share = np.where(contour, 1.0, 0.88 * np.sqrt(inner / inner.max()))
@@ -157,7 +160,10 @@ def _plan(holes: int, chainage_m: float, length_m: float) -> tuple[NDArray[np.st
 def _readings(
     rng: np.random.Generator, rock: Rock, depth: Floats, rig: str, boom: Ints, settings: Floats
 ) -> Floats:
-    """Hard rock slows the bit, fractures make it and the torque jump, and water pushes back."""
+    """Return the rig's readings, as holes × samples × channels.
+
+    Hard rock slows the bit, fractures make it and the torque jump, and water pushes back.
+    """
     rate_factor, offset_bar = _RIGS[rig]
 
     def noise(by_round: float, by_hole: float, by_sample: float | Floats) -> Floats:
@@ -186,7 +192,10 @@ def _readings(
 def _plant_faults(
     rng: np.random.Generator, readings: Floats, depth: Floats, took_s: Floats
 ) -> NDArray[np.object_]:
-    """Spoil the arrays in place. Each hole is collared, and about one in seven has a fault."""
+    """Spoil the arrays in place, and return the flag that each sample deserves.
+
+    Each hole is collared, and about one in seven has a fault.
+    """
     (holes, samples), sample_m = depth.shape, depth[0, 0]
     faults = np.full(depth.shape, "", object)
 
@@ -223,7 +232,10 @@ def _plant_faults(
 
 
 def _blast(rng: np.random.Generator, rock: Rock, advance_m: float) -> dict[str, Any]:
-    """Strong, whole rock takes more charge; broken rock and too much charge give overbreak."""
+    """Return the round's blast record.
+
+    Strong, whole rock takes more charge; broken rock and too much charge give overbreak.
+    """
     ucs_mpa, broken = rock.ucs_mpa.mean(), rock.fracturing.mean()
     overcharge, unexplained = scatter(rng, 0.1, 1)[0], scatter(rng, 0.18, 1)[0]
     support = int(np.digitize(broken + rng.normal(0, 0.08), [0.25, 0.5]))
@@ -246,7 +258,7 @@ def _blast(rng: np.random.Generator, rock: Rock, advance_m: float) -> dict[str, 
 def _cores(
     rng: np.random.Generator, name: str, rock: Rock, points: Floats, conditions: Conditions
 ) -> list[dict[str, Any]]:
-    """A specimen from the line of a blast hole, and one from a cored hole 0.3 m beside another."""
+    """Return two UCS tests: from the line of a blast hole, and from 0.3 m beside another."""
     holes, samples = rock.ucs_mpa.shape
     cores = []
     for nth in range(2):

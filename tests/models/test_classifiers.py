@@ -75,11 +75,11 @@ def test_the_discriminant_is_bayes_rule_with_scipys_t_densities():
 def test_the_kernels_held_out_predictions_are_those_of_refitting():
     job = job_for("gaussian_process")
     (fit,) = find_classifier("gaussian_process").cross_fit([job])
-    z, held = job.x * fit.predictor.indicators.inverse_lengths, job.folds == 2
-    kernel, shares = kernel_matrix(z, z[~held], "exponential"), job.y.mean(axis=0)
-    noisy = kernel[~held] + job.settings["noise"] * np.eye((~held).sum())
-    refitted = kernel[held] @ np.linalg.solve(noisy, job.y[~held] - shares) + shares
-    assert fit.out_of_fold[held] == pytest.approx(nearest_probabilities(refitted), abs=1e-5)
+    z, held_out = job.x * fit.predictor.indicators.inverse_lengths, job.folds == 2
+    kernel, shares = kernel_matrix(z, z[~held_out], "exponential"), job.y.mean(axis=0)
+    noisy = kernel[~held_out] + job.settings["noise"] * np.eye((~held_out).sum())
+    refitted = kernel[held_out] @ np.linalg.solve(noisy, job.y[~held_out] - shares) + shares
+    assert fit.out_of_fold[held_out] == pytest.approx(nearest_probabilities(refitted), abs=1e-5)
     assert nearest_probabilities(np.array([[0.9, 0.3, -0.2]]))[0] == pytest.approx([0.8, 0.2, 0])
 
 

@@ -5,13 +5,13 @@ import pytest
 from rockcore import RockRegressor
 from rockcore.learn.recipe import fit_family, fit_recipe, prepare
 from rockcore.learn.settings import Recipe
-from rockcore.models.solvers.equation_fitting import Rows, fit_equation
+from rockcore.models.solvers.equation_fitting import UnscaledRows, fit_equation
 
 
 def rows_of(numbers, y, rock=None, groups=None):
     rocks = np.empty((len(y), 0)) if rock is None else np.eye(rock.max() + 1)[rock]
     groups = np.arange(len(y)) if groups is None else groups
-    return Rows(np.nan_to_num(numbers, nan=3.0), np.isnan(numbers), rocks, y, groups)
+    return UnscaledRows(np.nan_to_num(numbers, nan=3.0), np.isnan(numbers), rocks, y, groups)
 
 
 def drawn(seed, count=200):

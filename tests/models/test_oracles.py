@@ -52,9 +52,9 @@ def test_a_gaussian_process_predicts_and_holds_out_as_scikit_learns(shape, nu, s
     in_double = replace(found.predictor, in_single_precision=False)
     assert in_double.predict(FRESH) == pytest.approx(expected, abs=1e-5)
     assert found.predictor.predict(FRESH) == pytest.approx(expected, abs=2e-4)
-    held = GROUPS % 5 == 2
-    assert found.out_of_fold[held] == pytest.approx(
-        oracle.fit(X[~held], Y[~held]).predict(X[held]), abs=1e-5
+    held_out = GROUPS % 5 == 2
+    assert found.out_of_fold[held_out] == pytest.approx(
+        oracle.fit(X[~held_out], Y[~held_out]).predict(X[held_out]), abs=1e-5
     )
 
 

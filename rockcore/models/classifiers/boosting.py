@@ -9,12 +9,12 @@ from rockcore.models.predictors import Bag
 from rockcore.models.predictors.probabilities import Softmax, softmax
 from rockcore.models.regressors.boosting import BoostingRegressor, boost_folds, mean_of
 
-_ROUNDS_A_CHECK = 6
+_ITERATIONS_A_CHECK = 6
 
 
 @dataclass(eq=False, repr=False)
 class BoostingClassifier(BaseFamily):
-    """A tree for each class in each round. The inner folds' error decides how many rounds."""
+    """Each iteration adds a tree for each class. The inner folds' error decides when to stop."""
 
     space: ClassVar = BoostingRegressor.space
     trials = 1
@@ -33,12 +33,12 @@ class BoostingClassifier(BaseFamily):
 
 
 def _fit(job: Job) -> Fit:
-    texts, details, out_of_fold = boost_folds(job, _ROUNDS_A_CHECK, softmax)
+    texts, details, out_of_fold = boost_folds(job, _ITERATIONS_A_CHECK, softmax)
     # Scores are not averaged, since a fold that lacks a class would then rule it out.
     return Fit(Bag([_as_softmax(text, job.y.shape[1]) for text in texts]), details, out_of_fold)
 
 
 def _as_softmax(model_text: str, classes: int) -> Softmax:
-    """LightGBM's text lists the trees round by round, and class by class within a round."""
+    """Split LightGBM's text by class. Each iteration in it has a tree for each class in turn."""
     trees = model_text.split("\nTree=")[1:]
     return Softmax([mean_of(["\n".join(trees[at::classes])]) for at in range(classes)])

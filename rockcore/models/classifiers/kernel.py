@@ -77,10 +77,11 @@ def _fit(job: Job) -> Fit:
 
     out_of_fold = np.empty(job.y.shape)
     for fold in np.unique(job.folds):
-        held = kept.folds == fold
+        held_out = kept.folds == fold
         # The weights of a fit without the fold, which are zero on its own rows.
-        without = weights - precision[:, held] @ solve(precision[np.ix_(held, held)], weights[held])
-        out_of_fold[order[:_MOST_CENTRES][held]] = signal[held] @ without + shares
+        block = precision[np.ix_(held_out, held_out)]
+        without = weights - precision[:, held_out] @ solve(block, weights[held_out])
+        out_of_fold[order[:_MOST_CENTRES][held_out]] = signal[held_out] @ without + shares
         rows = others[job.folds[others] == fold]
         refit = Kernel(centres, inverse_lengths, without, shares, "exponential")
         out_of_fold[rows] = refit.predict(job.x[rows])

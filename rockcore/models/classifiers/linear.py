@@ -21,7 +21,7 @@ from rockcore.models.predictors.probabilities import (
 from rockcore.models.regressors.mean import MeanRegressor
 
 _INTERCEPT_PENALTY = 0.01  # keeps that of a class with no rows finite
-_PRIOR_ROWS = 3.0  # of round scatter, which keeps a covariance invertible
+_PRIOR_ROWS = 3.0  # of spherical scatter, which keeps a covariance invertible
 
 
 @dataclass(eq=False, repr=False)

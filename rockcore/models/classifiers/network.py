@@ -47,10 +47,10 @@ class MLPClassifier(BaseFamily):
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
         fits = []
         for job in jobs:
-            held = [job.folds == fold for fold in np.unique(job.folds)]
-            networks = _train(job, [np.flatnonzero(~rows) for rows in held])
+            held_out = job.held_out()
+            networks = _train(job, [np.flatnonzero(~rows) for rows in held_out])
             out_of_fold = np.empty(job.y.shape)
-            for rows, network in zip(held, networks, strict=True):
+            for rows, network in zip(held_out, networks, strict=True):
                 out_of_fold[rows] = network.predict(job.x[rows])
             fits.append(Fit(Bag(list(networks)), {}, out_of_fold))
         return fits
@@ -59,7 +59,7 @@ class MLPClassifier(BaseFamily):
 def gradients(
     parameters: list[np.ndarray], x: np.ndarray, y: np.ndarray, penalty: float
 ) -> list[np.ndarray]:
-    """Return those of each network's mean cross-entropy, plus `penalty` × half its squared weights.
+    """Return the gradients of each network's mean cross-entropy + `penalty` × ½‖weights‖².
 
     Every array has the networks along its first axis. `parameters` are the hidden layer's weights
     and biases, and then the output layer's.

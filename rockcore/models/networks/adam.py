@@ -40,7 +40,7 @@ def train(architecture: Architecture, states: Sequence[TrainingState]) -> list[d
         going = [place for place, state in enumerate(stack.states) if not state.finished]
         if len(going) < len(stack.states):
             stack.keep(going)
-    named = stack.name(torch.from_numpy(np.stack(list(best.values()))))
+    named = stack.by_name(torch.from_numpy(np.stack(list(best.values()))))
     return [
         {name: matrices[place].numpy().copy() for name, matrices in named.items()}
         for place in range(len(states))
@@ -68,8 +68,8 @@ class _Stack:
         )
         self.shrink = 1 - self.rate * decay
         self.batch_share = self._shares([state.batch_rows for state in states])
-        self.held_share = self._shares([state.held.shape[1] for state in states])
-        self.held = self._pad([state.held for state in states])
+        self.validation_share = self._shares([state.validation.shape[1] for state in states])
+        self.validation = self._pad([state.validation for state in states])
         self.batches = self._pad([state.rows[:, None, : state.batch_rows] for state in states])
         self.keep(list(range(len(states))))
 
@@ -85,7 +85,8 @@ class _Stack:
         """Return each row's share in a mean over the real rows."""
         return self._pad([np.full((1, count), 1 / count) for count in counts])
 
-    def name(self, flat: Tensor) -> dict[str, Tensor]:
+    def by_name(self, flat: Tensor) -> dict[str, Tensor]:
+        """Return views of `flat` as the architecture's named matrices, one for each network."""
         named, start = {}, 0
         for name, (outputs, inputs) in self.shapes.items():
             named[name] = flat[:, start : start + outputs * inputs].unflatten(1, (outputs, inputs))
@@ -93,16 +94,17 @@ class _Stack:
         return named
 
     def keep(self, places: list[int]) -> None:
+        """Go on with only the networks at these places in the stack."""
         self.states = [self.states[place] for place in places]
         index = torch.tensor(places, dtype=torch.int64, device=self.device)
         for name, value in vars(self).items():
             if isinstance(value, Tensor):  # every tensor has a row for each network
                 setattr(self, name, value.index_select(0, index))
         self.weights = {
-            name: view.detach().requires_grad_() for name, view in self.name(self.flat).items()
+            name: view.detach().requires_grad_() for name, view in self.by_name(self.flat).items()
         }
         self.gradient = torch.zeros_like(self.flat)
-        self.slopes = list(self.name(self.gradient).values())
+        self.slopes = list(self.by_name(self.gradient).values())
 
     def run_epoch(self) -> list[float]:
         if not all(state.full_batch for state in self.states):
@@ -122,8 +124,8 @@ class _Stack:
 
     def validate(self) -> list[float]:
         with torch.inference_mode():
-            predicted = self.architecture.forward(self.weights, self.held[:, :-1], no_dropout)
-            return _mean_squares(predicted - self.held[:, -1:], self.held_share)
+            predicted = self.architecture.forward(self.weights, self.validation[:, :-1], no_dropout)
+            return _mean_squares(predicted - self.validation[:, -1:], self.validation_share)
 
     def _update(self) -> None:
         self.steps += 1
@@ -147,6 +149,9 @@ class _Stack:
 
 
 def _mean_squares(errors: Tensor, share: Tensor) -> list[float]:
-    """From errors (network, batch, row). Summing in order makes trailing padding harmless."""
+    """Return each network's mean squared error, from errors as (network, batch, row).
+
+    The sum is taken in order, so that padding at its end cannot change how it is rounded.
+    """
     squares = (errors * errors).mul_(share).cpu().numpy()
     return (squares.cumsum(2, float)[:, :, -1].sum(1) / errors.shape[1]).tolist()

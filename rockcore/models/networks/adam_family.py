@@ -1,9 +1,9 @@
-"""What the Adam-trained families share: their training settings, and the way to a stack."""
+"""The base of `mlp`, `cnn`, `lstm` and `transformer`: networks that are trained by Adam."""
 
 from collections.abc import Mapping, Sequence
 from dataclasses import asdict, dataclass
 from numbers import Integral, Real
-from typing import Any
+from typing import Any, ClassVar
 
 import numpy as np
 from optuna.distributions import FloatDistribution
@@ -50,6 +50,8 @@ class AdamFamily(Family):
         Decides every random draw.
     """
 
+    stored_as: ClassVar[str]  # the architecture's name in a stored `Network`
+
     learning_rate: float = 1e-2
     weight_decay: float = 1e-4
     dropout: float = 0.0
@@ -66,7 +68,7 @@ class AdamFamily(Family):
 
     @classmethod
     def predictor(cls, architecture: Any, weights: dict[str, Singles]) -> Predictor:
-        return Network(type(architecture).__name__, asdict(architecture), weights)
+        return Network(cls.stored_as, asdict(architecture), weights)
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
@@ -78,7 +80,7 @@ class AdamFamily(Family):
             return cls.architecture(state.settings), state.settings["dropout"], batches
 
         def size_bytes(state: TrainingState) -> int:
-            rows = whole_vectors(max(state.batch_rows, state.held.shape[1] // 4))
+            rows = whole_vectors(max(state.batch_rows, state.validation.shape[1] // 4))
             return 4 * rows * cls.architecture(state.settings).floats_per_row(len(state.rows) - 1)
 
         def fit(states: list[TrainingState]) -> list[Fit]:

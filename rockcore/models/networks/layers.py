@@ -36,7 +36,7 @@ def no_dropout(x: Tensor) -> Tensor:
 
 
 def draw_dense(name: str, inputs: int, outputs: int, rng: np.random.Generator) -> dict[str, Floats]:
-    """Uniform within ±1/√inputs, as in `torch.nn.Linear`."""
+    """Return a linear layer's first weights: uniform within ±1/√inputs, as in `torch.nn.Linear`."""
     bound = inputs**-0.5
     return {
         f"{name}.weight": rng.uniform(-bound, bound, (outputs, inputs)),

@@ -1,4 +1,4 @@
-"""What a trainer sees: a batch of least-squares problems, and when each has trained enough."""
+"""A batch of least-squares problems for a trainer to solve, and the rules for stopping."""
 
 from dataclasses import dataclass
 from typing import Protocol, Self
@@ -21,13 +21,13 @@ class Problems(Protocol):
         """Return how many real rows each problem has."""
 
     def residuals(self, weights: Floats) -> Floats:
-        """e."""
+        """Return the residuals e."""
 
     def linearise(self, weights: Floats) -> tuple[Floats, Floats]:
-        """e, and Jᵀ as (problem, weight, row)."""
+        """Return the residuals e, and the Jacobian Jᵀ as (problem, weight, row)."""
 
     def descent(self, weights: Floats) -> tuple[Floats, Floats]:
-        """e and Jᵀe."""
+        """Return the residuals e, and Jᵀe, which points downhill."""
 
     def take(self, places: Ints) -> Self:
         """Return only the problems at these places, which ascend."""
@@ -45,9 +45,9 @@ class Schedule:
     Attributes
     ----------
     patience
-        Steps running without a better validation error.
+        Stop after this many steps in a row without a better validation error.
     tolerance
-        Three steps running each lower the objective by less than this share of it.
+        Stop when three steps in a row each lower the objective by less than this share of it.
     warm_up
         Epochs in which only `epochs` can stop it.
     mu_decrease, mu_increase

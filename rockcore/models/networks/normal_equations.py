@@ -22,11 +22,14 @@ class NormalEquations:
             self._pushed = np.vecmat(weights, jacobians)
 
     def downhill(self, penalty: Floats) -> Floats:
-        """Jᵀe − penalty·w."""
+        """Return Jᵀe − penalty·w, the direction in which each objective falls fastest."""
         return self._pull - penalty[:, None] * self._weights
 
     def steps(self, places: Ints, penalty: Floats, damping: Floats) -> Floats:
-        """(JᵀJ + (penalty + damping)·I)⁻¹(Jᵀe − penalty·w) at `places`; NaN if singular."""
+        """Return the weights' steps for the problems at `places`; NaN where one is singular.
+
+        A step is (JᵀJ + (penalty + damping)·I)⁻¹(Jᵀe − penalty·w).
+        """
         shift = penalty + damping
         if not self._dual:
             return self._solve(places, shift, self.downhill(penalty))
@@ -35,7 +38,7 @@ class NormalEquations:
         return np.matvec(self._jacobians[places], mix) - (decay * self._weights)[places]
 
     def effective_parameters(self, penalty: Floats) -> Floats:
-        """γ = Σ λ/(λ + penalty) over the eigenvalues λ, from a trace, which costs far less."""
+        """Return γ = Σ λ/(λ + penalty) over JᵀJ's eigenvalues λ, by a trace, which costs less."""
         gamma = np.full(len(penalty), np.nan)
         for place, shift in enumerate(penalty.tolist()):
             factor, failed = lapack.dpotrf(

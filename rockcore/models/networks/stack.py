@@ -19,16 +19,16 @@ _LEAST_GROUPS = 12
 
 
 def padded_length(rows: int) -> int:
-    """Round up to a multiple of 8, or by at most an eighth.
+    """Return a job's rows once padded: up to a multiple of 8, or by at most an eighth.
 
-    The length follows from a job's own rows, so its arithmetic is the same in any company.
+    The length follows from a job's own rows, so its result is the same in any stack.
     """
     step = max(8, 2 ** (rows.bit_length() - 4))
     return -(-rows // step) * step
 
 
 @dataclass(frozen=True)
-class Rows:
+class PaddedRows:
     """The rows of several jobs: `x` is (job, row, input), `y` and `mask` are (job, row).
 
     `mask` is 1 on real rows. All three are 0 on padding.
@@ -82,11 +82,11 @@ def validation_rows(job: Job, share: float = 0.15) -> Mask:
     _, group_of_row, sizes = np.unique(job.groups, return_inverse=True, return_counts=True)
     if len(sizes) < _LEAST_GROUPS:
         group_of_row, sizes = np.arange(len(job.y)), np.ones(len(job.y), np.int64)
-    held = np.zeros(len(sizes), bool)
+    aside = np.zeros(len(sizes), bool)
     if len(sizes) > 1 and share > 0:
         wanted = share * len(job.y)
         order = np.random.default_rng([job.seed, 1]).permutation(len(sizes))
         # Groups too large to set aside go last, smallest first.
         order = order[np.argsort(np.maximum(sizes[order], 2 * wanted), kind="stable")]
-        held[order[: np.abs(sizes[order[:-1]].cumsum() - wanted).argmin() + 1]] = True
-    return held[group_of_row]
+        aside[order[: np.abs(sizes[order[:-1]].cumsum() - wanted).argmin() + 1]] = True
+    return aside[group_of_row]

@@ -12,7 +12,7 @@ from rockcore.common.arrays import Floats
 from rockcore.common.errors import BadInput
 from rockcore.models.family import Fit, Job
 from rockcore.models.networks.least_squares import Schedule, Trained
-from rockcore.models.networks.stack import Rows, fit_in_stacks, padded_length, validation_rows
+from rockcore.models.networks.stack import PaddedRows, fit_in_stacks, padded_length, validation_rows
 from rockcore.models.networks.tanh_networks import (
     TanhNetworks,
     nguyen_widrow,
@@ -91,12 +91,12 @@ def _plan(job: Job, wanted: int, jacobian: bool) -> _Plan:
         cuts.append(f"a random {rows:,} of {all_rows:,} rows")
         job = job.on(np.random.default_rng([job.seed, 2]).choice(all_rows, rows, replace=False))
     note = f"The table is large, so each network has {' and '.join(cuts)}." if cuts else ""
-    held = validation_rows(job, settings.get("validation_share", 0.0))
+    aside = validation_rows(job, settings.get("validation_share", 0.0))
     limits = {
         field.name: settings[field.name] for field in fields(Schedule) if field.name in settings
     }
     return _Plan(
-        job.on(~held), job.on(held) if held.any() else None, units, Schedule(**limits), note
+        job.on(~aside), job.on(aside) if aside.any() else None, units, Schedule(**limits), note
     )
 
 
@@ -108,12 +108,12 @@ def _gram_products(rows: int, weights: int) -> int:
 @ThreadpoolController().wrap(limits=1)
 def _fit(plans: list[_Plan], train: Callable[[Stack], list[Trained]]) -> list[Fit]:
     jobs, units = [plan.training for plan in plans], plans[0].units
-    held = [plan.validation for plan in plans if plan.validation]
+    validation = [plan.validation for plan in plans if plan.validation]
     starts = [nguyen_widrow(job.x, units, np.random.default_rng(job.seed)) for job in jobs]
     stack = Stack(
         jobs,
-        TanhNetworks.on(Rows.of(jobs), units),
-        TanhNetworks.on(Rows.of(held), units) if held else None,
+        TanhNetworks.on(PaddedRows.of(jobs), units),
+        TanhNetworks.on(PaddedRows.of(validation), units) if validation else None,
         np.stack(starts),
         plans[0].schedule,
     )

@@ -11,7 +11,7 @@ import torch
 from torch import Tensor
 
 from rockcore.common.arrays import Floats, Ints
-from rockcore.models.networks.stack import Rows
+from rockcore.models.networks.stack import PaddedRows
 from rockcore.models.predictors import Dense
 
 
@@ -51,7 +51,7 @@ class TanhNetworks:
     units: int
 
     @classmethod
-    def on(cls, rows: Rows, units: int) -> Self:
+    def on(cls, rows: PaddedRows, units: int) -> Self:
         return cls(torch.cat([rows.x.mT, rows.mask[:, None]], 1), rows.y, units)
 
     def rows(self) -> Floats:
@@ -94,5 +94,5 @@ class TanhNetworks:
 
 
 def _slopes(active: Tensor, output: Tensor) -> Tensor:
-    """∂ŷ/∂b, which is v·(1 − a²)."""
+    """Return the prediction's slope by each unit's bias: ∂ŷ/∂b = v·(1 − a²)."""
     return torch.addcmul(output, output * active, active, value=-1.0)

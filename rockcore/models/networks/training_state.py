@@ -1,4 +1,4 @@
-"""One network's side of Adam training: its rows, its random stream and when it stops."""
+"""What each network keeps while Adam trains it: its rows, its random draws and its errors."""
 
 from math import ceil, inf
 from typing import Any
@@ -21,9 +21,9 @@ class TrainingState:
 
     Attributes
     ----------
-    rows, held
+    rows, validation
         Training and validation rows, each (inputs + target, row). Where none can be set aside,
-        `held` are the training rows.
+        `validation` is the training rows.
     steps, batch_rows
         An epoch is `steps` batches of `batch_rows`. The steps follow from the job's size, not
         from how its groups happened to split, so that a table's folds share a stack.
@@ -36,7 +36,7 @@ class TrainingState:
         aside = validation_rows(job, settings["validation_share"])
         self.validated = bool(aside.any())
         self.rows: Singles = table[:, ~aside]
-        self.held: Singles = table[:, aside] if self.validated else self.rows
+        self.validation: Singles = table[:, aside] if self.validated else self.rows
 
         expected = ceil(len(job.y) * (1 - settings["validation_share"]))
         budget, epochs = settings["most_rows_seen"] or inf, settings["epochs"]
@@ -48,7 +48,9 @@ class TrainingState:
         self.epochs: int = ceil(min(epochs, budget / epoch_rows))
         self.shortened = epoch_rows < expected
         if self.shortened:
-            self.held = self.rng.permutation(self.held, axis=1)[:, : ceil(epoch_rows / 4)]
+            self.validation = self.rng.permutation(self.validation, axis=1)[
+                :, : ceil(epoch_rows / 4)
+            ]
 
         self.losses: list[float] = []
         self.validation_losses: list[float] = []

@@ -15,7 +15,7 @@ _FEW_QUERIES = 12
 
 
 @dataclass(frozen=True)
-class Encoder:
+class Transformer:
     """Pre-norm encoder layers, and a linear head on a learned summary token.
 
     Input j becomes the token xⱼwⱼ + bⱼ. The layer norms have no gain or shift, as the dense layer

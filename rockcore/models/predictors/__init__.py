@@ -1,10 +1,9 @@
 """Fitted models as plain arrays. They load and predict without the library that fitted them."""
 
 from rockcore.models.predictors.basic import Bag, Linear, Predictor, WithTrend
-from rockcore.models.predictors.dense import Dense
 from rockcore.models.predictors.formulas import InUnits
 from rockcore.models.predictors.kernel import Kernel
-from rockcore.models.predictors.network import Network
+from rockcore.models.predictors.network import Dense, Network
 from rockcore.models.predictors.probabilities import Softmax
 from rockcore.models.predictors.trees import Trees
 

@@ -1,4 +1,4 @@
-"""What every predictor offers, and the simplest."""
+"""The `Predictor` protocol, and the simplest predictors: lines, trends and means of others."""
 
 from dataclasses import dataclass
 from typing import Protocol

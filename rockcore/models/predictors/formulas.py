@@ -23,14 +23,14 @@ class Formula(Protocol):
 @stored
 @dataclass(frozen=True)
 class Units:
-    """The way back from what families see to the columns' own units.
+    """What turns the scaled inputs and target that families see back into the columns' units.
 
     Attributes
     ----------
     inputs
-        Undoes the scaling of the numbers, which are the first columns of `x`.
+        The scaling of the numeric inputs, which are the first columns of `x`.
     knees
-        For each number, 0, or the knee of the asinh that straightened it.
+        For each number that was straightened as asinh(value / knee), its knee; otherwise 0.
     rocks
         The columns of `x` that indicate the rock type.
     target
@@ -159,7 +159,7 @@ class Ceiling:
     least: float
 
     def applied(self, predicted: Floats, x: Floats) -> Floats:
-        """Return predictions held to the ceiling, in the rows where the input was measured."""
+        """Return predictions capped by the ceiling, in the rows where the input was measured."""
         value = self.units.numbers(x, [self.column])[:, 0]
         rock = np.full(len(x), len(self.units.rocks))
         for number, column in enumerate(self.units.rocks):

@@ -1,4 +1,4 @@
-"""A convolutional, recurrent or transformer network, which predicts without torch.
+"""Trained networks, which predict without torch: dense, convolutional, recurrent or transformer.
 
 Training has forward passes of its own in `models/networks`, shaped for stacks of networks and their
 gradients. Both are tested against torch's modules.
@@ -17,12 +17,34 @@ from rockcore.common.packing import stored
 Weights = Mapping[str, Floats]
 Sizes = Mapping[str, int]
 _BLOCK_FLOATS = 2**16
+ACTIVATIONS: dict[str, Callable[[Floats], Floats]] = {
+    "tanh": np.tanh,
+    "relu": lambda z: np.maximum(z, 0.0),
+    "sigmoid": lambda z: 0.5 + 0.5 * np.tanh(0.5 * z),  # this form cannot overflow
+}
+
+
+@stored
+@dataclass(frozen=True)
+class Dense:
+    """Layers of `x @ weights + bias`; all but the last are activated. One output is a number."""
+
+    weights: list[Floats]
+    biases: list[Floats]
+    activation: str
+
+    def predict(self, x: Floats) -> Floats:
+        activate = ACTIVATIONS[self.activation]
+        for weights, bias in zip(self.weights[:-1], self.biases[:-1], strict=True):
+            x = activate(x @ weights + bias)
+        outputs = x @ self.weights[-1] + self.biases[-1]
+        return outputs[:, 0] if outputs.shape[1] == 1 else outputs
 
 
 @stored
 @dataclass(frozen=True)
 class Network:
-    """`architecture` names a class in `models/networks`, and `sizes` are its fields."""
+    """A trained network: the name of its `architecture`, that one's `sizes`, and its weights."""
 
     architecture: str
     sizes: dict[str, int]
@@ -66,7 +88,7 @@ def _recurrent(weights: Weights, sizes: Sizes, x: Floats) -> Floats:
     return state.T
 
 
-def _encoder(weights: Weights, sizes: Sizes, x: Floats) -> Floats:
+def _transformer(weights: Weights, sizes: Sizes, x: Floats) -> Floats:
     summary = np.broadcast_to(weights["summary"].T, (len(x), 1, sizes["width"]))
     tokens = x[:, :, None] * weights["tokens.weight"].T + weights["tokens.bias"].T
     tokens, depth = np.concatenate([summary, tokens], axis=1), sizes["width"] // sizes["heads"]
@@ -99,5 +121,5 @@ def _normalised(tokens: Floats) -> Floats:
 _BEFORE_THE_HEAD: dict[str, Callable[[Weights, Sizes, Floats], Floats]] = {
     "Convolution": _convolution,
     "Recurrent": _recurrent,
-    "Encoder": _encoder,
+    "Encoder": _transformer,
 }

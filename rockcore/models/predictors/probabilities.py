@@ -67,7 +67,7 @@ class StudentClasses:
     Attributes
     ----------
     means, whiteners
-        For each class, its centre, and the matrix that makes its scatter round.
+        For each class, its centre, and the matrix that turns its covariance into the identity.
     levels
         Each class's log share, less half the log determinant of its covariance.
     """

@@ -16,7 +16,7 @@ from rockcore.models.predictors.trees import Trees, single_precision, with_gaps
 
 _GAPS_GO_LEFT, _KNOWS_GAPS = 2, 8  # bits of a split's decision type
 _RANDOM_CUTS = {"random_cuts": True, "leaves": 12, "leaf_rows": 3}
-_ROUNDS_A_CHECK = 20
+_ITERATIONS_A_CHECK = 20
 _LEAST_GAIN = 0.002  # of the held-out squared error, from one check to the next
 
 
@@ -69,33 +69,34 @@ class BoostingRegressor(Family):
         fits = []
         for job in jobs:
             gappy = replace(job, x=cast(Floats, with_gaps(job.x, job.gap_flags)))
-            texts, details, out_of_fold = boost_folds(gappy, _ROUNDS_A_CHECK)
+            texts, details, out_of_fold = boost_folds(gappy, _ITERATIONS_A_CHECK)
             fits.append(Fit(mean_of(texts, job.gap_flags), details, out_of_fold))
         return fits
 
 
 def boost_folds(
-    job: Job, rounds_a_check: int, link: Callable[[Floats], Floats] = np.copy
+    job: Job, iterations_a_check: int, link: Callable[[Floats], Floats] = np.copy
 ) -> tuple[list[str], dict[str, Any], Floats]:
     """Boost without each inner fold, in step, until their pooled error stops falling.
 
     Returns each fold's model as LightGBM's text, the fit's details, and the out-of-fold
-    predictions. `link` turns raw scores into predictions.
+    predictions. The error is taken every `iterations_a_check`. `link` turns raw scores into
+    predictions.
     """
-    held = [job.folds == fold for fold in np.unique(job.folds)]
-    boosters = [_start(job.on(~rows)) for rows in held]
+    held_out = job.held_out()
+    boosters = [_start(job.on(~rows)) for rows in held_out]
     x = job.x.astype(np.float32)
     running = np.zeros(job.y.shape)
     curve: list[float] = []
-    for done in range(0, job.settings["trees"], rounds_a_check):
-        rounds = min(rounds_a_check, job.settings["trees"] - done)
-        for rows, booster in zip(held, boosters, strict=True):
+    for done in range(0, job.settings["trees"], iterations_a_check):
+        iterations = min(iterations_a_check, job.settings["trees"] - done)
+        for rows, booster in zip(held_out, boosters, strict=True):
             before = booster.current_iteration()
-            if _advance(booster, rounds).current_iteration() > before or not done:
+            if _advance(booster, iterations).current_iteration() > before or not done:
                 running[rows] += booster.predict(x[rows], before, raw_score=True, num_threads=1)
         curve.append(float(np.mean((link(running) - job.y) ** 2)))
         if curve[-1] <= min(curve):
-            kept, out_of_fold = done + rounds, link(running)
+            kept, out_of_fold = done + iterations, link(running)
         if len(curve) > 2 and min(curve[-2:]) > (1 - _LEAST_GAIN) * min(curve[:-2]):
             break
     texts = [booster.model_to_string(num_iteration=kept) for booster in boosters]
@@ -137,8 +138,8 @@ def _start(job: Job) -> lightgbm.Booster:
     return lightgbm.Booster(parameters, rows)
 
 
-def _advance(booster: lightgbm.Booster, rounds: int) -> lightgbm.Booster:
-    for _ in range(rounds):
+def _advance(booster: lightgbm.Booster, iterations: int) -> lightgbm.Booster:
+    for _ in range(iterations):
         booster.update()
     return booster
 

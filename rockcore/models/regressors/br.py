@@ -24,7 +24,7 @@ class BRRegressor(Family):
     mu : float
         The damping at the start.
     alpha, warm_up : float or int
-        The penalty starts at `alpha`, above 0, and is held there for `warm_up` epochs. Judged
+        The penalty starts at `alpha`, above 0, and stays there for `warm_up` epochs. Judged
         from the first epoch, as published, all that is not yet fitted counts as noise, and the
         network often shrinks to a straight line.
     tolerance : float

@@ -31,6 +31,7 @@ class CNNRegressor(AdamFamily):
         "learning_rate": LEARNING_RATES,
     }
     trials: ClassVar[int] = 3
+    stored_as = "Convolution"
 
     @classmethod
     def architecture(cls, settings: Mapping[str, Any]) -> Convolution:

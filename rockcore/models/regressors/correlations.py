@@ -11,7 +11,7 @@ from rockcore.common.arrays import Floats
 from rockcore.models.family import Job
 from rockcore.models.predictors.formulas import Equation, Formula, RateLaw
 from rockcore.models.regressors.equation import FormulaFamily
-from rockcore.models.solvers.equation_fitting import Rows
+from rockcore.models.solvers.equation_fitting import UnscaledRows
 
 TEXTBOOK_FACTOR = 24.0
 _PRIOR_ROWS = 3.0  # a rock type's own factor counts against this many rows of the pooled one
@@ -38,7 +38,7 @@ class Correlation(FormulaFamily):
     random_state: int | None = None
 
     @classmethod
-    def fit_formula(cls, rows: Rows, job: Job) -> Formula:
+    def fit_formula(cls, rows: UnscaledRows, job: Job) -> Formula:
         if columns := job.settings["columns"]:
             return cls.fit_rule(rows, list(columns), job.settings["ratio"])
         # An input that is the same in every training row is not among the numbers.
@@ -46,7 +46,7 @@ class Correlation(FormulaFamily):
         return Equation("constant", none.astype(np.int64), none, none, rows.y.mean(), offsets)
 
     @classmethod
-    def fit_rule(cls, rows: Rows, columns: list[int], ratio: float) -> Formula:
+    def fit_rule(cls, rows: UnscaledRows, columns: list[int], ratio: float) -> Formula:
         raise NotImplementedError
 
 
@@ -54,7 +54,7 @@ class TextbookFactor(Correlation):
     """UCS is 24 times Is50. Nothing is fitted."""
 
     @classmethod
-    def fit_rule(cls, rows: Rows, columns: list[int], ratio: float) -> Formula:
+    def fit_rule(cls, rows: UnscaledRows, columns: list[int], ratio: float) -> Formula:
         return _proportional(columns[0], TEXTBOOK_FACTOR * ratio, np.ones(rows.rocks.shape[1]))
 
 
@@ -62,7 +62,7 @@ class SiteFactor(Correlation):
     """UCS is a factor times Is50, with a factor fitted for each rock type."""
 
     @classmethod
-    def fit_rule(cls, rows: Rows, columns: list[int], ratio: float) -> Formula:
+    def fit_rule(cls, rows: UnscaledRows, columns: list[int], ratio: float) -> Formula:
         (column,) = columns
         pooled, by_rock = site_factors(rows, column)
         return _proportional(column, pooled, by_rock / pooled)
@@ -72,7 +72,7 @@ class RateFactor(Correlation):
     """Dynamic strength is the static strength times a factor that grows with the strain rate."""
 
     @classmethod
-    def fit_rule(cls, rows: Rows, columns: list[int], ratio: float) -> Formula:
+    def fit_rule(cls, rows: UnscaledRows, columns: list[int], ratio: float) -> Formula:
         measured = rows.measured(columns)
         rows = rows.on(measured) if measured.any() else rows
         static, rate = rows.numbers[:, columns].T
@@ -84,7 +84,7 @@ class RateFactor(Correlation):
         return min(laws, key=lambda law: np.square(law.predict(rows.numbers, rate) - rows.y).sum())
 
 
-def site_factors(rows: Rows, column: int) -> tuple[float, Floats]:
+def site_factors(rows: UnscaledRows, column: int) -> tuple[float, Floats]:
     """Return the slope of the target on one input through the origin: pooled, and by rock type.
 
     Only measured values count. A rock's factor is drawn toward the pooled one, the more so the

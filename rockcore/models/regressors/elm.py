@@ -10,7 +10,7 @@ from optuna.distributions import BaseDistribution, IntDistribution
 from rockcore.common.arrays import Ints
 from rockcore.models.family import Family, Fit, Job
 from rockcore.models.predictors import Dense
-from rockcore.models.predictors.dense import ACTIVATIONS
+from rockcore.models.predictors.network import ACTIVATIONS
 from rockcore.models.solvers.ridge import fit_ridge
 
 PENALTIES = np.logspace(-6, 2, 17)

@@ -8,30 +8,32 @@ import numpy as np
 from rockcore.models.family import Family, Fit, Job
 from rockcore.models.predictors.formulas import UNSCALED, Formula, InUnits, Units
 from rockcore.models.scaling import Scaler
-from rockcore.models.solvers.equation_fitting import Rows, fit_equation
+from rockcore.models.solvers.equation_fitting import UnscaledRows, fit_equation
 
 
 class FormulaFamily(Family):
     """Base of the families that are fitted in the columns' own units, as one formula."""
 
     @classmethod
-    def fit_formula(cls, rows: Rows, job: Job) -> Formula:
+    def fit_formula(cls, rows: UnscaledRows, job: Job) -> Formula:
         """Fit the formula on a job's rows."""
         raise NotImplementedError
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
-        return [Fit(InUnits(cls.fit_formula(rows_of(job), job), _units(job))) for job in jobs]
+        return [Fit(InUnits(cls.fit_formula(_unscaled(job), job), _units(job))) for job in jobs]
 
     @classmethod
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
         # The mean of the folds' formulas would be no formula, so the member is that of all rows.
         fits = []
         for job in jobs:
-            rows, units, out_of_fold = rows_of(job), _units(job), np.empty(len(job.y))
-            for held in (job.folds == fold for fold in np.unique(job.folds)):
-                formula = cls.fit_formula(rows.on(~held), job)
-                out_of_fold[held] = formula.predict(rows.numbers[held], rows.rocks[held])
+            rows, units, out_of_fold = _unscaled(job), _units(job), np.empty(len(job.y))
+            for held_out in job.held_out():
+                formula = cls.fit_formula(rows.on(~held_out), job)
+                out_of_fold[held_out] = formula.predict(
+                    rows.numbers[held_out], rows.rocks[held_out]
+                )
             whole = InUnits(cls.fit_formula(rows, job), units)
             fits.append(Fit(whole, {}, units.target.apply(out_of_fold)))
         return fits
@@ -50,11 +52,11 @@ class EquationRegressor(FormulaFamily):
     random_state: int | None = None
 
     @classmethod
-    def fit_formula(cls, rows: Rows, job: Job) -> Formula:
+    def fit_formula(cls, rows: UnscaledRows, job: Job) -> Formula:
         return fit_equation(rows).equation
 
 
-def rows_of(job: Job) -> Rows:
+def _unscaled(job: Job) -> UnscaledRows:
     """Return a job's rows in the columns' own units."""
     units = _units(job)
     numbers = units.numbers(job.x)
@@ -64,10 +66,10 @@ def rows_of(job: Job) -> Rows:
         numbers = np.where(is_gap, numbers, job.measured)
     y = units.target.undo(job.y)
     y[np.abs(y) < 1e-9 * units.target.spread] = 0.0
-    return Rows(numbers, is_gap, units.indicators(job.x), y, job.groups)
+    return UnscaledRows(numbers, is_gap, units.indicators(job.x), y, job.groups)
 
 
 def _units(job: Job) -> Units:
-    """Those of the job, or else the columns are taken as they are."""
+    """Return the job's units or, if it has none, units that leave its columns as they are."""
     count = job.x.shape[1]
     return job.units or Units.of_scalers(Scaler(np.zeros(count), np.ones(count)), UNSCALED)

@@ -13,7 +13,7 @@ _FOLDS = 5
 
 @dataclass(eq=False, repr=False)
 class ExtraTreesRegressor(Forest):
-    """Trees with random cuts. Each leaves out a fifth of the groups, in shuffled rounds.
+    """Trees with random cuts. Each leaves out a fifth of the groups, dealt afresh every five trees.
 
     Parameters
     ----------
@@ -39,6 +39,6 @@ class ExtraTreesRegressor(Forest):
     def draw_groups(groups: int, trees: int, rng: np.random.Generator) -> Ints:
         if groups == 1:
             return np.ones((1, trees), np.int64)
-        rounds = np.tile(np.arange(groups)[:, None] % _FOLDS, -(-trees // _FOLDS))
-        folds = np.repeat(rng.permuted(rounds, axis=0), _FOLDS, axis=1)[:, :trees]
+        deals = np.tile(np.arange(groups)[:, None] % _FOLDS, -(-trees // _FOLDS))
+        folds = np.repeat(rng.permuted(deals, axis=0), _FOLDS, axis=1)[:, :trees]
         return (folds != np.arange(trees) % _FOLDS).astype(np.int64)

@@ -66,6 +66,7 @@ class Forest(Family):
         trees = Trees(roots, children, columns, single_precision(thresholds), values, job.gap_flags)
 
         unseen = (draws == 0)[group_of_row]
+        # Each row is predicted by the trees that did not draw its group.
         share = np.maximum(unseen.sum(axis=1), 1) / len(grown)
         details: dict[str, Any] = {}
         if len(job.y) > most_rows:

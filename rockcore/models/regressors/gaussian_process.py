@@ -122,14 +122,14 @@ def _fit(job: Job, tune_each_fold: bool) -> Fit:
     tuned = tune(job, trend, job.settings["steps"])
     details: dict[str, Any] = {f"{name}_variance": size for name, size in tuned.variances.items()}
     covariance = _Covariance.of(tuned, shape, trend)
-    held = [np.flatnonzero(job.folds == fold) for fold in np.unique(job.folds)]
+    held_out = [np.flatnonzero(rows) for rows in job.held_out()]
     if len(job.y) > _MOST_EXACT_ROWS:
-        predictor, out_of_fold = _approximate(job, covariance, held)
+        predictor, out_of_fold = _approximate(job, covariance, held_out)
         details["note"] = f"approximated with {_CENTRES} of the rows as centres"
         return Fit(predictor, details, out_of_fold)
-    predictor, out_of_fold = _exact(job, covariance, held)
+    predictor, out_of_fold = _exact(job, covariance, held_out)
     if tune_each_fold and len(job.y) < _ROWS_AN_INPUT * job.x.shape[1]:
-        for rows in held:
+        for rows in held_out:
             others = np.setdiff1d(np.arange(len(job.y)), rows)
             of_fold = _Covariance.of(tune(job.on(others), trend, _FOLD_STEPS, tuned), shape, trend)
             matrix = of_fold.matrix(job)
@@ -140,17 +140,19 @@ def _fit(job: Job, tune_each_fold: bool) -> Fit:
     return Fit(predictor, details, out_of_fold)
 
 
-def _exact(job: Job, covariance: _Covariance, held: list[Ints]) -> tuple[Predictor, Floats]:
+def _exact(job: Job, covariance: _Covariance, held_out: list[Ints]) -> tuple[Predictor, Floats]:
     """Return the posterior mean, and each fold's prediction from the others in closed form."""
     precision, _ = invert(covariance.matrix(job), covariance.noise)
     weights, out_of_fold = precision @ job.y, job.y.copy()
-    for rows in held:
+    for rows in held_out:
         out_of_fold[rows] -= solve(precision[np.ix_(rows, rows)], weights[rows], assume_a="pos")
     weights = np.append(weights, weights @ covariance.features(job.x))
     return covariance.predictor(job.x * covariance.inverse_lengths, weights), out_of_fold
 
 
-def _approximate(job: Job, covariance: _Covariance, held: list[Ints]) -> tuple[Predictor, Floats]:
+def _approximate(
+    job: Job, covariance: _Covariance, held_out: list[Ints]
+) -> tuple[Predictor, Floats]:
     """Return the same as `_exact`, with kernels at only some of the rows."""
     scaled, shape = job.x * covariance.inverse_lengths, covariance.shape
     centres = scaled[np.random.default_rng(job.seed).choice(len(scaled), _CENTRES, replace=False)]
@@ -163,16 +165,20 @@ def _approximate(job: Job, covariance: _Covariance, held: list[Ints]) -> tuple[P
 
     # A group's rows repeat its noise, so each counts for less than a row on its own.
     variances = covariance.noise + covariance.group_noise * np.bincount(job.groups)[job.groups]
-    weights, out_of_fold = _project(basis, prior, job.y, variances, held)
+    weights, out_of_fold = _project(basis, prior, job.y, variances, held_out)
     return covariance.predictor(centres, weights), out_of_fold
 
 
 def _project(
-    basis: Callable[[Ints], Floats], prior: Floats, y: Floats, variances: Floats, held: list[Ints]
+    basis: Callable[[Ints], Floats],
+    prior: Floats,
+    y: Floats,
+    variances: Floats,
+    held_out: list[Ints],
 ) -> tuple[Floats, Floats]:
     """Return subset-of-regressors weights and out-of-fold predictions, in linear memory."""
-    folds = [np.array_split(rows, -(-len(rows) // 2_000)) for rows in held]
-    grams, moments = np.zeros((len(held), *prior.shape)), np.zeros((len(held), len(prior)))
+    folds = [np.array_split(rows, -(-len(rows) // 2_000)) for rows in held_out]
+    grams, moments = np.zeros((len(held_out), *prior.shape)), np.zeros((len(held_out), len(prior)))
     for gram, moment, parts in zip(grams, moments, folds, strict=True):
         for rows in parts:
             weighted = basis(rows) * variances[rows, None] ** -0.5

@@ -34,6 +34,7 @@ class LSTMRegressor(AdamFamily):
         "learning_rate": LEARNING_RATES,
     }
     trials: ClassVar[int] = 3
+    stored_as = "Recurrent"
 
     @classmethod
     def architecture(cls, settings: Mapping[str, Any]) -> Recurrent:

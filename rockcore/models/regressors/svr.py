@@ -52,11 +52,11 @@ class SVRRegressor(Family):
 
     @classmethod
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
-        return [_solve(job, [job.folds == k for k in np.unique(job.folds)]) for job in jobs]
+        return [_solve(job, job.held_out()) for job in jobs]
 
 
-def _solve(job: Job, held: list[Mask]) -> Fit:
-    """Fit a machine without each set of held rows, and return their mean as one machine."""
+def _solve(job: Job, held_out: list[Mask]) -> Fit:
+    """Fit a machine without each set of held-out rows, and return their mean as one machine."""
     used, details = np.arange(len(job.y)), {}
     if len(used) > _MOST_ROWS:
         used = np.random.default_rng(job.seed).choice(used, _MOST_ROWS, replace=False)
@@ -67,7 +67,7 @@ def _solve(job: Job, held: list[Mask]) -> Fit:
 
     out_of_fold = np.zeros(len(job.y))
     mean_weights, mean_intercept = np.zeros(len(used)), 0.0
-    for rows in held:
+    for rows in held_out:
         caps = np.where(rows[used], 0.0, job.settings["C"])
         steps = _STEPS_A_ROW * len(used)
         weights, intercept = solve_dual(kernel, y, caps, job.settings["epsilon"], _TOLERANCE, steps)
@@ -76,8 +76,8 @@ def _solve(job: Job, held: list[Mask]) -> Fit:
             out_of_fold[rows] = machine.predict(job.x[rows])
         else:
             out_of_fold[rows] = kernel[rows] @ weights + intercept
-        mean_weights += weights / len(held)
-        mean_intercept += intercept / len(held)
+        mean_weights += weights / len(held_out)
+        mean_intercept += intercept / len(held_out)
     support = mean_weights != 0
     bag = Kernel(
         centres[support], inverse_lengths, mean_weights[support], mean_intercept, "gaussian"

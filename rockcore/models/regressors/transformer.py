@@ -7,7 +7,7 @@ from typing import Any, ClassVar
 from optuna.distributions import BaseDistribution, CategoricalDistribution
 
 from rockcore.models.networks.adam_family import LEARNING_RATES, AdamFamily
-from rockcore.models.networks.transformer import Encoder
+from rockcore.models.networks.transformer import Transformer
 
 
 @dataclass(kw_only=True, eq=False, repr=False)
@@ -38,7 +38,9 @@ class TransformerRegressor(AdamFamily):
         "learning_rate": LEARNING_RATES,
     }
     trials: ClassVar[int] = 1
+    stored_as = "Encoder"
 
     @classmethod
-    def architecture(cls, settings: Mapping[str, Any]) -> Encoder:
-        return Encoder(*(settings[name] for name in ("width", "layers", "heads", "feed_forward")))
+    def architecture(cls, settings: Mapping[str, Any]) -> Transformer:
+        sizes = (settings[name] for name in ("width", "layers", "heads", "feed_forward"))
+        return Transformer(*sizes)

@@ -25,7 +25,7 @@ _TINY = 1e-12
 
 
 @dataclass(frozen=True)
-class Rows:
+class UnscaledRows:
     """Training rows in the columns' own units.
 
     Attributes
@@ -46,8 +46,8 @@ class Rows:
         """Return the rows that have no gap in some inputs."""
         return self.is_gap[:, columns].sum(axis=1) == 0
 
-    def on(self, rows: Mask | Ints | slice) -> "Rows":
-        return Rows(*(values[rows] for values in vars(self).values()))
+    def on(self, rows: Mask | Ints | slice) -> "UnscaledRows":
+        return UnscaledRows(*(values[rows] for values in vars(self).values()))
 
 
 @dataclass(frozen=True)
@@ -89,7 +89,7 @@ class _Choice:
     prior_rows: float
 
 
-def fit_equation(rows: Rows) -> FittedEquation:
+def fit_equation(rows: UnscaledRows) -> FittedEquation:
     """Choose the inputs on all rows, and then the form on those where they were measured."""
     choice = _choose(rows, _candidates(rows))
     used = rows.measured(choice.columns)
@@ -101,7 +101,7 @@ def fit_equation(rows: Rows) -> FittedEquation:
     return _fit(rows, used, choice)
 
 
-def _candidates(rows: Rows) -> Ints:
+def _candidates(rows: UnscaledRows) -> Ints:
     """The inputs worth trying: of very many, those most correlated with the target."""
     columns = np.arange(rows.numbers.shape[1])
     if len(columns) <= _MOST_CANDIDATES:
@@ -112,7 +112,7 @@ def _candidates(rows: Rows) -> Ints:
     return np.sort(np.argsort(-strength, kind="stable")[:_MOST_CANDIDATES])
 
 
-def _choose(rows: Rows, columns: Ints) -> _Choice:
+def _choose(rows: UnscaledRows, columns: Ints) -> _Choice:
     """Add terms one at a time to a sum and to a product, and return the best form met."""
     rows = rows.on(slice(None, None, -(-len(rows.y) // _MOST_ROWS)))
     count, numbers, y = len(rows.y), rows.numbers[:, columns], rows.y
@@ -193,7 +193,7 @@ def _without(products: Floats, column: int) -> Floats:
     return products - pivot[:, :, None] * (pivot / pivot[:, column, None])[:, None, :]
 
 
-def _fit(rows: Rows, used: Mask, choice: _Choice) -> FittedEquation:
+def _fit(rows: UnscaledRows, used: Mask, choice: _Choice) -> FittedEquation:
     rows, columns = rows.on(used), np.array(choice.columns, np.int64)
     floors = np.where(choice.logged, rows.numbers[:, columns].min(axis=0) / 10, 0.0)
     equation = Equation(choice.form, columns, np.ones(len(columns)), floors, 0.0, np.empty(0))

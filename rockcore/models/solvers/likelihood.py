@@ -27,7 +27,7 @@ _LEAST_GAIN = 0.1  # in log density; a step that promises less is the last
 
 
 class Objective(NamedTuple):
-    """A negative log density, its gradient, and the average information, for its Hessian."""
+    """A negative log density, its gradient, and the average information in place of its Hessian."""
 
     value: float
     gradient: Floats

@@ -15,7 +15,10 @@ _ROW_BITS = 2**16 - 1
 
 @compiled(inline="always")
 def _largest(values: Floats) -> int:
-    """Where the largest is, if any is positive. With the row in its last bits, this vectorises."""
+    """Return the position of the largest value, which must be positive.
+
+    Unlike `argmax` this vectorises, since each position rides in its value's last bits.
+    """
     bits, best = values.view(np.int64), 0
     for row in range(len(bits)):
         best = max(best, (bits[row] & ~_ROW_BITS) | row)

@@ -15,7 +15,7 @@ _TIE = 1 + 1e-9  # the first of two equal gains wins, however their sums were ro
 
 
 def grow_tree(x: np.ndarray, *arguments: Any) -> Nodes:
-    """Return one tree, grown on inputs as columns × rows. The `arguments` are those of `_grow`."""
+    """Return one tree, grown on `x` as columns × rows. `arguments` follow `order` in `_grow`."""
     return Nodes(np.zeros(1, np.uint32), *_grow(x, x.argsort().astype(np.uint32), *arguments))
 
 
@@ -42,19 +42,22 @@ def _grow(
     leaf_rows, inputs_tried
         The fewest rows in a leaf, and how many inputs each split may choose from.
     copies
-        The neighbouring columns that stand for one input, of which a split tries one.
+        How many neighbouring columns stand for one input, of which a split tries one: 2 for trees
+        that see gaps (see `Trees.gap_flags`), and otherwise 1.
+    random_cuts
+        Try one random cut of each input, in place of its best.
     """
     rows = x.shape[1]
     children, spans = np.zeros((2 * rows, 2), np.uint32), np.zeros((2 * rows, 2), np.int64)
     columns, thresholds = np.zeros(2 * rows, np.uint16), np.zeros(2 * rows)
     means = np.zeros((2 * rows, len(y)))
-    inputs, gains, misses = np.arange(len(x) // copies), np.zeros(rows), np.zeros(y.shape)
+    inputs, gains, residuals = np.arange(len(x) // copies), np.zeros(rows), np.zeros(y.shape)
     goes_left, spare = np.zeros(rows, np.uint32), np.zeros(rows + 1, np.uint32)
     spans[0, 1], nodes, node = rows, 1, -1
     while (node := node + 1) < nodes:
         start, stop = spans[node, 0], spans[node, 1]
         children[node, 0] = children[node, 1] = node
-        weight, varies = _centre(order[0, start:stop], y, weights, means[node], misses)
+        weight, varies = _centre(order[0, start:stop], y, weights, means[node], residuals)
         if stop - start < 2 * leaf_rows or not varies:
             continue
         most_gain, left_rows, any_varies = -1.0, 0, False
@@ -74,7 +77,7 @@ def _grow(
                 if not fewest <= count <= most:
                     continue
                 fewest = most = count
-            _gains(ranked[:most], misses, weights, weight, fewest, gains)
+            _gains(ranked[:most], residuals, weights, weight, fewest, gains)
             for count in range(fewest, most + 1):
                 below, above = values[ranked[count - 1]], values[ranked[count]]
                 if gains[count] > _TIE * most_gain and below < above:
@@ -91,9 +94,9 @@ def _grow(
 
 @compiled(error_model="numpy")
 def _centre(
-    rows: np.ndarray, y: Floats, weights: Floats, means: Floats, misses: Floats
+    rows: np.ndarray, y: Floats, weights: Floats, means: Floats, residuals: Floats
 ) -> tuple[float, bool]:
-    """Fill in a node's means and its rows' weighted misses. Return its weight, and if y varies."""
+    """Fill in a node's means and its weighted residuals. Return its weight, and if y varies."""
     weight, varies = 0.0, False
     for row in rows:
         weight += float(weights[row])
@@ -104,7 +107,7 @@ def _centre(
             varies |= y[output, row] != y[output, rows[0]]
         means[output] = total / weight
         for row in rows:
-            misses[output, row] = weights[row] * (y[output, row] - total / weight)
+            residuals[output, row] = weights[row] * (y[output, row] - total / weight)
     return weight, varies
 
 
@@ -127,18 +130,23 @@ def _cut_at(values: np.ndarray, ranked: np.ndarray, share: float) -> tuple[int, 
 
 @compiled(error_model="numpy")
 def _gains(
-    ranked: np.ndarray, misses: Floats, weights: Floats, weight: float, fewest: int, gains: Floats
+    ranked: np.ndarray,
+    residuals: Floats,
+    weights: Floats,
+    weight: float,
+    fewest: int,
+    gains: Floats,
 ) -> None:
     """Set `gains[n]`, from `fewest` on, in proportion to the squared error saved by n rows left."""
     for count in range(fewest, len(ranked) + 1):
         gains[count] = 0.0
-    for output in range(len(misses)):
-        miss, left = 0.0, 0.0
+    for output in range(len(residuals)):
+        residual, left = 0.0, 0.0
         for at in range(len(ranked)):
-            miss += misses[output, ranked[at]]
+            residual += residuals[output, ranked[at]]
             left += weights[ranked[at]]
             if at + 1 >= fewest:
-                gains[at + 1] += miss * miss / (left * (weight - left))
+                gains[at + 1] += residual * residual / (left * (weight - left))
 
 
 @compiled(error_model="numpy")

@@ -17,7 +17,7 @@ _MOST_ROWS = 2_000
 
 @dataclass(frozen=True)
 class Trend:
-    """Two sets of features, each centred and with a total variance of one.
+    """The inputs and their ramps as two sets of features, each centred and of total variance 1.
 
     Attributes
     ----------
@@ -46,7 +46,7 @@ class Trend:
         return [(features - centre) / spread for features, centre, spread in sets]
 
     def added_to(self, rest: Predictor, weights: Floats) -> WithTrend:
-        """`weights` are those of both sets of features, end to end."""
+        """Return `rest` plus this trend. `weights` are those of both sets of features, in turn."""
         slopes, rises = (
             part / spread
             for part, spread in zip(np.split(weights, [len(self.knots)]), self.spreads, strict=True)

@@ -15,7 +15,7 @@ from rockcore.learn import correlations
 from rockcore.learn.problem import Regression
 from rockcore.learn.recipe import Training
 from rockcore.learn.splits import Split
-from rockcore.models.solvers.equation_fitting import Rows, fit_equation
+from rockcore.models.solvers.equation_fitting import UnscaledRows, fit_equation
 from rockcore.study.cross_validation import Fold, fit_block
 from rockcore.study.definition import Study
 from rockcore.study.history import History
@@ -62,12 +62,12 @@ def equation_of(history: History, version: int | None = None) -> EquationResult:
     )
 
 
-def _rows(training: Training) -> Rows:
+def _rows(training: Training) -> UnscaledRows:
     """Return the training rows in their columns' own units, with gaps as the model fills them."""
     units = correlations.units_of(training.features)
     measured = training.values[:, training.features.encoder.measured]
     numbers = np.where(np.isnan(measured), units.numbers(training.x), measured)
-    return Rows(
+    return UnscaledRows(
         numbers, np.isnan(measured), units.indicators(training.x), training.y, training.groups
     )
 

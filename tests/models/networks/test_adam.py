@@ -69,17 +69,17 @@ def test_each_family_learns_what_no_line_can(family):
 def test_training_stops_early_and_keeps_the_best_epoch(family):
     job = make_job(family(patience=4, dropout=0.1), noise=2.0)
     (fit,) = family.fit_jobs([job])
-    curve, held = fit.details["validation_curve"], validation_rows(job)
+    curve, aside = fit.details["validation_curve"], validation_rows(job)
     assert len(curve) == len(fit.details["loss_curve"]) == fit.details["best_epoch"] + 4
-    error = np.mean((fit.predictor.predict(job.x[held]) - job.y[held]) ** 2)
+    error = np.mean((fit.predictor.predict(job.x[aside]) - job.y[aside]) ** 2)
     assert error == pytest.approx(min(curve), rel=1e-5)
 
 
 @pytest.mark.parametrize(("groups", "split"), [(5, True), (20, False)])
 def test_validation_takes_whole_groups_unless_they_are_few(groups, split):
     job = replace(make_job(MLPRegressor()), groups=np.arange(100) % groups)
-    held = validation_rows(job)
-    assert (held.sum(), np.isin(job.groups[held], job.groups[~held]).any()) == (15, split)
+    aside = validation_rows(job)
+    assert (aside.sum(), np.isin(job.groups[aside], job.groups[~aside]).any()) == (15, split)
 
 
 def test_validation_rows_are_never_trained_on():

@@ -11,8 +11,8 @@ import numpy as np
 import pandas as pd
 
 from benchmarks.timing import print_table
-from rockcore.learn.metrics import covered
 from rockcore.learn.model import Model
+from rockcore.learn.problem import REGRESSION
 from rockcore.learn.recipe import fit_recipe, prepare
 from rockcore.learn.settings import Recipe
 from rockcore.simulate import lab
@@ -36,7 +36,7 @@ def main() -> None:
 
     def record(case: str, model: Model, rows: pd.DataFrame) -> None:
         bounds = model.predict_interval(rows)
-        held = covered(rows["ucs_mpa"].to_numpy(), bounds).mean()
+        held = REGRESSION.covered(rows["ucs_mpa"].to_numpy(), bounds).mean()
         records.append({"case": case, "held, %": 100 * held, "width, MPa": np.diff(bounds).mean()})
 
     for seed in range(MODELS):

@@ -22,7 +22,7 @@ from benchmarks.commands import rockcore
 from benchmarks.rock_tables import REAL, long_tables, other_tables, real_tables, retargeted_tables
 from benchmarks.timing import cpu_seconds, print_table
 from rockcore import RockRegressor
-from rockcore.learn.metrics import covered, interval_score
+from rockcore.learn.problem import REGRESSION
 from rockcore.pipeline.workers import ONE_THREAD
 
 VENV = Path(__file__).resolve().parents[1] / ".venv-peers"
@@ -104,11 +104,14 @@ def compare(table: pd.DataFrame, ours: dict, theirs: dict[str, dict]) -> dict[st
     if default := theirs.get("autogluon"):
         times = {"fit": "fit_s", "1 row": "one_row_s", "100,000 rows": "many_rows_s"}
         row |= {f"{name}: times as fast": default[key] / ours[key] for name, key in times.items()}
-    row["coverage, %"] = 100 * float(covered(y, ours["bounds"]).mean())
+    row["coverage, %"] = 100 * float(REGRESSION.covered(y, ours["bounds"]).mean())
     if default and "train_s" in ours:
         row["train ÷ 30 fits"] = ours["train_s"] / (30 * default["fit_s"])
     if mapie := theirs.get("mapie"):
-        scores = [interval_score(y, np.array(each["bounds"]), 0.9) for each in (ours, mapie)]
+        scores = [
+            REGRESSION.bounds_metrics(y, np.array(each["bounds"]), 0.9)["interval_score"]
+            for each in (ours, mapie)
+        ]
         row["interval score ÷ mapie"] = scores[0] / scores[1]
     return row
 

@@ -9,7 +9,7 @@ from rockcore.analysis import comparison
 from rockcore.common import schema
 from rockcore.drilling.quality import ForestRows, compare_scalers, quality_metrics
 from rockcore.drilling.tables import dataset_columns
-from rockcore.learn import metrics
+from rockcore.learn.problem import REGRESSION
 from rockcore.rows.rounds import with_round_names
 from rockcore.study.snapshot import GROUP, Snapshot
 from rockcore.study.summary import Results
@@ -68,7 +68,7 @@ def compare_datasets(runs: Mapping[str, tuple[Snapshot, Results]]) -> Results:
             family, predicted = column.removeprefix("by_"), holes[name][column].to_numpy()
             scores.append(
                 {"dataset": name, "family": family, "holes": len(y)}
-                | metrics.measure(y, predicted)
+                | REGRESSION.metrics(y, predicted)
                 | {
                     f"{rows}_loss": losses[family, rows] / np.ptp(y) ** 2
                     for rows in ("training", "held_out")

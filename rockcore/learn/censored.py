@@ -19,7 +19,7 @@ _POWERS = (1.0, 0.5, 0.0)
 # Prior variances of the weights of the intercept, the line and the ramps, for a z-scored target.
 # The line, and not the ramps, carries the fit past the limit.
 _PRIOR_VARIANCES = (100.0, 1.0, 0.02)
-_MOST_ROUNDS, _TOLERANCE = 30, 0.01
+_MOST_ITERATIONS, _TOLERANCE = 30, 0.01
 _MOST_ROWS = 2_000
 _LEAST_SD = 0.01  # of the target's own
 _REACH = 2.0  # no draw passes the highest known value by more than this many ranges
@@ -97,7 +97,7 @@ def _fit_tobit(
     """Fit by Newton's method, with Laplace's approximation to the posterior."""
     z, censored = scale.apply(y), sides != 0
     weights, sd = np.zeros(len(prior_variances)), 1.0
-    for _ in range(_MOST_ROUNDS):
+    for _ in range(_MOST_ITERATIONS):
         # Each row's expected error in standard deviations, and how firmly it holds the line.
         errors, firmness = (z - design @ weights) / sd, np.ones(len(z))
         inside = -(sides * errors)[censored]

@@ -1,4 +1,4 @@
-"""What is known of strength before any fit: which correlations apply, and its ceiling."""
+"""Published rules for strength, such as UCS from Is50: which apply, and the ceiling they set."""
 
 from collections.abc import Sequence
 from dataclasses import replace
@@ -70,7 +70,7 @@ def favoured(families: Sequence[str], out_of_fold: Floats, y: Floats, groups: In
 
 
 def _named(part: str, numeric: Sequence[str]) -> str:
-    """The input that is, or alone contains, a name. Empty if there is none."""
+    """Return the input whose name is `part`, or the only one that contains it, or else nothing."""
     matches = [name for name in numeric if part.casefold() in name.casefold()]
     return part if part in numeric else matches[0] if len(matches) == 1 else ""
 

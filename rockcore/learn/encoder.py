@@ -6,7 +6,7 @@ import numpy as np
 
 from rockcore.common.arrays import Floats, Ints, Mask, by_blocks
 from rockcore.common.packing import stored
-from rockcore.learn.imputation import GaussianImputer, fitting_rows
+from rockcore.learn.imputation import GaussianImputer
 from rockcore.learn.inputs import UNSEEN
 from rockcore.models.scaling import Scaler, ScalerName
 
@@ -16,7 +16,7 @@ _MOST_SINGLE_SHARE = 0.2  # of the rows; with more values met only once, the tex
 _MOST_IMPUTER_LEVELS = 32
 _LEAST_GAP_SHARE = 0.05
 _LEAST_SKEW = 0.8
-_MOST_ROWS_FOR_SKEW = 10_000
+_MOST_ROWS_FOR_SKEW, _MOST_ROWS_FOR_IMPUTER = 10_000, 2_000
 _KNEES = np.array([0.1, 0.3, 1.0, 3.0])  # as multiples of a column's typical value
 _FARTHEST = 1e3  # spreads from the mean; keeps absurd inputs from overflowing a model
 
@@ -118,17 +118,16 @@ class Encoder:
             np.flatnonzero(text & ~often_empty),
             gap_flags,
         )
-        imputer = GaussianImputer.fit(draft._z_scores(fitting_rows(values)))
-        encoder = replace(draft, imputer=imputer)
+        sample = values[:: -(-len(values) // _MOST_ROWS_FOR_IMPUTER)]
+        encoder = replace(draft, imputer=GaussianImputer.fit(draft._z_scores(sample)))
         if scaler == "zscore":
             return encoder
         return replace(encoder, scaler=Scaler.fit(encoder.standardise(values), scaler))
 
     def standardise(self, values: Floats) -> Floats:
         """Return the measured columns as z-scores, with their gaps filled."""
-        return by_blocks(lambda rows: self._filled(values[rows]), len(values))[
-            :, : len(self.measured)
-        ]
+        filled = by_blocks(lambda rows: self._filled(values[rows]), len(values))
+        return filled[:, : len(self.measured)]
 
     def encode(self, values: Floats) -> Floats:
         """Return the finite matrix that families are fitted on and predict from."""

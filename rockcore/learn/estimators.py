@@ -118,7 +118,7 @@ class _RockEstimator(BaseEstimator):
             raise BadInput(f"{name} requires y to be passed, but the target y is None")
 
     def _as_frame(self, X: Any, reset: bool = False) -> pd.DataFrame:
-        """Named columns are found by name, in any order; others are taken by position."""
+        """Return `X` as the model's inputs, found by name if they have names, else by position."""
         if not reset:
             check_is_fitted(self)
         if not isinstance(X, pd.DataFrame):
@@ -269,14 +269,8 @@ class RockClassifier(ClassifierMixin, _RockEstimator):
     families : list of str, or str, optional
         Names from `rockcore.models.CLASSIFIERS`, as a list or joined by commas, or "all". By
         default `effort` decides.
-    effort : {"quick", "standard", "thorough"}, default "standard"
-        How many families, and how many trials of each, to spend.
-    sampler : {"tpe", "grid", "pso"}, optional
-        The Optuna sampler of every search. By default, each family's own.
-    scaler : {"zscore", "minmax", "robust"}, default "zscore"
-        How numeric inputs are scaled.
-    random_state : int, optional
-        Decides every fold and every random draw.
+    effort, sampler, scaler, random_state
+        As for `RockRegressor`.
     classes : list, optional
         All the classes, from the best ground to the worst, if they have an order. A far miss then
         costs more than a near one, sets have no holes, and `assess` gives the `cautious` class.
@@ -405,7 +399,7 @@ class RockClassifier(ClassifierMixin, _RockEstimator):
 
 
 def _as_labels(y: ArrayLike) -> pd.Series:
-    """One column of classes. Numbers must be whole, or they are measurements."""
+    """Return `y` as one column of classes. Numbers must be whole, or they are measurements."""
     labels = pd.Series(column_or_1d(np.asarray(y), warn=True)).infer_objects()
     if labels.dtype.kind in "fc":
         check_classification_targets(check_array(labels, ensure_2d=False, input_name="y"))

@@ -8,9 +8,8 @@ import numpy as np
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.packing import stored
 
-_ROUNDS = 8
+_ITERATIONS = 8
 _PRIOR_ROWS = 3.0  # of uncorrelated data, so that columns seldom seen together stay independent
-_MOST_ROWS = 2_000
 _BLOCK_CELLS = 500_000
 
 
@@ -28,10 +27,9 @@ class GaussianImputer:
     @classmethod
     def fit(cls, z: Floats) -> "GaussianImputer":
         """Estimate the mean and covariance of z-scores whose gaps are NaN."""
-        z = fitting_rows(z)
         width = z.shape[1]
         imputer = cls(np.zeros(width), np.eye(width))
-        for _ in range(_ROUNDS if np.isnan(z).any() else 1):
+        for _ in range(_ITERATIONS if np.isnan(z).any() else 1):
             filled, scatter = z.copy(), _PRIOR_ROWS * np.eye(width)
             for rows, columns, expected, covariances in imputer._conditionals(z):
                 filled[rows[:, None], columns] = expected
@@ -78,11 +76,6 @@ class GaussianImputer:
             pull = ((known - self.mean) @ precision)[cells]
             means = known[cells] - np.einsum("rij,rj->ri", covariances, pull)
             yield rows, cells[1], means, covariances
-
-
-def fitting_rows(values: Floats) -> Floats:
-    """Return the evenly spaced rows that are enough to fit an imputer on."""
-    return values[:: -(-len(values) // _MOST_ROWS)]
 
 
 def _distinct(gaps: Mask) -> tuple[Mask, Ints]:

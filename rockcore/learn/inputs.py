@@ -5,11 +5,11 @@ from dataclasses import dataclass
 
 import numpy as np
 import pandas as pd
-from pandas.api import types
 
 from rockcore.columns.catalogue import column_of
 from rockcore.common.arrays import Floats, Ints
 from rockcore.common.errors import BadInput
+from rockcore.common.frames import is_numeric
 from rockcore.common.packing import stored
 from rockcore.learn.class_names import class_name
 
@@ -72,12 +72,6 @@ class Inputs:
         if not self.rock_type:
             return np.full(len(values), -1)
         return np.nan_to_num(values[:, self.names.index(self.rock_type)], nan=-1).astype(np.int64)
-
-
-def is_numeric(column: pd.Series) -> bool:
-    """Return whether a column holds numbers or dates, and not text."""
-    kinds = ("floating", "integer", "mixed-integer-float", "decimal", "boolean", "empty")
-    return types.is_datetime64_any_dtype(column) or types.infer_dtype(column) in kinds
 
 
 def rock_type_column(frame: pd.DataFrame) -> str:

@@ -66,11 +66,10 @@ class Model:
 
     def assess(self, frame: pd.DataFrame, confidence: float = 0.9) -> pd.DataFrame:
         """Return the problem's output columns, `in_domain` and `note` for each row."""
-        inputs, encoder = self.features.inputs, self.features.encoder
+        inputs, indices = self.features.inputs, self.features.indices
         values = self.features.read(frame)
         predicted, bounds = self._predict_with_bounds(values, confidence)
-        in_domain, notes = self.domain.judge(values, inputs, encoder)
-        indices = self.features.indices
+        in_domain, notes = self.domain.judge(values, inputs, self.features.encoder)
         for note, rows in indices.notes(frame, inputs.names).items() if indices else ():
             notes[rows] += np.where(notes[rows] == "", note, f"; {note}").astype(object)
         columns = {**self.problem.columns(predicted, bounds), "in_domain": in_domain}

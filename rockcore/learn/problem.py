@@ -22,7 +22,6 @@ import pandas as pd
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.errors import BadInput
 from rockcore.common.packing import stored
-from rockcore.learn import metrics
 from rockcore.learn.blend import blend_weights, family_weights
 from rockcore.learn.bounds.base import Bounds
 from rockcore.learn.bounds.intervals import fit_intervals
@@ -216,16 +215,37 @@ class Regression(Problem):
         return float(np.mean(losses) ** 0.5)
 
     def metrics(self, y: Floats, predicted: Floats) -> dict[str, float]:
-        return metrics.measure(y, predicted)
+        errors, spread = y - predicted, y - y.mean()
+        swing = predicted - predicted.mean()
+        mse = float(np.mean(errors**2))
+        mape = 100 * float(np.mean(np.abs(errors / y))) if y.all() else np.nan
+        varies = np.ptp(y) > 0
+        return {
+            "rmse": mse**0.5,
+            "mse": mse,
+            "mae": float(np.mean(np.abs(errors))),
+            "mape": mape,
+            "r2": 1 - mse / float(np.mean(spread**2)) if varies else np.nan,
+            "squared_correlation": float(
+                (spread @ swing) ** 2 / (spread @ spread) / (swing @ swing)
+            )
+            if varies and np.ptp(predicted) > 0
+            else np.nan,
+            "sdr": float(errors.std(ddof=1)) if len(y) > 1 else np.nan,
+            "accuracy": 100 - mape,
+        }
 
     def covered(self, y: Floats, bounds: np.ndarray) -> Mask:
-        return metrics.covered(y, bounds)
+        return (bounds[:, 0] <= y) & (y <= bounds[:, 1])
 
     def bounds_metrics(self, y: Floats, bounds: np.ndarray, confidence: float) -> dict[str, float]:
+        lower, upper = bounds.T
+        missed_by = np.maximum(lower - y, 0) + np.maximum(y - upper, 0)
         return {
             "coverage": float(self.covered(y, bounds).mean()),
             "interval_width": float(np.diff(bounds).mean()),
-            "interval_score": metrics.interval_score(y, bounds, confidence),
+            # The width plus a penalty for misses (Gneiting and Raftery, 2007). Lower is better.
+            "interval_score": float(np.mean(upper - lower + 2 / (1 - confidence) * missed_by)),
         }
 
     def columns(self, predicted: Floats, bounds: np.ndarray) -> dict[str, Any]:

@@ -151,6 +151,7 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
 
 
 def _flagged_gaps(training: Training) -> int:
+    """Count the empty cells in the inputs whose gaps are flagged."""
     return int(np.isnan(training.values[:, training.features.encoder.gappy]).sum())
 
 
@@ -283,8 +284,5 @@ def fit_recipe(
         reasons = "; ".join(f"{name}: {reason}" for name, reason in failed.items())
         raise BadInput(f"No family could be fitted. {reasons}")
     members = [fit.member for fit in fitted.values()]
-    return (
-        assemble(training, members, np.array([fit.out_of_fold for fit in fitted.values()])),
-        fitted,
-        failed,
-    )
+    out_of_fold = np.array([fit.out_of_fold for fit in fitted.values()])
+    return assemble(training, members, out_of_fold), fitted, failed

@@ -28,7 +28,7 @@ _KEPT = 3
 
 @dataclass
 class Search:
-    """`trials` has each trial's settings and inner predictions; `best` the lowest few errors."""
+    """Every trial's settings and inner predictions, and the `best` few with errors and fits."""
 
     trials: list[tuple[dict[str, Any], Floats]] = field(default_factory=list)
     best: list[tuple[float, dict[str, Any], Fit]] = field(default_factory=list)
@@ -84,7 +84,7 @@ def search(
 
 
 def make_sampler(name: Sampler, space: Space, trials: int, seed: int) -> tuple[BaseSampler, int]:
-    """A sampler and its number of trials, which a grid decides for itself."""
+    """Return a sampler and its number of trials, which a grid decides for itself."""
     if name == "pso":
         return ParticleSwarmSampler(particles=min(_PARTICLES, trials), seed=seed), trials
     if name == "grid":
@@ -94,7 +94,7 @@ def make_sampler(name: Sampler, space: Space, trials: int, seed: int) -> tuple[B
 
 
 def _grid(space: Space, trials: int) -> dict[str, list[Any]]:
-    """About `trials` points, and at least two a setting, at the middles of equal cells."""
+    """Return about `trials` points, at least two a setting, at the middles of equal cells."""
     count = max(2, round(trials ** (1 / len(space))))
     middles = (np.arange(count) + 0.5) / count
     grid: dict[str, list[Any]] = {}

@@ -33,6 +33,7 @@ class Split:
     number: int = 0
 
     def seed(self, study_seed: int) -> int:
+        """Return the seed of this split's fits."""
         if self.kind == "final":
             return study_seed
         entropy = [study_seed, _KINDS.index(self.kind), self.number]
@@ -57,8 +58,8 @@ class Split:
             folds = rng.permutation(units.max() + 1)[units] % FOLDS
         else:
             folds = stratified_folds(units, strata, FOLDS, rng)
-        held = folds == self.number % FOLDS
-        return ~held, held
+        held_out = folds == self.number % FOLDS
+        return ~held_out, held_out
 
 
 def identical_rows(frame: pd.DataFrame) -> Ints:

@@ -48,7 +48,7 @@ class TargetScale:
 
     @classmethod
     def fit(cls, y: Floats, power: float = 1.0) -> "TargetScale":
-        """A target that can be negative is taken as it is."""
+        """Learn the scale from training targets. If any is negative, `power` is taken as 1."""
         reach, shift = _REACH * np.ptp(y), _SHIFT * y.mean()
         lowest = max(y.min() - reach, 0.5 * y.min()) if y.min() >= 0 else y.min() - reach
         power = power if y.min() >= 0 and shift > 0 else 1.0

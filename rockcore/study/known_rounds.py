@@ -89,7 +89,7 @@ class PastRounds:
 
 
 class NamedForecast(NamedTuple):
-    """A forecast, and for each row a note on the last record that it knew."""
+    """A forecast, and for each row a note that names the last measured round that it used."""
 
     forecast: Forecast
     notes: np.ndarray

@@ -6,7 +6,7 @@ from sklearn import metrics as oracle
 
 from rockcore.analysis import comparison, describe
 from rockcore.analysis.gate import clearly_worse
-from rockcore.learn import metrics
+from rockcore.learn.problem import REGRESSION
 from rockcore.study.terms.inputs import collinear_sets
 
 RNG = np.random.default_rng(0)
@@ -27,14 +27,14 @@ def test_metrics_match_scikit_learn_and_scipy():
         "sdr": stats.tstd(Y - PREDICTED),
         "accuracy": 100 - mape,
     }
-    assert metrics.measure(Y, PREDICTED) == pytest.approx(expected)
-    assert np.isnan(metrics.measure(np.array([0.0, 1]), np.ones(2))["mape"])
+    assert REGRESSION.metrics(Y, PREDICTED) == pytest.approx(expected)
+    assert np.isnan(REGRESSION.metrics(np.array([0.0, 1]), np.ones(2))["mape"])
 
 
 def test_the_interval_score_charges_for_width_and_misses():
-    assert metrics.interval_score(
-        np.array([5.0, 12]), np.array([[0.0, 10]] * 2), 0.9
-    ) == pytest.approx(10 + 20 * 2 / 2)
+    assert REGRESSION.bounds_metrics(np.array([5.0, 12]), np.array([[0.0, 10]] * 2), 0.9)[
+        "interval_score"
+    ] == pytest.approx(10 + 20 * 2 / 2)
 
 
 def test_friedman_follows_its_formula():

@@ -13,7 +13,7 @@ from rockcore import RockRegressor
 from rockcore.common.packing import unpack
 from rockcore.learn.censored import impute_censored
 from rockcore.learn.imputation import GaussianImputer
-from rockcore.learn.metrics import covered
+from rockcore.learn.problem import REGRESSION
 from rockcore.learn.recipe import fit_family, fit_recipe, prepare
 from rockcore.learn.settings import Recipe
 from rockcore.simulate import lab
@@ -52,7 +52,7 @@ def test_an_interval_holds_whichever_inputs_are_missing(inputs):
         for missing in itertools.combinations(inputs, count):
             assessed = model.assess(FRESH.assign(**dict.fromkeys(missing, np.nan)))
             bounds = assessed[["lower", "upper"]].to_numpy()
-            assert 0.85 <= covered(y, bounds).mean() <= 0.995, missing
+            assert 0.85 <= REGRESSION.covered(y, bounds).mean() <= 0.995, missing
             assert assessed["note"].str.contains(f"(?:{missing[0]}|every input) is missing").all()
             if count == 1:
                 assert assessed["in_domain"].mean() > 0.6
@@ -113,7 +113,7 @@ def test_a_small_scattered_rock_gets_its_own_width():
     strengths, scatter = [100, 105, 95, 100], [0.05, 0.05, 0.05, 0.3]
     model = fitted(rocks(strengths, [120, 120, 120, 16], 0, scatter), ["rock_type", "porosity_pct"])
     fresh = rocks(strengths, 400, 1, scatter)
-    held = covered(fresh["ucs_mpa"].to_numpy(), model.predict_interval(fresh))
+    held = REGRESSION.covered(fresh["ucs_mpa"].to_numpy(), model.predict_interval(fresh))
     assert pd.Series(held).groupby(fresh["rock_type"]).mean().min() > 0.82
 
 
@@ -171,7 +171,9 @@ def test_the_worst_pattern_of_gaps_is_covered_where_the_inputs_explain_nearly_al
     gappy = [fresh.assign(**dict.fromkeys(missing, np.nan)) for missing in patterns]
     for seed in range(6):
         model = RockRegressor(families=["linear"], random_state=0).fit(*sample(60, seed))
-        worst.append(min(covered(y, model.predict_interval(rows)).mean() for rows in gappy))
+        worst.append(
+            min(REGRESSION.covered(y, model.predict_interval(rows)).mean() for rows in gappy)
+        )
     assert np.mean(worst) > 0.87
 
 

@@ -8,7 +8,7 @@ from sklearn.utils.estimator_checks import check_estimator
 from rockcore import RockRegressor
 from rockcore.common.errors import BadInput, RockcoreError
 from rockcore.common.packing import pack, unpack
-from rockcore.learn.metrics import covered
+from rockcore.learn.problem import REGRESSION
 from rockcore.models.regressors.linear import LinearRegressor
 from rockcore.simulate import lab
 
@@ -32,9 +32,9 @@ def test_it_predicts_new_holes_and_its_intervals_hold(model):
     y = FRESH["ucs_mpa"].to_numpy()
     assert model.score(FRESH, y) > 0.8
     for confidence in (0.5, 0.9):
-        assert covered(y, model.predict_interval(FRESH, confidence)).mean() == pytest.approx(
-            confidence, abs=0.06
-        )
+        assert REGRESSION.covered(
+            y, model.predict_interval(FRESH, confidence)
+        ).mean() == pytest.approx(confidence, abs=0.06)
 
 
 def test_intervals_widen_with_the_scatter_and_stay_above_zero(model):

@@ -66,18 +66,18 @@ class PredictionSets(Bounds):
             stricter = 1 - _GAP_MISSES * (1 - confidence)
             by_level = [
                 float(least),
-                *(self._least(scores, stricter) for scores in self.gap_scores),
+                *(self.least(stricter, scores) for scores in self.gap_scores),
             ]
             costs = unknown @ self.gap_costs
             least = np.interp(costs, self.gap_levels, np.minimum.accumulate(by_level))
         return plausibility(predicted, self.is_ordered) >= np.reshape(least, (-1, 1))
 
-    def least(self, confidence: float) -> float:
-        """Return the least `plausibility` of a class in the set of a row with no gaps."""
-        return self._least(self.scores, confidence)
+    def least(self, confidence: float, scores: Floats | None = None) -> float:
+        """Return the least `plausibility` of a class in a set, by default for a row with no gaps.
 
-    def _least(self, scores: Floats, confidence: float) -> float:
-        """Return the conformal quantile, as if there were only as many rows as are independent."""
+        It is the scores' conformal quantile, as if there were only the independent rows.
+        """
+        scores = self.scores if scores is None else scores
         missed = 1 - confidence * (1 + 1 / self.independent_rows)
         return float(np.quantile(scores, missed, method="lower")) if missed > 0 else 0.0
 

@@ -125,9 +125,7 @@ class Forecaster(BaseForecaster):
         ]
         rounds, y = records.round_means(records.y)
         sequence, mean = records.timeline.sequence[rounds], float(y.mean())
-        predicted = records.round_means(records.predicted)[1]
-        offsets = _candidate_offsets(y, predicted, sequence, mean)
-        losses = _candidate_losses(y, predicted, offsets, sequence, mean).mean(axis=0)
+        losses = _run_candidates(records, mean)[1].mean(axis=0)
         averages = one_round_later(moving_averages(y, sequence, _RULE_SMOOTHINGS), sequence, mean)
         smoothing = _RULE_SMOOTHINGS[np.square(averages - y[:, None]).sum(axis=0).argmin()]
         fitted = cls(mean, target_floor(records.y), losses, float(smoothing))
@@ -209,14 +207,12 @@ class Forecaster(BaseForecaster):
         """Go through the measured rounds in order, weighing the candidates by their errors."""
         rounds, y = records.round_means(records.y)
         sequence = records.timeline.sequence[rounds]
-        predicted = records.round_means(records.predicted)[1]
         average = moving_averages(y, sequence, np.array([self.smoothing]))[:, 0]
         rules = {PREVIOUS: y, MOVING_AVERAGE: average}
         if self.rule:
             offset, slope = rules[self.rule], np.zeros(len(y))
         else:
-            offsets = _candidate_offsets(y, predicted, sequence, self.mean)
-            losses = _candidate_losses(y, predicted, offsets, sequence, self.mean)
+            offsets, losses = _run_candidates(records, self.mean)
             losses = discounted_sums(losses, sequence, 1 - 1 / _MEMORY_ROUNDS)
             losses += _PRIOR_ROUNDS * self.losses + 1e-300
             weights = (losses.min(axis=1, keepdims=True) / losses) ** _SHARPNESS
@@ -281,20 +277,21 @@ class Forecaster(BaseForecaster):
         )
 
 
-def _candidate_offsets(y: Floats, predicted: Floats, sequence: Ints, mean: float) -> Floats:
-    """Return, after each round, what each candidate adds to its share of the next prediction."""
+def _run_candidates(records: Records, mean: float) -> tuple[Floats, Floats]:
+    """Return each candidate's offset and squared error, as measured rounds × candidates.
+
+    The offset is what it adds to its share of the next round's prediction.
+    """
+    rounds, y = records.round_means(records.y)
+    sequence = records.timeline.sequence[rounds]
+    predicted = records.round_means(records.predicted)[1]
     measured, expected = (
         moving_averages(values - mean, sequence, _SMOOTHINGS)[:, _SMOOTHING]
         for values in (y, predicted)
     )
-    return (1 - _MODEL_SHARE) * mean + _LEVEL_SHARE * (measured - _MODEL_SHARE * expected)
-
-
-def _candidate_losses(
-    y: Floats, predicted: Floats, offsets: Floats, sequence: Ints, mean: float
-) -> Floats:
-    offsets = one_round_later(offsets, sequence, (1 - _MODEL_SHARE) * mean)
-    return np.square(offsets + _MODEL_SHARE * predicted[:, None] - y[:, None])
+    offsets = (1 - _MODEL_SHARE) * mean + _LEVEL_SHARE * (measured - _MODEL_SHARE * expected)
+    earlier = one_round_later(offsets, sequence, (1 - _MODEL_SHARE) * mean)
+    return offsets, np.square(earlier + _MODEL_SHARE * predicted[:, None] - y[:, None])
 
 
 def _corrections(records: Records, state: _State, at: Ints) -> Floats:

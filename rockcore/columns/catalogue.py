@@ -222,7 +222,7 @@ def common_names(column: str, headings: Iterable[str]) -> list[str]:
 
 @lru_cache(maxsize=8192)
 def synonym(heading: str) -> str:
-    """The quantity of a heading that can mean nothing else, or else the heading itself."""
+    """Return the quantity that a name can only mean, such as `ucs_mpa`, or else the name."""
     name = meaning(heading).quantity
     entry = QUANTITIES.get(name)
     if entry and entry.synonyms and {bare(name), *_listed(entry.synonyms)} & {*_spellings(heading)}:
@@ -238,7 +238,7 @@ def _readings(heading: str, whole: bool = True) -> list[str]:
 
 @lru_cache(maxsize=8192)
 def _spellings(heading: str) -> tuple[str, ...]:
-    """A bare heading and, unless it is an English name, its readings in English."""
+    """Return a name without case, spacing and unit; and its English readings, if it is foreign."""
     if _named(heading, split_unit(heading)[1]):
         return (bare(heading),)
     return (bare(heading), *map(loose, _readings(heading)))
@@ -286,7 +286,7 @@ def _ranks(column: str) -> dict[str, int]:
 
 
 def _by_name(spelled: str, unit: str | None) -> str:
-    """The quantity that has a bare heading among its names."""
+    """Return the quantity that is known by a name, as `bare` gives it. Empty if none is."""
     for name, entry in QUANTITIES.items():
         is_named = spelled == bare(name) or spelled in _listed(entry.synonyms, entry.names)
         if is_named and _unit_fits(name, unit):
@@ -339,7 +339,7 @@ def _of_logs(heading: str) -> Meaning | None:
 
 
 def _of_statistic(heading: str, unit: str | None) -> Meaning | None:
-    """A statistic or a transform of a known measurement. Only a mean keeps its limits."""
+    """Return the meaning of a name such as `Mean UCS` or `log UCS`. Only a mean has limits."""
     name = _by_name(without_statistics(heading), unit)
     if not name or QUANTITIES[name].kind not in (Kind.MEASUREMENT, Kind.POSITION):
         return None

@@ -33,15 +33,7 @@ class Censoring(NamedTuple):
 
 
 def limit_columns(headings: Iterable[str], column: str) -> list[str]:
-    """Return the limit columns of `column`, also if it has since been renamed or converted.
-
-    Parameters
-    ----------
-    headings : iterable of str
-        All the columns of a table.
-    column : str
-        One of them.
-    """
+    """Return which of a table's columns hold the limits of `column`, even if it was renamed."""
     headings = list(headings)
     owners = {
         heading: split_limit_column(heading)[0] for heading in headings if is_limit_column(heading)
@@ -54,14 +46,7 @@ def limit_columns(headings: Iterable[str], column: str) -> list[str]:
 
 
 def censoring_of(frame: pd.DataFrame, column: str) -> Censoring:
-    """Return each row's limit and side. A row with a measured value is not censored.
-
-    Parameters
-    ----------
-    frame : pandas.DataFrame
-        A table with its limit columns.
-    column : str
-        The measured column, such as a study's target.
+    """Return each row's limit and side in a column. A row with a measured value is not censored.
 
     Examples
     --------

@@ -134,7 +134,7 @@ def check_formulas(formulas: Mapping[str, str]) -> None:
 
 
 def with_exact_names(formulas: Mapping[str, str], headings: Iterable[str]) -> dict[str, str]:
-    """The formulas with each column named as the table heads it, so that its unit is fixed.
+    """Return the formulas with the table's own column names, which fixes their units.
 
     A name that asks for another unit than the table's is kept, and converted when it is read.
     """

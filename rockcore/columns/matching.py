@@ -41,7 +41,7 @@ def find_column(name: str, columns: Iterable[str]) -> str:
 
 
 def find_columns(names: Iterable[str], columns: Iterable[str]) -> list[str]:
-    """The columns that a list means, though it may have been split at a heading's own commas.
+    """Return `find_column` of each name, even if a name was split at its own commas.
 
     Examples
     --------
@@ -84,7 +84,7 @@ def the_table_with(name: str, columns: Mapping[str, Sequence[str]]) -> str:
 
 
 def rejoined(pieces: Iterable[str], texts: Iterable[str]) -> list[str]:
-    """The pieces, with any run of them that spells one of the texts joined at its commas."""
+    """Undo a split at commas, wherever neighbouring `pieces` spell one of the `texts`."""
     with_commas = {tuple(map(loose, text.split(","))): text for text in texts if "," in text}
     most = max(map(len, with_commas), default=0)
     rest, joined = list(pieces), []
@@ -154,7 +154,7 @@ def match_headings(
     required: bool,
     by_common_names: bool = False,
 ) -> dict[str, str]:
-    """The heading for each wanted name. The closest matches are made first, and each only once."""
+    """Return the table's column for each wanted name. The closest matches are made first."""
     unclaimed = dict.fromkeys(headings)
     found = {name: name for name in wanted if name in unclaimed}
     free = [heading for heading in unclaimed if heading not in found]

@@ -136,7 +136,7 @@ def _sides(table: Measurements, columns: tuple[str, ...]) -> Sides | None:
 
 
 def _sides_by_limits(name: str, logs: Floats) -> Sides | None:
-    """Part the values that the quantity cannot take from the others, whatever rock they are of."""
+    """Split a column into impossible values and the rest, if another unit explains the first."""
     wrong = _is_impossible(name, 10**logs)
     if not (wrong.any() and (right := ~wrong & ~np.isnan(logs)).any()):
         return None
@@ -175,6 +175,7 @@ def _is_impossible(name: str, values: Floats) -> Mask:
 
 
 def _wrong_side(sides: Sides, frame: pd.DataFrame, trusted: Mask) -> Slip:
+    """Decide which of two sides was typed wrongly, as `find_slips` describes."""
     impossible = np.any(
         [
             _is_impossible(name, frame[name].to_numpy(float, na_value=np.nan))

@@ -10,7 +10,7 @@ import pandas as pd
 from rockcore.columns.catalogue import meaning, meanings
 from rockcore.columns.headings import units_convert
 from rockcore.columns.quantities import QUANTITIES, Kind
-from rockcore.columns.two_sides import LEAST_BLIND_FACTOR, Measurements, Sides
+from rockcore.columns.slip_evidence import LEAST_BLIND_FACTOR, Measurements, Sides
 from rockcore.common.arrays import Floats, Mask
 from rockcore.common.formatting import figure
 

@@ -14,14 +14,13 @@ from rockcore.common.sample_size import effective_rows
 from rockcore.learn.bounds.base import Bounds
 from rockcore.learn.bounds.prediction_sets import fit_sets
 from rockcore.learn.class_names import class_key, class_name, number_classes
+from rockcore.learn.features import TrainingRows
 from rockcore.learn.forecasting.base import Backtest, BaseForecaster
 from rockcore.learn.forecasting.class_forecaster import ClassForecaster
 from rockcore.learn.forecasting.timeline import Records
 from rockcore.learn.problem import REGRESSION, Backtests, ErrorSizes, Problem
 from rockcore.learn.target import Scale
-from rockcore.learn.training_rows import TrainingRows
 from rockcore.models import CLASSIFIERS, find_classifier
-from rockcore.models.folds import stratified_folds
 
 if TYPE_CHECKING:
     from rockcore.learn.settings import Recipe
@@ -175,9 +174,6 @@ class Classification(Problem):
         if name == "ordinal" and not self.is_ordered:
             raise BadInput("it needs the order of the classes")
         return find_classifier(name)
-
-    def inner_folds(self, y: Floats, groups: Ints, count: int, rng: np.random.Generator) -> Ints:
-        return stratified_folds(groups, y.astype(np.int64), count, rng)
 
     def strata(self, y: Floats) -> Ints | None:
         return y.astype(np.int64)

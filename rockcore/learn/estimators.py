@@ -313,13 +313,10 @@ class RockClassifier(ClassifierMixin, _RockEstimator):
 
         Parameters
         ----------
-        X : DataFrame or array of shape (rows, inputs)
-            The inputs. NaN is a gap, and a DataFrame may have text columns.
+        X, groups
+            As for `RockRegressor.fit`.
         y : array of shape (rows,)
             Each row's class, as text or a whole number.
-        groups : array of shape (rows,), optional
-            Rows with the same label, such as a hole, are never split between folds. By default,
-            rows with identical inputs stay together.
 
         Returns
         -------

@@ -25,14 +25,13 @@ from rockcore.common.packing import stored
 from rockcore.learn.blend import blend_weights, family_weights
 from rockcore.learn.bounds.base import Bounds
 from rockcore.learn.bounds.intervals import fit_intervals
+from rockcore.learn.features import TrainingRows
 from rockcore.learn.forecasting.base import Backtest, BaseForecaster
 from rockcore.learn.forecasting.forecaster import Forecaster
 from rockcore.learn.forecasting.timeline import Records
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.target import Scale, TargetScale
-from rockcore.learn.training_rows import TrainingRows
 from rockcore.models import CORRELATIONS, FAMILIES, find_family
-from rockcore.models.folds import deal_folds
 
 if TYPE_CHECKING:
     from rockcore.learn.settings import Recipe
@@ -131,10 +130,6 @@ class Problem(ABC):
     @abstractmethod
     def find_family(self, name: str) -> "type[BaseFamily]":
         """Return a family's class. Raises BadInput, saying why, if it does not suit the target."""
-
-    @abstractmethod
-    def inner_folds(self, y: Floats, groups: Ints, count: int, rng: np.random.Generator) -> Ints:
-        """Return each row's fold. No group spans two."""
 
     @abstractmethod
     def target_scale(self, y: Floats, power: float) -> Scale:
@@ -285,9 +280,6 @@ class Regression(Problem):
         if name not in FAMILIES | CORRELATIONS:
             raise BadInput("it predicts classes, and the target is a number")
         return find_family(name)
-
-    def inner_folds(self, y: Floats, groups: Ints, count: int, rng: np.random.Generator) -> Ints:
-        return deal_folds(groups, count, rng)
 
     def target_scale(self, y: Floats, power: float) -> Scale:
         return TargetScale.fit(y, power)

@@ -23,15 +23,14 @@ from rockcore.learn.bounds.base import Bounds
 from rockcore.learn.censored import impute_censored
 from rockcore.learn.domain import Domain
 from rockcore.learn.encoder import Encoder
-from rockcore.learn.features import Features, read_values
+from rockcore.learn.features import Features, TrainingRows, read_values
 from rockcore.learn.inputs import Inputs
 from rockcore.learn.model import Member, Model
 from rockcore.learn.problem import REGRESSION, Problem, Regression, weighted_sum
 from rockcore.learn.settings import Recipe
 from rockcore.learn.target import Scale, TargetScale
-from rockcore.learn.training_rows import TrainingRows
 from rockcore.models import CORRELATIONS
-from rockcore.models.folds import number_groups
+from rockcore.models.folds import deal_folds, number_groups, stratified_folds
 from rockcore.models.predictors.formulas import Ceiling
 
 if TYPE_CHECKING:
@@ -103,7 +102,11 @@ def prepare(
     is_text += [False] * (values.shape[1] - len(is_text))
     encoder = Encoder.fit(values, is_text, recipe.scaler, recipe.straighten)
     groups = number_groups(groups)
-    folds = problem.inner_folds(y, groups, recipe.inner_folds, np.random.default_rng(seed))
+    rng = np.random.default_rng(seed)
+    if (strata := problem.strata(y)) is None:
+        folds = deal_folds(groups, recipe.inner_folds, rng)
+    else:
+        folds = stratified_folds(groups, strata, recipe.inner_folds, rng)
     features = Features(inputs, indices, encoder)
     x = encoder.encode(values)
     if censored is not None:

@@ -8,7 +8,7 @@ from rockcore.common.arrays import Floats, Ints, Mask, by_blocks
 from rockcore.common.packing import stored
 from rockcore.common.sample_size import independent_rows
 from rockcore.learn.bounds.base import Bounds
-from rockcore.learn.training_rows import TrainingRows
+from rockcore.learn.features import TrainingRows
 from rockcore.models.predictors import Linear, Predictor
 
 _FLOOR_SHARE = 0.1

@@ -9,7 +9,7 @@ from rockcore.common.arrays import Floats, Mask
 from rockcore.common.packing import stored
 from rockcore.common.sample_size import effective_rows
 from rockcore.learn.bounds.base import Bounds
-from rockcore.learn.training_rows import TrainingRows
+from rockcore.learn.features import TrainingRows
 from rockcore.models.predictors.probabilities import softmax
 
 _FLOOR = 0.002  # added to every probability, so that no class is ever ruled out

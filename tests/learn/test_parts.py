@@ -6,6 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
+from rockcore.common.sample_size import design_effect, effective_rows, independent_rows
 from rockcore.learn.blend import blend_weights
 from rockcore.learn.bounds.intervals import Intervals
 from rockcore.learn.imputation import GaussianImputer
@@ -112,3 +113,13 @@ def test_a_targets_scale_is_undone(power):
     y = np.array([0.0, 3, 50, 200])
     scale = TargetScale.fit(y, power)
     assert scale.undo(scale.apply(y)) == pytest.approx(y, abs=1e-9)
+
+
+@pytest.mark.parametrize("correlation", [0.0, 0.3, 1.0])
+def test_the_design_effect_is_that_of_kish(correlation):
+    rng, groups = np.random.default_rng(0), np.arange(20_000) // 4
+    shared, own = rng.normal(size=5_000)[groups], rng.normal(size=len(groups))
+    errors, kish = correlation**0.5 * shared + (1 - correlation) ** 0.5 * own, 1 + 3 * correlation
+    assert design_effect(errors, groups) == pytest.approx(kish, rel=0.05)
+    assert independent_rows(errors, groups) == pytest.approx(20_000 / kish, rel=0.05)
+    assert effective_rows(groups) == 10_000

@@ -31,14 +31,17 @@ class RateFactorInputs(BaseModel):
 
 
 class Recipe(BaseModel):
-    """How to search and blend. The same recipe, rows and seed always give the same model."""
+    """How to search and blend. The same recipe, rows and seed always give the same model.
+
+    The settings with no description here are options of a study, which `study/options.py` explains.
+    """
 
     model_config = ConfigDict(extra="forbid", frozen=True)
 
-    families: list[str] = Field(default=[], description="Families to compare and blend, or `all`.")
-    effort: Effort = Field(default="standard", description="How many families and trials to spend.")
-    sampler: Sampler | None = Field(default=None, description="How searches pick their trials.")
-    scaler: ScalerName = Field(default="zscore", description="How inputs are scaled.")
+    families: list[str] = []
+    effort: Effort = "standard"
+    sampler: Sampler | None = None
+    scaler: ScalerName = "zscore"
     straighten: bool = Field(default=True, description="Take logarithms of long-tailed inputs.")
     inner_folds: int = Field(
         default=5, ge=2, le=20, description="Grouped folds that score each trial."
@@ -52,9 +55,7 @@ class Recipe(BaseModel):
     rate_factor: RateFactorInputs | None = Field(
         default=None, description="Add static strength times a rate factor to the blend."
     )
-    seed: int = Field(
-        default=0, ge=0, lt=2**32, description="Decides every split and every random draw."
-    )
+    seed: int = Field(default=0, ge=0, lt=2**32)
 
     @field_validator("families", "trials", "settings")
     @classmethod

@@ -11,9 +11,10 @@ from rockcore.study.definition import Study
 from rockcore.study.snapshot import Snapshot
 from rockcore.study.terms.groups import IDENTICAL
 
-LONG_ROWS = 50_000  # by now every block is one split, whatever its family
+LONG_ROWS = 50_000  # from here on every block is one split, whatever its family
 # Rows × splits of a task that lasts about a second: long beside its overhead, short beside a run.
 _ROWS_A_BLOCK = 1_500
+# How many times quicker than a searched family each of these is fitted.
 _CLOSED_FORMS = {"mean": 30, "linear": 30, "equation": 10, **dict.fromkeys(CORRELATIONS, 30)}
 
 
@@ -23,9 +24,8 @@ def planned_splits(snapshot: Snapshot, study: Study, repeats_only: bool = False)
     if repeats_only:
         return splits
     # Where nearly every row is its own group, the repeats are row-wise already.
-    if snapshot.groups.max() + 1 < (0.9 if snapshot.roles.grouped_by == IDENTICAL else 1) * len(
-        snapshot.y
-    ):
+    most_groups = (0.9 if snapshot.roles.grouped_by == IDENTICAL else 1) * len(snapshot.y)
+    if snapshot.groups.max() + 1 < most_groups:
         # A fifth of a long table is rows enough to show what ignoring the groups would claim.
         count = 1 if len(snapshot.y) > LONG_ROWS else FOLDS
         splits += [Split("row_wise", number) for number in range(count)]

@@ -1,4 +1,4 @@
-"""The honest protocol: the whole recipe, run on the training rows of each split."""
+"""Cross-validation of the whole recipe: nothing is learned from a split's held-out rows."""
 
 from collections.abc import Sequence
 from dataclasses import dataclass
@@ -91,7 +91,21 @@ _kept_fold = lru_cache(maxsize=40)(_fold)
 @stored
 @dataclass(frozen=True)
 class Outcome:
-    """What is kept of one family on one split: its predictions and, if final, the member itself."""
+    """What is kept of one family's fit on one split.
+
+    Attributes
+    ----------
+    out_of_fold, trained
+        Predictions of the training rows: from the search's inner folds, and by the fitted model.
+    held, probed
+        Predictions of the held-out rows, and of the fold's `probes`.
+    masked
+        Predictions of training rows with inputs hidden, if any held-out row has a gap.
+    trials, details
+        The search's trials, and what the family says of its fit.
+    member
+        The fitted model. Only the final fit keeps it.
+    """
 
     out_of_fold: Floats
     held_out: Floats
@@ -112,7 +126,7 @@ def families_of(snapshot: Snapshot, study: Study) -> list[str]:
 def fit_block(
     snapshot: Snapshot, study: Study, family: str, splits: Sequence[Split]
 ) -> list[Outcome]:
-    """Search one family on each split, and predict all that the analysis will need of it."""
+    """Tune and fit one family on each split, and return its predictions there."""
     return fit_folds([Fold.of(snapshot, split, study) for split in splits], study, family)
 
 

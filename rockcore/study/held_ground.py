@@ -15,7 +15,7 @@ INPUTS_HASH = "_inputs_hash"
 
 @dataclass(frozen=True, eq=False)
 class HeldGround:
-    """The holes or rounds of a campaign that is held. It may be a fault zone, and no slip.
+    """The holes or rounds of a held campaign. Its odd values may be real, as in a fault zone.
 
     Attributes
     ----------
@@ -49,7 +49,7 @@ class HeldGround:
         return f"the model cannot explain campaign {self.campaign!r} from here, which is held"
 
     def contains(self, ids: pd.DataFrame, inputs: pd.DataFrame) -> Mask:
-        """Return which rows are of a held hole or round, or name none and have its very inputs."""
+        """Return which rows lie in this ground: by their `ids`, or else by identical `inputs`."""
         is_alike = np.isin(row_hashes(inputs, self.inputs), self.hashes)
         shared = [name for name in self.ids if name in ids]
         if not shared or shared[-1] != self.ids.columns[-1]:

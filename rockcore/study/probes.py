@@ -17,7 +17,9 @@ STEP = 0.25  # standard deviations either way: wide enough to span the steps of 
 
 @dataclass(frozen=True)
 class Probes:
-    """Attributes
+    """The altered copies of one split's held-out rows.
+
+    Attributes
     ----------
     rows
         Which of the held-out rows are probed.
@@ -41,6 +43,11 @@ class Probes:
         collinear: list[list[str]],
         seed: int,
     ) -> "Probes":
+        """Alter a sample of the `held_out` rows, with values and spreads from the `trained` ones.
+
+        Both are rows × inputs. `names` are the inputs, `text` those that cannot be stepped, and
+        each `collinear` set is also shuffled as one.
+        """
         rng = np.random.default_rng(seed)
         rows = rng.permutation(len(held_out))[: np.clip(_MOST_CELLS // len(names), 8, MOST_ROWS)]
         plain = held_out[rows]
@@ -62,7 +69,11 @@ class Probes:
         return cls(rows, values, list(sets), [names[column] for column in stepped])
 
     def answers(self, predicted: Floats) -> tuple[Floats, Floats, Floats]:
-        """Return predictions as they are, with each set shuffled, and slopes per deviation."""
+        """Split a model's predictions of `values` into three.
+
+        They are those of the unaltered rows, those with each of `shuffled` drawn afresh, and the
+        slope along each of `stepped`, per standard deviation.
+        """
         copies = predicted.reshape(-1, len(self.rows), *predicted.shape[1:])
         shuffled, lowered, raised = np.split(
             copies[1:], np.cumsum([len(self.shuffled), len(self.stepped)])

@@ -30,7 +30,7 @@ class Definition:
 
     @property
     def key(self) -> str:
-        """Where it is stored, which a new setting with a default does not change."""
+        """Its place in the store. Defaults are not hashed, so a new setting does not move it."""
         return f"studies/{self.study.name}/definitions/{digest(self._fields(True))}.json"
 
     def encode(self) -> bytes:

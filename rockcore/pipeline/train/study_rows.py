@@ -17,7 +17,7 @@ from rockcore.tables.stored import Tables
 def rows_of(
     tables: Tables, study: Study, terms: Terms | None = None, headings: list[str] | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
-    """The rows that can answer a study, and notes on the others.
+    """Read a study's table, and return the rows that it can use, with notes on the others.
 
     Parameters
     ----------
@@ -49,7 +49,7 @@ def rows_of(
 
 
 def _headed(table: pd.DataFrame, study: Study, headings: list[str]) -> pd.DataFrame:
-    """A plain table under these headings, and with its target in the unit that was asked for."""
+    """Rename and convert a plain table's columns to these, and its target to the unit asked for."""
     if table.empty:
         return table
     aligned = align_columns(table[schema.own_columns(table)], headings, study.table, required=False)

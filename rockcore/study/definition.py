@@ -9,6 +9,7 @@ from pydantic import Field, ValidationError, field_validator
 
 from rockcore.common.errors import BadInput, unknown
 from rockcore.common.names import as_name, checked_name
+from rockcore.common.wording import Option, Sentence
 from rockcore.learn.settings import Recipe
 from rockcore.study.options import PRESETS
 
@@ -109,7 +110,7 @@ def compose(
     given = {key: value for key, value in options.items() if value not in (None, "", [], (), {})}
     fields = base | written | given
     if "target" not in fields:
-        raise BadInput("Name the column to predict with --target.")
+        raise BadInput(Sentence("Name the column to predict with {}.", Option("target")))
     try:
         return Study.model_validate(fields).named(), paths
     except ValidationError as error:

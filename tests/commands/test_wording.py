@@ -58,6 +58,13 @@ def test_an_error_carries_its_option_through_a_pickle(project):
     assert for_form(error, ["sheet"]) == fault
 
 
+def test_a_warning_names_a_parameter_at_the_callers_line(project):
+    shutil.copytree(CASES / "rows/unit-appears", ".", dirs_exist_ok=True)
+    with pytest.warns(UserWarning, match="Send it with `units=") as caught:
+        project.ingest(["jan.csv", "feb.csv"], table="lab")
+    assert caught[0].filename == __file__
+
+
 def test_a_fault_that_names_an_option_is_told_by_a_form_that_lacks_it():
     error = BadInput(Sentence("{} is not in {}.", "'--x'", Option("classes")), advice.OTHER_GROUP)
     assert for_form(error) == "'--x' is not in “classes”."
@@ -78,7 +85,9 @@ def test_a_form_names_its_fields_and_its_files(project, prefect_server):
     rows = lab.cores(60).assign(grade=[1, 2, 3] * 20)
     project.store.put("uploads/a/cores.csv", rows.to_csv(index=False).encode())
     project.store.put("uploads/a/empty.csv", b"")
-    asked = train("grade", path=project.store.where("uploads/a/cores.csv"), return_state=True)
+    asked = train(
+        target="grade", path=project.store.where("uploads/a/cores.csv"), return_state=True
+    )
     assert asked.is_failed() and "--" not in asked.message
     assert "give “1,2,3” in the field “classes”, from the best" in asked.message
     refused = ingest("./uploads/a/empty.csv", return_state=True)

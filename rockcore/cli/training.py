@@ -79,7 +79,7 @@ def retrain(
     store: Location = None,
 ) -> None:
     """Run studies again on the rows that have landed since."""
-    from rockcore.pipeline.train.staleness import changed_studies
+    from rockcore.pipeline.train.definitions import changed_studies
     from rockcore.pipeline.views.listing import describe_run
     from rockcore.study.history import History
 

@@ -145,20 +145,9 @@ def fit_folds(folds: Sequence[Fold], study: Study, family: str) -> list[Outcome]
         predicted = fitted.member.predict(np.concatenate(inputs))
         if not np.isfinite(predicted).all():
             raise FloatingPointError("it gave predictions that are not finite")
-        held_out, trained, masked, probed = np.split(
-            predicted, np.cumsum([len(x) for x in inputs[:3]])
-        )
+        ends = np.cumsum([len(x) for x in inputs[:3]])
+        held_out, trained, masked, probed = np.split(predicted, ends)
+        predictions = fitted.out_of_fold, held_out, trained, probed, masked
         member = fitted.member if fold.split.kind == "final" else None
-        outcomes.append(
-            Outcome(
-                fitted.out_of_fold,
-                held_out,
-                trained,
-                probed,
-                masked,
-                fitted.trials,
-                fitted.details,
-                member,
-            )
-        )
+        outcomes.append(Outcome(*predictions, fitted.trials, fitted.details, member))
     return outcomes

@@ -55,10 +55,10 @@ class Study(Recipe):
             for column, values in wanted.items()
         }
 
-    @field_validator("families", mode="before")
+    @field_validator("inputs", "ignore", "trust", "families", mode="before")
     @classmethod
-    def _one_or_many(cls, names: Any) -> Any:
-        return [names] if isinstance(names, str) else names
+    def _split(cls, names: Any) -> Any:
+        return split_names(names) if isinstance(names, str) else names
 
     @field_validator("classes", mode="before")
     @classmethod
@@ -80,12 +80,6 @@ class Study(Recipe):
         from rockcore.columns.derived import source_columns
 
         return source_columns([self.target], self.columns)[0]
-
-    def named(self) -> "Study":
-        """The study with a valid name: by default, its target's."""
-        return self.model_copy(
-            update={"name": checked_name(self.name or as_name(self.target), "study")}
-        )
 
 
 def split_names(text: str) -> list[str]:
@@ -112,9 +106,11 @@ def compose(
     if "target" not in fields:
         raise BadInput(Sentence("Name the column to predict with {}.", Option("target")))
     try:
-        return Study.model_validate(fields).named(), paths
+        study = Study.model_validate(fields)
     except ValidationError as error:
         raise _explained(error, file) from None
+    name = checked_name(study.name or as_name(study.target), "study")
+    return study.model_copy(update={"name": name}), paths
 
 
 def _read_study_file(file: Path) -> dict[str, Any]:

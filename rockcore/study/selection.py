@@ -13,6 +13,7 @@ from rockcore.columns.matching import find_column, rejoined
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed
+from rockcore.common.frames import texts
 from rockcore.common.schema import own_columns
 from rockcore.drilling.tables import place_columns
 from rockcore.learn.inputs import as_numbers, rock_type_column
@@ -114,12 +115,7 @@ def take_snapshot(
 ) -> Snapshot:
     """Settle a study's terms, and return its rows with only the columns that a run needs.
 
-    Parameters
-    ----------
-    rows, notes
-        As `study_rows` gives them. The notes are kept for the run's report.
-    study, terms
-        As `study_rows` takes them.
+    `rows` and `notes` are what `study_rows` gives for this study and these terms.
     """
     roles, labels = settle_terms(rows, study, terms)
     inputs, target, places, needs = roles.inputs, roles.target, roles.places, roles.index_needs
@@ -168,16 +164,12 @@ def take_snapshot(
 def _row_labels(rows: pd.DataFrame, naming: list[str]) -> pd.Series:
     labels = pd.Series("", rows.index, "str")
     for name in naming:
-        values = rows[name].astype("str").fillna("").str.removesuffix(".0")
+        values = texts(rows, name).str.removesuffix(".0")
         labels += (f"{name} " + values + ", ").where(values != "", "")
     place = rows[schema.FILE].astype("str") + ", line " + rows[schema.LINE].astype("str")
     return labels.str.removesuffix(", ").where(labels != "", place)
 
 
 def _is_simulated(rows: pd.DataFrame) -> bool:
-    names = [
-        rows[name].astype("str").unique()
-        for name in (schema.CAMPAIGN, schema.FILE, "site")
-        if name in rows
-    ]
-    return any("simulated" in str(name).casefold() for distinct in names for name in distinct)
+    names = (texts(rows, column).unique() for column in (schema.CAMPAIGN, schema.FILE, "site"))
+    return any("simulated" in name.casefold() for distinct in names for name in distinct)

@@ -33,7 +33,7 @@ def revisable(catalog: Catalog, wanted: str, hashes: Hashes) -> list[str]:
     names = [name for name, state in reversed(catalog.campaigns.items()) if not state.withdrawn]
     alike = [name for name in names if name.startswith(wanted)]
     offered = dict.fromkeys([*alike[:_LATEST_OFFERED], *names[:_LATEST_OFFERED]])
-    return [name for name in offered if _has_namesakes(_held(catalog, name), hashes)]
+    return [name for name in offered if _has_namesakes(_landed(catalog, name), hashes)]
 
 
 @dataclass
@@ -53,13 +53,13 @@ class UploadCampaigns:
         """Return the wanted name, numbered if the upload's files could revise others under it."""
 
         def is_free(name: str) -> bool:
-            held = _held(catalog, name)
+            landed = _landed(catalog, name)
             if name in self.sent:
                 last_upload, last_hashes = self.sent[name]
                 if last_upload == upload or last_hashes is None:
                     return last_upload == upload
-                held |= last_hashes.items()
-            return not _has_namesakes(held, hashes)
+                landed |= last_hashes.items()
+            return not _has_namesakes(landed, hashes)
 
         return next(filter(is_free, chain([wanted], (f"{wanted}-{n}" for n in count(2)))))
 
@@ -72,13 +72,13 @@ class UploadCampaigns:
         return name
 
 
-def _held(catalog: Catalog, campaign: str) -> set[tuple[str, str]]:
+def _landed(catalog: Catalog, campaign: str) -> set[tuple[str, str]]:
     """Return the name and hash of each file that has landed in a campaign."""
     return {(file.name, file.sha256) for file in current_files(catalog, campaign).values()}
 
 
-def _has_namesakes(held: set[tuple[str, str]], hashes: Hashes) -> bool:
-    """Return whether some of an upload's files have the name of a held one, but not its bytes."""
+def _has_namesakes(landed: set[tuple[str, str]], hashes: Hashes) -> bool:
+    """Return whether some of an upload's files have the name of a landed one, but not its bytes."""
     if hashes is None:
-        return bool(held)
-    return not {name for name, _ in held}.isdisjoint(name for name, _ in hashes.items() - held)
+        return bool(landed)
+    return not {name for name, _ in landed}.isdisjoint(name for name, _ in hashes.items() - landed)

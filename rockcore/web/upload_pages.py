@@ -60,18 +60,11 @@ def _hashes(path: str) -> Hashes:
         return None
 
 
-def _proposed_campaign(catalog: Catalog, path: str, upload: str, typed: str = "") -> str:
-    store = catalog.store
-    hashes = _hashes(store.where(path))
-    return _CAMPAIGNS_OF_STORE[store.url].free_name(
-        catalog, typed or usual_name(path, upload), upload, hashes
-    )
-
-
-def _taken_campaign(store: Store, path: str, upload: str, typed: str) -> str:
-    """Return the campaign to land in. The form's name may have been taken since it was shown."""
-    wanted, hashes = typed.strip() or usual_name(path, upload), _hashes(store.where(path))
-    return _CAMPAIGNS_OF_STORE[store.url].take_name(Catalog(store), wanted, upload, hashes)
+def _campaign(catalog: Catalog, path: str, upload: str, typed: str = "", take: bool = False) -> str:
+    """Return a campaign that is free for an upload, and `take` it if the upload is to land now."""
+    campaigns, hashes = _CAMPAIGNS_OF_STORE[catalog.store.url], _hashes(catalog.store.where(path))
+    choose_name = campaigns.take_name if take else campaigns.free_name
+    return choose_name(catalog, typed.strip() or usual_name(path, upload), upload, hashes)
 
 
 def _table_that_fits(catalog: Catalog, found: Preview) -> str:
@@ -143,7 +136,7 @@ def preview(site: ThisSite, upload: str, table: str = "", sheet: str = "") -> Re
         is_too_large=is_too_large,
         table=table,
         sheet=sheet,
-        campaign=_proposed_campaign(catalog, path, upload),
+        campaign=_campaign(catalog, path, upload),
         destination=table or _table_that_fits(catalog, found),
         revisable=revisable(catalog, usual_name(path, upload), _hashes(site.store.where(path))),
         known_tables=[*schema.RECORDS, *catalog.plain_tables()],
@@ -161,7 +154,7 @@ def land(
 ) -> Response:
     """Ingest an upload: into the campaign whose files it `revises`, or else beside all others."""
     path = uploads.path_of(site.store, upload)
-    campaign = revises or _taken_campaign(site.store, path, upload, campaign)
+    campaign = revises or _campaign(Catalog(site.store), path, upload, campaign, take=True)
     return site.start("ingest", path=path, campaign=campaign, table=table, sheet=sheet)
 
 
@@ -170,7 +163,7 @@ def proposal(site: ThisSite, upload: str, chosen: ChosenOptions) -> Response:
     """Show the terms that a study of an upload would have, and the options that change them."""
     store, path = site.store, uploads.path_of(site.store, upload)
     chosen["name"] = chosen["name"] or _free_name(store, chosen["target"])
-    chosen["campaign"] = _proposed_campaign(Catalog(store), path, upload, chosen["campaign"])
+    chosen["campaign"] = _campaign(Catalog(store), path, upload, chosen["campaign"])
     try:
         request = request_of_form(store, path, chosen)
         checked, by_table = in_reader_process(upload_reading.proposal, store, request)
@@ -201,7 +194,7 @@ def train(site: ThisSite, upload: str, chosen: ChosenOptions) -> Response:
     path = uploads.path_of(site.store, upload)
     study = request_of_form(site.store, path, chosen).study  # a bad option starts no run
     chosen["name"] = study.name
-    chosen["campaign"] = _taken_campaign(site.store, path, upload, chosen["campaign"])
+    chosen["campaign"] = _campaign(Catalog(site.store), path, upload, chosen["campaign"], take=True)
     given = {
         name: getattr(study, name) if OPTIONS[name].is_number else value
         for name, value in chosen.items()

@@ -11,9 +11,8 @@ from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.common.frames import is_numeric
 from rockcore.pipeline.predict.current_rows import measured_rows
-from rockcore.pipeline.train.definitions import Definition
+from rockcore.pipeline.train.definitions import Definition, sources_key
 from rockcore.pipeline.train.holds import held_ground
-from rockcore.pipeline.train.staleness import sources_key
 from rockcore.read.tabular.conventions import Conventions
 from rockcore.report.version_status import warning_on
 from rockcore.store.catalog import Catalog

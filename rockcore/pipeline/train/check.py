@@ -31,15 +31,7 @@ _USUAL_TABLES = ("cores", "rounds", "sdf", "df", *schema.GROUND)
 
 
 class CheckedStudy(NamedTuple):
-    """A study that its rows can answer.
-
-    Attributes
-    ----------
-    study
-        The user's study, with its table and sites filled in.
-    roles, rows, groups
-        The part that each column will play, and how many rows and groups there are.
-    """
+    """A study with its table and sites, its columns' roles, and its counts of rows and groups."""
 
     study: Study
     roles: Roles
@@ -69,7 +61,22 @@ def check_study(store: Store, study: Study, arrivals: list[Arrival]) -> CheckedS
         landed.append(change.landed)
     if arrivals:
         _refuse_named_files(landed, arrivals[0].delivery)
-    return _tried(catalog, study, landed)
+
+    # As in the run itself, files that a user trains on by name are taken alone.
+    scope = replace(scope_of(landed), since=catalog.length) if landed else EVERYTHING
+    tables = Tables(catalog, scope)
+    study = _with_table(tables, study, landed)
+    rows = rows_of(tables, study)[0]
+    roles, groups = settle_terms(rows, study)
+    # A study that is started again on the store's rows holds their slips, as a retrain does.
+    if landed or not History(store, study.name).versions:
+        refuse_slips(rows, study, roles)
+    else:
+        find_columns(study.trust, schema.own_columns(rows))
+    if study.validation:
+        conventions = conventions_of(catalog, study.table, rows)
+        validation_rows(study.validation, validation_file(study.validation), roles, conventions)
+    return CheckedStudy(study, roles, len(groups), groups.nunique(), tables.keep_join())
 
 
 def _refuse_named_files(landed: list[Landed], delivery: Delivery) -> None:
@@ -80,24 +87,6 @@ def _refuse_named_files(landed: list[Landed], delivery: Delivery) -> None:
     for name, why in refused.items():
         if nothing_read or PurePath(name).name in named:
             raise BadInput(why)
-
-
-def _tried(catalog: Catalog, study: Study, landed: list[Landed]) -> CheckedStudy:
-    # As in the run itself, files that a user trains on by name are taken alone.
-    scope = replace(scope_of(landed), since=catalog.length) if landed else EVERYTHING
-    tables = Tables(catalog, scope)
-    study = _with_table(tables, study, landed)
-    rows = rows_of(tables, study)[0]
-    roles, groups = settle_terms(rows, study)
-    # A study that is started again on the store's rows holds their slips, as a retrain does.
-    if landed or not History(catalog.store, study.name).versions:
-        refuse_slips(rows, study, roles)
-    else:
-        find_columns(study.trust, schema.own_columns(rows))
-    if study.validation:
-        conventions = conventions_of(catalog, study.table, rows)
-        validation_rows(study.validation, validation_file(study.validation), roles, conventions)
-    return CheckedStudy(study, roles, len(groups), groups.nunique(), tables.keep_join())
 
 
 def _with_table(tables: Tables, study: Study, landed: list[Landed]) -> Study:
@@ -119,7 +108,7 @@ def _with_table(tables: Tables, study: Study, landed: list[Landed]) -> Study:
 
 def _default_table(tables: Tables, study: Study, landed: list[Landed]) -> str:
     """The plain table that has the target, above all the study's own; or else a built-in one."""
-    target, columns = study.measured_target(), tables.catalog.plain_tables(tables.scope)
+    target, columns = study.measured_target(), dict(tables.catalog.plain_tables(tables.scope))
     if landed:
         files = [file for landing in landed for file in landing.files if file.is_plain]
         columns = {file.table: columns[file.table] for file in files}
@@ -128,9 +117,7 @@ def _default_table(tables: Tables, study: Study, landed: list[Landed]) -> str:
         return own_table
     if not having:
         for name in ("sdf", *_USUAL_TABLES) if study.compare else _USUAL_TABLES:
-            columns = columns | {
-                name: schema.own_columns(tables.read(name).dropna(axis=1, how="all"))
-            }
+            columns[name] = schema.own_columns(tables.read(name).dropna(axis=1, how="all"))
             if tables_with(target, columns):
                 break
     if not any(columns.values()):

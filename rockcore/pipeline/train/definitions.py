@@ -1,16 +1,17 @@
-"""A study as it is stored: its settings, the files it draws on, and its validation file."""
+"""A study as it is stored, and whether what it draws on has changed since its last run."""
 
 import json
 from dataclasses import dataclass
 from typing import Any
 
+from rockcore.common import schema
 from rockcore.common.names import digest
-from rockcore.store.catalog import EVERYTHING, Scope
+from rockcore.store.catalog import EVERYTHING, Catalog, Scope
 from rockcore.store.encoding import to_sealed_json
 from rockcore.store.ledger import FORMAT
 from rockcore.store.objects import Store
 from rockcore.study.definition import Study
-from rockcore.study.history import History
+from rockcore.study.history import History, study_names
 
 
 @dataclass(frozen=True)
@@ -55,3 +56,28 @@ class Definition:
     @classmethod
     def current(cls, history: History) -> "Definition":
         return cls.load(history.store, history.latest("definition"))
+
+
+def sources_key(
+    catalog: Catalog, history: History, definition_key: str, table: str, scope: Scope
+) -> str:
+    """Return a key that changes with a study's definition, its table's files or a lifted hold.
+
+    The definition counts by the key that it was stored under, which no later release alters.
+    """
+    table = catalog.table_named(table)
+    stored = schema.RECORDS if table in schema.BUILT_IN else (table,)
+    lifted = [hold.number for hold in history.holds if hold.is_lifted(catalog)]
+    return digest(definition_key, catalog.fingerprint(stored, scope), lifted)
+
+
+def changed_studies(store: Store, name: str | None = None) -> list[str]:
+    """List the studies whose sources changed since their last run: of all, or of that one."""
+    catalog, changed = Catalog(store), []
+    for study_name in [name] if name else study_names(store):
+        history = History.of(store, study_name)
+        definition = Definition.load(store, key := history.latest("definition"))
+        sources = sources_key(catalog, history, key, definition.study.table, definition.scope)
+        if sources != history.latest("sources"):
+            changed.append(study_name)
+    return changed

@@ -14,10 +14,9 @@ from rockcore.learn.settings import Recipe
 from rockcore.learn.splits import Split
 from rockcore.models import CORRELATIONS, FAMILY_NAMES
 from rockcore.pipeline.train.code_key import code_key
-from rockcore.pipeline.train.definitions import Definition
+from rockcore.pipeline.train.definitions import Definition, sources_key
 from rockcore.pipeline.train.jobs import Dataset, FitJob, Plan, spelled
 from rockcore.pipeline.train.screen import Screened, Selection
-from rockcore.pipeline.train.staleness import sources_key
 from rockcore.pipeline.train.study_rows import rows_of
 from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import Catalog

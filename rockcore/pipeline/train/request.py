@@ -11,8 +11,6 @@ from rockcore.common import schema
 from rockcore.pipeline.ingest.request import Delivery, Paths, as_paths
 from rockcore.study.definition import Study, compose, split_names
 
-_LISTS = ("inputs", "ignore", "trust", "families")
-
 
 @dataclass(frozen=True)
 class TrainRequest:
@@ -30,17 +28,10 @@ class TrainRequest:
         campaign: str | None = None,
         **options: Any,
     ) -> "TrainRequest":
-        """Lay options over a study file and a preset.
+        """Lay `options` over a study file and a preset. Any `files` replace the study file's.
 
-        Parameters
-        ----------
-        files : path or list of paths, optional
-            In place of the study file's.
-        study_file, preset, campaign
-            As the options `--study`, `--preset` and `--campaign`.
-        **options
-            Fields of `Study`. One that is None or empty is not set, a list may be one text with
-            commas, and `filter` may be texts, or lines of one, such as `site=north,south`.
+        The options are fields of `Study`. One that is None or empty is not set, a list may be one
+        text with commas, and `filter` may be texts, or lines of one, such as `site=north,south`.
         """
         options = {key: _as_typed(key, value) for key, value in options.items()}
         study, listed = compose(Path(study_file) if study_file else None, preset, options)
@@ -57,7 +48,7 @@ def _as_typed(key: str, value: Any) -> Any:
         texts = filter(str.strip, value.splitlines()) if isinstance(value, str) else value
         return dict(map(_split_filter, texts))
     if isinstance(value, str):
-        return split_names(value) if key in _LISTS else value.strip()
+        return value.strip()
     return fspath(value) if isinstance(value, PathLike) else value
 
 

@@ -13,9 +13,8 @@ from rockcore.pipeline.results import StudyFailure, TrainResult
 from rockcore.pipeline.runner import Runner, step
 from rockcore.pipeline.train.check import check_study, define
 from rockcore.pipeline.train.code_key import code_key
-from rockcore.pipeline.train.definitions import Definition
+from rockcore.pipeline.train.definitions import Definition, changed_studies
 from rockcore.pipeline.train.request import TrainRequest
-from rockcore.pipeline.train.staleness import changed_studies
 from rockcore.pipeline.views.listing import describe_run
 from rockcore.pipeline.views.report import write_report
 from rockcore.pipeline.workers import release_memory

@@ -371,20 +371,15 @@ def _stretches(rows: pd.DataFrame, places: Places) -> pd.Series:
 
 def _holes(rows: pd.DataFrame, places: Places) -> pd.Series:
     """A hole is known by its site, round and name, so far as all rows of that name give them."""
-    ids, of_row = _distinct_ids(rows, places)
+    ids = rows.filter([places.get(thing, "") for thing in schema.HOLE_KEY])
+    is_first = starts_of_runs(ids)  # a run of rows alike, such as a log's, is labelled only once
+    ids = ids[is_first]
     labels = holes = _spelled(ids, places.get("hole"))
     for name in filter(None, (places.get("round"), places.get("site"))):
         wider = _spelled(ids, name)
         is_given = (wider != "").groupby(holes).transform("all") & (holes != "")
         labels = labels.mask(is_given, wider + " / " + labels)
-    return pd.Series(labels.array.take(of_row), rows.index)
-
-
-def _distinct_ids(rows: pd.DataFrame, places: Places) -> tuple[pd.DataFrame, Ints]:
-    """The site, round and hole of each run of rows alike, such as a log's; and each row's run."""
-    ids = rows.filter([places.get(thing, "") for thing in schema.HOLE_KEY])
-    is_first = starts_of_runs(ids)
-    return ids[is_first], is_first.cumsum() - 1
+    return pd.Series(labels.array.take(is_first.cumsum() - 1), rows.index)
 
 
 def _prefixes(ids: pd.Series, parts: int, skipped: int) -> pd.Series:

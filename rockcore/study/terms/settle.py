@@ -128,32 +128,15 @@ def settle_terms(
 ) -> tuple[Roles, pd.Series]:
     """Settle a study's inputs, groups, order and classes, for the check, the page and the run.
 
-    Parameters
-    ----------
-    rows
-        The rows of the study's table that pass its filter and have a target.
-    study
-        What the user asked for.
-    earlier
-        In a retrain, the terms that the study started with, which are kept.
-
-    Returns
-    -------
-    Roles, Series
-        The part that each column plays, and the name of each row's group.
-
-    Raises
-    ------
-    BadInput
-        If the rows cannot answer the study.
+    `rows` are those that `study_rows` gives. A retrain keeps the `earlier` terms. Returns the part
+    that each column plays, and each row's group. Raises BadInput if the rows cannot answer.
     """
     target = find_column(study.target, schema.own_columns(rows))
     _check_target(rows, target)
     roles = earlier.roles_for(rows, study) if earlier else choose_roles(rows, study, target)
     if not is_numeric(rows[target]):
-        classes, ordered, notes = settle_classes(
-            rows, target, study, earlier.roles if earlier else None
-        )
+        earlier_roles = earlier.roles if earlier else None
+        classes, ordered, notes = settle_classes(rows, target, study, earlier_roles)
         roles = replace(roles, classes=classes, classes_ordered=ordered, notes=roles.notes + notes)
     assert roles.grouping
     labels = roles.grouping.labels(rows, roles.places, roles.inputs, target)

@@ -56,11 +56,6 @@ def server_app(with_ui: bool) -> "ASGIApp":
     """Return Prefect's server as an ASGI application."""
     from prefect.server.api import server
 
-    # FastAPI builds each router as a request first passes it, so a command's own go first.
-    first = ["/flows", "/flow_runs", "/logs", "/artifacts", "/events", "/admin"]
-    first.append("/v2/concurrency_limits")  # which tasks with tags ask about
-    routers: Any = sorted(server.API_ROUTERS, key=lambda router: router.prefix not in first)
-    server.API_ROUTERS = routers
     return server.create_app(ephemeral=not with_ui)
 
 

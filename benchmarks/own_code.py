@@ -1,20 +1,16 @@
 """Rockcore's own loops, each against the best plain call of a library that could replace it.
 
-Usage: python -m benchmarks.own_code [PART ...]
+Usage: python -m benchmarks.own_code [tree_grower] [leaf_table] [smo] [kernel_sums]
 
 Each is timed alone, and in the job that a user waits for, by putting the library's call in its
 place. A time is the least CPU time of several runs on one thread, and the two sides take turns.
 """
 
-import os
-import subprocess
 import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
 from functools import cache, partial
-from pathlib import Path
-from tempfile import TemporaryDirectory
 from unittest.mock import patch
 
 import lightgbm
@@ -26,10 +22,10 @@ from sklearn.svm import SVR
 from sklearn.tree import DecisionTreeRegressor, ExtraTreeRegressor
 
 from benchmarks.timing import cpu_seconds, print_table
-from rockcore import RockClassifier, RockRegressor
+from rockcore import RockRegressor
 from rockcore.models import ExtraTreesRegressor, RandomForestRegressor, SVRRegressor
 from rockcore.models.family import Job
-from rockcore.models.predictors import Kernel, kernel, kernel_loops, trees
+from rockcore.models.predictors import Kernel, kernel_loops, trees
 from rockcore.models.predictors.nodes import Nodes
 from rockcore.models.regressors import boosting, forest, svr
 from rockcore.simulate import lab
@@ -48,10 +44,7 @@ def compare(code: str, job: str, own: Work, library: Work) -> dict[str, object]:
     times: list[tuple[float, float]] = []
     while len(times) < 3 or (np.sum(times) < 3 and len(times) < 30):
         times.append((cpu_seconds(own)[0], cpu_seconds(library)[0]))
-    return line(code, job, *np.min(times, axis=0))
-
-
-def line(code: str, job: str, own_s: float, library_s: float) -> dict[str, object]:
+    own_s, library_s = np.min(times, axis=0)
     ratio = library_s / own_s
     return {"Code": code, "Job": job, "Own, s": own_s, "Library, s": library_s, "Gain": ratio}
 
@@ -91,11 +84,6 @@ def fit_job(family: type, rows: int) -> Work:
     return partial(family.cross_fit, [Job(x, y, groups, groups % 5, family().settings(), 0)])
 
 
-def default_fits(code: str, *swaps) -> Lines:
-    for rows in SIZES:
-        yield replacing(code, f"Default fit, {rows:,} rows", partial(fit, rows), *swaps)
-
-
 def default_predictions(code: str, *swaps) -> Lines:
     for rows in SIZES:
         job = f"{MANY:,} predictions, default fit of {rows:,} rows"
@@ -119,7 +107,8 @@ def tree_grower() -> Lines:
         for rows in SIZES:
             job = f"{family.__name__}, {rows:,} rows"
             yield replacing("Tree grower", job, fit_job(family, rows), swap)
-    yield from default_fits("Tree grower", swap)
+    for rows in SIZES:
+        yield replacing("Tree grower", f"Default fit, {rows:,} rows", partial(fit, rows), swap)
 
 
 def leaf_table() -> Lines:
@@ -161,40 +150,19 @@ def smo() -> Lines:
         yield replacing("SMO", job, partial(fit, rows, families=family), swap)
 
 
-def numpy_shape(squares, by_root, slope) -> None:
-    r = np.sqrt(squares, out=squares) if by_root else squares
-    factor = 1.0 + r if slope else None
-    np.exp(np.negative(r, out=r), out=r)
-    if slope:
-        r *= factor
-
-
 def numpy_sum_kernels(x, centres, weights, slope):
-    """Distances need double precision here, since a product of matrices cancels their digits."""
+    """Return the same sums by NumPy. Its product of matrices cancels digits, so that is double."""
     centres, weights = centres[:, : x.shape[1]].astype(np.float64), weights.astype(np.float32)
     right = np.vstack([-2 * centres.T, np.ones(len(centres)), np.square(centres).sum(axis=1)])
     left = np.column_stack([x, np.einsum("ij,ij->i", x, x, dtype=np.float64), np.ones(len(x))])
     sums, step = np.empty(len(x)), max(65_536 // len(centres), 16)
     for start in range(0, len(x), step):
-        squares = (left[start : start + step] @ right).astype(np.float32)
-        numpy_shape(np.abs(squares, out=squares), True, slope)
-        sums[start : start + step] = squares @ weights
+        r = (left[start : start + step] @ right).astype(np.float32)
+        np.sqrt(np.abs(r, out=r), out=r)
+        factor = 1.0 + r if slope else None
+        np.exp(np.negative(r, out=r), out=r)
+        sums[start : start + step] = (np.multiply(r, factor, out=r) if slope else r) @ weights
     return sums
-
-
-def kernel_matrices() -> Lines:
-    swap = kernel_loops, "shape_in_place", numpy_shape
-    for shape in ("gaussian", "matern"):
-        for rows in SIZES:
-            x = np.random.default_rng(0).normal(size=(rows, 8))
-            work = partial(kernel.kernel_matrix, x, x, shape)
-            yield replacing("Kernel matrix", f"{shape}, {rows:,} rows", work, swap)
-    yield from default_fits("Kernel matrix", swap)
-    inputs, strengths, holes = cores(2_000)
-    classes = RockClassifier(random_state=0).fit(inputs, np.digitize(strengths, [50, 100]), holes)
-    for name, model in {"classes": classes, "svr": fit(150, families="svr")}.items():
-        work = partial(model.predict, cores(MANY)[0])
-        yield replacing("Kernel matrix", f"{MANY:,} predictions of {name}", work, swap)
 
 
 def kernel_sums() -> Lines:
@@ -207,50 +175,7 @@ def kernel_sums() -> Lines:
     yield from default_predictions("Kernel sums", swap)
 
 
-# Python runs this as each process of a command starts. The server notes its own CPU time.
-AT_START = """
-import os, sys, time
-if any("server_process" in word for word in sys.orig_argv):
-    from rockcore.deployments import prefect_internals
-    if os.environ["ROUTERS"] == "plain":
-        prefect_internals.sorted = lambda routers, key: routers
-    def leave(status, leave=os._exit):
-        with open(os.environ["SERVER_SECONDS"], "w") as file:
-            file.write(str(time.process_time()))
-        leave(status)
-    os._exit = leave
-"""
-
-
-def routers() -> Lines:
-    """A short command starts a server of its own, and is timed with all of its processes."""
-    with TemporaryDirectory() as scratch:
-        folder = Path(scratch)
-        (folder / "sitecustomize.py").write_text(AT_START)
-        lab.cores(150).to_csv(folder / "cores.csv", index=False)
-        noted = folder / "seconds"
-        env = os.environ | {
-            "ROCKCORE_HOME": scratch,
-            "PYTHONPATH": scratch,
-            "SERVER_SECONDS": noted,
-        }
-
-        def seconds(order: str, run: int) -> tuple[float, float]:
-            words = f"-m rockcore ingest cores.csv --table ucs --store {order}{run}".split()
-            before = sum(os.times()[2:4])
-            options = {"cwd": folder, "env": env | {"ROUTERS": order}, "capture_output": True}
-            subprocess.run([sys.executable, *words], check=True, **options)
-            return float(noted.read_text()), sum(os.times()[2:4]) - before
-
-        times = np.min([[seconds("own", run), seconds("plain", run)] for run in range(6)], axis=0)
-        yield line("Order of routers", "The server of a command", *times[:, 0])
-        yield line("Order of routers", "Command: ingest 150 rows", *times[:, 1])
-
-
-PARTS = {
-    part.__name__: part
-    for part in (tree_grower, leaf_table, smo, kernel_matrices, kernel_sums, routers)
-}
+PARTS = {part.__name__: part for part in (tree_grower, leaf_table, smo, kernel_sums)}
 
 if __name__ == "__main__":
     warnings.simplefilter("ignore", sklearn.exceptions.ConvergenceWarning)

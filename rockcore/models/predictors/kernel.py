@@ -9,6 +9,7 @@ from rockcore.common.errors import RockcoreError
 from rockcore.common.packing import stored
 
 _BLOCK_CELLS = 65_536  # a block of the kernel matrix this size stays in cache
+_LARGEST_EXPONENT = 700.0  # beyond this, exp(−r) underflows, which is slow
 
 
 def squared_distances(a: Floats, b: Floats) -> Floats:
@@ -25,20 +26,13 @@ def kernel_matrix(a: Floats, b: Floats, shape: str) -> Floats:
 
     At distance r, `gaussian` is exp(−r²), `exponential` exp(−r), and `matern` (1 + r)·exp(−r).
     """
-    from rockcore.models.predictors.kernel_loops import shape_in_place  # numba is slow to import
-
-    kernels = squared_distances(a, b)
-    shape_in_place(kernels.reshape(-1), shape != "gaussian", float(shape == "matern"))
-    return kernels
-
-
-def decayed(distances: Floats) -> Floats:
-    """Return exp(−r) of each distance r, in less time than NumPy takes."""
-    from rockcore.models.predictors.kernel_loops import shape_in_place
-
-    decay = distances.copy()
-    shape_in_place(decay.reshape(-1), False, 0.0)
-    return decay
+    exponents = squared_distances(a, b)
+    if shape != "gaussian":
+        np.sqrt(exponents, out=exponents)
+    np.minimum(exponents, _LARGEST_EXPONENT, out=exponents)
+    if shape == "matern":
+        return np.exp(-exponents) * (1.0 + exponents)
+    return np.exp(np.negative(exponents, out=exponents), out=exponents)
 
 
 @stored
@@ -59,7 +53,7 @@ class Kernel:
 
     def predict(self, x: Floats) -> Floats:
         if self.in_single_precision:
-            from rockcore.models.predictors.kernel_loops import sum_kernels
+            from rockcore.models.predictors.kernel_loops import sum_kernels  # slow to import
 
             # The compiled loop checks no bounds.
             if self.centres.shape != (len(self.weights), x.shape[1]):

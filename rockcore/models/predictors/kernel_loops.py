@@ -1,4 +1,4 @@
-"""Kernels from squared distances, in one pass. NumPy needs several, and is three times slower."""
+"""The compiled loops with which a Gaussian process predicts: its kernels and its trend."""
 
 import math
 
@@ -8,25 +8,10 @@ from rockcore.common.arrays import Floats
 from rockcore.models.compiled import compiled
 
 _LOG_2 = math.log(2.0)
-_SERIES = tuple(1 / math.factorial(power) for power in range(12, -1, -1))
-_SHORT_SERIES = tuple(np.float32(term) for term in _SERIES[-7:])
+_EXP_SERIES = tuple(np.float32(1 / math.factorial(power)) for power in range(6, -1, -1))
 _FAST_MATH = {"contract", "nnan", "ninf", "nsz"}
 _BLOCK_ROWS = 256
 _CENTRES_A_SUM = 16  # a longer sum in single precision would lose digits
-
-
-@compiled(fastmath=_FAST_MATH, error_model="numpy")
-def shape_in_place(squares: Floats, by_root: bool, slope: float) -> None:
-    """Turn each into (1 + slope·r)·exp(−r), where r is its root, or else itself."""
-    for at in range(len(squares)):
-        r = min(math.sqrt(squares[at]) if by_root else squares[at], 700.0)
-        # exp(−r) is 2⁻ⁿ times a short series. Unlike a call to `exp`, that vectorises.
-        halvings = np.floor(r * (1 / _LOG_2) + 0.5)
-        rest, series = halvings * _LOG_2 - r, 0.0
-        for term in _SERIES:
-            series = series * rest + term
-        scale = np.int64((1023 - np.int64(halvings)) << 52).view(np.float64)
-        squares[at] = (1.0 + slope * r) * series * scale
 
 
 @compiled(fastmath=_FAST_MATH, error_model="numpy")
@@ -63,9 +48,10 @@ def sum_kernels(x: np.ndarray, centres: np.ndarray, weights: Floats, slope: np.f
             weight = np.float32(weights[centre])
             for row in range(rows):
                 r = distances[row]
+                # exp(−r) is 2⁻ⁿ times a short series. Unlike a call to `exp`, that vectorises.
                 halvings = np.int32(r * np.float32(1 / _LOG_2) + np.float32(0.5))
                 rest, series = np.float32(halvings) * np.float32(_LOG_2) - r, np.float32(0.0)
-                for term in _SHORT_SERIES:
+                for term in _EXP_SERIES:
                     series = series * rest + term
                 scale = np.int32((np.int32(127) - halvings) << np.int32(23)).view(np.float32)
                 totals[row] += (weight + weight * slope * r) * scale * series

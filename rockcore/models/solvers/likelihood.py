@@ -8,7 +8,7 @@ from scipy.linalg import lapack
 
 from rockcore.common.arrays import Floats
 from rockcore.models.family import Job
-from rockcore.models.predictors.kernel import decayed, squared_distances
+from rockcore.models.predictors.kernel import squared_distances
 from rockcore.models.solvers.trend import Trend
 
 # The likelihood is summed over blocks of this size, which makes its cost linear in rows.
@@ -103,7 +103,7 @@ def negative_log_likelihood(
     z = x * np.exp(logs[: x.shape[1]])
     signal, noise, *scales = variances = np.exp(logs[x.shape[1] :])
     distances = np.sqrt(squared_distances(z, z))
-    decay = decayed(distances)
+    decay = np.exp(-distances)
     # `steepness` is the kernel's slope over the distance.
     if shape == "matern":
         smooth, steepness = decay * (1.0 + distances), decay

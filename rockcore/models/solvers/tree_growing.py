@@ -1,6 +1,7 @@
 """Growing one regression tree, by Breiman's best cuts or Geurts's random ones.
 
-A study grows thousands of small trees. scikit-learn spends longer checking each than growing it.
+A study grows thousands of trees. This sorts a tree's rows once, where scikit-learn sorts them at
+every node, and it costs far less to call.
 """
 
 from typing import Any

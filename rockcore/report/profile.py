@@ -186,16 +186,6 @@ def _strengths(profile: Columns, cores: Columns, target: str, confidence: float)
         style = {"color": BLUE, "size": 7, "symbol": symbol, "opacity": 1}
         trace = points(drawn["predicted"], drawn["depth_m"], notes, name, **style)
         traces.append(trace | {"error_x": interval_bars(drawn, "rgba(0,114,178,0.3)", 1.5)})
-    traces.append(
-        points(
-            cores[target],
-            cores["depth_m"],
-            None,
-            "measured",
-            color=RED,
-            size=10,
-            symbol="diamond",
-            opacity=1,
-        )
-    )
+    style = {"color": RED, "size": 10, "symbol": "diamond", "opacity": 1}
+    traces.append(points(cores[target], cores["depth_m"], None, "measured", **style))
     return [trace | {"xaxis": "x4"} for trace in traces if np.isfinite(trace["x"]).any()]

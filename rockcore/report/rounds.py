@@ -8,7 +8,7 @@ from rockcore.learn.problem import Problem
 from rockcore.report.blocks import Table, amount, in_unit, label
 from rockcore.report.drilling import is_of_whole_round
 from rockcore.report.first_screen import Fact, design_side
-from rockcore.study.by_round import find_rounds, mean_answers
+from rockcore.study.by_round import mean_answers
 from rockcore.study.champion import Champion
 
 DO_NOT_TRUST = " Do not trust it: it is out of domain."
@@ -18,16 +18,10 @@ _MOST_FACTS, _MOST_SHOWN = 4, 200
 def round_lines(
     rows: pd.DataFrame, problem: Problem, champion: Champion | None = None
 ) -> pd.DataFrame:
-    """Return a line for each round that the predicted rows name, with its count of `distrusted`.
-
-    The index has the rounds' titles.
-    """
+    """Return `mean_answers` for the rows that have a prediction and name a round, if any."""
     if not column_of("round", rows.columns) or (rows := rows[rows["predicted"].notna()]).empty:
         return pd.DataFrame()
-    rounds = find_rounds(rows, champion)
-    distrusted = (~rows["in_domain"]).groupby(rounds.of_row).sum()
-    lines = mean_answers(rows, rounds, problem).assign(distrusted=distrusted)
-    return lines.set_axis(rounds.titles).drop(index="", errors="ignore")
+    return mean_answers(rows, problem, champion).drop(index="", errors="ignore")
 
 
 def round_facts(lines: pd.DataFrame, target: str, confidence: float) -> list[Fact]:

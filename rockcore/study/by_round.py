@@ -2,7 +2,6 @@
 
 from collections.abc import Mapping
 from contextlib import suppress
-from typing import NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -21,27 +20,45 @@ from rockcore.study.champion import Champion, placing_columns
 _TYPES = {"date": "datetime64[us]", "chainage_m": "float64"}
 
 
-class PredictedRounds(NamedTuple):
-    """The rounds that some predicted rows are of.
+def answers_by_round(predictions: pd.DataFrame, champion: Champion) -> pd.DataFrame:
+    """Return `mean_answers` as users get them from `predict`."""
+    answers = mean_answers(predictions, champion.model.problem, champion)
+    return answers.drop(columns="distrusted").reset_index(drop=True)
 
-    Attributes
-    ----------
-    of_row
-        Each row's round, numbered from 0 as they first appear.
-    ids
-        A line for each round, under the rows' own column names: its site, heading and number, and
-        its date or chainage if another round has all three.
-    titles
-        What a sentence calls each, such as `Round 41, North`. Empty for rows that name no round.
+
+def mean_answers(
+    predictions: pd.DataFrame, problem: Problem, champion: Champion | None = None
+) -> pd.DataFrame:
+    """Return each round's ids, mean prediction and bounds, and its count of `distrusted` rows.
+
+    The index has its title, such as `Round 41, North`, which is empty for rows that name no round.
+    The mean of some rows errs by no more than they do on average, so the mean of their bounds
+    holds at least as often as theirs do. A class is plausible if it is for half of the rows.
     """
+    of_row, ids, titles = _find_rounds(predictions, champion)
+    by_round, is_predicted = predictions.groupby(of_row), predictions["predicted"].notna()
+    answered = of_row[is_predicted]
+    means = (
+        mean_by(answered, values[is_predicted]) for values in problem.from_columns(predictions)
+    )
+    answers = pd.DataFrame(problem.columns(*means), np.unique(answered))
+    return (
+        ids.assign(rows=by_round["predicted"].count())
+        .join(answers)
+        .assign(in_domain=by_round["in_domain"].all(), note=by_round["note"].agg(_shared_notes))
+        .assign(distrusted=by_round.size() - by_round["in_domain"].sum())
+        .set_axis(titles)
+    )
 
-    of_row: Ints
-    ids: pd.DataFrame
-    titles: pd.Series
 
+def _find_rounds(
+    rows: pd.DataFrame, champion: Champion | None
+) -> tuple[Ints, pd.DataFrame, pd.Series]:
+    """Number each row's round from 0, and return each round's ids and title too.
 
-def find_rounds(rows: pd.DataFrame, champion: Champion | None = None) -> PredictedRounds:
-    """Return which round each row is of. An ordered champion parts them as its forecasts do."""
+    An ordered champion parts rounds as its forecasts do. The ids are the site, heading and number,
+    and the date or chainage if two rounds share all three.
+    """
     columns = round_columns(rows)
     if "round" not in columns:
         raise BadInput("These rows name no round, so there is no answer by round.")
@@ -69,33 +86,7 @@ def find_rounds(rows: pd.DataFrame, champion: Champion | None = None) -> Predict
     ):
         titles += (", " + detail).where(detail != "", "")
     ids = firsts[[*shown, when] if when and is_used_again.any() else shown]
-    return PredictedRounds(of_row, ids, titles.where(keys[columns["round"]] != "", ""))
-
-
-def answers_by_round(predictions: pd.DataFrame, champion: Champion) -> pd.DataFrame:
-    """Return a line for each round of a champion's predictions. See `mean_answers`."""
-    return mean_answers(predictions, find_rounds(predictions, champion), champion.model.problem)
-
-
-def mean_answers(
-    predictions: pd.DataFrame, rounds: PredictedRounds, problem: Problem
-) -> pd.DataFrame:
-    """Return each round's mean prediction and bounds, and whether all its rows are in domain.
-
-    The mean of some rows errs by no more than they do on average, so the mean of their bounds
-    holds at least as often as theirs do. A class is plausible if it is for half of the rows.
-    """
-    by_round, is_predicted = predictions.groupby(rounds.of_row), predictions["predicted"].notna()
-    answered = rounds.of_row[is_predicted]
-    means = (
-        mean_by(answered, values[is_predicted]) for values in problem.from_columns(predictions)
-    )
-    answers = pd.DataFrame(problem.columns(*means), np.unique(answered))
-    return (
-        rounds.ids.assign(rows=by_round["predicted"].count())
-        .join(answers)
-        .assign(in_domain=by_round["in_domain"].all(), note=by_round["note"].agg(_shared_notes))
-    )
+    return of_row, ids, titles.where(keys[columns["round"]] != "", "")
 
 
 def _with_dates_and_chainages(

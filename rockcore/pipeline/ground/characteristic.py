@@ -1,6 +1,6 @@
 """Characteristic values of some files or of the store."""
 
-from collections.abc import Callable, Sequence
+from collections.abc import Callable, Iterator, Sequence
 from functools import partial
 from itertools import product
 from typing import cast, get_args
@@ -60,38 +60,24 @@ def characteristic_table(
         raise unknown("distribution", distribution, get_args(Distribution))
     if tail and tail not in get_args(Tail):
         raise unknown("tail", tail, get_args(Tail))
-    shape, held = cast(Distribution, distribution), HeldRows(source.catalog)
+    shape, held = cast(Distribution, distribution), HeldRows(source)
     bases: dict[str, _Values] = {}
-    notes, asked, quantity = source.notes, target, target
-    names = [table] if table else _tables_for(source, target, may_lack=bool(champion))
-    if (
-        source.files
-        and not table
-        and (others := [name for name in source.plain if name not in names])
-    ):
-        notes.append(f"Left out, for want of a column {target!r}: {listed(others)}.")
-    if names:
+    notes, asked, quantity = list(source.notes), target, target
+    if names := [table] if table else _tables_for(source, target, bool(champion), notes):
         rows = source.stacked(names)
         quantity = target = find_column(target, schema.own_columns(rows))
         by = list(dict.fromkeys(find_column(name, schema.own_columns(rows)) for name in by))
-        if taken := set(by) & {*COLUMNS, "basis", "tail"}:
-            raise BadInput(f"The result has its own column {min(taken)!r}. Rename yours.")
-        if not is_numeric(rows[target]) or rows[target].dtype.kind == "M":
-            raise BadInput(
-                f"Column {target!r} holds text or dates, and characteristic values need numbers."
-            )
-        rows = rows[~held.among(rows, names[0], target, source.built_in)]
+        _check_columns(rows, target, by)
+        rows = rows[~held.among(rows, names[0], target)]
         holes = _holes(rows, group, notes)
-        if target == "predicted" and set(rows) >= _OF_A_PREDICTION:
+        if target == "predicted" and set(rows) >= _OF_A_PREDICTION:  # a file that `predict` wrote
             measured = numbers(rows, column_of("ucs_mpa", rows) or "").to_numpy()
             bases["inferred"] = partial(inferred_values, rows, measured, by, holes, shape)
             notes.append("The predictions' intervals are taken to be 90% ones.")
             quantity = _profiled(rows) or target
         else:
             bases["measured"] = partial(measured_values, rows, target, by, holes, shape)
-        notes += _pooled_sites(rows[rows[target].notna()], by)
-        if "direction" in rows and "direction" not in by and meaning(target).quantity == "is50_mpa":
-            notes.append("All directions are taken together. Add `direction` to --by to part them.")
+        notes += _on_pooling(rows[rows[target].notna()], target, by)
     if champion:
         bases["inferred"] = _inferred(source, champion, target, by, shape, held)
 
@@ -120,15 +106,24 @@ def characteristic_table(
     return found
 
 
-def _tails(heading: str, asked: Tail | None, notes: list[str]) -> list[Tail]:
+def _check_columns(rows: pd.DataFrame, target: str, by: Sequence[str]) -> None:
+    if taken := set(by) & {*COLUMNS, "basis", "tail"}:
+        raise BadInput(f"The result has its own column {min(taken)!r}. Rename yours.")
+    if not is_numeric(rows[target]) or rows[target].dtype.kind == "M":
+        raise BadInput(
+            f"Column {target!r} holds text or dates, and characteristic values need numbers."
+        )
+
+
+def _tails(column: str, asked: Tail | None, notes: list[str]) -> list[Tail]:
     """The tail that was asked for, or else the unsafe one, or else both."""
     if asked:
         return [asked]
-    if tail := unsafe_tail(heading):
-        notes.append(f"These are {tail} estimates of {heading}. `--tail` chooses the other side.")
+    if tail := unsafe_tail(column):
+        notes.append(f"These are {tail} estimates of {column}. `--tail` chooses the other side.")
         return [tail]
     notes.append(
-        f"It is not known whether a low or a high {heading} is unsafe, so both tails are given. "
+        f"It is not known whether a low or a high {column} is unsafe, so both tails are given. "
         "Choose one with `--tail low` or `--tail high`."
     )
     return list(get_args(Tail))
@@ -141,7 +136,7 @@ def _profiled(predictions: pd.DataFrame) -> str | None:
     return before[-1] if is_of_strength and {"depth_m", "is50_mpa"} <= set(before) else None
 
 
-def _tables_for(source: Source, target: str, may_lack: bool) -> list[str]:
+def _tables_for(source: Source, target: str, may_lack: bool, notes: list[str]) -> list[str]:
     """The table that has a column, or all the plain files that have it."""
     built_in = [name for name in _BUILT_IN if source.has(name)]
     # A core's Is50 is only the median of the point loads near it.
@@ -150,6 +145,8 @@ def _tables_for(source: Source, target: str, may_lack: bool) -> list[str]:
     columns = {name: schema.own_columns(source.read(name)) for name in [*built_in, *source.plain]}
     having = tables_with(target, columns)
     in_built_in = [name for name in having if name in built_in]
+    if source.files and (others := [name for name in source.plain if name not in having]):
+        notes.append(f"Left out, for want of a column {target!r}: {listed(others)}.")
     if (source.files and having and not in_built_in) or (may_lack and not having):
         return having
     # The built-in tables share their tests, so only the first that has the column counts.
@@ -158,15 +155,16 @@ def _tables_for(source: Source, target: str, may_lack: bool) -> list[str]:
     return [the_table_with(target, columns)]
 
 
-def _pooled_sites(rows: pd.DataFrame, by: Sequence[str]) -> list[str]:
-    """Say so if the tests are of several sites, which one store may well hold."""
+def _on_pooling(rows: pd.DataFrame, target: str, by: Sequence[str]) -> Iterator[str]:
+    """Yield notes if tests of several sites, or point loads of any direction, are not parted."""
     column = column_of("site", rows)
-    if not column or column in by or len(sites := set(texts(rows, column)) - {""}) < 2:
-        return []
-    return [
-        f"The tests of {len(sites):,} sites are taken together: {listed(sorted(sites), 5)}. "
-        f"Add `{column}` to --by to part them."
-    ]
+    if column and column not in by and len(sites := set(texts(rows, column)) - {""}) > 1:
+        yield (
+            f"The tests of {len(sites):,} sites are taken together: {listed(sorted(sites), 5)}. "
+            f"Add `{column}` to --by to part them."
+        )
+    if "direction" in rows and "direction" not in by and meaning(target).quantity == "is50_mpa":
+        yield "All directions are taken together. Add `direction` to --by to part them."
 
 
 def _holes(rows: pd.DataFrame, group: str | None, notes: list[str]) -> pd.Series:
@@ -193,10 +191,10 @@ def _inferred(
     if not matching_headings([champion.target], [target]):
         raise BadInput(f"Study {champion.study!r} predicts {champion.target!r}, not {target!r}.")
     profile = predict_profile(champion, source.built_in)
-    if "upper" not in profile:
+    if champion.classes:
         raise BadInput(f"Study {champion.study!r} predicts classes, which have no such values.")
     loads, cores = (source.built_in.read(name) for name in ("point_loads", "cores"))
-    profile = profile[~held.among(loads, "point_loads", "is50_mpa", source.built_in)]
+    profile = profile[~held.among(loads, "point_loads", "is50_mpa")]
     for name in ("predicted", "upper"):
         as_target = profile[[name]].set_axis([champion.target], axis=1)
         profile[name] = align_columns(as_target, [target], champion.study)[target]
@@ -205,10 +203,10 @@ def _inferred(
         **{name: "" for name in by if name in schema.COLUMNS["point_loads"] and name not in profile}
     )
     profile = align_columns(profile, by, "point_loads", required=False)
-    by = [find_column(name, profile.columns) for name in by]
+    by = list(dict.fromkeys(find_column(name, profile.columns) for name in by))
     measured = numbers(profile, champion.target)
     if core_column := matching_headings(cores.columns, [target]).get(target):
         # A held core is no check of the model.
-        held_cores = cores[held.among(cores, "cores", core_column, source.built_in)]
+        held_cores = cores[held.among(cores, "cores", core_column)]
         measured = measured.mask(texts(profile, "hole").isin(texts(held_cores, "hole")))
     return partial(inferred_values, profile, measured.to_numpy(), by, holes_of(profile), shape)

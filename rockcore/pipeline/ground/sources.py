@@ -1,7 +1,7 @@
 """The tables of some files or, where no file is named, those of the store."""
 
 from collections.abc import Callable, Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 import pandas as pd
 
@@ -26,6 +26,8 @@ class Source:
         What was read, unless the tables are the store's.
     catalog
         The store's, if the tables are.
+    notes, refused
+        What was set aside or assumed in reading the files, and why any could not be read.
     """
 
     built_in: BuiltIn
@@ -33,14 +35,16 @@ class Source:
     plain: list[str]
     files: Inspection | None = None
     catalog: Catalog | None = None
+    notes: list[str] = field(default_factory=list)
+    refused: list[str] = field(default_factory=list)
 
     @classmethod
     def of_files(cls, paths: Sequence[str], table: str | None, sheet: str | None) -> "Source":
         """Read files as `ingest` would, with CSV, Excel and Parquet files sent to `table`."""
-        inspection = Inspection(paths, table, sheet)
-        inspection.check_any_was_read()
-        plain = [name for name in inspection.tables() if name not in schema.BUILT_IN]
-        return cls(inspection.built_in, inspection.rows, plain, inspection)
+        read = Inspection(paths, table, sheet)
+        read.check_any_was_read()
+        plain = [name for name in read.tables() if name not in schema.BUILT_IN]
+        return cls(read.built_in, read.rows, plain, read, notes=read.notes, refused=read.refused)
 
     @classmethod
     def of_store(cls, store: Store) -> "Source":
@@ -49,16 +53,6 @@ class Source:
             raise BadInput(f"Nothing has landed in the store {store.url}. Name some files.")
         tables = Tables(catalog)
         return cls(tables.built_in, tables.read, list(catalog.plain_tables()), catalog=catalog)
-
-    @property
-    def refused(self) -> list[str]:
-        """Why each file that could not be read was not."""
-        return self.files.refused if self.files else []
-
-    @property
-    def notes(self) -> list[str]:
-        """What was set aside, left as a gap or assumed in reading the files."""
-        return self.files.notes if self.files else []
 
     def has(self, kind: str) -> bool:
         """Return whether there is any record of a built-in kind."""

@@ -13,7 +13,6 @@ from rockcore.common.frames import is_numeric
 from rockcore.pipeline.predict.current_rows import measured_rows
 from rockcore.pipeline.train.definitions import Definition, sources_key
 from rockcore.pipeline.train.holds import held_ground
-from rockcore.read.tabular.conventions import Conventions
 from rockcore.report.version_status import warning_on
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
@@ -29,40 +28,26 @@ from rockcore.tables.conventions import conventions_of
 def load_version(
     history: History, version: int | None = None, as_of: int | None = None
 ) -> Champion:
-    """Load one version of a study, with the records and holds that bear on its predictions.
-
-    Parameters
-    ----------
-    history : History
-        The study's.
-    version : int, optional
-        By default the champion.
-    as_of : int, optional
-        Know only the store's first so many events. By default, all.
-    """
-    event = history.version(version)
-    run = history.run_of(event)
-    champion = as_trained(history, event, run)
+    """Do what `load_champion` does, with the records and holds that bear on the predictions."""
+    chosen = history.version(version)
+    run = history.run_of(chosen)
+    champion = as_trained(history, chosen, run)
     dated = [name for name in champion.numeric_inputs if meaning(name).kind == Kind.DATE]
     if not (run.past or history.held or dated):
         return champion
     catalog = Catalog(history.store, as_of)
     if as_of is not None and not 0 <= as_of == catalog.length:
         raise BadInput(f"The store has no event {as_of}. Take it from a forecast's `as_of`.")
-    champion = replace(champion, held=held_ground(history, catalog))
-    if not run.past:
-        rows = run.snapshot.rows.filter(dated) if dated else pd.DataFrame()
-        return replace(champion, conventions=_conventions(catalog, champion, rows))
-    measured = _measured_rows(history, event, run, catalog)
-    known = _in_order_of_values(run.past, measured).knowing(run.model, measured)
-    read = measured.rows.filter(dict.fromkeys([*known.example, *dated]))
-    conventions = _conventions(catalog, champion, read)
-    return replace(champion, known=known, as_of=catalog.length, conventions=conventions)
-
-
-def _conventions(catalog: Catalog, champion: Champion, rows: pd.DataFrame) -> Conventions:
-    """Return how to read the dates of rows to predict, given the columns that a version reads."""
-    return replace(conventions_of(catalog, champion.table, rows), is_for_prediction=True)
+    if run.past:
+        measured = _measured_rows(history, chosen, run, catalog)
+        known = _in_order_of_values(run.past, measured).knowing(run.model, measured)
+        champion = replace(champion, known=known, as_of=catalog.length)
+        read = measured.rows.filter(dict.fromkeys([*known.example, *dated]))
+    else:
+        read = run.snapshot.rows.filter(dated) if dated else pd.DataFrame()
+    # The dates of rows to predict are read as the table's own were, in the columns that it reads.
+    conventions = replace(conventions_of(catalog, champion.table, read), is_for_prediction=True)
+    return replace(champion, held=held_ground(history, catalog), conventions=conventions)
 
 
 def as_trained(history: History, version: Version, run: Run) -> Champion:

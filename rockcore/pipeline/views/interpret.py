@@ -181,9 +181,9 @@ def latest_findings(store: Store) -> list[Finding]:
     catalog = Catalog(store)
     with suppress(Damaged):  # or never kept
         kept = store.get_json(_LATEST)
-        if kept["state"] == _state(catalog):
+        if kept["state"] == _logs_fingerprint(catalog):
             return [Finding(**fields) for fields in kept["findings"]]
-    return _keep_findings(catalog)[1]
+    return _keep_findings(catalog, Tables(catalog).built_in)
 
 
 def current_page(store: Store) -> bytes | None:
@@ -200,7 +200,8 @@ def current_page(store: Store) -> bytes | None:
 def refresh(store: Store) -> list[Finding]:
     """Keep the store's findings and page up to date, and list the findings not yet announced."""
     catalog = Catalog(store)
-    (tables, refused), found = _keep_findings(catalog)
+    tables, refused = _stored_logs(catalog)
+    found = _keep_findings(catalog, tables)
     _keep_page(catalog, tables, refused)
     return [finding for finding in found[:_MOST_ANNOUNCED] if not store.exists(_marker(finding))]
 
@@ -214,24 +215,23 @@ def _marker(finding: Finding) -> str:
     return f"{_ANNOUNCED}/{finding.key}"
 
 
-def _state(catalog: Catalog) -> str:
+def _logs_fingerprint(catalog: Catalog) -> str:
     return catalog.fingerprint(("samples", "holes", "rounds"), EVERYTHING)
 
 
-def _keep_findings(catalog: Catalog) -> tuple[tuple[BuiltIn, list[str]], list[Finding]]:
-    tables, refused = _stored_logs(catalog)
+def _keep_findings(catalog: Catalog, tables: BuiltIn) -> list[Finding]:
     if not catalog.parts("samples"):
-        return (tables, refused), []
+        return []
     found = [] if tables.joined.sound.empty else findings(tables.interpreter)
-    kept = {"state": _state(catalog), "findings": [asdict(finding) for finding in found]}
+    kept = {"state": _logs_fingerprint(catalog), "findings": [asdict(finding) for finding in found]}
     _keep(catalog.store, _LATEST, to_sealed_json(kept))
-    return (tables, refused), found
+    return found
 
 
 def _page_mark(catalog: Catalog) -> bytes:
     """Return the comment that ends a kept page, and says what it was drawn from."""
     champions = {name: History(catalog.store, name).champion for name in study_names(catalog.store)}
-    return f"<!-- {digest(_state(catalog), champions)} -->\n".encode()
+    return f"<!-- {digest(_logs_fingerprint(catalog), champions)} -->\n".encode()
 
 
 def _keep_page(catalog: Catalog, tables: BuiltIn, refused: list[str]) -> bytes | None:

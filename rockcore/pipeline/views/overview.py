@@ -11,7 +11,7 @@ from rockcore.report.version_status import open_refusal
 from rockcore.store.catalog import Catalog, WaitingFile
 from rockcore.store.encoding import from_parquet
 from rockcore.store.objects import Store
-from rockcore.study.history import History
+from rockcore.study.history import History, Version
 from rockcore.tables.stored import with_one_predicted
 
 _CONFIDENCE = 0.9  # of the forecasts that a landing stores
@@ -19,14 +19,12 @@ _CONFIDENCE = 0.9  # of the forecasts that a landing stores
 
 @dataclass(frozen=True)
 class StudyLine:
-    """A study's champion, or else its latest version. `trouble` is empty if all is well."""
+    """`shown` is a study's champion, or else its latest version. `trouble` may be empty."""
 
     name: str
-    target: str
+    shown: Version
     champion: int | None
     error: str
-    rows: int
-    is_simulated: bool
     trouble: str
 
 
@@ -35,9 +33,7 @@ class LatestAnswer:
     """What one study's champion said of the latest round when its logs landed."""
 
     study: str
-    version: int
-    target: str
-    is_simulated: bool
+    version: Version
     facts: list[Fact]
 
 
@@ -94,15 +90,7 @@ def _study_line(history: History) -> StudyLine:
         error = error_in_words(history.run_of(shown).summary)
     except Damaged as damage:  # the other studies are still of use
         error, trouble = "", str(damage)
-    return StudyLine(
-        history.name,
-        shown.target,
-        history.champion,
-        error,
-        shown.rows,
-        shown.simulated,
-        trouble,
-    )
+    return StudyLine(history.name, shown, history.champion, error, trouble)
 
 
 def _latest_forecasts(catalog: Catalog, histories: dict[str, History]) -> list[LatestAnswer]:
@@ -114,7 +102,5 @@ def _latest_forecasts(catalog: Catalog, histories: dict[str, History]) -> list[L
         rows = with_one_predicted(rows).infer_objects().astype({"in_domain": bool})
         lines = round_lines(rows, problem_of(version))
         if facts := round_facts(lines.tail(1), version.target, _CONFIDENCE):
-            forecasts.append(
-                LatestAnswer(str(name), version.number, version.target, version.simulated, facts)
-            )
+            forecasts.append(LatestAnswer(str(name), version, facts))
     return forecasts

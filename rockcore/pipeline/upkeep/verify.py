@@ -11,7 +11,7 @@ from rockcore.pipeline.upkeep.audit import FROM_BACKUP, Audit, Rebuilt, Verifica
 from rockcore.pipeline.upkeep.file_lists import rebuild_file_list
 from rockcore.pipeline.upkeep.lost_events import close_gaps
 from rockcore.pipeline.upkeep.manifests import Manifests
-from rockcore.pipeline.upkeep.replay import fitted_to, rebuild_part
+from rockcore.pipeline.upkeep.parts import fitted_to, rebuild_part
 from rockcore.pipeline.upkeep.studies import check_study
 from rockcore.store.catalog import Catalog, WaitingFile, events_seen_by_studies
 from rockcore.store.checksums import is_intact

@@ -13,7 +13,7 @@ from rockcore.pipeline.ingest.commit import Change, propose
 from rockcore.pipeline.ingest.conventions import by_conventions
 from rockcore.pipeline.ingest.stage import read_batch
 from rockcore.pipeline.upkeep.audit import FROM_BACKUP, CannotRebuild, Rebuilt
-from rockcore.pipeline.upkeep.stored_rows import with_stored_rows
+from rockcore.pipeline.upkeep.row_ids import with_stored_rows
 from rockcore.store.catalog import Catalog
 from rockcore.store.checksums import is_as_named
 from rockcore.store.encoding import to_sealed_parquet

@@ -60,17 +60,14 @@ class PredictionSets(Bounds):
     def _around(
         self, predicted: Floats, x: Floats, confidence: float, unknown: Mask | None
     ) -> Mask:
-        least = np.asarray(self.least(confidence))
+        least = np.array([self.least(confidence)])
         if self.gap_scores and self.gap_levels is not None and unknown is not None:
             assert self.gap_costs is not None
             stricter = 1 - _GAP_MISSES * (1 - confidence)
-            by_level = [
-                float(least),
-                *(self.least(stricter, scores) for scores in self.gap_scores),
-            ]
+            by_level = [*least, *(self.least(stricter, scores) for scores in self.gap_scores)]
             costs = unknown @ self.gap_costs
             least = np.interp(costs, self.gap_levels, np.minimum.accumulate(by_level))
-        return plausibility(predicted, self.is_ordered) >= np.reshape(least, (-1, 1))
+        return plausibility(predicted, self.is_ordered) >= least[:, None]
 
     def least(self, confidence: float, scores: Floats | None = None) -> float:
         """Return the least `plausibility` of a class in a set, by default for a row with no gaps.

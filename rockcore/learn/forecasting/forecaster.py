@@ -164,8 +164,7 @@ class Forecaster(BaseForecaster):
 
         Each is what training found, or more where the latest rounds have shown more.
         """
-        timeline = records.timeline
-        sequence, misses = timeline.sequence[state.rounds], records.y - records.predicted
+        sequence, misses = records.timeline.sequence[state.rounds], records.y - records.predicted
 
         def recent_sums(values: Floats) -> Floats:
             means = records.round_means(values)[1]
@@ -176,17 +175,15 @@ class Forecaster(BaseForecaster):
         for number in range(1, len(self.growth)):
             if AGES[number - 1] >= age.max(initial=1.0):
                 break
-            earlier = timeline.latest(state.rounds, AGES[number])[timeline.round_of_row]
+            earlier = records.latest(AGES[number])[0]
             corrections = _corrections(records, state, earlier)
             products = np.column_stack([corrections * misses, corrections**2])
             useful, total = recent_sums(products)
             recent = np.append((useful / (total + 1e-300)).clip(0, 1), 0.0)
             fadings.append(np.minimum(np.maximum(recent, self.fading[number]), fadings[-1]))
             errors = np.abs(misses - fadings[-1][earlier] * corrections) / _half_widths(records)
-            tried = (
-                np.column_stack([errors, np.ones(len(errors))]) * (earlier != NO_RECORD)[:, None]
-            )
-            total, count = recent_sums(tried)
+            is_tried = earlier != NO_RECORD
+            total, count = recent_sums(np.column_stack([errors * is_tried, is_tried]))
             recent = np.append(total / (count + _SIZE_PRIOR_ROUNDS), 0.0)
             sizes.append(np.max([recent, self.growth[number] * state.size, sizes[-1]], axis=0))
 

@@ -161,9 +161,8 @@ class Ceiling:
     def applied(self, predicted: Floats, x: Floats) -> Floats:
         """Return predictions capped by the ceiling, in the rows where the input was measured."""
         value = self.units.numbers(x, [self.column])[:, 0]
-        rock = np.full(len(x), len(self.units.rocks))
-        for number, column in enumerate(self.units.rocks):
-            rock[x[:, column] == 1] = number
+        places = np.where(self.units.indicators(x), np.arange(len(self.units.rocks)), -1)
+        rock = places.max(axis=1, initial=-1)  # -1 takes the entry for any other rock
         rows = value > -self.least  # only an imputed value is negative
         if self.gap_flag >= 0:
             rows &= x[:, self.gap_flag] == 0

@@ -18,9 +18,9 @@ from rockcore.common import schema
 from rockcore.drilling import columns
 from rockcore.drilling.changepoints import partition
 from rockcore.drilling.clean import flag_samples
-from rockcore.drilling.drive import rock_changes
 from rockcore.drilling.interpretation import Interpreter
 from rockcore.drilling.joined import Joined
+from rockcore.drilling.rock_changes import rock_changes
 from rockcore.simulate.rounds import PORTAL, Conditions, simulate_round
 
 TOLERANCE_M, SHORTEST_M = 0.15, 0.5

@@ -7,7 +7,7 @@ from rockcore.flows.base import rock_flow
 from rockcore.flows.wording import path_in
 from rockcore.pipeline.ingest import run as pipeline
 from rockcore.pipeline.ingest.inbox import Inbox
-from rockcore.pipeline.ingest.request import Delivery, as_units
+from rockcore.pipeline.ingest.request import IngestRequest, as_units
 from rockcore.pipeline.results import Landing
 from rockcore.store.objects import Store
 from rockcore.tasks.runner import PrefectRunner
@@ -35,7 +35,7 @@ def ingest(
         units: The units of headings that name none, such as UCS=MPa; Depth=m; date=dd/mm/yyyy.
     """
     store = Store()
-    delivery = Delivery(
+    request = IngestRequest(
         [path_in(store, path)],
         campaign=campaign or None,
         table=table or None,
@@ -44,7 +44,7 @@ def ingest(
         add=add,
         units=as_units(units.split(";")),
     )
-    return _land(store, delivery)
+    return _land(store, request)
 
 
 @rock_flow("inbox", lambda form: form["entry"], fans_out=True)
@@ -59,7 +59,7 @@ def inbox(entry: str, listing: str) -> list[Landing] | None:
     if box.listings(entry).get(entry) != listing:  # it has changed since, and will come again
         return None
     try:
-        landings = _land(store, Delivery(paths=[box.where(entry)], unattended=True))
+        landings = _land(store, IngestRequest(paths=[box.where(entry)], unattended=True))
     except BadInput:
         box.mark_seen(listing)  # trying again would not mend it
         raise
@@ -67,9 +67,9 @@ def inbox(entry: str, listing: str) -> list[Landing] | None:
     return landings
 
 
-def _land(store: Store, delivery: Delivery) -> list[Landing]:
+def _land(store: Store, request: IngestRequest) -> list[Landing]:
     # The inbox starts a failed landing again, which may have died after its commit.
-    with PrefectRunner(store, is_repeat=delivery.unattended) as runner:
-        arrivals = pipeline.read_delivery(runner, store, delivery)
-        landings = pipeline.ingest(runner, store, arrivals)
+    with PrefectRunner(store, is_repeat=request.unattended) as runner:
+        campaigns = pipeline.list_and_read(runner, store, request)
+        landings = pipeline.ingest(runner, store, campaigns)
         return pipeline.refuse_if_none_landed(landings, may_wait=True)

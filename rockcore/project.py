@@ -15,7 +15,7 @@ from rockcore.ground.equation import EquationResult
 from rockcore.pipeline import decide
 from rockcore.pipeline.ground.sources import Source
 from rockcore.pipeline.ingest import run as landing
-from rockcore.pipeline.ingest.request import Delivery, Paths, as_paths
+from rockcore.pipeline.ingest.request import IngestRequest, Paths, as_paths
 from rockcore.pipeline.predict.files import predict_frame, predict_paths
 from rockcore.pipeline.predict.versions import load_version
 from rockcore.pipeline.results import Decision, Landing, TrainResult
@@ -110,10 +110,10 @@ class Project:
         list of Landing
             What became of each campaign's files.
         """
-        delivery = Delivery(as_paths(files), campaign, table, sheet, replace, add, units or {})
+        request = IngestRequest(as_paths(files), campaign, table, sheet, replace, add, units or {})
         with LocalRunner(self.workers) as runner:
-            arrivals = landing.read_delivery(runner, self.store, delivery)
-            landings = landing.refuse_if_none_landed(landing.ingest(runner, self.store, arrivals))
+            campaigns = landing.list_and_read(runner, self.store, request)
+            landings = landing.refuse_if_none_landed(landing.ingest(runner, self.store, campaigns))
         _warn(sentence for landed in landings for sentence in landed.problems)
         return landings
 

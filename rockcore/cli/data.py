@@ -105,17 +105,17 @@ def ingest(
 ) -> None:
     """Add files to the store. Champions score the new rounds among them."""
     from rockcore.cli.session import prefect_session
-    from rockcore.pipeline.ingest.request import Delivery, as_units
+    from rockcore.pipeline.ingest.request import IngestRequest, as_units
     from rockcore.pipeline.runner import LocalRunner
 
     place = open_store(store)
-    delivery = Delivery(paths, campaign, table, sheet, replace, add, as_units(unit or []))
+    request = IngestRequest(paths, campaign, table, sheet, replace, add, as_units(unit or []))
     with prefect_session() as session:
         from rockcore.pipeline.ingest import run as pipeline
 
         with LocalRunner(workers) as runner:
-            arrivals = pipeline.read_delivery(runner, place, delivery)
-        action = partial(pipeline.ingest, store=place, arrivals=arrivals)
+            campaigns = pipeline.list_and_read(runner, place, request)
+        action = partial(pipeline.ingest, store=place, campaigns=campaigns)
         landings = session.run(
             "ingest", campaign or PurePath(paths[0]).name, place, action, workers
         )

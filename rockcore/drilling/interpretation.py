@@ -11,12 +11,12 @@ from rockcore.common.frames import numbers, texts, times
 from rockcore.drilling import columns, layout
 from rockcore.drilling.baselines import Adjusted, adjust
 from rockcore.drilling.columns import POSITION
-from rockcore.drilling.drive import rock_changes
 from rockcore.drilling.ids import HOLE, ROUND, row_ids
 from rockcore.drilling.indices import read_channels, relative_indices, specific_energy_mpa
 from rockcore.drilling.joined import Joined
 from rockcore.drilling.log_arrays import running_median
 from rockcore.drilling.logs import FEWEST_SAMPLES
+from rockcore.drilling.rock_changes import rock_changes
 from rockcore.drilling.trends import positive
 from rockcore.drilling.zones import find_zones
 

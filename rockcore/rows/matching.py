@@ -11,10 +11,10 @@ import pandas as pd
 from rockcore.common import schema
 from rockcore.common.arrays import Ints, Mask
 from rockcore.rows.cells import changed_cells, hashed
-from rockcore.rows.known import Cells, FileKey, Identity, Keys, KnownRecords
+from rockcore.rows.encoded import EncodedFile, FileKey, Identity, Keys, KnownRecords
 from rockcore.rows.pairs import Pairs, find_pairs, is_first, occurrences, one_to_one
+from rockcore.rows.revisions import previous_records
 from rockcore.rows.rules import rule_on
-from rockcore.rows.versions import previous_records
 
 
 class Choice(StrEnum):
@@ -54,7 +54,7 @@ class Match:
 
 
 def match(
-    new: Cells,
+    new: EncodedFile,
     known: KnownRecords,
     revised: Collection[FileKey] = (),
     choice: Choice = Choice.NONE,
@@ -125,7 +125,7 @@ def _tied(pairs: Pairs, linked: Mask, known: KnownRecords) -> Mask:
     return linked & (np.bincount(pairs.new[best], minlength=len(least)) > 1)[pairs.new]
 
 
-def _identity(new: Cells, known: KnownRecords, partner: Ints, previous: Ints) -> Identity:
+def _identity(new: EncodedFile, known: KnownRecords, partner: Ints, previous: Ints) -> Identity:
     """Return the partners' rows or new ones, and this turn for each cell that is not as it was."""
     row = new_rows(new, known.row)
     row[partner >= 0] = known.row[partner[partner >= 0]]
@@ -142,7 +142,7 @@ def _identity(new: Cells, known: KnownRecords, partner: Ints, previous: Ints) ->
     return Identity(row, since, turns)
 
 
-def new_rows(new: Cells, taken: Keys) -> Keys:
+def new_rows(new: EncodedFile, taken: Keys) -> Keys:
     """Return ids for new rows. They come from the cells, so the order of landing changes none."""
     rows = np.zeros(len(new.lines), np.uint64)
     for name, values in zip(new.columns, new.values.T, strict=True):
@@ -159,7 +159,7 @@ def _among(unique: Keys, others: Keys) -> Ints:
 
 
 def _updates(
-    new: Cells, known: KnownRecords, pairs: Pairs, identity: Identity
+    new: EncodedFile, known: KnownRecords, pairs: Pairs, identity: Identity
 ) -> list[tuple[int, str, FileKey, int]]:
     """Return the first cell in which each record now overrules the latest record of its row."""
     latest = np.argsort(-pairs.file, kind="stable")
@@ -181,7 +181,7 @@ def _updates(
     ]
 
 
-def with_identity(frame: pd.DataFrame, cells: Cells, identity: Identity) -> pd.DataFrame:
+def with_identity(frame: pd.DataFrame, cells: EncodedFile, identity: Identity) -> pd.DataFrame:
     """Return a file's records with the columns by which the store remembers their rows."""
     changed = changed_cells(identity.turns, identity.since, cells.columns)
     columns = {schema.ROW: identity.row, schema.SINCE: identity.since}
@@ -190,7 +190,7 @@ def with_identity(frame: pd.DataFrame, cells: Cells, identity: Identity) -> pd.D
 
 def identify(table: str, records: pd.DataFrame) -> pd.DataFrame:
     """Return records that are in no store, with the rows that landing them in order would give."""
-    known, cells = KnownRecords(table), Cells.of(records)
+    known, cells = KnownRecords(table), EncodedFile.of(records)
     files = []
     for key, of_file in records.groupby(schema.SOURCE_FILE, sort=False).indices.items():
         identity = match(new := cells.take(of_file), known).identity

@@ -16,7 +16,7 @@ from rockcore.rows.cells import (
     is_measured,
     is_text,
 )
-from rockcore.rows.known import Cells, Keys, KnownRecords
+from rockcore.rows.encoded import EncodedFile, Keys, KnownRecords
 
 # The holes of these tables are numbered afresh in each round.
 BLASTHOLE_TABLES = ("holes", "samples")
@@ -86,7 +86,7 @@ class Pairs:
         return (self.differ == 1) & ~self.other_ids
 
 
-def find_pairs(new: Cells, known: KnownRecords, files: list[int], thorough: bool) -> Pairs:
+def find_pairs(new: EncodedFile, known: KnownRecords, files: list[int], thorough: bool) -> Pairs:
     """Pair a file's records with those of some known files.
 
     A known record takes part in a few pairs at most, so the cost is linear.
@@ -119,7 +119,7 @@ _BY_VALUES, _IN_PLACE, _ALONE = range(3)
 
 
 def _candidates(
-    new: Cells, known: KnownRecords, records: Ints, shared: list[str], thorough: bool
+    new: EncodedFile, known: KnownRecords, records: Ints, shared: list[str], thorough: bool
 ) -> Iterator[tuple[Ints, Ints, Ints]]:
     """Yield new and known records, and how they were paired, for files of one layout."""
     ours = {
@@ -173,7 +173,7 @@ def _join(ours: Keys, theirs: Keys, file: Ints) -> tuple[Ints, Ints, Mask]:
     return matching, found[kept], ((their_count == 1) & (count[their_codes] == 1))[kept]
 
 
-def pairs_of(new: Cells, known: KnownRecords, ours: Ints, theirs: Ints) -> Pairs:
+def pairs_of(new: EncodedFile, known: KnownRecords, ours: Ints, theirs: Ints) -> Pairs:
     """Compare some new records with as many known ones, taking each two to stand in one place."""
     pairs = _compare(new, known, ours, theirs, np.full(len(ours), _ALONE))
     return replace(pairs, same_place=np.ones(len(ours), np.bool_))
@@ -188,7 +188,7 @@ def occurrences(keys: np.ndarray) -> tuple[Ints, Ints]:
     return nth, count[codes]
 
 
-def _compare(new: Cells, known: KnownRecords, ours: Ints, theirs: Ints, rank: Ints) -> Pairs:
+def _compare(new: EncodedFile, known: KnownRecords, ours: Ints, theirs: Ints, rank: Ints) -> Pairs:
     """Compare the pairs one column at a time, which takes little memory."""
 
     def no() -> Mask:

@@ -23,7 +23,7 @@ from rockcore.rows.cells import (
     is_measured,
     is_text,
 )
-from rockcore.rows.known import Cells, KnownRecords
+from rockcore.rows.encoded import EncodedFile, KnownRecords
 from rockcore.rows.pairs import Pairs, is_first
 from rockcore.rows.series import FAR_DAYS, FAR_M, SAME_M
 
@@ -58,7 +58,7 @@ class Moves:
     out_of_turn: Mask
 
 
-def judge_places(pairs: Pairs, new: Cells, known: KnownRecords) -> Moves:
+def judge_places(pairs: Pairs, new: EncodedFile, known: KnownRecords) -> Moves:
     """Return what the places of a file's records say of the pairs that they are in."""
     verdicts = np.zeros((4, len(pairs.new)), np.bool_)
     is_shared = pd.Index(known.row[pairs.old]).isin(known.row[pd.Index(known.row).duplicated()])
@@ -123,7 +123,7 @@ class _Evidence:
         tells the table's rounds of one number apart.
     """
 
-    def __init__(self, pairs: Pairs, new: Cells, known: KnownRecords) -> None:
+    def __init__(self, pairs: Pairs, new: EncodedFile, known: KnownRecords) -> None:
         self.pairs, self.known, count = pairs, known, len(pairs.new)
         counted = np.flatnonzero(known.of_files(list(known.files.values())))
         self._firsts = counted[is_first(known.row[counted])]  # a record for each row
@@ -278,7 +278,7 @@ class _Evidence:
             most = max(1, _RARE_SHARE * counts.sum()) if counts.sum() >= _LEAST_RECORDS else 0
             self.rare_values += is_same & (counts.reindex(ours).to_numpy() <= most)
 
-    def _compare_headings(self, new: Cells) -> None:
+    def _compare_headings(self, new: EncodedFile) -> None:
         """Set the headings against each other, whatever each file calls their column."""
         named = [at for at, name in enumerate(new.columns) if id_role(name) == "heading"]
         ours = np.fmin.reduce(new.values[self.pairs.new][:, named], axis=1, initial=np.nan)

@@ -4,13 +4,13 @@ import numpy as np
 import pandas as pd
 
 from rockcore.common.arrays import Ints
-from rockcore.rows.known import Cells, FileKey, Identity, Keys, KnownRecords
+from rockcore.rows.encoded import EncodedFile, FileKey, Identity, Keys, KnownRecords
 from rockcore.rows.matching import Choice, Match, match, new_rows
 from rockcore.rows.pairs import is_first, occurrences, pairs_of
 from rockcore.rows.places import judge_places
 
 
-def match_reread(new: Cells, known: KnownRecords, file: FileKey | None) -> Match:
+def match_reread(new: EncodedFile, known: KnownRecords, file: FileKey | None) -> Match:
     """Give rows to the records of a file that has landed before.
 
     A record keeps the turns of the one that its line gave before, and also its row, unless that
@@ -36,7 +36,7 @@ def match_reread(new: Cells, known: KnownRecords, file: FileKey | None) -> Match
     return Match(Identity(rows, since, turns), parted=int((rows[kept] != known.row[before]).sum()))
 
 
-def _rightful_rows(new: Cells, known: KnownRecords, ours: Ints, before: Ints) -> Keys:
+def _rightful_rows(new: EncodedFile, known: KnownRecords, ours: Ints, before: Ints) -> Keys:
     """Return a row for each of `ours`, which were the known records `before`.
 
     Earlier releases gave one row to all the records of a round's number. Each now joins the latest

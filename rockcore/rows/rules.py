@@ -13,7 +13,7 @@ from functools import cached_property
 import numpy as np
 
 from rockcore.common.arrays import Ints, Mask
-from rockcore.rows.known import Cells, KnownRecords
+from rockcore.rows.encoded import EncodedFile, KnownRecords
 from rockcore.rows.pairs import BLASTHOLE_TABLES, Pairs
 from rockcore.rows.places import judge_places
 
@@ -55,7 +55,7 @@ class Facts:
         Whether the table has every id of the new file.
     """
 
-    def __init__(self, pairs: Pairs, new: Cells, known: KnownRecords, previous: Ints) -> None:
+    def __init__(self, pairs: Pairs, new: EncodedFile, known: KnownRecords, previous: Ints) -> None:
         self.pairs, self.rows, self.known, self.previous = pairs, len(new.lines), known, previous
         self.places = judge_places(pairs, new, known)
         self.their_rows = np.bincount(known.file)[pairs.file]
@@ -272,7 +272,7 @@ class Rulings:
     copied: Ints
 
 
-def rule_on(pairs: Pairs, new: Cells, known: KnownRecords, previous: Ints) -> Rulings:
+def rule_on(pairs: Pairs, new: EncodedFile, known: KnownRecords, previous: Ints) -> Rulings:
     """Apply `CASES`. The parameters are those of `Facts`."""
     facts = Facts(pairs, new, known, previous)
     fits, rulings = zip(*CASES.values(), strict=True)

@@ -20,8 +20,8 @@ from rockcore.drilling.joined import aligned_records
 from rockcore.drilling.records import is_listed
 from rockcore.read.stacking import stack
 from rockcore.rows.cells import differ_beyond_rounding
+from rockcore.rows.encoded import Keys
 from rockcore.rows.keys import match_key
-from rockcore.rows.known import Keys
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
 from rockcore.store.parts import read_parts

@@ -16,7 +16,7 @@ from rockcore.drilling.records import is_listed
 from rockcore.read.stacking import stack
 from rockcore.read.tabular.dataframe import typed_alike
 from rockcore.rows import merge
-from rockcore.rows.plain import Stacked, stack_plain
+from rockcore.rows.plain_tables import Stacked, stack_plain
 from rockcore.store.catalog import EVERYTHING, Catalog, Scope
 from rockcore.store.parts import as_frames, current_records, read_parts
 from rockcore.tables.built_in import TABLES, BuiltIn

@@ -10,7 +10,7 @@ from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.common.frames import describe_columns
 from rockcore.common.write import as_csv
-from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals
+from rockcore.pipeline.ingest.incoming import IncomingCampaign, list_incoming
 from rockcore.pipeline.ingest.inspect import Inspection
 from rockcore.pipeline.ingest.run import read
 from rockcore.pipeline.predict.files import predict_paths, predict_table
@@ -68,13 +68,13 @@ def proposal(
     store: Store, request: TrainRequest
 ) -> tuple[CheckedStudy | BadInput, dict[str, list[str]]]:
     """Return the terms of a study of an upload or why it has none, and its columns by table."""
-    assert request.delivery
-    _files_within_limit(*request.delivery.paths)
+    assert request.ingest
+    _files_within_limit(*request.ingest.paths)
     with LocalRunner(1) as runner:
-        arrivals = [read(runner, None, each) for each in list_arrivals(store, request.delivery)]
-    columns = _columns_by_table(Catalog(store), arrivals)
+        campaigns = [read(runner, None, each) for each in list_incoming(store, request.ingest)]
+    columns = _columns_by_table(Catalog(store), campaigns)
     try:
-        return check_study(store, request.study, arrivals)._replace(join=None), columns
+        return check_study(store, request.study, campaigns)._replace(join=None), columns
     except BadInput as refusal:
         return refusal, columns
 
@@ -106,10 +106,10 @@ def _files_within_limit(*paths: str) -> list[SourceFile]:
     return files
 
 
-def _columns_by_table(catalog: Catalog, arrivals: list[Arrival]) -> dict[str, list[str]]:
+def _columns_by_table(catalog: Catalog, campaigns: list[IncomingCampaign]) -> dict[str, list[str]]:
     """Return the columns of arrivals' tables. Logs, and files that have landed, have no frame."""
     known, columns = catalog.plain_tables() | schema.COLUMNS, dict[str, list[str]]()
-    for staged in (staged for arrival in arrivals for staged in arrival.staged):
+    for staged in (staged for incoming in campaigns for staged in incoming.staged):
         for file in (*staged.fresh, *staged.unchanged):
             tables = [name for name in file.rows if name in known and name != schema.REJECTED]
             columns |= {name: list(known[name]) for name in tables}

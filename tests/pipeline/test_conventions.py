@@ -11,7 +11,7 @@ from starlette.testclient import TestClient
 
 from rockcore.common.errors import BadInput
 from rockcore.pipeline.ingest import run
-from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.ingest.request import IngestRequest
 from rockcore.pipeline.runner import LocalRunner
 from rockcore.read.files import read_files
 from rockcore.read.mapping import Mapping
@@ -80,10 +80,10 @@ def test_the_inbox_reads_a_file_by_the_table_that_it_fits(project):
     (folder := Path(project.store.where("inbox/daily"))).mkdir(parents=True)
     write(2, ["04/01/2024"], folder)
     with LocalRunner(1) as runner:
-        arrivals = run.read_delivery(
-            runner, project.store, Delivery([str(folder)], unattended=True)
+        campaigns = run.list_and_read(
+            runner, project.store, IngestRequest([str(folder)], unattended=True)
         )
-        run.ingest(runner, project.store, arrivals)
+        run.ingest(runner, project.store, campaigns)
     assert days(project, "blasts") == ["240331", "240401"]
 
 

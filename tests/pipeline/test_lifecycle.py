@@ -9,8 +9,8 @@ import numpy as np
 import pytest
 
 from rockcore import BadInput, Project
-from rockcore.pipeline.ingest.request import Delivery
-from rockcore.pipeline.ingest.run import land, read_delivery
+from rockcore.pipeline.ingest.request import IngestRequest
+from rockcore.pipeline.ingest.run import land, list_and_read
 from rockcore.pipeline.runner import LocalRunner
 from rockcore.pipeline.train.check import define
 from rockcore.pipeline.train.definitions import Definition
@@ -255,8 +255,8 @@ def test_a_campaign_that_lands_while_a_study_starts_joins_at_its_first_retrain(p
     store, runner, landed = project.store, LocalRunner(1), []
     for name, seed in (("own.csv", 0), ("meanwhile.csv", 1)):
         lab.cores(60, seed).to_csv(name, index=False)
-        (arrival,) = read_delivery(runner, store, Delivery([name], table="ucs"))
-        landed.append(land(runner, store, arrival)[0])
+        (incoming,) = list_and_read(runner, store, IngestRequest([name], table="ucs"))
+        landed.append(land(runner, store, incoming)[0])
     key = define(store, Study(name="ucs", target="ucs_mpa", table="ucs"), landed[:1])
     assert len(select_rows(store, "ucs", key).rows) == 60
     assert len(Tables(Catalog(store), Definition.load(store, key).scope).read("ucs")) == 120

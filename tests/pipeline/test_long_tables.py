@@ -112,7 +112,7 @@ def test_the_join_of_files_before_they_land_gives_the_rows_that_they_then_have(p
     write_campaign("first", 1, 12, holes_per_round=2, samples_per_hole=12)
     request = TrainRequest.of("first", table="df", target="explosives_kg", name="charge")
     checked = check_request(runner := LocalRunner(1), project.store, request)
-    landed = [land(runner, project.store, arrival)[0] for arrival in checked.arrivals]
+    landed = [land(runner, project.store, incoming)[0] for incoming in checked.campaigns]
     definition, joined = define(project.store, checked.study, landed), checked.join.joined
     selection = select_rows(project.store, "charge", definition, checked.join)
     assert selection.tables.built_in.joined is joined

@@ -6,7 +6,7 @@ import pytest
 
 from rockcore.pipeline.ingest import run
 from rockcore.pipeline.ingest.inbox import Inbox
-from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.ingest.request import IngestRequest
 from rockcore.pipeline.runner import LocalRunner
 
 
@@ -31,9 +31,9 @@ def send(project):
         runner, path = LocalRunner(1), str(save(name, rows))
         with warnings.catch_warnings():
             warnings.simplefilter("error")
-            delivery = Delivery([path], table=table, **options)
+            request = IngestRequest([path], table=table, **options)
             return run.ingest(
-                runner, project.store, run.read_delivery(runner, project.store, delivery)
+                runner, project.store, run.list_and_read(runner, project.store, request)
             )[0]
 
     return ingest
@@ -46,7 +46,9 @@ def drop(project):
     def land(name, rows):
         folder, runner = Inbox(project.store).where("daily"), LocalRunner(1)
         save(f"{folder}/{name}", rows)
-        arrivals = run.read_delivery(runner, project.store, Delivery([folder], unattended=True))
-        return run.ingest(runner, project.store, arrivals)[0]
+        campaigns = run.list_and_read(
+            runner, project.store, IngestRequest([folder], unattended=True)
+        )
+        return run.ingest(runner, project.store, campaigns)[0]
 
     return land

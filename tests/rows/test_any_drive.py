@@ -18,10 +18,10 @@ from hypothesis.stateful import (
 
 from rockcore import Project
 from rockcore.common import schema
-from rockcore.rows.known import Cells, KnownRecords
+from rockcore.rows.encoded import EncodedFile, KnownRecords
 from rockcore.rows.matching import match, with_identity
 from rockcore.rows.merge import merge
-from rockcore.rows.versions import compare_versions
+from rockcore.rows.revisions import compare_files
 
 HEADINGS = st.sampled_from(["North", "South"])
 PICKS = st.integers(0, 99)
@@ -35,9 +35,9 @@ class InMemory:
         self.known, self.files, self.numbers = KnownRecords(table), {}, count()
 
     def send(self, name, rows):
-        cells = Cells.of(rows := rows.assign(**{schema.LINE: range(len(rows))}))
+        cells = EncodedFile.of(rows := rows.assign(**{schema.LINE: range(len(rows))}))
         versions = {
-            key: compare_versions(cells, self.known, key) for key in self.files if key[0] == name
+            key: compare_files(cells, self.known, key) for key in self.files if key[0] == name
         }
         assert all(found.is_revision or found.is_unrelated for found in versions.values())
         revised = [key for key, found in versions.items() if found.is_revision]

@@ -5,7 +5,7 @@ import pandas as pd
 import pytest
 
 from rockcore.common import schema
-from rockcore.rows.known import Cells, Identity, KnownRecords
+from rockcore.rows.encoded import EncodedFile, Identity, KnownRecords
 from rockcore.rows.matching import match
 from rockcore.rows.rereading import match_reread
 
@@ -25,7 +25,7 @@ def sheet(rounds, first_day=0, least_kg=300, **columns):
 
 
 def cells(rows):
-    return Cells.of(rows.assign(**{schema.LINE: range(len(rows))}))
+    return EncodedFile.of(rows.assign(**{schema.LINE: range(len(rows))}))
 
 
 def landed(*files):

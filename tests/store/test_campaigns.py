@@ -3,8 +3,8 @@ import shutil
 import pandas as pd
 import pytest
 
-from rockcore.pipeline.ingest.arrivals import list_arrivals
-from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.ingest.incoming import list_incoming
+from rockcore.pipeline.ingest.request import IngestRequest
 from rockcore.pipeline.ingest.run import land
 from rockcore.pipeline.ingest.stage import stage
 from rockcore.pipeline.runner import LocalRunner
@@ -21,8 +21,8 @@ def store(tmp_path):
 
 
 def ingest(store, *paths, **where):
-    arrivals = list_arrivals(store, Delivery(paths=list(map(str, paths)), **where))
-    return [land(LocalRunner(1), store, arrival)[0] for arrival in arrivals]
+    campaigns = list_incoming(store, IngestRequest(paths=list(map(str, paths)), **where))
+    return [land(LocalRunner(1), store, incoming)[0] for incoming in campaigns]
 
 
 def table(store, name):
@@ -90,8 +90,8 @@ def test_a_refused_file_is_kept_and_never_displaces_its_good_self(store, tmp_pat
 
 def test_a_writer_that_dies_before_its_manifest_leaves_nothing_visible(store, tmp_path):
     write_campaign(tmp_path / "week", 1, 1, holes_per_round=3)
-    (arrival,) = list_arrivals(store, Delivery(paths=[str(tmp_path / "week")]))
-    stage(store, arrival.batches[0])
+    (incoming,) = list_incoming(store, IngestRequest(paths=[str(tmp_path / "week")]))
+    stage(store, incoming.batches[0])
     assert table(store, "samples").empty
     ingest(store, tmp_path / "week")
     assert len(table(store, "samples")) == 3 * 12

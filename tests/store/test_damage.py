@@ -13,7 +13,7 @@ from rockcore import Project
 from rockcore.common.errors import Damaged, RockcoreError
 from rockcore.pipeline.ingest import validate
 from rockcore.rows import matching
-from rockcore.rows.known import KnownRecords
+from rockcore.rows.encoded import KnownRecords
 from rockcore.rows.matching import match
 from rockcore.store.catalog import Catalog
 from rockcore.store.files import current_files

@@ -11,9 +11,9 @@ import pandas as pd
 from rockcore.common import schema
 from rockcore.common.names import digest
 from rockcore.pipeline.ingest import notes, waiting
-from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.pipeline.ingest.conventions import by_conventions
 from rockcore.pipeline.ingest.inbox import Inbox
+from rockcore.pipeline.ingest.incoming import IncomingCampaign
 from rockcore.pipeline.ingest.stage import write_objects
 from rockcore.pipeline.ingest.validate import Accepted, Verdicts, validate
 from rockcore.read.sources import batches, load
@@ -29,7 +29,7 @@ _MOST_NOTES = 30
 
 
 @dataclass
-class Landed:
+class Committed:
     """What became of a campaign's files.
 
     Attributes
@@ -103,33 +103,33 @@ class Change:
         What each file that would wait is waiting for.
     """
 
-    landed: Landed
+    committed: Committed
     event: Event | None = None
     objects: dict[str, bytes] = field(default_factory=dict)
     questions: list[str] = field(default_factory=list)
 
 
-def commit(store: Store, arrival: Arrival) -> Landed:
+def commit(store: Store, incoming: IncomingCampaign) -> Committed:
     """Validate an arrival that has been read, and write it. If another writer wins, start again."""
     catalog, tries = Catalog(store), list[Change]()
 
     def decide() -> Event | None:
         catalog.catch_up()
-        tries[:] = [change := propose(catalog, arrival)]
+        tries[:] = [change := propose(catalog, incoming)]
         if change.event:
             write_objects(store, change.objects)
-            _keep_unrecognised(store, arrival)
+            _keep_unrecognised(store, incoming)
         return change.event
 
     catalog.ledger.append(decide)
-    if arrival.delivery.unattended:
-        names = {file.name for file in tries[0].landed.files if not file.refused}
-        Inbox(store).mark_landed(arrival.campaign, names)
-    return tries[0].landed
+    if incoming.request.unattended:
+        names = {file.name for file in tries[0].committed.files if not file.refused}
+        Inbox(store).mark_landed(incoming.campaign, names)
+    return tries[0].committed
 
 
-def _keep_unrecognised(store: Store, arrival: Arrival) -> None:
-    for sources in batches([source for batch in arrival.staged for source in batch.unrecognised]):
+def _keep_unrecognised(store: Store, incoming: IncomingCampaign) -> None:
+    for sources in batches([source for batch in incoming.staged for source in batch.unrecognised]):
         contents = (bytes(content) for _, content in load(sources))
         write_objects(
             store,
@@ -137,48 +137,48 @@ def _keep_unrecognised(store: Store, arrival: Arrival) -> None:
         )
 
 
-def propose(catalog: Catalog, arrival: Arrival) -> Change:
+def propose(catalog: Catalog, incoming: IncomingCampaign) -> Change:
     """Work out an arrival's event and objects. Nothing is written."""
-    arrival, unclear = by_conventions(catalog, arrival)
-    verdicts, name = validate(catalog, arrival), arrival.campaign.name
-    verdicts.waiting += [(replace(file, folder=arrival.folder), why) for file, why in unclear]
+    incoming, unclear = by_conventions(catalog, incoming)
+    verdicts, name = validate(catalog, incoming), incoming.campaign.name
+    verdicts.waiting += [(replace(file, folder=incoming.folder), why) for file, why in unclear]
     state, fresh = catalog.campaigns.get(name), [accepted.file for accepted in verdicts.accepted]
     revised = [file for accepted in verdicts.accepted for file in accepted.revised]
     waits = [waiting.as_waiting(name, file, question) for file, question in verdicts.waiting]
-    landed = Landed(
+    committed = Committed(
         campaign=name,
         files=[*fresh, *verdicts.refused, *verdicts.unchanged],
         fresh=fresh,
         waiting={file.name: file.describe(catalog.store) for file in waits},
-        flags=dict(sum((Counter(batch.flags) for batch in arrival.staged), Counter())),
+        flags=dict(sum((Counter(batch.flags) for batch in incoming.staged), Counter())),
         catalog=catalog.length,
         withdrawn=bool(state and state.withdrawn),
         replaced=dict(_rows(revised)),
-        notes=[*notes.of_campaign(arrival, fresh), *verdicts.notes] if fresh else [],
+        notes=[*notes.of_campaign(incoming, fresh), *verdicts.notes] if fresh else [],
         has_logs=catalog.has_logs or any("samples" in file.rows for file in fresh),
     )
     questions = [file.question for file in waits]
-    sent = {*(file.name for file in landed.files), *landed.waiting}
+    sent = {*(file.name for file in committed.files), *committed.waiting}
     before = state.refused if state else {}
-    refused = {file: why for file, why in before.items() if file not in sent} | landed.refused
+    refused = {file: why for file, why in before.items() if file not in sent} | committed.refused
     waits = [file for file in waits if catalog.waiting.get(file.place) != file]
-    answered = waiting.answered(catalog, arrival, verdicts)
+    answered = waiting.answered(catalog, incoming, verdicts)
     is_as_before = (
-        state and refused == before and to_json(state.mapping) == to_json(asdict(arrival.mapping))
+        state and refused == before and to_json(state.mapping) == to_json(asdict(incoming.mapping))
     )
     # Files of no known format leave no trace if they come alone, unless nobody is there to be told.
-    is_junk = not (arrival.delivery.unattended or any(file.format for file in landed.files))
-    if not (fresh or waits or answered) and (is_as_before or is_junk or arrival.rereads):
-        return Change(landed, questions=questions)
+    is_junk = not (incoming.request.unattended or any(file.format for file in committed.files))
+    if not (fresh or waits or answered) and (is_as_before or is_junk or incoming.rereads):
+        return Change(committed, questions=questions)
 
     objects = {
-        key: content for staged in arrival.staged for key, content in staged.unwritten.items()
+        key: content for staged in incoming.staged for key, content in staged.unwritten.items()
     }
     objects |= waiting.copies(catalog.store, waits, objects)
-    parts = _staged_parts(arrival, verdicts)
-    orders = {file: read.order for staged in arrival.staged for file, read in staged.dates.items()}
+    parts = _staged_parts(incoming, verdicts)
+    orders = {file: read.order for staged in incoming.staged for file, read in staged.dates.items()}
     for part, content in _new_parts(verdicts.accepted, name, orders):
-        parts.append((part, part.listed(landing=arrival.rereads)))
+        parts.append((part, part.listed(landing=incoming.rereads)))
         objects[part.key] = content
     part_orders = {
         key: order for file in fresh if (order := orders.get(file.name)) for key in file.parts
@@ -191,9 +191,9 @@ def propose(catalog: Catalog, arrival: Arrival) -> Change:
     )
     objects |= first_parts | {(file_list := f"files/{digest(described)}.json"): described}
     event = {
-        "kind": "reread" if arrival.rereads else "land",
+        "kind": "reread" if incoming.rereads else "land",
         "campaign": name,
-        "mapping": asdict(arrival.mapping),
+        "mapping": asdict(incoming.mapping),
         "file_list": file_list,
         **file_changes(fresh, revised),
         "refused": refused,
@@ -203,12 +203,12 @@ def propose(catalog: Catalog, arrival: Arrival) -> Change:
         "waiting": [vars(file) for file in waits],
         "answered": answered,
         "units": verdicts.units,
-        "date_order": arrival.delivery.date_order,
+        "date_order": incoming.request.date_order,
         "column_types": column_types,
     }
-    landed.catalog += 1
+    committed.catalog += 1
     return Change(
-        landed, event | {key: value for key, value in more.items() if value}, objects, questions
+        committed, event | {key: value for key, value in more.items() if value}, objects, questions
     )
 
 
@@ -223,7 +223,9 @@ def file_changes(fresh: list[LandedFile], revised: list[LandedFile]) -> Event:
     return {"files_added": added, "rows_added": dict(rows), "superseded": superseded}
 
 
-def _staged_parts(arrival: Arrival, verdicts: Verdicts) -> list[tuple[NewPart, dict[str, Any]]]:
+def _staged_parts(
+    incoming: IncomingCampaign, verdicts: Verdicts
+) -> list[tuple[NewPart, dict[str, Any]]]:
     """Return the staged parts and their entries, which leave out the files that do not land."""
     landing = defaultdict(set)
     relabelled: dict[str, dict[str, str]] = defaultdict(dict)
@@ -233,19 +235,19 @@ def _staged_parts(arrival: Arrival, verdicts: Verdicts) -> list[tuple[NewPart, d
             if accepted.file.label != accepted.staged_label:
                 relabelled[key][accepted.staged_label] = accepted.file.label
     left_out = defaultdict(list)
-    for file in (file for staged in arrival.staged for file in staged.fresh):
+    for file in (file for staged in incoming.staged for file in staged.fresh):
         for key in (key for key in file.parts if file.label not in landing[key]):
             left_out[key].append(file.label)
     return [
         (
             part,
             part.listed(
-                landing=arrival.rereads,
+                landing=incoming.rereads,
                 superseded=left_out[part.key],
                 relabelled=relabelled[part.key],
             ),
         )
-        for staged in arrival.staged
+        for staged in incoming.staged
         for part in staged.parts
     ]
 

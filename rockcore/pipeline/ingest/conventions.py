@@ -15,12 +15,12 @@ import pandas as pd
 from rockcore.columns.matching import matching_headings
 from rockcore.common import advice, schema
 from rockcore.pipeline.ingest import destination
-from rockcore.pipeline.ingest.arrivals import Arrival
+from rockcore.pipeline.ingest.incoming import IncomingCampaign
 from rockcore.pipeline.ingest.stage import Batch, Staged, read_batch
 from rockcore.read.tabular.conventions import Conventions, last_dates
 from rockcore.read.tabular.dataframe import typed_alike
 from rockcore.read.tabular.numbers import looks_numeric
-from rockcore.rows.plain import stays_numbers
+from rockcore.rows.plain_tables import stays_numbers
 from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile, current_files
 from rockcore.store.parts import read_parts
@@ -28,12 +28,12 @@ from rockcore.tables.conventions import date_orders
 
 
 def by_conventions(
-    catalog: Catalog, arrival: Arrival
-) -> tuple[Arrival, list[tuple[LandedFile, str]]]:
+    catalog: Catalog, incoming: IncomingCampaign
+) -> tuple[IncomingCampaign, list[tuple[LandedFile, str]]]:
     """Return an arrival as its tables read it; and apart, each file that must wait, and why."""
-    reader = _Reader(catalog, arrival)
-    staged = [reader.settled(*pair) for pair in zip(arrival.batches, arrival.staged, strict=True)]
-    return replace(arrival, staged=staged), reader.waiting
+    reader = _Reader(catalog, incoming)
+    staged = [reader.settled(*pair) for pair in zip(incoming.batches, incoming.staged, strict=True)]
+    return replace(incoming, staged=staged), reader.waiting
 
 
 class _Met(NamedTuple):
@@ -104,14 +104,14 @@ class _Table:
 class _Reader:
     """Settles an arrival's batches in turn."""
 
-    def __init__(self, catalog: Catalog, arrival: Arrival) -> None:
-        self.catalog, self.arrival = catalog, arrival
+    def __init__(self, catalog: Catalog, incoming: IncomingCampaign) -> None:
+        self.catalog, self.incoming = catalog, incoming
         self.waiting: list[tuple[LandedFile, str]] = []
         self.table = cache(lambda name: _Table(catalog, name))
         # By name, the table of each CSV, Excel or Parquet file; and by table, what those show.
         self.tables: dict[str, str] = {}
         self.shown: dict[str, set[str]] = defaultdict(set)
-        for staged in arrival.staged:
+        for staged in incoming.staged:
             for file in (file for file in staged.fresh if file.name in staged.dates):
                 self.tables[file.name] = table = file.table or self._plain_table(file, staged)
                 self.shown[table] |= {staged.dates[file.name].order} - {""}
@@ -156,13 +156,13 @@ class _Reader:
         """The order in which each of the campaign's files was read, which holds if it is again."""
         return {
             (file.sha256, part.table): part.date_order
-            for file in current_files(self.catalog, self.arrival.campaign.name).values()
+            for file in current_files(self.catalog, self.incoming.campaign.name).values()
             for part in map(self.catalog.part, file.parts)
             if part.date_order
         }
 
     def _plain_table(self, file: LandedFile, staged: Staged) -> str:
-        if not self.arrival.delivery.unattended:
+        if not self.incoming.request.unattended:
             return destination.table_of_own_name(file.name)
         with suppress(destination.Undecided):
             headings = schema.own_columns(staged.plain[file.name])

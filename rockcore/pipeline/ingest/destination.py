@@ -13,7 +13,7 @@ from rockcore.columns.units import factor, split_unit
 from rockcore.common import advice, schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed
-from rockcore.rows.plain import converted, renamed_headings
+from rockcore.rows.plain_tables import converted, renamed_headings
 from rockcore.store.catalog import Catalog
 
 

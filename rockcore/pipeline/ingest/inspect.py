@@ -26,7 +26,7 @@ from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
 from rockcore.read.tabular.detect import TABLE_FORMATS
 from rockcore.rows.matching import identify
 from rockcore.rows.merge import merge
-from rockcore.rows.plain import stack_plain
+from rockcore.rows.plain_tables import stack_plain
 from rockcore.tables.built_in import TABLES, BuiltIn
 
 _MOST_NOTES = 20

@@ -8,9 +8,9 @@ from rockcore.columns.headings import bare, is_limit_column
 from rockcore.columns.matching import matching_headings
 from rockcore.common import advice
 from rockcore.common.formatting import listed
-from rockcore.pipeline.ingest.arrivals import Arrival
+from rockcore.pipeline.ingest.incoming import IncomingCampaign
 from rockcore.read.mapping import MAPPING_FILE, fits
-from rockcore.rows.known import FileKey
+from rockcore.rows.encoded import FileKey
 from rockcore.rows.matching import Match
 from rockcore.store.files import LandedFile
 
@@ -22,10 +22,10 @@ def files_named(keys: Iterable[FileKey]) -> str:
     return listed((f"{label} (campaign {campaign})" for campaign, label in dict.fromkeys(keys)), 3)
 
 
-def of_campaign(arrival: Arrival, files: Sequence[LandedFile]) -> list[str]:
+def of_campaign(incoming: IncomingCampaign, files: Sequence[LandedFile]) -> list[str]:
     """Return notes on the name of a campaign, and on rules of its mapping that fit no file."""
-    notes, campaign = [], arrival.campaign
-    if other := arrival.namesake:
+    notes, campaign = [], incoming.campaign
+    if other := incoming.namesake:
         notes.append(
             f"Campaign {other} has files of these names from another folder, so both are kept. "
             f"{advice.same_campaign(other)}"
@@ -64,11 +64,11 @@ def column_differences(
 
 
 def of_file(
-    file: LandedFile, versions: Sequence[LandedFile], matches: Mapping[str, Match]
+    file: LandedFile, namesakes: Sequence[LandedFile], matches: Mapping[str, Match]
 ) -> list[str]:
     """Return notes on what a file does to those of its name, and to other files' rows."""
     notes = []
-    if versions and not file.revises:
+    if namesakes and not file.revises:
         notes.append(
             f"{file.name} adds to the earlier file of its name, as {file.label}. "
             f"{advice.MAY_REPLACE_FILE}"

@@ -12,7 +12,7 @@ Paths = str | PathLike[str] | Sequence[str | PathLike[str]]
 
 
 @dataclass(frozen=True)
-class Delivery:
+class IngestRequest:
     """A request to ingest.
 
     Attributes

@@ -5,12 +5,12 @@ from collections.abc import Iterator
 from dataclasses import replace
 
 from rockcore.common.schema import REJECTED
-from rockcore.pipeline.ingest.arrivals import Arrival, from_originals
-from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.ingest.incoming import IncomingCampaign, from_originals
+from rockcore.pipeline.ingest.request import IngestRequest
 from rockcore.pipeline.ingest.revisions import FileRecords, compare_records
 from rockcore.pipeline.ingest.stage import READER
 from rockcore.rows.places import without_places
-from rockcore.rows.versions import Likeness
+from rockcore.rows.revisions import Likeness
 from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile, Slot, current_files, listed_files
 from rockcore.store.objects import Store
@@ -18,7 +18,7 @@ from rockcore.store.objects import Store
 _FIRST_TO_KNOW_PLACES = 2  # of the readers
 
 
-def list_rereads(store: Store, campaign: str | None = None) -> list[Arrival]:
+def list_rereads(store: Store, campaign: str | None = None) -> list[IncomingCampaign]:
     """Return the landings whose files an earlier release read, to be read from their originals."""
     catalog = Catalog(store)
     names = [catalog.campaign(campaign).name] if campaign else list(catalog.campaigns)
@@ -29,9 +29,9 @@ def list_rereads(store: Store, campaign: str | None = None) -> list[Arrival]:
         first = {file.slot: _landing(catalog, file) for file in reversed(listed)}
         current = list(current_files(catalog, name).values())
         for file in _displaced(catalog, listed, current):
-            arrival = from_originals(catalog, _landing(catalog, file), [file])
-            adding = Delivery([], add=True)
-            returning.append(replace(arrival, delivery=adding, rereads=0, brings_back=True))
+            incoming = from_originals(catalog, _landing(catalog, file), [file])
+            adding = IngestRequest([], add=True)
+            returning.append(replace(incoming, request=adding, rereads=0, brings_back=True))
         for file in current:
             if file.reader < READER and "samples" not in file.rows:
                 stale[landing := _landing(catalog, file)].append(file)

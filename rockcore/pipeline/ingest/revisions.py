@@ -9,9 +9,9 @@ import pandas as pd
 from rockcore.common import advice, schema
 from rockcore.pipeline.ingest.destination import Undecided
 from rockcore.rows import merge
-from rockcore.rows.known import Cells, KnownRecords
+from rockcore.rows.encoded import EncodedFile, KnownRecords
 from rockcore.rows.matching import Choice
-from rockcore.rows.versions import Likeness, compare_versions
+from rockcore.rows.revisions import Likeness, compare_files
 from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile
 from rockcore.store.parts import NewPart, decode_part
@@ -20,9 +20,9 @@ _PARTS_KEPT = 4
 _WORKED_OUT = ["log_id", "flag"]  # from the other cells of a log
 
 
-def revised_versions(
+def revised_files(
     file: LandedFile,
-    versions: list[LandedFile],
+    namesakes: list[LandedFile],
     choice: Choice,
     likeness: Callable[[LandedFile], Likeness],
 ) -> list[LandedFile]:
@@ -37,15 +37,15 @@ def revised_versions(
     likeness
         Compares it with one of them.
     """
-    same_bytes = [version for version in versions if version.sha256 == file.sha256]
+    same_bytes = [namesake for namesake in namesakes if namesake.sha256 == file.sha256]
     if choice == Choice.ADD or (same_bytes and choice == Choice.NONE):
         return same_bytes
-    others = [version for version in versions if version not in same_bytes]
+    others = [namesake for namesake in namesakes if namesake not in same_bytes]
     if choice == Choice.REPLACE and len(others) <= 1:
-        return versions
-    compared = [(version, likeness(version)) for version in others]
+        return namesakes
+    compared = [(namesake, likeness(namesake)) for namesake in others]
     if choice == Choice.REPLACE:
-        related = [version for version, found in compared if not found.is_unrelated]
+        related = [namesake for namesake, found in compared if not found.is_unrelated]
         return same_bytes + (related or others)
     for earlier, found in compared:
         if not (found.is_revision or found.is_unrelated):
@@ -57,7 +57,7 @@ def revised_versions(
             raise Undecided(
                 f"{file.name} {shares} the earlier {earlier.label}. {advice.REPLACE_OR_ADD_FILE}"
             )
-    return [version for version, found in compared if found.is_revision]
+    return [namesake for namesake, found in compared if found.is_revision]
 
 
 def compare_records(table: str, new: pd.DataFrame, earlier: pd.DataFrame) -> Likeness:
@@ -66,7 +66,9 @@ def compare_records(table: str, new: pd.DataFrame, earlier: pd.DataFrame) -> Lik
         return Likeness(len(new), len(earlier))
     new, earlier = (side.drop(columns=_WORKED_OUT, errors="ignore") for side in (new, earlier))
     where = {schema.CAMPAIGN: "", schema.FILE: "", schema.ROW: np.uint64(0), schema.SINCE: 0}
-    return compare_versions(Cells.of(new), KnownRecords(table, earlier.assign(**where)), ("", ""))
+    return compare_files(
+        EncodedFile.of(new), KnownRecords(table, earlier.assign(**where)), ("", "")
+    )
 
 
 class FileRecords:

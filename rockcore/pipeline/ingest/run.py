@@ -4,9 +4,9 @@ from dataclasses import replace
 
 from rockcore.common import advice
 from rockcore.common.errors import BadInput
-from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals
-from rockcore.pipeline.ingest.commit import Landed, commit
-from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.ingest.commit import Committed, commit
+from rockcore.pipeline.ingest.incoming import IncomingCampaign, list_incoming
+from rockcore.pipeline.ingest.request import IngestRequest
 from rockcore.pipeline.ingest.rereads import list_rereads
 from rockcore.pipeline.ingest.stage import read_batch, stage
 from rockcore.pipeline.results import Landing
@@ -14,38 +14,38 @@ from rockcore.pipeline.runner import Runner, step
 from rockcore.store.objects import Store
 
 
-def read_delivery(runner: Runner, store: Store, delivery: Delivery) -> list[Arrival]:
+def list_and_read(runner: Runner, store: Store, request: IngestRequest) -> list[IncomingCampaign]:
     """List a delivery's files by campaign. A lone batch is read now, since that needs no worker."""
-    arrivals = runner.run(step("list the files", list_arrivals, store, delivery))
-    if len(arrivals) == 1 and len(arrivals[0].batches) == 1:
-        return [read(runner, store, arrivals[0])]
-    return arrivals
+    campaigns = runner.run(step("list the files", list_incoming, store, request))
+    if len(campaigns) == 1 and len(campaigns[0].batches) == 1:
+        return [read(runner, store, campaigns[0])]
+    return campaigns
 
 
-def read(runner: Runner, store: Store | None, arrival: Arrival) -> Arrival:
+def read(runner: Runner, store: Store | None, incoming: IncomingCampaign) -> IncomingCampaign:
     """Return an arrival with its batches read. With no `store`, it all stays in memory."""
-    if arrival.staged:
-        return arrival
-    batches = [replace(batch, date_order=arrival.delivery.date_order) for batch in arrival.batches]
-    arrival, steps = replace(arrival, batches=batches), []
+    if incoming.staged:
+        return incoming
+    batches = [replace(batch, date_order=incoming.request.date_order) for batch in incoming.batches]
+    incoming, steps = replace(incoming, batches=batches), []
     for batch in batches:
         title = f"read {len(batch.files):,} of the files of {batch.campaign}"
         steps.append(step(title, stage, store, batch) if store else step(title, read_batch, batch))
     if len(steps) == 1:
-        return replace(arrival, staged=[runner.run(steps[0])])
+        return replace(incoming, staged=[runner.run(steps[0])])
     runner.preload([stage.__module__])
-    is_local = any("://" not in file.path for file in arrival.campaign.files)
-    return replace(arrival, staged=runner.map("Reading", steps, local_files=is_local))
+    is_local = any("://" not in file.path for file in incoming.campaign.files)
+    return replace(incoming, staged=runner.map("Reading", steps, local_files=is_local))
 
 
-def ingest(runner: Runner, store: Store, arrivals: list[Arrival]) -> list[Landing]:
+def ingest(runner: Runner, store: Store, campaigns: list[IncomingCampaign]) -> list[Landing]:
     """Land each campaign, and score its new rounds with the champions."""
-    landings = [land(runner, store, arrival)[1] for arrival in arrivals]
+    landings = [land(runner, store, incoming)[1] for incoming in campaigns]
     for at, landing in enumerate(landings[:-1]):
         # Loose files are a campaign each, and a later one may have shown the order of their dates.
         asks_for_order = [str(advice.GIVE_DATE_ORDER) in why for why in landing.waiting.values()]
         if sum(asks_for_order) == landing.files:
-            landings[at] = land(runner, store, arrivals[at])[1]
+            landings[at] = land(runner, store, campaigns[at])[1]
     return landings
 
 
@@ -54,20 +54,20 @@ def reread(runner: Runner, store: Store, campaign: str | None = None) -> list[La
     return ingest(runner, store, runner.run(step("list the files", list_rereads, store, campaign)))
 
 
-def land(runner: Runner, store: Store, arrival: Arrival) -> tuple[Landed, Landing]:
+def land(runner: Runner, store: Store, incoming: IncomingCampaign) -> tuple[Committed, Landing]:
     """Land one campaign. Return the record of its files, and what its sender is told."""
-    name = arrival.campaign.name
-    landed = runner.run(step(f"commit {name}", commit, store, read(runner, store, arrival)))
-    landing = Landing(**landed.summary())
+    name = incoming.campaign.name
+    committed = runner.run(step(f"commit {name}", commit, store, read(runner, store, incoming)))
+    landing = Landing(**committed.summary())
     try:
-        if any("samples" in file.rows for file in landed.files):
+        if any("samples" in file.rows for file in committed.files):
             from rockcore.pipeline.predict.forecast import forecast
 
             scored = runner.run(step(f"score the new rounds of {name}", forecast, store, name))
             landing = replace(landing, forecasts=scored)
     finally:
         runner.notify(landing)
-    return landed, landing
+    return committed, landing
 
 
 def refuse_if_none_landed(landings: list[Landing], may_wait: bool = False) -> list[Landing]:

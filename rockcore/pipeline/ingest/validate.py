@@ -9,18 +9,18 @@ import pandas as pd
 from rockcore.common import advice, schema
 from rockcore.drilling.records import is_listed
 from rockcore.pipeline.ingest import destination, notes
-from rockcore.pipeline.ingest.arrivals import Arrival
 from rockcore.pipeline.ingest.destination import Undecided
-from rockcore.pipeline.ingest.revisions import FileRecords, revised_versions
+from rockcore.pipeline.ingest.incoming import IncomingCampaign
+from rockcore.pipeline.ingest.revisions import FileRecords, revised_files
 from rockcore.pipeline.ingest.stage import Staged
 from rockcore.read.tabular.detect import TABLE_FORMATS
 from rockcore.rows import merge
 from rockcore.rows.cells import rename_changed
-from rockcore.rows.known import Cells, FileKey, Identity, KnownRecords
+from rockcore.rows.encoded import EncodedFile, FileKey, Identity, KnownRecords
 from rockcore.rows.matching import Choice, Match, match, with_identity
-from rockcore.rows.plain import under_headings
+from rockcore.rows.plain_tables import under_headings
 from rockcore.rows.rereading import match_reread
-from rockcore.rows.versions import Likeness, compare_versions
+from rockcore.rows.revisions import Likeness, compare_files
 from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile, current_files
 from rockcore.tables.stored import StoredRecords
@@ -71,10 +71,10 @@ class Verdicts:
     notes: list[str] = field(default_factory=list)
 
 
-def validate(catalog: Catalog, arrival: Arrival) -> Verdicts:
+def validate(catalog: Catalog, incoming: IncomingCampaign) -> Verdicts:
     """Compare an arrival's files, one after another, with the store and with those before them."""
-    validator = _Validator(catalog, arrival)
-    for staged in arrival.staged:
+    validator = _Validator(catalog, incoming)
+    for staged in incoming.staged:
         validator.verdicts.unchanged += staged.unchanged
         validator.verdicts.notes += staged.notes
         records = _BatchRecords(staged)
@@ -89,7 +89,7 @@ class _Sent:
 
     as_sent: pd.DataFrame
     aligned: pd.DataFrame
-    cells: Cells
+    cells: EncodedFile
 
     def with_rows(self, key: FileKey, identity: Identity) -> tuple[pd.DataFrame, pd.DataFrame]:
         """Return the records with their rows: under the table's headings, and under their own."""
@@ -108,7 +108,7 @@ class _BatchRecords:
     def __init__(self, staged: Staged) -> None:
         self.plain = staged.plain
         self.kinds = {
-            kind: (records, Cells.of(records), records.groupby(schema.FILE).indices)
+            kind: (records, EncodedFile.of(records), records.groupby(schema.FILE).indices)
             for kind, records in staged.records.items()
         }
 
@@ -162,23 +162,23 @@ class _Table:
 class _Validator:
     """Judges files in turn. One that is accepted counts for those that follow it."""
 
-    def __init__(self, catalog: Catalog, arrival: Arrival) -> None:
-        self.catalog, self.arrival, self.campaign = catalog, arrival, arrival.campaign.name
-        self.choice = Choice.REPLACE if arrival.delivery.replace else Choice.NONE
-        self.choice = Choice.ADD if arrival.delivery.add else self.choice
+    def __init__(self, catalog: Catalog, incoming: IncomingCampaign) -> None:
+        self.catalog, self.incoming, self.campaign = catalog, incoming, incoming.campaign.name
+        self.choice = Choice.REPLACE if incoming.request.replace else Choice.NONE
+        self.choice = Choice.ADD if incoming.request.add else self.choice
         self.verdicts = Verdicts()
         self.stored, self.tables = StoredRecords(catalog, withdrawn=True), dict[str, _Table]()
         self.withdrawn = {name for name, state in catalog.campaigns.items() if state.withdrawn}
         self.withdrawn -= {self.campaign}
-        self.versions: dict[tuple[object, ...], list[LandedFile]] = defaultdict(list)
+        self.namesakes: dict[tuple[object, ...], list[LandedFile]] = defaultdict(list)
         self.table_of_bytes: dict[str, str] = {}
         for file in current_files(catalog, self.campaign).values():
-            self.versions[file.name, file.sheet, file.slot[1]].append(file)
+            self.namesakes[file.name, file.sheet, file.slot[1]].append(file)
             if file.is_plain:
                 self.table_of_bytes[file.sha256] = file.table
-        parts = [part for staged in arrival.staged for part in staged.parts]
+        parts = [part for staged in incoming.staged for part in staged.parts]
         unwritten = {
-            key: content for staged in arrival.staged for key, content in staged.unwritten.items()
+            key: content for staged in incoming.staged for key, content in staged.unwritten.items()
         }
         self.records = FileRecords(catalog, parts, unwritten)
 
@@ -192,46 +192,49 @@ class _Validator:
         if file.refused:
             self.verdicts.refused.append(file)
             return
-        file.folder = self.arrival.folder
+        file.folder = self.incoming.folder
         try:
             if isinstance(records, pd.DataFrame) and not file.table:
                 file.table = self._plain_table(file, schema.own_columns(records))
                 file.rows = {table or file.table: count for table, count in file.rows.items()}
-            versions = self.versions[file.name, file.sheet, file.slot[1]]
-            if same := self._landed_already(file, versions):
+            namesakes = self.namesakes[file.name, file.sheet, file.slot[1]]
+            if same := self._landed_already(file, namesakes):
                 self.verdicts.unchanged.append(same)
             else:
-                self._accept(file, records, versions)
+                self._accept(file, records, namesakes)
         except Undecided as question:
             self.verdicts.waiting.append((file, str(question)))
 
     def _plain_table(self, file: LandedFile, headings: list[str]) -> str:
-        if not self.arrival.delivery.unattended:
+        if not self.incoming.request.unattended:
             return destination.table_of_own_name(file.name)
         known = self.table_of_bytes.get(file.sha256)
         return known or destination.fitting_table(self.catalog, file.name, headings)
 
-    def _landed_already(self, file: LandedFile, versions: list[LandedFile]) -> LandedFile | None:
+    def _landed_already(self, file: LandedFile, namesakes: list[LandedFile]) -> LandedFile | None:
         """Return the same reading, if an earlier try or another writer has landed it since."""
-        same = next((version for version in versions if version.reading == file.reading), None)
-        if not same or (self.arrival.rereads and same.reader < file.reader):
+        same = next((namesake for namesake in namesakes if namesake.reading == file.reading), None)
+        if not same or (self.incoming.rereads and same.reader < file.reader):
             return None
-        may_replace = self.arrival.delivery.replace and (len(versions) > 1 or same.is_apart)
+        may_replace = self.incoming.request.replace and (len(namesakes) > 1 or same.is_apart)
         return None if may_replace else same
 
     def _accept(
-        self, file: LandedFile, records: dict[str, _Sent] | pd.DataFrame, versions: list[LandedFile]
+        self,
+        file: LandedFile,
+        records: dict[str, _Sent] | pd.DataFrame,
+        namesakes: list[LandedFile],
     ) -> None:
         """Accept a file, or raise `Undecided` and leave everything as it was."""
         sent = self._of_plain(file, records) if isinstance(records, pd.DataFrame) else records
-        revised = revised_versions(
-            file, versions, self.choice, lambda earlier: self._likeness(file, sent, earlier)
+        revised = revised_files(
+            file, namesakes, self.choice, lambda earlier: self._likeness(file, sent, earlier)
         )
         units = self.catalog.units.get(file.table, {}) | self.verdicts.units.get(file.table, {})
         differences = []
-        if isinstance(records, pd.DataFrame) and not self.arrival.rereads:
+        if isinstance(records, pd.DataFrame) and not self.incoming.rereads:
             other_files = self.table(file.table).layouts - self._layouts(revised)
-            columns, stated = destination.table_columns(other_files), self.arrival.delivery.units
+            columns, stated = destination.table_columns(other_files), self.incoming.request.units
             if tuple(headings := schema.own_columns(records)) not in self._layouts(revised):
                 differences = notes.column_differences(file, headings, columns)
             in_units = destination.in_table_units(
@@ -252,14 +255,14 @@ class _Validator:
         for earlier in revised:
             if _has_logs(earlier) and earlier.sha256 != file.sha256:
                 accepted.replaced += self.records.replaced_logs(file, earlier)
-        next_number = max((version.number for version in versions), default=0) + 1
-        file.number = min((version.number for version in revised), default=next_number)
-        file.revises = [version.label for version in revised]
-        file.folder = file.folder or next((version.folder for version in versions), "")
+        next_number = max((namesake.number for namesake in namesakes), default=0) + 1
+        file.number = min((namesake.number for namesake in revised), default=next_number)
+        file.revises = [namesake.label for namesake in revised]
+        file.folder = file.folder or next((namesake.folder for namesake in namesakes), "")
         file.is_apart = any(found.kept_apart for found in matches.values())
         self._take_place(accepted, sent, matches)
         self.verdicts.accepted.append(accepted)
-        self.verdicts.notes += differences + notes.of_file(file, versions, matches)
+        self.verdicts.notes += differences + notes.of_file(file, namesakes, matches)
         self.verdicts.notes += notes.of_dropped(file, accepted.replaced)
         if units:
             self.verdicts.units[file.table] = units
@@ -267,7 +270,7 @@ class _Validator:
     def _of_plain(self, file: LandedFile, records: pd.DataFrame) -> dict[str, _Sent]:
         as_sent = records[[*schema.own_columns(records), schema.LINE]]
         aligned = under_headings(as_sent, self.table(file.table).columns)
-        return {file.table: _Sent(as_sent, aligned, Cells.of(aligned))}
+        return {file.table: _Sent(as_sent, aligned, EncodedFile.of(aligned))}
 
     def _layouts(self, files: list[LandedFile]) -> Counter[tuple[str, ...]]:
         parts = (self.catalog.part(key) for file in files for key in file.parts)
@@ -279,13 +282,13 @@ class _Validator:
         key, total = (self.campaign, earlier.label), Likeness()
         for name, of_table in sent.items():
             if key in (known := self.table(name).known).files:
-                total += compare_versions(of_table.cells, known, key)
+                total += compare_files(of_table.cells, known, key)
         return total
 
     def _match(self, file: LandedFile, name: str, sent: _Sent, revised: list[LandedFile]) -> Match:
         known = self.table(name).known
-        keys = [(self.campaign, version.label) for version in revised]
-        if self.arrival.rereads or self.arrival.brings_back:
+        keys = [(self.campaign, namesake.label) for namesake in revised]
+        if self.incoming.rereads or self.incoming.brings_back:
             return match_reread(sent.cells, known, next(iter(keys), None))
         for earlier in revised if self.choice == Choice.REPLACE else ():
             if earlier.is_apart and earlier.sha256 == file.sha256:  # so it is matched afresh
@@ -299,7 +302,7 @@ class _Validator:
         key, after = (self.campaign, accepted.file.label), {}
         for name, of_table in sent.items():
             after[name], accepted.records[name] = of_table.with_rows(key, matches[name].identity)
-        for earlier in (version for version in accepted.revised if not _has_logs(version)):
+        for earlier in (namesake for namesake in accepted.revised if not _has_logs(namesake)):
             kinds = [kind for kind in schema.RECORDS if kind in earlier.rows]
             for table in map(self.table, [earlier.table] if earlier.is_plain else kinds):
                 before = table.remove((self.campaign, earlier.label))

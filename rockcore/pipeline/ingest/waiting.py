@@ -3,13 +3,13 @@
 from collections.abc import Iterable, Mapping
 
 from rockcore.common import schema
-from rockcore.pipeline.ingest.arrivals import Arrival
+from rockcore.pipeline.ingest.incoming import IncomingCampaign
 from rockcore.pipeline.ingest.revisions import compare_records
 from rockcore.pipeline.ingest.validate import Accepted, Verdicts
 from rockcore.read.clock import DAY_FIRST
 from rockcore.read.files import read_files
 from rockcore.read.tabular.conventions import Conventions
-from rockcore.rows.plain import under_headings
+from rockcore.rows.plain_tables import under_headings
 from rockcore.store.catalog import Catalog, WaitingFile
 from rockcore.store.files import LandedFile
 from rockcore.store.objects import Store
@@ -33,7 +33,7 @@ def copies(
     }
 
 
-def answered(catalog: Catalog, arrival: Arrival, verdicts: Verdicts) -> list[str]:
+def answered(catalog: Catalog, incoming: IncomingCampaign, verdicts: Verdicts) -> list[str]:
     """Return the places of the waiting files that now land, as they were or as they were mended.
 
     One that shares no rows with the next file of its name, as a daily export, goes on waiting.
@@ -48,24 +48,26 @@ def answered(catalog: Catalog, arrival: Arrival, verdicts: Verdicts) -> list[str
         for place, file in catalog.waiting.items()
         if file.sha256 in landed
         or (
-            file.campaign == arrival.campaign.name
+            file.campaign == incoming.campaign.name
             and file.name in named
-            and _is_mended(catalog.store, file, named[file.name], arrival)
+            and _is_mended(catalog.store, file, named[file.name], incoming)
         )
     ]
 
 
-def _is_mended(store: Store, waiting: WaitingFile, accepted: Accepted, arrival: Arrival) -> bool:
+def _is_mended(
+    store: Store, waiting: WaitingFile, accepted: Accepted, incoming: IncomingCampaign
+) -> bool:
     """Whether a file that lands is a version of one that waits."""
     if not accepted.records:  # logs, of which only the sender knows
-        return not arrival.delivery.unattended
+        return not incoming.request.unattended
     content, table = store.read(f"originals/{waiting.sha256}", bytes), accepted.file.table
     # It may be waiting for the order of its dates, and either order shows which rows it has.
     any_order = {waiting.name: Conventions((DAY_FIRST,))}
     sent = [(waiting.name, content)]
-    reading = read_files(sent, table, arrival.mapping, waiting.sheet, any_order)
+    reading = read_files(sent, table, incoming.mapping, waiting.sheet, any_order)
     table, records = next(iter(accepted.records.items()))
     if (earlier := reading.plain.get(waiting.name, reading.records.get(table))) is None:
         return False
     likeness = compare_records(table, records, under_headings(earlier, schema.own_columns(records)))
-    return likeness.is_revision or (likeness.seems_redone and not arrival.delivery.unattended)
+    return likeness.is_revision or (likeness.seems_redone and not incoming.request.unattended)

@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from rockcore.common import schema
-from rockcore.pipeline.ingest.request import Delivery, Paths, as_paths
+from rockcore.pipeline.ingest.request import IngestRequest, Paths, as_paths
 from rockcore.study.definition import Study, compose, split_names
 
 
@@ -17,7 +17,7 @@ class TrainRequest:
     """A study, and the files to start it from; with none, it takes what the store holds."""
 
     study: Study
-    delivery: Delivery | None
+    ingest: IngestRequest | None
 
     @classmethod
     def of(
@@ -40,7 +40,7 @@ class TrainRequest:
         # Plain files go to the table of the study's name, unless it names another.
         is_named = study.table and study.table not in schema.DERIVED
         table = study.table if is_named else schema.plain_table_name(study.name)
-        return cls(study, Delivery(paths, campaign or None, table, study.sheet))
+        return cls(study, IngestRequest(paths, campaign or None, table, study.sheet))
 
 
 def _as_typed(key: str, value: Any) -> Any:

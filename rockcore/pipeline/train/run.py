@@ -7,7 +7,7 @@ from typing import TYPE_CHECKING
 from rockcore.common.errors import BadInput
 from rockcore.learn.settings import Recipe
 from rockcore.models import CORRELATIONS, FAMILIES
-from rockcore.pipeline.ingest.arrivals import Arrival, list_arrivals
+from rockcore.pipeline.ingest.incoming import IncomingCampaign, list_incoming
 from rockcore.pipeline.ingest.run import land, read
 from rockcore.pipeline.results import StudyFailure, TrainResult
 from rockcore.pipeline.runner import Runner, step
@@ -38,20 +38,22 @@ class CheckedRequest:
     """
 
     study: Study
-    arrivals: list[Arrival]
+    campaigns: list[IncomingCampaign]
     is_done: bool
     join: KeptJoin | None
 
 
 def check_request(runner: Runner, store: Store, request: TrainRequest) -> CheckedRequest:
     """Read a request's files and try its study on them. A bad one raises, and writes nothing."""
-    arrivals = []
-    if request.delivery:
-        listed = runner.run(step("list the files", list_arrivals, store, request.delivery))
-        arrivals = [read(runner, None, arrival) for arrival in listed]
+    campaigns = []
+    if request.ingest:
+        listed = runner.run(step("list the files", list_incoming, store, request.ingest))
+        campaigns = [read(runner, None, incoming) for incoming in listed]
     title = f"check the request for {request.study.name}"
-    found = runner.run(step(title, check_study, store, request.study, arrivals))
-    return CheckedRequest(found.study, arrivals, _is_done(store, found.study, arrivals), found.join)
+    found = runner.run(step(title, check_study, store, request.study, campaigns))
+    return CheckedRequest(
+        found.study, campaigns, _is_done(store, found.study, campaigns), found.join
+    )
 
 
 def train(runner: Runner, store: Store, request: CheckedRequest) -> TrainResult:
@@ -59,9 +61,9 @@ def train(runner: Runner, store: Store, request: CheckedRequest) -> TrainResult:
     study = request.study
     if not request.is_done:
         runner.preload(modules_for_fitting([study]))
-    landings = [land(runner, store, arrival) for arrival in request.arrivals]
-    for arrival in request.arrivals:
-        arrival.staged.clear()  # the files are in the store now, and need not stay in memory
+    landings = [land(runner, store, incoming) for incoming in request.campaigns]
+    for incoming in request.campaigns:
+        incoming.staged.clear()  # the files are in the store now, and need not stay in memory
     if request.is_done:
         history = History(store, study.name)
         fits = history.run_of(history.versions[-1]).summary.fitting_tasks
@@ -157,18 +159,20 @@ def _conclude(
     return result
 
 
-def _is_done(store: Store, study: Study, arrivals: list[Arrival]) -> bool:
+def _is_done(store: Store, study: Study, campaigns: list[IncomingCampaign]) -> bool:
     """Whether this code made the latest version from the same settings and files."""
     history = History(store, study.name)
-    staged = [batch for arrival in arrivals for batch in arrival.staged]
+    staged = [batch for incoming in campaigns for batch in incoming.staged]
     if not history.versions or study.validation or any(batch.fresh for batch in staged):
         return False
     latest = history.versions[-1]
     if latest.definition != history.latest("definition") or history.is_set_aside(latest.number):
         return False
     files = {
-        arrival.campaign.name: sorted({file.label for b in arrival.staged for file in b.unchanged})
-        for arrival in arrivals
+        incoming.campaign.name: sorted(
+            {file.label for b in incoming.staged for file in b.unchanged}
+        )
+        for incoming in campaigns
     }
     definition = Definition.current(history)
     return (

@@ -12,7 +12,7 @@ import pandas as pd
 from rockcore.common import schema
 from rockcore.common.errors import Damaged
 from rockcore.common.names import digest
-from rockcore.pipeline.ingest.arrivals import stored_mapping
+from rockcore.pipeline.ingest.incoming import stored_mapping
 from rockcore.pipeline.ingest.stage import READER
 from rockcore.pipeline.upkeep.audit import Rebuilt
 from rockcore.pipeline.upkeep.manifests import Manifests

@@ -16,7 +16,7 @@ from rockcore.common.errors import Damaged
 from rockcore.pipeline.ingest.commit import file_changes
 from rockcore.pipeline.upkeep.manifests import Manifests
 from rockcore.read.mapping import Mapping
-from rockcore.rows.known import KnownRecords
+from rockcore.rows.encoded import KnownRecords
 from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile, current_files
 from rockcore.store.ledger import Event

@@ -8,9 +8,9 @@ import pandas as pd
 
 from rockcore.common import schema
 from rockcore.common.names import digest
-from rockcore.pipeline.ingest.arrivals import Arrival, from_originals
 from rockcore.pipeline.ingest.commit import Change, propose
 from rockcore.pipeline.ingest.conventions import by_conventions
+from rockcore.pipeline.ingest.incoming import IncomingCampaign, from_originals
 from rockcore.pipeline.ingest.stage import read_batch
 from rockcore.pipeline.upkeep.audit import FROM_BACKUP, CannotRebuild, Rebuilt
 from rockcore.pipeline.upkeep.row_ids import with_stored_rows
@@ -44,14 +44,14 @@ def rebuild_part(store: Store, event: Event, entry: dict[str, Any]) -> Rebuilt:
     if unknown := [file.name for file in owners if not file.sha256]:
         raise CannotRebuild(f"The original of {unknown[0]} is not known. {FROM_BACKUP}")
     before = Catalog(store, event["number"] - 1)
-    arrival = _by_conventions(before, _read_again(before, event, owners))
-    objects = {key: part for staged in arrival.staged for key, part in staged.unwritten.items()}
+    incoming = _by_conventions(before, _read_again(before, event, owners))
+    objects = {key: part for staged in incoming.staged for key, part in staged.unwritten.items()}
     if key in objects:
         return Rebuilt(objects[key], _EXACTLY)
 
-    read = _files_read(arrival)
+    read = _files_read(incoming)
     if event["format"] == 1:
-        records = _in_format_1(arrival, owners, table, _records_of(owners, read, table, objects))
+        records = _in_format_1(incoming, owners, table, _records_of(owners, read, table, objects))
     elif all(_needs_no_matching(key, file, read) for file in owners):
         records = _records_of(owners, read, table, objects)
     else:
@@ -77,26 +77,26 @@ def rebuild_part(store: Store, event: Event, entry: dict[str, Any]) -> Rebuilt:
     return Rebuilt(fitted_to(key, content), how)
 
 
-def _read_again(before: Catalog, event: Event, files: list[LandedFile]) -> Arrival:
+def _read_again(before: Catalog, event: Event, files: list[LandedFile]) -> IncomingCampaign:
     """Read each file by itself, with what its sender said of its dates."""
     for file in files:
         before.store.read(f"originals/{file.sha256}", len)
-    arrival = from_originals(before, event["number"], files)
-    batches = [replace(batch, date_order=event.get("date_order", "")) for batch in arrival.batches]
-    return replace(arrival, batches=batches, staged=[read_batch(batch) for batch in batches])
+    incoming = from_originals(before, event["number"], files)
+    batches = [replace(batch, date_order=event.get("date_order", "")) for batch in incoming.batches]
+    return replace(incoming, batches=batches, staged=[read_batch(batch) for batch in batches])
 
 
-def _by_conventions(before: Catalog, arrival: Arrival) -> Arrival:
+def _by_conventions(before: Catalog, incoming: IncomingCampaign) -> IncomingCampaign:
     """Return an arrival read by its tables' conventions, or say why it cannot be read now."""
-    arrival, unclear = by_conventions(before, arrival)
-    refused = [file.refused for file in _files_read(arrival) if file.refused]
+    incoming, unclear = by_conventions(before, incoming)
+    refused = [file.refused for file in _files_read(incoming) if file.refused]
     if reasons := [*refused, *(question for _, question in unclear)]:
         raise CannotRebuild(f"This release cannot read its original. {reasons[0]} {FROM_BACKUP}")
-    return arrival
+    return incoming
 
 
-def _files_read(arrival: Arrival) -> list[LandedFile]:
-    return [file for staged in arrival.staged for file in staged.fresh]
+def _files_read(incoming: IncomingCampaign) -> list[LandedFile]:
+    return [file for staged in incoming.staged for file in staged.fresh]
 
 
 def _keys_in(file: LandedFile, table: str) -> list[str]:
@@ -110,24 +110,24 @@ def _needs_no_matching(key: str, file: LandedFile, read: list[LandedFile]) -> bo
 
 
 def _possible_changes(
-    before: Catalog, event: Event, entry: dict[str, Any], arrival: Arrival
+    before: Catalog, event: Event, entry: dict[str, Any], incoming: IncomingCampaign
 ) -> Iterator[Change]:
     """Yield what the landing does under each choice of its sender, which is not recorded."""
     units = event.get("units", {}).get(entry["table"], {})
     landing = max(part.get("landing", 0) for part in event["parts"])
     for adds, replaces in ((False, False), (True, False), (False, True)):
-        delivery = replace(arrival.delivery, units=units, add=adds, replace=replaces)
-        yield propose(before, replace(arrival, delivery=delivery, rereads=landing))
+        request = replace(incoming.request, units=units, add=adds, replace=replaces)
+        yield propose(before, replace(incoming, request=request, rereads=landing))
     if not landing:  # or `reread` brought back a file that had lost its place
-        delivery = replace(arrival.delivery, add=True)
-        yield propose(before, replace(arrival, delivery=delivery, rereads=0, brings_back=True))
+        request = replace(incoming.request, add=True)
+        yield propose(before, replace(incoming, request=request, rereads=0, brings_back=True))
 
 
 def _most_like(changes: list[Change], owners: list[LandedFile], table: str) -> pd.DataFrame:
     """Return the records of the first change that does with the files what the landing did."""
 
     def likeness(change: Change) -> tuple[int, int]:
-        revises = {file.name: file.revises for file in change.landed.fresh}
+        revises = {file.name: file.revises for file in change.committed.fresh}
         landed = [file for file in owners if file.name in revises]
         return len(landed), sum(file.revises == revises[file.name] for file in landed)
 
@@ -137,7 +137,9 @@ def _most_like(changes: list[Change], owners: list[LandedFile], table: str) -> p
     if table == schema.REPLACED:
         keys = [key for key in change.objects if key.startswith(f"tables/{table}/")]
         return _stacked(keys[:1], change.objects)
-    last_parts = [replace(file, parts=_keys_in(file, table)[-1:]) for file in change.landed.fresh]
+    last_parts = [
+        replace(file, parts=_keys_in(file, table)[-1:]) for file in change.committed.fresh
+    ]
     return _records_of(owners, last_parts, table, change.objects)
 
 
@@ -158,21 +160,21 @@ def _stacked(keys: list[str], objects: Mapping[str, bytes]) -> pd.DataFrame:
 
 
 def _in_format_1(
-    arrival: Arrival, owners: list[LandedFile], table: str, in_parts: pd.DataFrame
+    incoming: IncomingCampaign, owners: list[LandedFile], table: str, in_parts: pd.DataFrame
 ) -> pd.DataFrame:
     """Return records as format 1 stored them: with no row ids, and a key for each file's content.
 
     `in_parts` has those that reading put into parts at once. The arrival has the others.
     """
     frames, by_name = [in_parts], {file.name: file for file in owners}
-    for staged in arrival.staged:
+    for staged in incoming.staged:
         of_kind = (
             staged.records[table].groupby(schema.FILE, sort=False)
             if table in staged.records
             else ()
         )
         for name, records in [*staged.plain.items(), *of_kind]:
-            file, rule = by_name[str(name)], arrival.mapping.for_file(str(name))
+            file, rule = by_name[str(name)], incoming.mapping.for_file(str(name))
             if name in staged.plain:
                 own = records[schema.own_columns(records)]
                 hashes = pd.util.hash_pandas_object(own, index=False).to_numpy()
@@ -183,6 +185,6 @@ def _in_format_1(
             added = {schema.FILE: file.label} | (
                 {} if table == "holes" else {schema.CONTENT: content}
             )
-            frames.append(records.assign(**added, **{schema.CAMPAIGN: arrival.campaign.name}))
+            frames.append(records.assign(**added, **{schema.CAMPAIGN: incoming.campaign.name}))
     records = pd.concat([frame for frame in frames if len(frame)] or frames, ignore_index=True)
     return records.drop(columns=[schema.ROW, schema.SINCE], errors="ignore")

@@ -9,7 +9,7 @@ import pandas as pd
 from rockcore.common import schema
 from rockcore.common.errors import Damaged
 from rockcore.drilling.records import is_listed
-from rockcore.rows.known import Cells, Keys, KnownRecords
+from rockcore.rows.encoded import EncodedFile, Keys, KnownRecords
 from rockcore.rows.matching import match
 from rockcore.store.catalog import Catalog
 from rockcore.store.checksums import is_as_named
@@ -71,7 +71,7 @@ def _files(records: pd.DataFrame) -> Iterator[pd.DataFrame]:
 
 def _as_new_rows(table: str, file: pd.DataFrame) -> Keys:
     """Return the ids that a file's records get where they update nothing. No rule bears on them."""
-    return match(Cells.of(file), KnownRecords(table)).identity.row
+    return match(EncodedFile.of(file), KnownRecords(table)).identity.row
 
 
 def _renamed(records: pd.DataFrame, renaming: Renaming) -> pd.DataFrame:
@@ -87,7 +87,10 @@ def _by_corrections(known: KnownRecords, earlier_rows: set[int], later: pd.DataF
     taken, renaming = set(known.row), Renaming()
     rebuilt_rows = taken - earlier_rows
     for file in _files(later):
-        new, found = _as_new_rows(known.table, file), match(Cells.of(file), known).identity.row
+        new, found = (
+            _as_new_rows(known.table, file),
+            match(EncodedFile.of(file), known).identity.row,
+        )
         for row, as_new, corrected in zip(file[schema.ROW], new, found, strict=True):
             if row != as_new and row not in taken and corrected in rebuilt_rows:
                 renaming.setdefault(corrected, row)

@@ -10,7 +10,7 @@ from rockcore.common import schema
 from rockcore.common.errors import BadInput, Damaged
 from rockcore.common.names import checked_name, digest
 from rockcore.pipeline.ingest.inbox import Inbox
-from rockcore.pipeline.ingest.request import Delivery
+from rockcore.pipeline.ingest.request import IngestRequest
 from rockcore.pipeline.ingest.stage import Batch, Staged
 from rockcore.read.mapping import MAPPING_FILE, Mapping, Rule
 from rockcore.read.sources import Campaign, SourceFile, batches, gather
@@ -24,7 +24,7 @@ _INBOX = "inbox"
 
 
 @dataclass(frozen=True)
-class Arrival:
+class IncomingCampaign:
     """One campaign's files, on their way into the store.
 
     Attributes
@@ -44,7 +44,7 @@ class Arrival:
     """
 
     campaign: Campaign
-    delivery: Delivery
+    request: IngestRequest
     mapping: Mapping
     batches: list[Batch]
     folder: str = ""
@@ -54,37 +54,41 @@ class Arrival:
     staged: list[Staged] = field(default_factory=list)
 
 
-def list_arrivals(store: Store, delivery: Delivery) -> list[Arrival]:
+def list_incoming(store: Store, request: IngestRequest) -> list[IncomingCampaign]:
     """Return a delivery's campaigns, or refuse a request that names no file or a wrong table."""
-    catalog, table = Catalog(store), delivery.table and delivery.table.strip()
-    if delivery.units and table and table.casefold() in schema.RECORDS:
+    catalog, table = Catalog(store), request.table and request.table.strip()
+    if request.units and table and table.casefold() in schema.RECORDS:
         raise BadInput(
             f"Units can be given only for plain tables. For {table}, put them in the headings or "
             f"in {MAPPING_FILE}."
         )
     if table and table not in (tables := [*schema.RECORDS, *catalog.plain_tables()]):
         table = next((known for known in tables if known.casefold() == table.casefold()), table)
-    delivery = replace(delivery, table=table and catalog.table_named(table))
+    request = replace(request, table=table and catalog.table_named(table))
     return [
-        _arrival(catalog, campaign, delivery)
-        for campaign in gather(delivery.paths, delivery.campaign)
+        _incoming(catalog, campaign, request)
+        for campaign in gather(request.paths, request.campaign)
     ]
 
 
-def _arrival(catalog: Catalog, campaign: Campaign, delivery: Delivery) -> Arrival:
+def _incoming(catalog: Catalog, campaign: Campaign, request: IngestRequest) -> IncomingCampaign:
     folders = [digest(str(campaign.folder))] if campaign.folder else [""]
     if Inbox(catalog.store).is_at(campaign.folder):
         folders.insert(0, _INBOX)
     namesake = campaign.name
-    campaign = replace(campaign, name=_own_name(catalog, campaign, delivery, folders))
+    campaign = replace(campaign, name=_own_name(catalog, campaign, request, folders))
     state = catalog.campaigns.get(campaign.name)
     mapping = campaign.mapping or stored_mapping(state.mapping if state else None)
-    planned = _plan_batches(catalog, campaign, mapping, delivery)
+    planned = _plan_batches(catalog, campaign, mapping, request)
     is_new = campaign.name != namesake and not state
-    return Arrival(campaign, delivery, mapping, planned, folders[0], namesake if is_new else "")
+    return IncomingCampaign(
+        campaign, request, mapping, planned, folders[0], namesake if is_new else ""
+    )
 
 
-def _own_name(catalog: Catalog, campaign: Campaign, delivery: Delivery, folders: list[str]) -> str:
+def _own_name(
+    catalog: Catalog, campaign: Campaign, request: IngestRequest, folders: list[str]
+) -> str:
     """Return the campaign's name, with its folders' in front if it is taken by another's files."""
     if not (campaign.folder and campaign.name in catalog.campaigns):
         return campaign.name
@@ -94,13 +98,13 @@ def _own_name(catalog: Catalog, campaign: Campaign, delivery: Delivery, folders:
     for name in (*names, f"{campaign.name}-{folders[0][:6]}"):
         files: list[LandedFile | WaitingFile] = [
             *(file for file in current_files(catalog, name).values()
-              if not file.is_plain or delivery.table in (None, file.table)),
+              if not file.is_plain or request.table in (None, file.table)),
             *(file for file in catalog.waiting.values() if file.campaign == name),
         ]  # fmt: skip
         origins = {file.folder for file in files if file.name in sent}
         if origins.intersection(folders):
             return name
-        if not any(origins) or delivery.replace:
+        if not any(origins) or request.replace:
             free.append(name)
     return free[0]
 
@@ -122,10 +126,10 @@ def _check_destination(table: str) -> None:
 
 
 def _plan_batches(
-    catalog: Catalog, campaign: Campaign, mapping: Mapping, delivery: Delivery
+    catalog: Catalog, campaign: Campaign, mapping: Mapping, request: IngestRequest
 ) -> list[Batch]:
     """Where neither table nor sheet is named, a file goes wherever its name went before."""
-    table, sheet = delivery.table, delivery.sheet
+    table, sheet = request.table, request.sheet
     for named in filter(None, [table, *(rule.table for rule in mapping.files.values())]):
         _check_destination(named)
     known = defaultdict(list)
@@ -139,16 +143,16 @@ def _plan_batches(
         asks: list[tuple[str | None, str | None]] = [(file.table, file.sheet) for file in before]
         for ask in dict.fromkeys(asks or [(table, sheet)]):
             asked[ask].append(source)
-    if delivery.replace:  # the same bytes may now replace what they were added to
+    if request.replace:  # the same bytes may now replace what they were added to
         known = defaultdict(
             list,
             {
-                name: versions
-                for name, versions in known.items()
-                if len(versions) == 1 and not versions[0].is_apart
+                name: namesakes
+                for name, namesakes in known.items()
+                if len(namesakes) == 1 and not namesakes[0].is_apart
             },
         )
-    untouched = Inbox(catalog.store).untouched(campaign) if delivery.unattended else set()
+    untouched = Inbox(catalog.store).untouched(campaign) if request.unattended else set()
     return [
         Batch(
             campaign.name, files, mapping, *ask, {file.name: known[file.name] for file in files},
@@ -159,7 +163,7 @@ def _plan_batches(
     ]  # fmt: skip
 
 
-def from_originals(catalog: Catalog, landing: int, files: list[LandedFile]) -> Arrival:
+def from_originals(catalog: Catalog, landing: int, files: list[LandedFile]) -> IncomingCampaign:
     """Return files of an earlier landing as an arrival, to be read from the store's copies."""
     event, store = catalog.ledger.events[landing - 1], catalog.store
     name, mapping = event["campaign"], stored_mapping(event["mapping"])
@@ -182,4 +186,4 @@ def from_originals(catalog: Catalog, landing: int, files: list[LandedFile]) -> A
         for sources in batches(list(originals(asked_files)))
     ]
     campaign = Campaign(name, [source for batch in planned for source in batch.files])
-    return Arrival(campaign, Delivery([]), mapping, planned, rereads=landing)
+    return IncomingCampaign(campaign, IngestRequest([]), mapping, planned, rereads=landing)

@@ -17,7 +17,7 @@ FileKey = tuple[str, str]
 
 
 @dataclass(frozen=True)
-class Cells:
+class EncodedFile:
     """The records of one file, without the columns that it leaves empty.
 
     Attributes
@@ -36,7 +36,7 @@ class Cells:
     dates: frozenset[str] = frozenset()
 
     @classmethod
-    def of(cls, frame: pd.DataFrame) -> "Cells":
+    def of(cls, frame: pd.DataFrame) -> "EncodedFile":
         """Encode a frame, which may hold several files that `take` then parts."""
         columns = list(cell_columns(frame.columns))
         values = np.empty((len(frame), len(columns)))
@@ -45,13 +45,13 @@ class Cells:
         dates = frozenset(name for name in columns if frame[name].dtype.kind == "M")
         return cls(columns, values, frame[schema.LINE].to_numpy(np.int64), dates).take(slice(None))
 
-    def take(self, rows: Ints | slice) -> "Cells":
+    def take(self, rows: Ints | slice) -> "EncodedFile":
         """Return some of the records."""
         values = self.values[rows]
         filled = np.flatnonzero(~np.isnan(values).all(axis=0))
         columns = [self.columns[at] for at in filled]
         values = values if columns == self.columns else values[:, filled]
-        return Cells(columns, values, self.lines[rows], self.dates)
+        return EncodedFile(columns, values, self.lines[rows], self.dates)
 
 
 @dataclass(frozen=True)
@@ -105,13 +105,13 @@ class KnownRecords:
         self.values: dict[str, Floats] = {}
         self.turns: dict[str, Turns] = {}
         if records is not None and len(records):
-            cells = Cells.of(records)
+            cells = EncodedFile.of(records)
             file, keys = pd.MultiIndex.from_frame(records[schema.SOURCE_FILE]).factorize()
             row, since = records[schema.ROW].to_numpy(), records[schema.SINCE].to_numpy(np.int32)
             identity = Identity(row, since, asserted_at(records, cells.columns))
             self._extend(list(keys), file, cells, identity)
 
-    def add(self, key: FileKey, cells: Cells, identity: Identity) -> None:
+    def add(self, key: FileKey, cells: EncodedFile, identity: Identity) -> None:
         """Count a file's records from now on."""
         self._extend([key], np.zeros(len(cells.lines), np.int64), cells, identity)
 
@@ -146,7 +146,9 @@ class KnownRecords:
         """Return the columns that hold ids of one kind."""
         return [name for name in self.values if id_role(name) == role]
 
-    def _extend(self, keys: list[FileKey], file: Ints, cells: Cells, identity: Identity) -> None:
+    def _extend(
+        self, keys: list[FileKey], file: Ints, cells: EncodedFile, identity: Identity
+    ) -> None:
         before, first = len(self.file), len(self.keys)
         filled = [np.bincount(file, ~np.isnan(column)) > 0 for column in cells.values.T]
         for number, key in enumerate(keys):

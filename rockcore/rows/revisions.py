@@ -5,7 +5,7 @@ from dataclasses import dataclass
 import numpy as np
 
 from rockcore.common.arrays import Ints, Mask
-from rockcore.rows.known import Cells, FileKey, KnownRecords
+from rockcore.rows.encoded import EncodedFile, FileKey, KnownRecords
 from rockcore.rows.pairs import Pairs, find_pairs, is_first, one_to_one
 from rockcore.rows.places import judge_places
 from rockcore.rows.rules import NEARLY_ALL
@@ -57,7 +57,7 @@ class Likeness:
         return not (self.is_revision or self.shared or self.seems_redone)
 
 
-def compare_versions(new: Cells, known: KnownRecords, earlier: FileKey) -> Likeness:
+def compare_files(new: EncodedFile, known: KnownRecords, earlier: FileKey) -> Likeness:
     """Return how a file compares with one that was sent under its name."""
     number = known.files[earlier]
     pairs = find_pairs(new, known, [number], thorough=True)
@@ -83,7 +83,7 @@ def _shared(pairs: Pairs) -> tuple[Mask, Mask]:
     return sure, pairs.one_change & pairs.in_place & (pairs.agree >= 1)
 
 
-def previous_records(new: Cells, known: KnownRecords, revised: list[int]) -> Ints:
+def previous_records(new: EncodedFile, known: KnownRecords, revised: list[int]) -> Ints:
     """Return, for each record, the one in the revised files that it carries on, or else -1."""
     previous = np.full(len(new.lines), -1)
     if revised:

@@ -10,6 +10,7 @@ import sys
 import warnings
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack
+from dataclasses import replace
 from functools import cache, partial
 from unittest.mock import patch
 
@@ -116,12 +117,12 @@ def leaf_table() -> Lines:
     descend = trees, "_LEAST_ROWS_LOOKED_UP", np.inf
     x, y = make_friedman1(2_000, 8, noise=1.0, random_state=0)
     booster = lightgbm.train({"num_leaves": 6, "verbosity": -1}, lightgbm.Dataset(x, y), 400)
-    nodes = boosting.mean_of([booster.model_to_string()]).nodes
+    boosted = boosting.mean_of([booster.model_to_string()])
     for rows in (2_000, MANY):
         new = np.random.default_rng(0).random((rows, 8))
 
-        def predict(new=new):  # which includes making the table
-            return trees.Trees(*nodes).predict(new)
+        def predict(new=new):  # a fresh copy has to make its table
+            return replace(boosted).predict(new)
 
         job = f"400 boosted trees, {rows:,} predictions"
         by_lightgbm = partial(booster.predict, new, num_threads=1)

@@ -129,8 +129,6 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
 
     problem = trainings[0].problem
     family = problem.find_family(name)
-    if family.most_rows and max(len(training.y) for training in trainings) > family.most_rows:
-        raise RockcoreError(f"it steps aside on more than {family.most_rows:,} rows")
     settings, fixed = family_settings(name, recipe, problem), recipe.settings.get(name, {})
     space = {key: span for key, span in family.space.items() if key not in fixed}
     trials = recipe.trials.get(name) or max(1, round(family.trials * _TRIALS_FACTOR[recipe.effort]))

@@ -84,6 +84,14 @@ class Fit:
     details: dict[str, Any] = field(default_factory=dict)
     out_of_fold: Floats = field(default_factory=lambda: np.empty(0))
 
+    @classmethod
+    def of_folds(cls, job: Job, fits: Sequence["Fit"]) -> "Fit":
+        """Return the mean of `fits`, each of which was made without one of the job's folds."""
+        out_of_fold = np.empty(job.y.shape)
+        for held_out, fit in zip(job.held_out(), fits, strict=True):
+            out_of_fold[held_out] = fit.predictor.predict(job.x[held_out])
+        return cls(Bag([fit.predictor for fit in fits]), fits[0].details, out_of_fold)
+
 
 @dataclass(frozen=True)
 class Variant:
@@ -119,8 +127,6 @@ class BaseFamily(BaseEstimator):
     variants, more_variants
         The recipe searches each variant, and blends their best trials. `more_variants` are
         searched only at thorough effort.
-    most_rows
-        The family is left out of a run on a table with more training rows than this.
     """
 
     space: ClassVar[Mapping[str, BaseDistribution]] = {}
@@ -128,7 +134,6 @@ class BaseFamily(BaseEstimator):
     sampler: ClassVar[Literal["tpe", "pso"]] = "tpe"
     variants: ClassVar[Sequence[Variant]] = (Variant(),)
     more_variants: ClassVar[Sequence[Variant]] = ()
-    most_rows: ClassVar[int | None] = None
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
@@ -148,15 +153,7 @@ class BaseFamily(BaseEstimator):
             for number, held_out in enumerate(job.held_out())
         ]
         fits = iter(cls.fit_jobs(inner))
-        crossed = []
-        for job in jobs:
-            members = [next(fits) for _ in job.held_out()]
-            out_of_fold = np.empty(job.y.shape)
-            for held_out, member in zip(job.held_out(), members, strict=True):
-                out_of_fold[held_out] = member.predictor.predict(job.x[held_out])
-            bag = Bag([member.predictor for member in members])
-            crossed.append(Fit(bag, members[0].details, out_of_fold))
-        return crossed
+        return [Fit.of_folds(job, [next(fits) for _ in job.held_out()]) for job in jobs]
 
     def settings(self) -> dict[str, Any]:
         return {name: value for name, value in self.get_params().items() if name != "random_state"}

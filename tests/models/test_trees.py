@@ -7,7 +7,7 @@ from sklearn.datasets import make_friedman1
 
 from rockcore.models import find_family
 from rockcore.models.predictors.leaf_table import LeafTable
-from rockcore.models.predictors.nodes import Nodes
+from rockcore.models.predictors.nodes import join_nodes
 from rockcore.models.predictors.trees import Trees, as_compared, single_precision
 from rockcore.models.solvers.tree_growing import grow_tree
 
@@ -25,7 +25,8 @@ def grown(x, y, leaf_rows, weights=None, random_cuts=False, gap_flags=None, seed
         np.random.default_rng(seed),
     )
     values = nodes.values.reshape(-1, *y.shape[1:]).astype(np.float32)
-    return Trees(*nodes[:3], single_precision(nodes.thresholds), values, gap_flags)
+    thresholds = single_precision(nodes.thresholds)
+    return Trees(nodes.roots, nodes.children, nodes.columns, thresholds, values, gap_flags)
 
 
 @pytest.mark.parametrize("seed", range(6))
@@ -73,7 +74,7 @@ def test_a_table_of_leaves_gives_what_a_descent_does_to_the_last_digit(seed):
     x, y = rng.integers(0, 9, (300, 3)).astype(float), rng.normal(size=(300, 1 + seed % 2))
     # From a lone leaf to more than two words of them.
     leaf_rows = [(200, 100, 20), (200, 12, 4), (200, 2, 1)][seed % 3]
-    trees = Trees(*Nodes.join([grown(x, y if seed % 2 else y[:, 0], n).nodes for n in leaf_rows]))
+    trees = Trees(**vars(join_nodes([grown(x, y if seed % 2 else y[:, 0], n) for n in leaf_rows])))
     rows = rng.integers(-1, 19, (3_001, 3)) / 2  # half of them lie on a threshold
-    assert LeafTable.if_quicker(trees.nodes)
+    assert LeafTable.if_quicker(trees)
     assert np.array_equal(trees.predict(rows), trees.sum_over(rows, np.ones((1, 3), bool)))

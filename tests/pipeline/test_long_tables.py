@@ -4,6 +4,7 @@ import pandas as pd
 import pytest
 
 from rockcore import Project
+from rockcore.common.errors import RockcoreError
 from rockcore.models.regressors.gaussian_process import GaussianProcessRegressor
 from rockcore.pipeline.ingest.run import land
 from rockcore.pipeline.predict.current_rows import measured_rows
@@ -27,7 +28,14 @@ def test_fitting_split_by_split_and_in_blocks_changes_no_number(tmp_path, monkey
         "rockcore.pipeline.train.describe_sources.dataset_quality", lambda *_: ({}, {})
     )  # slow, and the same in both
     monkeypatch.setattr("rockcore.study.cross_validation._MOST_CELLS_KEPT", 0)
-    monkeypatch.setattr(GaussianProcessRegressor, "most_rows", 110)  # so only the final fit fails
+    cross_fit = GaussianProcessRegressor.cross_fit
+
+    def fail_in_the_final_fit(jobs):
+        if max(len(job.y) for job in jobs) > 110:
+            raise RockcoreError("too many rows")
+        return cross_fit(jobs)
+
+    monkeypatch.setattr(GaussianProcessRegressor, "cross_fit", fail_in_the_final_fit)
 
     def trained(store):
         site = Project(tmp_path / store, workers=1)

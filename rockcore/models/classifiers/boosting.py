@@ -17,7 +17,6 @@ class BoostingClassifier(BaseFamily):
     """Each iteration adds a tree for each class. The inner folds' error decides when to stop."""
 
     space: ClassVar = BoostingRegressor.space
-    trials = 1
     more_variants = (Variant(settings={"random_cuts": False, "leaves": 6, "rate": 0.1}),)
 
     trees: int = 120

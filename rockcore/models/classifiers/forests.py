@@ -19,7 +19,6 @@ class ExtraTreesClassifier(BaseFamily):
     """Trees with random cuts, both fully grown and smoothed. Each sees `tree_rows` at most."""
 
     space: ClassVar = Forest.space
-    trials = 1
     variants = (Variant(), Variant(settings={"trees": 50, "leaf_rows": 3, "input_share": 1.0}))
     more_variants = (Variant(settings={"trees": 200}),)
 

@@ -38,7 +38,6 @@ class GaussianProcessClassifier(BaseFamily):
         "length": FloatDistribution(0.3, 4.0, log=True),
         "noise": FloatDistribution(0.03, 2.0, log=True),
     }
-    trials = 1
     variants = (Variant(), Variant(settings={"length": 2.0, "noise": 0.5, "group_noise": 0.2}))
 
     length: float = 1.0

@@ -29,10 +29,6 @@ class SharesClassifier(BaseFamily):
     """Always the classes' shares of the training rows."""
 
     @classmethod
-    def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
-        return MeanRegressor.fit_jobs(jobs)
-
-    @classmethod
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
         return MeanRegressor.cross_fit(jobs)
 
@@ -42,7 +38,6 @@ class LogisticClassifier(BaseFamily):
     """Multinomial logistic regression, with a ridge `penalty` on its weights."""
 
     space: ClassVar = {"penalty": FloatDistribution(0.1, 30.0, log=True)}
-    trials = 1
 
     penalty: float = 1.0
 
@@ -56,7 +51,6 @@ class OrdinalClassifier(BaseFamily):
     """McCullagh's proportional odds: one line for all ordered classes, so few rows go far."""
 
     space: ClassVar = LogisticClassifier.space
-    trials = 1
 
     penalty: float = 1.0
 

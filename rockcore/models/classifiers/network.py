@@ -8,7 +8,7 @@ import numpy as np
 from optuna.distributions import FloatDistribution
 
 from rockcore.models.family import BaseFamily, Fit, Job, Variant
-from rockcore.models.predictors import Bag, Dense
+from rockcore.models.predictors import Dense
 from rockcore.models.predictors.probabilities import Softmax, softmax
 
 _BATCH_ROWS = 128
@@ -34,7 +34,6 @@ class MLPClassifier(BaseFamily):
         "penalty": FloatDistribution(0.1, 10.0, log=True),
         "jitter": FloatDistribution(0.0, 0.5),
     }
-    trials = 1
     more_variants = (Variant(settings={"hidden_units": 96, "steps": 300}),)
 
     hidden_units: int = 48
@@ -45,15 +44,7 @@ class MLPClassifier(BaseFamily):
 
     @classmethod
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
-        fits = []
-        for job in jobs:
-            held_out = job.held_out()
-            networks = _train(job, [np.flatnonzero(~rows) for rows in held_out])
-            out_of_fold = np.empty(job.y.shape)
-            for rows, network in zip(held_out, networks, strict=True):
-                out_of_fold[rows] = network.predict(job.x[rows])
-            fits.append(Fit(Bag(list(networks)), {}, out_of_fold))
-        return fits
+        return [Fit.of_folds(job, _train(job)) for job in jobs]
 
 
 def gradients(
@@ -76,7 +67,9 @@ def gradients(
     ]
 
 
-def _train(job: Job, rows_of_networks: list[np.ndarray]) -> list[Softmax]:
+def _train(job: Job) -> list[Fit]:
+    """Train a network without each inner fold, all in step."""
+    rows_of_networks = [np.flatnonzero(~held_out) for held_out in job.held_out()]
     rng, settings = np.random.default_rng(job.seed), job.settings
     x, y = job.x.astype(np.float32), job.y.astype(np.float32)
     count, inputs, units = len(rows_of_networks), x.shape[1], settings["hidden_units"]
@@ -104,7 +97,7 @@ def _train(job: Job, rows_of_networks: list[np.ndarray]) -> list[Softmax]:
             values -= rate * mean / (np.sqrt(square) + 1e-8)
 
     return [
-        Softmax([Dense([first, second], [first_bias[0], second_bias[0]], "relu")])
+        Fit(Softmax([Dense([first, second], [first_bias[0], second_bias[0]], "relu")]))
         for first, first_bias, second, second_bias in zip(
             *(array.astype(np.float64) for array in parameters), strict=True
         )

@@ -2,12 +2,10 @@
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Sequence
-from dataclasses import dataclass
-from typing import Self, TypeVar
+from typing import TypeVar
 
 import numpy as np
 import torch
-from torch import Tensor
 
 from rockcore.common.arrays import Mask
 from rockcore.models.family import Fit, Job
@@ -25,28 +23,6 @@ def padded_length(rows: int) -> int:
     """
     step = max(8, 2 ** (rows.bit_length() - 4))
     return -(-rows // step) * step
-
-
-@dataclass(frozen=True)
-class PaddedRows:
-    """The rows of several jobs: `x` is (job, row, input), `y` and `mask` are (job, row).
-
-    `mask` is 1 on real rows. All three are 0 on padding.
-    """
-
-    x: Tensor
-    y: Tensor
-    mask: Tensor
-
-    @classmethod
-    def of(cls, jobs: Sequence[Job], dtype: torch.dtype = torch.float64) -> Self:
-        length = padded_length(max(len(job.y) for job in jobs))
-        x = np.zeros((len(jobs), length, jobs[0].x.shape[1]))
-        y, mask = np.zeros((2, len(jobs), length))
-        for place, job in enumerate(jobs):
-            real = slice(len(job.y))
-            x[place, real], y[place, real], mask[place, real] = job.x, job.y, 1.0
-        return cls(*(torch.tensor(array, dtype=dtype) for array in (x, y, mask)))
 
 
 def fit_in_stacks(

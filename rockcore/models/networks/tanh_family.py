@@ -12,7 +12,7 @@ from rockcore.common.arrays import Floats
 from rockcore.common.errors import BadInput
 from rockcore.models.family import Fit, Job
 from rockcore.models.networks.least_squares import Schedule, Trained
-from rockcore.models.networks.stack import PaddedRows, fit_in_stacks, padded_length, validation_rows
+from rockcore.models.networks.stack import fit_in_stacks, padded_length, validation_rows
 from rockcore.models.networks.tanh_networks import (
     TanhNetworks,
     nguyen_widrow,
@@ -112,8 +112,8 @@ def _fit(plans: list[_Plan], train: Callable[[Stack], list[Trained]]) -> list[Fi
     starts = [nguyen_widrow(job.x, units, np.random.default_rng(job.seed)) for job in jobs]
     stack = Stack(
         jobs,
-        TanhNetworks.on(PaddedRows.of(jobs), units),
-        TanhNetworks.on(PaddedRows.of(validation), units) if validation else None,
+        TanhNetworks.on(jobs, units),
+        TanhNetworks.on(validation, units) if validation else None,
         np.stack(starts),
         plans[0].schedule,
     )

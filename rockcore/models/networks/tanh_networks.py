@@ -3,6 +3,7 @@
 A network's weights are one vector: each unit's row of W with its b, then v, then c.
 """
 
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Self
 
@@ -11,7 +12,8 @@ import torch
 from torch import Tensor
 
 from rockcore.common.arrays import Floats, Ints
-from rockcore.models.networks.stack import PaddedRows
+from rockcore.models.family import Job
+from rockcore.models.networks.stack import padded_length
 from rockcore.models.predictors import Dense
 
 
@@ -51,8 +53,14 @@ class TanhNetworks:
     units: int
 
     @classmethod
-    def on(cls, rows: PaddedRows, units: int) -> Self:
-        return cls(torch.cat([rows.x.mT, rows.mask[:, None]], 1), rows.y, units)
+    def on(cls, jobs: Sequence[Job], units: int) -> Self:
+        """Return a network for each job, with its rows padded by zeros to a common length."""
+        length = padded_length(max(len(job.y) for job in jobs))
+        x, y = np.zeros((len(jobs), jobs[0].x.shape[1] + 1, length)), np.zeros((len(jobs), length))
+        for place, job in enumerate(jobs):
+            real = slice(len(job.y))
+            x[place, :-1, real], x[place, -1, real], y[place, real] = job.x.T, 1.0, job.y
+        return cls(torch.tensor(x), torch.tensor(y), units)
 
     def rows(self) -> Floats:
         return self.x[:, -1].sum(1).numpy()

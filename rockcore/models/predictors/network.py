@@ -13,6 +13,7 @@ from numpy.typing import NDArray
 
 from rockcore.common.arrays import Floats
 from rockcore.common.packing import stored
+from rockcore.models.predictors.probabilities import softmax
 
 Weights = Mapping[str, Floats]
 Sizes = Mapping[str, int]
@@ -102,8 +103,7 @@ def _transformer(weights: Weights, sizes: Sizes, x: Floats) -> Floats:
             asking, tokens = normed[:, :1], tokens[:, :1]
         keys = by_head(normed.reshape(-1, sizes["width"]) @ weights[f"{layer}.key"].T)
         scores = by_head(_dense(weights, f"{layer}.query", asking)) @ keys.mT * depth**-0.5
-        shares = np.exp(scores - scores.max(axis=-1, keepdims=True))
-        shares /= shares.sum(axis=-1, keepdims=True)
+        shares = softmax(scores)
         attended = (shares @ by_head(_dense(weights, f"{layer}.value", normed))).swapaxes(1, 2)
         tokens = tokens + _dense(weights, f"{layer}.mix", attended.reshape(tokens.shape))
         hidden = _dense(weights, f"{layer}.widen", _normalised(tokens)).clip(0)

@@ -1,7 +1,7 @@
 """The nodes of some regression trees, as one table."""
 
 from collections.abc import Sequence
-from typing import NamedTuple
+from dataclasses import dataclass
 
 import numpy as np
 from numpy.typing import NDArray
@@ -9,7 +9,8 @@ from numpy.typing import NDArray
 from rockcore.common.arrays import Mask
 
 
-class Nodes(NamedTuple):
+@dataclass(frozen=True)
+class Nodes:
     """`roots` has each tree's first node, and the other arrays have an entry for each node.
 
     Attributes
@@ -31,13 +32,14 @@ class Nodes(NamedTuple):
     def is_split(self) -> Mask:
         return self.children[:, 0] != np.arange(len(self.children))
 
-    @classmethod
-    def join(cls, parts: Sequence["Nodes"]) -> "Nodes":
-        """Return several tables end to end, with their nodes numbered afresh."""
-        joined = cls(*map(np.concatenate, zip(*parts, strict=True)))
-        sizes = [len(part.values) for part in parts]
-        starts = np.cumsum([0, *sizes[:-1]], dtype=np.uint32)
-        return joined._replace(
-            roots=joined.roots + starts.repeat([len(part.roots) for part in parts]),
-            children=joined.children + starts.repeat(sizes)[:, None],
-        )
+
+def join_nodes(parts: Sequence[Nodes]) -> Nodes:
+    """Return several tables end to end, with their nodes numbered afresh."""
+    starts = np.cumsum([0] + [len(part.values) for part in parts[:-1]], dtype=np.uint32)
+    return Nodes(
+        np.concatenate([part.roots + at for part, at in zip(parts, starts, strict=True)]),
+        np.concatenate([part.children + at for part, at in zip(parts, starts, strict=True)]),
+        np.concatenate([part.columns for part in parts]),
+        np.concatenate([part.thresholds for part in parts]),
+        np.concatenate([part.values for part in parts]),
+    )

@@ -18,8 +18,8 @@ _LEAST_ROWS_LOOKED_UP = 2_000  # fewer do not repay making a table of the leaves
 
 @stored
 @dataclass(frozen=True)
-class Trees:
-    """A sum of trees, with the arrays of `Nodes`. Inputs are compared in single precision.
+class Trees(Nodes):
+    """A sum of trees. Inputs, thresholds and values are in single precision.
 
     Attributes
     ----------
@@ -28,11 +28,6 @@ class Trees:
         is minus infinity, and in column 2k + 1 plus infinity, so each split chooses its side.
     """
 
-    roots: NDArray[np.uint32]
-    children: NDArray[np.uint32]
-    columns: NDArray[np.uint16]
-    thresholds: NDArray[np.float32]
-    values: NDArray[np.float32]
     gap_flags: Ints | None = None
 
     def __post_init__(self) -> None:
@@ -46,13 +41,9 @@ class Trees:
             and self.roots.max() < nodes
             and ((itself <= self.children) & (self.children < nodes)).all()
             # There is one way to each node.
-            and np.bincount(np.append(self.roots, self.children[self.nodes.is_split])).max() == 1
+            and np.bincount(np.append(self.roots, self.children[self.is_split])).max() == 1
         ):
             raise RockcoreError("This model's trees are damaged.")
-
-    @property
-    def nodes(self) -> Nodes:
-        return Nodes(self.roots, self.children, self.columns, self.thresholds, self.values)
 
     def predict(self, x: Floats) -> Floats:
         if len(x) >= _LEAST_ROWS_LOOKED_UP and self._table:
@@ -68,7 +59,7 @@ class Trees:
 
     @cached_property
     def _table(self) -> LeafTable | None:
-        return LeafTable.if_quicker(self.nodes)
+        return LeafTable.if_quicker(self)
 
     @cached_property
     def _columns_read(self) -> int:

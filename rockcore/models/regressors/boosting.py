@@ -11,7 +11,7 @@ from optuna.distributions import FloatDistribution, IntDistribution
 
 from rockcore.common.arrays import Floats, Ints
 from rockcore.models.family import Family, Fit, Job, Variant
-from rockcore.models.predictors.nodes import Nodes
+from rockcore.models.predictors.nodes import Nodes, join_nodes
 from rockcore.models.predictors.trees import Trees, single_precision, with_gaps
 
 _GAPS_GO_LEFT, _KNOWS_GAPS = 2, 8  # bits of a split's decision type
@@ -47,7 +47,6 @@ class BoostingRegressor(Family):
         "leaf_rows": IntDistribution(3, 20, log=True),
         "input_share": FloatDistribution(0.4, 1.0),
     }
-    trials = 1
     variants = (Variant(), Variant(0.5, _RANDOM_CUTS, sees_gaps=True))
     more_variants = (Variant(0.5, _RANDOM_CUTS), Variant(sees_gaps=True))
 
@@ -105,9 +104,9 @@ def boost_folds(
 
 def mean_of(model_texts: Sequence[str], gap_flags: Ints | None = None) -> Trees:
     """Return the mean of one or more models that are given as LightGBM's text."""
-    parts = [_read_nodes(text, sees_gaps=gap_flags is not None) for text in model_texts]
-    nodes = Nodes.join(parts)
-    return Trees(*nodes._replace(values=nodes.values * np.float32(1 / len(parts))), gap_flags)
+    nodes = join_nodes([_read_nodes(text, gap_flags is not None) for text in model_texts])
+    values = nodes.values * np.float32(1 / len(model_texts))
+    return Trees(nodes.roots, nodes.children, nodes.columns, nodes.thresholds, values, gap_flags)
 
 
 def _start(job: Job) -> lightgbm.Booster:

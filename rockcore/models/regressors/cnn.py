@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from optuna.distributions import BaseDistribution, CategoricalDistribution
+from optuna.distributions import CategoricalDistribution
 
 from rockcore.models.networks.adam_family import LEARNING_RATES, AdamFamily
 from rockcore.models.networks.architectures import Convolution
@@ -26,7 +26,7 @@ class CNNRegressor(AdamFamily):
     kernel: int = 2
     dense_width: int = 32
 
-    space: ClassVar[Mapping[str, BaseDistribution]] = {
+    space: ClassVar = {
         "width": CategoricalDistribution((8, 16, 128)),
         "learning_rate": LEARNING_RATES,
     }

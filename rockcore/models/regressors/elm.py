@@ -1,11 +1,11 @@
 """The extreme learning machine: a random sigmoid layer, read out by ridge regression."""
 
-from collections.abc import Mapping, Sequence
-from dataclasses import dataclass, replace
+from collections.abc import Sequence
+from dataclasses import dataclass
 from typing import ClassVar
 
 import numpy as np
-from optuna.distributions import BaseDistribution, IntDistribution
+from optuna.distributions import IntDistribution
 
 from rockcore.common.arrays import Ints
 from rockcore.models.family import Family, Fit, Job
@@ -30,9 +30,7 @@ class ELMRegressor(Family):
         Decides every random draw.
     """
 
-    space: ClassVar[Mapping[str, BaseDistribution]] = {
-        "hidden_units": IntDistribution(10, 200, log=True)
-    }
+    space: ClassVar = {"hidden_units": IntDistribution(10, 200, log=True)}
     trials = 4
 
     hidden_units: int = 100
@@ -41,16 +39,15 @@ class ELMRegressor(Family):
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:
-        fits = []
-        for job in jobs:
-            grouped = len(np.unique(job.groups)) < len(job.y)
-            fit = _fit(job, job.folds if grouped else job.groups)
-            fits.append(replace(fit, out_of_fold=np.empty(0)))
-        return fits
+        return [_fit(job, job.folds if _has_groups(job) else job.groups) for job in jobs]
 
     @classmethod
     def cross_fit(cls, jobs: Sequence[Job]) -> list[Fit]:
         return [_fit(job, job.folds) for job in jobs]
+
+
+def _has_groups(job: Job) -> bool:
+    return len(np.unique(job.groups)) < len(job.y)
 
 
 def _fit(job: Job, folds: Ints) -> Fit:

@@ -8,7 +8,7 @@ from optuna.distributions import FloatDistribution, IntDistribution
 
 from rockcore.common.arrays import Ints
 from rockcore.models.family import Family, Fit, Job, Variant
-from rockcore.models.predictors.nodes import Nodes
+from rockcore.models.predictors.nodes import join_nodes
 from rockcore.models.predictors.trees import Trees, as_compared, single_precision
 from rockcore.models.solvers.tree_growing import grow_tree
 
@@ -61,9 +61,10 @@ class Forest(Family):
                 rows = rng.choice(rows, most_rows, replace=False)
             drawn, weights = x.take(rows, axis=1), counts[group_of_row[rows]].astype(np.float64)
             grown.append(grow_tree(drawn, y.take(rows, axis=1), weights, *settings, rng))
-        roots, children, columns, thresholds, means = Nodes.join(grown)
-        values = (means.reshape(-1, *job.y.shape[1:]) / len(grown)).astype(np.float32)
-        trees = Trees(roots, children, columns, single_precision(thresholds), values, job.gap_flags)
+        nodes = join_nodes(grown)
+        values = (nodes.values.reshape(-1, *job.y.shape[1:]) / len(grown)).astype(np.float32)
+        thresholds = single_precision(nodes.thresholds)
+        trees = Trees(nodes.roots, nodes.children, nodes.columns, thresholds, values, job.gap_flags)
 
         unseen = (draws == 0)[group_of_row]
         # Each row is predicted by the trees that did not draw its group.

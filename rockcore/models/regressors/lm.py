@@ -1,10 +1,10 @@
 """A tanh network trained by Levenberg-Marquardt."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import ClassVar
 
-from optuna.distributions import BaseDistribution, FloatDistribution
+from optuna.distributions import FloatDistribution
 
 from rockcore.models.family import Family, Fit, Job
 from rockcore.models.networks.least_squares import Trained
@@ -37,9 +37,7 @@ class LMRegressor(Family):
         Decides every random draw.
     """
 
-    space: ClassVar[Mapping[str, BaseDistribution]] = {
-        "reg": FloatDistribution(0.003, 0.5, log=True)
-    }
+    space: ClassVar = {"reg": FloatDistribution(0.003, 0.5, log=True)}
     trials = 4
 
     hidden_units: int = 15

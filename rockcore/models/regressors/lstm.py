@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from optuna.distributions import BaseDistribution, CategoricalDistribution
+from optuna.distributions import CategoricalDistribution
 
 from rockcore.models.networks.adam_family import LEARNING_RATES, AdamFamily
 from rockcore.models.networks.recurrent import Recurrent
@@ -29,7 +29,7 @@ class LSTMRegressor(AdamFamily):
     batch_size: int = 64
     patience: int = 25
 
-    space: ClassVar[Mapping[str, BaseDistribution]] = {
+    space: ClassVar = {
         "width": CategoricalDistribution((8, 16, 32)),
         "learning_rate": LEARNING_RATES,
     }

@@ -4,7 +4,7 @@ from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from optuna.distributions import BaseDistribution, CategoricalDistribution, IntDistribution
+from optuna.distributions import CategoricalDistribution, IntDistribution
 
 from rockcore.models.networks.adam_family import LEARNING_RATES, AdamFamily
 from rockcore.models.networks.architectures import Perceptron
@@ -37,7 +37,7 @@ class MLPRegressor(AdamFamily):
     patience: int = 20
     most_rows_seen: int | None = 2_000_000
 
-    space: ClassVar[Mapping[str, BaseDistribution]] = {
+    space: ClassVar = {
         "width": CategoricalDistribution((8, 32, 128)),
         "layers": IntDistribution(1, 3),
         "learning_rate": LEARNING_RATES,

@@ -1,11 +1,11 @@
 """A radial basis network, grown one centre at a time as MATLAB's `newrb` is."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
 import numpy as np
-from optuna.distributions import BaseDistribution, FloatDistribution, IntDistribution
+from optuna.distributions import FloatDistribution, IntDistribution
 
 from rockcore.common.arrays import Floats
 from rockcore.models.family import Family, Fit, Job
@@ -33,7 +33,7 @@ class RBFRegressor(Family):
         Decides every random draw.
     """
 
-    space: ClassVar[Mapping[str, BaseDistribution]] = {
+    space: ClassVar = {
         "spread": FloatDistribution(0.8, 20.0, log=True),
         "most_units": IntDistribution(3, 60, log=True),
         "penalty": FloatDistribution(1e-3, 1.0, log=True),

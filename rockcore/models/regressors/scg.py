@@ -1,10 +1,10 @@
 """A tanh network trained by scaled conjugate gradient (Møller)."""
 
-from collections.abc import Mapping, Sequence
+from collections.abc import Sequence
 from dataclasses import dataclass, replace
 from typing import ClassVar
 
-from optuna.distributions import BaseDistribution, FloatDistribution
+from optuna.distributions import FloatDistribution
 
 from rockcore.models.family import Family, Fit, Job
 from rockcore.models.networks.conjugate_gradient import scaled_conjugate_gradient
@@ -32,9 +32,7 @@ class SCGRegressor(Family):
         Decides every random draw.
     """
 
-    space: ClassVar[Mapping[str, BaseDistribution]] = {
-        "reg": FloatDistribution(0.003, 0.5, log=True)
-    }
+    space: ClassVar = {"reg": FloatDistribution(0.003, 0.5, log=True)}
     trials = 4
 
     hidden_units: int = 15

@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any, ClassVar
 
-from optuna.distributions import BaseDistribution, CategoricalDistribution
+from optuna.distributions import CategoricalDistribution
 
 from rockcore.models.networks.adam_family import LEARNING_RATES, AdamFamily
 from rockcore.models.networks.transformer import Transformer
@@ -33,11 +33,10 @@ class TransformerRegressor(AdamFamily):
     feed_forward: int = 32
     most_rows_seen: int | None = 100_000
 
-    space: ClassVar[Mapping[str, BaseDistribution]] = {
+    space: ClassVar = {
         "width": CategoricalDistribution((16, 32)),
         "learning_rate": LEARNING_RATES,
     }
-    trials: ClassVar[int] = 1
     stored_as = "Encoder"
 
     @classmethod

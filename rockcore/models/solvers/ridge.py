@@ -60,9 +60,8 @@ def _fit_tall(design: Floats, y: Floats, folds: Ints, grid: Floats) -> Ridge:
         return np.linalg.solve(sums[:-1, :-1] + shrinking, sums[:-1, -1:])[..., 0]
 
     total = products.sum(axis=0)
-    by_fold = np.array(
-        [solved(total - of_fold) for of_fold in products]
-    )  # folds × penalties × weights
+    # Folds × penalties × weights.
+    by_fold = np.array([solved(total - of_fold) for of_fold in products])
     misses = np.concatenate([by_fold, np.full((len(products), len(grid), 1), -1.0)], axis=2)
     best = int(((misses @ products) * misses).sum(axis=(0, 2)).argmin())
     slopes, levels = by_fold[:, best, :-1], level + by_fold[:, best, -1]

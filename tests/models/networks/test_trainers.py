@@ -7,7 +7,6 @@ from rockcore.models.family import Job
 from rockcore.models.networks.conjugate_gradient import scaled_conjugate_gradient
 from rockcore.models.networks.least_squares import Schedule
 from rockcore.models.networks.marquardt import levenberg_marquardt
-from rockcore.models.networks.stack import PaddedRows
 from rockcore.models.networks.tanh_networks import TanhNetworks, nguyen_widrow, to_dense
 from tests.models.networks.formulas import Formula, batch, linear
 
@@ -15,7 +14,7 @@ from tests.models.networks.formulas import Formula, batch, linear
 def test_the_jacobian_matches_differences():
     rng = np.random.default_rng(0)
     x, each = rng.normal(size=(11, 3)), np.arange(11)
-    networks = TanhNetworks.on(PaddedRows.of([Job(x, x[:, 0], each, each, {}, 0)]), 4)
+    networks = TanhNetworks.on([Job(x, x[:, 0], each, each, {}, 0)], 4)
     weights = nguyen_widrow(x, 4, rng)
     residuals, jacobian = networks.linearise(batch(weights))
     assert (

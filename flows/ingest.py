@@ -32,7 +32,8 @@ def ingest(
         sheet: The sheet to read in a workbook.
         replace: The files correct earlier rows, where their ids cannot tell.
         add: The files add to earlier rows, where their ids cannot tell.
-        units: The units of headings that name none, such as UCS=MPa; Depth=m; date=dd/mm/yyyy.
+        units: The units of columns whose names have none, such as UCS=MPa; Depth=m;
+        date=dd/mm/yyyy.
     """
     store = Store()
     request = IngestRequest(

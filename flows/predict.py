@@ -31,7 +31,7 @@ def predict(
     Args:
         name: The study.
         path: A table of inputs, or raw logs, in the store.
-        rows: In place of a path, a table pasted as CSV with its headings.
+        rows: In place of a path, a table pasted as CSV with its header.
         version: A version other than the champion, which is 0.
         confidence: How often the interval should hold.
     """

@@ -102,8 +102,8 @@ class Project:
         add : bool, default False
             The files add to earlier rows where their ids cannot tell, and take no file's place.
         units : dict of str to str, optional
-            The units of headings that name none, where only a file or its plain table gives one.
-            `{"date": "dd/mm/yyyy"}` gives the order of the files' dates.
+            The units of columns whose names have none, where only a file or its plain table gives
+            one. `{"date": "dd/mm/yyyy"}` gives the order of the files' dates.
 
         Returns
         -------
@@ -349,15 +349,16 @@ class Project:
         distribution : {"lognormal", "normal"}, default "lognormal"
             How the results are taken to scatter.
         tail : {"low", "high"}, optional
-            The side to err on. By default the heading decides: low for a strength, and high for
-            vibration or overbreak. If it cannot, both are given, and a column `tail` names them.
+            The side to err on. By default the target's name decides: low for a strength, and high
+            for vibration or overbreak. If it cannot, both are given, and a column `tail` names
+            them.
         study : str, optional
             Add rows for what this study infers from the point loads, and a column `basis` that
             says which rows are `measured` and which `inferred`.
         table : str, optional
             By default, the one that has the target.
         group : str, optional
-            The column that names holes, or "none". By default it is found by its heading.
+            The column that names holes, or "none". By default it is found by its name.
         sheet : str, optional
             The sheet to read in a workbook.
 

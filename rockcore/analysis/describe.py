@@ -65,7 +65,7 @@ def kendall(numbers: pd.DataFrame, with_target: pd.Series) -> pd.DataFrame:
 
 
 def _labelled(matrix: pd.DataFrame) -> pd.DataFrame:
-    """The row names go in a first column with an empty heading, which no input can have."""
+    """The row names go in a first column with an empty name, which no input can have."""
     return matrix.reset_index(names="")
 
 

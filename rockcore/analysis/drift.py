@@ -7,8 +7,8 @@ import numpy as np
 import pandas as pd
 import scipy  # which loads `stats` only when it is used
 
-from rockcore.columns.headings import differing_units
-from rockcore.columns.matching import align_columns, matching_headings
+from rockcore.columns.matching import align_columns, matching_names
+from rockcore.columns.names import differing_units
 from rockcore.common import schema
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.frames import is_numeric
@@ -40,7 +40,7 @@ class Incumbent:
         """Whether both predict the same thing, however it is headed."""
         ours, theirs = self.snapshot.roles, snapshot.roles
         return (
-            bool(matching_headings([theirs.target], [ours.target]))
+            bool(matching_names([theirs.target], [ours.target]))
             and ours.derived.get(ours.target) == theirs.derived.get(theirs.target)
             and not differing_units(theirs.target, ours.target)
             and self.model.problem.error_name == snapshot.problem.error_name
@@ -77,7 +77,7 @@ class Incumbent:
         return len(np.unique(found[found >= 0])) == len(self.snapshot.rows)
 
     def _as_trained(self, snapshot: Snapshot) -> tuple[pd.DataFrame, list[str]]:
-        """A snapshot's rows under the champion's headings, and the inputs that both have."""
+        """A snapshot's rows under the champion's column names, and the inputs that both have."""
         old, new = self.snapshot.roles, snapshot.roles
         aligned = align_columns(snapshot.rows[new.inputs], old.inputs, new.table, required=False)
         inputs = [name for name in old.inputs if name in aligned]

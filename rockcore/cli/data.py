@@ -95,8 +95,8 @@ def ingest(
     unit: Annotated[
         list[str] | None,
         Option(
-            metavar="HEADING=UNIT",
-            help="The unit of a heading that names none, or the order of dates: date=dd/mm/yyyy.",
+            metavar="COLUMN=UNIT",
+            help="The unit of a column whose name has none, or a date order: date=dd/mm/yyyy.",
         ),
     ] = None,
     workers: Workers = None,

@@ -46,7 +46,9 @@ def characteristic(
     distribution: Annotated[str, Option(help="lognormal or normal.")] = "lognormal",
     tail: Annotated[
         str | None,
-        Option(help="low or high: the side to err on. Default: by the heading, or else both."),
+        Option(
+            help="low or high: the side to err on. Default: by the target's name, or else both."
+        ),
     ] = None,
     study: Annotated[
         str | None,

@@ -75,5 +75,5 @@ def show_run(result: "TrainResult") -> None:
     say(["", *text.describe_scores(run), *text.describe_field(result.field)])
     say(f"Beware: {caution}" for caution in result.cautions if not text.is_about_ranking(caution))
     verdict = "is the new champion" if result.published else "is stored, but not published"
-    heading = f"Version {result.version} of {result.study} {verdict}. " if result.is_new else ""
-    say(["", heading + result.reason, f"Report: {result.report}"])
+    opening = f"Version {result.version} of {result.study} {verdict}. " if result.is_new else ""
+    say(["", opening + result.reason, f"Report: {result.report}"])

@@ -1,4 +1,4 @@
-"""What a column means, from its heading and its values. Plain and built-in tables ask alike."""
+"""What a column means, from its name and its values. Plain and built-in tables ask alike."""
 
 import re
 import unicodedata
@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.columns.glossary import names_ground, translate
-from rockcore.columns.headings import (
+from rockcore.columns.names import (
     REPEAT,
     bare,
     is_limit_column,
@@ -53,19 +53,20 @@ class Meaning:
     Attributes
     ----------
     kind
-        An id, position, date, measurement, class or remark. A heading that says nothing is a
+        An id, position, date, measurement, class or remark. A column whose name says nothing is a
         measurement until its values show otherwise.
     quantity
         Its entry in `QUANTITIES`, such as `ucs_mpa` or `rock_type`. Empty if it is not known.
     unit
-        The unit that the heading gives, if any.
+        The unit that the column name gives, if any.
     id_of
         For an id, the thing that it names: `site`, `round`, `hole`, `specimen`, `core`, `rig`,
         `boom`, `source`, `group`, `batch`, `document` or `row`. Empty if that is not known.
     known
         When its value becomes known.
     limits
-        The lowest and highest possible value in `unit`. None if the heading lacks a needed unit.
+        The lowest and highest possible value in `unit`. None if the column name lacks a needed
+        unit.
     computed_from
         The quantities that it is worked out from.
     """
@@ -80,12 +81,12 @@ class Meaning:
 
 
 @lru_cache(maxsize=8192)
-def meaning(heading: str, declared: str = "") -> Meaning:
-    """What a heading means.
+def meaning(name: str, declared: str = "") -> Meaning:
+    """What a column name means.
 
     Parameters
     ----------
-    heading
+    name
         As a file or a built-in table has it.
     declared
         What the user says that it is, which overrides the catalogue: a kind, a thing that ids
@@ -101,32 +102,32 @@ def meaning(heading: str, declared: str = "") -> Meaning:
     >>> meaning("单轴抗压强度/MPa").quantity, meaning("Nº de sondeo").id_of
     ('ucs_mpa', 'hole')
     """
-    heading = re.sub(rf"{REPEAT}\d+$", "", heading)
-    unit = split_unit(heading)[1]
+    name = re.sub(rf"{REPEAT}\d+$", "", name)
+    unit = split_unit(name)[1]
     if declared:
         return _declared(declared, unit)
-    if is_limit_column(heading):
+    if is_limit_column(name):
         return Meaning(Kind.REMARK, unit=unit)
-    if named := _named(heading, unit) or _of_logs(heading):
+    if named := _named(name, unit) or _of_logs(name):
         return named
-    english = _described(heading, unit)
+    english = _described(name, unit)
     if english and english.id_of:
         return english
     # `Charge de rupture` is French throughout, and so no charge.
-    if english and not _readings(heading):
+    if english and not _readings(name):
         return english
-    return _translated(heading, unit) or english or Meaning(unit=unit)
+    return _translated(name, unit) or english or Meaning(unit=unit)
 
 
 def meanings(frame: pd.DataFrame, declared: Mapping[str, str] | None = None) -> dict[str, Meaning]:
-    """What each of a table's own columns means, going by its values where the heading is silent.
+    """What each of a table's own columns means, going by its values where its name is silent.
 
     Parameters
     ----------
     frame
         The table.
     declared
-        By heading, what the user says that a column is. See `meaning`.
+        By column name, what the user says that a column is. See `meaning`.
     """
     declared = declared or {}
     found = {name: _with_values(frame[name]) for name in schema.own_columns(frame)}
@@ -145,9 +146,9 @@ def meanings(frame: pd.DataFrame, declared: Mapping[str, str] | None = None) -> 
     return found | {name: meaning(name, declaration) for name, declaration in declared.items()}
 
 
-def is_id(heading: str) -> bool:
-    """Whether a heading names an id."""
-    return meaning(heading).kind == Kind.ID
+def is_id(name: str) -> bool:
+    """Whether a column's name is that of an id."""
+    return meaning(name).kind == Kind.ID
 
 
 def ids_of(
@@ -162,7 +163,7 @@ def ids_of(
     frame
         The table. An empty text counts as a gap.
     found
-        The columns' meanings, if they are at hand. By default the headings alone decide.
+        The columns' meanings, if they are at hand. By default the column names alone decide.
     """
     found = found or {name: meaning(name) for name in schema.own_columns(frame)}
     named = [
@@ -175,8 +176,8 @@ def ids_of(
     ]
 
 
-def are_classes(heading: str, values: Iterable[object]) -> bool:
-    """Whether a heading speaks of a class, or most of its distinct values are rocks or grades.
+def are_classes(name: str, values: Iterable[object]) -> bool:
+    """Whether a column name speaks of a class, or most of its distinct values are rocks or grades.
 
     Examples
     --------
@@ -185,8 +186,8 @@ def are_classes(heading: str, values: Iterable[object]) -> bool:
     >>> are_classes("X", ["II", "Ⅳ级"]), are_classes("X", ["Granite Hill Quarry", "Mina II"])
     (True, False)
     """
-    english = [text for word in words(heading) for text in _readings(word, whole=False)]
-    if CLASS_WORDS.intersection(words(" ".join([stem(heading), *english]))):
+    english = [text for word in words(name) for text in _readings(word, whole=False)]
+    if CLASS_WORDS.intersection(words(" ".join([stem(name), *english]))):
         return True
     texts = [unicodedata.normalize("NFKC", str(value)) for value in islice(values, _MOST_JUDGED)]
     classes = [
@@ -198,73 +199,75 @@ def are_classes(heading: str, values: Iterable[object]) -> bool:
     return len(classes) > len(texts) / 2
 
 
-def column_of(quantity: str, headings: Iterable[str]) -> str | None:
-    """The first of the headings that means a quantity, such as `rock_type`, if any does."""
-    return next(
-        (heading for heading in headings if meaning(str(heading)).quantity == quantity), None
-    )
+def column_of(quantity: str, names: Iterable[str]) -> str | None:
+    """The first of the names that means a quantity, such as `rock_type`, if any does."""
+    return next((name for name in names if meaning(str(name)).quantity == quantity), None)
 
 
-def common_names(column: str, headings: Iterable[str]) -> list[str]:
-    """The headings that can stand for a column of a built-in table, the likeliest first."""
+def common_names(column: str, names: Iterable[str]) -> list[str]:
+    """The column names that can stand for a column of a built-in table, the likeliest first."""
     ranks = _ranks(column)
     rank_of = {
-        heading: ranks[spelled] + (len(ranks) if spelled != bare(heading) else 0)
-        for heading in headings
-        for spelled in reversed(_spellings(heading))
+        name: ranks[spelled] + (len(ranks) if spelled != bare(name) else 0)
+        for name in names
+        for spelled in reversed(_spellings(name))
         if spelled in ranks
     }
     found = list(rank_of)
     if not split_unit(column)[1] and column != "time":  # "Face (m2)" is no id
-        found = [heading for heading in found if not split_unit(heading)[1]]
-    return sorted(found, key=lambda heading: (heading != column, rank_of[heading]))
+        found = [name for name in found if not split_unit(name)[1]]
+    return sorted(found, key=lambda name: (name != column, rank_of[name]))
 
 
 @lru_cache(maxsize=8192)
-def synonym(heading: str) -> str:
+def synonym(column_name: str) -> str:
     """Return the quantity that a name can only mean, such as `ucs_mpa`, or else the name."""
-    name = meaning(heading).quantity
+    name = meaning(column_name).quantity
     entry = QUANTITIES.get(name)
-    if entry and entry.synonyms and {bare(name), *_listed(entry.synonyms)} & {*_spellings(heading)}:
+    if (
+        entry
+        and entry.synonyms
+        and {bare(name), *_listed(entry.synonyms)} & {*_spellings(column_name)}
+    ):
         return name
-    return heading
+    return column_name
 
 
-def _readings(heading: str, whole: bool = True) -> list[str]:
-    """A heading of another language in English; by default only if all its words are known."""
-    translation = translate(stem(heading))
+def _readings(name: str, whole: bool = True) -> list[str]:
+    """A name in another language in English; by default only if all its words are known."""
+    translation = translate(stem(name))
     return list(translation.readings) if translation.is_whole or not whole else []
 
 
 @lru_cache(maxsize=8192)
-def _spellings(heading: str) -> tuple[str, ...]:
+def _spellings(name: str) -> tuple[str, ...]:
     """Return a name without case, spacing and unit; and its English readings, if it is foreign."""
-    if _named(heading, split_unit(heading)[1]):
-        return (bare(heading),)
-    return (bare(heading), *map(loose, _readings(heading)))
+    if _named(name, split_unit(name)[1]):
+        return (bare(name),)
+    return (bare(name), *map(loose, _readings(name)))
 
 
-def _named(heading: str, unit: str | None) -> Meaning | None:
-    """The meaning of a heading that is one of a quantity's English names."""
-    name = _by_name(bare(heading), unit)
-    whole_unit = known_unit(heading) if "/" in heading else None
+def _named(column_name: str, unit: str | None) -> Meaning | None:
+    """The meaning of a column name that is one of a quantity's English names."""
+    name = _by_name(bare(column_name), unit)
+    whole_unit = known_unit(column_name) if "/" in column_name else None
     return _of_quantity(name, unit or whole_unit) if name else None
 
 
-def _described(heading: str, unit: str | None) -> Meaning | None:
-    """The meaning that a heading's English words give it."""
-    if (thing := _thing_named(heading)) is not None:
+def _described(column_name: str, unit: str | None) -> Meaning | None:
+    """The meaning that a column name's English words give it."""
+    if (thing := _thing_named(column_name)) is not None:
         return Meaning(Kind.ID, id_of=thing)
-    text = " ".join(words(heading))
+    text = " ".join(words(column_name))
     for name, entry in QUANTITIES.items():
         if entry.pattern and re.search(entry.pattern, text) and _unit_fits(name, unit):
             return _of_quantity(name, unit)
-    return _of_statistic(heading, unit)
+    return _of_statistic(column_name, unit)
 
 
-def _translated(heading: str, unit: str | None) -> Meaning | None:
-    """The meaning of the first English reading of a heading that has one."""
-    readings = [f"{text} ({unit})" if unit else text for text in _readings(heading, whole=False)]
+def _translated(name: str, unit: str | None) -> Meaning | None:
+    """The meaning of the first English reading of a column name that has one."""
+    readings = [f"{text} ({unit})" if unit else text for text in _readings(name, whole=False)]
     for find, reading in product((_named, _described), readings):
         if found := find(reading, unit):
             return found
@@ -328,34 +331,34 @@ def _declared(declared: str, unit: str | None) -> Meaning:
     raise unknown("meaning", declared, [*Kind, *filter(None, ID_WORDS), *QUANTITIES])
 
 
-def _of_logs(heading: str) -> Meaning | None:
+def _of_logs(column_name: str) -> Meaning | None:
     """A column that is made from logs: a channel's statistic, or two channels' correlation."""
-    channels = tuple(name for name in _CHANNELS if name in heading)
-    if len(channels) == 1 and re.fullmatch(rf"{channels[0]}_[a-z]+", heading):
+    channels = tuple(name for name in _CHANNELS if name in column_name)
+    if len(channels) == 1 and re.fullmatch(rf"{channels[0]}_[a-z]+", column_name):
         return Meaning(quantity=channels[0], known=Stage.LOGS)
-    if heading.startswith("mwd_") or (channels and heading.startswith("corr_")):
+    if column_name.startswith("mwd_") or (channels and column_name.startswith("corr_")):
         return Meaning(known=Stage.LOGS, computed_from=channels)
     return None
 
 
-def _of_statistic(heading: str, unit: str | None) -> Meaning | None:
+def _of_statistic(column_name: str, unit: str | None) -> Meaning | None:
     """Return the meaning of a name such as `Mean UCS` or `log UCS`. Only a mean has limits."""
-    name = _by_name(without_statistics(heading), unit)
+    name = _by_name(without_statistics(column_name), unit)
     if not name or QUANTITIES[name].kind not in (Kind.MEASUREMENT, Kind.POSITION):
         return None
     found = _of_quantity(name, unit)
-    return found if MEANS & set(words(heading)) else replace(found, limits=None)
+    return found if MEANS & set(words(column_name)) else replace(found, limits=None)
 
 
-def _thing_named(heading: str) -> str | None:
+def _thing_named(column_name: str) -> str | None:
     """The thing that an id names: empty if it does not say, and None if it is no id."""
     parts: list[str] = []
-    for word in words(heading):
+    for word in words(column_name):
         glued = re.fullmatch(r"(.{2,}?)(id|no|nr|number|name)", word)
         parts += glued.groups() if glued and glued[1] in _ALL_ID_WORDS else [word]
-    if split_unit(heading)[1] or parts in (["n"], ["s"], ["log", "n"], ["log", "s"]):
+    if split_unit(column_name)[1] or parts in (["n"], ["s"], ["log", "n"], ["log", "s"]):
         return None  # a measurement, or a symbol for one
-    only_id_words = _ALL_ID_WORDS.issuperset(parts) and (bool(parts) or heading == "#")
+    only_id_words = _ALL_ID_WORDS.issuperset(parts) and (bool(parts) or column_name == "#")
     if not (only_id_words or IDENTIFIERS & set(parts)):
         return None
     return next((thing for thing, names in ID_WORDS.items() if names & set(parts)), "")

@@ -1,7 +1,7 @@
 """Censored results, such as `<25` and `>250`, which give a limit in place of a value.
 
 Such a cell is a gap in its own column. Its limit stands in a numeric *limit column*, headed
-`less than: HEADING` or `more than: HEADING`. That heading still ends in the unit, so limit columns
+`less than: COLUMN` or `more than: COLUMN`. That name still ends in the unit, so limit columns
 are stored, matched between files and converted like any others.
 """
 
@@ -11,8 +11,8 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
-from rockcore.columns.headings import differing_units, is_limit_column, split_limit_column
-from rockcore.columns.matching import matching_headings
+from rockcore.columns.matching import matching_names
+from rockcore.columns.names import differing_units, is_limit_column, split_limit_column
 from rockcore.columns.units import convert
 from rockcore.common.arrays import Floats, Ints
 
@@ -32,16 +32,14 @@ class Censoring(NamedTuple):
     side: Ints
 
 
-def limit_columns(headings: Iterable[str], column: str) -> list[str]:
+def limit_columns(names: Iterable[str], column: str) -> list[str]:
     """Return which of a table's columns hold the limits of `column`, even if it was renamed."""
-    headings = list(headings)
-    owners = {
-        heading: split_limit_column(heading)[0] for heading in headings if is_limit_column(heading)
-    }
+    names = list(names)
+    owners = {name: split_limit_column(name)[0] for name in names if is_limit_column(name)}
     return [
-        heading
-        for heading, owner in owners.items()
-        if owner == column or (owner not in headings and matching_headings([owner], [column]))
+        name
+        for name, owner in owners.items()
+        if owner == column or (owner not in names and matching_names([owner], [column]))
     ]
 
 
@@ -56,9 +54,9 @@ def censoring_of(frame: pd.DataFrame, column: str) -> Censoring:
     """
     limit, side = np.full(len(frame), np.nan), np.zeros(len(frame), np.int64)
     is_gap = frame[column].isna().to_numpy()
-    for heading in limit_columns(frame.columns, column):
-        owner, own_side = split_limit_column(heading)
-        values = pd.to_numeric(frame[heading], errors="coerce").to_numpy(float, na_value=np.nan)
+    for name in limit_columns(frame.columns, column):
+        owner, own_side = split_limit_column(name)
+        values = pd.to_numeric(frame[name], errors="coerce").to_numpy(float, na_value=np.nan)
         if units := differing_units(owner, column):
             values = convert(values, *units)
         rows = is_gap & ~np.isnan(values)

@@ -10,8 +10,8 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore.columns.headings import differing_units
 from rockcore.columns.matching import align_columns, find_column
+from rockcore.columns.names import differing_units
 from rockcore.common.arrays import Floats
 from rockcore.common.errors import BadInput
 from rockcore.common.frames import is_numeric
@@ -133,18 +133,22 @@ def check_formulas(formulas: Mapping[str, str]) -> None:
             raise BadInput(f"Derived column {name!r}: {error}") from None
 
 
-def with_exact_names(formulas: Mapping[str, str], headings: Iterable[str]) -> dict[str, str]:
+def with_exact_names(formulas: Mapping[str, str], column_names: Iterable[str]) -> dict[str, str]:
     """Return the formulas with the table's own column names, which fixes their units.
 
     A name that asks for another unit than the table's is kept, and converted when it is read.
     """
-    known, exact = list(headings), {}
+    known, exact = list(column_names), {}
 
     def as_headed(token: re.Match[str]) -> str:
         if not token["name"]:
             return token[0]
-        heading = find_column(written := token[0].strip("`"), known)
-        return token[0] if "`" in heading or differing_units(heading, written) else f"`{heading}`"
+        column_name = find_column(written := token[0].strip("`"), known)
+        return (
+            token[0]
+            if "`" in column_name or differing_units(column_name, written)
+            else f"`{column_name}`"
+        )
 
     for name, text in formulas.items():
         try:
@@ -194,9 +198,9 @@ def with_derived(
     for name in (name for name in formulas if name in needed):
         formula = parse(formulas[name])
         operands = align_columns(frame, formula.names, source)
-        for heading, column in operands.items():
+        for column_name, column in operands.items():
             if not is_numeric(column) or column.dtype.kind == "M":
-                raise BadInput(f"{source}, column {heading!r}: {name!r} needs numbers in it.")
+                raise BadInput(f"{source}, column {column_name!r}: {name!r} needs numbers in it.")
         values = {
             str(key): operand.to_numpy(float, na_value=np.nan) for key, operand in operands.items()
         }

@@ -17,7 +17,7 @@ _FAR = 3.0
 _ENOUGH_TO_SHOW_A_RANGE = 8
 
 
-def filler_mask(heading: str, values: Floats) -> Mask:
+def filler_mask(name: str, values: Floats) -> Mask:
     """Where a column holds a run of nines that stands for "not measured".
 
     Such a number is a filler if its quantity cannot take it, or if it stands apart from the
@@ -26,8 +26,8 @@ def filler_mask(heading: str, values: Floats) -> Mask:
 
     Parameters
     ----------
-    heading
-        The column's heading, with the unit that the values are in.
+    name
+        The column's name, with the unit that the values are in.
     values
         Any number of values, with NaN for gaps.
 
@@ -37,7 +37,7 @@ def filler_mask(heading: str, values: Floats) -> Mask:
     array([False,  True])
     """
     suspect = np.isin(values, _FILLERS)
-    if not suspect.any() or (found := meaning(heading)).kind == Kind.ID:
+    if not suspect.any() or (found := meaning(name)).kind == Kind.ID:
         return np.zeros(len(values), bool)
     others = values[~suspect & np.isfinite(values)]
     suspects, counts = np.unique(values[suspect], return_counts=True)
@@ -64,7 +64,7 @@ def _is_impossible(value: float, found: Meaning, others: Floats) -> bool:
         return False
     if value < 0 <= usual[0]:
         return True
-    # The heading gives no unit, so the other values must show that it is the usual one.
+    # The column name gives no unit, so the other values must show that it is the usual one.
     return bool(
         len(others) and usual[0] <= others.min() and 1.25 * others.max() <= usual[1] < value
     )

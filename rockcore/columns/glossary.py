@@ -1,8 +1,8 @@
-"""Headings of other languages, put into the English that the catalogue knows.
+"""Column names in other languages, put into the English that the catalogue knows.
 
 Each file in `glossaries/` is one language. Its lists are parted by commas.
 
-`[headings]`
+`[column_names]`
     An English word or phrase, and the terms that mean it. Case, accents and spaces do not
     matter. A term may be part of a compound, and a long one may take an ending of two letters.
     A term with two senses is listed under both.
@@ -36,14 +36,14 @@ _SURE_WORD, _SURE_PART, _INFLECTED = 5, 8, 6
 
 
 class Translation(NamedTuple):
-    """The English `readings` of a heading, the likeliest first, and whether they cover it whole."""
+    """The English `readings` of a column name, likeliest first, and whether they cover it all."""
 
     readings: tuple[str, ...] = ()
     is_whole: bool = False
 
 
 class _Piece(NamedTuple):
-    """Letters `start` to `end` of a heading. They have no `senses` if no glossary has them."""
+    """Letters `start` to `end` of a column name. They have no `senses` if no glossary has them."""
 
     start: int
     end: int
@@ -52,7 +52,7 @@ class _Piece(NamedTuple):
 
 @lru_cache(maxsize=8192)
 def translate(name: str) -> Translation:
-    """A heading without its unit, term by term in English. Unknown words stay as they are.
+    """A column name without its unit, term by term in English. Unknown words stay as they are.
 
     Each reading is also given backwards, as many languages put the noun first.
 
@@ -75,7 +75,7 @@ def translate(name: str) -> Translation:
         return Translation()
     terms = [piece.senses or (letters[piece.start : piece.end],) for piece in pieces]
     readings = [
-        " ".join(dict.fromkeys(filter(None, ordered)))  # a heading may say it in English too
+        " ".join(dict.fromkeys(filter(None, ordered)))  # a name may say it in English too
         for senses in islice(product(*terms), _MOST_READINGS)
         for ordered in (senses, senses[::-1])
     ]
@@ -112,12 +112,12 @@ def folded_words(text: str) -> list[str]:
 
 
 def _pieces(letters: str, edges: set[int], sure_only: bool) -> list[_Piece]:
-    """Cut a heading into the fewest terms that leave the fewest letters unknown.
+    """Cut a column name into the fewest terms that leave the fewest letters unknown.
 
     Parameters
     ----------
     letters, edges
-        The heading without its spaces, and the places at which its words start and end.
+        The column name without its spaces, and the places at which its words start and end.
     sure_only
         Whether to pass over the terms that could be there by chance.
     """
@@ -180,7 +180,7 @@ def _entries(table: str) -> Iterator[tuple[str, str]]:
 def _terms() -> dict[str, tuple[str, ...]]:
     """The English senses of each term. A joining word has an empty one."""
     terms: dict[str, tuple[str, ...]] = {}
-    for english, term in _entries("headings"):
+    for english, term in _entries("column_names"):
         for spelling in {term, term.translate(_TYPED_WITHOUT_KEY)}:
             key = "".join(folded_words(spelling))
             if english not in (senses := terms.get(key, ())):

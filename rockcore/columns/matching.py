@@ -1,4 +1,4 @@
-"""Finding the columns that a user or a model means among a table's headings."""
+"""Finding the columns that a user or a model means among those of a table."""
 
 from collections.abc import Iterable, Mapping, Sequence
 from itertools import chain, product
@@ -6,7 +6,7 @@ from itertools import chain, product
 import pandas as pd
 
 from rockcore.columns.catalogue import common_names, synonym
-from rockcore.columns.headings import REPEAT, bare, convertible, differing_units, loose
+from rockcore.columns.names import REPEAT, bare, convertible, differing_units, loose
 from rockcore.columns.units import convert
 from rockcore.common.errors import BadInput, Unknown, unknown
 from rockcore.common.formatting import listed
@@ -27,7 +27,7 @@ def find_column(name: str, columns: Iterable[str]) -> str:
     if name in columns:
         return name
     found = [column for column in columns if loose(column) == loose(name)]
-    # Under a heading that spans a mean and a deviation, the heading alone means the mean.
+    # Under a name that spans a mean and a deviation, that name alone means the mean.
     for suffix in ("", "μ", "mean"):
         found = found or [column for column in columns if bare(column) == bare(name) + suffix]
     found = found or [column for column in columns if synonym(column) == synonym(name)]
@@ -113,14 +113,14 @@ def align_columns(
     if originals == list(wanted):
         return frame
     if len(set(originals)) < len(originals):
-        twice = next(heading for heading in originals if originals.count(heading) > 1)
+        twice = next(column for column in originals if originals.count(column) > 1)
         raise BadInput(f"{source} has two columns {twice!r}. Rename or drop one.")
     labels = {str(label): label for label in originals}
     found = {
-        name: labels[heading]
-        for name, heading in match_headings(labels, wanted, source, required).items()
+        name: labels[column]
+        for name, column in match_names(labels, wanted, source, required).items()
     }
-    renamed = {heading: name for name, heading in found.items() if heading != name}
+    renamed = {column: name for name, column in found.items() if column != name}
     if required:
         frame = frame[[found[name] for name in wanted]]
     if renamed:
@@ -136,35 +136,35 @@ def align_columns(
     return frame
 
 
-def matching_headings(
-    headings: Iterable[str], wanted: Sequence[str], by_common_names: bool = False
+def matching_names(
+    column_names: Iterable[str], wanted: Sequence[str], by_common_names: bool = False
 ) -> dict[str, str]:
-    """The heading for each of the wanted columns that has one.
+    """For each of the wanted columns that is among `column_names`, its name there.
 
     With `by_common_names`, a built-in column is also found under any name that ingest takes for it.
     """
-    found = match_headings(map(str, headings), wanted, "", False, by_common_names)
+    found = match_names(map(str, column_names), wanted, "", False, by_common_names)
     return {name: found[name] for name in wanted if name in found}
 
 
-def match_headings(
-    headings: Iterable[str],
+def match_names(
+    column_names: Iterable[str],
     wanted: Sequence[str],
     source: str,
     required: bool,
     by_common_names: bool = False,
 ) -> dict[str, str]:
     """Return the table's column for each wanted name. The closest matches are made first."""
-    unclaimed = dict.fromkeys(headings)
+    unclaimed = dict.fromkeys(column_names)
     found = {name: name for name in wanted if name in unclaimed}
-    free = [heading for heading in unclaimed if heading not in found]
+    free = [column for column in unclaimed if column not in found]
     for key in (
         (loose, bare, None, synonym) if required or by_common_names else (loose, bare, synonym)
     ):
         for name in [name for name in wanted if name not in found] if free else ():
-            alike = [heading for heading in free if key(heading) == key(name)] if key else None
+            alike = [column for column in free if key(column) == key(name)] if key else None
             alike = common_names(name, free) if alike is None else alike
-            fitting = [heading for heading in alike if key is loose or convertible(heading, name)]
+            fitting = [column for column in alike if key is loose or convertible(column, name)]
             if len(fitting) == 1 or (fitting and key is None):
                 found[name] = fitting[0]
                 free.remove(fitting[0])
@@ -178,18 +178,18 @@ def match_headings(
     return found
 
 
-def _twice(source: str, name: str, headings: list[str]) -> BadInput:
-    either = " or ".join(map(repr, headings))
+def _twice(source: str, name: str, column_names: list[str]) -> BadInput:
+    either = " or ".join(map(repr, column_names))
     return BadInput(f"{source}: the input {name!r} could be {either}. Rename or drop one.")
 
 
-def _missing(source: str, names: list[str], headings: list[str]) -> BadInput:
-    for name, heading in product(names, headings):
-        if bare(heading) == bare(name) and not convertible(heading, name):
+def _missing(source: str, names: list[str], column_names: list[str]) -> BadInput:
+    for name, column in product(names, column_names):
+        if bare(column) == bare(name) and not convertible(column, name):
             return BadInput(
-                f"{source}, column {heading!r}: its unit does not convert to that of the input "
-                f"{name!r}. Correct the heading."
+                f"{source}, column {column!r}: its unit does not convert to that of the input "
+                f"{name!r}. Correct the column's name."
             )
-    error = unknown("column", names[0], headings, names[1:])
+    error = unknown("column", names[0], column_names, names[1:])
     error.args = (f"{source} lacks an input of the model. {error}",)
     return error

@@ -41,13 +41,13 @@ class Quantity:
     synonyms
         Names that can mean nothing else, so that two of a user's files may be joined on them.
     names
-        Other usual names. Of two headings in one file, the earlier here is taken.
+        Other usual names. Of two in one file, the earlier here is taken.
     record_names
         Names that mean it only in a built-in table that has such a column.
     pattern
-        A regular expression, sought in the words of a heading that has none of the names.
+        A regular expression, sought in the words of a column name that is none of the names.
     units
-        The only units that a heading may have to mean it. Empty for any that convert.
+        The only units that a column name may have to mean it. Empty for any that convert.
     limits
         What is physically possible, not what is usual.
     computed_from
@@ -75,7 +75,7 @@ class Quantity:
     unsafe: Literal["low", "high", ""] = ""
 
 
-# Words for the things that ids name. A heading made only of these and of `NUMBERINGS` is an id.
+# Words for the things that ids name. A name made only of these and of `NUMBERINGS` is an id.
 ID_WORDS = {
     "specimen": {"specimen", "sample", "samp", "spec", "experiment", "test"},
     "hole": {
@@ -94,7 +94,7 @@ ID_WORDS = {
     "source": {"source", "reference", "publication", "paper", "author", "authors", "study"},
     "": {"drill", "data", "s"},
 }  # fmt: skip
-# A heading with one of these words is of a class, such as `Cement type`, and so not of a site.
+# A column named with one of these words is a class, such as `Cement type`, and so not a site.
 CLASS_WORDS = {
     "type", "kind", "class", "classification", "category", "grade", "rating", "method", "pattern",
     "condition", "direction", "orientation", "shape", "colour", "color", "texture",
@@ -132,7 +132,7 @@ _OF_A_STRENGTH_TEST = (
     "poissons_ratio",
 )  # fmt: skip
 
-# Where a heading fits several entries, the first is taken.
+# Where a column name fits several entries, the first is taken.
 QUANTITIES = {
     # Ids
     "site": Quantity(

@@ -7,7 +7,7 @@ import pandas as pd
 
 from rockcore.columns.catalogue import Meaning
 from rockcore.columns.glossary import translate
-from rockcore.columns.headings import (
+from rockcore.columns.names import (
     bare,
     convertible,
     is_limit_column,
@@ -47,8 +47,8 @@ def reasons_left_out(found: Mapping[str, Meaning], target: str) -> dict[str, str
     Examples
     --------
     >>> from rockcore.columns.catalogue import meaning
-    >>> headings = ["Hole", "Is50", "Load (kN)", "UCS"]
-    >>> reasons_left_out({each: meaning(each) for each in headings}, "UCS")
+    >>> names = ["Hole", "Is50", "Load (kN)", "UCS"]
+    >>> reasons_left_out({each: meaning(each) for each in names}, "UCS")
     {'Hole': 'an id', 'Load (kN)': 'an ingredient of the target'}
     """
     reasons = {}
@@ -105,7 +105,7 @@ def same_test_by_values(
     rows, found, target
         A table, the meanings of its columns, and the one to predict.
     unknown
-        The columns whose headings say nothing. Only these are judged, unless the target is one.
+        The columns whose names say nothing. Only these are judged, unless the target is one.
     """
     wanted = found[target]
     is_strength = wanted.quantity in _STRENGTHS or (target in unknown and wanted.unit == "MPa")
@@ -141,10 +141,10 @@ def _is_of_same_test(column: pd.Series, unit: str, strength: pd.Series, its_unit
     if agreement < 0.5:
         return False
     ratios = column * factor(unit, its_unit) / strength
-    heading = " ".join([str(column.name), *translate(stem(str(column.name))).readings])
+    name = " ".join([str(column.name), *translate(stem(str(column.name))).readings])
     if ratios.median() > 50:  # rock is some hundred times as stiff as it is strong
-        return not _DYNAMIC.search(heading)
-    if _OF_ANOTHER_TEST.search(heading):
+        return not _DYNAMIC.search(name)
+    if _OF_ANOTHER_TEST.search(name):
         return False
     # Tensile and point-load strengths, which other tests give, are far lower.
     return bool(ratios.median() > 0.3 and (ratios <= 1).mean() > 0.95)

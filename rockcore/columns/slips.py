@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.columns.catalogue import meaning, meanings
-from rockcore.columns.headings import units_convert
+from rockcore.columns.names import units_convert
 from rockcore.columns.quantities import QUANTITIES, Kind
 from rockcore.columns.slip_evidence import LEAST_BLIND_FACTOR, Measurements, Sides
 from rockcore.common.arrays import Floats, Mask
@@ -143,7 +143,7 @@ def _sides_by_limits(name: str, logs: Floats) -> Sides | None:
     step = np.median(logs[wrong]) - np.median(logs[right])
     factor = min(_factors(name), key=lambda factor: abs(np.log10(factor) - abs(step)))
     gap = max(logs[wrong].min() - logs[right].max(), logs[right].min() - logs[wrong].max())
-    # With no unit in the heading, the whole column may be in one that straddles the limit.
+    # With no unit in the column name, the whole column may be in one that straddles the limit.
     if 10 ** abs(step) < LEAST_BLIND_FACTOR or (gap < abs(step) / 4 and not meaning(name).limits):
         return None
     if _is_impossible(name, 10 ** logs[wrong] / factor ** np.sign(step)).mean() > 0.5:
@@ -167,7 +167,7 @@ def _factors(name: str) -> list[float]:
 
 
 def _is_impossible(name: str, values: Floats) -> Mask:
-    """Which values the quantity cannot take, in the heading's unit or else in the usual one."""
+    """Which values the quantity cannot take, in the column's own unit or else in the usual one."""
     found = meaning(name)
     usual = QUANTITIES[found.quantity].limits if found.quantity and not found.unit else None
     low, high = found.limits or usual or (-np.inf, np.inf)

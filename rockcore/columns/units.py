@@ -141,7 +141,7 @@ def convert(values: Any, from_unit: str, to_unit: str) -> Any:
 
 @lru_cache(maxsize=4096)
 def split_unit(header: str) -> tuple[str, str | None]:
-    """Return a heading's name, and its unit if it has a known one.
+    """Return a column name without its unit, and the unit if it has a known one.
 
     Examples
     --------

@@ -91,13 +91,13 @@ def lay_out(holes: pd.DataFrame, collar: Floats, direction: Floats) -> pd.DataFr
         in_round & np.isfinite(chainage) & np.isnan(direction[:, 0]) & ((high - low)[:, 2] < 0.5)
     )
     centre = np.where(on_face[:, None], np.nan, _by_round(collar, order, "mean"))
-    heading = _headings(collar - centre, direction, centre, order, site)
-    heading[~in_round] = np.nan
+    bearing = _bearings(collar - centre, direction, centre, order, site)
+    bearing[~in_round] = np.nan
 
     def in_tunnel(vectors: Floats) -> Floats:
         east, north, up = vectors.T
-        ahead = east * heading[:, 0] + north * heading[:, 1]
-        return np.column_stack([ahead, east * heading[:, 1] - north * heading[:, 0], up])
+        ahead = east * bearing[:, 0] + north * bearing[:, 1]
+        return np.column_stack([ahead, east * bearing[:, 1] - north * bearing[:, 0], up])
 
     place = np.where(on_face[:, None], collar[:, [2, 0, 1]], in_tunnel(collar - centre))
     low, high = (_by_round(place, order, end) for end in ("min", "max"))
@@ -105,11 +105,11 @@ def lay_out(holes: pd.DataFrame, collar: Floats, direction: Floats) -> pd.DataFr
         [_by_round(place, order, "median")[:, 0], (low + high)[:, 1] / 2, low[:, 2]]
     )
     slope = np.where(np.isnan(direction), [1.0, 0, 0], in_tunnel(direction))
-    along, sense = _along_drive(centre, heading, chainage, order, site)
+    along, sense = _along_drive(centre, bearing, chainage, order, site)
     place[:, 0] = along + sense * np.nan_to_num(place[:, 0])
     slope[:, 0] *= sense
 
-    is_face = np.isfinite(heading[:, 0]) | (
+    is_face = np.isfinite(bearing[:, 0]) | (
         in_round & np.isfinite(chainage) & np.isnan(direction[:, 0])
     )
     is_drive = by_group(is_face, site, "any")
@@ -126,7 +126,7 @@ def _by_round(values: Floats, order: Ints, how: str) -> Floats:
     return pd.DataFrame(values).groupby(order).transform(how).to_numpy()
 
 
-def _headings(offset: Floats, direction: Floats, centre: Floats, order: Ints, site: Ints) -> Floats:
+def _bearings(offset: Floats, direction: Floats, centre: Floats, order: Ints, site: Ints) -> Floats:
     """Return the level unit vector in which each hole's round is driven; NaN if it is no face.
 
     Without toes it is square to the line of the collars in plan, the way that the faces advance.
@@ -144,19 +144,19 @@ def _headings(offset: Floats, direction: Floats, centre: Floats, order: Ints, si
     is_upright = (moments[3] > 0.05 * (moments[0] + moments[1])) & np.isnan(
         by_group(direction[:, 0], order, "mean")
     )
-    heading = np.where(is_upright[:, None], normal, of_holes)
-    return heading / positive(np.hypot(*heading.T))[:, None]
+    bearing = np.where(is_upright[:, None], normal, of_holes)
+    return bearing / positive(np.hypot(*bearing.T))[:, None]
 
 
 def _along_drive(
-    centre: Floats, heading: Floats, chainage: Floats, order: Ints, site: Ints
+    centre: Floats, bearing: Floats, chainage: Floats, order: Ints, site: Ints
 ) -> tuple[Floats, Floats]:
     """Return where each hole's face is along its drive, and -1 if chainage falls as it advances.
 
     A face with no chainage is measured from the last one that has it, or else from the first face.
     """
     faces = pd.DataFrame(
-        np.column_stack([centre[:, :2], heading, chainage, site]),
+        np.column_stack([centre[:, :2], bearing, chainage, site]),
         columns=["east", "north", "to_east", "to_north", "chainage", "site"],
     )
     faces = faces.groupby(order).first()

@@ -64,7 +64,7 @@ def stretches(rounds: pd.DataFrame, counted: pd.Series | None = None) -> pd.Seri
 
 
 def stretch_of_rows(rows: pd.DataFrame) -> pd.Series:
-    """Label rows, under the built-in tables' headings, with their rounds' stretches."""
+    """Label rows, under the built-in tables' column names, with their rounds' stretches."""
     places = {name: texts(rows, name) for name in ("site", "heading", "round")}
     places |= {"chainage_m": numbers(rows, "chainage_m"), "date": times(rows, "date")}
     of_row = number_rounds(rows, round_columns(rows))

@@ -93,7 +93,7 @@ def prepare(
     censored
         -1 where `y` is only a limit that the value is less than, 1 where it is more, and else 0.
     target
-        The target's heading, which says whether the usual correlations for strength apply.
+        The target's name, which says whether the usual correlations for strength apply.
     """
     inputs = Inputs.of(frame)
     indices = None if drilling is None else DrillIndices.fit(drilling)

@@ -66,7 +66,7 @@ class Day(NamedTuple):
 
 
 def stated_order(pattern: str) -> str:
-    """Return the order that a pattern gives, in a heading or by itself; or else "".
+    """Return the order that a pattern gives, in a column name or by itself; or else "".
 
     Examples
     --------

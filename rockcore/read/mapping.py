@@ -27,7 +27,7 @@ class Rule:
     Attributes
     ----------
     columns
-        For each heading, the built-in column and the unit or date pattern that the file uses.
+        For each column name, the built-in column and the unit or date pattern that the file uses.
     constants
         Values of built-in columns, and the heading, for rows that give none.
     """
@@ -105,15 +105,18 @@ def _rule(pattern: str, section: Any) -> Rule:
     return Rule(
         table,
         sheet,
-        {heading: _column(heading, meaning, known) for heading, meaning in columns.items()},
+        {
+            column_name: _column(column_name, meaning, known)
+            for column_name, meaning in columns.items()
+        },
         {key: _text(key, value) for key, value in constants.items()},
     )
 
 
-def _column(heading: str, entry: Any, known: Collection[str]) -> tuple[str, str | None]:
+def _column(column_name: str, entry: Any, known: Collection[str]) -> tuple[str, str | None]:
     entry = {"column": entry} if isinstance(entry, str) else entry
-    entry = _section(entry, repr(heading), ("column", "unit"))
-    column = _text(f"the column of {heading!r}", entry.get("column"))
+    entry = _section(entry, repr(column_name), ("column", "unit"))
+    column = _text(f"the column of {column_name!r}", entry.get("column"))
     if column not in known:
         raise unknown("built-in column", column, known)
     unit = _text("unit", entry["unit"]) if "unit" in entry else None

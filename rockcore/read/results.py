@@ -49,8 +49,8 @@ class FileDates:
     order
         That of day and month, if their spelling needs one.
     unclear
-        By heading, why a column of dates could not be read. A built-in column, which cannot stay
-        text, has the key "", and its file is refused.
+        By column name, why a column of dates could not be read. A built-in column, which cannot
+        stay text, has the key "", and its file is refused.
     """
 
     order: str = ""

@@ -359,7 +359,7 @@ def amount(value: float, column: str) -> str:
 
 
 def in_unit(what: str, column: str) -> str:
-    """Add a column's unit, if it has one, to a heading."""
+    """Add a column's unit, if it has one, to a title."""
     return f"{what} ({unit_of(column)})" if unit_of(column) else what
 
 

@@ -108,7 +108,7 @@ def _calibration(table: pd.DataFrame) -> Figure:
 
 def changes_table(table: pd.DataFrame) -> Table:
     """Return how soon each of the leaderboard's rows caught a change of class."""
-    headings = {
+    titles = {
         "caught_at_once": "caught in their first round",
         "caught": "caught before the next",
         "delay_rounds": "mean delay (rounds)",
@@ -117,7 +117,7 @@ def changes_table(table: pd.DataFrame) -> Table:
     }
     how = "Ahead of the face. The blend knows the earlier rounds, and a family only the inputs."
     ranked_rows = table[table["family"] != "mean"].sort_values("false_alarms", kind="stable")
-    return Table("Changes of class", how, ranked_rows.round(2).rename(columns=headings))
+    return Table("Changes of class", how, ranked_rows.round(2).rename(columns=titles))
 
 
 def inputs_by_class(
@@ -147,8 +147,8 @@ def class_effects(shapley: pd.DataFrame, names: list[str], classes: Sequence[str
         for name, colour in class_colours(classes).items()
     ]
     how = "How far each input moves the probability of each class, on average."
-    heading = "mean change in probability"
-    return ranked("Shapley values", how, traces, heading, len(names) + 2, False, barmode="stack")
+    title = "mean change in probability"
+    return ranked("Shapley values", how, traces, title, len(names) + 2, False, barmode="stack")
 
 
 def class_responses(response: pd.DataFrame, classes: Sequence[str]) -> Figure | None:

@@ -38,8 +38,8 @@ def data_section(
     cut_note = " The inputs that matter most are shown." if inputs != by_importance else ""
     numbers = numeric_part(snapshot.rows[inputs + of_target])
     numbers[LABEL] = snapshot.rows[LABEL].array
-    heading = "r with target" if of_target else "η with target"
-    statistics = tables["describe"].rename(columns={"r_with_target": heading})
+    column_title = "r with target" if of_target else "η with target"
+    statistics = tables["describe"].rename(columns={"r_with_target": column_title})
     rejected = tables["rejected"].rename(columns=lambda name: name.lstrip("_"))
     set_aside = pd.DataFrame(list(roles.left.items()), columns=["column", "why it is no input"])
     against, parallel = None, None

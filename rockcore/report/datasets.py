@@ -15,7 +15,7 @@ def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figur
     """Return the datasets' tables and figures, or none if the run did not compare them."""
     if "quality" not in tables:
         return []
-    quality = tables["quality"].set_index("dataset").rename(index=str.upper, columns=_heading).T
+    quality = tables["quality"].set_index("dataset").rename(index=str.upper, columns=_title).T
     blocks: list[Figure | Table | None] = [
         Table(
             "Quality of the datasets",
@@ -53,12 +53,12 @@ def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figur
                 "Scores by dataset",
                 "Compare accuracy with that of the mean: "
                 "a steady target makes any model look good.",
-                shown.rename(columns=NUMBER_METRICS).rename(columns=_heading),
+                shown.rename(columns=NUMBER_METRICS).rename(columns=_title),
             ),
             Table(
                 "Datasets compared",
                 "Wilcoxon's test on the blend's absolute errors, paired by round.",
-                tables["dataset_pairs"].rename(columns=_heading),
+                tables["dataset_pairs"].rename(columns=_title),
             ),
         ]
     blocks += [
@@ -86,5 +86,5 @@ def dataset_views(tables: Mapping[str, pd.DataFrame], target: str) -> list[Figur
     ]
 
 
-def _heading(name: str) -> str:
+def _title(name: str) -> str:
     return name.replace("_pct", ", %").replace("_", " ")

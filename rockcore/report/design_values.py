@@ -48,13 +48,13 @@ def design_section(
                 values, notes = inferred_values(
                     rows, measured, by, holes, "lognormal", "low", confidence
                 )
-            headings = {
+            titles = {
                 "mean": "mean",
                 "cautious_mean": "cautious mean",
                 "fractile_5": "5% fractile",
             }
             values = values.rename(
-                columns={old: in_unit(new, target) for old, new in headings.items()}
+                columns={old: in_unit(new, target) for old, new in titles.items()}
             )
             title = f"{basis}, by {by[0].replace('_', ' ')}" if by else basis
             how = " ".join(["Lognormal, allowing for tests of one hole.", *notes])

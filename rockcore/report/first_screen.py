@@ -12,7 +12,7 @@ from rockcore.report.text import describe_field, is_about_ranking
 from rockcore.study.history import Version
 from rockcore.study.summary import Headline, RunSummary
 
-# A heading, a figure, and the words below it.
+# A title, a figure, and the words below it.
 Fact = tuple[str, str, str]
 
 # What an engineer would do without a model, by its name in a leaderboard.
@@ -107,8 +107,8 @@ def _as_error(value: float, summary: RunSummary) -> str:
 
 def _error(summary: RunSummary) -> Fact:
     how = "Ahead of the face" if summary.headline.protocol == "ahead" else "On held-out groups"
-    heading = f"Typical error ({problem_of(summary).error_label})"
-    return heading, _as_error(summary.headline.error, summary), how
+    title = f"Typical error ({problem_of(summary).error_label})"
+    return title, _as_error(summary.headline.error, summary), how
 
 
 def _best_rule(summary: RunSummary) -> tuple[str, float]:

@@ -18,7 +18,7 @@ from rockcore.report.blocks import (
     points,
     side_by_side,
 )
-from rockcore.report.metrics import metric_heading
+from rockcore.report.metrics import metric_title
 from rockcore.study.history import Version
 
 _MOST_VERSIONS = 200
@@ -40,8 +40,8 @@ def history_section(versions: Sequence[Version], target: str, problem: Problem) 
         ],
         columns=["campaign", "version", "rows", error, "coverage", "in_domain"],
     )
-    headings = {
-        error: metric_heading(error, problem, target),
+    titles = {
+        error: metric_title(error, problem, target),
         "coverage": f"{problem.bounds_label} held",
         "in_domain": "in domain",
     }
@@ -51,25 +51,25 @@ def history_section(versions: Sequence[Version], target: str, problem: Problem) 
         coverage=held_out["coverage"].map(percent),
     )
     blocks = [
-        _by_version(held_out, live, error, headings) if len(held_out) > 1 else None,
+        _by_version(held_out, live, error, titles) if len(held_out) > 1 else None,
         Table(
             "Champions on new campaigns",
             "Each campaign as the champion of its day predicted it, before learning from it.",
-            live[::-1].rename(columns=headings),
+            live[::-1].rename(columns=titles),
         ),
         Table(
             "Versions",
             "Each version's held-out scores and the gate's decision, the latest first.",
-            decided[::-1].rename(columns=headings | {"published": "gate"}),
+            decided[::-1].rename(columns=titles | {"published": "gate"}),
         ),
     ]
     return Section("History", blocks)
 
 
 def _by_version(
-    held_out: pd.DataFrame, live: pd.DataFrame, error: str, headings: dict[str, str]
+    held_out: pd.DataFrame, live: pd.DataFrame, error: str, titles: dict[str, str]
 ) -> Figure | None:
-    def panel(column: str, heading: str, scale: int, has_legend: bool) -> Panel:
+    def panel(column: str, title: str, scale: int, has_legend: bool) -> Panel:
         traces = [
             line(held_out["version"], scale * held_out[column], "held out" if has_legend else "")
             | {"mode": "lines+markers"},
@@ -87,12 +87,12 @@ def _by_version(
         return Panel(
             traces,
             axis("version", dtick=max(len(held_out) // 8, 1)),
-            axis(heading, rangemode="tozero"),
+            axis(title, rangemode="tozero"),
         )
 
     panels = [
-        panel(error, headings[error], 1, True),
-        panel("coverage", f"{headings['coverage']} (%)", 100, False),
+        panel(error, titles[error], 1, True),
+        panel("coverage", f"{titles['coverage']} (%)", 100, False),
     ]
     panels[1].traces.append(
         line(held_out["version"].iloc[[0, -1]], [90, 90], colour=GREY, dash="dash", width=1)

@@ -170,11 +170,11 @@ def _by_round(rounds: pd.DataFrame) -> Figure | None:
     indices = [name for name in INDICES if rounds[name].notna().any()]
     if len(rounds) < 2 or not indices:
         return None
-    along, heading = rounds["along_m"], "distance along the drive (m)"
+    along, title = rounds["along_m"], "distance along the drive (m)"
     if not rounds["is_drive"].all() or along.isna().any():
-        along, heading = pd.Series(np.arange(len(rounds)) + 1, rounds.index), "rounds, as drilled"
+        along, title = pd.Series(np.arange(len(rounds)) + 1, rounds.index), "rounds, as drilled"
     elif rounds["has_chainage"].all():
-        heading = "chainage (m)"
+        title = "chainage (m)"
     changed = ((along + along.shift()) / 2)[rounds["change"] != ""].to_numpy()
     panels: list[Panel] = []
     for name in indices:
@@ -194,7 +194,7 @@ def _by_round(rounds: pd.DataFrame) -> Figure | None:
             | {"mode": "lines+markers" if len(rounds) < 200 else "lines"},
             marks | {"hoverinfo": "skip"},
         ]
-        x = axis(heading if name == indices[-1] else "", matches="x" if panels else None)
+        x = axis(title if name == indices[-1] else "", matches="x" if panels else None)
         panels.append(Panel(traces, x, axis(label(name), range=[low, high])))
     site = rounds["drive"].iloc[0]
     how = "Each round's median indices. Dotted lines are changes of rock."
@@ -238,7 +238,7 @@ def _left_out(logs: Interpreter, refused: list[str]) -> list[Table]:
 
 
 def _for_reading(rows: pd.DataFrame) -> pd.DataFrame:
-    """Drop empty columns, and the site if there is only one, and turn headings into words."""
+    """Drop empty columns, and the site if there is only one, and turn titles into words."""
     kept = [name for name in rows if (rows[name].dropna() != "").any()]
     kept = [name for name in kept if name != "site" or rows["site"].nunique() > 1]
     return rows[kept].rename(columns=label)

@@ -45,7 +45,7 @@ def metric_names(problem: "Problem") -> dict[str, str]:
     return NUMBER_METRICS if problem.error_name in NUMBER_METRICS else CLASS_METRICS
 
 
-def metric_heading(metric: str, problem: "Problem", target: str) -> str:
+def metric_title(metric: str, problem: "Problem", target: str) -> str:
     """Return a metric's name, with the target's unit if it is in that."""
     from rockcore.report.blocks import in_unit
 
@@ -54,7 +54,7 @@ def metric_heading(metric: str, problem: "Problem", target: str) -> str:
 
 
 def score_cells(versions: Sequence[Mapping[str, Any]]) -> list[dict[str, str]]:
-    """Return each version's headline scores as text, under the headings that any of them has."""
+    """Return each version's headline scores as text, under the titles that any of them has."""
     names = NUMBER_METRICS | CLASS_METRICS
     shown = [
         key for key in _HEADLINE_DIGITS if any(version.get(key) is not None for version in versions)

@@ -30,7 +30,7 @@ from rockcore.report.blocks import (
     thinned,
 )
 from rockcore.report.classes import class_score_views
-from rockcore.report.metrics import metric_heading, metric_names, problem_of
+from rockcore.report.metrics import metric_names, metric_title, problem_of
 from rockcore.report.text import describe_scores
 from rockcore.study.summary import RunSummary
 
@@ -47,8 +47,8 @@ def models_section(summary: RunSummary, tables: Mapping[str, pd.DataFrame]) -> S
     problem, board = problem_of(summary), tables["leaderboard"]
     families, error = board["family"].tolist(), problem.error_name
     names = metric_names(problem)
-    headings = {name: metric_heading(name, problem, summary.target) for name in names}
-    score_headings = headings | {
+    titles = {name: metric_title(name, problem, summary.target) for name in names}
+    score_titles = titles | {
         "rock_type": "rock type",
         f"{error}_sd": f"SD of {names[error]}",
         f"{error}_ahead": f"{names[error]} ahead",
@@ -59,14 +59,14 @@ def models_section(summary: RunSummary, tables: Mapping[str, pd.DataFrame]) -> S
         "coverage": f"{problem.bounds_label} held",
         **{name: name.replace("_", " ") for name in _SIZES},
     }
-    protocols = tables["protocols"].replace({"protocol": _PROTOCOLS}).rename(columns=score_headings)
+    protocols = tables["protocols"].replace({"protocol": _PROTOCOLS}).rename(columns=score_titles)
     settings = tables["final_settings"].query("settings != ''")
     blocks = [
         Table(
             "Leaderboard",
             f"Means over {summary.repeats} repeats, on rows that each model had not seen; "
             "the blend is the model that is published.",
-            board.drop(columns="mean_rank").rename(columns=score_headings),
+            board.drop(columns="mean_rank").rename(columns=score_titles),
         ),
         Table(
             "Scores by kind of split",
@@ -77,23 +77,23 @@ def models_section(summary: RunSummary, tables: Mapping[str, pd.DataFrame]) -> S
         Table(
             "Scores by rock type",
             "On held-out rows. With few rows or groups, a rock's figures are rough.",
-            tables.get("rock_types", pd.DataFrame()).rename(columns=score_headings),
+            tables.get("rock_types", pd.DataFrame()).rename(columns=score_titles),
         ),
         *(
-            _boxplots(tables["scores"], families, name, names[name], headings[name])
+            _boxplots(tables["scores"], families, name, names[name], titles[name])
             for name in (error, problem.skill_name)
         ),
         *(class_score_views(tables) if "confusion" in tables else _number_views(summary, tables)),
-        _spread(tables["score_spread"].round(10), families, headings),
+        _spread(tables["score_spread"].round(10), families, titles),
         _ranks(board, summary, names[error]),
         *_tests(tables["pairwise"], families, names[error]),
         _loss_curves(tables["curves"]),
-        _searches(tables["final_trials"], error, f"inner {headings[error]}"),
+        _searches(tables["final_trials"], error, f"inner {titles[error]}"),
         Table("Chosen settings", "What each family settled on, using all rows.", settings),
         Table(
             "Scores on the validation file",
             "These rows played no part in any fit or choice.",
-            tables.get("validation", pd.DataFrame()).rename(columns=headings),
+            tables.get("validation", pd.DataFrame()).rename(columns=titles),
         ),
     ]
     return Section("Models", blocks, describe_scores(summary))
@@ -120,7 +120,7 @@ def _number_views(summary: RunSummary, tables: Mapping[str, pd.DataFrame]) -> li
 
 
 def _boxplots(
-    scores: pd.DataFrame, families: list[str], metric: str, name: str, heading: str
+    scores: pd.DataFrame, families: list[str], metric: str, name: str, title: str
 ) -> Figure:
     values = scores.set_index(["rows", "family"])[metric].sort_index()
     traces = [
@@ -135,7 +135,7 @@ def _boxplots(
         f"{name[0].upper()}{name[1:]} over the repeats",
         how,
         traces,
-        heading,
+        title,
         int(1.5 * len(families)),
         boxmode="group",
     )
@@ -196,7 +196,7 @@ def _relative_errors(predictions: pd.DataFrame, families: list[str]) -> Figure:
     return drawn
 
 
-def _spread(spread: pd.DataFrame, families: list[str], headings: dict[str, str]) -> Table:
+def _spread(spread: pd.DataFrame, families: list[str], titles: dict[str, str]) -> Table:
     cells = [
         f"{figure(mean, 3)} ± {figure(sd, 2)}"
         for mean, sd in zip(spread["mean"], spread["sd"], strict=True)
@@ -207,8 +207,8 @@ def _spread(spread: pd.DataFrame, families: list[str], headings: dict[str, str])
         .loc[families]
     )
     table = (
-        table[[name for name in headings if name in table and name != "mse"]]
-        .rename(columns=headings)
+        table[[name for name in titles if name in table and name != "mse"]]
+        .rename(columns=titles)
         .reset_index()
     )
     how = "Mean ± standard deviation over the repeats."
@@ -284,7 +284,7 @@ def _loss_curves(curves: pd.DataFrame) -> Figure | None:
     return side_by_side("Loss curves", how, panels, 4, 200)
 
 
-def _searches(trials: pd.DataFrame, error: str, heading: str) -> Figure | None:
+def _searches(trials: pd.DataFrame, error: str, title: str) -> Figure | None:
     searched = [
         (family, rows) for family, rows in trials.groupby("family", sort=False) if len(rows) > 1
     ]
@@ -295,7 +295,7 @@ def _searches(trials: pd.DataFrame, error: str, heading: str) -> Figure | None:
                 line(rows["trial"] + 1, rows[error].cummin(), colour=ORANGE, shape="hv"),
             ],
             axis(f"{family}: trial", tickformat="d", dtick=max(len(rows) // 4, 1)),
-            axis(heading),
+            axis(title),
         )
         for family, rows in searched
     ]

@@ -27,7 +27,7 @@ def render(title: str, sections: list[Section], **first_screen: Any) -> bytes:
     Parameters
     ----------
     title : str
-        The page's heading.
+        The page's title.
     sections : list of Section
         Those with no blocks are left out.
     **first_screen

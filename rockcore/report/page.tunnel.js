@@ -325,11 +325,11 @@ class TunnelViews {
       const [near, far] = extent([x(hole, 0), x(hole, this.length(hole))]);
       if (far >= xRange[0] && near <= xRange[1]) this.walk(hole, step, (depth, value) => grid.add(x(hole, depth), y(hole, depth), value));
     }
-    const heading = !is_drive ? "east (m)" : has_chainage ? "chainage (m)" : "distance along the drive (m)";
+    const title = !is_drive ? "east (m)" : has_chainage ? "chainage (m)" : "distance along the drive (m)";
     // The drive always runs from left to right, so that its left wall is at the top.
     const range = is_drive && along_per_m[holes[0]] < 0 ? xRange.toReversed() : xRange;
     const trace = { ...grid.trace(is_drive ? reach : 0), ...this.colouring(plot), hovertemplate: "%{x:.1f} m: %{z}<extra></extra>" };
-    return { traces: [trace], layout: { plot_bgcolor: EMPTY, margin: { ...look.margin, l: 70 }, xaxis: axis(heading, { range, tickformat: "~f" }), yaxis: { fixedrange: true, ...yAxis } } };
+    return { traces: [trace], layout: { plot_bgcolor: EMPTY, margin: { ...look.margin, l: 70 }, xaxis: axis(title, { range, tickformat: "~f" }), yaxis: { fixedrange: true, ...yAxis } } };
   }
 
   unrolled(plot) {
@@ -352,7 +352,7 @@ class TunnelViews {
 
   section(plot) {
     const { up_m, up_per_m } = this.holes;
-    const heading = this.rounds[this.round].is_drive ? "height (m)" : "elevation (m)";
-    return this.map(plot, (hole, depth) => up_m[hole] + up_per_m[hole] * depth, axis(heading));
+    const title = this.rounds[this.round].is_drive ? "height (m)" : "elevation (m)";
+    return this.map(plot, (hole, depth) => up_m[hole] + up_per_m[hole] * depth, axis(title));
   }
 }

@@ -98,7 +98,7 @@ def _by_age(summary: RunSummary) -> Table | None:
         return None
     scores, target = pd.DataFrame(summary.ahead_by_age), summary.target
     metric = summary.headline.metric
-    headings = {
+    titles = {
         "age_rounds": "rounds since the last record",
         metric: in_unit("error", target),
         f"{metric}_of_previous": "of the previous round",
@@ -109,6 +109,6 @@ def _by_age(summary: RunSummary) -> Table | None:
         "When records come late",
         "The error ahead of the face, by how old the latest measured round is.",
         scores.assign(coverage=scores["coverage"].map(percent))
-        .filter(headings)
-        .rename(columns=headings),
+        .filter(titles)
+        .rename(columns=titles),
     )

@@ -26,7 +26,7 @@ from rockcore.report.blocks import (
     side_by_side,
 )
 from rockcore.report.classes import class_effects, class_responses
-from rockcore.report.metrics import metric_heading
+from rockcore.report.metrics import metric_title
 
 _MOST_INPUTS = 12
 
@@ -69,7 +69,7 @@ def sensitivity_section(
             "orange bars are collinear inputs taken together.",
             of_blend,
             f"{problem.error_name}_rise",
-            f"rise in {metric_heading(problem.error_name, problem, target)}",
+            f"rise in {metric_title(problem.error_name, problem, target)}",
             sets,
         ),
         *effects,
@@ -90,7 +90,7 @@ def sensitivity_section(
 
 
 def _bars_with_spread(
-    title: str, how: str, of_blend: pd.DataFrame, column: str, heading: str, sets: list[str]
+    title: str, how: str, of_blend: pd.DataFrame, column: str, axis_title: str, sets: list[str]
 ) -> Figure | None:
     spread = (
         of_blend.groupby("input")[column]
@@ -111,7 +111,7 @@ def _bars_with_spread(
         title,
         how,
         [trace | {"hovertext": spread.index, "hoverinfo": "text+x"}],
-        heading,
+        axis_title,
         len(names),
     )
 

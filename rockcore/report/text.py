@@ -29,7 +29,7 @@ def describe_data(summary: RunSummary, most: int = 30) -> list[str]:
 
 
 def leaderboard_rows(summary: RunSummary) -> list[dict[str, str]]:
-    """Return the leaderboard's cells as text, under their headings."""
+    """Return the leaderboard's cells as text, under their titles."""
     problem = problem_of(summary)
     names, error = metric_names(problem), problem.error_name
     rows = []

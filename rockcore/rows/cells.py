@@ -12,7 +12,7 @@ from numpy.typing import NDArray
 
 from rockcore.columns.catalogue import Meaning, meaning
 from rockcore.columns.censoring import censoring_of, limit_columns
-from rockcore.columns.headings import is_limit_column
+from rockcore.columns.names import is_limit_column
 from rockcore.columns.quantities import Kind
 from rockcore.common import schema
 from rockcore.common.arrays import Floats, Mask
@@ -32,29 +32,29 @@ _ID_QUANTITIES = {
 
 
 @lru_cache(maxsize=8192)
-def id_role(heading: str) -> str:
+def id_role(name: str) -> str:
     """Return what a column tells rows apart by, such as `hole` or `depth`; empty if it is no id."""
-    found = meaning(heading)
+    found = meaning(name)
     return found.id_of if found.id_of in _THINGS else _ID_QUANTITIES.get(found.quantity, "")
 
 
 @lru_cache(maxsize=8192)
-def is_measured(heading: str) -> bool:
+def is_measured(name: str) -> bool:
     """Return whether equal numbers in a column are a sign that two records are of one row."""
-    return not id_role(heading) and meaning(heading).kind not in (Kind.ID, Kind.CLASS, Kind.REMARK)
+    return not id_role(name) and meaning(name).kind not in (Kind.ID, Kind.CLASS, Kind.REMARK)
 
 
-def is_label(heading: str, cells: Floats) -> bool:
+def is_label(name: str, cells: Floats) -> bool:
     """Return whether a column of unknown meaning has texts or digits, as names of headings are."""
-    if meaning(heading) != Meaning():
+    if meaning(name) != Meaning():
         return False
     cells = cells[~np.isnan(cells)]
     return bool(is_text(cells).any() or np.isin(cells, range(_MOST_NUMBERED + 1)).all())
 
 
-def cell_columns(headings: Iterable[str]) -> dict[str, list[str]]:
+def cell_columns(column_names: Iterable[str]) -> dict[str, list[str]]:
     """Return the columns that make up each cell: its own, and its limits if it has any (`<25`)."""
-    of_files = schema.own_columns(headings)
+    of_files = schema.own_columns(column_names)
     has_limits = any(map(is_limit_column, of_files))
     cells = {
         name: [name, *(limit_columns(of_files, name) if has_limits else ())]

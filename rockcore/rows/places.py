@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.columns.catalogue import meaning
-from rockcore.columns.headings import units_convert
+from rockcore.columns.names import units_convert
 from rockcore.columns.quantities import Kind
 from rockcore.columns.units import factor
 from rockcore.common.arrays import Floats, Ints, Mask

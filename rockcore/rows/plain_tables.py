@@ -6,8 +6,8 @@ from typing import NamedTuple
 import pandas as pd
 
 from rockcore.columns.catalogue import is_id, meaning
-from rockcore.columns.headings import differing_units
-from rockcore.columns.matching import matching_headings
+from rockcore.columns.matching import matching_names
+from rockcore.columns.names import differing_units
 from rockcore.columns.quantities import Kind
 from rockcore.columns.units import convert
 from rockcore.common import schema
@@ -35,7 +35,7 @@ def stack_plain(frames: Sequence[pd.DataFrame]) -> Stacked:
     columns: dict[str, None] = {}
     aligned = []
     for frame in sorted(frames, key=lambda frame: _first_turns(frame).min()):
-        renamed = under_headings(frame, list(columns))
+        renamed = under_column_names(frame, list(columns))
         columns |= dict.fromkeys(schema.own_columns(renamed))
         aligned.append(renamed.dropna(axis=1, how="all"))  # an empty column has no say in the type
     records = pd.concat(aligned, ignore_index=True)
@@ -64,15 +64,15 @@ def _first_turns(records: pd.DataFrame) -> pd.Series:
     return records.groupby(schema.SOURCE_FILE)[schema.SINCE].transform("min").clip(lower=-1)
 
 
-def stays_numbers(heading: str, numbers: pd.Series, words: pd.Series) -> bool:
+def stays_numbers(name: str, numbers: pd.Series, words: pd.Series) -> bool:
     """Return whether a column of numbers stays one when a later file has words in it.
 
     It does unless the numbers were names all along, which the words continue: ids such as 12 and
     12A, or a few classes such as 2 and `III` or `fresh`. As text, those lose nothing.
     """
-    if _holds_numbers(heading, is_format_1=False):
+    if _holds_numbers(name, is_format_1=False):
         return True
-    if meaning(heading).kind in (Kind.ID, Kind.CLASS, Kind.REMARK):
+    if meaning(name).kind in (Kind.ID, Kind.CLASS, Kind.REMARK):
         return False
     values, texts = numbers.dropna(), words.astype("str")
     if (values % 1 != 0).any():
@@ -82,34 +82,32 @@ def stays_numbers(heading: str, numbers: pd.Series, words: pd.Series) -> bool:
     return bool(values.max() > _HIGHEST_CLASS or len(texts) < _FEW_WORDS * len(values))
 
 
-def _holds_numbers(heading: str, is_format_1: bool) -> bool:
-    """Whether a few words in a column are gaps. Format 1 took them so under any heading."""
-    found = meaning(heading)
+def _holds_numbers(name: str, is_format_1: bool) -> bool:
+    """Whether a few words in a column are gaps. Format 1 took them so under any column name."""
+    found = meaning(name)
     is_measurement = found.kind in (Kind.MEASUREMENT, Kind.POSITION)
-    return (
-        not is_id(heading) if is_format_1 else is_measurement and bool(found.unit or found.quantity)
-    )
+    return not is_id(name) if is_format_1 else is_measurement and bool(found.unit or found.quantity)
 
 
-def renamed_headings(headings: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
-    """Return the table's column for each of a file's headings that is another spelling of one."""
-    if list(headings) == list(columns):
+def renamed_columns(column_names: Sequence[str], columns: Sequence[str]) -> dict[str, str]:
+    """Return the table's column for each of a file's names that is another spelling of one."""
+    if list(column_names) == list(columns):
         return {}
     return {
-        heading: name
-        for name, heading in matching_headings(headings, columns).items()
-        if heading != name
+        column_name: name
+        for name, column_name in matching_names(column_names, columns).items()
+        if column_name != name
     }
 
 
-def under_headings(frame: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
-    """Return a file's records under a table's headings and in its units. Other columns stay."""
-    if not (names := renamed_headings(schema.own_columns(frame), columns)):
+def under_column_names(frame: pd.DataFrame, columns: Sequence[str]) -> pd.DataFrame:
+    """Return a file's records under a table's column names and in its units. Other columns stay."""
+    if not (names := renamed_columns(schema.own_columns(frame), columns)):
         return frame
     changes = {
-        heading: converted(frame[heading], *units)
-        for heading, name in names.items()
-        if (units := differing_units(heading, name))
+        column_name: converted(frame[column_name], *units)
+        for column_name, name in names.items()
+        if (units := differing_units(column_name, name))
     }
     if schema.CHANGED in frame:
         changes[schema.CHANGED] = rename_changed(frame[schema.CHANGED], names)

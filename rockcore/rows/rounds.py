@@ -30,7 +30,7 @@ def heading_columns(frame: pd.DataFrame) -> list[str]:
 
 
 def round_columns(frame: pd.DataFrame) -> dict[str, str]:
-    """Return the columns that say which round a row is of, by their headings and types."""
+    """Return the columns that say which round a row is of, by their names and types."""
     found = {name: column_of(name, frame) for name in (*_IDS, "chainage_m")}
     found["heading"] = next(iter(heading_columns(frame)), None)
     dates = [name for name, column in frame.items() if column.dtype.kind == "M"]

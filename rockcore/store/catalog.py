@@ -138,7 +138,8 @@ class Catalog:
     waiting
         The files that wait, by their `place`.
     units
-        By table and heading, the units that senders have given for headings that name none.
+        By table and column name, the units that senders have given for columns whose names have
+        none.
     column_types
         By table, the Arrow type that holds each column of all its parts.
     format_1_length
@@ -269,7 +270,7 @@ class Catalog:
         return any(part.table == "samples" for part in self._parts.values())
 
     def plain_tables(self, scope: Scope = EVERYTHING) -> dict[str, list[str]]:
-        """Return the headings that the files of each plain table have."""
+        """Return the column names that the files of each plain table have."""
         tables: dict[str, dict[str, None]] = {}
         for part in self.parts(scope=scope):
             if part.columns:

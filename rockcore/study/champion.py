@@ -7,7 +7,7 @@ import pandas as pd
 
 from rockcore.columns.derived import source_columns, with_derived
 from rockcore.columns.fillers import without_fillers
-from rockcore.columns.matching import align_columns, matching_headings
+from rockcore.columns.matching import align_columns, matching_names
 from rockcore.common.arrays import Floats, Mask
 from rockcore.common.errors import BadInput
 from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
@@ -217,10 +217,10 @@ class Champion:
 
     def _aligned(self, X: pd.DataFrame) -> pd.DataFrame:
         frame = with_lines(X if isinstance(X, pd.DataFrame) else pd.DataFrame(X))
-        wanted = [*self.inputs, *matching_headings(frame.columns, self.optional_inputs)]
+        wanted = [*self.inputs, *matching_names(frame.columns, self.optional_inputs)]
         frame = with_numbers(with_dates(frame, self.conventions), self.numeric_inputs)
         # Fillers go first, since -999 in another unit is no longer known for one.
-        inputs = frame.filter(matching_headings(frame.columns, wanted).values())
+        inputs = frame.filter(matching_names(frame.columns, wanted).values())
         if inputs.columns.is_unique and (cleaned := without_fillers(inputs))[1]:
             frame = frame.assign(**cleaned[0])
         return self._with_derived(align_columns(frame, wanted, "X"))

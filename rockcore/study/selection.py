@@ -8,8 +8,8 @@ import pandas as pd
 from rockcore.columns.censoring import censoring_of, limit_columns
 from rockcore.columns.derived import source_columns, with_derived, with_exact_names
 from rockcore.columns.fillers import without_fillers
-from rockcore.columns.headings import differing_units
 from rockcore.columns.matching import find_column, rejoined
+from rockcore.columns.names import differing_units
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed

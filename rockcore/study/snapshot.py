@@ -52,7 +52,7 @@ class Roles:
         The columns for `site`, `round`, `hole`, `specimen`, `chainage_m` and `date`, so far as
         the rows have them.
     derived
-        The formulas of the derived columns, with exact headings.
+        The formulas of the derived columns, with exact column names.
     ordering
         How rows follow each other, if the study learns from earlier rounds.
     classes, classes_ordered

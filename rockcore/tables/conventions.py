@@ -58,8 +58,8 @@ def _order_in_original(url: str, name: str, sha256: str, sheet: str | None) -> s
     with suppress(RockcoreError):  # a lost original shows nothing
         content = Store(url).read(f"originals/{sha256}", io.BytesIO)
         grid = next(read_grids(name, content, sheet))
-        for heading, cells in zip(grid.names, grid.columns, strict=True):
-            if (column := Column(name, heading, cells, grid.lines)).holds_dates():
+        for column_name, cells in zip(grid.names, grid.columns, strict=True):
+            if (column := Column(name, column_name, cells, grid.lines)).holds_dates():
                 column.dates_or_text()
                 if column.date_order:
                     return column.date_order

@@ -49,7 +49,7 @@ class StoredRecords:
         return stack(frames, kind) if frames else pd.DataFrame()
 
     def plain(self, table: str) -> Stacked:
-        """Return the records of a plain table, under the headings of its first file."""
+        """Return the records of a plain table, under the column names of its first file."""
         return stack_plain(self._frames(table))
 
     def _frames(self, table: str) -> list[pd.DataFrame]:

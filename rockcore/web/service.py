@@ -53,7 +53,7 @@ _BODY = {
     },
 }
 _API_ROUTES = ("/models", "/predicted")
-_HEADINGS = {404: "Not found", 413: "Too large", 503: "Not available"}
+_TITLES = {404: "Not found", 413: "Too large", 503: "Not available"}
 
 
 def create_service(store: Store, password: str = "", runs: "Runs | None" = None) -> FastAPI:
@@ -160,8 +160,8 @@ async def _explain(request: Request, error: Exception) -> Response:
         return JSONResponse({"detail": detail}, status)
     told = error if isinstance(error, RockcoreError) else detail
     message = for_form(told, folder=request.app.state.site.store.url)
-    heading = "The store is damaged" if isinstance(error, Damaged) else _HEADINGS.get(status)
-    return page("error", status, heading=heading or "That cannot be done", message=message)
+    title = "The store is damaged" if isinstance(error, Damaged) else _TITLES.get(status)
+    return page("error", status, title=title or "That cannot be done", message=message)
 
 
 def _stored(store: Store, key: str) -> bytes:

@@ -1,4 +1,4 @@
-"""What the catalogue makes of headings as people write them."""
+"""What the catalogue makes of column names as people write them."""
 
 import numpy as np
 import pandas as pd
@@ -20,7 +20,7 @@ def test_every_built_in_column_is_known_and_every_entry_means_itself():
 
 
 @pytest.mark.parametrize(
-    ("heading", "kind", "what"),
+    ("name", "kind", "what"),
     [
         ("HoleID", "id", "hole"),
         ("face No.", "id", "round"),
@@ -45,17 +45,17 @@ def test_every_built_in_column_is_known_and_every_entry_means_itself():
         ("less than: ucs_mpa", "remark", ""),
     ],
 )
-def test_a_heading_has_its_meaning(heading, kind, what):
-    found = meaning(heading)
+def test_a_column_name_has_its_meaning(name, kind, what):
+    found = meaning(name)
     assert (found.kind, found.id_of or found.quantity) == (kind, what)
 
 
-def test_limits_are_in_the_headings_unit_and_unknown_without_one():
+def test_limits_are_in_the_column_names_unit_and_unknown_without_one():
     assert meaning("Density (kg/m3)").limits == (300, 8000)
     assert meaning("Density").limits is None
 
 
-def test_values_decide_where_the_heading_is_silent_and_the_user_overrides_both():
+def test_values_decide_where_the_column_name_is_silent_and_the_user_overrides_both():
     frame = pd.DataFrame(
         {
             "k": np.arange(1, 41),
@@ -73,7 +73,7 @@ def test_values_decide_where_the_heading_is_silent_and_the_user_overrides_both()
 
 
 @pytest.mark.parametrize(
-    ("heading", "values", "fillers"),
+    ("name", "values", "fillers"),
     [
         ("ucs_mpa", [999, 99, 450], [999]),
         ("UCS", [999, 20, 400], [999]),
@@ -92,11 +92,11 @@ def test_values_decide_where_the_heading_is_silent_and_the_user_overrides_both()
         ("round", [999, 1, 2], []),
     ],
 )
-def test_nines_are_fillers_only_where_they_cannot_be_values(heading, values, fillers):
+def test_nines_are_fillers_only_where_they_cannot_be_values(name, values, fillers):
     values = np.array(values, float)
-    assert values[filler_mask(heading, values)].tolist() == fillers
+    assert values[filler_mask(name, values)].tolist() == fillers
 
 
-@pytest.mark.parametrize("heading", ["Gestein", "Lithologie", "Tipo de roca", "Main rock type"])
-def test_the_rock_type_is_known_in_other_languages(heading):
-    assert meaning(heading).quantity == "rock_type"
+@pytest.mark.parametrize("name", ["Gestein", "Lithologie", "Tipo de roca", "Main rock type"])
+def test_the_rock_type_is_known_in_other_languages(name):
+    assert meaning(name).quantity == "rock_type"

@@ -101,7 +101,7 @@ def test_anything_else_is_refused(text):
 
 
 @pytest.mark.parametrize("sign", ["+", "^", "*-"])
-def test_the_longest_formula_is_worked_out_however_long_its_columns_headings(sign):
+def test_the_longest_formula_is_worked_out_however_long_its_columns_column_names(sign):
     formulas = {"x": sign.join(["length"] * (1 + 200 // len(sign)))}
     check_formulas(formulas)
     frame = pd.DataFrame({"L e n g t h (m)": [1.0]})

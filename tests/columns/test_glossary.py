@@ -1,4 +1,4 @@
-"""Headings of other languages. The translations here, as in the glossaries, are model-made."""
+"""Column names in other languages. The translations here, as in the glossaries, are model-made."""
 
 import pytest
 
@@ -7,7 +7,7 @@ from rockcore.columns.catalogue import common_names, meaning
 from rockcore.columns.matching import find_column
 from rockcore.columns.units import split_unit
 
-HEADINGS = {
+COLUMN_NAMES = {
     "site": "Steinbruch; Mina; Nombre de la mina; 矿名; 煤矿名称; Carrière; トンネル名; Рудник",
     "heading": "Vortrieb; Röhre; Roehre; Frente; Stuff; Забой; 工作面; Heading ID",
     "round": "Abschlag Nr.; Abschlagsnummer; N° volée; Salvenr; 循环编号; 発破No.; № цикла",
@@ -42,20 +42,20 @@ HEADINGS = {
 }
 
 
-@pytest.mark.parametrize(("what", "headings"), HEADINGS.items())
-def test_a_heading_means_what_its_english_twin_does(what, headings):
-    found = {heading: meaning(heading) for heading in headings.split("; ")}
+@pytest.mark.parametrize(("what", "column_names"), COLUMN_NAMES.items())
+def test_a_column_name_means_what_its_english_twin_does(what, column_names):
+    found = {column_name: meaning(column_name) for column_name in column_names.split("; ")}
     assert {name for name, each in found.items() if (each.id_of or each.quantity) != what} == set()
 
 
 def test_every_term_is_read_as_the_english_that_it_is_listed_under():
-    entries = glossary._entries("headings")
+    entries = glossary._entries("column_names")
     lost = [term for english, term in entries if english not in glossary.translate(term).readings]
     assert lost == []
 
 
 @pytest.mark.parametrize(
-    ("heading", "unit"),
+    ("name", "unit"),
     [
         ("强度（ＭＰａ）", "MPa"),
         ("重度/(kN·m-3)", "kN/m3"),
@@ -65,8 +65,8 @@ def test_every_term_is_read_as_the_english_that_it_is_listed_under():
         ("孔隙率n", None),
     ],
 )
-def test_units_are_read_in_other_scripts(heading, unit):
-    assert split_unit(heading)[1] == unit
+def test_units_are_read_in_other_scripts(name, unit):
+    assert split_unit(name)[1] == unit
 
 
 def test_built_in_columns_and_options_answer_to_other_languages():

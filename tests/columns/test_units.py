@@ -6,7 +6,7 @@ from rockcore.columns.units import factor, split_unit
 
 
 @pytest.mark.parametrize(
-    ("heading", "unit", "size"),
+    ("name", "unit", "size"),
     [
         ("UCS (kg/cm2)", "kPa", 98.0665),
         ("UCS [kgf/cm²]", "kPa", 98.0665),
@@ -26,10 +26,10 @@ from rockcore.columns.units import factor, split_unit
         ("Water content [-]", "%", 100),
     ],
 )
-def test_a_heading_gives_its_unit(heading, unit, size):
-    assert factor(split_unit(heading)[1], unit) == pytest.approx(size, rel=1e-6)
+def test_a_column_name_gives_its_unit(name, unit, size):
+    assert factor(split_unit(name)[1], unit) == pytest.approx(size, rel=1e-6)
 
 
-@pytest.mark.parametrize("heading", ["Hole (-)", "RMR (-)"])
-def test_a_dash_is_no_unit_for_an_id_or_a_rating(heading):
-    assert split_unit(heading) == (heading, None)
+@pytest.mark.parametrize("name", ["Hole (-)", "RMR (-)"])
+def test_a_dash_is_no_unit_for_an_id_or_a_rating(name):
+    assert split_unit(name) == (name, None)

@@ -200,7 +200,7 @@ def test_the_command_gives_a_row_for_each_rock_however_it_is_typed(table):
     assert all(words in answer.err for words in ("count as independent", "stays the engineer's"))
 
 
-def test_holes_are_found_by_their_heading_and_weak_results_are_not_dropped(table):
+def test_holes_are_found_by_their_column_name_and_weak_results_are_not_dropped(table):
     lines = [f"BH{at % 3},{value}" for at, value in enumerate(VALUES)]
     text = "\n".join(["Borehole,UCS (MPa)", *lines, "bh-01,<10"])
     values, holes, sides = np.append(VALUES, 10), np.arange(11) % 3, np.append([0] * 10, -1)
@@ -222,7 +222,7 @@ def test_a_stratum_with_only_limits_has_no_value(rockcore, table):
 
 
 @pytest.mark.parametrize(
-    ("heading", "asked", "tails"),
+    ("column_name", "asked", "tails"),
     [
         ("UCS (MPa)", None, ["low"]),
         ("PPV (mm/s)", None, ["high"]),
@@ -232,9 +232,9 @@ def test_a_stratum_with_only_limits_has_no_value(rockcore, table):
         ("Settlement (mm)", None, ["low", "high"]),
     ],
 )
-def test_the_unsafe_tail_is_given_and_both_if_it_is_not_known(project, heading, asked, tails):
-    pd.DataFrame({"id": range(10), heading: VALUES}).to_csv("results.csv", index=False)
-    found = project.characteristic("results.csv", target=heading, tail=asked)
+def test_the_unsafe_tail_is_given_and_both_if_it_is_not_known(project, column_name, asked, tails):
+    pd.DataFrame({"id": range(10), column_name: VALUES}).to_csv("results.csv", index=False)
+    found = project.characteristic("results.csv", target=column_name, tail=asked)
     assert list(found.get("tail", [])) == (tails if len(tails) > 1 else [])
     for tail, row in zip(tails, found.to_dict("records"), strict=True):
         order = [row["fractile_5"], row["cautious_mean"], row["mean"]]

@@ -44,7 +44,7 @@ def test_a_file_with_no_ucs_gives_its_point_loads():
     "name",
     ["repeated-heading/units.ags", "repeated-heading/remarks.ags", "bare-quotes/with-ucs.ags"],
 )
-def test_repeated_headings_and_bare_quotes_lose_nothing(name):
+def test_repeated_column_names_and_bare_quotes_lose_nothing(name):
     cores = case(name)("cores")[["site", "rock_type", "ucs_mpa"]]
     assert cores.values.tolist() == [["P1", "granite", 41.5], ["P1", "granite", 52.5]]
 

@@ -174,7 +174,7 @@ def test_a_tunnel_driven_against_its_chainage_is_ordered_by_round(project):
 
 
 @pytest.mark.parametrize("table", [None, "rounds"])
-def test_a_chainage_that_falls_is_followed_under_the_sites_own_headings(project, table):
+def test_a_chainage_that_falls_is_followed_under_the_sites_own_column_names(project, table):
     rows = BLASTS[::2].drop(columns=["round", "date", "part"]).reset_index(drop=True)
     rows = rows.assign(Chainage=900 - 4 * rows.index).rename(columns={"explosives_kg": "Charge"})
     rows[:50].to_csv("b.csv", index=False)

@@ -45,7 +45,7 @@ def test_the_rows_in_another_unit_are_found_exactly(column, factor, first):
 
 
 @pytest.mark.parametrize("count", [3, 14, 50])
-def test_swapped_rows_are_found_exactly_under_headings_that_mean_nothing(count):
+def test_swapped_rows_are_found_exactly_under_column_names_that_mean_nothing(count):
     rng = np.random.default_rng(count)
     charge, distance = rng.uniform(20, 200, 160), rng.uniform(150, 600, 160)
     ppv = 1140 * (distance / charge**0.5) ** -1.6 * rng.lognormal(0, 0.3, 160)

@@ -15,7 +15,7 @@ PARAMETERS = (
     ("PP", "PercPressure", "Bar"),
     ("FP", "FeedPressure", "Bar"),
 )
-BOOMER_HEADING = "HD mm\tPR dm/min\tHP bar\tFP bar\tTime"
+BOOMER_HEADER = "HD mm\tPR dm/min\tHP bar\tFP bar\tTime"
 BOOMER_ROWS = ("100\t15\t150\t40\t07:41:08", "200\t17\t155\t41\t07:41:12")
 
 
@@ -86,7 +86,7 @@ def iredes_report(outcome="<Hstatus>Fail</Hstatus><DrilledInRock>0.6</DrilledInR
     )
 
 
-def boomer(rows=BOOMER_ROWS, heading=BOOMER_HEADING, **changed):
+def boomer(rows=BOOMER_ROWS, header=BOOMER_HEADER, **changed):
     fields = {
         "Hole number": "12",
         "Hole type": "4",
@@ -97,8 +97,8 @@ def boomer(rows=BOOMER_ROWS, heading=BOOMER_HEADING, **changed):
         "Lookout\tLookoutdirection(Degrees*10)\tsample interval(cm)": "30\t900\t10",
         "Rig serial number": "8999",
     }
-    header = [f"{label}\n{value}" for label, value in fields.items() if value]
-    return "\n".join([*header, heading, *rows, ""]).encode()
+    above = [f"{label}\n{value}" for label, value in fields.items() if value]
+    return "\n".join([*above, header, *rows, ""]).encode()
 
 
 def bor(cut=None, more=()):

@@ -107,7 +107,7 @@ def test_a_filler_or_an_impossible_result_is_set_aside_with_its_line():
     assert report.notes[0].startswith("Line 31: RUCS_MC is '-999'")
 
 
-def test_line_breaks_repeated_headings_and_short_rows():
+def test_line_breaks_repeated_column_names_and_short_rows():
     records, _ = read_one(
         ags4(
             "DATA|BH1|12|1000||split\r\nat 60°",

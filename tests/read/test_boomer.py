@@ -4,7 +4,7 @@ import pytest
 from rockcore.common import schema
 from rockcore.read.files import read_files
 from rockcore.read.formats.logs import COLLAR
-from tests.read.rig_files import BOOMER_HEADING, BOOMER_ROWS, boomer, read_one, refusal
+from tests.read.rig_files import BOOMER_HEADER, BOOMER_ROWS, boomer, read_one, refusal
 
 
 def samples_of(content):
@@ -27,11 +27,11 @@ def test_fields_and_units():
 @pytest.mark.parametrize(
     "content",
     [
-        boomer([row.replace("\t", ";") for row in BOOMER_ROWS], BOOMER_HEADING.replace("\t", ";")),
-        boomer([row.replace("\t", ",") for row in BOOMER_ROWS], BOOMER_HEADING.replace("\t", ",")),
-        boomer([row.replace("\t", "  ") for row in BOOMER_ROWS], BOOMER_HEADING.replace("\t", " ")),
-        boomer(heading="HD [mm]\tPR (dm/min)\tHP [bar]\tFP [bar]\tTime [hh:mm:ss]"),
-        boomer(heading="hd\tpr\thp\tfp\ttime"),
+        boomer([row.replace("\t", ";") for row in BOOMER_ROWS], BOOMER_HEADER.replace("\t", ";")),
+        boomer([row.replace("\t", ",") for row in BOOMER_ROWS], BOOMER_HEADER.replace("\t", ",")),
+        boomer([row.replace("\t", "  ") for row in BOOMER_ROWS], BOOMER_HEADER.replace("\t", " ")),
+        boomer(header="HD [mm]\tPR (dm/min)\tHP [bar]\tFP [bar]\tTime [hh:mm:ss]"),
+        boomer(header="hd\tpr\thp\tfp\ttime"),
         boomer(["cm\tm/min\tbar\tbar\t", "10\t1,5\t150\t40\t7:41:08\t", "",
                 "20\t1,7\t155\t41\t7:41:12"], "HD\tPR\tHP\tFP\tTime"),
         boomer(["100\t15\t150\t40\t00:00:03", "200\t17\t155\t41\t00:00:07"]),
@@ -72,8 +72,8 @@ def test_logs_one_after_another_stay_apart():
     assert "rejected" not in records
 
 
-def test_a_heading_repeated_within_a_table_leaves_one_log():
-    repeated = boomer([BOOMER_ROWS[0], BOOMER_HEADING, BOOMER_ROWS[1]])
+def test_a_header_repeated_within_a_table_leaves_one_log():
+    repeated = boomer([BOOMER_ROWS[0], BOOMER_HEADER, BOOMER_ROWS[1]])
     pd.testing.assert_frame_equal(samples_of(repeated), samples_of(boomer()))
 
 
@@ -86,6 +86,6 @@ def test_a_bad_row_is_rejected_but_a_cut_file_is_refused():
     assert "cut short" in refusal(boomer()[:150])
 
 
-def test_a_table_that_only_shares_the_headings_is_not_taken_for_a_log():
+def test_a_table_that_only_shares_the_headers_is_not_taken_for_a_log():
     reading = read_files([("lab.csv", b"HD,PR,UCS\n1,2,3\n4,5,6\n")])
     assert reading.plain["lab.csv"]["UCS"].tolist() == [3, 6]

@@ -7,8 +7,8 @@ import pandas as pd
 import pytest
 
 from rockcore.columns.censoring import censoring_of
-from rockcore.columns.headings import is_limit_column
 from rockcore.columns.matching import align_columns
+from rockcore.columns.names import is_limit_column
 from rockcore.read.files import read_files
 from rockcore.read.tabular import delimited
 from rockcore.read.tabular.prediction import read_for_prediction

@@ -24,12 +24,12 @@ def test_a_code_page_gives_the_table_that_utf_8_does(path):
 
 
 @pytest.mark.parametrize(
-    "heading",
+    "column_name",
     ["Dip (°)", "Grain (µm)", "Density (g/cm³)", "Area (m²)", "Ø (mm)", "Young’s", "MZ ±"],
 )
 @pytest.mark.parametrize(("rows", "encoding"), [(1, "cp1252"), (500, "cp1252"), (1, "utf-8")])
-def test_a_lone_symbol_in_an_english_file_is_kept(heading, rows, encoding):
-    text = f"{heading},UCS\r\n" + "".join(f"{row},{row / 7:.2f}\r\n" for row in range(rows))
+def test_a_lone_symbol_in_an_english_file_is_kept(column_name, rows, encoding):
+    text = f"{column_name},UCS\r\n" + "".join(f"{row},{row / 7:.2f}\r\n" for row in range(rows))
     assert decode(text.encode(encoding)) == text
 
 

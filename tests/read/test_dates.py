@@ -16,13 +16,13 @@ from rockcore.read.tabular.table import read_table
 CASES = Path(__file__).parents[1] / "cases/dates"
 
 
-def read(heading, cells):
-    lines = [f"{heading};x", *(f"{cell};{at}.5" for at, cell in enumerate(cells))]
+def read(column_name, cells):
+    lines = [f"{column_name};x", *(f"{cell};{at}.5" for at, cell in enumerate(cells))]
     return read_table("f.csv", "\n".join(lines).encode())
 
 
-def column(heading, cells):
-    return read(heading, cells).rows[heading].tolist()
+def column(column_name, cells):
+    return read(column_name, cells).rows[column_name].tolist()
 
 
 @pytest.mark.parametrize("path", sorted(CASES.glob("month-names/*")), ids=lambda path: path.stem)
@@ -100,7 +100,7 @@ def test_a_column_in_both_orders_names_a_line_of_each():
 
 
 @pytest.mark.parametrize(
-    ("heading", "cells"),
+    ("column_name", "cells"),
     [
         ("Sample", ["MAR-12-24", "MAR-13-24"]),
         ("Hole", ["12-SET-01", "13-SET-02"]),
@@ -108,8 +108,8 @@ def test_a_column_in_both_orders_names_a_line_of_each():
         ("Sieve", ["0-020", "0-063"]),
     ],
 )
-def test_text_that_only_resembles_dates_or_chainages_stays_text(heading, cells):
-    assert column(heading, cells) == cells
+def test_text_that_only_resembles_dates_or_chainages_stays_text(column_name, cells):
+    assert column(column_name, cells) == cells
 
 
 def test_dates_in_numbers_do_not_load_the_names_of_months():

@@ -115,14 +115,14 @@ LOG = "~Log_Definition\nDEPT.M :\nGR.GAPI :\n~Log_Data | Log_Definition\n10,61\n
 
 
 @pytest.mark.parametrize(
-    ("sections", "heading", "values", "passed_over"),
+    ("sections", "column_name", "values", "passed_over"),
     [
         (DRILLING, "ROP (M/HR)", [24.5, -1], ""),
         (TOPS + DRILLING, "ROP (M/HR)", [24.5, -1], "~Tops_Data"),
         (DRILLING + LOG, "GR (GAPI)", [61], "~Drilling_Data"),
     ],
 )
-def test_version_3_gives_its_log_or_else_its_drilling(sections, heading, values, passed_over):
+def test_version_3_gives_its_log_or_else_its_drilling(sections, column_name, values, passed_over):
     table = read_table("w1.las", (VERSION_3 + sections).encode())
-    assert table.rows[heading].fillna(-1).tolist() == values
+    assert table.rows[column_name].fillna(-1).tolist() == values
     assert "".join(table.notes).partition(", not ")[2].rstrip(".") == passed_over

@@ -1,4 +1,4 @@
-"""Sheets as they are laid out for the eye: totals, sections, and wrapped or merged headings."""
+"""Sheets as they are laid out for the eye: totals, sections, and wrapped or merged column names."""
 
 import io
 from pathlib import Path
@@ -202,7 +202,7 @@ def test_a_second_unit_that_cannot_be_converted_is_refused(first):
         ",Hole,Throw\nShot number,size (mm),(m)",
     ],
 )
-def test_a_heading_may_wrap(header):
+def test_a_column_name_may_wrap(header):
     rows = own(table_of(f"{header}\n1,64,60\n2,76,85\n"))
     assert rows.to_dict("list") == {
         "Shot number": [1, 2],
@@ -211,12 +211,12 @@ def test_a_heading_may_wrap(header):
     }
 
 
-def test_a_first_row_of_words_is_no_heading():
+def test_a_first_row_of_words_is_no_column_name():
     table = table_of("Hole,Is50 (MPa),UCS (MPa)\nA,lost,broken\nB,2.5,60\nC,3.5,80\n")
     assert table.rows["Hole"].tolist() == ["A", "B", "C"]
 
 
-def test_values_land_under_a_merged_heading():
+def test_values_land_under_a_merged_column_name():
     rows = own(case("reading/merged-heading/lab.xlsx"))
     assert rows.iloc[0].to_dict() == {"No": 1, "Depth (m)": 3.5, "Water (%)": 1.1, "UCS (MPa)": 47}
 
@@ -259,10 +259,10 @@ def test_a_point_before_three_digits_is_read_by_what_is_possible(text, values):
     assert_values(table_of(text).rows.iloc[:, 1], values)
 
 
-@pytest.mark.parametrize("heading", ["Support class", "Ausbau"])
-def test_numbered_classes_are_text(heading):
-    text = (CASES / "reading/small/cls.csv").read_text().replace("Support class", heading)
-    assert table_of(text).rows[heading].tolist()[-4:] == ["4a", "2", "3", "4b"]
+@pytest.mark.parametrize("column_name", ["Support class", "Ausbau"])
+def test_numbered_classes_are_text(column_name):
+    text = (CASES / "reading/small/cls.csv").read_text().replace("Support class", column_name)
+    assert table_of(text).rows[column_name].tolist()[-4:] == ["4a", "2", "3", "4b"]
 
 
 def test_whole_ids_may_be_written_with_a_point():
@@ -359,10 +359,14 @@ def test_stale_statistics_are_told_from_shots_without_a_number():
         assert len(with_footer(rows, shots(random, 2)).rows) == count + 2
 
 
-@pytest.mark.parametrize("heading", ["<2mm (%)", "<LOD (ppm)", "<Hole>", "<0.063 mm"])
-def test_a_heading_that_starts_like_a_tag_is_no_xml(heading):
-    text = (CASES / "reading/less-than-heading.csv").read_text().replace("<2mm (%)", heading)
-    assert read_files([("a.csv", text.encode())]).plain["a.csv"][heading].tolist() == [12, 31, 22]
+@pytest.mark.parametrize("column_name", ["<2mm (%)", "<LOD (ppm)", "<Hole>", "<0.063 mm"])
+def test_a_column_name_that_starts_like_a_tag_is_no_xml(column_name):
+    text = (CASES / "reading/less-than-heading.csv").read_text().replace("<2mm (%)", column_name)
+    assert read_files([("a.csv", text.encode())]).plain["a.csv"][column_name].tolist() == [
+        12,
+        31,
+        22,
+    ]
 
 
 @pytest.mark.parametrize(

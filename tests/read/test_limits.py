@@ -94,7 +94,7 @@ def test_input_past_a_limit_is_refused_by_name(tmp_path):
 
 
 def test_awkward_input_below_the_limits_is_read_in_step_with_its_size(tmp_path):
-    page = f"{rig_files.BOOMER_HEADING}\n{rig_files.BOOMER_ROWS[0]}\n".encode()
+    page = f"{rig_files.BOOMER_HEADER}\n{rig_files.BOOMER_ROWS[0]}\n".encode()
     files = {
         "pages.txt": boomer() + page * 50_000,
         "holes.xml": iredes(

@@ -86,7 +86,7 @@ def test_a_far_cell_in_any_direction_leaves_the_table_as_it_is(cell, value):
     assert f"passed over {cell}" in table.notes[0]
 
 
-def test_a_lone_cell_under_no_heading_is_set_aside():
+def test_a_lone_cell_under_no_column_name_is_set_aside():
     table = table_of("hole,ucs,\nA,50,\nB,60,\nC,70,\n,,\n,,7\n")
     assert own(table).to_dict("list") == {"hole": ["A", "B", "C"], "ucs": [50, 60, 70]}
     assert rejected_lines(table) == [6]

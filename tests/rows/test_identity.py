@@ -335,7 +335,7 @@ def test_a_bad_request_to_train_writes_nothing_and_a_good_one_reads_once(
     assert (project.train("cores.csv", **quick).rows, len(project.table("ucs_mpa"))) == (48, 108)
 
 
-def test_a_revised_file_keeps_its_place_and_its_say_in_the_headings(project, send):
+def test_a_revised_file_keeps_its_place_and_its_say_in_the_column_names(project, send):
     sheet = "Round,Advance(m),Charge(kg) 1,4.5,410 2,4.4,240 3,4.6,395"
     send("sheet.csv", sheet)
     send("fix.csv", "Round,Charge(t) 2,0.42")

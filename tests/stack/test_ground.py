@@ -21,8 +21,8 @@ def recalculated(path, typed):
         pytest.skip("soffice not on PATH: run `make test-stack`")
     book = load_workbook(path)
     sheet = book["Calculator"]
-    for column, heading in enumerate((cell.value for cell in sheet[1][: typed.shape[1]]), 1):
-        for row, value in enumerate(typed[heading].tolist(), 2):
+    for column, column_name in enumerate((cell.value for cell in sheet[1][: typed.shape[1]]), 1):
+        for row, value in enumerate(typed[column_name].tolist(), 2):
             cell = sheet.cell(row, column)
             cell.value = None if pd.isna(value) else value
             cell.data_type = "s" if isinstance(value, str) else "n"

@@ -1,4 +1,4 @@
-"""A table has the terms of its English twin, whether or not a glossary has its headings."""
+"""A table has the terms of its English twin, whether or not a glossary has its column names."""
 
 import numpy as np
 import pandas as pd
@@ -22,13 +22,15 @@ def terms(rows, **settings):
     return inputs, pd.factorize(snapshot.rows["_group"])[0].tolist()
 
 
-def cores(values, heading=UNKNOWN, offset_mpa=30, each=12, seed=0):
+def cores(values, column_name=UNKNOWN, offset_mpa=30, each=12, seed=0):
     """Simulated cores in blocks of one value, each of which shifts the strength."""
     random = np.random.default_rng(seed)
     porosity = random.uniform(2, 15, len(values) * each)
     offsets = offset_mpa * random.permutation(np.linspace(-1.7, 1.7, len(values)))
     strength = 150 - 2 * porosity + offsets.repeat(each) + random.normal(0, 5, len(porosity))
-    return pd.DataFrame({heading: np.repeat(values, each), "Porosity": porosity, "UCS": strength})
+    return pd.DataFrame(
+        {column_name: np.repeat(values, each), "Porosity": porosity, "UCS": strength}
+    )
 
 
 def shuffled(rows):
@@ -69,7 +71,7 @@ def test_a_table_has_the_terms_of_its_english_twin(case):
     ],
     ids=["sorted", "shuffled", "four", "numbered", "two rows each", "holes", "each has a BH1"],
 )
-def test_sites_under_an_unknown_heading_are_treated_as_mines_are(rows):
+def test_sites_under_an_unknown_column_name_are_treated_as_mines_are(rows):
     inputs, groups = terms(rows)
     assert (inputs, groups) == terms(rows.rename(columns={UNKNOWN: "Mine"}))
     assert list(rows).index(UNKNOWN) not in inputs
@@ -108,7 +110,7 @@ ROCKS = ["Granit", "Gneis", "Mergel", "Sandstein", "Kalkstein", "Störung"]
         "a few mixed", "no effect", "changes down a hole", "zones of a drive", "a count",
     ],
 )  # fmt: skip
-def test_a_class_under_an_unknown_heading_stays_an_input(rows):
+def test_a_class_under_an_unknown_column_name_stays_an_input(rows):
     roles = snapshot_of(rows, target="UCS").roles
     assert rows.columns[-3] in roles.inputs
     assert not any("name sites" in note for note in roles.notes)

@@ -56,15 +56,17 @@ def test_a_version_is_what_the_regressor_fits():
     assert final_model(snapshot, STUDY, fits).predict(x) == pytest.approx(regressor.predict(x))
 
 
-@pytest.mark.parametrize("heading", ["Hole_ID", "BH", "Borehole No.", "holeid", "Well"])
-def test_ids_are_no_inputs_and_the_hole_is_the_group(heading):
+@pytest.mark.parametrize("column_name", ["Hole_ID", "BH", "Borehole No.", "holeid", "Well"])
+def test_ids_are_no_inputs_and_the_hole_is_the_group(column_name):
     cores = lab.cores(60)
     cores["hole"] = pd.factorize(cores["hole"])[0] + 100
     roles = snapshot_of(
-        cores.rename(columns={"hole": heading}).assign(**{"No.": range(1, 61), "Remarks": "fine"})
+        cores.rename(columns={"hole": column_name}).assign(
+            **{"No.": range(1, 61), "Remarks": "fine"}
+        )
     ).roles
-    assert roles.grouped_by == heading
-    assert set(roles.left) == {heading, "specimen", "depth_m", "No.", "Remarks"}
+    assert roles.grouped_by == column_name
+    assert set(roles.left) == {column_name, "specimen", "depth_m", "No.", "Remarks"}
 
 
 def test_without_a_group_identical_rows_stay_together():

@@ -54,9 +54,9 @@ def test_a_position_is_an_input_only_as_the_cover_or_where_nothing_else_is_known
 
 
 def lab_sheet():
-    headings = {"hole": "Borehole", "depth_m": "Depth (m)", "rock_type": "Lithology"}
+    column_names = {"hole": "Borehole", "depth_m": "Depth (m)", "rock_type": "Lithology"}
     more = {"Schmidt rebound number": CORES["vp_m_s"] // 100, "Id2": CORES["porosity_pct"] + 70}
-    return CORES.rename(columns=headings).assign(**more, Project=["A", "B"] * 30, Operator="jk")
+    return CORES.rename(columns=column_names).assign(**more, Project=["A", "B"] * 30, Operator="jk")
 
 
 def blast_sheet():
@@ -101,13 +101,13 @@ def test_whole_holes_are_held_out_whatever_else_could_group_the_rows(name, with_
 
 
 @pytest.mark.parametrize(
-    ("heading", "prefix"), [("Location", "BH"), ("Kairaus", "KR-"), ("Block", ""), (None, "")]
+    ("column_name", "prefix"), [("Location", "BH"), ("Kairaus", "KR-"), ("Block", ""), (None, "")]
 )
-def test_a_reference_that_cuts_across_holes_is_not_the_group(heading, prefix):
+def test_a_reference_that_cuts_across_holes_is_not_the_group(column_name, prefix):
     rows = pd.read_csv(CASES / "scores/wrong-group/lab-ref.csv")
     holes = rows.pop("hole").str.replace("BH-", prefix)
     rows = rows.rename(columns={"Lab Reference": "Reference"})
-    groups = snapshot_of(rows.assign(**{heading: holes} if heading else {})).groups
+    groups = snapshot_of(rows.assign(**{column_name: holes} if column_name else {})).groups
     assert (pd.Series(groups).groupby(holes).nunique() == 1).all()
 
 
@@ -159,7 +159,7 @@ def test_holes_of_two_sites_are_two_holes_and_too_few_are_refused():
         snapshot_of(CORES.assign(hole=list("abc") * 20))
 
 
-def test_a_heading_or_a_value_with_a_comma_can_be_named():
+def test_a_column_name_or_a_value_with_a_comma_can_be_named():
     rows = CORES.rename(columns={"is50_mpa": "wg,kg", "hole": "pit, north"})
     rows["kind, as logged"] = ["granite, fresh", "granite, fresh", "shale"] * 20
     snapshot = snapshot_of(

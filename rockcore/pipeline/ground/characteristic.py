@@ -8,14 +8,14 @@ from typing import cast, get_args
 import pandas as pd
 
 from rockcore.columns.catalogue import column_of, meaning
-from rockcore.columns.headings import differing_units
 from rockcore.columns.matching import (
     align_columns,
     find_column,
-    matching_headings,
+    matching_names,
     tables_with,
     the_table_with,
 )
+from rockcore.columns.names import differing_units
 from rockcore.columns.units import convert
 from rockcore.common import schema
 from rockcore.common.errors import BadInput, unknown
@@ -188,7 +188,7 @@ def _inferred(
     held: HeldRows,
 ) -> _Values:
     """The values of a study's predictions at the point loads, in the unit of `target`."""
-    if not matching_headings([champion.target], [target]):
+    if not matching_names([champion.target], [target]):
         raise BadInput(f"Study {champion.study!r} predicts {champion.target!r}, not {target!r}.")
     profile = predict_profile(champion, source.built_in)
     if champion.classes:
@@ -205,7 +205,7 @@ def _inferred(
     profile = align_columns(profile, by, "point_loads", required=False)
     by = list(dict.fromkeys(find_column(name, profile.columns) for name in by))
     measured = numbers(profile, champion.target)
-    if core_column := matching_headings(cores.columns, [target]).get(target):
+    if core_column := matching_names(cores.columns, [target]).get(target):
         # A held core is no check of the model.
         held_cores = cores[held.among(cores, "cores", core_column)]
         measured = measured.mask(texts(profile, "hole").isin(texts(held_cores, "hole")))

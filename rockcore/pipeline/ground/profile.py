@@ -6,7 +6,7 @@ import pandas as pd
 
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.censoring import censoring_of, limit_columns
-from rockcore.columns.matching import align_columns, matching_headings
+from rockcore.columns.matching import align_columns, matching_names
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed
@@ -61,7 +61,7 @@ def as_inputs(champion: Champion, tables: BuiltIn, table: str) -> pd.DataFrame:
         direction = texts(rows, "direction")
         for name in ("axial", "diametral"):
             rows[f"is50_{name}_mpa"] = is50.where(direction == name)
-        of_cores = matching_headings(schema.COLUMNS["cores"], [champion.target])
+        of_cores = matching_names(schema.COLUMNS["cores"], [champion.target])
         core_column = of_cores.get(champion.target)
         if core_column and core_column not in rows:
             rows[core_column] = cores_beside(

@@ -6,7 +6,7 @@ import pandas as pd
 from rockcore.columns.catalogue import column_of, meaning
 from rockcore.columns.censoring import censoring_of
 from rockcore.columns.fillers import without_fillers
-from rockcore.columns.matching import align_columns, matching_headings
+from rockcore.columns.matching import align_columns, matching_names
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import figure, listed
@@ -79,12 +79,12 @@ def suggest_tests(
 
 
 def _candidates(champion: Champion, source: Source) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """The untested rows: as they are shown, and under the study's headings and units."""
+    """The untested rows: as they are shown, and under the study's column names and units."""
     wanted = [*champion.inputs, champion.target]
     if source.files and source.plain:
         shown = source.stacked(source.plain)
     elif source.has("point_loads") and (
-        source.files or matching_headings(schema.COLUMNS["cores"], [champion.target])
+        source.files or matching_names(schema.COLUMNS["cores"], [champion.target])
     ):
         loads = as_inputs(champion, source.built_in, "point_loads")
         # A depth whose other point loads are beside a core has been tested too.

@@ -12,7 +12,7 @@ from typing import NamedTuple
 
 import pandas as pd
 
-from rockcore.columns.matching import matching_headings
+from rockcore.columns.matching import matching_names
 from rockcore.common import advice, schema
 from rockcore.pipeline.ingest import destination
 from rockcore.pipeline.ingest.incoming import IncomingCampaign
@@ -71,18 +71,18 @@ class _Table:
 
     def _add(self, records: pd.DataFrame) -> None:
         names = self._columns(records)
-        for heading in schema.own_columns(records):
-            if heading not in names and records[heading].notna().any():
-                names[heading], self.first[heading] = heading, records[heading]
-        for heading, last in last_dates(records).items():
-            if self.first[name := names[heading]].dtype.kind == "M":
+        for column_name in schema.own_columns(records):
+            if column_name not in names and records[column_name].notna().any():
+                names[column_name], self.first[column_name] = column_name, records[column_name]
+        for column_name, last in last_dates(records).items():
+            if self.first[name := names[column_name]].dtype.kind == "M":
                 self.last_dates[name] = max(last, self.last_dates.get(name, last))
 
     def _retyped(self, records: pd.DataFrame) -> list[str]:
         return [
             name
-            for heading, name in self._columns(records).items()
-            if records[heading].dtype.kind != "M" and self._rereads(name, records[heading])
+            for column_name, name in self._columns(records).items()
+            if records[column_name].dtype.kind != "M" and self._rereads(name, records[column_name])
         ]
 
     def _rereads(self, name: str, cells: pd.Series) -> bool:
@@ -97,8 +97,8 @@ class _Table:
         return must_be_read and stays_numbers(name, self.first[name], texts[~is_number])
 
     def _columns(self, records: pd.DataFrame) -> dict[str, str]:
-        found = matching_headings(schema.own_columns(records), list(self.first))
-        return {heading: name for name, heading in found.items()}
+        found = matching_names(schema.own_columns(records), list(self.first))
+        return {column_name: name for name, column_name in found.items()}
 
 
 class _Reader:
@@ -165,6 +165,6 @@ class _Reader:
         if not self.incoming.request.unattended:
             return destination.table_of_own_name(file.name)
         with suppress(destination.Undecided):
-            headings = schema.own_columns(staged.plain[file.name])
-            return destination.fitting_table(self.catalog, file.name, headings)
+            column_names = schema.own_columns(staged.plain[file.name])
+            return destination.fitting_table(self.catalog, file.name, column_names)
         return ""

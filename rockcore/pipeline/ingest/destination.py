@@ -7,13 +7,13 @@ import pandas as pd
 
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.censoring import limit_columns
-from rockcore.columns.headings import is_limit_column, limit_column, loose, split_limit_column
-from rockcore.columns.matching import matching_headings
+from rockcore.columns.matching import matching_names
+from rockcore.columns.names import is_limit_column, limit_column, loose, split_limit_column
 from rockcore.columns.units import factor, split_unit
 from rockcore.common import advice, schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed
-from rockcore.rows.plain_tables import converted, renamed_headings
+from rockcore.rows.plain_tables import converted, renamed_columns
 from rockcore.store.catalog import Catalog
 
 
@@ -26,10 +26,12 @@ def table_of_own_name(file_name: str) -> str:
     return schema.plain_table_name(PurePosixPath(file_name).stem)
 
 
-def fitting_table(catalog: Catalog, file_name: str, headings: Sequence[str]) -> str:
-    """Return the one plain table that has a file whose columns are all among these headings."""
+def fitting_table(catalog: Catalog, file_name: str, column_names: Sequence[str]) -> str:
+    """Return the one plain table that has a file whose columns are all among these."""
     layouts = dict.fromkeys((part.table, *part.columns) for part in catalog.parts() if part.columns)
-    fitting = list(dict.fromkeys(table for table, *columns in layouts if _fits(headings, columns)))
+    fitting = list(
+        dict.fromkeys(table for table, *columns in layouts if _fits(column_names, columns))
+    )
     if len(fitting) == 1:
         return fitting[0]
     if fitting:
@@ -43,17 +45,17 @@ def fitting_table(catalog: Catalog, file_name: str, headings: Sequence[str]) -> 
     )
 
 
-def _fits(headings: Sequence[str], columns: Sequence[str]) -> bool:
+def _fits(column_names: Sequence[str], columns: Sequence[str]) -> bool:
     needed = [name for name in columns if not is_limit_column(name)]
-    return len(matching_headings(headings, needed)) == len(needed)
+    return len(matching_names(column_names, needed)) == len(needed)
 
 
 def table_columns(layouts: Iterable[Sequence[str]]) -> list[str]:
-    """Return the headings of a table whose files have these, in the order they landed."""
+    """Return the column names of a table whose files have these, in the order they landed."""
     columns: dict[str, None] = {}
-    for headings in layouts:
-        names = renamed_headings(headings, list(columns))
-        columns |= dict.fromkeys(names.get(name, name) for name in headings)
+    for column_names in layouts:
+        names = renamed_columns(column_names, list(columns))
+        columns |= dict.fromkeys(names.get(name, name) for name in column_names)
     return list(columns)
 
 
@@ -67,52 +69,52 @@ def in_table_units(
 ) -> pd.DataFrame:
     """Return a file's records, converted where only it or only the table gives a column's unit.
 
-    A heading with no unit is taken in the table's, if that is the usual one for its quantity.
+    A column with no unit is taken in the table's unit, if that is the usual one for its quantity.
 
     Parameters
     ----------
     records, file_name
         The file.
     table, columns
-        The table's name and its headings.
+        The table's name and its column names.
     stated
-        The units that the sender gives for headings that name none.
+        The units that the sender gives for columns whose names have none.
     remembered
-        The units of the table's headings that earlier senders gave. It gains those given now.
+        The units of the table's columns that earlier senders gave. It gains those given now.
     """
-    stated, unknown = {loose(heading): unit for heading, unit in stated.items()}, []
+    stated, unknown = {loose(column_name): unit for column_name, unit in stated.items()}, []
     without_unit = [
-        heading for heading in schema.own_columns(records) if not split_unit(heading)[1]
+        column_name for column_name in schema.own_columns(records) if not split_unit(column_name)[1]
     ]
-    for file_heading, name in renamed_headings(schema.own_columns(records), columns).items():
-        own_unit, unit = split_unit(file_heading)[1], split_unit(name)[1]
+    for file_column, name in renamed_columns(schema.own_columns(records), columns).items():
+        own_unit, unit = split_unit(file_column)[1], split_unit(name)[1]
         if (
-            is_limit_column(file_heading)
+            is_limit_column(file_column)
             or bool(own_unit) == bool(unit)
-            or loose(file_heading) == loose(name)
+            or loose(file_column) == loose(name)
         ):
             continue
         if own_unit and (unit := stated.get(loose(name)) or remembered.get(name)):
             remembered[name] = unit
         elif own_unit:
-            unknown.append((file_heading, name, name))
+            unknown.append((file_column, name, name))
             continue
-        elif not (own_unit := stated.get(loose(file_heading))):
+        elif not (own_unit := stated.get(loose(file_column))):
             if split_unit(meaning(name).quantity)[1] not in (None, unit):
-                unknown.append((file_heading, name, file_heading))
+                unknown.append((file_column, name, file_column))
             continue
-        records = _converted(records, file_heading, name, own_unit, str(unit), file_name)
-    names = renamed_headings(schema.own_columns(records), columns)
-    for file_heading in (
-        heading for heading in schema.own_columns(records) if loose(heading) in stated
+        records = _converted(records, file_column, name, own_unit, str(unit), file_name)
+    names = renamed_columns(schema.own_columns(records), columns)
+    for file_column in (
+        column_name for column_name in schema.own_columns(records) if loose(column_name) in stated
     ):
-        name, own_unit = names.get(file_heading, file_heading), stated[loose(file_heading)]
-        if file_heading in without_unit and not split_unit(name)[1]:  # neither side names one
+        name, own_unit = names.get(file_column, file_column), stated[loose(file_column)]
+        if file_column in without_unit and not split_unit(name)[1]:  # neither side names one
             unit = remembered.setdefault(name, own_unit)
-            records = _converted(records, file_heading, file_heading, own_unit, unit, file_name)
+            records = _converted(records, file_column, file_column, own_unit, unit, file_name)
     if unknown:
         pairs = listed(
-            f"{heading!r} where table {table} has {name!r}" for heading, name, *_ in unknown
+            f"{column_name!r} where table {table} has {name!r}" for column_name, name, *_ in unknown
         )
         remedy = advice.give_units([bare for *_, bare in unknown])
         raise Undecided(f"{file_name} has {pairs}, so the units may differ. {remedy}")
@@ -120,15 +122,15 @@ def in_table_units(
 
 
 def _converted(
-    records: pd.DataFrame, heading: str, name: str, from_unit: str, to_unit: str, file_name: str
+    records: pd.DataFrame, column_name: str, name: str, from_unit: str, to_unit: str, file_name: str
 ) -> pd.DataFrame:
-    """Return records with a column and its limits in another unit, under the table's heading."""
+    """Return records with a column and its limits in another unit, named as in the table."""
     try:
         factor(from_unit, to_unit)
     except BadInput as error:
-        raise Undecided(f"{file_name}, column {heading!r}: {error}") from None
-    limits = limit_columns(records.columns, heading)
-    names = {heading: name} | {
+        raise Undecided(f"{file_name}, column {column_name!r}: {error}") from None
+    limits = limit_columns(records.columns, column_name)
+    names = {column_name: name} | {
         limit: limit_column(name, split_limit_column(limit)[1]) for limit in limits
     }
     changes = {column: converted(records[column], from_unit, to_unit) for column in names}

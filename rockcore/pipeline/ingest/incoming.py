@@ -59,7 +59,7 @@ def list_incoming(store: Store, request: IngestRequest) -> list[IncomingCampaign
     catalog, table = Catalog(store), request.table and request.table.strip()
     if request.units and table and table.casefold() in schema.RECORDS:
         raise BadInput(
-            f"Units can be given only for plain tables. For {table}, put them in the headings or "
+            f"Units can be given only for plain tables. For {table}, put them in the header or "
             f"in {MAPPING_FILE}."
         )
     if table and table not in (tables := [*schema.RECORDS, *catalog.plain_tables()]):

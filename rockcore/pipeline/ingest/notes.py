@@ -4,8 +4,8 @@ from collections.abc import Iterable, Mapping, Sequence
 
 import pandas as pd
 
-from rockcore.columns.headings import bare, is_limit_column
-from rockcore.columns.matching import matching_headings
+from rockcore.columns.matching import matching_names
+from rockcore.columns.names import bare, is_limit_column
 from rockcore.common import advice
 from rockcore.common.formatting import listed
 from rockcore.pipeline.ingest.incoming import IncomingCampaign
@@ -41,22 +41,22 @@ def of_campaign(incoming: IncomingCampaign, files: Sequence[LandedFile]) -> list
 
 
 def column_differences(
-    file: LandedFile, headings: Sequence[str], columns: Sequence[str]
+    file: LandedFile, column_names: Sequence[str], columns: Sequence[str]
 ) -> list[str]:
-    """Return a note on how a plain file's headings differ from its table's, if they do."""
-    headings, columns = (
-        [name for name in names if not is_limit_column(name)] for names in (headings, columns)
+    """Return a note on how a plain file's column names differ from its table's, if they do."""
+    column_names, columns = (
+        [name for name in names if not is_limit_column(name)] for names in (column_names, columns)
     )
-    if not columns or headings == columns:
+    if not columns or column_names == columns:
         return []
-    found = matching_headings(headings, columns)
+    found = matching_names(column_names, columns)
     differences = {
         "lacks": [repr(name) for name in columns if name not in found],
-        "adds": [repr(name) for name in headings if name not in found.values()],
+        "adds": [repr(name) for name in column_names if name not in found.values()],
         "has": [
-            f"{heading!r} for {name!r}"
-            for name, heading in found.items()
-            if bare(heading) != bare(name)
+            f"{column_name!r} for {name!r}"
+            for name, column_name in found.items()
+            if bare(column_name) != bare(name)
         ],
     }
     phrases = [f"{how} {listed(names)}" for how, names in differences.items() if names]

@@ -26,7 +26,7 @@ class IngestRequest:
     replace, add : bool
         Where the ids cannot decide: whether the files correct earlier rows, or add to them.
     units : dict of str to str
-        The units of headings that name none, where a file or its plain table gives one.
+        The units of columns whose names have none, where a file or its plain table gives one.
         A pattern such as dd/mm/yyyy is taken out of these, and gives `date_order`.
     unattended : bool
         From the inbox: every file is kept, and a plain one joins the table that it fits.
@@ -47,26 +47,30 @@ class IngestRequest:
     def __post_init__(self) -> None:
         if self.replace and self.add:
             raise BadInput("Files either replace rows or add to them. Choose one of the two.")
-        units = {heading: unit for heading, unit in self.units.items() if not stated_order(unit)}
+        units = {
+            column_name: unit for column_name, unit in self.units.items() if not stated_order(unit)
+        }
         orders = {stated_order(unit) for unit in self.units.values()} - {""}
         if len(orders) > 1:
-            raise BadInput("Give one order of day and month, or put the patterns in the headings.")
+            raise BadInput(
+                "Give one order of day and month, or put the patterns in the column names."
+            )
         if orders:
             object.__setattr__(self, "date_order", orders.pop())
             object.__setattr__(self, "units", units)
-        for heading, unit in units.items():
+        for column_name, unit in units.items():
             if not known_unit(unit):
-                raise BadInput(f"The unit {unit!r} of {heading!r} is not known.")
+                raise BadInput(f"The unit {unit!r} of {column_name!r} is not known.")
 
 
 def as_units(pairs: Iterable[str]) -> dict[str, str]:
-    """Return the unit of each heading, from texts such as `UCS=MPa`."""
+    """Return the unit of each column, from texts such as `UCS=MPa`."""
     units = {}
     for pair in filter(str.strip, pairs):
-        heading, _, unit = (part.strip() for part in pair.rpartition("="))
-        if not heading:
-            raise BadInput(f"{pair!r} gives no unit. Write HEADING=UNIT, such as UCS=MPa.")
-        units[heading] = unit
+        column_name, _, unit = (part.strip() for part in pair.rpartition("="))
+        if not column_name:
+            raise BadInput(f"{pair!r} gives no unit. Write COLUMN=UNIT, such as UCS=MPa.")
+        units[column_name] = unit
     return units
 
 

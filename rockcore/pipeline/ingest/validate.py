@@ -18,7 +18,7 @@ from rockcore.rows import merge
 from rockcore.rows.cells import rename_changed
 from rockcore.rows.encoded import EncodedFile, FileKey, Identity, KnownRecords
 from rockcore.rows.matching import Choice, Match, match, with_identity
-from rockcore.rows.plain_tables import under_headings
+from rockcore.rows.plain_tables import under_column_names
 from rockcore.rows.rereading import match_reread
 from rockcore.rows.revisions import Likeness, compare_files
 from rockcore.store.catalog import Catalog
@@ -60,7 +60,7 @@ class Verdicts:
     waiting
         Each file that must wait, and why.
     units
-        By table and heading, the units that the sender gave.
+        By table and column name, the units that the sender gave.
     """
 
     accepted: list[Accepted] = field(default_factory=list)
@@ -85,20 +85,20 @@ def validate(catalog: Catalog, incoming: IncomingCampaign) -> Verdicts:
 
 @dataclass(frozen=True)
 class _Sent:
-    """A file's records for one table: as it gave them, under the table's headings, and encoded."""
+    """A file's records for one table: as it gave them, under the table's header, and encoded."""
 
     as_sent: pd.DataFrame
     aligned: pd.DataFrame
     cells: EncodedFile
 
     def with_rows(self, key: FileKey, identity: Identity) -> tuple[pd.DataFrame, pd.DataFrame]:
-        """Return the records with their rows: under the table's headings, and under their own."""
+        """Return the records with their rows: under the table's header, and under their own."""
         where = dict(zip(schema.SOURCE_FILE, key, strict=True))
         aligned = with_identity(self.aligned.assign(**where), self.cells, identity)
         if self.as_sent is self.aligned:
             return aligned, aligned
-        headings = dict(zip(self.aligned.columns, self.as_sent.columns, strict=True))
-        changed = rename_changed(aligned[schema.CHANGED], headings)
+        column_names = dict(zip(self.aligned.columns, self.as_sent.columns, strict=True))
+        changed = rename_changed(aligned[schema.CHANGED], column_names)
         return aligned, self.as_sent.join([aligned[[*where, schema.ROW, schema.SINCE]], changed])
 
 
@@ -137,7 +137,7 @@ class _Table:
             self.records = stored.plain(name).records
         self.known = KnownRecords(name, self.records)
         self.columns = schema.own_columns(self.records)
-        # How many of the files that count have each set of headings.
+        # How many of the files that count have each set of column names.
         self.layouts = Counter[tuple[str, ...]]()
         for part in stored.catalog.parts(name):
             self.layouts[tuple(part.columns)] += part.files - len(part.superseded)
@@ -205,11 +205,11 @@ class _Validator:
         except Undecided as question:
             self.verdicts.waiting.append((file, str(question)))
 
-    def _plain_table(self, file: LandedFile, headings: list[str]) -> str:
+    def _plain_table(self, file: LandedFile, column_names: list[str]) -> str:
         if not self.incoming.request.unattended:
             return destination.table_of_own_name(file.name)
         known = self.table_of_bytes.get(file.sha256)
-        return known or destination.fitting_table(self.catalog, file.name, headings)
+        return known or destination.fitting_table(self.catalog, file.name, column_names)
 
     def _landed_already(self, file: LandedFile, namesakes: list[LandedFile]) -> LandedFile | None:
         """Return the same reading, if an earlier try or another writer has landed it since."""
@@ -235,8 +235,8 @@ class _Validator:
         if isinstance(records, pd.DataFrame) and not self.incoming.rereads:
             other_files = self.table(file.table).layouts - self._layouts(revised)
             columns, stated = destination.table_columns(other_files), self.incoming.request.units
-            if tuple(headings := schema.own_columns(records)) not in self._layouts(revised):
-                differences = notes.column_differences(file, headings, columns)
+            if tuple(column_names := schema.own_columns(records)) not in self._layouts(revised):
+                differences = notes.column_differences(file, column_names, columns)
             in_units = destination.in_table_units(
                 records, file.name, file.table, columns, stated, units
             )
@@ -269,7 +269,7 @@ class _Validator:
 
     def _of_plain(self, file: LandedFile, records: pd.DataFrame) -> dict[str, _Sent]:
         as_sent = records[[*schema.own_columns(records), schema.LINE]]
-        aligned = under_headings(as_sent, self.table(file.table).columns)
+        aligned = under_column_names(as_sent, self.table(file.table).columns)
         return {file.table: _Sent(as_sent, aligned, EncodedFile.of(aligned))}
 
     def _layouts(self, files: list[LandedFile]) -> Counter[tuple[str, ...]]:

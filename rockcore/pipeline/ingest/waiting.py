@@ -9,7 +9,7 @@ from rockcore.pipeline.ingest.validate import Accepted, Verdicts
 from rockcore.read.clock import DAY_FIRST
 from rockcore.read.files import read_files
 from rockcore.read.tabular.conventions import Conventions
-from rockcore.rows.plain_tables import under_headings
+from rockcore.rows.plain_tables import under_column_names
 from rockcore.store.catalog import Catalog, WaitingFile
 from rockcore.store.files import LandedFile
 from rockcore.store.objects import Store
@@ -69,5 +69,7 @@ def _is_mended(
     table, records = next(iter(accepted.records.items()))
     if (earlier := reading.plain.get(waiting.name, reading.records.get(table))) is None:
         return False
-    likeness = compare_records(table, records, under_headings(earlier, schema.own_columns(records)))
+    likeness = compare_records(
+        table, records, under_column_names(earlier, schema.own_columns(records))
+    )
     return likeness.is_revision or (likeness.seems_redone and not incoming.request.unattended)

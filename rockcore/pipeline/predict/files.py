@@ -6,7 +6,7 @@ from typing import BinaryIO, NamedTuple
 
 import pandas as pd
 
-from rockcore.columns.matching import common_names, matching_headings
+from rockcore.columns.matching import common_names, matching_names
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed
@@ -164,7 +164,7 @@ def predict_frame(champion: Champion, rows: pd.DataFrame, confidence: float) -> 
 
 def _present(wanted: list[str], name: str, file: BinaryIO, sheet: str | None) -> list[str]:
     """List those of some columns that a table file has, under whatever name."""
-    return [*matching_headings(next(read_grids(name, file, sheet)).names, wanted)] if wanted else []
+    return [*matching_names(next(read_grids(name, file, sheet)).names, wanted)] if wanted else []
 
 
 def _is_raw(champion: Champion, source: SourceFile, sheet: str | None) -> bool:

@@ -48,14 +48,14 @@ def select_rows(
         tables.take_join(join)
     terms = None if by_name else _latest_terms(history, study)
     # A study that is started again keeps only the names and units that its users know.
-    headings = terms.headings if terms else None
+    column_names = terms.column_names if terms else None
     if terms and not new_definition:
         study = study.model_copy(update={"target": terms.roles.target})
     else:
         terms = None
     selection = Selection(history, tables, study, key, bool(new_definition), by_name, terms)
     try:
-        rows, notes = rows_of(tables, study, terms, headings)
+        rows, notes = rows_of(tables, study, terms, column_names)
     except BadInput as error:
         return replace(selection, resting=selection.why_resting(error))
     return replace(selection, rows=rows, notes=notes)

@@ -2,8 +2,8 @@
 
 import pandas as pd
 
-from rockcore.columns.headings import differing_units
-from rockcore.columns.matching import align_columns, find_column, matching_headings
+from rockcore.columns.matching import align_columns, find_column, matching_names
+from rockcore.columns.names import differing_units
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.drilling.records import overruled_rounds
@@ -15,7 +15,7 @@ from rockcore.tables.stored import Tables
 
 
 def rows_of(
-    tables: Tables, study: Study, terms: Terms | None = None, headings: list[str] | None = None
+    tables: Tables, study: Study, terms: Terms | None = None, column_names: list[str] | None = None
 ) -> tuple[pd.DataFrame, list[str]]:
     """Read a study's table, and return the rows that it can use, with notes on the others.
 
@@ -25,14 +25,14 @@ def rows_of(
         Where the rows are, and which to take.
     terms
         In a retrain, the terms that the study started with.
-    headings
+    column_names
         The names and units to give a plain table's columns: by default, those of `terms`. The
         table is headed as its first file is, which a correction or a withdrawal may change.
     """
     table = tables.read(study.table, study.window)
     if study.table not in schema.BUILT_IN:
-        headings = terms.headings if terms else headings or []
-        return study_rows(_headed(table, study, headings), study, terms)
+        column_names = terms.column_names if terms else column_names or []
+        return study_rows(_headed(table, study, column_names), study, terms)
     if study.table in schema.DATASETS:
         _refuse_if_unjoined(tables, table, study.measured_target())
     rows, notes = study_rows(table, study, terms)
@@ -48,11 +48,13 @@ def rows_of(
     return rows, notes
 
 
-def _headed(table: pd.DataFrame, study: Study, headings: list[str]) -> pd.DataFrame:
+def _headed(table: pd.DataFrame, study: Study, column_names: list[str]) -> pd.DataFrame:
     """Rename and convert a plain table's columns to these, and its target to the unit asked for."""
     if table.empty:
         return table
-    aligned = align_columns(table[schema.own_columns(table)], headings, study.table, required=False)
+    aligned = align_columns(
+        table[schema.own_columns(table)], column_names, study.table, required=False
+    )
     is_derived = study.target in study.columns
     if not is_derived and differing_units(find_column(study.target, aligned), study.target):
         aligned = align_columns(aligned, [study.target], study.table, required=False)
@@ -60,10 +62,10 @@ def _headed(table: pd.DataFrame, study: Study, headings: list[str]) -> pd.DataFr
 
 
 def _refuse_if_unjoined(tables: Tables, table: pd.DataFrame, target: str) -> None:
-    if table.empty or matching_headings(table.columns, [target]):
+    if table.empty or matching_names(table.columns, [target]):
         return
     for kind in ("rounds", "cores", "holes"):
-        if matching_headings(tables.records(kind).dropna(axis=1, how="all"), [target]):
+        if matching_names(tables.records(kind).dropna(axis=1, how="all"), [target]):
             raise BadInput(
                 f"No record of {kind} with {target!r} joins a log. Their sites, rounds or "
                 "holes differ; `rockcore inspect FILES --table unmatched --csv` says how."

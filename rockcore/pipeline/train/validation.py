@@ -5,8 +5,8 @@ import pandas as pd
 from rockcore.columns.censoring import censoring_of, limit_columns
 from rockcore.columns.derived import source_columns, with_derived
 from rockcore.columns.fillers import without_fillers
-from rockcore.columns.headings import is_limit_column
 from rockcore.columns.matching import align_columns
+from rockcore.columns.names import is_limit_column
 from rockcore.common.errors import BadInput
 from rockcore.read.sources import gather, load
 from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
@@ -27,9 +27,9 @@ def validation_rows(
 ) -> pd.DataFrame:
     """Return a file's rows that have a target, read as the study's own rows are."""
     read, used = read_table(name, content, None, conventions), [*roles.inputs, roles.target]
-    for heading, column in conventions.columns_of(read.unclear).items():
+    for column_name, column in conventions.columns_of(read.unclear).items():
         if column in used or (roles.ordering and column in roles.ordering.columns):
-            raise BadInput(read.unclear[heading])
+            raise BadInput(read.unclear[column_name])
     table = without_fillers(read.rows)[0]
     rows = align_columns(table, source_columns(used, roles.derived), name)
     rows = with_derived(rows, roles.derived, name, used)

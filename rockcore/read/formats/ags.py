@@ -1,6 +1,7 @@
 """AGS3 and AGS4 ground investigations: cores, point loads, strata and core runs.
 
-Headings and their usual units are those of the AGS 4.1.1 and AGS 3.1 data dictionaries.
+Column names, which AGS calls headings, and their usual units are those of the AGS 4.1.1 and AGS 3.1
+data dictionaries.
 """
 
 import math
@@ -12,7 +13,7 @@ from typing import Any
 
 import numpy as np
 
-from rockcore.columns.headings import LESS_THAN, MORE_THAN, limit_column
+from rockcore.columns.names import LESS_THAN, MORE_THAN, limit_column
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.ground.descriptions import rock_type
@@ -30,7 +31,7 @@ MAX_ROWS_A_HOLE = 5_000
 Record = dict[str, Any]
 _TEST_GROUPS = ("ROCK", "RUCS", "RPLT", "RDEN", "RWCO", "RTEN", "LDYN")
 _GROUPS = ("PROJ", "ABBR", "HOLE", "LOCA", "HORN", "GEOL", "CORE", "FRAC", *_TEST_GROUPS)
-# By column: its unit, and its headings with the preferred first.
+# By column: its unit, and its names in AGS with the preferred first.
 _RESULTS = {
     "ucs_mpa": ("MPa", "ROCK_UCS RUCS_UCS"),
     "is50_mpa": ("MPa", "ROCK_PLSI RPLT_PLSI"),
@@ -42,7 +43,9 @@ _RESULTS = {
     "vp_m_s": ("m/s", "ROCK_PWAV LDYN_PWAV"),
     "tensile_strength_mpa": ("MPa", "ROCK_BRAZ RTEN_TENS"),
 }
-_COLUMN_OF = {heading: name for name, (_, source) in _RESULTS.items() for heading in source.split()}
+_COLUMN_OF = {
+    column_name: name for name, (_, source) in _RESULTS.items() for column_name in source.split()
+}
 _STRENGTHS = {"cores": "ucs_mpa", "point_loads": "is50_mpa"}
 # These are often measured on other specimens than the strengths are.
 _PROPERTIES = tuple(_RESULTS)[3:]
@@ -55,7 +58,7 @@ _SAYS_INVALID = re.compile(
     r"|(?:test|result)s? (?:is |was )?(?:void|rejected|discarded)"
     r"|(?:void|rejected) (?:test|result))"
 )
-# AGS3 has all of a specimen's tests on one row, and a heading for the remarks on each.
+# AGS3 has all of a specimen's tests on one row, and a column for the remarks on each.
 _OWN_REMARKS = {
     "ROCK_PLSI": "ROCK_PREM",
     "ROCK_UCS": "ROCK_UREM",
@@ -78,7 +81,7 @@ def read(content: bytes) -> Contents:
     project = groups["PROJ"][0].cells if groups["PROJ"] else {}
     site = project.get("PROJ_ID") or project.get("PROJ_NAME")
     invalid_codes = _invalid_codes(groups["ABBR"])
-    grid = ags_holes.grid_headings(groups["HOLE"] + groups["LOCA"], found)
+    grid = ags_holes.grid_suffixes(groups["HOLE"] + groups["LOCA"], found)
     by_hole: dict[str, dict[str, list[Row]]] = defaultdict(lambda: defaultdict(list))
     for name in _GROUPS[2:]:
         for row in groups[name]:
@@ -144,10 +147,10 @@ def _test(row: Row, invalid_codes: set[str], found: Contents) -> Record | None:
     """The results on one row. It is rejected if they have no place, or cannot be used."""
     results: Record = {}
     unusable: dict[str, str] = {}
-    for heading in filter(row.cells.__contains__, _COLUMN_OF):
-        if (column := _COLUMN_OF[heading]) not in results:
+    for column_name in filter(row.cells.__contains__, _COLUMN_OF):
+        if (column := _COLUMN_OF[column_name]) not in results:
             try:
-                results |= _result(row, heading, column)
+                results |= _result(row, column_name, column)
             except ValueError as error:
                 unusable[column] = str(error)
     has_is50 = any(column.endswith("is50_mpa") for column in results)
@@ -175,34 +178,36 @@ def _test(row: Row, invalid_codes: set[str], found: Contents) -> Record | None:
     if test_type := row.first_text("ROCK_PLTF", "RPLT_PLTF"):
         test["direction"] = direction_of(test_type)
     has_code = not invalid_codes.isdisjoint(re.findall(r"\w+", test_type))
-    if has_code or any(_called_invalid(row, heading) for heading in ("ROCK_PLSI", "RPLT_PLSI")):
+    if has_code or any(
+        _called_invalid(row, column_name) for column_name in ("ROCK_PLSI", "RPLT_PLSI")
+    ):
         test["flag"] = INVALID
     return test
 
 
-def _called_invalid(row: Row, heading: str) -> str:
-    """The heading of the remark that calls the result under `heading` invalid, or else ""."""
-    if heading not in row.cells:
+def _called_invalid(row: Row, column_name: str) -> str:
+    """The column of the remark that calls the result under `column_name` invalid, or else ""."""
+    if column_name not in row.cells:
         return ""
-    group = heading.partition("_")[0]
-    remarks = [f"{group}_REM", f"{group}_DEV", "TEST_STAT", _OWN_REMARKS.get(heading, "")]
-    remarks += [f"{group}_PLTF"] if heading.endswith("PLSI") else [f"{group}_MODE"]
+    group = column_name.partition("_")[0]
+    remarks = [f"{group}_REM", f"{group}_DEV", "TEST_STAT", _OWN_REMARKS.get(column_name, "")]
+    remarks += [f"{group}_PLTF"] if column_name.endswith("PLSI") else [f"{group}_MODE"]
     filled = filter(row.cells.__contains__, remarks)
     return next((remark for remark in filled if _SAYS_INVALID.search(row.cells[remark])), "")
 
 
-def _result(row: Row, heading: str, column: str) -> Record:
+def _result(row: Row, column_name: str, column: str) -> Record:
     """A cell's value by column, or the limit of a strength such as `>250`. Else a ValueError."""
     unit = _RESULTS[column][0]
     # An invalid point load keeps its row, with a flag.
-    may_be_spoiled = column != "is50_mpa" and not _BEFORE_BREAKING.fullmatch(heading)
-    if may_be_spoiled and (remark := _called_invalid(row, heading)):
+    may_be_spoiled = column != "is50_mpa" and not _BEFORE_BREAKING.fullmatch(column_name)
+    if may_be_spoiled and (remark := _called_invalid(row, column_name)):
         raise ValueError(f"{remark} calls the test invalid: {row.cells[remark]!r:.80}")
-    if column in _STRENGTHS.values() and (censored := _CENSORED.fullmatch(row.cells[heading])):
-        limit = ags_groups.in_unit(heading, censored[2], row.units.get(heading, ""), unit)
+    if column in _STRENGTHS.values() and (censored := _CENSORED.fullmatch(row.cells[column_name])):
+        limit = ags_groups.in_unit(column_name, censored[2], row.units.get(column_name, ""), unit)
         if not math.isnan(limit):
             return {limit_column(column, LESS_THAN if censored[1] in "<≤" else MORE_THAN): limit}
-    return {column: row.measurement(heading, column, unit)}
+    return {column: row.measurement(column_name, column, unit)}
 
 
 def _add_properties(tests: list[Record], strata: Strata) -> None:

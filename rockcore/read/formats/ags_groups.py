@@ -16,18 +16,18 @@ GROUP = re.compile(r'\n[ \t]*"?(?:\*\*\??|GROUP"?, ?"?)([A-Z0-9]{3,4})\b"?,*[ \t
 _ROW_START = re.compile(r'\n(?="[^,\n])')
 _GRAVITY_M_S2 = 9.80665
 _LARGEST = 1e15
-# Where a file gives no unit. Any other heading's unit in the dictionary is also ours.
+# Where a file gives no unit. Any other column's unit in the dictionary is also ours.
 _USUAL_UNITS = {"ROCK_E": "MPa"}
 
 
 @dataclass(slots=True)
 class Row:
-    """One record. Its filled cells and their units go by heading.
+    """One record. Its filled cells and their units go by column name.
 
     Attributes
     ----------
     repeats : list of tuple
-        The heading, cell and unit of each further filled cell under a repeated heading.
+        The column name, cell and unit of each further filled cell under a repeated name.
     """
 
     line: int
@@ -39,32 +39,38 @@ class Row:
     def hole(self) -> str:
         return self.first_text("HOLE_ID", "LOCA_ID")
 
-    def first_text(self, *headings: str) -> str:
-        """Return the cell under the first of these headings to have one, or ""."""
-        return next((self.cells[heading] for heading in headings if heading in self.cells), "")
+    def first_text(self, *column_names: str) -> str:
+        """Return the cell under the first of these column names to have one, or ""."""
+        return next(
+            (self.cells[column_name] for column_name in column_names if column_name in self.cells),
+            "",
+        )
 
-    def first_number(self, headings: Iterable[str], unit: str = "") -> float:
-        """Return the number under the first of these headings to have a cell."""
-        return self.number(next(filter(self.cells.__contains__, headings), ""), unit)
+    def first_number(self, column_names: Iterable[str], unit: str = "") -> float:
+        """Return the number under the first of these column names to have a cell."""
+        return self.number(next(filter(self.cells.__contains__, column_names), ""), unit)
 
-    def number(self, heading: str, unit: str = "") -> float:
+    def number(self, column_name: str, unit: str = "") -> float:
         """Return a cell in `unit`; NaN if it is empty, no number, or contradicted by a repeat."""
-        if heading not in self.cells:
+        if column_name not in self.cells:
             return math.nan
-        value = in_unit(heading, self.cells[heading], self.units[heading], unit)
-        repeated = (in_unit(*repeat, unit) for repeat in self.repeats if repeat[0] == heading)
+        value = in_unit(column_name, self.cells[column_name], self.units[column_name], unit)
+        repeated = (in_unit(*repeat, unit) for repeat in self.repeats if repeat[0] == column_name)
         return value if all(math.isclose(value, other) for other in repeated) else math.nan
 
-    def measurement(self, heading: str, column: str, unit: str) -> float:
+    def measurement(self, column_name: str, column: str, unit: str) -> float:
         """Return a filled cell as a possible value of a built-in column, or raise ValueError."""
-        value, cell = self.number(heading, unit), f"{heading} is {self.cells[heading]!r:.40}"
+        value, cell = (
+            self.number(column_name, unit),
+            f"{column_name} is {self.cells[column_name]!r:.40}",
+        )
         low, high = meaning(column).limits or (-math.inf, math.inf)
         if low <= value <= high:
             return value
         if not math.isnan(value):
             raise ValueError(f"{cell}, expected {low:g} to {high:g} {unit}")
-        if any(repeat[0] == heading for repeat in self.repeats):
-            raise ValueError(f"{heading} is given twice, with different values")
+        if any(repeat[0] == column_name for repeat in self.repeats):
+            raise ValueError(f"{column_name} is given twice, with different values")
         raise ValueError(f"{cell}, not a measured value")
 
     def reject(self, reason: str, found: Contents) -> None:
@@ -72,7 +78,7 @@ class Row:
         found.rejected.append((self.line, reason, ",".join(cells)))
 
 
-def in_unit(heading: str, cell: str, own_unit: str, unit: str) -> float:
+def in_unit(column_name: str, cell: str, own_unit: str, unit: str) -> float:
     """Return a cell's number converted from its own unit, or NaN if it is not a number."""
     try:
         value = logs.number(cell)
@@ -85,10 +91,10 @@ def in_unit(heading: str, cell: str, own_unit: str, unit: str) -> float:
             return value / _GRAVITY_M_S2
         # Labs mix up kg/m3 and Mg/m3, and no rock leaves the choice in doubt.
         return value / 1000 if value > 100 else value
-    own_unit = own_unit or _USUAL_UNITS.get(heading, unit)
+    own_unit = own_unit or _USUAL_UNITS.get(column_name, unit)
     if not unit or own_unit == unit or math.isnan(value):
         return value
-    return float(f"{value * logs.unit_factor(heading, own_unit, unit):.15g}")
+    return float(f"{value * logs.unit_factor(column_name, own_unit, unit):.15g}")
 
 
 def read_groups(text: str, wanted: Collection[str], found: Contents) -> dict[str, list[Row]]:
@@ -159,11 +165,11 @@ def _as_version_4(records: Iterator[tuple[int, list[str]]]) -> list[tuple[int, l
     for line, cells in records:
         above = joined[-1][1] if joined else [""]
         if cells[0].startswith("*"):
-            headings = [cell.lstrip("*?") for cell in cells if cell]
+            column_names = [cell.lstrip("*?") for cell in cells if cell]
             if above[0] == "HEADING":
-                above += headings
+                above += column_names
             else:
-                joined.append((line, above := ["HEADING", *headings]))
+                joined.append((line, above := ["HEADING", *column_names]))
             width = len(above)
         elif cells[0] == "<UNITS>":
             joined.append((line, ["UNIT", "", *cells[1:]]))
@@ -181,31 +187,31 @@ def _as_version_4(records: Iterator[tuple[int, list[str]]]) -> list[tuple[int, l
 def _rows(
     records: Iterator[tuple[int, list[str]]], version_3: bool, found: Contents
 ) -> Iterator[Row]:
-    headings: list[str] = []
+    column_names: list[str] = []
     units: list[str] = []
     for line, (kind, *cells) in _as_version_4(records) if version_3 else records:
-        while len(cells) > len(headings) and kind != "HEADING" and not cells[-1]:
+        while len(cells) > len(column_names) and kind != "HEADING" and not cells[-1]:
             cells.pop()
         if kind == "HEADING":
-            units = units if cells == headings else [""] * len(cells)
-            headings = cells
+            units = units if cells == column_names else [""] * len(cells)
+            column_names = cells
         elif kind == "UNIT":
-            units = cells + [""] * len(headings)
-        elif kind == "DATA" and len(cells) == len(headings):
-            yield _row(line, headings, cells, units)
+            units = cells + [""] * len(column_names)
+        elif kind == "DATA" and len(cells) == len(column_names):
+            yield _row(line, column_names, cells, units)
         elif kind == "DATA":
-            reason = f"{len(cells)} values, expected {len(headings)}"
+            reason = f"{len(cells)} values, expected {len(column_names)}"
             found.rejected.append((line, reason, ",".join(cells)))
         elif kind != "TYPE":
             reason = f"it starts with {kind!r:.40}, and is no row of its group"
             found.rejected.append((line, reason, ",".join(cells)))
 
 
-def _row(line: int, headings: list[str], cells: list[str], units: list[str]) -> Row:
+def _row(line: int, column_names: list[str], cells: list[str], units: list[str]) -> Row:
     row = Row(line, {}, {}, [])
-    for heading, cell, unit in zip(headings, map(str.strip, cells), units, strict=False):
-        if cell and heading in row.cells:
-            row.repeats.append((heading, cell, unit))
+    for column_name, cell, unit in zip(column_names, map(str.strip, cells), units, strict=False):
+        if cell and column_name in row.cells:
+            row.repeats.append((column_name, cell, unit))
         elif cell:
-            row.cells[heading], row.units[heading] = cell, unit
+            row.cells[column_name], row.units[column_name] = cell, unit
     return row

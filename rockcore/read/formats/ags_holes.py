@@ -19,8 +19,8 @@ _OF_A_RUN = {"recovery_pct": "CORE_PREC", "solid_recovery_pct": "CORE_SREC", "rq
 _NON_INTACT = re.compile(r"(?i)\bN\.?I\b|non.?intact|^>")
 
 
-def grid_headings(collars: list[Row], found: Contents) -> tuple[str, str, str]:
-    """Return how the headings of east, north and level end, given all rows of HOLE and LOCA.
+def grid_suffixes(collars: list[Row], found: Contents) -> tuple[str, str, str]:
+    """Return how the names of east, north and level end, given all rows of HOLE and LOCA.
 
     The local grid or datum serves where no hole has the national one. Mixed, they would put
     neighbours kilometres apart.
@@ -58,7 +58,7 @@ def positions(
     depth_m : numpy.ndarray
         Distances along the hole.
     grid : tuple of str
-        The file's `grid_headings`.
+        The file's `grid_suffixes`.
     """
     course = sorted(
         (np.nan_to_num(row.number("HORN_TOP", "m")), dip, row.number("HORN_ORNT"))
@@ -127,10 +127,10 @@ def runs(rows: list[Row], zones: list[Row], found: Contents) -> list[dict[str, A
     counted = np.isfinite(index)
     records = []
     for row, run in _intervals(rows, "CORE_TOP", ("CORE_BASE", "CORE_BOT"), found):
-        for column, heading in _OF_A_RUN.items():
+        for column, column_name in _OF_A_RUN.items():
             try:
-                if heading in row.cells:
-                    run[column] = row.measurement(heading, column, "%")
+                if column_name in row.cells:
+                    run[column] = row.measurement(column_name, column, "%")
             except ValueError as error:
                 found.notes.append(f"Line {row.line}: {error}, so it is left out.")
         overlap = np.minimum(base, run["base_m"]) - np.maximum(top, run["top_m"])

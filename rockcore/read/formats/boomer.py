@@ -1,6 +1,6 @@
 r"""Epiroc Boomer text logs. The layout is unconfirmed: no real file has been seen.
 
-A log is some labelled fields and then a table, which is found by its `HD` and `PR` headings::
+A log is some labelled fields and then a table, which is found by its `HD` and `PR` columns::
 
     Hole number
     12
@@ -23,7 +23,7 @@ A value stands under its label, or beside it after a tab, colon or equals sign. 
 order, and those not shown are ignored, but for `Site` (or `Project`) and `Round` (or `Round
 number`). Without a round, the section number in metres names it ("555", "559.5"); it is also the
 hole's chainage. x, y and z are the collar, taken as they stand. Columns come in any order, split by
-tabs, semicolons, commas or spaces, with their units in the headings or on the next line. `Time` is
+tabs, semicolons, commas or spaces, with their units in the header or on the next line. `Time` is
 the clock, or the time since rock contact. One file may hold several logs, one after another.
 """
 
@@ -73,10 +73,10 @@ _CELL = re.compile(r"([^\s\[(]*)[\s\[(]*(.*?)[\])]?")
 
 
 def recognises(head: str) -> bool:
-    """Return whether a file has the headings or fields of a Boomer's log."""
+    """Return whether a file has the header or fields of a Boomer's log."""
     fields = set()
     for line in head.splitlines():
-        if _is_heading(line):
+        if _is_header(line):
             # Without a log's fields above it, a table with columns of its own is somebody's CSV.
             labels = {label.lower() for label, _ in _split(line)[1]}
             return "hole" in fields or labels <= _COLUMNS.keys()
@@ -89,7 +89,7 @@ def _has_codes(line: str) -> bool:
     return {"hd", "pr"} <= set(re.findall("[a-z]+", line.lower()))
 
 
-def _is_heading(line: str) -> bool:
+def _is_header(line: str) -> bool:
     return ("HD" in line or "hd" in line or "Hd" in line) and _has_codes(line)
 
 
@@ -104,20 +104,20 @@ def _field(line: str) -> tuple[str, str | None]:
 
 
 @lru_cache(maxsize=64)
-def _split(heading: str) -> tuple[str | None, list[tuple[str, str]]]:
-    """A heading's separator, and its labels with their units."""
-    separator = next((separator for separator in "\t;," if separator in heading.strip()), None)
+def _split(header: str) -> tuple[str | None, list[tuple[str, str]]]:
+    """A header's separator, and its labels with their units."""
+    separator = next((separator for separator in "\t;," if separator in header.strip()), None)
     if separator:
-        cells = heading.rstrip(separator + " \r").split(separator)
+        cells = header.rstrip(separator + " \r").split(separator)
     else:  # a unit is told from the next label by its bracket or its small first letter
-        cells = re.split(r"\s+(?=[A-Z]|(?:" + "|".join(_COLUMNS) + r")\b)", heading.strip())
+        cells = re.split(r"\s+(?=[A-Z]|(?:" + "|".join(_COLUMNS) + r")\b)", header.strip())
     matches = [_CELL.fullmatch(cell.strip(' "\r')) for cell in cells]
     return separator, [(match[1], match[2]) for match in matches if match]
 
 
 @lru_cache(maxsize=64)
-def _channels(heading: str, unit_line: str) -> tuple[Channel, ...]:
-    separator, declared = _split(heading)
+def _channels(header: str, unit_line: str) -> tuple[Channel, ...]:
+    separator, declared = _split(header)
     below = dict(enumerate(unit.strip(" []()\r") for unit in unit_line.split(separator)))
     return logs.name_channels(
         [
@@ -132,24 +132,24 @@ def read(content: bytes) -> Contents:
     """Return a log for each table of samples."""
     text, found = logs.text_of(content), Contents()
     lines = text.rstrip().split("\n")
-    headings: list[int] = []
-    places = [place for place, line in enumerate(lines) if _is_heading(line)]
+    headers: list[int] = []
+    places = [place for place, line in enumerate(lines) if _is_header(line)]
     for before, place in pairwise([0, *places]):
-        is_same = headings and lines[headings[-1]] == lines[place]
+        is_same = headers and lines[headers[-1]] == lines[place]
         if is_same and not any(map(_opens_log, lines[before:place])):
             lines[place] = ""  # repeated within one table
         else:
-            headings.append(place)
-    if not headings:
-        raise BadInput("it is cut short, or its table lacks the headings HD and PR.")
+            headers.append(place)
+    if not headers:
+        raise BadInput("it is cut short, or its table lacks the columns HD and PR.")
     start = 0
-    for heading, following in zip(headings, [*headings[1:], None], strict=True):
+    for header, following in zip(headers, [*headers[1:], None], strict=True):
         end = len(lines)
         if following:
-            labels = (at for at in range(heading + 1, following) if _opens_log(lines[at]))
+            labels = (at for at in range(header + 1, following) if _opens_log(lines[at]))
             end = next(labels, following)
-        hole = _hole(lines[start:heading], found) | {schema.LINE: start + 1}
-        _read_table(lines, heading, end, hole, found)
+        hole = _hole(lines[start:header], found) | {schema.LINE: start + 1}
+        _read_table(lines, header, end, hole, found)
         start = end
     logs.refuse_if_cut(found, text)
     return found
@@ -183,15 +183,15 @@ def _hole(header: list[str], found: Contents) -> dict[str, Any]:
 
 
 def _read_table(
-    lines: list[str], heading: int, end: int, hole: dict[str, Any], found: Contents
+    lines: list[str], header: int, end: int, hole: dict[str, Any], found: Contents
 ) -> None:
-    top, unit_line = heading + 1, ""
+    top, unit_line = header + 1, ""
     if top < end and "/min" in lines[top]:
         top, unit_line = top + 1, lines[top]
-    channels = _channels(lines[heading], unit_line)
+    channels = _channels(lines[header], unit_line)
     rows = [line.replace("_", "") for line in lines[top:end]]
     values, kept = logs.read_rows(
-        found, channels, rows, range(top + 1, end + 1), _split(lines[heading])[0], clock.time_of_day
+        found, channels, rows, range(top + 1, end + 1), _split(lines[header])[0], clock.time_of_day
     )
     if kept and (place := logs.place_of(channels, logs.TIME)) is not None:
         _date(values[:, place], hole["started"])

@@ -78,8 +78,8 @@ def las_grid(name: str, content: bytes) -> Grid:
     if not first_lines:
         raise BadInput(f"{name} has no rows of data below {data.title}. Check the export.")
     well = _well(header, items["~W"]) or PurePosixPath(name).stem
-    headings = [_heading(curve, is_index=at == 0) for at, curve in enumerate(header.curves)]
-    null, width = pd.to_numeric(_item(header.well, "NULL"), errors="coerce"), len(headings)
+    column_names = [_column_name(curve, is_index=at == 0) for at, curve in enumerate(header.curves)]
+    null, width = pd.to_numeric(_item(header.well, "NULL"), errors="coerce"), len(column_names)
     columns = [
         _cells(values.take(np.arange(at, len(values), width)), null, "{S" in curves[at].upper())
         for at in range(width)
@@ -88,7 +88,7 @@ def las_grid(name: str, content: bytes) -> Grid:
     return Grid(
         name,
         "las",
-        unique_names(["well", *headings]),
+        unique_names(["well", *column_names]),
         [pa.repeat(well, len(first_lines)), *columns],
         np.array(first_lines),
         notes=[f"{name}: read {data.title}, not {passed_over}."] if others else [],
@@ -236,7 +236,7 @@ def _values(text: str, separator: str | None, width: int) -> list[str]:
     return values[start:end]
 
 
-def _heading(curve: "lasio.CurveItem", is_index: bool) -> str:
+def _column_name(curve: "lasio.CurveItem", is_index: bool) -> str:
     unit = curve.unit.strip("_- ")
     if is_index and unit.upper() == "F":  # of other curves it may be Fahrenheit
         unit = "FT"

@@ -14,7 +14,7 @@ from typing import Any, NamedTuple
 import numpy as np
 
 from rockcore.columns import units
-from rockcore.columns.headings import units_convert
+from rockcore.columns.names import units_convert
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.read import limits

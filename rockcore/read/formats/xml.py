@@ -15,7 +15,7 @@ _PARSER = etree.XMLParser(
     resolve_entities=False, no_network=True, remove_comments=True, remove_pis=True
 )
 _COMMENT = re.compile(r"<!--.*?(?:-->|\Z)", re.DOTALL)
-# A heading such as `<2mm` or `<LOD (ppm)` is no tag, and `<Hole>` is followed by a separator.
+# A column name such as `<2mm` or `<LOD (ppm)` is no tag, and `<Hole>` is followed by a separator.
 _ROOT = re.compile(
     r"\s*(?:<[?!].*?)?<(?:\w+:)?([A-Za-z_][\w.-]*+)(?:\s+[\w:.-]+\s*=|\s*/?>(?! *[,;|\t])|\s*\Z)",
     re.DOTALL,

@@ -42,7 +42,7 @@ class Column:
     Attributes
     ----------
     source, name : str
-        The file's name and the column's heading.
+        The file's name and the column's name.
     cells : pyarrow.Array
         The cells as they were written.
     lines : numpy.ndarray
@@ -172,7 +172,7 @@ class Column:
             why = f", since {both} differ in that" if others else ""
             raise UnclearDates(
                 f"{self.at(row)} could have the day or the month first{why}. Write dates as "
-                "2024-01-31, or add (dd/mm/yyyy) or (mm/dd/yyyy) to the heading."
+                "2024-01-31, or add (dd/mm/yyyy) or (mm/dd/yyyy) to the column's name."
             ) from None
         values, self.date_order = read.values, read.order
         self.notes += [f"{self.place}: {note}" for note in read.notes]
@@ -296,10 +296,10 @@ def whole_if_all(values: np.ndarray) -> np.ndarray:
     return values.astype(np.int64) if whole.all() else values
 
 
-def _are_words(seen: Counter[str], heading: str) -> bool:
+def _are_words(seen: Counter[str], column_name: str) -> bool:
     """Return whether a sample of a column's cells has too few numbers for a measurement."""
-    numeric = sum(n for cell, n in seen.items() if numbers.looks_numeric(cell, heading))
-    unit = split_unit(heading)[1]
+    numeric = sum(n for cell, n in seen.items() if numbers.looks_numeric(cell, column_name))
+    unit = split_unit(column_name)[1]
     if numeric >= seen.total() * (0.3 if unit else 0.7):  # a unit says that numbers were meant
         return False
     measured = [n for cell, n in seen.items() if re.fullmatch(r"[<>-]?\d+([.,]\d+)?", cell)]

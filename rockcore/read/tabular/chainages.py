@@ -24,24 +24,26 @@ _NO_LINE = r"CH|CHA|CHAINAGE|ST|STA|STN|STATION|KM|PK|PR|PEL|PROG|EST|KP|NO|ПК
 _HEAD_ROWS = 50
 
 
-def is_chainage(cell: str, heading: str = "") -> bool:
-    """Return whether a cell is written as a chainage; `9+40` is only under a heading that fits."""
+def is_chainage(cell: str, column_name: str = "") -> bool:
+    """Return whether a cell is written as a chainage; `9+40` is one only under a name that fits."""
     if not (found := re.match(_CHAINAGE, cell)):
         return False
-    least = _least_digits(heading, bool(found["prefix"]))
+    least = _least_digits(column_name, bool(found["prefix"]))
     if found["before_zero"]:  # elsewhere, 0-20 is a range
         return least == 1 and found["rest"].startswith("0")
     return len(found["rest"]) >= least
 
 
-def _least_digits(heading: str, has_prefix: bool) -> int:
-    """Without a prefix or the heading of a position, 20+15 may be a sum."""
-    if meaning(heading).kind == Kind.POSITION or re.search(rf"\b({_NO_LINE})\b", heading.upper()):
+def _least_digits(column_name: str, has_prefix: bool) -> int:
+    """Without a prefix or a column named as a position, 20+15 may be a sum."""
+    if meaning(column_name).kind == Kind.POSITION or re.search(
+        rf"\b({_NO_LINE})\b", column_name.upper()
+    ):
         return 1
     return 2 if has_prefix else 3
 
 
-def read_chainages(cells: pa.Array, heading: str = "") -> Floats:
+def read_chainages(cells: pa.Array, column_name: str = "") -> Floats:
     """Return the number of each cell that is a chainage, and NaN for the others.
 
     What stands before the plus counts thousands. It counts hundreds in a column of stations, which
@@ -60,7 +62,7 @@ def read_chainages(cells: pa.Array, heading: str = "") -> Floats:
     in_kilometres = pc.any(pc.match_substring_regex(prefix, r"(?i)^km$|^([^p].*)?k$")).as_py()
     digits = pc.max(pc.utf8_length(rest)).as_py()
     has_prefix, has_plus = (pc.any(pc.not_equal(part, "")).as_py() for part in (prefix, whole))
-    if has_plus and digits >= _least_digits(heading, has_prefix):
+    if has_plus and digits >= _least_digits(column_name, has_prefix):
         is_negative = pc.not_equal(pc.binary_join_element_wise(minus, sign, before_zero, ""), "")
         sign = pc.if_else(is_negative, "-", "")
         rest = pc.utf8_lpad(rest, 2 if digits == 2 and not in_kilometres else 3, "0")
@@ -69,19 +71,21 @@ def read_chainages(cells: pa.Array, heading: str = "") -> Floats:
     return values
 
 
-def lines_named(cells: pa.Array, heading: str, headings: Collection[str]) -> dict[str, pd.Series]:
+def lines_named(
+    cells: pa.Array, column_name: str, column_names: Collection[str]
+) -> dict[str, pd.Series]:
     """Return a column for the lines or tubes that chainages name, as `ZK` does, if they name any.
 
-    It is called `heading`, or `alignment` if one of the file's `headings` means that already. It
-    has a gap for the main line, whose kilometres are marked `K`, or else `DK`.
+    It is called `heading`, or `alignment` if one of the file's `column_names` means that already.
+    It has a gap for the main line, whose kilometres are marked `K`, or else `DK`.
     """
     head = cells[:_HEAD_ROWS].drop_null().to_pylist() if pa.types.is_string(cells.type) else []
-    if 2 * sum(is_chainage(cell.strip(), heading) for cell in head) <= len(head):
+    if 2 * sum(is_chainage(cell.strip(), column_name) for cell in head) <= len(head):
         return {}
     prefixes = pc.extract_regex(pc.utf8_trim_whitespace(cells), _CHAINAGE).flatten()[1]
     names = pd.Series(pc.utf8_upper(prefixes), dtype="str")
     names = names.str.replace(rf"(^| )({_NO_LINE})( |$)", "", regex=True)
     main_line = "DK" if "K" not in names.unique() else "K"
     names = names.mask(names.isin(["", main_line]))
-    column = "alignment" if column_of("heading", headings) else "heading"
-    return {} if names.isna().all() or column in headings else {column: names}
+    column = "alignment" if column_of("heading", column_names) else "heading"
+    return {} if names.isna().all() or column in column_names else {column: names}

@@ -5,7 +5,7 @@ from dataclasses import dataclass, field
 
 import pandas as pd
 
-from rockcore.columns.matching import matching_headings
+from rockcore.columns.matching import matching_names
 from rockcore.read.tabular.dates import DateConvention
 
 
@@ -38,12 +38,12 @@ class Conventions:
         last = self.last_dates.get(column)
         return DateConvention(self.stated_order, self.date_orders, last, self.is_for_prediction)
 
-    def columns_of(self, headings: Iterable[str]) -> dict[str, str]:
-        """Return the table's column of dates or numbers for each of a file's headings with one."""
+    def columns_of(self, column_names: Iterable[str]) -> dict[str, str]:
+        """Map a file's column names to the table's columns of dates or numbers, where they fit."""
         if not (columns := [*self.last_dates, *self.numbers]):
             return {}
-        found = matching_headings(headings, columns, by_common_names=True)
-        return {heading: column for column, heading in found.items()}
+        found = matching_names(column_names, columns, by_common_names=True)
+        return {column_name: column for column, column_name in found.items()}
 
 
 def last_dates(rows: pd.DataFrame) -> dict[str, pd.Timestamp]:

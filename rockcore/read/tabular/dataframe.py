@@ -10,8 +10,8 @@ import pandas as pd
 import pyarrow as pa
 from pandas.api.types import infer_dtype
 
-from rockcore.columns.headings import bare
-from rockcore.columns.matching import align_columns, matching_headings
+from rockcore.columns.matching import align_columns, matching_names
+from rockcore.columns.names import bare
 from rockcore.columns.units import split_unit
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
@@ -46,12 +46,12 @@ def with_numbers(
     frame : pandas.DataFrame
         The rows, which are not changed.
     names : sequence of str
-        The columns that should be numbers. Headings that mean the same are found too.
+        The columns that should be numbers. Names that mean the same are found too.
     lenient : collection of str
         Those of them in which a word is a gap, with a warning. In the others it is refused.
     """
     texts = _text_columns(frame)
-    for wanted, name in matching_headings(texts, names).items() if texts else ():
+    for wanted, name in matching_names(texts, names).items() if texts else ():
         column = _column(frame, name)
         values = _numbers(column)
         if len(rows := column.not_plain()):
@@ -132,8 +132,8 @@ def typed_like(
     A word among dates or numbers is a gap. Dates are read by the `conventions` of the example's
     table, and refused if those leave them unclear.
     """
-    headings = frame.columns if frame.columns.is_unique else []
-    found = matching_headings(headings, list(example), by_common_names=True)
+    column_names = frame.columns if frame.columns.is_unique else []
+    found = matching_names(column_names, list(example), by_common_names=True)
     columns, texts = {}, _text_columns(frame.filter(found.values()))
     for wanted, name in found.items():
         kind, columns[name] = example[wanted].dtype.kind, frame[name]

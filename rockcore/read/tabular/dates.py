@@ -23,7 +23,7 @@ _SERIAL_ORIGIN, _SERIAL_DAYS = "1899-12-30", (20_000, 80_000)
 _LONGEST_PAUSE = timedelta(days=7)
 # 24-05-01 and 24-05-02 are a day apart with the year first, and a year apart with it last.
 _SHORT_DATE, _TIMES_CLOSER = re.compile(r"\d\d[-./]\d\d?[-./]\d\d?"), 10
-# Without a heading that says so, a date has its year in full or is like 3-May-24 or May 3, 24.
+# Without a column name that says so, a date has its year in full or is like 3-May-24 or May 3, 24.
 _SURELY_A_DATE = r"(?<!\d)(19|2[01])\d\d(?!\d)|^\d+\W*[^\W\d]{3,}\W*\d|^[^\W\d]{3,}\.? \d|\d[月월]"
 
 

@@ -23,7 +23,7 @@ from rockcore.read.text import decode, encoding_of
 
 BLOCK_BYTES = 4 * 1024**2
 _HEAD_BYTES = 256 * 1024
-# On a tie the earlier wins, as commas also turn up inside numbers and headings.
+# On a tie the earlier wins, as commas also turn up inside numbers and column names.
 _SEPARATORS = "\t;,|"
 _NOT_A_TABLE = re.compile(rb'\s*(<[?!]|%PDF|[{\[]\s*["{]|\{\\rtf)')
 _FOOTNOTE = re.compile(FOOTNOTE_PATTERN, re.IGNORECASE)

@@ -74,7 +74,7 @@ def _parquet_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
     limits.check_shape(name, metadata.num_rows, len(schema))
     unpacked = sum(metadata.row_group(at).total_byte_size for at in range(metadata.num_row_groups))
     limits.check(name, unpacked, limits.MAX_UNPACKED_BYTES, "bytes when unpacked")
-    names = unique_names([tidy(heading) for heading in schema.names])
+    names = unique_names([tidy(column_name) for column_name in schema.names])
     batches = parquet.iter_batches(_BATCH_CELLS // max(len(names), 1), use_threads=False)
     line, unpacked = 1, 0
     for batch in batches if metadata.num_rows else [pa.RecordBatch.from_pylist([], schema)]:
@@ -92,13 +92,13 @@ def _text_bytes(cells: pa.Array) -> int:
     return pc.sum(pc.binary_length(cells.dictionary).take(cells.indices)).as_py() or 0
 
 
-def _plain_type(name: str, heading: str, cells: pa.Array) -> pa.Array:
+def _plain_type(name: str, column_name: str, cells: pa.Array) -> pa.Array:
     """Return a Parquet column as integers, floats, times or text."""
     if pa.types.is_dictionary(cells.type):
         cells = cells.dictionary_decode()
     kind = cells.type
     if pa.types.is_nested(kind):
-        raise BadInput(f"{name}, column {heading!r}: holds {kind}. Give one value a cell.")
+        raise BadInput(f"{name}, column {column_name!r}: holds {kind}. Give one value a cell.")
     if pa.types.is_integer(kind) and kind != pa.uint64():
         return cells.cast(pa.int64())
     if pa.types.is_floating(kind) or pa.types.is_null(kind) or kind == pa.uint64():

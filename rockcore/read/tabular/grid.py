@@ -26,7 +26,7 @@ class Grid:
     source, format : str
         The file's name, for messages, and one of `detect.TABLE_FORMATS`.
     names : list of str
-        A unique heading for each column.
+        A unique name for each column.
     columns : list of pyarrow.Array
         The text of each cell, null if it is empty. Only typed formats give other types.
     lines : numpy.ndarray

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 from statistics import median_low
 
 from rockcore.columns.catalogue import is_id
-from rockcore.columns.headings import REPEAT
+from rockcore.columns.names import REPEAT
 from rockcore.columns.units import known_unit, split_unit
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
@@ -35,7 +35,7 @@ class Header:
 def find_header(name: str, head: list[Row]) -> Header:
     """Find the header: the row with the most words, up to the first full row of data.
 
-    Rows above and below join it if they hold units, span several columns or continue its headings.
+    Rows above and below join it if they hold units, span several columns or continue its names.
 
     Parameters
     ----------
@@ -81,22 +81,24 @@ def find_header(name: str, head: list[Row]) -> Header:
     return Header(start, end, rows, unique_names(_join(rows)), notes)
 
 
-def tidy(heading: str) -> str:
-    """Return a heading on one line."""
-    return " ".join(unicodedata.normalize("NFC", heading).replace("\ufeff", "").split())
+def tidy(column_name: str) -> str:
+    """Return a column name on one line."""
+    return " ".join(unicodedata.normalize("NFC", column_name).replace("\ufeff", "").split())
 
 
-def unique_names(headings: list[str]) -> list[str]:
-    """Name the columns that have no heading, and number those that repeat one."""
+def unique_names(column_names: list[str]) -> list[str]:
+    """Name the columns that have no name, and number those that repeat one."""
     names: dict[str, None] = {}
     seen: Counter[str] = Counter()
-    for at, heading in enumerate(headings):
-        if not heading or re.fullmatch(r"Unnamed: \d+|__index_level_\d+__", heading):
-            heading = f"{UNNAMED} {at + 1}"
-        name = heading = heading.lstrip("_") if heading in schema.PROVENANCE else heading
+    for at, column_name in enumerate(column_names):
+        if not column_name or re.fullmatch(r"Unnamed: \d+|__index_level_\d+__", column_name):
+            column_name = f"{UNNAMED} {at + 1}"
+        name = column_name = (
+            column_name.lstrip("_") if column_name in schema.PROVENANCE else column_name
+        )
         while name in names:
-            seen[heading] += 1
-            name = f"{heading}{REPEAT}{seen[heading] + 1}"
+            seen[column_name] += 1
+            name = f"{column_name}{REPEAT}{seen[column_name] + 1}"
         names[name] = None
     return list(names)
 
@@ -135,9 +137,9 @@ def _is_above(upper: Row, main: Row) -> bool:
 
 
 def _is_wrapped(upper: Row, main: Row) -> bool:
-    """Return whether each cell above starts a heading that ends below, as in Hole / size (mm)."""
+    """Return whether each cell above starts a name that ends below, as in Hole / size (mm)."""
     pairs = [(top.strip(), cell.strip()) for top, cell in zip(upper, main, strict=False)]
-    # Where all headings are in lower case, that shows nothing.
+    # Where all column names are in lower case, that shows nothing.
     has_capitals = any(cell[:1].isupper() for top, cell in pairs if not top)
     return all(
         lone_unit(cell) or (has_capitals and cell[:1].islower()) for top, cell in pairs if top
@@ -145,7 +147,7 @@ def _is_wrapped(upper: Row, main: Row) -> bool:
 
 
 def _continues(lower: Row, data: list[Row]) -> bool:
-    """Return whether a row is the headings' second line: words above numbers, with some unit."""
+    """Return whether a row is the header's second line: words above numbers, with some unit."""
     kinds = _kinds(lower)
     if "n" in kinds:
         return False
@@ -170,8 +172,8 @@ def _is_below(main: Row, lower: Row) -> bool:
 
 
 def _join(rows: list[Row]) -> list[str]:
-    """Return a heading for each column. One that spans several is written above the first."""
-    headings, spanning = [], ""
+    """Return a name for each column. One that spans several is written above the first."""
+    column_names, spanning = [], ""
     for top, *lower in zip(*rows, strict=True):
         parts = [
             f"({unit})" if (unit := lone_unit(cell)) else cell
@@ -181,15 +183,17 @@ def _join(rows: list[Row]) -> list[str]:
         spanning = top or (spanning if parts else "")
         parts = [part for part in parts if not _gives_unit(spanning, part)]
         # Equation editors leave letters such as 𝜇, which nobody can type.
-        heading = " ".join([spanning, *parts]).strip()
+        column_name = " ".join([spanning, *parts]).strip()
         is_dash = bool(lower) and (lone_unit(lower[-1]) or lower[-1]) in ("-", "–")
-        if is_dash and split_unit(f"{heading} (-)")[1] == "fraction":
-            heading += " (-)"
-        headings.append(_MATHS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), heading))
-    return headings
+        if is_dash and split_unit(f"{column_name} (-)")[1] == "fraction":
+            column_name += " (-)"
+        column_names.append(
+            _MATHS.sub(lambda found: unicodedata.normalize("NFKC", found[0]), column_name)
+        )
+    return column_names
 
 
-def _gives_unit(heading: str, part: str) -> bool:
-    """Return whether a heading already gives the unit that is written below it."""
+def _gives_unit(column_name: str, part: str) -> bool:
+    """Return whether a column name already gives the unit that is written below it."""
     unit = known_unit(lone_unit(part))
-    return unit is not None and unit == split_unit(heading)[1]
+    return unit is not None and unit == split_unit(column_name)[1]

@@ -31,8 +31,8 @@ class HiddenCells:
             for rows in (self.hidden_rows, self.struck_rows)
         )
         hidden += [
-            f"column {heading!r}"
-            for at, (heading, cells) in enumerate(zip(grid.names, grid.columns, strict=True))
+            f"column {column_name!r}"
+            for at, (column_name, cells) in enumerate(zip(grid.names, grid.columns, strict=True))
             if at in self.hidden_columns and cells.null_count < len(cells)
         ]
         for how, places in (("hidden or filtered out", hidden), ("struck out", struck)):

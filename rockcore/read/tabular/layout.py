@@ -8,7 +8,7 @@ import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
 
-from rockcore.columns.headings import bare
+from rockcore.columns.names import bare
 from rockcore.columns.units import factor, known_unit, split_unit
 from rockcore.common.arrays import Ints, Mask
 from rockcore.common.errors import BadInput
@@ -23,7 +23,7 @@ FOOTNOTE_PATTERN = r"(?s)(\*+|#+|†|‡)[ -]*[a-z]{2,} .*|```.*|(notes?|sources
 FOOTNOTE = "a footnote"
 SUBHEADING = "a subheading or footnote"
 SUMMARY = "a total or other summary"
-STRAY = "a lone cell under no heading"
+STRAY = "a lone cell in a column with no name"
 HEADER = "the header again"
 _FEW = 30  # spellings, which are quicker to compare one by one than to search with Arrow
 
@@ -83,10 +83,10 @@ class Layout:
         changes = {at: {0: unit} for at, unit in self.units.items()}
         for row, units in headers.items():
             for at, unit in units.items():
-                if unit != self.units.get(at, in_heading := split_unit(grid.names[at])[1]):
+                if unit != self.units.get(at, in_name := split_unit(grid.names[at])[1]):
                     self._check_unit(grid, row, at, unit)
                     self.units[at] = unit
-                    changes.setdefault(at, {})[row] = "" if unit == in_heading else unit
+                    changes.setdefault(at, {})[row] = "" if unit == in_name else unit
         for at, starts in changes.items():
             section = np.searchsorted(list(starts), np.arange(len(is_data)), "right")
             units = pa.array(["", *starts.values()]).take(section)
@@ -97,17 +97,17 @@ class Layout:
 
     def _check_unit(self, grid: Grid, row: int, at: int, unit: str) -> None:
         place = f"{grid.source}, line {grid.lines[row]}, column {grid.names[at]!r}"
-        in_heading = split_unit(grid.names[at])[1]
+        in_name = split_unit(grid.names[at])[1]
         try:
-            if not in_heading:
+            if not in_name:
                 raise BadInput("The first header gives no known unit. Add it there.")
-            factor(unit, in_heading)
+            factor(unit, in_name)
         except BadInput as error:
             raise BadInput(
                 f"{place}: a second header changes the unit to {unit}. {error}"
             ) from None
-        if unit != in_heading and at not in self.units:
-            grid.notes.append(f"{place}: the rows below are converted from {unit} to {in_heading}.")
+        if unit != in_name and at not in self.units:
+            grid.notes.append(f"{place}: the rows below are converted from {unit} to {in_name}.")
 
 
 def _lone_words(grid: Grid, filled: Ints, labels: Collection[str]) -> dict[int, str]:
@@ -139,7 +139,7 @@ def _header_rows(grid: Grid) -> dict[int, dict[int, str]]:
         if may_hold_words(cells := grid.columns[at]):
             words = cells.unique().drop_null()
             if len(words) > _FEW:
-                words = words.filter(matches(words, _heading_pattern(grid, at)))
+                words = words.filter(matches(words, _name_pattern(grid, at)))
             found = [
                 cell for cell in words.to_pylist() if _unit_restated(grid, at, cell) is not None
             ]
@@ -160,8 +160,8 @@ def _header_rows(grid: Grid) -> dict[int, dict[int, str]]:
     return headers
 
 
-def _heading_pattern(grid: Grid, at: int) -> str:
-    """Return a pattern for the cells of a column that are worth comparing with its heading."""
+def _name_pattern(grid: Grid, at: int) -> str:
+    """Return a pattern for the cells of a column that are worth comparing with its name."""
     if split_unit(grid.names[at])[1]:
         return r"(?s)\s*[^\d\s<>~.,+-].*"
     first_words = [re.escape(row[at].split()[0]) for row in grid.header if row[at]]
@@ -169,7 +169,7 @@ def _heading_pattern(grid: Grid, at: int) -> str:
 
 
 def _unit_restated(grid: Grid, at: int, cell: str) -> str | None:
-    """Return the unit, or "", of a cell that repeats its column's heading; None for other cells."""
+    """Return the unit, or "", of a cell that repeats its column's name; None for other cells."""
     cell, name = tidy(cell), grid.names[at]
     written = [row[at] for row in grid.header if row[at]]
     if cell.casefold() in map(str.casefold, written):

@@ -11,7 +11,7 @@ import pyarrow as pa
 import pyarrow.compute as pc
 
 from rockcore.columns.catalogue import meaning
-from rockcore.columns.headings import LESS_THAN, MORE_THAN
+from rockcore.columns.names import LESS_THAN, MORE_THAN
 from rockcore.columns.units import convert, known_unit
 from rockcore.common.errors import BadInput
 from rockcore.read.tabular.chainages import is_chainage, read_chainages
@@ -80,9 +80,9 @@ def is_gap(cell: str) -> bool:
     return re.fullmatch(NOT_MEASURED, cell, re.IGNORECASE) is not None
 
 
-def looks_numeric(cell: str, heading: str = "") -> bool:
+def looks_numeric(cell: str, column_name: str = "") -> bool:
     """Return whether a cell was meant as a number, readable or not."""
-    if _QUALIFIED.fullmatch(cell) or is_chainage(cell, heading):
+    if _QUALIFIED.fullmatch(cell) or is_chainage(cell, column_name):
         return True
     digits, unit = _split(_split_limit(cell)[0])
     return bool(digits) and (not unit or known_unit(unit) is not None)
@@ -97,7 +97,7 @@ def sample(cells: pa.Array) -> list[str]:
 
 
 def decimal_mark(
-    columns: Sequence[pa.Array], separator: str = "", headings: Sequence[str] = ()
+    columns: Sequence[pa.Array], separator: str = "", column_names: Sequence[str] = ()
 ) -> str | None:
     """Return the decimal mark of a file.
 
@@ -108,15 +108,19 @@ def decimal_mark(
     separator : str
         What separates them, if it is a CSV file. Commas there speak for the point, and semicolons
         for the comma.
-    headings : sequence of str
-        The columns' headings, whose physical limits can decide between 4.520 and 4520.
+    column_names : sequence of str
+        The columns' names, whose physical limits can decide between 4.520 and 4520.
 
     Returns
     -------
     str or None
         "." or ","; "" if no number shows it; None if the file uses both.
     """
-    ids = {at for at, heading in enumerate(headings) if meaning(heading).id_of not in ("", "row")}
+    ids = {
+        at
+        for at, column_name in enumerate(column_names)
+        if meaning(column_name).id_of not in ("", "row")
+    }
     heads = {
         at: cells[:_SAMPLE]
         for at, cells in enumerate(columns)
@@ -133,7 +137,7 @@ def decimal_mark(
         return "."
     heads = {at: pc.utf8_trim_whitespace(head) for at, head in heads.items()}
     if not commas:
-        limits = {at: meaning(heading).limits for at, heading in enumerate(headings)}
+        limits = {at: meaning(column_name).limits for at, column_name in enumerate(column_names)}
         return "," if any(_has_thousands(heads[at], limits.get(at)) for at in heads) else ""
     shown = {_mark_of_column(head, separator) for head in heads.values()}
     if shown >= {".", ","}:
@@ -192,7 +196,9 @@ def plain_numbers(cells: pa.Array, mark: str | None) -> np.ndarray | None:
     return values if np.isfinite(values).sum() == len(cells) - cells.null_count else None
 
 
-def read_numbers(cells: pa.Array, mark: str | None, unit: str | None, heading: str = "") -> Numbers:
+def read_numbers(
+    cells: pa.Array, mark: str | None, unit: str | None, column_name: str = ""
+) -> Numbers:
     """Read a column as numbers.
 
     Parameters
@@ -203,15 +209,15 @@ def read_numbers(cells: pa.Array, mark: str | None, unit: str | None, heading: s
         The file's decimal mark, as `decimal_mark` gives it.
     unit : str or None
         The column's unit. A cell that gives another, as `500 kPa` does, is converted.
-    heading : str
-        The column's heading, which says whether `9+40` can be a station.
+    column_name : str
+        The column's name, which says whether `9+40` can be a station.
     """
     values = plain_numbers(cells, mark)
     if values is not None:
         return Numbers(values, *np.empty((3, 0), int))
     encoded = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("").dictionary_encode()
     spellings, codes = encoded.dictionary, encoded.indices.to_numpy()
-    chainages = read_chainages(spellings, heading)
+    chainages = read_chainages(spellings, column_name)
     spellings = pc.if_else(np.isnan(chainages), spellings, "")
     sides = np.zeros(len(spellings), int)
     if (censored := matches(spellings, r"[^\d\pP].*\d.*|.*\+")).any():

@@ -10,8 +10,8 @@ import pyarrow.compute as pc
 
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.fillers import filler_mask
-from rockcore.columns.headings import differing_units
-from rockcore.columns.matching import match_headings
+from rockcore.columns.matching import match_names
+from rockcore.columns.names import differing_units
 from rockcore.columns.quantities import Kind
 from rockcore.columns.units import convert, split_unit
 from rockcore.common.arrays import Mask
@@ -69,17 +69,19 @@ def read_for_prediction(
         assert grid is not None
         lines = _lines(grid, text)
         wanted = [key for key in (*numeric, *text) if key not in lines]
-        headings = match_headings(grid.names, wanted, name, required=True)
+        column_names = match_names(grid.names, wanted, name, required=True)
         if grid.ragged:
             raise ragged_error(name, grid.ragged[0])
-        reasons = layout.resolve(grid, set(grid.names) - {headings[key] for key in numeric})
+        reasons = layout.resolve(grid, set(grid.names) - {column_names[key] for key in numeric})
         if following is None and not grid.is_typed:
             _drop_footer(grid, reasons)
         notes += grid.notes
         if not len(grid.lines):
             continue
-        dated = {key: heading for heading, key in conventions.columns_of(grid.names).items()}
-        columns = _input_columns(grid, dated | headings, numeric, reasons)
+        dated = {
+            key: column_name for column_name, key in conventions.columns_of(grid.names).items()
+        }
+        columns = _input_columns(grid, dated | column_names, numeric, reasons)
         inputs = {
             key: _numbers(columns[key], key, layout.mark, conventions)
             for key in dict.fromkeys([*numeric, *dated])
@@ -89,9 +91,9 @@ def read_for_prediction(
         notes += [note for column in columns.values() for note in column.notes]
         is_whole_file = not count and following is None
         as_given = {
-            heading: cells.to_pandas()
-            for heading, cells in zip(grid.names, grid.columns, strict=True)
-            if not (is_whole_file and UNNAMED in heading and cells.null_count == len(cells))
+            column_name: cells.to_pandas()
+            for column_name, cells in zip(grid.names, grid.columns, strict=True)
+            if not (is_whole_file and UNNAMED in column_name and cells.null_count == len(cells))
         }
         yield pd.DataFrame(as_given), pd.DataFrame(inputs, pd.RangeIndex(len(grid.lines)))
         count += len(grid.lines)
@@ -103,8 +105,8 @@ def _lines(grid: Grid, text: Sequence[str]) -> dict[str, pd.Series]:
     """Return the input that a file gives in the prefixes of its chainages, if there is one."""
     return {
         key: names
-        for heading, cells in zip(grid.names, grid.columns, strict=True)
-        for key, names in lines_named(cells, heading, grid.names).items()
+        for column_name, cells in zip(grid.names, grid.columns, strict=True)
+        for key, names in lines_named(cells, column_name, grid.names).items()
         if key in text
     }
 
@@ -122,19 +124,19 @@ def _drop_footer(grid: Grid, reasons: dict[int, str]) -> None:
 
 
 def _input_columns(
-    grid: Grid, headings: dict[str, str], numeric: Sequence[str], reasons: dict[int, str]
+    grid: Grid, column_names: dict[str, str], numeric: Sequence[str], reasons: dict[int, str]
 ) -> dict[str, Column]:
     """Return each input's cells, without the words of rows that are no data."""
     columns = {}
-    for key, heading in headings.items():
-        cells = grid.columns[grid.names.index(heading)]
+    for key, column_name in column_names.items():
+        cells = grid.columns[grid.names.index(column_name)]
         if reasons:
             is_blanked: Mask = np.zeros(len(cells), bool)
             is_blanked[[row for row, reason in reasons.items() if reason != SUMMARY]] = True
             if key in numeric:
                 is_blanked[list(reasons)] |= matches(cells.take(list(reasons)), r"(?s)\s*\pL.*")
             cells = pc.if_else(is_blanked, None, cells)
-        columns[key] = Column(grid.source, heading, cells, grid.lines)
+        columns[key] = Column(grid.source, column_name, cells, grid.lines)
     return columns
 
 

@@ -12,8 +12,8 @@ import pyarrow as pa
 
 from rockcore.columns.catalogue import Meaning, column_of, common_names, meaning
 from rockcore.columns.fillers import filler_mask
-from rockcore.columns.headings import LESS_THAN, MORE_THAN, REPEAT, bare, convertible, limit_column
 from rockcore.columns.matching import find_column
+from rockcore.columns.names import LESS_THAN, MORE_THAN, REPEAT, bare, convertible, limit_column
 from rockcore.columns.quantities import Kind
 from rockcore.columns.units import convert, split_unit
 from rockcore.common import schema
@@ -36,7 +36,7 @@ _REQUIRED = {
 }  # fmt: skip
 _RESTART_SHARE = 0.3
 
-# For each built-in column, the file's heading and its unit.
+# For each built-in column, the file's column name and its unit.
 Sources = dict[str, tuple[str, str | None]]
 
 
@@ -61,18 +61,18 @@ def to_records(table: FileTable, kind: str, name: str, mapping: Mapping | None =
         file, and a round without an id after its chainage. Rows that cannot be true are rejected.
     """
     rule = mapping.for_file(name) if mapping else Rule()
-    by_heading = {str(heading): values for heading, values in table.rows.items()}
-    lines = by_heading.pop(schema.LINE).to_numpy()
+    by_name = {str(column_name): values for column_name, values in table.rows.items()}
+    lines = by_name.pop(schema.LINE).to_numpy()
     try:
-        sources = _sources(tuple(by_heading), kind, tuple(rule.columns.items()))
+        sources = _sources(tuple(by_name), kind, tuple(rule.columns.items()))
     except BadInput as error:
         raise BadInput(f"{name} does not fit {MAPPING_FILE}. {error}") from error
     result = replace(table, notes=[*table.notes], unread=[*table.unread], unclear={**table.unclear})
-    records = _Records(name, kind, result, by_heading, lines)
+    records = _Records(name, kind, result, by_name, lines)
     records.take(sources)
     records.fill(rule.constants)
     records.complete()
-    result.rows = records.frame({heading for heading, _ in sources.values()})
+    result.rows = records.frame({column_name for column_name, _ in sources.values()})
     _reject_impossible(result, table.rows, kind, name)
     if kind == "samples":
         _refuse_restarts(result.rows, name)
@@ -81,32 +81,32 @@ def to_records(table: FileTable, kind: str, name: str, mapping: Mapping | None =
 
 @lru_cache(maxsize=256)
 def _sources(
-    headings: tuple[str, ...],
+    column_names: tuple[str, ...],
     kind: str,
     declared: tuple[tuple[str, tuple[str, str | None]], ...],
 ) -> Sources:
     """Return where each built-in column comes from: by the mapping, or else by its names."""
     sources: Sources = {}
     for written, (column, unit) in declared:
-        heading = find_column(written, headings)
+        column_name = find_column(written, column_names)
         if column not in schema.COLUMNS[kind]:
             raise unknown(f"column of {kind}", column, schema.COLUMNS[kind])
-        sources[column] = heading, unit or split_unit(heading)[1]
-    used = {heading for heading, _ in sources.values()}
+        sources[column] = column_name, unit or split_unit(column_name)[1]
+    used = {column_name for column_name, _ in sources.values()}
     # A column's own name goes before another column's common name.
     for own_name in (True, False):
         for column in [column for column in schema.COLUMNS[kind] if column not in sources]:
-            for heading in common_names(column, headings):
-                fits = not own_name or bare(heading) == bare(column)
-                if fits and heading not in used and convertible(heading, column):
-                    whole_unit = heading if bare(heading) in ("kgm3", "rpm") else None
-                    sources[column] = heading, split_unit(heading)[1] or whole_unit
-                    used.add(heading)
+            for column_name in common_names(column, column_names):
+                fits = not own_name or bare(column_name) == bare(column)
+                if fits and column_name not in used and convertible(column_name, column):
+                    whole_unit = column_name if bare(column_name) in ("kgm3", "rpm") else None
+                    sources[column] = column_name, split_unit(column_name)[1] or whole_unit
+                    used.add(column_name)
                     break
     # Exports that turn underscores into spaces hide a unit such as m/s: "Vp M S".
-    for heading in (heading for heading in headings if heading not in used):
-        if (column := heading.casefold().replace(" ", "_")) in schema.COLUMNS[kind]:
-            sources.setdefault(column, (heading, split_unit(column)[1]))
+    for column_name in (column_name for column_name in column_names if column_name not in used):
+        if (column := column_name.casefold().replace(" ", "_")) in schema.COLUMNS[kind]:
+            sources.setdefault(column, (column_name, split_unit(column)[1]))
     return sources
 
 
@@ -119,7 +119,7 @@ class _Records:
     table
         Takes the notes.
     as_sent
-        The file's columns by heading.
+        The file's columns by name.
     """
 
     name: str
@@ -131,17 +131,17 @@ class _Records:
 
     def take(self, sources: Sources) -> None:
         """Convert the file's columns to the built-in ones that they stand for."""
-        for column, (heading, unit) in sources.items():
+        for column, (column_name, unit) in sources.items():
             found = meaning(column)
             if found.kind == Kind.DATE:
-                self.built_in[column] = self._dates(heading, column, unit)
+                self.built_in[column] = self._dates(column_name, column, unit)
             elif found.unit or found.limits:
-                self.built_in[column] = self._numbers(heading, column, unit)
+                self.built_in[column] = self._numbers(column_name, column, unit)
             else:
-                self.built_in[column] = self._as_text(heading).text()
+                self.built_in[column] = self._as_text(column_name).text()
         if assumed := [
-            f"{heading!r} as {column}"
-            for column, (heading, unit) in sources.items()
+            f"{column_name!r} as {column}"
+            for column, (column_name, unit) in sources.items()
             if not unit and split_unit(column)[1]
         ]:
             self.table.notes.append(f"{self.name}: no unit is given, so read {', '.join(assumed)}.")
@@ -150,9 +150,9 @@ class _Records:
         """Put the mapping's values where the rows give none."""
         for column, text in constants.items():
             if column == "heading":  # which is a column of the file's own, under any name
-                heading = column_of(column, self.as_sent) or column
-                given = self.as_sent.get(heading, self._repeated(text))
-                self.as_sent[heading] = as_typed(given).fillna(text)
+                column_name = column_of(column, self.as_sent) or column
+                given = self.as_sent.get(column_name, self._repeated(text))
+                self.as_sent[column_name] = as_typed(given).fillna(text)
             elif column in schema.COLUMNS[self.kind]:
                 constant = _constant(column, text)
                 values = self.built_in.get(column, [None] * len(self.lines))
@@ -190,38 +190,38 @@ class _Records:
         """Return the built-in columns in order, and then the file's own but for those `used`."""
         known = schema.COLUMNS[self.kind]
         columns = {column: self.built_in[column] for column in known if column in self.built_in}
-        for heading, values in self.as_sent.items():
-            if heading not in used:
-                columns[f"{heading}{REPEAT}2" if heading in known else heading] = values
+        for column_name, values in self.as_sent.items():
+            if column_name not in used:
+                columns[f"{column_name}{REPEAT}2" if column_name in known else column_name] = values
         return as_frame(columns | {schema.LINE: self.lines})
 
     def _repeated(self, text: str) -> pd.Series:
         return pd.Series(pa.repeat(text, len(self.lines)), dtype="str")
 
-    def _as_text(self, heading: str) -> Column:
-        cells = pa.array(self.as_sent[heading]).cast(pa.string())
+    def _as_text(self, column_name: str) -> Column:
+        cells = pa.array(self.as_sent[column_name]).cast(pa.string())
         cells = cells.combine_chunks() if isinstance(cells, pa.ChunkedArray) else cells
-        return Column(self.name, heading, cells, self.lines)
+        return Column(self.name, column_name, cells, self.lines)
 
-    def _dates(self, heading: str, column: str, pattern: str | None) -> Any:
-        if self.as_sent[heading].dtype.kind == "M":
-            return self.as_sent[heading]
-        source = self._as_text(heading)
+    def _dates(self, column_name: str, column: str, pattern: str | None) -> Any:
+        if self.as_sent[column_name].dtype.kind == "M":
+            return self.as_sent[column_name]
+        source = self._as_text(column_name)
         source.convention = self.table.conventions.of_dates(column)
-        dates = _times(source, self.as_sent[heading], column, pattern)
+        dates = _times(source, self.as_sent[column_name], column, pattern)
         self.table.list_unread(source)
         return dates
 
-    def _numbers(self, heading: str, column: str, unit: str | None) -> Floats:
+    def _numbers(self, column_name: str, column: str, unit: str | None) -> Floats:
         """Return a column in the built-in one's unit. Its limit columns are converted with it."""
         quantity, wanted = split_unit(column)
-        if self.as_sent[heading].dtype.kind in "if":
-            values = self.as_sent[heading].to_numpy(float)
-            source = Column(self.name, heading, pa.nulls(0), self.lines)
+        if self.as_sent[column_name].dtype.kind in "if":
+            values = self.as_sent[column_name].to_numpy(float)
+            source = Column(self.name, column_name, pa.nulls(0), self.lines)
         else:
-            source = self._as_text(heading)
+            source = self._as_text(column_name)
             values = source.numbers(decimal_mark([source.cells]), unit or wanted)
-            limits = self.table.limit_columns(heading, self.lines, source)
+            limits = self.table.limit_columns(column_name, self.lines, source)
             self.as_sent |= {name: pd.Series(limit) for name, limit in limits.items()}
 
         def converted(numbers: Floats) -> Floats:
@@ -231,7 +231,7 @@ class _Records:
                 raise BadInput(f"{source.place}: {error}") from error
 
         for side in (LESS_THAN, MORE_THAN):
-            if (name := limit_column(heading, side)) in self.as_sent:
+            if (name := limit_column(column_name, side)) in self.as_sent:
                 parsed = pd.to_numeric(self.as_sent.pop(name), errors="coerce").to_numpy(float)
                 self.as_sent[limit_column(column, side)] = pd.Series(converted(parsed))
         result, found = converted(values), meaning(column)
@@ -299,7 +299,7 @@ def _reject_impossible(table: FileTable, original: pd.DataFrame, kind: str, name
                 at, reason = next(iter(outside.items()))
                 raise BadInput(
                     f"{name}, line {rows[schema.LINE].iloc[at]}: {reason}, and most rows are as "
-                    f"far out. Give the column's unit in its heading or in {MAPPING_FILE}."
+                    f"far out. Give the column's unit in its name or in {MAPPING_FILE}."
                 )
             reasons |= outside
     if kind not in ("cores", "point_loads"):

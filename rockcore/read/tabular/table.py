@@ -11,7 +11,7 @@ import numpy as np
 import pandas as pd
 import pyarrow as pa
 
-from rockcore.columns.headings import bare, limit_column
+from rockcore.columns.names import bare, limit_column
 from rockcore.columns.units import split_unit
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
@@ -49,7 +49,7 @@ class FileTable:
     date_orders : list of str
         The orders of day and month in which its dates were read, where their spelling needs one.
     unclear : dict of str to str
-        By heading, why a column of dates is still text.
+        By column name, why a column of dates is still text.
     """
 
     rows: pd.DataFrame
@@ -71,12 +71,12 @@ class FileTable:
             self.unread += [(line, parts[0].name, text) for line, text in cells]
             self.notes.append(f"{parts[0].place}: could not read {_listed(cells)}. Left as gaps.")
 
-    def limit_columns(self, heading: str, lines: np.ndarray, *parts: Column) -> dict[str, Any]:
+    def limit_columns(self, column_name: str, lines: np.ndarray, *parts: Column) -> dict[str, Any]:
         """Return the limits of the censored cells in a column's parts, as columns for `lines`."""
         columns: dict[str, Any] = {}
         for part in parts:
             for side, limits in part.limits.items():
-                if (name := limit_column(heading, side)) not in columns:
+                if (name := limit_column(column_name, side)) not in columns:
                     columns[name] = np.full(len(lines), np.nan)
                 columns[name][np.searchsorted(lines, part.lines)] = limits
         if columns:
@@ -149,9 +149,9 @@ def _read_table(
         notes += grid.notes
         if len(grid.lines):
             lines.append(grid.lines)
-            for heading, cells in zip(grid.names, grid.columns, strict=True):
-                column = Column(name, heading, cells, grid.lines)
-                parts.setdefault(heading, _ColumnParts(grid.format)).add(column, layout.mark)
+            for column_name, cells in zip(grid.names, grid.columns, strict=True):
+                column = Column(name, column_name, cells, grid.lines)
+                parts.setdefault(column_name, _ColumnParts(grid.format)).add(column, layout.mark)
     if len(ragged) > sum(map(len, lines)) + len(not_data):
         raise ragged_error(name, ragged[0])
     if not lines:
@@ -168,9 +168,9 @@ def _read_table(
             "Separate columns with commas, semicolons or tabs."
         )
     _refuse_second_table(name, table, grid.names)
-    for heading, values in limits.items():  # an exported table has limit columns already
-        earlier = pd.to_numeric(columns.get(heading, np.nan), errors="coerce")
-        columns[heading] = np.where(np.isnan(values), earlier, values)
+    for column_name, values in limits.items():  # an exported table has limit columns already
+        earlier = pd.to_numeric(columns.get(column_name, np.nan), errors="coerce")
+        columns[column_name] = np.where(np.isnan(values), earlier, values)
     table.rows = as_frame(columns | {schema.LINE: all_lines})
     return table
 
@@ -182,18 +182,18 @@ def _typed_columns(
     columns: dict[str, Any] = {}
     limits: dict[str, np.ndarray] = {}
     tubes: dict[str, pd.Series] = {}
-    headings, in_table = list(parts), table.conventions.columns_of(parts)
-    for heading in headings:
-        pieces = parts.pop(heading)  # so that a large file is never held twice
-        if heading.startswith(UNNAMED) and pieces.is_empty():
+    column_names, in_table = list(parts), table.conventions.columns_of(parts)
+    for column_name in column_names:
+        pieces = parts.pop(column_name)  # so that a large file is never held twice
+        if column_name.startswith(UNNAMED) and pieces.is_empty():
             continue
-        columns[heading] = values = pieces.finish(
-            mark, table.conventions, in_table.get(heading, "")
+        columns[column_name] = values = pieces.finish(
+            mark, table.conventions, in_table.get(column_name, "")
         )
         table.list_unread(*pieces.as_text)
-        limits |= table.limit_columns(heading, lines, *pieces.as_text)
+        limits |= table.limit_columns(column_name, lines, *pieces.as_text)
         if not (tubes or pieces.as_numbers) and values.dtype.kind in "if":
-            tubes = lines_named(pieces.as_text[0].cells, heading, headings)
+            tubes = lines_named(pieces.as_text[0].cells, column_name, column_names)
     return columns | tubes, limits
 
 
@@ -264,7 +264,7 @@ def no_data_error(name: str) -> BadInput:
 def ragged_error(name: str, row: RejectedRow) -> BadInput:
     """Return the error for a row that has more or fewer cells than its header."""
     return BadInput(
-        f"{name}, line {row.line}: {row.reason}: {row.text[:80]!r}. Give every column a heading "
+        f"{name}, line {row.line}: {row.reason}: {row.text[:80]!r}. Give every column a name "
         "and a cell, and put quotes around cells that hold the separator, such as a decimal comma."
     )
 
@@ -273,9 +273,9 @@ def _listed(cells: Iterable[tuple[int, str]]) -> str:
     return listed((f"line {line} {text[:40]!r}" for line, text in cells), _MOST_LISTED)
 
 
-def _refuse_second_table(name: str, table: FileTable, headings: list[str]) -> None:
+def _refuse_second_table(name: str, table: FileTable, column_names: list[str]) -> None:
     """Refuse a second header in another order, below which numbers are in the wrong columns."""
-    names = {bare(heading) for heading in headings} if table.unread else ()
+    names = {bare(column_name) for column_name in column_names} if table.unread else ()
     found = Counter(line for line, _, text in table.unread if bare(text) in names)
     if lines := [line for line, count in found.items() if count > 1]:
         raise BadInput(

@@ -128,7 +128,7 @@ def _grid(name: str, values: Cells, merged: Merged) -> Grid:
 
 
 def _unmerge(rows: dict[int, list[str]], merged: Merged, names: list[str], header: range) -> None:
-    """Put the values of merged cells in each of their rows, and under their headings."""
+    """Put the values of merged cells in each of their rows, and under their column names."""
     named = [not name.startswith(UNNAMED) for name in names]
     end = max(rows, default=0) + 1
     for (first, left), (last, right) in merged:
@@ -138,7 +138,7 @@ def _unmerge(rows: dict[int, list[str]], merged: Merged, names: list[str], heade
             value, rows[first][left] = rows[first][left], ""
             for at in filter(rows.__contains__, range(first, min(last + 1, end))):
                 rows[at][column] = value
-    # A heading may span columns of which each row uses one. If it uses more, they stay apart.
+    # A name may span columns of which each row uses one. If it uses more, they stay apart.
     for (first, left), (_, right) in merged:
         others = range(left + 1, min(right + 1, len(names)))
         if first in header and others and not any(named[at] for at in others):

@@ -25,7 +25,7 @@ def has_classes(table: pd.DataFrame, target: str, study: Study, earlier: Roles |
     Parameters
     ----------
     table, target, study
-        The study's rows, the target's heading, and what the user asked for.
+        The study's rows, the target's name, and what the user asked for.
     earlier
         In a retrain, the roles of the run before, which have settled it.
     """

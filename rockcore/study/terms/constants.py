@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.columns.fillers import without_fillers
-from rockcore.columns.matching import matching_headings
+from rockcore.columns.matching import matching_names
 from rockcore.common.arrays import Mask
 from rockcore.common.formatting import listed
 from rockcore.learn.inputs import UNSEEN, Inputs
@@ -46,8 +46,8 @@ def departures(constants: Constants, rows: pd.DataFrame) -> Iterator[tuple[Mask,
         return
     example = pd.DataFrame({name: values[:1] for name, values in constants.items()})[:0]
     # Fillers go before units are converted, since -999 in another unit is no longer known for one.
-    headings = matching_headings(rows.columns, list(constants), by_common_names=True)
-    given = typed_like(rows, example[list(headings)].rename(columns=headings))
+    column_names = matching_names(rows.columns, list(constants), by_common_names=True)
+    given = typed_like(rows, example[list(column_names)].rename(columns=column_names))
     for name, column in typed_like(without_fillers(given)[0], example).items():
         values = constants[name := str(name)]
         if isinstance(values[0], str):

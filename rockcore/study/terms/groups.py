@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.columns.catalogue import Meaning, ids_of, meaning
-from rockcore.columns.headings import words
+from rockcore.columns.names import words
 from rockcore.columns.quantities import NUMBERINGS, Kind, Stage
 from rockcore.common import schema
 from rockcore.common.arrays import Ints

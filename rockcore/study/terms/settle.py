@@ -6,8 +6,8 @@ import pandas as pd
 
 from rockcore.columns.catalogue import Meaning, meaning, meanings
 from rockcore.columns.derived import source_columns, with_exact_names
-from rockcore.columns.headings import is_limit_column
 from rockcore.columns.matching import find_column
+from rockcore.columns.names import is_limit_column
 from rockcore.columns.quantities import Kind
 from rockcore.common import advice, schema
 from rockcore.common.errors import BadInput
@@ -63,7 +63,7 @@ class Terms:
         return cls(roles, [name for name in used if is_numeric(snapshot.rows[name])])
 
     @property
-    def headings(self) -> list[str]:
+    def column_names(self) -> list[str]:
         """The table's columns as the study knows them, the target's first."""
         roles = self.roles
         known = [roles.target, *roles.inputs, *roles.left]
@@ -78,7 +78,7 @@ class Terms:
         for name in source_columns([roles.target, *roles.inputs], roles.derived):
             was_numeric = name in self.numeric or name not in (roles.target, *roles.inputs)
             if name not in table:
-                if name in self.headings and name != roles.target:
+                if name in self.column_names and name != roles.target:
                     changed[name] = pd.Series(
                         index=table.index, dtype=float if was_numeric else "str"
                     )
@@ -97,7 +97,9 @@ class Terms:
     def roles_for(self, rows: pd.DataFrame, study: Study) -> Roles:
         """The same roles for newer rows. Columns that came since are left out."""
         roles = self.roles
-        known = {name for name in (*self.headings, *roles.derived) if roles.left.get(name) != LATER}
+        known = {
+            name for name in (*self.column_names, *roles.derived) if roles.left.get(name) != LATER
+        }
         columns = [name for name in schema.own_columns(rows) if not is_limit_column(name)]
         later = [name for name in columns if name not in known]
         places = roles.places
@@ -226,7 +228,7 @@ def choose_roles(rows: pd.DataFrame, study: Study, target: str) -> Roles:
         asked = [target, order, *derived, *(inputs if study.inputs else ())]
         judged = [name for name in unknown if name not in asked and not found[name].unit]
         if site := find_unnamed_site(rows, roles, judged):
-            # Choosing again gives the very terms that a heading such as `Mine` would.
+            # Choosing again gives the very terms that a column name such as `Mine` would.
             told = study.model_copy(update={"meanings": study.meanings | {site: "site"}})
             roles = choose_roles(rows, told, target)
             return replace(roles, notes=[_UNNAMED_SITE.format(site), *roles.notes])
@@ -235,10 +237,10 @@ def choose_roles(rows: pd.DataFrame, study: Study, target: str) -> Roles:
     return roles
 
 
-def _is_unknown(heading: str, found: Meaning) -> bool:
-    """Whether a column's heading says nothing, and its values show no id or date."""
-    by_heading = meaning(heading)
-    is_silent = by_heading == Meaning(unit=by_heading.unit) and not found.quantity
+def _is_unknown(column_name: str, found: Meaning) -> bool:
+    """Whether a column's name says nothing, and its values show no id or date."""
+    by_name = meaning(column_name)
+    is_silent = by_name == Meaning(unit=by_name.unit) and not found.quantity
     return is_silent and found.kind not in (Kind.ID, Kind.DATE)
 
 

@@ -1,4 +1,4 @@
-"""Finding a column of sites by its values, where the catalogue does not know its heading.
+"""Finding a column of sites by its values, where the catalogue does not know its name.
 
 As an input, a site's name lets a model recall that site's other rows, and so flatters the score.
 """
@@ -32,14 +32,14 @@ def find_unnamed_site(rows: pd.DataFrame, roles: Roles, unknown: list[str]) -> s
     rows
         A study's rows.
     roles
-        The inputs and groups that the headings lead to.
+        The inputs and groups that the column names lead to.
     unknown
-        The columns whose headings say nothing.
+        The columns whose names say nothing.
 
     Returns
     -------
     str
-        Its heading, or nothing.
+        Its name, or nothing.
     """
     grouping = roles.grouping
     assert grouping

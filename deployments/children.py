@@ -11,14 +11,7 @@ from typing import Any
 class Child(subprocess.Popen[str]):
     """A process that runs a module. It does not hear Ctrl-C, and stops when its stdin ends.
 
-    Parameters
-    ----------
-    module : str
-        The module to run, which must call `when_told_to_stop`.
-    *arguments : str
-        Its command line.
-    **options
-        Passed to `subprocess.Popen`.
+    The module must call `when_told_to_stop`. `options` are passed to `subprocess.Popen`.
     """
 
     def __init__(self, module: str, *arguments: str, **options: Any) -> None:

@@ -44,12 +44,7 @@ _ACTIVE = ["PENDING", "RUNNING", "CANCELLING"]
 class Recovery:
     """Closes and resumes the runs of one site. Runs of live workers are left alone.
 
-    Parameters
-    ----------
-    site : ServedStore
-        The store and its work pool.
-    deployments : mapping of str to UUID
-        The site's deployments, by the name of their flow.
+    `deployments` has the site's deployments, by the name of their flow.
     """
 
     def __init__(self, site: ServedStore, deployments: Mapping[str, UUID]) -> None:

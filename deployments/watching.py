@@ -19,14 +19,7 @@ _WAITING = ["SCHEDULED", "PENDING"]
 class InboxWatch:
     """Starts the `inbox` deployment for each campaign that arrives, unless it is paused.
 
-    Parameters
-    ----------
-    inbox : Inbox
-        The folder to watch.
-    deployment : UUID
-        The deployment to start.
-    settle_s : float
-        How long a campaign's files must lie still, in seconds.
+    A campaign's files must first lie still for `settle_s` seconds.
     """
 
     def __init__(self, inbox: Inbox, deployment: UUID, settle_s: float) -> None:

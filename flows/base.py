@@ -32,14 +32,8 @@ def rock_flow(
 ) -> Callable[[Callable[..., Any]], Flow[..., Any]]:
     """Make a flow that is a form: its values are trimmed, and its errors speak of its fields.
 
-    Parameters
-    ----------
-    name : str
-        The flow's name.
-    subject : callable
-        From a run's parameters, what follows the flow's name in the run's, until it has an outcome.
-    fans_out : bool
-        Whether it spreads tasks over workers.
+    Until a run has an outcome, it is called by the flow's `name` and what `subject` makes of its
+    parameters. A flow that `fans_out` spreads tasks over workers.
     """
     _SUBJECTS[name] = subject
 

@@ -60,11 +60,8 @@ def show_table(key: str, title: str, rows: list[dict[str, Any]]) -> None:
 def announce(notice: object, store: Store, is_repeat: bool) -> None:
     """Log one of the pipeline's notices, and make its artifacts and events.
 
-    Parameters
-    ----------
-    is_repeat : bool
-        Whether an earlier try may have made the change, so that it is announced though this try
-        found nothing to do.
+    If it `is_repeat`, an earlier try may have made the change, so that is announced though this try
+    found nothing to do.
     """
     if isinstance(notice, StudyFailure):
         emit("run.failed", store, notice.study, str(notice.error))

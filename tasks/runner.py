@@ -46,16 +46,9 @@ def task_runner(workers: int | None = None) -> TaskRunner[Any]:
 class PrefectRunner:
     """The pipeline's `Runner` within a flow. Its workers end with the `with` block.
 
-    Parameters
-    ----------
-    store : Store
-        The store that its events are about.
-    workers : int, optional
-        Local worker processes. By default one for each core.
-    progress : callable, optional
-        Is told of each finished task, as the Prefect UI is.
-    is_repeat : bool
-        Whether an earlier run may have done part of the work, and died before announcing it.
+    Its events are about `store`. `workers` is by default one for each core. `progress` is told of
+    each finished task, as the Prefect UI is. If it `is_repeat`, an earlier run may have done part
+    of the work, and died before announcing it.
     """
 
     def __init__(

@@ -32,14 +32,8 @@ class Fault(NamedTuple):
 def why_held(incumbent: Incumbent, snapshot: Snapshot, new: Mask, known: Mask) -> Fault | None:
     """Return what is wrong with a campaign's rows, or None if they are sound.
 
-    Parameters
-    ----------
-    incumbent : Incumbent
-        The champion, which sets the usual error.
-    snapshot : Snapshot
-        All the study's rows.
-    new, known : mask
-        The campaign's new rows, and those that the champion was trained on.
+    `new` marks the campaign's new rows among all the study's, and `known` those that the champion
+    was trained on. The champion sets the usual error.
     """
     model, problem, trained_y = incumbent.model, incumbent.model.problem, incumbent.snapshot.y
     all_y = snapshot.as_read_by(problem, snapshot.y)

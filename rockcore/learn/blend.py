@@ -32,14 +32,7 @@ def family_weights(families: Sequence[str], out_of_fold: Floats, y: Floats, grou
     A family loses weight with its error over the best one's, but only as far as the groups can
     tell the two apart. So with a few sites, no family takes the whole blend by luck.
 
-    Parameters
-    ----------
-    families : sequence of str
-        Their names. The blend can fall back toward `mean`, if that is among them.
-    out_of_fold : numpy.ndarray
-        Their predictions, as families × rows.
-    y, groups : numpy.ndarray
-        Each row's target and group.
+    `out_of_fold` is families × rows. The blend can fall back toward `mean`, if that is among them.
     """
     losses = (out_of_fold - y) ** 2 + 1e-300
     errors = losses.mean(axis=1)

@@ -39,16 +39,8 @@ class _Tobit:
 def impute_censored(x: Floats, y: Floats, sides: Ints, seed: int) -> Floats:
     """Return `y` with each limit replaced by a plausible value beyond it.
 
-    Parameters
-    ----------
-    x : numpy.ndarray
-        The encoded inputs.
-    y : numpy.ndarray
-        Each row's measured value or, if it is censored, its limit.
-    sides : numpy.ndarray
-        -1 where the value is less than the limit, 1 where it is more, and 0 where it is measured.
-    seed : int
-        Decides the draws.
+    `x` has the encoded inputs. `sides` is -1 where the value is less than the limit in `y`, 1 where
+    it is more, and 0 where `y` is measured.
     """
     if not sides.any():
         return y

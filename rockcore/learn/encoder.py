@@ -78,16 +78,8 @@ class Encoder:
     ) -> "Encoder":
         """Learn the encoding from training rows.
 
-        Parameters
-        ----------
-        values : numpy.ndarray
-            Rows × inputs. A gap is NaN, and text is its level's number.
-        is_text : list of bool
-            Which columns are text.
-        scaler : {"zscore", "minmax", "robust"}
-            How numbers are scaled.
-        straighten : bool
-            Whether long-tailed numbers are taken nearly as logarithms.
+        `values` is rows × inputs, with NaN for a gap and a level's number for text. With
+        `straighten`, long-tailed numbers are taken nearly as logarithms.
         """
         text = np.array(is_text, np.bool_)
         varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)

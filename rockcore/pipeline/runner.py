@@ -37,10 +37,7 @@ def step(
 class Runner(Protocol):
     """What the pipeline needs of whoever runs it.
 
-    Attributes
-    ----------
-    attempt : str
-        Is the same for every try of one run, so that a step can recognise its own earlier write.
+    `attempt` is the same for every try of one run, so that a step can recognise its earlier write.
     """
 
     attempt: str
@@ -69,10 +66,7 @@ class Runner(Protocol):
 class LocalRunner:
     """Runs steps in this process and in workers of its own, which end with the `with` block.
 
-    Parameters
-    ----------
-    workers : int, optional
-        How many steps run at once, counting this process. By default one for each core.
+    `workers` steps run at once, counting this process. By default one for each core.
     """
 
     def __init__(self, workers: int | None = None) -> None:

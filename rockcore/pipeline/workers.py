@@ -69,13 +69,8 @@ def _carry_out(call: Callable[[], Result]) -> Result:
 class WorkerPool:
     """Processes that are started when first needed, and never outlive this one.
 
-    Parameters
-    ----------
-    size : int
-        How many there are.
-    context : multiprocessing context, optional
-        How to start them. The default, loky's, neither imports the caller's script again nor
-        changes anything in the caller's process.
+    `context` says how to start them. The default, loky's, neither imports the caller's script again
+    nor changes anything in the caller's process.
     """
 
     def __init__(self, size: int, context: BaseContext | None = None) -> None:

@@ -180,15 +180,8 @@ def classes_along(
 ) -> Figure | None:
     """Return the predicted classes along each site, beside the mapped ones where they are known.
 
-    Parameters
-    ----------
-    rows : DataFrame
-        A `p_` column for each class, and perhaps `measured`.
-    classes : list of str
-        The model's classes.
-    position, site : Series
-        Each row's place along its tunnel or hole, and the name of that. Rows at one place are
-        drawn as one.
+    `rows` has a `p_` column for each class, and perhaps `measured`. `position` is each row's place
+    along the tunnel or hole that `site` names. Rows at one place are drawn as one.
     """
     chances = rows[[f"p_{name}" for name in classes]].set_axis(list(classes), axis=1).dropna()
     if position[chances.index].nunique() < 2:

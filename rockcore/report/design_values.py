@@ -21,16 +21,8 @@ def design_section(
 ) -> Section:
     """Return the characteristic values of a strength by rock type and by stratum.
 
-    Parameters
-    ----------
-    target : str
-        The strength. For any other quantity the section is empty.
-    tests : DataFrame
-        Rows with measured values.
-    profile : DataFrame, optional
-        Predictions at point loads, whose values are given apart.
-    confidence : float, default 0.9
-        That of the predictions' intervals.
+    `tests` has measured values. `profile` has predictions at point loads, with intervals of that
+    `confidence`, and its values are given apart. If `target` is no strength, the section is empty.
     """
     tables: list[Table] = []
     if meaning(target).quantity not in _STRENGTHS:

@@ -44,20 +44,9 @@ def drive_views(
 ) -> list[Block]:
     """Draw a study's rows by chainage, or else by round. Without either there is nothing to draw.
 
-    Parameters
-    ----------
-    rows : DataFrame
-        The study's snapshot.
-    held_out : DataFrame
-        The measured and predicted values of some of its rows, under its index.
-    target : str
-        What is predicted.
-    classes : list of str
-        Its classes, if it is not a number.
-    inputs : list of str
-        The inputs, those that matter most first.
-    has_logs : bool
-        Whether the views of the logs draw the predictions already.
+    `held_out` has the measured and predicted values of some of the `rows`, under their index.
+    `classes` is empty for a number, and `inputs` has those that matter most first. If the study
+    `has_logs`, their views draw the predictions already.
     """
     columns = round_columns(rows)
     chainage, round_, site = (columns.get(name, "") for name in ("chainage_m", "round", "site"))

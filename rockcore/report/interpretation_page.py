@@ -57,14 +57,8 @@ def interpretation_page(
 ) -> bytes:
     """Draw an interpretation.
 
-    Parameters
-    ----------
-    logs, findings
-        The logs, and what was found in their latest round or ahead of it.
-    predictions
-        To show beside the indices.
-    notes, refused
-        What the indices rest on, and why some files were not read.
+    `findings` are in the latest round or ahead of it. `predictions` are shown beside the indices.
+    `notes` say what the indices rest on, and `refused` why some files were not read.
     """
     latest, predictions = latest_rounds(logs), predictions[:_MOST_PREDICTIONS]
     measures = [

@@ -24,14 +24,8 @@ _STANDING_STARTS, _STANDING_ENDS = b"<!--standing-->", b"<!--/standing-->"
 def render(title: str, sections: list[Section], **first_screen: Any) -> bytes:
     """Render a page that needs no network.
 
-    Parameters
-    ----------
-    title : str
-        The page's title.
-    sections : list of Section
-        Those with no blocks are left out.
-    **first_screen
-        What the template shows above them: `lead`, `verdict`, `facts`, `cautions` and so on.
+    Sections with no blocks are left out. `first_screen` is what the template shows above them:
+    `lead`, `verdict`, `facts`, `cautions` and so on.
     """
     sections = [section for section in sections if any(section.blocks)]
     figures = [

@@ -53,16 +53,8 @@ def prediction_page(
 ) -> bytes:
     """Draw predictions: the answer for each round, what not to trust, and then every row.
 
-    Parameters
-    ----------
-    champion : Champion
-        The version that made them.
-    parts, of_logs
-        As in `pipeline.predict.files.Predictions`.
-    confidence : float
-        That of their bounds.
-    notes : iterable of str
-        What was said while the files were read.
+    `parts` and `of_logs` are as in `pipeline.predict.files.Predictions`. `notes` are what was said
+    while the files were read.
     """
     rows, target = pd.concat(parts, ignore_index=True), champion.target
     lines = round_lines(rows, champion.model.problem, champion)

@@ -38,16 +38,7 @@ def profile_sections(
 ) -> list[Section]:
     """Return the sections that draw any hole, and that give the values to design with.
 
-    Parameters
-    ----------
-    profile : DataFrame
-        From `predict_profile`.
-    tables : BuiltIn
-        The tables that it was made from.
-    target : str
-        What is predicted.
-    confidence : float
-        That of the intervals.
+    `profile` is what `predict_profile` made of the `tables`, with intervals of that `confidence`.
     """
     parts = {name: tables.read(name) for name in ("strata", "core_runs", "cores")}
     parts["cores"] = align_columns(parts["cores"], [target], "cores", required=False)

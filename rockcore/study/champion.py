@@ -94,14 +94,8 @@ class Champion:
     ) -> pd.DataFrame:
         """Assess rows that have the inputs' own names and units. An absent one was not recorded.
 
-        Parameters
-        ----------
-        rows : DataFrame
-            The inputs.
-        confidence : float, default 0.9
-            How often the bounds should hold.
-        context : DataFrame, optional
-            The rows' ids, order and measured targets. By default these are read from `rows`.
+        `context` has the rows' ids, order and measured targets. By default they are read from
+        `rows`.
         """
         inputs = self._with_derived(rows.reindex(columns=self.inputs + self.optional_inputs))
         return self._assess(inputs, rows if context is None else context, confidence)

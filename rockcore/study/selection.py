@@ -32,14 +32,7 @@ def study_rows(
 ) -> tuple[pd.DataFrame, list[str]]:
     """The rows that pass the study's filter and have a target, and notes on the others.
 
-    Parameters
-    ----------
-    table
-        All the rows of the study's table.
-    study
-        Its target, filter and derived columns are used.
-    terms
-        In a retrain, the terms that the study started with.
+    In a retrain, `terms` are those that the study started with.
     """
     if table.empty:
         raise BadInput(f"Table {study.table!r} has no rows for study {study.name!r}.")

@@ -22,12 +22,7 @@ def slips_in(
 ) -> list[Slip]:
     """Find the slips in the columns that a study uses, but for those that it says to `trust`.
 
-    Parameters
-    ----------
-    rows, study, roles
-        The study's rows with all their columns, its settings, and the columns' parts.
-    trusted
-        As for `find_slips`.
+    `rows` has all its table's columns. `trusted` is as for `find_slips`.
     """
     # Logs are cleaned as they land, and their statistics may well lie decades apart.
     used = [roles.target] if roles.table in schema.OF_LOGS else [roles.target, *roles.inputs]

@@ -18,10 +18,7 @@ TABLES = (*schema.RECORDS, *schema.DERIVED)
 class BuiltIn:
     """The tables of some records, which are fetched and joined once however many are read.
 
-    Parameters
-    ----------
-    load
-        Gives all raw records of a kind in the order they landed, with samples flagged.
+    `load` gives all raw records of a kind in the order they landed, with samples flagged.
     """
 
     def __init__(self, load: Callable[[str], pd.DataFrame]) -> None:

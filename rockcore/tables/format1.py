@@ -46,10 +46,7 @@ def _cached(url: str, length: int, event_id: str, restored_at: int) -> "Format1"
 class Format1:
     """Gives records of format 1 their rows.
 
-    Parameters
-    ----------
-    catalog
-        The store after its last event of that format.
+    `catalog` is the store after its last event of that format.
     """
 
     def __init__(self, catalog: Catalog) -> None:

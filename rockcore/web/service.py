@@ -59,14 +59,7 @@ _TITLES = {404: "Not found", 413: "Too large", 503: "Not available"}
 def create_service(store: Store, password: str = "", runs: "Runs | None" = None) -> FastAPI:
     """Return the service of a store.
 
-    Parameters
-    ----------
-    store : Store
-        What it shows, and predicts from.
-    password : str, optional
-        Guards all but `/health`.
-    runs : Runs, optional
-        The deployments that make the pages' changes. Without them the pages only show.
+    A `password` guards all but `/health`. Without `runs`, the pages show and can change nothing.
     """
     app = FastAPIOffline(title="rockcore", version=release("rockcore"), redoc_url=None)
     champions = Champions(store)

@@ -112,15 +112,9 @@ def lower_limits(predicted: Floats, floor: float, share: float = _FLOOR_SHARE) -
 def fit_intervals(training: TrainingRows, out_of_fold: Floats, masked: Floats | None) -> Intervals:
     """Fit intervals to a blend's out-of-fold errors.
 
-    Parameters
-    ----------
-    training : TrainingRows
-        The rows that the blend was fitted on.
-    out_of_fold : numpy.ndarray
-        Its prediction for each, made without the row's group.
-    masked : numpy.ndarray or None
-        Its predictions for `training.masked_copies.x`. Without them, the intervals are only for
-        rows whose inputs are all known.
+    `out_of_fold` is its prediction for each training row, made without the row's group. `masked`
+    has its predictions for `training.masked_copies.x`; without them, the intervals are only for
+    rows whose inputs are all known.
     """
     errors, rows = training.y - out_of_fold, np.arange(len(out_of_fold))
     if len(rows) > _MOST_ROWS:

@@ -27,14 +27,8 @@ class BaseForecaster(ABC):
     def forecast(self, records: Records, confidence: float = 0.9, lag: int = 1) -> Forecast:
         """Predict every row from its inputs and the measured rounds before its own.
 
-        Parameters
-        ----------
-        records : Records
-            The rows to predict, together with the measured ones.
-        confidence : float
-            The share of rows that the bounds should hold.
-        lag : int
-            Use no record that is fewer than this many rounds old.
+        `records` has the rows to predict together with the measured ones. No record is used that is
+        fewer than `lag` rounds old.
         """
         check_confidence(confidence)
         return self._forecast(records, confidence, lag)

@@ -19,15 +19,9 @@ def rows_of(
 ) -> tuple[pd.DataFrame, list[str]]:
     """Read a study's table, and return the rows that it can use, with notes on the others.
 
-    Parameters
-    ----------
-    tables, study
-        Where the rows are, and which to take.
-    terms
-        In a retrain, the terms that the study started with.
-    column_names
-        The names and units to give a plain table's columns: by default, those of `terms`. The
-        table is headed as its first file is, which a correction or a withdrawal may change.
+    In a retrain, `terms` are those that the study started with. `column_names` are the names and
+    units to give a plain table's columns: by default, those of `terms`. The table has those of its
+    first file, which a correction or a withdrawal may change.
     """
     table = tables.read(study.table, study.window)
     if study.table not in schema.BUILT_IN:

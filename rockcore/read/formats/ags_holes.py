@@ -49,16 +49,8 @@ def positions(
 ) -> Floats:
     """Return east, north and level at depths along a hole, which is vertical unless inclined.
 
-    Parameters
-    ----------
-    collars : list of Row
-        The hole's rows of HOLE or LOCA.
-    sections : list of Row
-        Its rows of HORN. Each holds from its top to the next one's.
-    depth_m : numpy.ndarray
-        Distances along the hole.
-    grid : tuple of str
-        The file's `grid_suffixes`.
+    `collars` are the hole's rows of HOLE or LOCA, and `sections` its rows of HORN, each of which
+    holds from its top to the next one's. `grid` names the file's columns of coordinates.
     """
     course = sorted(
         (np.nan_to_num(row.number("HORN_TOP", "m")), dip, row.number("HORN_ORNT"))

@@ -41,14 +41,8 @@ def with_numbers(
 ) -> pd.DataFrame:
     """Return a frame in which some columns are numbers, however they were spelled.
 
-    Parameters
-    ----------
-    frame : pandas.DataFrame
-        The rows, which are not changed.
-    names : sequence of str
-        The columns that should be numbers. Names that mean the same are found too.
-    lenient : collection of str
-        Those of them in which a word is a gap, with a warning. In the others it is refused.
+    Columns that mean the same as `names` are found too. A word is refused, but in a `lenient`
+    column it is a gap, with a warning. `frame` is not changed.
     """
     texts = _text_columns(frame)
     for wanted, name in matching_names(texts, names).items() if texts else ():
@@ -95,12 +89,7 @@ def typed_alike(
     A first file may not have shown the order of its dates, and earlier releases read fewer
     spellings. A file's column stays text unless other files have it typed, and all of it reads.
 
-    Parameters
-    ----------
-    frames : sequence of pandas.DataFrame
-        The records, in the order they landed.
-    date_orders : callable
-        Gives the table's orders of day and month, if they are needed.
+    `frames` are in the order they landed. `date_orders` gives the table's orders of day and month.
     """
     if len(frames) < 2:
         return list(frames)

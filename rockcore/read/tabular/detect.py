@@ -26,16 +26,9 @@ _BATCH_CELLS = 1_000_000
 
 
 def read_grids(name: str, file: BinaryIO, sheet: str | None) -> Iterator[Grid]:
-    """Yield a table's cells, in one part or more.
+    """Yield the cells of a CSV, Excel, Parquet or LAS file from its start, in one part or more.
 
-    Parameters
-    ----------
-    name : str
-        The file's name, for messages.
-    file : binary file
-        A CSV, Excel, Parquet or LAS file, which is read from its start.
-    sheet : str or None
-        The sheet of a workbook. Other formats ignore it.
+    `name` is for messages. Formats other than workbooks ignore `sheet`.
     """
     limits.check(name, file.seek(0, os.SEEK_END), limits.MAX_FILE_BYTES, "bytes")
     file.seek(0)

@@ -36,16 +36,10 @@ class FillDown:
     in_subheadings: set[int] = field(default_factory=set)
 
     def fill(self, grid: Grid, is_data: Mask, subheadings: list[int]) -> None:
-        """Fill in the rows of data of the next part.
+        """Fill in the rows of data of the next part, in place.
 
-        Parameters
-        ----------
-        grid : Grid
-            The part, which is changed in place.
-        is_data : numpy.ndarray
-            Which rows are data. The others neither give nor take a value.
-        subheadings : list of int
-            The positions of rows that start a new section, into which nothing is carried.
+        Rows that are not data neither give nor take a value. The rows at the positions
+        `subheadings` start new sections, into which nothing is carried.
         """
         if self.fills_blanks is None and is_data.any():
             self.in_subheadings = {

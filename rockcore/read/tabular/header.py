@@ -37,12 +37,7 @@ def find_header(name: str, head: list[Row]) -> Header:
 
     Rows above and below join it if they hold units, span several columns or continue its names.
 
-    Parameters
-    ----------
-    name : str
-        The file's name, for messages.
-    head : list of list of str
-        The file's first rows, at most `HEAD_ROWS`.
+    `head` has the first rows of the file `name`, at most `HEAD_ROWS`.
     """
     filled = [[cell for cell in row if cell.strip()] for row in head]
     if not any(filled):

@@ -43,22 +43,12 @@ Sources = dict[str, tuple[str, str | None]]
 def to_records(table: FileTable, kind: str, name: str, mapping: Mapping | None = None) -> FileTable:
     """Give a table's columns their built-in names and units, and keep its other columns.
 
-    Parameters
-    ----------
-    table : FileTable
-        A file as it was read. It is not changed.
-    kind : str
-        One of `schema.RECORDS`.
-    name : str
-        The file's path in its campaign, for the mapping and for messages.
-    mapping : Mapping, optional
-        What the campaign says about its files.
+    `kind` is one of `schema.RECORDS`, and `name` the file's path in its campaign, by which the
+    `mapping` knows it. `table` is not changed.
 
-    Returns
-    -------
-    FileTable
-        Site, round and hole are text, and "" where unknown. A log without a hole is named after its
-        file, and a round without an id after its chainage. Rows that cannot be true are rejected.
+    In the result, site, round and hole are text, and "" where unknown. A log without a hole is
+    named after its file, and a round without an id after its chainage. Rows that cannot be true are
+    rejected.
     """
     rule = mapping.for_file(name) if mapping else Rule()
     by_name = {str(column_name): values for column_name, values in table.rows.items()}

@@ -61,14 +61,8 @@ class _Label:
 def summary_rows(grid: Grid, is_data: Mask, mark: str | None) -> list[int]:
     """Return the positions of the rows that sum up other rows.
 
-    Parameters
-    ----------
-    grid : Grid
-        The rows. It gets a note if one is labelled like a summary and is kept.
-    is_data : numpy.ndarray
-        False for rows that are empty, or known to be no data.
-    mark : str or None
-        The file's decimal mark.
+    `is_data` is False for rows that are empty or known to be no data, and `mark` is the file's
+    decimal mark. The grid gets a note if a row is labelled like a summary and is kept.
     """
     labels = _labels(grid, is_data)
     runs = _unlabelled_runs(grid, is_data)

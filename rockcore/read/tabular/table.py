@@ -101,21 +101,8 @@ def read_table(
 ) -> FileTable:
     """Read a CSV, Excel, Parquet or LAS file, whichever its content shows it to be.
 
-    Parameters
-    ----------
-    name : str
-        The file's name, for messages.
-    content : bytes
-        The file.
-    sheet : str, optional
-        The sheet of a workbook; by default the first that is more than a cover note.
-    conventions : Conventions, optional
-        Those of the table that it joins.
-
-    Returns
-    -------
-    FileTable
-        Its rows, and an account of whatever was left out.
+    `name` is for messages. `sheet` is by default a workbook's first that is more than a cover note.
+    `conventions` are those of the table that the file joins.
 
     Examples
     --------

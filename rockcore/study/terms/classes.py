@@ -22,12 +22,7 @@ _MOST_CODES, _LEAST_ROWS_A_CODE = 12, 4
 def has_classes(table: pd.DataFrame, target: str, study: Study, earlier: Roles | None) -> bool:
     """Return whether the target is a class. Raises BadInput where that cannot be told.
 
-    Parameters
-    ----------
-    table, target, study
-        The study's rows, the target's name, and what the user asked for.
-    earlier
-        In a retrain, the roles of the run before, which have settled it.
+    In a retrain, the `earlier` roles, of the run before, have settled it.
     """
     column, word = table[target].dropna(), _keyword(study)
     if column.dtype.kind == "M":

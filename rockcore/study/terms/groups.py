@@ -73,14 +73,7 @@ class Grouping:
     ) -> pd.Series:
         """Each row's group.
 
-        Parameters
-        ----------
-        rows
-            A study's rows.
-        places
-            Their columns for the site, round, hole and so on, as `find_places` gives them.
-        inputs, target
-            The columns by which rows are alike.
+        `places` is as `find_places` gives it. Rows are alike by their `inputs` and `target`.
         """
         if self.rule == "identical":
             labels = pd.Series(identical_rows(rows[inputs]), rows.index)
@@ -106,12 +99,7 @@ class Grouping:
 def find_places(rows: pd.DataFrame, found: Mapping[str, Meaning]) -> dict[str, str]:
     """The columns that say where and when a row is, under the names that built-in tables use.
 
-    Parameters
-    ----------
-    rows
-        A study's rows.
-    found
-        The meanings of the columns that may be used.
+    `found` has the meanings of the columns that may be used.
     """
     filled = {name: column for name, column in found.items() if _is_filled(rows[name])}
 

@@ -38,16 +38,8 @@ def columns_left_out(
 ) -> dict[str, str]:
     """Return the columns that are no inputs, each with the reason.
 
-    Parameters
-    ----------
-    rows, study, target
-        The study's rows, what the user asked for, and the target's column.
-    found
-        What each column means.
-    derived
-        The formulas of the derived columns.
-    unknown
-        The columns whose names say nothing, which are judged by their values.
+    `found` says what each column means, and `derived` has the derived columns' formulas. The
+    `unknown` columns, whose names say nothing, are judged by their values.
     """
     others = [name for name in found if name != target]
     if study.inputs or study.logs_only:

@@ -18,10 +18,7 @@ _LEAST_ROWS = 20
 def are_near_copies(rows: pd.DataFrame) -> bool:
     """Whether each row is far more like the next than like others of its class.
 
-    Parameters
-    ----------
-    rows
-        The inputs and the target, in the order that the rows were recorded.
+    `rows` has the inputs and the target, in the order that the rows were recorded.
     """
     if len(rows) < _LEAST_ROWS:
         return False

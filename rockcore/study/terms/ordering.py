@@ -156,12 +156,7 @@ class Ordering:
     ) -> "Ordering | None":
         """Work out the ordering of a study's rows. None if they have too few rounds in a row.
 
-        Parameters
-        ----------
-        rows, order, inputs, target
-            The rows, and the study's columns.
-        places
-            Their columns for the site, heading, round and so on.
+        `places` names their columns for the site, heading, round and so on.
         """
         if order not in rows:
             return None

@@ -27,19 +27,8 @@ _MOST_ROWS, _MOST_COLUMNS, _MOST_PREDICTORS, _MOST_LEVELS = 5_000, 10, 40, 20
 def find_unnamed_site(rows: pd.DataFrame, roles: Roles, unknown: list[str]) -> str:
     """A column that may name sites, and whose values change the score much if they are held out.
 
-    Parameters
-    ----------
-    rows
-        A study's rows.
-    roles
-        The inputs and groups that the column names lead to.
-    unknown
-        The columns whose names say nothing.
-
-    Returns
-    -------
-    str
-        Its name, or nothing.
+    It is one of the `unknown` columns, whose names say nothing, or else "". `roles` has the inputs
+    and groups that the other names lead to.
     """
     grouping = roles.grouping
     assert grouping

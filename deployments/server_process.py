@@ -5,6 +5,8 @@ import os
 import sys
 from importlib.metadata import version
 
+from filelock import FileLock
+
 from rockcore.common.errors import BadInput
 from rockcore.deployments import prefect_internals
 from rockcore.deployments.children import when_told_to_stop
@@ -77,8 +79,6 @@ def main(kind: str, host: str, port: str) -> None:
 
 def _migrate(is_shared: bool) -> None:
     """Migrate the database once for each release of Prefect, and in one process at a time."""
-    from filelock import FileLock
-
     home = prefect_home()
     marker = home / f"migrated-{version('prefect')}"
     with FileLock(home / "migration.lock"):

@@ -19,9 +19,10 @@ from rockcore.cli.options import (
 )
 from rockcore.cli.output import exit_if_refused, say, show_columns, show_json, show_table, warn
 from rockcore.common.formatting import counted, listed
+from rockcore.pipeline.results import Landing
+from rockcore.pipeline.views.listing import list_campaigns
 
 if TYPE_CHECKING:
-    from rockcore.pipeline.results import Landing
     from rockcore.read.results import FileReport
 
 Paths = Annotated[list[str], Argument(help="Files, folders or zips.")]
@@ -142,7 +143,7 @@ def reread(
     _show_landings(landings, as_json)
 
 
-def _show_landings(landings: list["Landing"], as_json: bool) -> None:
+def _show_landings(landings: list[Landing], as_json: bool) -> None:
     """Print what became of the files, and exit with code 2 if any was refused or waits."""
     if as_json:
         show_json([landing.to_dict() for landing in landings])
@@ -155,8 +156,6 @@ def _show_landings(landings: list["Landing"], as_json: bool) -> None:
 
 def campaigns(as_json: AsJson = False, store: Location = None) -> None:
     """List the campaigns, with their rows and what is withdrawn, held or waiting."""
-    from rockcore.pipeline.views.listing import list_campaigns
-
     found = list_campaigns(open_store(store))
     if as_json:
         show_json(found)

@@ -2,6 +2,7 @@
 
 import os
 import sys
+import webbrowser
 from pathlib import Path
 from typing import Annotated
 
@@ -18,6 +19,9 @@ from rockcore.cli.options import (
 )
 from rockcore.cli.output import exit_if_refused, say, show_json, show_table, warn
 from rockcore.common.formatting import percent
+from rockcore.pipeline.views.listing import list_studies
+from rockcore.report.metrics import score_cells
+from rockcore.study.history import History
 
 
 def predict(
@@ -82,10 +86,6 @@ def models(
     store: Location = None,
 ) -> None:
     """List the studies and their champions."""
-    from rockcore.pipeline.views.listing import list_studies
-    from rockcore.report.metrics import score_cells
-    from rockcore.study.history import History
-
     place = open_store(store)
     if name is None:
         found = list_studies(place)
@@ -139,8 +139,6 @@ def report(
     store: Location = None,
 ) -> None:
     """Open a version's report in the browser, and print where it is."""
-    import webbrowser
-
     from rockcore.pipeline.views.report import report_file
 
     path = report_file(open_store(store), name, version, out)

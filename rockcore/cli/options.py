@@ -1,12 +1,11 @@
 """Arguments that several commands take."""
 
 from pathlib import Path
-from typing import TYPE_CHECKING, Annotated
+from typing import Annotated
 
 from typer import Argument, Option
 
-if TYPE_CHECKING:
-    from rockcore.store.objects import Store
+from rockcore.store.objects import Store
 
 Location = Annotated[
     str | None,
@@ -26,8 +25,6 @@ Out = Annotated[Path | None, Option(help="Write to a .csv, .tsv, .xlsx or .parqu
 Workers = Annotated[int | None, Option(min=1, help="Worker processes. Default: one for each core.")]
 
 
-def open_store(location: str | None) -> "Store":
+def open_store(location: str | None) -> Store:
     """Return the store that `--store` names, or else the default one."""
-    from rockcore.store.objects import Store
-
     return Store(location).checked()

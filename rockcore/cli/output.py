@@ -7,12 +7,12 @@ from typing import TYPE_CHECKING, Any
 
 from typer import Exit
 
+from rockcore.pipeline.results import TrainResult
 from rockcore.report import text
 
 if TYPE_CHECKING:
     import pandas as pd
 
-    from rockcore.pipeline.results import TrainResult
 
 _MOST_NAMES, _MOST_LINES = 8, 9
 # A name from a file must not move the cursor or retitle the terminal.
@@ -64,7 +64,7 @@ def show_columns(rows: "pd.DataFrame") -> None:
     show_table(describe_columns(rows), left=2)
 
 
-def show_run(result: "TrainResult") -> None:
+def show_run(result: TrainResult) -> None:
     """Print a run's data, leaderboard and verdict in brief. The report and the JSON have all."""
     run = result.summary
     data = text.describe_data(run, _MOST_NAMES)

@@ -9,12 +9,14 @@ from typer import Argument, Option
 
 from rockcore.cli.options import AsJson, Location, Workers, open_store
 from rockcore.cli.output import exit_if_refused, say, show_json, show_run, warn
+from rockcore.pipeline.results import TrainResult
+from rockcore.pipeline.views.listing import describe_run
+from rockcore.store.objects import Store
+from rockcore.study.history import History
 from rockcore.study.options import StudyOption, with_option_parameters
 
 if TYPE_CHECKING:
-    from rockcore.pipeline.results import TrainResult
     from rockcore.pipeline.train.request import TrainRequest
-    from rockcore.store.objects import Store
 
 
 def _flag(name: str, option: StudyOption) -> tuple[Any, None]:
@@ -50,9 +52,8 @@ def train(
     exit_if_refused([why for landing in result.ingested for why in landing.refused.values()])
 
 
-def _train(store: "Store", request: "TrainRequest", workers: int | None) -> "TrainResult":
+def _train(store: Store, request: "TrainRequest", workers: int | None) -> TrainResult:
     from rockcore.cli.session import prefect_session
-    from rockcore.study.history import History
 
     with ExitStack() as stack:
         session = cache(lambda: stack.enter_context(prefect_session()))
@@ -80,8 +81,6 @@ def retrain(
 ) -> None:
     """Run studies again on the rows that have landed since."""
     from rockcore.pipeline.train.definitions import changed_studies
-    from rockcore.pipeline.views.listing import describe_run
-    from rockcore.study.history import History
 
     place = open_store(store)
     if changed := changed_studies(place, name):

@@ -14,6 +14,7 @@ from typing import Any, BinaryIO
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow.parquet import ParquetWriter
 
 from rockcore.common.errors import BadInput
 
@@ -127,7 +128,6 @@ def _cells(values: pa.Array, separator: str) -> pa.Array:
 
 
 def _write_parquet(tables: Iterator[pa.Table], file: BinaryIO) -> None:
-    from pyarrow.parquet import ParquetWriter
 
     first = next(tables, pa.table({}))
     with ParquetWriter(file, first.schema, compression="zstd") as writer:

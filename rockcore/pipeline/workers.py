@@ -13,6 +13,9 @@ from importlib import import_module
 from multiprocessing.context import BaseContext
 from typing import Any, TypeVar
 
+import psutil
+from threadpoolctl import ThreadpoolController
+
 from rockcore.common.errors import BadInput, RockcoreError
 
 Result = TypeVar("Result")
@@ -39,10 +42,8 @@ def on_one_thread(call: Callable[[], Result]) -> Result:
 
 
 @lru_cache(maxsize=1)
-def _thread_pools(modules: int) -> Any:
+def _thread_pools(modules: int) -> ThreadpoolController:
     """Find the libraries' thread pools. It is slow, so is done again only after a new import."""
-    from threadpoolctl import ThreadpoolController
-
     return ThreadpoolController()
 
 
@@ -57,8 +58,6 @@ def release_memory() -> None:
 
 def _carry_out(call: Callable[[], Result]) -> Result:
     """Make a call, and tidy up after one that took much memory."""
-    import psutil
-
     before = psutil.Process().memory_info().rss
     result = call()
     if psutil.Process().memory_info().rss > before + _MUCH_BYTES:
@@ -126,8 +125,6 @@ class WorkerPool:
 
 def _become_worker(parent_id: int, modules: Sequence[str]) -> None:
     """Leave Ctrl-C to the parent, end when it does, and import `modules`."""
-    import psutil
-
     from rockcore.common.process_setup import USUAL_THRESHOLDS
 
     def end_with_parent() -> None:

@@ -14,6 +14,8 @@ from rockcore.pipeline.runner import Runner, step
 from rockcore.pipeline.train.check import check_study, define
 from rockcore.pipeline.train.code_key import code_key
 from rockcore.pipeline.train.definitions import Definition, changed_studies
+from rockcore.pipeline.train.fit import fit, score
+from rockcore.pipeline.train.jobs import Plan
 from rockcore.pipeline.train.request import TrainRequest
 from rockcore.pipeline.views.listing import describe_run
 from rockcore.pipeline.views.report import write_report
@@ -27,7 +29,6 @@ from rockcore.tables.stored import KeptJoin
 
 if TYPE_CHECKING:
     from rockcore.pipeline.train.describe_sources import Sources
-    from rockcore.pipeline.train.jobs import Plan
 
 
 @dataclass(frozen=True)
@@ -182,10 +183,8 @@ def _is_done(store: Store, study: Study, campaigns: list[IncomingCampaign]) -> b
     )
 
 
-def _fit(runner: Runner, plan: "Plan") -> tuple[dict[str, str], int]:
+def _fit(runner: Runner, plan: Plan) -> tuple[dict[str, str], int]:
     """Return why each family that failed did, and how many fits were computed."""
-    from rockcore.pipeline.train.fit import fit
-
     faults = runner.map("Fitting", [step(f"fit {job.name}", fit, job) for job in plan.waiting()])
     failed = {family: why for of_task in faults for family, why in of_task.items() if why}
     if failed and not {job.family for job in plan.fits} - {*failed, "mean", *CORRELATIONS}:
@@ -196,9 +195,8 @@ def _fit(runner: Runner, plan: "Plan") -> tuple[dict[str, str], int]:
     return failed, sum(not why for of_task in faults for why in of_task.values())
 
 
-def _refit_champion(runner: Runner, plan: "Plan", run: Run) -> None:
+def _refit_champion(runner: Runner, plan: Plan, run: Run) -> None:
     """Fan out the champion's fits in a new run's folds, which the gate compares."""
-    from rockcore.pipeline.train.fit import fit
     from rockcore.pipeline.train.rematch import plan_rematch
 
     title = f"deal the champion of {plan.study.name} into the new folds"
@@ -207,10 +205,9 @@ def _refit_champion(runner: Runner, plan: "Plan", run: Run) -> None:
         runner.map("Fitting the champion again", steps)
 
 
-def _score(runner: Runner, plan: "Plan", failed: dict[str, str], sources: "Sources") -> None:
+def _score(runner: Runner, plan: Plan, failed: dict[str, str], sources: "Sources") -> None:
     from rockcore.pipeline.train.describe_sources import save_sources
     from rockcore.pipeline.train.finalize import aggregate, finalize, fit_version
-    from rockcore.pipeline.train.fit import score
 
     name = plan.study.name
     jobs = [plan.score_job(dataset, splits, failed) for dataset, splits in plan.blocks]

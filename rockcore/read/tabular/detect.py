@@ -8,6 +8,7 @@ from typing import BinaryIO
 import numpy as np
 import pyarrow as pa
 import pyarrow.compute as pc
+from pyarrow.parquet import ParquetFile, read_metadata
 
 from rockcore.common.errors import BadInput
 from rockcore.read import limits
@@ -57,8 +58,6 @@ def read_grids(name: str, file: BinaryIO, sheet: str | None) -> Iterator[Grid]:
 
 def _parquet_grids(name: str, file: BinaryIO) -> Iterator[Grid]:
     """Yield the parts of a Parquet file. It has no lines, so its rows are numbered from 1."""
-    from pyarrow.parquet import ParquetFile, read_metadata
-
     metadata = read_metadata(file)
     # Text is stored once and repeated by number, so it is measured before it is spelled out.
     texts = [column.path for column in metadata.schema if column.physical_type == "BYTE_ARRAY"]

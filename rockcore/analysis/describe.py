@@ -6,7 +6,7 @@ import numpy as np
 import pandas as pd
 import scipy  # which loads `stats` only when it is used
 
-from rockcore.common.arrays import Floats
+from rockcore.common.arrays import Floats, thinning
 from rockcore.learn.inputs import Inputs
 
 _MOST_KENDALL_PAIR_ROWS = 1_500_000  # rows × pairs, about a second
@@ -50,7 +50,7 @@ def kendall(numbers: pd.DataFrame, with_target: pd.Series) -> pd.DataFrame:
     nearest = with_target.abs().nlargest(_MOST_KENDALL_COLUMNS).index
     numbers = numbers[[name for name in numbers if name in nearest]]
     pairs = list(combinations(range(numbers.shape[1]), 2))
-    values = numbers.to_numpy()[:: max(-(-len(numbers) * len(pairs) // _MOST_KENDALL_PAIR_ROWS), 1)]
+    values = numbers.to_numpy()[thinning(len(numbers) * len(pairs), _MOST_KENDALL_PAIR_ROWS)]
     taus = np.eye(numbers.shape[1])
     for first, second in pairs:
         both = values[:, [first, second]]
@@ -71,7 +71,7 @@ def _labelled(matrix: pd.DataFrame) -> pd.DataFrame:
 
 def likely_leaks(numbers: pd.DataFrame, target: str) -> list[str]:
     """Inputs that alone nearly reproduce the target, by a straight line or by rank."""
-    thinned = numbers.iloc[:: -(-len(numbers) // 20_000)]
+    thinned = numbers.iloc[thinning(len(numbers), 20_000)]
     leaks = []
     for name in thinned.columns.drop(target):
         both = thinned[[name, target]].dropna()

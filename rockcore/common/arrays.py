@@ -1,5 +1,6 @@
-"""Array types, and working through a long array a block at a time."""
+"""Array types, thinning a long array, and working through one a block at a time."""
 
+import math
 from collections.abc import Callable
 
 import numpy as np
@@ -10,6 +11,11 @@ Ints = NDArray[np.int64]
 Mask = NDArray[np.bool_]
 
 _BLOCK_ROWS = 8_192
+
+
+def thinning(count: int, most: int) -> slice:
+    """Return the slice that takes evenly spaced rows of `count`, and `most` at most."""
+    return slice(None, None, max(math.ceil(count / most), 1))
 
 
 def row_blocks(count: int) -> list[slice]:

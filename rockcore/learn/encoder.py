@@ -4,7 +4,7 @@ from dataclasses import dataclass, field, replace
 
 import numpy as np
 
-from rockcore.common.arrays import Floats, Ints, Mask, by_blocks
+from rockcore.common.arrays import Floats, Ints, Mask, by_blocks, thinning
 from rockcore.common.packing import stored
 from rockcore.learn.imputation import GaussianImputer
 from rockcore.learn.inputs import UNSEEN
@@ -110,7 +110,7 @@ class Encoder:
             np.flatnonzero(text & ~often_empty),
             gap_flags,
         )
-        sample = values[:: -(-len(values) // _MOST_ROWS_FOR_IMPUTER)]
+        sample = values[thinning(len(values), _MOST_ROWS_FOR_IMPUTER)]
         encoder = replace(draft, imputer=GaussianImputer.fit(draft._z_scores(sample)))
         if scaler == "zscore":
             return encoder
@@ -216,7 +216,7 @@ def _straighten(numbers: Floats, knees: Floats) -> Floats:
 def _choose_knee(column: Floats) -> float:
     """Return the knee that leaves least skew, or 0 unless the column has a long positive tail."""
     column = column[~np.isnan(column)]
-    lowest, column = column.min(), column[:: -(-len(column) // _MOST_ROWS_FOR_SKEW)]
+    lowest, column = column.min(), column[thinning(len(column), _MOST_ROWS_FOR_SKEW)]
     if lowest < 0 or _skews(column[:, None])[0] < _LEAST_SKEW:
         return 0.0
     knees = _KNEES * np.median(column[column > 0])

@@ -5,6 +5,7 @@ from collections.abc import Mapping, Sequence
 import numpy as np
 import pandas as pd
 
+from rockcore.common.arrays import thinning
 from rockcore.common.formatting import percent
 from rockcore.report.blocks import (
     BLUE,
@@ -197,7 +198,7 @@ def classes_along(
     panels, named = [], set()
     for name in sites:
         at_site, traces = places.loc[name], []
-        at_site = at_site[:: -(-len(at_site) // _MOST_PLACES)].melt(ignore_index=False)
+        at_site = at_site[thinning(len(at_site), _MOST_PLACES)].melt(ignore_index=False)
         for class_, colour in class_colours(classes).items():
             if len(marks := at_site[at_site["value"] == class_]):
                 style = {"symbol": "square", "size": 11, "opacity": 1, "color": colour}

@@ -6,6 +6,7 @@ import pandas as pd
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.quantities import Stage
 from rockcore.common import schema
+from rockcore.common.arrays import thinning
 from rockcore.common.frames import numbers, texts
 from rockcore.drilling import columns, layout
 from rockcore.drilling.examples import chosen_holes, hole_name
@@ -76,7 +77,7 @@ def is_of_whole_round(target: str) -> bool:
 
 
 def _every_few(rows: pd.DataFrame) -> tuple[pd.DataFrame, str]:
-    step = -(-len(rows) // _MOST_IN_A_HOLE)
+    step = thinning(len(rows), _MOST_IN_A_HOLE).step
     return rows[::step], f" One sample in {step} is drawn." if step > 1 else ""
 
 

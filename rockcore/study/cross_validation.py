@@ -7,7 +7,7 @@ from typing import Any
 
 import numpy as np
 
-from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.arrays import Floats, Ints, Mask, thinning
 from rockcore.common.frames import is_numeric
 from rockcore.common.packing import stored
 from rockcore.learn.correlations import with_correlations
@@ -42,7 +42,7 @@ class Fold:
     @property
     def scored(self) -> slice:
         """The training rows that training scores are taken on."""
-        return slice(None, None, -(-len(self.trained) // _MOST_TRAINING_ROWS_SCORED))
+        return thinning(len(self.trained), _MOST_TRAINING_ROWS_SCORED)
 
     @cached_property
     def held_out_values(self) -> Floats:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.columns.derived import source_columns
-from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.arrays import Floats, Ints, Mask, thinning
 from rockcore.common.packing import stored
 from rockcore.learn.forecasting.base import RULE_LABELS, BaseForecaster
 from rockcore.learn.forecasting.timeline import NO_RECORD, Forecast, Records
@@ -68,9 +68,9 @@ class PastRounds:
         A training row keeps its out-of-fold prediction, and `model` predicts the others. With
         `thin`, a very long table is cut to evenly spaced rows.
         """
-        every = max(-(-len(measured.rows) // _MOST_RECORDS), 1) if thin else 1
-        rows = measured.rows.iloc[::every]
-        y = measured.as_read_by(model.problem, measured.recorded[::every])
+        kept = thinning(len(measured.rows), _MOST_RECORDS) if thin else slice(None)
+        rows = measured.rows.iloc[kept]
+        y = measured.as_read_by(model.problem, measured.recorded[kept])
         hashes = row_hashes(rows, self.columns)
         at = np.searchsorted(self.hashes, hashes).clip(max=len(self.hashes) - 1)
         predicted, bounds = self.predicted[at], self.bounds[at]
@@ -109,11 +109,11 @@ class KnownRounds:
     predicted: Floats
     bounds: np.ndarray
 
-    def forecast_own(self, confidence: float = 0.9) -> Forecast:
+    def forecast_own(self) -> Forecast:
         """Forecast each of the measured rows from the rounds before its own."""
         timeline = self.past.ordering.rounds(self.placed).timeline
         records = Records(timeline, self.y, self.predicted, self.bounds)
-        return self.past.forecaster.forecast(records, confidence)
+        return self.past.forecaster.forecast(records)
 
     def forecast(
         self,

@@ -5,7 +5,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rockcore.common.arrays import Floats, Mask
+from rockcore.common.arrays import Floats, Mask, thinning
 from rockcore.common.packing import stored
 from rockcore.common.sample_size import effective_rows
 from rockcore.learn.bounds.base import Bounds
@@ -114,7 +114,7 @@ def fit_sets(
 
 def _fit_sharpness(y: Floats, out_of_fold: Floats, loss: Loss, rows: float) -> float:
     """Return the power of least loss, drawn toward one where there are few independent rows."""
-    thinned = slice(None, None, -(-len(out_of_fold) // _MOST_ROWS))
+    thinned = thinning(len(out_of_fold), _MOST_ROWS)
     losses = [
         loss(y[thinned], _sharpen(out_of_fold[thinned], sharpness)).mean()
         for sharpness in _SHARPNESSES
@@ -126,7 +126,7 @@ def _fit_sharpness(y: Floats, out_of_fold: Floats, loss: Loss, rows: float) -> f
 def scores_of_truth(probabilities: Floats, y: Floats, is_ordered: bool) -> Floats:
     """Return the `plausibility` of each row's true class, sorted and thinned."""
     of_truth = plausibility(probabilities, is_ordered)[np.arange(len(y)), y.astype(np.int64)]
-    return np.sort(of_truth)[:: -(-len(y) // _MOST_SCORES)]
+    return np.sort(of_truth)[thinning(len(y), _MOST_SCORES)]
 
 
 def _fit_gaps(

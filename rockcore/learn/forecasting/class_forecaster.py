@@ -14,7 +14,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.arrays import Floats, Ints, Mask, thinning
 from rockcore.common.packing import stored
 from rockcore.learn.bounds.prediction_sets import PredictionSets, plausibility, scores_of_truth
 from rockcore.learn.forecasting.base import AGES, MOVING_AVERAGE, PREVIOUS, Backtest, BaseForecaster
@@ -171,7 +171,7 @@ class ClassForecaster(BaseForecaster):
         """Return every row, or a sample of `rows`, with no record fewer than `lag` rounds old."""
         taken = np.arange(len(records.y))
         if rows is not None:
-            taken = taken[rows][:: -(-rows.sum() // _MOST_ROWS)]
+            taken = taken[rows][thinning(rows.sum(), _MOST_ROWS)]
         at, _, age = records.latest(lag)
         return _Cases(
             self._memories(records, _SMOOTHINGS)[at[taken]],
@@ -217,7 +217,7 @@ def _fit_weights(cases: _Cases) -> Floats:
     from scipy.optimize import minimize  # predicting needs no SciPy
 
     count = len(np.unique(cases.rounds))
-    cases = cases.on(np.arange(0, len(cases.y), -(-len(cases.y) // _MOST_ROWS)))
+    cases = cases.on(np.arange(len(cases.y))[thinning(len(cases.y), _MOST_ROWS)])
     truth = np.arange(len(cases.y)), cases.y.astype(np.int64)
     usual = np.array([0.0, 0.0, 0.0, 0.0, 0.8])
     precision = np.array([*[_PRIOR_SD] * 4, _POWER_SD]) ** -2.0 / count

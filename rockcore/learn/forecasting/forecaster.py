@@ -13,7 +13,7 @@ from typing import NamedTuple
 
 import numpy as np
 
-from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.arrays import Floats, Ints, Mask, thinning
 from rockcore.common.packing import stored
 from rockcore.learn.bounds.intervals import (
     conformal_reach,
@@ -230,7 +230,7 @@ class Forecaster(BaseForecaster):
         """Forecast a sample of the `scored` rows, with records as old as each of `AGES`."""
         timeline, state = records.timeline, self._track(records)
         rows = np.flatnonzero(scored)
-        rows = rows[:: -(-len(rows) // _MOST_ROWS)]
+        rows = rows[thinning(len(rows), _MOST_ROWS)]
         sample = records.of_rows(rows)
         rounds, misses = sample.timeline.round_of_row, sample.y - sample.predicted
         at = np.array([timeline.latest(state.rounds, age)[rounds] for age in AGES])

@@ -11,6 +11,7 @@ from rockcore.columns.matching import find_columns
 from rockcore.columns.quantities import Stage
 from rockcore.columns.roles import INGREDIENT, reasons_left_out, same_test_by_values, why_it_leaks
 from rockcore.common import schema
+from rockcore.common.arrays import thinning
 from rockcore.common.errors import BadInput
 from rockcore.common.frames import is_numeric
 from rockcore.drilling import columns as made
@@ -121,7 +122,7 @@ def collinear_sets(frame: pd.DataFrame) -> list[list[str]]:
     """
     from scipy.sparse.csgraph import connected_components  # slow to import
 
-    frame = frame.iloc[:: -(-len(frame) // _MOST_ROWS)]
+    frame = frame.iloc[thinning(len(frame), _MOST_ROWS)]
     inputs = Inputs(Inputs.of(frame).numeric, {})
     values = inputs.read(frame)
     encoder = Encoder.fit(values, [False] * len(inputs.numeric))

@@ -40,11 +40,6 @@ def correlation_ratios(numbers: pd.DataFrame, classes: Floats) -> pd.Series:
     return (between / numbers.var()) ** 0.5
 
 
-def pearson(numbers: pd.DataFrame) -> pd.DataFrame:
-    """Return the matrix of Pearson's r."""
-    return _labelled(numbers.corr())
-
-
 def kendall(numbers: pd.DataFrame, with_target: pd.Series) -> pd.DataFrame:
     """Return τ-b. A wide table keeps the columns nearest the target, and a long one is thinned."""
     nearest = with_target.abs().nlargest(_MOST_KENDALL_COLUMNS).index
@@ -61,12 +56,7 @@ def kendall(numbers: pd.DataFrame, with_target: pd.Series) -> pd.DataFrame:
             else np.nan
         )
         taus[first, second] = taus[second, first] = tau
-    return _labelled(pd.DataFrame(taus, numbers.columns, numbers.columns))
-
-
-def _labelled(matrix: pd.DataFrame) -> pd.DataFrame:
-    """The row names go in a first column with an empty name, which no input can have."""
-    return matrix.reset_index(names="")
+    return pd.DataFrame(taus, numbers.columns, numbers.columns)
 
 
 def likely_leaks(numbers: pd.DataFrame, target: str) -> list[str]:

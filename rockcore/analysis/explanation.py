@@ -56,8 +56,9 @@ def _describe(snapshot: Snapshot) -> tuple[dict[str, pd.DataFrame], list[str]]:
         leaks = describe.class_leaks(snapshot.rows[roles.inputs], snapshot.y)
     tables = {
         "describe": describe.describe(numbers, with_target),
-        "pearson": describe.pearson(numbers),
-        "kendall": describe.kendall(numbers, with_target),
+        # The row names go in a first column with an empty name, which no input can have.
+        "pearson": numbers.corr().reset_index(names=""),
+        "kendall": describe.kendall(numbers, with_target).reset_index(names=""),
     }
     return tables, leaks
 

@@ -59,7 +59,7 @@ def encode_part(table: str, records: pd.DataFrame, files: int) -> tuple[NewPart,
     for name in of_files if table in schema.RECORDS or table not in schema.BUILT_IN else ():
         if name not in schema.COLUMNS.get(table, ()) and arrow[name].null_count == len(arrow):
             arrow = arrow.set_column(arrow.column_names.index(name), name, pa.nulls(len(arrow)))
-    key = f"tables/{table}/{digest(content := _to_bytes(arrow))}.parquet"
+    key = f"tables/{table}/{digest(content := arrow_to_parquet(arrow))}.parquet"
     columns = [] if table in schema.BUILT_IN else of_files
     return NewPart(key, table, files, columns, _types(arrow.schema)), content
 
@@ -102,7 +102,7 @@ def first_part(table: str, event: int) -> str:
 def empty_part(types: dict[str, str]) -> bytes:
     """Return a part with columns of these types, and no rows."""
     columns = pa.schema({name: pa.type_for_alias(alias) for name, alias in types.items()})
-    return _to_bytes(columns.empty_table())
+    return arrow_to_parquet(columns.empty_table())
 
 
 def _types_in_format_1(catalog: Catalog, table: str) -> dict[str, str]:
@@ -140,7 +140,8 @@ def _types(arrow: pa.Schema) -> dict[str, str]:
     }
 
 
-def _to_bytes(arrow: pa.Table) -> bytes:
+def arrow_to_parquet(arrow: pa.Table) -> bytes:
+    """Return an Arrow table as Parquet, with no seal."""
     sink = pa.BufferOutputStream()
     pq.write_table(arrow, sink, compression="zstd")
     return sink.getvalue().to_pybytes()

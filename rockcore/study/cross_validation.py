@@ -97,7 +97,7 @@ class Outcome:
     ----------
     out_of_fold, trained
         Predictions of the training rows: from the search's inner folds, and by the fitted model.
-    held, probed
+    held_out, probed
         Predictions of the held-out rows, and of the fold's `probes`.
     masked
         Predictions of training rows with inputs hidden, if any held-out row has a gap.

@@ -22,6 +22,7 @@ from rockcore.learn.inputs import Inputs, as_numbers
 from rockcore.learn.model import Constants
 from rockcore.learn.problem import Problem
 from rockcore.learn.splits import Split
+from rockcore.store.parts import arrow_to_parquet
 from rockcore.study.terms.groups import Grouping
 from rockcore.study.terms.ordering import Ordering
 
@@ -167,9 +168,7 @@ class Snapshot:
     def to_parquet(self) -> bytes:
         table = pa.Table.from_pandas(self.rows, preserve_index=False)
         metadata = {**table.schema.metadata, b"roles": json.dumps(asdict(self.roles))}
-        sink = pa.BufferOutputStream()
-        pq.write_table(table.replace_schema_metadata(metadata), sink, compression="zstd")
-        return sink.getvalue().to_pybytes()
+        return arrow_to_parquet(table.replace_schema_metadata(metadata))
 
     @classmethod
     def from_parquet(
@@ -188,12 +187,8 @@ class Snapshot:
         roles, names = Roles(**fields), file.schema_arrow.names
         wanted = columns(roles, names) if columns else names
         if compact:
-            text = [
-                name
-                for name in wanted
-                if pa.types.is_large_string(file.schema_arrow.field(name).type)
-            ]
-            coded = [name for name in text if name != roles.target]
+            text = {column.name for column in file.schema_arrow if column.type == pa.large_string()}
+            coded = [name for name in wanted if name in text and name != roles.target]
             file = pq.ParquetFile(pa.BufferReader(content), read_dictionary=coded)
         table = file.read([name for name in names if name in wanted], use_threads=False)
         return cls(from_arrow(table, ignore_metadata=compact), roles)

@@ -84,13 +84,8 @@ class Meaning:
 def meaning(name: str, declared: str = "") -> Meaning:
     """What a column name means.
 
-    Parameters
-    ----------
-    name
-        As a file or a built-in table has it.
-    declared
-        What the user says that it is, which overrides the catalogue: a kind, a thing that ids
-        name, or a quantity.
+    What the user has `declared` it to be overrides the catalogue. That is a kind, a thing that ids
+    name, or a quantity.
 
     Examples
     --------
@@ -122,12 +117,7 @@ def meaning(name: str, declared: str = "") -> Meaning:
 def meanings(frame: pd.DataFrame, declared: Mapping[str, str] | None = None) -> dict[str, Meaning]:
     """What each of a table's own columns means, going by its values where its name is silent.
 
-    Parameters
-    ----------
-    frame
-        The table.
-    declared
-        By column name, what the user says that a column is. See `meaning`.
+    `declared` has, by column name, what the user says that a column is. See `meaning`.
     """
     declared = declared or {}
     found = {name: _with_values(frame[name]) for name in schema.own_columns(frame)}
@@ -156,14 +146,8 @@ def ids_of(
 ) -> list[str]:
     """The columns that say, for most rows, which hole, round or other thing they belong to.
 
-    Parameters
-    ----------
-    thing
-        One of the values of `Meaning.id_of`.
-    frame
-        The table. An empty text counts as a gap.
-    found
-        The columns' meanings, if they are at hand. By default the column names alone decide.
+    `thing` is one of the values of `Meaning.id_of`. Unless the columns' meanings were `found`
+    already, their names alone decide. An empty text counts as a gap.
     """
     found = found or {name: meaning(name) for name in schema.own_columns(frame)}
     named = [

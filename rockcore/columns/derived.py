@@ -183,16 +183,9 @@ def with_derived(
 ) -> pd.DataFrame:
     """The frame with its derived columns worked out.
 
-    Parameters
-    ----------
-    frame
-        Rows that have the formulas' columns, in any spelling and unit.
-    formulas
-        By name, in the order that they are worked out.
-    source
-        What to call the frame in messages.
-    wanted
-        Work out only what these columns need. By default, all.
+    `formulas` are by name, in the order that they are worked out, and find their columns in any
+    spelling and unit. With `wanted`, only what those columns need is worked out. `source` is what
+    to call the frame in messages.
     """
     needed = ingredients(formulas if wanted is None else wanted, formulas)
     for name in (name for name in formulas if name in needed):

@@ -24,12 +24,7 @@ def filler_mask(name: str, values: Floats) -> Mask:
     column's other values. Alone, -999 and beyond are fillers in anything but a position.
     So are -1 and -9 in a measurement that is never negative.
 
-    Parameters
-    ----------
-    name
-        The column's name, with the unit that the values are in.
-    values
-        Any number of values, with NaN for gaps.
+    `name` gives the unit that the values are in, and a gap is NaN.
 
     Examples
     --------

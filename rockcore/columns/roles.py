@@ -37,12 +37,7 @@ _OF_ANOTHER_TEST = re.compile(r"(?i)confin|static|in.?situ")
 def reasons_left_out(found: Mapping[str, Meaning], target: str) -> dict[str, str]:
     """Why each column that is no default input is not.
 
-    Parameters
-    ----------
-    found
-        The meanings of all the table's columns.
-    target
-        The column to predict.
+    `found` has the meanings of all the table's columns.
 
     Examples
     --------
@@ -100,12 +95,8 @@ def same_test_by_values(
 ) -> dict[str, str]:
     """The columns whose units and values show them to come out of a strength's own test.
 
-    Parameters
-    ----------
-    rows, found, target
-        A table, the meanings of its columns, and the one to predict.
-    unknown
-        The columns whose names say nothing. Only these are judged, unless the target is one.
+    Only the `unknown` columns, whose names say nothing, are judged, unless the target is one.
+    `found` has the meanings of all.
     """
     wanted = found[target]
     is_strength = wanted.quantity in _STRENGTHS or (target in unknown and wanted.unit == "MPa")

@@ -41,14 +41,8 @@ def drilling_views(
 ) -> list[Block]:
     """Draw predictions in their places.
 
-    Parameters
-    ----------
-    placed
-        Rows' ids and positions, `predicted`, `lower`, `upper`, and perhaps what was `measured`.
-    logs, cores
-        The samples of a few holes, and the specimens to mark.
-    target, confidence
-        What is predicted, and how often the interval should hold.
+    `placed` has rows' ids and positions, `predicted`, `lower`, `upper`, and perhaps `measured`.
+    `logs` has the samples of a few holes, and `cores` the specimens to mark.
     """
     placed, logs, cores = map(with_round_names, (placed.dropna(subset="predicted"), logs, cores))
     placed = placed.assign(

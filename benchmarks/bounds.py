@@ -36,8 +36,10 @@ def main() -> None:
 
     def record(case: str, model: Model, rows: pd.DataFrame) -> None:
         bounds = model.predict_interval(rows)
-        held = REGRESSION.covered(rows["ucs_mpa"].to_numpy(), bounds).mean()
-        records.append({"case": case, "held, %": 100 * held, "width, MPa": np.diff(bounds).mean()})
+        covered = REGRESSION.covered(rows["ucs_mpa"].to_numpy(), bounds).mean()
+        records.append(
+            {"case": case, "covered, %": 100 * covered, "width, MPa": np.diff(bounds).mean()}
+        )
 
     for seed in range(MODELS):
         cores = lab.cores(240, seed)
@@ -52,7 +54,7 @@ def main() -> None:
         record("weak cores, learned as bounds", fit(cores, GAUGE_MPA), weak)
         record("weak cores, dropped", fit(cores[cores["ucs_mpa"] >= GAUGE_MPA]), weak)
     by_case = pd.DataFrame(records).groupby("case", sort=False)
-    table = by_case.mean().assign(**{"held at worst, %": by_case["held, %"].min()})
+    table = by_case.mean().assign(**{"covered at worst, %": by_case["covered, %"].min()})
     print_table(table.reset_index().to_dict("records"))
 
 

@@ -34,7 +34,7 @@ def failures(sizes: list[int], share: float, tail: Tail, side: int, trials: int)
     A trial that gives no value is no failure.
     """
     rng, holes = np.random.default_rng(0), np.repeat(np.arange(len(sizes)), sizes)
-    # On the low side the cautious mean is held to the median, which is the stricter.
+    # On the low side the cautious mean is judged by the median, which is the stricter.
     sign, true_mean = (1, 0.0) if tail == "low" else (-1, DEVIATION**2 / 2)
     failed = np.zeros(2)
     for _ in range(trials):

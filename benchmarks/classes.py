@@ -26,13 +26,15 @@ def cross_validate(table: pd.DataFrame, effort: str) -> dict[str, float]:
     ours, theirs, sets = np.zeros(truth.shape), np.zeros(truth.shape), np.zeros_like(truth)
     fit_s = []
     for fold in range(5):
-        held = (table["fold"] == fold).to_numpy()
+        held_out = (table["fold"] == fold).to_numpy()
         model = RockClassifier(effort=effort, random_state=0)
-        fit_s.append(cpu_seconds(lambda: model.fit(x[~held], y[~held], table["group"][~held]))[0])
-        forest = RandomForestClassifier(300, random_state=0).fit(plain[~held], y[~held])
-        cells = np.ix_(held, np.searchsorted(classes, model.classes_))
-        ours[cells], sets[cells] = model.predict_proba(x[held]), model.predict_set(x[held])
-        theirs[cells] = forest.predict_proba(plain[held])
+        fit_s.append(
+            cpu_seconds(lambda: model.fit(x[~held_out], y[~held_out], table["group"][~held_out]))[0]
+        )
+        forest = RandomForestClassifier(300, random_state=0).fit(plain[~held_out], y[~held_out])
+        cells = np.ix_(held_out, np.searchsorted(classes, model.classes_))
+        ours[cells], sets[cells] = model.predict_proba(x[held_out]), model.predict_set(x[held_out])
+        theirs[cells] = forest.predict_proba(plain[held_out])
     return {
         "Brier": brier(ours, truth),
         "accuracy": float(np.mean(classes[ours.argmax(axis=1)] == y)),

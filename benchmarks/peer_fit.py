@@ -46,7 +46,7 @@ def fit_flaml(rows: pd.DataFrame, target: str, folder: str) -> Any:
 
 
 def mapie_intervals(table: pd.DataFrame) -> dict[str, Any]:
-    """CV+ round a 300-tree forest, on folds that respect the groups."""
+    """CV+ around a 300-tree forest, on folds that respect the groups."""
     from mapie.regression import CrossConformalRegressor
     from sklearn.ensemble import RandomForestRegressor
     from sklearn.model_selection import GroupKFold
@@ -54,14 +54,14 @@ def mapie_intervals(table: pd.DataFrame) -> dict[str, Any]:
     x, y = pd.get_dummies(table.iloc[:, 2:-1], dtype=float), table.iloc[:, -1]
     bounds = np.empty((len(table), 2))
     for fold in range(5):
-        held = (table["fold"] == fold).to_numpy()
-        filled = x.fillna(x[~held].median()).fillna(0.0).to_numpy()
-        groups = table["group"][~held].to_numpy()
+        held_out = (table["fold"] == fold).to_numpy()
+        filled = x.fillna(x[~held_out].median()).fillna(0.0).to_numpy()
+        groups = table["group"][~held_out].to_numpy()
         splits = GroupKFold(min(5, len(set(groups))))
         forest = RandomForestRegressor(300, random_state=0)
         model = CrossConformalRegressor(forest, confidence_level=0.9, method="plus", cv=splits)
-        model.fit_conformalize(filled[~held], y[~held], groups=groups)
-        bounds[held] = model.predict_interval(filled[held])[1][:, :, 0]
+        model.fit_conformalize(filled[~held_out], y[~held_out], groups=groups)
+        bounds[held_out] = model.predict_interval(filled[held_out])[1][:, :, 0]
     return {"bounds": bounds.tolist()}
 
 
@@ -71,17 +71,17 @@ def cross_validate(method: str, table: pd.DataFrame) -> dict[str, Any]:
     predicted = np.empty((len(table), len(classes)) if classes else len(table))
     times: dict[str, list[float]] = {"fit_s": [], "one_row_s": [], "many_rows_s": []}
     for fold in range(5):
-        held = (table["fold"] == fold).to_numpy()
-        inputs = rows[held].drop(columns=target)
+        held_out = (table["fold"] == fold).to_numpy()
+        inputs = rows[held_out].drop(columns=target)
         with tempfile.TemporaryDirectory() as folder:
             start = cpu_s()
-            model = FITS[method](rows[~held], target, folder)
+            model = FITS[method](rows[~held_out], target, folder)
             times["fit_s"].append(cpu_s() - start)
             if classes:
                 probabilities = model.predict_proba(inputs)
-                predicted[held] = probabilities.reindex(columns=classes, fill_value=0.0)
+                predicted[held_out] = probabilities.reindex(columns=classes, fill_value=0.0)
             else:
-                predicted[held] = model.predict(inputs)
+                predicted[held_out] = model.predict(inputs)
             if method == "autogluon":  # on every fold, since what it blends differs widely
                 model.persist()  # as its manual advises for quick answers
                 many = rows.drop(columns=target)

@@ -74,11 +74,14 @@ def cross_validate(table: pd.DataFrame, effort: str) -> dict:
     predicted, bounds, times = np.empty(len(y)), np.empty((len(y), 2)), []
     many = x.sample(100_000, replace=True, random_state=0, ignore_index=True)
     for fold in range(5):
-        held = (table["fold"] == fold).to_numpy()
+        held_out = (table["fold"] == fold).to_numpy()
         model = RockRegressor(effort=effort, random_state=0)
-        fitting = x[~held], y[~held], table["group"][~held]
+        fitting = x[~held_out], y[~held_out], table["group"][~held_out]
         fit_s = cpu_seconds(lambda: model.fit(*fitting))[0]
-        predicted[held], bounds[held] = model.predict(x[held]), model.predict_interval(x[held])
+        predicted[held_out], bounds[held_out] = (
+            model.predict(x[held_out]),
+            model.predict_interval(x[held_out]),
+        )
         one_row_s = cpu_seconds(lambda: [model.predict(many[:1]) for _ in range(20)])[0] / 20
         many_rows_s = cpu_seconds(lambda: model.predict(many))[0]
         times.append({"fit_s": fit_s, "one_row_s": one_row_s, "many_rows_s": many_rows_s})

@@ -66,18 +66,20 @@ class PlainTanh(RegressorMixin, BaseEstimator):
 
     def fit(self, X: Floats, y: Floats) -> Self:
         rng, settings = np.random.default_rng(0), self.settings
-        held = rng.permutation(len(y)) < settings.get("validation_share", 0) * len(y)
-        x, target = torch.tensor(X[~held]), torch.tensor(y[~held])
-        self.w_ = start = torch.tensor(nguyen_widrow(X[~held], settings["hidden_units"], rng))
+        held_out = rng.permutation(len(y)) < settings.get("validation_share", 0) * len(y)
+        x, target = torch.tensor(X[~held_out]), torch.tensor(y[~held_out])
+        self.w_ = start = torch.tensor(nguyen_widrow(X[~held_out], settings["hidden_units"], rng))
         reg = settings.get("reg", 0)
         alpha, errors = settings.get("alpha") or reg * len(x) / ((1 - reg) * len(start)), []
 
         def is_done(w: torch.Tensor) -> bool:
             errors.append(
-                float(np.sum((self._network(w, torch.tensor(X[held])).numpy() - y[held]) ** 2))
+                float(
+                    np.sum((self._network(w, torch.tensor(X[held_out])).numpy() - y[held_out]) ** 2)
+                )
             )
             self.w_ = w if errors[-1] == min(errors) else self.w_
-            return held.any() and len(errors) - 1 - np.argmin(errors) >= settings["patience"]
+            return held_out.any() and len(errors) - 1 - np.argmin(errors) >= settings["patience"]
 
         (self._conjugate if self.family == "scg" else self._marquardt)(
             start, x, target, alpha, is_done

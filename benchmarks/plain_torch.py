@@ -114,7 +114,7 @@ class PlainNetwork(RegressorMixin, BaseEstimator):
             1, test_size=settings["validation_share"], random_state=self.random_state
         )
         split = next(splitter.split(x, groups=np.arange(len(x)) if groups is None else groups))
-        rows, held = map(torch.from_numpy, split)
+        rows, held_out = map(torch.from_numpy, split)
         self.module_ = module = MODULES[self.family](x.shape[1], settings)
         optimiser = torch.optim.AdamW(
             module.parameters(), settings["learning_rate"], weight_decay=settings["weight_decay"]
@@ -129,7 +129,7 @@ class PlainNetwork(RegressorMixin, BaseEstimator):
                 optimiser.step()
             module.eval()
             with torch.no_grad():
-                loss = nn.functional.mse_loss(module(x[held]), target[held]).item()
+                loss = nn.functional.mse_loss(module(x[held_out]), target[held_out]).item()
             waited = 0 if loss < best_loss - 1e-4 else waited + 1
             if loss < best_loss:
                 best_loss = loss

@@ -106,7 +106,7 @@ def plain_errors(run: Run, study: Study, splits: int) -> list[float]:
     snapshot, errors = run.snapshot, []
     x, y = snapshot.rows[snapshot.roles.inputs].to_numpy(float), snapshot.y
     for number in range(splits):
-        trained, held = snapshot.sides(Split("repeat", number), study.seed)
+        trained, held_out = snapshot.sides(Split("repeat", number), study.seed)
         encoder = Encoder.fit(x[trained], [False] * x.shape[1], study.scaler, study.straighten)
         scaled = encoder.encode(x)
         level, spread = y[trained].mean(), y[trained].std()
@@ -122,9 +122,9 @@ def plain_errors(run: Run, study: Study, splits: int) -> list[float]:
         ]
         weights = np.array([error for error, _ in found]) ** -6
         predicted = np.average(
-            [model.predict(scaled[held]) for _, model in found], axis=0, weights=weights
+            [model.predict(scaled[held_out]) for _, model in found], axis=0, weights=weights
         )
-        errors.append(float(np.mean((level + spread * predicted - y[held]) ** 2) ** 0.5))
+        errors.append(float(np.mean((level + spread * predicted - y[held_out]) ** 2) ** 0.5))
     return errors
 
 

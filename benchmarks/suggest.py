@@ -23,11 +23,11 @@ START = ADDED = 15
 RECIPE = Recipe(families=["linear", "gaussian_process"], effort="quick")
 
 
-def held_out_error(table: pd.DataFrame, rows: np.ndarray, held: np.ndarray) -> float:
+def held_out_error(table: pd.DataFrame, rows: np.ndarray, held_out: np.ndarray) -> float:
     inputs, y = table.iloc[:, 2:-1], table.iloc[:, -1].to_numpy(float)
     training = prepare(inputs.iloc[rows], y[rows], table["group"].to_numpy()[rows], RECIPE, 0)
-    predicted = fit_recipe(training, RECIPE)[0].predict(inputs.iloc[held])
-    return float(np.sqrt(np.mean((predicted - y[held]) ** 2)))
+    predicted = fit_recipe(training, RECIPE)[0].predict(inputs.iloc[held_out])
+    return float(np.sqrt(np.mean((predicted - y[held_out]) ** 2)))
 
 
 def log_ratios(table: pd.DataFrame, replays: int) -> list[float]:
@@ -35,12 +35,12 @@ def log_ratios(table: pd.DataFrame, replays: int) -> list[float]:
     numbers, classes = inputs.select_dtypes("number"), inputs.select_dtypes(exclude="number")
     specimens = Specimens.of(numbers, classes, table["group"].to_numpy())
     for replay in range(replays):
-        is_held = table["fold"] == replay % 5
-        rest = np.random.default_rng([1, replay]).permutation(np.flatnonzero(~is_held))
+        is_held_out = table["fold"] == replay % 5
+        rest = np.random.default_rng([1, replay]).permutation(np.flatnonzero(~is_held_out))
         start, pool = rest[:START], rest[START:]
         picked = pool[pick(specimens.take(start), specimens.take(pool), ADDED)[0]]
         ours, random = (
-            held_out_error(table, np.append(start, added), np.flatnonzero(is_held))
+            held_out_error(table, np.append(start, added), np.flatnonzero(is_held_out))
             for added in (picked, pool[:ADDED])
         )
         ratios.append(np.log(ours / random))

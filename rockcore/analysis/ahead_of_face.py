@@ -9,7 +9,7 @@ from rockcore.analysis import comparison
 from rockcore.analysis.repeats import BLEND, CONFIDENCE, HeldOut, Scored
 from rockcore.common.arrays import Floats
 from rockcore.learn.forecasting.base import AGES, Backtest, BaseForecaster
-from rockcore.learn.forecasting.timeline import Records
+from rockcore.learn.forecasting.timeline import Observations
 from rockcore.study.known_rounds import PastRounds
 from rockcore.study.snapshot import Snapshot
 from rockcore.study.summary import Results
@@ -36,15 +36,15 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
         (split for split in splits if split.kind == "ahead"), key=lambda scored: scored.number
     )
     others = [split for split in splits if split.kind not in ("ahead", "final")]
-    (final,) = (_records(snapshot, split) for split in splits if split.kind == "final")
+    (final,) = (_observed(snapshot, split) for split in splits if split.kind == "final")
     fit = snapshot.problem.fit_forecaster
 
     def backtests_with(rule: str | None) -> list[Backtest[BaseForecaster]]:
         backtests: list[Backtest[BaseForecaster]] = []
         for split in ahead:
-            records, held_out = _records(snapshot, split), np.zeros(len(final.y), np.bool_)
+            observed, held_out = _observed(snapshot, split), np.zeros(len(final.y), np.bool_)
             held_out[split.held_out.rows] = True
-            backtests.append((fit(records.without(held_out), backtests, rule), records, held_out))
+            backtests.append((fit(observed.without(held_out), backtests, rule), observed, held_out))
         return backtests
 
     forecaster = fit(final, backtests := backtests_with(None))
@@ -54,9 +54,9 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
         replace(
             split,
             from_inputs=None,
-            held_out=split.held_out.with_forecast(fitted.forecast(records, CONFIDENCE)),
+            held_out=split.held_out.with_forecast(fitted.forecast(observed, CONFIDENCE)),
         )
-        for split, (fitted, records, _) in zip(ahead, backtests, strict=True)
+        for split, (fitted, observed, _) in zip(ahead, backtests, strict=True)
     ]
     summary: dict[str, object] = {"rule": rule}
     tables = {}
@@ -82,9 +82,9 @@ def beats_ahead_p(snapshot: Snapshot, held_out: HeldOut, rival: str) -> float:
     return comparison.paired_p(theirs - ours)
 
 
-def _records(snapshot: Snapshot, split: Scored) -> Records:
+def _observed(snapshot: Snapshot, split: Scored) -> Observations:
     assert split.from_inputs
-    return split.from_inputs.as_records(snapshot)
+    return split.from_inputs.as_observations(snapshot)
 
 
 def _by_rule(split: Scored, rule: str) -> Scored:
@@ -99,14 +99,14 @@ def _scores_by_age(snapshot: Snapshot, backtests: list[Backtest[BaseForecaster]]
     """Score the same rows ahead again and again, each time knowing less of the latest rounds."""
     problem, table, rows = snapshot.problem, [], snapshot.timeline.thinned(_MOST_ROWS_BY_AGE)
     backtests = [
-        (fitted, records.of_rows(rows), held_out[rows]) for fitted, records, held_out in backtests
+        (fitted, observed.of_rows(rows), held_out[rows]) for fitted, observed, held_out in backtests
     ]
     y = np.concatenate([snapshot.y[rows][held_out] for *_, held_out in backtests])
     longest = np.bincount(snapshot.timeline.sequence).max()
     for age in (age for age in AGES if age == 1 or age <= longest / 2):
         forecasts = [
-            (forecaster.forecast(records, CONFIDENCE, lag=age), held_out)
-            for forecaster, records, held_out in backtests
+            (forecaster.forecast(observed, CONFIDENCE, lag=age), held_out)
+            for forecaster, observed, held_out in backtests
         ]
         row: dict[str, float] = {"age_rounds": age}
         for rule in ("", *forecasts[0][0].rules):

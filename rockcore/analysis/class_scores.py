@@ -79,6 +79,6 @@ def _cautions(table: pd.DataFrame) -> list[str]:
     if len(missed := coverage[coverage < _LEAST_COVERAGE]):
         shares = (f"{share:.0%} of {name}" for name, share in missed.items())
         cautions.append(
-            f"The sets hold on average, not for each class. They held for {listed(shares, 5)}."
+            f"The sets hold on average, not for each class. They covered {listed(shares, 5)}."
         )
     return cautions

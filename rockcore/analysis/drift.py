@@ -37,7 +37,7 @@ class Incumbent:
     past: PastRounds | None = None
 
     def has_target_of(self, snapshot: Snapshot) -> bool:
-        """Whether both predict the same thing, however it is headed."""
+        """Whether both predict the same thing, however it is named."""
         ours, theirs = self.snapshot.roles, snapshot.roles
         return (
             bool(matching_names([theirs.target], [ours.target]))
@@ -139,7 +139,7 @@ def _partners(ours: np.ndarray, theirs: np.ndarray) -> Ints:
     return np.where(first < end, order[np.minimum(first + occurrences(ours)[0], end - 1)], -1)
 
 
-def field_record(incumbent: Incumbent, snapshot: Snapshot) -> dict[str, Any] | None:
+def live_scores(incumbent: Incumbent, snapshot: Snapshot) -> dict[str, Any] | None:
     """The champion's live error and coverage on the rows it has not seen, and what drifted."""
     if not (incumbent.answers(snapshot) and (new := incumbent.matches(snapshot) < 0).any()):
         return None

@@ -12,7 +12,7 @@ from rockcore.analysis.sensitivity import probe_scores
 from rockcore.common.arrays import Floats, Ints
 from rockcore.common.packing import stored
 from rockcore.common.schema import FOLDS
-from rockcore.learn.forecasting.timeline import Forecast, Records
+from rockcore.learn.forecasting.timeline import Forecast, Observations
 from rockcore.learn.problem import Problem, mean_by, weighted_sum
 from rockcore.learn.recipe import blend_and_calibrate
 from rockcore.learn.splits import Split
@@ -68,12 +68,12 @@ class FromInputs:
     predicted: Floats
     bounds: np.ndarray
 
-    def as_records(self, snapshot: Snapshot) -> Records:
+    def as_observations(self, snapshot: Snapshot) -> Observations:
         """Lay them along a snapshot's timeline. Rows that the split leaves out are unmeasured."""
         place = np.full(len(snapshot.y), -1)
         place[self.rows] = np.arange(len(self.rows))
         y = np.where(place >= 0, snapshot.recorded, np.nan)
-        return Records(snapshot.timeline, y, self.predicted[place], self.bounds[place])
+        return Observations(snapshot.timeline, y, self.predicted[place], self.bounds[place])
 
 
 @stored
@@ -124,9 +124,9 @@ def score_fold(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:
     )
     if split.kind in ("ahead", "final"):
         return Scored(split.kind, split.number, held_out, shares, tables, from_inputs)
-    records = from_inputs.as_records(fold.snapshot)
-    forecaster = problem.fit_forecaster(records.without(fold.held_out), rule="")
-    forecast = forecaster.forecast(records, CONFIDENCE)
+    observed = from_inputs.as_observations(fold.snapshot)
+    forecaster = problem.fit_forecaster(observed.without(fold.held_out), rule="")
+    forecast = forecaster.forecast(observed, CONFIDENCE)
     if tables:
         rules = forecast.of_rows(fold.trained[fold.scored]).rules
         tables["scores"] += [

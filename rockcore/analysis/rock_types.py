@@ -51,7 +51,7 @@ def _cautions(table: pd.DataFrame, bounds_label: str) -> list[str]:
     chance = bdtr(np.ceil(table["coverage"] * table["rows"]), table["rows"], CONFIDENCE)
     if len(short := table[(table["coverage"] < _LEAST_COVERAGE) & (chance < _SIGNIFICANCE)]):
         shares = (f"{percent(row.coverage)} in {row.rock_type}" for row in short.itertuples())
-        cautions.append(f"The {CONFIDENCE:.0%} {bounds_label} held for only {listed(shares, 5)}.")
+        cautions.append(f"The {CONFIDENCE:.0%} {bounds_label} covered only {listed(shares, 5)}.")
     if len(few := table[table["rows"] < _FEW_ROWS]):
         counts = (f"{row.rock_type} ({row.rows})" for row in few.itertuples())
         cautions.append(

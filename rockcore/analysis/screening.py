@@ -1,4 +1,4 @@
-"""Whether a campaign's new rows should be held back from a study."""
+"""Whether a campaign's new rows should be held from a study."""
 
 from typing import NamedTuple
 

@@ -117,7 +117,7 @@ def models(
             "made": version["time"],
             "rows": f"{version['rows']:,}",
             **scores,
-            f"{bounds} held": percent(version["coverage"]),
+            f"{bounds} covered": percent(version["coverage"]),
         }
         for version, scores in zip(study["versions"], score_cells(study["versions"]), strict=True)
     ]

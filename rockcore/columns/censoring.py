@@ -1,6 +1,6 @@
 """Censored results, such as `<25` and `>250`, which give a limit in place of a value.
 
-Such a cell is a gap in its own column. Its limit stands in a numeric *limit column*, headed
+Such a cell is a gap in its own column. Its limit stands in a numeric *limit column*, named
 `less than: COLUMN` or `more than: COLUMN`. That name still ends in the unit, so limit columns
 are stored, matched between files and converted like any others.
 """

@@ -140,7 +140,7 @@ def with_exact_names(formulas: Mapping[str, str], column_names: Iterable[str]) -
     """
     known, exact = list(column_names), {}
 
-    def as_headed(token: re.Match[str]) -> str:
+    def as_named(token: re.Match[str]) -> str:
         if not token["name"]:
             return token[0]
         column_name = find_column(written := token[0].strip("`"), known)
@@ -154,7 +154,7 @@ def with_exact_names(formulas: Mapping[str, str], column_names: Iterable[str]) -
         try:
             if name in known:
                 raise BadInput("The table has a column of that name. Choose another.")
-            exact[name] = _TOKEN.sub(as_headed, text)
+            exact[name] = _TOKEN.sub(as_named, text)
         except BadInput as error:
             raise BadInput(f"Derived column {name!r}: {error}") from None
         known.append(name)

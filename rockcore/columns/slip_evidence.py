@@ -274,14 +274,14 @@ def _smaller(second: Mask) -> Mask:
 
 
 def _share_outside(
-    versions: list[Floats], columns: list[Floats], second: Mask, margin: float = 0.0
+    tried: list[Floats], columns: list[Floats], second: Mask, margin: float = 0.0
 ) -> Floats:
-    """For each column, the share of the smaller side's versions beyond the other side's range."""
+    """By column, the share of the smaller side's `tried` values beyond the other side's range."""
     few, shares = _smaller(second), []
-    for version, column in zip(versions, columns, strict=True):
+    for values, column in zip(tried, columns, strict=True):
         low, high = column[~few].min(), column[~few].max()
         shares.append(
-            np.mean(np.abs(version[few] - (low + high) / 2) > (0.5 + margin) * (high - low))
+            np.mean(np.abs(values[few] - (low + high) / 2) > (0.5 + margin) * (high - low))
         )
     return np.array(shares)
 

@@ -1,4 +1,4 @@
-"""Where holes lie in their tunnel: along the drive, across the face and round the contour.
+"""Where holes lie in their tunnel: along the drive, across the face and along the contour.
 
 Left and right are as seen looking in the direction of drive.
 """

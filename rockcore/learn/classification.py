@@ -17,7 +17,7 @@ from rockcore.learn.class_names import class_key, class_name, number_classes
 from rockcore.learn.features import TrainingRows
 from rockcore.learn.forecasting.base import Backtest, BaseForecaster
 from rockcore.learn.forecasting.class_forecaster import ClassForecaster
-from rockcore.learn.forecasting.timeline import Records
+from rockcore.learn.forecasting.timeline import Observations
 from rockcore.learn.problem import REGRESSION, Backtests, ErrorSizes, Problem
 from rockcore.learn.target import Scale
 from rockcore.models import CLASSIFIERS, find_classifier
@@ -155,10 +155,10 @@ class Classification(Problem):
         return lambda y, predicted, losses: (losses + floor) / usual[y.astype(np.int64)]
 
     def fit_forecaster(
-        self, records: Records, ahead: Backtests = (), rule: str | None = None
+        self, observed: Observations, ahead: Backtests = (), rule: str | None = None
     ) -> BaseForecaster:
         backtests = cast("list[Backtest[ClassForecaster]]", ahead)
-        return ClassForecaster.fit(records, backtests, self.is_ordered)
+        return ClassForecaster.fit(observed, backtests, self.is_ordered)
 
     def family_names(self, recipe: "Recipe") -> list[str]:
         suited = [name for name in CLASSIFIERS if self.is_ordered or name != "ordinal"]

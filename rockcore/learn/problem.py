@@ -28,7 +28,7 @@ from rockcore.learn.bounds.intervals import fit_intervals
 from rockcore.learn.features import TrainingRows
 from rockcore.learn.forecasting.base import Backtest, BaseForecaster
 from rockcore.learn.forecasting.forecaster import Forecaster
-from rockcore.learn.forecasting.timeline import Records
+from rockcore.learn.forecasting.timeline import Observations
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.target import Scale, TargetScale
 from rockcore.models import CORRELATIONS, FAMILIES, find_family
@@ -155,13 +155,13 @@ class Problem(ABC):
 
     @abstractmethod
     def fit_forecaster(
-        self, records: Records, ahead: Backtests = (), rule: str | None = None
+        self, observed: Observations, ahead: Backtests = (), rule: str | None = None
     ) -> BaseForecaster:
         """Fit a forecaster to the training rows, each forecast from the rounds before it.
 
         Parameters
         ----------
-        records : Records
+        observed : Observations
             With out-of-fold predictions, and the targets of the training rows alone.
         ahead : list of Backtest
             Of forecasters that this method fitted on shorter pasts. Their models had seen no later
@@ -269,9 +269,9 @@ class Regression(Problem):
         return sizes
 
     def fit_forecaster(
-        self, records: Records, ahead: Backtests = (), rule: str | None = None
+        self, observed: Observations, ahead: Backtests = (), rule: str | None = None
     ) -> BaseForecaster:
-        return Forecaster.fit(records, cast("list[Backtest[Forecaster]]", ahead), rule)
+        return Forecaster.fit(observed, cast("list[Backtest[Forecaster]]", ahead), rule)
 
     def family_names(self, recipe: "Recipe") -> list[str]:
         return recipe.family_names()

@@ -50,7 +50,7 @@ class Recipe(BaseModel):
         default={}, description="Trials of a family's search, by family."
     )
     settings: dict[str, dict[str, Any]] = Field(
-        default={}, description="Settings held fixed, by family."
+        default={}, description="Settings that are fixed, by family."
     )
     rate_factor: RateFactorInputs | None = Field(
         default=None, description="Add static strength times a rate factor to the blend."

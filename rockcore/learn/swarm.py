@@ -102,7 +102,7 @@ class ParticleSwarmSampler(BaseSampler):
 
 @dataclass(frozen=True)
 class _Axis:
-    """A distribution laid over 0 to 1. Each step or choice has a cell round it."""
+    """A distribution laid over 0 to 1. Each step or choice has a cell around it."""
 
     distribution: BaseDistribution
     low: float

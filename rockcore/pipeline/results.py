@@ -217,7 +217,7 @@ class Decision:
     message : str
         What now holds, in a sentence.
     changed : bool
-        False if it held already.
+        False if that was so already.
     has_logs : bool
         Whether it withdraws or restores a campaign in a store that has had drill logs.
     """

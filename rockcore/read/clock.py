@@ -178,7 +178,7 @@ def is_month_first(rows: Iterable[str], notes: list[str]) -> bool:
     if shown := shown_orders(days.values()):
         return shown == {MONTH_FIRST}
     if unclear := [text for text, day in days.items() if day and day.is_unclear]:
-        notes.append(f"The date {unclear[0]} could be either way round; read as day first.")
+        notes.append(f"The date {unclear[0]} could be either way around; read as day first.")
     return False
 
 

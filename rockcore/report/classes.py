@@ -41,7 +41,8 @@ def class_score_views(tables: Mapping[str, pd.DataFrame]) -> list[Figure | Table
     """Return the confusion matrix, each class's scores, the calibration and the sets' sizes."""
     sizes = tables["set_sizes"]
     names = [
-        f"{row.classes} {'class' if row.classes == 1 else 'classes'}, held {percent(row.coverage)}"
+        f"{row.classes} {'class' if row.classes == 1 else 'classes'}, "
+        f"covered {percent(row.coverage)}"
         for row in sizes.itertuples()
     ]
     return [
@@ -50,13 +51,13 @@ def class_score_views(tables: Mapping[str, pd.DataFrame]) -> list[Figure | Table
             "Precision and recall of each class",
             "Precision is the share of a class's predictions that were right, and recall the share "
             "of its rows that were found. The mean of the recalls is the balanced accuracy.",
-            tables["classes"].round(2).rename(columns={"coverage": "set held"}),
+            tables["classes"].round(2).rename(columns={"coverage": "set covered"}),
             shown=len(tables["classes"]),
         ),
         _calibration(tables["calibration"]),
         ranked(
             "Set sizes",
-            "How many classes the 90% set had, and how often sets of that size held the true one.",
+            "How many classes the 90% set had, and how often such sets covered the true one.",
             [bars(names, 100 * sizes["share"])],
             "held-out rows (%)",
             max(len(sizes), 10),

@@ -45,7 +45,7 @@ def first_screen(
         facts += [
             _design_value(summary, held_out),
             (
-                "The 90% interval held",
+                "The 90% interval covered",
                 percent(headline.coverage),
                 f"and was {width} wide on average",
             ),
@@ -59,7 +59,7 @@ def first_screen(
             (
                 "Design with",
                 "the plausible set",
-                f"It had {size:.1f} classes on average, and held for {percent(headline.coverage)}.",
+                f"It had {size:.1f} classes on average, and covered {percent(headline.coverage)}.",
             ),
         ]
     return {
@@ -158,10 +158,10 @@ def _design_value(summary: RunSummary, held_out: pd.DataFrame) -> Fact:
 def _evidence_against(summary: RunSummary, version: Version) -> list[str]:
     headline = summary.headline
     evidence = [caution for caution in summary.cautions if not is_about_ranking(caution)]
-    if headline.coverage < _LEAST_COVERAGE and not any(
-        "held for" in sentence for sentence in evidence
-    ):
-        evidence.append(f"The 90% bounds held for only {percent(headline.coverage)} of the rows.")
+    # Cautions that earlier releases stored say "held for".
+    is_said = any(" covered " in caution or " held for " in caution for caution in evidence)
+    if headline.coverage < _LEAST_COVERAGE and not is_said:
+        evidence.append(f"The 90% bounds covered only {percent(headline.coverage)} of the rows.")
     if (field := version.field) and (
         field["drifted"]
         or field["coverage"] < _LEAST_COVERAGE

@@ -42,7 +42,7 @@ def history_section(versions: Sequence[Version], target: str, problem: Problem) 
     )
     titles = {
         error: metric_title(error, problem, target),
-        "coverage": f"{problem.bounds_label} held",
+        "coverage": f"{problem.bounds_label} covered",
         "in_domain": "in domain",
     }
     decided = held_out.assign(

@@ -56,7 +56,7 @@ def models_section(summary: RunSummary, tables: Mapping[str, pd.DataFrame]) -> S
         f"{error}_of_previous": "of the previous round",
         f"{error}_of_moving_average": "of a moving average",
         "weight": "share of blend",
-        "coverage": f"{problem.bounds_label} held",
+        "coverage": f"{problem.bounds_label} covered",
         **{name: name.replace("_", " ") for name in _SIZES},
     }
     protocols = tables["protocols"].replace({"protocol": _PROTOCOLS}).rename(columns=score_titles)

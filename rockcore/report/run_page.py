@@ -103,7 +103,7 @@ def _by_age(summary: RunSummary) -> Table | None:
         metric: in_unit("error", target),
         f"{metric}_of_previous": "of the previous round",
         f"{metric}_of_moving_average": "of a moving average",
-        "coverage": "90% bounds held",
+        "coverage": "90% bounds covered",
     }
     return Table(
         "When records come late",

@@ -53,7 +53,7 @@ def describe_scores(summary: RunSummary) -> list[str]:
     error, label, skill = problem.error_name, problem.error_label, problem.skill_name
     main = protocols.get("ahead") or protocols["grouped"]
     rows = "rows ahead of the face" if "ahead" in protocols else "held-out rows"
-    covered = f"The 90% {problem.bounds_label} held for {percent(main['coverage'])}"
+    covered = f"The 90% {problem.bounds_label} covered {percent(main['coverage'])}"
     size = f", with {main['set_size']:.1f} classes on average" if "set_size" in main else ""
     sentences = [summary.ties, f"{covered} of the {rows}{size}."]
     rocks = [rock for rock in summary.rock_types or [] if rock["coverage"] is not None]
@@ -62,7 +62,7 @@ def describe_scores(summary: RunSummary) -> list[str]:
             f"{rock['rock_type']} {percent(rock['coverage'])} of {rock['rows']:,}" for rock in rocks
         )
         how = ", with whole groups held out," if "ahead" in protocols else ""
-        sentences.append(f"By rock type{how} it held for: {listed(shares, 8)}.")
+        sentences.append(f"By rock type{how} it covered: {listed(shares, 8)}.")
     if classes := [scores for scores in summary.class_scores or [] if scores["recall"] is not None]:
         shares = (
             f"{scores['class']} {percent(scores['recall'])} of {scores['rows']:,}"
@@ -110,7 +110,7 @@ def describe_changes(changes: Mapping[str, Any] | None) -> list[str]:
         caught = (
             f"Of {changes['changes']:,} changes of class ahead of the face, "
             f"{changes['caught_at_once']:,} were caught in their first round, and "
-            f"{changes['caught']:,} before the next change{delay}. The set already held the new "
+            f"{changes['caught']:,} before the next change{delay}. The set already had the new "
             f"class for {changes['changes_in_set']:,}."
         )
     return [
@@ -134,6 +134,6 @@ def describe_field(field: Mapping[str, Any] | None) -> list[str]:
     return [
         f"On {field['rows']:,} new rows, version {field['champion']} had an error of "
         f"{figure(field[error])} against its usual {figure(field[f'usual_{error}'])}, "
-        f"and its 90% bounds held for {percent(field['coverage'])}.",
+        f"and its 90% bounds covered {percent(field['coverage'])}.",
         f"Inputs that drifted: {drifted}." if drifted else "No input drifted.",
     ]

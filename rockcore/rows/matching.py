@@ -1,4 +1,4 @@
-"""Giving each record of a new file its row, by the rules in `versions` and `rules`."""
+"""Giving each record of a new file its row, by the rules in `revisions` and `rules`."""
 
 from collections.abc import Collection
 from dataclasses import dataclass, field
@@ -67,7 +67,7 @@ def match(
     new, known
         The file, and the table that it joins.
     revised
-        The earlier versions of the file, whose place it takes.
+        The earlier files whose place it takes.
     choice
         What the sender says where the ids cannot decide.
     withdrawn

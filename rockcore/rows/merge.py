@@ -112,7 +112,7 @@ def overruled(table: str, records: pd.DataFrame) -> pd.DataFrame:
 
 
 def revised(table: str, before: pd.DataFrame, after: pd.DataFrame | None) -> Iterator[pd.DataFrame]:
-    """List the records that a file's new version drops, and the values that it changes."""
+    """List the records that a revision drops, and the values that it changes."""
     if after is None or before.empty:
         yield entries(table, "dropped", before)
         return
@@ -123,7 +123,7 @@ def revised(table: str, before: pd.DataFrame, after: pd.DataFrame | None) -> Ite
     for name, columns in cell_columns(before.columns).items():
         # Most cells are as they were to the letter, and need not be encoded.
         old, new = (
-            version.reindex(columns=columns).reset_index(drop=True) for version in (before, after)
+            side.reindex(columns=columns).reset_index(drop=True) for side in (before, after)
         )
         rows = (old.notna() & (old != new)).any(axis=1).to_numpy()
         if rows.any():

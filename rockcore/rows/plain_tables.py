@@ -28,7 +28,7 @@ class Stacked(NamedTuple):
 def stack_plain(frames: Sequence[pd.DataFrame]) -> Stacked:
     """Stack files' records. Later files take the first one's spelling and unit of a column.
 
-    A revised file keeps the place of its first version.
+    A revision keeps the place of the first file of its name.
     """
     if not frames:
         return Stacked(pd.DataFrame(), {})

@@ -1,4 +1,4 @@
-"""Whether a file is a version of an earlier one of its name, and which records it carries on."""
+"""Whether a file is a revision of an earlier one of its name, and which records it carries on."""
 
 from dataclasses import dataclass
 
@@ -53,7 +53,7 @@ class Likeness:
 
     @property
     def is_unrelated(self) -> bool:
-        """Whether nothing suggests that either is a version of the other."""
+        """Whether nothing suggests that either is a revision of the other."""
         return not (self.is_revision or self.shared or self.seems_redone)
 
 
@@ -75,7 +75,7 @@ def compare_files(new: EncodedFile, known: KnownRecords, earlier: FileKey) -> Li
 
 
 def _shared(pairs: Pairs) -> tuple[Mask, Mask]:
-    """Return the pairs of two versions of a file that surely, and that probably, are of one row."""
+    """Return the pairs of a file and its revision that are surely, or probably, of one row."""
     # A numbering that starts afresh each day names other things under the same ids.
     is_other = pairs.other_rock | (pairs.has_specimen & ~pairs.has_hole & (pairs.agree == 0))
     by_id = pairs.full_id & ~(is_other & (pairs.differ > 1))

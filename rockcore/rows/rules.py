@@ -43,7 +43,7 @@ class Facts:
     pairs, new, known
         The pairs, the new file and the table.
     previous
-        For each new record, the one of the file's earlier version that it carries on, or -1.
+        For each new record, the one of the revised file that it carries on, or -1.
 
     Attributes
     ----------
@@ -129,7 +129,7 @@ class Facts:
         corrects_holes = is_excerpt & ~mostly_differ
         corrects_rounds = (has_few_ids & ~mostly_differ) | (is_excerpt & (self.rows == 1))
         corrects = np.where(pairs.has_hole, corrects_holes, corrects_rounds)
-        # What was decided of the file's earlier version holds for the rows that it gains.
+        # What was decided of a file holds for the rows that its revision gains.
         had_row = pairs.same_id & (self.previous[pairs.new] >= 0)
         had_it = had_row & (self.known.row[self.previous[pairs.new]] == self.known.row[pairs.old])
         is_settled, was_one = self.count(had_row) > 0, 2 * self.count(had_it) >= self.count(had_row)

@@ -56,7 +56,7 @@ class Folder:
                 yield key, [status.st_size, status.st_mtime, None]
                 return
             for entry in list(os.scandir(path)):
-                if not (entry.is_symlink() and entry.is_dir()):  # links could go round for ever
+                if not (entry.is_symlink() and entry.is_dir()):  # links could loop for ever
                     yield from self.stamps(f"{key}/{entry.name}")
 
     def times(self, folder: str) -> Iterator[float]:

@@ -10,7 +10,7 @@ from rockcore.columns.derived import source_columns
 from rockcore.common.arrays import Floats, Ints, Mask, thinning
 from rockcore.common.packing import stored
 from rockcore.learn.forecasting.base import RULE_LABELS, BaseForecaster
-from rockcore.learn.forecasting.timeline import NO_RECORD, Forecast, Records
+from rockcore.learn.forecasting.timeline import NO_RECORD, Forecast, Observations
 from rockcore.learn.model import Model
 from rockcore.study.snapshot import Snapshot, row_hashes
 from rockcore.study.terms.ordering import Ordering, Rounds
@@ -46,16 +46,18 @@ class PastRounds:
     highest: float
 
     @classmethod
-    def of(cls, snapshot: Snapshot, forecaster: BaseForecaster, records: Records) -> "PastRounds":
-        """Keep a forecaster with the out-of-fold `records` that it was fitted on."""
+    def of(
+        cls, snapshot: Snapshot, forecaster: BaseForecaster, observed: Observations
+    ) -> "PastRounds":
+        """Keep a forecaster with the out-of-fold observations that it was fitted on."""
         roles, ordering = snapshot.roles, snapshot.roles.ordering
         assert ordering
         columns = [roles.target, *roles.inputs, ordering.order]
         hashes, first = np.unique(row_hashes(snapshot.rows, columns), return_index=True)
-        reach = _FARTHEST_RANGES * np.ptp(records.y)
+        reach = _FARTHEST_RANGES * np.ptp(observed.y)
         return cls(
-            ordering, forecaster, columns, hashes, records.predicted[first],
-            records.bounds[first], records.y.min() - reach, records.y.max() + reach,
+            ordering, forecaster, columns, hashes, observed.predicted[first],
+            observed.bounds[first], observed.y.min() - reach, observed.y.max() + reach,
         )  # fmt: skip
 
     def believed(self, y: Floats) -> Floats:
@@ -112,8 +114,8 @@ class KnownRounds:
     def forecast_own(self) -> Forecast:
         """Forecast each of the measured rows from the rounds before its own."""
         timeline = self.past.ordering.rounds(self.placed).timeline
-        records = Records(timeline, self.y, self.predicted, self.bounds)
-        return self.past.forecaster.forecast(records)
+        observed = Observations(timeline, self.y, self.predicted, self.bounds)
+        return self.past.forecaster.forecast(observed)
 
     def forecast(
         self,
@@ -143,13 +145,13 @@ class KnownRounds:
             rounds, values = timeline.round_means(y, on_side & ~np.isnan(y))
             side[rounds] = values
         takes_new = ~np.isnan(means[1]) & ~np.isclose(*means)
-        records = Records(
+        observed = Observations(
             timeline,
             np.where(takes_new[timeline.round_of_row] == is_new, y, np.nan),
             np.concatenate([self.predicted, predicted]),
             np.concatenate([self.bounds, bounds]),
         )
-        whole = self.past.forecaster.forecast(records, confidence)
+        whole = self.past.forecaster.forecast(observed, confidence)
         forecast = whole.of_rows(is_new)
         return NamedForecast(forecast, self._notes(forecast, names))
 

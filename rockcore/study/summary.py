@@ -25,7 +25,7 @@ class Headline:
     error, baseline_error
         That metric for the version, and for the family `mean`.
     coverage
-        The share of rows that the 90% bounds held for.
+        The share of rows that the 90% bounds covered.
     protocol
         The key of the summary's `protocols` that these come from.
     """

@@ -1,6 +1,6 @@
 """The campaign that an upload lands in.
 
-A browser does not say which folder a file is from, so `cores.csv` may be a new version of the last
+A browser does not say which folder a file is from, so `cores.csv` may be a revision of the last
 one, or another site's. It revises nothing unless its sender says so.
 """
 
@@ -26,7 +26,7 @@ def usual_name(path: str, upload: str) -> str:
 
 
 def revisable(catalog: Catalog, wanted: str, hashes: Hashes) -> list[str]:
-    """List the campaigns that may hold earlier versions of an upload's files, the latest first.
+    """List the campaigns that may have files that an upload revises, the latest first.
 
     Only the latest of all, and of those named like it, are looked into.
     """

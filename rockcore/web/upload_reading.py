@@ -34,7 +34,7 @@ _MOST_TABLES = 12
 class Preview:
     """What `inspect` finds in an upload: its files, and each table's count of rows and columns.
 
-    `with_unclear_dates` names the files whose days and months could be either way round.
+    `with_unclear_dates` names the files whose days and months could be either way around.
     """
 
     files: list[FileReport] = field(default_factory=list)

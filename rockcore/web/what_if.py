@@ -131,7 +131,7 @@ class _Axis:
         return round(float(np.interp(value, (self.low, self.high), self.ends)), 1)
 
     def ticks(self) -> list[tuple[float, str]]:
-        """Return up to six round values."""
+        """Return up to six ticks, at steps of 1, 2 or 5 times a power of ten."""
         least = (self.high - self.low) / 5.5
         power = 10.0 ** np.floor(np.log10(least))
         step = next(power * multiple for multiple in (1, 2, 5, 10) if power * multiple >= least)

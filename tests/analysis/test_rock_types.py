@@ -13,8 +13,8 @@ def test_each_rock_type_is_counted_and_scored_apart():
     snapshot = Snapshot(rows, Roles("t", "ucs_mpa", [], {}, "hole", rock_type="Lithology"))
     predicted = np.full(53, 53.0)
     predicted[30:40] = 70.0
-    held = HeldOut(np.arange(53), {BLEND: predicted}, predicted[:, None] + [-10, 10])
-    results = score_rock_types(snapshot, held)
+    held_out = HeldOut(np.arange(53), {BLEND: predicted}, predicted[:, None] + [-10, 10])
+    results = score_rock_types(snapshot, held_out)
     table = results.tables["rock_types"]
     assert table[["rock_type", "rows", "groups", "coverage"]].to_numpy().tolist() == [
         ["granite", 30, 3, 1.0],
@@ -24,5 +24,5 @@ def test_each_rock_type_is_counted_and_scored_apart():
     ]
     assert table["rmse"][:2].tolist() == pytest.approx([3, ((400 + 9) / 2) ** 0.5])
     low, few = results.summary["cautions"]
-    assert low == "The 90% interval held for only 50% in shale."
+    assert low == "The 90% interval covered only 50% in shale."
     assert few.endswith("coal (2).")

@@ -113,8 +113,8 @@ def test_a_small_scattered_rock_gets_its_own_width():
     strengths, scatter = [100, 105, 95, 100], [0.05, 0.05, 0.05, 0.3]
     model = fitted(rocks(strengths, [120, 120, 120, 16], 0, scatter), ["rock_type", "porosity_pct"])
     fresh = rocks(strengths, 400, 1, scatter)
-    held = REGRESSION.covered(fresh["ucs_mpa"].to_numpy(), model.predict_interval(fresh))
-    assert pd.Series(held).groupby(fresh["rock_type"]).mean().min() > 0.82
+    covered = REGRESSION.covered(fresh["ucs_mpa"].to_numpy(), model.predict_interval(fresh))
+    assert pd.Series(covered).groupby(fresh["rock_type"]).mean().min() > 0.82
 
 
 def test_the_domain_is_judged_within_the_rows_rock_type():

@@ -4,7 +4,7 @@ import pytest
 from rockcore.analysis.rock_changes import change_scores
 from rockcore.common.packing import pack, unpack
 from rockcore.learn.classification import Classification
-from rockcore.learn.forecasting.timeline import Records, Timeline
+from rockcore.learn.forecasting.timeline import Observations, Timeline
 from rockcore.models.predictors.probabilities import softmax
 
 PROBLEM = Classification(["a", "b", "c"])
@@ -19,31 +19,31 @@ def drive(stay, signal=1.0):
     y = rng.integers(3, size=ROUNDS)[np.maximum.accumulate(np.arange(ROUNDS) * is_drawn)]
     predicted = softmax(signal * (signal * np.eye(3)[y] + rng.normal(size=(ROUNDS, 3))))
     timeline = Timeline(np.arange(ROUNDS), np.zeros(ROUNDS, np.int64), np.full(ROUNDS, np.nan))
-    return Records(timeline, y.astype(float), predicted, predicted > 0.15)
+    return Observations(timeline, y.astype(float), predicted, predicted > 0.15)
 
 
 @pytest.mark.parametrize(("stay", "signal"), [(0.85, 1.5), (0.85, 0.0), (0.0, 1.5)])
 @pytest.mark.parametrize("lag", [1, 4])
 def test_it_comes_near_the_exact_filter_and_its_sets_hold(stay, signal, lag):
-    records = drive(stay, signal)
-    forecast = unpack(pack(PROBLEM.fit_forecaster(records.without(~PAST)))).forecast(
-        records, lag=lag
+    observed = drive(stay, signal)
+    forecast = unpack(pack(PROBLEM.fit_forecaster(observed.without(~PAST)))).forecast(
+        observed, lag=lag
     )
-    last = np.eye(3)[np.roll(records.y, lag).astype(int)]
-    exact = softmax(np.log((stay**lag * last + (1 - stay**lag) / 3) * records.predicted))
+    last = np.eye(3)[np.roll(observed.y, lag).astype(int)]
+    exact = softmax(np.log((stay**lag * last + (1 - stay**lag) / 3) * observed.predicted))
     ours, best = (
-        PROBLEM.loss(records.y, each)[~PAST].mean() for each in (forecast.predicted, exact)
+        PROBLEM.loss(observed.y, each)[~PAST].mean() for each in (forecast.predicted, exact)
     )
     assert ours < 1.06 * best
-    assert PROBLEM.covered(records.y, forecast.bounds)[~PAST].mean() > 0.85
+    assert PROBLEM.covered(observed.y, forecast.bounds)[~PAST].mean() > 0.85
     assert forecast.rules["previous"][lag:] == pytest.approx(last[lag:])
 
 
 def test_a_rounds_class_reaches_only_later_rounds():
-    records = drive(0.85)
-    forecaster, changed = PROBLEM.fit_forecaster(records.without(~PAST)), records.y.copy()
+    observed = drive(0.85)
+    forecaster, changed = PROBLEM.fit_forecaster(observed.without(~PAST)), observed.y.copy()
     changed[700] = (changed[700] + 1) % 3
-    before, after = (forecaster.forecast(records._replace(y=y)) for y in (records.y, changed))
+    before, after = (forecaster.forecast(observed._replace(y=y)) for y in (observed.y, changed))
     assert np.array_equal(before.predicted[:701], after.predicted[:701])
     assert after.predicted[701].argmax() == changed[700]
 

@@ -19,7 +19,7 @@ def grades(cores):
     return pd.cut(cores["ucs_mpa"], [0, 40, 70, 110, np.inf], labels=GRADES[::-1]).astype("str")
 
 
-def held(model, X, labels, confidence=0.9):
+def covered(model, X, labels, confidence=0.9):
     return model.predict_set(X, confidence)[labels.to_numpy()[:, None] == model.classes_].mean()
 
 
@@ -42,14 +42,14 @@ def test_its_probabilities_come_true_in_new_holes_and_its_sets_hold(model):
     assert stated == pytest.approx(model.score(FRESH, FRESH["rock_type"]), abs=0.05)
     assert stated > 0.75
     for confidence in (0.9, 0.97):
-        assert held(model, FRESH, FRESH["rock_type"], confidence) >= confidence - 0.03
+        assert covered(model, FRESH, FRESH["rock_type"], confidence) >= confidence - 0.03
     assert model.predict_set(FRESH).sum(axis=1).mean() < 1.5
 
 
 @pytest.mark.parametrize("missing", [INPUTS[:1], INPUTS[:2], INPUTS[1:], INPUTS[:3], INPUTS])
 def test_sets_still_hold_with_inputs_missing(model, missing):
     gappy = FRESH.assign(**dict.fromkeys(missing, np.nan))
-    assert held(model, gappy, FRESH["rock_type"]) >= 0.85
+    assert covered(model, gappy, FRESH["rock_type"]) >= 0.85
 
 
 def test_a_model_is_the_same_after_packing_and_row_by_row(model):

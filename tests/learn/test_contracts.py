@@ -10,7 +10,7 @@ from rockcore.common.errors import BadInput
 from rockcore.common.packing import pack, unpack
 from rockcore.learn.classification import Classification, OrderedClassification
 from rockcore.learn.forecasting.base import RULE_LABELS
-from rockcore.learn.forecasting.timeline import NO_RECORD, Records, Timeline
+from rockcore.learn.forecasting.timeline import NO_RECORD, Observations, Timeline
 from rockcore.learn.problem import REGRESSION
 from rockcore.learn.recipe import fit_recipe, prepare
 from rockcore.learn.settings import Recipe
@@ -29,10 +29,10 @@ def drive(request):
     training = prepare(inputs[~AHEAD], y[~AHEAD], ROUNDS[~AHEAD], recipe, 0, problem=problem)
     model = fit_recipe(training, recipe)[0]
     timeline = Timeline(ROUNDS, np.zeros_like(ROUNDS), np.full(len(ROUNDS), np.nan))
-    records = Records(timeline, y, *model.predict_with_bounds(inputs))
-    forecaster = problem.fit_forecaster(records.without(AHEAD))
+    observed = Observations(timeline, y, *model.predict_with_bounds(inputs))
+    forecaster = problem.fit_forecaster(observed.without(AHEAD))
     return SimpleNamespace(
-        problem=problem, inputs=inputs, model=model, records=records, forecaster=forecaster
+        problem=problem, inputs=inputs, model=model, observed=observed, forecaster=forecaster
     )
 
 
@@ -42,11 +42,11 @@ def bounds_at(request, drive):
     fitted = unpack(pack(getattr(drive, request.param)))
     if request.param == "model":
         return lambda confidence: fitted.predict_interval(drive.inputs, confidence)
-    return lambda confidence: fitted.forecast(drive.records, confidence).bounds
+    return lambda confidence: fitted.forecast(drive.observed, confidence).bounds
 
 
 def test_bounds_hold_as_often_as_asked_and_nest(drive, bounds_at):
-    low, high = (drive.problem.covered(drive.records.y, bounds_at(share)) for share in (0.7, 0.95))
+    low, high = (drive.problem.covered(drive.observed.y, bounds_at(share)) for share in (0.7, 0.95))
     assert 0.64 < low[AHEAD].mean() < high[AHEAD].mean()
     assert high[AHEAD].mean() > 0.91
     assert high[low].all()
@@ -60,8 +60,8 @@ def test_a_confidence_that_is_no_share_is_refused(bounds_at, confidence):
 
 @pytest.mark.parametrize("lag", [1, 4])
 def test_a_forecast_names_its_last_record_and_gives_every_rule(drive, lag):
-    forecast = drive.forecaster.forecast(drive.records, lag=lag)
+    forecast = drive.forecaster.forecast(drive.observed, lag=lag)
     assert forecast.last_round.tolist() == [NO_RECORD] * lag + ROUNDS[:-lag].tolist()
     assert forecast.age.tolist() == [np.inf] * lag + [lag] * (len(ROUNDS) - lag)
     assert forecast.rules.keys() == RULE_LABELS.keys()
-    assert forecast.predicted.shape == drive.records.predicted.shape
+    assert forecast.predicted.shape == drive.observed.predicted.shape

@@ -7,7 +7,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rockcore.learn.forecasting.forecaster import Forecaster
-from rockcore.learn.forecasting.timeline import Records, Timeline, moving_averages
+from rockcore.learn.forecasting.timeline import Observations, Timeline, moving_averages
 
 TRAINED = 300
 
@@ -16,12 +16,12 @@ def records_of(y, predicted, sequence=None, holes=1):
     rounds = len(y) // holes
     sequence = np.zeros(rounds, int) if sequence is None else sequence
     timeline = Timeline(np.arange(len(y)) // holes, sequence, np.full(rounds, np.nan))
-    return Records(timeline, y, predicted, predicted[:, None] + [-2.0, 2.0])
+    return Observations(timeline, y, predicted, predicted[:, None] + [-2.0, 2.0])
 
 
-def forecast_after_training(records, **options):
-    forecaster = Forecaster.fit(records.without(np.arange(len(records.y)) >= TRAINED))
-    return forecaster, forecaster.forecast(records, **options)
+def forecast_after_training(observed, **options):
+    forecaster = Forecaster.fit(observed.without(np.arange(len(observed.y)) >= TRAINED))
+    return forecaster, forecaster.forecast(observed, **options)
 
 
 def rmse(y, predicted):
@@ -73,11 +73,11 @@ def test_where_nothing_beats_a_rule_the_rule_is_used_and_named():
 
 def test_the_interval_widens_as_the_last_record_ages_and_still_holds():
     y, explained = drifting()
-    forecaster, fresh = forecast_after_training(records := records_of(y, explained))
-    stale = forecaster.forecast(records, lag=32)
+    forecaster, fresh = forecast_after_training(observed := records_of(y, explained))
+    stale = forecaster.forecast(observed, lag=32)
     assert np.diff(stale.bounds)[TRAINED:].mean() > 1.3 * np.diff(fresh.bounds)[TRAINED:].mean()
     assert coverage(y, stale) > 0.85
-    blind = forecaster.forecast(records.without(np.arange(len(y)) >= TRAINED))
+    blind = forecaster.forecast(observed.without(np.arange(len(y)) >= TRAINED))
     assert (np.diff(np.diff(blind.bounds)[TRAINED:, 0]) >= -1e-9).all()
     assert blind.age[TRAINED : TRAINED + 3].tolist() == [1, 2, 3]
 
@@ -86,10 +86,10 @@ def test_the_interval_widens_as_the_last_record_ages_and_still_holds():
 def test_a_rounds_target_reaches_only_later_rounds_of_its_own_sequence(seed, changed, holes):
     y, explained = drifting(seed, rounds=60 * holes)
     sequence, round_of_row = np.arange(60) // 35, np.arange(60 * holes) // holes
-    records = records_of(y, explained, sequence, holes)
-    forecaster = Forecaster.fit(records)
-    before = forecaster.forecast(records)
-    after = forecaster.forecast(records._replace(y=y + 50 * (round_of_row == changed)))
+    observed = records_of(y, explained, sequence, holes)
+    forecaster = Forecaster.fit(observed)
+    before = forecaster.forecast(observed)
+    after = forecaster.forecast(observed._replace(y=y + 50 * (round_of_row == changed)))
     is_later = (round_of_row > changed) & (sequence[round_of_row] == sequence[changed])
     assert (before.predicted == after.predicted)[~is_later].all()
     assert (before.bounds == after.bounds)[~is_later].all()
@@ -97,26 +97,26 @@ def test_a_rounds_target_reaches_only_later_rounds_of_its_own_sequence(seed, cha
 
 
 def test_bounds_hold_on_a_random_walk_long_after_its_last_record():
-    held = []
+    covered = []
     for seed in range(30):
         y, explained = drifting(seed, step=1.0, rounds=TRAINED + 40)
         level = (y - explained)[:TRAINED].mean()
-        records = records_of(y, explained + level).without(np.arange(len(y)) >= TRAINED)
-        held.append(coverage(y, Forecaster.fit(records).forecast(records)))
-    assert np.mean(held) >= 0.85
+        observed = records_of(y, explained + level).without(np.arange(len(y)) >= TRAINED)
+        covered.append(coverage(y, Forecaster.fit(observed).forecast(observed)))
+    assert np.mean(covered) >= 0.85
 
 
 def test_bounds_hold_on_nearly_every_sequence_and_not_only_on_average():
-    held = []
+    covered = []
     for seed in range(100):
         y, explained = drifting(seed, rounds=160)
-        records = records_of(y, explained)
+        observed = records_of(y, explained)
         lower, upper = (
-            Forecaster.fit(records.without(np.arange(160) >= 60)).forecast(records).bounds.T
+            Forecaster.fit(observed.without(np.arange(160) >= 60)).forecast(observed).bounds.T
         )
-        held.append(((lower <= y) & (y <= upper))[60:].mean())
-    assert np.mean(np.array(held) < 0.9) < 0.08
-    assert np.mean(held) < 0.97
+        covered.append(((lower <= y) & (y <= upper))[60:].mean())
+    assert np.mean(np.array(covered) < 0.9) < 0.08
+    assert np.mean(covered) < 0.97
 
 
 def test_errors_that_show_only_ahead_of_the_face_widen_the_bounds():

@@ -26,9 +26,10 @@ group_sizes = st.lists(st.integers(1, 9), min_size=5, max_size=40)
 def test_a_round_of_five_holds_out_every_row_once_and_splits_no_group(sizes, seed, round_):
     groups = np.repeat(np.arange(len(sizes)), sizes)
     sides = [Split("repeat", 5 * round_ + fold).rows(groups, groups, seed) for fold in range(5)]
-    assert (sum(held.astype(int) for _, held in sides) == 1).all()
+    assert (sum(held_out.astype(int) for _, held_out in sides) == 1).all()
     assert all(
-        held.any() and not set(groups[trained]) & set(groups[held]) for trained, held in sides
+        held_out.any() and not set(groups[trained]) & set(groups[held_out])
+        for trained, held_out in sides
     )
 
 
@@ -43,8 +44,8 @@ def test_inner_folds_keep_groups_whole_and_are_even(sizes, count, seed):
 def test_ahead_of_the_face_trains_only_on_the_past():
     progress = np.linspace(0.01, 1, 100)
     for step in range(3):
-        trained, held = Split("ahead", step).rows(np.arange(100), progress, 0)
-        assert progress[trained].max() < progress[held].min()
+        trained, held_out = Split("ahead", step).rows(np.arange(100), progress, 0)
+        assert progress[trained].max() < progress[held_out].min()
 
 
 def test_the_swarm_finds_the_bottom_of_a_sphere():

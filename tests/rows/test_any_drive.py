@@ -36,11 +36,11 @@ class InMemory:
 
     def send(self, name, rows):
         cells = EncodedFile.of(rows := rows.assign(**{schema.LINE: range(len(rows))}))
-        versions = {
+        namesakes = {
             key: compare_files(cells, self.known, key) for key in self.files if key[0] == name
         }
-        assert all(found.is_revision or found.is_unrelated for found in versions.values())
-        revised = [key for key, found in versions.items() if found.is_revision]
+        assert all(found.is_revision or found.is_unrelated for found in namesakes.values())
+        revised = [key for key, found in namesakes.items() if found.is_revision]
         found = match(cells, self.known, revised)
         assert not found.undecided
         for key in revised:

@@ -348,4 +348,4 @@ def test_a_revised_file_keeps_its_place_and_its_say_in_the_column_names(project,
 def test_a_revision_says_how_many_rows_it_drops(send):
     send("week.csv", "Round,Charge(kg) 1,410 2,420 3,395 4,400")
     (note,) = send("week.csv", "Round,Charge(kg) 2,420 3,395 4,400 5,390").notes
-    assert note.startswith("week.csv leaves out 1 of its earlier version's records")
+    assert note.startswith("week.csv leaves out 1 of the earlier file's records")

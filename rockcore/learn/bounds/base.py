@@ -1,4 +1,4 @@
-"""What all bounds offer, whether they are intervals round a number or sets of classes."""
+"""What all bounds offer, whether they are intervals around a number or sets of classes."""
 
 from abc import ABC, abstractmethod
 

@@ -26,7 +26,7 @@ _PRIOR_ROWS = 6.0  # a rock type's errors count against this many of the usual s
 @stored
 @dataclass(frozen=True)
 class Intervals(Bounds):
-    """Bounds round a prediction: quantiles of held-out errors, times the row's usual error.
+    """Bounds around a prediction: quantiles of held-out errors, times the row's usual error.
 
     Attributes
     ----------

@@ -5,7 +5,7 @@ from typing import TypeVar
 
 from rockcore.common.arrays import Mask
 from rockcore.learn.bounds.base import check_confidence
-from rockcore.learn.forecasting.timeline import Forecast, Records
+from rockcore.learn.forecasting.timeline import Forecast, Observations
 
 # The rules that an engineer would use, which every forecaster is set against.
 PREVIOUS, MOVING_AVERAGE = "previous", "moving_average"
@@ -24,20 +24,21 @@ class BaseForecaster(ABC):
 
     rule: str
 
-    def forecast(self, records: Records, confidence: float = 0.9, lag: int = 1) -> Forecast:
+    def forecast(self, observed: Observations, confidence: float = 0.9, lag: int = 1) -> Forecast:
         """Predict every row from its inputs and the measured rounds before its own.
 
-        `records` has the rows to predict together with the measured ones. No record is used that is
-        fewer than `lag` rounds old.
+        `observed` has the rows to predict together with the measured ones. No record is used that
+        is fewer than `lag` rounds old.
         """
         check_confidence(confidence)
-        return self._forecast(records, confidence, lag)
+        return self._forecast(observed, confidence, lag)
 
     @abstractmethod
-    def _forecast(self, records: Records, confidence: float, lag: int) -> Forecast:
+    def _forecast(self, observed: Observations, confidence: float, lag: int) -> Forecast:
         """Do the work of `forecast`, whose arguments have been checked."""
 
 
 _Kind = TypeVar("_Kind", bound=BaseForecaster)
-# A forecaster that was fitted on a shorter past, its records, and which of them lay ahead of it.
-Backtest = tuple[_Kind, Records, Mask]
+# A forecaster that was fitted on a shorter past, its observations, and which of them lay ahead of
+# it.
+Backtest = tuple[_Kind, Observations, Mask]

@@ -20,7 +20,7 @@ from rockcore.learn.bounds.prediction_sets import PredictionSets, plausibility, 
 from rockcore.learn.forecasting.base import AGES, MOVING_AVERAGE, PREVIOUS, Backtest, BaseForecaster
 from rockcore.learn.forecasting.timeline import (
     Forecast,
-    Records,
+    Observations,
     discounted_sums,
     one_round_later,
 )
@@ -91,14 +91,14 @@ class ClassForecaster(BaseForecaster):
 
     @classmethod
     def fit(
-        cls, records: Records, ahead: Sequence[Backtest["ClassForecaster"]], is_ordered: bool
+        cls, observed: Observations, ahead: Sequence[Backtest["ClassForecaster"]], is_ordered: bool
     ) -> "ClassForecaster":
         """Learn from the training rows. See `Problem.fit_forecaster`."""
-        counts = _indicators(records)[records.measured].sum(axis=0) + 1
-        fitted = cls(counts / counts.sum(), _tuned_smoothing(records))
+        counts = _indicators(observed)[observed.measured].sum(axis=0) + 1
+        fitted = cls(counts / counts.sum(), _tuned_smoothing(observed))
         parts = [
             forecaster._cases(source, lag, rows, is_ahead=forecaster is not fitted)
-            for forecaster, source, rows in [(fitted, records, records.measured), *ahead]
+            for forecaster, source, rows in [(fitted, observed, observed.measured), *ahead]
             for lag in (*AGES, len(source.y))  # the last leaves no record at all
         ]
         cases = _Cases(*map(np.concatenate, zip(*parts, strict=True)))
@@ -112,17 +112,17 @@ class ClassForecaster(BaseForecaster):
         sets.append(_fit_sets(cases.on(cases.band == len(AGES)), _BLIND, is_ordered))
         return replace(fitted, weights=np.array([*weights, _BLIND]), sets=sets)
 
-    def _forecast(self, records: Records, confidence: float, lag: int) -> Forecast:
-        at, last_round, age = records.latest(lag)
+    def _forecast(self, observed: Observations, confidence: float, lag: int) -> Forecast:
+        at, last_round, age = observed.latest(lag)
         by_band = np.array([sets.least(confidence) for sets in self.sets])
-        cases, (trust, recent_least) = self._cases(records, lag), self._track(records, confidence)
+        cases, (trust, recent_least) = self._cases(observed, lag), self._track(observed, confidence)
         band = self._band(cases)
         predicted = np.einsum("rk,krc->rc", trust[at], self._candidates(cases))
         least = np.minimum(by_band[band], recent_least[at])
         bounds = plausibility(predicted, self.sets[0].is_ordered) >= least[:, None]
         if confidence >= 0.9:  # where the model stands alone, its own sets allow for gaps
-            bounds |= (band == len(self.sets) - 1)[:, None] & (records.bounds > 0)
-        average = self._memories(records, [self.smoothing])[at, 0]
+            bounds |= (band == len(self.sets) - 1)[:, None] & (observed.bounds > 0)
+        average = self._memories(observed, [self.smoothing])[at, 0]
         rules = {PREVIOUS: cases.memories[:, 0], MOVING_AVERAGE: average}
         return Forecast(predicted, bounds, rules, last_round, age)
 
@@ -140,24 +140,24 @@ class ClassForecaster(BaseForecaster):
             ]
         )
 
-    def _track(self, records: Records, confidence: float) -> tuple[Floats, Floats]:
+    def _track(self, observed: Observations, confidence: float) -> tuple[Floats, Floats]:
         """Follow the ground as the face advances, by how the latest rounds were forecast.
 
         Returns, after each mapped round and last for `NO_RECORD`, each candidate's weight, and
         the threshold that the sets of the latest rounds have needed.
         """
-        timeline, cases = records.timeline, self._cases(records, 1)
+        timeline, cases = observed.timeline, self._cases(observed, 1)
 
         def recent(values: Floats) -> Floats:
-            rounds, means = records.round_means(values)
+            rounds, means = observed.round_means(values)
             sums = discounted_sums(means, timeline.sequence[rounds], 1 - 1 / _MEMORY_ROUNDS)
             return np.vstack([sums, np.zeros(sums.shape[1])])
 
-        candidates, truth = self._candidates(cases), _indicators(records)
+        candidates, truth = self._candidates(cases), _indicators(observed)
         losses = recent(np.square(candidates - truth).sum(axis=2).T)
         trust = softmax(np.log(_FIRST_TRUST) - _LEARNING_RATE * losses)
         trust[-1] = np.arange(len(_FIRST_TRUST)) == 0
-        predicted = np.einsum("rk,krc->rc", trust[records.latest()[0]], candidates)
+        predicted = np.einsum("rk,krc->rc", trust[observed.latest()[0]], candidates)
 
         scores = (plausibility(predicted, self.sets[0].is_ordered) * truth).sum(axis=1)
         # No threshold would have caught a class that the model does not know.
@@ -166,34 +166,34 @@ class ClassForecaster(BaseForecaster):
         return trust, _THRESHOLDS[(counts <= allowed).sum(axis=1) - 1]
 
     def _cases(
-        self, records: Records, lag: int, rows: Mask | None = None, is_ahead: bool = False
+        self, observed: Observations, lag: int, rows: Mask | None = None, is_ahead: bool = False
     ) -> _Cases:
         """Return every row, or a sample of `rows`, with no record fewer than `lag` rounds old."""
-        taken = np.arange(len(records.y))
+        taken = np.arange(len(observed.y))
         if rows is not None:
             taken = taken[rows][thinning(rows.sum(), _MOST_ROWS)]
-        at, _, age = records.latest(lag)
+        at, _, age = observed.latest(lag)
         return _Cases(
-            self._memories(records, _SMOOTHINGS)[at[taken]],
-            np.log(records.predicted[taken] / self.shares),
-            records.y[taken],
-            records.timeline.round_of_row[taken],
+            self._memories(observed, _SMOOTHINGS)[at[taken]],
+            np.log(observed.predicted[taken] / self.shares),
+            observed.y[taken],
+            observed.timeline.round_of_row[taken],
             np.searchsorted(AGES, age[taken]),
             np.full(len(taken), is_ahead),
         )
 
-    def _memories(self, records: Records, smoothings: Sequence[float]) -> Floats:
+    def _memories(self, observed: Observations, smoothings: Sequence[float]) -> Floats:
         """Return moving averages and the shares, after each round and last for `NO_RECORD`."""
-        rounds, mapped = records.round_means(_indicators(records))
+        rounds, mapped = observed.round_means(_indicators(observed))
         mapped += (1 - mapped.sum(axis=1, keepdims=True)) * self.shares  # for a class that is new
         memories = np.tile(self.shares, (len(rounds) + 1, len(smoothings) + 1, 1))
         for number, smoothing in enumerate(smoothings):
-            memories[:-1, number] = _averages(mapped, records.timeline.sequence[rounds], smoothing)
+            memories[:-1, number] = _averages(mapped, observed.timeline.sequence[rounds], smoothing)
         return memories.clip(0)
 
 
-def _indicators(records: Records) -> Floats:
-    return (records.y[:, None] == np.arange(records.predicted.shape[1])).astype(np.float64)
+def _indicators(observed: Observations) -> Floats:
+    return (observed.y[:, None] == np.arange(observed.predicted.shape[1])).astype(np.float64)
 
 
 def _averages(mapped: Floats, sequence: Ints, smoothing: float) -> Floats:
@@ -201,9 +201,9 @@ def _averages(mapped: Floats, sequence: Ints, smoothing: float) -> Floats:
     return sums / sums.sum(axis=1, keepdims=True)
 
 
-def _tuned_smoothing(records: Records) -> float:
-    rounds, mapped = records.round_means(_indicators(records))
-    sequence = records.timeline.sequence[rounds]
+def _tuned_smoothing(observed: Observations) -> float:
+    rounds, mapped = observed.round_means(_indicators(observed))
+    sequence = observed.timeline.sequence[rounds]
 
     def error(smoothing: float) -> float:
         earlier = one_round_later(_averages(mapped, sequence, smoothing), sequence, 0.0)

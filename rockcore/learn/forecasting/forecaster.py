@@ -31,7 +31,7 @@ from rockcore.learn.forecasting.base import (
 from rockcore.learn.forecasting.timeline import (
     NO_RECORD,
     Forecast,
-    Records,
+    Observations,
     discounted_sums,
     moving_averages,
     one_round_later,
@@ -114,42 +114,45 @@ class Forecaster(BaseForecaster):
 
     @classmethod
     def fit(
-        cls, records: Records, ahead: Sequence[Backtest["Forecaster"]] = (), rule: str | None = None
+        cls,
+        observed: Observations,
+        ahead: Sequence[Backtest["Forecaster"]] = (),
+        rule: str | None = None,
     ) -> "Forecaster":
         """Learn from the training rows. See `Problem.fit_forecaster`."""
         # Only measured rows are read, so the others are dropped at once.
-        records = records.of_rows(records.measured)
+        observed = observed.of_rows(observed.measured)
         ahead = [
             (earlier, its_records.of_rows(its_records.measured), scored[its_records.measured])
             for earlier, its_records, scored in ahead
         ]
-        rounds, y = records.round_means(records.y)
-        sequence, mean = records.timeline.sequence[rounds], float(y.mean())
-        losses = _run_candidates(records, mean)[1].mean(axis=0)
+        rounds, y = observed.round_means(observed.y)
+        sequence, mean = observed.timeline.sequence[rounds], float(y.mean())
+        losses = _run_candidates(observed, mean)[1].mean(axis=0)
         averages = one_round_later(moving_averages(y, sequence, _RULE_SMOOTHINGS), sequence, mean)
         smoothing = _RULE_SMOOTHINGS[np.square(averages - y[:, None]).sum(axis=0).argmin()]
-        fitted = cls(mean, target_floor(records.y), losses, float(smoothing))
+        fitted = cls(mean, target_floor(observed.y), losses, float(smoothing))
 
         if rule is None:
-            rule = _unbeaten_rule([(fitted, records, records.measured), *ahead])
+            rule = _unbeaten_rule([(fitted, observed, observed.measured), *ahead])
         fitted = replace(fitted, rule=rule)
-        misses = np.abs(records.y - fitted.forecast(records).predicted) / _half_widths(records)
+        misses = np.abs(observed.y - fitted.forecast(observed).predicted) / _half_widths(observed)
         fitted = replace(fitted, size=float(misses.mean()) or 1.0)
         trials = [
             replace(forecaster, rule=rule)._try(its_records, scored)
-            for forecaster, its_records, scored in [(fitted, records, records.measured), *ahead]
+            for forecaster, its_records, scored in [(fitted, observed, observed.measured), *ahead]
         ]
         return fitted._calibrated(trials)
 
-    def _forecast(self, records: Records, confidence: float, lag: int) -> Forecast:
-        state, (at, last_round, age) = self._track(records), records.latest(lag)
-        fading, size = self._aged(records, state, at, age)
-        corrections = _corrections(records, state, at)
-        predicted = records.predicted + fading * corrections
+    def _forecast(self, observed: Observations, confidence: float, lag: int) -> Forecast:
+        state, (at, last_round, age) = self._track(observed), observed.latest(lag)
+        fading, size = self._aged(observed, state, at, age)
+        corrections = _corrections(observed, state, at)
+        predicted = observed.predicted + fading * corrections
         if self.floor >= 0:
             predicted = np.maximum(predicted, 0.0)
         reach = _MARGIN * conformal_reach(self.scores, 1 - confidence, self.rounds / 2)
-        half = reach * size * _half_widths(records)
+        half = reach * size * _half_widths(observed)
         # The level may return to the model's or stay where it was, so the bounds allow for both.
         faded = (self.fading[0] - fading) * corrections
         lower, upper = predicted - half + faded.clip(max=0), predicted + half + faded.clip(min=0)
@@ -158,16 +161,16 @@ class Forecaster(BaseForecaster):
         return Forecast(predicted, bounds, rules, last_round, age)
 
     def _aged(
-        self, records: Records, state: _State, at: Ints, age: Floats
+        self, observed: Observations, state: _State, at: Ints, age: Floats
     ) -> tuple[Floats, Floats]:
         """Return the share of each row's correction that holds at its age, and its error's size.
 
         Each is what training found, or more where the latest rounds have shown more.
         """
-        sequence, misses = records.timeline.sequence[state.rounds], records.y - records.predicted
+        sequence, misses = observed.timeline.sequence[state.rounds], observed.y - observed.predicted
 
         def recent_sums(values: Floats) -> Floats:
-            means = records.round_means(values)[1]
+            means = observed.round_means(values)[1]
             return discounted_sums(means, sequence, 1 - 1 / _MEMORY_ROUNDS).T
 
         age = np.where(at != NO_RECORD, age, 1.0)
@@ -175,13 +178,13 @@ class Forecaster(BaseForecaster):
         for number in range(1, len(self.growth)):
             if AGES[number - 1] >= age.max(initial=1.0):
                 break
-            earlier = records.latest(AGES[number])[0]
-            corrections = _corrections(records, state, earlier)
+            earlier = observed.latest(AGES[number])[0]
+            corrections = _corrections(observed, state, earlier)
             products = np.column_stack([corrections * misses, corrections**2])
             useful, total = recent_sums(products)
             recent = np.append((useful / (total + 1e-300)).clip(0, 1), 0.0)
             fadings.append(np.minimum(np.maximum(recent, self.fading[number]), fadings[-1]))
-            errors = np.abs(misses - fadings[-1][earlier] * corrections) / _half_widths(records)
+            errors = np.abs(misses - fadings[-1][earlier] * corrections) / _half_widths(observed)
             is_tried = earlier != NO_RECORD
             total, count = recent_sums(np.column_stack([errors * is_tried, is_tried]))
             recent = np.append(total / (count + _SIZE_PRIOR_ROUNDS), 0.0)
@@ -200,16 +203,16 @@ class Forecaster(BaseForecaster):
         size *= 2 ** (np.minimum(power, 0.5) * np.maximum(place - oldest, 0.0))
         return fading, np.where(at == NO_RECORD, self.blind_growth * size, size)
 
-    def _track(self, records: Records) -> _State:
+    def _track(self, observed: Observations) -> _State:
         """Go through the measured rounds in order, weighing the candidates by their errors."""
-        rounds, y = records.round_means(records.y)
-        sequence = records.timeline.sequence[rounds]
+        rounds, y = observed.round_means(observed.y)
+        sequence = observed.timeline.sequence[rounds]
         average = moving_averages(y, sequence, np.array([self.smoothing]))[:, 0]
         rules = {PREVIOUS: y, MOVING_AVERAGE: average}
         if self.rule:
             offset, slope = rules[self.rule], np.zeros(len(y))
         else:
-            offsets, losses = _run_candidates(records, self.mean)
+            offsets, losses = _run_candidates(observed, self.mean)
             losses = discounted_sums(losses, sequence, 1 - 1 / _MEMORY_ROUNDS)
             losses += _PRIOR_ROUNDS * self.losses + 1e-300
             weights = (losses.min(axis=1, keepdims=True) / losses) ** _SHARPNESS
@@ -218,20 +221,20 @@ class Forecaster(BaseForecaster):
         rules = {name: np.append(values, self.mean) for name, values in rules.items()}
         state = _State(rounds, np.append(offset, 0.0), np.append(slope, 1.0), np.empty(0), rules)
 
-        at = records.latest()[0]
-        misses = np.abs(records.y - records.predicted - _corrections(records, state, at))
-        sizes = records.round_means(misses / _half_widths(records))[1]
+        at = observed.latest()[0]
+        misses = np.abs(observed.y - observed.predicted - _corrections(observed, state, at))
+        sizes = observed.round_means(misses / _half_widths(observed))[1]
         recent = np.column_stack([sizes, np.ones(len(sizes))])
         total, count = discounted_sums(recent, sequence, 1 - 1 / _SIZE_MEMORY_ROUNDS).T
         size = (total + _SIZE_PRIOR_ROUNDS * self.size) / (count + _SIZE_PRIOR_ROUNDS)
         return state._replace(size=np.append(size, self.size))
 
-    def _try(self, records: Records, scored: Mask) -> _Trial:
+    def _try(self, observed: Observations, scored: Mask) -> _Trial:
         """Forecast a sample of the `scored` rows, with records as old as each of `AGES`."""
-        timeline, state = records.timeline, self._track(records)
+        timeline, state = observed.timeline, self._track(observed)
         rows = np.flatnonzero(scored)
         rows = rows[thinning(len(rows), _MOST_ROWS)]
-        sample = records.of_rows(rows)
+        sample = observed.of_rows(rows)
         rounds, misses = sample.timeline.round_of_row, sample.y - sample.predicted
         at = np.array([timeline.latest(state.rounds, age)[rounds] for age in AGES])
         sizes = np.where(at == NO_RECORD, np.nan, state.size[at] * _half_widths(sample))
@@ -274,14 +277,14 @@ class Forecaster(BaseForecaster):
         )
 
 
-def _run_candidates(records: Records, mean: float) -> tuple[Floats, Floats]:
+def _run_candidates(observed: Observations, mean: float) -> tuple[Floats, Floats]:
     """Return each candidate's offset and squared error, as measured rounds × candidates.
 
     The offset is what it adds to its share of the next round's prediction.
     """
-    rounds, y = records.round_means(records.y)
-    sequence = records.timeline.sequence[rounds]
-    predicted = records.round_means(records.predicted)[1]
+    rounds, y = observed.round_means(observed.y)
+    sequence = observed.timeline.sequence[rounds]
+    predicted = observed.round_means(observed.predicted)[1]
     measured, expected = (
         moving_averages(values - mean, sequence, _SMOOTHINGS)[:, _SMOOTHING]
         for values in (y, predicted)
@@ -291,13 +294,13 @@ def _run_candidates(records: Records, mean: float) -> tuple[Floats, Floats]:
     return offsets, np.square(earlier + _MODEL_SHARE * predicted[:, None] - y[:, None])
 
 
-def _corrections(records: Records, state: _State, at: Ints) -> Floats:
+def _corrections(observed: Observations, state: _State, at: Ints) -> Floats:
     """Return what each row's forecast adds to its prediction, given its place in `state`."""
-    return state.offset[at] + (state.slope[at] - 1) * records.predicted
+    return state.offset[at] + (state.slope[at] - 1) * observed.predicted
 
 
-def _half_widths(records: Records) -> Floats:
-    return np.maximum(np.diff(records.bounds)[:, 0] / 2, 1e-12)
+def _half_widths(observed: Observations) -> Floats:
+    return np.maximum(np.diff(observed.bounds)[:, 0] / 2, 1e-12)
 
 
 def _unbeaten_rule(backtests: Sequence[Backtest[Forecaster]]) -> str:
@@ -307,13 +310,13 @@ def _unbeaten_rule(backtests: Sequence[Backtest[Forecaster]]) -> str:
     will use as soon as it helps.
     """
     losses = []
-    for forecaster, records, rows in backtests:
-        forecast = replace(forecaster, rule="").forecast(records)
+    for forecaster, observed, rows in backtests:
+        forecast = replace(forecaster, rule="").forecast(observed)
         rows = rows & (forecast.last_round != NO_RECORD)
-        guesses = {"candidates": forecast.predicted, "inputs": records.predicted, **forecast.rules}
+        guesses = {"candidates": forecast.predicted, "inputs": observed.predicted, **forecast.rules}
         guesses["mean"] = np.full(len(rows), forecaster.mean)
         losses.append(
-            {name: np.square(guess - records.y)[rows].sum() for name, guess in guesses.items()}
+            {name: np.square(guess - observed.y)[rows].sum() for name, guess in guesses.items()}
         )
     overall, ahead = (
         {name: np.sqrt(sum(guesses[name] for guesses in some)) for name in losses[0]}

@@ -65,7 +65,7 @@ class Timeline:
         return np.where(earlier == NO_RECORD, np.inf, np.fmax(by_count, by_clock))
 
 
-class Records(NamedTuple):
+class Observations(NamedTuple):
     """What a forecaster is given for each row of a timeline.
 
     Attributes
@@ -102,13 +102,13 @@ class Records(NamedTuple):
         last_round = np.append(measured, NO_RECORD)[place]
         return place[of_row], last_round[of_row], timeline.ages(last_round)[of_row]
 
-    def of_rows(self, rows: Mask | Ints) -> "Records":
-        """Return the records of some of the rows, on the same rounds."""
+    def of_rows(self, rows: Mask | Ints) -> "Observations":
+        """Return the observations of some of the rows, on the same rounds."""
         timeline = replace(self.timeline, round_of_row=self.timeline.round_of_row[rows])
-        return Records(timeline, self.y[rows], self.predicted[rows], self.bounds[rows])
+        return Observations(timeline, self.y[rows], self.predicted[rows], self.bounds[rows])
 
-    def without(self, rows: Mask | Ints) -> "Records":
-        """Return the same records, with the targets of these rows unknown."""
+    def without(self, rows: Mask | Ints) -> "Observations":
+        """Return the same observations, with the targets of these rows unknown."""
         y = self.y.copy()
         y[rows] = np.nan
         return self._replace(y=y)

@@ -109,6 +109,6 @@ def of_dropped(file: LandedFile, replaced: Sequence[pd.DataFrame]) -> list[str]:
     if not count:
         return []
     return [
-        f"{file.label} leaves out {count:,} of its earlier version's records, which are dropped. "
+        f"{file.label} leaves out {count:,} of the earlier file's records, which are dropped. "
         "`rockcore export replaced` lists them."
     ]

@@ -23,7 +23,7 @@ def list_rereads(store: Store, campaign: str | None = None) -> list[IncomingCamp
     catalog = Catalog(store)
     names = [catalog.campaign(campaign).name] if campaign else list(catalog.campaigns)
     returning, stale = [], defaultdict[int, list[LandedFile]](list)
-    began: dict[int, int] = {}  # by landing, when a version of any of its files first came
+    began: dict[int, int] = {}  # by landing, when a file of any of its names first came
     for name in names:
         listed = [file for file in listed_files(catalog, name) if file.parts]
         first = {file.slot: _landing(catalog, file) for file in reversed(listed)}
@@ -50,7 +50,7 @@ def _displaced(
 ) -> Iterator[LandedFile]:
     """Yield each file whose place an earlier release gave to one of other headings or places.
 
-    Of several versions of such a file, only the last is yielded.
+    If such a file was revised, only its last revision is yielded.
     """
     read_since = {file.sha256 for file in listed if file.reader >= _FIRST_TO_KNOW_PLACES}
     counting, records = list(current), FileRecords(catalog, [], {})
@@ -58,7 +58,7 @@ def _displaced(
     def likeness(later: LandedFile, file: LandedFile, by_ids: bool = False) -> Likeness:
         total = Likeness()
         for table in ["samples"] if "samples" in file.rows else file.rows.keys() - {REJECTED}:
-            both = (records.of(version, table) for version in (later, file))
+            both = (records.of(each, table) for each in (later, file))
             total += compare_records(table, *(map(without_places, both) if by_ids else both))
         return total
 

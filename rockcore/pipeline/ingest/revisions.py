@@ -30,7 +30,7 @@ def revised_files(
 
     Parameters
     ----------
-    file, versions
+    file, namesakes
         The new file, and those that count under its name.
     choice
         What its sender says of it.
@@ -105,7 +105,7 @@ class FileRecords:
         return pd.DataFrame()
 
     def compare_logs(self, file: LandedFile, earlier: LandedFile) -> Likeness:
-        """Return how two versions of a file of logs or plans compare."""
+        """Return how a file of logs or plans compares with an earlier one of its name."""
         table = "samples" if "samples" in file.rows else "holes"
         return compare_records(table, self.of(file, table), self.of(earlier, table))
 

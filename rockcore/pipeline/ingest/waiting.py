@@ -58,7 +58,7 @@ def answered(catalog: Catalog, incoming: IncomingCampaign, verdicts: Verdicts) -
 def _is_mended(
     store: Store, waiting: WaitingFile, accepted: Accepted, incoming: IncomingCampaign
 ) -> bool:
-    """Whether a file that lands is a version of one that waits."""
+    """Whether a file that lands is a revision of one that waits."""
     if not accepted.records:  # logs, of which only the sender knows
         return not incoming.request.unattended
     content, table = store.read(f"originals/{waiting.sha256}", bytes), accepted.file.table

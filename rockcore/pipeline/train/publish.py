@@ -6,7 +6,7 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore.analysis.drift import field_record
+from rockcore.analysis.drift import live_scores
 from rockcore.analysis.gate import Verdict, judge
 from rockcore.common import schema
 from rockcore.pipeline.train.holds import hold_rows
@@ -85,7 +85,7 @@ def publish(plan: Plan, run_name: str | None, attempt: str) -> Version | None:
             **version_fields(run),
             "published": verdict.published,
             "reason": verdict.reason,
-            "field": incumbent and field_record(incumbent, run.snapshot),
+            "field": incumbent and live_scores(incumbent, run.snapshot),
             **standing,
         }
 

@@ -26,7 +26,7 @@ def rows_of(
     table = tables.read(study.table, study.window)
     if study.table not in schema.BUILT_IN:
         column_names = terms.column_names if terms else column_names or []
-        return study_rows(_headed(table, study, column_names), study, terms)
+        return study_rows(_renamed(table, study, column_names), study, terms)
     if study.table in schema.DATASETS:
         _refuse_if_unjoined(tables, table, study.measured_target())
     rows, notes = study_rows(table, study, terms)
@@ -42,7 +42,7 @@ def rows_of(
     return rows, notes
 
 
-def _headed(table: pd.DataFrame, study: Study, column_names: list[str]) -> pd.DataFrame:
+def _renamed(table: pd.DataFrame, study: Study, column_names: list[str]) -> pd.DataFrame:
     """Rename and convert a plain table's columns to these, and its target to the unit asked for."""
     if table.empty:
         return table

@@ -56,7 +56,7 @@ class Verification:
 
 
 class Rebuilt(NamedTuple):
-    """An object's new content, and sentences on how it was made. A stand-in lacks what it held."""
+    """An object's new content, and sentences on how it was made. A stand-in lacks the original."""
 
     content: bytes
     how: str

@@ -62,7 +62,7 @@ class _Section:
 
 
 def las_grid(name: str, content: bytes) -> Grid:
-    """Return the curves of the LAS file `name`, headed like `RHOB (G/CM3)`, with nulls as gaps."""
+    """Return the curves of the LAS file `name`, named like `RHOB (G/CM3)`, with nulls as gaps."""
     limits.check(name, len(content), logs.MAX_LOG_BYTES, "bytes")
     # A tab at either end of a row may stand beside an empty cell.
     lines = [line.strip("\x1a ") for line in logs.text_of(content).split("\n")]

@@ -58,7 +58,7 @@ class Column:
     date_order : str
         After reading dates, the order of day and month in which they were read, if they need one.
     unclear : str
-        After reading, why it is still text, if it holds dates that could be either way round.
+        After reading, why it is still text, if it holds dates that could be either way around.
     """
 
     source: str

@@ -53,7 +53,7 @@ class Dates(NamedTuple):
 
 
 class UnclearOrder(ValueError):
-    """Day and month could be either way round.
+    """Day and month could be either way around.
 
     It gives the position of the first such cell; and then, if the column shows both orders, that
     of the first cell in each.
@@ -152,7 +152,7 @@ def _has_year_first(texts: list[str], convention: DateConvention) -> bool:
 
 
 def _refuse_unclear(days: list[Day | None], day_of_cell: np.ndarray) -> None:
-    """Raise `UnclearOrder` if any day could be either way round."""
+    """Raise `UnclearOrder` if any day could be either way around."""
     kinds = np.array([("unclear" if day.is_unclear else day.shows) if day else "" for day in days])
     if "unclear" in kinds:
         found = [kind for kind in ("unclear", DAY_FIRST, MONTH_FIRST) if kind in kinds]

@@ -320,6 +320,6 @@ def _refuse_restarts(rows: pd.DataFrame, name: str) -> None:
         first = restarts.iloc[0]
         raise BadInput(
             f"{name}, line {first[schema.LINE]}: the depth starts again within a hole, as it does "
-            f"{len(restarts):,} times. Head the columns that tell the logs apart `round` and "
+            f"{len(restarts):,} times. Name the columns that tell the logs apart `round` and "
             f"`hole`, or map them in {MAPPING_FILE}."
         )

@@ -171,7 +171,7 @@ def _typed_columns(
     tubes: dict[str, pd.Series] = {}
     column_names, in_table = list(parts), table.conventions.columns_of(parts)
     for column_name in column_names:
-        pieces = parts.pop(column_name)  # so that a large file is never held twice
+        pieces = parts.pop(column_name)  # so that a large file is never in memory twice
         if column_name.startswith(UNNAMED) and pieces.is_empty():
             continue
         columns[column_name] = values = pieces.finish(

@@ -49,7 +49,7 @@ class Terms:
     roles
         The part that each column played in that run. The columns' names carry their units.
     numeric
-        Which of its target and inputs held numbers.
+        Which of its target and inputs had numbers.
     """
 
     roles: Roles
@@ -72,7 +72,7 @@ class Terms:
     def conform(self, table: pd.DataFrame) -> tuple[pd.DataFrame, list[str]]:
         """Make a newer table fit these terms, and return it with notes on what was changed.
 
-        An input that has gone is added empty. One that held numbers, or text, does so again.
+        An input that has gone is added empty. One that had numbers, or text, does so again.
         """
         roles, changed, notes = self.roles, {}, []
         for name in source_columns([roles.target, *roles.inputs], roles.derived):

@@ -58,7 +58,7 @@ def _train(store: Store, request: "TrainRequest", workers: int | None) -> TrainR
     with ExitStack() as stack:
         session = cache(lambda: stack.enter_context(prefect_session()))
         if not History(store, request.study.name).versions:
-            session()  # it cannot be done already, so the server starts during the check
+            session()  # a first run will need Prefect, so its server starts during the check
         from rockcore.pipeline.runner import LocalRunner
         from rockcore.pipeline.train import run as pipeline
 

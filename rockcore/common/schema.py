@@ -42,6 +42,7 @@ BUILT_IN = (*RECORDS, *DERIVED, REJECTED, REPLACED, PREDICTIONS)
 
 # A score holds out one of so many parts of the groups, so a study needs as many groups.
 FOLDS = 5
+FORECAST_CONFIDENCE = 0.9  # of the bounds that a landing stores
 
 # Ids are text, and repeat: a hole is known by all three. An unknown site or round is "".
 HOLE_KEY = ("site", "round", "hole")

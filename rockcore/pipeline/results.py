@@ -34,7 +34,7 @@ class Landing:
     withdrawn : bool
         Whether the campaign is withdrawn, so that its rows do not count.
     forecasts : dict of str to int
-        By study, the new rows that its champion scored.
+        By study, how many new rows its champion forecast.
     has_logs : bool
         Whether the store has drill logs, whose interpretation the landing may change.
     """
@@ -64,7 +64,7 @@ class Landing:
         if self.flagged:
             said.append(f"Flagged samples: {counted(self.flagged)}.")
         if self.forecasts:
-            said.append(f"Rows scored by champions: {counted(self.forecasts)}.")
+            said.append(f"Rows forecast by champions: {counted(self.forecasts)}.")
         if self.withdrawn:
             said.append("The campaign is withdrawn, so its rows count only once it is restored.")
         return said + self.notes

@@ -8,6 +8,7 @@ import pytest
 
 from rockcore import BadInput, read_table
 from rockcore.common import schema
+from rockcore.pipeline.views.overview import overview
 from rockcore.simulate.tunnel import write_campaign
 
 QUICK = {"families": "linear", "repeats": 5}
@@ -129,3 +130,20 @@ def test_blast_mwd_scores_three_datasets_on_the_same_holes(project):
     assert scores["holes"].nunique() == 1
     families = {"mean", "linear", "random_forest", "mlp", "transformer", "blend"}
     assert set(scores["family"]) == {*families, "previous", "moving_average"}
+
+
+def test_a_round_whose_logs_land_one_by_one_is_forecast_from_all_of_them(project):
+    size = {"holes_per_round": 3, "samples_per_hole": 12}
+    write_campaign("first", 1, 20, **size)
+    project.ingest("first")
+    for table in ("rounds", "sdf"):
+        study = CHARGE | {"name": table, "repeats": 2, "order": "none"}
+        if not project.train(table=table, **study).published:
+            project.promote(table, 1)
+    files = write_campaign("next", 21, 1, records=False, **size)
+    logs = [path for path in files if path.name.startswith("MW")]
+    for log in logs:
+        project.ingest(log)
+    shown = {answer.study: answer.facts[0][1] for answer in overview(project.store).forecasts}
+    together = {name: project.predict(name, logs, by_round=True)["predicted"][0] for name in shown}
+    assert shown == {name: f"{together[name]:.3g} kg" for name in ("rounds", "sdf")}

@@ -1,4 +1,4 @@
-"""Forecast each new round with the current champions, before anything is measured there."""
+"""Forecast each new round with the current champions, which know nothing of its results."""
 
 from contextlib import suppress
 from dataclasses import replace
@@ -68,7 +68,7 @@ def _forecasts_of(history: History, tables: Tables, campaign: str, since: int) -
     samples = stack(read_parts(catalog, new), "samples")
     if (samples := samples[~samples["log_id"].isin(earlier.get("log_id", []))]).empty:
         return pd.DataFrame()
-    found = _of_new_samples(champion, tables, campaign, samples)
+    found = _of_new_samples(champion, tables, samples)
     found = replace(found, rows=_within_filter(found.rows, Definition.current(history).study))
     if found.rows.empty:
         return found.rows
@@ -81,18 +81,16 @@ def _forecasts_of(history: History, tables: Tables, campaign: str, since: int) -
     return pd.concat([by_whom, found.places, assessed, found.rows[[schema.ROW_ID]]], axis=1)
 
 
-def _of_new_samples(
-    champion: Champion, tables: Tables, campaign: str, new: pd.DataFrame
-) -> LogPredictions:
+def _of_new_samples(champion: Champion, tables: Tables, new: pd.DataFrame) -> LogPredictions:
     """Predict for new samples or their holes, or for their rounds, whose earlier logs count too."""
     samples, is_by_round = new, champion.table_for_logs == "rounds"
     if is_by_round:
         rounds, holes = new["round"].unique(), tables.records("holes")
         logs = holes["log_id"][holes["round"].isin(rounds)].dropna()
         samples = Tables(tables.catalog, logs=logs).records("samples")
-        samples = samples[(samples[schema.CAMPAIGN] == campaign) & samples["round"].isin(rounds)]
+        samples = samples[samples["round"].isin(rounds)]
     of_new = BuiltIn(lambda kind: samples if kind == "samples" else tables.records(kind))
-    found = LogPredictions.of(champion, of_new)
+    found = LogPredictions.of(champion, of_new, schema.FORECAST_CONFIDENCE)
     if not is_by_round:
         return found
     logged, rows = of_new.joined.raw["samples"], found.rows

@@ -28,7 +28,11 @@ from rockcore.tables.conventions import conventions_of
 def load_version(
     history: History, version: int | None = None, as_of: int | None = None
 ) -> Champion:
-    """Do what `load_champion` does, with the records and holds that bear on the predictions."""
+    """Load a version, and tell it of the rounds measured and the campaigns held since its run.
+
+    By default it is the champion, and knows the whole store. With `as_of` it knows only that many
+    of the catalog's events.
+    """
     chosen = history.version(version)
     run = history.run_of(chosen)
     champion = as_trained(history, chosen, run)

@@ -48,7 +48,7 @@ def describe_sources(plan: Plan, selection: Selection, screened: Screened) -> So
 def save_sources(plan: Plan, failed: dict[str, str], sources: Sources) -> Saved:
     """Complete the description of a run's sources, and store its tables."""
     forests = forest_tables(sources.tables["quality"], sources.drawn) if sources.drawn else {}
-    return Saved({}, plan.run(failed).put_tables(sources.tables | forests))
+    return Saved({}, plan.run_without(failed).put_tables(sources.tables | forests))
 
 
 def _datasets(selection: Selection, snapshot: Snapshot) -> dict[str, pd.DataFrame]:

@@ -19,7 +19,7 @@ from rockcore.tables.conventions import conventions_of
 
 def fit_version(plan: Plan, failed: dict[str, str]) -> Saved:
     """Blend the fits on all rows, and explain the blend."""
-    dataset, run = plan.datasets[0], plan.run(failed)
+    dataset, run = plan.datasets[0], plan.run_without(failed)
     outcomes = load_outcomes(plan.score_job(dataset, [FINAL], failed))[FINAL]
     snapshot = dataset.snapshot_to_explain
     model = final_model(snapshot, dataset.study, outcomes)
@@ -44,7 +44,7 @@ def aggregate(plan: Plan, failed: dict[str, str]) -> Saved:
         if any(split.kind == "final" for split in scored):
             ahead = forecast_ahead(dataset.snapshot_to_fit, scored)
             scored = ahead.splits
-            plan.run(failed).put_past(ahead.past)
+            plan.run_without(failed).put_past(ahead.past)
         results = evaluate(snapshot := dataset.snapshot_to_evaluate, dataset.study, scored)
         if ahead:
             results.update(ahead.results)
@@ -52,12 +52,12 @@ def aggregate(plan: Plan, failed: dict[str, str]) -> Saved:
     results = runs[plan.study.table][1]
     if len(runs) > 1:
         results.update(compare_datasets(runs))
-    return Saved.of(plan.run(failed), results)
+    return Saved.of(plan.run_without(failed), results)
 
 
 def finalize(plan: Plan, failed: dict[str, str], parts: list[Saved]) -> None:
     """Score any validation file, and write the summary that marks the run as finished."""
-    run, summary = plan.run(failed), dict[str, Any]()
+    run, summary = plan.run_without(failed), dict[str, Any]()
     if plan.study.validation:
         parts = [*parts, Saved.of(run, _validated(plan, failed))]
     for part in parts:
@@ -82,7 +82,7 @@ def finalize(plan: Plan, failed: dict[str, str], parts: list[Saved]) -> None:
 
 def _validated(plan: Plan, failed: dict[str, str]) -> Results:
     """Score the finished version, and each family, on the study's validation file."""
-    dataset, run = plan.datasets[0], plan.run(failed)
+    dataset, run = plan.datasets[0], plan.run_without(failed)
     snapshot, sha256 = (
         dataset.snapshot,
         Definition.load(plan.store, plan.definition).validation_sha256,

@@ -23,7 +23,8 @@ def fit(job: FitJob | SplitJob) -> dict[str, str]:
     folds = cache(lambda: _prepared(snapshot, fits[0]))
     faults = {fit_job.family: _fit(fit_job, folds) for fit_job in fits}
     if isinstance(job, SplitJob) and job.scores:
-        # Should a family fail on another split, `score` finds no scores without it, and makes them.
+        # The split is prepared, so it is scored now. If a family then fails on another split, the
+        # run leaves that family out, and `score` scores this split again without it.
         sound = [fit_job for fit_job in job.scores.fits if not faults.get(fit_job.family)]
         if len(sound) > 1:  # the mean alone makes no run
             _score(replace(job.scores, fits=sound), folds())

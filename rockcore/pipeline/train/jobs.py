@@ -163,7 +163,7 @@ class Plan:
             f"tasks, {waiting:,} are to be computed and the rest reused."
         )
 
-    def run(self, failed: dict[str, str]) -> Run:
+    def run_without(self, failed: dict[str, str]) -> Run:
         """Return the run that this plan makes, with the `failed` families left out."""
         names = [dataset.name for dataset in self.datasets]
         return Run(self.store, self.study.name, digest(self.data, self.code, names, sorted(failed)))
@@ -178,7 +178,7 @@ class Plan:
         ]
         return ScoreJob(dataset, splits, fits)
 
-    def waiting(self) -> list[FitJob | SplitJob]:
+    def left_to_fit(self) -> list[FitJob | SplitJob]:
         """List the fits to compute, the dearest first, so that no worker is left a long tail."""
         jobs = [job for job in reversed(self.fits) if not (self.is_done or job.is_done)]
         by_split = defaultdict(list)

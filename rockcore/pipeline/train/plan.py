@@ -90,7 +90,7 @@ def plan_run(selection: Selection, screened: Screened) -> Plan:
         idle, data=data, code=code_key(), campaigns=_campaigns(snapshot, tables, held),
         datasets=datasets, fits=fits, blocks=blocks,
     )  # fmt: skip
-    return replace(plan, is_done=plan.run({}).is_finished)
+    return replace(plan, is_done=plan.run_without({}).is_finished)
 
 
 def first_repeats(plan: Plan, study: Study, snapshot: Snapshot) -> Plan:

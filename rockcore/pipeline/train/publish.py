@@ -30,67 +30,27 @@ def publish(plan: Plan, run_name: str | None, attempt: str) -> Version | None:
     """
     history = History(plan.store, plan.study.name)
     run = Run(plan.store, history.name, run_name) if run_name else None
-    seen: dict[str, Any] = {"sources": plan.sources, "held": plan.held, "catalog": plan.catalog}
+    unrelated: dict[str, pd.DataFrame] = {}
 
-    unrelated: list[tuple[str, pd.DataFrame]] = []
-
-    def already_made() -> Version | None:
+    def version_of_attempt() -> Version | None:
         return next((version for version in history.versions if version.attempt == attempt), None)
 
     def decide() -> Event | None:
         unrelated.clear()
-        if already_made():
+        if version_of_attempt() or _is_overtaken(plan, history):
             return None
-        current = history.latest("definition")
-        # A retrain that a new definition or a retrain on newer rows overtook has nothing to add.
-        if not plan.is_new and (
-            current != plan.definition or history.latest("catalog") > plan.catalog
-        ):
-            return None
-        defining = {"definition": plan.definition} if current != plan.definition else {}
-        is_made = bool(run and history.versions and history.versions[-1].run == run.name)
-        if is_made and history.versions[-1] != history.latest_followed:
-            return None  # a definition that was refused is refused still
-        if run is None or is_made:
-            is_recorded = history.latest("sources") == plan.sources and not defining
-            return (
-                None
-                if is_recorded or not history.versions
-                else {"kind": "checked", "resting": plan.resting, **seen, **defining}
-            )
-        incumbent = load_incumbent(history, Catalog(plan.store), run.snapshot)
-        verdict = judge(load_candidate(plan, run), incumbent, partial(rematch, plan, history, run))
-        if not plan.is_new and (undone := _rolled_back_version(history, run.snapshot)):
-            verdict = Verdict(
-                False, f"Its rows are those of version {undone}, which was rolled back."
-            )
-        if defining and history.champion and not verdict.published:
-            standing = {
-                "proposed": plan.definition,
-                "held": history.held,
-                "resting": history.resting,
-            }
-        else:
-            standing = seen | defining
-        if incumbent and verdict.is_unrelated:
-            unrelated.extend(_files_to_keep_out(plan, run.snapshot, incumbent.snapshot))
-        if unrelated:
-            verdict = verdict._replace(reason=f"{verdict.reason} {_KEPT_OUT}")
-        return {
-            "kind": "version",
-            "version": len(history.versions) + 1,
-            "run": run.name,
-            "attempt": attempt,
-            "data": plan.data,
-            **version_fields(run),
-            "published": verdict.published,
-            "reason": verdict.reason,
-            "field": incumbent and live_scores(incumbent, run.snapshot),
-            **standing,
-        }
+        if run is None:
+            return _checked_event(plan, history)
+        if history.versions and history.versions[-1].run == run.name:
+            # The run is a version already. If its definition was refused, it is refused still.
+            is_followed = history.versions[-1] == history.latest_followed
+            return _checked_event(plan, history) if is_followed else None
+        event, files = _version_event(plan, history, run, attempt)
+        unrelated.update(files)
+        return event
 
     history.ledger.append(decide)
-    for campaign, files in dict(unrelated).items():
+    for campaign, files in unrelated.items():
         reason = (
             f"Campaign {campaign!r} is held: it was trained on as another table. "
             "`restore` adds it to this study."
@@ -98,7 +58,59 @@ def publish(plan: Plan, run_name: str | None, attempt: str) -> Version | None:
         hold_rows(
             history, Catalog(plan.store), history.latest("definition"), campaign, files, reason
         )
-    return already_made()
+    return version_of_attempt()
+
+
+def _is_overtaken(plan: Plan, history: History) -> bool:
+    """Whether a new definition, or a retrain on newer rows, came while this retrain ran."""
+    return not plan.is_new and (
+        history.latest("definition") != plan.definition or history.latest("catalog") > plan.catalog
+    )
+
+
+def _now_current(plan: Plan, history: History) -> dict[str, Any]:
+    """Return the fields of an event by which the study takes up a plan's files and definition."""
+    seen = {"sources": plan.sources, "held": plan.held, "catalog": plan.catalog}
+    is_defining = history.latest("definition") != plan.definition
+    return seen | ({"definition": plan.definition} if is_defining else {})
+
+
+def _checked_event(plan: Plan, history: History) -> Event | None:
+    """Return the event that says a plan's files were seen and gave no version, if that is news."""
+    current = _now_current(plan, history)
+    is_recorded = history.latest("sources") == plan.sources and "definition" not in current
+    if is_recorded or not history.versions:
+        return None
+    return {"kind": "checked", "resting": plan.resting, **current}
+
+
+def _version_event(
+    plan: Plan, history: History, run: Run, attempt: str
+) -> tuple[Event, dict[str, pd.DataFrame]]:
+    """Judge a run. Return its event, and by campaign any files to keep out of later retrains."""
+    incumbent = load_incumbent(history, Catalog(plan.store), run.snapshot)
+    verdict = judge(load_candidate(plan, run), incumbent, partial(rematch, plan, history, run))
+    if not plan.is_new and (undone := _rolled_back_version(history, run.snapshot)):
+        verdict = Verdict(False, f"Its rows are those of version {undone}, which was rolled back.")
+    current = _now_current(plan, history)
+    if "definition" in current and history.champion and not verdict.published:
+        # Retrains go on following the champion's definition.
+        current = {"proposed": plan.definition, "held": history.held, "resting": history.resting}
+    unrelated = {}
+    if incumbent and verdict.is_unrelated:
+        unrelated = _files_to_keep_out(plan, run.snapshot, incumbent.snapshot)
+    event = {
+        "kind": "version",
+        "version": len(history.versions) + 1,
+        "run": run.name,
+        "attempt": attempt,
+        "data": plan.data,
+        **version_fields(run),
+        "published": verdict.published,
+        "reason": f"{verdict.reason} {_KEPT_OUT}" if unrelated else verdict.reason,
+        "field": incumbent and live_scores(incumbent, run.snapshot),
+    }
+    return event | current, unrelated
 
 
 def version_fields(run: Run) -> dict[str, Any]:
@@ -121,17 +133,17 @@ def version_fields(run: Run) -> dict[str, Any]:
 
 def _files_to_keep_out(
     plan: Plan, refused: Snapshot, champion: Snapshot
-) -> list[tuple[str, pd.DataFrame]]:
+) -> dict[str, pd.DataFrame]:
     """By campaign, the files that an unrelated run landed in the champion's own table."""
     if refused.roles.table != champion.roles.table or not plan.scope.origin:
-        return []
+        return {}
     known = set(champion.rows[schema.SOURCE_FILE].itertuples(index=False))
     files = refused.rows[schema.SOURCE_FILE].drop_duplicates()
     files = files[[file not in known for file in files.itertuples(index=False)]]
-    return [
-        (name, of_campaign[[schema.FILE]])
+    return {
+        name: of_campaign[[schema.FILE]]
         for name, of_campaign in files.groupby(schema.CAMPAIGN, observed=True)
-    ]
+    }
 
 
 def _rolled_back_version(history: History, snapshot: Snapshot) -> int | None:

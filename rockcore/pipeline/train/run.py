@@ -137,11 +137,11 @@ def _run_study(
         release_memory()
 
     failed, computed = _fit(runner, plan)
-    if plan.datasets and not plan.run(failed).is_finished:
+    if plan.datasets and not plan.run_without(failed).is_finished:
         _score(runner, plan, failed, sources)
     if plan.datasets and History(store, name).champion:
-        _refit_champion(runner, plan, plan.run(failed))
-    run_name = plan.run(failed).name if plan.datasets else None
+        _refit_champion(runner, plan, plan.run_without(failed))
+    run_name = plan.run_without(failed).name if plan.datasets else None
     gate = step(f"put {name} to the gate", publish, plan, run_name, runner.attempt)
     made = runner.run(gate, on_worker=bool(run_name))
 
@@ -185,7 +185,9 @@ def _is_done(store: Store, study: Study, campaigns: list[IncomingCampaign]) -> b
 
 def _fit(runner: Runner, plan: Plan) -> tuple[dict[str, str], int]:
     """Return why each family that failed did, and how many fits were computed."""
-    faults = runner.map("Fitting", [step(f"fit {job.name}", fit, job) for job in plan.waiting()])
+    faults = runner.map(
+        "Fitting", [step(f"fit {job.name}", fit, job) for job in plan.left_to_fit()]
+    )
     failed = {family: why for of_task in faults for family, why in of_task.items() if why}
     if failed and not {job.family for job in plan.fits} - {*failed, "mean", *CORRELATIONS}:
         reasons = (
@@ -201,7 +203,7 @@ def _refit_champion(runner: Runner, plan: Plan, run: Run) -> None:
 
     title = f"deal the champion of {plan.study.name} into the new folds"
     if rematch := runner.run(step(title, plan_rematch, plan, run)):
-        steps = [step(f"fit the champion's {job.name}", fit, job) for job in rematch.waiting()]
+        steps = [step(f"fit the champion's {job.name}", fit, job) for job in rematch.left_to_fit()]
         runner.map("Fitting the champion again", steps)
 
 

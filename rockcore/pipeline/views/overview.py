@@ -1,20 +1,27 @@
 """A site at a glance: what needs attention, the latest forecast, and each study in a line."""
 
+from collections.abc import Iterator
 from dataclasses import dataclass
+from functools import cache
+from itertools import chain
+
+import pandas as pd
 
 from rockcore.common import schema
 from rockcore.common.errors import Damaged
+from rockcore.drilling.ids import ROUND
 from rockcore.report.first_screen import Fact, error_in_words
 from rockcore.report.metrics import problem_of
 from rockcore.report.rounds import round_facts, round_lines
 from rockcore.report.version_status import open_refusal
+from rockcore.rows.rounds import heading_columns
 from rockcore.store.catalog import Catalog, WaitingFile
 from rockcore.store.encoding import from_parquet
 from rockcore.store.objects import Store
 from rockcore.study.history import History, Version
 from rockcore.tables.stored import with_one_predicted
 
-_CONFIDENCE = 0.9  # of the forecasts that a landing stores
+_LANDINGS_BETWEEN = 10
 
 
 @dataclass(frozen=True)
@@ -96,11 +103,34 @@ def _study_line(history: History) -> StudyLine:
 def _latest_forecasts(catalog: Catalog, histories: dict[str, History]) -> list[LatestAnswer]:
     if not (parts := catalog.parts(schema.PREDICTIONS)):
         return []
+    read = cache(lambda part_key: catalog.store.read(part_key, from_parquet))
     forecasts = []
-    for name, rows in catalog.store.read(parts[-1].key, from_parquet).groupby("study", sort=False):
-        version = histories[str(name)].version(int(rows["version"].iloc[0]))
-        rows = with_one_predicted(rows).infer_objects().astype({"in_domain": bool})
+    for (name, number), _ in read(parts[-1].key).groupby(["study", "version"], sort=False):
+        version = histories[name].version(int(number))
+        landings = (read(part.key) for part in reversed(parts))
+        rows = _last_round(
+            rows[(rows["study"] == name) & (rows["version"] == number)] for rows in landings
+        )
         lines = round_lines(rows, problem_of(version))
-        if facts := round_facts(lines.tail(1), version.target, _CONFIDENCE):
-            forecasts.append(LatestAnswer(str(name), version, facts))
+        if facts := round_facts(lines, version.target, schema.FORECAST_CONFIDENCE):
+            forecasts.append(LatestAnswer(name, version, facts))
     return forecasts
+
+
+def _last_round(landings: Iterator[pd.DataFrame]) -> pd.DataFrame:
+    """Return the latest forecast of each row of the last round, from landings latest first.
+
+    A round's logs may land one at a time, and between another heading's. So the search goes back
+    until a few landings in a row have none of them.
+    """
+    last = next(landings)
+    wanted = last.reindex(columns=[*ROUND, *heading_columns(last), schema.ROUND_NAME])
+    wanted = wanted.iloc[-1].fillna("")
+    found, missed = [], 0
+    for rows in chain([last], landings):
+        is_of_round = (rows.reindex(columns=wanted.index).fillna("") == wanted).all(axis=1)
+        found += [rows[is_of_round]] if is_of_round.any() else []
+        if (missed := 0 if is_of_round.any() else missed + 1) == _LANDINGS_BETWEEN:
+            break
+    rows = pd.concat(found, ignore_index=True).drop_duplicates(schema.ROW_ID)
+    return with_one_predicted(rows).infer_objects().astype({"in_domain": bool})

@@ -63,7 +63,7 @@ def test_pairwise_tests():
 
 def test_kendall_matches_pandas_with_gaps():
     numbers = ERRORS.mask(ERRORS > 15)
-    assert describe.kendall(numbers, numbers.corr()["c"]).set_index("").to_numpy() == pytest.approx(
+    assert describe.kendall(numbers, numbers.corr()["c"]).to_numpy() == pytest.approx(
         numbers.corr("kendall").to_numpy()
     )
 

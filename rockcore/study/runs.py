@@ -82,7 +82,7 @@ class Run:
 
     @property
     def _has_forecaster(self) -> bool:
-        return bool(self.summary.rule)
+        return self.summary.rule is not None  # it is "" where the version follows no rule
 
     @cached_property
     def summary(self) -> RunSummary:

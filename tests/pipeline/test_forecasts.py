@@ -7,6 +7,7 @@ import pandas as pd
 import pytest
 
 from rockcore import Project, load_champion
+from rockcore.common.errors import Damaged
 
 STUDY = {"target": "explosives_kg", "name": "charge", "families": "linear", "repeats": 5}
 
@@ -201,3 +202,11 @@ def test_a_validation_file_is_forecast_as_any_other_is(site):
     rows = site.predict("checked", LATE)
     errors = rows["predicted"] - rows["explosives_kg"]
     assert run.validation["rmse"] == pytest.approx(np.sqrt(np.mean(errors**2)))
+
+
+def test_a_lost_forecaster_is_damage_though_the_version_follows_no_rule(trained, site, tmp_path):
+    assert trained[1].rule == ""
+    next(tmp_path.rglob("forecaster.safetensors")).unlink()
+    assert not site.verify().is_sound
+    with pytest.raises(Damaged, match="forecaster"):
+        site.champion("charge")

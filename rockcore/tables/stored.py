@@ -17,7 +17,7 @@ from rockcore.read.stacking import stack
 from rockcore.read.tabular.dataframe import typed_alike
 from rockcore.rows import merge
 from rockcore.rows.plain_tables import Stacked, stack_plain
-from rockcore.store.catalog import EVERYTHING, Catalog, Scope
+from rockcore.store.catalog import EVERYTHING, Catalog, Part, Scope
 from rockcore.store.parts import as_frames, current_records, read_parts
 from rockcore.tables.built_in import TABLES, BuiltIn
 from rockcore.tables.conventions import date_orders
@@ -52,14 +52,32 @@ class StoredRecords:
         """Return the records of a plain table, under the column names of its first file."""
         return stack_plain(self._frames(table))
 
+    def read(self, parts: list[Part]) -> list[pd.DataFrame]:
+        """Return the records of some parts as they were stored, in the order they landed."""
+        return read_parts(self.catalog, parts, self.scope)
+
     def _frames(self, table: str) -> list[pd.DataFrame]:
         parts, frames = self.catalog.parts(table, self.scope, self.withdrawn), []
         for format_, alike in groupby(parts, lambda part: part.format):
-            found = read_parts(self.catalog, list(alike), self.scope)
+            found = self.read(list(alike))
             if format_ == 1 and table not in ("samples", schema.REJECTED):
                 found = [format_1_of(self.catalog).with_rows(table, frame) for frame in found]
             frames += found
         return typed_alike(frames, lambda: date_orders(self.catalog, table))
+
+
+class CachedRecords(StoredRecords):
+    """A store's records, withdrawn ones too, kept once read for the steps of one landing."""
+
+    def __init__(self, catalog: Catalog) -> None:
+        super().__init__(catalog, withdrawn=True)
+        self._read: dict[tuple[str, ...], list[pd.DataFrame]] = {}
+
+    def read(self, parts: list[Part]) -> list[pd.DataFrame]:
+        """Return the records of some parts, which are read only the first time."""
+        if (keys := tuple(part.key for part in parts)) not in self._read:
+            self._read[keys] = super().read(parts)
+        return self._read[keys]
 
 
 @dataclass

@@ -24,6 +24,7 @@ from rockcore.store.files import LandedFile
 from rockcore.store.ledger import FORMAT, Event
 from rockcore.store.objects import Store
 from rockcore.store.parts import NewPart, encode_part, widen_tables
+from rockcore.tables.stored import CachedRecords
 
 _MOST_NOTES = 30
 
@@ -139,8 +140,9 @@ def _keep_unrecognised(store: Store, incoming: IncomingCampaign) -> None:
 
 def propose(catalog: Catalog, incoming: IncomingCampaign) -> Change:
     """Work out an arrival's event and objects. Nothing is written."""
-    incoming, unclear = by_conventions(catalog, incoming)
-    verdicts, name = validate(catalog, incoming), incoming.campaign.name
+    stored = CachedRecords(catalog)
+    incoming, unclear = by_conventions(stored, incoming)
+    verdicts, name = validate(stored, incoming), incoming.campaign.name
     verdicts.waiting += [(replace(file, folder=incoming.folder), why) for file, why in unclear]
     state, fresh = catalog.campaigns.get(name), [accepted.file for accepted in verdicts.accepted]
     revised = [file for accepted in verdicts.accepted for file in accepted.revised]

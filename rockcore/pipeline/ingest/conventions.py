@@ -21,17 +21,16 @@ from rockcore.read.tabular.conventions import Conventions, last_dates
 from rockcore.read.tabular.dataframe import typed_alike
 from rockcore.read.tabular.numbers import looks_numeric
 from rockcore.rows.plain_tables import stays_numbers
-from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile, current_files
-from rockcore.store.parts import read_parts
 from rockcore.tables.conventions import date_orders
+from rockcore.tables.stored import CachedRecords
 
 
 def by_conventions(
-    catalog: Catalog, incoming: IncomingCampaign
+    stored: CachedRecords, incoming: IncomingCampaign
 ) -> tuple[IncomingCampaign, list[tuple[LandedFile, str]]]:
     """Return an arrival as its tables read it; and apart, each file that must wait, and why."""
-    reader = _Reader(catalog, incoming)
+    reader = _Reader(stored, incoming)
     staged = [reader.settled(*pair) for pair in zip(incoming.batches, incoming.staged, strict=True)]
     return replace(incoming, staged=staged), reader.waiting
 
@@ -46,12 +45,13 @@ class _Met(NamedTuple):
 class _Table:
     """What a table's records have settled. Each column has the type that it first came in."""
 
-    def __init__(self, catalog: Catalog, name: str) -> None:
-        self.catalog, self.name = catalog, name
+    def __init__(self, stored: CachedRecords, name: str) -> None:
+        self.catalog, self.name = stored.catalog, name
         self.first: dict[str, pd.Series] = {}
         self.last_dates: dict[str, pd.Timestamp] = {}
-        parts = catalog.parts(name) if name != "samples" else []  # too many, and of fixed types
-        for records in typed_alike(read_parts(catalog, parts), lambda: self.orders):
+        # Samples are too many to read, and their types are fixed.
+        parts = self.catalog.parts(name) if name != "samples" else []
+        for records in typed_alike(stored.read(parts), lambda: self.orders):
             self._add(records)
 
     @cached_property
@@ -104,10 +104,10 @@ class _Table:
 class _Reader:
     """Settles an arrival's batches in turn."""
 
-    def __init__(self, catalog: Catalog, incoming: IncomingCampaign) -> None:
-        self.catalog, self.incoming = catalog, incoming
+    def __init__(self, stored: CachedRecords, incoming: IncomingCampaign) -> None:
+        self.catalog, self.incoming = stored.catalog, incoming
         self.waiting: list[tuple[LandedFile, str]] = []
-        self.table = cache(lambda name: _Table(catalog, name))
+        self.table = cache(lambda name: _Table(stored, name))
         # By name, the table of each CSV, Excel or Parquet file; and by table, what those show.
         self.tables: dict[str, str] = {}
         self.shown: dict[str, set[str]] = defaultdict(set)

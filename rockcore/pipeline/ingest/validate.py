@@ -21,9 +21,8 @@ from rockcore.rows.matching import Choice, Match, match, with_identity
 from rockcore.rows.plain_tables import under_column_names
 from rockcore.rows.rereading import match_reread
 from rockcore.rows.revisions import Likeness, compare_files
-from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile, current_files
-from rockcore.tables.stored import StoredRecords
+from rockcore.tables.stored import CachedRecords
 
 
 @dataclass
@@ -71,9 +70,9 @@ class Verdicts:
     notes: list[str] = field(default_factory=list)
 
 
-def validate(catalog: Catalog, incoming: IncomingCampaign) -> Verdicts:
+def validate(stored: CachedRecords, incoming: IncomingCampaign) -> Verdicts:
     """Compare an arrival's files, one after another, with the store and with those before them."""
-    validator = _Validator(catalog, incoming)
+    validator = _Validator(stored, incoming)
     for staged in incoming.staged:
         validator.verdicts.unchanged += staged.unchanged
         validator.verdicts.notes += staged.notes
@@ -128,7 +127,7 @@ class _BatchRecords:
 class _Table:
     """A stored table, with withdrawn campaigns' records too, as files are added to it."""
 
-    def __init__(self, stored: StoredRecords, name: str) -> None:
+    def __init__(self, stored: CachedRecords, name: str) -> None:
         self.name = name
         if name in schema.RECORDS:
             records = stored.built_in(name)
@@ -162,12 +161,13 @@ class _Table:
 class _Validator:
     """Judges files in turn. One that is accepted counts for those that follow it."""
 
-    def __init__(self, catalog: Catalog, incoming: IncomingCampaign) -> None:
+    def __init__(self, stored: CachedRecords, incoming: IncomingCampaign) -> None:
+        catalog = stored.catalog
         self.catalog, self.incoming, self.campaign = catalog, incoming, incoming.campaign.name
         self.choice = Choice.REPLACE if incoming.request.replace else Choice.NONE
         self.choice = Choice.ADD if incoming.request.add else self.choice
         self.verdicts = Verdicts()
-        self.stored, self.tables = StoredRecords(catalog, withdrawn=True), dict[str, _Table]()
+        self.stored, self.tables = stored, dict[str, _Table]()
         self.withdrawn = {name for name, state in catalog.campaigns.items() if state.withdrawn}
         self.withdrawn -= {self.campaign}
         self.namesakes: dict[tuple[object, ...], list[LandedFile]] = defaultdict(list)

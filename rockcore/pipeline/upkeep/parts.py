@@ -21,6 +21,7 @@ from rockcore.store.files import LandedFile, decode_file_list
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
 from rockcore.store.parts import decode_part, encode_part, table_of
+from rockcore.tables.stored import CachedRecords
 
 _EXACTLY = "It is rebuilt from its originals, byte for byte."
 
@@ -88,7 +89,7 @@ def _read_again(before: Catalog, event: Event, files: list[LandedFile]) -> Incom
 
 def _by_conventions(before: Catalog, incoming: IncomingCampaign) -> IncomingCampaign:
     """Return an arrival read by its tables' conventions, or say why it cannot be read now."""
-    incoming, unclear = by_conventions(before, incoming)
+    incoming, unclear = by_conventions(CachedRecords(before), incoming)
     refused = [file.refused for file in _files_read(incoming) if file.refused]
     if reasons := [*refused, *(question for _, question in unclear)]:
         raise CannotRebuild(f"This release cannot read its original. {reasons[0]} {FROM_BACKUP}")

@@ -15,6 +15,7 @@ from rockcore.pipeline.ingest.request import IngestRequest
 from rockcore.pipeline.runner import LocalRunner
 from rockcore.read.files import read_files
 from rockcore.read.mapping import Mapping
+from rockcore.store import parts
 from rockcore.store.catalog import Catalog
 from rockcore.web.service import create_service
 
@@ -171,3 +172,22 @@ def test_a_mappings_heading_reaches_records_and_logs_and_keeps_their_holes_apart
     log = "\n".join(["heading,round,hole,depth_m,feed_pressure_bar", *lines]).encode()
     holes = read_files([("log.csv", log)], "samples", mapping).records["holes"]
     assert holes["heading"].tolist() == ["North", "North", "South", "South"]
+
+
+@pytest.mark.parametrize("table", ["rounds", "blasts"])
+def test_a_landing_reads_its_table_once(project, tmp_path, monkeypatch, table):
+    def land(day):
+        path = tmp_path / f"day-{day}.csv"
+        path.write_text(f"round,date,explosives_kg\n{day},2025-01-0{day},{300 + day}\n")
+        project.ingest(path, table=table)
+
+    land(1)
+    read, current_records = [], parts.current_records
+
+    def counting(catalog, wanted, *scope):
+        read.extend(part.table for part in wanted)
+        return current_records(catalog, wanted, *scope)
+
+    monkeypatch.setattr(parts, "current_records", counting)
+    land(2)
+    assert read == [table]

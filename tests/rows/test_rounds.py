@@ -10,8 +10,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from rockcore import read_table
+from rockcore.rows import places, rules
 from rockcore.rows.rounds import number_rounds, round_columns
-from rockcore.rows.rules import CASES
 from rockcore.simulate.tunnel import write_campaign
 
 QUICK = {"repeats": 2, "families": "linear"}
@@ -29,7 +29,8 @@ def charges(rows):
 
 def test_the_manual_lists_the_cases_in_their_order():
     manual = (Path(__file__).parents[2] / "docs" / "campaigns.md").read_text()
-    assert re.findall(r"^\| \d+ \| (.+?) \|", manual, re.MULTILINE) == list(CASES)
+    listed = re.findall(r"^\| \d+ \| (.+?) \|", manual, re.MULTILINE)
+    assert listed == [*places.CASES, *rules.CASES]
 
 
 @TABLES

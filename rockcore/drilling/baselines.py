@@ -105,12 +105,12 @@ def _bits(holes: pd.DataFrame, labels: pd.DataFrame) -> pd.Series:
 
 
 def _levels(groups: pd.DataFrame) -> Floats:
-    """Return what each round's rig, boom and bit would read in the site's reference rock.
+    """Return what each round's setup (rig, boom and bit) would read in the site's reference rock.
 
-    `groups` has the `median` of one signal for each `stage` and `setup`. In each round, the setup
-    that came to the site first says what the rock is like, and the others are compared with it.
-    If it is newer than that of the round before, it is itself compared with that round. Holes
-    in no round may lie anywhere, so there a new setup is its own reference.
+    `groups` has the `median` of one signal for each round (`stage`) and `setup`. In each round, the
+    setup that came to the site first leads: it says what the rock is like, and the others are
+    compared with it. A leader that is newer than that of the round before is itself compared with
+    that round. Holes in no round may lie anywhere, so there a new setup is its own reference.
     """
     levels = np.full(len(groups), np.nan)
     known = groups.dropna(subset="median").sort_values(

@@ -1,4 +1,4 @@
-"""The few holes that stand for all in a drawing."""
+"""Choosing a few holes to draw as examples, and naming a hole in a sentence."""
 
 import numpy as np
 import pandas as pd

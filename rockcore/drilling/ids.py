@@ -13,12 +13,12 @@ from rockcore.rows.keys import counting_order, match_key, place_key
 
 HOLE = list(schema.HOLE_KEY)
 ROUND = HOLE[:2]
-# The rows of one landing of one log share these.
+# A log may land more than once, and each time is a *copy*. The records of one copy share these.
 COPY = ["log_id", schema.CAMPAIGN, schema.FILE, *HOLE]
 
 
 def copy_numbers(records: pd.DataFrame) -> Ints:
-    """Number the landings of logs from 0, in the order that they first appear."""
+    """Return the number of each record's copy of a log, from 0, as they first appear."""
     keys = [name for name in COPY if name in records]
     if not keys:
         return np.zeros(len(records), np.int64)
@@ -39,9 +39,10 @@ def in_order(frame: pd.DataFrame, ids: Sequence[str], then: Sequence[str] = ()) 
 
 
 def align(records: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
-    """Give each site, round and hole one spelling, and fill in those that only one place fits.
+    """Return records, by kind, with one spelling of each site, round and hole.
 
-    The frames are those of some kinds of record. A log's spelling is preferred to a record's.
+    A log's spelling is preferred to a record's. A missing site or round is filled in where only one
+    would fit.
     """
     named: list[pd.DataFrame] = []
     codes = []
@@ -76,7 +77,10 @@ def align(records: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
 
 
 def _only_fit(rows: pd.DataFrame, places: pd.DataFrame, on: str) -> pd.DataFrame:
-    """The site and round of the one place that shares `on` with a row, at no other site."""
+    """Return a site and round for each of `rows` that shares the column `on` with just one place.
+
+    A place at another site does not count. The result has the index of the rows that found one.
+    """
     if rows.empty:
         return rows
     asking = rows[["site", on]].reset_index()
@@ -90,7 +94,7 @@ def _only_fit(rows: pd.DataFrame, places: pd.DataFrame, on: str) -> pd.DataFrame
 
 
 def _rounds_by_chainage(keys: pd.DataFrame) -> None:
-    """A log that knows its round only by section takes the id of the record at that chainage."""
+    """Where a log's round is really its chainage, give it the round of the record there."""
     records = keys[(keys["kind"] == "rounds") & (keys["round"] != "")].dropna(subset="chainage_m")
     logs = keys[keys["logged"] & keys["chainage_m"].notna()]
     by_section = logs["round"][numbers(logs, "round") == logs["chainage_m"]]

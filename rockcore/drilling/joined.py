@@ -23,7 +23,7 @@ _AMOUNTS = ("explosives_kg", "overbreak_m3", "planned_volume_m3", "excavated_vol
 
 
 def _tidy(frame: pd.DataFrame, labels: list[str]) -> pd.DataFrame:
-    """Drop the empty columns and texts that stacking many files leaves; `labels` keep theirs."""
+    """Return records without empty columns, and with gaps for empty texts except in `labels`."""
     frame = frame.reset_index(drop=True)
     columns = {name: texts(frame, name) for name in labels}
     columns[schema.LINE] = numbers(frame, schema.LINE).fillna(0).astype(int)
@@ -50,7 +50,8 @@ def aligned_records(raw: dict[str, pd.DataFrame]) -> dict[str, pd.DataFrame]:
 class Joined:
     """Raw records of logs, holes, rounds and cores, and the joins between them.
 
-    Samples are many, so they carry the number of their `_copy` of a log in place of its ids.
+    Samples are many, so they carry numbers in place of ids: `_hole` for their hole, `_log` for
+    their log, and `_copy` for the time that it landed (see `ids.COPY`).
 
     Parameters
     ----------
@@ -80,14 +81,17 @@ class Joined:
             self.raw[kind] = records.join_by_place(self.raw[kind], typed, key)
 
     def with_numbers(self, table: pd.DataFrame) -> pd.DataFrame:
-        """Return a table with its rounds' numbers as `round`, and any other names beside them."""
+        """Return a table with each round's number as `round`, in place of its name.
+
+        Where the two differ, as for `12 (South)`, the name goes in `schema.ROUND_NAME`.
+        """
         if not self._numbers or (number := table["round"].map(self._numbers)).isna().all():
             return table
         names = {schema.ROUND_NAME: table["round"].where(number.notna())}
         return table.assign(round=number.fillna(table["round"]).astype("str"), **names)
 
     def drives(self, holes: pd.DataFrame) -> pd.Series:
-        """Return the site of some holes, and their heading where headings are numbered apart."""
+        """Return each hole's site; with its heading, as `A, North`, if the logs have headings."""
         if not (self._numbers or heading_columns(self._logs)):
             return holes["site"]
         heading = headings(holes)
@@ -142,7 +146,7 @@ class Joined:
 
     @property
     def shared_holes(self) -> pd.DataFrame:
-        """The holes in tables that have the ids of another, and so join no log."""
+        """The holes, listed in tables, that have the ids of another and so join no log."""
         return self._split_holes[1]
 
     @cached_property
@@ -163,7 +167,7 @@ class Joined:
 
     @cached_property
     def blasts(self) -> pd.DataFrame:
-        """The blast records. `_joins` is false where logs cannot tell which record is theirs."""
+        """A row for each blast. `_joins` is false if it names no round, or shares its round."""
         blasts = records.merge_rounds(self.raw["rounds"])
         return blasts.assign(_joins=(blasts["round"] != "") & ~blasts.duplicated(ROUND, keep=False))
 
@@ -181,7 +185,7 @@ class Joined:
             | dict.fromkeys([*heading_columns(self._logs), *WHERE_FROM], "first")
         ).reset_index()
         unrecorded = drilled[look_up(drilled, blasts[blasts["_joins"]], ROUND)["_joins"].isna()]
-        # It takes the id that its record will have, unless that is taken by one of several.
+        # A round with no record takes the row id that its first blast will have, if that is free.
         blast = np.where(
             look_up(unrecorded, blasts[blasts["blast"] == 1], ROUND)["blast"].isna(), 1, 0
         )

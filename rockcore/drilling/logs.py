@@ -21,7 +21,7 @@ HOLE_DESCRIPTIONS = {"rig", "boom", *DESCRIPTIONS} - {*columns.POSITION, "source
 
 
 def first_copies(records: pd.DataFrame) -> pd.DataFrame:
-    """Drop the rows of logs that landed again. A copy that names its site is preferred."""
+    """Keep one copy of each log that landed twice: the first that names its site, or the first."""
     log_id = texts(records, "log_id")
     rank = copy_numbers(records) + (records["site"] == "") * len(records)
     return records[(log_id == "") | (rank == rank.groupby(log_id).transform("min"))]

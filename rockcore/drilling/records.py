@@ -22,7 +22,7 @@ def is_listed(holes: pd.DataFrame) -> pd.Series:
 
 
 def with_rows(kind: str, records: pd.DataFrame) -> pd.DataFrame:
-    """Return records with their rows. Those of a store have them, and others are matched now."""
+    """Return records with `schema.ROW`. Stored ones have it, and others are matched now."""
     if kind not in schema.RECORDS or kind == "samples" or ROW in records or records.empty:
         return records
     records = records.reset_index(drop=True)
@@ -56,10 +56,11 @@ def look_up(rows: pd.DataFrame, records: pd.DataFrame, key: list[str]) -> pd.Dat
 
 
 def join_by_place(aligned: pd.DataFrame, typed: pd.DataFrame, key: list[str]) -> pd.DataFrame:
-    """Settle the rows of blast or hole records that have come to share a round or a hole.
+    """Return blast or hole records, with rows settled where aligning gave several the same ids.
 
-    Rows that only complete each other become one. Otherwise all are kept, and one that was lent
-    its site or round gives it back, so as not to crowd the row that names its own.
+    Rows that only complete each other get one `schema.ROW`. Otherwise they stay apart, and a row
+    whose site or round was filled in by `ids.align` loses it again, so that it does not compete
+    with the row whose file names it.
 
     Parameters
     ----------
@@ -131,7 +132,7 @@ def blast_ids(rounds: pd.DataFrame, blast: Ints) -> NDArray[np.uint64]:
 
 
 def split_holes(holes: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
-    """Return the records that describe holes, and the rows that share their ids with another.
+    """Return the records of holes with ids of their own; and apart, rows whose ids are shared.
 
     The second, such as hole 1 of two blasts that name no round, can be joined to no log.
     """
@@ -147,7 +148,11 @@ def split_holes(holes: pd.DataFrame) -> tuple[pd.DataFrame, pd.DataFrame]:
 
 
 def merge_holes(holes: pd.DataFrame) -> pd.DataFrame:
-    """Return one row a hole, each column from the most believed and then the latest record."""
+    """Return a row for each hole.
+
+    Each cell is from the most trusted of `schema.HOLE_SOURCES` that fills it, and then from the
+    latest record.
+    """
     source = texts(holes, "source").replace("", "table")
     belief = pd.Categorical(source, schema.HOLE_SOURCES).codes
     ordered = holes.assign(source=source).iloc[np.argsort(belief, kind="stable")]
@@ -156,7 +161,7 @@ def merge_holes(holes: pd.DataFrame) -> pd.DataFrame:
 
 
 def overruled_holes(holes: pd.DataFrame) -> pd.DataFrame:
-    """Return the records of holes that a later line of their file overruled, as format 1 let it."""
+    """Return the records of holes that a later line of their file overruled. Only format 1 did."""
     if holes.empty:
         return holes
     listed, line = holes[holes[SINCE] < 0], [*SOURCE_FILE, ROW]

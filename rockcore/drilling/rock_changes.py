@@ -9,8 +9,9 @@ from rockcore.drilling.columns import FRACTURING, HARDNESS, WATER
 from rockcore.drilling.indices import INDEX_STEP
 from rockcore.drilling.log_arrays import by_group, starts, step
 
-_PENALTY = 12.0
-# In the logarithm of each signal: the least scatter between rounds of one rock, and least change.
+_PENALTY = 12.0  # what `partition` charges for each change
+# For the logarithms of hardness, fracturing and water: the least scatter to assume between the
+# rounds of one rock, and the least change that is reported.
 _LEAST_SCATTER = np.array([0.04, 0.1, 0.02])
 _LEAST_CHANGE = np.array([0.12, 0.3, 0.06])
 # What the rock becomes when each signal falls, and when it rises.

@@ -86,7 +86,11 @@ def _placed(frames: dict[str, pd.DataFrame]) -> pd.DataFrame:
 
 
 def _is_part_of_a_face(rows: pd.DataFrame) -> pd.Series:
-    """Return where a `section` is the crown or a wall: each hole of a round is in one alone."""
+    """Return the rows whose heading is really a part of the face, such as the crown or a wall.
+
+    A column called `section` may be either. It names parts if a round has several, no hole of a
+    round is in two, and no record of a whole round names them.
+    """
     is_named = (rows["round"] != "") & (rows["hole"] != "") & rows["heading"].notna()
     if not is_named.any():
         return is_named

@@ -30,7 +30,8 @@ def stretches(rounds: pd.DataFrame, counted: pd.Series | None = None) -> pd.Seri
         by id. A site with no chainage at all is cut in that order, and there two headings' rounds
         of one number stay together, since a bench or a twin tube has the same rock.
     counted
-        The rounds that there must be enough stretches of, at sites that have any such.
+        Which rounds set the length of a stretch, such as those with logs. A site that has none of
+        them goes by all its rounds, as does every site by default.
     """
     ids = identify_rounds(read_places(rounds, round_columns(rounds)))
     table = pd.DataFrame(

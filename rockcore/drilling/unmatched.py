@@ -16,6 +16,7 @@ from rockcore.rows.keys import match_key
 
 
 def _among(rows: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> np.ndarray:
+    """Return which of `rows` have the `key` ids of any of `others`."""
     return np.isin(row_ids(rows, key), row_ids(others, key))
 
 

@@ -14,9 +14,10 @@ _MADE_FROM = {"overbreak_m3": "excavated_volume_m3"}
 
 
 def campaigns_giving(column: str, rows: pd.DataFrame, joined: Joined) -> pd.Series:
-    """Return, for each row, the campaign of the latest record to give it `column`, or its own.
+    """Return, for each joined row, the campaign whose record last gave it a value of `column`.
 
-    A hole's record goes before a core's, and that before its round's.
+    A hole's record counts before a core's, and that before its round's. A row that got the value
+    from none of these keeps its own campaign.
     """
     rows, keys = with_round_names(rows), HOLE if "hole" in rows else ROUND
     sources = [(joined.raw["rounds"], ROUND), (joined.raw["holes"], keys)]

@@ -1,4 +1,4 @@
-"""A table's cells as floats that are equal where the cells say the same."""
+"""Encoding cells as floats that are equal where the cells say the same, and reading their turns."""
 
 import json
 from collections.abc import Iterable, Sequence
@@ -40,12 +40,12 @@ def id_role(name: str) -> str:
 
 @lru_cache(maxsize=8192)
 def is_measured(name: str) -> bool:
-    """Return whether equal numbers in a column are a sign that two records are of one row."""
+    """Return whether a column may hold measurements: it is of no id, class or remark."""
     return not id_role(name) and meaning(name).kind not in (Kind.ID, Kind.CLASS, Kind.REMARK)
 
 
 def is_label(name: str, cells: Floats) -> bool:
-    """Return whether a column of unknown meaning has texts or digits, as names of headings are."""
+    """Return whether a column of unknown meaning may name headings: it has texts or digits."""
     if meaning(name) != Meaning():
         return False
     cells = cells[~np.isnan(cells)]
@@ -53,7 +53,10 @@ def is_label(name: str, cells: Floats) -> bool:
 
 
 def cell_columns(column_names: Iterable[str]) -> dict[str, list[str]]:
-    """Return the columns that make up each cell: its own, and its limits if it has any (`<25`)."""
+    """Return, for each of a file's columns, the stored columns that make up its cells.
+
+    Those are the column itself and, if it has cells such as `<25`, the columns of their limits.
+    """
     of_files = schema.own_columns(column_names)
     has_limits = any(map(is_limit_column, of_files))
     cells = {
@@ -91,7 +94,7 @@ def encode(frame: pd.DataFrame, name: str) -> Floats:
 
 
 def hashed(values: Floats, salt: int) -> NDArray[np.uint64]:
-    """Return a hash of each encoded cell. Those of a record's cells can be added up."""
+    """Return a hash of each encoded cell. With a `salt` for each column, they can be added up."""
     bits = np.ascontiguousarray(values).view(np.uint64) + np.uint64(salt)
     for _ in range(2):
         bits = (bits ^ (bits >> np.uint64(32))) * _ODD
@@ -118,6 +121,7 @@ def _encode_texts(column: pd.Series, is_id: bool) -> Floats:
 
 
 def _as_text(hashes: np.ndarray) -> Floats:
+    """Return hashes of texts as floats that no measurement equals."""
     return _TEXT * (1 + (hashes >> np.uint64(12)) / 2.0**52)
 
 
@@ -155,7 +159,11 @@ def asserted_at(records: pd.DataFrame, columns: Sequence[str]) -> Turns:
 
 
 def changed_cells(turns: Turns, since: Turns, columns: Sequence[str]) -> pd.Series:
-    """Return the `schema.CHANGED` from which `asserted_at` gives these turns."""
+    """Return each record's `schema.CHANGED`, for storing. This is the reverse of `asserted_at`.
+
+    `turns` is records × `columns`. The cells whose turn is not their record's `since` are written
+    as JSON, such as `{"ucs_mpa": 7}`. A record with none gets a gap.
+    """
     changed = np.full(len(since), None)
     if (rows := (turns != since[:, None]).any(axis=1)).any():
         kinds, kind = np.unique(np.c_[since, turns][rows], axis=0, return_inverse=True)

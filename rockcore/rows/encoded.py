@@ -1,4 +1,4 @@
-"""The records that a table holds, in the form in which a new file is compared with them."""
+"""A new file's records and a table's known ones, as arrays of floats that are quick to compare."""
 
 from copy import copy
 from dataclasses import dataclass
@@ -12,7 +12,7 @@ from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.rows.cells import Turns, asserted_at, cell_columns, encode, id_role
 
 Keys = NDArray[np.uint64]
-# A file is known by its campaign and its label.
+# A file is known by its campaign and its label, such as `lab.csv` or `lab.csv #2`.
 FileKey = tuple[str, str]
 
 
@@ -37,7 +37,7 @@ class EncodedFile:
 
     @classmethod
     def of(cls, frame: pd.DataFrame) -> "EncodedFile":
-        """Encode a frame, which may hold several files that `take` then parts."""
+        """Encode a frame of records. If it holds several files, `take` gives each one's."""
         columns = list(cell_columns(frame.columns))
         values = np.empty((len(frame), len(columns)))
         for at, name in enumerate(columns):
@@ -46,7 +46,7 @@ class EncodedFile:
         return cls(columns, values, frame[schema.LINE].to_numpy(np.int64), dates).take(slice(None))
 
     def take(self, rows: Ints | slice) -> "EncodedFile":
-        """Return some of the records."""
+        """Return some of the records, without the columns that those leave empty."""
         values = self.values[rows]
         filled = np.flatnonzero(~np.isnan(values).all(axis=0))
         columns = [self.columns[at] for at in filled]
@@ -74,7 +74,9 @@ class Identity:
 
 
 class KnownRecords:
-    """A table's records, column by column, to which files are added as they are matched.
+    """The encoded records of a table, to which new files are added as they are matched.
+
+    A record is referred to by its position in the arrays, and a file by its position in `keys`.
 
     Parameters
     ----------
@@ -85,12 +87,14 @@ class KnownRecords:
 
     Attributes
     ----------
-    files
-        The number of each file that counts.
+    turn
+        The table's latest turn. The next file has the one after it.
+    keys, files
+        Every file that was added; and the number of each that no revision has replaced.
     layouts
         For each set of filled columns, the numbers of the files that have it.
     file, row, since, line
-        For each record: its file's number, its `schema.ROW`, its `schema.SINCE` and its line.
+        For each record: its file's number, its row's id, the turn at which it came, and its line.
     values, turns
         By column: each record's encoded cell, and the turn at which it was asserted.
     """
@@ -116,7 +120,7 @@ class KnownRecords:
         self._extend([key], np.zeros(len(cells.lines), np.int64), cells, identity)
 
     def remove(self, key: FileKey) -> None:
-        """Stop counting a file that has been revised. Its records keep their places."""
+        """Stop counting a file that has been revised. Its records stay, so no position changes."""
         self.files.pop(key, None)
 
     def of_files(self, numbers: list[int]) -> Mask:
@@ -149,6 +153,7 @@ class KnownRecords:
     def _extend(
         self, keys: list[FileKey], file: Ints, cells: EncodedFile, identity: Identity
     ) -> None:
+        """Append the records of some files. `file` has each record's position in `keys`."""
         before, first = len(self.file), len(self.keys)
         filled = [np.bincount(file, ~np.isnan(column)) > 0 for column in cells.values.T]
         for number, key in enumerate(keys):

@@ -1,4 +1,4 @@
-"""Ids without what varies between typists."""
+"""Keys by which ids compare equal, however they were typed."""
 
 import re
 
@@ -18,7 +18,10 @@ _SPELLINGS = (
 
 
 def match_key(ids: pd.Series) -> pd.Series:
-    """Return ids without letter case, spaces, leading zeros and ".0". Row ids are hashes of it."""
+    """Return ids without letter case, extra spaces, leading zeros and ".0".
+
+    Stored row ids are hashes of this, so it cannot change. To compare ids, use `place_key`.
+    """
 
     def plain(name: str) -> str:
         name = re.sub(r"^(\d+)\.0*$", r"\1", " ".join(name.casefold().split()))
@@ -29,7 +32,7 @@ def match_key(ids: pd.Series) -> pd.Series:
 
 
 def place_key(ids: pd.Series) -> pd.Series:
-    """Return ids that are the same for `BH01`, `BH-01` and `bh 1`."""
+    """Return a key for each id, which is the same for `BH01`, `BH-01` and `bh 1`."""
     codes, names = pd.factorize(ids.astype("str").fillna(""))
     keys = place_keys(pa.array(names.array, pa.large_string()))
     return pd.Series(pd.array(keys, "str").take(codes), ids.index)

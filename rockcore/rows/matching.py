@@ -27,22 +27,22 @@ class Choice(StrEnum):
 
 @dataclass
 class Match:
-    """What a file's records are of.
+    """The rows that a file's records were given, and what its sender should be told of them.
 
     Attributes
     ----------
     identity
         Each record's row, and when its cells were asserted.
     undecided
-        Files whose rows it may correct or may add to. Unless the sender chose, it adds.
+        The files whose rows it may correct or may add to. If there are any, it must wait.
     kept_apart
-        Files with the same ids for what seem to be other things.
+        The files that have the same ids for what seem to be other things.
     updates
-        For each record that changes another file's: its line, the column, the file and its line.
+        For each record that overrules another: its line, the column, and the other's file and line.
     repeats
-        How many of its records say nothing but what another file does.
+        How many of its records only repeat another file's.
     parted
-        If it is read again, how many have left a row of another heading or place.
+        For a file that is read again: how many records left a row of another heading or place.
     """
 
     identity: Identity
@@ -67,14 +67,15 @@ def match(
     new, known
         The file, and the table that it joins.
     revised
-        The earlier files whose place it takes.
+        The earlier files of its name, whose place it takes.
     choice
         What the sender says where the ids cannot decide.
     withdrawn
         The campaigns whose rows raise no question. They are matched, since they may be restored.
     """
     earlier_files = [known.files[key] for key in revised if key in known.files]
-    # For each record: the known one whose unchanged cells it carries on, and any one of its row.
+    # Each has a known record for each new one, or -1. `previous` is the record that it revises or
+    # copies, whose turns its unchanged cells keep. `partner` is a record of the row that it joins.
     previous = previous_records(new, known, earlier_files)
     partner = previous.copy()
 
@@ -85,8 +86,9 @@ def match(
         return Match(_identity(new, known, partner, previous))
     is_live = np.array([key[0] not in withdrawn for key in known.keys])[pairs.file]
     rulings = rule_on(pairs, new, known, previous)
-    carried_on = known.row[previous[previous >= 0]]
-    is_free = (previous[pairs.new] < 0) & ~np.isin(known.row[pairs.old], carried_on)
+    # A pair is free if the revised files have settled neither its new record nor its known row.
+    revised_rows = known.row[previous[previous >= 0]]
+    is_free = (previous[pairs.new] < 0) & ~np.isin(known.row[pairs.old], revised_rows)
     linked, undecided = rulings.linked & is_free, rulings.undecided & is_free & is_live
     if choice == Choice.REPLACE:
         linked |= undecided | (rulings.apart & is_free & is_live & ~pairs.other_rock)
@@ -97,6 +99,7 @@ def match(
     partner[pairs.new[chosen]] = pairs.old[chosen]
     of_its_row = (partner[pairs.new] >= 0) & (known.row[partner[pairs.new]] == known.row[pairs.old])
     if choice != Choice.REPLACE:
+        # A copy of an old file must not undo corrections that came since, so it keeps the turns.
         copied = rulings.copied[(of_its_row & is_free)[rulings.copied]][::-1]
         copied = copied[is_first(pairs.new[copied])]
         previous[pairs.new[copied]] = pairs.old[copied]
@@ -115,7 +118,7 @@ def match(
 
 
 def _tied(pairs: Pairs, linked: Mask, known: KnownRecords) -> Mask:
-    """Return the links of the records that would update any of several rows equally well."""
+    """Return the `linked` pairs whose new record would update any of several rows equally well."""
     least = np.full(pairs.new.max() + 1, np.iinfo(np.int64).max)
     np.minimum.at(least, pairs.new[linked], pairs.differ[linked])
     is_best = linked & pairs.full_id & (pairs.differ == least[pairs.new])
@@ -126,18 +129,23 @@ def _tied(pairs: Pairs, linked: Mask, known: KnownRecords) -> Mask:
 
 
 def _identity(new: EncodedFile, known: KnownRecords, partner: Ints, previous: Ints) -> Identity:
-    """Return the partners' rows or new ones, and this turn for each cell that is not as it was."""
+    """Return each new record's row, and the turn of each of its cells.
+
+    A record takes the row of its `partner`, or else a new one. A cell that is the same in its
+    `previous` record keeps that one's turn, and any other gets this file's. Both arrays have a
+    known record for each new one, or -1.
+    """
     row = new_rows(new, known.row)
     row[partner >= 0] = known.row[partner[partner >= 0]]
     since = np.full(len(row), known.turn + 1, np.int32)
-    carried = np.flatnonzero(previous >= 0)
-    since[carried] = known.since[previous[carried]]
+    continued = np.flatnonzero(previous >= 0)
+    since[continued] = known.since[previous[continued]]
     turns = np.full(new.values.shape, known.turn + 1, np.int32)
-    for at, name in enumerate(new.columns) if len(carried) else ():
-        values = new.values[carried, at]
-        turns[carried[np.isnan(values)], at] = since[carried[np.isnan(values)]]
+    for at, name in enumerate(new.columns) if len(continued) else ():
+        values = new.values[continued, at]
+        turns[continued[np.isnan(values)], at] = since[continued[np.isnan(values)]]
         if name in known.values:
-            same = carried[values == known.values[name][previous[carried]]]
+            same = continued[values == known.values[name][previous[continued]]]
             turns[same, at] = known.turns[name][previous[same]]
     return Identity(row, since, turns)
 
@@ -154,6 +162,7 @@ def new_rows(new: EncodedFile, taken: Keys) -> Keys:
 
 
 def _among(unique: Keys, others: Keys) -> Ints:
+    """Return the positions in `unique` of the keys that `others` has too."""
     found = pd.Index(unique).get_indexer(others)
     return np.unique(found[found >= 0])
 
@@ -161,7 +170,7 @@ def _among(unique: Keys, others: Keys) -> Ints:
 def _updates(
     new: EncodedFile, known: KnownRecords, pairs: Pairs, identity: Identity
 ) -> list[tuple[int, str, FileKey, int]]:
-    """Return the first cell in which each record now overrules the latest record of its row."""
+    """Return `Match.updates`: the first cell in which each record overrules its row's latest."""
     latest = np.argsort(-pairs.file, kind="stable")
     pairs = pairs[latest[is_first(pairs.new[latest])]]
     pairs = pairs[np.flatnonzero(pairs.differ)[np.argsort(pairs.new[pairs.differ > 0])]]
@@ -182,7 +191,7 @@ def _updates(
 
 
 def with_identity(frame: pd.DataFrame, cells: EncodedFile, identity: Identity) -> pd.DataFrame:
-    """Return a file's records with the columns by which the store remembers their rows."""
+    """Return a file's records with `schema.ROW`, `SINCE` and `CHANGED`, as they are stored."""
     changed = changed_cells(identity.turns, identity.since, cells.columns)
     columns = {schema.ROW: identity.row, schema.SINCE: identity.since}
     return frame.assign(**columns, **{schema.CHANGED: changed.array})

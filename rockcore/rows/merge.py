@@ -20,14 +20,15 @@ def merge(records: pd.DataFrame, built_in: bool = True) -> pd.DataFrame:
     """Return a row for each `schema.ROW`, with the cells that were asserted last.
 
     Rows are in the order of their first records, and have the file and line of the last record to
-    tell anything new. `schema.SINCE` becomes the turn at which the row first came.
+    add or change a cell. `schema.SINCE` becomes the turn at which the row first came.
 
     Parameters
     ----------
     records
         With their rows, in the order they landed.
     built_in
-        Whether they are of a built-in table, where a repeat of format 1 counts as news.
+        Whether they are of a built-in table. There a record of format 1 gives its row the file and
+        line even if it only repeats another.
     """
     records = records.reset_index(drop=True)
     is_first = ~records.duplicated(schema.ROW)
@@ -51,14 +52,15 @@ def merge(records: pd.DataFrame, built_in: bool = True) -> pd.DataFrame:
 
 
 class _Shared:
-    """The records of the rows that have several.
+    """The records of the rows that have several, and which of them gives each cell.
 
     Attributes
     ----------
     row
-        The number of each record's row.
+        The number of each record's row, from 0.
     winner, giver
-        By cell, for each row: the record that is believed, and the first to give that value.
+        By column, a record for each row: the one that asserted the cell last, and so is believed;
+        and the first that gave that same value.
     """
 
     def __init__(self, records: pd.DataFrame) -> None:
@@ -69,7 +71,7 @@ class _Shared:
         self.winner: dict[str, Ints] = {}
         self.giver: dict[str, Ints] = {}
         turns = asserted_at(self.records, list(self.cells)).astype(np.int64)
-        # The turn at which each record last told something new of its row.
+        # The turn at which each record last added or changed a cell of its row.
         self._news = np.full(len(self.row), np.iinfo(np.int32).min, np.int64)
         for (name, values), turn in zip(self.values.items(), turns.T, strict=True):
             never = np.iinfo(np.int32).min
@@ -112,7 +114,7 @@ def overruled(table: str, records: pd.DataFrame) -> pd.DataFrame:
 
 
 def revised(table: str, before: pd.DataFrame, after: pd.DataFrame | None) -> Iterator[pd.DataFrame]:
-    """List the records that a revision drops, and the values that it changes."""
+    """List the records of a file that its revision drops, and the values that it changes."""
     if after is None or before.empty:
         yield entries(table, "dropped", before)
         return

@@ -25,24 +25,30 @@ _PLACING = ("round", "hole", "specimen", "depth")
 
 @dataclass(frozen=True)
 class Pairs:
-    """What each pair has in common. Every attribute has an entry for each pair.
+    """Pairs of a new record and a known one, and what the two have in common.
+
+    Every attribute has an entry for each pair.
 
     Attributes
     ----------
     new, old, file
-        The new record, the known one, and the number of the known one's file.
+        The position of the new record in its file, that of the known one in its table, and the
+        number of the known one's file.
     in_place
-        Both are the n-th of their file's records with their ids, or with no ids, of their files.
+        Their ids agree, and both are the first (or second, and so on) with those ids in their
+        files. In files with no ids, both are the first (or second) record.
     same_place
-        They are in place, and share a round, hole, specimen or depth.
+        They are `in_place`, and their ids include a round, hole, specimen or depth.
     same_id
-        They share such ids, and no other record of either file has them.
-    complete, full_id
-        They are in the same place, or have the same id, and that id names one thing at a site: a
+        They have the `same_place`, and no other record of either file has those ids.
+    complete
+        They have the `same_place`, and its ids are of a kind that names one thing at a site: a
         round, a hole of a round, a depth or specimen of a hole, or a specimen by a name that is
         not a bare number.
+    full_id
+        They are `complete` and have the `same_id`.
     has_site, has_hole, has_specimen
-        Both have that id.
+        Both have that id, and it agrees.
     one_sided
         One has a site or a round, and the other has none.
     other_ids, other_rock
@@ -50,7 +56,7 @@ class Pairs:
     fills
         The new one has a cell that the known one lacks.
     differ, differ_much
-        How many other cells are filled in both and differ: at all, and by more than rounding.
+        How many cells, ids aside, are filled in both and differ: at all, and by more than rounding.
     agree
         How many measurements are equal, of those that vary in the new file.
     repeats
@@ -110,18 +116,23 @@ def find_pairs(new: EncodedFile, known: KnownRecords, files: list[int], thorough
                 new, known, np.flatnonzero(known.of_files(numbers)), shared, thorough
             )
     ours, theirs, rank = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
-    # Pairs by place come first, and keep their rank when another key finds them again.
+    # A pair may be found twice. Those found by their ids come first, and are the ones kept.
     once = ~pd.Index(ours * len(known.file) + theirs).duplicated()
     return _compare(new, known, ours[once], theirs[once], rank[once])
 
 
+# How two records were paired: by their cells, by their ids, or by ids that no others have.
 _BY_VALUES, _IN_PLACE, _ALONE = range(3)
 
 
 def _candidates(
     new: EncodedFile, known: KnownRecords, records: Ints, shared: list[str], thorough: bool
 ) -> Iterator[tuple[Ints, Ints, Ints]]:
-    """Yield new and known records, and how they were paired, for files of one layout."""
+    """Yield arrays of new records, of the known ones paired with them, and of how they were.
+
+    `records` are the known records of files that have the `shared` columns. Two records are paired
+    if they have the same ids, or the same cells, or the same cells in all columns but one.
+    """
     ours = {
         name: hashed(new.values[:, new.columns.index(name)], at) for at, name in enumerate(shared)
     }
@@ -158,9 +169,10 @@ def _candidates(
 
 
 def _join(ours: Keys, theirs: Keys, file: Ints) -> tuple[Ints, Ints, Mask]:
-    """Pair the n-th of our records with a key and the n-th with it in each of their files.
+    """Pair new records with known ones by their keys: first with first, second with second.
 
-    Also return whether each of the two is the only one of its file with that key.
+    That is done for each known file, which `file` gives for each of `theirs`. Returns the positions
+    in `ours` and in `theirs`, and whether both are alone with that key in their files.
     """
     codes, keys = pd.factorize(ours)
     their_codes = pd.Index(keys).get_indexer(theirs)
@@ -174,7 +186,7 @@ def _join(ours: Keys, theirs: Keys, file: Ints) -> tuple[Ints, Ints, Mask]:
 
 
 def pairs_of(new: EncodedFile, known: KnownRecords, ours: Ints, theirs: Ints) -> Pairs:
-    """Compare some new records with as many known ones, taking each two to stand in one place."""
+    """Compare the new records `ours`, one for one, with the known `theirs`, as if of one id."""
     pairs = _compare(new, known, ours, theirs, np.full(len(ours), _ALONE))
     return replace(pairs, same_place=np.ones(len(ours), np.bool_))
 
@@ -189,7 +201,7 @@ def occurrences(keys: np.ndarray) -> tuple[Ints, Ints]:
 
 
 def _compare(new: EncodedFile, known: KnownRecords, ours: Ints, theirs: Ints, rank: Ints) -> Pairs:
-    """Compare the pairs one column at a time, which takes little memory."""
+    """Return the `Pairs` of these records. Going one column at a time takes little memory."""
 
     def no() -> Mask:
         return np.zeros(len(ours), np.bool_)
@@ -243,7 +255,11 @@ def _compare(new: EncodedFile, known: KnownRecords, ours: Ints, theirs: Ints, ra
 
 
 def one_to_one(pairs: Pairs, allowed: Mask, partners: np.ndarray | None = None) -> Ints:
-    """Choose pairs so that no record or partner is in two: the closest first, then the latest."""
+    """Return the positions of `allowed` pairs, so chosen that no record or partner is in two.
+
+    The pairs that differ least go first, and then those with the latest file. `partners` has a key
+    for each pair's known side, such as its row. By default it is the known record.
+    """
     partners = pairs.old if partners is None else partners
     order = np.lexsort((~pairs.in_place, -pairs.file, ~pairs.same_id, pairs.differ))
     left, chosen = order[allowed[order]], [order[:0]]

@@ -1,4 +1,4 @@
-"""The files of a plain table as one frame, though they head and type their columns differently."""
+"""Stacking the files of a plain table, which may spell, scale and type a column differently."""
 
 from collections.abc import Sequence
 from typing import NamedTuple
@@ -13,13 +13,22 @@ from rockcore.columns.units import convert
 from rockcore.common import schema
 from rockcore.rows.cells import as_typed, rename_changed
 
+# Words that name a thing or a class, such as 12A, BH-3, 2/3, IVb or C.
 _CODE = r"\d+ ?[a-z]\d?|[a-z]{1,4}[- ]?\d+[a-z]?|\d\d?[-/]\d\d?|[ivx]{1,4}[a-f]?|[a-f]"
 _HIGHEST_CLASS = 10
-_FEW_WORDS = 0.25  # to each number
+_FEW_WORDS = 0.25  # as a share of the count of numbers
 
 
 class Stacked(NamedTuple):
-    """A plain table's records; and by column, as they were, those with a word for a measurement."""
+    """The records of all the files of a plain table.
+
+    Attributes
+    ----------
+    records
+        With one name, unit and type for each column.
+    words
+        By column of numbers, the records that have a word there, which is a gap in `records`.
+    """
 
     records: pd.DataFrame
     words: dict[str, pd.DataFrame]
@@ -28,7 +37,7 @@ class Stacked(NamedTuple):
 def stack_plain(frames: Sequence[pd.DataFrame]) -> Stacked:
     """Stack files' records. Later files take the first one's spelling and unit of a column.
 
-    A revision keeps the place of the first file of its name.
+    A revision stands where the first file of its name did.
     """
     if not frames:
         return Stacked(pd.DataFrame(), {})
@@ -58,17 +67,17 @@ def stack_plain(frames: Sequence[pd.DataFrame]) -> Stacked:
 
 
 def _first_turns(records: pd.DataFrame) -> pd.Series:
-    """Return for each record the turn at which its file first came. All of format 1 tie."""
+    """Return for each record the turn at which its file first came; -1 for all of format 1."""
     if schema.SINCE not in records:
         return pd.Series(0, records.index)
     return records.groupby(schema.SOURCE_FILE)[schema.SINCE].transform("min").clip(lower=-1)
 
 
 def stays_numbers(name: str, numbers: pd.Series, words: pd.Series) -> bool:
-    """Return whether a column of numbers stays one when a later file has words in it.
+    """Return whether a column of `numbers` stays one when a later file has `words` in it.
 
-    It does unless the numbers were names all along, which the words continue: ids such as 12 and
-    12A, or a few classes such as 2 and `III` or `fresh`. As text, those lose nothing.
+    If so, the words are gaps. If the numbers were names all along, the column becomes text: ids
+    such as 12 and 12A, or a few classes such as 2 and `III` or `fresh`.
     """
     if _holds_numbers(name, is_format_1=False):
         return True
@@ -83,7 +92,10 @@ def stays_numbers(name: str, numbers: pd.Series, words: pd.Series) -> bool:
 
 
 def _holds_numbers(name: str, is_format_1: bool) -> bool:
-    """Whether a few words in a column are gaps. Format 1 took them so under any column name."""
+    """Return whether a column's name shows it to be of numbers, so that words in it are gaps.
+
+    Format 1 took that to hold for every column but the ids.
+    """
     found = meaning(name)
     is_measurement = found.kind in (Kind.MEASUREMENT, Kind.POSITION)
     return not is_id(name) if is_format_1 else is_measurement and bool(found.unit or found.quantity)

@@ -1,4 +1,4 @@
-"""The rows of a file that is read again from its original, which asserts nothing afresh."""
+"""Giving rows to a file that is read again from its original, so that it overrules nothing new."""
 
 import numpy as np
 import pandas as pd
@@ -13,9 +13,9 @@ from rockcore.rows.places import judge_places
 def match_reread(new: EncodedFile, known: KnownRecords, file: FileKey | None) -> Match:
     """Give rows to the records of a file that has landed before.
 
-    A record keeps the turns of the one that its line gave before, and also its row, unless that
-    row is of another heading or place. Any other record is as old as the file, so it overrules no
-    later one. `file` is None for one that no longer counts.
+    Each record keeps the turns that its line had before, and also its row, unless that row is of
+    another heading or place. A line that gave no record before gets the file's first turn, so it
+    overrules no later file. `file` is its key in `known`, or None if it no longer counts there.
     """
     rows = match(new, known, [file] if file else [], Choice.ADD).identity.row
     of_file = np.flatnonzero(known.file == (known.files.get(file, -1) if file else -1))
@@ -69,9 +69,11 @@ def _rightful_rows(new: EncodedFile, known: KnownRecords, ours: Ints, before: In
 
 
 def _families(rows: Keys, taken: Keys) -> tuple[pd.DataFrame, Keys]:
-    """List each row with those that were parted from it, and give the id of the next to be.
+    """Return the rows that were split off each of `rows`, and the id for the next split of each.
 
-    A parted row's id is the hash of the last one's, which is how a later correction finds it.
+    The frame has a position in `rows` as `asked`, and that row and each split off it as `row`. A
+    split's id is the hash of the one before, which is how a later correction finds it among the ids
+    that are `taken`.
     """
     unused, asked = rows.copy(), np.arange(len(rows))
     listed = []

@@ -1,4 +1,4 @@
-"""Whether a file is a revision of an earlier one of its name, and which records it carries on."""
+"""Whether a file revises an earlier one of its name, and which record each of its own revises."""
 
 from dataclasses import dataclass
 
@@ -23,12 +23,12 @@ class Likeness:
     rows, earlier_rows
         How many records each has.
     shared
-        The records that are of one row, by their ids or in all columns but one.
+        How many are surely in both: they have one full id, or agree in all columns but one.
     probably_shared
-        Those, and the ones that stand in the same place and agree in a single measurement.
+        That count, with the records that are `Pairs.in_place`, differ in one cell and agree in only
+        one measurement.
     alike
-        Those that have the same ids and may be other things, or the same measurements under other
-        ids.
+        How many have the same ids whatever their values, or the same values under other ids.
     """
 
     rows: int = 0
@@ -48,7 +48,7 @@ class Likeness:
 
     @property
     def seems_redone(self) -> bool:
-        """Whether nearly every earlier row has its like, as if all were worked out afresh."""
+        """Whether nearly every earlier row is `alike`, as if all had been worked out afresh."""
         return self.alike >= max(NEARLY_ALL * self.earlier_rows, 1)
 
     @property
@@ -75,7 +75,7 @@ def compare_files(new: EncodedFile, known: KnownRecords, earlier: FileKey) -> Li
 
 
 def _shared(pairs: Pairs) -> tuple[Mask, Mask]:
-    """Return the pairs of a file and its revision that are surely, or probably, of one row."""
+    """Return which pairs of a file and its namesake surely, and which probably, are of one row."""
     # A numbering that starts afresh each day names other things under the same ids.
     is_other = pairs.other_rock | (pairs.has_specimen & ~pairs.has_hole & (pairs.agree == 0))
     by_id = pairs.full_id & ~(is_other & (pairs.differ > 1))
@@ -84,7 +84,7 @@ def _shared(pairs: Pairs) -> tuple[Mask, Mask]:
 
 
 def previous_records(new: EncodedFile, known: KnownRecords, revised: list[int]) -> Ints:
-    """Return, for each record, the one in the revised files that it carries on, or else -1."""
+    """Return, for each new record, the one in the `revised` files that it revises, or -1."""
     previous = np.full(len(new.lines), -1)
     if revised:
         pairs = find_pairs(new, known, revised, thorough=True)

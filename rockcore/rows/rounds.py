@@ -24,7 +24,7 @@ _DRILLED_DAYS = 2  # from a round's drilling to its record
 
 
 def heading_columns(frame: pd.DataFrame) -> list[str]:
-    """List the columns that name a heading. One of fractions is a bearing or a chainage."""
+    """List the columns that name a heading. One with fractions is a bearing or a chainage."""
     named = (name for name in frame if meaning(str(name)).quantity == "heading")
     return [name for name in named if frame[name].dtype.kind != "f" or not (frame[name] % 1).any()]
 
@@ -159,9 +159,10 @@ def with_round_names(table: pd.DataFrame) -> pd.DataFrame:
 
 
 def _plain_headings(places: pd.DataFrame) -> pd.Series | None:
-    """Return each row's heading if no number can be of two rounds, as at most sites; else None.
+    """Return each row's heading if no number can be of two rounds, and otherwise None.
 
-    That is where a number has one heading and one face, and each kind of its records one day.
+    This is the quick way, which serves most sites: each number has one heading and one chainage,
+    and its records of each kind have one day. A row with no heading takes that of its number.
     """
     (site, _), (number, _), (kind, kinds) = (
         pd.factorize(places.get(name, places["site"])) for name in ("site", "round", "kind")
@@ -184,7 +185,7 @@ def _plain_headings(places: pd.DataFrame) -> pd.Series | None:
 
 
 def _place_the_undated(rows: pd.DataFrame) -> None:
-    """Give each row of no known series that of the only round which it fits."""
+    """Fill in, in `rows`, each `UNKNOWN` series where just one round of that number fits."""
     is_unknown = rows["series"] == UNKNOWN
     if not is_unknown.any():
         return
@@ -197,7 +198,7 @@ def _place_the_undated(rows: pd.DataFrame) -> None:
 
 
 def _lend_headings(rows: pd.DataFrame) -> None:
-    """Give each round that names no heading the one in which alone it fits, as for a rig's logs."""
+    """Fill in, in `rows`, the heading of those with none, as a rig's logs, where just one fits."""
     unnamed = rows["heading"] == ""
     if unnamed.all() or not unnamed.any():
         return
@@ -222,7 +223,11 @@ def _lend_headings(rows: pd.DataFrame) -> None:
 
 
 def _with_rounds(asking: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> pd.DataFrame:
-    """Pair each row that asks, named by its index, with each round of `others` that has its key."""
+    """Pair each of `asking` with each round in `others` that has the same `key` columns.
+
+    A pair has the asking row's index as `asker`, its columns, the round's as `their_…`, how far
+    apart the two are, and whether they share their kind of record and their batch.
+    """
     by_round = others.groupby(IDENTITY)
     theirs = others[key].assign(
         their_round=by_round.ngroup(),
@@ -242,7 +247,10 @@ def _with_rounds(asking: pd.DataFrame, others: pd.DataFrame, key: list[str]) -> 
 
 
 def _only_fit(pairs: pd.DataFrame, tests: Iterable[pd.Series]) -> pd.DataFrame:
-    """Narrow each asker's rounds by each test that any passes. Return those that are left alone."""
+    """Return the pairs, from `_with_rounds`, of the askers that are left with a single round.
+
+    Each test in turn drops an asker's pairs that fail it, unless all of them do.
+    """
     is_left = pd.Series(True, pairs.index)
     for passes in tests:
         is_left &= passes | ~(passes & is_left).groupby(pairs["asker"]).transform("any")

@@ -1,8 +1,8 @@
 """The rules by which a new file's records repeat, update or stand beside other files'.
 
 `CASES` are tried in order on each pair of a new record and a known one, and the first that fits
-decides. docs/campaigns.md lists them under the same names. None picks between two readings that
-the ids leave open.
+decides. docs/campaigns.md lists them under the same names. Where the ids leave two readings
+open, the pair is undecided and the file waits.
 """
 
 from collections.abc import Callable
@@ -43,7 +43,7 @@ class Facts:
     pairs, new, known
         The pairs, the new file and the table.
     previous
-        For each new record, the one of the revised file that it carries on, or -1.
+        For each new record, the known one that it revises, or -1.
 
     Attributes
     ----------
@@ -65,11 +65,11 @@ class Facts:
         self.has_no_other_ids = len(np.unique(pairs.new[pairs.same_id])) == self.rows
 
     def count(self, which: Mask) -> Ints:
-        """Return how many of the pairs with the same known file are among these."""
+        """Return, for each pair, how many pairs with the same known file are among `which`."""
         return np.bincount(self.pairs.file[which], minlength=len(self.known.keys))[self.pairs.file]
 
     def most(self, which: Mask) -> Mask:
-        """Return whether most of the ids shared with the known file are among these."""
+        """Return, for each pair, whether most ids shared with its known file are among `which`."""
         return 2 * self.count(which) > self.shared_ids
 
     @cached_property
@@ -93,7 +93,11 @@ class Facts:
 
     @cached_property
     def is_copied(self) -> Mask:
-        """The new file repeats half the known one. One row is enough in a sheet of many repeats."""
+        """The new file repeats half the known one, in two rows or more.
+
+        One row is enough if most of the new file is known already, as in a sheet that gathers daily
+        files.
+        """
         known_already = np.union1d(
             self.pairs.new[self.pairs.repeats], np.flatnonzero(self.previous >= 0)
         )
@@ -102,7 +106,7 @@ class Facts:
 
     @cached_property
     def is_borne_out(self) -> Mask:
-        """Their values suggest one row, whatever their ids say."""
+        """Their values suggest one row: more agree than differ, or hardly any differs much."""
         pairs = self.pairs
         return (pairs.differ_much <= np.minimum(pairs.agree, 1)) | (pairs.agree > pairs.differ)
 
@@ -118,7 +122,11 @@ class Facts:
 
     @cached_property
     def site(self) -> Ints:
-        """For files that name no site: the `Ruling` that their being of one or two would give."""
+        """For files that name no site: whether they seem to be of one, as a `Ruling`.
+
+        `ONE_ROW` if their values mostly agree, or the new one corrects a few of the other's rows;
+        `TWO_ROWS` if they mostly differ; and otherwise `UNDECIDED`.
+        """
         pairs = self.pairs
         siteless = pairs.full_id & ~pairs.has_site
         agreeing = self.count(siteless & self.is_borne_out & ~pairs.other_rock)
@@ -129,7 +137,7 @@ class Facts:
         corrects_holes = is_excerpt & ~mostly_differ
         corrects_rounds = (has_few_ids & ~mostly_differ) | (is_excerpt & (self.rows == 1))
         corrects = np.where(pairs.has_hole, corrects_holes, corrects_rounds)
-        # What was decided of a file holds for the rows that its revision gains.
+        # What was decided for the file that this one revises holds for the rows that it adds.
         had_row = pairs.same_id & (self.previous[pairs.new] >= 0)
         had_it = had_row & (self.known.row[self.previous[pairs.new]] == self.known.row[pairs.old])
         is_settled, was_one = self.count(had_row) > 0, 2 * self.count(had_it) >= self.count(had_row)
@@ -151,7 +159,7 @@ def _renumbered_blastholes(facts: Facts) -> Mask:
 
 
 def _copied_blastholes(facts: Facts) -> Mask:
-    """The same, where half of them are repeated: a corrected sheet, or a blast like the last."""
+    """Renumbered blastholes in a copy: a corrected sheet, or a blast like the last."""
     return _renumbered_blastholes(facts) & facts.is_copy
 
 
@@ -262,8 +270,8 @@ class Rulings:
     linked, undecided, apart
         The pairs that are of one row, that may be, and that are alike but are not.
     copied
-        The numbers of the pairs with files that the new one is a copy of, or gathers. Those with
-        the file that it repeats most of, the latest of equals, come last.
+        The positions of the pairs whose known file the new one copies or gathers. They are sorted
+        by how many of that file's records it repeats, and then by when that file landed.
     """
 
     linked: Mask

@@ -13,11 +13,11 @@ from rockcore.common.arrays import Ints
 from rockcore.rows.keys import counting_order
 
 UNKNOWN = -1
-# Chainages within the first are one face, and beyond the second too far apart for one round.
+# Chainages within `SAME_M` are one face, and those over `FAR_M` apart are not of one round.
 SAME_M, FAR_M = 1.0, 30.0
 FAR_DAYS = 7
 _ROUNDS_SINCE = 10  # after so many, a number that comes again is no second blast of its round
-_DAYS_WATCHED = 2
+_DAYS_WATCHED = 2  # the working days in which the old count may go on
 
 
 class _Day(NamedTuple):
@@ -42,6 +42,8 @@ def find_series(places: pd.DataFrame) -> Ints:
     Takes `rounds.read_places`' columns with `kind` and `is_later`, for rows that name a round.
     Where a number may be of several series, a row that shows none is `UNKNOWN`.
     """
+    # `drive` numbers the headings, `count` ranks the round numbers, and `part` numbers what a row
+    # is of within its round: a hole, a specimen, or the round as a whole.
     rows = places[["day", "chainage_m", "kind"]].assign(
         drive=places.groupby(["site", "heading"]).ngroup(),
         count=counting_order(places["round"]),
@@ -57,7 +59,7 @@ def find_series(places: pd.DataFrame) -> Ints:
 
 
 def _series_by_day(rows: pd.DataFrame) -> Ints:
-    """Return how often each row's heading had started its numbers again."""
+    """Return how often each row's heading had restarted its numbers by the row's day."""
     series, visit = np.zeros(len(rows), np.int64), ["drive", "day", "count"]
     seen = rows.dropna(subset="day").drop_duplicates([*visit, "part"]).sort_values("day")
     if not (seen.groupby(["drive", "count"])["day"].nunique() > 1).any():
@@ -77,7 +79,11 @@ def _series_by_day(rows: pd.DataFrame) -> Ints:
 
 
 def _last_seen(seen: pd.DataFrame) -> pd.Series:
-    """Return, by drive, day and count, when most of that round's parts were last seen elsewhere."""
+    """Return, for each heading, day and round number, the earlier day on which it was last used.
+
+    That is the day on which most of the same holes or records came before, unless at the same
+    chainage. It is NaN if they had not.
+    """
     number, place = ["drive", "count"], ["day", "chainage_m"]
     visits = seen.groupby([*number, "day"], as_index=False)["chainage_m"].median()
     any_part = visits.groupby(number)[place].shift().add_prefix("last_")
@@ -99,7 +105,7 @@ def _last_seen(seen: pd.DataFrame) -> pd.Series:
 
 
 def _follow_numbering(days: list[_Day]) -> list[int]:
-    """Return the series of each round of each day, in order."""
+    """Return the series of each number of each of a heading's days, as one flat list."""
     on_days: dict[int, list[int]] = {}
     for at, day in enumerate(days):
         for count in day.counts:
@@ -151,12 +157,12 @@ def _starts_again(days: list[_Day], at: int, used: set[int], on_days: list[int])
 
 
 def _carrying_on(day: _Day, used: set[int]) -> set[int]:
-    """Return a day's numbers that follow those used, unless it has counted up to them afresh."""
+    """Return a day's numbers above all those `used`; none if the day has all those too."""
     return set() if used <= set(day.counts) else {n for n in day.counts if n > max(used)}
 
 
 def _series_by_chainage(rows: pd.DataFrame) -> Ints:
-    """Return which of its number's places each row is at, counted as they first appear."""
+    """Return which of its number's far-apart chainages each row is at, from 0, or `UNKNOWN`."""
     number, series = ["drive", "series", "count"], np.zeros(len(rows), np.int64)
     placed = rows.dropna(subset="chainage_m")
     by_part = placed.groupby([*number, "part"])["chainage_m"]

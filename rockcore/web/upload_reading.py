@@ -107,7 +107,7 @@ def _files_within_limit(*paths: str) -> list[SourceFile]:
 
 
 def _columns_by_table(catalog: Catalog, campaigns: list[IncomingCampaign]) -> dict[str, list[str]]:
-    """Return the columns of arrivals' tables. Logs, and files that have landed, have no frame."""
+    """Return the columns of new files' tables. Logs, and files that have landed, have no frame."""
     known, columns = catalog.plain_tables() | schema.COLUMNS, dict[str, list[str]]()
     for staged in (staged for incoming in campaigns for staged in incoming.staged):
         for file in (*staged.fresh, *staged.unchanged):

@@ -1,4 +1,4 @@
-"""Logs cut into short cells, and into segments of even rock."""
+"""Logs cut into cells, which are short lengths of a hole, and into segments of even rock."""
 
 from dataclasses import dataclass
 

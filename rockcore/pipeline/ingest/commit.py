@@ -31,7 +31,7 @@ _MOST_NOTES = 30
 
 @dataclass
 class Committed:
-    """What became of a campaign's files.
+    """What a commit did with each of a campaign's files. A `Landing` is the summary of this.
 
     Attributes
     ----------
@@ -111,7 +111,7 @@ class Change:
 
 
 def commit(store: Store, incoming: IncomingCampaign) -> Committed:
-    """Validate an arrival that has been read, and write it. If another writer wins, start again."""
+    """Validate files that have been read, and write them. If another writer wins, start again."""
     catalog, tries = Catalog(store), list[Change]()
 
     def decide() -> Event | None:
@@ -130,6 +130,7 @@ def commit(store: Store, incoming: IncomingCampaign) -> Committed:
 
 
 def _keep_unrecognised(store: Store, incoming: IncomingCampaign) -> None:
+    """Store the originals of the files of no known format."""
     for sources in batches([source for batch in incoming.staged for source in batch.unrecognised]):
         contents = (bytes(content) for _, content in load(sources))
         write_objects(
@@ -139,7 +140,7 @@ def _keep_unrecognised(store: Store, incoming: IncomingCampaign) -> None:
 
 
 def propose(catalog: Catalog, incoming: IncomingCampaign) -> Change:
-    """Work out an arrival's event and objects. Nothing is written."""
+    """Work out what landing a campaign's files would write. Nothing is written."""
     stored = CachedRecords(catalog)
     incoming, unclear = by_conventions(stored, incoming)
     verdicts, name = validate(stored, incoming), incoming.campaign.name
@@ -228,7 +229,10 @@ def file_changes(fresh: list[LandedFile], revised: list[LandedFile]) -> Event:
 def _staged_parts(
     incoming: IncomingCampaign, verdicts: Verdicts
 ) -> list[tuple[NewPart, dict[str, Any]]]:
-    """Return the staged parts and their entries, which leave out the files that do not land."""
+    """Return each part that reading made, with its entry for the event.
+
+    The entry lists the part's files that do not land, and those whose label has changed.
+    """
     landing = defaultdict(set)
     relabelled: dict[str, dict[str, str]] = defaultdict(dict)
     for accepted in verdicts.accepted:

@@ -29,21 +29,33 @@ from rockcore.tables.stored import CachedRecords
 def by_conventions(
     stored: CachedRecords, incoming: IncomingCampaign
 ) -> tuple[IncomingCampaign, list[tuple[LandedFile, str]]]:
-    """Return an arrival as its tables read it; and apart, each file that must wait, and why."""
+    """Read again the files whose tables' conventions differ from their first reading.
+
+    Returns the campaign with the new readings in `staged`; and each file whose dates are still
+    unclear, with the question for its sender. Those are taken out of `staged`.
+    """
     reader = _Reader(stored, incoming)
     staged = [reader.settled(*pair) for pair in zip(incoming.batches, incoming.staged, strict=True)]
     return replace(incoming, staged=staged), reader.waiting
 
 
 class _Met(NamedTuple):
-    """The columns that new records have in another type, and the table's last dates before them."""
+    """How new records compare with their table.
+
+    Attributes
+    ----------
+    retyped
+        The table's columns of numbers or dates that they have as text, and must be read again.
+    last_dates
+        The latest date in each of the table's columns, before these records.
+    """
 
     retyped: list[str]
     last_dates: dict[str, pd.Timestamp]
 
 
-class _Table:
-    """What a table's records have settled. Each column has the type that it first came in."""
+class _TableSoFar:
+    """A table's date orders and last dates, and the type that each column first came in."""
 
     def __init__(self, stored: CachedRecords, name: str) -> None:
         self.catalog, self.name = stored.catalog, name
@@ -86,6 +98,7 @@ class _Table:
         ]
 
     def _rereads(self, name: str, cells: pd.Series) -> bool:
+        """Return whether new cells must be read again, to have the type of the column `name`."""
         if name in self.last_dates:
             return bool(cells.notna().any())
         if self.first[name].dtype.kind not in "if" or cells.dtype.kind in "if":
@@ -97,18 +110,19 @@ class _Table:
         return must_be_read and stays_numbers(name, self.first[name], texts[~is_number])
 
     def _columns(self, records: pd.DataFrame) -> dict[str, str]:
+        """Return the table's column for each of the records' columns that it has."""
         found = matching_names(schema.own_columns(records), list(self.first))
         return {column_name: name for name, column_name in found.items()}
 
 
 class _Reader:
-    """Settles an arrival's batches in turn."""
+    """Reads a campaign's batches by their tables' conventions, and collects the files that wait."""
 
     def __init__(self, stored: CachedRecords, incoming: IncomingCampaign) -> None:
         self.catalog, self.incoming = stored.catalog, incoming
         self.waiting: list[tuple[LandedFile, str]] = []
-        self.table = cache(lambda name: _Table(stored, name))
-        # By name, the table of each CSV, Excel or Parquet file; and by table, what those show.
+        self.table = cache(lambda name: _TableSoFar(stored, name))
+        # By name, the table of each CSV, Excel or Parquet file; and by table, their date orders.
         self.tables: dict[str, str] = {}
         self.shown: dict[str, set[str]] = defaultdict(set)
         for staged in incoming.staged:
@@ -146,14 +160,17 @@ class _Reader:
                 self.waiting.append((file, f"{question} {advice.GIVE_DATE_ORDER}"))
         return staged
 
-    def _orders(self, table: _Table, own: str) -> tuple[str, ...]:
-        """A file that shows no order of its own is read as those beside it, or as its table."""
+    def _orders(self, table: _TableSoFar, own: str) -> tuple[str, ...]:
+        """Return the orders of day and month to try for a file, whose `own` may be empty.
+
+        One that shows none takes that of the files sent with it if they agree, or else its table's.
+        """
         beside = self.shown[table.name]
         return tuple(beside) if len(beside) == 1 and not own else table.orders
 
     @cached_property
     def _orders_before(self) -> dict[tuple[str, str], str]:
-        """The order in which each of the campaign's files was read, which holds if it is again."""
+        """By content and table, the date order in which the campaign's stored files were read."""
         return {
             (file.sha256, part.table): part.date_order
             for file in current_files(self.catalog, self.incoming.campaign.name).values()

@@ -22,7 +22,7 @@ class Undecided(Exception):
 
 
 def table_of_own_name(file_name: str) -> str:
-    """Return the table of a plain file that its sender sent nowhere."""
+    """Return the table for a plain file whose sender named none: that of the file's own name."""
     return schema.plain_table_name(PurePosixPath(file_name).stem)
 
 

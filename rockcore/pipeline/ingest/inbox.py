@@ -26,7 +26,7 @@ class Inbox:
         return self.store.where(f"inbox/{entry}" if entry else "inbox")
 
     def listings(self, entry: str = "") -> dict[str, str]:
-        """Return, for each entry or for that one, a key that changes when its files do."""
+        """Return, for each folder or file in it (or for one), a key that changes with its files."""
         files = defaultdict(list)
         for key, stamp in sorted(self.store.stamps(f"inbox/{entry}" if entry else "inbox").items()):
             parts = key.split("/")[1:]

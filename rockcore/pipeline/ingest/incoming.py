@@ -1,4 +1,4 @@
-"""A delivery's files by campaign, cut into batches to be read."""
+"""A request's files by campaign, cut into batches to be read."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -34,13 +34,14 @@ class IncomingCampaign:
     folder
         A key for where the files are from. Empty if the sender named the campaign.
     namesake
-        The campaign that has files of these names from another folder, if this one is new.
+        If this campaign is new, any other that has files of these names from another folder.
     rereads
-        For files that are read again from their originals, the event with which they landed.
+        For files that are read again from their originals: the number of the event with which
+        they landed. Otherwise 0.
     brings_back
-        Whether they are files that an earlier release displaced. They overrule no later record.
+        Whether an earlier release wrongly took them to be revised. They overrule no later record.
     staged
-        Empty until the batches have been read.
+        What each batch holds. Empty until they have been read.
     """
 
     campaign: Campaign
@@ -55,7 +56,7 @@ class IncomingCampaign:
 
 
 def list_incoming(store: Store, request: IngestRequest) -> list[IncomingCampaign]:
-    """Return a delivery's campaigns, or refuse a request that names no file or a wrong table."""
+    """Return a request's files by campaign. Refuse one that names no file, or a wrong table."""
     catalog, table = Catalog(store), request.table and request.table.strip()
     if request.units and table and table.casefold() in schema.RECORDS:
         raise BadInput(
@@ -72,6 +73,7 @@ def list_incoming(store: Store, request: IngestRequest) -> list[IncomingCampaign
 
 
 def _incoming(catalog: Catalog, campaign: Campaign, request: IngestRequest) -> IncomingCampaign:
+    """Settle a campaign's name and mapping, and plan the batches in which it is read."""
     folders = [digest(str(campaign.folder))] if campaign.folder else [""]
     if Inbox(catalog.store).is_at(campaign.folder):
         folders.insert(0, _INBOX)
@@ -89,7 +91,11 @@ def _incoming(catalog: Catalog, campaign: Campaign, request: IngestRequest) -> I
 def _own_name(
     catalog: Catalog, campaign: Campaign, request: IngestRequest, folders: list[str]
 ) -> str:
-    """Return the campaign's name, with its folders' in front if it is taken by another's files."""
+    """Return the name under which a campaign lands.
+
+    If another folder's files of these names have taken it, the names of this one's folders go in
+    front: `feb/cores.csv` becomes `feb-cores`. `folders` has the keys of where it is from.
+    """
     if not (campaign.folder and campaign.name in catalog.campaigns):
         return campaign.name
     sent, free = {file.name for file in campaign.files}, []
@@ -128,7 +134,10 @@ def _check_destination(table: str) -> None:
 def _plan_batches(
     catalog: Catalog, campaign: Campaign, mapping: Mapping, request: IngestRequest
 ) -> list[Batch]:
-    """Where neither table nor sheet is named, a file goes wherever its name went before."""
+    """Cut a campaign's files into batches, each for one table and sheet.
+
+    Where neither is named, a file goes wherever the last file of its name went.
+    """
     table, sheet = request.table, request.sheet
     for named in filter(None, [table, *(rule.table for rule in mapping.files.values())]):
         _check_destination(named)
@@ -164,7 +173,7 @@ def _plan_batches(
 
 
 def from_originals(catalog: Catalog, landing: int, files: list[LandedFile]) -> IncomingCampaign:
-    """Return files of an earlier landing as an arrival, to be read from the store's copies."""
+    """Return files of an earlier landing, ready to be read again from the store's copies."""
     event, store = catalog.ledger.events[landing - 1], catalog.store
     name, mapping = event["campaign"], stored_mapping(event["mapping"])
 

@@ -1,4 +1,4 @@
-"""The files that `reread` takes from their originals: stale ones, and any wrongly displaced."""
+"""The files that `reread` takes from their originals: those that earlier releases read or lost."""
 
 from collections import defaultdict
 from collections.abc import Iterator
@@ -15,7 +15,7 @@ from rockcore.store.catalog import Catalog
 from rockcore.store.files import LandedFile, Slot, current_files, listed_files
 from rockcore.store.objects import Store
 
-_FIRST_TO_KNOW_PLACES = 2  # of the readers
+_FIRST_TO_KNOW_PLACES = 2  # the first `READER` that told headings and places apart
 
 
 def list_rereads(store: Store, campaign: str | None = None) -> list[IncomingCampaign]:
@@ -48,9 +48,10 @@ def _landing(catalog: Catalog, file: LandedFile) -> int:
 def _displaced(
     catalog: Catalog, listed: list[LandedFile], current: list[LandedFile]
 ) -> Iterator[LandedFile]:
-    """Yield each file whose place an earlier release gave to one of other headings or places.
+    """Yield each file that an earlier release wrongly took to be revised by a later one.
 
-    If such a file was revised, only its last revision is yielded.
+    The two have the same name and ids, but other headings or places. If such a file was itself sent
+    several times, only the last is yielded.
     """
     read_since = {file.sha256 for file in listed if file.reader >= _FIRST_TO_KNOW_PLACES}
     counting, records = list(current), FileRecords(catalog, [], {})
@@ -58,7 +59,7 @@ def _displaced(
     def likeness(later: LandedFile, file: LandedFile, by_ids: bool = False) -> Likeness:
         total = Likeness()
         for table in ["samples"] if "samples" in file.rows else file.rows.keys() - {REJECTED}:
-            both = (records.of(each, table) for each in (later, file))
+            both = (records.of(side, table) for side in (later, file))
             total += compare_records(table, *(map(without_places, both) if by_ids else both))
         return total
 

@@ -17,7 +17,7 @@ from rockcore.store.files import LandedFile
 from rockcore.store.parts import NewPart, decode_part
 
 _PARTS_KEPT = 4
-_WORKED_OUT = ["log_id", "flag"]  # from the other cells of a log
+_WORKED_OUT = ["log_id", "flag"]  # these follow from a log's other cells, so are not compared
 
 
 def revised_files(

@@ -15,7 +15,7 @@ from rockcore.store.objects import Store
 
 
 def list_and_read(runner: Runner, store: Store, request: IngestRequest) -> list[IncomingCampaign]:
-    """List a delivery's files by campaign. A lone batch is read now, since that needs no worker."""
+    """List a request's files by campaign. A lone batch is read now, since that needs no worker."""
     campaigns = runner.run(step("list the files", list_incoming, store, request))
     if len(campaigns) == 1 and len(campaigns[0].batches) == 1:
         return [read(runner, store, campaigns[0])]
@@ -23,7 +23,7 @@ def list_and_read(runner: Runner, store: Store, request: IngestRequest) -> list[
 
 
 def read(runner: Runner, store: Store | None, incoming: IncomingCampaign) -> IncomingCampaign:
-    """Return an arrival with its batches read. With no `store`, it all stays in memory."""
+    """Return a campaign with its batches read. With no `store`, it all stays in memory."""
     if incoming.staged:
         return incoming
     batches = [replace(batch, date_order=incoming.request.date_order) for batch in incoming.batches]
@@ -55,7 +55,7 @@ def reread(runner: Runner, store: Store, campaign: str | None = None) -> list[La
 
 
 def land(runner: Runner, store: Store, incoming: IncomingCampaign) -> tuple[Committed, Landing]:
-    """Land one campaign. Return the record of its files, and what its sender is told."""
+    """Land one campaign. Return what was done with each file, and what its sender is told."""
     name = incoming.campaign.name
     committed = runner.run(step(f"commit {name}", commit, store, read(runner, store, incoming)))
     landing = Landing(**committed.summary())

@@ -32,7 +32,7 @@ class Batch:
     Attributes
     ----------
     known
-        By name, the campaign's earlier readings of these files that need not be made again.
+        By name, the campaign's stored files. One that comes again unchanged is not read.
     untouched
         The names of the files that have landed, and have not been written since.
     date_order
@@ -61,7 +61,7 @@ class Staged:
     fresh, unchanged
         The files that were read, and the earlier readings of those that did not need to be.
     parts
-        Of the logs, the plans and the rejected lines.
+        The Parquet parts of the logs, the plans and the rejected lines.
     records
         By built-in table, the other records of all the files.
     plain
@@ -140,11 +140,15 @@ def read_batch(batch: Batch, conventions: dict[str, Conventions] | None = None) 
 
 
 def _rule_key(batch: Batch, name: str) -> str:
+    """Return a hash of the mapping's rule and the date order by which a file is read."""
     return digest(vars(batch.mapping.for_file(name)), *filter(None, [batch.date_order]))
 
 
 def _earlier_reading(batch: Batch, name: str, sha256: str = "") -> LandedFile | None:
-    """Return a file's reading under this mapping, table and sheet: of these bytes, or of any."""
+    """Return the stored file of this name that was read as this batch would read it, if any.
+
+    It has the same mapping, table and sheet; and the same bytes, if `sha256` is given.
+    """
     for earlier in batch.known.get(name, []):
         if sha256 in ("", earlier.sha256) and earlier.rule == _rule_key(batch, name):
             table = batch.mapping.for_file(name).table or batch.table
@@ -157,7 +161,11 @@ def _earlier_reading(batch: Batch, name: str, sha256: str = "") -> LandedFile | 
 def _sort_records(
     staged: Staged, reading: Reading, files: dict[str, LandedFile], campaign: str
 ) -> None:
-    """Make parts of the records that have no rows to be matched with, and keep the others."""
+    """Put a reading's records into `staged`.
+
+    Logs, plans and rejected lines are matched with no rows, so they become Parquet parts at once.
+    The others stay frames, to be compared with their tables.
+    """
     for kind, records in reading.records.items():
         if kind == "samples":
             records = flag_samples(records)

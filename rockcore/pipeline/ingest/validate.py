@@ -52,7 +52,7 @@ class Accepted:
 
 @dataclass
 class Verdicts:
-    """What will become of an arrival's files.
+    """What will become of each of a campaign's incoming files.
 
     Attributes
     ----------
@@ -71,7 +71,7 @@ class Verdicts:
 
 
 def validate(stored: CachedRecords, incoming: IncomingCampaign) -> Verdicts:
-    """Compare an arrival's files, one after another, with the store and with those before them."""
+    """Compare incoming files, one after another, with the store and with those before them."""
     validator = _Validator(stored, incoming)
     for staged in incoming.staged:
         validator.verdicts.unchanged += staged.unchanged
@@ -102,7 +102,7 @@ class _Sent:
 
 
 class _BatchRecords:
-    """Parts a batch's records by file. They are encoded together, which is far quicker."""
+    """Splits a batch's records by file. They are encoded together, which is far quicker."""
 
     def __init__(self, staged: Staged) -> None:
         self.plain = staged.plain
@@ -212,7 +212,7 @@ class _Validator:
         return known or destination.fitting_table(self.catalog, file.name, column_names)
 
     def _landed_already(self, file: LandedFile, namesakes: list[LandedFile]) -> LandedFile | None:
-        """Return the same reading, if an earlier try or another writer has landed it since."""
+        """Return the stored file that is this very one, if a retry or another writer landed it."""
         same = next((namesake for namesake in namesakes if namesake.reading == file.reading), None)
         if not same or (self.incoming.rereads and same.reader < file.reader):
             return None
@@ -273,6 +273,7 @@ class _Validator:
         return {file.table: _Sent(as_sent, aligned, EncodedFile.of(aligned))}
 
     def _layouts(self, files: list[LandedFile]) -> Counter[tuple[str, ...]]:
+        """Count the sets of column names that some stored files have."""
         parts = (self.catalog.part(key) for file in files for key in file.parts)
         return Counter(tuple(part.columns) for part in parts if part.columns)
 
@@ -298,7 +299,7 @@ class _Validator:
     def _take_place(
         self, accepted: Accepted, sent: dict[str, _Sent], matches: dict[str, Match]
     ) -> None:
-        """Put a file's records in their tables, in place of the revised files', and list those."""
+        """Put a file's records in their tables for the revised files', and list what changes."""
         key, after = (self.campaign, accepted.file.label), {}
         for name, of_table in sent.items():
             after[name], accepted.records[name] = of_table.with_rows(key, matches[name].identity)

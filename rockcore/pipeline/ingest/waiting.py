@@ -25,7 +25,7 @@ def as_waiting(campaign: str, file: LandedFile, question: str) -> WaitingFile:
 def copies(
     store: Store, files: Iterable[WaitingFile], unwritten: Mapping[str, bytes]
 ) -> dict[str, bytes]:
-    """Return a copy of each file under its own name, since the next may overwrite the sender's."""
+    """Return, by key, a copy of each file to store, since the next may overwrite the sender's."""
     keys = {f"{file.place}/{file.name}": f"originals/{file.sha256}" for file in files}
     return {
         key: unwritten.get(original) or store.read(original, bytes)
@@ -34,7 +34,7 @@ def copies(
 
 
 def answered(catalog: Catalog, incoming: IncomingCampaign, verdicts: Verdicts) -> list[str]:
-    """Return the places of the waiting files that now land, as they were or as they were mended.
+    """Return the `place` in the store of each waiting file that now lands, as it was or mended.
 
     One that shares no rows with the next file of its name, as a daily export, goes on waiting.
     """
@@ -58,8 +58,8 @@ def answered(catalog: Catalog, incoming: IncomingCampaign, verdicts: Verdicts) -
 def _is_mended(
     store: Store, waiting: WaitingFile, accepted: Accepted, incoming: IncomingCampaign
 ) -> bool:
-    """Whether a file that lands is a revision of one that waits."""
-    if not accepted.records:  # logs, of which only the sender knows
+    """Return whether a file that lands is a revision of one that waits."""
+    if not accepted.records:  # logs have no rows to compare, so only a person can mend them
         return not incoming.request.unattended
     content, table = store.read(f"originals/{waiting.sha256}", bytes), accepted.file.table
     # It may be waiting for the order of its dates, and either order shows which rows it has.

@@ -43,7 +43,7 @@ class CheckedStudy(NamedTuple):
 def check_study(store: Store, study: Study, campaigns: list[IncomingCampaign]) -> CheckedStudy:
     """Find a study's table and settle its terms, or raise `BadInput`. Nothing is written.
 
-    The study is tried on the tables that the store would have with the arrivals, which were read
+    The study is tried on the tables that the store would have with the new files, which were read
     into memory. The page shows the result as its proposal.
     """
     catalog, committed = Catalog(store), []

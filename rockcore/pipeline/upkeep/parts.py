@@ -88,7 +88,7 @@ def _read_again(before: Catalog, event: Event, files: list[LandedFile]) -> Incom
 
 
 def _by_conventions(before: Catalog, incoming: IncomingCampaign) -> IncomingCampaign:
-    """Return an arrival read by its tables' conventions, or say why it cannot be read now."""
+    """Return files read by their tables' conventions, or say why they cannot be read now."""
     incoming, unclear = by_conventions(CachedRecords(before), incoming)
     refused = [file.refused for file in _files_read(incoming) if file.refused]
     if reasons := [*refused, *(question for _, question in unclear)]:
@@ -165,7 +165,7 @@ def _in_format_1(
 ) -> pd.DataFrame:
     """Return records as format 1 stored them: with no row ids, and a key for each file's content.
 
-    `in_parts` has those that reading put into parts at once. The arrival has the others.
+    `in_parts` has those that reading put into parts at once. `incoming` has the others.
     """
     frames, by_name = [in_parts], {file.name: file for file in owners}
     for staged in incoming.staged:

@@ -1,6 +1,7 @@
 """A run's summary and a version, as their loaders read them."""
 
 import shutil
+import time
 from pathlib import Path
 
 from rockcore.simulate.tunnel import write_campaign
@@ -28,5 +29,6 @@ def test_a_refused_version_that_is_promoted_forecasts_the_logs_that_land_later(p
     assert not project.train(target="overbreak_m3", **study).published
     project.promote("site", 2)
     assert History(project.store, "site").version().catalog is None
+    time.sleep(1)  # events are timed to the second
     (landing,) = project.ingest("later")
     assert landing.forecasts == {"site": 1}

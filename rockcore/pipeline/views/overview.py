@@ -125,10 +125,11 @@ def _last_round(landings: Iterator[pd.DataFrame]) -> pd.DataFrame:
     """
     last = next(landings)
     wanted = last.reindex(columns=[*ROUND, *heading_columns(last), schema.ROUND_NAME])
-    wanted = wanted.iloc[-1].fillna("")
+    wanted = wanted.astype("str").fillna("").iloc[-1]
     found, missed = [], 0
     for rows in chain([last], landings):
-        is_of_round = (rows.reindex(columns=wanted.index).fillna("") == wanted).all(axis=1)
+        ids = rows.reindex(columns=wanted.index).astype("str").fillna("")
+        is_of_round = (ids == wanted).all(axis=1)
         found += [rows[is_of_round]] if is_of_round.any() else []
         if (missed := 0 if is_of_round.any() else missed + 1) == _LANDINGS_BETWEEN:
             break

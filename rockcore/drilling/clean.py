@@ -89,7 +89,7 @@ def _without_readings(samples: pd.DataFrame, channel: str, is_dead: Mask) -> pd.
 
 
 def short_gaps(missing: Mask, log: Ints) -> tuple[Mask, Ints, Ints]:
-    """Return the missing readings that can be interpolated, and each row's nearest readings."""
+    """Return which missing readings can be interpolated, and the rows read before and after."""
     before, after = nearest(~missing, log)
     bridged = (before >= 0) & (after >= 0) & (after - before <= _LONGEST_FILLED_GAP + 1)
     return missing & bridged, before, after
@@ -143,14 +143,17 @@ def _reasons(samples: pd.DataFrame, log: Ints) -> tuple[Ints, Floats, dict[str, 
 
 
 def _dead(log: Ints, wrong: Mask, unmoving: Mask, missing: Mask) -> Mask:
-    """Mark a channel's bad readings in the logs where to flag them would cost most samples."""
+    """Mark a channel's bad readings in the logs where its gauge is dead: most of them are bad.
+
+    Those become gaps, since flagging their samples would lose most of the log.
+    """
     is_dead = _is_over(1 / 2, np.bincount(log, missing)[log], log)
     is_dead |= _is_over(2 / 3, np.bincount(log, missing | unmoving)[log], log)
     return (wrong | unmoving) & is_dead
 
 
 def _is_over(share: float, count: Ints, log: Ints) -> Mask:
-    """Mark the rows whose count is several, and over a share of their log's rows."""
+    """Mark the rows whose `count` is `_FEWEST_DEAD` or more, and over a share of their log."""
     return (count >= _FEWEST_DEAD) & (count > share * np.bincount(log)[log])
 
 

@@ -262,7 +262,10 @@ def _rows(readings: Readings, rows: Mask | Ints) -> Readings:
 
 
 def _setups(frame: pd.DataFrame) -> tuple[Ints, list[tuple[str, str, str]]]:
-    """Number the rows by rig, boom and bit, and give each number's three baseline labels."""
+    """Number the rows by rig, boom and bit, and list each number's keys in `baselines`.
+
+    The keys are the pooled one, the rig's, and that of its boom and bit.
+    """
     is_first = starts_of_runs(frame.filter([*LABELS, BIT]))
     frame = frame.filter([*LABELS, BIT])[is_first]  # a log's samples share all three
     bit = numbers(frame, BIT).round().fillna(0)

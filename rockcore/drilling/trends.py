@@ -148,7 +148,11 @@ def _robust_ridge(
     bounds: tuple[Floats, Floats],
     stages: int,
 ) -> Floats:
-    """Return stages × slopes. Pairs of one `kind` scatter alike, and their stage is half of it."""
+    """Return stages × slopes of `y` on `x`. Each stage is fitted on its pairs and all before them.
+
+    `kind` is twice a pair's stage, plus 1 if the pair is across holes and not along one. Pairs of
+    one kind share an estimate of scatter.
+    """
     stage = kind // 2
     changed = np.where(np.abs(x) > _LEAST_CHANGE, x, 0)
     # A change of setting may miss the expected response by as much as its slope is in doubt.

@@ -88,9 +88,10 @@ def _jumps(scaled: Floats, run: Ints, segment: Ints) -> Floats:
 
 
 def _neighbours_vote(cells: Cells, marked: Mask, neighbours: pd.DataFrame) -> Floats:
-    """Return 1 where a cell's neighbouring holes are all marked, falling to -1 just beyond.
+    """Return, for each cell, how far the neighbouring holes are `marked` at its depth.
 
-    It is 0 wherever too few of them are marked near that depth to have an opinion.
+    It is 1 if all that are marked nearby are so at that very depth, and -1 if none is. It is 0
+    where too few are marked nearby to tell.
     """
     interval = run_numbers(cells.run, marked)
     seen = cells.intervals(interval)[marked[starts(interval)]].merge(neighbours, on="hole")

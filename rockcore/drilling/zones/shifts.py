@@ -76,7 +76,7 @@ def shifts(
 
 
 def _by_settings(cells: Cells, signal: Signal, side: Floats, is_host: Mask) -> Floats:
-    """Return how much of each cell's contrast the driller could still have made, at worst."""
+    """Return the most of each cell's contrast that a change of settings could explain."""
     explained = np.zeros(len(cells))
     for setting, flatter, steeper in zip(
         cells.settings.T, signal.flatter.T, signal.steeper.T, strict=True

@@ -51,6 +51,8 @@ class Committed:
         What may surprise whoever sent them.
     has_logs
         Whether they or the store have drill logs.
+    unclear_dates
+        The names of the files that wait because their order of day and month is not known.
     """
 
     campaign: str
@@ -63,6 +65,17 @@ class Committed:
     replaced: dict[str, int]
     notes: list[str]
     has_logs: bool
+    unclear_dates: set[str]
+
+    @property
+    def names(self) -> set[str]:
+        """The names of all the files that were sent."""
+        return {*(file.name for file in self.files), *self.waiting}
+
+    @property
+    def all_wait_for_date_order(self) -> bool:
+        """Whether every file waits for the order of its dates."""
+        return self.unclear_dates == self.names
 
     @property
     def refused(self) -> dict[str, str]:
@@ -77,7 +90,7 @@ class Committed:
             shown[_MOST_NOTES:] = [f"There are {len(shown) - _MOST_NOTES:,} more notes."]
         return {
             "campaign": self.campaign,
-            "files": len({*(file.name for file in self.files), *self.waiting}),
+            "files": len(self.names),
             "new_files": len({file.name for file in self.fresh}),
             "rows": dict(_rows(self.fresh)),
             "replaced": self.replaced,
@@ -159,9 +172,10 @@ def propose(catalog: Catalog, incoming: IncomingCampaign) -> Change:
         replaced=dict(_rows(revised)),
         notes=[*notes.of_campaign(incoming, fresh), *verdicts.notes] if fresh else [],
         has_logs=catalog.has_logs or any("samples" in file.rows for file in fresh),
+        unclear_dates={file.name for file, _ in unclear},
     )
     questions = [file.question for file in waits]
-    sent = {*(file.name for file in committed.files), *committed.waiting}
+    sent = committed.names
     before = state.refused if state else {}
     refused = {file: why for file, why in before.items() if file not in sent} | committed.refused
     waits = [file for file in waits if catalog.waiting.get(file.place) != file]

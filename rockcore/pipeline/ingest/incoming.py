@@ -39,7 +39,9 @@ class IncomingCampaign:
         For files that are read again from their originals: the number of the event with which
         they landed. Otherwise 0.
     brings_back
-        Whether an earlier release wrongly took them to be revised. They overrule no later record.
+        True if `reread` is restoring them: an earlier release dropped them for a later file of the
+        same name, though that was of another heading or year. They land again beside that file,
+        and overrule none of the records that came after them.
     staged
         What each batch holds. Empty until they have been read.
     """

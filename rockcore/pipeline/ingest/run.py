@@ -1,8 +1,7 @@
-"""The order of a landing: list the files, read them, validate and write them, score new rounds."""
+"""The order of a landing: list the files, read them, validate and write them, forecast rounds."""
 
 from dataclasses import replace
 
-from rockcore.common import advice
 from rockcore.common.errors import BadInput
 from rockcore.pipeline.ingest.commit import Committed, commit
 from rockcore.pipeline.ingest.incoming import IncomingCampaign, list_incoming
@@ -39,14 +38,13 @@ def read(runner: Runner, store: Store | None, incoming: IncomingCampaign) -> Inc
 
 
 def ingest(runner: Runner, store: Store, campaigns: list[IncomingCampaign]) -> list[Landing]:
-    """Land each campaign, and score its new rounds with the champions."""
-    landings = [land(runner, store, incoming)[1] for incoming in campaigns]
-    for at, landing in enumerate(landings[:-1]):
+    """Land each campaign, and forecast its new rounds with the champions."""
+    results = [land(runner, store, incoming) for incoming in campaigns]
+    for at, (committed, _) in enumerate(results[:-1]):
         # Loose files are a campaign each, and a later one may have shown the order of their dates.
-        asks_for_order = [str(advice.GIVE_DATE_ORDER) in why for why in landing.waiting.values()]
-        if sum(asks_for_order) == landing.files:
-            landings[at] = land(runner, store, campaigns[at])[1]
-    return landings
+        if committed.all_wait_for_date_order:
+            results[at] = land(runner, store, campaigns[at])
+    return [landing for _, landing in results]
 
 
 def reread(runner: Runner, store: Store, campaign: str | None = None) -> list[Landing]:
@@ -63,8 +61,10 @@ def land(runner: Runner, store: Store, incoming: IncomingCampaign) -> tuple[Comm
         if any("samples" in file.rows for file in committed.files):
             from rockcore.pipeline.predict.forecast import forecast
 
-            scored = runner.run(step(f"score the new rounds of {name}", forecast, store, name))
-            landing = replace(landing, forecasts=scored)
+            forecasts = runner.run(
+                step(f"forecast the new rounds of {name}", forecast, store, name)
+            )
+            landing = replace(landing, forecasts=forecasts)
     finally:
         runner.notify(landing)
     return committed, landing

@@ -81,7 +81,7 @@ class Project:
         add: bool = False,
         units: Mapping[str, str] | None = None,
     ) -> list[Landing]:
-        """Add files to the store. Champions score the new rounds among them.
+        """Add files to the store. Champions forecast the new rounds among them.
 
         A file that cannot be read, or that waits for one of the last three parameters or for
         `table`, gives a warning; or an error if no other file lands.

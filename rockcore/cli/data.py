@@ -104,7 +104,7 @@ def ingest(
     as_json: AsJson = False,
     store: Location = None,
 ) -> None:
-    """Add files to the store. Champions score the new rounds among them."""
+    """Add files to the store. Champions forecast the new rounds among them."""
     from rockcore.cli.session import prefect_session
     from rockcore.pipeline.ingest.request import IngestRequest, as_units
     from rockcore.pipeline.runner import LocalRunner

@@ -10,6 +10,7 @@ from rockcore import BadInput, read_table
 from rockcore.common import schema
 from rockcore.pipeline.views.overview import overview
 from rockcore.simulate.tunnel import write_campaign
+from rockcore.store.catalog import Catalog
 
 QUICK = {"families": "linear", "repeats": 5}
 CHARGE = {"target": "explosives_kg", "name": "charge", **QUICK}
@@ -147,3 +148,7 @@ def test_a_round_whose_logs_land_one_by_one_is_forecast_from_all_of_them(project
     shown = {answer.study: answer.facts[0][1] for answer in overview(project.store).forecasts}
     together = {name: project.predict(name, logs, by_round=True)["predicted"][0] for name in shown}
     assert shown == {name: f"{together[name]:.3g} kg" for name in ("rounds", "sdf")}
+
+    Path(project.store.where(Catalog(project.store).parts("predictions")[-1].key)).unlink()
+    assert project.verify(repair=True).lost
+    assert len(overview(project.store).forecasts) == 2

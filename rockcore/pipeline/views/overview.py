@@ -101,15 +101,19 @@ def _study_line(history: History) -> StudyLine:
 
 
 def _latest_forecasts(catalog: Catalog, histories: dict[str, History]) -> list[LatestAnswer]:
-    if not (parts := catalog.parts(schema.PREDICTIONS)):
-        return []
     read = cache(lambda part_key: catalog.store.read(part_key, from_parquet))
+
+    def landings() -> Iterator[pd.DataFrame]:
+        found = (read(part.key) for part in reversed(catalog.parts(schema.PREDICTIONS)))
+        return filter(len, found)  # a repair leaves an empty part for forecasts that were lost
+
+    if (last := next(landings(), None)) is None:
+        return []
     forecasts = []
-    for (name, number), _ in read(parts[-1].key).groupby(["study", "version"], sort=False):
+    for (name, number), _ in last.groupby(["study", "version"], sort=False):
         version = histories[name].version(int(number))
-        landings = (read(part.key) for part in reversed(parts))
         rows = _last_round(
-            rows[(rows["study"] == name) & (rows["version"] == number)] for rows in landings
+            rows[(rows["study"] == name) & (rows["version"] == number)] for rows in landings()
         )
         lines = round_lines(rows, problem_of(version))
         if facts := round_facts(lines, version.target, schema.FORECAST_CONFIDENCE):

@@ -68,9 +68,14 @@ def test_a_table_has_the_terms_of_its_english_twin(case):
         cores([f"{one}{other}" for one in MINES for other in MINES], each=2),
         with_holes(cores(MINES), [f"BH{row // 4}" for row in range(120)]),
         with_holes(cores(MINES), [f"BH{row % 6}" for row in range(120)]),
+        with_holes(cores(MINES[:4], each=30), [f"BH{row // 5}" for row in range(120)]),
+        with_holes(cores(MINES[:2], each=60), [f"BH{row // 5}" for row in range(120)]),
     ],
-    ids=["sorted", "shuffled", "four", "numbered", "two rows each", "holes", "each has a BH1"],
-)
+    ids=[
+        "sorted", "shuffled", "four", "numbered", "two rows each", "holes", "each has a BH1",
+        "four with holes", "two with holes",
+    ],
+)  # fmt: skip
 def test_sites_under_an_unknown_column_name_are_treated_as_mines_are(rows):
     inputs, groups = terms(rows)
     assert (inputs, groups) == terms(rows.rename(columns={UNKNOWN: "Mine"}))
@@ -99,6 +104,7 @@ ROCKS = ["Granit", "Gneis", "Mergel", "Sandstein", "Kalkstein", "Störung"]
         cores(MINES, "Cement type"),
         cores(MINES, "Tipo de cemento"),
         cores(["száraz", "nedves"], each=30),
+        with_holes(cores(["száraz", "nedves"], each=30), [f"BH{row % 6}" for row in range(60)]),
         shuffled(cores(MINES[:4], each=30)),
         cores(MINES, offset_mpa=0),
         with_holes(shuffled(cores(MINES)), [f"BH{row // 10}" for row in range(120)]),
@@ -107,7 +113,8 @@ ROCKS = ["Granit", "Gneis", "Mergel", "Sandstein", "Kalkstein", "Störung"]
     ],
     ids=[
         "rocks", "Chinese rocks", "Roman classes", "a type", "a Spanish type", "two states",
-        "a few mixed", "no effect", "changes down a hole", "zones of a drive", "a count",
+        "two states of each hole", "a few mixed", "no effect", "changes down a hole",
+        "zones of a drive", "a count",
     ],
 )  # fmt: skip
 def test_a_class_under_an_unknown_column_name_stays_an_input(rows):

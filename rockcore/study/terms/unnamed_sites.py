@@ -18,8 +18,6 @@ _LEAST_GAIN, _LEAST_ERROR_SHARE = 0.05, 0.15
 # In a short table, chance alone may save as much as the error of this many rows.
 _CHANCE_ROWS = 8
 _LEAST_FILLED = 0.8
-# Two values are far more often dry and wet, or yes and no, than two sites.
-_LEAST_SITES = 3
 # These bound the cost on a long or wide table.
 _MOST_ROWS, _MOST_COLUMNS, _MOST_PREDICTORS, _MOST_LEVELS = 5_000, 10, 40, 20
 
@@ -62,7 +60,7 @@ def _may_name_sites(column: pd.Series) -> bool:
     if column.count() < _LEAST_FILLED * len(column) or len(values) == column.count():
         return False
     if not is_numeric(column):
-        return len(values) >= _LEAST_SITES and not are_classes(str(column.name), values)
+        return len(values) > 1 and not are_classes(str(column.name), values)
     # Codes are whole numbers with few left out between them.
     return bool(
         len(values) > FOLDS
@@ -80,6 +78,12 @@ def _lies_as_sites_do(rows: pd.DataFrame, name: str, groups: pd.Series, roles: R
     assert roles.grouping
     column, rule = rows[name], roles.grouping.rule
     are_many_words = column.nunique() >= FOLDS and not is_numeric(column)
+    are_words_of_holes = (
+        rule == "holes" and not is_numeric(column) and _has_whole_groups(column, groups)
+    )
+    # Two values are more often dry and wet than two sites, but one hole's cores would have both.
+    if column.nunique() == 2 and not are_words_of_holes:
+        return False
     if rule == "stretches":
         chainage = roles.places.get("chainage_m")
         if not are_many_words or (chainage and _are_zones(column, rows[chainage])):
@@ -87,8 +91,8 @@ def _lies_as_sites_do(rows: pd.DataFrame, name: str, groups: pd.Series, roles: R
     elif rule in ("identical", "neighbours"):
         if are_many_words:
             return True
-    elif _has_whole_groups(column, groups):
-        return are_many_words  # whole holes are held out already, so weaker signs do not count
+    elif _has_whole_groups(column, groups) and (are_many_words or not are_words_of_holes):
+        return are_many_words  # whole groups are held out already, so weaker signs do not count
     # A few words, or numbers, or sites that each have a BH1, must come one after another.
     filled = column.dropna()
     return bool((filled != filled.shift()).sum() <= 1.25 * filled.nunique())

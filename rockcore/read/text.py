@@ -13,7 +13,8 @@ _OF_FILES = (*_UNICODE, *_WINDOWS, *_EAST_ASIAN, "latin-1", "koi8-r")
 _OF_ZIP_NAMES = ("utf-8", "cp850", "cp852", "cp857", "cp866", *_EAST_ASIAN)
 _WORD = re.compile(rb"[@-\xff]+")
 # Without a few English words, the lone ³ of g/cm³ is as likely to be a Polish ł.
-_ENGLISH = b"the depth of the hole and the strength"
+# With many, they outweigh the header of a short Turkish file.
+_ENGLISH = b"the depth of"
 
 
 def decode(content: bytes, name: str = "The file", encoding: str = "") -> str:

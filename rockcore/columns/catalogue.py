@@ -4,7 +4,7 @@ import re
 import unicodedata
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, replace
-from functools import lru_cache
+from functools import cache, lru_cache
 from itertools import islice, product
 
 import numpy as np
@@ -272,11 +272,20 @@ def _ranks(column: str) -> dict[str, int]:
     return {name: names.index(name) for name in names}
 
 
+@cache
+def _quantities_by_name() -> dict[str, list[str]]:
+    """Return the quantities that each English name, as `bare` gives it, may mean."""
+    found: dict[str, list[str]] = {}
+    for name, entry in QUANTITIES.items():
+        for spelled in (bare(name), *_listed(entry.synonyms, entry.names)):
+            found.setdefault(spelled, []).append(name)
+    return found
+
+
 def _by_name(spelled: str, unit: str | None) -> str:
     """Return the quantity that is known by a name, as `bare` gives it. Empty if none is."""
-    for name, entry in QUANTITIES.items():
-        is_named = spelled == bare(name) or spelled in _listed(entry.synonyms, entry.names)
-        if is_named and _unit_fits(name, unit):
+    for name in _quantities_by_name().get(spelled, ()):
+        if _unit_fits(name, unit):
             # Without a unit these are more often the letters of a formula than coordinates.
             return "" if spelled in ("x", "y", "z") and not unit else name
     return ""

@@ -45,9 +45,10 @@ def _typed(name: str, column: pd.Series) -> pd.Series:
         dates = _dates(column.to_numpy()) if column.dtype.kind == "f" else column
         return pd.Series(dates, index=column.index, dtype="datetime64[us]")
     if name in TEXTS:
-        text = column.astype("str")
+        text = column if column.dtype == "str" else column.astype("str")
         return text.fillna("") if name in schema.HOLE_KEY and text.hasnans else text
-    return column.astype("int64" if name == schema.LINE else "float64")
+    dtype = "int64" if name == schema.LINE else "float64"
+    return column if column.dtype == dtype else column.astype(dtype)  # even an idle cast is slow
 
 
 def conform(frame: pd.DataFrame, kind: str) -> pd.DataFrame:

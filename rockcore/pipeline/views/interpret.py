@@ -5,6 +5,7 @@ from contextlib import suppress
 from dataclasses import asdict, dataclass, field
 from functools import cached_property
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 import pandas as pd
 
@@ -16,15 +17,15 @@ from rockcore.drilling.columns import POSITION
 from rockcore.drilling.findings import Finding, baseline_notes, findings
 from rockcore.drilling.log_notes import log_notes
 from rockcore.pipeline.ingest.inspect import Inspection
-from rockcore.pipeline.predict.logs import LogPredictions
-from rockcore.pipeline.predict.versions import load_version, studies_of_built_in_tables
-from rockcore.report.interpretation_page import Prediction, interpretation_page
 from rockcore.store.catalog import EVERYTHING, Catalog
 from rockcore.store.encoding import to_sealed_json
 from rockcore.store.objects import Store
 from rockcore.study.history import History, study_names
 from rockcore.tables.built_in import BuiltIn
 from rockcore.tables.stored import Tables
+
+if TYPE_CHECKING:
+    from rockcore.report.interpretation_page import Prediction
 
 _LATEST, _PAGE, _ANNOUNCED = (
     f"interpretation/{name}" for name in ("latest.json", "page.html", "announced")
@@ -56,7 +57,7 @@ class Interpretation:
     """
 
     _tables: BuiltIn
-    _predictions: list[Prediction] = field(default_factory=list)
+    _predictions: list["Prediction"] = field(default_factory=list)
     refused: list[str] = field(default_factory=list)
     _reading_notes: list[str] = field(default_factory=list)
 
@@ -111,6 +112,8 @@ class Interpretation:
 
     def page(self) -> bytes:
         """Return the page, as one HTML file that needs no network."""
+        from rockcore.report.interpretation_page import interpretation_page  # slow to import
+
         logs = self._tables.interpreter
         return interpretation_page(logs, self.findings, self._predictions, self.notes, self.refused)
 
@@ -158,8 +161,15 @@ def _log_notes(tables: BuiltIn) -> list[str]:
     return log_notes(tables.interpreter.troubled_samples)
 
 
-def _predictions(store: Store, tables: BuiltIn) -> list[Prediction]:
+def _predictions(store: Store, tables: BuiltIn) -> list["Prediction"]:
     """Give each sound sample the prediction, for it or its hole or round, of each champion."""
+    if not study_names(store):
+        return []
+    # Models and pages are slow to import.
+    from rockcore.pipeline.predict.logs import LogPredictions
+    from rockcore.pipeline.predict.versions import load_version, studies_of_built_in_tables
+    from rockcore.report.interpretation_page import Prediction
+
     predictions = []
     for champion in map(load_version, studies_of_built_in_tables(store)):
         if champion.table_for_logs and (found := LogPredictions.of(champion, tables)).has_inputs:

@@ -5,6 +5,7 @@ import math
 import re
 from collections.abc import Collection, Iterable, Iterator
 from dataclasses import dataclass
+from functools import lru_cache
 
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.units import known_unit
@@ -41,10 +42,10 @@ class Row:
 
     def first_text(self, *column_names: str) -> str:
         """Return the cell under the first of these column names to have one, or ""."""
-        return next(
-            (self.cells[column_name] for column_name in column_names if column_name in self.cells),
-            "",
-        )
+        for column_name in column_names:
+            if column_name in self.cells:
+                return self.cells[column_name]
+        return ""
 
     def first_number(self, column_names: Iterable[str], unit: str = "") -> float:
         """Return the number under the first of these column names to have a cell."""
@@ -55,6 +56,8 @@ class Row:
         if column_name not in self.cells:
             return math.nan
         value = in_unit(column_name, self.cells[column_name], self.units[column_name], unit)
+        if not self.repeats:
+            return value
         repeated = (in_unit(*repeat, unit) for repeat in self.repeats if repeat[0] == column_name)
         return value if all(math.isclose(value, other) for other in repeated) else math.nan
 
@@ -78,6 +81,7 @@ class Row:
         found.rejected.append((self.line, reason, ",".join(cells)))
 
 
+@lru_cache(maxsize=4096)  # depths come again and again
 def in_unit(column_name: str, cell: str, own_unit: str, unit: str) -> float:
     """Return a cell's number converted from its own unit, or NaN if it is not a number."""
     try:

@@ -71,7 +71,7 @@ def read_files(
             raise
         except Exception as error:  # one file must not keep thousands from landing
             report.refused = f"{name}: its reader failed ({error!r:.200}). Please report this."
-    return Reading(batch.records(reports), reports, batch.plain, batch.dates)
+    return Reading(batch.records(reports), reports, batch.plain, batch.dates, batch.chainage_digits)
 
 
 def recognise(name: str, content: bytes) -> str:
@@ -115,6 +115,7 @@ class _Batch:
         self.frames: dict[str, list[pd.DataFrame]] = defaultdict(list)
         self.plain: dict[str, pd.DataFrame] = {}
         self.dates: dict[str, FileDates] = {}
+        self.chainage_digits: dict[str, int] = {}
 
     def add_contents(self, found: Contents, report: FileReport) -> None:
         name, read = report.name, [log for log in found.logs if len(log.lines)]
@@ -171,6 +172,8 @@ class _Batch:
             self.dates[name] = FileDates(unclear={"": str(unclear)})
             raise
         self.dates[name] = FileDates(next(iter(table.date_orders), ""), table.unclear)
+        if table.chainage_digits:
+            self.chainage_digits[name] = table.chainage_digits
         if table.rows.empty:
             raise _no_usable_row(*table.rejected[[schema.LINE, "reason"]].iloc[0])
         table.rows[schema.FILE] = name

@@ -71,9 +71,12 @@ class Reading:
         stacked, since they may differ in columns and types.
     dates
         By name, how the dates of each CSV, Excel or Parquet file were read.
+    chainage_digits
+        By name, how many digits were taken to follow the plus, in each file that has chainages.
     """
 
     records: dict[str, pd.DataFrame]
     files: list[FileReport]
     plain: dict[str, pd.DataFrame] = field(default_factory=dict)
     dates: dict[str, FileDates] = field(default_factory=dict)
+    chainage_digits: dict[str, int] = field(default_factory=dict)

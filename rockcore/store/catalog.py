@@ -33,6 +33,8 @@ class Part:
     date_order
         `dmy` or `mdy`, if its files show which of day and month comes first, and else empty.
         None if the release that wrote it did not say.
+    chainage_digits
+        How many digits were taken to follow the plus in its files' chainages, or else 0.
     superseded
         The labels of the files whose records no longer count.
     relabelled
@@ -49,6 +51,7 @@ class Part:
     superseded: list[str] = field(default_factory=list)
     relabelled: dict[str, str] = field(default_factory=dict)
     date_order: str | None = None
+    chainage_digits: int = 0
 
 
 @dataclass

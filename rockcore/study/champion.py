@@ -47,7 +47,7 @@ class Champion:
     warning : str
         Why it is not the study's champion. Empty if it is.
     conventions : Conventions
-        The columns of dates that it reads, and their table's order of day and month.
+        The columns of dates that it reads, and how their table writes dates and chainages.
     """
 
     study: str
@@ -212,7 +212,8 @@ class Champion:
     def _aligned(self, X: pd.DataFrame) -> pd.DataFrame:
         frame = with_lines(X if isinstance(X, pd.DataFrame) else pd.DataFrame(X))
         wanted = [*self.inputs, *matching_names(frame.columns, self.optional_inputs)]
-        frame = with_numbers(with_dates(frame, self.conventions), self.numeric_inputs)
+        frame = with_dates(frame, self.conventions)
+        frame = with_numbers(frame, self.numeric_inputs, conventions=self.conventions)
         # Fillers go first, since -999 in another unit is no longer known for one.
         inputs = frame.filter(matching_names(frame.columns, wanted).values())
         if inputs.columns.is_unique and (cleaned := without_fillers(inputs))[1]:

@@ -1,4 +1,4 @@
-"""The order of day and month in a stored table."""
+"""How a stored table's files write their dates and chainages."""
 
 import io
 from collections.abc import Iterator
@@ -11,7 +11,7 @@ import pandas as pd
 from rockcore.common import schema
 from rockcore.common.errors import RockcoreError
 from rockcore.read.tabular.cells import Column
-from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions, last_dates
+from rockcore.read.tabular.conventions import Conventions, last_dates
 from rockcore.read.tabular.detect import TABLE_FORMATS, read_grids
 from rockcore.store.catalog import Catalog, Part
 from rockcore.store.files import LandedFile, current_files
@@ -22,12 +22,17 @@ _MOST_ORIGINALS = 31
 
 
 def conventions_of(catalog: Catalog, table: str, rows: pd.DataFrame) -> Conventions:
-    """Return how to read the dates of further rows of a study, which has these of a table."""
-    if not (dates := last_dates(rows)):
-        return NO_CONVENTIONS
-    # The tables that are made from logs have their dates from the rounds.
-    orders = date_orders(catalog, "rounds" if table in (*schema.DERIVED, "samples") else table)
-    return Conventions(orders, dates)
+    """Return how to read further rows of a study, which has these of a table."""
+    # The tables that are made from logs have their dates and chainages from the rounds.
+    source = "rounds" if table in (*schema.DERIVED, "samples") else table
+    dates = last_dates(rows)
+    orders = date_orders(catalog, source) if dates else ()
+    return Conventions(orders, dates, chainage_digits=chainage_digits(catalog, source))
+
+
+def chainage_digits(catalog: Catalog, table: str) -> int:
+    """Return how many digits follow the plus in a table's first chainages, or 0 if it has none."""
+    return next(filter(None, (part.chainage_digits for part in catalog.parts(table))), 0)
 
 
 def date_orders(catalog: Catalog, table: str) -> tuple[str, ...]:

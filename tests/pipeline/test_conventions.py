@@ -191,3 +191,41 @@ def test_a_landing_reads_its_table_once(project, tmp_path, monkeypatch, table):
     monkeypatch.setattr(parts, "current_records", counting)
     land(2)
     assert read == [table]
+
+
+def write_chainages(first_round, chainages):
+    path = Path(f"from-{first_round}.csv")
+    lines = [f"{at},{cell},{300 + at}" for at, cell in enumerate(chainages, first_round)]
+    path.write_text("\n".join(["round,chainage_m,explosives_kg", *lines]))
+    return path
+
+
+@either_table
+@pytest.mark.parametrize(
+    ("first", "later", "metres"),
+    [
+        (["0+990", "1+005"], "1+20", [990, 1005, 1020]),
+        (["9+85", "9+95"], "10+5", [985, 995, 1005]),
+        (["Ch 990", "CH1005.5"], "Ch. 1020", [990, 1005.5, 1020]),
+    ],
+)
+def test_a_short_file_has_its_tables_chainages(project, table, first, later, metres):
+    project.ingest(write_chainages(1, first), table=table)
+    project.ingest(write_chainages(3, [later]), table=table)
+    assert project.table(table)["chainage_m"].tolist() == metres
+
+
+def test_a_file_has_the_chainages_of_those_sent_with_it(project):
+    files = [write_chainages(1, ["1+20"]), write_chainages(2, ["1+105"])]
+    project.ingest(files, campaign="week", table="rounds")
+    assert project.table("rounds")["chainage_m"].tolist() == [1020, 1105]
+
+
+def test_a_chainage_to_predict_is_read_as_its_tables_were(project):
+    history = write_chainages(1, [f"{at // 1000}+{at % 1000:03}" for at in range(860, 1020, 4)])
+    settings = {"inputs": ["chainage_m"], "order": "none", "families": ["linear"], "repeats": 2}
+    project.train(history, target="explosives_kg", name="charge", **settings)
+    for rows in (write_chainages(41, ["1+20"]), pd.DataFrame({"chainage_m": ["1+20"]})):
+        assert project.predict("charge", rows, version=1)["predicted"][0] == pytest.approx(
+            341, abs=2
+        )

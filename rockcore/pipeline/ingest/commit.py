@@ -200,8 +200,14 @@ def propose(catalog: Catalog, incoming: IncomingCampaign) -> Change:
     part_orders = {
         key: order for file in fresh if (order := orders.get(file.name)) for key in file.parts
     }
+    digits = {file: n for staged in incoming.staged for file, n in staged.chainage_digits.items()}
+    part_digits = {
+        key: digits[file.name] for file in fresh if file.name in digits for key in file.parts
+    }
     for part, entry in parts:
         entry["date_order"] = part_orders.get(part.key, "")
+        if part.key in part_digits:
+            entry["chainage_digits"] = part_digits[part.key]
     column_types, first_parts = widen_tables(catalog, (part for part, _ in parts))
     described = to_json(
         {"format": FORMAT, "files": [vars(file) for file in (*fresh, *verdicts.refused)]}

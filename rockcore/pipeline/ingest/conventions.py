@@ -1,7 +1,7 @@
-"""Reading a file by the conventions of its table: each column's type, and the order of its dates.
+"""Reading a file by the conventions of its table: each column's type, its dates and its chainages.
 
 A file is first read by itself, since its table may not be known until its columns are. It is read
-again only if that leaves its dates unclear, or gives it another order or type than the table's.
+again only if that leaves its dates unclear, or if it was read otherwise than the table's files.
 """
 
 from collections import defaultdict
@@ -22,7 +22,7 @@ from rockcore.read.tabular.dataframe import typed_alike
 from rockcore.read.tabular.numbers import looks_numeric
 from rockcore.rows.plain_tables import stays_numbers
 from rockcore.store.files import LandedFile, current_files
-from rockcore.tables.conventions import date_orders
+from rockcore.tables.conventions import chainage_digits, date_orders
 from rockcore.tables.stored import CachedRecords
 
 
@@ -55,10 +55,11 @@ class _Met(NamedTuple):
 
 
 class _TableSoFar:
-    """A table's date orders and last dates, and the type that each column first came in."""
+    """A table's spelling of dates and chainages, its last dates, and each column's first type."""
 
     def __init__(self, stored: CachedRecords, name: str) -> None:
         self.catalog, self.name = stored.catalog, name
+        self.chainage_digits = chainage_digits(self.catalog, name)
         self.first: dict[str, pd.Series] = {}
         self.last_dates: dict[str, pd.Timestamp] = {}
         # Samples are too many to read, and their types are fixed.
@@ -125,10 +126,14 @@ class _Reader:
         # By name, the table of each CSV, Excel or Parquet file; and by table, their date orders.
         self.tables: dict[str, str] = {}
         self.shown: dict[str, set[str]] = defaultdict(set)
+        # By table, the most digits that any of its new files has after the plus of a chainage.
+        self.most_digits: dict[str, int] = defaultdict(int)
         for staged in incoming.staged:
             for file in (file for file in staged.fresh if file.name in staged.dates):
                 self.tables[file.name] = table = file.table or self._plain_table(file, staged)
                 self.shown[table] |= {staged.dates[file.name].order} - {""}
+                digits = staged.chainage_digits.get(file.name, 0)
+                self.most_digits[table] = max(self.most_digits[table], digits)
 
     def settled(self, batch: Batch, staged: Staged) -> Staged:
         """Return a batch's files as their tables read them, without those that must wait."""
@@ -142,12 +147,15 @@ class _Reader:
                 met[frame] = table.meet(pd.DataFrame() if records is None else records)
             retyped, earlier = met[frame]
             departs = table.differs_in_order(dates.order, bool(earlier))
-            if retyped or dates.unclear or departs:
+            digits = table.chainage_digits or self.most_digits[table.name]
+            has_other_digits = staged.chainage_digits.get(file.name, digits) != digits
+            if retyped or dates.unclear or departs or has_other_digits:
                 conventions[file.name] = Conventions(
                     self._orders(table, dates.order),
                     table.last_dates | (earlier if departs else {}),
                     tuple(name for name in retyped if name not in earlier),
                     batch.date_order or self._orders_before.get((file.sha256, table.name), ""),
+                    chainage_digits=digits,
                 )
         if not conventions:
             return staged

@@ -68,6 +68,8 @@ class Staged:
         By name, the records of each plain file.
     dates
         By name, how the dates of each table file were read.
+    chainage_digits
+        By name, how many digits were taken to follow the plus, in each file that has chainages.
     flags, notes
         How many samples were flagged, by reason, and what that does to whole holes.
     unwritten
@@ -82,6 +84,7 @@ class Staged:
     records: dict[str, pd.DataFrame] = field(default_factory=dict)
     plain: dict[str, pd.DataFrame] = field(default_factory=dict)
     dates: dict[str, FileDates] = field(default_factory=dict)
+    chainage_digits: dict[str, int] = field(default_factory=dict)
     flags: dict[str, int] = field(default_factory=dict)
     notes: list[str] = field(default_factory=list)
     unwritten: dict[str, bytes] = field(default_factory=dict)
@@ -135,6 +138,7 @@ def read_batch(batch: Batch, conventions: dict[str, Conventions] | None = None) 
             staged.unwritten[f"originals/{file.sha256}"] = bytes(contents.pop(file.name))
     staged.unrecognised = [source for source in sources if source.name in contents]
     staged.fresh, staged.plain, staged.dates = list(files.values()), reading.plain, reading.dates
+    staged.chainage_digits = reading.chainage_digits
     _sort_records(staged, reading, files, batch.campaign)
     return staged
 

@@ -37,7 +37,8 @@ def load_version(
     run = history.run_of(chosen)
     champion = as_trained(history, chosen, run)
     dated = [name for name in champion.numeric_inputs if meaning(name).kind == Kind.DATE]
-    if not (run.past or history.held or dated):
+    reads_positions = any(meaning(name).kind == Kind.POSITION for name in champion.inputs)
+    if not (run.past or history.held or dated or reads_positions):
         return champion
     catalog = Catalog(history.store, as_of)
     if as_of is not None and not 0 <= as_of == catalog.length:
@@ -49,7 +50,7 @@ def load_version(
         read = measured.rows.filter(dict.fromkeys([*known.example, *dated]))
     else:
         read = run.snapshot.rows.filter(dated) if dated else pd.DataFrame()
-    # The dates of rows to predict are read as the table's own were, in the columns that it reads.
+    # The dates and chainages of rows to predict are read as the table's own were.
     conventions = replace(conventions_of(catalog, champion.table, read), is_for_prediction=True)
     return replace(champion, held=held_ground(history, catalog), conventions=conventions)
 

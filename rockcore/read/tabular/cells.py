@@ -49,6 +49,8 @@ class Column:
         Each cell's line in the file.
     convention : DateConvention
         How its table reads dates.
+    table_digits : int
+        How many digits follow the plus in its table's chainages, if that is known.
     unread : numpy.ndarray
         After reading, the positions of cells that did not fit the rest and became gaps.
     notes : list of str
@@ -59,6 +61,8 @@ class Column:
         After reading dates, the order of day and month in which they were read, if they need one.
     unclear : str
         After reading, why it is still text, if it holds dates that could be either way around.
+    chainage_digits : int
+        After reading chainages, how many digits were taken to follow the plus.
     """
 
     source: str
@@ -66,11 +70,13 @@ class Column:
     cells: pa.Array
     lines: np.ndarray
     convention: DateConvention = field(default_factory=DateConvention)
+    table_digits: int = 0
     unread: np.ndarray = field(default_factory=lambda: np.array([], int))
     notes: list[str] = field(default_factory=list)
     limits: dict[int, np.ndarray] = field(default_factory=dict)
     date_order: str = ""
     unclear: str = ""
+    chainage_digits: int = 0
 
     @property
     def place(self) -> str:
@@ -137,7 +143,7 @@ class Column:
         if (values := numbers.plain_numbers(self.cells, mark)) is not None:
             return values
         self._note_formula_errors()
-        read = numbers.read_numbers(self.cells, mark, unit, self.name)
+        read = numbers.read_numbers(self.cells, mark, unit, self.name, self.table_digits)
         # A slip among clear numbers is only a gap; a column that hangs on the reading is refused.
         if 5 * len(read.unclear) > len(self.cells) - self.cells.null_count:
             raise BadInput(
@@ -145,6 +151,7 @@ class Column:
                 "Save the numbers with a decimal point and no thousands separators."
             )
         self.unread, self.limits = read.unread, read.limits
+        self.chainage_digits = read.chainage_digits
         if len(read.thousands):
             value = read.values[read.thousands[0]]
             self.notes.append(

@@ -21,13 +21,15 @@ _CHAINAGE = (
 )
 # Words for "chainage", which name no line.
 _NO_LINE = r"CH|CHA|CHAINAGE|ST|STA|STN|STATION|KM|PK|PR|PEL|PROG|EST|KP|NO|ПК|КМ"
+# A chainage with no plus, as in `Ch 1234.5`. Only a column of positions has these.
+_PLAIN_CHAINAGE = r"(?i)^ch[.: ]*(-?\d[\d.,]*)(?: ?m)?$"
 _HEAD_ROWS = 50
 
 
 def is_chainage(cell: str, column_name: str = "") -> bool:
     """Return whether a cell is written as a chainage; `9+40` is one only under a name that fits."""
     if not (found := re.match(_CHAINAGE, cell)):
-        return False
+        return bool(re.match(_PLAIN_CHAINAGE, cell)) and meaning(column_name).kind == Kind.POSITION
     least = _least_digits(column_name, bool(found["prefix"]))
     if found["before_zero"]:  # elsewhere, 0-20 is a range
         return least == 1 and found["rest"].startswith("0")
@@ -43,32 +45,50 @@ def _least_digits(column_name: str, has_prefix: bool) -> int:
     return 2 if has_prefix else 3
 
 
-def read_chainages(cells: pa.Array, column_name: str = "") -> Floats:
-    """Return the number of each cell that is a chainage, and NaN for the others.
+def without_prefix(cells: pa.Array, column_name: str) -> pa.Array:
+    """Return a column's cells, with each chainage such as `Ch 1234.5` cut down to its number."""
+    if meaning(column_name).kind != Kind.POSITION:
+        return cells
+    return pc.replace_substring_regex(cells, _PLAIN_CHAINAGE, r"\1")
 
-    What stands before the plus counts thousands. It counts hundreds in a column of stations, which
-    has two digits after every plus and no prefix for kilometres. Among such cells, `0-020` is -20.
+
+def read_chainages(cells: pa.Array, column_name: str, table_digits: int = 0) -> tuple[Floats, int]:
+    """Read the chainages that are written with a plus. Among them, `0-020` is -20.
+
+    What stands before the plus counts thousands if any cell has three digits after it, or a prefix
+    for kilometres. Otherwise the column is read as its table's chainages were, with `table_digits`
+    after the plus. With no such table, two digits show stations, which count hundreds.
+
+    Returns
+    -------
+    values : numpy.ndarray
+        Each cell's number, or NaN if it is no such chainage.
+    digits : int
+        How many were taken to follow the plus: 3 or 2, or 0 if there is no chainage.
 
     Examples
     --------
-    >>> read_chainages(pa.array(["K0+120.5", "9+40", "n/a"]), "Chainage").tolist()
+    >>> read_chainages(pa.array(["K0+120.5", "9+40", "n/a"]), "Chainage")[0].tolist()
     [120.5, 9040.0, nan]
-    >>> read_chainages(pa.array(["Sta. 9+40", "10+05.5"]), "Station").tolist()
+    >>> read_chainages(pa.array(["Sta. 9+40", "10+05.5"]), "Station")[0].tolist()
     [940.0, 1005.5]
+    >>> read_chainages(pa.array(["1+20"]), "Chainage", table_digits=3)
+    (array([1020.]), 3)
     """
     values = np.full(len(cells), np.nan)
     found = pc.extract_regex(cells, _CHAINAGE)
     minus, prefix, sign, whole, before_zero, rest, fraction = found.drop_null().flatten()
     in_kilometres = pc.any(pc.match_substring_regex(prefix, r"(?i)^km$|^([^p].*)?k$")).as_py()
-    digits = pc.max(pc.utf8_length(rest)).as_py()
+    written = pc.max(pc.utf8_length(rest)).as_py()
     has_prefix, has_plus = (pc.any(pc.not_equal(part, "")).as_py() for part in (prefix, whole))
-    if has_plus and digits >= _least_digits(column_name, has_prefix):
-        is_negative = pc.not_equal(pc.binary_join_element_wise(minus, sign, before_zero, ""), "")
-        sign = pc.if_else(is_negative, "-", "")
-        rest = pc.utf8_lpad(rest, 2 if digits == 2 and not in_kilometres else 3, "0")
-        numbers = pc.binary_join_element_wise(sign, whole, rest, ".", fraction, "")
-        values[found.is_valid().to_numpy(zero_copy_only=False)] = numbers.cast(pa.float64())
-    return values
+    if not has_plus or written < _least_digits(column_name, has_prefix):
+        return values, 0
+    digits = 3 if written == 3 or in_kilometres else table_digits or (2 if written == 2 else 3)
+    is_negative = pc.not_equal(pc.binary_join_element_wise(minus, sign, before_zero, ""), "")
+    sign, rest = pc.if_else(is_negative, "-", ""), pc.utf8_lpad(rest, digits, "0")
+    numbers = pc.binary_join_element_wise(sign, whole, rest, ".", fraction, "")
+    values[found.is_valid().to_numpy(zero_copy_only=False)] = numbers.cast(pa.float64())
+    return values, digits
 
 
 def lines_named(

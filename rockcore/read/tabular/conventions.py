@@ -11,7 +11,7 @@ from rockcore.read.tabular.dates import DateConvention
 
 @dataclass(frozen=True)
 class Conventions:
-    """A table's column types and its order of day and month. By default, nothing is settled.
+    """A table's column types, and how it writes dates and chainages. By default, none is settled.
 
     Attributes
     ----------
@@ -25,6 +25,8 @@ class Conventions:
         The order that the sender gives, which holds whatever the file shows.
     is_for_prediction
         Whether the rows are new ones to predict, whose dates must then follow the table's last.
+    chainage_digits
+        How many digits follow the plus in its chainages: 3, or 2 in stations. 0 if it has none.
     """
 
     date_orders: tuple[str, ...] = ()
@@ -32,6 +34,7 @@ class Conventions:
     numbers: tuple[str, ...] = ()
     stated_order: str = ""
     is_for_prediction: bool = False
+    chainage_digits: int = 0
 
     def of_dates(self, column: str = "") -> DateConvention:
         """Return how to read the dates of one of the table's columns, or of any other."""

@@ -37,7 +37,10 @@ def typed_as_text(frame: pd.DataFrame) -> list[str]:
 
 
 def with_numbers(
-    frame: pd.DataFrame, names: Sequence[str], lenient: Collection[str] = ()
+    frame: pd.DataFrame,
+    names: Sequence[str],
+    lenient: Collection[str] = (),
+    conventions: Conventions = NO_CONVENTIONS,
 ) -> pd.DataFrame:
     """Return a frame in which some columns are numbers, however they were spelled.
 
@@ -47,7 +50,7 @@ def with_numbers(
     texts = _text_columns(frame)
     for wanted, name in matching_names(texts, names).items() if texts else ():
         column = _column(frame, name)
-        values = _numbers(column)
+        values = _numbers(column, conventions)
         if len(rows := column.not_plain()):
             message = f"{column.at(rows[0])} is not a plain number"
             if wanted not in lenient:
@@ -131,7 +134,7 @@ def typed_like(
         elif kind in "fiu" and name in texts:
             columns[name] = np.full(len(frame), np.nan)
             with suppress(BadInput):
-                columns[name] = _numbers(_column(frame, name))
+                columns[name] = _numbers(_column(frame, name), conventions)
     typed = pd.DataFrame(columns, frame.index)
     return align_columns(typed, list(found), "X")
 
@@ -140,7 +143,8 @@ def _dates(frame: pd.DataFrame, name: str, convention: DateConvention) -> np.nda
     return replace(_column(frame, name), convention=convention).dates_to_predict()
 
 
-def _numbers(column: Column) -> np.ndarray:
+def _numbers(column: Column, conventions: Conventions = NO_CONVENTIONS) -> np.ndarray:
+    column.table_digits = conventions.chainage_digits
     return column.numbers(decimal_mark([column.cells]), split_unit(column.name)[1])
 
 

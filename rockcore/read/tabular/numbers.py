@@ -14,7 +14,7 @@ from rockcore.columns.catalogue import meaning
 from rockcore.columns.names import LESS_THAN, MORE_THAN
 from rockcore.columns.units import convert, known_unit
 from rockcore.common.errors import BadInput
-from rockcore.read.tabular.chainages import is_chainage, read_chainages
+from rockcore.read.tabular.chainages import is_chainage, read_chainages, without_prefix
 
 # "Not measured" in any column; the wider list holds for numbers, where "NA" is no rock type.
 GAP = r"[-–—_*?/.]*|n/a|n\.a\.?|nan|nat|null|<na>|#[a-z/0]+[!?]|#n/a|#nv"
@@ -60,6 +60,8 @@ class Numbers:
         The positions of such cells that the file's other numbers show to be thousands.
     limits
         For each side on which some cell is censored, as `<25` is, each cell's limit or NaN.
+    chainage_digits
+        How many digits were taken to follow the plus of its chainages; 0 if it has none.
     """
 
     values: np.ndarray
@@ -67,6 +69,7 @@ class Numbers:
     unclear: np.ndarray
     thousands: np.ndarray
     limits: dict[int, np.ndarray] = field(default_factory=dict)
+    chainage_digits: int = 0
 
 
 def matches(cells: pa.Array, pattern: str) -> np.ndarray:
@@ -197,7 +200,11 @@ def plain_numbers(cells: pa.Array, mark: str | None) -> np.ndarray | None:
 
 
 def read_numbers(
-    cells: pa.Array, mark: str | None, unit: str | None, column_name: str = ""
+    cells: pa.Array,
+    mark: str | None,
+    unit: str | None,
+    column_name: str = "",
+    table_digits: int = 0,
 ) -> Numbers:
     """Read a column as numbers.
 
@@ -211,14 +218,16 @@ def read_numbers(
         The column's unit. A cell that gives another, as `500 kPa` does, is converted.
     column_name : str
         The column's name, which says whether `9+40` can be a station.
+    table_digits : int
+        How many digits follow the plus in its table's chainages, if that is known.
     """
     values = plain_numbers(cells, mark)
     if values is not None:
         return Numbers(values, *np.empty((3, 0), int))
     encoded = pc.utf8_trim_whitespace(cells.cast(pa.string())).fill_null("").dictionary_encode()
     spellings, codes = encoded.dictionary, encoded.indices.to_numpy()
-    chainages = read_chainages(spellings, column_name)
-    spellings = pc.if_else(np.isnan(chainages), spellings, "")
+    chainages, chainage_digits = read_chainages(spellings, column_name, table_digits)
+    spellings = pc.if_else(np.isnan(chainages), without_prefix(spellings, column_name), "")
     sides = np.zeros(len(spellings), int)
     if (censored := matches(spellings, r"[^\d\pP].*\d.*|.*\+")).any():
         limits, sides[censored] = zip(
@@ -269,7 +278,7 @@ def read_numbers(
     }
     values[sides != 0] = np.nan
     not_read, unclear_rows, thousands = (np.flatnonzero(is_marked[codes]) for is_marked in marked)
-    return Numbers(values[codes], not_read, unclear_rows, thousands, by_side)
+    return Numbers(values[codes], not_read, unclear_rows, thousands, by_side, chainage_digits)
 
 
 def _split_limit(cell: str) -> tuple[str, int]:

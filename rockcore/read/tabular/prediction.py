@@ -143,6 +143,7 @@ def _input_columns(
 def _numbers(column: Column, wanted: str, mark: str | None, conventions: Conventions) -> np.ndarray:
     """Return a column as the input `wanted`, refusing a cell that is no plain number."""
     column.convention, own_unit = conventions.of_dates(wanted), split_unit(column.name)[1]
+    column.table_digits = conventions.chainage_digits
     if wanted in conventions.last_dates:
         return column.dates_to_predict()
     values = column.numbers(mark, own_unit or split_unit(wanted)[1])

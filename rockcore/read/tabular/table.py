@@ -50,6 +50,8 @@ class FileTable:
         The orders of day and month in which its dates were read, where their spelling needs one.
     unclear : dict of str to str
         By column name, why a column of dates is still text.
+    chainage_digits : int
+        How many digits were taken to follow the plus of its chainages; 0 if it has none.
     """
 
     rows: pd.DataFrame
@@ -60,6 +62,7 @@ class FileTable:
     conventions: Conventions = NO_CONVENTIONS
     date_orders: list[str] = field(default_factory=list)
     unclear: dict[str, str] = field(default_factory=dict)
+    chainage_digits: int = 0
 
     def list_unread(self, *parts: Column) -> None:
         """Record the notes of a column's parts, and the cells that became gaps."""
@@ -67,6 +70,7 @@ class FileTable:
         self.unclear |= {part.name: part.unclear for part in parts if part.unclear}
         orders = [*self.date_orders, *(part.date_order for part in parts if part.date_order)]
         self.date_orders = list(dict.fromkeys(orders))
+        self.chainage_digits = max([self.chainage_digits, *(p.chainage_digits for p in parts)])
         if cells := [cell for part in parts for cell in part.texts(part.unread)]:
             self.unread += [(line, parts[0].name, text) for line, text in cells]
             self.notes.append(f"{parts[0].place}: could not read {_listed(cells)}. Left as gaps.")
@@ -229,6 +233,7 @@ class _ColumnParts:
             column = Column(column.source, column.name, cells, lines)
             self.as_text = [column]
         column.convention = conventions.of_dates(in_table)
+        column.table_digits = conventions.chainage_digits
         if in_table in conventions.numbers and pa.types.is_string(column.cells.type):
             return column.numbers(mark, split_unit(column.name)[1])
         is_text = (

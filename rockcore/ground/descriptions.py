@@ -30,6 +30,7 @@ _IN_CAPITALS = re.compile(rf"[A-Z]{{4,}}+(?!{_QUALIFIES})")
 _WORD = re.compile(rf"[A-Za-z]{{4,}}+(?!{_QUALIFIES}|(?i: clasts))")
 # What a rock holds or has among it, as far as the end of the sentence.
 _MINOR = re.compile(r"(?i)\b(?:with|containing|including|occasional|rare)\b[^.;:]*")
+_NO_CORE = re.compile(r"(?i)\W*(?:no (?:core )?recovery|(?:assumed zone of )?core loss)\b")
 
 
 @lru_cache(maxsize=4096)
@@ -37,7 +38,7 @@ def rock_type(description: str) -> str | None:
     """Return the main rock of a description, or None if it is no rock or names no known one.
 
     By BS 5930 the main rock or soil is in capitals. Without capitals, the first named is taken,
-    but none that comes after "with". A void or made ground has no rock type.
+    but none that comes after "with". A void, made ground or lost core has no rock type.
 
     Examples
     --------
@@ -48,6 +49,8 @@ def rock_type(description: str) -> str | None:
     'mudstone'
     >>> rock_type("VOID (old coal workings)")
     """
+    if _NO_CORE.match(description):
+        return None
     main = _MINOR.sub("", description)
     # Where all is in capitals, they mark nothing.
     marked = [] if description.isupper() else _IN_CAPITALS.findall(description)

@@ -88,6 +88,7 @@ def test_a_local_grid_places_a_core_but_is_not_mixed_with_the_national_one():
         ("Black COAL", "coal"),
         ("Conglomeratic SANDSTONE clasts gravel sized of shale", "sandstone"),
         ("VOID (old coal workings)", None),
+        ("NO RECOVERY (possible sandstone)", None),
         ("Old coal workings", None),
         ("Cavity in limestone", None),
         ("No recovery. Driller reports broken ground with coal", None),

@@ -25,7 +25,7 @@ LEAST_TESTS, _LEAST_COV = 3, 0.10
 # Where more are limits, a value would rest on the distribution's shape and not on the tests.
 _LEAST_MEASURED_SHARE = 0.2
 # So few holes may agree by chance, so their agreement earns no higher value.
-FEW_HOLES = 3
+FEW_HOLES = 5
 # One hole cannot show how holes differ. Their variance is taken as this many times its tests'.
 _BETWEEN_OVER_WITHIN = 9.0
 _RISK = 0.05
@@ -117,7 +117,7 @@ def characteristic_values(
         # A lognormal mean lies above the median, which is therefore cautious only on the low side.
         # It does so by half the variance, which has a confidence limit of its own.
         sets = sets - (scatter[:, None] + model_variance) / 2
-        degrees = max(len(np.unique(holes)), FEW_HOLES) - 1
+        degrees = max(len(np.unique(holes)), LEAST_TESTS) - 1
         excess = scatter / 2 * (degrees / chdtri(degrees, 1 - _RISK) - 1)
         of_mean = of_model + (excess / _t(degrees)) ** 2
     cautious = max(_limit(sets, holes, scatter, of_mean, of_new_test=False), fractile)
@@ -157,7 +157,7 @@ def _limit(sets: Floats, holes: Ints, scatter: Floats, added: Floats, of_new_tes
     estimates = [_Student(centre, scatter * (1 / count + of_new_test), degrees)]
     if hole_count < count:
         estimates.append(_by_holes(sets, hole, of_new_test))
-    if hole_count <= FEW_HOLES:
+    if hole_count < count and hole_count <= FEW_HOLES:
         # The lowest that one more hole could give: when all the scatter lies between holes.
         share = (1 + of_new_test * (hole_count + 1)) / hole_count
         estimates.append(_Student(centre, scatter * share, hole_count))

@@ -114,7 +114,7 @@ def measured_values(
     if few:
         notes.append(
             f"The tests come from few holes in: {listed(few)}. These cannot show how the ground "
-            "varies, so the values are very cautious. Test more holes."
+            "varies, so the values are the more cautious. Test more holes."
         )
     if not_positive:
         notes.append(

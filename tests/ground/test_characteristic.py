@@ -96,7 +96,7 @@ def test_the_same_results_from_fewer_holes_never_give_a_bolder_value(tail, sign)
     for trial in range(30):
         values = rng.lognormal(3, rng.uniform(0.02, 0.8), 12)
         values = np.sort(values) if trial % 2 else values
-        counts = (1, 2, 3, rng.choice([4, 6]), 12)
+        counts = (1, 2, 3, 4, 6, 12)
         found = pd.DataFrame(
             characteristic_values(values, np.arange(12) * count // 12, tail=tail)
             for count in counts

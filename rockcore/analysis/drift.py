@@ -99,7 +99,9 @@ class Incumbent:
         """
         target, trained = self.snapshot.roles.target, self.snapshot.rows
         values = [target, *inputs]
-        places = [*self.snapshot.roles.places.values()] or [LABEL]
+        # Stretches are cut afresh as rounds are added, so they place no row.
+        named = self.snapshot.roles.places
+        places = [name for thing, name in named.items() if thing != "stretch"] or [LABEL]
         keys = [[schema.ROW_ID, target], [*values, *places], [schema.ROW_ID], [*values, LABEL]]
         keys += [*([values] if inputs else []), [target, LABEL], [LABEL, *inputs]]
         same, is_taken = np.full(len(aligned), -1), np.zeros(len(trained), np.bool_)
@@ -177,7 +179,9 @@ def _drifted(incumbent: Incumbent, rows: pd.DataFrame, groups: Ints) -> dict[str
             shift = scipy.stats.ks_2samp(old, new, method="asymp").statistic
             p = scipy.stats.kstwobign.sf(shift * np.sqrt(np.prod(evidence) / np.sum(evidence)))
             if shift >= _LEAST_SHIFT and p < _DRIFT_LEVEL:
-                drifted[name] = f"median {np.median(old):.4g} to {np.median(new):.4g}"
+                # A setting that mostly has one value drifts with its median unmoved.
+                middle = np.mean if np.median(old) == np.median(new) else np.median
+                drifted[name] = f"{middle.__name__} {middle(old):.4g} to {middle(new):.4g}"
         elif len(old) > len(before) / 2:
             drifted[name] = "no longer measured"
     return drifted

@@ -1,5 +1,6 @@
 """The rules that hold a campaign back, put directly to a champion and some new rows."""
 
+from dataclasses import replace
 from functools import cache
 
 import numpy as np
@@ -82,3 +83,16 @@ def test_new_rock_passes_if_it_can_be_learned_or_is_a_new_class():
 def test_a_few_wrong_classes_pass():
     wrong = NEW["rock_type"].mask(NEW.index < 2, NEW["rock_type"].iloc[-1])
     assert fault(NEW.assign(rock_type=wrong), "rock_type") is None
+
+
+def test_a_trained_round_is_not_new_when_reread_gives_its_id_back_to_another_heading():
+    def snapshot(**columns):
+        trained = champion("ucs_mpa").snapshot
+        roles = replace(trained.roles, places={"heading": "heading", "stretch": "stretch"})
+        return replace(trained, roles=roles, rows=trained.rows[:2].assign(**columns))
+
+    south = snapshot(heading="South", stretch="1", _row_id=[1, 2])
+    parted = snapshot(heading="South", stretch="2", _row_id=[3, 4]).rows
+    north = snapshot(heading="North", stretch="1", _row_id=[1, 2], ucs_mpa=1.0).rows
+    both = replace(south, rows=pd.concat([north, parted], ignore_index=True))
+    assert list(replace(champion("ucs_mpa"), snapshot=south).matches(both)) == [-1, -1, 0, 1]

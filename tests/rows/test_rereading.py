@@ -18,6 +18,7 @@ def test_overwritten_rounds_come_back_with_their_corrections(project, cases):
 
     notes = [note for landing in project.reread() for note in landing.notes]
     assert any("30 records of rounds-b.csv had been merged" in note for note in notes)
+    assert not any("dropped" in note for note in notes)
     for table, first, second in (
         ("rounds", "north", "south"),
         ("years", "2025", "2026"),

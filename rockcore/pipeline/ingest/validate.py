@@ -308,6 +308,10 @@ class _Validator:
             for table in map(self.table, [earlier.table] if earlier.is_plain else kinds):
                 before = table.remove((self.campaign, earlier.label))
                 table.layouts -= self._layouts([earlier])
+                if self.incoming.rereads and (again := after.get(table.name)) is not None:
+                    # A record that is parted from another heading's row is moved, not dropped.
+                    is_moved = ~before[schema.ROW].isin(again[schema.ROW])
+                    before = before[~(is_moved & before[schema.LINE].isin(again[schema.LINE]))]
                 accepted.replaced += merge.revised(table.name, before, after.get(table.name))
         for name, of_table in sent.items():
             self.table(name).add(key, of_table, matches[name].identity)

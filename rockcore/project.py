@@ -333,6 +333,7 @@ class Project:
         study: str | None = None,
         table: str | None = None,
         group: str | None = None,
+        trust: str | Sequence[str] | None = None,
         sheet: str | None = None,
     ) -> pd.DataFrame:
         """Return values to design with, allowing for tests of one hole not being independent.
@@ -359,6 +360,9 @@ class Project:
             By default, the one that has the target.
         group : str, optional
             The column that names holes, or "none". By default it is found by its name.
+        trust : str or list of str, optional
+            Columns whose odd values are right. Otherwise results that seem to be in another unit,
+            or swapped with another column, are refused.
         sheet : str, optional
             The sheet to read in a workbook.
 
@@ -371,10 +375,10 @@ class Project:
         from rockcore.pipeline.ground.characteristic import characteristic_table
 
         champion = self.champion(study) if study else None
-        names = [by] if isinstance(by, str) else list(by or ())
+        names, vouched = ([arg] if isinstance(arg, str) else list(arg or ()) for arg in (by, trust))
         return characteristic_table(
             self._source(files, table, sheet), target, names, distribution, table=table,
-            group=group, champion=champion, tail=tail,
+            group=group, champion=champion, tail=tail, trust=vouched,
         )  # fmt: skip
 
     @in_python()

@@ -58,6 +58,10 @@ def characteristic(
     group: Annotated[
         str | None, Option(metavar="COL", help="The column that names holes, or `none`.")
     ] = None,
+    trust: Annotated[
+        list[str] | None,
+        Option(metavar="COL", help="A column whose odd values are right, and no slip. May repeat."),
+    ] = None,
     sheet: Sheet = None,
     out: Out = None,
     store: Location = None,
@@ -67,7 +71,7 @@ def characteristic(
 
     find = partial(
         Project(store).characteristic, files, target=target, by=by, distribution=distribution,
-        tail=tail, study=study, table=table, group=group, sheet=sheet,
+        tail=tail, study=study, table=table, group=group, trust=trust, sheet=sheet,
     )  # fmt: skip
     _write(find, out)
 

@@ -111,6 +111,25 @@ class Measurements:
                 return Sides((name,), *_among_all(known, second), factor, gain)
         return None
 
+    def widened(self, sides: Sides, wrong: Mask) -> Sides:
+        """Add to the `wrong` rows of a unit's slip those that the other columns put with them.
+
+        Ten times a weak rock's strength is a possible value, but not beside its own porosity.
+        """
+        (name,) = sides.columns
+        if (known := self._known(name)) is None or sides.factor is None:
+            return sides
+        values, step = self.logs[name][known], np.log10(sides.factor)
+        upper = sides.second[known]
+        fit = _Regression(self._others(known, name), values, values - step * upper)
+        for start in (upper, _upper_side(fit.residuals(values))):
+            second = _settled(fit, values, lambda _: values - step, start)
+            if second is None or (second != upper)[wrong[known]].any():
+                continue
+            if step > _APART * fit.scatter(values - step * second):
+                return Sides((name,), *_among_all(known, second), sides.factor, sides.gain)
+        return sides
+
     def swap_sides(self, one: str, other: str) -> Sides | None:
         """Find the sides of two columns that are swapped in some rows."""
         if (known := self._known(one, other)) is None:

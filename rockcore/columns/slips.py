@@ -48,6 +48,11 @@ class Slip:
     others: Mask
     factor: float | None = None
 
+    @property
+    def may_hide(self) -> bool:
+        """Whether the factor is so small that more such rows may lie among the sound values."""
+        return self.factor is not None and 0.01 < self.factor < 100
+
     def describe(self, frame: pd.DataFrame) -> str:
         """Say what is wrong in its rows of the frame."""
         name = self.columns[0]
@@ -132,11 +137,12 @@ def _sides(table: Measurements, columns: tuple[str, ...]) -> Sides | None:
     if len(columns) == 2:
         return table.swap_sides(*columns)
     (name,) = columns
-    return table.unit_sides(name, _factors(name)) or _sides_by_limits(name, table.logs[name])
+    return table.unit_sides(name, _factors(name)) or _sides_by_limits(table, name)
 
 
-def _sides_by_limits(name: str, logs: Floats) -> Sides | None:
-    """Split a column into impossible values and the rest, if another unit explains the first."""
+def _sides_by_limits(table: Measurements, name: str) -> Sides | None:
+    """Part the rows in another unit from the rest, if that unit explains impossible values."""
+    logs = table.logs[name]
     wrong = _is_impossible(name, 10**logs)
     if not (wrong.any() and (right := ~wrong & ~np.isnan(logs)).any()):
         return None
@@ -149,7 +155,7 @@ def _sides_by_limits(name: str, logs: Floats) -> Sides | None:
     if _is_impossible(name, 10 ** logs[wrong] / factor ** np.sign(step)).mean() > 0.5:
         return None
     lower, upper = (right, wrong) if step > 0 else (wrong, right)
-    return Sides((name,), lower, upper, factor, gain=0.0)
+    return table.widened(Sides((name,), lower, upper, factor, gain=0.0), wrong)
 
 
 def _factors(name: str) -> list[float]:

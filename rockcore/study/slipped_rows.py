@@ -49,10 +49,18 @@ def refuse_slips(rows: pd.DataFrame, study: Study, roles: Roles) -> None:
 def describe_slip(slip: Slip, rows: pd.DataFrame, roles: Roles) -> str:
     """Say where a slip's rows are, and what is wrong in them."""
     if roles.table in schema.OF_LOGS and "round" in rows:  # their lines would be the logs'
-        place = f"Rounds {listed(map(str, rows['round'][slip.rows].unique()), _MOST_NAMED)}"
-    else:
-        place = _lines(rows[slip.rows])
-    return f"{place}: {slip.describe(rows)}"
+        rounds = listed(map(str, rows["round"][slip.rows].unique()), _MOST_NAMED)
+        return f"Rounds {rounds}: {slip.describe(rows)}"
+    return describe_by_lines(slip, rows)
+
+
+def describe_by_lines(slip: Slip, rows: pd.DataFrame) -> str:
+    """Name a slip's files and lines, what is wrong in them, and whether it may reach further."""
+    words = f"{_lines(rows[slip.rows])}: {slip.describe(rows)}"
+    files = rows.groupby(list(rows.filter(schema.SOURCE_FILE)), observed=True).ngroup()
+    if slip.may_hide and files[slip.others].isin(files[slip.rows]).any():
+        return f"{words}. Check the other lines too, since such a slip can give plausible values"
+    return words
 
 
 def _lines(rows: pd.DataFrame) -> str:

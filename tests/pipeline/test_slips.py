@@ -88,6 +88,35 @@ def test_a_first_file_with_slips_starts_no_study_unless_it_is_trusted(project):
     assert project.train(table="s", target="ucs_mpa", trust="density", **QUICK).rows == 120
 
 
+@pytest.mark.parametrize(
+    ("columns", "named"),
+    [(list(CORES), "lines 2 to 91: [^.]*times"), (["hole", "ucs_mpa"], "Check the other lines")],
+)
+def test_a_file_that_is_ten_times_too_large_is_named_beyond_its_impossible_values(
+    project, columns, named
+):
+    for seed, factor in enumerate([1, 1, 10]):
+        cores = lab.cores(90, seed)[columns]
+        cores.assign(ucs_mpa=cores["ucs_mpa"] * factor).to_csv(f"{seed}.csv", index=False)
+    with pytest.raises(BadInput, match=rf"^2\.csv, .*{named}"):
+        project.characteristic(["0.csv", "1.csv", "2.csv"], target="ucs_mpa")
+
+
+def test_no_design_value_rests_on_a_slip_unless_it_is_trusted_or_parted(project):
+    with pytest.raises(BadInput, match=r"columns\.csv, lines 122 to 135: .* swapped"):
+        project.characteristic(SWAPPED, target="PPV")
+    project.ingest(TWO_UNITS, table="s")
+    with pytest.raises(BadInput, match=r'lines 92 to 121: .*trust=\["Density"\]'):
+        project.characteristic(target="Density")
+    assert project.characteristic(target="Density", trust="density")["n"][0] == 120
+    assert project.characteristic(target="ucs_mpa")["n"][0] == 120
+
+    strengths = np.random.default_rng(0).lognormal(0, 0.2, 30) * np.repeat([0.15, 150], 15)
+    ground = pd.DataFrame({"stratum": np.repeat(["clay", "granite"], 15), "UCS": strengths})
+    ground.to_csv("ground.csv", index=False)
+    assert list(project.characteristic("ground.csv", target="UCS", by="stratum")["n"]) == [15, 15]
+
+
 def test_a_later_files_slipped_rows_are_held_until_restored(project):
     cores = CORES[["hole", "specimen", "vp_m_s", "porosity_pct", "ucs_mpa"]].round(2)
     cores[:80].to_csv("first.csv", index=False)

@@ -11,11 +11,13 @@ from rockcore.columns.catalogue import column_of, meaning
 from rockcore.columns.matching import (
     align_columns,
     find_column,
+    find_columns,
     matching_names,
     tables_with,
     the_table_with,
 )
 from rockcore.columns.names import differing_units
+from rockcore.columns.slips import find_slips
 from rockcore.columns.units import convert
 from rockcore.common import schema
 from rockcore.common.errors import BadInput, unknown
@@ -35,6 +37,7 @@ from rockcore.pipeline.ground.held_rows import HeldRows
 from rockcore.pipeline.ground.profile import predict_profile
 from rockcore.pipeline.ground.sources import Source
 from rockcore.study.champion import Champion
+from rockcore.study.slipped_rows import describe_by_lines
 
 _BUILT_IN = ("cores", "point_loads", "core_runs")
 _IN_THE_UNIT = ["mean", "cautious_mean", "fractile_5"]
@@ -54,6 +57,7 @@ def characteristic_table(
     group: str | None = None,
     champion: Champion | None = None,
     tail: str | None = None,
+    trust: Sequence[str] = (),
 ) -> pd.DataFrame:
     """Return the table that `Project.characteristic` describes, with `attrs["notes"]`."""
     if distribution not in get_args(Distribution):
@@ -76,6 +80,8 @@ def characteristic_table(
             notes.append("The predictions' intervals are taken to be 90% ones.")
             quantity = _profiled(rows) or target
         else:
+            if names[0] not in schema.OF_LOGS:  # whose statistics may well lie decades apart
+                _refuse_slips(rows, target, by, trust)
             bases["measured"] = partial(measured_values, rows, target, by, holes, shape)
         notes += _on_pooling(rows[rows[target].notna()], target, by)
     if champion:
@@ -113,6 +119,22 @@ def _check_columns(rows: pd.DataFrame, target: str, by: Sequence[str]) -> None:
         raise BadInput(
             f"Column {target!r} holds text or dates, and characteristic values need numbers."
         )
+
+
+def _refuse_slips(rows: pd.DataFrame, target: str, by: Sequence[str], trust: Sequence[str]) -> None:
+    """Raise BadInput if a value would rest on results in two units, or from a swapped column."""
+    columns = schema.own_columns(rows)
+    vouched = find_columns(trust, columns)
+    if target in vouched:
+        return
+    for slip in find_slips(rows[[name for name in columns if name not in vouched]], [target]):
+        # Clay and granite may lie a thousandfold apart, which is no matter where `by` parts them.
+        parts = rows.groupby(list(by), dropna=False).ngroup() if by else pd.Series(0, rows.index)
+        if parts[slip.rows].isin(parts[slip.others]).any():
+            raise BadInput(
+                f"{describe_by_lines(slip, rows)}. Correct or remove those rows.",
+                Sentence("If they are right, say so with {}.", Option("trust", [*trust, target])),
+            )
 
 
 def _tails(column: str, asked: Tail | None, notes: list[str]) -> list[Tail]:

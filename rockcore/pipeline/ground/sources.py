@@ -59,8 +59,8 @@ class Source:
         return not self.built_in.records(kind).empty
 
     def stacked(self, names: Sequence[str]) -> pd.DataFrame:
-        """Return one table, or several plain files as one."""
+        """Return one table, or several plain files as one, with each row's file and line."""
         if self.files and len(names) > 1:
             return self.files.plain_rows(names)
         (name,) = names
-        return self.read(name)
+        return self.files.traced_rows(name) if self.files else self.read(name)

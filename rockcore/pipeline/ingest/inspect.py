@@ -176,9 +176,10 @@ class Inspection:
             unchanged = {schema.CHANGED: pd.Series(dtype="str")}
             records = stack_plain([frame.assign(**unchanged) for frame in frames]).records
             rows = merge(identify(tables[0], records), built_in=False)
-        return rows[schema.own_columns(rows)].reset_index(drop=True)
+        return rows.reset_index(drop=True)
 
-    def _rows(self, table: str) -> pd.DataFrame:
+    def traced_rows(self, table: str) -> pd.DataFrame:
+        """Return a table's rows with the columns that rockcore adds, such as file and line."""
         if table in TABLES:
             rows = self.built_in.read(table)
         elif table in self._plain:
@@ -189,7 +190,10 @@ class Inspection:
             )
         else:
             raise unknown("table", table, self.tables())
-        rows = plainly_named(table, rows)
+        return plainly_named(table, rows)
+
+    def _rows(self, table: str) -> pd.DataFrame:
+        rows = self.traced_rows(table)
         return rows[schema.own_columns(rows)]
 
 

@@ -139,11 +139,10 @@ class _Slipped(NamedTuple):
     def of(cls, campaign: str, slips: list[Slip], rows: pd.DataFrame, roles: Roles) -> "_Slipped":
         wrong = np.any([slip.rows for slip in slips], axis=0)
         share = wrong[(rows.filter(CAMPAIGN_COLUMNS) == campaign).any(axis=1)].mean()
-        # A small factor leaves some of its rows among the sound values, where they are not found.
-        is_small = any(slip.factor and 0.01 < slip.factor < 100 for slip in slips)
+        may_hide = any(slip.may_hide for slip in slips)
         why = ". ".join(describe_slip(slip, rows, roles) for slip in slips)
         values = rows.loc[wrong, [roles.target, *roles.inputs]]
-        return cls(campaign, values, why, share == 1 or (is_small and share > 0.5))
+        return cls(campaign, values, why, share == 1 or (may_hide and share > 0.5))
 
 
 def _slipped_rows(selection: Selection, roles: Roles) -> list[_Slipped]:

@@ -53,9 +53,22 @@ def rock_flow(
             return _completed(name, result, reworded)
 
         run_now = lambda: run_name(name, runtime.flow_run.parameters)  # noqa: E731
-        return _as_flow(run_form, name, run_now, task_runner() if fans_out else None)
+        flow = _as_flow(run_form, name, run_now, task_runner() if fans_out else None)
+        for field in flow.parameters.properties.values():
+            _make_plain_box(field)
+        return flow
 
     return decorate
+
+
+def _make_plain_box(field: dict[str, Any]) -> None:
+    """Show a field that may be null as one box, which Prefect's UI would hide behind a switch.
+
+    Its server accepts an empty box only if the field's schema has no default.
+    """
+    if "anyOf" in field:
+        field |= field.pop("anyOf")[0]
+        del field["default"]
 
 
 def run_as_flow(

@@ -21,7 +21,7 @@ from prefect.settings import PREFECT_API_AUTH_STRING, PREFECT_API_URL, temporary
 from rockcore import load_champion
 from rockcore.deployments import watching
 from rockcore.deployments.recovery import Recovery
-from rockcore.deployments.register import Site, register
+from rockcore.deployments.register import ServedStore, register
 from rockcore.pipeline.ingest.inbox import Inbox
 from rockcore.simulate import lab
 from rockcore.simulate.rounds import Conditions
@@ -68,9 +68,7 @@ def test_every_form_describes_its_parameters_and_none_names_a_store(served):
     for deployment in deployments.values():
         parameters = deployment["parameter_openapi_schema"]["properties"]
         assert "store" not in parameters
-        assert all(
-            each["description"] and each.keys() & {"type", "anyOf"} for each in parameters.values()
-        )
+        assert all(each["description"] and each["type"] for each in parameters.values())
     assert [each["schedule"]["cron"] for each in deployments["retrain"]["schedules"]] == [
         "30 3 * * *"
     ]
@@ -300,7 +298,7 @@ def test_what_waited_lands_after_a_pause_and_no_retrain_comes_unasked(served, cl
     change(served, "/work_pools/rockcore/queues/landing", is_paused=False)
     assert [served.ended(run["id"])["name"] for run in waiting] == ["Landed", "Landed"]
 
-    recovery = Recovery(Site(served.store, "", None, ""), deployments)
+    recovery = Recovery(ServedStore(served.store, "", None, ""), deployments)
     recovery.catch_up(client)
     assert retrains() == before
     change(served, "/work_pools/rockcore", is_paused=True)
@@ -311,7 +309,7 @@ def test_what_waited_lands_after_a_pause_and_no_retrain_comes_unasked(served, cl
 
 def test_an_edited_schedule_stands_until_serve_is_given_one(served, client):
     def crons_after_start(nightly):
-        register(Site(served.store, "", nightly, ""), may_replace=False)
+        register(ServedStore(served.store, "", nightly, ""), may_replace=False)
         return [each["schedule"]["cron"] for each in served.deployment("retrain")["schedules"]]
 
     assert crons_after_start("off") == []

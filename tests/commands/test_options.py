@@ -101,7 +101,7 @@ def test_an_option_that_is_not_set_overrides_no_preset(
 
     monkeypatch.setattr(pipeline, "check_request", capture)
     monkeypatch.setattr("rockcore.cli.training._train", lambda *given: capture(0, 0, given[1]))
-    form = {name: field["default"] for name, field in train_flow.parameters.properties.items()}
+    form = {name: field.get("default") for name, field in train_flow.parameters.properties.items()}
     browser, route, page = proposal
     if front_end == "page":
         fields = untouched_fields(page) | {"preset": "core-ucs"}

@@ -9,7 +9,7 @@ import pandas as pd
 
 from rockcore.common import schema
 from rockcore.common.frames import numbers, texts, times
-from rockcore.rows.keys import place_key
+from rockcore.rows.keys import place_key, shown_ids
 from rockcore.rows.merge import merge
 from rockcore.rows.rounds import heading_columns, identify_rounds, name_rounds, read_places
 
@@ -21,7 +21,7 @@ def headings(records: pd.DataFrame) -> pd.Series:
     """Return each record's heading, whatever its file called that column; or else ""."""
     found = pd.Series("", records.index, dtype="str")
     for name in heading_columns(records):
-        found = found.mask(found == "", texts(records, name).str.strip().str.removesuffix(".0"))
+        found = found.mask(found == "", shown_ids(texts(records, name)))
     return found
 
 

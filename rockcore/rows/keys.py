@@ -46,6 +46,11 @@ def place_keys(ids: pa.Array) -> pa.Array:
     return keys
 
 
+def shown_ids(ids: pd.Series) -> pd.Series:
+    """Return ids as they are shown: trimmed, and with `3` for a number that was read as `3.0`."""
+    return ids.str.strip().str.removesuffix(".0")
+
+
 def counting_order(ids: pd.Series) -> pd.Series:
     """Return ranks by which round 9 comes before round 10."""
     codes, names = pd.factorize(ids)

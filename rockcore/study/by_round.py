@@ -13,7 +13,7 @@ from rockcore.common.frames import texts
 from rockcore.learn.problem import Problem, mean_by
 from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
 from rockcore.read.tabular.dataframe import typed_like
-from rockcore.rows.keys import place_key
+from rockcore.rows.keys import place_key, shown_ids
 from rockcore.rows.rounds import number_rounds, round_columns
 from rockcore.study.champion import Champion, placing_columns
 
@@ -79,10 +79,10 @@ def _find_rounds(
     keys = pd.DataFrame({name: place_key(texts(firsts, name)) for name in shown})
     is_used_again = keys.duplicated(keep=False)
     when = columns.get("date") or columns.get("chainage_m", "")
-    titles = "Round " + _spelled(firsts, columns["round"])
+    titles = "Round " + shown_ids(texts(firsts, columns["round"]))
     for detail in (
-        _spelled(firsts, columns.get("heading", "")),
-        _spelled(firsts, when).where(is_used_again, ""),
+        shown_ids(texts(firsts, columns.get("heading", ""))),
+        shown_ids(texts(firsts, when)).where(is_used_again, ""),
     ):
         titles += (", " + detail).where(detail != "", "")
     ids = firsts[[*shown, when] if when and is_used_again.any() else shown]
@@ -99,10 +99,6 @@ def _with_dates_and_chainages(
                 example = pd.DataFrame({name: pd.Series(dtype=dtype)})
                 rows = rows.assign(**typed_like(rows[[name]], example, conventions))
     return rows
-
-
-def _spelled(rows: pd.DataFrame, column: str) -> pd.Series:
-    return texts(rows, column).str.strip().str.removesuffix(".0")
 
 
 def _shared_notes(notes: pd.Series) -> str:

@@ -10,7 +10,7 @@ from rockcore.drilling.value_campaigns import campaigns_giving
 from rockcore.pipeline.ground.sources import Source
 from rockcore.pipeline.predict.current_rows import measured_rows
 from rockcore.pipeline.train.holds import CAMPAIGN_COLUMNS
-from rockcore.study.history import History, study_names
+from rockcore.study.history import History
 from rockcore.study.snapshot import Snapshot
 
 
@@ -33,12 +33,11 @@ class HeldRows:
         self._holds: list[tuple[str, str, str, Snapshot]] = []
         if not (catalog := source.catalog):
             return
-        for name in study_names(catalog.store):
-            history = History(catalog.store, name)
+        for history in History.of_all(catalog.store):
             if standing := history.standing_holds(catalog):
                 version = history.latest_followed
                 accepted = measured_rows(history, version, history.run_of(version), catalog)
-                self._holds += [(name, *hold, accepted) for hold in standing.items()]
+                self._holds += [(history.name, *hold, accepted) for hold in standing.items()]
 
     def among(self, rows: pd.DataFrame, table: str, column: str) -> Mask:
         """Return which rows of a table have a result in `column` that is in doubt."""

@@ -240,7 +240,7 @@ def _keep_findings(catalog: Catalog, tables: BuiltIn) -> list[Finding]:
 
 def _page_mark(catalog: Catalog) -> bytes:
     """Return the comment that ends a kept page, and says what it was drawn from."""
-    champions = {name: History(catalog.store, name).champion for name in study_names(catalog.store)}
+    champions = {history.name: history.champion for history in History.of_all(catalog.store)}
     return f"<!-- {digest(_logs_fingerprint(catalog), champions)} -->\n".encode()
 
 

@@ -18,7 +18,7 @@ from rockcore.common.frames import is_numeric, starts_of_runs, texts
 from rockcore.common.schema import FOLDS
 from rockcore.drilling.stretches import STRETCH, stretch_of_rows
 from rockcore.learn.splits import identical_rows
-from rockcore.rows.keys import place_key
+from rockcore.rows.keys import place_key, shown_ids
 from rockcore.rows.rounds import number_rounds
 from rockcore.study.terms.neighbours import are_near_copies, runs_of_neighbours
 from rockcore.study.terms.ordering import MOST_HEADINGS
@@ -381,7 +381,7 @@ def _spelled(rows: pd.DataFrame, column: str | None, upper: bool = True) -> pd.S
     """`BH-01` and `bh-1 ` are one label, spelled as the first. A gap is an empty label."""
     codes, distinct = pd.factorize(texts(rows, column or ""))
     names = pd.Series(distinct, dtype="str")
-    spelled = names.str.strip().str.removesuffix(".0")
+    spelled = shown_ids(names)
     spelled = (
         (spelled.str.upper() if upper else spelled).groupby(place_key(names)).transform("first")
     )

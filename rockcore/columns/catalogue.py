@@ -121,6 +121,7 @@ def meanings(frame: pd.DataFrame, declared: Mapping[str, str] | None = None) -> 
     """
     declared = declared or {}
     found = {name: _with_values(frame[name]) for name in schema.own_columns(frame)}
+    found = _in_company(found, declared)
     if any(other.known == Stage.CHARGING for other in found.values()):
         # Explosives go by trade names, so in a record of charges any other mass is one too.
         for name, column_meaning in found.items():
@@ -134,6 +135,20 @@ def meanings(frame: pd.DataFrame, declared: Mapping[str, str] | None = None) -> 
     if "flagged_share" in found:  # a round's logs were summarised, and counted
         found |= {name: _of_quantity("bookkeeping", None) for name in {"holes", "cores"} & {*found}}
     return found | {name: meaning(name, declaration) for name, declaration in declared.items()}
+
+
+def meanings_by_name(
+    names: Iterable[str], declared: Mapping[str, str] | None = None
+) -> dict[str, Meaning]:
+    """What some columns of one table mean, going by their names alone. See `meanings`.
+
+    Examples
+    --------
+    >>> found = meanings_by_name(["W (kg)", "R (m)", "PPV"])
+    >>> [column.quantity for column in found.values()]
+    ['charge_per_delay_kg', 'blast_distance_m', 'vibration']
+    """
+    return _in_company({name: meaning(name) for name in names}, declared or {})
 
 
 def is_id(name: str) -> bool:
@@ -215,6 +230,30 @@ def synonym(column_name: str) -> str:
     ):
         return name
     return column_name
+
+
+def _in_company(found: Mapping[str, Meaning], declared: Mapping[str, str]) -> dict[str, Meaning]:
+    """The meanings, with those of the short names that the other columns make sure."""
+    found = {
+        name: meaning(name, declared[name]) if name in declared else column
+        for name, column in found.items()
+    }
+    present = {column.quantity for column in found.values()}
+    for quantity, entry in QUANTITIES.items():
+        if quantity in present or present.isdisjoint(entry.beside):
+            continue
+        fitting = [
+            name
+            for name, column in found.items()
+            if name not in declared
+            and column.kind == Kind.MEASUREMENT
+            and {*_spellings(name)} & {*_listed(entry.short_names)}
+            and _unit_fits(quantity, column.unit)
+        ]
+        if len(fitting) == 1:
+            found[fitting[0]] = _of_quantity(quantity, found[fitting[0]].unit)
+            present.add(quantity)
+    return found
 
 
 def _readings(name: str, whole: bool = True) -> list[str]:

@@ -59,6 +59,12 @@ class Quantity:
     unsafe
         The end of its range that a design must allow for. Empty where that depends on the
         question, as for a density.
+    short_names, beside
+        Names that mean it only in a table with one of the quantities that it stands `beside`.
+    is_control
+        Whether a crew chooses it. The others are conditions or results.
+    rises_with, falls_with
+        The quantities whose effect on it is physically sure. `effects.py` applies them.
     """
 
     kind: Kind = Kind.MEASUREMENT
@@ -73,6 +79,11 @@ class Quantity:
     by_products: tuple[str, ...] = ()
     repeats: str = ""
     unsafe: Literal["low", "high", ""] = ""
+    short_names: str = ""
+    beside: tuple[str, ...] = ()
+    is_control: bool = False
+    rises_with: tuple[str, ...] = ()
+    falls_with: tuple[str, ...] = ()
 
 
 # Words for the things that ids name. A name made only of these and of `NUMBERINGS` is an id.
@@ -131,6 +142,11 @@ _OF_A_STRENGTH_TEST = (
     "peak_stress_mpa", "yield_stress_mpa", "failure_strain", "strength_class", "young_modulus_gpa",
     "poissons_ratio",
 )  # fmt: skip
+# What a seismograph measures of a blast.
+SHAKING = ("vibration", "air_overpressure")
+_OF_THE_BENCH = ("fragment_size", "burden_m", "spacing_m", "powder_factor_kg_m3", *SHAKING)
+_CHARGES = ("explosives_kg", "charge_per_hole_kg", "powder_factor_kg_m3")
+_DISTANCES = ("blast_distance_m", "scaled_distance")
 
 # Where a column name fits several entries, the first is taken.
 QUANTITIES = {
@@ -487,7 +503,13 @@ QUANTITIES = {
         _NUMBER, _DESIGN, names="face area, cross section, section area", limits=(0, 5000)
     ),
     "advance_m": Quantity(
-        _NUMBER, _DESIGN, names="progression, round length, pull", limits=(0, 100), unsafe="low"
+        _NUMBER,
+        _DESIGN,
+        names="progression, round length",
+        record_names="pull",
+        limits=(0, 100),
+        unsafe="low",
+        rises_with=("explosives_kg",),
     ),
     "planned_volume_m3": Quantity(
         _NUMBER,
@@ -497,6 +519,51 @@ QUANTITIES = {
         pattern=r"\b(planned|theoretical|design|nominal) vol(ume)?\b",
         computed_from=("area_m2", "advance_m"),
     ),
+    "burden_m": Quantity(_NUMBER, _DESIGN, short_names="b", beside=_OF_THE_BENCH, is_control=True),
+    "spacing_m": Quantity(
+        _NUMBER,
+        _DESIGN,
+        names="hole spacing",
+        short_names="s",
+        beside=_OF_THE_BENCH,
+        is_control=True,
+    ),
+    "stemming_m": Quantity(
+        _NUMBER, _DESIGN, names="stemming length, stemming height, stem length", is_control=True
+    ),
+    "bench_height_m": Quantity(_NUMBER, _DESIGN, names="face height"),
+    # From the blast to a seismograph.
+    "scaled_distance": Quantity(
+        _NUMBER,
+        pattern=r"\bscaled? dist(ance)?\b",
+        short_names="sd, srsd, crsd, ds",
+        beside=SHAKING,
+        computed_from=("blast_distance_m", "charge_per_delay_kg"),
+    ),
+    "blast_distance_m": Quantity(
+        _NUMBER, short_names="distance, dist, d, r, range", beside=(*SHAKING, "charge_per_delay_kg")
+    ),
+    "charge_per_delay_kg": Quantity(
+        _NUMBER,
+        Stage.CHARGING,
+        "mcpd, maximum instantaneous charge, max instantaneous charge, max charge per delay,"
+        " maximum charge per delay",
+        pattern=r"\b(mic|mcpd|instantaneous charge)\b"
+        r"|\b(charge|explosives?|weight|mass|kg|lbs?|pounds|per) (per )?delay\b",
+        short_names="q, w, qmax, wmax, charge, charge weight, charge mass, max charge,"
+        " maximum charge",
+        beside=_DISTANCES,
+        limits=(0, 1e6),
+        unsafe="high",
+        is_control=True,
+    ),
+    "charge_per_hole_kg": Quantity(
+        _NUMBER,
+        Stage.CHARGING,
+        pattern=r"\b(charge|explosives?|kg|lbs?) (weight |mass )?(per )?(blast ?)?hole$",
+        unsafe="high",
+        is_control=True,
+    ),
     "explosives_kg": Quantity(
         _NUMBER,
         Stage.CHARGING,
@@ -504,15 +571,19 @@ QUANTITIES = {
         computed_from=("charge_item",),
         names="explosive, total explosives, charge, total charge, charge weight",
         unsafe="high",
+        is_control=True,
     ),
     "powder_factor_kg_m3": Quantity(
         _NUMBER,
         Stage.CHARGING,
         names="specific charge, kg/m3",
+        short_names="pf",
+        beside=(*_OF_THE_BENCH, "overbreak_m3", "overbreak_extent", "pull_m", "explosives_kg"),
         limits=(0, 50),
         pattern=r"\b(powder|charge) factor\b|\bspecific charge\b",
         computed_from=("explosives_kg", "charge_item", "excavated_volume_m3", "planned_volume_m3"),
         unsafe="high",
+        is_control=True,
     ),
     # One explosive among several, or a count of what is loaded with it.
     "charge_item": Quantity(
@@ -520,6 +591,7 @@ QUANTITIES = {
         Stage.CHARGING,
         pattern=r"\b(explosives?|charge|anfo|emulsion|dynamite|watergel"
         r"|slurry|cartridges?|boosters?|primers?|detonators?|dets?|nonel|pyro|pieces?|pcs)\b",
+        is_control=True,
     ),
     "excavated_volume_m3": Quantity(
         _NUMBER,
@@ -530,28 +602,68 @@ QUANTITIES = {
         computed_from=("planned_volume_m3",),
         unsafe="high",
     ),
+    # The advance that a round achieved.
+    "pull_m": Quantity(
+        _NUMBER,
+        Stage.BLAST,
+        names="pull length, achieved advance, actual advance, advance achieved, achieved pull",
+        limits=(0, 100),
+        unsafe="low",
+        rises_with=_CHARGES,
+    ),
     "overbreak_m3": Quantity(
         _NUMBER,
         Stage.BLAST,
         names="overbreak volume",
         computed_from=("excavated_volume_m3", "planned_volume_m3"),
         unsafe="high",
+        rises_with=_CHARGES,
     ),
     # The same in any other measure, such as a depth or a share.
     "overbreak_extent": Quantity(
         _NUMBER,
         Stage.BLAST,
-        pattern=r"\b(over|under) ?break\b",
+        pattern=r"\bover ?break\b",
+        computed_from=("excavated_volume_m3", "planned_volume_m3"),
+        unsafe="high",
+        rises_with=_CHARGES,
+    ),
+    "underbreak": Quantity(
+        _NUMBER,
+        Stage.BLAST,
+        pattern=r"\bunder ?break\b",
         computed_from=("excavated_volume_m3", "planned_volume_m3"),
         unsafe="high",
     ),
+    "air_overpressure": Quantity(
+        _NUMBER,
+        Stage.BLAST,
+        pattern=r"^(?!.*\bfreq).*\b(air ?blast|over ?pressure|aop|a op)\b",
+        unsafe="high",
+        rises_with=("charge_per_delay_kg",),
+        falls_with=_DISTANCES,
+    ),
+    # A particle velocity: the peak of one component, of all three, or their vector sum.
     "vibration": Quantity(
-        _NUMBER, Stage.BLAST, pattern=r"\b(vibration|ppv|peak particle velocity)\b", unsafe="high"
+        _NUMBER,
+        Stage.BLAST,
+        pattern=r"^(?!.*\bfreq).*\b(vibration|ppv|pvs|particle velocity|vector sum)\b",
+        unsafe="high",
+        rises_with=("charge_per_delay_kg",),
+        falls_with=_DISTANCES,
+    ),
+    "fragment_size": Quantity(
+        _NUMBER,
+        Stage.BLAST,
+        names="x50, x80",
+        pattern=r"\b(fragment(ation)? size|mean fragment)",
+        unsafe="high",
+        falls_with=("powder_factor_kg_m3",),
     ),
     "blast_result": Quantity(
         _NUMBER,
         Stage.BLAST,
-        pattern=r"\b(fragmentation|fly ?rock|back ?break|air ?blast|overpressure|aop)\b",
+        pattern=r"\b(fragmentation|fly ?rock|back ?break|vibration|ppv|air ?blast)\b",
         unsafe="high",
     ),
     "half_casts": Quantity(_NUMBER, Stage.BLAST, pattern=r"\bhalf casts?\b", unsafe="low"),

@@ -51,6 +51,8 @@ _DIMENSIONS: dict[str, Sizes] = {
     | {f"{force}.ft": _FORCE[force] * _LENGTH["ft"] for force in ("lbf", "kip")},
     "rotation speed": {"rpm": 1, "r/min": 1, "r/s": 60, "rad/s": 30 / math.pi},
     "rate": _per({"1": 1}, _TIME),
+    "frequency": {"Hz": 1, "kHz": 1e3},
+    "sound level": {"dB": 1},  # a logarithm, which no factor converts to a pressure
     "share": {"%": 0.01, "ppm": 1e-6, "fraction": 1},
     "angle": {"deg": 1, "rad": 180 / math.pi, "gon": 0.9},
     "temperature": {"degC": 1},
@@ -77,6 +79,7 @@ _SPELLINGS = {
     "lbf.ft": "ft.lb ft.lbf lb.ft ft-lb ft-lbf ftlb", "1/s": "/s s-1", "1/min": "/min min-1",
     "kip": "kips klbf klb klbs", "kip.ft": "kip-ft kft.lbf", "kgf/cm2": "kg/cm2 kp/cm2 ksc",
     "kgf/mm2": "kg/mm2", "tf/m2": "t/m2", "tsf": "ton/ft2 tons/ft2", "psi": "lb/in2",
+    "in/s": "ips", "kg": "kgs",
     "psf": "lb/ft2", "fraction": "frac v/v m3/m3", "us/ft": "us/f", "ohm.m": "ohmm ohm-m",
 }  # fmt: skip
 _ALIASES = {alias: unit for unit, aliases in _SPELLINGS.items() for alias in aliases.split()}
@@ -84,6 +87,7 @@ _ALIASES = {alias: unit for unit, aliases in _SPELLINGS.items() for alias in ali
 _ALSO_WORDS = {"min", "N", "t", "l", "h", "day", "fraction", "us", "rad", "cps", "mV", "gAPI"}
 _BRACKETS = str.maketrans("【】〔〕", "[][]")
 _BEFORE_UNIT = re.compile(rf"(?<=.)(?:[\s_,/]+(?:in\s+)?|(?=%))|(?<=[{UNSPACED}])(?=[A-Za-z])")
+_UNWEIGHTED_DECIBELS = re.compile(r"(?i)(?<![a-z])dB ?(\((L|Z|lin\w*)\)|[LZ]\b|lin\w*)")
 # `(-)` says only that there is no unit. Of these quantities, it says that they are not percentages.
 _FRACTION = re.compile(
     r"(.*(?:porosity|content|moisture|saturation|absorption).*?)\s*[(\[]\s*[-–—1]\s*[)\]]", re.I
@@ -155,6 +159,7 @@ def split_unit(header: str) -> tuple[str, str | None]:
 
 def _split_unit(header: str) -> tuple[str, str | None]:
     text = unicodedata.normalize("NFKC", header).strip().translate(_BRACKETS)
+    text = _UNWEIGHTED_DECIBELS.sub("dB", text)
     if fraction := _FRACTION.fullmatch(text):
         return fraction[1], "fraction"
     for found in reversed(list(re.finditer(r"\(([^()]*)\)|\[([^\[\]]*)\]", text))):

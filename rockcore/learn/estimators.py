@@ -257,6 +257,42 @@ class RockRegressor(RegressorMixin, _RockEstimator):
         frame = self._as_frame(X)
         return self.model_.predict_interval(frame, confidence)
 
+    def predict_quantiles(self, X: Any, levels: ArrayLike) -> Floats:
+        """Predict the value that each row stays under with each chance.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, inputs)
+            The inputs.
+        levels : list of float
+            Chances between 0 and 1. The 90% interval runs from 0.05 to 0.95.
+
+        Returns
+        -------
+        array of shape (rows, levels)
+            A higher level never has a lower value.
+        """
+        frame = self._as_frame(X)
+        return self.model_.distribution(frame).quantiles(levels)
+
+    def predict_exceedance(self, X: Any, limit: ArrayLike) -> Floats:
+        """Predict each row's chance that the target is more than a limit.
+
+        Parameters
+        ----------
+        X : DataFrame or array of shape (rows, inputs)
+            The inputs.
+        limit : float, or array of shape (rows,)
+            In the target's unit: one limit, or one for each row.
+
+        Returns
+        -------
+        array of shape (rows,)
+            It is 0.05 where the limit is the row's 0.95 quantile, and never quite 0 or 1.
+        """
+        frame = self._as_frame(X)
+        return self.model_.distribution(frame).exceedance(limit)
+
 
 class RockClassifier(ClassifierMixin, _RockEstimator):
     """Predict a class, with calibrated probabilities and conformal sets of the plausible ones.

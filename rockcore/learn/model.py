@@ -10,6 +10,7 @@ from rockcore.common.arrays import Floats
 from rockcore.common.packing import stored
 from rockcore.learn import classification  # noqa: F401  (a stored model may hold its classes)
 from rockcore.learn.bounds.base import Bounds
+from rockcore.learn.bounds.distribution import Distribution
 from rockcore.learn.domain import Domain
 from rockcore.learn.features import Features
 from rockcore.learn.problem import REGRESSION, Problem
@@ -59,6 +60,12 @@ class Model:
     def predict_interval(self, frame: pd.DataFrame, confidence: float = 0.9) -> Floats:
         """Return each row's bounds: an interval, or a set of classes."""
         return self._predict_with_bounds(self.features.read(frame), confidence)[1]
+
+    def distribution(self, frame: pd.DataFrame) -> Distribution:
+        """Return each row's predictive distribution. Raises BadInput if the target is a class."""
+        values, encoder = self.features.read(frame), self.features.encoder
+        x = encoder.encode(values)
+        return self.intervals.distribution(self.predict_encoded(x), x, encoder.unknown(values))
 
     def predict_with_bounds(self, frame: pd.DataFrame) -> tuple[Floats, np.ndarray]:
         """Return the predictions and their 90% bounds, in one pass."""

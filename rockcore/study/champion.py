@@ -4,6 +4,7 @@ from dataclasses import dataclass, field
 
 import numpy as np
 import pandas as pd
+from numpy.typing import ArrayLike
 
 from rockcore.columns.derived import source_columns, with_derived
 from rockcore.columns.fillers import without_fillers
@@ -11,6 +12,7 @@ from rockcore.columns.matching import align_columns, matching_names
 from rockcore.common.arrays import Floats, Mask
 from rockcore.common.errors import BadInput
 from rockcore.drilling.columns import KNOWN_CHANNELS, OTHER_CHANNEL
+from rockcore.learn.bounds.distribution import Distribution
 from rockcore.learn.model import Model
 from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions
 from rockcore.read.tabular.dataframe import typed_like, with_dates, with_lines, with_numbers
@@ -129,6 +131,42 @@ class Champion:
         if self.classes:
             raise BadInput(f"Study {self.study!r} predicts a class: use `predict_set`.")
         return self._bounds(X, confidence)
+
+    def predict_quantiles(self, X: pd.DataFrame, levels: ArrayLike) -> Floats:
+        """Return the value that each row stays under with each chance, as rows × levels.
+
+        Parameters
+        ----------
+        X : DataFrame
+            As for `predict`.
+        levels : list of float
+            Chances between 0 and 1. The 90% interval runs from 0.05 to 0.95.
+        """
+        return self.distribution(X).quantiles(levels)
+
+    def predict_exceedance(self, X: pd.DataFrame, limit: ArrayLike) -> Floats:
+        """Return each row's chance that the target is more than a limit.
+
+        Parameters
+        ----------
+        X : DataFrame
+            As for `predict`.
+        limit : float, or array of shape (rows,)
+            In the target's unit: one limit, or one for each row.
+        """
+        return self.distribution(X).exceedance(limit)
+
+    def distribution(self, X: pd.DataFrame) -> Distribution:
+        """Return the rows' predictive distributions, to ask several things of at one cost.
+
+        Parameters
+        ----------
+        X : DataFrame
+            As for `predict`.
+        """
+        if self.classes:
+            raise BadInput(f"Study {self.study!r} predicts a class: use `predict_proba`.")
+        return self.model.distribution(self._aligned(X))
 
     def predict_proba(self, X: pd.DataFrame) -> Floats:
         """Return each row's probability of each of `classes`.

@@ -6,6 +6,7 @@ import numpy as np
 
 from rockcore.common.arrays import Floats, Mask
 from rockcore.common.errors import BadInput
+from rockcore.learn.bounds.distribution import Distribution, check_confidence
 
 
 class Bounds(ABC):
@@ -14,6 +15,13 @@ class Bounds(ABC):
     def calibrated(self, blended: Floats) -> Floats:
         """Return the final predictions, from the weighted mean of the members' predictions."""
         return blended
+
+    def distribution(self, predicted: Floats, x: Floats, unknown: Mask | None) -> Distribution:
+        """Return the rows' predictive distributions. The arguments are those of `around`."""
+        raise BadInput(
+            "The target is a class, which has no quantiles and no chance of passing a limit. "
+            "Use the probability of each class."
+        )
 
     def around(
         self, predicted: Floats, x: Floats, confidence: float, unknown: Mask | None = None
@@ -37,9 +45,3 @@ class Bounds(ABC):
         self, predicted: Floats, x: Floats, confidence: float, unknown: Mask | None
     ) -> np.ndarray:
         """Do the work of `around`, whose arguments have been checked."""
-
-
-def check_confidence(confidence: float) -> None:
-    """Raise BadInput unless a confidence is a share, and not a percentage or anything else."""
-    if not (isinstance(confidence, float | np.floating) and 0 < confidence < 1):
-        raise BadInput(f"A confidence lies between 0 and 1, such as 0.9; got {confidence}.")

@@ -8,6 +8,7 @@ from rockcore.common.arrays import Floats, Ints, Mask, by_blocks
 from rockcore.common.packing import stored
 from rockcore.common.sample_size import independent_rows
 from rockcore.learn.bounds.base import Bounds
+from rockcore.learn.bounds.distribution import Distribution
 from rockcore.learn.features import TrainingRows
 from rockcore.models.predictors import Linear, Predictor
 
@@ -61,22 +62,34 @@ class Intervals(Bounds):
     with_gaps: "Intervals | None" = None
     floor_share: float = 0.0
 
+    def distribution(self, predicted: Floats, x: Floats, unknown: Mask | None) -> Distribution:
+        sizes = by_blocks(lambda rows: self._sizes(x[rows], predicted[rows]), len(x))
+        if not (self.with_gaps and unknown is not None and (rows := unknown.any(axis=1)).any()):
+            return Distribution(self._quantiles, (predicted, sizes))
+        gap_sizes = np.full(len(x), np.nan)
+        gap_sizes[rows] = self.with_gaps._sizes(_gap_features(unknown[rows]), predicted[rows])
+        return Distribution(self._quantiles, (predicted, sizes, gap_sizes))
+
+    def _quantiles(
+        self, levels: Floats, predicted: Floats, sizes: Floats, gap_sizes: Floats | None = None
+    ) -> Floats:
+        is_upper, tails = levels >= 0.5, np.minimum(levels, 1 - levels)
+        reach = np.where(
+            is_upper,
+            conformal_reach(self.scores, tails, self.independent_rows),
+            -conformal_reach(-self.scores[::-1], tails, self.independent_rows),
+        )
+        floors = lower_limits(predicted, self.floor, self.floor_share)
+        quantiles = np.maximum(predicted + sizes * reach, floors)
+        if self.with_gaps is None or gap_sizes is None:
+            return quantiles
+        wide = self.with_gaps._quantiles(levels, predicted, gap_sizes)
+        return np.where(is_upper, np.fmax(quantiles, wide), np.fmin(quantiles, wide))
+
     def _around(
         self, predicted: Floats, x: Floats, confidence: float, unknown: Mask | None
     ) -> Floats:
-        sizes = by_blocks(lambda rows: self._sizes(x[rows], predicted[rows]), len(x))
-        tail = (1 - confidence) / 2
-        reach = [
-            -conformal_reach(-self.scores[::-1], tail, self.independent_rows),
-            conformal_reach(self.scores, tail, self.independent_rows),
-        ]
-        floors = lower_limits(predicted, self.floor, self.floor_share)
-        bounds = np.maximum(predicted[:, None] + sizes[:, None] * reach, floors[:, None])
-        if self.with_gaps and unknown is not None and (rows := unknown.any(axis=1)).any():
-            wide = self.with_gaps.around(predicted[rows], _gap_features(unknown[rows]), confidence)
-            bounds[rows, 0] = np.minimum(bounds[rows, 0], wide[:, 0])
-            bounds[rows, 1] = np.maximum(bounds[rows, 1], wide[:, 1])
-        return bounds
+        return self.distribution(predicted, x, unknown).interval(confidence)
 
     def _sizes(self, x: Floats, predicted: Floats) -> Floats:
         features = np.column_stack([x, predicted])
@@ -87,16 +100,13 @@ class Intervals(Bounds):
         return sizes
 
 
-def conformal_reach(scores: Floats, tail: float, independent_rows: float) -> float:
-    """Return the sorted scores' conformal quantile. Past the last, the tail is exponential."""
+def conformal_reach(scores: Floats, tail: Floats | float, independent_rows: float) -> Floats:
+    """Return the sorted scores' conformal quantiles. Past the last, the tail is exponential."""
     count = len(scores)
-    rank = (1 - tail) * (count + 1)
-    if rank <= count:
-        reach = np.interp(rank, np.arange(1, count + 1), scores)
-    else:
-        reach = scores[-1] + 0.5 * np.abs(scores).mean() * -np.log(tail * (count + 1))
+    within = np.interp((1 - tail) * (count + 1), np.arange(1, count + 1), scores)
+    beyond = 0.5 * np.abs(scores).mean() * np.maximum(-np.log(tail * (count + 1)), 0.0)
     # As with Student's t, a spread taken from few independent rows is itself in doubt.
-    return max(float(reach), 0.0) * (1 + 1.5 / independent_rows)
+    return np.maximum(within + beyond, 0.0) * (1 + 1.5 / independent_rows)
 
 
 def target_floor(y: Floats) -> float:

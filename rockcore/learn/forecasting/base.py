@@ -4,7 +4,7 @@ from abc import ABC, abstractmethod
 from typing import TypeVar
 
 from rockcore.common.arrays import Mask
-from rockcore.learn.bounds.base import check_confidence
+from rockcore.learn.bounds.distribution import check_confidence
 from rockcore.learn.forecasting.timeline import Forecast, Observations
 
 # The rules that an engineer would use, which every forecaster is set against.

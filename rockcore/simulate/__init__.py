@@ -1,1 +1,1 @@
-"""Seeded, simulated cores and tunnels, written in the formats that real ones come in."""
+"""Seeded, simulated cores, tunnels and quarries, written in the formats that real ones come in."""

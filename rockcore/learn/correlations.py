@@ -98,10 +98,8 @@ def levels_by(inputs: Inputs) -> str:
 def units_of(features: Features, target: Scaler = UNSCALED) -> Units:
     """Return the way back from encoded inputs to the columns' own units."""
     encoder, by = features.encoder, levels_by(features.inputs)
-    first, second = encoder.standardiser, encoder.scaler
-    both = Scaler(first.undo(second.centre), first.spread * second.spread)
     rocks = encoder.indicators_of(features.names.index(by)) if by else np.empty(0, np.int64)
-    return Units(both, encoder.knees, rocks, target)
+    return replace(encoder.units(), rocks=rocks, target=target)
 
 
 def fit_ceiling(

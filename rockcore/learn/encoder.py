@@ -8,6 +8,7 @@ from rockcore.common.arrays import Floats, Ints, Mask, by_blocks, thinning
 from rockcore.common.packing import stored
 from rockcore.learn.imputation import GaussianImputer
 from rockcore.learn.inputs import UNSEEN
+from rockcore.models.predictors.formulas import UNSCALED, Units
 from rockcore.models.scaling import Scaler, ScalerName
 
 LEAST_ROWS_A_LEVEL = 3  # a text value with fewer training rows is hardly known
@@ -115,6 +116,17 @@ class Encoder:
         if scaler == "zscore":
             return encoder
         return replace(encoder, scaler=Scaler.fit(encoder.standardise(values), scaler))
+
+    @property
+    def width(self) -> int:
+        """The number of encoded columns."""
+        return max(len(self.measured) + len(self.gappy) + len(self.level_columns), 1)
+
+    def units(self) -> Units:
+        """Return the way back from the encoded numbers to their columns' own units."""
+        first, second = self.standardiser, self.scaler
+        both = Scaler(first.undo(second.centre), first.spread * second.spread)
+        return Units(both, self.knees, _no_integers(), UNSCALED)
 
     def standardise(self, values: Floats) -> Floats:
         """Return the measured columns as z-scores, with their gaps filled."""

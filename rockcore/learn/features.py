@@ -4,7 +4,7 @@
 for text. `x` is that encoded: scaled, with its gaps filled and an indicator for each level.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 from functools import cached_property
 
 import numpy as np
@@ -15,6 +15,8 @@ from rockcore.common.packing import stored
 from rockcore.drilling.indices import DrillIndices
 from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs
+from rockcore.learn.signs import Sign
+from rockcore.models.predictors.laws import Law
 
 _COPIES, _MOST_SOURCES = 1_000, 500
 
@@ -22,11 +24,25 @@ _COPIES, _MOST_SOURCES = 1_000, 500
 @stored
 @dataclass(frozen=True)
 class Features:
-    """All that is learned about the inputs before any family sees them."""
+    """All that is learned about the inputs before any family sees them.
+
+    Attributes
+    ----------
+    signs
+        By input, what is known of its effect.
+    directions
+        By input, 1 where predictions never fall as it rises, and -1 where they never rise. These
+        are the signs that are obeyed, and those that derived inputs take over from them.
+    law
+        The law that predictions follow, if there is one.
+    """
 
     inputs: Inputs
     indices: DrillIndices | None
     encoder: Encoder
+    signs: dict[str, Sign] = field(default_factory=dict)
+    directions: dict[str, int] = field(default_factory=dict)
+    law: Law | None = None
 
     @property
     def names(self) -> list[str]:
@@ -45,6 +61,21 @@ class Features:
         if not self.inputs.rock_type:
             return np.empty(0, np.int64)
         return self.encoder.indicators_of(self.names.index(self.inputs.rock_type))
+
+    @property
+    def x_directions(self) -> Ints:
+        """For each column of `x`, its direction, or 0 if no signed input ever moves it."""
+        directions = np.zeros(self.encoder.width, np.int64)
+        for column, name in enumerate(self.measured_names):
+            directions[column] = self.directions.get(name, 0)
+        return directions
+
+    def beyond(self, x: Floats) -> Floats:
+        """Return how far the law carries each row's logarithm past the training range, or 0."""
+        if self.law is None:
+            return np.zeros(len(x))
+        columns = list(map(self.measured_names.index, self.law.inputs))
+        return np.abs(self.law.beyond(self.encoder.units().numbers(x, columns))).sum(axis=1)
 
     def read(self, frame: pd.DataFrame) -> Floats:
         """Return the rows' `values`."""

@@ -10,13 +10,14 @@ from dataclasses import fields, is_dataclass
 from typing import Any, TypeVar
 
 import numpy as np
+import pyarrow as pa
 import safetensors.numpy
 
 from rockcore.common.errors import RockcoreError
 
 _Class = TypeVar("_Class", bound=type)
 _CLASSES: dict[str, type] = {}
-_LAYOUT = "layout"
+_LAYOUT, _COMPRESSED = "layout", "zstd"
 # Names that earlier releases stored, and what they are called now.
 _RENAMED_CLASSES = {"GapFiller": "GaussianImputer"}
 _RENAMED_FIELDS = {
@@ -53,12 +54,18 @@ def pack(thing: Any, metadata: dict[str, str] | None = None) -> bytes:
         return value.item() if isinstance(value, np.generic) else value
 
     layout = json.dumps(describe(thing)).encode()
-    return safetensors.numpy.save({**arrays, _LAYOUT: np.frombuffer(layout, np.uint8)}, metadata)
+    content = safetensors.numpy.save({**arrays, _LAYOUT: np.frombuffer(layout, np.uint8)})
+    # Every version's model is kept for good, and this makes it about a third of the size.
+    compressed = np.frombuffer(pa.compress(content, "zstd"), np.uint8)
+    return safetensors.numpy.save({_COMPRESSED: compressed}, metadata)
 
 
 def unpack(content: bytes) -> Any:
     """Return what `pack` was given, in this release or an earlier one."""
     arrays = safetensors.numpy.load(content)
+    if _COMPRESSED in arrays:  # since format 3
+        compressed = pa.input_stream(pa.py_buffer(arrays[_COMPRESSED]), "zstd")
+        arrays = safetensors.numpy.load(compressed.read())
 
     def build(value: Any) -> Any:
         if isinstance(value, list):

@@ -17,7 +17,7 @@ from rockcore.common.errors import Damaged, RockcoreError
 from rockcore.store.encoding import to_sealed_json
 from rockcore.store.objects import Store
 
-FORMAT = 2
+FORMAT = 3
 Event = dict[str, Any]
 # A full page is also written as one object, so that a thousand events take ten requests.
 PAGE = 100

@@ -107,6 +107,11 @@ for (const select of document.querySelectorAll(".choice")) {
 }
 
 (async () => {
+  if (!window.Plotly) {
+    const advice = "This copy has left its store, so it has no charts. Save one that has, with: rockcore report NAME --out FILE";
+    for (const plot of document.querySelectorAll(".plot")) plot.replaceWith(advice);
+    return;
+  }
   measure();
   for (const controls of document.querySelectorAll(".controls")) await TunnelViews.open(controls);
   await drawAll();

@@ -47,13 +47,18 @@ def render(title: str, sections: list[Section], **first_screen: Any) -> bytes:
             title=title,
             sections=sections,
             figures=_script_json(specs),
-            plotly=(files("plotly") / "package_data" / "plotly.min.js").read_text("utf-8"),
+            plotly=plotly_script().decode(),
             css=resource("page.css"),
             js=resource("page.tunnel.js") + resource("page.js"),
             **first_screen,
         )
     )
     return page.encode()
+
+
+def plotly_script() -> bytes:
+    """Return the library that draws the charts."""
+    return (files("plotly") / "package_data" / "plotly.min.js").read_bytes()
 
 
 def _script_json(value: Any) -> str:

@@ -2,13 +2,12 @@
 
 import errno
 import os
-import shutil
 from collections.abc import Iterator, Mapping, Sequence
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass
 from pathlib import Path
 from stat import S_ISREG
-from typing import Any
+from typing import Any, BinaryIO
 
 from rockcore.common.errors import BadInput, RockcoreError
 
@@ -59,8 +58,8 @@ class Folder:
                 if not (entry.is_symlink() and entry.is_dir()):  # links could loop for ever
                     yield from self.stamps(f"{key}/{entry.name}")
 
-    def times(self, folder: str) -> Iterator[float]:
-        return (modified for _, (_, modified, _) in self.stamps(folder))
+    def listing(self, folder: str) -> Iterator[tuple[str, int, float]]:
+        return ((key, size, modified) for key, (size, modified, _) in self.stamps(folder))
 
     def get_many(self, keys: Sequence[str]) -> list[bytes]:
         return [(self.root / key).read_bytes() for key in keys]
@@ -88,9 +87,15 @@ class Folder:
                     unfinished.rename(path)
         return True
 
-    def delete(self, folder: str) -> None:
-        with suppress(*_ABSENT):
-            shutil.rmtree(self.root / folder)
+    def delete_many(self, keys: Sequence[str]) -> None:
+        for key in keys:
+            with self._explained(key):
+                (self.root / key).unlink(missing_ok=True)
+        # The deepest first. Those at the top stay, and so does any that still holds something.
+        folders = {folder for key in keys for folder in Path(key).parents[:-2]}
+        for folder in sorted(folders, reverse=True):
+            with suppress(OSError):
+                (self.root / folder).rmdir()
 
     @contextmanager
     def _explained(self, key: str) -> Iterator[None]:
@@ -109,10 +114,9 @@ class Folder:
 @contextmanager
 def _written_beside(path: Path, content: bytes, flush: bool) -> Iterator[Path]:
     """Yield a hidden file with the content, in the folder of `path`."""
-    path.parent.mkdir(parents=True, exist_ok=True)
     unfinished = path.with_name(f".{os.urandom(8).hex()}")
     try:
-        with unfinished.open("xb") as file:
+        with _created(unfinished) as file:
             file.write(content)
             if flush:
                 file.flush()
@@ -120,3 +124,11 @@ def _written_beside(path: Path, content: bytes, flush: bool) -> Iterator[Path]:
         yield unfinished
     finally:
         unfinished.unlink(missing_ok=True)
+
+
+def _created(path: Path) -> BinaryIO:
+    with suppress(FileNotFoundError):  # another process may remove the folder while it is empty
+        path.parent.mkdir(parents=True, exist_ok=True)
+        return path.open("xb")
+    path.parent.mkdir(parents=True, exist_ok=True)
+    return path.open("xb")

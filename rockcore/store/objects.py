@@ -5,7 +5,7 @@ import math
 import os
 from collections.abc import Callable, Mapping, Sequence
 from pathlib import Path
-from typing import Any, TypeVar
+from typing import Any, NamedTuple, TypeVar
 
 from rockcore.common.errors import BadInput, Damaged, RockcoreError
 from rockcore.store.checksums import is_intact
@@ -14,6 +14,16 @@ from rockcore.store.s3 import Prefix
 
 DEFAULT_STORE = "rockcore-store"
 Decoded = TypeVar("Decoded")
+
+
+class Stored(NamedTuple):
+    """An object's size, and when it was last written, as Unix time."""
+
+    size_bytes: int
+    written_s: float
+
+
+Listing = dict[str, Stored]
 
 
 class Store:
@@ -77,9 +87,14 @@ class Store:
         """Return, for each object at or under a key, a text that changes when the object does."""
         return {key: str(stamp) for key, stamp in self._objects.stamps(_checked(folder))}
 
+    def listing(self, folder: str) -> Listing:
+        """Return the size and age of each object at or under a key."""
+        found = self._objects.listing(_checked(folder))
+        return {key: Stored(size_bytes, written_s) for key, size_bytes, written_s in found}
+
     def last_written(self, folder: str) -> float:
         """Return when an object at or under a key was last written, as Unix time; or infinity."""
-        return max(self._objects.times(_checked(folder)), default=math.inf)
+        return max((stored.written_s for stored in self.listing(folder).values()), default=math.inf)
 
     def get(self, key: str) -> bytes:
         """Return an object's content."""
@@ -147,7 +162,11 @@ class Store:
 
     def delete(self, folder: str) -> None:
         """Delete a folder, with all the objects under it."""
-        self._objects.delete(_checked(folder))
+        self.delete_many(list(self.listing(folder)))
+
+    def delete_many(self, keys: Sequence[str]) -> None:
+        """Delete objects. One that is absent is passed over."""
+        self._objects.delete_many([_checked(key) for key in keys])
 
 
 def _checked(key: str) -> str:

@@ -84,8 +84,11 @@ class Prefix:
             if not item["Key"].endswith("/"):
                 yield item["Key"].removeprefix(self._prefix), [item["Size"], None, item.get("ETag")]
 
-    def times(self, folder: str) -> Iterator[float]:
-        return (item["LastModified"].timestamp() for item in self._at_or_under(folder))
+    def listing(self, folder: str) -> Iterator[tuple[str, int, float]]:
+        for item in self._at_or_under(folder):
+            if not item["Key"].endswith("/"):
+                key = item["Key"].removeprefix(self._prefix)
+                yield key, item["Size"], item["LastModified"].timestamp()
 
     def get_many(self, keys: Sequence[str]) -> list[bytes]:
         paths = [f"{self._root}/{key}" for key in keys]
@@ -104,10 +107,11 @@ class Prefix:
         with self._explained():
             return self._create(key, content)
 
-    def delete(self, folder: str) -> None:
-        for item in self._under(folder):
+    def delete_many(self, keys: Sequence[str]) -> None:
+        # One at a time: a request for many answers 200 even where some were refused.
+        for key in keys:
             with self._explained():
-                self._files.call_s3("delete_object", Bucket=self._bucket, Key=item["Key"])
+                self._files.call_s3("delete_object", Bucket=self._bucket, Key=self._prefix + key)
 
     def _at_or_under(self, key: str) -> list[dict[str, Any]]:
         if found := self._under(key):

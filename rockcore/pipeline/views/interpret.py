@@ -17,6 +17,7 @@ from rockcore.drilling.columns import POSITION
 from rockcore.drilling.findings import Finding, baseline_notes, findings
 from rockcore.drilling.log_notes import log_notes
 from rockcore.pipeline.ingest.inspect import Inspection
+from rockcore.pipeline.views.kept_pages import keep_page, self_contained
 from rockcore.store.catalog import EVERYTHING, Catalog
 from rockcore.store.encoding import to_sealed_json
 from rockcore.store.objects import Store
@@ -203,7 +204,7 @@ def current_page(store: Store) -> bytes | None:
     """
     catalog = Catalog(store)
     if store.exists(_PAGE) and (kept := store.get(_PAGE)).endswith(_page_mark(catalog)):
-        return kept
+        return self_contained(kept)
     return _keep_page(catalog, *_stored_logs(catalog))
 
 
@@ -234,7 +235,8 @@ def _keep_findings(catalog: Catalog, tables: BuiltIn) -> list[Finding]:
         return []
     found = [] if tables.joined.sound.empty else findings(tables.interpreter)
     kept = {"state": _logs_fingerprint(catalog), "findings": [asdict(finding) for finding in found]}
-    _keep(catalog.store, _LATEST, to_sealed_json(kept))
+    with suppress(OSError):  # a store that is full, or can only be read, is still shown
+        catalog.store.put(_LATEST, to_sealed_json(kept))
     return found
 
 
@@ -249,10 +251,6 @@ def _keep_page(catalog: Catalog, tables: BuiltIn, refused: list[str]) -> bytes |
         return None
     store, mark = catalog.store, _page_mark(catalog)
     page = Interpretation(tables, _predictions(store, tables), refused).page() + mark
-    _keep(store, _PAGE, page)
-    return page
-
-
-def _keep(store: Store, key: str, content: bytes) -> None:
     with suppress(OSError):  # a store that is full, or can only be read, is still shown
-        store.put(key, content)
+        keep_page(store, _PAGE, page)
+    return page

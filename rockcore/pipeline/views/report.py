@@ -5,6 +5,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from rockcore.common.errors import Damaged
+from rockcore.pipeline.views.kept_pages import keep_page, self_contained
 from rockcore.report.version_status import VersionStatus
 from rockcore.store.catalog import Catalog
 from rockcore.store.disk import Unwritable
@@ -40,8 +41,8 @@ def refresh_reports(history: History, needed: int | None = None) -> None:
 
 
 def _store_updated(history: History, version: int, stored: bytes) -> None:
-    if (page := _updated(history, version, stored)) != stored:
-        history.store.put(report_key(history.name, version), page)
+    page = _updated(history, version, stored)
+    keep_page(history.store, report_key(history.name, version), page, stored)
 
 
 def report_file(store: Store, name: str, version: int | None, out: Path | None) -> Path:
@@ -72,7 +73,7 @@ def _updated(history: History, version: int, stored: bytes) -> bytes:
 
     run = history.run_of(history.version(version))
     standing = VersionStatus.of(history, version, Catalog(history.store), run.summary.campaigns)
-    if page := with_standing(stored, standing):
+    if page := with_standing(self_contained(stored), standing):
         return page
     from rockcore.report.run_page import run_page  # a stored page opens without its libraries
 

@@ -82,6 +82,19 @@ def migrate_database() -> None:
     asyncio.run(provide_database_interface().create_db())
 
 
+def forget_old_runs() -> None:
+    """Delete the runs that are past their retention, as a server with its services does hourly."""
+    from prefect.server.database import provide_database_interface
+    from prefect.server.services import db_vacuum
+
+    async def vacuum() -> None:
+        database = provide_database_interface()
+        await db_vacuum.vacuum_old_flow_runs(db=database)
+        await db_vacuum.vacuum_stale_artifact_collections(db=database)
+
+    asyncio.run(vacuum())
+
+
 def queue_sqlite_writers() -> None:
     """Make the server's SQLite transactions take the write lock first, in order of arrival.
 

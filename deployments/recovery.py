@@ -36,7 +36,7 @@ _TASK_STATES_LAG = timedelta(seconds=6)
 _MOST_RESUMES = 3
 _RESUME_WITHIN = timedelta(days=2)
 # An operator's decision is not repeated, since a later one may have overruled it.
-_REPEATABLE = ("inbox", "ingest", "train", "retrain", "interpret")
+_REPEATABLE = ("inbox", "ingest", "train", "retrain", "interpret", "prune")
 _CHANGE_TABLES = ("inbox", "ingest", "withdraw", "restore")
 _ACTIVE = ["PENDING", "RUNNING", "CANCELLING"]
 

@@ -35,6 +35,7 @@ from rockcore.flows.decisions import promote, restore, rollback, withdraw
 from rockcore.flows.ingest import inbox, ingest
 from rockcore.flows.interpret import interpret
 from rockcore.flows.predict import predict
+from rockcore.flows.prune import prune
 from rockcore.flows.train import retrain, train
 from rockcore.store.objects import Store
 from rockcore.tasks.notices import HAS_LOGS, resource_id
@@ -42,14 +43,14 @@ from rockcore.tasks.notices import HAS_LOGS, resource_id
 # A queue's flows, and how many of its runs go at once. A queue counts the runs that are going, so
 # one that is marked Crashed frees its slot, and it starts them in order.
 _QUEUES: dict[str, tuple[list[Flow[..., Any]], int]] = {
-    "training": ([train, retrain], 1),
+    "training": ([train, retrain, prune], 1),
     "landing": ([inbox, ingest], 1),
     "interpreting": ([interpret], 1),
     "quick": ([predict, promote, rollback, withdraw, restore], 4),
 }
 _CHANGES = {f"rockcore.campaign.{change}" for change in ("landed", "withdrawn", "restored")}
-_DEFAULT_NIGHTLY = "0 2 * * *"
-# Among `retrain`'s job variables, the schedule that the last start of `serve` asked for.
+_NIGHTLY = {"retrain": "0 2 * * *", "prune": "0 4 * * *"}
+# Among a deployment's job variables, the schedule that the last start of `serve` asked for.
 _LAST_NIGHTLY = "ROCKCORE_LAST_NIGHTLY"
 
 
@@ -144,10 +145,11 @@ def _deploy(client: SyncPrefectClient, flow: Flow[..., Any], queue: str, site: S
         found = client.read_deployment(client.create_deployment(flow_id, name))
     env = found.job_variables.get("env", {})
     env |= {"ROCKCORE_STORE": site.store.url, "ROCKCORE_SERVICE_URL": site.service_url}
-    if flow is retrain:
-        cron, zone = site.nightly or _DEFAULT_NIGHTLY, schedule_zone()
+    if flow.name in _NIGHTLY:
+        given = site.nightly if flow is retrain else None
+        cron, zone = given or _NIGHTLY[flow.name], schedule_zone()
         # An edit in the UI stands until `serve` is given a schedule, or its last one is taken away.
-        if site.nightly or env.get(_LAST_NIGHTLY) != f"{cron} {zone}":
+        if given or env.get(_LAST_NIGHTLY) != f"{cron} {zone}":
             _set_nightly(client, found, cron, zone)
         env[_LAST_NIGHTLY] = f"{cron} {zone}"
     command = shlex.join([sys.executable, "-P", "-m", "rockcore.deployments.run_process"])

@@ -1,8 +1,9 @@
-"""The process of rockcore's own Prefect server. It prints its port, or why it cannot listen."""
+"""The process of rockcore's own Prefect server. It prints its port, or why it cannot start."""
 
 import gc
 import os
 import sys
+import time
 from importlib.metadata import version
 
 from filelock import FileLock
@@ -10,9 +11,11 @@ from filelock import FileLock
 from rockcore.common.errors import BadInput
 from rockcore.deployments import prefect_internals
 from rockcore.deployments.children import when_told_to_stop
-from rockcore.deployments.settings import prefect_home
+from rockcore.deployments.settings import history_days, prefect_home
 from rockcore.web.addresses import listen
 
+_DAY_S = 24 * 3600
+_RETENTION = "PREFECT_SERVER_SERVICES_DB_VACUUM_RETENTION_PERIOD"
 _SETTINGS = {
     "PREFECT_UI_API_URL": "/api",
     "PREFECT_SERVER_DATABASE_TIMEOUT": "60",
@@ -25,6 +28,7 @@ _SETTINGS = {
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_BATCH_SIZE": "200",
     "PREFECT_SERVER_SERVICES_EVENT_PERSISTER_FLUSH_INTERVAL": "2",
     "PREFECT_LOGGING_HANDLERS_CONSOLE_LEVEL": "WARNING",
+    "PREFECT_SERVER_SERVICES_DB_VACUUM_ENABLED": "events,flow_runs",
 }
 # Automations and the feed of events come with `serve`, and their services are slow to start.
 _NEVER_SERVED = {
@@ -44,12 +48,13 @@ def main(kind: str, host: str, port: str) -> None:
     when_told_to_stop(lambda: setattr(server, "should_exit", True) if server else os._exit(0))
     auth = os.environ.get("PREFECT_API_AUTH_STRING", "")
     try:
+        retention = {_RETENTION: f"P{history_days()}D"}
         listener = listen(host, int(port), auth)
     except BadInput as error:
         print(error)
         return
     print(listener.getsockname()[1], flush=True)
-    os.environ.update(_SETTINGS | (_WITH_UI if kind == "serve" else {}))
+    os.environ.update(_SETTINGS | retention | (_WITH_UI if kind == "serve" else {}))
     if not (prefect_home() / "serve.log").exists():
         os.environ.update(_NEVER_SERVED)
     ui_folder = prefect_home() / "ui"
@@ -65,6 +70,8 @@ def main(kind: str, host: str, port: str) -> None:
     from rockcore.web.guard import SameOrigin, Utf8Login, is_same_password
 
     _migrate(is_shared=bool(database))
+    if kind != "serve":  # whose services do this
+        _forget_old_runs()
     prefect_internals.queue_sqlite_writers()
     prefect_internals.compare_passwords_with(is_same_password)
     app = SameOrigin(Utf8Login(prefect_internals.server_app(with_ui=kind == "serve")), bool(auth))
@@ -87,6 +94,16 @@ def _migrate(is_shared: bool) -> None:
             prefect_internals.migrate_database()
             if not is_shared:
                 marker.touch()
+
+
+def _forget_old_runs() -> None:
+    """Bound the run history, at most once a day, so that few commands wait for it."""
+    marker = prefect_home() / "history-bounded"
+    if not marker.exists():
+        marker.touch()
+    elif time.time() - marker.stat().st_mtime > _DAY_S:
+        marker.touch()
+        prefect_internals.forget_old_runs()
 
 
 if __name__ == "__main__":

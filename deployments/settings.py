@@ -6,6 +6,8 @@ from datetime import UTC, datetime, timedelta
 from pathlib import Path
 from zoneinfo import ZoneInfo, available_timezones
 
+from rockcore.common.errors import BadInput
+
 USER = "rockcore"
 HEARTBEAT_S = 30
 WORKER_HEARTBEAT_S = 15
@@ -31,6 +33,14 @@ QUIET_CLIENT = {
 def prefect_home() -> Path:
     """Return the folder of rockcore's own Prefect, which is apart from the user's `~/.prefect`."""
     return Path(os.environ.get("ROCKCORE_HOME") or "~/.rockcore").expanduser().resolve() / "prefect"
+
+
+def history_days() -> int:
+    """Return for how many days rockcore's own Prefect keeps a finished run."""
+    days = os.environ.get("ROCKCORE_HISTORY_DAYS", "").strip() or "90"
+    if not (days.isascii() and days.isdigit() and 1 <= int(days) <= 36_500):
+        raise BadInput(f"ROCKCORE_HISTORY_DAYS is a whole number from 1 to 36500; got {days!r}.")
+    return int(days)
 
 
 def use_own_prefect(auth: str) -> None:

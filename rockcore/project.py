@@ -23,6 +23,7 @@ from rockcore.pipeline.runner import LocalRunner
 from rockcore.pipeline.train import run as training
 from rockcore.pipeline.train.request import TrainRequest
 from rockcore.pipeline.upkeep.audit import Verification
+from rockcore.pipeline.upkeep.prune import Pruning, prune
 from rockcore.pipeline.views import listing
 from rockcore.pipeline.views.export import results_table, stored_table
 from rockcore.pipeline.views.interpret import Interpretation, interpret
@@ -581,6 +582,22 @@ class Project:
         from rockcore.pipeline.upkeep.verify import verify
 
         return verify(self.store, repair)
+
+    @in_python()
+    def prune(self, dry_run: bool = False) -> Pruning:
+        """Clear what the store can make again. No row, decision, forecast or model is removed.
+
+        Parameters
+        ----------
+        dry_run : bool, default False
+            Only say what would be cleared.
+
+        Returns
+        -------
+        Pruning
+            `freed_bytes`, and by kind the objects that are `removed`.
+        """
+        return prune(self.store, dry_run)
 
 
 def _warn(messages: Iterable[str], depth: int = 1) -> None:

@@ -23,7 +23,7 @@ for command in (
     demo.demo, data.inspect, data.ingest, data.reread, interpret.interpret, training.train,
     training.retrain, models.predict, models.models, decisions.promote, decisions.rollback,
     data.campaigns, decisions.withdraw, decisions.restore, data.export, models.report,
-    serving.serve, ground.equation, ground.characteristic, ground.suggest, data.verify,
+    serving.serve, ground.equation, ground.characteristic, ground.suggest, data.verify, data.prune,
 ):  # fmt: skip
     app.command()(command)
 

@@ -192,6 +192,16 @@ def verify(
         raise Exit(1)
 
 
+def prune(
+    dry_run: Annotated[bool, Option("--dry-run", help="Only say what would be cleared.")] = False,
+    store: Location = None,
+) -> None:
+    """Clear what the store can make again. No row, decision, forecast or model is removed."""
+    from rockcore.pipeline.upkeep.prune import prune as prune_store
+
+    say([str(prune_store(open_store(store), dry_run))])
+
+
 def export(
     table: Annotated[
         str, Argument(help="A built-in or plain table; with --study, a table of results.")

@@ -1,6 +1,7 @@
 """The command as its own process, with its own Prefect."""
 
 import json
+import os
 import resource
 import signal
 import sqlite3
@@ -45,6 +46,25 @@ def test_two_first_runs_together_keep_history_and_leave_the_users_prefect_alone(
         tasks = history.execute("select name, state_name from task_run").fetchall()
     assert {state for _, state in tasks} == {"Completed"}
     assert tasks.count(("write the report of ucs", "Completed")) == 2
+
+
+def test_old_runs_are_forgotten_with_their_logs_and_artifacts(folder):
+    home = folder / "home/prefect"
+    env = environment(ROCKCORE_HOME=home.parent)
+
+    def ingest(campaign, days_ago=0):
+        finish(start("ingest", "cores.csv", "--campaign", campaign, cwd=folder, env=env))
+        with closing(sqlite3.connect(home / "prefect.db")) as history, history:
+            ended = f"datetime('now', '-{days_ago} days')"
+            history.execute(f"update flow_run set end_time = {ended}")
+            os.utime(home / "history-bounded", (0, 0))
+            runs = "select count(distinct flow_run_id) from"
+            tables = ("flow_run_state", "task_run", "log", "artifact")
+            return {history.execute(f"{runs} {table}").fetchone()[0] for table in tables}
+
+    assert ingest("first", days_ago=89) == {1}
+    assert ingest("second", days_ago=91) == {2}
+    assert ingest("third") == {1}
 
 
 def test_a_run_that_is_interrupted_and_then_killed_resumes_and_leaves_no_process(folder):

@@ -64,6 +64,7 @@ def test_every_form_describes_its_parameters_and_none_names_a_store(served):
         "rollback",
         "withdraw",
         "restore",
+        "prune",
     }
     for deployment in deployments.values():
         parameters = deployment["parameter_openapi_schema"]["properties"]
@@ -72,6 +73,7 @@ def test_every_form_describes_its_parameters_and_none_names_a_store(served):
     assert [each["schedule"]["cron"] for each in deployments["retrain"]["schedules"]] == [
         "30 3 * * *"
     ]
+    assert [each["schedule"]["cron"] for each in deployments["prune"]["schedules"]] == ["0 4 * * *"]
 
 
 def test_a_form_trains_while_others_submit_and_the_run_shows_its_artifacts(served):
@@ -99,6 +101,12 @@ def test_a_form_trains_while_others_submit_and_the_run_shows_its_artifacts(serve
     assert "was published" in (page := served.service.get(link).text)
     Path(served.store.where("studies/ucs/reports/v1.html")).unlink()
     assert served.service.get(link).text == page
+
+
+def test_pruning_clears_the_fits_of_a_finished_run(served):
+    assert served.store.names("fits")
+    assert "Pruning freed" in served.ended(served.submit("prune"))["message"]
+    assert not served.store.names("fits")
 
 
 def test_the_service_predicts_from_json_and_csv(served):

@@ -284,23 +284,23 @@ class Catalog:
         """Return a key that changes whenever the rows of these stored tables may have."""
         return digest([(p.key, p.superseded) for name in tables for p in self.parts(name, scope)])
 
-    def withdraw(self, name: str, reason: str = "") -> bool:
+    def withdraw(self, name: str, reason: str = "", by: str = "") -> bool:
         """Take a campaign's rows out of every table. Return False if it was out already."""
 
         def decide() -> Event | None:
             self.catch_up()
-            event = {"kind": "withdraw", "campaign": name, "reason": reason}
+            event = {"kind": "withdraw", "campaign": name, "reason": reason, "by": by}
             return None if self.campaign(name).withdrawn else event
 
         return self.ledger.append(decide) is not None
 
-    def restore(self, name: str, reason: str = "") -> bool:
+    def restore(self, name: str, reason: str = "", by: str = "") -> bool:
         """Undo `withdraw`, and lift every study's hold. Return False if another did so first."""
         restored_at = self.campaign(name).restored_at
 
         def decide() -> Event | None:
             self.catch_up()
-            event = {"kind": "restore", "campaign": name, "reason": reason}
+            event = {"kind": "restore", "campaign": name, "reason": reason, "by": by}
             return event if self.campaign(name).restored_at == restored_at else None
 
         changed = self.ledger.append(decide) is not None

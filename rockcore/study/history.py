@@ -15,6 +15,13 @@ from rockcore.study.runs import Run
 
 _NUMBER_SCORES = ("rmse", "r2")
 _CLASS_SCORES = ("rps", "brier", "accuracy", "balanced_accuracy")
+# Who makes each kind of decision. A person's is signed in its event, since format 3.
+_DECIDERS = {
+    "version": "the gate",
+    "hold": "the screen",
+    "set_aside": "a repair",
+    "lost": "a repair",
+}
 
 
 def study_names(store: Store) -> list[str]:
@@ -134,7 +141,7 @@ class History:
     `checked`
         A run that found its version made already, or too little to learn from (`resting`).
     `promote`, `rollback`
-        A person chose `version`.
+        A person, `by`, chose `version`.
     `hold`
         Some `rows` of a `campaign` are left out, for a `reason`.
     `set_aside`
@@ -189,7 +196,7 @@ class History:
 
     @property
     def decisions(self) -> list[dict[str, Any]]:
-        """Each thing that was decided, and why."""
+        """Each thing that was decided, why, and by whom."""
         return [
             {
                 "time": event["time"],
@@ -198,6 +205,7 @@ class History:
                 else event["kind"],
                 "version": event.get("version"),
                 "reason": event["reason"],
+                "by": event.get("by", _DECIDERS.get(event["kind"], "")),
             }
             for event in self._events("version", "promote", "rollback", "hold", "set_aside", "lost")
         ]
@@ -278,9 +286,9 @@ class History:
                 ][-1]
         return self.versions[-1]
 
-    def _choosing(self, kind: str, number: int, reason: str) -> Event:
+    def _choosing(self, kind: str, number: int, reason: str, by: str) -> Event:
         """The event that makes a version the champion by hand."""
-        event = {"kind": kind, "version": number, "reason": reason}
+        event = {"kind": kind, "version": number, "reason": reason, "by": by}
         definition = self.definition_of(self.version(number))
         is_in_force = definition == self.definition_of(self.latest_followed)
         return event if is_in_force else event | {"definition": definition}
@@ -350,17 +358,17 @@ class History:
         event |= {"reason": reason, "sources": "damaged"}
         self.ledger.append(lambda: None if self.is_set_aside(number) else event)
 
-    def promote(self, number: int, reason: str = "") -> bool:
+    def promote(self, number: int, reason: str = "", by: str = "") -> bool:
         """Make a version the champion, whatever the gate said. False if it is already."""
 
         def decide() -> Event | None:
             if self.version(number).number == self.champion:
                 return None
-            return self._choosing("promote", number, reason or "Promoted by hand.")
+            return self._choosing("promote", number, reason or "Promoted by hand.", by)
 
         return self.ledger.append(decide) is not None
 
-    def rollback(self, reason: str = "", undoing: int | None = None) -> int | None:
+    def rollback(self, reason: str = "", undoing: int | None = None, by: str = "") -> int | None:
         """Return to the champion before this one, and give its number.
 
         If `undoing` names a version that is not the champion, change nothing and give None.
@@ -372,7 +380,7 @@ class History:
             if len(stack := self._champions()[0]) < 2:
                 raise BadInput(f"Study {self.name!r} has no earlier champion to return to.")
             why = reason or f"Rolled back from version {stack[-1]} by hand."
-            return self._choosing("rollback", stack[-2], why)
+            return self._choosing("rollback", stack[-2], why, by)
 
         event = self.ledger.append(decide)
         return event["version"] if event else None

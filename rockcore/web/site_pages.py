@@ -113,11 +113,15 @@ def campaigns(site: ThisSite, find: str = "", start: Annotated[int, Query(ge=0)]
 
 @router.post("/campaigns/{action}")
 def decide(
-    site: ThisSite, action: Literal["withdraw", "restore"], campaign: Text, reason: Text = ""
+    site: ThisSite,
+    action: Literal["withdraw", "restore"],
+    campaign: Text,
+    reason: Text = "",
+    by: Text = "",
 ) -> Response:
     """Withdraw or restore a campaign."""
     Catalog(site.store).campaign(campaign)
-    return site.start(action, campaign=campaign, reason=checked_reason(reason))
+    return site.start(action, campaign=campaign, reason=checked_reason(reason), by=by)
 
 
 @router.post("/waiting")

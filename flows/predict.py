@@ -16,6 +16,7 @@ from rockcore.pipeline.predict.versions import load_version
 from rockcore.pipeline.runner import step
 from rockcore.store.objects import Store
 from rockcore.study.history import History
+from rockcore.study.questions import Questions
 from rockcore.tasks.notices import link, show_table, show_text
 from rockcore.tasks.runner import PrefectRunner
 
@@ -24,7 +25,13 @@ _ROWS_SHOWN = 100
 
 @rock_flow("predict", lambda form: form["name"])
 def predict(
-    name: str, path: str = "", rows: str = "", version: int = 0, confidence: float = 0.9
+    name: str,
+    path: str = "",
+    rows: str = "",
+    version: int = 0,
+    confidence: float = 0.9,
+    limit: float | None = None,
+    quantiles: str = "",
 ) -> str:
     """Predict with a study's champion. The result is kept in the store, under predicted/.
 
@@ -34,9 +41,12 @@ def predict(
         rows: In place of a path, a table pasted as CSV with its header.
         version: A version other than the champion, which is 0.
         confidence: How often the interval should hold.
+        limit: Add `p_above`, the chance of more than this, in the target's unit.
+        quantiles: Add the quantiles at these levels, such as 0.5, 0.95.
     """
     store, key = Store(), f"predicted/{flow_run.id}.csv"
-    request = name, store, path, rows, version or None, confidence, key
+    questions = Questions.of(limit, Questions.typed("", quantiles).levels)
+    request = name, store, path, rows, version or None, confidence, questions, key
     with PrefectRunner(store) as runner:
         first_rows, notes = runner.run(step(f"predict with {name}", predict_to_store, *request))
     show_text(
@@ -56,12 +66,13 @@ def predict_to_store(
     pasted: str,
     version: int | None,
     confidence: float,
+    questions: Questions,
     key: str,
 ) -> tuple[list[dict[str, Any]], list[str]]:
     """Write CSV to `key`, and give its first rows and any notes."""
     if bool(path) == bool(pasted):
         raise BadInput("Fill in either the field “path” or the field “rows”.")
-    champion = load_version(History.of(store, name), version)
+    champion = load_version(History.of(store, name), version).asked(questions)
     origin = ", from simulated data" if champion.is_simulated else ""
     notes = [f"By version {champion.version}{origin}."]
     if path:

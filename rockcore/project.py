@@ -34,6 +34,7 @@ from rockcore.study.by_round import answers_by_round
 from rockcore.study.champion import Champion
 from rockcore.study.history import History
 from rockcore.study.options import with_option_help
+from rockcore.study.questions import Questions
 
 
 class Project:
@@ -254,6 +255,8 @@ class Project:
         *,
         version: int | None = None,
         confidence: float = 0.9,
+        limit: float | None = None,
+        quantiles: Sequence[float] | None = None,
         sheet: str | None = None,
         table: str | None = None,
         by_round: bool = False,
@@ -271,6 +274,10 @@ class Project:
             A version other than the champion.
         confidence : float, default 0.9
             How often the interval should hold.
+        limit : float, optional
+            Add `p_above`, the chance of more than this, in the target's unit.
+        quantiles : list of float, optional
+            Add a column such as `quantile_0.95` for each of these levels.
         sheet : str, optional
             The sheet to read in a workbook.
         table : {"point_loads", "cores"}, optional
@@ -286,6 +293,7 @@ class Project:
             Each row given, in order, with its prediction, interval, `in_domain` and `note`.
         """
         champion, notes = load_version(History.of(self.store, name), version, as_of), list[str]()
+        champion = champion.asked(Questions.of(limit, quantiles, by_round))
         if isinstance(rows, pd.DataFrame):
             predictions = predict_frame(champion, rows, confidence)
         else:

@@ -32,6 +32,14 @@ def predict(
     version: Version = None,
     out: Out = None,
     confidence: Annotated[float, Option(help="How often the interval should hold.")] = 0.9,
+    limit: Annotated[
+        float | None,
+        Option(help="Add `p_above`, the chance of more than this, in the target's unit."),
+    ] = None,
+    quantiles: Annotated[
+        list[float] | None,
+        Option("--quantile", help="Add the quantile at this level, such as 0.95. May be repeated."),
+    ] = None,
     report: Annotated[
         Path | None, Option(metavar="FILE.html", help="Also draw the predictions on a page.")
     ] = None,
@@ -55,8 +63,11 @@ def predict(
     from rockcore.pipeline.predict.files import predict_paths
     from rockcore.pipeline.predict.versions import load_champion
     from rockcore.study.by_round import answers_by_round
+    from rockcore.study.questions import Questions, without_grid
 
     champion, notes = load_champion(name, store, version, as_of), list[str]()
+    has_rounds = bool(by_round or report or champion.table_for_logs)
+    champion = champion.asked(Questions.of(limit, quantiles, has_rounds))
     parts, of_logs, refused = predict_paths(champion, files, confidence, sheet, notes, table)
     if report:
         from rockcore.report.prediction_page import prediction_page
@@ -71,7 +82,7 @@ def predict(
 
         rows = pd.concat(parts := list(parts), ignore_index=True)
         notes += round_sentences(rows, champion, confidence)
-    write_table(parts, out)
+    write_table(map(without_grid, parts), out)
     if champion.is_simulated:
         notes.append("This model learned from simulated data.")
     warn(dict.fromkeys(notes))

@@ -1,9 +1,10 @@
-"""What a study's first screen says of a version: its error, its rival, and what to design with."""
+"""What a study's first screen says of a version: its error, its rival, and which bound to use."""
 
-from typing import Any
+from typing import Any, NamedTuple
 
 import pandas as pd
 
+from rockcore.columns.effects import controls
 from rockcore.common.formatting import figure, listed, percent
 from rockcore.ground.design_values import unsafe_tail
 from rockcore.report.blocks import NEW_SITE, amount, label
@@ -26,6 +27,14 @@ _RULES = {
 _LEAST_COVERAGE, _WORSE_ON_NEW_ROWS = 0.85, 1.25
 _CLEARLY_LESS, _NO_SKILL_P = 0.95, 0.1
 _MOST_INPUTS = 6
+
+
+class BoundUse(NamedTuple):
+    """The bound that is safe to act on (`lower`, `upper` or ""), and the words to say so in."""
+
+    side: str
+    verb: str
+    caution: str = ""
 
 
 def first_screen(
@@ -96,9 +105,16 @@ def main_inputs(importance: pd.DataFrame) -> list[tuple[str, float]]:
     ]
 
 
-def design_side(target: str) -> str:
-    """Return the bound that is safe to design with, `lower` or `upper`, or "" if none is known."""
-    return {"low": "lower", "high": "upper", None: ""}[unsafe_tail(target)]
+def bound_use(target: str) -> BoundUse:
+    """Return what a bound is good for: a target may be a control, a harm or a strength."""
+    tail = unsafe_tail(target)
+    if controls([target]):
+        if tail == "high":  # explosives, of which too little in stock stops the round
+            return BoundUse("upper", "Stock for", " That is not a charge to load.")
+        return BoundUse("", "Expect", " It forecasts what the crew will choose, and is no advice.")
+    if tail == "high":
+        return BoundUse("upper", "Allow for")
+    return BoundUse("lower" if tail else "", "Design with")
 
 
 def _as_error(value: float, summary: RunSummary) -> str:
@@ -136,7 +152,7 @@ def _rival(summary: RunSummary) -> Fact:
 
 def _design_value(summary: RunSummary, held_out: pd.DataFrame) -> Fact:
     target, measured = summary.target, held_out["measured"]
-    side = design_side(target)
+    side, verb, caution = bound_use(target)
     if summary.beats_mean_p >= _NO_SKILL_P:
         low, high = measured.quantile([0.05, 0.95])
         value, words = {
@@ -144,15 +160,18 @@ def _design_value(summary: RunSummary, held_out: pd.DataFrame) -> Fact:
             "upper": (amount(high, target), "5% of the results were above this"),
             "": (f"{figure(low, 3)} to {amount(high, target)}", "90% of the results were within"),
         }[side]
-        return "Design with the results", value, f"{words}. The model adds nothing."
+        return f"{verb} the results", value, f"{words}. The model adds nothing.{caution}"
     if not side:
         reach = amount((held_out["upper"] - held_out["lower"]).mean() / 2, target)
-        return "Design with", "the 90% interval", f"on average {reach} either side of a prediction"
+        return verb, "the 90% interval", f"on average {reach} either side of a prediction.{caution}"
     sign, way = (-1, "below") if side == "lower" else (1, "above")
     reach = amount(sign * (held_out[side] - held_out["predicted"]).mean(), target)
     beyond = percent((sign * (measured - held_out[side]) > 0).mean())
-    words = f"on average {reach} {way} a prediction. {beyond} of the results were {way} it."
-    return "Design with", f"the {side} bound", words
+    words = (
+        f"on average {reach} {way} a prediction. It should hold for 95%, and {beyond} of the "
+        f"results were {way} it.{caution}"
+    )
+    return verb, f"the {side} bound", words
 
 
 def _evidence_against(summary: RunSummary, version: Version) -> list[str]:

@@ -36,8 +36,10 @@ from rockcore.report.rounds import (
     round_lines,
     rounds_table,
     what_a_row_is,
+    what_is_asked,
 )
 from rockcore.study.champion import Champion
+from rockcore.study.questions import Questions, without_grid
 from rockcore.tables.built_in import BuiltIn
 
 _PLACES = [*schema.HOLE_KEY, "depth_m", "chainage_m"]
@@ -58,8 +60,9 @@ def prediction_page(
     """
     rows, target = pd.concat(parts, ignore_index=True), champion.target
     lines = round_lines(rows, champion.model.problem, champion)
+    rows, questions = without_grid(rows), champion.questions
     outside = rows[~rows["in_domain"]]
-    by_round = rounds_table(lines, target, confidence) if len(lines) else None
+    by_round = rounds_table(lines, target, confidence, questions) if len(lines) else None
     if of_logs and not (champion.table_for_logs or champion.classes) and "depth_m" in rows:
         views = profile_sections(rows, of_logs, target, confidence)
     else:
@@ -75,16 +78,19 @@ def prediction_page(
             Section("Rounds", [by_round]),
             *views,
             Section("Not to be trusted", [_distrusted(outside)]),
-            Section("Rows", [_listing(rows)]),
+            Section("Rows", [_listing(rows, what_is_asked(target, questions))]),
         ],
         lead=f"{len(rows):,} rows, by version {champion.version}. {what_a_row_is(lines, target)}",
         verdict=champion.warning,
-        facts=round_facts(lines, target, confidence) or _extremes(rows, target, confidence),
+        facts=round_facts(lines, target, confidence, questions)
+        or _extremes(rows, target, confidence, questions),
         cautions=[*list(dict.fromkeys(cautions))[:10], NEW_SITE],
     )
 
 
-def _extremes(rows: pd.DataFrame, target: str, confidence: float) -> list[Fact]:
+def _extremes(
+    rows: pd.DataFrame, target: str, confidence: float, questions: Questions
+) -> list[Fact]:
     """Return the answer for a lone row, or else for the lowest and the highest."""
     if (rows := rows.dropna(subset="predicted")).empty:
         return []
@@ -97,7 +103,7 @@ def _extremes(rows: pd.DataFrame, target: str, confidence: float) -> list[Fact]:
         return [(str(name), f"{count:,}", "rows") for name, count in counts.items()]
     facts = []
     for title, at in picked.items():
-        value, words = answer(row := rows.loc[at], target, confidence)
+        value, words = answer(row := rows.loc[at], target, confidence, questions)
         distrust = "" if row["in_domain"] else DO_NOT_TRUST
         facts.append((f"{title}, in row {at + 1:,}", value, words + distrust))
     return facts
@@ -165,6 +171,6 @@ def _distrusted(outside: pd.DataFrame) -> Table | None:
     )
 
 
-def _listing(rows: pd.DataFrame) -> Table:
-    how = "Each row's result, and then what was given."
+def _listing(rows: pd.DataFrame, asked: str) -> Table:
+    how = f"Each row's result, and then what was given.{asked}"
     return Table("Predictions", how, _results_first(rows), most_columns=_MOST_COLUMNS)

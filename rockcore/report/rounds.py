@@ -1,18 +1,23 @@
 """The wording of a round's answer, for pages and commands. A site acts round by round."""
 
+from collections.abc import Mapping
+from typing import Any
+
 import pandas as pd
 
 from rockcore.columns.catalogue import column_of
 from rockcore.common.formatting import figure, percent
 from rockcore.learn.problem import Problem
-from rockcore.report.blocks import Table, amount, in_unit, label
+from rockcore.report.blocks import Table, amount, in_unit, label, unit_of
 from rockcore.report.drilling import is_of_whole_round
-from rockcore.report.first_screen import Fact, design_side
+from rockcore.report.first_screen import Fact, bound_use
 from rockcore.study.by_round import mean_answers
 from rockcore.study.champion import Champion
+from rockcore.study.questions import NO_QUESTIONS, P_ABOVE, Questions
 
 DO_NOT_TRUST = " Do not trust it: it is out of domain."
 _MOST_FACTS, _MOST_SHOWN = 4, 200
+_LEAST_CHANCE_SHOWN = 0.001  # a smaller one rests on the tail's assumed shape alone
 
 
 def round_lines(
@@ -24,11 +29,13 @@ def round_lines(
     return mean_answers(rows, problem, champion).drop(index="", errors="ignore")
 
 
-def round_facts(lines: pd.DataFrame, target: str, confidence: float) -> list[Fact]:
+def round_facts(
+    lines: pd.DataFrame, target: str, confidence: float, questions: Questions = NO_QUESTIONS
+) -> list[Fact]:
     """Return the title, answer and bounds of each of the last few of `round_lines`."""
     facts = []
     for title, line in lines.tail(_MOST_FACTS).iterrows():
-        value, words = answer(line, target, confidence)
+        value, words = answer(line, target, confidence, questions)
         if line["distrusted"] == line["rows"]:
             words += DO_NOT_TRUST
         elif line["distrusted"]:
@@ -42,32 +49,75 @@ def round_sentences(rows: pd.DataFrame, champion: Champion, confidence: float) -
     if (lines := round_lines(rows, champion.model.problem, champion)).empty:
         return []
     lines = lines[lines["rows"] > 1].tail(_MOST_FACTS)
-    facts = round_facts(lines, champion.target, confidence)
+    facts = round_facts(lines, champion.target, confidence, champion.questions)
     return [
         f"{title}: {champion.target} is {value}, as the mean of {count:,} rows. {words}"
         for (title, value, words), count in zip(facts, lines["rows"], strict=True)
     ]
 
 
-def answer(row: pd.Series, target: str, confidence: float) -> tuple[str, str]:
+def answer(row: pd.Series, target: str, confidence: float, questions: Questions) -> tuple[str, str]:
     """Return a row's or a round's prediction as text, and sentences on its bounds."""
     if isinstance(likeliest := row["predicted"], str):
         plausible, chance = row["plausible"].replace("|", ", "), percent(row["probability"])
         return likeliest, f"Plausible: {plausible}. The probability of {likeliest} is {chance}."
     interval = f"{figure(row['lower'], 3)} to {amount(row['upper'], target)}"
     words = f"{percent(confidence)} interval: {interval}."
-    if side := design_side(target):
-        words += f" Design with {amount(row[side], target)}."
+    use = bound_use(target)
+    if use.side:
+        sure, way = percent((1 + confidence) / 2), "less" if use.side == "lower" else "more"
+        words += f" {use.verb} {amount(row[use.side], target)}: it is {sure} sure to be no {way}."
+    words += use.caution
+    words += "".join(f" {title}: {value}." for title, value in asked_facts(row, target, questions))
     return amount(row["predicted"], target), words
 
 
-def rounds_table(lines: pd.DataFrame, target: str, confidence: float) -> Table:
+def asked_facts(
+    row: pd.Series | Mapping[str, Any], target: str, questions: Questions
+) -> list[tuple[str, str]]:
+    """Return a title and a value for each quantile and chance that was asked of a row."""
+    facts = [
+        (f"{100 * level:g}% quantile", amount(row[name], target))
+        for level, name in zip(questions.levels, questions.quantile_columns, strict=True)
+    ]
+    if questions.limit is not None and P_ABOVE in row:
+        facts.append(
+            (f"Chance of more than {_limit(target, questions.limit)}", _chance(row[P_ABOVE]))
+        )
+    return facts
+
+
+def what_is_asked(target: str, questions: Questions) -> str:
+    """Say what the column `p_above` is, if there is one."""
+    if questions.limit is None:
+        return ""
+    return f" “{label(P_ABOVE)}” is the chance of more than {_limit(target, questions.limit)}."
+
+
+def _limit(target: str, limit: float) -> str:
+    return f"{limit:,g} {unit_of(target)}".strip()
+
+
+def _chance(chance: float) -> str:
+    if chance < _LEAST_CHANCE_SHOWN:
+        return f"under {percent(_LEAST_CHANCE_SHOWN)}"
+    return (
+        f"over {percent(1 - _LEAST_CHANCE_SHOWN)}"
+        if chance > 1 - _LEAST_CHANCE_SHOWN
+        else f"{chance:.1%}"
+    )
+
+
+def rounds_table(
+    lines: pd.DataFrame, target: str, confidence: float, questions: Questions
+) -> Table:
     """Return the table of `round_lines`."""
     names = {name: in_unit(name, target) for name in ("predicted", "lower", "upper")}
     shown = lines.reset_index(drop=True).drop(columns="in_domain")
     return Table(
         "By round",
-        f"Each round with its {percent(confidence)} bounds. {what_a_row_is(lines, target)}",
+        f"Each round with its {percent(confidence)} bounds.{what_is_asked(target, questions)} "
+        f"{what_a_row_is(lines, target)}",
         shown.rename(columns=names | {"distrusted": "out of domain"}),
         shown=_MOST_SHOWN,
     )

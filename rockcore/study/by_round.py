@@ -32,8 +32,10 @@ def mean_answers(
     """Return each round's ids, mean prediction and bounds, and its count of `distrusted` rows.
 
     The index has its title, such as `Round 41, North`, which is empty for rows that name no round.
-    The mean of some rows errs by no more than they do on average, so the mean of their bounds
-    holds at least as often as theirs do. A class is plausible if it is for half of the rows.
+    A round's quantiles, and so its bounds, are the means of its rows'. That is exact if they all
+    err together, as they nearly do where the target is recorded once a round, and else too wide.
+    The champion's `questions` are answered likewise. A class is plausible if it is for half of
+    the rows.
     """
     of_row, ids, titles = _find_rounds(predictions, champion)
     by_round, is_predicted = predictions.groupby(of_row), predictions["predicted"].notna()
@@ -42,6 +44,8 @@ def mean_answers(
         mean_by(answered, values[is_predicted]) for values in problem.from_columns(predictions)
     )
     answers = pd.DataFrame(problem.columns(*means), np.unique(answered))
+    if champion and champion.questions:
+        answers = answers.join(champion.questions.of_rounds(predictions[is_predicted], answered))
     return (
         ids.assign(rows=by_round["predicted"].count())
         .join(answers)

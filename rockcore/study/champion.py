@@ -1,6 +1,6 @@
 """A published model, ready to predict."""
 
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 
 import numpy as np
 import pandas as pd
@@ -19,6 +19,7 @@ from rockcore.read.tabular.dataframe import typed_like, with_dates, with_lines, 
 from rockcore.rows.rounds import heading_columns
 from rockcore.study.held_ground import HeldGround
 from rockcore.study.known_rounds import KnownRounds, NamedForecast
+from rockcore.study.questions import NO_QUESTIONS, Questions
 from rockcore.study.terms.constants import departures
 
 
@@ -50,6 +51,8 @@ class Champion:
         Why it is not the study's champion. Empty if it is.
     conventions : Conventions
         The columns of dates that it reads, and how their table writes dates and chainages.
+    questions : Questions
+        What `assess` answers beyond the interval. See `asked`.
     """
 
     study: str
@@ -65,6 +68,7 @@ class Champion:
     held: list[HeldGround] = field(default_factory=list)
     warning: str = ""
     conventions: Conventions = NO_CONVENTIONS
+    questions: Questions = NO_QUESTIONS
 
     @property
     def inputs(self) -> list[str]:
@@ -90,6 +94,12 @@ class Champion:
         ):
             return ""
         return "df" if self.table == "cores" else self.table
+
+    def asked(self, questions: Questions) -> "Champion":
+        """Return the same version, whose `assess` and `assess_table` answer these too."""
+        if questions:
+            self._check_has_number()
+        return replace(self, questions=questions)
 
     def assess_table(
         self, rows: pd.DataFrame, confidence: float = 0.9, context: pd.DataFrame | None = None
@@ -164,9 +174,8 @@ class Champion:
         X : DataFrame
             As for `predict`.
         """
-        if self.classes:
-            raise BadInput(f"Study {self.study!r} predicts a class: use `predict_proba`.")
-        return self.model.distribution(self._aligned(X))
+        self._check_has_number()
+        return self._distribution(self._aligned(X), pd.DataFrame(X))
 
     def predict_proba(self, X: pd.DataFrame) -> Floats:
         """Return each row's probability of each of `classes`.
@@ -204,6 +213,16 @@ class Champion:
         if not self.classes:
             raise BadInput(f"Study {self.study!r} predicts a number: use `predict_interval`.")
 
+    def _check_has_number(self) -> None:
+        if self.classes:
+            raise BadInput(
+                f"Study {self.study!r} predicts a class, which has no quantiles and no chance of "
+                "passing a limit. Use the probability of each class."
+            )
+
+    def _distribution(self, inputs: pd.DataFrame, context: pd.DataFrame) -> Distribution:
+        return self.model.distribution(inputs)
+
     def _predicted(self, X: pd.DataFrame) -> Floats:
         inputs = self._aligned(X)
         if self.known:
@@ -224,6 +243,11 @@ class Champion:
             forecast, notes = self._forecast(inputs, context, confidence)
             columns = self.model.problem.columns(forecast.predicted, forecast.bounds)
             assessed = assessed.assign(**columns, note=_joined(assessed["note"], notes))
+        if self.questions:
+            answers = self.questions.of_rows(self._distribution(inputs, context), confidence)
+            last = assessed[["in_domain", "note"]]
+            parts = assessed.drop(columns=last.columns), pd.DataFrame(answers, last.index), last
+            assessed = pd.concat(parts, axis=1)
         in_held_ground = (
             (ground.contains(typed_like(context, ground.ids), inputs), ground.note)
             for ground in self.held

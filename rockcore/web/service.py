@@ -25,6 +25,7 @@ from rockcore.read.tabular.detect import PACKED_MARKS
 from rockcore.report.page import resource
 from rockcore.store.objects import Store
 from rockcore.study.champion import Champion
+from rockcore.study.questions import Questions
 from rockcore.web import site_pages, study_pages, upload_pages
 from rockcore.web.champions import Champions
 from rockcore.web.guard import Password
@@ -102,6 +103,12 @@ def create_service(store: Store, password: str = "", runs: "Runs | None" = None)
         request: Request,
         version: int | None = None,
         confidence: Annotated[float, Query(gt=0, lt=1)] = 0.9,
+        limit: Annotated[
+            float | None, Query(description="Adds `p_above`, the chance of more than this.")
+        ] = None,
+        quantile: Annotated[
+            list[float] | None, Query(description="Adds the quantile at each level, such as 0.95.")
+        ] = None,
     ) -> Response:
         """Rows as JSON give JSON, and CSV gives CSV. `Rockcore-Version` names the version used."""
         if request.headers.get("content-type", "").startswith("multipart/"):
@@ -113,7 +120,8 @@ def create_service(store: Store, password: str = "", runs: "Runs | None" = None)
         answer = _from_json if "json" in request.headers.get("content-type", "") else _from_csv
 
         def work() -> Response:
-            response = answer(champion := champions.get(name, version), body, confidence)
+            champion = champions.get(name, version).asked(Questions.of(limit, quantile))
+            response = answer(champion, body, confidence)
             response.headers["Rockcore-Version"] = str(champion.version)
             if champion.warning:
                 response.headers["Rockcore-Warning"] = "This version is not the champion."

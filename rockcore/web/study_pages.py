@@ -12,9 +12,11 @@ from rockcore.common.errors import BadInput
 from rockcore.flows.wording import for_form
 from rockcore.pipeline.predict.versions import as_trained
 from rockcore.report.first_screen import first_screen
+from rockcore.report.rounds import asked_facts
 from rockcore.report.version_status import VersionStatus, warning_on
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
+from rockcore.study.questions import Questions
 from rockcore.web import uploads, what_if
 from rockcore.web.champions import Champions
 from rockcore.web.reader_process import TooLarge, in_reader_process
@@ -39,6 +41,7 @@ def _unchanging(champions: Champions, name: str, version: int) -> dict[str, Any]
     return first_screen(run.summary, made, run.table("predictions"), run.table("importance")) | {
         "version": version,
         "target": model.target,
+        "is_number": not model.classes,
         "reads_logs": bool(model.table_for_logs),
         "fields": what_if.fields(model),
         "campaigns": run.summary.campaigns,
@@ -47,7 +50,13 @@ def _unchanging(champions: Champions, name: str, version: int) -> dict[str, Any]
 
 @router.get("")
 def study(
-    site: ThisSite, name: str, request: Request, version: int | None = None, vary: str = ""
+    site: ThisSite,
+    name: str,
+    request: Request,
+    version: int | None = None,
+    vary: str = "",
+    limit: str = "",
+    quantiles: str = "",
 ) -> Response:
     """Show a study's verdict and history, and the prediction for any typed values."""
     history = site.champions.history(name)
@@ -59,7 +68,9 @@ def study(
         model = site.champions.get(name, version)
         try:
             row = what_if.typed_row(model, typed)
-            answer["prediction"] = model.assess(row, _CONFIDENCE).iloc[0].to_dict()
+            asked = model.asked(Questions.typed(limit, quantiles))
+            answer["prediction"] = assessed = asked.assess(row, _CONFIDENCE).iloc[0].to_dict()
+            answer["answers"] = asked_facts(assessed, model.target, asked.questions)
             with suppress(StopIteration):
                 varied = next(
                     field for field in shown["fields"] if field.name == vary and field.span
@@ -78,6 +89,7 @@ def study(
         decisions=history.decisions[::-1][:_MOST_ROWS_OF_HISTORY],
         typed=typed,
         vary=vary,
+        asked={"limit": limit, "quantiles": quantiles},
         limits=uploads.LIMITS,
         most_bytes=uploads.MAX_UPLOAD_BYTES,
     )
@@ -87,8 +99,9 @@ def study(
 async def predict(
     site: ThisSite, name: str, request: Request, version: int | None = None
 ) -> Response:
-    def work(files: dict[str, BinaryIO]) -> Response:
-        model = site.champions.get(name, version)
+    def work(files: dict[str, BinaryIO], limit: str, quantiles: str) -> Response:
+        questions = Questions.typed(limit, quantiles, by_round=True)
+        model = site.champions.get(name, version).asked(questions)
         with TemporaryDirectory(prefix="rockcore-") as folder:
             scratch = Store(folder)
             key = uploads.path_of(scratch, uploads.keep(scratch, files))
@@ -102,7 +115,8 @@ async def predict(
         return sandboxed(shown)
 
     async with uploads.uploaded_form(request) as form:
-        return await run_in_threadpool(work, uploads.named_files(form))
+        asked = (str(form.get(field, "")) for field in ("limit", "quantiles"))
+        return await run_in_threadpool(work, uploads.named_files(form), *asked)
 
 
 @router.post("/promote")

@@ -95,7 +95,8 @@ def test_a_predictions_page_has_a_line_for_each_round(tmp_path):
     said = first_screen(page)
     for name, own in rows.groupby("round"):
         assert f"Round {name} {own['predicted'].mean():.3g} kg" in said
-        assert f"Design with {own['upper'].mean():.3g} kg" in said
+        assert f"Stock for {own['upper'].mean():.3g} kg: it is 95% sure to be no more" in said
+    assert "That is not a charge to load" in said and "Design with" not in said
     assert "the whole round's explosives, not its own share" in said
     assert "Out of domain: 1 of its 4 rows" in said
     listing = page.partition("Rows out of domain")[2].partition("</table>")[0]

@@ -80,7 +80,9 @@ def read_levels(levels: ArrayLike) -> Floats:
     except (TypeError, ValueError):
         numbers = np.empty(0)
     if numbers.ndim != 1 or not len(numbers) or not ((numbers > 0) & (numbers < 1)).all():
-        raise BadInput(f"Levels of quantiles lie between 0 and 1, such as 0.95; got {levels}.")
+        raise BadInput(
+            f"Levels of quantiles lie between 0 and 1, such as 0.95; got {levels!s:.60}."
+        )
     return numbers
 
 

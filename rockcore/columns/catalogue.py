@@ -23,6 +23,7 @@ from rockcore.columns.names import (
 )
 from rockcore.columns.quantities import (
     CLASS_WORDS,
+    DISTANCES,
     ID_WORDS,
     IDENTIFIERS,
     MEANS,
@@ -39,6 +40,7 @@ from rockcore.common.frames import is_numeric
 
 _ALL_ID_WORDS = NUMBERINGS.union(*ID_WORDS.values())
 _CHANNELS = [name for name, entry in QUANTITIES.items() if entry.known == Stage.LOGS]
+_KNOWN_IN_COMPANY = [(name, entry) for name, entry in QUANTITIES.items() if entry.beside]
 _NUMBERED = r"(?i)^\s*(\D+?)[ _-]*\d+[a-z]?\s*$"
 _ROMAN_CLASS = re.compile(r"\b(I{1,3}|IV|VI{0,3})[a-d1-4]?\b", re.ASCII)
 _SYMBOL = re.compile(r" \w{1,2}( \d+)?(?= \(|$)")
@@ -120,8 +122,9 @@ def meanings(frame: pd.DataFrame, declared: Mapping[str, str] | None = None) -> 
     `declared` has, by column name, what the user says that a column is. See `meaning`.
     """
     declared = declared or {}
-    found = {name: _with_values(frame[name]) for name in schema.own_columns(frame)}
-    found = _in_company(found, declared)
+    by_name = meanings_by_name(schema.own_columns(frame), declared)
+    found = {name: _with_values(named, frame[name]) for name, named in by_name.items()}
+    found |= {name: _of_quantity("monitor", None) for name in _monitors_by_values(frame, found)}
     if any(other.known == Stage.CHARGING for other in found.values()):
         # Explosives go by trade names, so in a record of charges any other mass is one too.
         for name, column_meaning in found.items():
@@ -148,7 +151,7 @@ def meanings_by_name(
     >>> [column.quantity for column in found.values()]
     ['charge_per_delay_kg', 'blast_distance_m', 'vibration']
     """
-    return _in_company({name: meaning(name) for name in names}, declared or {})
+    return dict(_in_company(tuple(names), tuple((declared or {}).items())))
 
 
 def is_id(name: str) -> bool:
@@ -232,28 +235,51 @@ def synonym(column_name: str) -> str:
     return column_name
 
 
-def _in_company(found: Mapping[str, Meaning], declared: Mapping[str, str]) -> dict[str, Meaning]:
-    """The meanings, with those of the short names that the other columns make sure."""
-    found = {
-        name: meaning(name, declared[name]) if name in declared else column
+@lru_cache(maxsize=256)
+def _in_company(
+    names: tuple[str, ...], declared: tuple[tuple[str, str], ...]
+) -> Mapping[str, Meaning]:
+    """The names' meanings, with those of the short ones that the other columns make sure."""
+    told = dict(declared)
+    found = {name: meaning(name, told.get(name, "")) for name in names}
+    # A bare `Charge` may turn out to be that of one delay.
+    unsure = [
+        name
         for name, column in found.items()
-    }
-    present = {column.quantity for column in found.values()}
-    for quantity, entry in QUANTITIES.items():
-        if quantity in present or present.isdisjoint(entry.beside):
+        if name not in told
+        and (column.quantity in ("", "explosives_kg", "charge_item") and not column.id_of)
+        and column.kind != Kind.REMARK
+    ]
+    for quantity, entry in _KNOWN_IN_COMPANY * 2:  # one short name may make another sure
+        present = {column.quantity for column in found.values()}
+        # A table has many results of a blast, and one of anything else.
+        is_result = entry.known == Stage.BLAST
+        if present.isdisjoint(entry.beside) or (quantity in present and not is_result):
             continue
-        fitting = [
-            name
-            for name, column in found.items()
-            if name not in declared
-            and column.kind == Kind.MEASUREMENT
-            and {*_spellings(name)} & {*_listed(entry.short_names)}
-            and _unit_fits(quantity, column.unit)
-        ]
-        if len(fitting) == 1:
-            found[fitting[0]] = _of_quantity(quantity, found[fitting[0]].unit)
-            present.add(quantity)
+        fitting = _short_names_of(quantity, {name: found[name] for name in unsure})
+        for name in fitting if is_result or len(fitting) == 1 else ():
+            found[name] = _of_quantity(quantity, found[name].unit)
+            unsure.remove(name)
     return found
+
+
+def _short_names_of(quantity: str, found: Mapping[str, Meaning]) -> list[str]:
+    """The columns that have a quantity's likeliest short name, or else a telling unit."""
+    entry = QUANTITIES[quantity]
+    spellings = {
+        name: [" ".join(words(name, digits=True)), *_readings(name, whole=False)]
+        for name, column in found.items()
+        if _unit_fits(quantity, column.unit)
+    }
+    by_unit = [name for name in spellings if found[name].unit in entry.telling_units]
+    for pattern in entry.short_names.split(", "):
+        if fitting := [
+            name
+            for name, texts in spellings.items()
+            if any(re.fullmatch(pattern, text) for text in texts)
+        ]:
+            return list(dict.fromkeys([*fitting, *by_unit]))
+    return by_unit
 
 
 def _readings(name: str, whole: bool = True) -> list[str]:
@@ -396,9 +422,35 @@ def _thing_named(column_name: str) -> str | None:
     return next((thing for thing, names in ID_WORDS.items() if names & set(parts)), "")
 
 
-def _with_values(column: pd.Series) -> Meaning:
-    """A column's meaning, corrected by what it holds."""
-    found = meaning(str(column.name))
+def _monitors_by_values(frame: pd.DataFrame, found: Mapping[str, Meaning]) -> list[str]:
+    """The columns such as `Location` and `Station` that differ among the readings of one blast."""
+    if not any(column.quantity in DISTANCES for column in found.values()):
+        return []
+    of_blast = [
+        name
+        for name, column in found.items()
+        if column.id_of == "round" or column.quantity in ("date", "charge_per_delay_kg")
+    ]
+    places = [
+        name
+        for name, column in found.items()
+        if (column.id_of == "site" and not column.quantity)
+        or words(name)[:1] in (["site"], ["station"])
+    ]
+    if not (of_blast and places):
+        return []
+    is_apart = frame.groupby(of_blast)[places].transform("nunique") > 1
+    return [name for name in places if is_apart[name].mean() > 0.5 and _repeats(frame[name])]
+
+
+def _repeats(column: pd.Series) -> bool:
+    return bool(column.nunique() <= max(column.count() / 2, 1))
+
+
+def _with_values(found: Meaning, column: pd.Series) -> Meaning:
+    """A column's meaning by its name, corrected by what it holds."""
+    if found.quantity == "monitor" and not _repeats(column):
+        return Meaning(Kind.ID)
     if column.dtype.kind == "M":
         return found if found.kind == Kind.DATE else Meaning(Kind.DATE)
     if is_numeric(column):

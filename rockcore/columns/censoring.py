@@ -11,10 +11,19 @@ from typing import NamedTuple
 import numpy as np
 import pandas as pd
 
+from rockcore.columns.catalogue import meaning
 from rockcore.columns.matching import matching_names
-from rockcore.columns.names import differing_units, is_limit_column, split_limit_column
+from rockcore.columns.names import (
+    LESS_THAN,
+    differing_units,
+    is_limit_column,
+    limit_column,
+    split_limit_column,
+)
+from rockcore.columns.quantities import SHAKING
 from rockcore.columns.units import convert
 from rockcore.common.arrays import Floats, Ints
+from rockcore.common.frames import is_numeric
 
 
 class Censoring(NamedTuple):
@@ -62,3 +71,25 @@ def censoring_of(frame: pd.DataFrame, column: str) -> Censoring:
         rows = is_gap & ~np.isnan(values)
         limit[rows], side[rows] = values[rows], own_side
     return Censoring(limit, side)
+
+
+def with_silent_readings(frame: pd.DataFrame, column: str) -> pd.DataFrame:
+    """Return a table in which a seismograph's 0 is what it means: less than the least recorded.
+
+    Examples
+    --------
+    >>> with_silent_readings(pd.DataFrame({"PPV": [0, 0.6, 4]}), "PPV")
+       PPV  less than: PPV
+    0  NaN             0.6
+    1  0.6             NaN
+    2  4.0             NaN
+    """
+    readings = frame[column]
+    if meaning(column).quantity not in SHAKING or not is_numeric(readings):
+        return frame
+    if not ((is_silent := readings == 0).any() and (readings > 0).any()):
+        return frame
+    name = limit_column(column, LESS_THAN)
+    limits = frame.get(name, pd.Series(np.nan, frame.index))
+    least = readings[readings > 0].min()
+    return frame.assign(**{column: readings.mask(is_silent), name: limits.mask(is_silent, least)})

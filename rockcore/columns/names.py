@@ -33,8 +33,8 @@ def stem(name: str) -> str:
     return split_unit(re.sub(r"(?i)[(\[]([dmy]{2,4}[-./]?){3}.*", "", name))[0]
 
 
-def words(name: str) -> list[str]:
-    """The words of a column name, in lower case and without its unit or digits.
+def words(name: str, digits: bool = False) -> list[str]:
+    """The words of a column name, in lower case and without its unit; or its digits, by default.
 
     Examples
     --------
@@ -42,7 +42,7 @@ def words(name: str) -> list[str]:
     (['hole', 'id'], ['failure', 'load'])
     """
     spaced = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", split_unit(name)[0])
-    return re.findall(r"[^\W\d_]+", spaced.casefold())
+    return re.findall(r"[^\W_]+" if digits else r"[^\W\d_]+", spaced.casefold())
 
 
 def without_statistics(name: str) -> str:

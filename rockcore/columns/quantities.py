@@ -47,7 +47,8 @@ class Quantity:
     pattern
         A regular expression, sought in the words of a column name that is none of the names.
     units
-        The only units that a column name may have to mean it. Empty for any that convert.
+        The only units that a column name may have to mean it, with None for no unit. Empty for any
+        that convert.
     limits
         What is physically possible, not what is usual.
     computed_from
@@ -59,8 +60,10 @@ class Quantity:
     unsafe
         The end of its range that a design must allow for. Empty where that depends on the
         question, as for a density.
-    short_names, beside
-        Names that mean it only in a table with one of the quantities that it stands `beside`.
+    beside, short_names, telling_units
+        In a table that has one of the quantities `beside`, the short names mean it too, and so
+        does any unknown name in a telling unit. Each short name is a regular expression for a
+        whole name, the likeliest first.
     is_control
         Whether a crew chooses it. The others are conditions or results.
     rises_with, falls_with
@@ -73,14 +76,15 @@ class Quantity:
     names: str = ""
     record_names: str = ""
     pattern: str = ""
-    units: tuple[str, ...] = ()
+    units: tuple[str | None, ...] = ()
     limits: tuple[float, float] | None = None
     computed_from: tuple[str, ...] = ()
     by_products: tuple[str, ...] = ()
     repeats: str = ""
     unsafe: Literal["low", "high", ""] = ""
-    short_names: str = ""
     beside: tuple[str, ...] = ()
+    short_names: str = ""
+    telling_units: tuple[str, ...] = ()
     is_control: bool = False
     rises_with: tuple[str, ...] = ()
     falls_with: tuple[str, ...] = ()
@@ -144,9 +148,13 @@ _OF_A_STRENGTH_TEST = (
 )  # fmt: skip
 # What a seismograph measures of a blast.
 SHAKING = ("vibration", "air_overpressure")
+_OF_A_SEISMOGRAPH = (*SHAKING, "charge_per_delay_kg")
 _OF_THE_BENCH = ("fragment_size", "burden_m", "spacing_m", "powder_factor_kg_m3", *SHAKING)
 _CHARGES = ("explosives_kg", "charge_per_hole_kg", "powder_factor_kg_m3")
-_DISTANCES = ("blast_distance_m", "scaled_distance")
+DISTANCES = ("blast_distance_m", "scaled_distance")
+_NO_PEAK = r"^(?!.*\b(freq|accel|displace|duration|time|class|limit|trigger))"
+_NAMED = "( name| id| no)?"
+_AXIS = r"(tran\w*|vert\w*|longi\w*|radial)"
 
 # Where a column name fits several entries, the first is taken.
 QUANTITIES = {
@@ -160,7 +168,7 @@ QUANTITIES = {
         _ID,
         synonyms="round no, round id, round number",
         names="face no, face number, face, ring, ring id, ring no, blast no, blast id,"
-        " blast number, blast",
+        " blast number, blast, shot no, shot id, shot number, shot",
     ),
     "hole": Quantity(
         _ID,
@@ -519,48 +527,76 @@ QUANTITIES = {
         pattern=r"\b(planned|theoretical|design|nominal) vol(ume)?\b",
         computed_from=("area_m2", "advance_m"),
     ),
-    "burden_m": Quantity(_NUMBER, _DESIGN, short_names="b", beside=_OF_THE_BENCH, is_control=True),
+    "burden_m": Quantity(_NUMBER, _DESIGN, beside=_OF_THE_BENCH, short_names="b", is_control=True),
     "spacing_m": Quantity(
         _NUMBER,
         _DESIGN,
         names="hole spacing",
-        short_names="s",
         beside=_OF_THE_BENCH,
+        short_names="s",
         is_control=True,
     ),
     "stemming_m": Quantity(
-        _NUMBER, _DESIGN, names="stemming length, stemming height, stem length", is_control=True
+        _NUMBER,
+        _DESIGN,
+        names="stemming length, stemming height, stem length",
+        beside=("burden_m",),
+        short_names="st, t",
+        is_control=True,
     ),
-    "bench_height_m": Quantity(_NUMBER, _DESIGN, names="face height"),
-    # From the blast to a seismograph.
+    "bench_height_m": Quantity(
+        _NUMBER, _DESIGN, names="face height", beside=("burden_m",), short_names="h"
+    ),
+    # Cunningham's A, and an explosive's weight strength where ANFO's is 100.
+    "rock_factor": Quantity(_NUMBER, _GROUND, names="rock factor a"),
+    "explosive_strength": Quantity(
+        _NUMBER, Stage.CHARGING, names="rws, relative weight strength, weight strength"
+    ),
+    # The place where a seismograph stood, such as a house.
+    "monitor": Quantity(
+        _CLASS,
+        _DESIGN,
+        beside=SHAKING,
+        short_names=rf"(house|structure|building|residence|property|address|receptor){_NAMED},"
+        rf" (monitor\w*|measur\w+|seismo\w*) (point|station|location|site|place)s?{_NAMED},"
+        rf" (seismo(graph)?|geophone|monitor|sensor|point){_NAMED}",
+    ),
     "scaled_distance": Quantity(
         _NUMBER,
-        pattern=r"\bscaled? dist(ance)?\b",
-        short_names="sd, srsd, crsd, ds",
-        beside=SHAKING,
+        pattern=r"\bscaled? dist(ance)?\b|^(sd|ds) (m (sqrt )?kg|ft (sqrt )?lbs?)$",
         computed_from=("blast_distance_m", "charge_per_delay_kg"),
+        beside=SHAKING,
+        short_names=r"(sr|cr|s|c)?sd|ds|[dr] (sqrt )?[qw]( [\d ]+)?",
     ),
+    # From the blast to the seismograph.
     "blast_distance_m": Quantity(
-        _NUMBER, short_names="distance, dist, d, r, range", beside=(*SHAKING, "charge_per_delay_kg")
+        _NUMBER,
+        units=(None, "m", "km", "ft", "yd"),
+        beside=_OF_A_SEISMOGRAPH,
+        short_names=r"distance|dist|dis, (radial|slant|3d) dist\w*,"
+        r" (?!.*\b(scaled?|vertical|holes?|rows?)\b).*\bdist(ance)?\b.*, range|di|r, d",
     ),
     "charge_per_delay_kg": Quantity(
         _NUMBER,
         Stage.CHARGING,
-        "mcpd, maximum instantaneous charge, max instantaneous charge, max charge per delay,"
-        " maximum charge per delay",
-        pattern=r"\b(mic|mcpd|instantaneous charge)\b"
-        r"|\b(charge|explosives?|weight|mass|kg|lbs?|pounds|per) (per )?delay\b",
-        short_names="q, w, qmax, wmax, charge, charge weight, charge mass, max charge,"
-        " maximum charge",
-        beside=_DISTANCES,
+        "mic, mcpd, maximum instantaneous charge, max instantaneous charge, max charge per delay,"
+        " maximum charge per delay, charge weight per delay, mic per delay",
+        pattern=r"\b(mcpd|mic|(inst\w*|cooperating) charge)\b(?! (peak|l|pspl|.*freq))"
+        r"|(^|\b(charges?|explosives?|weight|wt|mass|kg|lbs?|pounds|max\w*|[qw]) (.* )?)"
+        r"per (ms )?delay\b|\b(charges?|explosives?|weight|wt|kg|lbs?) (ms )?delay( max\w*)?$"
+        r"|^(max\w* )?delay (max\w* )?(charge|weight)\b",
         limits=(0, 1e6),
         unsafe="high",
+        beside=DISTANCES,
+        short_names=r"cpd|mcd|[qw] ?(max|d)|max\w* (charge|explosives?)( weight| mass)?|mc,"
+        " charge( weight| mass| wt)?, [qw]",
         is_control=True,
     ),
     "charge_per_hole_kg": Quantity(
         _NUMBER,
         Stage.CHARGING,
-        pattern=r"\b(charge|explosives?|kg|lbs?) (weight |mass )?(per )?(blast ?)?hole$",
+        pattern=r"\b(charge|explosives?) (weight |mass )?(per )?(blast ?)?hole$|^per hole$"
+        r"|^hole charge$",
         unsafe="high",
         is_control=True,
     ),
@@ -577,12 +613,13 @@ QUANTITIES = {
         _NUMBER,
         Stage.CHARGING,
         names="specific charge, kg/m3",
-        short_names="pf",
-        beside=(*_OF_THE_BENCH, "overbreak_m3", "overbreak_extent", "pull_m", "explosives_kg"),
         limits=(0, 50),
-        pattern=r"\b(powder|charge) factor\b|\bspecific charge\b",
+        # In tonnes for each kilogram, a larger one is less explosive.
+        pattern=r"\b((powder|charge) factor|specific charge)\b(?!.* (m|t\w*|yd) (kg|lbs?)$)",
         computed_from=("explosives_kg", "charge_item", "excavated_volume_m3", "planned_volume_m3"),
         unsafe="high",
+        beside=(*_OF_THE_BENCH, "overbreak_m3", "overbreak_extent", "pull_m", "explosives_kg"),
+        short_names=r"p ?f( (kg|lbs?) t\w*)?",
         is_control=True,
     ),
     # One explosive among several, or a count of what is loaded with it.
@@ -590,7 +627,8 @@ QUANTITIES = {
         _NUMBER,
         Stage.CHARGING,
         pattern=r"\b(explosives?|charge|anfo|emulsion|dynamite|watergel"
-        r"|slurry|cartridges?|boosters?|primers?|detonators?|dets?|nonel|pyro|pieces?|pcs)\b",
+        r"|slurry|cartridges?|boosters?|primers?|detonators?|dets?|nonel|pyro|pieces?|pcs"
+        r"|powder factor)\b",
         is_control=True,
     ),
     "excavated_volume_m3": Quantity(
@@ -635,36 +673,56 @@ QUANTITIES = {
         computed_from=("excavated_volume_m3", "planned_volume_m3"),
         unsafe="high",
     ),
-    "air_overpressure": Quantity(
-        _NUMBER,
-        Stage.BLAST,
-        pattern=r"^(?!.*\bfreq).*\b(air ?blast|over ?pressure|aop|a op)\b",
-        unsafe="high",
-        rises_with=("charge_per_delay_kg",),
-        falls_with=_DISTANCES,
-    ),
     # A particle velocity: the peak of one component, of all three, or their vector sum.
     "vibration": Quantity(
         _NUMBER,
         Stage.BLAST,
-        pattern=r"^(?!.*\bfreq).*\b(vibration|ppv|pvs|particle velocity|vector sum)\b",
+        "ppv, peak particle velocity",
+        pattern=rf"{_NO_PEAK}.*\b(vibrations?|ppv\w*|pvs|pcpv|particle velocity|vector sum"
+        rf"|({_AXIS}|long) peak)\b",
+        units=(None, "mm/s", "cm/s", "in/s", "m/s", "um/s"),
         unsafe="high",
+        beside=_OF_A_SEISMOGRAPH,
+        short_names=rf"(peak )?({_AXIS}|long|resultant|v ?[lvtrxyz]|v ?max)( peak)?( velocity)?",
+        telling_units=("mm/s", "cm/s", "in/s"),
         rises_with=("charge_per_delay_kg",),
-        falls_with=_DISTANCES,
+        falls_with=DISTANCES,
+    ),
+    "air_overpressure": Quantity(
+        _NUMBER,
+        Stage.BLAST,
+        "aop, air blast, overpressure",
+        pattern=rf"{_NO_PEAK}.*\b(air ?blast|over ?pressure|ao ?p|pspl|mic (peak|l))\b",
+        units=(None, "dB", "Pa", "hPa", "kPa", "mbar", "bar", "psi"),
+        unsafe="high",
+        beside=_OF_A_SEISMOGRAPH,
+        short_names=r"(peak )?(air|noise|sound|acoustic|microphone|spl|db ?l?)( level| pressure)*",
+        telling_units=("dB", "Pa"),
+        rises_with=("charge_per_delay_kg",),
+        falls_with=DISTANCES,
     ),
     "fragment_size": Quantity(
         _NUMBER,
         Stage.BLAST,
-        names="x50, x80",
-        pattern=r"\b(fragment(ation)? size|mean fragment)",
+        names="x50, x80, p80",
+        pattern=r"\bfragment\w* size\b|^(mean |median |average |rock )?fragmentation$",
+        units=(None, "m", "cm", "mm", "ft", "in"),
         unsafe="high",
+        beside=("fragment_size", "burden_m", "powder_factor_kg_m3"),
+        short_names=r"[xpdkf] ?[1-9][05]|x ?(m|c|max|mean)|mfs|(mean|median) (particle )?size",
         falls_with=("powder_factor_kg_m3",),
     ),
     "blast_result": Quantity(
         _NUMBER,
         Stage.BLAST,
-        pattern=r"\b(fragmentation|fly ?rock|back ?break|vibration|ppv|air ?blast)\b",
+        pattern=r"\b(fragmentation|fly ?rock|back ?break|vibration|ppv|air ?blast|overpressure"
+        r"|aop)\b",
         unsafe="high",
+        beside=SHAKING,
+        short_names=r"(?!.*\b(joint|fracture)).*\b(freq\w*|zc|fft|accel\w*|ppa|displacement|ppd"
+        r"|trigger\w*|complaints?|complian\w+|exceed\w*|damage|of (the )?limit)\b.*"
+        "|f|duration|result|pass fail",
+        telling_units=("Hz",),
     ),
     "half_casts": Quantity(_NUMBER, Stage.BLAST, pattern=r"\bhalf casts?\b", unsafe="low"),
 }

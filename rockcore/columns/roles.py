@@ -3,6 +3,7 @@
 import re
 from collections.abc import Mapping
 
+import numpy as np
 import pandas as pd
 
 from rockcore.columns.catalogue import Meaning
@@ -15,7 +16,7 @@ from rockcore.columns.names import (
     units_convert,
     without_statistics,
 )
-from rockcore.columns.quantities import QUANTITIES, Kind, Quantity, Stage
+from rockcore.columns.quantities import QUANTITIES, SHAKING, Kind, Quantity, Stage
 from rockcore.columns.units import factor
 from rockcore.common.frames import is_numeric
 
@@ -28,6 +29,8 @@ _NO_INPUTS = {
 }
 _ROCK = (Stage.GROUND, Stage.LOGS, Stage.LAB)
 _STRENGTHS = ("ucs_mpa", "strength_mpa", "peak_stress_mpa")
+_APART_FROM_THE_VOLUME = (*SHAKING, "fragment_size", "blast_result")
+_LEAST_BLASTS, _LEAST_AGREEMENT = 10, 0.3
 # A modulus from wave speeds needs no specimen to be broken.
 _DYNAMIC = re.compile(r"(?i)d[yi]n[a_ .]|dyn|sonic|seismic|\b[EGK]_?d\b")
 # A stress that is set for the test, or a strength that is known before it.
@@ -116,6 +119,44 @@ def same_test_by_values(
     }
 
 
+def powder_factor_by_values(
+    rows: pd.DataFrame, found: Mapping[str, Meaning], target: str
+) -> dict[str, str]:
+    """A powder factor whose values show it to be by the volume that came out, not that planned.
+
+    Beside the charge, it would give that volume away, and with it the overbreak or the pull.
+    """
+
+    def numbers(*quantities: str) -> list[str]:
+        named = (name for name, column in found.items() if column.quantity in quantities)
+        return [name for name in named if is_numeric(rows[name])]
+
+    charges = numbers("explosives_kg")
+    wanted = found[target]
+    if not charges or wanted.known == Stage.CHARGING or wanted.quantity in _APART_FROM_THE_VOLUME:
+        return {}
+    plan = [name for name in numbers("planned_volume_m3", "area_m2", "advance_m") if name != target]
+    late = {}
+    for name in numbers("powder_factor_kg_m3"):
+        given = rows[[charges[0], name, *plan]].astype(float)
+        logs = np.log(given.where(given > 0)).dropna(axis=1, how="all")
+        logs = logs.assign(**{target: rows[target].rank()}).dropna()
+        is_sure = len(logs) >= _LEAST_BLASTS and {charges[0], name} <= {*logs}
+        if not is_sure or _volume_follows(logs.pop(charges[0]) - logs.pop(name), logs, target):
+            late[name] = "seems to be worked out from the volume that came out"
+    return late
+
+
+def _volume_follows(volume: pd.Series, others: pd.DataFrame, target: str) -> bool:
+    """Whether a volume goes with the target, beyond what the plan in the other columns explains."""
+    both = np.column_stack([volume, others[target]])
+    plan = others.assign(**{target: 1.0}).to_numpy()
+    left = both - plan @ np.linalg.lstsq(plan, both)[0]
+    if left[:, 0].std() < 1e-6:
+        return False
+    return bool(abs(np.corrcoef(left.T)[0, 1]) > _LEAST_AGREEMENT)
+
+
 def _is_of_same_test(column: pd.Series, unit: str, strength: pd.Series, its_unit: str) -> bool:
     """Whether a column is the load at failure, a static modulus, or a stress before failure."""
     is_force, is_stress = units_convert(unit, "kN"), units_convert(unit, its_unit)
@@ -142,14 +183,10 @@ def _is_of_same_test(column: pd.Series, unit: str, strength: pd.Series, its_unit
 
 
 def _why_too_late(candidate: Meaning, wanted: Meaning, found: Mapping[str, Meaning]) -> str:
-    quantities = {other.quantity for other in found.values()}
     has_logs = any(other.quantity == "penetration_rate_m_min" for other in found.values())
     is_of_rounds = has_logs or any(other.id_of == "round" for other in found.values())
     if candidate.known == Stage.BLAST:
         return "known only after the blast"
-    # Beside the charge, the charge per volume gives the volume that came out.
-    if candidate.quantity == "powder_factor_kg_m3" and "explosives_kg" in quantities:
-        return "worked out after the blast"
     if candidate.known == Stage.CHARGING and (
         wanted.known in (Stage.CHARGING, *_ROCK) or wanted.quantity == "support_class"
     ):
@@ -162,6 +199,13 @@ def _why_too_late(candidate: Meaning, wanted: Meaning, found: Mapping[str, Meani
 
 
 def _why_it_repeats(candidate: Meaning, target: str, found: Mapping[str, Meaning]) -> str:
+    # A charge could not be varied while a scaled distance stood still.
+    parts = [name for name, other in found.items() if other.quantity in candidate.computed_from]
+    if (
+        candidate.quantity == "scaled_distance"
+        and len({found[name].quantity for name in parts}) > 1
+    ):
+        return f"worked out from {' and '.join(parts)}"
     repeated = QUANTITIES.get(candidate.quantity, Quantity()).repeats
     for name, other in found.items():
         if repeated and other.quantity == repeated:

@@ -7,7 +7,7 @@ from dataclasses import dataclass
 import numpy as np
 import pandas as pd
 
-from rockcore.columns.catalogue import meaning, meanings
+from rockcore.columns.catalogue import meaning, meanings, meanings_by_name
 from rockcore.columns.names import units_convert
 from rockcore.columns.quantities import QUANTITIES, Kind
 from rockcore.columns.slip_evidence import LEAST_BLIND_FACTOR, Measurements, Sides
@@ -27,6 +27,7 @@ _SPANS_DECADES = re.compile(r"(?i)strain.?rate|permeab|conductiv|resistiv|ohm|\b
 _LEAST_ROWS, _SAMPLED_ROWS = 10, 1_000
 _MOST_COLUMNS_APART = 12  # in a wide table, only columns this near are tried as swapped
 _MOST_SLIPS = 8
+_USUAL_ATTENUATION = 1.6
 
 
 @dataclass(frozen=True, eq=False)
@@ -94,7 +95,7 @@ def find_slips(
     trusted = ~left if trusted is None else trusted
     while len(slips) < _MOST_SLIPS and left.sum() >= _LEAST_ROWS:
         rest = frame[left] if slips else frame
-        if not (sides := _clearest_sides(rest, columns)):
+        if not (sides := _clearest_sides(rest, columns) or _sides_by_distance(rest, columns)):
             break
         slip = _wrong_side(sides, rest, trusted[left])
         rows, others = np.zeros((2, len(frame)), np.bool_)
@@ -131,6 +132,22 @@ def _clearest_sides(frame: pd.DataFrame, columns: Sequence[str]) -> Sides | None
         table = Measurements(frame, measured, classes)
         return next(filter(None, (_sides(table, sides.columns) for sides in clearest)), None)
     return next(iter(clearest), None)
+
+
+def _sides_by_distance(frame: pd.DataFrame, columns: Sequence[str]) -> Sides | None:
+    """Find a wrong unit among vibrations, which span decades until distance is allowed for."""
+    numeric = meanings_by_name(frame.select_dtypes("number").columns)
+    named = {column.quantity: name for name, column in numeric.items()}
+    readings = [
+        name for name in columns if name in numeric and numeric[name].quantity == "vibration"
+    ]
+    if not (readings and "blast_distance_m" in named):
+        return None
+    distance = frame[named["blast_distance_m"]]
+    factor = distance.where(distance > 0) ** _USUAL_ATTENUATION
+    return _clearest_sides(
+        frame.assign(**{name: frame[name] * factor for name in readings}), readings
+    )
 
 
 def _sides(table: Measurements, columns: tuple[str, ...]) -> Sides | None:

@@ -87,7 +87,9 @@ _ALIASES = {alias: unit for unit, aliases in _SPELLINGS.items() for alias in ali
 _ALSO_WORDS = {"min", "N", "t", "l", "h", "day", "fraction", "us", "rad", "cps", "mV", "gAPI"}
 _BRACKETS = str.maketrans("【】〔〕", "[][]")
 _BEFORE_UNIT = re.compile(rf"(?<=.)(?:[\s_,/]+(?:in\s+)?|(?=%))|(?<=[{UNSPACED}])(?=[A-Za-z])")
-_UNWEIGHTED_DECIBELS = re.compile(r"(?i)(?<![a-z])dB ?(\((L|Z|lin\w*)\)|[LZ]\b|lin\w*)")
+# A microphone's linear weighting, as in `dB(L)`; and what a charge is of, as in `kg/delay`.
+_UNWEIGHTED = re.compile(r"(?i)(?<![a-z])(dB|Pa|psi)\.? ?(\((L|Z|lin\w*)\)|[LZ]\b|lin\w*)")
+_OF_EACH = re.compile(r"(?i)[(\[]?(?<![a-z])(kg|lbs?)[ _]?(?:/|per)[ _]?(delay|hole)[)\]]?$")
 # `(-)` says only that there is no unit. Of these quantities, it says that they are not percentages.
 _FRACTION = re.compile(
     r"(.*(?:porosity|content|moisture|saturation|absorption).*?)\s*[(\[]\s*[-–—1]\s*[)\]]", re.I
@@ -159,7 +161,7 @@ def split_unit(header: str) -> tuple[str, str | None]:
 
 def _split_unit(header: str) -> tuple[str, str | None]:
     text = unicodedata.normalize("NFKC", header).strip().translate(_BRACKETS)
-    text = _UNWEIGHTED_DECIBELS.sub("dB", text)
+    text = _OF_EACH.sub(r" per \2 (\1)", _UNWEIGHTED.sub(r"\1", text))
     if fraction := _FRACTION.fullmatch(text):
         return fraction[1], "fraction"
     for found in reversed(list(re.finditer(r"\(([^()]*)\)|\[([^\[\]]*)\]", text))):

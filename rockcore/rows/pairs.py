@@ -6,8 +6,9 @@ from dataclasses import dataclass, fields, replace
 import numpy as np
 import pandas as pd
 
-from rockcore.columns.catalogue import meaning
-from rockcore.common.arrays import Ints, Mask
+from rockcore.columns.catalogue import meaning, meanings_by_name
+from rockcore.columns.quantities import SHAKING
+from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.rows.cells import (
     differ_beyond_rounding,
     hashed,
@@ -21,6 +22,7 @@ from rockcore.rows.encoded import EncodedFile, Keys, KnownRecords
 # The holes of these tables are numbered afresh in each round.
 BLASTHOLE_TABLES = ("holes", "samples")
 _PLACING = ("round", "hole", "specimen", "depth")
+_PLACES = ("chainage_m", "monitor", "blast_distance_m")
 
 
 @dataclass(frozen=True)
@@ -52,7 +54,7 @@ class Pairs:
     one_sided
         One has a site or a round, and the other has none.
     other_ids, other_rock
-        They have different ids, or rock types.
+        They have different ids, or rock types. Two seismographs count as different ids.
     fills
         The new one has a cell that the known one lacks.
     differ, differ_much
@@ -146,8 +148,9 @@ def _candidates(
     placed, place, alone = _join(total(ours, ids), total(theirs, ids), file)
     if not alone.all() and "round" in map(id_role, ids):
         # Where a file has a round's number twice, its place or a label says which it is.
+        found = meanings_by_name(shared)
         for name in shared:
-            is_place = name in new.dates or meaning(name).quantity == "chainage_m"
+            is_place = name in new.dates or found[name].quantity in _PLACES
             if not (is_place or is_label(name, known.values[name])):
                 continue
             by = [*ids, name]
@@ -233,6 +236,7 @@ def _compare(new: EncodedFile, known: KnownRecords, ours: Ints, theirs: Ints, ra
             measured += (is_number := same & ~is_text(our))
             agree += is_number & (len(column) <= 2 or np.nanmin(column) < np.nanmax(column))
 
+    other_ids |= _at_other_monitors(new, known, ours, theirs)
     in_place = (rank >= _IN_PLACE) & ~other_ids
     same_place = in_place & np.any([both[role] for role in _PLACING], axis=0)
     same_id = same_place & (rank == _ALONE)
@@ -252,6 +256,26 @@ def _compare(new: EncodedFile, known: KnownRecords, ours: Ints, theirs: Ints, ra
         both["site"], both["hole"], both["specimen"], one_sided, other_ids, other_rock,
         only_ours > 0, differ, differ_much, agree, repeats,
     )  # fmt: skip
+
+
+def _at_other_monitors(new: EncodedFile, known: KnownRecords, ours: Ints, theirs: Ints) -> Mask:
+    """Return which pairs are the readings of two seismographs, whatever blast they are of.
+
+    Where no name shows it, they are if they have other distances and no reading in common.
+    """
+    found = meanings_by_name(new.columns)
+
+    def compared(*quantities: str) -> tuple[Mask, Mask, Floats]:
+        at = [at for at, column in enumerate(found.values()) if column.quantity in quantities]
+        our, their = new.values[:, at][ours], known.take(theirs, [new.columns[i] for i in at])
+        return our == their, (our < their) | (our > their), our
+
+    same_name, other_name, _ = compared("monitor")
+    _, other_distance, _ = compared("blast_distance_m")
+    same_reading, _, readings = compared(*SHAKING)
+    # Many are below the trigger level, and that shows nothing.
+    shows_one = same_name.any(axis=1) | (same_reading & ~is_text(readings)).any(axis=1)
+    return other_name.any(axis=1) | (other_distance.any(axis=1) & ~shows_one)
 
 
 def one_to_one(pairs: Pairs, allowed: Mask, partners: np.ndarray | None = None) -> Ints:

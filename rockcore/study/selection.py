@@ -5,7 +5,7 @@ from dataclasses import replace
 import numpy as np
 import pandas as pd
 
-from rockcore.columns.censoring import censoring_of, limit_columns
+from rockcore.columns.censoring import censoring_of, limit_columns, with_silent_readings
 from rockcore.columns.derived import source_columns, with_derived, with_exact_names
 from rockcore.columns.fillers import without_fillers
 from rockcore.columns.matching import find_column, rejoined
@@ -51,6 +51,7 @@ def study_rows(
     target = find_column(study.target, own_columns(table))
     if units := differing_units(target, study.target):
         raise BadInput(f"Table {study.table!r} has {target!r} in {units[0]}, not {units[1]}.")
+    table = with_silent_readings(table, target)
     if has_classes(table, target, study, terms.roles if terms else None):
         table = table.assign(**{target: as_classes(table[target])})
         is_unmeasured = table[target].isna().to_numpy()

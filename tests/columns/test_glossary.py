@@ -31,12 +31,14 @@ COLUMN_NAMES = {
     "dry_density_g_cm3": "Trockendichte; Densidad seca; 干密度(g/cm³)",
     "porosity_pct": "Porositaet (%); Porosite; 孔隙率n/%; Mittlere Porosität; 孔隙率 Porosity (%)",
     "explosives_kg": "Sprengstoff (kg); Carga (kg); Carga total (kg); 总装药量/kg; Масса ВВ, кг",
-    "charge_item": "Sprengstoff 2 (kg); Carga por retardo (kg); 最大单段装药量(kg)",
+    "charge_item": "Sprengstoff 2 (kg)",
+    "charge_per_delay_kg": "Carga por retardo (kg); 最大单段装药量(kg)",
+    "spacing_m": "孔距(m)",
     "advance_m": "Vortrieb (m); Avance (m); 循环进尺/m",
     "area_m2": "Section (m2); Sección (m²); 断面积(平方米)",
     "overbreak_m3": "Überprofil (m3); Sobreexcavación (m3); 超挖量/m³",
     "vibration": "Schwinggeschwindigkeit (mm/s); 峰值振速/(cm·s-1)",
-    "": "Nº de taladros; Nombre de trous; Anzahl Bohrlöcher; 炮孔数; 孔距(m); Dyn. E-Modul (GPa);"
+    "": "Nº de taladros; Nombre de trous; Anzahl Bohrlöcher; 炮孔数; Dyn. E-Modul (GPa);"
     " Módulo de Young dinámico; 动弹性模量; 动态弹性模量; Data quality; Laminated; Datalogger;"
     " N; A; C; OD (mm); Fine",
 }

@@ -23,7 +23,7 @@ BEFORE = ["rock_type", "support_class", "area_m2", "advance_m"]
 @pytest.mark.parametrize(
     ("target", "more"),
     [
-        ("overbreak_m3", ["explosives_kg"]),
+        ("overbreak_m3", ["explosives_kg", "powder_factor_kg_m3"]),
         ("explosives_kg", ["planned_volume_m3"]),
         ("powder_factor_kg_m3", []),
     ],
@@ -68,7 +68,7 @@ def blast_sheet():
     ("rows", "built_in", "target", "count"),
     [
         (lab_sheet(), "cores", "ucs_mpa", 8),
-        (blast_sheet(), "rounds", "overbreak_m3", 3),
+        (blast_sheet(), "rounds", "overbreak_m3", 4),
         (pd.read_csv(CASES / "scores/ingredients/cores.csv"), "cores", "ucs_mpa", 2),
         (pd.read_csv(CASES / "scores/ingredients/blasts.csv"), "rounds", "overbreak_m3", 1),
         (pd.read_csv(CASES / "scores/wrong-group/sample-id.csv"), "cores", "ucs_mpa", 3),

@@ -12,6 +12,7 @@ import pyarrow.compute as pc
 
 from rockcore.columns.catalogue import meaning
 from rockcore.columns.names import LESS_THAN, MORE_THAN
+from rockcore.columns.quantities import SHAKING
 from rockcore.columns.units import convert, known_unit
 from rockcore.common.errors import BadInput
 from rockcore.read.tabular.chainages import is_chainage, read_chainages, without_prefix
@@ -19,6 +20,8 @@ from rockcore.read.tabular.chainages import is_chainage, read_chainages, without
 # "Not measured" in any column; the wider list holds for numbers, where "NA" is no rock type.
 GAP = r"[-–—_*?/.]*|n/a|n\.a\.?|nan|nat|null|<na>|#[a-z/0]+[!?]|#n/a|#nv"
 NOT_MEASURED = rf"{GAP}|na|none|n[./]?[dmt]\.?|missing|not (measured|tested|determined|available)"
+# A seismograph that the blast did not set off.
+NO_TRIGGER = r"(no|not|non|did not|below|under|<) ?-?trig.*|n[./]?t\.?|dnt|no event"
 # One mark before three digits may be a decimal mark or a thousands separator.
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _STYLES = {
@@ -86,6 +89,8 @@ def is_gap(cell: str) -> bool:
 def looks_numeric(cell: str, column_name: str = "") -> bool:
     """Return whether a cell was meant as a number, readable or not."""
     if _QUALIFIED.fullmatch(cell) or is_chainage(cell, column_name):
+        return True
+    if meaning(column_name).quantity in SHAKING and re.fullmatch(NO_TRIGGER, cell, re.IGNORECASE):
         return True
     digits, unit = _split(_split_limit(cell)[0])
     return bool(digits) and (not unit or known_unit(unit) is not None)
@@ -273,6 +278,11 @@ def read_numbers(
     values[unread] = np.nan
     marked = unread, unclear, two_ways & (np.abs(values) >= 1000) & (sides == 0)
     sides[unread] = 0
+    if meaning(column_name).quantity in SHAKING and (values > 0).any():
+        # The trigger level is no higher than the least that was recorded.
+        is_silent = matches(encoded.dictionary, NO_TRIGGER)
+        values[is_silent], sides[is_silent] = values[values > 0].min(), LESS_THAN
+        unread[is_silent] = False
     by_side = {
         side: np.where(sides == side, values, np.nan)[codes] for side in _CENSORED if side in sides
     }

@@ -9,12 +9,12 @@ from typing import Literal
 import numpy as np
 import pandas as pd
 
-from rockcore.columns.catalogue import Meaning, ids_of, meaning
+from rockcore.columns.catalogue import Meaning, ids_of, meaning, meanings_by_name
 from rockcore.columns.names import words
-from rockcore.columns.quantities import NUMBERINGS, Kind, Stage
+from rockcore.columns.quantities import NUMBERINGS, SHAKING, Kind, Stage
 from rockcore.common import schema
 from rockcore.common.arrays import Ints
-from rockcore.common.frames import is_numeric, starts_of_runs, texts
+from rockcore.common.frames import is_numeric, starts_of_runs, texts, times
 from rockcore.common.schema import FOLDS
 from rockcore.drilling.stretches import STRETCH, stretch_of_rows
 from rockcore.learn.splits import identical_rows
@@ -30,6 +30,7 @@ _ID_PART = r"\d+|[^\W\d_]+"
 _LARGEST_GROUP = 0.4
 _MOST_UNNAMED = 0.2
 _ROWS_A_HEADING = 10
+_LEAST_CHARGES = 2 * FOLDS  # of fewer, each is that of many blasts
 
 Places = Mapping[str, str]
 
@@ -42,7 +43,7 @@ class Grouping:
     ----------
     rule
         By the values of a `column`; by `holes`; by `stretches` of rounds; by the `prefix` of an
-        id; by runs of `neighbours`; or by `identical` inputs.
+        id; by `blasts` that have no id; by runs of `neighbours`; or by `identical` inputs.
     column
         The column that the first two and `prefix` read.
     parts, skipped
@@ -51,7 +52,7 @@ class Grouping:
         Columns whose rows are kept together as well, by merging the groups that they span.
     """
 
-    rule: Literal["column", "holes", "stretches", "prefix", "neighbours", "identical"]
+    rule: Literal["column", "holes", "stretches", "prefix", "blasts", "neighbours", "identical"]
     column: str = ""
     parts: int = 0
     joined: list[str] = field(default_factory=list)
@@ -63,6 +64,7 @@ class Grouping:
         by_rule = {
             "stretches": STRETCH,
             "prefix": f"the {'hole in' if self.skipped else 'start of'} {self.column}",
+            "blasts": "blast, known by its day or else its charge",
             "neighbours": NEIGHBOURS,
             "identical": IDENTICAL,
         }.get(self.rule, self.column)
@@ -81,6 +83,8 @@ class Grouping:
             labels = _neighbours(rows, places, inputs, target)
         elif self.rule == "stretches":
             labels = _stretches(rows, places)
+        elif self.rule == "blasts":
+            labels = _blasts(rows, places, inputs, target)
         elif self.rule == "prefix":
             labels = _prefixes(texts(rows, self.column), self.parts, self.skipped)
         elif self.rule == "column":
@@ -239,6 +243,17 @@ def _by_holes(facts: GroupFacts) -> Grouping | None:
     return None
 
 
+def _by_unnamed_blasts(facts: GroupFacts) -> Grouping | None:
+    if facts.meanings[facts.target].quantity not in SHAKING or facts.has_chainages:
+        return None
+    if "date" not in facts.places and facts.are_neighbours_alike:
+        return None
+    grouping = Grouping("blasts")
+    if not _repeats(grouping.labels(facts.rows, facts.places, facts.inputs, facts.target)):
+        return None
+    return facts.widened(grouping, facts.wider_ids("site", ""))
+
+
 def _by_start_of_id(facts: GroupFacts) -> Grouping | None:
     rows, things = facts.rows, ("specimen", "core", "")
     named = [name for thing in things for name in ids_of(thing, rows, facts.meanings)]
@@ -291,6 +306,7 @@ def _by_lone_holes(facts: GroupFacts) -> Grouping | None:
 RULES: dict[str, Callable[[GroupFacts], Grouping | None]] = {
     "Stretches of rounds": _by_stretches_of_rounds,
     "Holes": _by_holes,
+    "Blasts with no id": _by_unnamed_blasts,
     "The start of a specimen's id": _by_start_of_id,
     "Stretches of chainage": _by_stretches_of_chainage,
     "Another id": _by_another_id,
@@ -343,6 +359,20 @@ def _neighbours(rows: pd.DataFrame, places: Places, inputs: list[str], target: s
     runs = runs.reindex(rows.index)
     merged = _merged(runs, pd.Series(identical_rows(rows[inputs]), rows.index))
     return merged if merged.value_counts(normalize=True).max() <= _LARGEST_GROUP else runs
+
+
+def _blasts(rows: pd.DataFrame, places: Places, inputs: list[str], target: str) -> pd.Series:
+    """The readings of one blast share their day and their charges, and as a rule stand together."""
+    days = times(rows, places.get("date", "")).dt.strftime("%Y-%m-%d")
+    if days.nunique() >= FOLDS:
+        return days.fillna("")
+    found = meanings_by_name([target, *inputs])
+    charges = [name for name in inputs if found[name].known == Stage.CHARGING]
+    labels = pd.Series(identical_rows(rows[charges]) if charges else 0, rows.index)
+    if labels.nunique() >= _LEAST_CHARGES:
+        return labels
+    ordered = _in_order(rows, places)
+    return pd.Series(starts_of_runs(ordered[charges]).cumsum(), ordered.index).reindex(rows.index)
 
 
 def _stretches(rows: pd.DataFrame, places: Places) -> pd.Series:

@@ -9,7 +9,13 @@ from rockcore.columns.catalogue import Meaning
 from rockcore.columns.derived import ingredients
 from rockcore.columns.matching import find_columns
 from rockcore.columns.quantities import Stage
-from rockcore.columns.roles import INGREDIENT, reasons_left_out, same_test_by_values, why_it_leaks
+from rockcore.columns.roles import (
+    INGREDIENT,
+    powder_factor_by_values,
+    reasons_left_out,
+    same_test_by_values,
+    why_it_leaks,
+)
 from rockcore.common import schema
 from rockcore.common.arrays import thinning
 from rockcore.common.errors import BadInput
@@ -51,7 +57,8 @@ def columns_left_out(
                 raise BadInput(f"The target {target!r} cannot be an input as well.{source}")
         left = {name: "not asked for" for name in others if name not in wanted}
     else:
-        left = same_test_by_values(rows, found, target, unknown) | reasons_left_out(found, target)
+        left = same_test_by_values(rows, found, target, unknown)
+        left |= powder_factor_by_values(rows, found, target) | reasons_left_out(found, target)
         if study.table in schema.OF_LOGS:  # its model must work on logs that have no record yet
             left = _not_in_new_logs(study.table, found, target) | left
         left |= _leaks_through_formulas(found, target, derived)

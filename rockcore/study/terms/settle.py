@@ -4,11 +4,11 @@ from dataclasses import dataclass, replace
 
 import pandas as pd
 
-from rockcore.columns.catalogue import Meaning, meaning, meanings
+from rockcore.columns.catalogue import Meaning, meaning, meanings, meanings_by_name
 from rockcore.columns.derived import source_columns, with_exact_names
 from rockcore.columns.matching import find_column
 from rockcore.columns.names import is_limit_column
-from rockcore.columns.quantities import Kind
+from rockcore.columns.quantities import DISTANCES, SHAKING, Kind
 from rockcore.common import advice, schema
 from rockcore.common.errors import BadInput
 from rockcore.common.formatting import listed
@@ -149,10 +149,17 @@ def settle_terms(
             "" if roles.grouping.rule == "identical" else advice.OTHER_GROUP,
         )
     order = roles.order
-    if not (earlier or study.order):
+    if not (earlier or study.order or _is_set_by_distance(rows, roles, study)):
         order = default_order(rows, roles.places, pd.factorize(labels, sort=True)[0])
     ordering = Ordering.choose(rows, order, roles.places, roles.inputs, target)
     return replace(roles, order=order, ordering=ordering), labels
+
+
+def _is_set_by_distance(rows: pd.DataFrame, roles: Roles, study: Study) -> bool:
+    """Whether the target is a blast's vibration, which the readings before it say little of."""
+    found = meanings_by_name([roles.target, *roles.inputs], _declared(study, rows))
+    has_distance = any(column.quantity in DISTANCES for column in found.values())
+    return found[roles.target].quantity in SHAKING and has_distance
 
 
 def _check_target(rows: pd.DataFrame, target: str) -> None:
@@ -184,9 +191,7 @@ def _released_grouping(roles: Roles, study: Study) -> Grouping:
 def choose_roles(rows: pd.DataFrame, study: Study, target: str) -> Roles:
     """Choose a new study's inputs and grouping, and the order if the user named one."""
     columns = [name for name in schema.own_columns(rows) if not is_limit_column(name)]
-    declared = {
-        find_column(name, columns): declaration for name, declaration in study.meanings.items()
-    }
+    declared = _declared(study, rows)
     found = meanings(rows[columns], declared)
     derived = with_exact_names(
         study.columns, [name for name in columns if name not in study.columns]
@@ -235,6 +240,12 @@ def choose_roles(rows: pd.DataFrame, study: Study, target: str) -> Roles:
     if study.table in schema.BUILT_IN and not (study.inputs or study.logs_only):
         return replace(roles, index_needs=index_needs(rows, roles))
     return roles
+
+
+def _declared(study: Study, rows: pd.DataFrame) -> dict[str, str]:
+    """The study's meanings, under the table's own column names."""
+    columns = [name for name in schema.own_columns(rows) if not is_limit_column(name)]
+    return {find_column(name, columns): meant for name, meant in study.meanings.items()}
 
 
 def _is_unknown(column_name: str, found: Meaning) -> bool:

@@ -1,6 +1,7 @@
 """From the scored splits to a run's leaderboard, tests and score tables."""
 
 from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from dataclasses import asdict, replace
 from typing import Any
 
@@ -27,12 +28,14 @@ from rockcore.common.arrays import Floats
 from rockcore.learn.correlations import SOURCES
 from rockcore.learn.forecasting.base import MOVING_AVERAGE, PREVIOUS
 from rockcore.learn.problem import Problem
+from rockcore.models import LAWS
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import GROUP_NAME, LABEL, Snapshot
 from rockcore.study.summary import Headline, Results
 
 _LEAST_SKILL = 0.1
 _CLEAR_GAIN = 0.85
+_LAWFUL_R2 = 0.9
 
 
 def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
@@ -89,7 +92,7 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
         "ties": comparison.ties_with_best(errors.drop(columns=BLEND), pairs),
         "beats_mean_p": beats_mean_p,
         "protocols": protocols,
-        "cautions": _cautions(grouped, pooled["repeat"], snapshot),
+        "cautions": _cautions(grouped, pooled["repeat"], snapshot, leaderboard.to_dict("records")),
         "notes": snapshot.roles.notes + _baseline_notes(study, list(errors)),
     }
     tables = {
@@ -148,7 +151,17 @@ def _predictions(snapshot: Snapshot, pooled: dict[str, HeldOut]) -> pd.DataFrame
     return table
 
 
-def _cautions(grouped: dict[str, float], held_out: HeldOut, snapshot: Snapshot) -> list[str]:
+def is_lawful(leaderboard: Sequence[Mapping[Any, Any]]) -> bool:
+    """Whether a physical law explains nearly all of a target, so that a high score is no leak."""
+    return any(row["family"] in LAWS and (row.get("r2") or 0) >= _LAWFUL_R2 for row in leaderboard)
+
+
+def _cautions(
+    grouped: dict[str, float],
+    held_out: HeldOut,
+    snapshot: Snapshot,
+    leaderboard: Sequence[Mapping[Any, Any]],
+) -> list[str]:
     problem, cautions = snapshot.problem, []
     pooled = problem.error(problem.loss(snapshot.y[held_out.rows], held_out.predicted[BLEND]))
     # A mean of the repeats' errors flatters when a few groups are much worse than the rest.
@@ -161,7 +174,7 @@ def _cautions(grouped: dict[str, float], held_out: HeldOut, snapshot: Snapshot) 
         cautions.append(
             f"The inputs explain little: guessing {problem.baseline_label} is nearly as good."
         )
-    if grouped[problem.skill_name] >= LEAK_R2:
+    if grouped[problem.skill_name] >= LEAK_R2 and not is_lawful(leaderboard):
         cautions.append(
             "Rock is seldom this predictable. Check that no input is computed from the target, "
             "or known only once it is."
@@ -172,7 +185,7 @@ def _cautions(grouped: dict[str, float], held_out: HeldOut, snapshot: Snapshot) 
 
 
 def _baseline_notes(study: Study, leaderboard: list[str]) -> list[str]:
-    """Say what each correlation on a leaderboard is, and whether it heads it."""
+    """Say what each correlation or law on a leaderboard is, and whether it heads it."""
     notes = [f"{name} is {SOURCES[name]}." for name in SOURCES if name in leaderboard]
     if leaderboard[0] in SOURCES:
         notes.append(f"No model beats the plain rule {leaderboard[0]}, so it may be all you need.")

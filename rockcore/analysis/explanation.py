@@ -12,6 +12,7 @@ from rockcore.common.formatting import listed
 from rockcore.learn.censored import impute_censored
 from rockcore.learn.features import Features
 from rockcore.learn.model import Model
+from rockcore.learn.signs import contradictions
 from rockcore.models.scaling import Scaler
 from rockcore.study.known_rounds import KnownRounds
 from rockcore.study.snapshot import LABEL, Snapshot
@@ -37,11 +38,16 @@ def explain(snapshot: Snapshot, model: Model, seed: int) -> Results:
     sample = values[rng.permutation(len(values))[:_CURVE_ROWS]]
     response = pd.concat(_response_curves(model, names, values, sample, predict), ignore_index=True)
     described, leaks = _describe(snapshot)
+    if features.law:  # its inputs may well explain the target, and so may a scaled distance
+        leaks = [
+            name for name in leaks if name in {*features.measured_names} - {*features.law.inputs}
+        ]
     tables = {**described, "shapley": shapley, "importance": importance, "response": response}
     # A number's prediction has one part, which needs no name.
     for name in ("shapley", "response") if len(model.problem.outputs) == 1 else ():
         tables[name] = tables[name].drop(columns="class")
-    return Results({"likely_leaks": leaks, "cautions": _cautions(snapshot, leaks)}, tables)
+    cautions = [*contradictions(features.signs, snapshot.roles.target), *_cautions(snapshot, leaks)]
+    return Results({"likely_leaks": leaks, "cautions": cautions}, tables)
 
 
 def _describe(snapshot: Snapshot) -> tuple[dict[str, pd.DataFrame], list[str]]:

@@ -7,8 +7,11 @@ import numpy as np
 import pandas as pd
 
 from rockcore.analysis.repeats import CURVES, search_rows
+from rockcore.common.formatting import listed
+from rockcore.learn.features import Features
 from rockcore.learn.model import Model
 from rockcore.learn.recipe import assemble
+from rockcore.learn.settings import EFFECTS
 from rockcore.learn.splits import Split
 from rockcore.study.cross_validation import Fold, Outcome
 from rockcore.study.definition import Study
@@ -26,7 +29,7 @@ def final_model(snapshot: Snapshot, study: Study, fits: Mapping[str, Outcome]) -
     return replace(model, constants=snapshot.roles.constants)
 
 
-def describe_final(fits: Mapping[str, Outcome]) -> Results:
+def describe_final(fits: Mapping[str, Outcome], model: Model) -> Results:
     """Return the searches and loss curves of the fits on all rows, and their notes."""
     curves = [
         (name, curve, step, loss)
@@ -43,4 +46,16 @@ def describe_final(fits: Mapping[str, Outcome]) -> Results:
         for name, fit in fits.items()
         if "note" in fit.details
     ]
-    return Results({"notes": notes}, tables)
+    return Results({"notes": notes + _knowledge_notes(model.features)}, tables)
+
+
+def _knowledge_notes(features: Features) -> list[str]:
+    """Say which signs and which law a model keeps to."""
+    notes = []
+    ways = {direction: word for word, direction in EFFECTS.items()}
+    if obeyed := [name for name, sign in features.signs.items() if sign.is_obeyed]:
+        held = [f"{name} {ways[features.signs[name].direction]} it" for name in obeyed]
+        notes.append(f"The prediction keeps to known signs: {listed(held)}.")
+    if law := features.law:
+        notes.append(f"Beyond the range of the data, the prediction follows {law.name}.")
+    return notes

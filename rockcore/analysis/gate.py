@@ -9,6 +9,7 @@ import pandas as pd
 
 from rockcore.analysis.comparison import paired_p
 from rockcore.analysis.drift import Incumbent
+from rockcore.analysis.evaluation import is_lawful
 from rockcore.common import advice, schema
 from rockcore.common.arrays import Floats, Ints
 from rockcore.common.formatting import listed
@@ -109,7 +110,8 @@ def why_unsound(candidate: Candidate) -> str:
         )
     study, skill = summary.study, summary.protocols["grouped"][problem.skill_name]
     is_chosen = study.inputs or study.logs_only
-    if not is_chosen and problem.is_given_away(skill, summary.likely_leaks):
+    is_explained = is_lawful(summary.leaderboard) and not summary.likely_leaks
+    if not (is_chosen or is_explained) and problem.is_given_away(skill, summary.likely_leaks):
         return (
             f"It is too good to be rock: held out, it explains {skill:.1%} of the variation in "
             f"{summary.target}. The answer is given away by {listed(_giveaways(candidate))}. "

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterable, Mapping
 from dataclasses import dataclass
 from functools import lru_cache
-from typing import Any
+from typing import Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -168,6 +168,64 @@ def ingredients(names: Iterable[str], formulas: Mapping[str, str]) -> list[str]:
         if name in found:
             found |= dict.fromkeys(parse(formulas[name]).names)
     return list(found)
+
+
+def direction_in(name: str, source: str, formulas: Mapping[str, str]) -> int:
+    """1 if a column rises with one of its `ingredients`, -1 if it falls, and 0 if that is not sure.
+
+    Measured columns are taken to be positive.
+
+    Examples
+    --------
+    >>> [direction_in("sd", source, {"sd": "r / q ^ (1/2)"}) for source in ("r", "q")]
+    [1, -1]
+    >>> direction_in("off", "q", {"off": "(q - 50) ^ 2"})
+    0
+    """
+    moves: dict[str, _Move] = {}
+    for column in [*source_columns([name], formulas), *formulas]:
+        move = _move(parse(formulas[column]), moves) if column in formulas else _Move(set())
+        moves[column] = move._replace(ways={1}) if column == source else move
+    return sum(moves[name].ways)
+
+
+class _Move(NamedTuple):
+    """The ways, of 1 and -1, that a term may go as a column rises, and its value if it is fixed."""
+
+    ways: set[int]
+    is_positive: bool = True
+    number: float | None = None
+
+    def times(self, sign: float) -> set[int]:
+        return {way if sign > 0 else -way for way in self.ways}
+
+
+def _move(formula: Expression, columns: Mapping[str, _Move]) -> _Move:
+    def of(node: ast.expr) -> _Move:
+        terms = [of(term) for term in ast.iter_child_nodes(node) if isinstance(term, ast.expr)]
+        if not terms:
+            operand = formula.operands[int(ast.unparse(node)[1:])]
+            if isinstance(operand, str):
+                return columns.get(operand, _Move(set()))
+            return _Move(set(), operand > 0, operand)
+        assert isinstance(node, ast.BinOp | ast.UnaryOp)
+        left, right, operation = terms[0], terms[-1], type(node.op)
+        if all(term.number is not None for term in terms):
+            with np.errstate(all="ignore"):
+                number = float(_OPERATIONS[operation](*(term.number for term in terms)))
+            return _Move(set(), number > 0, number)
+        is_positive = left.is_positive and right.is_positive
+        if operation in (ast.Add, ast.UAdd):
+            return _Move(left.ways | right.ways, is_positive)
+        if operation in (ast.Sub, ast.USub):
+            return _Move((left.ways if len(terms) > 1 else set()) | right.times(-1), False)
+        if operation is ast.Pow and left.is_positive and right.number is not None:
+            return _Move(left.times(right.number))
+        if operation is not ast.Pow and is_positive:
+            return _Move(left.ways | right.times(1 if operation is ast.Mult else -1))
+        return _Move({1, -1} if left.ways or right.ways else set(), False)
+
+    return of(formula.tree)
 
 
 def source_columns(names: Iterable[str], formulas: Mapping[str, str]) -> list[str]:

@@ -9,6 +9,7 @@ from collections.abc import Sequence
 import numpy as np
 
 from rockcore.common.arrays import Floats, Ints
+from rockcore.models import RULES
 
 _SHARPNESS = 6.0
 _LEAST_WEIGHT = 0.02
@@ -52,6 +53,24 @@ def family_weights(families: Sequence[str], out_of_fold: Floats, y: Floats, grou
     weights *= trust
     weights[mean] += 1 - trust
     return weights
+
+
+def law_weights(
+    families: Sequence[str], law: str, logs: Floats, log_y: Floats, groups: Ints
+) -> Floats:
+    """Return each family's share of a blend that follows a law, from logarithms.
+
+    The law takes the place of the mean: the learners correct it only as far as held-out groups
+    bear them out. The other formulas are only there to be compared with.
+    """
+    weights, at = np.zeros(len(families)), list(families).index(law)
+    learners = [k for k, name in enumerate(families) if name not in ("mean", "equation", *RULES)]
+    if learners:
+        shares = family_weights([families[k] for k in learners], logs[learners], log_y, groups)
+        trust = _trust(shares @ logs[learners] - logs[at], log_y - logs[at], groups)
+        weights[learners] = trust * shares
+    weights[at] = max(1 - weights.sum(), 0.0)
+    return _normalised(weights, _LEAST_WEIGHT)
 
 
 def _trust(predicted: Floats, measured: Floats, groups: Ints) -> float:

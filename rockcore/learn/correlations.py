@@ -11,6 +11,7 @@ from rockcore.columns.units import factor
 from rockcore.common.arrays import Floats, Ints
 from rockcore.learn.features import Features
 from rockcore.learn.inputs import Inputs
+from rockcore.learn.laws import LAW_SOURCES, Laws
 from rockcore.learn.problem import REGRESSION, Problem, Regression
 from rockcore.learn.settings import Recipe
 from rockcore.models.predictors.formulas import UNSCALED, Ceiling, Units
@@ -21,6 +22,7 @@ SOURCES = {
     "textbook_factor": "UCS = 24 × Is50 (Broch and Franklin 1972; Bieniawski 1975)",
     "site_factor": "UCS = k × Is50, with k fitted by rock type (as in Rusnak and Mark 2000)",
     "rate_factor": "static strength × (a + b × strain rate^k), with a, b and k fitted",
+    **LAW_SOURCES,
 }
 _LOWEST = 0.01  # a quantile, so that one stray pair does not stand for a range
 _LEAST_PAIRS = 3
@@ -51,8 +53,10 @@ def applicable(
 def with_correlations(
     recipe: Recipe, problem: Problem, target: str, numeric: Sequence[str]
 ) -> list[str]:
-    """Return all that a recipe fits: its families, and then the correlations that apply."""
-    return [*problem.family_names(recipe), *applicable(recipe, problem, target, numeric)]
+    """Return all that a recipe fits: its families, and then any correlations and laws."""
+    forms = Laws.of(target, numeric, recipe.meanings).forms if problem == REGRESSION else []
+    rules = [*applicable(recipe, problem, target, numeric), *(form.name for form in forms)]
+    return [*problem.family_names(recipe), *rules]
 
 
 def favoured(families: Sequence[str], out_of_fold: Floats, y: Floats, groups: Ints) -> Floats:
@@ -112,6 +116,8 @@ def fit_ceiling(
     """
     if not (is50 := point_load_input(target, features.measured_names)):
         return None
+    if (direction := features.directions.get(is50, 0)) < 0:
+        return None
     measured = values[:, features.names.index(is50)]
     if (pairs := (measured > 0) & (y > 0)).sum() < _LEAST_PAIRS:
         return None
@@ -134,4 +140,5 @@ def fit_ceiling(
         np.array(ratio),
         np.array(lowest),
         0.01 * float(np.median(measured)),
+        is_monotone=direction > 0,
     )

@@ -1,5 +1,6 @@
 """From input values, with their gaps, skew and text, to the scaled matrix that families see."""
 
+from collections.abc import Collection
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -19,6 +20,7 @@ _LEAST_GAP_SHARE = 0.05
 _LEAST_SKEW = 0.8
 _MOST_ROWS_FOR_SKEW, _MOST_ROWS_FOR_IMPUTER = 10_000, 2_000
 _KNEES = np.array([0.1, 0.3, 1.0, 3.0])  # as multiples of a column's typical value
+_LOGGED_KNEE = 0.01  # of a column's least value
 _FARTHEST = 1e3  # spreads from the mean; keeps absurd inputs from overflowing a model
 
 
@@ -54,6 +56,9 @@ class Encoder:
         share of each level.
     gap_flags
         For each measured column, the encoded column that flags its gaps, or -1.
+    signed
+        The measured columns that no gap is filled from. Predictions are to be monotone in them,
+        and a filled gap that moved with them could undo that.
     """
 
     measured: Ints
@@ -68,6 +73,7 @@ class Encoder:
     training_rows: int = 1
     imputed_text: Ints = field(default_factory=_no_integers)
     gap_flags: Ints = field(default_factory=_no_integers)
+    signed: Ints = field(default_factory=_no_integers)
 
     @classmethod
     def fit(
@@ -76,14 +82,18 @@ class Encoder:
         is_text: list[bool],
         scaler: ScalerName = "zscore",
         straighten: bool = True,
+        logged: Collection[int] = (),
+        unread: Collection[int] = (),
     ) -> "Encoder":
         """Learn the encoding from training rows.
 
         `values` is rows × inputs, with NaN for a gap and a level's number for text. With
-        `straighten`, long-tailed numbers are taken nearly as logarithms.
+        `straighten`, long-tailed numbers are taken nearly as logarithms. The columns in `logged`
+        always are, and those in `unread` are left out.
         """
         text = np.array(is_text, np.bool_)
         varies = np.fmax.reduce(values, axis=0) > np.fmin.reduce(values, axis=0)
+        varies[list(unread)] = False
         measured = np.flatnonzero(varies & ~text)
         knees = np.array(
             [_choose_knee(values[:, column]) if straighten else 0.0 for column in measured]
@@ -91,6 +101,8 @@ class Encoder:
         centres, spreads = np.empty((2, len(measured)))
         for at, column in enumerate(measured):
             known = values[:, column][~np.isnan(values[:, column])]
+            if column in logged:
+                knees[at] = _LOGGED_KNEE * known.min()
             known = np.arcsinh(known / knees[at]) if knees[at] else known
             centres[at], spreads[at] = known.mean(), known.std()
         often_empty = np.isnan(values).mean(axis=0) >= _LEAST_GAP_SHARE
@@ -138,7 +150,13 @@ class Encoder:
         return by_blocks(lambda rows: self._encoded(values[rows]), len(values))
 
     def _filled(self, values: Floats) -> Floats:
-        return self.imputer.fill(self._z_scores(values))
+        z = self._z_scores(values)
+        if len(self.signed) and (rows := np.isnan(z).any(axis=1)).any():
+            gappy = z[rows]
+            hidden = gappy.copy()
+            hidden[:, self.signed] = np.nan
+            z[rows] = np.where(np.isnan(gappy), self.imputer.fill(hidden), gappy)
+        return self.imputer.fill(z)
 
     def _encoded(self, values: Floats) -> Floats:
         z, count = self._filled(values), len(self.measured)

@@ -1,7 +1,7 @@
 """The whole recipe as scikit-learn estimators."""
 
 import warnings
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from typing import Any, ClassVar, Self
 
 import numpy as np
@@ -15,13 +15,15 @@ from threadpoolctl import threadpool_limits
 
 from rockcore.columns.matching import align_columns
 from rockcore.common.arrays import Floats, Mask
-from rockcore.common.errors import BadInput
+from rockcore.common.errors import BadInput, unknown
 from rockcore.common.formatting import listed
+from rockcore.common.frames import is_numeric
 from rockcore.learn.class_names import find_classes
 from rockcore.learn.classification import classification_of
 from rockcore.learn.problem import REGRESSION, Problem
 from rockcore.learn.recipe import fit_recipe, prepare
-from rockcore.learn.settings import Effort, Recipe, Sampler
+from rockcore.learn.settings import EFFECTS, Effort, Recipe, Sampler
+from rockcore.learn.signs import contradictions
 from rockcore.learn.splits import identical_rows
 from rockcore.models.folds import number_groups
 from rockcore.models.scaling import ScalerName
@@ -80,12 +82,14 @@ class _RockEstimator(BaseEstimator):
         if not numbers.any():
             raise BadInput("All rows are in one group, so none can be held out.")
 
-        recipe = self._recipe()
+        recipe = self._recipe().model_copy(update={"effects": self._effects(frame)})
         with threadpool_limits(1):  # threads slow such small matrices, and change their rounding
             training = prepare(
                 frame, y, numbers, recipe, recipe.seed, problem=problem, target=target
             )
             self.model_, fitted, self.failed_ = fit_recipe(training, recipe)
+        for sentence in contradictions(self.model_.features.signs, target or "the target"):
+            warnings.warn(sentence, stacklevel=3)
         for name, reason in self.failed_.items():
             warnings.warn(f"Family {name} is left out: {reason}", stacklevel=3)
         shares = zip(self.model_.members, self.model_.weights.tolist(), strict=True)
@@ -111,6 +115,9 @@ class _RockEstimator(BaseEstimator):
             scaler=self.scaler,
             seed=int(seed),
         )
+
+    def _effects(self, frame: pd.DataFrame) -> dict[str, str]:
+        return {}
 
     def _check_given(self, y: ArrayLike | None) -> None:
         if y is None:
@@ -158,6 +165,11 @@ class RockRegressor(RegressorMixin, _RockEstimator):
         How numeric inputs are scaled.
     random_state : int, optional
         Decides every fold and every random draw.
+    monotonic_cst : dict, or array of int of shape (inputs,), optional
+        1 for an input that raises the target, -1 for one that lowers it, and 0 for no known sign.
+        A dict names columns of `X`. Predictions and quantiles then never move the other way,
+        whatever the records show. Where `X` and `y` have names, an input that is not given here
+        has the sign that the catalogue knows, unless the records clearly contradict it.
 
     Attributes
     ----------
@@ -198,6 +210,46 @@ class RockRegressor(RegressorMixin, _RockEstimator):
 
     __metadata_request__fit: ClassVar = {"groups": True}
 
+    def __init__(
+        self,
+        families: Sequence[str] | str | None = None,
+        effort: Effort = "standard",
+        sampler: Sampler | None = None,
+        scaler: ScalerName = "zscore",
+        random_state: int | None = None,
+        monotonic_cst: Mapping[str, int] | ArrayLike | None = None,
+    ) -> None:
+        super().__init__(families, effort, sampler, scaler, random_state)
+        self.monotonic_cst = monotonic_cst
+
+    def _effects(self, frame: pd.DataFrame) -> dict[str, str]:
+        """Return `monotonic_cst` as a study's `effects`."""
+        if (given := self.monotonic_cst) is None:
+            return {}
+        if isinstance(given, Mapping):
+            if not hasattr(self, "feature_names_in_"):
+                raise BadInput("monotonic_cst names columns, and X has no names. Give an array.")
+            if strange := [name for name in given if name not in frame]:
+                raise BadInput(
+                    f"monotonic_cst: {unknown('column', str(strange[0]), frame.columns)}"
+                )
+            directions = dict(given)
+        elif np.shape(given) == (frame.shape[1],):
+            directions = dict(zip(frame.columns, np.asarray(given).tolist(), strict=True))
+        else:
+            raise BadInput(
+                f"monotonic_cst has shape {np.shape(given)}, and X has {frame.shape[1]} inputs."
+            )
+        words = {direction: word for word, direction in EFFECTS.items()}
+        for name, direction in directions.items():
+            if direction not in list(words):
+                raise BadInput(f"monotonic_cst of {name!r} is {direction!r}. Give 1, -1 or 0.")
+            if direction and not is_numeric(frame[name]):
+                raise BadInput(
+                    f"monotonic_cst names {name!r}, which holds text. Only numbers have signs."
+                )
+        return {name: words[direction] for name, direction in directions.items()}
+
     def fit(self, X: Any, y: ArrayLike, groups: ArrayLike | None = None) -> Self:
         """Search, blend and calibrate.
 
@@ -207,7 +259,8 @@ class RockRegressor(RegressorMixin, _RockEstimator):
             The inputs. NaN is a gap, and a DataFrame may have text columns.
         y : array of shape (rows,)
             The measured values. If it is a Series named as UCS and an input is Is50, the usual
-            correlations join the blend, and predictions fall toward zero with Is50.
+            correlations join the blend, and predictions fall toward zero with Is50. If it is named
+            as vibration, air overpressure or fragment size, so do the laws that the inputs allow.
         groups : array of shape (rows,), optional
             Rows with the same label, such as a hole, are never split between folds. By default,
             rows with identical inputs stay together.

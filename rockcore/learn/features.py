@@ -4,7 +4,8 @@
 for text. `x` is that encoded: scaled, with its gaps filled and an indicator for each level.
 """
 
-from dataclasses import dataclass, field
+from collections.abc import Collection
+from dataclasses import dataclass, field, replace
 from functools import cached_property
 
 import numpy as np
@@ -15,8 +16,9 @@ from rockcore.common.packing import stored
 from rockcore.drilling.indices import DrillIndices
 from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs
+from rockcore.learn.settings import Recipe
 from rockcore.learn.signs import Sign
-from rockcore.models.predictors.laws import Law
+from rockcore.models.predictors.laws import Law, LogLaw
 
 _COPIES, _MOST_SOURCES = 1_000, 500
 
@@ -43,6 +45,32 @@ class Features:
     signs: dict[str, Sign] = field(default_factory=dict)
     directions: dict[str, int] = field(default_factory=dict)
     law: Law | None = None
+
+    @classmethod
+    def fit(
+        cls,
+        inputs: Inputs,
+        indices: DrillIndices | None,
+        values: Floats,
+        recipe: Recipe,
+        logged: Collection[str] = (),
+        unread: Collection[str] = (),
+    ) -> "Features":
+        """Learn the encoding of training `values`. See `Encoder.fit` for the named inputs."""
+        names = inputs.names + (indices.names if indices else [])
+        is_text = [name in inputs.levels for name in names]
+        columns = (list(map(names.index, named)) for named in (logged, unread))
+        return cls(
+            inputs,
+            indices,
+            Encoder.fit(values, is_text, recipe.scaler, recipe.straighten, *columns),
+        )
+
+    def obeying(self, signs: dict[str, Sign], directions: dict[str, int]) -> "Features":
+        """Return these features with their signs, and with no gap filled from a signed input."""
+        signed = np.flatnonzero([name in directions for name in self.measured_names])
+        encoder = replace(self.encoder, signed=signed)
+        return replace(self, encoder=encoder, signs=signs, directions=directions)
 
     @property
     def names(self) -> list[str]:
@@ -74,8 +102,12 @@ class Features:
         """Return how far the law carries each row's logarithm past the training range, or 0."""
         if self.law is None:
             return np.zeros(len(x))
-        columns = list(map(self.measured_names.index, self.law.inputs))
-        return np.abs(self.law.beyond(self.encoder.units().numbers(x, columns))).sum(axis=1)
+        law = self.log_law(self.law)
+        return np.abs(self.law.beyond(law.units.numbers(x, law.columns))).sum(axis=1)
+
+    def log_law(self, law: Law) -> LogLaw:
+        """Return a law as a predictor from `x`."""
+        return LogLaw(law, self.encoder.units(), list(map(self.measured_names.index, law.inputs)))
 
     def read(self, frame: pd.DataFrame) -> Floats:
         """Return the rows' `values`."""

@@ -8,9 +8,9 @@ predictions. scikit-learn and Optuna are imported on first use, since they are s
 from __future__ import annotations
 
 from collections.abc import Sequence
-from dataclasses import dataclass, replace
+from dataclasses import dataclass, field, replace
 from functools import cached_property
-from typing import TYPE_CHECKING, Any
+from typing import TYPE_CHECKING, Any, NamedTuple
 
 import numpy as np
 import pandas as pd
@@ -19,21 +19,26 @@ from rockcore.common.arrays import Floats, Ints
 from rockcore.common.errors import BadInput, RockcoreError, unknown
 from rockcore.drilling.indices import DrillIndices
 from rockcore.learn import correlations
+from rockcore.learn.blend import law_weights
 from rockcore.learn.bounds.base import Bounds
 from rockcore.learn.censored import impute_censored
 from rockcore.learn.domain import Domain
-from rockcore.learn.encoder import Encoder
 from rockcore.learn.features import Features, TrainingRows, read_values
 from rockcore.learn.inputs import Inputs
+from rockcore.learn.laws import Laws, Readings, impute_limits
 from rockcore.learn.model import Member, Model
 from rockcore.learn.problem import REGRESSION, Problem, Regression, weighted_sum
 from rockcore.learn.settings import Recipe
-from rockcore.learn.target import Scale, TargetScale
-from rockcore.models import CORRELATIONS
+from rockcore.learn.signs import Sign, contradicted, directions_of, known_signs
+from rockcore.learn.target import LogScale, Scale, TargetScale
+from rockcore.models import CORRELATIONS, LAWS, RULES
 from rockcore.models.folds import deal_folds, number_groups, stratified_folds
 from rockcore.models.predictors.formulas import Ceiling
+from rockcore.models.predictors.laws import to_log
+from rockcore.models.solvers.law_fitting import LEAST_ROWS
 
 if TYPE_CHECKING:
+    from rockcore.learn.footings import Footing
     from rockcore.learn.search import Search
     from rockcore.models.family import Job, Variant
 
@@ -48,6 +53,13 @@ class Training(TrainingRows):
     folds: Ints
     problem: Problem
     target: str = ""
+    laws: Laws = field(default_factory=Laws)
+
+    @cached_property
+    def readings(self) -> Readings:
+        """The rows as their `laws` see them."""
+        numbers = self.values[:, list(map(self.features.names.index, self.laws.inputs))]
+        return Readings.of(numbers, self.y, self.groups, self.target)
 
     @cached_property
     def ceiling(self) -> Ceiling | None:
@@ -93,25 +105,74 @@ def prepare(
     censored
         -1 where `y` is only a limit that the value is less than, 1 where it is more, and else 0.
     target
-        The target's name, which says whether the usual correlations for strength apply.
+        The target's name, which says which correlations, laws and known signs apply.
     """
     inputs = Inputs.of(frame)
     indices = None if drilling is None else DrillIndices.fit(drilling)
     values = read_values(frame if drilling is None else drilling, inputs, indices)
-    is_text = [name in inputs.levels for name in inputs.names]
-    is_text += [False] * (values.shape[1] - len(is_text))
-    encoder = Encoder.fit(values, is_text, recipe.scaler, recipe.straighten)
     groups = number_groups(groups)
     rng = np.random.default_rng(seed)
     if (strata := problem.strata(y)) is None:
         folds = deal_folds(groups, recipe.inner_folds, rng)
     else:
         folds = stratified_folds(groups, strata, recipe.inner_folds, rng)
-    features = Features(inputs, indices, encoder)
-    x = encoder.encode(values)
-    if censored is not None:
-        y = impute_censored(x, y, censored, seed)
-    return Training(features, values, x, y, groups, seed % 2**30, folds, problem, target)
+    laws, signs = Laws(), {}
+    if isinstance(problem, Regression):
+        laws = Laws.of(target, inputs.numeric, recipe.meanings)
+        signs = known_signs(target, inputs.numeric, recipe)
+    values = laws.without_zeros(values, inputs.names + (indices.names if indices else []))
+    features = Features.fit(inputs, indices, values, recipe, laws.inputs, laws.redundant)
+    x, laws = features.encoder.encode(values), laws.among(features.measured_names)
+    if censored is not None and censored.any():
+        y = (
+            impute_limits(x, y, censored, seed, target)
+            if laws.inputs
+            else impute_censored(x, y, censored, seed)
+        )
+    training = Training(features, values, x, y, groups, seed % 2**30, folds, problem, target, laws)
+    return _with_law(_with_signs(training, signs, recipe), recipe)
+
+
+def _with_signs(training: Training, signs: dict[str, Sign], recipe: Recipe) -> Training:
+    """Judge the known signs by the training rows, and encode those so that signs can be obeyed."""
+    if not signs:
+        return training
+    features, values, laws = training.features, training.values, training.laws
+    numeric, measured = features.inputs.numeric, features.measured_names
+    # An input that is worked out from a signed one would hide that one's slope.
+    directions, unread = directions_of(signs, numeric, recipe.columns)
+    hiding = [at for at, name in enumerate(measured) if name in {*directions, *unread} - {*signs}]
+    stated = replace(features, directions={name: sign.direction for name, sign in signs.items()})
+    x, seen = training.x.copy(), stated.x_directions
+    x[:, hiding], seen[hiding] = 0.0, 0
+    for column in np.flatnonzero(contradicted(x, training.y, training.groups, seen)):
+        signs = signs | {measured[column]: replace(signs[measured[column]], is_contradicted=True)}
+
+    directions, unread = directions_of(signs, numeric, recipe.columns)
+    if features.indices and not directions.keys().isdisjoint(features.indices.needs):
+        unread += features.indices.names
+    if unread := [name for name in unread if name in measured]:
+        unread += laws.redundant
+        features = Features.fit(
+            features.inputs, features.indices, values, recipe, laws.inputs, unread
+        )
+    features = features.obeying(signs, directions)
+    x, laws = features.encoder.encode(values), laws.among(features.measured_names)
+    return replace(training, features=features, x=x, laws=laws)
+
+
+def _with_law(training: Training, recipe: Recipe) -> Training:
+    """Fit the law that predictions are to follow, unless the user or the rows are against it."""
+    features = training.features
+    if not training.laws.inputs or not (law := training.readings.choose(training.laws.forms)):
+        return training
+    for name, exponent in zip(law.inputs, law.exponents, strict=True):
+        if name in features.signs and features.signs[name].is_contradicted:
+            return training
+        is_spoken_of = name in features.directions or name in recipe.effects
+        if is_spoken_of and features.directions.get(name) != np.sign(exponent):
+            return training
+    return replace(training, features=replace(features, law=law))
 
 
 def family_settings(name: str, recipe: Recipe, problem: Problem = REGRESSION) -> dict[str, Any]:
@@ -127,6 +188,8 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
     """Search one family on each training set. The sets share batches, and nothing else."""
     from rockcore.learn.search import search
 
+    if name in LAWS:
+        return [_fit_law(name, training) for training in trainings]
     problem = trainings[0].problem
     family = problem.find_family(name)
     settings, fixed = family_settings(name, recipe, problem), recipe.settings.get(name, {})
@@ -138,17 +201,58 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
         for variant in variants
     ]
     planned = [
-        (at, variant, *_plan_job(name, training, recipe, settings, variant, number))
+        (at, variant, _plan_job(name, training, recipe, settings, variant, number))
         for at, training in enumerate(trainings)
         for number, variant in enumerate(variants)
         if not variant.sees_gaps or _flagged_gaps(training) >= _LEAST_GAPS_SEEN
     ]
-    jobs = [job for _, _, job, _ in planned]
+    jobs = [plan.job for *_, plan in planned]
     searches = search(family, jobs, space, trials, recipe.sampler or family.sampler)
     by_training: list[list[tuple[Scale, Search, dict[str, Any]]]] = [[] for _ in trainings]
-    for (at, variant, _, scale), found in zip(planned, searches, strict=True):
-        by_training[at].append((scale, found, _label(variant)))
+    for (at, variant, plan), found in zip(planned, searches, strict=True):
+        by_training[at].append((plan.scale, plan.restore(found), _label(variant)))
     return [_as_member(name, *pair) for pair in zip(trainings, by_training, strict=True)]
+
+
+def _fit_law(name: str, training: Training) -> Fitted:
+    """Fit one form of the law on all rows, and without each inner fold. Nothing is searched."""
+    readings, features = training.readings, training.features
+    form = next(form for form in training.laws.forms if form.name == name)
+    if not form.inputs or readings.usable.sum() < LEAST_ROWS:
+        raise RockcoreError("too few rows have a reading and inputs that are positive and vary")
+    logs = np.empty(len(training.y))
+    for fold in np.unique(training.folds):
+        rows = training.folds == fold
+        logs[rows] = features.log_law(readings.fit(form, ~rows)).predict(training.x[rows])
+    law = readings.fit(form)
+    scale = LogScale(law.in_decibels, 0.0 if law.in_decibels else law.scatter**2)
+    member, out_of_fold = (
+        Member(name, [features.log_law(law)], [scale], np.ones(1)),
+        scale.undo(logs),
+    )
+    problem = training.problem
+    trial = {
+        "settings": {},
+        problem.error_name: problem.error(problem.loss(training.y, out_of_fold)),
+    }
+    powers = {
+        f"power of {name}": float(power)
+        for name, power in zip(law.inputs, law.exponents, strict=True)
+    }
+    return Fitted(member, out_of_fold, [trial], powers)
+
+
+class _Plan(NamedTuple):
+    """A job, the scale of the whole target, and the footings that were taken out of it in turn."""
+
+    job: Job
+    scale: Scale
+    footings: Sequence[Footing] = ()
+
+    def restore(self, found: Search) -> Search:
+        for footing in reversed(self.footings):
+            found = footing.restore(found)
+        return found
 
 
 def _flagged_gaps(training: Training) -> int:
@@ -163,12 +267,19 @@ def _plan_job(
     settings: dict[str, Any],
     variant: Variant,
     number: int,
-) -> tuple[Job, Scale]:
-    """Return the job for a family's numbered variant, and the scale of its target."""
+) -> _Plan:
+    """Plan the job for a family's numbered variant."""
+    from rockcore.learn.footings import on_law, on_trend
     from rockcore.models.family import Job
     from rockcore.models.regressors.equation import FormulaFamily
 
-    scale = training.problem.target_scale(training.y, variant.power)
+    family, features = training.problem.find_family(name), training.features
+    law, directions = features.law if name != "mean" else None, features.x_directions
+    scale = (
+        LogScale(law.in_decibels)
+        if law
+        else training.problem.target_scale(training.y, variant.power)
+    )
     job = Job(
         training.x,
         scale.apply(training.y),
@@ -176,11 +287,19 @@ def _plan_job(
         training.folds,
         {**settings, **variant.settings},
         training.seed + 100 * number,
-        gap_flags=training.features.encoder.gap_flags if variant.sees_gaps else None,
+        gap_flags=features.encoder.gap_flags if variant.sees_gaps else None,
+        directions=directions if directions.any() else None,
     )
-    if issubclass(training.problem.find_family(name), FormulaFamily):
+    if issubclass(family, FormulaFamily):
         return _in_own_units(name, job, training, recipe)
-    return job, scale
+    footings = []
+    if law:
+        job, footing = on_law(job, features.log_law(law))
+        footings.append(footing)
+    if directions.any() and not family.obeys_signs:
+        job, footing = on_trend(job)
+        footings.append(footing)
+    return _Plan(job, scale, footings)
 
 
 def _label(variant: Variant) -> dict[str, Any]:
@@ -193,8 +312,8 @@ def _label(variant: Variant) -> dict[str, Any]:
     return label
 
 
-def _in_own_units(name: str, job: Job, training: Training, recipe: Recipe) -> tuple[Job, Scale]:
-    """Return a job with what is needed to fit a formula in the columns' units, and its scale."""
+def _in_own_units(name: str, job: Job, training: Training, recipe: Recipe) -> _Plan:
+    """Plan a job with what is needed to fit a formula in the columns' units."""
     features, scale = training.features, TargetScale.fit(training.y)
     if name in CORRELATIONS:  # it is scored as it is used, with no bounds on what it predicts
         scale = replace(scale, lowest=-np.inf, highest=np.inf)
@@ -202,7 +321,8 @@ def _in_own_units(name: str, job: Job, training: Training, recipe: Recipe) -> tu
             job, settings=correlations.settings_of(name, recipe, features, training.target)
         )
     units = correlations.units_of(features, scale.scaler)
-    return replace(job, units=units, measured=training.values[:, features.encoder.measured]), scale
+    measured = training.values[:, features.encoder.measured]
+    return _Plan(replace(job, y=scale.apply(training.y), units=units, measured=measured), scale)
 
 
 def _as_member(
@@ -210,15 +330,18 @@ def _as_member(
 ) -> Fitted:
     """Blend the best trials of each variant, which is steadier than taking the single best."""
     problem, y = training.problem, training.y
+    is_on_law = isinstance(searches[0][0], LogScale)
+    rows = training.readings.usable if is_on_law else slice(None)
     best = [
-        (scale.tuned(fit.out_of_fold, y), variant | settings, fit)
+        (scale.tuned(fit.out_of_fold[rows], y[rows]), variant | settings, fit)
         for scale, found, variant in searches
         for _, settings, fit in found.best
     ]
     if not best:
         raise RockcoreError("no trial gave finite predictions")
     out_of_fold = np.array([scale.undo(fit.out_of_fold) for scale, _, fit in best])
-    shares = problem.blend_weights(out_of_fold, y, training.groups)
+    compared = _as_logs(training, out_of_fold) if is_on_law else (out_of_fold, y, training.groups)
+    shares = problem.blend_weights(*compared)
     kept = [trial for trial, share in zip(best, shares, strict=True) if share]
     ceiling = None if name == "mean" or name in CORRELATIONS else training.ceiling
     predictors, scales = [fit.predictor for *_, fit in kept], [scale for scale, *_ in kept]
@@ -238,6 +361,33 @@ def _as_member(
     return Fitted(member, blended, trials, {**settings, **fit.details})
 
 
+def _as_logs(training: Training, out_of_fold: Floats) -> tuple[Floats, Floats, Ints]:
+    """Return the logarithms of predictions and targets, and the groups, where a law can be judged.
+
+    Its scatter is in proportion, so plain errors would be those of the few nearest readings.
+    """
+    readings, rows = training.readings, training.readings.usable
+    return (
+        to_log(out_of_fold[:, rows], readings.in_decibels),
+        readings.log_y[rows],
+        training.groups[rows],
+    )
+
+
+def _weights(training: Training, families: Sequence[str], out_of_fold: Floats) -> Floats:
+    """Return each family's share of the blend. A law that is not followed has none."""
+    if (law := training.features.law) and law.name in families:
+        return law_weights(families, law.name, *_as_logs(training, out_of_fold))
+    weights, kept = (
+        np.zeros(len(families)),
+        [at for at, name in enumerate(families) if name not in LAWS],
+    )
+    families, y, groups = [families[at] for at in kept], training.y, training.groups
+    favoured = correlations.favoured(families, out_of_fold[kept], y, groups)
+    weights[kept] = training.problem.family_weights(families, favoured, y, groups)
+    return weights
+
+
 def blend_and_calibrate(
     training: Training, families: Sequence[str], out_of_fold: Floats, masked: Floats | None
 ) -> tuple[Floats, Bounds]:
@@ -245,8 +395,7 @@ def blend_and_calibrate(
 
     `masked` is for `training.masked_copies.x`. Bounds fitted without it make no allowance for gaps.
     """
-    favoured = correlations.favoured(families, out_of_fold, training.y, training.groups)
-    weights = training.problem.family_weights(families, favoured, training.y, training.groups)
+    weights = _weights(training, families, out_of_fold)
     blended = weighted_sum(weights, out_of_fold)
     blended_masked = None if masked is None else weighted_sum(weights, masked)
     return weights, training.problem.calibrate(training, blended, blended_masked)
@@ -281,7 +430,7 @@ def fit_recipe(
             (fitted[name],) = fit_family(name, [training], recipe)
         except Exception as error:  # one family's fault must not cost the others
             failed[name] = str(error) or type(error).__name__
-    if failed and set(fitted) <= {"mean", *CORRELATIONS}:
+    if failed and set(fitted) <= {"mean", *RULES}:
         reasons = "; ".join(f"{name}: {reason}" for name, reason in failed.items())
         raise BadInput(f"No family could be fitted. {reasons}")
     members = [fit.member for fit in fitted.values()]

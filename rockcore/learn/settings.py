@@ -5,12 +5,14 @@ from typing import Any, Literal
 
 from pydantic import BaseModel, ConfigDict, Field, field_validator
 
-from rockcore.common.errors import unknown
+from rockcore.common.errors import BadInput, unknown
 from rockcore.models import FAMILIES, FAMILY_NAMES
 from rockcore.models.scaling import ScalerName
 
 Effort = Literal["quick", "standard", "thorough"]
 Sampler = Literal["tpe", "grid", "pso"]
+# What a user can say of an input, and the direction that each word means.
+EFFECTS = {"raises": 1, "lowers": -1, "unknown": 0}
 
 _QUICK = ["linear", "equation", "extra_trees", "gaussian_process"]
 _STANDARD = [*_QUICK, "random_forest", "boosting"]
@@ -56,6 +58,30 @@ class Recipe(BaseModel):
         default=None, description="Add static strength times a rate factor to the blend."
     )
     seed: int = Field(default=0, ge=0, lt=2**32)
+    columns: dict[str, str] = Field(
+        default={}, description="Derived columns, as arithmetic on others."
+    )
+    meanings: dict[str, str] = Field(
+        default={}, description="What columns are, where their names mislead."
+    )
+    effects: dict[str, str] = Field(
+        default={},
+        description='By input, whether it "raises" or "lowers" the target, or "unknown".',
+    )
+
+    @field_validator("effects", mode="before")
+    @classmethod
+    def _known_effects(cls, effects: Any) -> Any:
+        if not isinstance(effects, Mapping):
+            return effects
+        words = {name: str(word).strip().casefold() for name, word in effects.items()}
+        for name, word in words.items():
+            if word not in EFFECTS:
+                raise BadInput(
+                    f'The effect of {name!r} is given as {effects[name]!r}. Write "raises", '
+                    '"lowers" or "unknown".'
+                )
+        return words
 
     @field_validator("families", "trials", "settings")
     @classmethod

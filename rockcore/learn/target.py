@@ -7,6 +7,7 @@ import numpy as np
 
 from rockcore.common.arrays import Floats
 from rockcore.common.packing import stored
+from rockcore.models.predictors.laws import from_log, to_log
 from rockcore.models.scaling import Scaler
 
 _REACH = 0.5  # of the training range, beyond either end
@@ -68,6 +69,26 @@ class TargetScale:
         elif self.power == 0:
             values = np.exp(np.minimum(values + self.smear / 2, 700.0)) - self.shift
         return np.minimum(np.maximum(values, self.lowest), self.highest)
+
+
+@stored
+@dataclass(frozen=True)
+class LogScale:
+    """The logarithm of a target that follows a law, with no bounds. `smear` is as above."""
+
+    in_decibels: bool
+    smear: float = 0.0
+
+    def tuned(self, out_of_fold: Floats, y: Floats) -> "LogScale":
+        if self.in_decibels:  # the mean of logarithms is what is wanted
+            return self
+        return replace(self, smear=float(np.nanmean((out_of_fold - self.apply(y)) ** 2)))
+
+    def apply(self, y: Floats) -> Floats:
+        return to_log(y, self.in_decibels)
+
+    def undo(self, scaled: Floats) -> Floats:
+        return from_log(scaled + self.smear / 2, self.in_decibels)
 
 
 def _raised(y: Floats, power: float, shift: float) -> Floats:

@@ -49,6 +49,9 @@ CORRELATIONS = {
     "site_factor": "SiteFactor",
     "rate_factor": "RateFactor",
 }
+# So do these, which `learn.laws` finds.
+LAWS = ("square_root_law", "cube_root_law", "free_law", "power_law", "kuz_ram")
+RULES = (*CORRELATIONS, *LAWS)
 
 
 def find_family(name: str) -> "type[Family]":

@@ -39,6 +39,9 @@ class Job:
     gap_flags
         For a variant that sees gaps: for each of the first columns of `x`,
         the column that is 1 where its value was imputed, or else -1.
+    directions
+        For a family that `obeys_signs`: 1 for each column of `x` that predictions must not fall
+        with, -1 for each that they must not rise with, and else 0.
     """
 
     x: Floats
@@ -50,6 +53,7 @@ class Job:
     units: Units | None = None
     measured: Floats | None = None
     gap_flags: Ints | None = None
+    directions: Ints | None = None
 
     def held_out(self) -> list[Mask]:
         """Return, for each inner fold, which rows it holds out."""
@@ -127,6 +131,8 @@ class BaseFamily(BaseEstimator):
     variants, more_variants
         The recipe searches each variant, and blends their best trials. `more_variants` are
         searched only at thorough effort.
+    obeys_signs
+        Whether it keeps to `Job.directions`. If not, the recipe shows it no signed input.
     """
 
     space: ClassVar[Mapping[str, BaseDistribution]] = {}
@@ -134,6 +140,7 @@ class BaseFamily(BaseEstimator):
     sampler: ClassVar[Literal["tpe", "pso"]] = "tpe"
     variants: ClassVar[Sequence[Variant]] = (Variant(),)
     more_variants: ClassVar[Sequence[Variant]] = ()
+    obeys_signs: ClassVar[bool] = False
 
     @classmethod
     def fit_jobs(cls, jobs: Sequence[Job]) -> list[Fit]:

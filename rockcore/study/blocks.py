@@ -6,7 +6,7 @@ import numpy as np
 
 from rockcore.common.schema import FOLDS
 from rockcore.learn.splits import AHEAD_STEPS, Split
-from rockcore.models import CORRELATIONS
+from rockcore.models import RULES
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import Snapshot
 from rockcore.study.terms.groups import IDENTICAL
@@ -15,7 +15,7 @@ LONG_ROWS = 50_000  # from here on every block is one split, whatever its family
 # Rows × splits of a task that lasts about a second: long beside its overhead, short beside a run.
 _ROWS_A_BLOCK = 1_500
 # How many times quicker than a searched family each of these is fitted.
-_CLOSED_FORMS = {"mean": 30, "linear": 30, "equation": 10, **dict.fromkeys(CORRELATIONS, 30)}
+_CLOSED_FORMS = {"mean": 30, "linear": 30, "equation": 10, **dict.fromkeys(RULES, 30)}
 
 
 def planned_splits(snapshot: Snapshot, study: Study, repeats_only: bool = False) -> list[Split]:

@@ -18,6 +18,7 @@ from rockcore.learn.splits import Split
 from rockcore.study.definition import Study
 from rockcore.study.probes import Probes
 from rockcore.study.snapshot import Snapshot
+from rockcore.study.terms.effects import recipe_of
 
 _MOST_TRAINING_ROWS_SCORED = 1_000
 _MOST_CELLS_KEPT = 200_000
@@ -37,7 +38,7 @@ class Fold:
     def of(cls, snapshot: Snapshot, split: Split, study: Study) -> "Fold":
         """Prepare a split. Every family asks for the same ones, so small ones are cached."""
         make = _kept_fold if snapshot.rows.size <= _MOST_CELLS_KEPT else _fold
-        return make(snapshot, split, study.model_dump_json(include=set(Recipe.model_fields)))
+        return make(snapshot, split, recipe_of(study, snapshot.roles).model_dump_json())
 
     @property
     def scored(self) -> slice:
@@ -46,7 +47,8 @@ class Fold:
 
     @cached_property
     def held_out_values(self) -> Floats:
-        return self.training.features.read(self.snapshot.rows.iloc[self.held_out])
+        features, rows = self.training.features, self.snapshot.rows.iloc[self.held_out]
+        return self.training.laws.without_zeros(features.read(rows), features.names)
 
     @cached_property
     def held_out_x(self) -> Floats:
@@ -118,9 +120,10 @@ class Outcome:
 
 
 def families_of(snapshot: Snapshot, study: Study) -> list[str]:
-    """Return a study's families, and then the correlations that its inputs allow."""
+    """Return a study's families, and then the correlations and laws that its inputs allow."""
     numeric = [name for name in snapshot.roles.inputs if is_numeric(snapshot.rows[name])]
-    return with_correlations(study, snapshot.problem, snapshot.roles.target, numeric)
+    recipe = recipe_of(study, snapshot.roles)
+    return with_correlations(recipe, snapshot.problem, snapshot.roles.target, numeric)
 
 
 def fit_block(

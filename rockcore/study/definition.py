@@ -37,8 +37,6 @@ class Study(Recipe):
     window: int = Field(5, ge=3, le=1000, description="Samples in each sliding window of `ddf`.")
     group: str = ""
     order: str = ""
-    columns: dict[str, str] = Field({}, description="Derived columns, as arithmetic on others.")
-    meanings: dict[str, str] = Field({}, description="What columns are, where their names mislead.")
     likely_groups: list[str] = Field([], description="Columns to group by, if the table has one.")
     repeats: int = Field(30, ge=2, le=1000)
     metrics: list[Metric] = Field(["rmse", "mae", "r2"], description="The leaderboard's columns.")

@@ -5,9 +5,10 @@ from typing import Protocol
 
 import numpy as np
 
-from rockcore.common.arrays import Floats
+from rockcore.common.arrays import Floats, Ints
 from rockcore.common.errors import RockcoreError
 from rockcore.common.packing import stored
+from rockcore.models.scaling import Scaler
 
 
 class Predictor(Protocol):
@@ -47,6 +48,36 @@ class WithTrend:
             raise RockcoreError("This model's trend is damaged.")
         broken_lines = sum_broken_lines(np.ascontiguousarray(x), self.knots, self.heights)
         return self.rest.predict(x) + self.line.predict(x) + broken_lines
+
+
+@stored
+@dataclass(frozen=True)
+class Rescaled:
+    """A predictor that was fitted to a scaled target, and the way back."""
+
+    rest: Predictor
+    scaler: Scaler
+
+    def predict(self, x: Floats) -> Floats:
+        return self.scaler.undo(self.rest.predict(x))
+
+
+@stored
+@dataclass(frozen=True)
+class Beside:
+    """A `trend` in all the inputs, plus a predictor that sees only some `columns`."""
+
+    rest: Predictor
+    columns: Ints
+    trend: Predictor
+
+    def predict(self, x: Floats) -> Floats:
+        return self.trend.predict(x) + self.rest.predict(only_columns(x, self.columns))
+
+
+def only_columns(x: Floats, columns: Ints) -> Floats:
+    """Return some columns of `x`. Every family needs one, so none is given as one of zeros."""
+    return x.take(columns, axis=1) if len(columns) else np.zeros((len(x), 1))
 
 
 @stored

@@ -149,6 +149,8 @@ class Ceiling:
         For each rock type, and last for any other.
     least
         The least that the input is taken to be, since a reading of 0 is only a rounded one.
+    is_monotone
+        Whether it holds for a negative input too, as it must where the input has a known sign.
     """
 
     units: Units
@@ -157,13 +159,14 @@ class Ceiling:
     ratio: Floats
     lowest: Floats
     least: float
+    is_monotone: bool = False
 
     def applied(self, predicted: Floats, x: Floats) -> Floats:
         """Return predictions capped by the ceiling, in the rows where the input was measured."""
         value = self.units.numbers(x, [self.column])[:, 0]
         places = np.where(self.units.indicators(x), np.arange(len(self.units.rocks)), -1)
         rock = places.max(axis=1, initial=-1)  # -1 takes the entry for any other rock
-        rows = value > -self.least  # only an imputed value is negative
+        rows = (value > -self.least) | self.is_monotone  # only an imputed value is negative
         if self.gap_flag >= 0:
             rows &= x[:, self.gap_flag] == 0
         value = np.maximum(value, self.least)

@@ -6,6 +6,8 @@ import numpy as np
 
 from rockcore.common.arrays import Floats
 from rockcore.common.packing import stored
+from rockcore.models.predictors.basic import Predictor
+from rockcore.models.predictors.formulas import Units
 
 LOG_PER_DECIBEL = float(np.log(10) / 20)
 _NEAREST = 0.01  # of an input's least training value, so that a zero gives a finite prediction
@@ -88,3 +90,47 @@ def to_log(y: Floats, in_decibels: bool) -> Floats:
 def from_log(logarithms: Floats, in_decibels: bool) -> Floats:
     """Return the readings that have these logarithms."""
     return logarithms / LOG_PER_DECIBEL if in_decibels else np.exp(np.minimum(logarithms, 300.0))
+
+
+@stored
+@dataclass(frozen=True)
+class LogLaw:
+    """A law as a predictor of the target's logarithm. `columns` are its inputs' places in `x`."""
+
+    law: Law
+    units: Units
+    columns: list[int]
+
+    def predict(self, x: Floats) -> Floats:
+        return self.law.log_median(self.units.numbers(x, self.columns))
+
+
+@stored
+@dataclass(frozen=True)
+class OnLaw:
+    """A predictor of the target's logarithm: a learner within the data, and the law beyond them.
+
+    A row is moved to the nearest values of the law's inputs that were met in training. There the
+    prediction is `share` of the law plus what the learner adds, and the law alone carries it the
+    rest of the way. So it has no jump, and it is monotone wherever the learner is.
+
+    Attributes
+    ----------
+    lowest, highest
+        The training range of the law's columns of `x`.
+    limits
+        The least and the most that the learner adds, so that no other input runs away with it.
+    """
+
+    rest: Predictor
+    law: LogLaw
+    share: float
+    lowest: Floats
+    highest: Floats
+    limits: list[float]
+
+    def predict(self, x: Floats) -> Floats:
+        inside, columns = x.copy(), self.law.columns
+        inside[:, columns] = x[:, columns].clip(self.lowest, self.highest)
+        added = self.rest.predict(inside).clip(self.limits[0], self.limits[1])
+        return added + self.law.predict(x) - (1 - self.share) * self.law.predict(inside)

@@ -49,6 +49,7 @@ class BoostingRegressor(Family):
     }
     variants = (Variant(), Variant(0.5, _RANDOM_CUTS, sees_gaps=True))
     more_variants = (Variant(0.5, _RANDOM_CUTS), Variant(sees_gaps=True))
+    obeys_signs = True
 
     trees: int = 400
     rate: float = 0.1
@@ -129,6 +130,8 @@ def _start(job: Job) -> lightgbm.Booster:
         "force_col_wise": True,
         "verbosity": -1,
     }
+    if job.directions is not None:
+        parameters["monotone_constraints"] = job.directions.tolist()
     target = job.y
     if target.ndim > 1:  # the indicators of classes
         parameters |= {"objective": "multiclass", "num_class": target.shape[1]}

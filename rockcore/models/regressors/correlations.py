@@ -7,7 +7,7 @@ from dataclasses import dataclass
 
 import numpy as np
 
-from rockcore.common.arrays import Floats
+from rockcore.common.arrays import Floats, Ints
 from rockcore.models.family import Job
 from rockcore.models.predictors.formulas import Equation, Formula, RateLaw
 from rockcore.models.regressors.equation import FormulaFamily
@@ -39,9 +39,11 @@ class Correlation(FormulaFamily):
 
     @classmethod
     def fit_formula(cls, rows: UnscaledRows, job: Job) -> Formula:
-        if columns := job.settings["columns"]:
-            return cls.fit_rule(rows, list(columns), job.settings["ratio"])
-        # An input that is the same in every training row is not among the numbers.
+        if columns := list(job.settings["columns"]):
+            rule = cls.fit_rule(rows, columns, job.settings["ratio"])
+            if job.directions is None or _obeys(rule, job.directions[columns]):
+                return rule
+        # An input never varies, and so is not among the numbers, or the rule breaks its sign.
         none, offsets = np.empty(0), np.zeros(rows.rocks.shape[1])
         return Equation("constant", none.astype(np.int64), none, none, rows.y.mean(), offsets)
 
@@ -99,6 +101,12 @@ def site_factors(rows: UnscaledRows, column: int) -> tuple[float, Floats]:
         (x * y) @ rocks, (x * x) @ rocks, out=np.ones(len(counts)), where=counts > 0
     )
     return pooled, pooled * (by_rock / pooled) ** (counts / (counts + _PRIOR_ROWS))
+
+
+def _obeys(rule: Formula, directions: Ints) -> bool:
+    """Whether a rule keeps to its inputs' directions. A sound one rises with each of them."""
+    is_sound = not isinstance(rule, RateLaw) or min(rule.constant, rule.factor) >= 0
+    return not directions.any() or (is_sound and bool((directions >= 0).all()))
 
 
 def _proportional(column: int, factor: float, rock_ratios: Floats) -> Equation:

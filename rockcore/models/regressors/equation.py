@@ -14,6 +14,8 @@ from rockcore.models.solvers.equation_fitting import UnscaledRows, fit_equation
 class FormulaFamily(Family):
     """Base of the families that are fitted in the columns' own units, as one formula."""
 
+    obeys_signs = True
+
     @classmethod
     def fit_formula(cls, rows: UnscaledRows, job: Job) -> Formula:
         """Fit the formula on a job's rows."""
@@ -53,7 +55,7 @@ class EquationRegressor(FormulaFamily):
 
     @classmethod
     def fit_formula(cls, rows: UnscaledRows, job: Job) -> Formula:
-        return fit_equation(rows).equation
+        return fit_equation(rows, job.directions).equation
 
 
 def _unscaled(job: Job) -> UnscaledRows:

@@ -26,6 +26,7 @@ class Forest(Family):
     # The recipe keeps each trial's forest, so each can be small.
     variants: ClassVar[Sequence[Variant]] = (Variant(settings={"trees": 40}),)
     more_variants = (Variant(1.0, {"trees": 120}),)
+    obeys_signs = True
     random_cuts: ClassVar[bool]
 
     @staticmethod
@@ -48,10 +49,12 @@ class Forest(Family):
         draws = cls.draw_groups(len(labels), job.settings["trees"], rng)
         most_rows = job.settings.get("tree_rows", _MOST_ROWS_A_TREE)
         x, y = as_compared(job.x, job.gap_flags).T.copy(), job.y.reshape(len(job.y), -1).T.copy()
+        copies = len(x) // job.x.shape[1]
+        signs = None if job.directions is None else job.directions.repeat(copies)
         settings = (
             job.settings["leaf_rows"],
             max(1, round(job.settings["input_share"] * job.x.shape[1])),
-            len(x) // job.x.shape[1],
+            copies,
             cls.random_cuts,
         )
         grown = []
@@ -60,7 +63,8 @@ class Forest(Family):
             if len(rows) > most_rows:
                 rows = rng.choice(rows, most_rows, replace=False)
             drawn, weights = x.take(rows, axis=1), counts[group_of_row[rows]].astype(np.float64)
-            grown.append(grow_tree(drawn, y.take(rows, axis=1), weights, *settings, rng))
+            targets = y.take(rows, axis=1)
+            grown.append(grow_tree(drawn, targets, weights, *settings, rng, directions=signs))
         nodes = join_nodes(grown)
         values = (nodes.values.reshape(-1, *job.y.shape[1:]) / len(grown)).astype(np.float32)
         thresholds = single_precision(nodes.thresholds)

@@ -25,6 +25,7 @@ class LinearRegressor(Family):
     """
 
     more_variants = (Variant(0.5), Variant(0.0))
+    obeys_signs = True
 
     penalty: float | None = None
     random_state: int | None = None
@@ -34,7 +35,8 @@ class LinearRegressor(Family):
         fits = []
         for job in jobs:
             fixed = job.settings["penalty"]
-            ridge = fit_ridge(job.x, job.y, job.folds, _PENALTIES if fixed is None else fixed)
+            penalties = _PENALTIES if fixed is None else fixed
+            ridge = fit_ridge(job.x, job.y, job.folds, penalties, job.directions)
             line = Linear(ridge.weights, ridge.intercept)
             fits.append(Fit(line, {"penalty": ridge.penalty}, ridge.out_of_fold))
         return fits

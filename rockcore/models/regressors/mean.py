@@ -20,6 +20,8 @@ class MeanRegressor(Family):
         Decides the inner folds, which do not change the fit.
     """
 
+    obeys_signs = True
+
     random_state: int | None = None
 
     @classmethod

@@ -89,9 +89,20 @@ class _Choice:
     prior_rows: float
 
 
-def fit_equation(rows: UnscaledRows) -> FittedEquation:
+def fit_equation(rows: UnscaledRows, directions: Ints | None = None) -> FittedEquation:
+    """Fit the best equation in which no input's slope opposes its direction, of 1, -1 or 0."""
+    candidates = _candidates(rows)
+    while True:
+        fitted = _fit_among(rows, candidates)
+        columns, slopes = fitted.equation.columns, fitted.equation.slopes
+        if directions is None or not (is_wrong := slopes * directions[columns] < 0).any():
+            return fitted
+        candidates = np.setdiff1d(candidates, columns[is_wrong])
+
+
+def _fit_among(rows: UnscaledRows, candidates: Ints) -> FittedEquation:
     """Choose the inputs on all rows, and then the form on those where they were measured."""
-    choice = _choose(rows, _candidates(rows))
+    choice = _choose(rows, candidates)
     used = rows.measured(choice.columns)
     if not used.all():
         choice = _choose(rows.on(used), np.array(choice.columns))

@@ -28,11 +28,12 @@ class LawForm:
     inputs: list[str]
     usual: Floats
     freedom: Floats
-    in_decibels: bool = False
     is_published: bool = False
 
 
-def fit_law(form: LawForm, numbers: Floats, log_y: Floats, groups: Ints) -> Law:
+def fit_law(
+    form: LawForm, numbers: Floats, log_y: Floats, groups: Ints, in_decibels: bool = False
+) -> Law:
     """Fit a form to rows whose `numbers` are all positive.
 
     This is plain least squares wherever the rows pin the exponents down. What they leave in more
@@ -64,22 +65,22 @@ def fit_law(form: LawForm, numbers: Floats, log_y: Floats, groups: Ints) -> Law:
         float(np.sqrt(residuals @ residuals / max(len(logs) - fitted, 1))),
         to_law @ covariance @ to_law.T,
         len(logs),
-        max(independent_rows(residuals, groups) - fitted, 1.0),
+        max(float(independent_rows(residuals, groups) - fitted), 1.0),
         numbers.min(axis=0),
         numbers.max(axis=0),
-        form.in_decibels,
+        in_decibels,
         bool((trust < 1).any()) and not form.is_published,
     )
 
 
 def choose_law(
-    forms: Sequence[LawForm], numbers: Floats, log_y: Floats, groups: Ints
+    forms: Sequence[LawForm], numbers: Floats, log_y: Floats, groups: Ints, in_decibels: bool
 ) -> Law | None:
     """Return the first form whose exponents the rows do not clearly reject, fitted."""
     design = np.column_stack([np.ones(len(log_y)), np.log(numbers / numbers.mean(axis=0))])
     free, covariance = _least_squares(design, log_y, groups)
     for form in forms:
-        law = fit_law(form, numbers, log_y, groups)
+        law = fit_law(form, numbers, log_y, groups, in_decibels)
         # The directions in which the form cannot move its exponents.
         fixed = scipy.linalg.null_space(0 * form.freedom if form.is_published else form.freedom)
         if not (count := fixed.shape[1]):
@@ -97,7 +98,7 @@ def _least_squares(design: Floats, y: Floats, groups: Ints) -> tuple[Floats, Flo
     weights = inverse @ (design.T @ y)
     residuals = y - design @ weights
     squares = residuals @ residuals
-    variance = max(squares / max(len(y) - design.shape[1], 1), _LEAST_VARIANCE)
+    variance = max(float(squares) / max(len(y) - design.shape[1], 1), _LEAST_VARIANCE)
     sizes, totals = np.bincount(groups), np.bincount(groups, residuals)
     shared = np.clip((totals @ totals - squares) / max(sizes @ (sizes - 1), 1), 0, 0.99 * variance)
     by_group = np.column_stack([np.bincount(groups, column) for column in design.T]) @ inverse

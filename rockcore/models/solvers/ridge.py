@@ -3,12 +3,14 @@
 from typing import NamedTuple
 
 import numpy as np
+import scipy  # which loads `optimize` only when it is used
 from numpy.typing import ArrayLike
 
 from rockcore.common.arrays import Floats, Ints, row_blocks
 
 # With this many rows in each fold, their sums of products take less time and memory than the rows.
 _TALL_ROWS = 5_000
+_TINY = 1e-9
 
 
 class Ridge(NamedTuple):
@@ -20,7 +22,9 @@ class Ridge(NamedTuple):
     out_of_fold: Floats
 
 
-def fit_ridge(design: Floats, y: Floats, folds: Ints, penalties: ArrayLike) -> Ridge:
+def fit_ridge(
+    design: Floats, y: Floats, folds: Ints, penalties: ArrayLike, directions: Ints | None = None
+) -> Ridge:
     """Minimise ‖y − design·w − c‖² + penalty·‖w‖², at the penalty of least held-out error.
 
     Parameters
@@ -30,7 +34,12 @@ def fit_ridge(design: Floats, y: Floats, folds: Ints, penalties: ArrayLike) -> R
         each row. If all rows share one, they are held out singly.
     penalties
         The positive candidates.
+    directions
+        1 for a weight that must not be negative, -1 for one that must not be positive, and else 0.
+        The penalty is chosen without them.
     """
+    if directions is not None:
+        return _fit_signed(design, y, folds, fit_ridge(design, y, folds, penalties), directions)
     grid = np.atleast_1d(np.asarray(penalties, np.float64))
     if len(y) > _TALL_ROWS and 1 < len(np.unique(folds)) <= len(y) / _TALL_ROWS:
         return _fit_tall(design, y, np.unique(folds, return_inverse=True)[1], grid)
@@ -43,6 +52,35 @@ def fit_ridge(design: Floats, y: Floats, folds: Ints, penalties: ArrayLike) -> R
     best = int(np.square(held_out).sum(axis=1).argmin())
     weights = (projected * singular / (singular**2 + grid[best])) @ right
     return Ridge(weights, float(level - centre @ weights), float(grid[best]), y - held_out[best])
+
+
+def _fit_signed(design: Floats, y: Floats, folds: Ints, free: Ridge, directions: Ints) -> Ridge:
+    """Fit again at the penalty of a `free` fit, with the weights' signs held in every fold."""
+    centre, level = design.mean(axis=0), y.mean()
+    table = np.column_stack([design - centre, np.ones(len(y))])
+    gram = table.T @ table + np.diag([*np.full(len(centre), free.penalty), _TINY])
+    moments, signs, out_of_fold = (y - level) @ table, np.append(directions, 0), np.empty(len(y))
+    for fold in np.unique(folds):
+        rows = folds == fold
+        own = table[rows]
+        weights = solve_signed(gram - own.T @ own, moments - (y[rows] - level) @ own, signs)
+        out_of_fold[rows] = level + own @ weights
+    weights = solve_signed(gram, moments, signs)
+    intercept = float(level + weights[-1] - centre @ weights[:-1])
+    return Ridge(weights[:-1], intercept, free.penalty, out_of_fold)
+
+
+def solve_signed(gram: Floats, moments: Floats, directions: Ints) -> Floats:
+    """Minimise ½·wᵀ·gram·w − moments·w, where no weight has the opposite sign to its direction."""
+    # With the free weights first, the factor's last block is a problem in the signed ones alone.
+    order, free = np.argsort(directions != 0, kind="stable"), int((directions == 0).sum())
+    upper = scipy.linalg.cholesky(gram[np.ix_(order, order)], check_finite=False)
+    target = scipy.linalg.solve_triangular(upper, moments[order], trans="T", check_finite=False)
+    signs, weights = directions[order[free:]], np.empty(len(order))
+    held = signs * scipy.optimize.nnls(upper[free:, free:] * signs, target[free:])[0]
+    left = target[:free] - upper[:free, free:] @ held
+    weights[order] = np.append(scipy.linalg.solve_triangular(upper[:free, :free], left), held)
+    return weights
 
 
 def _fit_tall(design: Floats, y: Floats, folds: Ints, grid: Floats) -> Ridge:

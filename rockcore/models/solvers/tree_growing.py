@@ -8,16 +8,24 @@ from typing import Any
 
 import numpy as np
 
-from rockcore.common.arrays import Floats
+from rockcore.common.arrays import Floats, Ints
 from rockcore.models.compiled import compiled
 from rockcore.models.predictors.nodes import Nodes
+from rockcore.models.solvers.monotone_leaves import order_leaves
 
 _TIE = 1 + 1e-9  # the first of two equal gains wins, however their sums were rounded
 
 
-def grow_tree(x: np.ndarray, *arguments: Any) -> Nodes:
-    """Return one tree, grown on `x` as columns × rows. `arguments` follow `order` in `_grow`."""
-    return Nodes(np.zeros(1, np.uint32), *_grow(x, x.argsort().astype(np.uint32), *arguments))
+def grow_tree(x: np.ndarray, *arguments: Any, directions: Ints | None = None) -> Nodes:
+    """Return one tree, grown on `x` as columns × rows. `arguments` follow `order` in `_grow`.
+
+    It never falls with a column whose direction is 1, nor rises with one of -1.
+    """
+    order = x.argsort().astype(np.uint32)
+    children, columns, thresholds, means, weights = _grow(x, order, *arguments)
+    if directions is not None:
+        order_leaves(children, columns, thresholds, means.reshape(-1), weights, directions)
+    return Nodes(np.zeros(1, np.uint32), children, columns, thresholds, means)
 
 
 @compiled(error_model="numpy")
@@ -31,8 +39,8 @@ def _grow(
     copies: int,
     random_cuts: bool,
     rng: np.random.Generator,
-) -> tuple[np.ndarray, np.ndarray, Floats, Floats]:
-    """Return each node's children, column, threshold and mean. A leaf is its own children.
+) -> tuple[np.ndarray, np.ndarray, Floats, Floats, Floats]:
+    """Return each node's children, column, threshold, mean and weight. A leaf is its own children.
 
     Parameters
     ----------
@@ -51,7 +59,7 @@ def _grow(
     rows = x.shape[1]
     children, spans = np.zeros((2 * rows, 2), np.uint32), np.zeros((2 * rows, 2), np.int64)
     columns, thresholds = np.zeros(2 * rows, np.uint16), np.zeros(2 * rows)
-    means = np.zeros((2 * rows, len(y)))
+    means, totals = np.zeros((2 * rows, len(y))), np.zeros(2 * rows)
     inputs, gains, residuals = np.arange(len(x) // copies), np.zeros(rows), np.zeros(y.shape)
     goes_left, spare = np.zeros(rows, np.uint32), np.zeros(rows + 1, np.uint32)
     spans[0, 1], nodes, node = rows, 1, -1
@@ -59,6 +67,7 @@ def _grow(
         start, stop = spans[node, 0], spans[node, 1]
         children[node, 0] = children[node, 1] = node
         weight, varies = _centre(order[0, start:stop], y, weights, means[node], residuals)
+        totals[node] = weight
         if stop - start < 2 * leaf_rows or not varies:
             continue
         most_gain, left_rows, any_varies = -1.0, 0, False
@@ -90,7 +99,7 @@ def _grow(
             spans[nodes, 0], spans[nodes + 1, 1] = start, stop
             spans[nodes, 1] = spans[nodes + 1, 0] = start + left_rows
             nodes += 2
-    return children[:nodes], columns[:nodes], thresholds[:nodes], means[:nodes]
+    return children[:nodes], columns[:nodes], thresholds[:nodes], means[:nodes], totals[:nodes]
 
 
 @compiled(error_model="numpy")

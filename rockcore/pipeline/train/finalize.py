@@ -25,7 +25,7 @@ def fit_version(plan: Plan, failed: dict[str, str]) -> Saved:
     model = final_model(snapshot, dataset.study, outcomes)
     run.put_model(model)
     results = explain(snapshot, model, dataset.study.seed)
-    results.update(describe_final(outcomes))
+    results.update(describe_final(outcomes, model))
     return Saved.of(run, results)
 
 

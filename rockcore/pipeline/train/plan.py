@@ -12,7 +12,7 @@ from rockcore.common.schema import FOLDS
 from rockcore.learn.recipe import family_settings
 from rockcore.learn.settings import Recipe
 from rockcore.learn.splits import Split
-from rockcore.models import CORRELATIONS, FAMILY_NAMES
+from rockcore.models import FAMILY_NAMES, RULES
 from rockcore.pipeline.train.code_key import code_key
 from rockcore.pipeline.train.definitions import Definition, sources_key
 from rockcore.pipeline.train.jobs import Dataset, FitJob, Plan, spelled
@@ -84,7 +84,7 @@ def plan_run(selection: Selection, screened: Screened) -> Plan:
         # The final fits of an ordered study are blended too, for its forecaster to learn from.
         scored = [split for split in splits if split.kind != "final" or taken.roles.ordering]
         blocks += [(dataset, block) for block in in_blocks(scored, len(taken.y))]
-    order = [*FAMILY_NAMES, *CORRELATIONS]
+    order = [*FAMILY_NAMES, *RULES]
     fits.sort(key=lambda fit: order.index(fit.family))
     plan = replace(
         idle, data=data, code=code_key(), campaigns=_campaigns(snapshot, tables, held),

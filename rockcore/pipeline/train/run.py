@@ -6,7 +6,7 @@ from typing import TYPE_CHECKING
 
 from rockcore.common.errors import BadInput
 from rockcore.learn.settings import Recipe
-from rockcore.models import CORRELATIONS, FAMILIES
+from rockcore.models import FAMILIES, RULES
 from rockcore.pipeline.ingest.incoming import IncomingCampaign, list_incoming
 from rockcore.pipeline.ingest.run import land, read
 from rockcore.pipeline.results import StudyFailure, TrainResult
@@ -189,7 +189,7 @@ def _fit(runner: Runner, plan: Plan) -> tuple[dict[str, str], int]:
         "Fitting", [step(f"fit {job.name}", fit, job) for job in plan.left_to_fit()]
     )
     failed = {family: why for of_task in faults for family, why in of_task.items() if why}
-    if failed and not {job.family for job in plan.fits} - {*failed, "mean", *CORRELATIONS}:
+    if failed and not {job.family for job in plan.fits} - {*failed, "mean", *RULES}:
         reasons = (
             f"{name} could not be fitted: {why.rstrip('.')}." for name, why in failed.items()
         )

@@ -19,6 +19,7 @@ from rockcore.drilling.stretches import STRETCH
 from rockcore.study.definition import Study
 from rockcore.study.snapshot import Roles, Snapshot
 from rockcore.study.terms.classes import settle_classes
+from rockcore.study.terms.effects import check_effects
 from rockcore.study.terms.groups import (
     IDENTICAL,
     GroupFacts,
@@ -136,6 +137,8 @@ def settle_terms(
     target = find_column(study.target, schema.own_columns(rows))
     _check_target(rows, target)
     roles = earlier.roles_for(rows, study) if earlier else choose_roles(rows, study, target)
+    if not earlier:
+        check_effects(rows, study, roles)
     if not is_numeric(rows[target]):
         earlier_roles = earlier.roles if earlier else None
         classes, ordered, notes = settle_classes(rows, target, study, earlier_roles)

@@ -302,6 +302,48 @@ class Project:
             _warn([*dict.fromkeys(notes), *(f"Refused: {why}" for why in found.refused)])
         return answers_by_round(predictions, champion) if by_round else predictions
 
+    @in_python()
+    def solve(
+        self,
+        rows: pd.DataFrame | Paths,
+        vary: str,
+        limits: Sequence[str] | str,
+        confidence: float = 0.95,
+        *,
+        sheet: str | None = None,
+    ) -> pd.DataFrame:
+        """Find the range of a control, such as the charge, that meets limits on some studies.
+
+        Parameters
+        ----------
+        rows : DataFrame, path or list of paths
+            A table of the other inputs; or raw logs with their records, for one answer a round.
+        vary : str
+            The control. Answers are in the unit that `rows` has it in, or else this name's, or
+            else the first study's.
+        limits : list of str
+            Each names a study, as in `"ppv<5"` or `"pull>3.2"`.
+        confidence : float, default 0.95
+            The least chance that every limit is met at once.
+        sheet : str, optional
+            The sheet to read in a workbook.
+
+        Returns
+        -------
+        DataFrame
+            Each row given, with `at_least`, `at_most`, `in_domain` and `note`. Both ends are empty
+            where no value meets the limits, or the effect is not known. The note says which.
+        """
+        from rockcore.pipeline.solve.run import Solver
+
+        solver = Solver.of(lambda name: History.of(self.store, name), vary, limits, confidence)
+        if isinstance(rows, pd.DataFrame):
+            return solver.solve_frame(rows).rows
+        notes: list[str] = []
+        solved = solver.solve_paths(as_paths(rows), sheet, notes)
+        _warn([*dict.fromkeys(notes), *(f"Refused: {why}" for why in solved.refused)])
+        return with_measurements(solved.rows)
+
     def equation(
         self, name: str, *, version: int | None = None, out: str | Path | None = None
     ) -> EquationResult:

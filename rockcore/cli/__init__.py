@@ -7,7 +7,7 @@ import sys
 
 import typer
 
-from rockcore.cli import data, decisions, demo, ground, interpret, models, serving, training
+from rockcore.cli import data, decisions, demo, ground, interpret, models, serving, solve, training
 from rockcore.cli.output import warn
 from rockcore.common.errors import BadInput, RockcoreError, worded
 from rockcore.common.wording import as_flag
@@ -21,9 +21,10 @@ app = typer.Typer(
 )
 for command in (
     demo.demo, data.inspect, data.ingest, data.reread, interpret.interpret, training.train,
-    training.retrain, models.predict, models.models, decisions.promote, decisions.rollback,
-    data.campaigns, decisions.withdraw, decisions.restore, data.export, models.report,
-    serving.serve, ground.equation, ground.characteristic, ground.suggest, data.verify, data.prune,
+    training.retrain, models.predict, solve.solve, models.models, decisions.promote,
+    decisions.rollback, data.campaigns, decisions.withdraw, decisions.restore, data.export,
+    models.report, serving.serve, ground.equation, ground.characteristic, ground.suggest,
+    data.verify, data.prune,
 ):  # fmt: skip
     app.command()(command)
 

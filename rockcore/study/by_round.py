@@ -37,7 +37,7 @@ def mean_answers(
     The champion's `questions` are answered likewise. A class is plausible if it is for half of
     the rows.
     """
-    of_row, ids, titles = _find_rounds(predictions, champion)
+    of_row, ids, titles = find_rounds(predictions, champion)
     by_round, is_predicted = predictions.groupby(of_row), predictions["predicted"].notna()
     answered = of_row[is_predicted]
     means = (
@@ -55,7 +55,7 @@ def mean_answers(
     )
 
 
-def _find_rounds(
+def find_rounds(
     rows: pd.DataFrame, champion: Champion | None
 ) -> tuple[Ints, pd.DataFrame, pd.Series]:
     """Number each row's round from 0, and return each round's ids and title too.

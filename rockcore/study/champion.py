@@ -109,8 +109,17 @@ class Champion:
         `context` has the rows' ids, order and measured targets. By default they are read from
         `rows`.
         """
-        inputs = self._with_derived(rows.reindex(columns=self.inputs + self.optional_inputs))
-        return self._assess(inputs, rows if context is None else context, confidence)
+        return self._assess(
+            self.table_inputs(rows), rows if context is None else context, confidence
+        )
+
+    def distribution_of_table(self, rows: pd.DataFrame, context: pd.DataFrame) -> Distribution:
+        """Return the predictive distributions of rows that are as for `assess_table`."""
+        return self._distribution(self.table_inputs(rows), context)
+
+    def table_inputs(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return what the model reads of rows that are as for `assess_table`."""
+        return self._with_derived(rows.reindex(columns=self.inputs + self.optional_inputs))
 
     @property
     def classes(self) -> list[str]:
@@ -175,7 +184,7 @@ class Champion:
             As for `predict`.
         """
         self._check_has_number()
-        return self._distribution(self._aligned(X), pd.DataFrame(X))
+        return self._distribution(self.aligned(X), pd.DataFrame(X))
 
     def predict_proba(self, X: pd.DataFrame) -> Floats:
         """Return each row's probability of each of `classes`.
@@ -207,7 +216,7 @@ class Champion:
         X, confidence
             As for `predict_interval`.
         """
-        return self._assess(self._aligned(X), pd.DataFrame(X), confidence)
+        return self._assess(self.aligned(X), pd.DataFrame(X), confidence)
 
     def _check_has_classes(self) -> None:
         if not self.classes:
@@ -224,13 +233,13 @@ class Champion:
         return self.model.distribution(inputs)
 
     def _predicted(self, X: pd.DataFrame) -> Floats:
-        inputs = self._aligned(X)
+        inputs = self.aligned(X)
         if self.known:
             return self._forecast(inputs, pd.DataFrame(X), 0.9).forecast.predicted
         return self.model.predict(inputs)
 
     def _bounds(self, X: pd.DataFrame, confidence: float) -> np.ndarray:
-        inputs = self._aligned(X)
+        inputs = self.aligned(X)
         if self.known:
             return self._forecast(inputs, pd.DataFrame(X), confidence).forecast.bounds
         return self.model.predict_interval(inputs, confidence)
@@ -271,7 +280,14 @@ class Champion:
         y = self.model.problem.read(rows.reindex(columns=[self.target])[self.target])
         return self.known.forecast(rows, y, *self.model.predict_with_bounds(inputs), confidence)
 
-    def _aligned(self, X: pd.DataFrame) -> pd.DataFrame:
+    def aligned(self, X: pd.DataFrame) -> pd.DataFrame:
+        """Return the inputs under their own names and in their own units, derived ones included.
+
+        Parameters
+        ----------
+        X : DataFrame
+            As for `predict`.
+        """
         frame = with_lines(X if isinstance(X, pd.DataFrame) else pd.DataFrame(X))
         wanted = [*self.inputs, *matching_names(frame.columns, self.optional_inputs)]
         frame = with_dates(frame, self.conventions)

@@ -1,7 +1,7 @@
 """Predictions for a file of inputs, or for raw logs that are first processed as in training."""
 
 import warnings
-from collections.abc import Iterable, Iterator, Sequence
+from collections.abc import Collection, Iterable, Iterator, Sequence
 from typing import BinaryIO, NamedTuple
 
 import pandas as pd
@@ -63,11 +63,10 @@ def predict_paths(
         raise BadInput(Sentence(fault, Option("table"), table))
     notes += filter(None, [champion.warning])
     files = [file for campaign in gather(paths) for file in campaign.files]
-    first, is_one_file = files[0], len(files) == 1 and not files[0].members
-    is_plain_study = champion.table not in schema.BUILT_IN
+    first, is_plain_study = files[0], champion.table not in schema.BUILT_IN
     if is_plain_study and any(file.name.casefold().endswith(".ags") for file in files):
         table = table or "point_loads"
-    if not table and is_one_file and (is_plain_study or not _is_raw(champion, first, sheet)):
+    if not table and is_table_of_inputs(champion, files, sheet):
         file = open_path(first.path)
         return Predictions(predict_table(champion, first.name, file, confidence, sheet, notes))
     if not table and is_plain_study:
@@ -85,6 +84,13 @@ def predict_paths(
     else:
         rows = _predict_raw(champion, inspection, first, confidence, sheet, notes)
     return Predictions([rows], tables, inspection.refused)
+
+
+def is_table_of_inputs(champion: Champion, files: Sequence[SourceFile], sheet: str | None) -> bool:
+    """Return whether some files are one table of a champion's inputs, and not raw logs."""
+    if len(files) != 1 or files[0].members:
+        return False
+    return champion.table not in schema.BUILT_IN or not _is_raw(champion, files[0], sheet)
 
 
 def _tests_to_profile(champion: Champion, tables: BuiltIn) -> str | None:
@@ -106,12 +112,7 @@ def _predict_raw(
     """Return the places in some logs, or the lines of one table of samples, beside predictions."""
     tables = inspection.built_in
     found = LogPredictions.of(champion, tables, confidence)
-    if not found.has_inputs:
-        raise BadInput(
-            f"These files give no row of table {found.table!r} with any input of study "
-            f"{champion.study!r}, such as {champion.inputs[0]!r}. `rockcore inspect` shows what "
-            "they hold."
-        )
+    found.check_has_inputs()
     logged = tables.joined.logged
     if found.table in ("sdf", "ddf") and len(short := logged[logged["samples"] < FEWEST_SAMPLES]):
         names = listed(map(hole_name, short["round"], short["hole"]))
@@ -138,20 +139,45 @@ def predict_table(
 ) -> Iterator[pd.DataFrame]:
     """Yield a table file's rows beside their predictions, a part at a time, and close it."""
     with file:
-        optional = _present(champion.optional_inputs, name, file, sheet)
-        numeric = champion.numeric_inputs + [column for column in optional if column not in LABELS]
-        text = [column for column in champion.inputs + optional if column not in numeric]
-        conventions = champion.conventions
-        parts = read_for_prediction(name, file, numeric, text, sheet, notes, conventions)
+        parts = read_inputs(champion, name, file, sheet, notes)
         if champion.known:  # a row may need any other, so the file is one part
-            as_given, values = (
-                pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True)
-            )
-            parts = iter([(as_given, values)])
-        for as_given, values in parts:
-            dated = conventions.columns_of(as_given.columns)
-            context = as_given.assign(**{column: values[key] for column, key in dated.items()})
+            parts = iter([as_one_part(parts)])
+        for as_given, values, context in parts:
             yield beside(as_given, champion.assess_table(values, confidence, context))
+
+
+class Part(NamedTuple):
+    """Some rows of a file: as they were written, and as `Champion.assess_table` takes them."""
+
+    as_given: pd.DataFrame
+    inputs: pd.DataFrame
+    context: pd.DataFrame
+
+
+def read_inputs(
+    champion: Champion,
+    name: str,
+    file: BinaryIO,
+    sheet: str | None,
+    notes: list[str],
+    unread: Collection[str] = (),
+) -> Iterator[Part]:
+    """Yield a table file's parts. It need not have the inputs that are `unread`."""
+    optional = _present(champion.optional_inputs, name, file, sheet)
+    numeric = champion.numeric_inputs + [column for column in optional if column not in LABELS]
+    text = [column for column in champion.inputs + optional if column not in numeric]
+    numeric, text = ([key for key in keys if key not in unread] for keys in (numeric, text))
+    conventions = champion.conventions
+    parts = read_for_prediction(name, file, numeric, text, sheet, notes, conventions)
+    for as_given, values in parts:
+        dated = conventions.columns_of(as_given.columns)
+        context = as_given.assign(**{column: values[key] for column, key in dated.items()})
+        yield Part(as_given, values, context)
+
+
+def as_one_part(parts: Iterable[Part]) -> Part:
+    """Return a file's parts end to end."""
+    return Part(*(pd.concat(frames, ignore_index=True) for frames in zip(*parts, strict=True)))
 
 
 def predict_frame(champion: Champion, rows: pd.DataFrame, confidence: float) -> pd.DataFrame:

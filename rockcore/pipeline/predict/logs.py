@@ -6,6 +6,7 @@ from functools import cached_property
 import pandas as pd
 
 from rockcore.common import schema
+from rockcore.common.errors import BadInput
 from rockcore.drilling.ids import HOLE, ROUND
 from rockcore.drilling.tables import place_columns
 from rockcore.rows.rounds import with_round_names
@@ -38,6 +39,15 @@ class LogPredictions:
     def has_inputs(self) -> bool:
         """Whether any row has any of the champion's inputs."""
         return bool(self.rows.filter(self.champion.inputs).notna().any(axis=None))
+
+    def check_has_inputs(self) -> None:
+        """Raise BadInput unless `has_inputs`."""
+        if not self.has_inputs:
+            raise BadInput(
+                f"These files give no row of table {self.table!r} with any input of study "
+                f"{self.champion.study!r}, such as {self.champion.inputs[0]!r}. `rockcore inspect` "
+                "shows what they hold."
+            )
 
     @property
     def places(self) -> pd.DataFrame:

@@ -1,0 +1,210 @@
+"""Whether a version's records can show what changing a control does. This is judged only here.
+
+Records are not experiments: crews charge hard rock more, and hard rock breaks less. So an effect
+counts as known only if the version follows a law that gives its size, or if the control varied
+apart from the recorded conditions, by enough to measure it, and not against its known sign.
+"""
+
+from dataclasses import dataclass, field, replace
+
+import numpy as np
+import pandas as pd
+import scipy  # which loads `special` only when it is used
+
+from rockcore.analysis.design.measurement import Measurement, measure
+from rockcore.analysis.design.ties import Follower, followers_of
+from rockcore.columns.catalogue import meanings_by_name
+from rockcore.columns.derived import ingredients, source_columns, with_derived
+from rockcore.columns.effects import controls, known_effects
+from rockcore.columns.quantities import Stage
+from rockcore.common.arrays import Floats, thinning
+from rockcore.common.frames import is_numeric
+from rockcore.learn.inputs import as_numbers
+from rockcore.learn.model import Model
+from rockcore.study.runs import Run
+from rockcore.study.snapshot import Snapshot
+
+# With less of its scatter left than this, the control was set by a rule, and what is left is
+# mostly the rule's shape.
+_LEAST_APART = 0.15
+_LEAST_GROUPS = 5
+# How seldom a control with no effect may seem to have one: with its known sign, or with any.
+_FALSE_WITH_SIGN, _FALSE_WITHOUT = 0.01, 0.005
+_MOST_PROBED = 300
+
+
+@dataclass(frozen=True)
+class Effect:
+    """What is known of a control's effect on a version's target.
+
+    Attributes
+    ----------
+    why_unknown
+        Why the records cannot show it. Empty if they can, or a law gives it.
+    direction
+        1 if it is known to raise the target, -1 to lower it, and else 0.
+    followers, held
+        The inputs that a formula ties to it; and the other charges, which stay as they are given.
+    law_inputs
+        The other inputs of the law that gives the effect. None if no law does.
+    measured
+        What the records show. None if they could not be asked.
+    """
+
+    control: str
+    target: str
+    why_unknown: str = ""
+    direction: int = 0
+    followers: list[Follower] = field(default_factory=list)
+    held: list[str] = field(default_factory=list)
+    law_inputs: list[str] | None = None
+    measured: Measurement | None = None
+
+    @property
+    def warning(self) -> str:
+        """What to say beside anything that shows the model's response to the control, if any."""
+        return self.why_unknown and (
+            f"The records cannot show the effect of {self.control} on {self.target}: "
+            f"{self.why_unknown}. Do not design with it."
+        )
+
+    @property
+    def moving(self) -> list[str]:
+        """The columns of a user's rows that `set_to` replaces."""
+        return [self.control, *(follower.name for follower in self.followers)]
+
+    def set_to(self, rows: pd.DataFrame, values: Floats) -> pd.DataFrame:
+        """Return rows with other values of the control, and of the inputs that follow it."""
+        rows = rows.assign(**{self.control: values})
+        return rows.assign(**{follower.name: follower.of(rows) for follower in self.followers})
+
+
+def effect_warnings(run: Run) -> dict[str, str]:
+    """Return the `Effect.warning` of each control among a run's inputs that has one."""
+    summary = run.summary
+    inputs = source_columns(summary.inputs, summary.derived)
+    chosen = controls([summary.target, *inputs], summary.study.meanings)
+    if summary.classes or not (
+        names := [name for name in inputs if name in chosen or name in _declared(run)]
+    ):
+        return {}
+    effects = [effect_of(run, name) for name in names if is_numeric(run.snapshot.rows[name])]
+    return {effect.control: effect.warning for effect in effects if effect.why_unknown}
+
+
+def _declared(run: Run) -> list[str]:
+    """List the inputs whose sign the user gave."""
+    return [name for name, sign in run.model.features.signs.items() if sign.source == "user"]
+
+
+def effect_of(run: Run, control: str) -> Effect:
+    """Judge the effect of a numeric column that a run's model must be given."""
+    return judge(run.snapshot, run.model, control, run.summary.study.meanings)
+
+
+def judge(snapshot: Snapshot, model: Model, control: str, declared: dict[str, str]) -> Effect:
+    """Do the work of `effect_of`. `declared` has what the user says that columns are."""
+    roles, features = snapshot.roles, model.features
+    effect = Effect(control, roles.target)
+    is_filled = snapshot.rows[control].notna().to_numpy()
+    rows, groups = snapshot.rows[is_filled], snapshot.groups[is_filled]
+    if rows[control].nunique() < 2:
+        return replace(effect, why_unknown="it never varied")
+
+    given = source_columns(roles.inputs, roles.derived)
+    found = meanings_by_name([roles.target, *given], declared)
+    numeric = [name for name in given if is_numeric(rows[name])]
+    followers, why_tied = followers_of(control, rows[numeric], found)
+    if why_tied:
+        return replace(effect, why_unknown=why_tied)
+    effect = replace(effect, followers=followers)
+    read = list(dict.fromkeys([*given, *roles.inputs]))
+    moved = [name for name in read if {*effect.moving} & {*ingredients([name], roles.derived)}]
+    conditions = [name for name in read if name not in moved]
+
+    signs = known_effects(roles.target, read, declared)
+    signs |= {name: sign.direction for name, sign in features.signs.items()}
+    law = features.law if features.law and {*moved} & {*features.law.inputs} else None
+    values = as_numbers(rows[control])
+    effect = replace(
+        effect,
+        direction=signs.get(control)
+        or _inherited(effect, rows[given], roles.derived, moved, signs),
+        held=[
+            name
+            for name in numeric
+            if name in conditions and found[name].known == found[control].known == Stage.CHARGING
+        ],
+        law_inputs=[name for name in source_columns(law.inputs, roles.derived) if name not in moved]
+        if law
+        else None,
+        measured=measure(rows[conditions], values, snapshot.y[is_filled], groups, bool(law)),
+    )
+    if any(features.signs[name].is_contradicted for name in moved if name in features.signs):
+        return replace(effect, why_unknown=_CONTRADICTED)
+    assert effect.measured
+    why = "" if law else why_unmeasured(effect.measured, effect.direction)
+    return replace(effect, why_unknown=why)
+
+
+_CONTRADICTED = (
+    "they contradict its known sign, so it stands in for something that was not recorded, "
+    "such as the rock's hardness"
+)
+
+
+def why_unmeasured(measured: Measurement, direction: int) -> str:
+    """Return why a measurement does not show an effect with a known `direction`, or any if 0."""
+    if measured.groups < _LEAST_GROUPS:
+        return f"it is recorded in only {measured.groups} groups of rows"
+    if measured.apart < _LEAST_APART:
+        return "it was set by the other inputs, and hardly varied apart from them"
+    level = _FALSE_WITH_SIGN if direction else _FALSE_WITHOUT / 2
+    clear = measured.standard_error * scipy.special.stdtrit(measured.degrees_of_freedom, 1 - level)
+    if abs(measured.slope) <= clear:
+        return (
+            f"in {measured.groups:,} groups of rows it varied too little under like conditions to "
+            "measure it, or something that was not recorded hides it"
+        )
+    return _CONTRADICTED if measured.slope * direction < 0 else ""
+
+
+def _inherited(
+    effect: Effect,
+    rows: pd.DataFrame,
+    derived: dict[str, str],
+    moved: list[str],
+    signs: dict[str, int],
+) -> int:
+    """Return the sign that a control has through the inputs that it moves, if they all agree."""
+    rows = rows.iloc[thinning(len(rows), _MOST_PROBED)]
+    values = as_numbers(rows[effect.control])
+    before, after = (
+        with_derived(effect.set_to(rows, values + step), derived, "The records", moved)
+        for step in (0.0, 0.01 * values.std())
+    )
+    directions = {
+        int(direction) * signs[name]
+        for name in moved
+        if name in signs
+        for direction in np.sign(after[name] - before[name]).dropna().unique()
+    } - {0}
+    return directions.pop() if len(directions) == 1 else 0
+
+
+def fitted_slope(snapshot: Snapshot, model: Model, effect: Effect) -> float:
+    """Return the slope that the model gives to the departures that `effect` was measured from."""
+    measured = effect.measured
+    assert measured
+    rows = snapshot.rows[snapshot.rows[effect.control].notna()]
+    rows = rows.iloc[thinning(len(rows), _MOST_PROBED)]
+    usual, values = measured.usual(rows), as_numbers(rows[effect.control])
+    roles, axis = snapshot.roles, measured.control_axis
+    at_usual, as_recorded = (
+        measured.target_axis.place(
+            model.predict(with_derived(effect.set_to(rows, at), roles.derived, "X", roles.inputs))
+        )
+        for at in (axis.value(usual), values)
+    )
+    departures = axis.place(values) - usual
+    return float(departures @ (as_recorded - at_usual) / (departures @ departures or 1.0))

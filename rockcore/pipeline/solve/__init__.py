@@ -1,0 +1,1 @@
+"""`solve`: the range of a control that meets limits on some studies. `run.py` has the order."""

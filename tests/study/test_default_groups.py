@@ -16,6 +16,7 @@ DRIFT = 50 + 20 * np.sin(ROW / 6)
 COLUMNS_OF_RULE = {
     "Stretches of rounds": {"round": ROW // 2, "hole": ROW % 2},
     "Holes": {"hole": [f"BH{row % 6}" for row in ROW]},
+    "Blasts with no id": {"MIC (kg)": ROW // 3, "PPV": NOISE[1]},
     "The start of a specimen's id": {"specimen": [f"BH-{row % 6}-{row}" for row in ROW]},
     "Stretches of chainage": {"chainage_m": 4.0 * ROW},
     "Another id": {"source": [f"paper {row % 6}" for row in ROW]},
@@ -35,5 +36,7 @@ def test_the_manual_lists_the_rules_in_their_order():
 def test_a_rule_is_the_first_to_fit_its_table(name):
     rows = pd.DataFrame({"rebound": NOISE[0], "ucs_mpa": NOISE[1]} | COLUMNS_OF_RULE[name])
     found = meanings(rows)
-    facts = GroupFacts(rows, found, find_places(rows, found), ["rebound"], "ucs_mpa")
+    inputs = list(rows.filter(["rebound", "MIC (kg)"]))
+    target = "PPV" if "PPV" in rows else "ucs_mpa"
+    facts = GroupFacts(rows, found, find_places(rows, found), inputs, target)
     assert next(each for each, rule in RULES.items() if rule(facts)) == name

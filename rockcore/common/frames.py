@@ -1,23 +1,50 @@
 """Making and describing frames of columns."""
 
-from collections.abc import Mapping
+from collections.abc import Iterable, Mapping, Sequence
+from itertools import pairwise
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 import pandas as pd
 
-from rockcore.common.arrays import Mask
+from rockcore.common.arrays import Ints, Mask
 from rockcore.common.formatting import figure, listed
 
 if TYPE_CHECKING:
     import pyarrow as pa
 
 _MOST_LOOSE_COLUMNS = 80
+# Names the index of frames that share out a table's records: where each is among them all.
+PLACE = "place"
 
 
 def as_frame(columns: Mapping[str, Any]) -> pd.DataFrame:
     """Return columns as a frame. Only a wide one is copied, or pandas would warn of its pieces."""
     return pd.DataFrame(columns, copy=len(columns) > _MOST_LOOSE_COLUMNS)
+
+
+def concat_in_order(frames: Sequence[pd.DataFrame]) -> pd.DataFrame:
+    """Return frames as one: in the order of their `PLACE` if they have one, or else end to end."""
+    rows = pd.concat(frames)
+    return (rows.sort_index() if rows.index.name == PLACE else rows).reset_index(drop=True)
+
+
+def cut_into_runs(frames: Sequence[pd.DataFrame]) -> list[pd.DataFrame]:
+    """Return frames that have a `PLACE` as runs of neighbouring records, in order."""
+    runs = []
+    for frame in frames:
+        starts = [0, *np.flatnonzero(np.diff(frame.index) != 1) + 1]
+        runs += [frame.iloc[start:stop] for start, stop in pairwise([*starts, len(frame)])]
+    return sorted((run for run in runs if len(run)), key=lambda run: run.index[0])
+
+
+def codes_of(columns: Iterable[Any]) -> Ints:
+    """Number the rows of some columns from 0, as they first come. Equal rows have one number."""
+    codes: Any = 0
+    for column in columns:
+        own, values = pd.factorize(column, use_na_sentinel=False)
+        codes = pd.factorize(codes * len(values) + own)[0]
+    return codes
 
 
 def is_numeric(column: pd.Series) -> bool:

@@ -10,7 +10,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.common import schema
-from rockcore.common.frames import as_frame
+from rockcore.common.frames import as_frame, concat_in_order
 from rockcore.read.formats import logs
 from rockcore.read.formats.logs import Channel, Log
 from rockcore.rows.rounds import heading_columns
@@ -72,7 +72,7 @@ def stack(frames: Sequence[pd.DataFrame], kind: str) -> pd.DataFrame:
     if len(frames) > 1:  # a column with nothing in it has no say in the type
         columns = list(dict.fromkeys(chain.from_iterable(frames)))
         filled = [frame.dropna(axis="columns", how="all") for frame in frames]
-        frames = [pd.concat(filled, ignore_index=True).reindex(columns=columns)]
+        frames = [concat_in_order(filled).reindex(columns=columns)]
     return conform(frames[0].reset_index(drop=True), kind)
 
 

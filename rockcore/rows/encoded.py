@@ -2,6 +2,7 @@
 
 from copy import copy
 from dataclasses import dataclass
+from itertools import count
 
 import numpy as np
 import pandas as pd
@@ -9,11 +10,17 @@ from numpy.typing import NDArray
 
 from rockcore.common import schema
 from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.frames import codes_of
 from rockcore.rows.cells import Turns, asserted_at, cell_columns, encode, id_role
 
 Keys = NDArray[np.uint64]
 # A file is known by its campaign and its label, such as `lab.csv` or `lab.csv #2`.
 FileKey = tuple[str, str]
+
+
+def file_numbers(records: pd.DataFrame) -> Ints:
+    """Return the number of each record's file, counting files from 0 as they first come."""
+    return codes_of(records[name] for name in schema.SOURCE_FILE)
 
 
 @dataclass(frozen=True)
@@ -91,8 +98,8 @@ class KnownRecords:
         The table's latest turn. The next file has the one after it.
     keys, files
         Every file that was added; and the number of each that no revision has replaced.
-    layouts
-        For each set of filled columns, the numbers of the files that have it.
+    filled
+        By column: whether each file has any cell there.
     file, row, since, line
         For each record: its file's number, its row's id, the turn at which it came, and its line.
     values, turns
@@ -103,14 +110,16 @@ class KnownRecords:
         self.table, self.turn = table, 0
         self.keys: list[FileKey] = []
         self.files: dict[FileKey, int] = {}
-        self.layouts: dict[frozenset[str], list[int]] = {}
+        self.filled: dict[str, Mask] = {}
         self.file, self.line = np.empty(0, np.int64), np.empty(0, np.int64)
         self.row, self.since = np.empty(0, np.uint64), np.empty(0, np.int32)
         self.values: dict[str, Floats] = {}
         self.turns: dict[str, Turns] = {}
         if records is not None and len(records):
             cells = EncodedFile.of(records)
-            file, keys = pd.MultiIndex.from_frame(records[schema.SOURCE_FILE]).factorize()
+            file = file_numbers(records)
+            firsts = records[schema.SOURCE_FILE].take(np.unique(file, return_index=True)[1])
+            keys = zip(*(firsts[name].to_numpy() for name in firsts), strict=True)
             row, since = records[schema.ROW].to_numpy(), records[schema.SINCE].to_numpy(np.int32)
             identity = Identity(row, since, asserted_at(records, cells.columns))
             self._extend(list(keys), file, cells, identity)
@@ -155,13 +164,7 @@ class KnownRecords:
     ) -> None:
         """Append the records of some files. `file` has each record's position in `keys`."""
         before, first = len(self.file), len(self.keys)
-        filled = [np.bincount(file, ~np.isnan(column)) > 0 for column in cells.values.T]
-        for number, key in enumerate(keys):
-            filled_columns = (
-                name for name, has in zip(cells.columns, filled, strict=True) if has[number]
-            )
-            self.layouts.setdefault(frozenset(filled_columns), []).append(first + number)
-            self.files[key] = first + number
+        self.files.update(zip(keys, count(first)))
         self.keys += keys
         self.file, self.line = np.r_[self.file, first + file], np.r_[self.line, cells.lines]
         self.row, self.since = np.r_[self.row, identity.row], np.r_[self.since, identity.since]
@@ -170,6 +173,7 @@ class KnownRecords:
             if name not in self.values:
                 self.values[name] = np.full(before, np.nan)
                 self.turns[name] = self.since[:before]
+                self.filled[name] = np.zeros(first, np.bool_)
         places = {name: at for at, name in enumerate(cells.columns)}
         for name in self.values:
             at = places.get(name)
@@ -177,3 +181,5 @@ class KnownRecords:
             turns = identity.since if at is None else identity.turns[:, at]
             self.values[name] = np.concatenate([self.values[name], values])
             self.turns[name] = np.concatenate([self.turns[name], turns])
+            filled = np.bincount(file, ~np.isnan(values), len(keys)) > 0
+            self.filled[name] = np.concatenate([self.filled[name], filled])

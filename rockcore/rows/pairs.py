@@ -1,6 +1,6 @@
 """Pairs of a new record and a known one that may be of one row, found by hashing."""
 
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
 from dataclasses import dataclass, fields, replace
 
 import numpy as np
@@ -9,6 +9,7 @@ import pandas as pd
 from rockcore.columns.catalogue import meaning, meanings_by_name
 from rockcore.columns.quantities import SHAKING
 from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.common.frames import codes_of
 from rockcore.rows.cells import (
     differ_beyond_rounding,
     hashed,
@@ -23,6 +24,7 @@ from rockcore.rows.encoded import EncodedFile, Keys, KnownRecords
 BLASTHOLE_TABLES = ("holes", "samples")
 _PLACING = ("round", "hole", "specimen", "depth")
 _PLACES = ("chainage_m", "monitor", "blast_distance_m")
+_RECORDS_AT_ONCE = 20_000
 
 
 @dataclass(frozen=True)
@@ -110,14 +112,27 @@ def find_pairs(new: EncodedFile, known: KnownRecords, files: list[int], thorough
         shows no other likeness to the new one.
     """
     none = np.empty(0, np.int64)
-    found = [(none, none, none)]
-    for layout, numbers in known.layouts.items():
-        shared = [name for name in new.columns if name in layout]
-        if shared and (numbers := list(set(numbers).intersection(files))):
-            found += _candidates(
-                new, known, np.flatnonzero(known.of_files(numbers)), shared, thorough
-            )
-    ours, theirs, rank = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
+    found = [(none, none, none, none)]
+    if columns := [name for name in new.columns if name in known.filled]:
+        # Files that fill the same columns have one layout, and are compared in those columns.
+        layout = codes_of(np.packbits([*known.filled.values()], axis=0))
+        shares = np.zeros((layout.max() + 1, len(columns)), np.bool_)
+        shares[layout] = np.transpose([known.filled[name] for name in columns])
+        layout = layout[known.file]
+        is_wanted = known.of_files(files) & shares.any(axis=1)[layout]
+        at_once = 1 + _RECORDS_AT_ONCE // len(new.lines)
+        for first in range(0, len(shares), at_once):
+            if len(records := np.flatnonzero(is_wanted & (layout // at_once == first // at_once))):
+                shared = dict(zip(columns, shares[first : first + at_once].T, strict=True))
+                candidates = _candidates(
+                    new, known, records, layout[records] - first, shared, thorough
+                )
+                for ours, theirs, rank in candidates:
+                    found.append(
+                        (ours % len(new.lines), records[theirs], rank, layout[records[theirs]])
+                    )
+    *paired, layout = (np.concatenate(arrays) for arrays in zip(*found, strict=True))
+    ours, theirs, rank = (array[np.argsort(layout, kind="stable")] for array in paired)
     # A pair may be found twice. Those found by their ids come first, and are the ones kept.
     once = ~pd.Index(ours * len(known.file) + theirs).duplicated()
     return _compare(new, known, ours[once], theirs[once], rank[once])
@@ -128,47 +143,61 @@ _BY_VALUES, _IN_PLACE, _ALONE = range(3)
 
 
 def _candidates(
-    new: EncodedFile, known: KnownRecords, records: Ints, shared: list[str], thorough: bool
+    new: EncodedFile,
+    known: KnownRecords,
+    records: Ints,
+    layout: Ints,
+    shared: dict[str, Mask],
+    thorough: bool,
 ) -> Iterator[tuple[Ints, Ints, Ints]]:
     """Yield arrays of new records, of the known ones paired with them, and of how they were.
 
-    `records` are the known records of files that have the `shared` columns. Two records are paired
-    if they have the same ids, or the same cells, or the same cells in all columns but one.
+    Two records are paired if they have the same ids, or the same cells, or the same cells in all
+    columns but one. `layout` has that of each of the known `records`, and `shared` says by column
+    which layouts have it. The new records are laid out once for each layout, and positions are in
+    that list and in `records`.
     """
-    ours = {
-        name: hashed(new.values[:, new.columns.index(name)], at) for at, name in enumerate(shared)
-    }
-    theirs = {name: hashed(known.values[name][records], at) for at, name in enumerate(shared)}
-    file = known.file[records]
+    layouts, file = np.arange(len(next(iter(shared.values())))), known.file[records]
+    ours, theirs = {}, {}
+    for at, (name, has_it) in enumerate(shared.items()):
+        cells = hashed(new.values[:, new.columns.index(name)], at)
+        ours[name] = np.outer(has_it, cells).ravel()
+        theirs[name] = hashed(known.values[name][records], at) * has_it[layout]
+    salts = hashed(layouts.astype(float), len(shared))  # no pair is of two layouts
 
-    def total(hashes: dict[str, Keys], names: list[str]) -> Keys:
-        return sum((hashes[name] for name in names), np.zeros_like(hashes[shared[0]]))
+    def totals(names: Iterable[str]) -> tuple[Keys, Keys]:
+        return (
+            sum((ours[name] for name in names), np.repeat(salts, len(new.lines))),
+            sum((theirs[name] for name in names), salts[layout]),
+        )
 
     ids = [name for name in shared if id_role(name)]
-    placed, place, alone = _join(total(ours, ids), total(theirs, ids), file)
-    if not alone.all() and "round" in map(id_role, ids):
+    placed, place, alone = _join(*totals(ids), file)
+    has_round = np.any([shared[name] for name in ids if id_role(name) == "round"], axis=0)
+    if (has_round_twice := has_round & np.isin(layouts, layout[place[~alone]])).any():
         # Where a file has a round's number twice, its place or a label says which it is.
         found = meanings_by_name(shared)
         for name in shared:
             is_place = name in new.dates or found[name].quantity in _PLACES
             if not (is_place or is_label(name, known.values[name])):
                 continue
-            by = [*ids, name]
-            *dated, is_alone = _join(total(ours, by), total(theirs, by), file)
-            yield dated[0][is_alone], records[dated[1][is_alone]], np.full(is_alone.sum(), _ALONE)
-    yield placed, records[place], np.where(alone, _ALONE, _IN_PLACE)
-    our_total, their_total = total(ours, shared), total(theirs, shared)
+            dated, date, is_alone = _join(*totals([*ids, name]), file)
+            is_alone &= (has_round_twice & shared[name])[layout[date]]
+            yield dated[is_alone], date[is_alone], np.full(is_alone.sum(), _ALONE)
+    yield placed, place, np.where(alone, _ALONE, _IN_PLACE)
+    our_total, their_total = totals(shared)
     equal, duplicate, _ = _join(our_total, their_total, file)
-    yield equal, records[duplicate], np.full(len(equal), _BY_VALUES)
+    yield equal, duplicate, np.full(len(equal), _BY_VALUES)
 
     changes = sum(ours[name][placed] != theirs[name][place] for name in shared)
     is_alike = np.isin(file, np.r_[file[duplicate], file[place][changes == 1]]) | thorough
     is_alike[duplicate] = False
-    if len(shared) > 2 and len(rest := np.flatnonzero(is_alike)):
+    if (is_alike := is_alike & (np.sum([*shared.values()], axis=0) > 2)[layout]).any():
         for name in shared:
+            rest = np.flatnonzero(is_alike & shared[name][layout])
             but_one = their_total[rest] - theirs[name][rest]
             near, other, alone = _join(our_total - ours[name], but_one, file[rest])
-            yield near[alone], records[rest[other[alone]]], np.full(alone.sum(), _BY_VALUES)
+            yield near[alone], rest[other[alone]], np.full(alone.sum(), _BY_VALUES)
 
 
 def _join(ours: Keys, theirs: Keys, file: Ints) -> tuple[Ints, Ints, Mask]:

@@ -11,7 +11,9 @@ from rockcore.columns.names import differing_units
 from rockcore.columns.quantities import Kind
 from rockcore.columns.units import convert
 from rockcore.common import schema
+from rockcore.common.frames import concat_in_order
 from rockcore.rows.cells import as_typed, rename_changed
+from rockcore.rows.encoded import file_numbers
 
 # Words that name a thing or a class, such as 12A, BH-3, 2/3, IVb or C.
 _CODE = r"\d+ ?[a-z]\d?|[a-z]{1,4}[- ]?\d+[a-z]?|\d\d?[-/]\d\d?|[ivx]{1,4}[a-f]?|[a-f]"
@@ -43,11 +45,11 @@ def stack_plain(frames: Sequence[pd.DataFrame]) -> Stacked:
         return Stacked(pd.DataFrame(), {})
     columns: dict[str, None] = {}
     aligned = []
-    for frame in sorted(frames, key=lambda frame: _first_turns(frame).min()):
+    for frame in sorted(frames, key=_earliest_turn):
         renamed = under_column_names(frame, list(columns))
         columns |= dict.fromkeys(schema.own_columns(renamed))
         aligned.append(renamed.dropna(axis=1, how="all"))  # an empty column has no say in the type
-    records = pd.concat(aligned, ignore_index=True)
+    records = concat_in_order(aligned)
     if not (turns := _first_turns(records)).is_monotonic_increasing:
         records = records.iloc[turns.argsort(kind="stable")].reset_index(drop=True)
     records = records.reindex(columns=[*columns, *records.columns.difference(list(columns))])
@@ -66,11 +68,16 @@ def stack_plain(frames: Sequence[pd.DataFrame]) -> Stacked:
     return Stacked(records.assign(**typed), words)
 
 
+def _earliest_turn(records: pd.DataFrame) -> int:
+    """Return the least of `_first_turns`."""
+    return max(records[schema.SINCE].min(), -1) if schema.SINCE in records else 0
+
+
 def _first_turns(records: pd.DataFrame) -> pd.Series:
     """Return for each record the turn at which its file first came; -1 for all of format 1."""
     if schema.SINCE not in records:
         return pd.Series(0, records.index)
-    return records.groupby(schema.SOURCE_FILE)[schema.SINCE].transform("min").clip(lower=-1)
+    return records[schema.SINCE].groupby(file_numbers(records)).transform("min").clip(lower=-1)
 
 
 def stays_numbers(name: str, numbers: pd.Series, words: pd.Series) -> bool:

@@ -65,13 +65,25 @@ def compare_files(new: EncodedFile, known: KnownRecords, earlier: FileKey) -> Li
     is_redated = moves.corrected & (pairs.full_id | (moves.corrected.sum() >= _LEAST_REDATED))
     stays = is_redated | ~(moves.elsewhere | moves.doubtful | moves.corrected)
     sure, probable = (shared & stays for shared in _shared(pairs))
-    renamed = pairs.other_ids & (pairs.differ == 0) & (pairs.agree >= 2)
-    rescaled = pairs.in_place & pairs.one_change
+    renamed, rescaled = _reworked(pairs)
     earlier_rows = int((known.file == number).sum())
     alike = pairs.same_place | (rescaled & (rescaled.sum() == earlier_rows == len(new.lines)))
     alike = (alike & ~moves.elsewhere) | (renamed & (earlier_rows > 2))
     counts = (len(one_to_one(pairs, chosen)) for chosen in (sure, sure | probable, alike))
     return Likeness(len(new.lines), earlier_rows, *counts)
+
+
+def files_alike(new: EncodedFile, known: KnownRecords, files: list[int]) -> set[FileKey]:
+    """Return those of some known files that `compare_files` may find related to a new one."""
+    pairs = find_pairs(new, known, files, thorough=True)
+    is_alike = np.any([*_shared(pairs), *_reworked(pairs), pairs.same_place], axis=0)
+    return {known.keys[number] for number in np.unique(pairs.file[is_alike])}
+
+
+def _reworked(pairs: Pairs) -> tuple[Mask, Mask]:
+    """Return which pairs have the same values under other ids, and which one value changed."""
+    renamed = pairs.other_ids & (pairs.differ == 0) & (pairs.agree >= 2)
+    return renamed, pairs.in_place & pairs.one_change
 
 
 def _shared(pairs: Pairs) -> tuple[Mask, Mask]:

@@ -1,11 +1,14 @@
 """Which campaigns and Parquet parts the store holds, folded from its ledger."""
 
-from collections import Counter
-from collections.abc import Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
-from dataclasses import dataclass, field
+from copy import copy
+from dataclasses import dataclass, field, replace
 from functools import partial
-from typing import Any
+from itertools import chain, groupby
+from operator import attrgetter
+from typing import Any, TypeVar
 
 from rockcore.common import schema
 from rockcore.common.advice import COPY_IS_KEPT
@@ -13,7 +16,12 @@ from rockcore.common.errors import Damaged, unknown
 from rockcore.common.formatting import command_line
 from rockcore.common.names import digest
 from rockcore.store.ledger import FORMAT, Event, Ledger
+from rockcore.store.memory import Memory
 from rockcore.store.objects import Store
+
+Answer = TypeVar("Answer")
+# By store and length. A few lengths are asked for again and again: the latest, and each champion's.
+_remembered = Memory["Catalog"](most=8)
 
 
 @dataclass
@@ -119,6 +127,11 @@ class Scope:
     since: int = 0
     origin: dict[str, list[str]] = field(default_factory=dict)
 
+    @property
+    def key(self) -> str:
+        """A text that is the same for equal scopes."""
+        return digest(self.since, self.origin)
+
 
 EVERYTHING = Scope()
 
@@ -136,8 +149,15 @@ def events_seen_by_studies(store: Store) -> int:
 class Catalog:
     """The store after its first `length` events; by default all. Or after the given `events`.
 
+    It goes on from a catalog that this process has folded before, and shares that one's parts and
+    campaigns. So those must not be changed.
+
     Attributes
     ----------
+    withdrawn
+        The names of the campaigns that are.
+    unwritten
+        The objects that `assume` was given.
     waiting
         The files that wait, by their `place`.
     units
@@ -156,14 +176,44 @@ class Catalog:
         self.ledger = Ledger(store, "catalog", partial(events_seen_by_studies, store), events)
         self.length = self.format_1_length = 0
         self.campaigns: dict[str, CampaignState] = {}
+        self.withdrawn: frozenset[str] = frozenset()
         self.waiting: dict[str, WaitingFile] = {}
         self.units: dict[str, dict[str, str]] = {}
         self.column_types: dict[str, dict[str, str]] = {}
         self._parts: dict[str, Part] = {}
         self._superseded_parts: dict[str, Part] = {}
         self._renamed_tables: dict[str, str] = {}
-        self._unwritten: dict[str, bytes] = {}
+        self.unwritten: dict[str, bytes] = {}
+        self._answers: dict[Hashable, Any] = {}
+        self._own_campaigns: set[str] = set()  # whose states no other catalog shares
+        self._resume(len(self.ledger.events[:length]))
         self.catch_up(length)
+        if events is None and self.length:
+            _remembered.keep((store.url, self.length), self._copy())
+
+    def _resume(self, length: int) -> None:
+        """Take over the longest remembered catalog of these very events, up to a length."""
+        lengths = [known for url, known in _remembered.keys() if url == self.store.url]  # noqa: SIM118
+        nearest = max((known for known in lengths if known <= length), default=0)
+        earlier = _remembered.recall((self.store.url, nearest))
+        # A ledger that finds any change reads all its events anew.
+        if earlier and earlier.ledger.events[nearest - 1] is self.ledger.events[nearest - 1]:
+            vars(self).update(vars(earlier._copy()), store=self.store, ledger=self.ledger)
+
+    def _copy(self) -> "Catalog":
+        """Return a catalog that later events of this one do not change."""
+        self._own_campaigns.clear()
+        other = copy(self)
+        for name, value in vars(self).items():
+            if isinstance(value, dict | set) and value is not self._answers:
+                setattr(other, name, value.copy())
+        return other
+
+    def once(self, question: Hashable, work_out: Callable[[], Answer]) -> Answer:
+        """Return what follows from the events alone. It is worked out once for each length."""
+        if question not in self._answers:
+            self._answers[question] = work_out()
+        return self._answers[question]
 
     def catch_up(self, length: int | None = None) -> None:
         """Take in the events that the ledger has read since."""
@@ -178,27 +228,30 @@ class Catalog:
 
     def assume(self, event: Event | None, objects: Mapping[str, bytes]) -> None:
         """Go on as if an event and its objects were written. Such a catalog is only for reading."""
-        self._unwritten |= objects
+        self.unwritten |= objects
+        self._answers = {}
         if event:
             self._apply({"format": FORMAT, "number": self.length + 1, "time": ""} | event)
 
     def get_many(self, keys: Sequence[str]) -> list[bytes]:
         """Return objects of the store, or those that `assume` was given."""
-        written = [key for key in keys if key not in self._unwritten]
+        written = [key for key in keys if key not in self.unwritten]
         stored = iter(self.store.read_many(written, bytes))
-        return [self._unwritten[key] if key in self._unwritten else next(stored) for key in keys]
+        return [self.unwritten[key] if key in self.unwritten else next(stored) for key in keys]
 
     def _apply(self, event: Event) -> None:
-        self.length = event["number"]
+        self.length, self._answers = event["number"], {}
         if event["format"] == 1:
             self.format_1_length = self.length
         if event["kind"] == "lost":  # a repair found nothing to rebuild it from
             return
-        campaign = self.campaigns.setdefault(event["campaign"], CampaignState(event["campaign"]))
+        campaign = self._own_campaign(event["campaign"])
         if event["kind"] == "withdraw":
             campaign.withdrawn = True
+            self.withdrawn |= {campaign.name}
         elif event["kind"] == "restore":
             campaign.withdrawn, campaign.restored_at = False, event["number"]
+            self.withdrawn -= {campaign.name}
         elif event["kind"] == "forecast":
             campaign.forecast_at = event["through"]
         elif event["kind"] in ("land", "reread"):
@@ -216,6 +269,18 @@ class Catalog:
                 part.table = self._renamed_tables[part.table]
             self._parts[part.key] = part
 
+    def _own_campaign(self, name: str) -> CampaignState:
+        """Return a campaign's state to change: a new one, or a copy if it is shared."""
+        if name not in self.campaigns:
+            self.campaigns[name] = CampaignState(name)
+        elif name not in self._own_campaigns:
+            state = self.campaigns[name]
+            self.campaigns[name] = replace(
+                state, file_lists=state.file_lists.copy(), rows=state.rows.copy()
+            )
+        self._own_campaigns.add(name)
+        return self.campaigns[name]
+
     def _apply_landing(self, event: Event, campaign: CampaignState) -> None:
         if event["kind"] == "land":
             campaign.landed, campaign.mapping = event["time"], event["mapping"]
@@ -226,7 +291,7 @@ class Catalog:
         # An event that was lost may have listed the part, or the file that waited.
         for key, files in event["superseded"].items():
             if part := self._parts.get(key):
-                part.superseded += files
+                self._parts[key] = part = replace(part, superseded=part.superseded + files)
                 if len(part.superseded) >= part.files:
                     self._superseded_parts[key] = self._parts.pop(key)
         for place in event.get("answered", []):
@@ -234,7 +299,7 @@ class Catalog:
         for file in (WaitingFile(**entry) for entry in event.get("waiting", [])):
             self.waiting[file.place] = file
         for table, units in event.get("units", {}).items():
-            self.units.setdefault(table, {}).update(units)
+            self.units[table] = self.units.get(table, {}) | units
 
     def campaign(self, name: str) -> CampaignState:
         """Return a campaign that must exist."""
@@ -258,31 +323,53 @@ class Catalog:
         self, table: str | None = None, scope: Scope = EVERYTHING, withdrawn: bool = False
     ) -> list[Part]:
         """Return parts in the order they landed; those of withdrawn campaigns only if asked."""
-        chosen = (
-            part
-            for part in self._parts.values()
-            if table in (None, part.table)
-            and (withdrawn or not self.campaigns[part.campaign].withdrawn)
-            and (part.landing > scope.since or part.campaign in scope.origin)
-        )
-        return sorted(chosen, key=lambda part: part.landing)
+        chosen = self._by_table().get(table, [])
+        if self.withdrawn and not withdrawn:
+            chosen = [part for part in chosen if part.campaign not in self.withdrawn]
+        if scope.since:
+            return [p for p in chosen if p.landing > scope.since or p.campaign in scope.origin]
+        return list(chosen)
+
+    def _by_table(self) -> dict[str | None, list[Part]]:
+        """Return each table's parts in the order they landed; and all parts, under None."""
+
+        def work_out() -> dict[str | None, list[Part]]:
+            in_turn = sorted(self._parts.values(), key=attrgetter("landing"))
+            by_table = defaultdict[str | None, list[Part]](list, {None: in_turn})
+            for part in in_turn:
+                by_table[part.table].append(part)
+            return dict(by_table)
+
+        return self.once("parts", work_out)
 
     @property
     def has_logs(self) -> bool:
         """Whether any campaign has drill logs, withdrawn or not."""
-        return any(part.table == "samples" for part in self._parts.values())
+        return "samples" in self._by_table()
+
+    def layouts(self, table: str, scope: Scope = EVERYTHING) -> Counter[tuple[str, ...]]:
+        """Count a table's files by their column names, which only a plain table records."""
+
+        def work_out() -> Counter[tuple[str, ...]]:
+            counts = Counter[tuple[str, ...]]()
+            for columns, parts in groupby(self.parts(table, scope), attrgetter("columns")):
+                counts[tuple(columns)] += sum(part.files - len(part.superseded) for part in parts)
+            return counts
+
+        return self.once(("layouts", table, scope.key), work_out).copy()
 
     def plain_tables(self, scope: Scope = EVERYTHING) -> dict[str, list[str]]:
         """Return the column names that the files of each plain table have."""
-        tables: dict[str, dict[str, None]] = {}
-        for part in self.parts(scope=scope):
-            if part.columns:
-                tables.setdefault(part.table, {}).update(dict.fromkeys(part.columns))
-        return {name: list(columns) for name, columns in tables.items()}
+        names = dict.fromkeys(part.table for part in self.parts(scope=scope) if part.columns)
+        return {name: [*dict.fromkeys(chain(*self.layouts(name, scope)))] for name in names}
 
     def fingerprint(self, tables: tuple[str, ...], scope: Scope) -> str:
         """Return a key that changes whenever the rows of these stored tables may have."""
-        return digest([(p.key, p.superseded) for name in tables for p in self.parts(name, scope)])
+        parts = (part for name in tables for part in self.parts(name, scope))
+        return self.once(
+            ("fingerprint", tables, scope.key),
+            lambda: digest([(part.key, part.superseded) for part in parts]),
+        )
 
     def withdraw(self, name: str, reason: str = "", by: str = "") -> bool:
         """Take a campaign's rows out of every table. Return False if it was out already."""

@@ -46,6 +46,18 @@ class Folder:
         except _ABSENT:
             return []
 
+    def entries(self, folder: str) -> dict[str, tuple[Any, ...] | None]:
+        found: dict[str, tuple[Any, ...] | None] = {}
+        with suppress(*_ABSENT), os.scandir(self.root / folder) as entries:
+            for entry in entries:
+                try:
+                    status = entry.stat()
+                except _ABSENT:  # deleted since it was listed
+                    continue
+                stamp = status.st_size, status.st_mtime_ns, status.st_ino
+                found[entry.name] = stamp if S_ISREG(status.st_mode) else None
+        return found
+
     def stamps(self, key: str) -> Iterator[tuple[str, list[Any]]]:
         with suppress(*_ABSENT):  # deleted since it was listed
             path = self.root / key

@@ -4,8 +4,13 @@ import json
 from collections.abc import Iterator
 from dataclasses import dataclass, field
 
+import pyarrow as pa
+
 from rockcore.common import schema
+from rockcore.common.names import digest
 from rockcore.store.catalog import Catalog
+from rockcore.store.memory import Memory
+from rockcore.store.packs import FEW, Fetched, Packer
 
 # A later file with the same slot takes the place of an earlier one: its label and plain table.
 Slot = tuple[str, str]
@@ -77,10 +82,41 @@ def decode_file_list(content: bytes) -> list[LandedFile]:
     return [LandedFile(**entry) for entry in json.loads(content)["files"] if not entry["refused"]]
 
 
-def listed_files(catalog: Catalog, campaign: str) -> Iterator[LandedFile]:
-    """Yield every reading of a campaign's files that was not refused, in the order they landed."""
-    keys = catalog.campaigns[campaign].file_lists if campaign in catalog.campaigns else {}
-    for number, content in zip(keys, catalog.get_many(list(keys.values())), strict=True):
+# By store and campaign: the keys of some file lists, and the files that count after them.
+_remembered = Memory[tuple[list[str], dict[Slot, LandedFile]]](
+    200_000, lambda kept: len(kept[0]) + len(kept[1])
+)
+
+
+def _packer(catalog: Catalog, campaign: str) -> Packer:
+    def fetch(keys: list[str]) -> list[Fetched]:
+        return [
+            Fetched(key, pa.table({"json": pa.array([content], pa.large_binary())}), len(content))
+            for key, content in zip(keys, catalog.get_many(keys), strict=True)
+        ]
+
+    return Packer(catalog, f"files/{digest(campaign)}", "files", fetch)
+
+
+def _file_lists(catalog: Catalog, campaign: str) -> dict[int, str]:
+    return catalog.campaigns[campaign].file_lists if campaign in catalog.campaigns else {}
+
+
+def save_file_lists(catalog: Catalog, campaign: str) -> None:
+    """Store the pack of a campaign's file lists again, if that is due."""
+    _packer(catalog, campaign).save(list(_file_lists(catalog, campaign).values()))
+
+
+def listed_files(catalog: Catalog, campaign: str, skip: int = 0) -> Iterator[LandedFile]:
+    """Yield every reading of a campaign's files that was not refused, in the order they landed.
+
+    The files of its first `skip` landings are left out.
+    """
+    lists = _file_lists(catalog, campaign)
+    if not (keys := list(lists.values())[skip:]):
+        return
+    contents = _packer(catalog, campaign).read(keys).take(keys)["json"].to_pylist()
+    for number, content in zip(list(lists)[skip:], contents, strict=True):
         for file in decode_file_list(content):
             if number <= catalog.format_1_length:
                 file.table = catalog.table_named(file.table)
@@ -88,10 +124,19 @@ def listed_files(catalog: Catalog, campaign: str) -> Iterator[LandedFile]:
 
 
 def current_files(catalog: Catalog, campaign: str) -> dict[Slot, LandedFile]:
-    """Return a campaign's files that count. A refused file never displaces one that was read."""
-    current: dict[Slot, LandedFile] = {}
-    for file in listed_files(catalog, campaign):
+    """Return a campaign's files that count. A refused file never displaces one that was read.
+
+    The files may be shared with other callers, and must not be changed.
+    """
+    keys, place = list(_file_lists(catalog, campaign).values()), (catalog.store.url, campaign)
+    folded, current = _remembered.recall(place) or ([], {})
+    if keys[: len(folded)] != folded:
+        folded, current = [], {}
+    current = current.copy()
+    for file in listed_files(catalog, campaign, skip=len(folded)):
         for label in file.revises:
             current.pop((label, file.slot[1]), None)
         current[file.slot] = file
+    if len(keys) > FEW and not catalog.unwritten:
+        _remembered.keep(place, (keys, current.copy()))
     return current

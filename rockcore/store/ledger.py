@@ -11,11 +11,15 @@ from collections.abc import Callable, Iterable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
+from functools import cache
+from itertools import count, takewhile
 from typing import Any
 
 from rockcore.common.errors import Damaged, RockcoreError
+from rockcore.store.checksums import BLANK, sealed
 from rockcore.store.encoding import to_sealed_json
-from rockcore.store.objects import Store
+from rockcore.store.memory import Memory
+from rockcore.store.objects import Entries, Store
 
 FORMAT = 3
 Event = dict[str, Any]
@@ -33,6 +37,8 @@ _FIELDS = {
     "version": (*_VERSION, *_VERDICT),
 }
 _NUMBERED = re.compile(r"(?:page-)?(\d{5}|\d{7})(?:\.json|\.copy)?")
+# By store and folder: a ledger's events, and the listing of each folder that they were read from.
+_remembered = Memory[tuple[list[Event], dict[str, Entries]]](most=64)
 
 
 @dataclass(frozen=True)
@@ -45,8 +51,11 @@ class LedgerKeys:
     def copies(self) -> str:
         return f"{self.folder}/copies"
 
+    def manifests(self, page: int) -> str:
+        return f"{self.folder}/{page:05d}"
+
     def manifest(self, number: int) -> str:
-        return f"{self.folder}/{(number - 1) // PAGE:05d}/{number:07d}.json"
+        return f"{self.manifests((number - 1) // PAGE)}/{number:07d}.json"
 
     def copy(self, number: int) -> str:
         return f"{self.copies}/{(number - 1) // PAGE:05d}/{number:07d}.copy"
@@ -89,7 +98,8 @@ def check_format(store: Store, event: Event) -> None:
 
 def encode_page(events: list[Event]) -> bytes:
     """Return the object that holds a full page."""
-    return to_sealed_json({"format": FORMAT, "events": events})
+    # They came from JSON, so `to_sealed_json` would spend most of its time on nothing.
+    return sealed(json.dumps({"checksum": BLANK, "format": FORMAT, "events": events}).encode())
 
 
 def decode_page(content: bytes) -> list[Event]:
@@ -100,7 +110,9 @@ def decode_page(content: bytes) -> list[Event]:
 class Ledger:
     """`events[n - 1]` is event number n. Each has `kind`, `number`, `time` and `format`.
 
-    A manifest that is lost or garbled raises `Damaged`.
+    A manifest that is lost or garbled raises `Damaged`. A process reads each event once, for as
+    long as listings show the objects that it came from to be untouched. So events are shared, and
+    must not be changed.
 
     Parameters
     ----------
@@ -123,24 +135,45 @@ class Ledger:
         self.store, self.keys, self._least_length = store, LedgerKeys(folder), least_length
         self.events = list(events or ())
         if events is None:
-            self.refresh()
+            listing = cache(store.entries)
+            known, read_from = _remembered.recall((store.url, folder)) or ([], {})
+            if all(then.items() <= listing(place).items() for place, then in read_from.items()):
+                self.events = list(known)
+            read_from = self._read_on(listing)
             self._check_the_end()
+            _remembered.keep((store.url, folder), (list(self.events), read_from))
 
     def refresh(self) -> None:
         """Read the events that were committed since the last look."""
-        listed = self.store.names(self.keys.folder)
+        self._read_on(self.store.entries)
+
+    def _read_on(self, listing: Callable[[str], Entries]) -> dict[str, Entries]:
+        """Read new events. Return the listings of the pages, and of the manifests after those."""
+        listed = listing(self.keys.folder)
+        read_from, last_page = {self.keys.folder: listed}, highest_number(listed)
         while True:
-            page, known = divmod(len(self.events), PAGE)
-            if (key := self.keys.page(page)).rpartition("/")[2] in listed:
-                with suppress(Damaged):  # its manifests are there too
-                    self._take(self.store.read(key, decode_page)[known:])
-            if page < highest_number(listed):
+            self._read_pages(listed)
+            page = len(self.events) // PAGE
+            if page < last_page:
                 self.expect((page + 1) * PAGE)
-            elif len(self.events) < (page + 1) * PAGE:
-                # A listing made during commits may have holes, so each number is asked for by name.
-                self.expect(highest_number(self.store.names(f"{self.keys.folder}/{page:05d}")))
+                continue
+            # A listing made during commits may have holes, so each number is asked for by name.
+            read_from[self.keys.manifests(page)] = manifests = listing(self.keys.manifests(page))
+            self.expect(highest_number(manifests))
             if len(self.events) < (page + 1) * PAGE:
+                return read_from
+
+    def _read_pages(self, listed: Entries) -> None:
+        """Read on through the full pages, up to one that is not listed or is damaged."""
+        following = map(self.keys.page, count(len(self.events) // PAGE))
+        keys = list(takewhile(lambda key: key.rpartition("/")[2] in listed, following))
+        while keys:
+            try:
+                for events in self.store.read_many(keys, decode_page):
+                    self._take(events[len(self.events) % PAGE :])
                 return
+            except Damaged as damage:  # its manifests are there too
+                keys = keys[: keys.index(damage.key)] if damage.key in keys else []
 
     def expect(self, length: int) -> None:
         """Read on to an event that is known to have been committed."""

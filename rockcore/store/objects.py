@@ -14,6 +14,8 @@ from rockcore.store.s3 import Prefix
 
 DEFAULT_STORE = "rockcore-store"
 Decoded = TypeVar("Decoded")
+# An object's stamp begins with its size, and changes whenever the object is written.
+Entries = dict[str, tuple[Any, ...] | None]
 
 
 class Stored(NamedTuple):
@@ -82,6 +84,11 @@ class Store:
         """Return the sorted names of the objects and folders directly in a folder."""
         names = self._objects.names(_checked(folder))
         return sorted(name for name in names if name and not name.startswith("."))
+
+    def entries(self, folder: str) -> Entries:
+        """Return `names`, in any order, each with the object's stamp; or None for a folder."""
+        found = self._objects.entries(_checked(folder))
+        return {name: stamp for name, stamp in found.items() if name and name[0] != "."}
 
     def stamps(self, folder: str) -> dict[str, str]:
         """Return, for each object at or under a key, a text that changes when the object does."""

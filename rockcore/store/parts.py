@@ -1,11 +1,13 @@
 """The Parquet parts of a table: writing them so that they open together, and reading them."""
 
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from contextlib import suppress
 from dataclasses import dataclass
+from functools import partial
 from itertools import groupby
 from typing import Any
 
+import numpy as np
 import pandas as pd
 import pyarrow as pa
 import pyarrow.compute as pc
@@ -13,16 +15,18 @@ import pyarrow.parquet as pq
 
 from rockcore.common import schema
 from rockcore.common.errors import Damaged
+from rockcore.common.frames import concat_in_order
 from rockcore.common.names import digest
 from rockcore.store.catalog import EVERYTHING, Catalog, Part, Scope
+from rockcore.store.files import save_file_lists
+from rockcore.store.layouts import as_mixed, frames_by_layout, mixed_name
+from rockcore.store.ledger import Event
+from rockcore.store.packs import Fetched, Pack, Packer, Span, stacked
 
 _PARTS_AT_ONCE = 64
-_SMALL_BYTES, _MOST_SMALL_PARTS = 16 * 2**10, 4096
-# So few parts are fetched and checked each time, even if they are remembered.
-_FEW_PARTS = 32
-# By a hash of the content, which is also a part's name, so no entry can be stale.
-_small_parts: dict[str, pa.Table] = {}
 _STAMP, _TEXT = "timestamp[us]", "large_string"
+_FILE, _LOG_ID = mixed_name(schema.FILE, _TEXT), mixed_name("log_id", _TEXT)
+_UNPACKED = "samples"  # they are most of a store, and are read a few landings at a time
 _NUMBERS = ("double", "float", "int64", "int32", "uint64")
 
 
@@ -152,67 +156,102 @@ def decode_part(content: bytes) -> pa.Table:
     return pq.ParquetFile(pa.BufferReader(content)).read(use_threads=False)
 
 
-def _fetch(catalog: Catalog, parts: list[Part], from_memory: bool) -> list[pa.Table | None]:
-    """Return parts' records; or None for a damaged one whose campaign is withdrawn by now."""
-    found = {
-        part.key: _small_parts.get(part.key.rpartition("/")[2]) if from_memory else None
-        for part in parts
-    }
-    missing = [key for key, records in found.items() if records is None]
-    while missing:
-        try:
-            found.update(zip(missing, map(_remembered, catalog.get_many(missing)), strict=True))
-            break
-        except Damaged as damage:
-            campaign = next(part.campaign for part in parts if part.key == damage.key)
-            if not Catalog(catalog.store).campaigns[campaign].withdrawn:
-                raise
-            missing.remove(damage.key)
-    return [found[part.key] for part in parts]
+def _fetch(catalog: Catalog, keys: list[str]) -> list[Fetched]:
+    """Return parts as mixed tables, but for damaged ones whose campaigns are withdrawn by now."""
+    fetched = []
+    for start in range(0, len(keys), _PARTS_AT_ONCE):
+        some = keys[start : start + _PARTS_AT_ONCE]
+        while some:
+            try:
+                contents = zip(some, catalog.get_many(some), strict=True)
+                fetched += [Fetched(k, as_mixed(decode_part(c)), len(c)) for k, c in contents]
+                break
+            except Damaged as damage:
+                if catalog.part(damage.key).campaign not in Catalog(catalog.store).withdrawn:
+                    raise
+                some.remove(damage.key)
+    return fetched
 
 
-def _remembered(content: bytes) -> pa.Table:
-    """Decode a part, and remember it if it is small: every landing reads its whole table."""
-    if len(content) > 2 * _SMALL_BYTES:
-        return decode_part(content)
-    if (records := _small_parts.get(name := f"{digest(content)}.parquet")) is None:
-        records = decode_part(content)
-        if len(_small_parts) >= _MOST_SMALL_PARTS:
-            _small_parts.clear()
-        if records.nbytes <= _SMALL_BYTES:
-            _small_parts[name] = records
+def _packer(catalog: Catalog, table: str) -> Packer:
+    return Packer(catalog, f"tables/{table}", f"tables/{table}", partial(_fetch, catalog))
+
+
+def save_packs(catalog: Catalog, event: Event | None) -> None:
+    """After an event is committed, store again those packs of what it added that are due."""
+    if not event:
+        return
+    catalog.catch_up()
+    for table in {table_of(part["key"]) for part in event.get("parts", [])} - {_UNPACKED}:
+        _packer(catalog, table).save([part.key for part in catalog.parts(table, withdrawn=True)])
+    if "file_list" in event:
+        save_file_lists(catalog, event["campaign"])
+
+
+def _pack_of(catalog: Catalog, parts: list[Part]) -> Pack:
+    """Return a pack that has some parts of one table."""
+    keys = [part.key for part in parts]
+    if not parts or parts[0].table == _UNPACKED:
+        return Pack().plus(_fetch(catalog, keys))
+    return _packer(catalog, parts[0].table).read(keys)
+
+
+def _counting(pack: Pack, parts: list[Part], scope: Scope) -> pa.Table:
+    """Return, as a mixed table, the records of some of a pack's parts that count."""
+
+    def counts_whole(part: Part) -> bool:
+        return not (part.relabelled or part.superseded or part.landing <= scope.since)
+
+    pieces = []
+    for is_whole, run in groupby(parts, counts_whole):
+        if is_whole:
+            pieces.append(pack.take([part.key for part in run]))
+        else:
+            pieces += [_of_its_files(pack.take([part.key]), part, scope) for part in run]
+    return stacked(pieces)
+
+
+def _of_its_files(records: pa.Table, part: Part, scope: Scope) -> pa.Table:
+    """Return the records of those of a part's files that count, under their present labels."""
+    if not len(records):
+        return records
+    if part.relabelled:
+        labels = pa.array(records[_FILE].to_pandas().replace(part.relabelled))
+        at = records.column_names.index(_FILE)
+        records = records.set_column(at, _FILE, pa.chunked_array(labels))
+    if part.superseded:
+        records = records.filter(~pc.field(_FILE).isin(part.superseded))
+    if part.landing <= scope.since:
+        records = records.filter(pc.field(_FILE).isin(scope.origin[part.campaign]))
     return records
 
 
-def current_records(
-    catalog: Catalog, parts: list[Part], scope: Scope = EVERYTHING
-) -> Iterator[tuple[Part, pa.Table]]:
-    """Yield each part that has records which count, and those records."""
-    for start in range(0, len(parts), _PARTS_AT_ONCE):
-        some = parts[start : start + _PARTS_AT_ONCE]
-        for part, records in zip(some, _fetch(catalog, some, len(parts) > _FEW_PARTS), strict=True):
-            if records is None:
-                continue
-            if part.relabelled:
-                labels = records[schema.FILE].to_pandas().replace(part.relabelled)
-                at = records.column_names.index(schema.FILE)
-                records = records.set_column(at, schema.FILE, pa.chunked_array(pa.array(labels)))
-            if part.superseded:
-                records = records.filter(~pc.field(schema.FILE).isin(part.superseded))
-            if part.landing <= scope.since:
-                records = records.filter(pc.field(schema.FILE).isin(scope.origin[part.campaign]))
-            if len(records):
-                yield part, records
-
-
-def as_frames(tables: Iterable[pa.Table]) -> list[pd.DataFrame]:
-    """Return a frame for each run of neighbours with the same columns."""
-    alike = groupby(tables, lambda table: table.schema)
-    return [pa.concat_tables(same).to_pandas() for _, same in alike]
-
-
-def read_parts(
+def read_by_layout(
     catalog: Catalog, parts: list[Part], scope: Scope = EVERYTHING
 ) -> list[pd.DataFrame]:
-    """Return the records that count in some parts, as `as_frames` gives them."""
-    return as_frames(records for _, records in current_records(catalog, parts, scope))
+    """Return the records that count in some parts of a table, as `frames_by_layout` gives them."""
+    return frames_by_layout(_counting(_pack_of(catalog, parts), parts, scope))
+
+
+def read_table(catalog: Catalog, parts: list[Part], scope: Scope = EVERYTHING) -> pd.DataFrame:
+    """Return the records that count in some parts of a table, in the order of the parts."""
+    return concat_in_order(read_by_layout(catalog, parts, scope) or [pd.DataFrame()])
+
+
+def read_logs(catalog: Catalog, scope: Scope, log_ids: list[str]) -> list[pd.DataFrame]:
+    """Return some logs' samples by layout, reading only the landings that brought those logs."""
+    wanted = pa.array(log_ids, pa.large_string())
+    holes = _pack_of(catalog, parts := catalog.parts("holes", scope))
+    if _LOG_ID not in holes.rows.schema.names:
+        return []
+    found = np.flatnonzero(pc.is_in(holes.rows[_LOG_ID], wanted))
+    spans = [holes.spans.get(part.key) or Span(0, 0, 0) for part in parts]
+    starts, stops = (np.searchsorted(found, [span[end] for span in spans]) for end in (0, 1))
+    landings = {parts[at].landing for at in np.flatnonzero(starts < stops)}
+    parts = [part for part in catalog.parts("samples", scope) if part.landing in landings]
+    pieces = []
+    for start in range(0, len(parts), _PARTS_AT_ONCE):
+        some = parts[start : start + _PARTS_AT_ONCE]
+        if len(samples := _counting(_pack_of(catalog, some), some, scope)):
+            pieces.append(samples.filter(pc.is_in(samples[_LOG_ID], wanted)))
+    return frames_by_layout(stacked(pieces))

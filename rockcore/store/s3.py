@@ -72,12 +72,17 @@ class Prefix:
         return True
 
     def names(self, folder: str) -> list[str]:
+        return list(self.entries(folder))
+
+    def entries(self, folder: str) -> dict[str, tuple[Any, ...] | None]:
         start = len(f"{self._prefix}{folder}/")
-        names = set()
+        found: dict[str, tuple[Any, ...] | None] = {}
         for page in self._pages(f"{folder}/", Delimiter="/"):
-            names |= {item["Key"][start:] for item in page.get("Contents", [])}
-            names |= {item["Prefix"][start:-1] for item in page.get("CommonPrefixes", [])}
-        return list(names)
+            for item in page.get("CommonPrefixes", []):
+                found[item["Prefix"][start:-1]] = None
+            for item in page.get("Contents", []):
+                found[item["Key"][start:]] = item["Size"], item.get("ETag")
+        return found
 
     def stamps(self, key: str) -> Iterator[tuple[str, list[Any]]]:
         for item in self._at_or_under(key):

@@ -24,7 +24,7 @@ from rockcore.rows.encoded import Keys
 from rockcore.rows.keys import match_key
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
-from rockcore.store.parts import read_parts
+from rockcore.store.parts import read_by_layout, read_table
 
 _KINDS = ("holes", "rounds", "cores")
 _PLACING = ("depth_m", "depth_to_m", "chainage_m", *POSITION)
@@ -80,8 +80,7 @@ class Format1:
             rows = pd.concat(found).drop_duplicates(WHERE_FROM)
         else:
             parts.sort(key=lambda part: self.catalog.campaigns[part.campaign].withdrawn)
-            frames = [frame[[*WHERE_FROM, CONTENT]] for frame in read_parts(self.catalog, parts)]
-            records = pd.concat(frames, ignore_index=True)
+            records = read_table(self.catalog, parts)[[*WHERE_FROM, CONTENT]]
             counted = records[_is_counted(records, "min")]
             ids = pd.util.hash_pandas_object(counted[WHERE_FROM], index=False)
             rows = _spread(records, ids.to_frame(ROW))
@@ -90,7 +89,7 @@ class Format1:
     def _rows_of_kinds(self, withdrawn: bool) -> dict[str, pd.DataFrame]:
         records, counted = {}, {}
         for kind in _KINDS:
-            frames = read_parts(self.catalog, self.catalog.parts(kind, withdrawn=withdrawn))
+            frames = read_by_layout(self.catalog, self.catalog.parts(kind, withdrawn=withdrawn))
             records[kind] = stack(frames, kind) if frames else pd.DataFrame(columns=WHERE_FROM)
             counted[kind] = records[kind][_is_counted(records[kind], "max")]
         aligned = aligned_records(

@@ -3,10 +3,9 @@
 from collections.abc import Iterator
 from dataclasses import dataclass
 from itertools import groupby
+from operator import attrgetter
 
 import pandas as pd
-import pyarrow as pa
-import pyarrow.compute as pc
 
 from rockcore.common import schema
 from rockcore.common.errors import unknown
@@ -18,7 +17,7 @@ from rockcore.read.tabular.dataframe import typed_alike
 from rockcore.rows import merge
 from rockcore.rows.plain_tables import Stacked, stack_plain
 from rockcore.store.catalog import EVERYTHING, Catalog, Part, Scope
-from rockcore.store.parts import as_frames, current_records, read_parts
+from rockcore.store.parts import read_by_layout, read_logs, read_table
 from rockcore.tables.built_in import TABLES, BuiltIn
 from rockcore.tables.conventions import date_orders
 from rockcore.tables.format1 import format_1_of
@@ -53,13 +52,15 @@ class StoredRecords:
         return stack_plain(self._frames(table))
 
     def read(self, parts: list[Part]) -> list[pd.DataFrame]:
-        """Return the records of some parts as they were stored, in the order they landed."""
-        return read_parts(self.catalog, parts, self.scope)
+        """Return the records of some parts as they were stored, in a frame for each layout."""
+        return read_by_layout(self.catalog, parts, self.scope)
 
     def _frames(self, table: str) -> list[pd.DataFrame]:
-        parts, frames = self.catalog.parts(table, self.scope, self.withdrawn), []
-        for format_, alike in groupby(parts, lambda part: part.format):
+        parts, frames = self.catalog.parts(table, self.scope, self.withdrawn), list[pd.DataFrame]()
+        for format_, alike in groupby(parts, attrgetter("format")):
             found = self.read(list(alike))
+            if start := max((frame.index[-1] + 1 for frame in frames if len(frame)), default=0):
+                found = [frame.set_axis(frame.index + start) for frame in found]
             if format_ == 1 and table not in ("samples", schema.REJECTED):
                 found = [format_1_of(self.catalog).with_rows(table, frame) for frame in found]
             frames += found
@@ -128,10 +129,10 @@ class Tables:
         if name == schema.REPLACED:
             return merge.listing(list(self._replaced()))
         if name == schema.PREDICTIONS:
-            frames = read_parts(self.catalog, self.catalog.parts(name, self.scope), self.scope)
-            if not frames:
+            forecasts = read_table(self.catalog, self.catalog.parts(name, self.scope), self.scope)
+            if forecasts.empty:
                 return pd.DataFrame(columns=FORECAST)
-            return self._with_measured(pd.concat(frames, ignore_index=True))
+            return self._with_measured(forecasts)
         if (records := self._stored.plain(name).records).empty:
             raise unknown("table", name, [*self.catalog.plain_tables(self.scope), *schema.BUILT_IN])
         rows = merge.merge(records, built_in=False).rename(columns={schema.ROW: schema.ROW_ID})
@@ -150,7 +151,7 @@ class Tables:
     def _replaced(self) -> Iterator[pd.DataFrame]:
         """Yield all that was read and does not count: revised, overruled or withdrawn."""
         catalog = self.catalog
-        yield from read_parts(catalog, catalog.parts(schema.REPLACED, withdrawn=True))
+        yield read_table(catalog, catalog.parts(schema.REPLACED, withdrawn=True))
         kinds = {kind: self.records(kind) for kind in schema.BUT_SAMPLES}
         if placed := {kind: kinds[kind] for kind in ("holes", "rounds") if len(kinds[kind])}:
             joined = Joined(placed)  # which may take two records of one round for one row
@@ -167,8 +168,7 @@ class Tables:
                 part.table in schema.RECORDS and part.table != "samples"
             )
             if is_of_records and catalog.campaigns[part.campaign].withdrawn:
-                for records in read_parts(catalog, [part]):
-                    yield merge.entries(part.table, "withdrawn", records)
+                yield merge.entries(part.table, "withdrawn", read_table(catalog, [part]))
 
     def _with_measured(self, forecasts: pd.DataFrame) -> pd.DataFrame:
         """Beside each forecast, what has been measured since."""
@@ -195,10 +195,5 @@ def with_one_predicted(forecasts: pd.DataFrame) -> pd.DataFrame:
 
 
 def _samples_of(catalog: Catalog, scope: Scope, logs: pd.Series) -> pd.DataFrame:
-    """Return the samples of some logs, reading only the landings that brought those."""
-    wanted = pc.field("log_id").isin(pa.array(logs.unique().tolist(), pa.large_string()))
-    holes = current_records(catalog, catalog.parts("holes", scope), scope)
-    landings = {part.landing for part, records in holes if len(records.filter(wanted))}
-    parts = [part for part in catalog.parts("samples", scope) if part.landing in landings]
-    frames = as_frames(rows.filter(wanted) for _, rows in current_records(catalog, parts, scope))
+    frames = read_logs(catalog, scope, logs.unique().tolist())
     return stack(frames, "samples") if frames else pd.DataFrame()

@@ -15,8 +15,8 @@ from rockcore.pipeline.ingest.request import IngestRequest
 from rockcore.pipeline.runner import LocalRunner
 from rockcore.read.files import read_files
 from rockcore.read.mapping import Mapping
-from rockcore.store import parts
 from rockcore.store.catalog import Catalog
+from rockcore.tables import stored
 from rockcore.web.service import create_service
 
 TESTS = Path(__file__).parents[1]
@@ -182,13 +182,13 @@ def test_a_landing_reads_its_table_once(project, tmp_path, monkeypatch, table):
         project.ingest(path, table=table)
 
     land(1)
-    read, current_records = [], parts.current_records
+    read, read_by_layout = [], stored.read_by_layout
 
     def counting(catalog, wanted, *scope):
         read.extend(part.table for part in wanted)
-        return current_records(catalog, wanted, *scope)
+        return read_by_layout(catalog, wanted, *scope)
 
-    monkeypatch.setattr(parts, "current_records", counting)
+    monkeypatch.setattr(stored, "read_by_layout", counting)
     land(2)
     assert read == [table]
 

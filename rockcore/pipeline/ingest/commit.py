@@ -23,7 +23,7 @@ from rockcore.store.encoding import to_json
 from rockcore.store.files import LandedFile
 from rockcore.store.ledger import FORMAT, Event
 from rockcore.store.objects import Store
-from rockcore.store.parts import NewPart, encode_part, widen_tables
+from rockcore.store.parts import NewPart, encode_part, save_packs, widen_tables
 from rockcore.tables.stored import CachedRecords
 
 _MOST_NOTES = 30
@@ -135,7 +135,7 @@ def commit(store: Store, incoming: IncomingCampaign) -> Committed:
             _keep_unrecognised(store, incoming)
         return change.event
 
-    catalog.ledger.append(decide)
+    save_packs(catalog, catalog.ledger.append(decide))
     if incoming.request.unattended:
         names = {file.name for file in tries[0].committed.files if not file.refused}
         Inbox(store).mark_landed(incoming.campaign, names)

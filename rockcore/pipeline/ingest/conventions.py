@@ -178,10 +178,12 @@ class _Reader:
 
     @cached_property
     def _orders_before(self) -> dict[tuple[str, str], str]:
-        """By content and table, the date order in which the campaign's stored files were read."""
+        """By content and table, the date order in which the campaign read these files before."""
+        sent = {file.sha256 for staged in self.incoming.staged for file in staged.fresh}
         return {
             (file.sha256, part.table): part.date_order
             for file in current_files(self.catalog, self.incoming.campaign.name).values()
+            if file.sha256 in sent
             for part in map(self.catalog.part, file.parts)
             if part.date_order
         }

@@ -28,17 +28,19 @@ def table_of_own_name(file_name: str) -> str:
 
 def fitting_table(catalog: Catalog, file_name: str, column_names: Sequence[str]) -> str:
     """Return the one plain table that has a file whose columns are all among these."""
-    layouts = dict.fromkeys((part.table, *part.columns) for part in catalog.parts() if part.columns)
-    fitting = list(
-        dict.fromkeys(table for table, *columns in layouts if _fits(column_names, columns))
-    )
+    tables = list(catalog.plain_tables())
+    fitting = [
+        table
+        for table in tables
+        if any(_fits(column_names, columns) for columns in catalog.layouts(table))
+    ]
     if len(fitting) == 1:
         return fitting[0]
     if fitting:
         raise Undecided(
             f"{file_name} has the columns of the tables {listed(fitting)}. {advice.WHICH_TABLE}"
         )
-    tables = [*dict.fromkeys(table for table, *_ in layouts), *schema.RECORDS]
+    tables += schema.RECORDS
     raise Undecided(
         f"{file_name} has the columns of no plain table. {advice.NEW_TABLE} "
         f"one of {listed(tables, 20)}."

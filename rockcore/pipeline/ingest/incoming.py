@@ -106,7 +106,7 @@ def _own_name(
     for name in (*names, f"{campaign.name}-{folders[0][:6]}"):
         files: list[LandedFile | WaitingFile] = [
             *(file for file in current_files(catalog, name).values()
-              if not file.is_plain or request.table in (None, file.table)),
+              if file.name in sent and (not file.is_plain or request.table in (None, file.table))),
             *(file for file in catalog.waiting.values() if file.campaign == name),
         ]  # fmt: skip
         origins = {file.folder for file in files if file.name in sent}
@@ -143,9 +143,10 @@ def _plan_batches(
     table, sheet = request.table, request.sheet
     for named in filter(None, [table, *(rule.table for rule in mapping.files.values())]):
         _check_destination(named)
-    known = defaultdict(list)
+    known, sent = defaultdict(list), {source.name for source in campaign.files}
     for file in current_files(catalog, campaign.name).values():
-        known[file.name].append(file)
+        if file.name in sent:
+            known[file.name].append(file)
     asked = defaultdict(list)
     for source in campaign.files:
         before = [file for file in known[source.name] if file.format in TABLE_FORMATS]

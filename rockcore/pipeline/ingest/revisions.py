@@ -24,7 +24,7 @@ def revised_files(
     file: LandedFile,
     namesakes: list[LandedFile],
     choice: Choice,
-    likeness: Callable[[LandedFile], Likeness],
+    compare: Callable[[list[LandedFile]], list[tuple[LandedFile, Likeness]]],
 ) -> list[LandedFile]:
     """Return the earlier files of its name whose place a file takes. It adds to the others.
 
@@ -34,8 +34,8 @@ def revised_files(
         The new file, and those that count under its name.
     choice
         What its sender says of it.
-    likeness
-        Compares it with one of them.
+    compare
+        Compares it with some of them. It may leave out those that are unrelated.
     """
     same_bytes = [namesake for namesake in namesakes if namesake.sha256 == file.sha256]
     if choice == Choice.ADD or (same_bytes and choice == Choice.NONE):
@@ -43,7 +43,7 @@ def revised_files(
     others = [namesake for namesake in namesakes if namesake not in same_bytes]
     if choice == Choice.REPLACE and len(others) <= 1:
         return namesakes
-    compared = [(namesake, likeness(namesake)) for namesake in others]
+    compared = compare(others) if others else []
     if choice == Choice.REPLACE:
         related = [namesake for namesake, found in compared if not found.is_unrelated]
         return same_bytes + (related or others)

@@ -2,7 +2,8 @@
 
 from collections import Counter, defaultdict
 from dataclasses import dataclass, field, replace
-from functools import cached_property
+from functools import cached_property, partial
+from itertools import compress
 
 import pandas as pd
 
@@ -20,7 +21,7 @@ from rockcore.rows.encoded import EncodedFile, FileKey, Identity, KnownRecords
 from rockcore.rows.matching import Choice, Match, match, with_identity
 from rockcore.rows.plain_tables import under_column_names
 from rockcore.rows.rereading import match_reread
-from rockcore.rows.revisions import Likeness, compare_files
+from rockcore.rows.revisions import Likeness, compare_files, files_alike
 from rockcore.store.files import LandedFile, current_files
 from rockcore.tables.stored import CachedRecords
 
@@ -137,9 +138,7 @@ class _Table:
         self.known = KnownRecords(name, self.records)
         self.columns = schema.own_columns(self.records)
         # How many of the files that count have each set of column names.
-        self.layouts = Counter[tuple[str, ...]]()
-        for part in stored.catalog.parts(name):
-            self.layouts[tuple(part.columns)] += part.files - len(part.superseded)
+        self.layouts = stored.catalog.layouts(name)
 
     def add(self, key: FileKey, sent: _Sent, identity: Identity) -> None:
         """Count a file's records from now on."""
@@ -168,13 +167,15 @@ class _Validator:
         self.choice = Choice.ADD if incoming.request.add else self.choice
         self.verdicts = Verdicts()
         self.stored, self.tables = stored, dict[str, _Table]()
-        self.withdrawn = {name for name, state in catalog.campaigns.items() if state.withdrawn}
-        self.withdrawn -= {self.campaign}
+        self.withdrawn = catalog.withdrawn - {self.campaign}
         self.namesakes: dict[tuple[object, ...], list[LandedFile]] = defaultdict(list)
         self.table_of_bytes: dict[str, str] = {}
+        fresh = [file for staged in incoming.staged for file in staged.fresh]
+        names, hashes = {file.name for file in fresh}, {file.sha256 for file in fresh}
         for file in current_files(catalog, self.campaign).values():
-            self.namesakes[file.name, file.sheet, file.slot[1]].append(file)
-            if file.is_plain:
+            if file.name in names:
+                self.namesakes[file.name, file.sheet, file.slot[1]].append(file)
+            if file.sha256 in hashes and file.is_plain:
                 self.table_of_bytes[file.sha256] = file.table
         parts = [part for staged in incoming.staged for part in staged.parts]
         unwritten = {
@@ -227,9 +228,7 @@ class _Validator:
     ) -> None:
         """Accept a file, or raise `Undecided` and leave everything as it was."""
         sent = self._of_plain(file, records) if isinstance(records, pd.DataFrame) else records
-        revised = revised_files(
-            file, namesakes, self.choice, lambda earlier: self._likeness(file, sent, earlier)
-        )
+        revised = revised_files(file, namesakes, self.choice, partial(self._compare, file, sent))
         units = self.catalog.units.get(file.table, {}) | self.verdicts.units.get(file.table, {})
         differences = []
         if isinstance(records, pd.DataFrame) and not self.incoming.rereads:
@@ -277,9 +276,22 @@ class _Validator:
         parts = (self.catalog.part(key) for file in files for key in file.parts)
         return Counter(tuple(part.columns) for part in parts if part.columns)
 
-    def _likeness(self, file: LandedFile, sent: dict[str, _Sent], earlier: LandedFile) -> Likeness:
+    def _compare(
+        self, file: LandedFile, sent: dict[str, _Sent], namesakes: list[LandedFile]
+    ) -> list[tuple[LandedFile, Likeness]]:
+        """Return how a file compares with those of some earlier ones that it may be related to."""
         if _has_logs(file):
-            return self.records.compare_logs(file, earlier)
+            return [(earlier, self.records.compare_logs(file, earlier)) for earlier in namesakes]
+        if len(namesakes) > 1:  # a daily export has thousands, so they are first sifted together
+            keys, alike = [(self.campaign, earlier.label) for earlier in namesakes], set[FileKey]()
+            for name, of_table in sent.items():
+                known = self.table(name).known
+                numbers = [known.files[key] for key in keys if key in known.files]
+                alike |= files_alike(of_table.cells, known, numbers)
+            namesakes = list(compress(namesakes, (key in alike for key in keys)))
+        return [(earlier, self._likeness(sent, earlier)) for earlier in namesakes]
+
+    def _likeness(self, sent: dict[str, _Sent], earlier: LandedFile) -> Likeness:
         key, total = (self.campaign, earlier.label), Likeness()
         for name, of_table in sent.items():
             if key in (known := self.table(name).known).files:

@@ -14,7 +14,7 @@ from rockcore.pipeline.train.holds import CAMPAIGN_COLUMNS, without_held
 from rockcore.pipeline.train.study_rows import rows_of
 from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import Catalog
-from rockcore.store.parts import current_records
+from rockcore.store.parts import read_table
 from rockcore.study.history import History, Version
 from rockcore.study.runs import Run, load_snapshot
 from rockcore.study.snapshot import Roles, Snapshot, row_hashes
@@ -94,8 +94,9 @@ def _changes(earlier: Tables, later: Tables) -> tuple[pd.MultiIndex, pd.Series]:
     logs, seen = after.raw["holes"], {part.key for part in earlier.catalog.parts("samples")}
     logs = logs.reindex(columns=[*ROUND, "log_id"]).query("log_id.notna() and log_id != ''")
     landed = [part for part in later.catalog.parts("samples") if part.key not in seen]
-    for _, samples in current_records(later.catalog, landed, later.scope):
-        changed.append(logs[ROUND][logs["log_id"].isin(samples["log_id"].unique().to_pylist())])
+    for part in landed:
+        if len(samples := read_table(later.catalog, [part], later.scope)):
+            changed.append(logs[ROUND][logs["log_id"].isin(samples["log_id"].unique())])
     rounds = pd.MultiIndex.from_frame(pd.concat(changed).drop_duplicates())
     return rounds, logs["log_id"][is_of_rounds(logs, rounds)]
 

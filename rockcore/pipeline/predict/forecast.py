@@ -18,7 +18,7 @@ from rockcore.read.stacking import stack
 from rockcore.store.catalog import Catalog
 from rockcore.store.ledger import Event
 from rockcore.store.objects import Store
-from rockcore.store.parts import encode_part, read_parts, widen_tables
+from rockcore.store.parts import encode_part, read_by_layout, save_packs, widen_tables
 from rockcore.study.champion import Champion
 from rockcore.study.definition import Study
 from rockcore.study.history import History
@@ -50,9 +50,8 @@ def forecast(store: Store, campaign: str) -> dict[str, int]:
         event = {"kind": "forecast", "campaign": campaign, "through": through}
         return event | {"parts": [part.listed()], "column_types": column_types}
 
-    return (
-        {name: len(rows) for name, rows in frames.items()} if catalog.ledger.append(decide) else {}
-    )
+    save_packs(catalog, event := catalog.ledger.append(decide))
+    return {name: len(rows) for name, rows in frames.items()} if event else {}
 
 
 def _forecasts_of(history: History, tables: Tables, campaign: str, since: int) -> pd.DataFrame:
@@ -65,7 +64,7 @@ def _forecasts_of(history: History, tables: Tables, campaign: str, since: int) -
         return pd.DataFrame()
     # A log that is sent again is no news, and the champion may have learned from it.
     earlier = Tables(Catalog(catalog.store, trained_at)).records("holes")
-    samples = stack(read_parts(catalog, new), "samples")
+    samples = stack(read_by_layout(catalog, new), "samples")
     if (samples := samples[~samples["log_id"].isin(earlier.get("log_id", []))]).empty:
         return pd.DataFrame()
     found = _of_new_samples(champion, tables, samples)

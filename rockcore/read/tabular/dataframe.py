@@ -1,7 +1,7 @@
 """Reading the numbers and dates that a DataFrame holds as text, by the rules for files."""
 
 import warnings
-from collections.abc import Callable, Collection, Sequence
+from collections.abc import Callable, Collection, Iterator, Sequence
 from contextlib import suppress
 from dataclasses import replace
 
@@ -15,6 +15,7 @@ from rockcore.columns.names import bare
 from rockcore.columns.units import split_unit
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
+from rockcore.common.frames import cut_into_runs
 from rockcore.read.tabular.cells import Column
 from rockcore.read.tabular.chainages import is_chainage, lines_named
 from rockcore.read.tabular.conventions import NO_CONVENTIONS, Conventions, last_dates
@@ -92,28 +93,42 @@ def typed_alike(
     A first file may not have shown the order of its dates, and earlier releases read fewer
     spellings. A file's column stays text unless other files have it typed, and all of it reads.
 
-    `frames` are in the order they landed. `date_orders` gives the table's orders of day and month.
+    `frames` have a `PLACE`. `date_orders` gives the table's orders of day and month.
     """
     if len(frames) < 2:
         return list(frames)
     kinds = {(bare(name), dtype.kind) for frame in frames for name, dtype in frame.dtypes.items()}
+    dated = {name for name, kind in kinds if kind == "M"}
+    numbered = {name for name, kind in kinds if kind in "fi"}
+
+    def unread(frame: pd.DataFrame) -> list[str]:
+        return [
+            name
+            for name in schema.own_columns(frame.columns[frame.dtypes == "str"])
+            if bare(name) in dated
+            or (bare(name) in numbered and any(_are_chainages(frame[name], name)))
+        ]
+
+    if not any(map(unread, frames)):
+        return list(frames)
     typed, last = [], dict[str, pd.Timestamp]()
-    for frame in frames:
-        texts = [name for name in schema.own_columns(frame) if frame.dtypes[name] == "str"]
-        for name in texts:
-            if (bare(name), "M") in kinds:
+    for frame in cut_into_runs(frames):
+        for name in unread(frame):
+            if bare(name) in dated:
                 column = _column(frame, name)
                 column.convention = DateConvention("", date_orders(), last.get(bare(name)))
                 values = column.dates_or_text()
                 if not (column.unclear or len(column.unread)):
                     frame = frame.assign(**{name: values})
-            elif kinds & {(bare(name), "f"), (bare(name), "i")} and all(
-                is_chainage(cell, name) for cell in frame[name].dropna()
-            ):
+            elif all(_are_chainages(frame[name], name)):
                 frame = with_lines(frame).assign(**{name: _numbers(_column(frame, name))})
         last |= {bare(name): date for name, date in last_dates(frame).items()}
         typed.append(frame)
     return typed
+
+
+def _are_chainages(texts: pd.Series, name: str) -> Iterator[bool]:
+    return (is_chainage(cell, name) for cell in texts.dropna().unique())
 
 
 def typed_like(

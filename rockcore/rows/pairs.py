@@ -119,7 +119,7 @@ def find_pairs(new: EncodedFile, known: KnownRecords, files: list[int], thorough
         shares = np.zeros((layout.max() + 1, len(columns)), np.bool_)
         shares[layout] = np.transpose([known.filled[name] for name in columns])
         layout = layout[known.file]
-        is_wanted = known.of_files(files) & shares.any(axis=1)[layout]
+        is_wanted = known.of_files(files) & (shares.sum(axis=1) > 0)[layout]
         at_once = 1 + _RECORDS_AT_ONCE // len(new.lines)
         for first in range(0, len(shares), at_once):
             if len(records := np.flatnonzero(is_wanted & (layout // at_once == first // at_once))):
@@ -158,10 +158,10 @@ def _candidates(
     that list and in `records`.
     """
     layouts, file = np.arange(len(next(iter(shared.values())))), known.file[records]
-    ours, theirs = {}, {}
+    ours, theirs = dict[str, Keys](), dict[str, Keys]()
     for at, (name, has_it) in enumerate(shared.items()):
         cells = hashed(new.values[:, new.columns.index(name)], at)
-        ours[name] = np.outer(has_it, cells).ravel()
+        ours[name] = (has_it[:, None] * cells).ravel()
         theirs[name] = hashed(known.values[name][records], at) * has_it[layout]
     salts = hashed(layouts.astype(float), len(shared))  # no pair is of two layouts
 

@@ -64,7 +64,7 @@ def frames_by_layout(mixed: pa.Table) -> list[pd.DataFrame]:
 @lru_cache(maxsize=64)
 def _grouped(encoded: tuple[str, ...]) -> dict[Layout, list[int]]:
     """Return, for the layout of each frame, the positions of the layouts that it takes in."""
-    layouts, kinds = [json.loads(layout) for layout in encoded], defaultdict(set)
+    layouts, kinds = [json.loads(layout) for layout in encoded], defaultdict[str, set[str]](set)
     for name, kind in {tuple(column) for layout in layouts for column in layout}:
         kinds[name] |= {kind} - {_EMPTY}
     # A column that is text here and numbers there is left to whoever knows what it means.

@@ -20,6 +20,7 @@ from rockcore.pipeline.predict.files import predict_frame, predict_paths
 from rockcore.pipeline.predict.versions import load_version
 from rockcore.pipeline.results import Decision, Landing, TrainResult
 from rockcore.pipeline.runner import LocalRunner
+from rockcore.pipeline.track.monitor import monitor
 from rockcore.pipeline.train import run as training
 from rockcore.pipeline.train.request import TrainRequest
 from rockcore.pipeline.upkeep.audit import Verification
@@ -554,6 +555,24 @@ class Project:
         study = History.of(self.store, name).describe()
         versions = pd.DataFrame(study["versions"])
         return versions.assign(is_champion=versions["version"] == study["champion"])
+
+    @in_python()
+    def monitor(self, name: str, by: str = "campaign") -> pd.DataFrame:
+        """Return a study's track record: its forecasts against what was measured later.
+
+        Held rows are counted, and a warning names them.
+
+        Parameters
+        ----------
+        name : str
+            The study.
+        by : {"campaign", "week", "month", "row"}
+            A period has `rows`, `error`, `rule_error`, `bias`, `coverage` and `drifted`. A row has
+            its ids, `measured`, `predicted`, `lower`, `upper` and `version`.
+        """
+        rows, notes = monitor(History.of(self.store, name), by)
+        _warn(notes)
+        return rows
 
     def decisions(self, name: str) -> pd.DataFrame:
         """Return a row for each publication, refusal, promotion, rollback and hold, with why.

@@ -87,6 +87,10 @@ def _announce_landing(store: Store, landing: Landing, is_repeat: bool) -> None:
         emit("file.refused", store, campaign, " ".join(refused))
     if waiting:
         emit("file.waiting", store, campaign, " ".join(waiting))
+    for study, why in landing.alarms.items():
+        emit("forecasts.poor", store, study, why)
+    if landing.faults:
+        emit("run.failed", store, campaign, " ".join(landing.faults))
 
 
 def _announce_run(store: Store, result: TrainResult) -> None:

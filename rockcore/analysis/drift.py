@@ -1,17 +1,17 @@
-"""The champion set against a newer snapshot: which rows it knows, and how it does on the rest."""
+"""The champion set against a newer snapshot: which rows it knows, and how the rest differ."""
 
+from collections import defaultdict
+from collections.abc import Hashable
 from dataclasses import dataclass
-from typing import Any
 
 import numpy as np
 import pandas as pd
-import scipy  # which loads `stats` only when it is used
 
 from rockcore.columns.matching import align_columns, matching_names
 from rockcore.columns.names import differing_units
 from rockcore.common import schema
 from rockcore.common.arrays import Floats, Ints, Mask
-from rockcore.common.frames import is_numeric
+from rockcore.common.frames import as_frame, is_numeric
 from rockcore.common.sample_size import effective_rows
 from rockcore.learn.forecasting.timeline import Forecast
 from rockcore.learn.inputs import UNSEEN
@@ -22,7 +22,10 @@ from rockcore.study.snapshot import LABEL, Snapshot, row_hashes
 from rockcore.study.summary import Headline
 
 _LEAST_SHIFT = 0.35  # Kolmogorov-Smirnov distance
-_DRIFT_LEVEL = 0.01
+_DRIFT_LEVEL, _ANY_DRIFT_LEVEL = 0.01, 0.05  # for one input, and for all of them together
+_NEW_SHARE = 0.1
+_RANK = "rank:"  # before an input's name, in a track record
+_LACKING, _MET, _NEW = -1.0, 2.0, 3.0
 
 
 @dataclass(frozen=True)
@@ -64,6 +67,10 @@ class Incumbent:
         aligned, inputs = self._as_trained(snapshot)
         compared = [self.snapshot.roles.target, *(inputs if unchanged else [])]
         return self._agreeing(aligned, inputs, compared)
+
+    def has_learned(self, snapshot: Snapshot) -> Mask:
+        """Which rows are among its training rows, whatever has been corrected since."""
+        return self._same_rows(*self._as_trained(snapshot)) >= 0
 
     def usual_losses(self, snapshot: Snapshot) -> Floats:
         """Its held-out loss on each row that it knows with the same inputs, whatever the target."""
@@ -141,51 +148,77 @@ def _partners(ours: np.ndarray, theirs: np.ndarray) -> Ints:
     return np.where(first < end, order[np.minimum(first + occurrences(ours)[0], end - 1)], -1)
 
 
-def live_scores(incumbent: Incumbent, snapshot: Snapshot) -> dict[str, Any] | None:
-    """The champion's live error and coverage on the rows it has not seen, and what drifted."""
-    if not (incumbent.answers(snapshot) and (new := incumbent.matches(snapshot) < 0).any()):
-        return None
-    rows, checked, problem = snapshot.rows[new], incumbent.check(snapshot, new), snapshot.problem
+def input_ranks(model: Model, trained: Snapshot, rows: pd.DataFrame) -> pd.DataFrame:
+    """Say where each input of some new rows lies among a model's training rows.
 
-    def scores(part: pd.DataFrame) -> dict[str, Any]:
-        return {
-            "rows": len(part),
-            problem.error_name: problem.error(part["loss"].to_numpy()),
-            "coverage": float(part["covered"].mean()),
-            "in_domain": float(part["in_domain"].mean()),
-        }
-
-    campaigns = checked.groupby(rows[schema.CAMPAIGN].astype("str"))
-    return {
-        "champion": incumbent.number,
-        **scores(checked),
-        f"usual_{problem.error_name}": incumbent.headline.error,
-        "campaigns": {name: scores(part) for name, part in campaigns},
-        "drifted": _drifted(incumbent, rows, snapshot.groups[new]),
-    }
-
-
-def _drifted(incumbent: Incumbent, rows: pd.DataFrame, groups: Ints) -> dict[str, str]:
-    inputs = incumbent.model.features.inputs
-    before, after = inputs.read(incumbent.snapshot.rows), inputs.read(rows)
-    evidence = [effective_rows(incumbent.snapshot.groups), effective_rows(groups)]
-    drifted = {}
-    for column, name in enumerate(inputs.names):
-        old, new = _known(before[:, column]), _known(after[:, column])
+    A number gets the share of the training values that are below it, with ties broken by lot, so
+    the shares of rows like those are spread evenly from 0 to 1. A text gets `_MET` or `_NEW`, and a
+    gap in what was mostly measured `_LACKING`. Ranks under different versions can be pooled.
+    """
+    inputs = model.features.inputs
+    before, after = inputs.read(trained.rows), inputs.read(rows)
+    lots = pd.util.hash_array(rows[schema.ROW_ID].to_numpy()) / 2.0**64
+    ranks = {}
+    for name, old, new in zip(inputs.names, before.T, after.T, strict=True):
         if name in inputs.levels:
-            if len(new) and (share := (new == UNSEEN).mean()) > 0.1:
-                drifted[name] = f"{share:.0%} of the rows have a new value"
-        elif len(old) and len(new):
-            shift = scipy.stats.ks_2samp(old, new, method="asymp").statistic
-            p = scipy.stats.kstwobign.sf(shift * np.sqrt(np.prod(evidence) / np.sum(evidence)))
-            if shift >= _LEAST_SHIFT and p < _DRIFT_LEVEL:
-                # A setting that mostly has one value drifts with its median unmoved.
-                middle = np.mean if np.median(old) == np.median(new) else np.median
-                drifted[name] = f"{middle.__name__} {middle(old):.4g} to {middle(new):.4g}"
-        elif len(old) > len(before) / 2:
-            drifted[name] = "no longer measured"
+            rank = np.select([np.isnan(new), new == UNSEEN], [np.nan, _NEW], _MET)
+        else:
+            known = np.sort(old[~np.isnan(old)])
+            below, up_to = (np.searchsorted(known, new, side) for side in ("left", "right"))
+            rank = (below + lots * (up_to - below)) / (len(known) or np.nan)
+            rank[np.isnan(new)] = _LACKING if len(known) > len(old) / 2 else np.nan
+        ranks[_RANK + name] = rank.astype(np.float32)
+    return as_frame(ranks).assign(trained_rows=effective_rows(trained.groups))
+
+
+def drifted_inputs(lines: pd.DataFrame, periods: pd.Series) -> dict[Hashable, list[str]]:
+    """Name the inputs that drifted in each period of a track record that has any.
+
+    A number has if its ranks fail the Kolmogorov-Smirnov test, or if it is no longer measured. A
+    text has if over a tenth of the rows have a new value.
+    """
+    period, labels = pd.factorize(periods)
+    rows, columns = np.bincount(period), [name for name in lines if name.startswith(_RANK)]
+    groups = lines["group"].groupby(period).nunique().to_numpy()
+    trained = np.bincount(period, lines["trained_rows"]) / rows
+    evidence = 1 / (1 / np.sqrt(rows * groups) + 1 / trained)
+    level = min(_DRIFT_LEVEL, _ANY_DRIFT_LEVEL / len(columns))
+    least_shift = np.maximum(np.sqrt(np.log(2 / level) / 2 / evidence), _LEAST_SHIFT)
+    drifted = defaultdict(list)
+    for column in columns:
+        ranks = lines[column].to_numpy(np.float64)
+        new, met, lacking = (np.bincount(period, ranks == code) for code in (_NEW, _MET, _LACKING))
+        has_drifted = (new > _NEW_SHARE * (new + met)) | (lacking == rows)
+        for at in np.flatnonzero(has_drifted | (_shifts(ranks, period) >= least_shift)):
+            drifted[labels[at]].append(column.removeprefix(_RANK))
     return drifted
 
 
-def _known(values: Floats) -> Floats:
-    return values[~np.isnan(values)]
+def _shifts(ranks: Floats, period: Ints) -> Floats:
+    """Return how far each period's ranks are from an even spread, as Kolmogorov's distance."""
+    shifts, is_rank = np.zeros(period.max() + 1), (ranks >= 0) & (ranks <= 1)
+    order = np.lexsort((ranks[is_rank], period[is_rank]))
+    ranks, period = ranks[is_rank][order], period[is_rank][order]
+    count, below = np.bincount(period)[period], np.arange(len(period)) - period.searchsorted(period)
+    np.maximum.at(shifts, period, np.maximum(ranks - below / count, (below + 1) / count - ranks))
+    return shifts
+
+
+def describe_drift(incumbent: Incumbent, rows: pd.DataFrame, names: list[str]) -> dict[str, str]:
+    """Say how each of some inputs differs, in some new rows, from the champion's training rows."""
+    inputs = incumbent.model.features.inputs
+    before, after = inputs.read(incumbent.snapshot.rows), inputs.read(rows)
+    described = {}
+    for name, *sides in zip(inputs.names, before.T, after.T, strict=True):
+        old, new = (values[~np.isnan(values)] for values in sides)
+        if name not in names or not len(old):
+            continue
+        if not len(new):
+            described[name] = "no longer measured"
+        elif name in inputs.levels:
+            described[name] = f"{(new == UNSEEN).mean():.0%} of the rows have a new value"
+        else:
+            # A setting that mostly has one value drifts with its median unmoved.
+            middle = np.mean if np.median(old) == np.median(new) else np.median
+            described[name] = f"{middle.__name__} {middle(old):.4g} to {middle(new):.4g}"
+    return described

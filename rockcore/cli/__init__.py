@@ -21,7 +21,8 @@ app = typer.Typer(
 )
 for command in (
     demo.demo, data.inspect, data.ingest, data.reread, interpret.interpret, training.train,
-    training.retrain, models.predict, solve.solve, models.models, decisions.promote,
+    training.retrain, models.predict, solve.solve, models.models, models.monitor,
+    decisions.promote,
     decisions.rollback, data.campaigns, decisions.withdraw, decisions.restore, data.export,
     models.report, serving.serve, ground.equation, ground.characteristic, ground.suggest,
     data.verify, data.prune,

@@ -139,6 +139,24 @@ def models(
     )
 
 
+def monitor(
+    name: StudyName,
+    by: Annotated[
+        str, Option(metavar="row|campaign|week|month", help="What each line of the table is of.")
+    ] = "campaign",
+    store: Location = None,
+) -> None:
+    """Set a study's forecasts against what was measured later: error, bias, coverage and drift."""
+    from rockcore.common.write import write_table
+    from rockcore.pipeline.track.monitor import monitor
+
+    rows, notes = monitor(History.of(open_store(store), name), by)
+    write_table([rows], None)
+    if rows.empty:
+        notes.append(f"No new row has been measured while study {name} had a champion.")
+    warn(notes)
+
+
 def report(
     name: StudyName,
     version: Annotated[

@@ -37,6 +37,10 @@ class Landing:
         By study, how many new rows its champion forecast.
     has_logs : bool
         Whether the store has drill logs, whose interpretation the landing may change.
+    alarms : dict of str to str
+        By study, why its forecasts have just become clearly poor.
+    faults : list of str
+        What could not be forecast, and why. The files have landed all the same.
     """
 
     campaign: str
@@ -51,6 +55,8 @@ class Landing:
     withdrawn: bool
     forecasts: dict[str, int] = field(default_factory=dict)
     has_logs: bool = False
+    alarms: dict[str, str] = field(default_factory=dict)
+    faults: list[str] = field(default_factory=list)
 
     @property
     def sentences(self) -> list[str]:
@@ -67,7 +73,8 @@ class Landing:
             said.append(f"Rows forecast by champions: {counted(self.forecasts)}.")
         if self.withdrawn:
             said.append("The campaign is withdrawn, so its rows count only once it is restored.")
-        return said + self.notes
+        said += [f"Study {study}: {why}" for study, why in self.alarms.items()]
+        return said + self.faults + self.notes
 
     @property
     def problems(self) -> list[str]:

@@ -137,8 +137,12 @@ def _best_rule(summary: RunSummary) -> tuple[str, float]:
         if row["family"] in _RULES and row.get(column) is not None
     } | {"mean": headline.baseline_error}
     rule = min(errors, key=errors.__getitem__)
-    words = f"guessing {problem_of(summary).baseline_label}" if rule == "mean" else _RULES[rule]
-    return words, errors[rule]
+    return rule_in_words(rule, summary), errors[rule]
+
+
+def rule_in_words(rule: str, summary: RunSummary) -> str:
+    """Return a rule of a run's leaderboard as it reads after "for"."""
+    return f"guessing {problem_of(summary).baseline_label}" if rule == "mean" else _RULES[rule]
 
 
 def _rival(summary: RunSummary) -> Fact:

@@ -2,10 +2,14 @@
 
 from collections.abc import Collection
 from dataclasses import dataclass
+from typing import TYPE_CHECKING
 
 from rockcore.common.formatting import listed
 from rockcore.store.catalog import Catalog
 from rockcore.study.history import History
+
+if TYPE_CHECKING:
+    from rockcore.report.live import LiveFigures
 
 _MOST_HOLDS = 5
 
@@ -22,6 +26,8 @@ class VersionStatus:
         Holds, withdrawals and later refusals that bear on it.
     left_out
         The campaigns that `restore` would let into the study.
+    live
+        How it, or the study under it, has done on rows that were measured later.
     """
 
     is_champion: bool
@@ -29,10 +35,16 @@ class VersionStatus:
     reason: str
     news: list[str]
     left_out: list[str]
+    live: "LiveFigures | None" = None
 
     @classmethod
     def of(
-        cls, history: History, number: int, catalog: Catalog, learned_from: Collection[str]
+        cls,
+        history: History,
+        number: int,
+        catalog: Catalog,
+        learned_from: Collection[str],
+        live: "LiveFigures | None" = None,
     ) -> "VersionStatus":
         """Describe version `number`, which was trained on the campaigns `learned_from`."""
         is_champion, latest = number == history.champion, history.versions[-1]
@@ -47,7 +59,7 @@ class VersionStatus:
                 news.append(f"The study rests until its rows change. {history.resting}")
         if is_champion and (refusal := open_refusal(history)):
             news.append(refusal)
-        return cls(is_champion, *verdict_on(history, number), news, [*held, *withdrawn])
+        return cls(is_champion, *verdict_on(history, number), news, [*held, *withdrawn], live)
 
 
 def verdict_on(history: History, number: int) -> tuple[str, str]:

@@ -1,6 +1,7 @@
 """A study's versions, champions and held campaigns, folded from its ledger."""
 
 import re
+from copy import copy
 from dataclasses import dataclass
 from itertools import pairwise
 from typing import Any
@@ -174,6 +175,27 @@ class History:
     def of_all(cls, store: Store) -> list["History"]:
         """Return the history of every study."""
         return [cls(store, name) for name in study_names(store)]
+
+    def before(self, landing: Event) -> "History":
+        """Return the history as it stood at an event of the catalog, once it had a champion.
+
+        Times are whole seconds, so what happened in the same one counts as earlier, unless it
+        says that it had seen that event.
+        """
+        events, first = self.ledger.events, self.successions[0]["number"]
+        later = (
+            at
+            for at, event in enumerate(events[first:], first)
+            if event["time"] > landing["time"] or event.get("catalog", 0) >= landing["number"]
+        )
+        earlier = copy(self)
+        earlier.ledger = Ledger(
+            self.store, self.ledger.keys.folder, events=events[: next(later, None)]
+        )
+        earlier._versions = [
+            each for each in self.versions if each.event_number <= len(earlier.ledger.events)
+        ]
+        return earlier
 
     def _events(self, *kinds: str) -> list[Event]:
         return [event for event in self.ledger.events if event["kind"] in kinds]

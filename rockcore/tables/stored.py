@@ -23,6 +23,7 @@ from rockcore.tables.conventions import date_orders
 from rockcore.tables.format1 import format_1_of
 
 PREDICTED_CLASS = "predicted_class"  # as it is stored; it is read as part of `predicted`
+BOUNDS_COLUMNS = "^(lower|upper|probability|plausible|cautious|p_.*)$"
 FORECAST = ["study", "version", "time", "table", "target"]
 
 
@@ -179,7 +180,7 @@ class Tables:
                     rows.groupby(schema.ROW_ID)[target].first()
                 )
         forecasts = with_one_predicted(forecasts).assign(measured=measured).infer_objects()
-        of_bounds = forecasts.filter(regex="^(lower|upper|probability|plausible|cautious|p_.*)$")
+        of_bounds = forecasts.filter(regex=BOUNDS_COLUMNS)
         last = ["predicted", *of_bounds, "measured", "in_domain", "note"]
         last += [schema.CAMPAIGN, schema.ROW_ID]
         return forecasts[[*forecasts.columns.drop(last), *last]]

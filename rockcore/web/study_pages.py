@@ -3,7 +3,7 @@
 from contextlib import suppress
 from functools import lru_cache
 from tempfile import TemporaryDirectory
-from typing import Annotated, Any, BinaryIO
+from typing import Annotated, Any, BinaryIO, Literal
 
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.concurrency import run_in_threadpool
@@ -11,6 +11,7 @@ from fastapi.concurrency import run_in_threadpool
 from rockcore.common.errors import BadInput
 from rockcore.flows.wording import for_form
 from rockcore.pipeline.predict.versions import as_trained
+from rockcore.pipeline.track.monitor import live_figures, record_for_pages
 from rockcore.report.first_screen import first_screen
 from rockcore.report.rounds import asked_facts
 from rockcore.report.version_status import VersionStatus, warning_on
@@ -22,6 +23,7 @@ from rockcore.web.champions import Champions
 from rockcore.web.reader_process import TooLarge, in_reader_process
 from rockcore.web.site_pages import Text, ThisSite, checked_reason
 from rockcore.web.templating import page, sandboxed
+from rockcore.web.track_chart import track_chart
 from rockcore.web.upload_reading import predictions_page
 
 _CONFIDENCE = 0.9
@@ -57,8 +59,9 @@ def study(
     vary: str = "",
     limit: str = "",
     quantiles: str = "",
+    by: Literal["", "campaign", "week", "month"] = "",
 ) -> Response:
-    """Show a study's verdict and history, and the prediction for any typed values."""
+    """Show a study's verdict, track record and history, and the prediction for any typed values."""
     history = site.champions.history(name)
     version, query = history.shown(version).number, request.query_params
     shown = _unchanging(site.champions, name, version)
@@ -78,12 +81,15 @@ def study(
                 answer["curve"] = what_if.what_if(model, row, varied)
         except BadInput as error:
             answer["error"] = str(error)
+    record = record_for_pages(history, catalog := Catalog(site.store))
+    live = live_figures(history, version, record)
     return page(
         "study",
         422 if "error" in answer else 200,
         **shown,
         **answer,
-        standing=VersionStatus.of(history, version, Catalog(site.store), shown["campaigns"]),
+        standing=VersionStatus.of(history, version, catalog, shown["campaigns"], live),
+        chart=track_chart(record.lines, history.shown(), by),
         warning=warning_on(history, version),
         history=history,
         decisions=history.decisions[::-1][:_MOST_ROWS_OF_HISTORY],

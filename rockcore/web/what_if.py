@@ -13,6 +13,7 @@ from rockcore.common.formatting import listed
 from rockcore.read.tabular.dataframe import with_numbers
 from rockcore.report.blocks import COLOURS, label
 from rockcore.study.champion import Champion
+from rockcore.web.axis import Axis
 
 _STEPS = 41
 # The plot's area within an SVG of 480 by 280.
@@ -93,7 +94,7 @@ def what_if(champion: Champion, row: pd.DataFrame, varied: Field) -> Curve:
     else:
         curves = assessed.filter(regex="^p_").rename(columns=lambda name: name[2:])
         shown = np.array([0.0, 1.0])
-    x, y = _Axis(along, _LEFT, _RIGHT), _Axis(shown, _BOTTOM, _TOP)
+    x, y = Axis(along, _LEFT, _RIGHT), Axis(shown, _BOTTOM, _TOP)
 
     def outline(xs: Floats, ys: Floats) -> str:
         return " ".join(f"{x.place(a)},{y.place(b)}" for a, b in zip(xs, ys, strict=True))
@@ -117,23 +118,3 @@ def what_if(champion: Champion, row: pd.DataFrame, varied: Field) -> Curve:
         y_ticks=y.ticks(),
         typed=None if np.isnan(typed) else x.place(typed),
     )
-
-
-class _Axis:
-    """Spreads the range of some values between two coordinates."""
-
-    def __init__(self, values: Floats, start: int, end: int) -> None:
-        finite = values[np.isfinite(values)]
-        self.low, self.ends = float(finite.min()), (start, end)
-        self.high = max(float(finite.max()), self.low + 1e-9 * (1 + abs(self.low)))
-
-    def place(self, value: float) -> float:
-        return round(float(np.interp(value, (self.low, self.high), self.ends)), 1)
-
-    def ticks(self) -> list[tuple[float, str]]:
-        """Return up to six ticks, at steps of 1, 2 or 5 times a power of ten."""
-        least = (self.high - self.low) / 5.5
-        power = 10.0 ** np.floor(np.log10(least))
-        step = next(power * multiple for multiple in (1, 2, 5, 10) if power * multiple >= least)
-        values = step * np.arange(np.ceil(self.low / step), np.floor(self.high / step) + 1)
-        return [(self.place(value), f"{value + 0:,.6g}") for value in values]

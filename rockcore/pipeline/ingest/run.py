@@ -1,4 +1,4 @@
-"""The order of a landing: list the files, read them, validate and write them, forecast rounds."""
+"""The order of a landing: list the files, read them, validate and write them, and forecast."""
 
 from dataclasses import replace
 
@@ -58,16 +58,38 @@ def land(runner: Runner, store: Store, incoming: IncomingCampaign) -> tuple[Comm
     committed = runner.run(step(f"commit {name}", commit, store, read(runner, store, incoming)))
     landing = Landing(**committed.summary())
     try:
-        if any("samples" in file.rows for file in committed.files):
-            from rockcore.pipeline.predict.forecast import forecast
-
-            forecasts = runner.run(
-                step(f"forecast the new rounds of {name}", forecast, store, name)
-            )
-            landing = replace(landing, forecasts=forecasts)
+        if store.names("studies"):
+            landing = _tracked(runner, store, _forecast(runner, store, committed, landing))
     finally:
         runner.notify(landing)
     return committed, landing
+
+
+def _forecast(runner: Runner, store: Store, committed: Committed, landing: Landing) -> Landing:
+    """Forecast the rounds of any new logs. The files have landed, so a fault is only a note."""
+    if not any("samples" in file.rows for file in committed.files):
+        return landing
+    from rockcore.pipeline.predict.forecast import forecast
+
+    name = committed.campaign
+    try:
+        made = runner.run(step(f"forecast the new rounds of {name}", forecast, store, name))
+    except Exception as error:
+        return replace(landing, faults=[f"The new rounds were not forecast. {error}"])
+    return replace(landing, forecasts=made)
+
+
+def _tracked(runner: Runner, store: Store, landing: Landing) -> Landing:
+    """Set newly measured rows against their forecasts. A fault here is only a note too."""
+    from rockcore.pipeline.track.landing import track_landing
+
+    try:
+        alarms, faults = runner.run(
+            step("bring the track records up to date", track_landing, store)
+        )
+    except Exception as error:
+        alarms, faults = {}, [f"The track records are not up to date. {error}"]
+    return replace(landing, alarms=alarms, faults=[*landing.faults, *faults])
 
 
 def refuse_if_none_landed(landings: list[Landing], may_wait: bool = False) -> list[Landing]:

@@ -1,9 +1,13 @@
 """An ordered study's rows as they now stand, for a version to forecast from."""
 
+from collections.abc import Iterable
+
 import numpy as np
 import pandas as pd
 
+from rockcore.columns.catalogue import meaning
 from rockcore.columns.derived import source_columns
+from rockcore.columns.quantities import Kind
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
 from rockcore.drilling.ids import ROUND, in_order
@@ -12,6 +16,7 @@ from rockcore.drilling.logs import DESCRIPTIONS
 from rockcore.pipeline.train.definitions import Definition
 from rockcore.pipeline.train.holds import CAMPAIGN_COLUMNS, without_held
 from rockcore.pipeline.train.study_rows import rows_of
+from rockcore.rows.cells import id_role
 from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import Catalog
 from rockcore.store.parts import read_table
@@ -53,11 +58,26 @@ def measured_rows(history: History, version: Version, run: Run, catalog: Catalog
 
 
 def _read_columns(roles: Roles, names: list[str]) -> list[str]:
-    """List the columns that forecasts and holds read."""
+    """List the columns that forecasts, holds and the track record read."""
     sources = source_columns([roles.target, *roles.inputs], roles.derived)
     read = [*roles.fitted_columns(names), *sources, *ROUND, *CAMPAIGN_COLUMNS, schema.FILE]
-    read += [schema.ROUND_NAME, schema.ROW_ID]
+    read += [schema.ROUND_NAME, schema.ROW_ID, *id_columns(roles, names), "samples"]
+    read += [*roles.places.values(), roles.grouping.column if roles.grouping else ""]
     return list(dict.fromkeys(read))
+
+
+def id_columns(roles: Roles, names: Iterable[str]) -> list[str]:
+    """List the columns that say which row is which; or else those of its file and line."""
+    placing = [name for place, name in roles.places.items() if place != "stretch"]
+    named = {*placing, roles.order, roles.grouping.column if roles.grouping else ""}
+    is_plain = roles.table not in schema.BUILT_IN
+    ids = [
+        name
+        for name in schema.own_columns(names)
+        if name != roles.target
+        and (name in named or id_role(name) or (is_plain and meaning(name).kind == Kind.ID))
+    ]
+    return ids or [schema.FILE, schema.LINE]
 
 
 def _can_reuse_snapshot(

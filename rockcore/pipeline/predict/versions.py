@@ -45,7 +45,7 @@ def load_version(
         raise BadInput(f"The store has no event {as_of}. Take it from a forecast's `as_of`.")
     if run.past:
         measured = _measured_rows(history, chosen, run, catalog)
-        known = _in_order_of_values(run.past, measured).knowing(run.model, measured)
+        known = in_order_of_values(run.past, measured).knowing(run.model, measured)
         champion = replace(champion, known=known, as_of=catalog.length)
         read = measured.rows.filter(dict.fromkeys([*known.example, *dated]))
     else:
@@ -116,7 +116,7 @@ def _is_ordered_by_unread_text(snapshot: Snapshot) -> bool:
     return is_place and not is_numeric(snapshot.rows[order])
 
 
-def _in_order_of_values(past: PastRounds, measured: Snapshot) -> PastRounds:
+def in_order_of_values(past: PastRounds, measured: Snapshot) -> PastRounds:
     """Let a version that had its dates or chainages as text follow them, now that they are read."""
     rows, roles, order = measured.rows, measured.roles, past.ordering.order
     if past.ordering.by_value or order == roles.places.get("round") or not is_numeric(rows[order]):

@@ -6,9 +6,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
-from rockcore.analysis.drift import live_scores
 from rockcore.analysis.gate import Verdict, judge
+from rockcore.analysis.track_record import field_scores
 from rockcore.common import schema
+from rockcore.pipeline.track.record import track_record
 from rockcore.pipeline.train.holds import hold_rows
 from rockcore.pipeline.train.jobs import Plan
 from rockcore.pipeline.train.rematch import load_candidate, rematch
@@ -108,7 +109,7 @@ def _version_event(
         **version_fields(run),
         "published": verdict.published,
         "reason": f"{verdict.reason} {_KEPT_OUT}" if unrelated else verdict.reason,
-        "field": incumbent and live_scores(incumbent, run.snapshot),
+        "field": incumbent and field_scores(track_record(history), incumbent, run.snapshot),
     }
     return event | current, unrelated
 

@@ -8,6 +8,7 @@ from itertools import product
 
 from rockcore.common.errors import Damaged
 from rockcore.pipeline.predict.versions import load_version
+from rockcore.pipeline.track.stored import StoredRecord, head_key
 from rockcore.pipeline.train.definitions import Definition
 from rockcore.pipeline.train.publish import version_fields
 from rockcore.pipeline.upkeep.audit import FROM_BACKUP, Audit, CannotRebuild, Rebuilt
@@ -52,6 +53,24 @@ def check_study(audit: Audit, name: str) -> None:
             )
     for event in history.of_kind("version"):
         _check_version(audit, name, Version.of(event))
+    for question in audit.store.names(folder := f"studies/{name}/track"):
+        _check_track_record(audit, name, f"{folder}/{question}")
+
+
+def _check_track_record(audit: Audit, name: str, folder: str) -> None:
+    """A record follows from the landings and the versions, so a damaged one is begun again."""
+
+    def begun_again() -> Rebuilt:
+        content = StoredRecord(audit.store, folder).encode_head()
+        if key != head_key(folder):
+            audit.store.put(head_key(folder), content)
+        return Rebuilt(content, "The record is made again, by the champion of each landing.")
+
+    try:
+        audit.result.checked += len(StoredRecord.load(audit.store, folder).pages) + 1
+    except Damaged as damage:
+        what = f"It is part of the track record of study {name!r}."
+        audit.mend(key := damage.key, damage.fault, what, begun_again)
 
 
 def _check_definition(audit: Audit, name: str, key: str, event: Event) -> None:

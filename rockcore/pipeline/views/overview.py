@@ -10,6 +10,7 @@ import pandas as pd
 from rockcore.common import schema
 from rockcore.common.errors import Damaged
 from rockcore.drilling.ids import ROUND
+from rockcore.pipeline.track.monitor import live_figures, record_for_pages
 from rockcore.report.first_screen import Fact, error_in_words
 from rockcore.report.metrics import problem_of
 from rockcore.report.rounds import round_facts, round_lines
@@ -75,7 +76,7 @@ def overview(store: Store) -> Overview:
     histories = {history.name: history for history in History.of_all(store) if history.versions}
     current = {name: state for name, state in catalog.campaigns.items() if not state.withdrawn}
     return Overview(
-        studies=[_study_line(history) for history in histories.values()],
+        studies=[_study_line(history, catalog) for history in histories.values()],
         forecasts=_latest_forecasts(catalog, histories),
         held=[
             (campaign, name, why)
@@ -89,12 +90,15 @@ def overview(store: Store) -> Overview:
     )
 
 
-def _study_line(history: History) -> StudyLine:
+def _study_line(history: History, catalog: Catalog) -> StudyLine:
     shown = history.shown()
     resting = f"It rests until its rows change. {history.resting}" if history.resting else ""
     trouble = resting or open_refusal(history)
     try:
         error = error_in_words(history.run_of(shown).summary)
+        if live := live_figures(history, shown.number, record_for_pages(history, catalog)):
+            error = f"{live.in_words}. In training: {error}" if live.in_words else error
+            trouble = f"{live.alarm} {trouble}".strip()
     except Damaged as damage:  # the other studies are still of use
         error, trouble = "", str(damage)
     return StudyLine(history.name, shown, history.champion, error, trouble)

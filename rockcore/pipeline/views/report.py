@@ -3,6 +3,7 @@
 import tempfile
 from contextlib import suppress
 from pathlib import Path
+from typing import TYPE_CHECKING
 
 from rockcore.common.errors import Damaged
 from rockcore.pipeline.views.kept_pages import keep_page, self_contained
@@ -12,6 +13,9 @@ from rockcore.store.disk import Unwritable
 from rockcore.store.objects import Store
 from rockcore.study.history import History
 from rockcore.study.runs import report_key
+
+if TYPE_CHECKING:
+    from rockcore.pipeline.track.record import TrackRecord
 
 
 def current_report(history: History, version: int) -> bytes:
@@ -40,8 +44,16 @@ def refresh_reports(history: History, needed: int | None = None) -> None:
         _store_updated(history, needed, _stored(history, needed))
 
 
-def _store_updated(history: History, version: int, stored: bytes) -> None:
-    page = _updated(history, version, stored)
+def refresh_live_figures(history: History, record: "TrackRecord") -> None:
+    """Put a study's track record, as it has just been read, into its champion's stored page."""
+    if history.champion and (stored := _stored(history, history.champion)):
+        _store_updated(history, history.champion, stored, record)
+
+
+def _store_updated(
+    history: History, version: int, stored: bytes, record: "TrackRecord | None" = None
+) -> None:
+    page = _updated(history, version, stored, record)
     keep_page(history.store, report_key(history.name, version), page, stored)
 
 
@@ -68,11 +80,15 @@ def _stored(history: History, version: int) -> bytes:
     return page if page.rstrip().endswith(b"</html>") else b""
 
 
-def _updated(history: History, version: int, stored: bytes) -> bytes:
+def _updated(
+    history: History, version: int, stored: bytes, record: "TrackRecord | None" = None
+) -> bytes:
+    from rockcore.pipeline.track.monitor import live_figures, record_for_pages
     from rockcore.report.page import with_standing
 
-    run = history.run_of(history.version(version))
-    standing = VersionStatus.of(history, version, Catalog(history.store), run.summary.campaigns)
+    run, catalog = history.run_of(history.version(version)), Catalog(history.store)
+    live = live_figures(history, version, record or record_for_pages(history, catalog))
+    standing = VersionStatus.of(history, version, catalog, run.summary.campaigns, live)
     if page := with_standing(self_contained(stored), standing):
         return page
     from rockcore.report.run_page import run_page  # a stored page opens without its libraries

@@ -4,7 +4,7 @@ import warnings
 from collections.abc import Iterable, Mapping, Sequence
 from os import PathLike
 from pathlib import Path
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
 import pandas as pd
 
@@ -36,6 +36,9 @@ from rockcore.study.champion import Champion
 from rockcore.study.history import History
 from rockcore.study.options import with_option_help
 from rockcore.study.questions import Questions
+
+if TYPE_CHECKING:
+    from rockcore.pipeline.views.period import PeriodSummary
 
 
 class Project:
@@ -575,7 +578,7 @@ class Project:
         return rows
 
     def decisions(self, name: str) -> pd.DataFrame:
-        """Return a row for each publication, refusal, promotion, rollback and hold, with why.
+        """Return a row for each publication, refusal, promotion, rollback and hold: who and why.
 
         Parameters
         ----------
@@ -584,7 +587,25 @@ class Project:
         """
         return pd.DataFrame(History.of(self.store, name).decisions)
 
-    def promote(self, name: str, version: int, reason: str = "") -> Decision:
+    @in_python()
+    def summary(self, period: str = "week", out: str | Path | None = None) -> "PeriodSummary":
+        """Sum up a week or a month: rounds, metres, forecasts, zones, holds and decisions.
+
+        Parameters
+        ----------
+        period : str, default "week"
+            Such as "2024-W03" or "2024-01"; or "week" or "month", for the latest.
+        out : path, optional
+            An .html file, in which to save it as a page to print.
+        """
+        from rockcore.pipeline.views.period import summarise_period
+
+        found = summarise_period(self.store, period)
+        if out:
+            found.write_page(out)
+        return found
+
+    def promote(self, name: str, version: int, reason: str = "", by: str = "") -> Decision:
         """Make a version the champion, whatever the gate said.
 
         Parameters
@@ -595,10 +616,12 @@ class Project:
             The version.
         reason : str, optional
             Why, for the study's history.
+        by : str, optional
+            Who decides. By default, your login name.
         """
-        return decide.promote(self.store, name, version, reason)
+        return decide.promote(self.store, name, version, reason, by=decide.signature(by))
 
-    def rollback(self, name: str, reason: str = "") -> Decision:
+    def rollback(self, name: str, reason: str = "", by: str = "") -> Decision:
         """Return to the champion before this one.
 
         Parameters
@@ -607,10 +630,12 @@ class Project:
             The study.
         reason : str, optional
             Why, for the study's history.
+        by : str, optional
+            Who decides. By default, your login name.
         """
-        return decide.rollback(self.store, name, reason)
+        return decide.rollback(self.store, name, reason, by=decide.signature(by))
 
-    def withdraw(self, campaign: str, reason: str = "") -> Decision:
+    def withdraw(self, campaign: str, reason: str = "", by: str = "") -> Decision:
         """Take a campaign's rows out of every table. Nothing is deleted.
 
         Parameters
@@ -619,10 +644,12 @@ class Project:
             The campaign.
         reason : str, optional
             Why, for the store's history.
+        by : str, optional
+            Who decides. By default, your login name.
         """
-        return decide.withdraw(self.store, campaign, reason)
+        return decide.withdraw(self.store, campaign, reason, by=decide.signature(by))
 
-    def restore(self, campaign: str, reason: str = "") -> Decision:
+    def restore(self, campaign: str, reason: str = "", by: str = "") -> Decision:
         """Let a withdrawn or held campaign in.
 
         Parameters
@@ -631,8 +658,10 @@ class Project:
             The campaign.
         reason : str, optional
             Why, for the store's history.
+        by : str, optional
+            Who decides. By default, your login name.
         """
-        return decide.restore(self.store, campaign, reason)
+        return decide.restore(self.store, campaign, reason, by=decide.signature(by))
 
     @in_python()
     def verify(self, repair: bool = False) -> Verification:

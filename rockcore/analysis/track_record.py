@@ -29,6 +29,7 @@ NO_LINES = pd.DataFrame(
         "campaign": pd.array([], "str"),
     }
 )
+PERIOD_FORMATS = {"week": "%G-W%V", "month": "%Y-%m"}
 SCORES = ["rows", "error", "rule_error", "bias", "coverage", "drifted"]
 _LATEST_GROUPS = 100
 
@@ -53,12 +54,17 @@ def latest(lines: pd.DataFrame) -> pd.DataFrame:
     return lines[lines["group"].isin(groups[-_LATEST_GROUPS:])]
 
 
+def days_of(lines: pd.DataFrame) -> pd.Series:
+    """Return each line's day: its row's own, or else that of its landing."""
+    return lines["date"].fillna(lines["landed"]).dt.normalize()
+
+
 def periods_of(lines: pd.DataFrame, by: str) -> pd.Series:
-    """Name each line's `campaign`, ISO `week` or `month`: by its date, or else its landing's."""
+    """Name each line's `campaign`, ISO `week` or `month`."""
     if by == "campaign":
         return lines["campaign"]
-    codes, days = pd.factorize(lines["date"].fillna(lines["landed"]).dt.normalize())
-    names = days.strftime({"week": "%G-W%V", "month": "%Y-%m"}[by])
+    codes, days = pd.factorize(days_of(lines))
+    names = days.strftime(PERIOD_FORMATS[by])
     return pd.Series(names[codes], lines.index)
 
 

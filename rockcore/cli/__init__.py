@@ -21,11 +21,10 @@ app = typer.Typer(
 )
 for command in (
     demo.demo, data.inspect, data.ingest, data.reread, interpret.interpret, training.train,
-    training.retrain, models.predict, solve.solve, models.models, models.monitor,
-    decisions.promote,
-    decisions.rollback, data.campaigns, decisions.withdraw, decisions.restore, data.export,
-    models.report, serving.serve, ground.equation, ground.characteristic, ground.suggest,
-    data.verify, data.prune,
+    training.retrain, models.predict, solve.solve, models.models, models.monitor, models.summary,
+    decisions.promote, decisions.rollback, data.campaigns, decisions.withdraw, decisions.restore,
+    data.export, models.report, serving.serve, ground.equation, ground.characteristic,
+    ground.suggest, data.verify, data.prune,
 ):  # fmt: skip
     app.command()(command)
 

@@ -157,6 +157,23 @@ def monitor(
     warn(notes)
 
 
+def summary(
+    period: Annotated[
+        str, Argument(help="Such as 2024-W03 or 2024-01; or week or month, for the latest.")
+    ] = "week",
+    out: Annotated[
+        Path | None, Option(metavar="FILE.html", help="Save it as a page to print.")
+    ] = None,
+    store: Location = None,
+) -> None:
+    """Sum up a week or a month: rounds, metres, forecasts, zones, holds and decisions."""
+    from rockcore.pipeline.views.period import summarise_period
+
+    found = summarise_period(open_store(store), period)
+    say([str(found), *([f"Page: {found.write_page(out)}"] if out else [])])
+    warn(found.notes)
+
+
 def report(
     name: StudyName,
     version: Annotated[

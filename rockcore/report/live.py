@@ -43,7 +43,9 @@ class LiveFigures:
             return cls([], "", "", notes)
         problem = problem_of(version)
         live, rule = scores(lines, problem), rule_in_words(rule_of(summary), summary)
-        error, rule_error = (_amount(live[name], version) for name in ("error", "rule_error"))
+        error, rule_error = (
+            in_target_unit(live[name], version) for name in ("error", "rule_error")
+        )
         is_all = len(lines) == (~all_lines["held"]).sum()
         rows = f"{'' if is_all else 'the last '}{_rows(lines)}"
         facts = [
@@ -53,7 +55,9 @@ class LiveFigures:
         ]
         if not version.classes:
             way = "high" if live["bias"] > 0 else "low"
-            facts.append(("Bias", _amount(abs(live["bias"]), version), f"too {way} on average"))
+            facts.append(
+                ("Bias", in_target_unit(abs(live["bias"]), version), f"too {way} on average")
+            )
         own = lines[lines["version"] == version.number]
         if len(own) < len(lines):
             of_own = (
@@ -86,11 +90,12 @@ def _rows(lines: pd.DataFrame) -> str:
 
 
 def _result(lines: pd.DataFrame, version: Version) -> str:
-    error = _amount(problem_of(version).error(lines["loss"].to_numpy()), version)
+    error = in_target_unit(problem_of(version).error(lines["loss"].to_numpy()), version)
     return (
         f"with an error of {error}, and 90% bounds that covered {percent(lines['covered'].mean())}"
     )
 
 
-def _amount(value: float, version: Version) -> str:
+def in_target_unit(value: float, version: Version) -> str:
+    """Return an error or a bias to three digits, with the target's unit if it has one."""
     return figure(value, 3) if version.classes else amount(value, version.target)

@@ -11,6 +11,7 @@ from rockcore.flows.outcome import TROUBLES
 from rockcore.pipeline.views.interpret import current_page, latest_findings
 from rockcore.pipeline.views.listing import list_campaigns
 from rockcore.pipeline.views.overview import overview
+from rockcore.pipeline.views.period import list_periods, summarise_period
 from rockcore.store.catalog import Catalog
 from rockcore.store.ledger import Ledger
 from rockcore.store.objects import Store
@@ -85,6 +86,18 @@ def logs(site: ThisSite) -> Response:
     if not (drawn := current_page(site.store)):
         raise HTTPException(404, "The store has no drill logs with sound samples yet.")
     return sandboxed(drawn)
+
+
+@router.get("/summary")
+def summaries(site: ThisSite) -> Response:
+    """List the weeks and months that have something to sum up."""
+    return page("summaries", periods=list_periods(site.store))
+
+
+@router.get("/summary/{period}")
+def summary(site: ThisSite, period: str) -> Response:
+    """Show a week or a month, ready to print."""
+    return sandboxed(summarise_period(site.store, period).page())
 
 
 @router.get("/campaigns")

@@ -127,21 +127,25 @@ async def predict(
 
 @router.post("/promote")
 def promote(
-    site: ThisSite, name: str, version: Annotated[int, Form()], reason: Text = ""
+    site: ThisSite, name: str, version: Annotated[int, Form()], reason: Text = "", by: Text = ""
 ) -> Response:
     """Make a version the champion."""
     site.champions.history(name).version(version)
-    return site.start("promote", name=name, version=version, reason=checked_reason(reason))
+    return site.start("promote", name=name, version=version, reason=checked_reason(reason), by=by)
 
 
 @router.post("/rollback")
 def rollback(
-    site: ThisSite, name: str, reason: Text = "", from_version: Annotated[int, Form()] = 0
+    site: ThisSite,
+    name: str,
+    reason: Text = "",
+    from_version: Annotated[int, Form()] = 0,
+    by: Text = "",
 ) -> Response:
     """Undo the champion that the page showed, if it still is the champion."""
     site.champions.history(name)
     reason = checked_reason(reason)
-    return site.start("rollback", name=name, reason=reason, from_version=from_version)
+    return site.start("rollback", name=name, reason=reason, from_version=from_version, by=by)
 
 
 @router.post("/retrain")

@@ -39,7 +39,7 @@ def monitor(history: History, by: str) -> Monitored:
     lines = record.lines
     notes = [*filter(None, [held_sentence(lines, version, are_counted=True), _lag(record)])]
     if by == "row":
-        return Monitored(_by_row(lines, version.classes_ordered), notes)
+        return Monitored(by_row(lines, version.classes_ordered), notes)
     if lines.empty:
         return Monitored(pd.DataFrame(columns=["period", *SCORES]), notes)
     table = scores_by(lines, periods_of(lines, by), problem_of(version))
@@ -48,7 +48,8 @@ def monitor(history: History, by: str) -> Monitored:
     return Monitored(table.reset_index(names="period"), notes)
 
 
-def _by_row(lines: pd.DataFrame, has_ordered_classes: bool) -> pd.DataFrame:
+def by_row(lines: pd.DataFrame, has_ordered_classes: bool) -> pd.DataFrame:
+    """Return lines of a track record as users are given them, under their table's own ids."""
     ids = lines.filter(regex=f"^{ID}").rename(columns=lambda name: name.removeprefix(ID))
     ids = ids.loc[:, (ids.notna() & (ids != "")).any()]
     ids = ids.rename(columns={schema.FILE: "file", schema.LINE: "line"})

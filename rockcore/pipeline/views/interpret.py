@@ -11,11 +11,13 @@ import pandas as pd
 
 from rockcore.common import schema
 from rockcore.common.errors import BadInput, Damaged
+from rockcore.common.frames import times
 from rockcore.common.names import digest
 from rockcore.common.write import write_file
 from rockcore.drilling.columns import POSITION
 from rockcore.drilling.findings import Finding, baseline_notes, findings
 from rockcore.drilling.log_notes import log_notes
+from rockcore.drilling.progress import ZONE_COLUMNS, zones_met
 from rockcore.pipeline.ingest.inspect import Inspection
 from rockcore.pipeline.views.kept_pages import keep_page, self_contained
 from rockcore.store.catalog import EVERYTHING, Catalog
@@ -28,8 +30,8 @@ from rockcore.tables.stored import Tables
 if TYPE_CHECKING:
     from rockcore.report.interpretation_page import Prediction
 
-_LATEST, _PAGE, _ANNOUNCED = (
-    f"interpretation/{name}" for name in ("latest.json", "page.html", "announced")
+_LATEST, _ZONES, _PAGE, _ANNOUNCED = (
+    f"interpretation/{name}" for name in ("latest.json", "zones.json", "page.html", "announced")
 )
 _MOST_ANNOUNCED = 20
 
@@ -197,6 +199,18 @@ def latest_findings(store: Store) -> list[Finding]:
     return _keep_findings(catalog, Tables(catalog).built_in)
 
 
+def zones_so_far(catalog: Catalog) -> pd.DataFrame:
+    """Return every zone in a store's logs, as `zones_met` does. They too are kept."""
+    zones = None
+    with suppress(Damaged):  # or never kept
+        kept = catalog.store.get_json(_ZONES)
+        zones = kept["zones"] if kept["state"] == _logs_fingerprint(catalog) else None
+    if zones is None:
+        zones = _keep_zones(catalog, Tables(catalog).built_in)
+    table = pd.DataFrame(zones, columns=ZONE_COLUMNS)
+    return table.assign(date=times(table, "date"))
+
+
 def current_page(store: Store) -> bytes | None:
     """Return the page of a store's logs, or None if it has no sound ones.
 
@@ -213,6 +227,7 @@ def refresh(store: Store) -> list[Finding]:
     catalog = Catalog(store)
     tables, refused = _stored_logs(catalog)
     found = _keep_findings(catalog, tables)
+    _keep_zones(catalog, tables)
     _keep_page(catalog, tables, refused)
     return [finding for finding in found[:_MOST_ANNOUNCED] if not store.exists(_marker(finding))]
 
@@ -234,10 +249,21 @@ def _keep_findings(catalog: Catalog, tables: BuiltIn) -> list[Finding]:
     if not catalog.parts("samples"):
         return []
     found = [] if tables.joined.sound.empty else findings(tables.interpreter)
-    kept = {"state": _logs_fingerprint(catalog), "findings": [asdict(finding) for finding in found]}
-    with suppress(OSError):  # a store that is full, or can only be read, is still shown
-        catalog.store.put(_LATEST, to_sealed_json(kept))
+    _keep(catalog, _LATEST, findings=[asdict(finding) for finding in found])
     return found
+
+
+def _keep_zones(catalog: Catalog, tables: BuiltIn) -> list[list[object]]:
+    if not catalog.parts("samples") or tables.joined.sound.empty:
+        return []
+    zones = zones_met(tables.interpreter).astype({"date": "str"}).to_numpy().tolist()
+    _keep(catalog, _ZONES, zones=zones)
+    return zones
+
+
+def _keep(catalog: Catalog, key: str, **found: object) -> None:
+    with suppress(OSError):  # a store that is full, or can only be read, is still shown
+        catalog.store.put(key, to_sealed_json({"state": _logs_fingerprint(catalog), **found}))
 
 
 def _page_mark(catalog: Catalog) -> bytes:

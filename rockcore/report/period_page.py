@@ -24,7 +24,7 @@ from rockcore.report.page import render
 from rockcore.study.history import Version
 from rockcore.study.summary import RunSummary
 
-_MOST_SHOWN, _MOST_DRAWN = 60, 400
+_MOST_DECISIONS, _MOST_ZONES, _MOST_DRAWN = 200, 15, 400
 _NOBODY = "not recorded"
 
 
@@ -104,7 +104,10 @@ def period_page(
             [_forecasts(study) for study in studies if len(study.lines)],
             [study.sentence for study in studies],
         ),
-        Section("Zones", [_table("Zones met", "The widest come first.", _widest_first(zones))]),
+        Section(
+            "Zones",
+            [_table("Zones met", "The widest come first.", _widest_first(zones), _MOST_ZONES)],
+        ),
         Section(
             "Holds and decisions",
             [
@@ -132,8 +135,8 @@ def _facts(
             f"of {measured:,} of the rounds" if 0 < measured < len(rounds) else "",
         ),
         ("Zones met", f"{len(zones):,}", kinds(zones["kind"])),
-        ("Campaigns held today", f"{held['campaign'].nunique():,}", ""),
         ("Decisions", f"{len(decisions):,}", kinds(decisions["decision"])),
+        ("Campaigns held today", f"{held['campaign'].nunique():,}", ""),
     ]
 
 
@@ -162,8 +165,8 @@ def _metres(value: float) -> str:
     return f"{value:,.1f}" if pd.notna(value) else ""
 
 
-def _table(title: str, how_to_read: str, rows: pd.DataFrame) -> Table:
-    return Table(title, how_to_read, _filled(rows).rename(columns=label), shown=_MOST_SHOWN)
+def _table(title: str, how_to_read: str, rows: pd.DataFrame, shown: int = _MOST_DECISIONS) -> Table:
+    return Table(title, how_to_read, _filled(rows).rename(columns=label), shown=shown)
 
 
 def _filled(rows: pd.DataFrame) -> pd.DataFrame:

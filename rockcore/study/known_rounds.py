@@ -1,6 +1,7 @@
 """The measured rounds that an ordered study's version forecasts from."""
 
 from dataclasses import dataclass
+from functools import cached_property
 from typing import NamedTuple
 
 import numpy as np
@@ -111,10 +112,14 @@ class KnownRounds:
     predicted: Floats
     bounds: np.ndarray
 
+    @cached_property
+    def rounds(self) -> Rounds:
+        """The rounds of the measured rows."""
+        return self.past.ordering.rounds(self.placed)
+
     def forecast_own(self) -> Forecast:
         """Forecast each of the measured rows from the rounds before its own."""
-        timeline = self.past.ordering.rounds(self.placed).timeline
-        observed = Observations(timeline, self.y, self.predicted, self.bounds)
+        observed = Observations(self.rounds.timeline, self.y, self.predicted, self.bounds)
         return self.past.forecaster.forecast(observed)
 
     def forecast(

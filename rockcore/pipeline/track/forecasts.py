@@ -17,7 +17,6 @@ from rockcore.pipeline.predict.versions import in_order_of_values
 from rockcore.study.known_rounds import KnownRounds
 from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
-from rockcore.study.terms.ordering import Rounds
 
 RULE_SHARE = "rule_p_"  # before a class, in the column of the rule's probability of it
 
@@ -50,7 +49,7 @@ class UnseenRows:
     def groups(self) -> Ints:
         """Number the sets of rows that are one piece of evidence: rounds, or else holes."""
         if self._known:
-            return self._rounds.timeline.round_of_row
+            return self._known.rounds.timeline.round_of_row
         rows, roles = self.measured.rows, self.measured.roles
         places, grouping = roles.places, roles.grouping
         named = [places[thing] for thing in ("round", "hole") if places.get(thing) in rows][:1]
@@ -71,7 +70,7 @@ class UnseenRows:
         if not self._known:
             return rows
         rounds = self.groups[rows]
-        return rows[np.lexsort((rounds, self._rounds.progress[rounds]))]
+        return rows[np.lexsort((rounds, self._known.rounds.progress[rounds]))]
 
     def forecasts(self, rows: Ints) -> pd.DataFrame:
         """Forecast rows, each from its inputs and from the rounds before its own."""
@@ -113,11 +112,6 @@ class UnseenRows:
             return None
         past = in_order_of_values(past, self.measured)
         return past.knowing(self.run.model, self.measured, thin=False)
-
-    @cached_property
-    def _rounds(self) -> Rounds:
-        assert self._known
-        return self._known.past.ordering.rounds(self._known.placed)
 
     @cached_property
     def _ahead(self) -> Forecast:

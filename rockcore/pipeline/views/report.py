@@ -46,14 +46,15 @@ def refresh_reports(history: History, needed: int | None = None) -> None:
 
 def refresh_live_figures(history: History, record: "TrackRecord") -> None:
     """Put a study's track record, as it has just been read, into its champion's stored page."""
-    if history.champion and (stored := _stored(history, history.champion)):
-        _store_updated(history, history.champion, stored, record)
+    from rockcore.report.page import with_standing
+
+    number = history.version().number
+    if page := with_standing(_stored(history, number), _standing(history, number, record)):
+        history.store.put(report_key(history.name, number), page)
 
 
-def _store_updated(
-    history: History, version: int, stored: bytes, record: "TrackRecord | None" = None
-) -> None:
-    page = _updated(history, version, stored, record)
+def _store_updated(history: History, version: int, stored: bytes) -> None:
+    page = _updated(history, version, stored)
     keep_page(history.store, report_key(history.name, version), page, stored)
 
 
@@ -80,15 +81,18 @@ def _stored(history: History, version: int) -> bytes:
     return page if page.rstrip().endswith(b"</html>") else b""
 
 
-def _updated(
-    history: History, version: int, stored: bytes, record: "TrackRecord | None" = None
-) -> bytes:
+def _standing(history: History, version: int, record: "TrackRecord | None" = None) -> VersionStatus:
     from rockcore.pipeline.track.monitor import live_figures, record_for_pages
+
+    catalog, summary = Catalog(history.store), history.run_of(history.version(version)).summary
+    live = live_figures(history, version, record or record_for_pages(history, catalog))
+    return VersionStatus.of(history, version, catalog, summary.campaigns, live)
+
+
+def _updated(history: History, version: int, stored: bytes) -> bytes:
     from rockcore.report.page import with_standing
 
-    run, catalog = history.run_of(history.version(version)), Catalog(history.store)
-    live = live_figures(history, version, record or record_for_pages(history, catalog))
-    standing = VersionStatus.of(history, version, catalog, run.summary.campaigns, live)
+    run, standing = history.run_of(history.version(version)), _standing(history, version)
     if page := with_standing(self_contained(stored), standing):
         return page
     from rockcore.report.run_page import run_page  # a stored page opens without its libraries

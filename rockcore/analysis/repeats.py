@@ -120,7 +120,7 @@ def score_fold(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:
     from_inputs = FromInputs(
         np.concatenate([fold.trained, fold.held_out]),
         np.concatenate([blend.out_of_fold, blend.held_out]),
-        np.concatenate([intervals.around(blend.out_of_fold, fold.training.x, CONFIDENCE), bounds]),
+        np.concatenate([intervals.around_training(blend.out_of_fold, fold.training.x), bounds]),
     )
     if split.kind in ("ahead", "final"):
         return Scored(split.kind, split.number, held_out, shares, tables, from_inputs)

@@ -18,6 +18,7 @@ from rockcore.common.errors import RockcoreError
 _Class = TypeVar("_Class", bound=type)
 _CLASSES: dict[str, type] = {}
 _LAYOUT, _COMPRESSED = "layout", "zstd"
+NOT_STORED = {"is_stored": False}  # the metadata of a field that only fitting needs
 # Names that earlier releases stored, and what they are called now.
 _RENAMED_CLASSES = {"GapFiller": "GaussianImputer"}
 _RENAMED_FIELDS = {
@@ -44,7 +45,9 @@ def pack(thing: Any, metadata: dict[str, str] | None = None) -> bytes:
             return {"array": name}
         if is_dataclass(value) and type(value) in _CLASSES.values():
             described = {
-                field.name: describe(getattr(value, field.name)) for field in fields(value)
+                field.name: describe(getattr(value, field.name))
+                for field in fields(value)
+                if field.metadata != NOT_STORED
             }
             return {"class": type(value).__name__, "fields": described}
         if isinstance(value, dict):

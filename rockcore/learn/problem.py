@@ -24,7 +24,7 @@ from rockcore.common.errors import BadInput
 from rockcore.common.packing import stored
 from rockcore.learn.blend import blend_weights, family_weights
 from rockcore.learn.bounds.base import Bounds
-from rockcore.learn.bounds.intervals import fit_intervals
+from rockcore.learn.bounds.scatter_fitting import fit_scatter
 from rockcore.learn.features import TrainingRows
 from rockcore.learn.forecasting.base import Backtest, BaseForecaster
 from rockcore.learn.forecasting.forecaster import Forecaster
@@ -293,7 +293,7 @@ class Regression(Problem):
         return family_weights(families, out_of_fold, y, groups)
 
     def calibrate(self, training: TrainingRows, blended: Floats, masked: Floats | None) -> Bounds:
-        return fit_intervals(training, blended, masked)
+        return fit_scatter(training, blended, masked)
 
 
 REGRESSION = Regression()

@@ -84,13 +84,13 @@ def test_a_rounds_chance_agrees_with_its_interval_and_quantiles(site, rockcore):
     first = project.predict("charge", folder / "next", **asked).iloc[0]
     for column, chance in {"lower": 0.9, "quantile_0.3": 0.7, "upper": 0.1}.items():
         rounds = project.predict("charge", folder / "next", limit=first[column], **asked)
-        assert rounds["p_above"][0] == pytest.approx(chance, abs=0.03)
+        assert rounds["p_above"][0] == pytest.approx(chance, abs=1e-4)
     assert list(rounds)[-5:] == ["upper", "quantile_0.3", "p_above", "in_domain", "note"]
 
     words = f"predict charge --confidence 0.8 --limit {first['upper']} --store"
     by_hole = rockcore(words, folder / "store", folder / "next")
     assert list(by_hole.rows)[-4:] == ["upper", "p_above", "in_domain", "note"]
-    assert "Chance of more than" in by_hole.err
+    assert " kg: 10.0%." in by_hole.err
 
 
 @pytest.mark.parametrize(

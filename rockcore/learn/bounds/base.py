@@ -40,6 +40,10 @@ class Bounds(ABC):
         check_confidence(confidence)
         return self._around(predicted, x, confidence, unknown)
 
+    def around_training(self, out_of_fold: Floats, x: Floats) -> np.ndarray:
+        """Return the 90% bounds of the rows that these were fitted on, as if they were new."""
+        return self.around(out_of_fold, x, 0.9)
+
     @abstractmethod
     def _around(
         self, predicted: Floats, x: Floats, confidence: float, unknown: Mask | None

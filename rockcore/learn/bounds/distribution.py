@@ -11,6 +11,7 @@ from rockcore.common.errors import BadInput
 
 # No records can show that a limit is never passed, so no chance is nearer than this to 0 or 1.
 LEAST_CHANCE = 1e-6
+PINBALL_LEVELS = np.array([0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95])  # at which quantiles are scored
 _HALVINGS = 36  # of the range of log-odds, which finds a chance to nine digits
 
 
@@ -24,7 +25,7 @@ class Distribution:
         Takes levels, as 1 × levels or rows × 1, and then each of `parameters` as rows × 1. It
         returns the quantiles that they broadcast to, which must not fall as the level rises.
     parameters
-        Arrays with a number for each row, such as its prediction and the usual size of its error.
+        Arrays with an entry for each row, such as its prediction and the usual size of its error.
     """
 
     quantile_function: Callable[..., Floats]
@@ -65,6 +66,12 @@ class Distribution:
             quantiles = self.at(1 / (1 + np.exp(-log_odds[:, None])))[:, 0]
             log_odds += np.where(quantiles <= limits, step, -step)
         return np.where(np.isnan(limits + quantiles), np.nan, 1 / (1 + np.exp(log_odds)))
+
+
+def pinball_loss(y: Floats, quantiles: Floats) -> float:
+    """Return the mean pinball loss of quantiles at `PINBALL_LEVELS`. The true ones have least."""
+    misses = y[:, None] - quantiles
+    return float(np.mean(misses * (PINBALL_LEVELS - (misses < 0))))
 
 
 def check_confidence(confidence: float) -> None:

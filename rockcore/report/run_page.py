@@ -5,6 +5,7 @@ from dataclasses import replace
 
 import pandas as pd
 
+from rockcore.analysis.design.effects import effect_warnings
 from rockcore.common.formatting import percent
 from rockcore.common.schema import DATASETS
 from rockcore.drilling.tables import place_columns
@@ -35,7 +36,7 @@ def run_page(name: str, versions: Sequence[Version], run: Run, standing: Version
     snapshot = run.snapshot
     target, problem = summary.target, problem_of(summary)
     text = [name for name in summary.inputs if name not in set(tables["describe"]["column"])]
-    sensitivity = sensitivity_section(target, tables, text, problem)
+    sensitivity = sensitivity_section(target, tables, text, problem, effect_warnings(run))
     sensitivity.sentences += filter(is_about_ranking, summary.cautions)
     statistics = [
         models_section(summary, tables),

@@ -36,8 +36,12 @@ def sensitivity_section(
     tables: Mapping[str, pd.DataFrame],
     levels: list[str],
     problem: Problem,
+    warnings: Mapping[str, str],
 ) -> Section:
-    """Show which inputs the model relies on. `levels` names the inputs that are text."""
+    """Show which inputs the model relies on. `levels` names the inputs that are text.
+
+    `warnings` has a sentence for each control whose curve is not its effect.
+    """
     of_blend = tables["sensitivity"].query("family == 'blend'")
     importance = tables["importance"]
     names = importance.loc[~importance["is_set"], "input"].tolist()[:_MOST_INPUTS]
@@ -51,7 +55,7 @@ def sensitivity_section(
         by_level = response.query("level != ''").groupby("input", sort=False)
         effects = [
             _beeswarm(shapley, names, levels, target),
-            _responses(response.query("level == ''"), target),
+            _responses(response.query("level == ''"), target, warnings),
             *(_by_level(str(name), rows, target) for name, rows in by_level),
         ]
     blocks = [
@@ -179,7 +183,7 @@ def _beeswarm(shapley: pd.DataFrame, names: list[str], levels: list[str], target
     )
 
 
-def _responses(response: pd.DataFrame, target: str) -> Figure | None:
+def _responses(response: pd.DataFrame, target: str, warnings: Mapping[str, str]) -> Figure | None:
     span = [response["low"].min(), response["high"].max()]
     panels = [
         Panel(
@@ -187,13 +191,13 @@ def _responses(response: pd.DataFrame, target: str) -> Figure | None:
                 band(rows["value"], rows["low"], rows["high"]),
                 line(rows["value"], rows["predicted"]),
             ],
-            axis(label(str(name), 24)),
+            axis(label(str(name), 24) + ("\n(effect not known)" if name in warnings else "")),
             axis("" if at % 4 else label(target, 20), range=span),
         )
         for at, (name, rows) in enumerate(response.groupby("input", sort=False))
     ]
     how = "The mean prediction as one input is varied; the band holds eight in ten of the rows."
-    return side_by_side("Response curves", how, panels, 4, 220)
+    return side_by_side("Response curves", " ".join([how, *warnings.values()]), panels, 4, 220)
 
 
 def _by_level(name: str, rows: pd.DataFrame, target: str) -> Figure:

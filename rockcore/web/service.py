@@ -1,5 +1,7 @@
 """The HTTP service: the pages, and an API for models, predictions and reports."""
 
+from collections.abc import Callable
+from functools import partial
 from importlib.metadata import version as release
 from typing import TYPE_CHECKING, Annotated, Any
 from uuid import UUID
@@ -18,6 +20,8 @@ from starlette.exceptions import HTTPException as StarletteHTTPException
 from rockcore.common.errors import BadInput, Damaged, RockcoreError
 from rockcore.common.formatting import listed
 from rockcore.flows.wording import for_form
+from rockcore.pipeline.solve.answers import ENDS
+from rockcore.pipeline.solve.run import Solver
 from rockcore.pipeline.views.listing import list_studies
 from rockcore.pipeline.views.report import current_report
 from rockcore.read import limits
@@ -26,12 +30,12 @@ from rockcore.report.page import resource
 from rockcore.store.objects import Store
 from rockcore.study.champion import Champion
 from rockcore.study.questions import Questions
-from rockcore.web import site_pages, study_pages, upload_pages
+from rockcore.web import site_pages, solve_page, study_pages, upload_pages
 from rockcore.web.champions import Champions
 from rockcore.web.guard import Password
 from rockcore.web.reader_process import in_reader_process
 from rockcore.web.templating import page, sandboxed
-from rockcore.web.upload_reading import predictions_csv
+from rockcore.web.upload_reading import predictions_csv, solved_csv
 from rockcore.web.uploads import limited
 
 if TYPE_CHECKING:
@@ -53,7 +57,7 @@ _BODY = {
         "text/csv": {"schema": {"type": "string"}},
     },
 }
-_API_ROUTES = ("/models", "/predicted")
+_API_ROUTES = ("/models", "/predicted", "/solve")
 _TITLES = {404: "Not found", 413: "Too large", 503: "Not available"}
 
 
@@ -65,7 +69,7 @@ def create_service(store: Store, password: str = "", runs: "Runs | None" = None)
     app = FastAPIOffline(title="rockcore", version=release("rockcore"), redoc_url=None)
     champions = Champions(store)
     app.state.site = site_pages.Site(store, champions, runs)
-    for pages in (site_pages, study_pages, upload_pages):
+    for pages in (site_pages, solve_page, study_pages, upload_pages):
         app.include_router(pages.router)
     for error in (RockcoreError, OSError, StarletteHTTPException, RequestValidationError):
         app.add_exception_handler(error, _explain)
@@ -111,21 +115,36 @@ def create_service(store: Store, password: str = "", runs: "Runs | None" = None)
         ] = None,
     ) -> Response:
         """Rows as JSON give JSON, and CSV gives CSV. `Rockcore-Version` names the version used."""
-        if request.headers.get("content-type", "").startswith("multipart/"):
-            raise HTTPException(
-                415, "Send the file as the body, as `curl --data-binary @FILE` does."
-            )
-        refusal = f"A request is {MAX_REQUEST_BYTES >> 20} MiB at most. Send it in parts."
-        body = await limited(request, MAX_REQUEST_BYTES, refusal).body()
-        answer = _from_json if "json" in request.headers.get("content-type", "") else _from_csv
+        body, is_json = await _body(request)
 
         def work() -> Response:
             champion = champions.get(name, version).asked(Questions.of(limit, quantile))
-            response = answer(champion, body, confidence)
+            if is_json:
+                response = _predictions_json(champion, body, confidence)
+            else:
+                response = _csv(partial(predictions_csv, champion, confidence=confidence), body)
             response.headers["Rockcore-Version"] = str(champion.version)
             if champion.warning:
                 response.headers["Rockcore-Warning"] = "This version is not the champion."
             return response
+
+        return await run_in_threadpool(work)
+
+    @app.post("/solve", openapi_extra={"requestBody": _BODY})
+    async def solve(
+        request: Request,
+        vary: Annotated[str, Query(description="The control, such as the charge per delay.")],
+        limit: Annotated[list[str], Query(description="On a study, such as `ppv<5`. May repeat.")],
+        confidence: float = 0.95,
+    ) -> Response:
+        """The range of a control that meets every limit. JSON gives JSON, and CSV gives CSV."""
+        body, is_json = await _body(request)
+
+        def work() -> Response:
+            solver = Solver.of(champions.history, vary, limit, confidence)
+            return (
+                _solved_json(solver, body) if is_json else _csv(partial(solved_csv, solver), body)
+            )
 
         return await run_in_threadpool(work)
 
@@ -172,15 +191,22 @@ def _stored(store: Store, key: str) -> bytes:
         raise HTTPException(404, "There is no such file.") from None
 
 
-def _from_csv(champion: Champion, body: bytes, confidence: float) -> Response:
-    if body.startswith(PACKED_MARKS):
-        csv = in_reader_process(predictions_csv, champion, body, confidence)
-    else:  # text is no larger than it looks, and a script's call should not wait behind a preview
-        csv = predictions_csv(champion, body, confidence)
+async def _body(request: Request) -> tuple[bytes, bool]:
+    """Return the rows that a request sends, and whether they are JSON."""
+    kind = request.headers.get("content-type", "")
+    if kind.startswith("multipart/"):
+        raise HTTPException(415, "Send the file as the body, as `curl --data-binary @FILE` does.")
+    refusal = f"A request is {MAX_REQUEST_BYTES >> 20} MiB at most. Send it in parts."
+    return await limited(request, MAX_REQUEST_BYTES, refusal).body(), "json" in kind
+
+
+def _csv(answer: Callable[[bytes], str], body: bytes) -> Response:
+    # Text is no larger than it looks, and a script's call should not wait behind a preview.
+    csv = in_reader_process(answer, body) if body.startswith(PACKED_MARKS) else answer(body)
     return Response(csv, media_type="text/csv")
 
 
-def _from_json(champion: Champion, body: bytes, confidence: float) -> Response:
+def _json_rows(body: bytes) -> pd.DataFrame:
     try:
         rows: Any = _ROWS.validate_json(body)
     except ValidationError:
@@ -192,11 +218,32 @@ def _from_json(champion: Champion, body: bytes, confidence: float) -> Response:
     if not rows:
         raise BadInput("The request has no rows.")
     limits.check_shape("The request", len(rows), len(set().union(*rows)), _MAX_JSON_CELLS)
-    assessed = champion.assess(pd.DataFrame(rows), confidence)
-    answers = [
-        dict(zip(assessed, row, strict=True))
-        for row in zip(*(column.tolist() for _, column in assessed.items()), strict=True)
+    return pd.DataFrame(rows)
+
+
+def _as_objects(rows: pd.DataFrame) -> list[dict[str, Any]]:
+    return [
+        dict(zip(rows, row, strict=True))
+        for row in zip(*(column.tolist() for _, column in rows.items()), strict=True)
     ]
+
+
+def _solved_json(solver: Solver, body: bytes) -> Response:
+    rows, control, _ = solver.solve_frame(_json_rows(body))
+    answers = rows[[*ENDS, "in_domain", "note"]]
+    return JSONResponse(
+        {
+            "vary": control.name,
+            "unit": control.unit,
+            "versions": {champion.study: champion.version for champion in solver.champions},
+            "simulated": any(champion.is_simulated for champion in solver.champions),
+            "answers": _as_objects(answers.astype(object).where(answers.notna(), None)),
+        }
+    )
+
+
+def _predictions_json(champion: Champion, body: bytes, confidence: float) -> Response:
+    answers = _as_objects(champion.assess(_json_rows(body), confidence))
     return JSONResponse(
         {
             "study": champion.study,

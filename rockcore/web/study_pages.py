@@ -8,6 +8,7 @@ from typing import Annotated, Any, BinaryIO, Literal
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
+from rockcore.analysis.design.effects import effect_of
 from rockcore.common.errors import BadInput
 from rockcore.flows.wording import for_form
 from rockcore.pipeline.predict.versions import as_trained
@@ -28,8 +29,6 @@ from rockcore.web.upload_reading import predictions_page
 
 _CONFIDENCE = 0.9
 _MOST_ROWS_OF_HISTORY = 50
-# An input may be called `version` or `vary`, so the fields of inputs have a prefix.
-_INPUT = "in:"
 router = APIRouter(prefix="/studies/{name}", include_in_schema=False)
 
 
@@ -50,6 +49,14 @@ def _unchanging(champions: Champions, name: str, version: int) -> dict[str, Any]
     }
 
 
+@lru_cache(maxsize=256)
+def _effect_warning(champions: Champions, name: str, version: int, varied: str) -> str:
+    """Return why a what-if curve must not be read as cause and effect, if it must not."""
+    history = champions.history(name)
+    made = history.version(version)
+    return "" if made.classes else effect_of(history.run_of(made), varied).warning
+
+
 @router.get("")
 def study(
     site: ThisSite,
@@ -65,7 +72,7 @@ def study(
     history = site.champions.history(name)
     version, query = history.shown(version).number, request.query_params
     shown = _unchanging(site.champions, name, version)
-    typed = {key.removeprefix(_INPUT): query[key] for key in query if key.startswith(_INPUT)}
+    typed = what_if.typed_values(query)
     answer: dict[str, Any] = {}
     if typed:
         model = site.champions.get(name, version)
@@ -79,6 +86,7 @@ def study(
                     field for field in shown["fields"] if field.name == vary and field.span
                 )
                 answer["curve"] = what_if.what_if(model, row, varied)
+                answer["effect_warning"] = _effect_warning(site.champions, name, version, vary)
         except BadInput as error:
             answer["error"] = str(error)
     record = record_for_pages(history, catalog := Catalog(site.store))

@@ -15,6 +15,7 @@ from rockcore.pipeline.ingest.inspect import Inspection
 from rockcore.pipeline.ingest.run import read
 from rockcore.pipeline.predict.files import predict_paths, predict_table
 from rockcore.pipeline.runner import LocalRunner
+from rockcore.pipeline.solve.run import Solver
 from rockcore.pipeline.train.check import CheckedStudy, check_study
 from rockcore.pipeline.train.request import TrainRequest
 from rockcore.read.results import FileReport
@@ -93,6 +94,11 @@ def predictions_csv(champion: Champion, table_file: bytes, confidence: float) ->
     """Return a table's rows beside a champion's predictions."""
     parts = predict_table(champion, "the request", io.BytesIO(table_file), confidence, None, [])
     return as_csv(pd.concat(parts))
+
+
+def solved_csv(solver: Solver, table_file: bytes) -> str:
+    """Return a table's rows beside the ranges that a solver finds."""
+    return as_csv(solver.solve_file("the request", io.BytesIO(table_file), None, []).rows)
 
 
 def _files_within_limit(*paths: str) -> list[SourceFile]:

@@ -1,6 +1,6 @@
 """Predicting from typed values, and how the prediction moves as one of them does."""
 
-from collections.abc import Mapping
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
 from itertools import cycle
 
@@ -16,6 +16,8 @@ from rockcore.study.champion import Champion
 from rockcore.web.axis import Axis
 
 _STEPS = 41
+# An input may be called `version` or `vary`, so the fields of inputs have a prefix.
+_INPUT = "in:"
 # The plot's area within an SVG of 480 by 280.
 _LEFT, _RIGHT, _TOP, _BOTTOM = 56, 468, 10, 236
 
@@ -66,13 +68,24 @@ def fields(champion: Champion) -> list[Field]:
     return [Field(name, inputs.levels.get(name, []), spans.get(name)) for name in champion.inputs]
 
 
+def typed_values(query: Mapping[str, str]) -> dict[str, str]:
+    """Return what a form's fields of inputs hold, by input."""
+    return {key.removeprefix(_INPUT): query[key] for key in query if key.startswith(_INPUT)}
+
+
 def typed_row(champion: Champion, values: Mapping[str, str]) -> pd.DataFrame:
-    """Return typed values as a row. Numbers are read as in a file, and an empty field is a gap."""
-    row = pd.DataFrame([{name: values.get(name, "").strip() or None for name in champion.inputs}])
+    """Return typed values as a row to predict, which needs at least one."""
+    row = as_row(champion.inputs, champion.numeric_inputs, values)
     if row.isna().all(axis=None):
         raise BadInput("Type a value for at least one input.")
+    return row
+
+
+def as_row(names: Sequence[str], numeric: Sequence[str], values: Mapping[str, str]) -> pd.DataFrame:
+    """Return typed values as a row. Numbers are read as in a file, and an empty field is a gap."""
+    row = pd.DataFrame([{name: values.get(name, "").strip() or None for name in names}])
     wrong = []
-    for name in champion.numeric_inputs:
+    for name in numeric:
         try:
             row = with_numbers(row, [name]).astype({name: float})
         except BadInput:

@@ -80,21 +80,20 @@ class Effect:
 
 
 def effect_warnings(run: Run) -> dict[str, str]:
-    """Return the `Effect.warning` of each control among a run's inputs that has one."""
+    """Return the `Effect.warning` of each input that has one, and that someone may design with.
+
+    Those are the controls, and any other whose sign the user gave or the records contradict.
+    """
     summary = run.summary
-    inputs = source_columns(summary.inputs, summary.derived)
-    chosen = controls([summary.target, *inputs], summary.study.meanings)
-    if summary.classes or not (
-        names := [name for name in inputs if name in chosen or name in _declared(run)]
-    ):
+    if summary.classes:
         return {}
-    effects = [effect_of(run, name) for name in names if is_numeric(run.snapshot.rows[name])]
-    return {effect.control: effect.warning for effect in effects if effect.why_unknown}
-
-
-def _declared(run: Run) -> list[str]:
-    """List the inputs whose sign the user gave."""
-    return [name for name, sign in run.model.features.signs.items() if sign.source == "user"]
+    inputs, signs = source_columns(summary.inputs, summary.derived), run.model.features.signs
+    chosen = controls([summary.target, *inputs], summary.study.meanings)
+    chosen += [
+        name for name, sign in signs.items() if sign.source == "user" or sign.is_contradicted
+    ]
+    names = [name for name in inputs if name in chosen and is_numeric(run.snapshot.rows[name])]
+    return {name: warning for name in names if (warning := effect_of(run, name).warning)}
 
 
 def effect_of(run: Run, control: str) -> Effect:

@@ -19,6 +19,7 @@ from rockcore.columns.effects import controls, known_effects
 from rockcore.columns.quantities import Stage
 from rockcore.common.arrays import Floats, thinning
 from rockcore.common.frames import is_numeric
+from rockcore.drilling.indices import DrillIndices
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.model import Model
 from rockcore.study.runs import Run
@@ -49,6 +50,8 @@ class Effect:
         The other inputs of the law that gives the effect. None if no law does.
     measured
         What the records show. None if they could not be asked.
+    indices
+        The drilling indices, which are among its conditions.
     """
 
     control: str
@@ -59,6 +62,7 @@ class Effect:
     held: list[str] = field(default_factory=list)
     law_inputs: list[str] | None = None
     measured: Measurement | None = None
+    indices: DrillIndices | None = None
 
     @property
     def warning(self) -> str:
@@ -72,6 +76,12 @@ class Effect:
     def moving(self) -> list[str]:
         """The columns of a user's rows that `set_to` replaces."""
         return [self.control, *(follower.name for follower in self.followers)]
+
+    def with_indices(self, rows: pd.DataFrame) -> pd.DataFrame:
+        """Return a model's inputs with the further conditions that `measured` reads."""
+        if not self.indices:
+            return rows
+        return rows.assign(**dict(zip(self.indices.names, self.indices.apply(rows).T, strict=True)))
 
     def set_to(self, rows: pd.DataFrame, values: Floats) -> pd.DataFrame:
         """Return rows with other values of the control, and of the inputs that follow it."""
@@ -87,7 +97,8 @@ def effect_warnings(run: Run) -> dict[str, str]:
     summary = run.summary
     if summary.classes:
         return {}
-    inputs, signs = source_columns(summary.inputs, summary.derived), run.model.features.signs
+    features = run.model.features
+    inputs, signs = source_columns(features.inputs.names, summary.derived), features.signs
     chosen = controls([summary.target, *inputs], summary.study.meanings)
     chosen += [
         name for name, sign in signs.items() if sign.source == "user" or sign.is_contradicted
@@ -110,16 +121,18 @@ def judge(snapshot: Snapshot, model: Model, control: str, declared: dict[str, st
     if rows[control].nunique() < 2:
         return replace(effect, why_unknown="it never varied")
 
-    given = source_columns(roles.inputs, roles.derived)
+    given = source_columns(features.inputs.names, roles.derived)
     found = meanings_by_name([roles.target, *given], declared)
     numeric = [name for name in given if is_numeric(rows[name])]
     followers, why_tied = followers_of(control, rows[numeric], found)
     if why_tied:
         return replace(effect, why_unknown=why_tied)
-    effect = replace(effect, followers=followers)
-    read = list(dict.fromkeys([*given, *roles.inputs]))
+    indices = features.indices if features.indices and control not in features.indices.needs else None
+    effect = replace(effect, followers=followers, indices=indices)
+    read = list(dict.fromkeys([*given, *features.inputs.names]))
     moved = [name for name in read if {*effect.moving} & {*ingredients([name], roles.derived)}]
     conditions = [name for name in read if name not in moved]
+    conditions += indices.names if indices else []
 
     signs = known_effects(roles.target, read, declared)
     signs |= {name: sign.direction for name, sign in features.signs.items()}
@@ -137,7 +150,7 @@ def judge(snapshot: Snapshot, model: Model, control: str, declared: dict[str, st
         law_inputs=[name for name in source_columns(law.inputs, roles.derived) if name not in moved]
         if law
         else None,
-        measured=measure(rows[conditions], values, snapshot.y[is_filled], groups, bool(law)),
+        measured=measure(effect.with_indices(rows)[conditions], values, snapshot.y[is_filled], groups, bool(law)),
     )
     if any(features.signs[name].is_contradicted for name in moved if name in features.signs):
         return replace(effect, why_unknown=_CONTRADICTED)
@@ -197,11 +210,11 @@ def fitted_slope(snapshot: Snapshot, model: Model, effect: Effect) -> float:
     assert measured
     rows = snapshot.rows[snapshot.rows[effect.control].notna()]
     rows = rows.iloc[thinning(len(rows), _MOST_PROBED)]
-    usual, values = measured.usual(rows), as_numbers(rows[effect.control])
-    roles, axis = snapshot.roles, measured.control_axis
+    usual, values = measured.usual(effect.with_indices(rows)), as_numbers(rows[effect.control])
+    roles, inputs, axis = snapshot.roles, model.features.inputs.names, measured.control_axis
     at_usual, as_recorded = (
         measured.target_axis.place(
-            model.predict(with_derived(effect.set_to(rows, at), roles.derived, "X", roles.inputs))
+            model.predict(with_derived(effect.set_to(rows, at), roles.derived, "X", inputs))
         )
         for at in (axis.value(usual), values)
     )

@@ -15,9 +15,10 @@ from rockcore.learn.encoder import Encoder
 from rockcore.learn.inputs import Inputs
 
 _MOST_ROWS, _MOST_CASES = 100_000, 4_000
-_BENDS = (-1.0, 0.0, 1.0)  # where a condition's line may turn, in standard deviations
+_BENDS = (-2.0, -1.0, 0.0, 1.0, 2.0)  # where a condition's curve may change, in standard deviations
 _MOST_CROSSED = 6  # with no more conditions than these, each two may also act together
 _PENALTIES = np.logspace(-5, 1, 13)  # for each case
+_LIGHTER = 2
 _RAREST = 0.005  # the share of the cases, at each end, that does not count as covered
 
 
@@ -61,7 +62,8 @@ class _Terms:
         if not self.is_curved:
             return x
         z = x[:, : len(self.encoder.measured)]
-        bent = [np.maximum(z - bend, 0.0) for bend in _BENDS]
+        bent = [np.square(np.maximum((z - bend) * (1 if bend >= 0 else -1), 0.0)) for bend in _BENDS]
+        bent.append(np.square(z))
         pairs = combinations(x.T, 2) if x.shape[1] <= _MOST_CROSSED else ()
         return np.column_stack([x, *bent, *(first * second for first, second in pairs)])
 
@@ -186,7 +188,7 @@ class _Ridge:
         unexplained = np.square(columns - means).sum(axis=0) - (kept * (2 - kept)) @ along**2
         spare = np.maximum(count - 1 - 1.4 * kept.sum(axis=1, keepdims=True), 1e-3)
         errors = np.maximum(unexplained, 1e-12) / spare**2
-        shares = kept[at := errors.argmin(axis=0).min()]
+        shares = kept[at := max(errors.argmin(axis=0).min() - _LIGHTER, 0)]
         weights = right.T @ (along * (sizes / (sizes**2 + count * _PENALTIES[at]))[:, None])
         intercepts = means - centres @ weights
         residuals = columns - terms @ weights - intercepts

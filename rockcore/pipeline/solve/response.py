@@ -109,7 +109,8 @@ class Response:
     @cached_property
     def _usual(self) -> Floats:
         """Where on its axis the control usually lay, under each case's conditions."""
-        return self.rows.means(self._measured.usual(self.champion.table_inputs(self.rows.inputs)))
+        inputs = self.effect.with_indices(self.champion.table_inputs(self.rows.inputs))
+        return self.rows.means(self._measured.usual(inputs))
 
     @cached_property
     def _shortfalls(self) -> Floats:

@@ -127,7 +127,9 @@ def judge(snapshot: Snapshot, model: Model, control: str, declared: dict[str, st
     followers, why_tied = followers_of(control, rows[numeric], found)
     if why_tied:
         return replace(effect, why_unknown=why_tied)
-    indices = features.indices if features.indices and control not in features.indices.needs else None
+    indices = (
+        features.indices if features.indices and control not in features.indices.needs else None
+    )
     effect = replace(effect, followers=followers, indices=indices)
     read = list(dict.fromkeys([*given, *features.inputs.names]))
     moved = [name for name in read if {*effect.moving} & {*ingredients([name], roles.derived)}]
@@ -150,7 +152,9 @@ def judge(snapshot: Snapshot, model: Model, control: str, declared: dict[str, st
         law_inputs=[name for name in source_columns(law.inputs, roles.derived) if name not in moved]
         if law
         else None,
-        measured=measure(effect.with_indices(rows)[conditions], values, snapshot.y[is_filled], groups, bool(law)),
+        measured=measure(
+            effect.with_indices(rows)[conditions], values, snapshot.y[is_filled], groups, bool(law)
+        ),
     )
     if any(features.signs[name].is_contradicted for name in moved if name in features.signs):
         return replace(effect, why_unknown=_CONTRADICTED)

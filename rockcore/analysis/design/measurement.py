@@ -62,7 +62,9 @@ class _Terms:
         if not self.is_curved:
             return x
         z = x[:, : len(self.encoder.measured)]
-        bent = [np.square(np.maximum((z - bend) * (1 if bend >= 0 else -1), 0.0)) for bend in _BENDS]
+        bent = [
+            np.square(np.maximum((z - bend) * (1 if bend >= 0 else -1), 0.0)) for bend in _BENDS
+        ]
         bent.append(np.square(z))
         pairs = combinations(x.T, 2) if x.shape[1] <= _MOST_CROSSED else ()
         return np.column_stack([x, *bent, *(first * second for first, second in pairs)])

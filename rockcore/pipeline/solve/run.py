@@ -75,7 +75,12 @@ class Solver:
             raise BadInput("Name the column to vary, such as the charge per delay.")
         read, studies = read_limits(limits), []
         for name in dict.fromkeys(limit.study for limit in read):
-            champion = load_version(history := history_of(name))
+            if not (history := history_of(name)).champion:
+                raise BadInput(
+                    f"Study {name!r} has no champion to solve with. {history.versions[-1].reason} "
+                    "To use a version anyway, promote it."
+                )
+            champion = load_version(history)
             if champion.classes:
                 raise BadInput(f"Study {name!r} predicts a class, and a limit is on a number.")
             own = [limit.in_unit_of(champion.target) for limit in read if limit.study == name]

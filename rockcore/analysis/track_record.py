@@ -11,7 +11,7 @@ import pandas as pd
 
 from rockcore.analysis.drift import Incumbent, describe_drift, drifted_inputs
 from rockcore.common import schema
-from rockcore.common.arrays import Floats
+from rockcore.common.arrays import Floats, Mask
 from rockcore.common.formatting import percent
 from rockcore.learn.forecasting.base import MOVING_AVERAGE, RULE_LABELS
 from rockcore.learn.problem import Problem
@@ -36,7 +36,11 @@ _LATEST_GROUPS = 100
 # A spell begins when the evidence reaches this, in natural logarithms. It is never let grow much
 # further, so that a few good rounds end the spell however long it has lasted.
 _ALARM, _MOST_EVIDENCE = 5.0, 7.0
-_TOLERATED_MISSES, _TOLERATED_LOSS, _LARGEST_LOSS = 0.15, 2.0, 25.0
+_FAULTS = {"covered": "", "usual_loss": "the usual", "rule_loss": "the rule's"}
+_STAKES = np.array([0.55, 0.4, 0.5])
+_TOLERATED_MISSES, _TOLERATED_OVER_RULE = 0.15, 1.2
+_TOLERATED_LOSS, _LARGEST_LOSS = 2.0, 25.0  # over the usual loss
+_TINY = 1e-30
 
 
 def rule_of(summary: RunSummary) -> str:
@@ -144,56 +148,62 @@ class Spell:
 
 
 def poor_spell(lines: pd.DataFrame) -> Spell | None:
-    """Return the spell that the latest lines are in, if any. Held rows are no evidence.
-
-    Three cumulative sums (Page, 1954) run over the groups in turn: of bounds that miss, of losses
-    beyond the usual, and of losses beyond the rule's. Each group adds the logarithm of a bet that
-    cannot gain on average while the forecasts are tolerable, however alike its rows are.
-    """
+    """Return the spell that the latest lines are in, if any. Held rows are no evidence."""
     if (lines := lines[~lines["held"]]).empty:
         return None
     grouped = lines.groupby("group", sort=False)
     means = grouped[["covered", "loss", "rule_loss", "usual_loss"]].mean()
-    covered, loss, rule_loss, usual = means.to_numpy().T
-    evidence = [
-        _bet((1 - covered) / _TOLERATED_MISSES, 0.55),
-        _bet(np.minimum(loss / (usual + 1e-300), _LARGEST_LOSS) / _TOLERATED_LOSS, 0.4),
-        _bet(2 * loss / (loss + rule_loss + 1e-300), 0.5),
-    ]
-    is_poor, starts = zip(*map(_spells, evidence), strict=True)
-    if not (in_any := np.any(is_poor, axis=0))[-1]:
+    gains = evidence(means)
+    # Nothing matters before the last group at which no sum, even with no ceiling, was above zero.
+    sums = np.cumsum(np.vstack([np.zeros(gains.shape[1]), gains]), axis=0)
+    first = np.flatnonzero((sums == np.minimum.accumulate(sums)).all(axis=1))[-1]
+    is_poor, starts = spells(gains[first:])
+    if not is_poor[-1:].any():
         return None
-    faults = []
-    for kind, start in enumerate(starts):
-        if is_poor[kind][-1]:
-            faults.append(_fault(kind, lines[lines["group"].isin(means.index[start:])]))
-    began = np.flatnonzero(~np.append(False, in_any))[-1]
+    faults = [
+        _describe(fault, lines[lines["group"].isin(means.index[first + start :])])
+        for fault, start, is_found in zip(_FAULTS, starts, is_poor[-1], strict=True)
+        if is_found
+    ]
+    began = first + np.flatnonzero(~np.append(False, is_poor.any(axis=1)))[-1]
     return Spell(int(grouped["landing"].first().iloc[began]), "; ".join(faults))
 
 
-def _bet(ratios: Floats, stake: float) -> Floats:
-    """Return the logarithm of what a stake returns, on ratios whose tolerable mean is 1."""
-    return np.log1p(stake * (ratios - 1))
+def evidence(means: pd.DataFrame) -> Floats:
+    """Weigh each group, given the means of its lines, as groups × `_FAULTS`.
+
+    Each is the logarithm of what a bet on that fault returns. While the forecasts are tolerable no
+    bet gains on average, however alike a group's rows are, and no one group can raise an alarm.
+    """
+    loss, usual = means["loss"], means["usual_loss"] + _TINY
+    misses = (1 - means["covered"]) / _TOLERATED_MISSES - 1
+    excess = np.minimum(loss / usual, _LARGEST_LOSS) / _TOLERATED_LOSS - 1
+    behind = ((loss - _TOLERATED_OVER_RULE * means["rule_loss"]) / (3 * usual)).clip(-1, 1)
+    return np.log1p(np.column_stack([misses, excess, behind]) * _STAKES)
 
 
-def _spells(evidence: Floats) -> tuple[list[bool], int]:
-    """Return whether each group is in a spell, and where the evidence last began to mount."""
-    total, is_poor, start, spells = 0.0, False, 0, []
-    for at, gain in enumerate(evidence.tolist(), 1):
-        total = min(total + gain, _MOST_EVIDENCE)
-        if total <= 0:
-            total, is_poor, start = 0.0, False, at
-        elif total >= _ALARM:
-            is_poor = True
-        spells.append(is_poor)
-    return spells, start
+def spells(gains: Floats) -> tuple[Mask, list[int]]:
+    """Add up each column of `evidence`, never going below zero, as in Page's cumulative sum.
+
+    Returns whether each group is in a spell of each fault, and where each sum last left zero.
+    """
+    in_spell, starts = np.zeros(gains.shape, np.bool_), []
+    for fault, column in enumerate(gains.T):
+        total, is_poor, start = 0.0, False, 0
+        for at, gain in enumerate(column.tolist()):
+            total = min(total + gain, _MOST_EVIDENCE)
+            if total <= 0:
+                total, is_poor, start = 0.0, False, at + 1
+            is_poor = in_spell[at, fault] = is_poor or total >= _ALARM
+        starts.append(start)
+    return in_spell, starts
 
 
-def _fault(kind: int, lines: pd.DataFrame) -> str:
+def _describe(fault: str, lines: pd.DataFrame) -> str:
     rows = f"the last {len(lines):,} rows"
-    if kind == 0:
+    if fault == "covered":
         return f"the 90% bounds covered {percent(lines['covered'].mean())} of {rows}"
-    column, whose = [("usual_loss", "the usual"), ("rule_loss", "the rule's")][kind - 1]
-    ratio = lines["loss"].mean() / (lines[column].mean() + 1e-300)
+    ratio = lines["loss"].mean() / (lines[fault].mean() + _TINY)
     ratio = ratio if "plausible" in lines else ratio**0.5  # a class's error is its mean loss
-    return f"the error was {ratio:,.1f} times {whose} on {rows}"
+    times = f"{ratio:.1f}" if ratio < 1000 else "over 1,000"
+    return f"the error was {times} times {_FAULTS[fault]} on {rows}"

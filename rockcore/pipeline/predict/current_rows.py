@@ -74,7 +74,7 @@ def id_columns(roles: Roles, names: Iterable[str]) -> list[str]:
     ids = [
         name
         for name in schema.own_columns(names)
-        if name != roles.target
+        if name not in (roles.target, roles.places.get("stretch"))
         and (name in named or id_role(name) or (is_plain and meaning(name).kind == Kind.ID))
     ]
     return ids or [schema.FILE, schema.LINE]

@@ -24,7 +24,7 @@ Answer = TypeVar("Answer")
 _remembered = Memory["Catalog"](most=8)
 
 
-@dataclass
+@dataclass(slots=True)
 class Part:
     """A Parquet object with the records that some files gave to one table.
 
@@ -32,8 +32,8 @@ class Part:
     ----------
     landing
         The number of the event with which its files first landed.
-    format
-        That of the store when it was written.
+    is_of_format_1
+        Whether the store had its first format when it was written.
     files
         How many files have records in it.
     columns
@@ -53,7 +53,7 @@ class Part:
     table: str
     campaign: str
     landing: int
-    format: int
+    is_of_format_1: bool
     files: int
     columns: list[str] = field(default_factory=list)
     superseded: list[str] = field(default_factory=list)
@@ -261,7 +261,7 @@ class Catalog:
             recorded = {
                 "campaign": campaign.name,
                 "landing": event["number"],
-                "format": event["format"],
+                "is_of_format_1": event["format"] == 1,
             }
             part = Part(**recorded | listed | {"superseded": [*listed.get("superseded", [])]})
             if part.columns and part.table in schema.BUILT_IN:

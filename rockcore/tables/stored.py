@@ -58,11 +58,11 @@ class StoredRecords:
 
     def _frames(self, table: str) -> list[pd.DataFrame]:
         parts, frames = self.catalog.parts(table, self.scope, self.withdrawn), list[pd.DataFrame]()
-        for format_, alike in groupby(parts, attrgetter("format")):
+        for is_of_format_1, alike in groupby(parts, attrgetter("is_of_format_1")):
             found = self.read(list(alike))
             if start := max((frame.index[-1] + 1 for frame in frames if len(frame)), default=0):
                 found = [frame.set_axis(frame.index + start) for frame in found]
-            if format_ == 1 and table not in ("samples", schema.REJECTED):
+            if is_of_format_1 and table not in ("samples", schema.REJECTED):
                 found = [format_1_of(self.catalog).with_rows(table, frame) for frame in found]
             frames += found
         return typed_alike(frames, lambda: date_orders(self.catalog, table))

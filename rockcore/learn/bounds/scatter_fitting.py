@@ -20,11 +20,12 @@ from rockcore.models.predictors.trees import Trees
 _MOST_ROWS = 10_000
 _SHIFT = 0.05  # of the mean, so that zeros have a logarithm
 _POWERS, _LEAST_POWER = np.linspace(0, 1, 5), 0.05
-_SLOPES = np.linspace(0.7, 1.3, 5)
+_SLOPES = np.array([0.85, 1.0, 1.15])
 _FOREST_SHARES = np.linspace(0, 0.7, 6)
 _SHARPNESS = 50.0  # a candidate whose loss is 2% more has about a third of the weight
 _TREES, _GAP_TREES = 40, 20
-_KNOTS = 10  # between the least and the greatest target
+_KNOT_SCORES = np.linspace(-2.3, 2.3, 14)  # the normal scores of the levels that knots lie at
+_POOLED_SIZE = 0.95  # a row errs less about the mean of two answers than about the blend's alone
 _SIZE_TRUST = 0.55  # the share of a row's usual error that the forest decides
 _SIZE_WEIGHT = 0.45  # of the usual error in the forest's splits, beside the shares under each knot
 # Shifts are measured on rows that the model and the imputer have seen, and patterns of gaps are
@@ -81,6 +82,7 @@ def _about_blend(training: TrainingRows, rows: Ints, predicted: Floats) -> Scatt
             found[:, 0] *= factors
     scores = scores / found[:, 0]
     shape = Shape.fit(scores, independent_rows(scores, groups))
+    size *= _POOLED_SIZE if len(knots) else 1.0
     scatter = Scatter(
         scale, ends, moves, size, shape, target_floor(training.y),
         forest=forest, columns=columns, knots=knots, rock_factor=rock_factor,
@@ -133,7 +135,7 @@ def _fit_medians(y: Floats, scaled: Floats, scale: Power) -> tuple[Floats, Float
 
 def _knots(y: Floats) -> Floats:
     """Return values of the target that lie closer together in its tails, or none if it has one."""
-    levels = [0.0, *scipy.special.ndtr(np.linspace(-2, 2, _KNOTS)), 1.0]
+    levels = [0.0, *scipy.special.ndtr(_KNOT_SCORES), 1.0]
     return np.unique(np.quantile(y, levels)) if np.ptp(y) else np.empty(0)
 
 

@@ -65,6 +65,23 @@ def mapie_intervals(table: pd.DataFrame) -> dict[str, Any]:
     return {"bounds": bounds.tolist()}
 
 
+def autogluon_quantiles(table: pd.DataFrame) -> dict[str, Any]:
+    """AutoGluon's default in quantile mode."""
+    from autogluon.tabular import TabularPredictor
+
+    rows, target = table.iloc[:, 2:], table.columns[-1]
+    levels = [0.05, 0.1, 0.25, 0.5, 0.75, 0.9, 0.95]
+    quantiles = np.empty((len(table), len(levels)))
+    for fold in range(5):
+        held_out = (table["fold"] == fold).to_numpy()
+        with tempfile.TemporaryDirectory() as folder:
+            model = TabularPredictor(
+                target, problem_type="quantile", quantile_levels=levels, path=folder, verbosity=0
+            ).fit(rows[~held_out], num_cpus=1)
+            quantiles[held_out] = model.predict(rows[held_out].drop(columns=target))
+    return {"quantiles": quantiles.tolist()}
+
+
 def cross_validate(method: str, table: pd.DataFrame) -> dict[str, Any]:
     rows, target = table.iloc[:, 2:], table.columns[-1]
     classes = [] if table[target].dtype.kind in "fi" else sorted(set(table[target]))
@@ -97,6 +114,7 @@ def cross_validate(method: str, table: pd.DataFrame) -> dict[str, Any]:
 
 
 FITS = {"autogluon": fit_autogluon, "autogluon_bagged": fit_bagged, "flaml": fit_flaml}
+BOUNDS = {"mapie": mapie_intervals, "autogluon_quantiles": autogluon_quantiles}
 
 
 def main() -> None:
@@ -108,7 +126,7 @@ def main() -> None:
             fit_autogluon(warm, "y", folder)
     for path in map(Path, paths):
         table = pd.read_csv(path)
-        result = mapie_intervals(table) if method == "mapie" else cross_validate(method, table)
+        result = BOUNDS[method](table) if method in BOUNDS else cross_validate(method, table)
         (Path(out) / f"{path.stem}.{method}.json").write_text(json.dumps(result))
 
 

@@ -175,6 +175,11 @@ class TrainingRows:
     groups: Ints
     seed: int
 
+    @property
+    def highest_possible(self) -> float:
+        """What the target cannot pass, such as an RQD of 100, if that is known and was reached."""
+        return np.inf
+
     @cached_property
     def masked_copies(self) -> MaskedCopies:
         """Copies of the rows with inputs blanked, on which bounds for rows with gaps are fitted."""

@@ -15,6 +15,7 @@ from typing import TYPE_CHECKING, Any, NamedTuple
 import numpy as np
 import pandas as pd
 
+from rockcore.columns.catalogue import meaning
 from rockcore.common.arrays import Floats, Ints
 from rockcore.common.errors import BadInput, RockcoreError, unknown
 from rockcore.drilling.indices import DrillIndices
@@ -54,6 +55,11 @@ class Training(TrainingRows):
     problem: Problem
     target: str = ""
     laws: Laws = field(default_factory=Laws)
+
+    @property
+    def highest_possible(self) -> float:
+        limits = meaning(self.target).limits
+        return limits[1] if limits and limits[1] == self.y.max() else np.inf
 
     @cached_property
     def readings(self) -> Readings:

@@ -101,7 +101,7 @@ class Scatter(Bounds):
     size, shape
         The mean error, and the shape of errors over their usual size.
     floor, ceiling
-        As `intervals.target_floor`, and the most that is physically possible, if that is known.
+        As `intervals.target_floor` and `TrainingRows.highest_possible`.
     forest, columns
         From these encoded inputs, a row's usual error over `size`; and then the share of like rows
         that are at most each of `knots`, or for the last, under it.

@@ -32,7 +32,7 @@ _SIZE_WEIGHT = 0.45  # of the usual error in the forest's splits, beside the sha
 # pooled. Without a margin, the worst pattern holds for about 82% of new rows in place of 90%.
 _SHIFT_MARGIN = 1.25
 _FAMILIAR_ROWS = 10  # a pattern of gaps that this many training rows have is half known
-_PRIOR_ROWS = 6.0  # a rock type's errors count against this many of the usual size
+_PRIOR_ROWS = 4.0  # a rock type's errors count against this many of the usual size
 
 
 def fit_scatter(training: TrainingRows, out_of_fold: Floats, masked: Floats | None) -> Scatter:
@@ -84,7 +84,7 @@ def _about_blend(training: TrainingRows, rows: Ints, predicted: Floats) -> Scatt
     shape = Shape.fit(scores, independent_rows(scores, groups))
     size *= _POOLED_SIZE if len(knots) else 1.0
     scatter = Scatter(
-        scale, ends, moves, size, shape, target_floor(training.y),
+        scale, ends, moves, size, shape, target_floor(training.y), training.highest_possible,
         forest=forest, columns=columns, knots=knots, rock_factor=rock_factor,
     )  # fmt: skip
 
@@ -209,6 +209,7 @@ def _even_out_rocks(scores: Floats, x: Floats, rocks: Ints, groups: Ints) -> tup
     by_others = (totals[rock] - np.bincount(own_group, sizes)[own_group]) / (
         counts[rock] - np.bincount(own_group)[own_group]
     )
-    factors, weights = totals / counts, np.zeros(x.shape[1])
+    doubt = 1 + 2 / counts  # a size that few rows show may well be too small
+    factors, weights = doubt * totals / counts, np.zeros(x.shape[1])
     weights[rocks] = factors[:-1] - factors[-1]
-    return by_others, Linear(weights, float(factors[-1]))
+    return doubt[rock] * by_others, Linear(weights, float(factors[-1]))

@@ -20,7 +20,7 @@ from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.final_fit import FINAL, final_model
 from rockcore.analysis.gate import Candidate, judge
 from rockcore.analysis.repeats import BLEND
-from rockcore.analysis.screening import why_held
+from rockcore.analysis.screening import Judge
 from rockcore.common import schema
 from rockcore.common.schema import FOLDS
 from rockcore.learn.splits import Split
@@ -79,7 +79,8 @@ def is_published(snapshot: Snapshot, champion: Incumbent) -> bool:
         ("campaigns", "likely_leaks", "failed", "snapshot", "tables", "code", "libraries")
     )
     summary = RunSummary.of(results.summary | unread | {"study": study})
-    candidate = Candidate(summary, snapshot, results.tables["predictions"], pd.DataFrame(), True)
+    held_out = results.tables["predictions"]
+    candidate = Candidate(summary, snapshot, held_out, pd.DataFrame(), True, True)
     return judge(
         candidate, champion, lambda dealt: (first_losses(snapshot), first_losses(dealt))
     ).published
@@ -121,7 +122,7 @@ def main(count: int) -> None:
         for kind, rows in (campaigns | spoiled).items():
             snapshot = snapshot_of(known, rows)
             new = np.arange(len(snapshot.y)) >= len(known)
-            is_held = bool(why_held(champion, snapshot, new, ~new))
+            is_held = bool(Judge(champion, snapshot).fault(new, ~new))
             if kind in spoiled or is_held:
                 right[name, kind].append(is_held == (kind in spoiled))
             else:

@@ -152,6 +152,8 @@ def _deploy(client: SyncPrefectClient, flow: Flow[..., Any], queue: str, site: S
         if given or env.get(_LAST_NIGHTLY) != f"{cron} {zone}":
             _set_nightly(client, found, cron, zone)
         env[_LAST_NIGHTLY] = f"{cron} {zone}"
+    if flow is retrain:
+        _fit_all_nightly(client, found.id)
     command = shlex.join([sys.executable, "-P", "-m", "rockcore.deployments.run_process"])
     is_in_pool = found.work_pool_name == site.pool
     update = DeploymentUpdate(
@@ -189,6 +191,15 @@ def _set_nightly(
     else:
         nightly = DeploymentScheduleCreate(schedule=schedule, slug="nightly")
         client.create_deployment_schedules(deployment.id, [nightly])
+
+
+def _fit_all_nightly(client: SyncPrefectClient, deployment: UUID) -> None:
+    """Have the nightly run fit what the day's landings deferred, unless an operator says not."""
+    for each in client.read_deployment_schedules(deployment):
+        if each.slug == "nightly" and "force" not in (parameters := each.parameters):
+            client.update_deployment_schedule(
+                deployment, each.id, parameters=parameters | {"force": True}
+            )
 
 
 def _automate(client: SyncPrefectClient, wanted: AutomationCore) -> None:

@@ -47,11 +47,12 @@ def train(path: str = "", **options: Any) -> TrainResult:
 
 
 @rock_flow("retrain", lambda form: form.get("name") or "what changed", fans_out=True)
-def retrain(name: str = "") -> list[TrainResult]:
+def retrain(name: str = "", force: bool = False) -> list[TrainResult]:
     """Run studies again on the rows that have landed since.
 
     Args:
-        name: The study. By default, every one whose table changed.
+        name: The study. By default, every one whose new rows are worth a fit.
+        force: Fit every study whose rows changed, however little. The nightly run does.
     """
     with PrefectRunner(store := Store()) as runner:
-        return pipeline.retrain(runner, store, name or None)
+        return pipeline.retrain(runner, store, name or None, force)

@@ -234,13 +234,16 @@ class Project:
         return result
 
     @in_python()
-    def retrain(self, name: str | None = None) -> Any:
-        """Run a study again on the rows that have landed since, or every study that has any.
+    def retrain(self, name: str | None = None, *, force: bool = False) -> Any:
+        """Screen the rows that have landed since a study last ran, and fit it again.
 
         Parameters
         ----------
         name : str, optional
-            The study.
+            The study. By default, each one that has new rows is screened, and is fitted if that is
+            worth it.
+        force : bool, default False
+            Fit every study whose rows have changed, however little.
 
         Returns
         -------
@@ -248,7 +251,7 @@ class Project:
             That study's result; or with no name, one for each study that ran.
         """
         with LocalRunner(self.workers) as runner:
-            results = training.retrain(runner, self.store, name)
+            results = training.retrain(runner, self.store, name, force)
         return results[0] if name else results
 
     @in_python()

@@ -17,7 +17,7 @@ from rockcore.learn.forecasting.timeline import Forecast
 from rockcore.learn.inputs import UNSEEN
 from rockcore.learn.model import Model
 from rockcore.rows.pairs import occurrences
-from rockcore.study.known_rounds import PastRounds
+from rockcore.study.known_rounds import KnownRounds, PastRounds
 from rockcore.study.snapshot import LABEL, Snapshot, row_hashes
 from rockcore.study.summary import Headline
 
@@ -136,9 +136,14 @@ class Incumbent:
 
     def forecast(self, snapshot: Snapshot, rows: Mask) -> Forecast | None:
         """Its forecast of some rows, each from the snapshot's earlier rounds. None if unordered."""
+        known = self.known_rounds(snapshot)
+        return known.forecast_own().of_rows(rows) if known else None
+
+    def known_rounds(self, snapshot: Snapshot) -> KnownRounds | None:
+        """All a snapshot's rows, for it to forecast from. None if unordered."""
         if not (self.past and set(self.past.ordering.columns) <= set(snapshot.rows)):
             return None
-        return self.past.knowing(self.model, snapshot, thin=False).forecast_own().of_rows(rows)
+        return self.past.knowing(self.model, snapshot, thin=False)
 
 
 def _partners(ours: np.ndarray, theirs: np.ndarray) -> Ints:

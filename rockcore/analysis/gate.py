@@ -11,19 +11,20 @@ from rockcore.analysis.comparison import paired_p
 from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.evaluation import is_lawful
 from rockcore.common import advice, schema
-from rockcore.common.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.formatting import listed
 from rockcore.common.schema import FOLDS
 from rockcore.learn.forecasting.base import RULE_LABELS
-from rockcore.learn.splits import Split
+from rockcore.learn.splits import AHEAD_STEPS, Split
 from rockcore.study.snapshot import FOLD, Snapshot
 from rockcore.study.summary import RunSummary
 
 _MEAN_LEVEL = 0.1
 _WORSE_BY = 1.05
+_CLEAR_FACTOR = 1.1  # between the errors of a version and a rule, so that no test is asked for
 # Strict, since on newer rows a candidate is judged by models that saw four fifths of its rows.
 _WORSE_LEVEL = 0.01
-_AHEAD = "squared_error_ahead"
+_AHEAD, _NEWER = "squared_error_ahead", "the newer rows"
 _NAMED_SHARE_PCT, _MOST_NAMED = 90, 6
 # A validation file contradicts the score if its mean loss is this many times the held-out one,
 # and so large that this share of samples of held-out groups stay below it.
@@ -51,6 +52,8 @@ class Candidate:
         Its tables `predictions` and `importance`.
     is_retrain
         Whether it only adds rows to a study, as against starting it again.
+    has_champion
+        Whether the study has one, even if that is no yardstick.
     """
 
     summary: RunSummary
@@ -58,6 +61,7 @@ class Candidate:
     held_out: pd.DataFrame
     importance: pd.DataFrame
     is_retrain: bool
+    has_champion: bool
 
 
 # Runs the candidate's recipe on its own rows, and the champion's on the snapshot that is passed,
@@ -71,43 +75,46 @@ def judge(candidate: Candidate, incumbent: Incumbent | None, rematch: Rematch) -
         return Verdict(False, _cannot_compare(incumbent, unrelated), is_unrelated=True)
     if unsound := why_unsound(candidate):
         return Verdict(False, unsound)
-    baseline = candidate.snapshot.problem.baseline_label
     if incumbent is None:
-        return Verdict(True, f"It beats {baseline}: {_against_baseline(candidate)}.")
+        is_proven = candidate.summary.beats_mean_p < _MEAN_LEVEL
+        return Verdict(True, _standing(candidate) + " It is the best there is." * (not is_proven))
 
     snapshot, compared = candidate.snapshot, []
     for rows, (ours, theirs) in _paired_losses(candidate, incumbent, rematch).items():
         if not (both := ~np.isnan(ours + theirs)).any():
             continue
-        if clearly_worse(ours[both], theirs[both], snapshot.groups[both]):
-            errors = [snapshot.problem.error(losses[both]) for losses in (ours, theirs)]
-            reason = (
-                f"It is clearly worse than version {incumbent.number} on {rows}: an error of "
-                f"{errors[0]:.4g} against {errors[1]:.4g}."
-            )
+        ours, theirs, groups = ours[both], theirs[both], snapshot.groups[both]
+        error, rival_error = map(snapshot.problem.error, (ours, theirs))
+        against = f"version {incumbent.number} on {rows}: an error of {error:.4g} against"
+        against += f" {rival_error:.4g}."
+        if clearly_worse(ours, theirs, groups):
             is_new = incumbent.matches(snapshot) < 0
             if newer := listed(snapshot.rows[schema.CAMPAIGN][is_new].unique(), 6):
-                reason += f" The newer rows are from {newer}; `withdraw` takes a campaign out."
-            return Verdict(False, reason)
-        if len(np.unique(snapshot.groups[both])) > 1:
+                against += f" The newer rows are from {newer}; `withdraw` takes a campaign out."
+            return Verdict(False, f"It is clearly worse than {against}")
+        if rows == _NEWER and error > rival_error and _turns_to_rule(candidate, incumbent):
+            rule = RULE_LABELS[candidate.summary.rule or ""]
+            return Verdict(False, f"It is {rule}, which has done worse than {against}")
+        if len(np.unique(groups)) > 1:
             compared.append(f"{both.sum():,} {rows.removeprefix('the ')}")
-    if not compared:
+    if compared:
+        beside = f"It is not clearly worse than version {incumbent.number} on "
+        return Verdict(True, f"{_standing(candidate)} {beside}{' or on '.join(compared)}.")
+    if not candidate.is_retrain:
         return Verdict(False, _cannot_compare(incumbent, "too few rows suit both"))
-    return Verdict(
-        True,
-        f"It beats {baseline}: {_against_baseline(candidate)}. It is not clearly worse than "
-        f"version {incumbent.number} on {' or on '.join(compared)}.",
-    )
+    beside = f"Too few rows suit both to compare it with version {incumbent.number}"
+    return Verdict(True, f"{_standing(candidate)} {beside}, whose recipe it runs on today's rows.")
 
 
 def why_unsound(candidate: Candidate) -> str:
     """Why a version cannot be published, whatever the champion is. Empty if it can."""
     summary, problem = candidate.summary, candidate.snapshot.problem
-    if summary.beats_mean_p >= _MEAN_LEVEL:
-        return (
-            f"It does not clearly beat {problem.baseline_label}: {_against_baseline(candidate)} "
-            f"(p = {summary.beats_mean_p:.2f})."
-        )
+    if _lacks_proof(candidate):
+        return _standing(candidate)
+    rules = {problem.baseline_label: summary.headline.baseline_error, **_rule_errors(summary)}
+    rule = min(rules, key=rules.__getitem__)
+    if summary.headline.error > _CLEAR_FACTOR * rules[rule]:
+        return f"It is clearly worse than {rule}: {_against_baseline(candidate)}."
     study, skill = summary.study, summary.protocols["grouped"][problem.skill_name]
     is_chosen = study.inputs or study.logs_only
     is_explained = is_lawful(summary.leaderboard) and not summary.likely_leaks
@@ -126,6 +133,29 @@ def why_unsound(candidate: Candidate) -> str:
                 "Check its units, and whether its rock is among the rows that were trained on."
             )
     return ""
+
+
+def _lacks_proof(candidate: Candidate) -> bool:
+    """Whether nothing shows that a version is any use.
+
+    A champion's retrain need not show it again, since the champion would only grow stale. Nor need
+    one along a drive, where rounds are few, that is a rule or is well ahead of the mean.
+    """
+    summary, headline = candidate.summary, candidate.summary.headline
+    if summary.beats_mean_p < _MEAN_LEVEL or (candidate.is_retrain and candidate.has_champion):
+        return False
+    if headline.protocol != "ahead" or headline.error >= headline.baseline_error:
+        return True
+    least = min([headline.error, *_rule_errors(summary).values()])
+    return not summary.rule and _CLEAR_FACTOR * least > headline.baseline_error
+
+
+def _turns_to_rule(candidate: Candidate, incumbent: Incumbent) -> bool:
+    """Whether a retrain is a rule that the champion is not. A rule gains nothing from new rows."""
+    rule = candidate.summary.rule
+    return bool(
+        candidate.is_retrain and rule and incumbent.past and rule != incumbent.past.forecaster.rule
+    )
 
 
 def why_unrelated(candidate: Candidate, incumbent: Incumbent) -> str:
@@ -193,23 +223,40 @@ def _paired_losses(
         live[new] = np.fmax(
             incumbent.check(snapshot, new)["loss"], incumbent.usual_losses(snapshot)[new]
         )
-        pairs["the newer rows"] = _headline_losses(candidate.held_out), live
+        live[_is_handicapped(candidate, matches >= 0)] = np.nan
+        pairs[_NEWER] = _headline_losses(candidate.held_out), live
     if _are_scored_ahead(candidate, incumbent):
         ours, theirs = map(_headline_losses, (candidate.held_out, incumbent.held_out))
         paired = np.where(matches >= 0, theirs[matches], np.nan)
         pairs["the shared rows ahead of the face"] = ours, paired
-    if len(pairs) > 1 and "the newer rows" in pairs and _has_new_class(snapshot, incumbent):
-        # Allowing for a new class costs something on the old rows, so all are judged together.
-        newer = pairs.pop("the newer rows")
+    if len(pairs) > 1 and _NEWER in pairs and _is_new_ground(snapshot, incumbent, *pairs[_NEWER]):
+        # Allowing for it costs something on the old rows, so all are judged together.
+        newer = pairs.pop(_NEWER)
         for name in list(pairs):
             ours, theirs = np.where(matches < 0, newer, pairs.pop(name))
             pairs[f"{name}, together with the newer rows"] = ours, theirs
     return pairs
 
 
-def _has_new_class(snapshot: Snapshot, incumbent: Incumbent) -> bool:
+def _is_handicapped(candidate: Candidate, is_shared: Mask) -> Mask:
+    """Which rows a retrain was scored on, ahead of the face, by a model older than the champion."""
+    found = np.zeros_like(is_shared)
+    if candidate.is_retrain and _AHEAD in candidate.held_out and not candidate.summary.rule:
+        for number in range(AHEAD_STEPS):
+            trained, held_out = candidate.snapshot.sides(Split("ahead", number), 0)
+            found |= held_out & (trained.sum() < is_shared.sum())
+    return found
+
+
+def _is_new_ground(snapshot: Snapshot, incumbent: Incumbent, ours: Floats, theirs: Floats) -> bool:
+    """Whether the newer rows have a new class, or several campaigns show the champion outdated."""
     y = snapshot.as_read_by(incumbent.model.problem, snapshot.y)
-    return bool(snapshot.roles.classes) and not np.isin(y, incumbent.snapshot.y).all()
+    if snapshot.roles.classes and not np.isin(y, incumbent.snapshot.y).all():
+        return True
+    both = ~np.isnan(ours + theirs)
+    return snapshot.rows[schema.CAMPAIGN][both].nunique() > 1 and clearly_worse(
+        theirs[both], ours[both], snapshot.groups[both]
+    )
 
 
 def _are_scored_ahead(candidate: Candidate, incumbent: Incumbent) -> bool:
@@ -227,6 +274,24 @@ def _first_folds(snapshot: Snapshot, seed: int) -> Ints:
     return np.argmax(held_out, axis=0)
 
 
+def _standing(candidate: Candidate) -> str:
+    """Say how a version does beside the mean, and claim no more than its test showed."""
+    baseline, p = candidate.snapshot.problem.baseline_label, candidate.summary.beats_mean_p
+    if p < _MEAN_LEVEL:
+        return f"It beats {baseline}: {_against_baseline(candidate)}."
+    return f"It does not clearly beat {baseline} (p = {p:.2f}): {_against_baseline(candidate)}."
+
+
+def _rule_errors(summary: RunSummary) -> dict[str, float]:
+    """The error of each of an engineer's rules beside the headline, by its label."""
+    scores, metric = summary.protocols[summary.headline.protocol], summary.headline.metric
+    return {
+        label: error
+        for name, label in RULE_LABELS.items()
+        if (error := scores.get(f"{metric}_of_{name}"))
+    }
+
+
 def _against_baseline(candidate: Candidate) -> str:
     summary, problem = candidate.summary, candidate.snapshot.problem
     headline = summary.headline
@@ -237,13 +302,8 @@ def _against_baseline(candidate: Candidate) -> str:
     )
     if rule := summary.rule:
         return f"{words}. Nothing beats {RULE_LABELS[rule]}, so the version is that rule"
-    scores = summary.protocols[headline.protocol]
-    rules = {
-        label: scores.get(f"{headline.metric}_of_{name}") for name, label in RULE_LABELS.items()
-    }
-    return ", ".join(
-        [words, *(f"{score:.4g} for {label}" for label, score in rules.items() if score)]
-    )
+    rules = (f"{error:.4g} for {label}" for label, error in _rule_errors(summary).items())
+    return ", ".join([words, *rules])
 
 
 def _cannot_compare(incumbent: Incumbent, why: str) -> str:

@@ -73,8 +73,12 @@ def _train(store: Store, request: "TrainRequest", workers: int | None) -> TrainR
 
 def retrain(
     name: Annotated[
-        str | None, Argument(help="The study. Default: every one whose table changed.")
+        str | None,
+        Argument(help="The study. Default: every one whose new rows are worth a fit."),
     ] = None,
+    force: Annotated[
+        bool, Option("--force", help="Fit every study whose rows changed, however little.")
+    ] = False,
     workers: Workers = None,
     as_json: AsJson = False,
     store: Location = None,
@@ -83,14 +87,14 @@ def retrain(
     from rockcore.pipeline.train.definitions import changed_studies
 
     place = open_store(store)
-    if changed := changed_studies(place, name):
+    if changed := changed_studies(place, name, force):
         from rockcore.cli.session import prefect_session
 
         with prefect_session() as session:
             from rockcore.pipeline.train import run as pipeline
 
             modules = pipeline.modules_for_fitting(pipeline.current_studies(place, changed))
-            action = partial(pipeline.retrain, store=place, name=name)
+            action = partial(pipeline.retrain, store=place, name=name, force=force)
             results = session.run(
                 "retrain", name or "what changed", place, action, workers, modules
             )

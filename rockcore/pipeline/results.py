@@ -133,8 +133,8 @@ class TrainResult:
         recall of each, and along a drive the changes of class that were caught.
     held : dict of str to str
         Why each campaign that was left out is.
-    resting : str
-        Why the study's rows give no new version, if they cannot.
+    resting, deferred : str
+        Why the study's rows give no new version: if they cannot, or are not yet worth a fit.
     field : dict or None
         The champion's error and coverage on the new rows, and what drifted.
     cautions, notes, failed
@@ -184,6 +184,7 @@ class TrainResult:
     reason: str
     held: dict[str, str]
     resting: str
+    deferred: str
     field: dict[str, Any] | None
     report: str
     tasks: dict[str, int]

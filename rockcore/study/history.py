@@ -20,6 +20,7 @@ _CLASS_SCORES = ("rps", "brier", "accuracy", "balanced_accuracy")
 _DECIDERS = {
     "version": "the gate",
     "hold": "the screen",
+    "let_in": "the screen",
     "set_aside": "a repair",
     "lost": "a repair",
 }
@@ -118,6 +119,10 @@ class Hold:
         The key of the stored hashes of those rows, and the columns that were hashed.
     catalog, under
         How many events the catalog had then, and the key of the definition that holds the rows.
+    may_be_ground
+        Whether it ends when later campaigns agree with it. A slip of unit never does.
+    let_in_at
+        How many events the catalog had when that happened, if it has.
     """
 
     number: int
@@ -127,9 +132,19 @@ class Hold:
     columns: list[str]
     catalog: int
     under: str
+    may_be_ground: bool
+    let_in_at: int | None
+
+    @classmethod
+    def of(cls, event: Event, let_in_at: int | None) -> "Hold":
+        """Read a `hold` event, of any release. Before format 3, only its reason tells its kind."""
+        event = {"may_be_ground": ": neither the champion nor" in event["reason"]} | event
+        return to_record(cls, event, let_in_at=let_in_at)
 
     def is_lifted(self, catalog: Catalog) -> bool:
-        """Return whether its campaign has been restored since, or is not in that catalog."""
+        """Return whether it was let in or restored since, or that catalog lacks its campaign."""
+        if self.let_in_at is not None and self.let_in_at <= catalog.length:
+            return True
         campaign = catalog.campaigns.get(self.campaign)
         return not campaign or campaign.restored_at > self.catalog
 
@@ -140,11 +155,14 @@ class History:
     `version`
         A run's model, with the gate's `published` and `reason`.
     `checked`
-        A run that found its version made already, or too little to learn from (`resting`).
+        A run that found its version made already, too little to learn from (`resting`), or too
+        little that is new (`deferred`).
     `promote`, `rollback`
         A person, `by`, chose `version`.
     `hold`
         Some `rows` of a `campaign` are left out, for a `reason`.
+    `let_in`
+        Later campaigns have borne out the rows of the event numbered `hold`.
     `set_aside`
         A repair found the run of a `version` damaged. Unless it `can_predict`, it is no champion.
     `lost`
@@ -229,7 +247,7 @@ class History:
                 "reason": event["reason"],
                 "by": event.get("by", _DECIDERS.get(event["kind"], "")),
             }
-            for event in self._events("version", "promote", "rollback", "hold", "set_aside", "lost")
+            for event in self._events("promote", "rollback", *_DECIDERS)
         ]
 
     def _champions(self) -> tuple[list[int], list[int]]:
@@ -340,24 +358,40 @@ class History:
 
     @property
     def holds(self) -> list[Hold]:
-        return [to_record(Hold, event) for event in self._events("hold")]
+        let_in = {event["hold"]: event["catalog"] for event in self._events("let_in")}
+        return [Hold.of(event, let_in.get(event["number"])) for event in self._events("hold")]
 
     @property
     def held(self) -> dict[str, str]:
         """Why the latest run left out each campaign that it did."""
-        return next((event["held"] for event in reversed(self._events("version", "checked"))), {})
+        return self._last_run.get("held", {})
 
     @property
     def resting(self) -> str:
         """Why the latest run's rows could not answer the study; empty if they could."""
-        runs = self._events("version", "checked")
-        return runs[-1].get("resting", "") if runs else ""
+        return self._last_run.get("resting", "")
+
+    @property
+    def deferred(self) -> str:
+        """Why the latest run made no fit although its rows had changed; empty if it did."""
+        return self._last_run.get("deferred", "")
+
+    @property
+    def _last_run(self) -> Event:
+        events = reversed(self.ledger.events)
+        return next((event for event in events if event["kind"] in ("version", "checked")), {})
 
     @property
     def recent_holds(self) -> list[Hold]:
         """The holds that no run has finished after, so that nobody may have heard of them."""
-        finished = max((event["number"] for event in self._events("version", "checked")), default=0)
+        finished = self._last_run.get("number", 0)
         return [hold for hold in self.holds if hold.number > finished]
+
+    @property
+    def recently_let_in(self) -> dict[str, str]:
+        """Why each campaign was let in that no run has finished after."""
+        recent = self.ledger.events[self._last_run.get("number", 0) :]
+        return {each["campaign"]: each["reason"] for each in recent if each["kind"] == "let_in"}
 
     def standing_holds(self, catalog: Catalog) -> dict[str, str]:
         """Return why each campaign is held, without those that were restored or withdrawn since."""
@@ -373,6 +407,12 @@ class History:
     def hold(self, campaign: str, reason: str, **what: Any) -> None:
         """Record that some rows of a campaign are left out."""
         self.ledger.append(lambda: {"kind": "hold", "campaign": campaign, "reason": reason, **what})
+
+    def let_in(self, hold: Hold, reason: str, catalog: int) -> None:
+        """Record, once, that a hold has ended because the ground has changed."""
+        event = {"kind": "let_in", "campaign": hold.campaign, "hold": hold.number}
+        event |= {"reason": reason, "catalog": catalog}
+        self.ledger.append(lambda: event if hold in self.holds else None)
 
     def set_aside(self, number: int, reason: str, can_predict: bool) -> None:
         """Record, once, that a version's run is damaged. The next retrain then runs."""

@@ -10,7 +10,7 @@ import pytest
 from rockcore.analysis.drift import Incumbent
 from rockcore.analysis.evaluation import evaluate
 from rockcore.analysis.final_fit import FINAL, final_model
-from rockcore.analysis.screening import why_held
+from rockcore.analysis.screening import Judge
 from rockcore.learn.splits import Split
 from rockcore.simulate import lab
 from rockcore.study.cross_validation import fit_block
@@ -38,7 +38,7 @@ def fault(new, target="ucs_mpa"):
     rows = pd.concat([KNOWN, new], ignore_index=True)
     is_new = np.arange(len(rows)) >= len(KNOWN)
     snapshot = snapshot_of(rows, target=target, inputs=INPUTS)
-    return why_held(champion(target), snapshot, is_new, ~is_new)
+    return Judge(champion(target), snapshot).fault(is_new, ~is_new)
 
 
 def shuffled(column):
@@ -61,7 +61,7 @@ def test_a_target_off_by_a_power_of_ten_is_held_however_few_its_rows(rows, facto
 @pytest.mark.parametrize("target", ["ucs_mpa", "rock_type"])
 def test_a_steady_input_in_another_unit_is_named(target):
     found = fault(NEW.assign(vp_m_s=NEW["vp_m_s"] / 1000), target)
-    assert found == ("its vp_m_s is about 1,000 times too small", False)
+    assert found == ("its vp_m_s is about 1,000 times too small", False, False)
 
 
 @pytest.mark.parametrize("target", ["ucs_mpa", "rock_type"])

@@ -55,7 +55,7 @@ def test_a_worse_version_is_refused_however_it_is_grouped_and_retrains_go_on(pro
     history = History(project.store, "ucs_mpa")
     selection = select_rows(project.store, "ucs_mpa")
     newer = Run(project.store, "ucs_mpa", run.run)
-    candidate = load_candidate(plan_run(selection, screen(selection)), newer)
+    candidate = load_candidate(plan_run(selection, screen(selection)), history, newer)
     dealt = in_folds_of(candidate, load_incumbent(history, Catalog(project.store), newer.snapshot))
     for number in range(5):
         ours, theirs = (

@@ -327,6 +327,7 @@ def test_an_edited_schedule_stands_until_serve_is_given_one(served, client):
     change(served, nightly, schedule={"cron": "0 5 * * *"})
     assert crons_after_start(None) == ["0 5 * * *"]
     assert crons_after_start("0 2 * * *") == ["0 2 * * *"]
+    assert served.deployment("retrain")["schedules"][0]["parameters"] == {"force": True}
 
 
 @pytest.mark.parametrize("option", ["--port", "--service-port"])

@@ -71,13 +71,16 @@ def sources_key(
     return digest(definition_key, catalog.fingerprint(stored, scope), lifted)
 
 
-def changed_studies(store: Store, name: str | None = None) -> list[str]:
-    """List the studies whose sources changed since their last run: of all, or of that one."""
+def changed_studies(store: Store, name: str | None = None, force: bool = False) -> list[str]:
+    """List the studies whose sources changed since their last run: of all, or of that one.
+
+    With a `name` or with `force`, a study whose fit was deferred is listed too.
+    """
     catalog, changed = Catalog(store), []
     for study_name in [name] if name else study_names(store):
         history = History.of(store, study_name)
         definition = Definition.load(store, key := history.latest("definition"))
         sources = sources_key(catalog, history, key, definition.study.table, definition.scope)
-        if sources != history.latest("sources"):
+        if sources != history.latest("sources") or ((name or force) and history.deferred):
             changed.append(study_name)
     return changed

@@ -131,8 +131,8 @@ class Plan:
         The study's own first, then those that it is compared on. Empty if there is nothing to do.
     held
         Why each campaign that is left out is.
-    resting
-        Why the rows cannot answer the study, if they cannot.
+    resting, deferred
+        Why the rows cannot answer the study, or why they are not yet worth a fit; if so.
     """
 
     store: Store
@@ -144,6 +144,7 @@ class Plan:
     sources: str
     held: dict[str, str]
     resting: str
+    deferred: str = ""
     data: str = ""
     code: str = ""
     campaigns: list[str] = field(default_factory=list)
@@ -154,7 +155,7 @@ class Plan:
 
     def __str__(self) -> str:
         if not self.datasets:
-            return f"Study {self.study.name} needs no fit. {self.resting}".strip()
+            return f"Study {self.study.name} needs no fit. {self.resting or self.deferred}".strip()
         waiting = sum(not (self.is_done or job.is_done) for job in self.fits)
         families = dict.fromkeys(job.family for job in self.fits)
         return (

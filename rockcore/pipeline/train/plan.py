@@ -18,6 +18,7 @@ from rockcore.pipeline.train.definitions import Definition, sources_key
 from rockcore.pipeline.train.jobs import Dataset, FitJob, Plan, spelled
 from rockcore.pipeline.train.screen import Screened, Selection
 from rockcore.pipeline.train.study_rows import rows_of
+from rockcore.pipeline.train.worth import why_deferred
 from rockcore.rows.rounds import with_round_names
 from rockcore.store.catalog import Catalog
 from rockcore.store.objects import Store
@@ -61,8 +62,11 @@ def select_rows(
     return replace(selection, rows=rows, notes=notes)
 
 
-def plan_run(selection: Selection, screened: Screened) -> Plan:
-    """Store the snapshot of the rows that passed the screen, and list the fits that it needs."""
+def plan_run(selection: Selection, screened: Screened, may_defer: bool = False) -> Plan:
+    """Store the snapshot of the rows that passed the screen, and list the fits that it needs.
+
+    If it `may_defer`, it lists none unless the rows have changed enough to be worth them.
+    """
     history, tables, study = selection.history, selection.tables, selection.study
     store, snapshot, held = history.store, screened.snapshot, screened.held
     key, definition = selection.definition, Definition.load(store, selection.definition)
@@ -73,6 +77,8 @@ def plan_run(selection: Selection, screened: Screened) -> Plan:
     )  # fmt: skip
     if snapshot is None or (not selection.is_new and _is_latest(history, definition, snapshot)):
         return idle
+    if may_defer and (why := why_deferred(selection, snapshot)):
+        return replace(idle, deferred=why)
 
     settings = definition.study.model_dump(exclude_defaults=True)
     data = digest(snapshot.key, settings, definition.validation_sha256)

@@ -79,10 +79,10 @@ def _now_current(plan: Plan, history: History) -> dict[str, Any]:
 def _checked_event(plan: Plan, history: History) -> Event | None:
     """Return the event that says a plan's files were seen and gave no version, if that is news."""
     current = _now_current(plan, history)
-    is_recorded = history.latest("sources") == plan.sources and "definition" not in current
-    if is_recorded or not history.versions:
+    is_recorded = (history.latest("sources"), history.deferred) == (plan.sources, plan.deferred)
+    if (is_recorded and "definition" not in current) or not history.versions:
         return None
-    return {"kind": "checked", "resting": plan.resting, **current}
+    return {"kind": "checked", "resting": plan.resting, "deferred": plan.deferred, **current}
 
 
 def _version_event(
@@ -90,13 +90,15 @@ def _version_event(
 ) -> tuple[Event, dict[str, pd.DataFrame]]:
     """Judge a run. Return its event, and by campaign any files to keep out of later retrains."""
     incumbent = load_incumbent(history, Catalog(plan.store), run.snapshot)
-    verdict = judge(load_candidate(plan, run), incumbent, partial(rematch, plan, history, run))
+    candidate = load_candidate(plan, history, run)
+    verdict = judge(candidate, incumbent, partial(rematch, plan, history, run))
     if not plan.is_new and (undone := _rolled_back_version(history, run.snapshot)):
         verdict = Verdict(False, f"Its rows are those of version {undone}, which was rolled back.")
     current = _now_current(plan, history)
     if "definition" in current and history.champion and not verdict.published:
         # Retrains go on following the champion's definition.
-        current = {"proposed": plan.definition, "held": history.held, "resting": history.resting}
+        current = {"proposed": plan.definition, "held": history.held}
+        current |= {"resting": history.resting, "deferred": history.deferred}
     unrelated = {}
     if incumbent and verdict.is_unrelated:
         unrelated = _files_to_keep_out(plan, run.snapshot, incumbent.snapshot)

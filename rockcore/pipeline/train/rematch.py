@@ -18,10 +18,10 @@ from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
 
 
-def load_candidate(plan: Plan, run: Run) -> Candidate:
+def load_candidate(plan: Plan, history: History, run: Run) -> Candidate:
     """Load what the gate reads of a finished run."""
     tables = run.table("predictions"), run.table("importance")
-    return Candidate(run.summary, run.snapshot, *tables, is_retrain=not plan.is_new)
+    return Candidate(run.summary, run.snapshot, *tables, not plan.is_new, bool(history.champion))
 
 
 def plan_rematch(plan: Plan, run: Run) -> Plan | None:
@@ -30,7 +30,7 @@ def plan_rematch(plan: Plan, run: Run) -> Plan | None:
     if history.champion is None or history.versions[-1].run == run.name:
         return None
     incumbent = load_incumbent(history, Catalog(plan.store), run.snapshot)
-    candidate = load_candidate(plan, run)
+    candidate = load_candidate(plan, history, run)
     if incumbent is None or why_unrelated(candidate, incumbent) or why_unsound(candidate):
         return None
     dealt = in_folds_of(candidate, incumbent)

@@ -76,16 +76,22 @@ def train(runner: Runner, store: Store, request: CheckedRequest) -> TrainResult:
     return replace(result, ingested=[landing for _, landing in landings])
 
 
-def retrain(runner: Runner, store: Store, name: str | None = None) -> list[TrainResult]:
-    """Run every study whose rows changed, or that one. One that fails does not stop the others."""
-    changed = runner.run(step("find the studies that changed", changed_studies, store, name))
+def retrain(
+    runner: Runner, store: Store, name: str | None = None, force: bool = False
+) -> list[TrainResult]:
+    """Run every study whose rows changed, or that one. One that fails does not stop the others.
+
+    With neither a `name` nor `force`, each is screened, and fitted only if that is worth it.
+    """
+    changed = runner.run(step("find the studies that changed", changed_studies, store, name, force))
     if not changed:
         return [describe_run(History(store, name))] if name else []
-    runner.preload(modules_for_fitting(current_studies(store, changed)))
+    if not (may_defer := not (name or force)):
+        runner.preload(modules_for_fitting(current_studies(store, changed)))
     results, errors = [], dict[str, Exception]()
     for study in changed:
         try:
-            results.append(_run_study(runner, store, study))
+            results.append(_run_study(runner, store, study, may_defer=may_defer))
         except Exception as error:
             errors[study] = error
             runner.notify(StudyFailure(study, error))
@@ -115,6 +121,7 @@ def _run_study(
     name: str,
     new_definition: str | None = None,
     join: KeptJoin | None = None,
+    may_defer: bool = False,
 ) -> TrainResult:
     # A bad or idle request need not wait for these.
     from rockcore.pipeline.train.describe_sources import describe_sources
@@ -125,10 +132,12 @@ def _run_study(
     title = f"take the rows of {name}"
     rows = runner.run(step(title, select_rows, store, name, new_definition, join))
     screened = runner.run(step(f"screen the new campaigns of {name}", screen, rows))
-    for hold in screened.new_holds:
-        runner.notify(hold)
-    plan = runner.run(step(f"plan the fits of {name}", plan_run, rows, screened))
+    for decision in (*screened.new_holds, *(let_in := screened.let_in)):
+        runner.notify(decision)
+    plan = runner.run(step(f"plan the fits of {name}", plan_run, rows, screened, may_defer))
     runner.notify(plan)
+    if may_defer and plan.datasets:  # most landings need no workers
+        runner.preload(modules_for_fitting([plan.study]))
     sources = runner.run(
         step(f"describe the data of {name}", describe_sources, plan, rows, screened)
     )
@@ -147,6 +156,7 @@ def _run_study(
 
     reused = sum(job.is_done or plan.is_done for job in plan.fits)
     result = describe_run(History(store, name), made, computed, reused, run_name)
+    result = replace(result, reason=" ".join([*map(str, let_in), result.reason]))
     return _conclude(runner, result, store, on_worker=bool(plan.datasets))
 
 

@@ -8,17 +8,24 @@ import numpy as np
 import pandas as pd
 
 from rockcore.analysis.drift import Incumbent
-from rockcore.analysis.screening import why_held
+from rockcore.analysis.screening import LARGEST_CHANGE, LEAST_TESTS, tests_of
 from rockcore.columns.slips import Slip
 from rockcore.common import schema
 from rockcore.common.errors import BadInput, Damaged
 from rockcore.common.formatting import listed
 from rockcore.pipeline.results import Decision
-from rockcore.pipeline.train.holds import CAMPAIGN_COLUMNS, hold_rows, restored_rows, without_held
+from rockcore.pipeline.train.holds import (
+    CAMPAIGN_COLUMNS,
+    hold_rows,
+    holds_in_force,
+    restored_rows,
+    without,
+    without_held,
+)
+from rockcore.pipeline.train.suspects import Suspects
 from rockcore.store.catalog import Catalog
 from rockcore.study.definition import Study
-from rockcore.study.held_ground import HeldGround
-from rockcore.study.history import History
+from rockcore.study.history import History, Version
 from rockcore.study.selection import take_snapshot
 from rockcore.study.slipped_rows import describe_slip, slips_in
 from rockcore.study.snapshot import Roles, Snapshot
@@ -77,14 +84,15 @@ class Screened:
         None if too little is left, and `resting` then says why.
     held
         Why each campaign that is left out is.
-    new_holds
-        Those to announce: this run's, and those of an earlier try that did not finish.
+    new_holds, let_in
+        What to announce: this run's decisions, and those of an earlier try that did not finish.
     """
 
     snapshot: Snapshot | None
     held: dict[str, str] = field(default_factory=dict)
     resting: str = ""
     new_holds: list[Decision] = field(default_factory=list)
+    let_in: list[Decision] = field(default_factory=list)
 
 
 def screen(selection: Selection) -> Screened:
@@ -93,25 +101,31 @@ def screen(selection: Selection) -> Screened:
         return Screened(None, resting=selection.resting)
     if selection.by_name:
         return Screened(take_snapshot(selection.rows, selection.study, selection.notes))
-    history, catalog = selection.history, selection.tables.catalog
+    history = selection.history
     history.ledger.refresh()  # an earlier try may have held a campaign
     screened = _without_held(selection)
     slipped = _slipped_rows(selection, screened.snapshot.roles) if screened.snapshot else []
     # A few slipped rows must not cost their campaign its sound ones, so they go first.
-    if _hold_slipped(selection, [each for each in slipped if not each.may_be_all]):
+    first = [each for each in slipped if not (each.may_be_all or each.may_be_ground)]
+    if _hold_slipped(selection, first):
         screened = _without_held(selection)
-    if screened.snapshot:
-        suspects = _hold_suspects(history, catalog, selection.definition, screened.snapshot)
-        rest = [each for each in slipped if each.may_be_all and each.campaign not in suspects]
-        if _hold_slipped(selection, rest) or suspects:
+    if snapshot := screened.snapshot:
+        suspects = _suspects(selection, snapshot, bool(screened.held))
+        if is_changed := bool(first) | bool(suspects and suspects.judge()):
+            slipped = _slipped_rows(selection, snapshot.roles)
+        rest = [each for each in slipped if each.has_evidence(suspects)]
+        if _hold_slipped(selection, rest) or is_changed:
             screened = _without_held(selection)
+        if suspects:
+            suspects.remember()
     recent = {hold.campaign for hold in history.recent_holds}
     holds = [
         Decision("campaign.held", campaign, why)
         for campaign, why in screened.held.items()
         if campaign in recent
     ]
-    return replace(screened, new_holds=holds)
+    let_in = [Decision("campaign.let_in", *each) for each in history.recently_let_in.items()]
+    return replace(screened, new_holds=holds, let_in=let_in)
 
 
 def _without_held(selection: Selection) -> Screened:
@@ -124,25 +138,56 @@ def _without_held(selection: Selection) -> Screened:
         return Screened(None, held, str(error) if held else selection.why_resting(error))
 
 
-class _Slipped(NamedTuple):
-    """One campaign's rows that have a slip, with the columns that a hold knows them by.
+def _suspects(selection: Selection, snapshot: Snapshot, has_held: bool) -> Suspects | None:
+    """Gather the rows to be judged. None if no champion can judge them."""
+    history, catalog = selection.history, selection.tables.catalog
+    incumbent = load_incumbent(history, catalog, snapshot)
+    if incumbent is None or not incumbent.answers(snapshot):
+        return None
+    holds = holds_in_force(history, catalog, selection.definition)
+    if has_held and any(hold.may_be_ground for hold in holds):
+        for_good = [hold for hold in holds if not hold.may_be_ground]
+        rows = without(for_good, selection.rows, catalog)[0]
+        snapshot = take_snapshot(rows, selection.study, selection.notes, selection.terms)
+    return Suspects(history, catalog, selection.definition, incumbent, snapshot)
 
-    If the slip `may_be_all` of the campaign, the campaign is judged as a whole first.
+
+class _Slipped(NamedTuple):
+    """One campaign's rows that have a slip.
+
+    If the slip `may_be_all` of the campaign, the campaign is judged as a whole first. A target that
+    is only two or three times off, as between kilograms and pounds, `may_be_ground`.
     """
 
     campaign: str
-    rows: pd.DataFrame
+    found: Snapshot
     why: str
     may_be_all: bool
+    may_be_ground: bool
 
     @classmethod
     def of(cls, campaign: str, slips: list[Slip], rows: pd.DataFrame, roles: Roles) -> "_Slipped":
         wrong = np.any([slip.rows for slip in slips], axis=0)
         share = wrong[(rows.filter(CAMPAIGN_COLUMNS) == campaign).any(axis=1)].mean()
-        may_hide = any(slip.may_hide for slip in slips)
+        may_be_all = share == 1 or (any(slip.may_hide for slip in slips) and share > 0.5)
         why = ". ".join(describe_slip(slip, rows, roles) for slip in slips)
-        values = rows.loc[wrong, [roles.target, *roles.inputs]]
-        return cls(campaign, values, why, share == 1 or (may_hide and share > 0.5))
+        may_be_ground = all(_is_modest(slip, rows, roles) for slip in slips)
+        return cls(campaign, Snapshot(rows[wrong], roles), why, may_be_all, may_be_ground)
+
+    def has_evidence(self, suspects: Suspects | None) -> bool:
+        """Whether it is clear enough to hold. What may be ground takes several new rounds."""
+        if not (self.may_be_ground and suspects):
+            return True
+        is_new = suspects.are_new(self.found.rows)
+        return len(np.unique(tests_of(self.found)[is_new])) >= LEAST_TESTS
+
+
+def _is_modest(slip: Slip, rows: pd.DataFrame, roles: Roles) -> bool:
+    """Whether a slip is in the target alone, and no larger than a change of ground can be."""
+    if slip.columns != (roles.target,) or not slip.may_hide:
+        return False
+    ratio = rows[roles.target][slip.rows].median() / rows[roles.target][slip.others].median()
+    return bool(1 / LARGEST_CHANGE < ratio < LARGEST_CHANGE)
 
 
 def _slipped_rows(selection: Selection, roles: Roles) -> list[_Slipped]:
@@ -171,70 +216,37 @@ def _slipped_rows(selection: Selection, roles: Roles) -> list[_Slipped]:
 def _hold_slipped(selection: Selection, slipped: list[_Slipped]) -> bool:
     """Hold these rows, and return whether there are any."""
     history, catalog = selection.history, selection.tables.catalog
-    for campaign, rows, why, _ in slipped:
+    for campaign, found, why, _, may_be_ground in slipped:
         reason = (
             f"Rows of campaign {campaign!r} are held. {why}. Correct them, or let them in with "
             "`restore`."
         )
-        hold_rows(history, catalog, selection.definition, campaign, rows, reason)
+        rows = found.rows[[found.roles.target, *found.roles.inputs]]
+        hold_rows(
+            history, catalog, selection.definition, campaign, rows, reason, None, may_be_ground
+        )
     return bool(slipped)
+
+
+def as_incumbent(history: History, version: Version) -> Incumbent:
+    """Load a version, to set newer rows against."""
+    run = history.run_of(version)
+    held_out, headline = run.table("predictions"), run.summary.headline
+    return Incumbent(version.number, run.model, run.snapshot, held_out, headline, run.past)
 
 
 def load_incumbent(history: History, catalog: Catalog, snapshot: Snapshot) -> Incumbent | None:
     """The champion, unless a withdrawal has taken rows that it learned from: it is no yardstick."""
     if history.champion is None:
         return None
-    run = history.run_of(history.version())
     try:
-        incumbent = Incumbent(
-            history.champion,
-            run.model,
-            run.snapshot,
-            run.table("predictions"),
-            run.summary.headline,
-            run.past,
-        )
+        incumbent = as_incumbent(history, version := history.version())
+        learned_from = history.run_of(version).summary.campaigns
     except Damaged:
         if not history.is_set_aside(history.champion):
             raise
         return None
     withdrawn = {name for name, campaign in catalog.campaigns.items() if campaign.withdrawn}
-    if withdrawn & set(run.summary.campaigns) and not incumbent.is_within(snapshot):
+    if withdrawn & set(learned_from) and not incumbent.is_within(snapshot):
         return None
     return incumbent
-
-
-def _hold_suspects(
-    history: History, catalog: Catalog, definition: str, snapshot: Snapshot
-) -> list[str]:
-    """Hold, and name, each campaign whose new rows cannot be explained."""
-    incumbent = load_incumbent(history, catalog, snapshot)
-    if incumbent is None or not incumbent.answers(snapshot):
-        return []
-    rows, known = snapshot.rows, incumbent.matches(snapshot, unchanged=True) >= 0
-    new = ~known & ~restored_rows(rows, history, catalog)
-    columns = [snapshot.roles.target, *snapshot.roles.inputs, *rows.filter([schema.ROW_ID])]
-    held = []
-    for names, at in rows.groupby(list(rows.filter(CAMPAIGN_COLUMNS)), sort=False).indices.items():
-        in_campaign = np.zeros(len(rows), np.bool_)
-        in_campaign[at] = new[at]
-        if in_campaign.any() and (fault := why_held(incumbent, snapshot, in_campaign, known)):
-            of_rows, of_target = np.atleast_1d(names)[[0, -1]].tolist()
-            campaign, why = of_target if fault.is_of_target else of_rows, fault.why
-            if campaign != of_target:
-                why += f", with its {snapshot.roles.target} from campaign {of_target!r}"
-            reason = (
-                f"Campaign {campaign!r} is held: {why}. Correct it, or let it in with `restore`."
-            )
-            ground = HeldGround.describe(rows[in_campaign], snapshot.roles)
-            hold_rows(
-                history,
-                catalog,
-                definition,
-                campaign,
-                rows.loc[in_campaign, columns],
-                reason,
-                ground,
-            )
-            held.append(campaign)
-    return list(dict.fromkeys(held))

@@ -67,6 +67,7 @@ def describe_run(
         ),
         held=history.held,
         resting=history.resting,
+        deferred=history.deferred,
         field=made.field if made else None,
         report=store.where(report_key(history.name, version.number)),
         tasks={"computed": computed, "reused": reused},
@@ -79,6 +80,8 @@ def _why_idle(history: History, latest: Version) -> str:
     standing = champion if history.champion else latest.reason
     if history.resting:
         return f"The study rests until its rows change. {history.resting} {standing}"
+    if history.deferred:
+        return f"{history.deferred} {standing}"
     nothing = "Nothing else" if history.held else "Nothing"
     return f"{nothing} has changed since version {latest.number}. {standing}"
 

@@ -57,7 +57,7 @@ class Features:
         unread: Collection[str] = (),
     ) -> "Features":
         """Learn the encoding of training `values`. See `Encoder.fit` for the named inputs."""
-        names = inputs.names + (indices.names if indices else [])
+        names = value_names(inputs, indices)
         is_text = [name in inputs.levels for name in names]
         columns = (list(map(names.index, named)) for named in (logged, unread))
         return cls(
@@ -75,7 +75,7 @@ class Features:
     @property
     def names(self) -> list[str]:
         """The names of the columns of `values`."""
-        return self.inputs.names + (self.indices.names if self.indices else [])
+        return value_names(self.inputs, self.indices)
 
     @property
     def measured_names(self) -> list[str]:
@@ -116,6 +116,11 @@ class Features:
     def encode(self, frame: pd.DataFrame) -> Floats:
         """Return the rows' `x`."""
         return self.encoder.encode(self.read(frame))
+
+
+def value_names(inputs: Inputs, indices: DrillIndices | None) -> list[str]:
+    """Return the names of the columns that `read_values` gives."""
+    return inputs.names + (indices.names if indices else [])
 
 
 def read_values(frame: pd.DataFrame, inputs: Inputs, indices: DrillIndices | None) -> Floats:

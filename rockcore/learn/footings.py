@@ -20,7 +20,7 @@ from rockcore.models.solvers.signed_trend import fit_signed_trend
 # With the whole law taken out, a monotone learner could only steepen it. With none, trees would
 # have to follow it in steps.
 _LAW_SHARE = 0.5
-_REACH = 0.5  # of the range of what is left to learn, beyond either end
+_REACH = 0.25  # of the range of what is left to learn, beyond either end
 
 
 @dataclass(frozen=True)
@@ -68,7 +68,7 @@ def on_law(job: Job, law: LogLaw) -> tuple[Job, Footing]:
 def on_trend(job: Job) -> tuple[Job, Footing]:
     """Take the signed inputs' trend out of a job's target, and those inputs out of its `x`."""
     assert job.directions is not None
-    trend, part = fit_signed_trend(job.x, job.y, job.folds, job.directions)
+    trend, part = fit_signed_trend(job, job.directions)
     free, scaler = np.flatnonzero(job.directions == 0), Scaler.fit(job.y - part)
     left = replace(job, x=only_columns(job.x, free), y=scaler.apply(job.y - part), directions=None)
     return left, Footing(part, scaler, partial(Beside, columns=free, trend=trend))

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import cached_property
 
 import numpy as np
 
@@ -11,7 +12,7 @@ from rockcore.columns.quantities import SHAKING
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.learn.censored import impute_censored
 from rockcore.models.predictors.laws import Law, from_log, to_log
-from rockcore.models.solvers.law_fitting import LEAST_ROWS, LawForm, choose_law, fit_law
+from rockcore.models.solvers.law_fitting import LawForm, choose_law, fit_law
 
 # By leaderboard row: the law, and where it comes from. The sources are quoted from memory.
 LAW_SOURCES = {
@@ -25,6 +26,7 @@ LAW_SOURCES = {
     "K × that input^b, with K and b fitted (Duvall and Petkof 1959)",
     "kuz_ram": "A × powder factor^−0.8 × charge per hole^(1/6) × (115 / strength)^(19/30), in the "
     "inputs that the table has, with A fitted (Kuznetsov 1973; Cunningham 1983)",
+    "free_kuz_ram": "the same product, with A and each power fitted",
 }
 # The usual b, and the roots of the charge with the usual one first.
 _ATTENUATION = {"vibration": (1.6, (2, 3)), "air_overpressure": (1.2, (3, 2))}
@@ -34,13 +36,15 @@ _HOLE_VOLUME = ("burden_m", "spacing_m", "bench_height_m")
 _LOGARITHM = re.compile(r"(?i)(?<![a-z])(log|ln|lg)(?![a-z])")
 _DECIBELS = re.compile(r"(?i)(?<![a-z])(v?db[acl]?|decibels?)(?![a-z])")
 _USUAL_DECIBELS = (60, 190)
+_LEAST_ROWS, _LEAST_SHARE = 3, 0.25  # that have a reading and all of a law's inputs
+_MOST_NEGATIVE_SHARE = 0.2
 
 
 @dataclass(frozen=True)
 class Laws:
-    """The forms of the law that a table allows, the usual one first. All read the same inputs.
+    """The forms of the law that a table allows, from the usual one to the freest.
 
-    `redundant` has the inputs that only repeat those, such as a scaled distance.
+    All read the same inputs. `redundant` has any that repeat them, such as a scaled distance.
     """
 
     forms: list[LawForm] = field(default_factory=list)
@@ -50,7 +54,7 @@ class Laws:
     def of(cls, target: str, numeric: Sequence[str], declared: Mapping[str, str]) -> "Laws":
         """Find the law by the columns' names, and by what the user has `declared` them to be."""
         found = meanings_by_name([target, *numeric], declared)
-        quantity = "" if _LOGARITHM.search(target) else found.pop(target).quantity
+        quantity = "" if _LOGARITHM.search(target) else found[target].quantity
         columns = {
             found[name].quantity: name for name in numeric[::-1] if not _LOGARITHM.search(name)
         }
@@ -64,17 +68,7 @@ class Laws:
 
     def among(self, names: Collection[str]) -> "Laws":
         """Return the same forms without the inputs that are not named, which join the constant."""
-        kept = [at for at, name in enumerate(self.inputs) if name in names]
-        forms = [
-            replace(
-                form,
-                inputs=[form.inputs[at] for at in kept],
-                usual=form.usual[kept],
-                freedom=form.freedom[:, kept] if len(kept) > 1 else np.eye(len(kept)),
-            )
-            for form in self.forms
-        ]
-        return replace(self, forms=forms)
+        return replace(self, forms=[form.among(names) for form in self.forms])
 
     def without_zeros(self, values: Floats, names: Sequence[str]) -> Floats:
         """Return measured rows with a gap for each distance or charge of zero or less."""
@@ -117,7 +111,15 @@ def _kuz_ram(columns: Mapping[str, str]) -> list[LawForm]:
     powers |= {"rock_factor": 1.0, "explosive_strength": -19 / 30}
     inputs = {columns[name]: power for name, power in powers.items() if name in columns}
     usual = np.array(list(inputs.values()))
-    return [LawForm("kuz_ram", list(inputs), usual, usual[None], is_published=True)]
+    return [
+        LawForm("kuz_ram", list(inputs), usual, usual[None], is_published=True),
+        LawForm("free_kuz_ram", list(inputs), usual, np.eye(len(usual))),
+    ]
+
+
+def are_amounts(column: Floats) -> bool:
+    """Whether a column can have a power. A few negatives are slips; many show it is a z-score."""
+    return bool((column < 0).sum() <= _MOST_NEGATIVE_SHARE * np.isfinite(column).sum())
 
 
 def are_decibels(target: str, y: Floats) -> bool:
@@ -131,7 +133,7 @@ def are_decibels(target: str, y: Floats) -> bool:
 def impute_limits(x: Floats, y: Floats, sides: Ints, seed: int, target: str) -> Floats:
     """Do what `impute_censored` does, on the logarithms of the rows that have a reading."""
     in_decibels, rows, y = are_decibels(target, y), y > 0, y.copy()
-    if rows.any():
+    if sides[rows].any():
         logs = to_log(y[rows], in_decibels)
         # Negative logarithms are drawn as they are, with no floor and no power of their own.
         drawn = impute_censored(x[rows], logs - logs.max(), sides[rows], seed) + logs.max()
@@ -143,34 +145,46 @@ def impute_limits(x: Floats, y: Floats, sides: Ints, seed: int, target: str) -> 
 class Readings:
     """Training rows as a law sees them: its inputs, with NaN for a gap, and `to_log` of y."""
 
+    names: list[str]
     numbers: Floats
     log_y: Floats
     groups: Ints
     in_decibels: bool
 
     @classmethod
-    def of(cls, numbers: Floats, y: Floats, groups: Ints, target: str) -> "Readings":
-        in_decibels = are_decibels(target, y)
-        return cls(numbers, to_log(y, in_decibels), groups, in_decibels)
+    def of(
+        cls, names: list[str], numbers: Floats, y: Floats, groups: Ints, target: str
+    ) -> "Readings":
+        in_decibels = bool(names) and are_decibels(target, y)
+        log_y = to_log(y, in_decibels) if are_amounts(y) else np.full(len(y), np.nan)
+        return cls(names, numbers, log_y, groups, in_decibels)
 
-    @property
+    @cached_property
     def usable(self) -> Mask:
         """The rows with a reading and all the inputs."""
         return np.isfinite(self.log_y) & np.isfinite(self.numbers).all(axis=1)
 
+    @property
+    def are_enough(self) -> bool:
+        return bool(self.usable.sum() >= max(_LEAST_ROWS, _LEAST_SHARE * len(self.usable)))
+
     def fit(self, form: LawForm, rows: Mask | bool = True) -> Law:
         """Fit a form on the usable ones of some rows, or on all usable rows if those are few."""
         used = self.usable & rows
-        used = used if used.sum() >= LEAST_ROWS else self.usable
-        return fit_law(form, *self._on(used))
+        return fit_law(form, *self._on(form, used if used.sum() >= _LEAST_ROWS else self.usable))
 
-    def choose(self, forms: Sequence[LawForm]) -> Law | None:
-        """Return the usual form unless the rows reject it, if it slopes as it should."""
-        used = self.usable
-        if not forms[0].inputs or used.sum() < max(LEAST_ROWS, 0.5 * len(used)):
-            return None
-        law = choose_law(forms, *self._on(used))
-        return law if law and (law.exponents * forms[0].usual > 0).all() else None
+    def choose(self, forms: Sequence[LawForm]) -> Law:
+        """Fit the first form that the rows do not clearly reject."""
+        return choose_law(forms, *self._on(forms[0], self.usable))
 
-    def _on(self, rows: Mask) -> tuple[Floats, Floats, Ints, bool]:
-        return self.numbers[rows], self.log_y[rows], self.groups[rows], self.in_decibels
+    def in_logs(self, predicted: Floats) -> tuple[Floats, Floats, Ints]:
+        """Return the usable rows' logarithms, of fits × rows and of the readings, and their groups.
+
+        A law's scatter is in proportion, so plain errors would be those of the nearest few rows.
+        """
+        rows = self.usable
+        return to_log(predicted[:, rows], self.in_decibels), self.log_y[rows], self.groups[rows]
+
+    def _on(self, form: LawForm, rows: Mask) -> tuple[Floats, Floats, Ints, bool]:
+        numbers = self.numbers[rows][:, list(map(self.names.index, form.inputs))]
+        return numbers, self.log_y[rows], self.groups[rows], self.in_decibels

@@ -24,19 +24,18 @@ from rockcore.learn.blend import law_weights
 from rockcore.learn.bounds.base import Bounds
 from rockcore.learn.censored import impute_censored
 from rockcore.learn.domain import Domain
-from rockcore.learn.features import Features, TrainingRows, read_values
+from rockcore.learn.features import Features, TrainingRows, read_values, value_names
 from rockcore.learn.inputs import Inputs
-from rockcore.learn.laws import Laws, Readings, impute_limits
+from rockcore.learn.knowledge import followed_law, with_signs
+from rockcore.learn.laws import Laws, Readings, are_amounts, impute_limits
 from rockcore.learn.model import Member, Model
 from rockcore.learn.problem import REGRESSION, Problem, Regression, weighted_sum
 from rockcore.learn.settings import Recipe
-from rockcore.learn.signs import Sign, contradicted, directions_of, known_signs
+from rockcore.learn.signs import known_signs
 from rockcore.learn.target import LogScale, Scale, TargetScale
 from rockcore.models import CORRELATIONS, LAWS, RULES
 from rockcore.models.folds import deal_folds, number_groups, stratified_folds
 from rockcore.models.predictors.formulas import Ceiling
-from rockcore.models.predictors.laws import to_log
-from rockcore.models.solvers.law_fitting import LEAST_ROWS
 
 if TYPE_CHECKING:
     from rockcore.learn.footings import Footing
@@ -65,7 +64,7 @@ class Training(TrainingRows):
     def readings(self) -> Readings:
         """The rows as their `laws` see them."""
         numbers = self.values[:, list(map(self.features.names.index, self.laws.inputs))]
-        return Readings.of(numbers, self.y, self.groups, self.target)
+        return Readings.of(self.laws.inputs, numbers, self.y, self.groups, self.target)
 
     @cached_property
     def ceiling(self) -> Ceiling | None:
@@ -96,7 +95,7 @@ def prepare(
     censored: Ints | None = None,
     target: str = "",
 ) -> Training:
-    """Encode the inputs and deal the inner folds.
+    """Encode the inputs, deal the inner folds, and settle the signs and the law to keep to.
 
     Parameters
     ----------
@@ -122,62 +121,22 @@ def prepare(
         folds = deal_folds(groups, recipe.inner_folds, rng)
     else:
         folds = stratified_folds(groups, strata, recipe.inner_folds, rng)
-    laws, signs = Laws(), {}
-    if isinstance(problem, Regression):
-        laws = Laws.of(target, inputs.numeric, recipe.meanings)
-        signs = known_signs(target, inputs.numeric, recipe)
-    values = laws.without_zeros(values, inputs.names + (indices.names if indices else []))
+    is_number, names = isinstance(problem, Regression), value_names(inputs, indices)
+    laws = Laws.of(target, inputs.numeric, recipe.meanings) if is_number else Laws()
+    laws = laws.among([name for name in laws.inputs if are_amounts(values[:, names.index(name)])])
+    values = laws.without_zeros(values, names)
     features = Features.fit(inputs, indices, values, recipe, laws.inputs, laws.redundant)
-    x, laws = features.encoder.encode(values), laws.among(features.measured_names)
-    if censored is not None and censored.any():
-        y = (
-            impute_limits(x, y, censored, seed, target)
-            if laws.inputs
-            else impute_censored(x, y, censored, seed)
-        )
-    training = Training(features, values, x, y, groups, seed % 2**30, folds, problem, target, laws)
-    return _with_law(_with_signs(training, signs, recipe), recipe)
-
-
-def _with_signs(training: Training, signs: dict[str, Sign], recipe: Recipe) -> Training:
-    """Judge the known signs by the training rows, and encode those so that signs can be obeyed."""
-    if not signs:
-        return training
-    features, values, laws = training.features, training.values, training.laws
-    numeric, measured = features.inputs.numeric, features.measured_names
-    # An input that is worked out from a signed one would hide that one's slope.
-    directions, unread = directions_of(signs, numeric, recipe.columns)
-    hiding = [at for at, name in enumerate(measured) if name in {*directions, *unread} - {*signs}]
-    stated = replace(features, directions={name: sign.direction for name, sign in signs.items()})
-    x, seen = training.x.copy(), stated.x_directions
-    x[:, hiding], seen[hiding] = 0.0, 0
-    for column in np.flatnonzero(contradicted(x, training.y, training.groups, seen)):
-        signs = signs | {measured[column]: replace(signs[measured[column]], is_contradicted=True)}
-
-    directions, unread = directions_of(signs, numeric, recipe.columns)
-    if features.indices and not directions.keys().isdisjoint(features.indices.needs):
-        unread += features.indices.names
-    if unread := [name for name in unread if name in measured]:
-        unread += laws.redundant
-        features = Features.fit(
-            features.inputs, features.indices, values, recipe, laws.inputs, unread
-        )
-    features = features.obeying(signs, directions)
-    x, laws = features.encoder.encode(values), laws.among(features.measured_names)
-    return replace(training, features=features, x=x, laws=laws)
-
-
-def _with_law(training: Training, recipe: Recipe) -> Training:
-    """Fit the law that predictions are to follow, unless the user or the rows are against it."""
-    features = training.features
-    if not training.laws.inputs or not (law := training.readings.choose(training.laws.forms)):
-        return training
-    for name, exponent in zip(law.inputs, law.exponents, strict=True):
-        if name in features.signs and features.signs[name].is_contradicted:
-            return training
-        is_spoken_of = name in features.directions or name in recipe.effects
-        if is_spoken_of and features.directions.get(name) != np.sign(exponent):
-            return training
+    x = features.encoder.encode(values)
+    if censored is not None and laws.inputs:
+        y = impute_limits(x, y, censored, seed, target)
+    elif censored is not None:
+        y = impute_censored(x, y, censored, seed)
+    training = Training(features, values, x, y, groups, seed % 2**30, folds, problem, target)
+    if is_number and (signs := known_signs(target, inputs.numeric, recipe)):
+        features = with_signs(training, signs, laws, recipe)
+        x = features.encoder.encode(values)
+    training = replace(training, features=features, x=x, laws=laws.among(features.measured_names))
+    law = followed_law(features, training.readings, training.laws, recipe.effects)
     return replace(training, features=replace(features, law=law))
 
 
@@ -211,6 +170,7 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
         for at, training in enumerate(trainings)
         for number, variant in enumerate(variants)
         if not variant.sees_gaps or _flagged_gaps(training) >= _LEAST_GAPS_SEEN
+        if not (variant.is_spare and training.features.directions)
     ]
     jobs = [plan.job for *_, plan in planned]
     searches = search(family, jobs, space, trials, recipe.sampler or family.sampler)
@@ -222,30 +182,22 @@ def fit_family(name: str, trainings: Sequence[Training], recipe: Recipe) -> list
 
 def _fit_law(name: str, training: Training) -> Fitted:
     """Fit one form of the law on all rows, and without each inner fold. Nothing is searched."""
-    readings, features = training.readings, training.features
-    form = next(form for form in training.laws.forms if form.name == name)
-    if not form.inputs or readings.usable.sum() < LEAST_ROWS:
-        raise RockcoreError("too few rows have a reading and inputs that are positive and vary")
-    logs = np.empty(len(training.y))
+    readings, features, laws = training.readings, training.features, training.laws
+    if not laws.inputs or not readings.are_enough:
+        raise RockcoreError("too few rows have a reading, and inputs that are positive and vary")
+    if features.law and features.law.name == name:
+        laws = laws.among(features.law.inputs)
+    (form,), logs = (form for form in laws.forms if form.name == name), np.empty(len(training.y))
     for fold in np.unique(training.folds):
         rows = training.folds == fold
         logs[rows] = features.log_law(readings.fit(form, ~rows)).predict(training.x[rows])
     law = readings.fit(form)
     scale = LogScale(law.in_decibels, 0.0 if law.in_decibels else law.scatter**2)
-    member, out_of_fold = (
-        Member(name, [features.log_law(law)], [scale], np.ones(1)),
-        scale.undo(logs),
-    )
-    problem = training.problem
-    trial = {
-        "settings": {},
-        problem.error_name: problem.error(problem.loss(training.y, out_of_fold)),
-    }
-    powers = {
-        f"power of {name}": float(power)
-        for name, power in zip(law.inputs, law.exponents, strict=True)
-    }
-    return Fitted(member, out_of_fold, [trial], powers)
+    member = Member(name, [features.log_law(law)], [scale], np.ones(1))
+    error = REGRESSION.error(REGRESSION.loss(training.y, scale.undo(logs)))
+    powers = zip(law.inputs, law.exponents.tolist(), strict=True)
+    details = {f"power of {column}": power for column, power in powers}
+    return Fitted(member, scale.undo(logs), [{"settings": {}, "rmse": error}], details)
 
 
 class _Plan(NamedTuple):
@@ -281,11 +233,8 @@ def _plan_job(
 
     family, features = training.problem.find_family(name), training.features
     law, directions = features.law if name != "mean" else None, features.x_directions
-    scale = (
-        LogScale(law.in_decibels)
-        if law
-        else training.problem.target_scale(training.y, variant.power)
-    )
+    scale = training.problem.target_scale(training.y, variant.power)
+    scale = LogScale(law.in_decibels) if law else scale
     job = Job(
         training.x,
         scale.apply(training.y),
@@ -346,7 +295,9 @@ def _as_member(
     if not best:
         raise RockcoreError("no trial gave finite predictions")
     out_of_fold = np.array([scale.undo(fit.out_of_fold) for scale, _, fit in best])
-    compared = _as_logs(training, out_of_fold) if is_on_law else (out_of_fold, y, training.groups)
+    compared = (
+        training.readings.in_logs(out_of_fold) if is_on_law else (out_of_fold, y, training.groups)
+    )
     shares = problem.blend_weights(*compared)
     kept = [trial for trial, share in zip(best, shares, strict=True) if share]
     ceiling = None if name == "mean" or name in CORRELATIONS else training.ceiling
@@ -367,27 +318,12 @@ def _as_member(
     return Fitted(member, blended, trials, {**settings, **fit.details})
 
 
-def _as_logs(training: Training, out_of_fold: Floats) -> tuple[Floats, Floats, Ints]:
-    """Return the logarithms of predictions and targets, and the groups, where a law can be judged.
-
-    Its scatter is in proportion, so plain errors would be those of the few nearest readings.
-    """
-    readings, rows = training.readings, training.readings.usable
-    return (
-        to_log(out_of_fold[:, rows], readings.in_decibels),
-        readings.log_y[rows],
-        training.groups[rows],
-    )
-
-
 def _weights(training: Training, families: Sequence[str], out_of_fold: Floats) -> Floats:
     """Return each family's share of the blend. A law that is not followed has none."""
     if (law := training.features.law) and law.name in families:
-        return law_weights(families, law.name, *_as_logs(training, out_of_fold))
-    weights, kept = (
-        np.zeros(len(families)),
-        [at for at, name in enumerate(families) if name not in LAWS],
-    )
+        return law_weights(families, law.name, *training.readings.in_logs(out_of_fold))
+    weights = np.zeros(len(families))
+    kept = [at for at, name in enumerate(families) if name not in LAWS]
     families, y, groups = [families[at] for at in kept], training.y, training.groups
     favoured = correlations.favoured(families, out_of_fold[kept], y, groups)
     weights[kept] = training.problem.family_weights(families, favoured, y, groups)

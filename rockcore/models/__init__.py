@@ -50,7 +50,7 @@ CORRELATIONS = {
     "rate_factor": "RateFactor",
 }
 # So do these, which `learn.laws` finds.
-LAWS = ("square_root_law", "cube_root_law", "free_law", "power_law", "kuz_ram")
+LAWS = ("square_root_law", "cube_root_law", "free_law", "power_law", "kuz_ram", "free_kuz_ram")
 RULES = (*CORRELATIONS, *LAWS)
 
 

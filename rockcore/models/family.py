@@ -110,11 +110,15 @@ class Variant:
     sees_gaps
         Give the family the gaps in place of their imputed values. Either can be much the better,
         so this is tried beside the usual way, and only on tables with many gaps.
+    is_spare
+        Leave it out where inputs have known signs. It adds little beside their trend, which takes
+        about as long to fit.
     """
 
     power: float = 1.0
     settings: Mapping[str, Any] = field(default_factory=dict)
     sees_gaps: bool = False
+    is_spare: bool = False
 
 
 class BaseFamily(BaseEstimator):

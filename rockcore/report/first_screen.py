@@ -23,6 +23,12 @@ _RULES = {
     "textbook_factor": "the textbook factor times Is50",
     "site_factor": "this site's factor times Is50",
     "rate_factor": "static strength times a rate factor",
+    "square_root_law": "the square-root law of scaled distance",
+    "cube_root_law": "the cube-root law of scaled distance",
+    "free_law": "the law of distance and charge with free exponents",
+    "power_law": "the site law",
+    "kuz_ram": "the Kuz-Ram law",
+    "free_kuz_ram": "the Kuz-Ram law with free exponents",
 }
 _LEAST_COVERAGE, _WORSE_ON_NEW_ROWS = 0.85, 1.25
 _CLEARLY_LESS, _NO_SKILL_P = 0.95, 0.1

@@ -52,6 +52,37 @@ class WithTrend:
 
 @stored
 @dataclass(frozen=True)
+class Surface:
+    """A function of two columns: bilinear between the `knots` of each, and level beyond them."""
+
+    columns: list[int]
+    knots: list[Floats]
+    heights: Floats
+
+    def predict(self, x: Floats) -> Floats:
+        from rockcore.models.predictors.kernel_loops import interpolate_surface  # slow to import
+
+        # The compiled loop checks no bounds.
+        if self.heights.shape != tuple(map(len, self.knots)) or min(self.heights.shape) < 2:
+            raise RockcoreError("This model's trend is damaged.")
+        (first, second), (of_first, of_second) = self.columns, self.knots
+        return interpolate_surface(x[:, first], x[:, second], of_first, of_second, self.heights)
+
+
+@stored
+@dataclass(frozen=True)
+class WithSurfaces:
+    """A predictor plus some surfaces."""
+
+    rest: Predictor
+    surfaces: list[Surface]
+
+    def predict(self, x: Floats) -> Floats:
+        return sum((surface.predict(x) for surface in self.surfaces), self.rest.predict(x))
+
+
+@stored
+@dataclass(frozen=True)
 class Rescaled:
     """A predictor that was fitted to a scaled target, and the way back."""
 

@@ -79,3 +79,26 @@ def sum_broken_lines(x: Floats, knots: Floats, heights: Floats) -> Floats:
                     for row in range(len(totals)):
                         totals[row] += slope * (min(max(values[row], low), high) - low)
     return sums
+
+
+@compiled(error_model="numpy")
+def interpolate_surface(
+    first: Floats, second: Floats, first_knots: Floats, second_knots: Floats, heights: Floats
+) -> Floats:
+    """Return the bilinear interpolation of `heights` at each pair of values."""
+    found = np.empty(len(first))
+    for row in range(len(first)):
+        (i, across), (j, up) = _cell(first_knots, first[row]), _cell(second_knots, second[row])
+        low = heights[i, j] + up * (heights[i, j + 1] - heights[i, j])
+        high = heights[i + 1, j] + up * (heights[i + 1, j + 1] - heights[i + 1, j])
+        found[row] = low + across * (high - low)
+    return found
+
+
+@compiled(error_model="numpy")
+def _cell(knots: Floats, value: float) -> tuple[int, float]:
+    """Return the knot before a value, and how far it lies toward the next, from 0 to 1."""
+    at = 0
+    for knot in range(1, len(knots) - 1):
+        at += value > knots[knot]
+    return at, min(max((value - knots[at]) / (knots[at + 1] - knots[at]), 0.0), 1.0)

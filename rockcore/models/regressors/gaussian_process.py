@@ -46,7 +46,9 @@ class GaussianProcessRegressor(Family):
     """
 
     variants = (
-        Variant(0.5, {"shape": "exponential", "group_noise": False, "length_spread": 0.4}),
+        Variant(
+            0.5, {"shape": "exponential", "group_noise": False, "length_spread": 0.4}, is_spare=True
+        ),
         Variant(0.0, {"trend": False}),  # a line in the logarithm can run away
         Variant(0.5, {"group_noise": False}),
     )

@@ -1,7 +1,7 @@
 """Fit a law by least squares on logarithms, and choose among its forms."""
 
-from collections.abc import Sequence
-from dataclasses import dataclass
+from collections.abc import Collection, Sequence
+from dataclasses import dataclass, replace
 
 import numpy as np
 import scipy  # which loads `special` only when it is used
@@ -10,7 +10,6 @@ from rockcore.common.arrays import Floats, Ints
 from rockcore.common.sample_size import independent_rows
 from rockcore.models.predictors.laws import Law
 
-LEAST_ROWS = 3
 # About how far an exponent differs between sites. No fit is left in more doubt than this.
 _USUAL_DOUBT = 0.25
 _REJECTION_LEVEL = 0.05
@@ -29,6 +28,15 @@ class LawForm:
     usual: Floats
     freedom: Floats
     is_published: bool = False
+
+    def among(self, names: Collection[str]) -> "LawForm":
+        """Return the same form with only the named inputs."""
+        kept = [at for at, name in enumerate(self.inputs) if name in names]
+        freedom = self.freedom[:, kept] if len(kept) > 1 else np.eye(len(kept))
+        inputs = [self.inputs[at] for at in kept]
+        return replace(
+            self, inputs=inputs, usual=self.usual[kept], freedom=freedom[freedom.any(axis=1)]
+        )
 
 
 def fit_law(
@@ -75,11 +83,11 @@ def fit_law(
 
 def choose_law(
     forms: Sequence[LawForm], numbers: Floats, log_y: Floats, groups: Ints, in_decibels: bool
-) -> Law | None:
-    """Return the first form whose exponents the rows do not clearly reject, fitted."""
+) -> Law:
+    """Fit the first form whose exponents the rows do not clearly reject, or else the last."""
     design = np.column_stack([np.ones(len(log_y)), np.log(numbers / numbers.mean(axis=0))])
     free, covariance = _least_squares(design, log_y, groups)
-    for form in forms:
+    for form in forms[:-1]:
         law = fit_law(form, numbers, log_y, groups, in_decibels)
         # The directions in which the form cannot move its exponents.
         fixed = scipy.linalg.null_space(0 * form.freedom if form.is_published else form.freedom)
@@ -89,7 +97,7 @@ def choose_law(
         size = misses @ np.linalg.solve(fixed.T @ covariance[1:, 1:] @ fixed, misses)
         if scipy.special.fdtrc(count, law.degrees, size / count) > _REJECTION_LEVEL:
             return law
-    return None
+    return fit_law(forms[-1], numbers, log_y, groups, in_decibels)
 
 
 def _least_squares(design: Floats, y: Floats, groups: Ints) -> tuple[Floats, Floats]:

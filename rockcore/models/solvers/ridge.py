@@ -6,7 +6,7 @@ import numpy as np
 import scipy  # which loads `optimize` only when it is used
 from numpy.typing import ArrayLike
 
-from rockcore.common.arrays import Floats, Ints, row_blocks
+from rockcore.common.arrays import Floats, Ints, Mask, row_blocks
 
 # With this many rows in each fold, their sums of products take less time and memory than the rows.
 _TALL_ROWS = 5_000
@@ -39,7 +39,8 @@ def fit_ridge(
         The penalty is chosen without them.
     """
     if directions is not None:
-        return _fit_signed(design, y, folds, fit_ridge(design, y, folds, penalties), directions)
+        penalty = fit_ridge(design, y, folds, penalties).penalty
+        return _fit_signed(design, y, folds, penalty, directions)
     grid = np.atleast_1d(np.asarray(penalties, np.float64))
     if len(y) > _TALL_ROWS and 1 < len(np.unique(folds)) <= len(y) / _TALL_ROWS:
         return _fit_tall(design, y, np.unique(folds, return_inverse=True)[1], grid)
@@ -54,20 +55,31 @@ def fit_ridge(
     return Ridge(weights, float(level - centre @ weights), float(grid[best]), y - held_out[best])
 
 
-def _fit_signed(design: Floats, y: Floats, folds: Ints, free: Ridge, directions: Ints) -> Ridge:
-    """Fit again at the penalty of a `free` fit, with the weights' signs held in every fold."""
-    centre, level = design.mean(axis=0), y.mean()
+def _fit_signed(design: Floats, y: Floats, folds: Ints, penalty: float, directions: Ints) -> Ridge:
+    held_out, out_of_fold = [folds == fold for fold in np.unique(folds)], np.empty(len(y))
+    *by_fold, whole = signed_weights(design, y, held_out, penalty, directions)
+    for rows, weights in zip(held_out, by_fold, strict=True):
+        out_of_fold[rows] = design[rows] @ weights[:-1] + weights[-1]
+    return Ridge(whole[:-1], float(whole[-1]), penalty, out_of_fold)
+
+
+def signed_weights(
+    design: Floats, y: Floats, held_out: list[Mask], penalty: float | Floats, directions: Ints
+) -> list[Floats]:
+    """Fit as `fit_ridge` does at one penalty: without each set of rows, and last with all rows.
+
+    Each fit is given as its weights, and then its intercept.
+    """
+    centre = design.mean(axis=0)
     table = np.column_stack([design - centre, np.ones(len(y))])
-    gram = table.T @ table + np.diag([*np.full(len(centre), free.penalty), _TINY])
-    moments, signs, out_of_fold = (y - level) @ table, np.append(directions, 0), np.empty(len(y))
-    for fold in np.unique(folds):
-        rows = folds == fold
-        own = table[rows]
-        weights = solve_signed(gram - own.T @ own, moments - (y[rows] - level) @ own, signs)
-        out_of_fold[rows] = level + own @ weights
-    weights = solve_signed(gram, moments, signs)
-    intercept = float(level + weights[-1] - centre @ weights[:-1])
-    return Ridge(weights[:-1], intercept, free.penalty, out_of_fold)
+    grams = [table[rows].T @ table[rows] for rows in held_out]
+    moments = [y[rows] @ table[rows] for rows in held_out]
+    whole = sum(grams) + np.diag([*np.full(len(centre), penalty), _TINY])
+    total, signs = y @ table, np.append(directions, 0)
+    folds = zip(grams, moments, strict=True)
+    fits = [solve_signed(whole - gram, total - moment, signs) for gram, moment in folds]
+    fits.append(solve_signed(whole, total, signs))
+    return [np.append(fit[:-1], fit[-1] - centre @ fit[:-1]) for fit in fits]
 
 
 def solve_signed(gram: Floats, moments: Floats, directions: Ints) -> Floats:
@@ -77,7 +89,8 @@ def solve_signed(gram: Floats, moments: Floats, directions: Ints) -> Floats:
     upper = scipy.linalg.cholesky(gram[np.ix_(order, order)], check_finite=False)
     target = scipy.linalg.solve_triangular(upper, moments[order], trans="T", check_finite=False)
     signs, weights = directions[order[free:]], np.empty(len(order))
-    held = signs * scipy.optimize.nnls(upper[free:, free:] * signs, target[free:])[0]
+    block, most_steps = upper[free:, free:] * signs, 100 * len(signs)
+    held = signs * scipy.optimize.nnls(block, target[free:], maxiter=most_steps)[0]
     left = target[:free] - upper[:free, free:] @ held
     weights[order] = np.append(scipy.linalg.solve_triangular(upper[:free, :free], left), held)
     return weights

@@ -46,10 +46,10 @@ class LiveFigures:
         error, rule_error = (
             in_target_unit(live[name], version) for name in ("error", "rule_error")
         )
-        is_all = len(lines) == (~all_lines["held"]).sum()
+        is_all = len(lines) == len(counted := all_lines[~all_lines["held"]])
         rows = f"{'' if is_all else 'the last '}{_rows(lines)}"
         facts = [
-            (f"Live error ({problem.error_label})", error, f"on {rows}, forecast unseen"),
+            (f"Live error ({problem.error_label})", error, f"on {rows}"),
             ("The rule's live error", rule_error, f"for {rule}"),
             ("The 90% bounds covered", percent(live["coverage"]), "of those rows"),
         ]
@@ -65,6 +65,8 @@ class LiveFigures:
             )
             whose = "Each row was forecast by the champion of its day."
             notes.insert(0, f"{whose} Version {version.number} forecast {of_own}.")
+        if not is_all:
+            notes.append(f"In all: {_rows(counted)}, {_result(counted, version)}.")
         if live["drifted"]:
             notes.append(f"Inputs that drifted: {listed(live['drifted'], 6)}.")
         spell = poor_spell(all_lines) if is_champion else None

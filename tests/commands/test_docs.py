@@ -48,6 +48,7 @@ def test_the_tutorial_runs(rockcore):
     assert len(rockcore("models charge --json").json["versions"]) == 2
     assert rockcore("export predictions").rows["measured"].count() == 24
     follow("forecasts.md", rockcore)
+    follow("track-record.md", rockcore)
 
 
 def test_the_readme_and_the_page_on_interpreting_run(rockcore):

@@ -223,7 +223,9 @@ def test_classes_are_scored_by_their_probabilities(project):
 
 
 @pytest.mark.parametrize("table", ["rounds", "sdf"])
-def test_the_forecast_stored_with_the_logs_is_the_one_that_counts(project, table):
+def test_the_forecast_stored_with_the_logs_is_the_one_that_counts(project, table, monkeypatch):
+    if table == "sdf":  # as in a long tunnel, whose learned rounds are taken from the snapshot
+        monkeypatch.setattr("rockcore.pipeline.predict.current_rows._FEW_LOGS", 0)
     write_campaign("first", 1, 24, **SIZE)
     if not project.train(
         "first", table=table, target="explosives_kg", name="kg", **QUICK
@@ -246,6 +248,10 @@ def test_the_forecast_stored_with_the_logs_is_the_one_that_counts(project, table
     lines = track_record(History(project.store, "kg"))
     # Neither the forecast of the second round nor the rule's knew the first round's record.
     assert lines.groupby("id:round")["rule"].first().nunique() == 2
+    project.promote("kg", project.retrain("kg").version)
+    write_campaign("last", 28, 1, **SIZE)
+    project.ingest("last")
+    assert project.monitor("kg", "row")[: len(rows)].equals(rows)
 
 
 def test_a_late_hole_of_a_learned_round_is_no_test_of_a_target_that_its_holes_share(project):

@@ -159,8 +159,9 @@ def test_a_dropped_folder_lands_is_held_and_is_withdrawn(site, alerts, screensho
     press(page, "Land")
     assert outcome(page).startswith("Partly landed.")
     assert run_named(site.served, "retrain ucs: unchanged, week 2 held")["name"] == "Held"
-    until(lambda: len(alerts) >= 2)
-    assert "photo.jpg" in alerts[0] and "10 times too large" in alerts[1]
+    until(lambda: len(alerts) >= 3)
+    for words in ("photo.jpg", "ucs: Its forecasts have become clearly poor", "10 times too large"):
+        assert sum(words in alert for alert in alerts) == 1
 
     page.goto("/")
     look(page, screenshots, "attention")

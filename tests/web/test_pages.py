@@ -3,6 +3,7 @@
 import html
 import os
 import re
+import shutil
 import time
 import zipfile
 from pathlib import Path
@@ -55,6 +56,22 @@ def test_home_shows_what_needs_attention_and_each_study(client, site):
     assert "Held from ucs" in said and "'spoiled' is held" in said
     assert f"ucs UCS version 1 {site.models()['rmse'][0]:.3g} MPa, against" in said
     assert "spoiled held" in text(client.get("/campaigns?find=SPO"))
+
+
+def test_the_pages_lead_with_live_figures_and_say_what_held_rows_did(client, site, tmp_path):
+    assert "bounds that covered 0%" in text(client.get("/studies/ucs"))
+    site = Project(shutil.copytree(site.store.url, tmp_path / "store"), workers=1)
+    client, new = TestClient(create_service(site.store)), tmp_path / "new.csv"
+    lab.cores(24, seed=3).set_axis(CORES.columns, axis=1).to_csv(new, index=False)
+    site.ingest(new, table="ucs")
+    with pytest.warns(UserWarning, match="Held: 36 new rows"):
+        live = site.monitor("ucs").set_index("period").loc["new"]
+    assert f"version 1 {live['error']:.3g} MPa live on 24 new rows" in text(client.get("/"))
+    answer = client.get("/studies/ucs")
+    assert f"Live error (RMSE) {live['error']:.3g} MPa" in text(answer)
+    assert f"new 24 {live['error']:.3g} {live['rule_error']:.3g}" in text(answer)
+    assert 'aria-label="RMSE (MPa) by campaign"' in answer.text
+    assert "by month" in text(client.get("/studies/ucs?by=month"))
 
 
 def test_typed_values_give_the_champions_answer_and_a_curve(client, site):

@@ -62,21 +62,20 @@ def _read_columns(roles: Roles, names: list[str]) -> list[str]:
     sources = source_columns([roles.target, *roles.inputs], roles.derived)
     read = [*roles.fitted_columns(names), *sources, *ROUND, *CAMPAIGN_COLUMNS, schema.FILE]
     read += [schema.ROUND_NAME, schema.ROW_ID, *id_columns(roles, names), "samples"]
-    read += [*roles.places.values(), roles.grouping.column if roles.grouping else ""]
     return list(dict.fromkeys(read))
 
 
 def id_columns(roles: Roles, names: Iterable[str]) -> list[str]:
     """List the columns that say which row is which; or else those of its file and line."""
-    placing = [name for place, name in roles.places.items() if place != "stretch"]
-    named = {*placing, roles.order, roles.grouping.column if roles.grouping else ""}
-    is_plain = roles.table not in schema.BUILT_IN
-    ids = [
-        name
-        for name in schema.own_columns(names)
-        if name not in (roles.target, roles.places.get("stretch"))
-        and (name in named or id_role(name) or (is_plain and meaning(name).kind == Kind.ID))
-    ]
+    named = {*roles.places.values(), roles.order, roles.grouping.column if roles.grouping else ""}
+    names = schema.own_columns(names)
+    if roles.table in schema.BUILT_IN:
+        known = schema.COLUMNS.get(roles.table, (*schema.HOLE_KEY, "depth_m"))
+        named.update(filter(id_role, known))
+    else:
+        named.update(name for name in names if id_role(name) or meaning(name).kind == Kind.ID)
+    # Stretches are cut afresh as rounds are added.
+    ids = [name for name in names if name in named - {roles.target, "stretch"}]
     return ids or [schema.FILE, schema.LINE]
 
 

@@ -202,7 +202,8 @@ class Moment:
 
     def _facts(self, rows: Any) -> np.ndarray:
         """Return a hash of all that `_measurements` gives of each row."""
-        table = self._measured.rows.filter([*self._id_columns, *_SOURCES]).iloc[rows]
+        ids = schema.own_columns(self._id_columns)  # a row that only moves in its file is the same
+        table = self._measured.rows.filter([*ids, *_SOURCES]).iloc[rows]
         table = table.assign(**{schema.ROW: self._measured.recorded[rows]})
         if self.version.classes:  # a class that the champion does not know has no number
             table[schema.ROW] = self._measured.rows[self.version.target].iloc[rows]

@@ -18,9 +18,11 @@ from rockcore.pipeline.track.lines import HELD, Moment
 from rockcore.pipeline.track.stored import StoredRecord, record_folder
 from rockcore.store.catalog import Catalog, Part
 from rockcore.store.ledger import Event
+from rockcore.store.parts import table_of
 from rockcore.study.history import History, Version
 
 _STEPS_BETWEEN_SAVES = 50
+_OF_SPECIMENS = ("cores", *schema.GROUND)
 
 
 @dataclass(frozen=True)
@@ -95,8 +97,12 @@ def _may_change(event: Event, version: Version, catalog: Catalog) -> bool:
     if event["kind"] not in ("land", "reread"):
         return event["kind"] in ("withdraw", "restore")
     table = catalog.table_named(version.table)
-    tables = schema.RECORDS if table in schema.BUILT_IN else (table, version.table)
-    return bool(event["superseded"]) or any(part["table"] in tables for part in event["parts"])
+    sources = {table, version.table}
+    if table in schema.BUILT_IN:
+        # Logs only add to a specimen's inputs, and joining them all would be slow.
+        sources = set(_OF_SPECIMENS if table in _OF_SPECIMENS else schema.RECORDS)
+    keys = [*event["superseded"], *(part["key"] for part in event["parts"])]
+    return not sources.isdisjoint(map(table_of, keys))
 
 
 def _catch_up(

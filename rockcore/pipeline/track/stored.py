@@ -77,6 +77,8 @@ class StoredRecord:
     def save(self) -> None:
         """Write the head, after a page if its lines fill one."""
         if len(self.latest) >= PAGE_LINES:
+            if 2 * len(self.latest) > len(self.lines):  # the earlier pages are mostly outdated
+                self.pages, self.latest = [], self.lines
             content = to_sealed_parquet(_as_arrow(self.latest))
             self.store.put(key := f"{self.folder}/{digest(content)}.parquet", content)
             self.pages, self.latest = [*self.pages, key], self.latest[:0]

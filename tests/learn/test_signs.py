@@ -122,6 +122,12 @@ def test_a_sign_of_the_users_is_obeyed_though_it_is_contradicted():
     assert steps(model.predict, X[:9], "explosives_kg", np.linspace(0, 400, 50)).min() >= -1e-9
 
 
+def test_a_signed_input_may_be_constant():
+    X, y, _ = confounded()
+    model = RockRegressor(effort="quick", random_state=0).fit(X.assign(explosives_kg=200.0), y)
+    assert not steps(model.predict, X[:3], "explosives_kg", [100, 300]).any()
+
+
 def test_zero_says_that_no_sign_is_known():
     X, y, _ = confounded()
     named = RockRegressor(effort="quick", random_state=0, monotonic_cst=[0, 0]).fit(X, y)

@@ -5,6 +5,7 @@ counts as known only if the version follows a law that gives its size, or if the
 apart from the recorded conditions, by enough to measure it, and not against its known sign.
 """
 
+from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
 import numpy as np
@@ -14,16 +15,17 @@ import scipy  # which loads `special` only when it is used
 from rockcore.analysis.design.measurement import Measurement, measure
 from rockcore.analysis.design.ties import Follower, followers_of
 from rockcore.columns.catalogue import meanings_by_name
-from rockcore.columns.derived import ingredients, source_columns, with_derived
-from rockcore.columns.effects import controls, known_effects
+from rockcore.columns.derived import direction_in, ingredients, source_columns, with_derived
+from rockcore.columns.effects import controls
 from rockcore.columns.quantities import Stage
 from rockcore.common.arrays import Floats, thinning
-from rockcore.common.frames import is_numeric
 from rockcore.drilling.indices import DrillIndices
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.model import Model
+from rockcore.learn.signs import Sign, known_signs
 from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
+from rockcore.study.terms.effects import recipe_of
 
 # With less of its scatter left than this, the control was set by a rule, and what is left is
 # mostly the rule's shape.
@@ -32,6 +34,10 @@ _LEAST_GROUPS = 5
 # How seldom a control with no effect may seem to have one: with its known sign, or with any.
 _FALSE_WITH_SIGN, _FALSE_WITHOUT = 0.01, 0.005
 _MOST_PROBED = 300
+_CONTRADICTED = (
+    "they contradict its known sign, so it stands in for something that was not recorded, "
+    "such as the rock's hardness"
+)
 
 
 @dataclass(frozen=True)
@@ -42,8 +48,9 @@ class Effect:
     ----------
     why_unknown
         Why the records cannot show it. Empty if they can, or a law gives it.
-    direction
-        1 if it is known to raise the target, -1 to lower it, and else 0.
+    direction, is_obeyed
+        1 if it is known to raise the target, -1 to lower it, and else 0; and whether the version
+        knew that, which those of releases before 0.4.0 did not.
     followers, held
         The inputs that a formula ties to it; and the other charges, which stay as they are given.
     law_inputs
@@ -58,6 +65,7 @@ class Effect:
     target: str
     why_unknown: str = ""
     direction: int = 0
+    is_obeyed: bool = True
     followers: list[Follower] = field(default_factory=list)
     held: list[str] = field(default_factory=list)
     law_inputs: list[str] | None = None
@@ -94,79 +102,60 @@ def effect_warnings(run: Run) -> dict[str, str]:
 
     Those are the controls, and any other whose sign the user gave or the records contradict.
     """
-    summary = run.summary
-    if summary.classes:
+    if run.summary.classes:
         return {}
-    features = run.model.features
-    inputs, signs = source_columns(features.inputs.names, summary.derived), features.signs
-    chosen = controls([summary.target, *inputs], summary.study.meanings)
-    chosen += [
-        name for name, sign in signs.items() if sign.source == "user" or sign.is_contradicted
-    ]
-    names = [name for name in inputs if name in chosen and is_numeric(run.snapshot.rows[name])]
+    roles, features = run.snapshot.roles, run.model.features
+    given, signs = source_columns(features.inputs.names, roles.derived), features.signs
+    chosen = controls([roles.target, *given], recipe_of(run.summary.study, roles).meanings)
+    chosen += [name for name, own in signs.items() if own.source == "user" or own.is_contradicted]
+    names = [name for name in given if name in chosen and name not in features.inputs.levels]
     return {name: warning for name in names if (warning := effect_of(run, name).warning)}
 
 
 def effect_of(run: Run, control: str) -> Effect:
     """Judge the effect of a numeric column that a run's model must be given."""
-    return judge(run.snapshot, run.model, control, run.summary.study.meanings)
-
-
-def judge(snapshot: Snapshot, model: Model, control: str, declared: dict[str, str]) -> Effect:
-    """Do the work of `effect_of`. `declared` has what the user says that columns are."""
-    roles, features = snapshot.roles, model.features
-    effect = Effect(control, roles.target)
+    snapshot, features = run.snapshot, run.model.features
+    roles, recipe = snapshot.roles, recipe_of(run.summary.study, snapshot.roles)
     is_filled = snapshot.rows[control].notna().to_numpy()
-    rows, groups = snapshot.rows[is_filled], snapshot.groups[is_filled]
-    if rows[control].nunique() < 2:
-        return replace(effect, why_unknown="it never varied")
+    if (rows := snapshot.rows[is_filled])[control].nunique() < 2:
+        return Effect(control, roles.target, "it never varied")
 
     given = source_columns(features.inputs.names, roles.derived)
-    found = meanings_by_name([roles.target, *given], declared)
-    numeric = [name for name in given if is_numeric(rows[name])]
+    numeric = [name for name in given if name not in features.inputs.levels]
+    found = meanings_by_name([roles.target, *given], recipe.meanings)
     followers, why_tied = followers_of(control, rows[numeric], found)
     if why_tied:
-        return replace(effect, why_unknown=why_tied)
-    indices = (
-        features.indices if features.indices and control not in features.indices.needs else None
-    )
-    effect = replace(effect, followers=followers, indices=indices)
+        return Effect(control, roles.target, why_tied)
+    indices = None if features.indices and control in features.indices.needs else features.indices
+    effect = Effect(control, roles.target, followers=followers, indices=indices)
+
     read = list(dict.fromkeys([*given, *features.inputs.names]))
     moved = [name for name in read if {*effect.moving} & {*ingredients([name], roles.derived)}]
-    conditions = [name for name in read if name not in moved]
-    conditions += indices.names if indices else []
+    conditions = [name for name in read if name not in moved] + (indices.names if indices else [])
+    law_inputs = features.law.inputs if features.law else []
+    has_law = not {*moved}.isdisjoint(law_inputs)
+    measured = measure(
+        effect.with_indices(rows)[conditions], as_numbers(rows[control]),
+        snapshot.y[is_filled], snapshot.groups[is_filled], in_logs=has_law,
+    )  # fmt: skip
 
-    signs = known_effects(roles.target, read, declared)
-    signs |= {name: sign.direction for name, sign in features.signs.items()}
-    law = features.law if features.law and {*moved} & {*features.law.inputs} else None
-    values = as_numbers(rows[control])
-    effect = replace(
+    known = known_signs(roles.target, [name for name in read if name in {*numeric, *moved}], recipe)
+    signs = {name: sign for name, sign in (known | features.signs).items() if name in moved}
+    direction = _direction(effect, signs, roles.derived)
+    if any(sign.is_contradicted for sign in signs.values()):
+        effect = replace(effect, why_unknown=_CONTRADICTED)
+    elif not has_law:
+        effect = replace(effect, why_unknown=why_unmeasured(measured, direction))
+    charges = [name for name in numeric if found[name].known == Stage.CHARGING]
+    others = [name for name in source_columns(law_inputs, roles.derived) if name not in moved]
+    return replace(
         effect,
-        direction=signs.get(control)
-        or _inherited(effect, rows[given], roles.derived, moved, signs),
-        held=[
-            name
-            for name in numeric
-            if name in conditions and found[name].known == found[control].known == Stage.CHARGING
-        ],
-        law_inputs=[name for name in source_columns(law.inputs, roles.derived) if name not in moved]
-        if law
-        else None,
-        measured=measure(
-            effect.with_indices(rows)[conditions], values, snapshot.y[is_filled], groups, bool(law)
-        ),
+        direction=direction,
+        is_obeyed=not direction or bool(features.signs),
+        held=[name for name in charges if name not in moved and control in charges],
+        law_inputs=others if has_law else None,
+        measured=measured,
     )
-    if any(features.signs[name].is_contradicted for name in moved if name in features.signs):
-        return replace(effect, why_unknown=_CONTRADICTED)
-    assert effect.measured
-    why = "" if law else why_unmeasured(effect.measured, effect.direction)
-    return replace(effect, why_unknown=why)
-
-
-_CONTRADICTED = (
-    "they contradict its known sign, so it stands in for something that was not recorded, "
-    "such as the rock's hardness"
-)
 
 
 def why_unmeasured(measured: Measurement, direction: int) -> str:
@@ -185,26 +174,17 @@ def why_unmeasured(measured: Measurement, direction: int) -> str:
     return _CONTRADICTED if measured.slope * direction < 0 else ""
 
 
-def _inherited(
-    effect: Effect,
-    rows: pd.DataFrame,
-    derived: dict[str, str],
-    moved: list[str],
-    signs: dict[str, int],
-) -> int:
-    """Return the sign that a control has through the inputs that it moves, if they all agree."""
-    rows = rows.iloc[thinning(len(rows), _MOST_PROBED)]
-    values = as_numbers(rows[effect.control])
-    before, after = (
-        with_derived(effect.set_to(rows, values + step), derived, "The records", moved)
-        for step in (0.0, 0.01 * values.std())
-    )
+def _direction(effect: Effect, signs: Mapping[str, Sign], derived: Mapping[str, str]) -> int:
+    """Return a control's own sign, or else that through the inputs it moves, if they all agree."""
+    if effect.control in signs:
+        return signs[effect.control].direction
+    ways = {each.name: int(np.sign(each.powers[effect.control])) for each in effect.followers}
     directions = {
-        int(direction) * signs[name]
-        for name in moved
-        if name in signs
-        for direction in np.sign(after[name] - before[name]).dropna().unique()
-    } - {0}
+        way * direction_in(name, source, derived) * sign.direction
+        for name, sign in signs.items()
+        for source, way in (ways | {effect.control: 1}).items()
+        if source in ingredients([name], derived)
+    }
     return directions.pop() if len(directions) == 1 else 0
 
 

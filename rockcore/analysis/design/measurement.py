@@ -18,7 +18,7 @@ _MOST_ROWS, _MOST_CASES = 100_000, 4_000
 _BENDS = (-2.0, -1.0, 0.0, 1.0, 2.0)  # where a condition's curve may change, in standard deviations
 _MOST_CROSSED = 6  # with no more conditions than these, each two may also act together
 _PENALTIES = np.logspace(-5, 1, 13)  # for each case
-_LIGHTER = 2
+_LIGHTER = 2  # steps of the penalties
 _RAREST = 0.005  # the share of the cases, at each end, that does not count as covered
 
 
@@ -33,7 +33,7 @@ class Axis:
         """Choose logarithms where they exist and are less skewed."""
         if values.min() <= 0:
             return cls(False)
-        plain, logs = (abs(pd.Series(each).skew()) for each in (values, np.log(values)))  # type: ignore[arg-type]
+        plain, logs = (abs(pd.Series(each).skew()) for each in (values, np.log(values)))
         return cls(prefers_logs or bool(logs < plain))
 
     def place(self, values: Floats) -> Floats:
@@ -179,7 +179,7 @@ class _Ridge:
 
     @classmethod
     def fit(cls, terms: Floats, columns: Floats) -> "_Ridge":
-        """Take the lighter of the two penalties that generalised cross-validation picks.
+        """Take a lighter penalty than generalised cross-validation picks for either column.
 
         Too heavy a penalty would leave the conditions in both columns, to pass for an effect.
         """

@@ -10,7 +10,9 @@ from rockcore.models.predictors.basic import Predictor
 from rockcore.models.predictors.formulas import Units
 
 LOG_PER_DECIBEL = float(np.log(10) / 20)
-_NEAREST = 0.01  # of an input's least training value, so that a zero gives a finite prediction
+# A law is followed down to this share of an input's least training value, so that a zero gives a
+# finite prediction.
+LEAST_SHARE = 0.001
 
 
 @stored
@@ -78,7 +80,7 @@ class Law:
         return from_log(logarithms, self.in_decibels)
 
     def _logs(self, numbers: Floats) -> Floats:
-        return np.log(np.maximum(numbers, _NEAREST * self.lowest))
+        return np.log(np.maximum(numbers, LEAST_SHARE * self.lowest))
 
 
 def to_log(y: Floats, in_decibels: bool) -> Floats:

@@ -40,8 +40,13 @@ def answer(responses: Sequence[Response], confidence: float) -> pd.DataFrame:
     found = safe_ranges(chances, least[cases], greatest[cases], directions, 1 - confidence)
     in_domain, of_studies = _domain(responses, cases, found)
     ends, is_open = found.ends.copy(), found.is_open.copy()
-    if all(each.has_law for each in responses) and (directions > 0).all():
-        ends[is_open[:, 0], 0], is_open[:, 0] = 0.0, False  # by the law, less is safer still
+    if all(each.has_law for each in responses):
+        # Toward an end where every limit only gets safer, there is nothing to find.
+        if (directions > 0).all():
+            ends[is_open[:, 0], 0], is_open[:, 0] = 0.0, False
+        elif (directions < 0).all():
+            recorded = min(each.highest for each in responses)
+            ends[is_open[:, 1] & (ends[:, 0] < recorded), 1] = recorded
     remarks = _remarks(responses)
     searched = np.column_stack([least, greatest])[cases]
     of_search = (

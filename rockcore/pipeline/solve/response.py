@@ -12,12 +12,12 @@ from rockcore.columns.derived import source_columns
 from rockcore.columns.matching import matching_names
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.learn.bounds.distribution import Distribution
+from rockcore.models.predictors.laws import LEAST_SHARE
 from rockcore.pipeline.solve.cases import StudyRows, runs
 from rockcore.pipeline.solve.limits import Limit
 from rockcore.study.champion import Champion, placing_columns
 
-# How far a law is followed: these multiples of the least and the greatest recorded value.
-_BELOW_THE_RECORDS, _ABOVE_THE_RECORDS = 0.01, 20.0
+_FARTHEST = 20.0  # a law is followed to this multiple of the greatest recorded value
 _MEDIAN = np.array([[0.5]])
 
 
@@ -49,12 +49,17 @@ class Response:
         """For each limit, whether the chance of breaking it is known to rise or fall, or 0."""
         return [self.effect.direction * (1 if limit.is_upper else -1) for limit in self.limits]
 
+    @property
+    def highest(self) -> float:
+        """The greatest value in the records."""
+        return self._measured.highest / self.factor
+
     def searched(self) -> tuple[Floats, Floats]:
         """Return the least and the greatest value that the study can answer for, in each case."""
         least, greatest = self._measured.covered(self._usual)
         if self.has_law:
-            least = np.full_like(least, _BELOW_THE_RECORDS * max(self._measured.lowest, 0.0))
-            greatest = np.full_like(greatest, _ABOVE_THE_RECORDS * self._measured.highest)
+            least = np.full_like(least, LEAST_SHARE * max(self._measured.lowest, 0.0))
+            greatest = np.full_like(greatest, _FARTHEST * self._measured.highest)
         return least / self.factor, greatest / self.factor
 
     def refusals(self) -> np.ndarray:

@@ -145,12 +145,7 @@ class Solver:
         control = find_control(self.vary, columns, self.champions)
         effects = [_effect(study, control) for study in self.studies]
         judged = list(zip(self.studies, effects, strict=True))
-        unknown = [
-            f"the records of {study.champion.study} cannot show the effect of {effect.control}: "
-            f"{effect.why_unknown}"
-            for study, effect in judged
-            if effect.why_unknown
-        ]
+        unknown = [why for study, effect in judged if (why := _refusal(study.champion, effect))]
         lines, case_of_line, rows = read(
             [
                 # With no answer to give, no input is asked for.
@@ -170,6 +165,21 @@ class Solver:
         ]  # fmt: skip
         answers = answer(responses, self.confidence).iloc[case_of_line].set_axis(lines.index)
         return Solved(beside(lines, answers), control)
+
+
+def _refusal(champion: Champion, effect: Effect) -> str:
+    """Return why a study can give no answer for any row, or ""."""
+    if effect.why_unknown:
+        return (
+            f"the records of {champion.study} cannot show the effect of {effect.control}: "
+            f"{effect.why_unknown}"
+        )
+    if not effect.is_obeyed:
+        return (
+            f"version {champion.version} of {champion.study} is from a release that did not know "
+            f"which way {effect.control} acts, so train the study again"
+        )
+    return ""
 
 
 def _effect(study: LimitedStudy, control: Control) -> Effect:

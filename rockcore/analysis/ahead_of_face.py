@@ -36,10 +36,11 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
         (split for split in splits if split.kind == "ahead"), key=lambda scored: scored.number
     )
     others = [split for split in splits if split.kind not in ("ahead", "final")]
-    (final,) = (_observed(snapshot, split) for split in splits if split.kind == "final")
-    fit = snapshot.problem.fit_forecaster
+    (on_all_rows,) = (split.from_inputs for split in splits if split.kind == "final")
+    assert on_all_rows
+    final, fit = on_all_rows.as_observations(snapshot), snapshot.problem.fit_forecaster
 
-    def backtests_with(rule: str | None) -> list[Backtest[BaseForecaster]]:
+    def backtests_with(rule: str) -> list[Backtest[BaseForecaster]]:
         backtests: list[Backtest[BaseForecaster]] = []
         for split in ahead:
             observed, held_out = _observed(snapshot, split), np.zeros(len(final.y), np.bool_)
@@ -47,7 +48,7 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
             backtests.append((fit(observed.without(held_out), backtests, rule), observed, held_out))
         return backtests
 
-    forecaster = fit(final, backtests := backtests_with(None))
+    forecaster = fit(final, backtests := backtests_with(""))
     if rule := forecaster.rule:  # the version is that rule, so that is what is scored
         backtests, others = backtests_with(rule), [_by_rule(split, rule) for split in others]
     ahead = [
@@ -63,7 +64,7 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
     if ahead:
         by_age = _scores_by_age(snapshot, backtests)
         tables["ahead_by_age"], summary["ahead_by_age"] = by_age, by_age.to_dict("records")
-    past = PastRounds.of(snapshot, forecaster, final)
+    past = PastRounds.of(snapshot, forecaster, final, on_all_rows.free_inputs)
     return Ahead([*others, *ahead], past, Results(summary, tables))
 
 

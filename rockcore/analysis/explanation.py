@@ -158,7 +158,7 @@ def validate(
     problem = model.problem
     y, (blend, bounds) = problem.read(rows[target]), model.predict_with_bounds(rows)
     if known:
-        blend, bounds = known.forecast(rows, y, blend, bounds, 0.9).forecast[:2]
+        blend, bounds = known.forecast(rows, y, rows, 0.9).forecast[:2]
     assessed = model.assess(rows).assign(**problem.columns(blend, bounds))
     predicted = {"blend": blend, **members}
     limits, sides = censoring_of(rows, target)

@@ -12,6 +12,7 @@ from rockcore.analysis.sensitivity import probe_scores
 from rockcore.common.arrays import Floats, Ints
 from rockcore.common.packing import stored
 from rockcore.common.schema import FOLDS
+from rockcore.learn.forecasting.free_inputs import FreeInputs
 from rockcore.learn.forecasting.timeline import Forecast, Observations
 from rockcore.learn.problem import Problem, mean_by, weighted_sum
 from rockcore.learn.recipe import blend_and_calibrate
@@ -62,18 +63,26 @@ class HeldOut:
 @stored
 @dataclass(frozen=True)
 class FromInputs:
-    """A split's predictions from the inputs alone: out-of-fold for the rows it trained on."""
+    """A split's predictions from the inputs alone: out-of-fold for the rows it trained on.
+
+    `inputs` is what `free_inputs` reads of the same rows. See `Observations`.
+    """
 
     rows: Ints
     predicted: Floats
     bounds: np.ndarray
+    inputs: Floats | None = None
+    free_inputs: FreeInputs | None = None
+    follows_law: bool = False
 
     def as_observations(self, snapshot: Snapshot) -> Observations:
         """Lay them along a snapshot's timeline. Rows that the split leaves out are unmeasured."""
         place = np.full(len(snapshot.y), -1)
         place[self.rows] = np.arange(len(self.rows))
         y = np.where(place >= 0, snapshot.recorded, np.nan)
-        return Observations(snapshot.timeline, y, self.predicted[place], self.bounds[place])
+        inputs = None if self.inputs is None else self.inputs[place]
+        answers = self.predicted[place], self.bounds[place], inputs
+        return Observations(snapshot.timeline, y, *answers, follows_law=self.follows_law)
 
 
 @stored
@@ -117,10 +126,14 @@ def score_fold(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:
     if not fold.snapshot.roles.ordering:
         return Scored(split.kind, split.number, held_out, shares, tables)
 
+    free_inputs = FreeInputs.fit(fold.training.features, fold.training.x)
     from_inputs = FromInputs(
         np.concatenate([fold.trained, fold.held_out]),
         np.concatenate([blend.out_of_fold, blend.held_out]),
         np.concatenate([intervals.around_training(blend.out_of_fold, fold.training.x), bounds]),
+        np.concatenate([free_inputs.read(x) for x in (fold.training.x, fold.held_out_x)]),
+        free_inputs,
+        follows_law=fold.training.features.law is not None,
     )
     if split.kind in ("ahead", "final"):
         return Scored(split.kind, split.number, held_out, shares, tables, from_inputs)

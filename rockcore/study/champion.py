@@ -230,7 +230,11 @@ class Champion:
             )
 
     def _distribution(self, inputs: pd.DataFrame, context: pd.DataFrame) -> Distribution:
-        return self.model.distribution(inputs)
+        if not self.known:
+            return self.model.distribution(inputs)
+        distribution = self._forecast(inputs, context, 0.9).forecast.distribution
+        assert distribution is not None
+        return distribution
 
     def _predicted(self, X: pd.DataFrame) -> Floats:
         inputs = self.aligned(X)
@@ -278,7 +282,7 @@ class Champion:
                 rows.reindex(columns=rows.columns.union(parts)), self.derived, "X", [self.target]
             )
         y = self.model.problem.read(rows.reindex(columns=[self.target])[self.target])
-        return self.known.forecast(rows, y, *self.model.predict_with_bounds(inputs), confidence)
+        return self.known.forecast(rows, y, inputs, confidence)
 
     def aligned(self, X: pd.DataFrame) -> pd.DataFrame:
         """Return the inputs under their own names and in their own units, derived ones included.

@@ -115,8 +115,8 @@ def test_bounds_hold_on_nearly_every_sequence_and_not_only_on_average():
             Forecaster.fit(observed.without(np.arange(160) >= 60)).forecast(observed).bounds.T
         )
         covered.append(((lower <= y) & (y <= upper))[60:].mean())
-    assert np.mean(np.array(covered) < 0.9) < 0.08
-    assert np.mean(covered) < 0.97
+    assert np.mean(np.array(covered) < 0.85) < 0.05
+    assert 0.9 < np.mean(covered) < 0.94
 
 
 def test_errors_that_show_only_ahead_of_the_face_widen_the_bounds():
@@ -132,7 +132,7 @@ def test_errors_that_show_only_ahead_of_the_face_widen_the_bounds():
         Forecaster.fit(out_of_fold, ahead) for ahead in ([], [(shorter, of_shorter, lay_ahead)])
     )
     # With no newer record, only training can have shown how large the errors are.
-    coming = out_of_fold._replace(predicted=np.where(rounds < TRAINED, explained, blind))
+    coming = records_of(out_of_fold.y, np.where(rounds < TRAINED, explained, blind))
     assert coverage(y, alone.forecast(coming)) < 0.8
     assert coverage(y, warned.forecast(coming)) > coverage(y, alone.forecast(coming)) + 0.05
 

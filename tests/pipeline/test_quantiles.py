@@ -34,9 +34,7 @@ def site(tmp_path_factory):
     project.train(folder / "cores.csv", target="rock_type", name="rock", **QUICK)
     write_campaign(folder / "first", 1, 30, **size)
     write_campaign(folder / "next", 31, 2, records=False, **size)
-    project.train(
-        folder / "first", table="sdf", target="explosives_kg", name="charge", order="none", **QUICK
-    )
+    project.train(folder / "first", table="sdf", target="explosives_kg", name="charge", **QUICK)
     project.promote("charge", 1, "To try it")
     return project, folder
 

@@ -3,7 +3,7 @@
 from abc import ABC, abstractmethod
 from typing import TypeVar
 
-from rockcore.common.arrays import Mask
+from rockcore.common.arrays import Ints, Mask
 from rockcore.learn.bounds.distribution import check_confidence
 from rockcore.learn.forecasting.timeline import Forecast, Observations
 
@@ -32,6 +32,13 @@ class BaseForecaster(ABC):
         """
         check_confidence(confidence)
         return self._forecast(observed, confidence, lag)
+
+    def forecast_rows(
+        self, observed: Observations, rows: Ints, confidence: float = 0.9
+    ) -> Forecast:
+        """Return `forecast` for some rows, at a cost that does not grow with the drive behind."""
+        read = observed.bearing_on(rows)
+        return self.forecast(observed.of_rows(read), confidence).of_rows(read.cumsum()[rows] - 1)
 
     @abstractmethod
     def _forecast(self, observed: Observations, confidence: float, lag: int) -> Forecast:

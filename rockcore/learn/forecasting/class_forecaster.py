@@ -124,7 +124,7 @@ class ClassForecaster(BaseForecaster):
             bounds |= (band == len(self.sets) - 1)[:, None] & (observed.bounds > 0)
         average = self._memories(observed, [self.smoothing])[at, 0]
         rules = {PREVIOUS: cases.memories[:, 0], MOVING_AVERAGE: average}
-        return Forecast(predicted, bounds, rules, last_round, age)
+        return Forecast(predicted, bounds, rules, last_round, age, np.zeros(len(age), np.bool_))
 
     def _band(self, cases: _Cases) -> Ints:
         return np.minimum(cases.band, len(self.sets) - 1)

@@ -7,8 +7,10 @@ import numpy as np
 import pandas as pd
 
 from rockcore.common.arrays import Floats, Ints, Mask
+from rockcore.learn.bounds.distribution import Distribution
 
 NO_RECORD = -1
+ROUNDS_RECALLED = 1_000  # of a sequence; every forecaster has long forgotten older ones
 
 
 @dataclass(frozen=True)
@@ -48,6 +50,13 @@ class Timeline:
         nth = pd.Series(self.round_of_row).groupby(self.round_of_row).cumcount().to_numpy()
         return np.flatnonzero(nth % -(-len(nth) // most_rows) == 0)
 
+    def sampled(self, most_rows: int) -> Ints:
+        """Return evenly spaced rows of each round, and `most_rows` of each at most."""
+        order, counts = np.argsort(self.round_of_row, kind="stable"), np.bincount(self.round_of_row)
+        rounds = self.round_of_row[order]
+        nth = np.arange(len(order)) - (counts.cumsum() - counts)[rounds]
+        return order[nth % -(-counts[rounds] // most_rows) == 0]
+
     def latest(self, known: Ints, lag: int = 1) -> Ints:
         """For each round, find the last of the `known` that is at least `lag` rounds before it.
 
@@ -65,6 +74,22 @@ class Timeline:
         return np.where(earlier == NO_RECORD, np.inf, np.fmax(by_count, by_clock))
 
 
+class Answers(NamedTuple):
+    """What a model makes of some rows' inputs. `Observations` describes the fields."""
+
+    predicted: Floats
+    bounds: np.ndarray
+    inputs: Floats
+
+
+class Terms(NamedTuple):
+    """A forecast for after each round: `offset + slope × prediction + effects · inputs`."""
+
+    offset: Floats
+    slope: Floats
+    effects: Floats
+
+
 class Observations(NamedTuple):
     """What a forecaster is given for each row of a timeline.
 
@@ -74,12 +99,27 @@ class Observations(NamedTuple):
         The measured target, or NaN.
     predicted, bounds
         The prediction from the inputs alone and its 90% bounds, made without the row's own target.
+    inputs
+        The inputs as `FreeInputs` reads them, if the forecaster is to use them.
+    is_new
+        Whether the model was trained without the row. By default no row is new.
+    follows_law
+        Whether the model follows a law, whose scatter is a factor.
     """
 
     timeline: Timeline
     y: Floats
     predicted: Floats
     bounds: np.ndarray
+    inputs: Floats | None = None
+    is_new: Mask | None = None
+    follows_law: bool = False
+
+    @property
+    def answers(self) -> Answers:
+        """The rows without their targets and their order."""
+        inputs = np.empty((len(self.y), 0)) if self.inputs is None else self.inputs
+        return Answers(self.predicted, self.bounds, inputs)
 
     @property
     def measured(self) -> Mask:
@@ -105,7 +145,21 @@ class Observations(NamedTuple):
     def of_rows(self, rows: Mask | Ints) -> "Observations":
         """Return the observations of some of the rows, on the same rounds."""
         timeline = replace(self.timeline, round_of_row=self.timeline.round_of_row[rows])
-        return Observations(timeline, self.y[rows], self.predicted[rows], self.bounds[rows])
+        inputs = None if self.inputs is None else self.inputs[rows]
+        is_new = None if self.is_new is None else self.is_new[rows]
+        taken = self.y[rows], self.predicted[rows], self.bounds[rows]
+        return Observations(timeline, *taken, inputs, is_new, self.follows_law)
+
+    def bearing_on(self, rows: Ints) -> Mask:
+        """Mark these rows, and the measured ones that are recent enough to matter to them."""
+        timeline, rounds = self.timeline, self.timeline.round_of_row
+        turn = np.cumsum(np.bincount(rounds[self.measured], minlength=len(timeline.sequence)) > 0)
+        earliest = np.full(timeline.sequence.max(initial=0) + 1, np.inf)
+        np.minimum.at(earliest, timeline.sequence[rounds[rows]], turn[rounds[rows]])
+        is_recent = turn >= earliest[timeline.sequence] - ROUNDS_RECALLED
+        is_read = self.measured & is_recent[rounds]
+        is_read[rows] = True
+        return is_read
 
     def without(self, rows: Mask | Ints) -> "Observations":
         """Return the same observations, with the targets of these rows unknown."""
@@ -125,6 +179,10 @@ class Forecast(NamedTuple):
         What an engineer's own rules would predict: `previous` and `moving_average`.
     last_round, age
         The last measured round that was used, or `NO_RECORD`, and how many rounds back it lies.
+    follows_rule
+        Whether the forecast is that of the forecaster's rule.
+    distribution
+        For a number, the predictive distribution of which `bounds` is the interval.
     """
 
     predicted: Floats
@@ -132,12 +190,20 @@ class Forecast(NamedTuple):
     rules: dict[str, Floats]
     last_round: Ints
     age: Floats
+    follows_rule: Mask
+    distribution: Distribution | None = None
 
     def of_rows(self, rows: Mask | Ints) -> "Forecast":
         """Return the forecast of some of the rows."""
         rules = {name: values[rows] for name, values in self.rules.items()}
         return Forecast(
-            self.predicted[rows], self.bounds[rows], rules, self.last_round[rows], self.age[rows]
+            self.predicted[rows],
+            self.bounds[rows],
+            rules,
+            self.last_round[rows],
+            self.age[rows],
+            self.follows_rule[rows],
+            None if self.distribution is None else self.distribution.of_rows(rows),
         )
 
 

@@ -7,6 +7,7 @@ All is simulated, every study has default settings but for two repeats, and the 
 
 import sys
 from collections.abc import Iterator
+from functools import partial
 from pathlib import Path
 from tempfile import TemporaryDirectory
 
@@ -16,6 +17,7 @@ from scipy.special import ndtr
 
 from benchmarks.timing import cpu_seconds, print_table
 from rockcore import Project
+from rockcore.pipeline.solve.limits import read_limits
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.simulate.vibration import Quarry
 
@@ -76,23 +78,28 @@ def _round_truth(ucs_mpa: np.ndarray, charge_kg: np.ndarray) -> tuple[np.ndarray
     return 6 * charge * strength**-0.8, 3.5 * charge**0.3 * strength**-0.2
 
 
+def _rounds(count: int, choice: float, seed: int) -> pd.DataFrame:
+    """Simulate a crew that charges hard rock more, with a free scatter of `choice`."""
+    rng = np.random.default_rng(seed)
+    ucs_mpa = 100 * rng.lognormal(0, 0.3, count)
+    charge_kg = 200 * (ucs_mpa / 100) ** 0.7 * rng.lognormal(0, choice, count)
+    overbreak, pull = _round_truth(ucs_mpa, charge_kg)
+    return pd.DataFrame(
+        {
+            "UCS (MPa)": ucs_mpa,
+            "Charge (kg)": charge_kg,
+            "Overbreak (m3)": overbreak * rng.lognormal(0, 0.15, count),
+            "Pull (m)": pull * rng.lognormal(0, 0.03, count),
+        }
+    )
+
+
 def rounds(seeds: int = 5) -> Figures:
     """Yield the true chance of breaking either of two limits, with known signs and no law."""
     for count, choice in ((240, 0.2), (240, 0.08), (60, 0.2)):
         chances, answered = [], []
         for seed in range(seeds):
-            rng = np.random.default_rng(seed)
-            ucs_mpa = 100 * rng.lognormal(0, 0.3, count + 200)
-            charge_kg = 200 * (ucs_mpa / 100) ** 0.7 * rng.lognormal(0, choice, len(ucs_mpa))
-            overbreak, pull = _round_truth(ucs_mpa, charge_kg)
-            records = pd.DataFrame(
-                {
-                    "UCS (MPa)": ucs_mpa,
-                    "Charge (kg)": charge_kg,
-                    "Overbreak (m3)": overbreak * rng.lognormal(0, 0.15, len(ucs_mpa)),
-                    "Pull (m)": pull * rng.lognormal(0, 0.03, len(ucs_mpa)),
-                }
-            )
+            records = _rounds(count + 200, choice, seed)
             with TemporaryDirectory() as folder:
                 site = _site(folder, records[:count], over="Overbreak (m3)", pull="Pull (m)")
                 solved = site.solve(records[count:], "Charge (kg)", ["over<8.5", "pull>3.2"])
@@ -141,16 +148,29 @@ def tunnels(seeds: int = 5) -> Figures:
         }
 
 
-def speed(rows: int = 1_000) -> Figures:
+def speed(count: int = 1_000) -> Figures:
     """Yield the CPU time of a solve, with the loading of its studies, beside that of `predict`."""
-    with TemporaryDirectory() as folder:
-        records = Quarry().readings(240)
-        site = _site(folder, records, ppv="PPV (mm/s)", air="Air overpressure (dB)")
-        houses = _houses(records, np.linspace(200, 1000, rows))
-        predicting = cpu_seconds(lambda: site.predict("ppv", houses.assign(MIC=50)), 3)[0]
-        for limits in (["ppv<5"], ["ppv<5", "air<120"]):
-            seconds = cpu_seconds(lambda: site.solve(houses, "MIC (kg)", limits), 3)[0]
-            yield {"limits": ", ".join(limits), "s": seconds, "÷ predict": seconds / predicting}
+    readings, drive = Quarry().readings(240), _rounds(240 + count, 0.2, 0)
+    drive = drive.assign(
+        Round=drive.index + 1, Date=pd.date_range("2025-01-06", periods=len(drive))
+    )
+    houses = _houses(readings, np.linspace(200, 1000, count)).assign(**{"MIC (kg)": 50})
+    questions = {
+        "one law": (readings, houses, "MIC", {"ppv<5": "PPV (mm/s)"}),
+        "two ordered studies": (
+            drive[:240],
+            drive[240:],
+            "Charge",
+            {"over<8.5": "Overbreak (m3)", "pull>3.2": "Pull (m)"},
+        ),
+    }
+    for question, (records, rows, vary, limits) in questions.items():
+        targets = {read_limits(limit)[0].study: target for limit, target in limits.items()}
+        with TemporaryDirectory() as folder:
+            site = _site(folder, records, **targets)
+            predicting = cpu_seconds(partial(site.predict, next(iter(targets)), rows), 3)[0]
+            seconds = cpu_seconds(partial(site.solve, rows, vary, list(limits)), 3)[0]
+        yield {"limits on": question, "s": seconds, "÷ one predict": seconds / predicting}
 
 
 def main() -> None:

@@ -48,6 +48,15 @@ class StudyRows:
     case_of_row: Ints
     cases: int
 
+    @classmethod
+    def of(
+        cls, champion: Champion, rows: pd.DataFrame, context: pd.DataFrame, cases: Ints, count: int
+    ) -> "StudyRows":
+        """Keep what a champion is given of some rows. An absent input is a gap."""
+        return cls(
+            rows.reindex(columns=champion.inputs + champion.optional_inputs), context, cases, count
+        )
+
     @cached_property
     def counts(self) -> Ints:
         """The number of rows of each case."""
@@ -103,7 +112,7 @@ def of_file(
     notes: list[str],
 ) -> Cases:
     """Read a table file with these `columns`, once for each study."""
-    read = []
+    wholes = []
     for reader in readers:
         parts, count = [], 0
         for part in read_inputs(reader.champion, name, file, sheet, notes, reader.unread(columns)):
@@ -113,8 +122,12 @@ def of_file(
                     "Send it in smaller parts."
                 )
             parts.append(part)
-        lines, inputs, context = as_one_part(parts)
-        read.append((inputs.reindex(columns=inputs.columns.union(reader.champion.inputs)), context))
+        wholes.append(as_one_part(parts))
+    # One study may take for a footnote a last line that another reads.
+    lines = max((whole.as_given for whole in wholes), key=len)
+    read = [
+        (whole.inputs.reindex(lines.index), whole.context.reindex(lines.index)) for whole in wholes
+    ]
     return _of_table(lines, readers, read)
 
 
@@ -127,7 +140,11 @@ def _of_table(
     if of_logs and column_of("round", lines.columns):
         case_of_line = find_rounds(lines, of_logs[0])[0]
     count = int(case_of_line.max(initial=-1)) + 1
-    return Cases(lines, case_of_line, [StudyRows(*each, case_of_line, count) for each in read])
+    rows = [
+        StudyRows.of(reader.champion, *own, case_of_line, count)
+        for reader, own in zip(readers, read, strict=True)
+    ]
+    return Cases(lines, case_of_line, rows)
 
 
 def of_logs(tables: BuiltIn, readers: Sequence[Reader]) -> Cases:
@@ -141,7 +158,6 @@ def of_logs(tables: BuiltIn, readers: Sequence[Reader]) -> Cases:
     by_study = np.split(case_of_row, np.cumsum([len(each) for each in places[:-1]], dtype=int))
     rows = []
     for found, cases in zip(made, by_study, strict=True):
-        table, champion = found.rows.reset_index(drop=True), found.champion
-        inputs = table.reindex(columns=champion.inputs + champion.optional_inputs)
-        rows.append(StudyRows(inputs, table, cases, len(ids)))
+        table = found.rows.reset_index(drop=True)
+        rows.append(StudyRows.of(found.champion, table, table, cases, len(ids)))
     return Cases(ids, np.arange(len(ids)), rows)

@@ -1,5 +1,6 @@
 """How one study answers for the cases, as the control is varied."""
 
+import re
 from dataclasses import dataclass
 from functools import cached_property
 
@@ -83,7 +84,10 @@ class Response:
         assessed = self.champion.assess_table(inputs, context=context)[:count]
         by_case = assessed.groupby(np.arange(len(cases)).repeat(self.rows.counts[cases]))
         worst = by_case["in_domain"].idxmin().to_numpy(np.int64)
-        return by_case["in_domain"].mean().to_numpy(), assessed["note"].to_numpy(object)[worst]
+        # The user did not type the control, so its unit cannot have slipped.
+        slip = rf"({re.escape(self.effect.control)} is outside [^;]*): check its unit"
+        notes = assessed["note"].iloc[worst].str.replace(slip, r"\1", regex=True)
+        return by_case["in_domain"].mean().to_numpy(), notes.to_numpy(object, copy=True)
 
     def chances(self, cases: Ints, values: Floats) -> Floats:
         """Return the chance of breaking each limit, as cases × limits.

@@ -104,8 +104,9 @@ class Solver:
         if len(set(control.in_study.values()) - {""}) > 1:
             spelled = (f"{name} in {study}" for study, name in control.in_study.items() if name)
             lines.append(f"The control is taken to be {listed(spelled)}.")
-        simulated = [champion.study for champion in self.champions if champion.is_simulated]
-        return lines + [f"Study {name!r} learned from simulated data." for name in simulated]
+        if simulated := [champion.study for champion in self.champions if champion.is_simulated]:
+            lines.append(f"These learned from simulated data: {listed(simulated)}.")
+        return lines
 
     def solve_frame(self, rows: pd.DataFrame) -> Solved:
         """Answer for a DataFrame's rows, under its own index."""

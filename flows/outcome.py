@@ -47,6 +47,8 @@ def _of_study(result: TrainResult) -> FlowOutcome:
     state, words = result.verdict.capitalize(), [str(result.verdict)]
     if result.is_new:
         words = [f"version {result.version} {result.verdict}"]
+    elif result.deferred:
+        words = ["no fit yet"]
     if result.held:
         words.append(f"{listed(result.held, 2)} held")
         state = "Held" if result.verdict == "unchanged" else state

@@ -8,7 +8,7 @@ import pytest
 
 from rockcore import Project
 from rockcore.analysis.screening import Judge
-from rockcore.pipeline.train.plan import select_rows
+from rockcore.pipeline.train.plan import plan_run, select_rows
 from rockcore.pipeline.train.screen import screen
 from rockcore.simulate import lab
 from rockcore.study.history import History, Hold
@@ -119,6 +119,21 @@ def test_a_small_landing_is_screened_once_and_fitted_on_request(project, land, m
     assert project.retrain(force=True) == []
     land("log", new_rounds(0, 4))
     assert project.retrain("charge").version == 3
+
+
+def test_a_landing_that_is_only_screened_does_not_undo_a_fit_that_is_going(
+    project, land, monkeypatch
+):
+    def plan_and_be_overtaken(*arguments):
+        planned = plan_run(*arguments)
+        monkeypatch.setattr("rockcore.pipeline.train.plan.plan_run", plan_run)
+        assert land("meanwhile", new_rounds(1), 10).deferred
+        return planned
+
+    land("first", new_rounds(0), retrain=False)
+    monkeypatch.setattr("rockcore.pipeline.train.plan.plan_run", plan_and_be_overtaken)
+    run = project.retrain("charge")
+    assert (run.published, run.rows, list(run.held)) == (True, 121, ["meanwhile"])
 
 
 def test_growth_a_correction_or_new_rock_starts_a_fit(project, land):

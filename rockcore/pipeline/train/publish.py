@@ -63,15 +63,22 @@ def publish(plan: Plan, run_name: str | None, attempt: str) -> Version | None:
 
 
 def _is_overtaken(plan: Plan, history: History) -> bool:
-    """Whether a new definition, or a retrain on newer rows, came while this retrain ran."""
-    return not plan.is_new and (
-        history.latest("definition") != plan.definition or history.latest("catalog") > plan.catalog
-    )
+    """Whether a new definition, or a retrain on newer rows, came while this retrain ran.
+
+    One that deferred its own fit does not undo this one's.
+    """
+    if plan.is_new:
+        return False
+    is_only_screened = plan.datasets and history.deferred
+    seen = history.latest_followed.catalog if is_only_screened else history.latest("catalog")
+    return history.latest("definition") != plan.definition or (seen or 0) > plan.catalog
 
 
 def _now_current(plan: Plan, history: History) -> dict[str, Any]:
     """Return the fields of an event by which the study takes up a plan's files and definition."""
-    seen = {"sources": plan.sources, "held": plan.held, "catalog": plan.catalog}
+    is_behind = not plan.is_new and history.latest("catalog") > plan.catalog
+    held = history.held if is_behind else plan.held
+    seen = {"sources": plan.sources, "held": held, "catalog": plan.catalog}
     is_defining = history.latest("definition") != plan.definition
     return seen | ({"definition": plan.definition} if is_defining else {})
 

@@ -137,7 +137,7 @@ class Incumbent:
     def forecast(self, snapshot: Snapshot, rows: Mask) -> Forecast | None:
         """Its forecast of some rows, each from the snapshot's earlier rounds. None if unordered."""
         known = self.known_rounds(snapshot)
-        return known.forecast_own().of_rows(rows) if known else None
+        return known.forecast_own(rows) if known else None
 
     def known_rounds(self, snapshot: Snapshot) -> KnownRounds | None:
         """All a snapshot's rows, for it to forecast from. None if unordered."""

@@ -134,7 +134,8 @@ class Judge:
 
     @cached_property
     def _known_rounds(self) -> KnownRounds | None:
-        return self.incumbent.known_rounds(self.snapshot)
+        known = self.incumbent.known_rounds(self.snapshot)
+        return replace(known, y=self.y) if known else None  # with those too far out to believe
 
     def _from_inputs(self, rows: Mask) -> Floats:
         return self.incumbent.model.predict(self.snapshot.rows[rows])
@@ -143,7 +144,7 @@ class Judge:
         """Forecast some rows from the `measured` rounds before each. None if they have no order."""
         if not (known := self._known_rounds):
             return None
-        return replace(known, y=np.where(measured, self.y, np.nan)).forecast_own().of_rows(rows)
+        return known.forecast_own(rows, unknown=~measured)
 
     def _sizes(self, rows: Mask, guess: Floats, losses: Floats | None = None) -> Floats:
         """The error of each round or hole, over what is usual for such a one."""

@@ -352,14 +352,21 @@ class Project:
         return with_measurements(solved.rows)
 
     def equation(
-        self, name: str, *, version: int | None = None, out: str | Path | None = None
+        self,
+        name: str,
+        *,
+        limits: float | Sequence[float] | None = None,
+        version: int | None = None,
+        out: str | Path | None = None,
     ) -> EquationResult:
-        """Return the simplest equation that a study's rows support.
+        """Return a study's site law, or else the simplest equation that its rows support.
 
         Parameters
         ----------
         name : str
             The study.
+        limits : float or list of float, optional
+            For a site law's table of largest charges, in the target's unit. By default, examples.
         version : int, optional
             The version whose rows to fit. By default the champion, or else the latest.
         out : path, optional
@@ -372,12 +379,9 @@ class Project:
         """
         from rockcore.pipeline.ground.equation import equation_of
 
-        equation = equation_of(History.of(self.store, name), version)
-        if out:
-            from rockcore.ground.workbook import write_workbook
-
-            write_workbook(equation, Path(out))
-        return equation
+        return equation_of(
+            History.of(self.store, name), version, limits, Path(out) if out else None
+        )
 
     @in_python()
     def characteristic(

@@ -17,6 +17,10 @@ if TYPE_CHECKING:
 
 def equation(
     name: StudyName,
+    limit: Annotated[
+        list[float] | None,
+        Option(metavar="X", help="A limit for a site law's table of charges. May repeat."),
+    ] = None,
     out: Annotated[
         Path | None, Option(metavar="FILE.xlsx", help="Also write a workbook of live formulas.")
     ] = None,
@@ -24,10 +28,10 @@ def equation(
     version: Version = None,
     store: Location = None,
 ) -> None:
-    """Print the simplest equation that a study's rows support, with its limits and its error."""
+    """Print a study's site law, or else the simplest equation that its rows support."""
     from rockcore.project import Project
 
-    found = Project(store).equation(name, version=version, out=out)
+    found = Project(store).equation(name, limits=limit, version=version, out=out)
     if as_json:
         show_json(found.to_dict())
     else:

@@ -271,7 +271,9 @@ def _short_names_of(quantity: str, found: Mapping[str, Meaning]) -> list[str]:
         for name, column in found.items()
         if _unit_fits(quantity, column.unit)
     }
-    by_unit = [name for name in spellings if found[name].unit in entry.telling_units]
+    by_unit = [
+        name for name in spellings if (found[name].unit or known_unit(name)) in entry.telling_units
+    ]
     for pattern in entry.short_names.split(", "):
         if fitting := [
             name

@@ -5,7 +5,7 @@ from itertools import chain, product
 
 import pandas as pd
 
-from rockcore.columns.catalogue import common_names, synonym
+from rockcore.columns.catalogue import common_names, meanings_by_name, synonym
 from rockcore.columns.names import REPEAT, bare, convertible, differing_units, loose
 from rockcore.columns.units import convert
 from rockcore.common.errors import BadInput, Unknown, unknown
@@ -170,12 +170,29 @@ def match_names(
                 free.remove(fitting[0])
             elif required and fitting:
                 raise _twice(source, name, fitting)
+    if required and len(found) < len(wanted):
+        found |= _places_of_readings(free, wanted, found)
     if required and (missing := [name for name in wanted if name not in found]):
         raise _missing(source, missing, free or list(unclaimed))
     for name in wanted if required else ():
         if (again := f"{found[name]}{REPEAT}2") in free:
             raise _twice(source, name, [found[name], again])
     return found
+
+
+def _places_of_readings(
+    free: list[str], wanted: Sequence[str], found: Mapping[str, str]
+) -> dict[str, str]:
+    """Match a monitor and its distance by their meaning, as `House` is to `Seismograph`."""
+    ours, theirs = (meanings_by_name([*names, "PPV"]) for names in (wanted, free))  # for company
+    places, named = {"monitor", "blast_distance_m"}, {column.quantity for column in ours.values()}
+    if len(named & {*places, "charge_per_delay_kg"}) < 2:  # a distance alone may be to anything
+        return {}
+    return {
+        name: column
+        for name, column in product(wanted, free)
+        if name not in found and ours[name].quantity == theirs[column].quantity in places
+    }
 
 
 def _twice(source: str, name: str, column_names: list[str]) -> BadInput:

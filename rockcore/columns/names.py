@@ -96,3 +96,9 @@ def split_limit_column(name: str) -> tuple[str, int]:
 def is_limit_column(name: object) -> bool:
     """Return whether a column holds limits, which makes it no input, group or id."""
     return isinstance(name, str) and split_limit_column(name)[1] != 0
+
+
+def symbol_of(name: str) -> str:
+    """A column in a formula: without a unit in brackets, and bracketed if it is several words."""
+    symbol = split_unit(name)[0] if name.rstrip().endswith((")", "]")) else name
+    return symbol if symbol.isidentifier() else f"[{symbol}]"

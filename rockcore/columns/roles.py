@@ -30,6 +30,7 @@ _NO_INPUTS = {
 _ROCK = (Stage.GROUND, Stage.LOGS, Stage.LAB)
 _STRENGTHS = ("ucs_mpa", "strength_mpa", "peak_stress_mpa")
 _APART_FROM_THE_VOLUME = (*SHAKING, "fragment_size", "blast_result")
+_OTHER_CHARGES = ("explosives_kg", "charge_per_hole_kg")
 _LEAST_BLASTS, _LEAST_AGREEMENT = 10, 0.3
 # A modulus from wave speeds needs no specimen to be broken.
 _DYNAMIC = re.compile(r"(?i)d[yi]n[a_ .]|dyn|sonic|seismic|\b[EGK]_?d\b")
@@ -206,6 +207,9 @@ def _why_it_repeats(candidate: Meaning, target: str, found: Mapping[str, Meaning
         and len({found[name].quantity for name in parts}) > 1
     ):
         return f"worked out from {' and '.join(parts)}"
+    per_delay = [name for name, other in found.items() if other.quantity == "charge_per_delay_kg"]
+    if per_delay and found[target].quantity in SHAKING and candidate.quantity in _OTHER_CHARGES:
+        return f"what counts is the charge that fires at once, {per_delay[0]}"
     repeated = QUANTITIES.get(candidate.quantity, Quantity()).repeats
     for name, other in found.items():
         if repeated and other.quantity == repeated:

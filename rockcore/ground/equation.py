@@ -1,13 +1,14 @@
 """A study's equation as a user gets it: in words and as JSON. `workbook` makes it a spreadsheet."""
 
-from dataclasses import asdict, dataclass
+from dataclasses import asdict, dataclass, field
 from typing import Any, Literal
 
-from rockcore.columns.units import split_unit
+from rockcore.columns.names import symbol_of
 from rockcore.common.formatting import figure
+from rockcore.ground.site_law import BEYOND, WHOSE_CHOICE, SiteLaw
 
 OTHER = "any other"
-Entry = Literal["power", "exponential", "linear"]
+Entry = Literal["power", "exponential", "linear", "log10"]
 
 
 @dataclass(frozen=True)
@@ -25,7 +26,7 @@ class Estimate:
 
 @dataclass(frozen=True)
 class Term:
-    """One input of an equation, which enters as a `power`, an `exponential` or a `linear` term."""
+    """One input of an equation. It enters as a `power`, `exponential`, `linear` or `log10` term."""
 
     input: str
     unit: str
@@ -106,7 +107,8 @@ class EquationResult:
     study, version, target, unit
         What it predicts, and the version whose rows it was fitted on.
     form : str
-        `constant`, `proportional`, `linear`, `power law` or `exponential`.
+        `constant`, `proportional`, `linear`, `power law` or `exponential`; or `site law` or
+        `Kuz-Ram`.
     formula : str
         The equation, with k for the coefficient of each rock type.
     is_product : bool
@@ -129,6 +131,10 @@ class EquationResult:
         The ceiling that holds where Is50 is low.
     simulated : bool
         Whether the rows are simulated.
+    warnings : list of str
+        One for each control, such as a charge, whose effect the records cannot show.
+    law : SiteLaw or None
+        Where the equation is a site's law: its 95% line, and its table of largest charges.
     """
 
     study: str
@@ -148,6 +154,8 @@ class EquationResult:
     spread: Spread
     weak_beds: WeakBeds | None
     simulated: bool
+    warnings: list[str] = field(default_factory=list)
+    law: SiteLaw | None = None
 
     def to_dict(self) -> dict[str, Any]:
         """Return the object that `equation --json` prints."""
@@ -157,7 +165,12 @@ class EquationResult:
         return f"<Equation of {self.study!r}: {self.formula}; n = {self.n:,}>"
 
     def __str__(self) -> str:
-        lines = [self.formula, "", *self.sentences(), ""]
+        lines = [*self.headlines(), "", *self.sentences(), ""]
+        if law := self.law:
+            if law.charges:
+                remark = f"* is {BEYOND}. {WHOSE_CHOICE}"
+                lines += [f"{law.table_title}:", "", *_aligned(law.table()), "", remark]
+            return "\n".join(lines).rstrip()
         rows = [[self.by or "rows", "n", "equation", "90% limits of k", "valid for"]]
         for rock in self.rocks:
             ranges = (
@@ -177,11 +190,16 @@ class EquationResult:
             lines += ["", self.factor_sentence(), "", *_aligned(rows)]
         return "\n".join(lines)
 
+    def headlines(self) -> list[str]:
+        """Return the formula, a law's 95% line, and the warnings."""
+        line_95 = [f"95% line: {self.law.formula(self.law.k_95)}"] if self.law else []
+        return [self.formula, *line_95, *self.warnings]
+
     def sentences(self) -> list[str]:
         """Return what must be said beside the equation: its basis, units, error and limits."""
-        units = [f"{self.target} in {self.unit}"] if self.unit else []
-        units += [f"{term.input} in {term.unit}" for term in self.terms if term.unit]
-        kind = "simulated tests" if self.simulated else "tests"
+        units = [f"{symbol_of(self.target)} in {self.unit}"] if self.unit else []
+        units += [f"{symbol_of(term.input)} in {term.unit}" for term in self.terms if term.unit]
+        kind = "simulated " * self.simulated + ("records" if self.law else "tests")
         lines = [
             f"The form is {self.form}, fitted on n = {self.n:,} {kind} in {self.groups:,} groups."
             + (f" Units: {', '.join(units)}." if units else ""),
@@ -201,7 +219,7 @@ class EquationResult:
                 f"Below a rock's range of {self.weak_beds.input}, take its strength to fall toward "
                 "zero with it, as the workbook does: weak beds gave no cores to fit."
             )
-        return lines
+        return lines + (self.law.notes if self.law else [])
 
     def factor_sentence(self) -> str:
         """Return the held-out errors of the plain factors on Is50, in words."""
@@ -222,9 +240,9 @@ def formula_of(target: str, coefficient: str, terms: list[Term]) -> str:
     >>> formula_of("UCS (MPa)", "21", [Term("Is50", "", "power", Estimate(0.8, None, None))])
     'UCS = 21 × Is50^0.8'
     """
-    text = f"{_name(target)} = {coefficient}"
+    text = f"{symbol_of(target)} = {coefficient}"
     for term in terms:
-        name, value = _name(term.input), term.coefficient.value
+        name, value = symbol_of(term.input), term.coefficient.value
         if term.enters == "linear":
             text += f" {'-' if value < 0 else '+'} {abs(value):.4g} × {name}"
         elif term.enters == "exponential":
@@ -232,12 +250,6 @@ def formula_of(target: str, coefficient: str, terms: list[Term]) -> str:
         else:
             text += f" × {name}" if value == 1 else f" × {name}^{value:.4g}"
     return text
-
-
-def _name(column: str) -> str:
-    """A column as a symbol: without a unit in brackets, and bracketed if it is several words."""
-    name = split_unit(column)[0] if column.rstrip().endswith((")", "]")) else column
-    return name if name.isidentifier() else f"[{name}]"
 
 
 def _aligned(rows: list[list[str]]) -> list[str]:

@@ -3,6 +3,9 @@
 `levels` always names the rock types that the equation has a level for, and last any other.
 """
 
+from dataclasses import replace
+from typing import cast
+
 import numpy as np
 from scipy.special import stdtrit
 
@@ -17,6 +20,8 @@ from rockcore.ground.equation import (
     Term,
     formula_of,
 )
+from rockcore.ground.site_law import KUZ_RAM, SiteLaw
+from rockcore.models.predictors.laws import Law
 from rockcore.models.regressors.correlations import site_factors
 from rockcore.models.solvers.equation_fitting import FittedEquation, UnscaledRows
 
@@ -109,6 +114,30 @@ def rock_factors(
         if len(x):
             factors.append(RockFactor(name, len(x), estimate))
     return factors
+
+
+def law_statistics(law: Law, site: SiteLaw) -> tuple[list[Term], RockEquation, Spread]:
+    """Return a law as any other equation is given, so that its upper limit is its 95% line."""
+    t, count = _t(law.degrees), len(law.inputs)
+    level, *exponents = np.r_[law.level, law.exponents][:, None] + t * np.sqrt(
+        law.covariance.diagonal()
+    )[:, None] * [0, -1, 1]
+    # A power of a pressure is twenty times as many decibels for each decade.
+    times, enters = (20, "log10") if law.in_decibels else (1, "power")
+    terms = [
+        Term(name, meaning(name).unit or "", cast(Entry, enters), Estimate(*(times * own).tolist()))
+        for name, own in zip(law.inputs, exponents, strict=True)
+    ]
+    if law.name == KUZ_RAM:  # its exponents are the published ones
+        terms = [
+            replace(term, coefficient=Estimate(term.coefficient.value, None, None))
+            for term in terms
+        ]
+    k = Estimate(*law.from_log(level).tolist())
+    margin = site.k_95 - site.k if law.in_decibels else float(np.log(site.k_95 / site.k))
+    none = np.zeros((count, count)).tolist()
+    spread = Spread(t, [(margin / t) ** 2], none[:1], none, 0.0, None)
+    return terms, RockEquation("all", law.rows, site.formula(site.k), k, site.ranges), spread
 
 
 def _t(degrees: float) -> float:

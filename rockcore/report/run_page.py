@@ -22,6 +22,7 @@ from rockcore.report.metrics import problem_of
 from rockcore.report.models import models_section
 from rockcore.report.page import render
 from rockcore.report.sensitivity import sensitivity_section
+from rockcore.report.site_law import law_section
 from rockcore.report.text import describe_changes, describe_data, is_about_ranking
 from rockcore.report.version_status import VersionStatus
 from rockcore.study.history import Version
@@ -48,14 +49,17 @@ def run_page(name: str, versions: Sequence[Version], run: Run, standing: Version
     # Rows of logs repeat the strength of the core that they are paired with.
     has_tests = summary.table not in (*DATASETS, "rounds") and not summary.classes
     tests = snapshot.rows if has_tests else snapshot.rows[:0]
+    # Under a law, a mean over near and far readings says nothing, by round or for design.
+    if not (law := law_section(run)).blocks:
+        leading = [_tunnel_section(summary, tables, snapshot.rows), design_section(target, tests)]
+    elif snapshot.roles.order:
+        leading = [law, _tunnel_section(summary, tables, snapshot.rows)]
+    else:
+        leading = [law]
     libraries = ", ".join(f"{library} {release}" for library, release in summary.libraries.items())
     return render(
         f"{name}: predicting {label(target)}",
-        [
-            _tunnel_section(summary, tables, snapshot.rows),
-            design_section(target, tests),
-            *(replace(section, is_folded=True) for section in statistics),
-        ],
+        [*leading, *(replace(section, is_folded=True) for section in statistics)],
         **opening,
         standing=standing,
         footer=(

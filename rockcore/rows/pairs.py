@@ -304,7 +304,7 @@ def _at_other_monitors(new: EncodedFile, known: KnownRecords, ours: Ints, theirs
     same_reading, _, readings = compared(*SHAKING)
     # Many are below the trigger level, and that shows nothing.
     shows_one = same_name.any(axis=1) | (same_reading & ~is_text(readings)).any(axis=1)
-    return other_name.any(axis=1) | (other_distance.any(axis=1) & ~shows_one)
+    return np.asarray(other_name.any(axis=1) | (other_distance.any(axis=1) & ~shows_one))
 
 
 def one_to_one(pairs: Pairs, allowed: Mask, partners: np.ndarray | None = None) -> Ints:

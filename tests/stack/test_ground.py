@@ -8,17 +8,31 @@ import pandas as pd
 import pytest
 from openpyxl import load_workbook
 
+from rockcore.ground.law_sheets import LIMITS_ROW
+from rockcore.ground.site_law import BEYOND
 from rockcore.ground.workbook import ROWS
 from rockcore.simulate.investigation import write_investigation
+from rockcore.simulate.vibration import Quarry
 from tests.stack.test_report import MARKUP, opened, titles
 
 FORMULA = '=HYPERLINK("x")'
 
 
-def recalculated(path, typed):
-    """The calculator's results after a colleague has typed in some rows."""
+def calculated(book, path):
+    """A workbook's values, as a spreadsheet program works them out."""
     if not shutil.which("soffice"):
         pytest.skip("soffice not on PATH: run `make test-stack`")
+    book.save(path)
+    profile = f"-env:UserInstallation={(path.parent / 'office').as_uri()}"
+    command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "calculated"]
+    subprocess.run([*command, path.name], cwd=path.parent, check=True, timeout=300)
+    sheets = load_workbook(path.parent / "calculated" / path.name, data_only=True)
+    assert not [c.value for each in sheets for row in each for c in row if c.data_type == "e"]
+    return sheets
+
+
+def recalculated(path, typed):
+    """The calculator's results after a colleague has typed in some rows."""
     book = load_workbook(path)
     sheet = book["Calculator"]
     for column, column_name in enumerate((cell.value for cell in sheet[1][: typed.shape[1]]), 1):
@@ -26,13 +40,7 @@ def recalculated(path, typed):
             cell = sheet.cell(row, column)
             cell.value = None if pd.isna(value) else value
             cell.data_type = "s" if isinstance(value, str) else "n"
-    book.save(path)
-    profile = f"-env:UserInstallation={(path.parent / 'office').as_uri()}"
-    command = ["soffice", profile, "--headless", "--convert-to", "xlsx", "--outdir", "calculated"]
-    subprocess.run([*command, path.name], cwd=path.parent, check=True, timeout=300)
-    sheets = load_workbook(path.parent / "calculated" / path.name, data_only=True)
-    assert not [c.value for each in sheets for row in each for c in row if c.data_type == "e"]
-    rows = list(sheets["Calculator"].values)[1:]
+    rows = list(calculated(book, path)["Calculator"].values)[1:]
     results = [row[typed.shape[1] :][:4] for row in rows]
     assert not any(value for row in results[len(typed) :] for value in row)
     return pd.DataFrame(results[: len(typed)], columns=["predicted", "lower", "upper", "check"])
@@ -109,3 +117,25 @@ def test_the_page_draws_any_hole_with_its_strata_tests_and_doubts(
     assert by_name["out of domain"] == pytest.approx(outside, rel=1e-5)
     assert by_name["measured"] == own["ucs_mpa"].dropna().tolist()
     assert "Measured, by rock type" in titles(opened(browser, project.report("ucs")))
+
+
+@pytest.mark.parametrize(("target", "limit"), [("PPV", 7.5), ("Air overpressure", 117)])
+def test_a_site_laws_workbook_follows_a_limit_that_is_typed_in(project, tmp_path, target, limit):
+    Quarry().readings(40).rename(columns={"MIC (kg)": "=MIC (kg)"}).to_csv("simulated.csv")
+    project.train("simulated.csv", target=target, name="law", families="linear", repeats=2)
+    project.equation("law", out=(path := tmp_path / "law.xlsx"))
+    book = load_workbook(path)
+    book["Largest charge"].cell(LIMITS_ROW, 2, limit)
+    book["Calculator"]["B2"], book["Calculator"]["C2"] = 400, 60
+    sheets, law = calculated(book, path), project.equation("law", limits=limit).law
+
+    table = list(sheets["Largest charge"].values)[LIMITS_ROW + 2 :][: len(law.charges)]
+    assert [(distance, kg, check != BEYOND) for distance, kg, check, *_ in table] == [
+        (each.distance, pytest.approx(each.charge), each.in_records) for each in law.charges
+    ]
+    readings = np.array(list(sheets["Readings"].values)[1:])
+    for column, k in ((4, law.k), (5, law.k_95)):
+        assert readings[:, column] == pytest.approx(law.line(k, readings[:, :2]))
+    median, _, line_95 = (cell.value for cell in sheets["Calculator"][2][3:6])
+    expected = [law.line(k, np.array([400, 60])) for k in (law.k, law.k_95)]
+    assert [median, line_95] == pytest.approx(expected)

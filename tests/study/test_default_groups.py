@@ -16,7 +16,7 @@ DRIFT = 50 + 20 * np.sin(ROW / 6)
 COLUMNS_OF_RULE = {
     "Stretches of rounds": {"round": ROW // 2, "hole": ROW % 2},
     "Holes": {"hole": [f"BH{row % 6}" for row in ROW]},
-    "Blasts with no id": {"MIC (kg)": ROW // 3, "PPV": NOISE[1]},
+    "Blasts": {"MIC (kg)": ROW // 3, "PPV": NOISE[1]},
     "The start of a specimen's id": {"specimen": [f"BH-{row % 6}-{row}" for row in ROW]},
     "Stretches of chainage": {"chainage_m": 4.0 * ROW},
     "Another id": {"source": [f"paper {row % 6}" for row in ROW]},

@@ -6,6 +6,7 @@ import pytest
 
 from rockcore.columns.censoring import censoring_of
 from rockcore.columns.slips import find_slips
+from rockcore.common.errors import BadInput
 from rockcore.simulate.vibration import Quarry
 from tests.study.examples import default_inputs, snapshot_of
 
@@ -22,10 +23,15 @@ def test_a_blasts_readings_stay_together_and_only_what_is_known_before_it_is_an_
     rows = READINGS.rename(columns={"Monitor": monitor}).drop(columns=lacking)
     rows = rows.assign(SD=SCALED, Vert=0.7 * rows[PPV]).sort_values(monitor, kind="stable")
     snapshot = snapshot_of(rows, target=PPV)
-    assert snapshot.roles.inputs == [monitor, "Distance (m)", "MIC (kg)", "Total charge (kg)"]
+    assert snapshot.roles.inputs == [monitor, "Distance (m)", "MIC (kg)"]
     blasts = READINGS["Blast"][rows.index].to_numpy()
     assert (pd.Series(snapshot.groups).groupby(blasts).nunique() == 1).all()
     assert not snapshot.roles.order
+
+
+def test_the_readings_of_a_few_blasts_are_not_split_to_give_a_score():
+    with pytest.raises(BadInput, match="grouping by Blast gives 4"):
+        snapshot_of(READINGS[:16], target=PPV)
 
 
 @pytest.mark.parametrize("lacking", [[], ["Monitor"], ["Site"], ["Blast", "Monitor"]])

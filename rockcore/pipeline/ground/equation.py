@@ -1,7 +1,13 @@
 """A version's equation: fitted again on its rows, since a blend may have given it no weight."""
 
+from collections.abc import Callable, Sequence
+from functools import partial
+from pathlib import Path
+
 import numpy as np
 
+from rockcore.analysis.design.effects import effect_warnings
+from rockcore.analysis.site_law import LawOfRun, checked_limits
 from rockcore.columns.catalogue import meaning
 from rockcore.common.errors import BadInput
 from rockcore.ground.equation import (
@@ -10,28 +16,66 @@ from rockcore.ground.equation import (
     WeakBeds,
     formula_of,
 )
-from rockcore.ground.equation_statistics import rock_equations, rock_factors, spread_of, terms_of
+from rockcore.ground.equation_statistics import (
+    law_statistics,
+    rock_equations,
+    rock_factors,
+    spread_of,
+    terms_of,
+)
+from rockcore.ground.site_law import KUZ_RAM
 from rockcore.learn import correlations
 from rockcore.learn.problem import Regression
 from rockcore.learn.recipe import Training
 from rockcore.learn.splits import Split
 from rockcore.models.solvers.equation_fitting import UnscaledRows, fit_equation
 from rockcore.study.cross_validation import Fold, fit_block
-from rockcore.study.definition import Study
 from rockcore.study.history import History
-from rockcore.study.snapshot import Snapshot
-from rockcore.study.summary import RunSummary
+from rockcore.study.runs import Run
 
 
-def equation_of(history: History, version: int | None = None) -> EquationResult:
-    """Return the equation of a study's version: by default the champion, or else the latest."""
-    event = history.shown(version)
+def equation_of(
+    history: History,
+    version: int | None = None,
+    limits: float | Sequence[float] | None = None,
+    out: Path | None = None,
+) -> EquationResult:
+    """Return the equation of a study's version: by default the champion, or else the latest.
+
+    Where its rows follow a law, that is the equation, and `limits` are for its table of charges.
+    With `out`, it is also written as a workbook.
+    """
+    limits, event = checked_limits(limits), history.shown(version)
     run = history.run_of(event)
-    snapshot, study = run.snapshot, run.summary.study
-    if not isinstance(snapshot.problem, Regression):
+    if not isinstance(run.snapshot.problem, Regression):
         raise BadInput(f"Study {history.name!r} predicts classes, which have no equation.")
-    training, target = Fold.of(snapshot, Split("final"), study).training, snapshot.roles.target
-    names, rows = training.features.measured_names, _rows(training)
+    training = Fold.of(run.snapshot, Split("final"), run.summary.study).training
+    result = partial(
+        EquationResult, history.name, event.number, run.summary.target, simulated=event.simulated
+    )
+    records = None
+    if law := training.features.law:
+        fitted = LawOfRun(law, run)
+        equation, records = _site_law(result, fitted, limits), fitted.records
+    elif limits:
+        raise BadInput(
+            f"Study {history.name!r} follows no law, so it has no table of charges for a limit. "
+            "`solve` finds what meets one."
+        )
+    else:
+        equation = _simplest(result, run, training)
+    if out:
+        from rockcore.ground.workbook import write_workbook  # openpyxl is slow to import
+
+        write_workbook(equation, out, records)
+    return equation
+
+
+def _simplest(
+    result: Callable[..., EquationResult], run: Run, training: Training
+) -> EquationResult:
+    """Fit the simplest equation that the rows support, and complete the `result` with it."""
+    names, rows, target = training.features.measured_names, _rows(training), run.summary.target
     by, levels = _levels(training)
     fitted = fit_equation(rows, training.features.x_directions)
     terms = terms_of(fitted, names)
@@ -41,10 +85,7 @@ def equation_of(history: History, version: int | None = None) -> EquationResult:
         factors = rock_factors(
             rows, names.index(is50), levels, correlations.unit_ratio(is50, target)
         )
-    return EquationResult(
-        study=history.name,
-        version=event.number,
-        target=target,
+    return result(
         unit=meaning(target).unit or "",
         form=fitted.equation.form if terms else "constant",
         formula=formula_of(target, "k", terms),
@@ -55,10 +96,36 @@ def equation_of(history: History, version: int | None = None) -> EquationResult:
         terms=terms,
         rocks=rock_equations(fitted, rows, levels, target, terms),
         factors=factors,
-        rmse=_held_out_errors(run.summary, snapshot, study, scored),
+        rmse=_held_out_errors(run, scored),
         spread=spread_of(fitted, rows),
         weak_beds=_weak_beds(training, len(levels)),
-        simulated=event.simulated,
+        warnings=list(effect_warnings(run).values()),
+    )
+
+
+def _site_law(
+    result: Callable[..., EquationResult], fitted: LawOfRun, limits: Sequence[float]
+) -> EquationResult:
+    """Complete the `result` with a law."""
+    law, site = fitted.law, fitted.stated(limits)
+    terms, whole_site, spread = law_statistics(law, site)
+    rmse = _held_out_errors(fitted.run, [law.name])
+    return result(
+        unit=site.unit,
+        form="Kuz-Ram" if law.name == KUZ_RAM else "site law",
+        formula=whole_site.formula,
+        is_product=not law.in_decibels,
+        by="",
+        n=law.rows,
+        groups=fitted.groups,
+        terms=terms,
+        rocks=[whole_site],
+        factors=[],
+        rmse={"equation": rmse.pop(law.name), **rmse},
+        spread=spread,
+        weak_beds=None,
+        warnings=fitted.warnings,
+        law=site,
     )
 
 
@@ -93,11 +160,10 @@ def _weak_beds(training: Training, rocks: int) -> WeakBeds | None:
     return WeakBeds(training.features.measured_names[ceiling.column], ratio, lowest, ceiling.least)
 
 
-def _held_out_errors(
-    summary: RunSummary, snapshot: Snapshot, study: Study, families: list[str]
-) -> dict[str, float]:
+def _held_out_errors(run: Run, families: list[str]) -> dict[str, float]:
     """The leaderboard's errors. A family that is not on it is scored now, on the same splits."""
-    board = {row["family"]: row["rmse"] for row in summary.leaderboard}
+    snapshot, study = run.snapshot, run.summary.study
+    board = {row["family"]: row["rmse"] for row in run.summary.leaderboard}
     splits, problem = [Split("repeat", at) for at in range(study.repeats)], snapshot.problem
     for family in (name for name in families if name not in board):
         outcomes = fit_block(snapshot, study, family, splits)

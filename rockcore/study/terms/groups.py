@@ -243,9 +243,12 @@ def _by_holes(facts: GroupFacts) -> Grouping | None:
     return None
 
 
-def _by_unnamed_blasts(facts: GroupFacts) -> Grouping | None:
+def _by_blasts(facts: GroupFacts) -> Grouping | None:
     if facts.meanings[facts.target].quantity not in SHAKING or facts.has_chainages:
         return None
+    blast = facts.places.get("round")
+    if blast and facts.rows[blast].nunique() > 1:
+        return Grouping("column", blast)  # however few: a score that splits them would flatter
     if "date" not in facts.places and facts.are_neighbours_alike:
         return None
     grouping = Grouping("blasts")
@@ -306,7 +309,7 @@ def _by_lone_holes(facts: GroupFacts) -> Grouping | None:
 RULES: dict[str, Callable[[GroupFacts], Grouping | None]] = {
     "Stretches of rounds": _by_stretches_of_rounds,
     "Holes": _by_holes,
-    "Blasts with no id": _by_unnamed_blasts,
+    "Blasts": _by_blasts,
     "The start of a specimen's id": _by_start_of_id,
     "Stretches of chainage": _by_stretches_of_chainage,
     "Another id": _by_another_id,

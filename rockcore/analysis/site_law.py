@@ -70,8 +70,9 @@ class LawOfRun:
 
     @cached_property
     def warnings(self) -> list[str]:
-        """A sentence for each of the law's controls whose effect the records cannot show."""
-        read = ingredients(self.law.inputs, self.run.summary.derived)
+        """A sentence for each control that the law has or should have, if its effect is unknown."""
+        signed = [*self.law.inputs, *self.run.model.features.signs]
+        read = ingredients(signed, self.run.summary.derived)
         return [warning for name, warning in effect_warnings(self.run).items() if name in read]
 
     def stated(self, limits: Sequence[float] = ()) -> SiteLaw:
@@ -105,7 +106,7 @@ class LawOfRun:
         ]
         if silent := int((~self.is_measured).sum()):
             lines.append(f"{silent:,} readings give only a limit, and are fitted as bounds.")
-        if law.name == KUZ_RAM:
+        if law.name == KUZ_RAM[0]:
             lines.append(
                 "The exponents are not fitted. A charge per hole or a powder factor that the table "
                 "lacks is taken to follow from the other, which changes that one's exponent."
@@ -120,6 +121,8 @@ class LawOfRun:
                 f"There is no charge per delay, so {law.inputs[1]} stands in for it. The law holds "
                 "only for blasts that are timed as these were."
             )
+        if [found[name].quantity for name in law.inputs] == ["blast_distance_m"]:
+            lines.append("It has no term for the charge, so it holds only for charges like these.")
         return lines
 
     def _line(self, site: SiteLaw) -> list[str]:

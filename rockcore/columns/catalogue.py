@@ -124,7 +124,9 @@ def meanings(frame: pd.DataFrame, declared: Mapping[str, str] | None = None) -> 
     declared = declared or {}
     by_name = meanings_by_name(schema.own_columns(frame), declared)
     found = {name: _with_values(named, frame[name]) for name, named in by_name.items()}
-    found |= {name: _of_quantity("monitor", None) for name in _monitors_by_values(frame, found)}
+    found |= {
+        name: _of_quantity("seismograph", None) for name in _seismographs_by_values(frame, found)
+    }
     if any(other.known == Stage.CHARGING for other in found.values()):
         # Explosives go by trade names, so in a record of charges any other mass is one too.
         for name, column_meaning in found.items():
@@ -424,7 +426,7 @@ def _thing_named(column_name: str) -> str | None:
     return next((thing for thing, names in ID_WORDS.items() if names & set(parts)), "")
 
 
-def _monitors_by_values(frame: pd.DataFrame, found: Mapping[str, Meaning]) -> list[str]:
+def _seismographs_by_values(frame: pd.DataFrame, found: Mapping[str, Meaning]) -> list[str]:
     """The columns such as `Location` and `Station` that differ among the readings of one blast."""
     if not any(column.quantity in DISTANCES for column in found.values()):
         return []
@@ -451,7 +453,7 @@ def _repeats(column: pd.Series) -> bool:
 
 def _with_values(found: Meaning, column: pd.Series) -> Meaning:
     """A column's meaning by its name, corrected by what it holds."""
-    if found.quantity == "monitor" and not _repeats(column):
+    if found.quantity == "seismograph" and not _repeats(column):
         return Meaning(Kind.ID)
     if column.dtype.kind == "M":
         return found if found.kind == Kind.DATE else Meaning(Kind.DATE)

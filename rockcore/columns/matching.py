@@ -183,9 +183,12 @@ def match_names(
 def _places_of_readings(
     free: list[str], wanted: Sequence[str], found: Mapping[str, str]
 ) -> dict[str, str]:
-    """Match a monitor and its distance by their meaning, as `House` is to `Seismograph`."""
+    """Match a seismograph and its distance by their meaning, as `House` is to `Monitor`."""
     ours, theirs = (meanings_by_name([*names, "PPV"]) for names in (wanted, free))  # for company
-    places, named = {"monitor", "blast_distance_m"}, {column.quantity for column in ours.values()}
+    places, named = (
+        {"seismograph", "blast_distance_m"},
+        {column.quantity for column in ours.values()},
+    )
     if len(named & {*places, "charge_per_delay_kg"}) < 2:  # a distance alone may be to anything
         return {}
     return {

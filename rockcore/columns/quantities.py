@@ -552,8 +552,8 @@ QUANTITIES = {
     "explosive_strength": Quantity(
         _NUMBER, Stage.CHARGING, names="rws, relative weight strength, weight strength"
     ),
-    # The place where a seismograph stood, such as a house.
-    "monitor": Quantity(
+    # Known by its own name, or by that of the place where it stood, such as a house.
+    "seismograph": Quantity(
         _CLASS,
         _DESIGN,
         beside=SHAKING,

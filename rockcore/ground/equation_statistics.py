@@ -128,7 +128,7 @@ def law_statistics(law: Law, site: SiteLaw) -> tuple[list[Term], RockEquation, S
         Term(name, meaning(name).unit or "", cast(Entry, enters), Estimate(*(times * own).tolist()))
         for name, own in zip(law.inputs, exponents, strict=True)
     ]
-    if law.name == KUZ_RAM:  # its exponents are the published ones
+    if law.name == KUZ_RAM[0]:  # its exponents are not fitted
         terms = [
             replace(term, coefficient=Estimate(term.coefficient.value, None, None))
             for term in terms

@@ -15,7 +15,8 @@ from rockcore.models.predictors.laws import LOG_PER_DECIBEL, Law, from_log
 
 CONFIDENCE = 0.95
 DIGITS = 3
-KUZ_RAM = "kuz_ram"
+# Its forms with the published exponents, and with fitted ones.
+KUZ_RAM = ("kuz_ram", "free_kuz_ram")
 BEYOND = "beyond the records"
 WHOSE_CHOICE = "The limits and the final choice stay the blaster's."
 # The powers of the charge that have a sign of their own.
@@ -93,7 +94,7 @@ class SiteLaw:
             law.exponents.tolist(), law.scatter / (LOG_PER_DECIBEL if law.in_decibels else 1),
             law.in_decibels, dict(zip(law.inputs, spans, strict=True)),
         )  # fmt: skip
-        if law.name == KUZ_RAM:
+        if law.name in KUZ_RAM:
             return stated
         scaled = stated.scaled(numbers)
         return replace(stated, scaled_range=(float(scaled.min()), float(scaled.max())))

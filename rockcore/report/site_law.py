@@ -24,7 +24,7 @@ from rockcore.study.runs import Run
 from rockcore.study.snapshot import LABEL
 
 _TITLE = "The site's law"
-_MONITOR_COLOURS = [colour for colour in COLOURS if colour not in (RED, "#000000", GREY)]
+_PLACE_COLOURS = [colour for colour in COLOURS if colour not in (RED, "#000000", GREY)]
 _LOGARITHMIC = {"type": "log", "dtick": "D2", "minorloglabels": "complete"}
 
 
@@ -53,8 +53,8 @@ def _powers(site: SiteLaw) -> Table:
 
 def _chart(site: SiteLaw, fitted: LawOfRun) -> Figure:
     found = meanings(fitted.rows[[*fitted.run.summary.inputs, site.target]])
-    monitors = (fitted.rows[name] for name in found if found[name].quantity == "monitor")
-    monitor = next((each for each in monitors if each.nunique() <= len(_MONITOR_COLOURS)), None)
+    places = (fitted.rows[name] for name in found if found[name].quantity == "seismograph")
+    place = next((each for each in places if each.nunique() <= len(_PLACE_COLOURS)), None)
     readings, thinning = thinned(
         pd.DataFrame(
             {
@@ -62,14 +62,14 @@ def _chart(site: SiteLaw, fitted: LawOfRun) -> Figure:
                 "y": fitted.readings,
                 "label": fitted.rows[LABEL],
                 "is_measured": fitted.is_measured,
-                "name": "readings" if monitor is None else monitor.astype("str").fillna("unnamed"),
+                "name": "readings" if place is None else place.astype("str").fillna("unnamed"),
             }
         )
     )
     by_name = readings[readings["is_measured"]].groupby("name")
     traces = [
         points(own["x"], own["y"], own["label"], str(name), color=colour)
-        for (name, own), colour in zip(by_name, [*_MONITOR_COLOURS, GREY], strict=False)
+        for (name, own), colour in zip(by_name, [*_PLACE_COLOURS, GREY], strict=False)
     ]
     if len(limits := readings[~readings["is_measured"]]):
         marker = {"color": GREY, "symbol": "diamond-open"}

@@ -23,7 +23,7 @@ from rockcore.rows.encoded import EncodedFile, Keys, KnownRecords
 # The holes of these tables are numbered afresh in each round.
 BLASTHOLE_TABLES = ("holes", "samples")
 _PLACING = ("round", "hole", "specimen", "depth")
-_PLACES = ("chainage_m", "monitor", "blast_distance_m")
+_PLACES = ("chainage_m", "seismograph", "blast_distance_m")
 _RECORDS_AT_ONCE = 20_000
 
 
@@ -265,7 +265,7 @@ def _compare(new: EncodedFile, known: KnownRecords, ours: Ints, theirs: Ints, ra
             measured += (is_number := same & ~is_text(our))
             agree += is_number & (len(column) <= 2 or np.nanmin(column) < np.nanmax(column))
 
-    other_ids |= _at_other_monitors(new, known, ours, theirs)
+    other_ids |= _of_other_seismographs(new, known, ours, theirs)
     in_place = (rank >= _IN_PLACE) & ~other_ids
     same_place = in_place & np.any([both[role] for role in _PLACING], axis=0)
     same_id = same_place & (rank == _ALONE)
@@ -287,7 +287,7 @@ def _compare(new: EncodedFile, known: KnownRecords, ours: Ints, theirs: Ints, ra
     )  # fmt: skip
 
 
-def _at_other_monitors(new: EncodedFile, known: KnownRecords, ours: Ints, theirs: Ints) -> Mask:
+def _of_other_seismographs(new: EncodedFile, known: KnownRecords, ours: Ints, theirs: Ints) -> Mask:
     """Return which pairs are the readings of two seismographs, whatever blast they are of.
 
     Where no name shows it, they are if they have other distances and no reading in common.
@@ -299,7 +299,7 @@ def _at_other_monitors(new: EncodedFile, known: KnownRecords, ours: Ints, theirs
         our, their = new.values[:, at][ours], known.take(theirs, [new.columns[i] for i in at])
         return our == their, (our < their) | (our > their), our
 
-    same_name, other_name, _ = compared("monitor")
+    same_name, other_name, _ = compared("seismograph")
     _, other_distance, _ = compared("blast_distance_m")
     same_reading, _, readings = compared(*SHAKING)
     # Many are below the trigger level, and that shows nothing.

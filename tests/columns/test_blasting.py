@@ -21,7 +21,7 @@ NAMES = {
     "charge_per_hole_kg": "kg/hole; Charge per hole (kg)",
     "blast_distance_m": "distance_m; Dist. to house (ft); R; D (m); 爆心距/m; Avstånd (m)",
     "scaled_distance": "SD; Scaled distance (m/kg^1/2); SD (ft/lb^0.5); D/W^0.5",
-    "monitor": "Seismograph ID; House; Monitoring point; Messstelle; 测点编号",
+    "seismograph": "Seismograph ID; House; Monitoring point; Messstelle; 测点编号",
     "blast_result": "Tran ZC Freq; PPV frequency; Hz; Vibration (g); Pass/Fail; % of limit",
     "powder_factor_kg_m3": "Pf; PF (kg/t); Powder factor (lb/yd3)",
     "fragment_size": "X50; P80 (mm); d50 (cm); Mean fragment size; Fragmentation (cm)",

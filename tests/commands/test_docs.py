@@ -14,6 +14,7 @@ from rockcore.cli import app
 from rockcore.read.mapping import Mapping
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
+from rockcore.simulate.vibration import Quarry
 from rockcore.study.definition import compose
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -32,7 +33,8 @@ def follow(page, rockcore, training=""):
             exec(text, names)
             continue
         for command in re.findall(r"^rockcore (?!serve)([^#\n]*)", text, re.MULTILINE):
-            rockcore(f"{command} {training}" if command.startswith("train") else command)
+            name, *arguments = shlex.split(command)
+            rockcore(name, *arguments, *(training.split() if name == "train" else ()))
 
 
 def test_the_ground_tutorial_runs(rockcore):
@@ -41,6 +43,16 @@ def test_the_ground_tutorial_runs(rockcore):
     assert rockcore("equation ucs --json").json["form"] == "proportional"
     design = pd.read_csv("design.csv").set_index(["stratum", "basis"])["cautious_mean"]
     assert design["Mudstone Bed", "measured"] > design["Mudstone Bed", "inferred"]
+
+
+def test_the_vibration_tutorial_runs_and_comes_near_the_true_charges(rockcore):
+    follow("vibration.md", rockcore, "--families linear --repeats 5")
+    charges = pd.read_csv("charges.csv")
+    true_kg = Quarry().largest_charge_kg(charges["Distance (m)"], 5)
+    assert charges["at_most"].to_numpy() == pytest.approx(true_kg, rel=0.2)
+    assert charges["in_domain"].tolist() == [True, True, False]
+    printed = rockcore("equation ppv --limit 5").out.splitlines()
+    assert {*blocks("vibration.md", "text")[0][1].splitlines()} - {*printed} == {"..."}
 
 
 def test_the_tutorial_runs(rockcore):

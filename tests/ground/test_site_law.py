@@ -1,10 +1,12 @@
 """The site law that `equation` prints, against the simulated quarry's own."""
 
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
 import pandas as pd
 import pytest
+from openpyxl import load_workbook
 from scipy import stats
 
 from rockcore import Project
@@ -101,9 +103,19 @@ def test_a_limit_is_a_positive_number(site, limits):
 
 def test_records_against_the_known_sign_give_a_warning_and_no_table(project):
     rows = READINGS.assign(**{PPV: READINGS[PPV] * (60 / READINGS[CHARGE]) ** 1.5})
-    equation = trained(project, rows[["Blast", DISTANCE, CHARGE, PPV]]).equation("law")
-    assert equation.law is None
-    assert str(equation).splitlines()[1].startswith("The records cannot show the effect of MIC")
+    equation = trained(project, rows[["Blast", DISTANCE, CHARGE, PPV]]).equation("law", limits=5)
+    assert (equation.law.inputs, equation.law.charges) == ([DISTANCE], [])
+    assert str(equation).splitlines()[2].startswith("The records cannot show the effect of MIC")
+
+
+def test_an_equation_that_is_no_law_has_the_warning_too_and_takes_no_limit(project):
+    hardness, choice, noise = np.random.default_rng(0).normal(size=(3, 150))
+    charge_kg = 300 + 40 * hardness + 5 * choice
+    rows = pd.DataFrame({"Charge (kg)": charge_kg, "Overbreak (m3)": 20 - 4 * hardness + noise})
+    equation = trained(project, rows, "Overbreak").equation("law", out="equation.xlsx")
+    (warning,) = equation.warnings
+    assert str(equation).splitlines()[1] == warning
+    assert all(warning in chain(*sheet.values) for sheet in load_workbook("equation.xlsx"))
     with pytest.raises(BadInput, match="follows no law"):
         project.equation("law", limits=5)
 

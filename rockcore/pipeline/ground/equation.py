@@ -112,7 +112,7 @@ def _site_law(
     rmse = _held_out_errors(fitted.run, [law.name])
     return result(
         unit=site.unit,
-        form="Kuz-Ram" if law.name == KUZ_RAM else "site law",
+        form="Kuz-Ram" if law.name in KUZ_RAM else "site law",
         formula=whole_site.formula,
         is_product=not law.in_decibels,
         by="",

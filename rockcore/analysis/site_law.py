@@ -153,9 +153,10 @@ class LawOfRun:
         apart = f"{' to '.join(ends)} {relation}"
         others = [name for name in self.run.summary.inputs if name not in site.inputs]
         reads = f", which also reads {listed(others, 5)}" if others else ""
+        beyond = "widens further" if self.run.model.features.law else "does not follow the law"
         return (
             f"Predictions and `solve` come from the version{reads}. For nine records in ten its "
-            f"95% quantile is {apart} the 95% line, and beyond the records it widens further. "
+            f"95% quantile is {apart} the 95% line, and beyond the records it {beyond}. "
             "Where the two differ, take the more cautious."
         )
 

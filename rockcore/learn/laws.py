@@ -26,7 +26,8 @@ LAW_SOURCES = {
     "K × that input^b, with K and b fitted (Duvall and Petkof 1959)",
     "kuz_ram": "A × powder factor^−0.8 × charge per hole^(1/6) × (115 / strength)^(19/30), in the "
     "inputs that the table has, with A fitted (Kuznetsov 1973; Cunningham 1983)",
-    "free_kuz_ram": "the same product, with A and each power fitted",
+    "free_kuz_ram": "the product of `kuz_ram`, with A and each power fitted "
+    "(after Kuznetsov 1973; Cunningham 1983)",
 }
 # The usual b, and the roots of the charge with the usual one first.
 _ATTENUATION = {"vibration": (1.6, (2, 3)), "air_overpressure": (1.2, (3, 2))}

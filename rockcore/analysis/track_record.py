@@ -37,6 +37,7 @@ _LATEST_GROUPS = 100
 # further, so that a few good rounds end the spell however long it has lasted.
 _ALARM, _MOST_EVIDENCE = 5.0, 7.0
 _FAULTS = {"covered": "", "usual_loss": "the usual", "rule_loss": "the rule's"}
+_MEANS = ["covered", "loss", "rule_loss", "usual_loss"]
 _STAKES = np.array([0.55, 0.4, 0.5])
 _TOLERATED_MISSES, _TOLERATED_OVER_RULE = 0.15, 1.2
 _TOLERATED_LOSS, _LARGEST_LOSS = 2.0, 25.0  # over the usual loss
@@ -152,7 +153,7 @@ def poor_spell(lines: pd.DataFrame) -> Spell | None:
     if (lines := lines[~lines["held"]]).empty:
         return None
     grouped = lines.groupby("group", sort=False)
-    means = grouped[["covered", "loss", "rule_loss", "usual_loss"]].mean()
+    means = grouped[_MEANS].mean()
     gains = evidence(means)
     # Nothing matters before the last group at which no sum, even with no ceiling, was above zero.
     sums = np.cumsum(np.vstack([np.zeros(gains.shape[1]), gains]), axis=0)
@@ -175,10 +176,11 @@ def evidence(means: pd.DataFrame) -> Floats:
     Each is the logarithm of what a bet on that fault returns. While the forecasts are tolerable no
     bet gains on average, however alike a group's rows are, and no one group can raise an alarm.
     """
-    loss, usual = means["loss"], means["usual_loss"] + _TINY
-    misses = (1 - means["covered"]) / _TOLERATED_MISSES - 1
+    covered, loss, rule_loss, usual = (means[name].to_numpy(np.float64) for name in _MEANS)
+    usual = usual + _TINY
+    misses = (1 - covered) / _TOLERATED_MISSES - 1
     excess = np.minimum(loss / usual, _LARGEST_LOSS) / _TOLERATED_LOSS - 1
-    behind = ((loss - _TOLERATED_OVER_RULE * means["rule_loss"]) / (3 * usual)).clip(-1, 1)
+    behind = ((loss - _TOLERATED_OVER_RULE * rule_loss) / (3 * usual)).clip(-1, 1)
     return np.log1p(np.column_stack([misses, excess, behind]) * _STAKES)
 
 

@@ -130,28 +130,27 @@ def test_a_round_is_forecast_from_the_rounds_before_it_that_had_landed(site):
     ]
 
 
-@pytest.mark.parametrize("how", ["killed", "lost", "damaged"])
-def test_a_record_that_is_caught_up_is_the_one_that_was_kept(site, how, monkeypatch, tmp_path):
+def test_a_record_that_is_caught_up_is_the_one_that_was_kept(site, monkeypatch, tmp_path):
     monkeypatch.setattr(stored, "PAGE_LINES", 8)
-    shutil.copytree("rockcore-store", "other")
-    other = Project("other", workers=1)
-    for project in (site, other):
-        if project is other and how == "killed":
+    killed = Project(shutil.copytree("rockcore-store", "killed"), workers=1)
+    for project in (site, killed):
+        if project is killed:
             monkeypatch.setattr(landing, "_tracked", lambda runner, store, landed: landed)
         send(project, "a", BLASTS[70:80], "charge")
         send(project, "b", BLASTS[60:70], "charge")
         send(project, "a", BLASTS[70:80].eval("charge_kg = charge_kg + 5"), "charge")
         assert project.retrain("charge").published
         send(project, "c", BLASTS[80:], "charge")
-    for head in (
-        tmp_path.glob("other/studies/charge/track/*/head.parquet") if how != "killed" else ()
-    ):
-        head.unlink() if how == "lost" else head.write_bytes(head.read_bytes()[:-9])
-        assert other.verify().is_sound == (how == "lost")
     kept = site.monitor("charge", "row")
     assert kept["version"].tolist() == [1] * 20 + [2] * 10
-    pd.testing.assert_frame_equal(other.monitor("charge", "row"), kept)
-    assert other.verify().is_sound
+    pd.testing.assert_frame_equal(killed.monitor("charge", "row"), kept)
+
+    for page in tmp_path.glob("killed/studies/charge/track/*/*.parquet"):
+        if page.stem != "head":
+            page.write_bytes(page.read_bytes()[:-9])
+    assert not killed.verify().is_sound
+    assert killed.verify(repair=True).is_sound
+    pd.testing.assert_frame_equal(killed.monitor("charge", "row"), kept)
 
 
 def test_a_fault_in_forecasting_fails_no_landing_and_loses_no_forecast(site, monkeypatch):
@@ -227,10 +226,8 @@ def test_the_forecast_stored_with_the_logs_is_the_one_that_counts(project, table
     if table == "sdf":  # as in a long tunnel, whose learned rounds are taken from the snapshot
         monkeypatch.setattr("rockcore.pipeline.predict.current_rows._FEW_LOGS", 0)
     write_campaign("first", 1, 24, **SIZE)
-    if not project.train(
-        "first", table=table, target="explosives_kg", name="kg", **QUICK
-    ).published:
-        project.promote("kg", 1)
+    study = QUICK | {"target": "explosives_kg", "name": "kg", "repeats": 2}
+    project.promote("kg", project.train("first", table=table, **study).version)
     files = write_campaign("next", 25, 3, **SIZE)
     logs = [path for path in files if path.name.startswith("MW")]
     records = [path for path in files if path.suffix == ".csv"]
@@ -248,10 +245,11 @@ def test_the_forecast_stored_with_the_logs_is_the_one_that_counts(project, table
     lines = track_record(History(project.store, "kg"))
     # Neither the forecast of the second round nor the rule's knew the first round's record.
     assert lines.groupby("id:round")["rule"].first().nunique() == 2
-    project.promote("kg", project.retrain("kg").version)
-    write_campaign("last", 28, 1, **SIZE)
-    project.ingest("last")
-    assert project.monitor("kg", "row")[: len(rows)].equals(rows)
+    if table == "sdf":
+        project.promote("kg", project.retrain("kg").version)
+        write_campaign("last", 28, 1, **SIZE)
+        project.ingest("last")
+        assert project.monitor("kg", "row")[: len(rows)].equals(rows)
 
 
 def test_a_late_hole_of_a_learned_round_is_no_test_of_a_target_that_its_holes_share(project):

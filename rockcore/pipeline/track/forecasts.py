@@ -8,10 +8,10 @@ import numpy as np
 import pandas as pd
 
 from rockcore.analysis.drift import Incumbent, input_ranks
+from rockcore.analysis.screening import tests_of
 from rockcore.analysis.track_record import rule_of
 from rockcore.common import schema
 from rockcore.common.arrays import Floats, Ints, Mask
-from rockcore.common.frames import texts
 from rockcore.learn.forecasting.timeline import Forecast
 from rockcore.pipeline.predict.versions import in_order_of_values
 from rockcore.study.known_rounds import KnownRounds
@@ -47,22 +47,14 @@ class UnseenRows:
 
     @cached_property
     def groups(self) -> Ints:
-        """Number the sets of rows that are one piece of evidence: rounds, or else holes."""
+        """Number the sets of rows that are one piece of evidence: rounds, holes, or else groups."""
         if self._known:
             return self._known.rounds.timeline.round_of_row
         rows, roles = self.measured.rows, self.measured.roles
         places, grouping = roles.places, roles.grouping
-        named = [places[thing] for thing in ("round", "hole") if places.get(thing) in rows][:1]
-        if named:
-            wider = [places.get("site", ""), places.get("heading", ""), schema.ROUND_NAME]
-            labels = texts(rows, named[0])
-            labels = labels.where(
-                labels == "", labels.str.cat([texts(rows, c) for c in wider], "/")
-            )
-        elif grouping and grouping.column != places.get("site"):
-            labels = replace(grouping, joined=[]).labels(rows, places, roles.inputs, roles.target)
-        else:
-            return np.arange(len(rows))
+        if {"round", "hole"} & set(places) or not grouping or grouping.column == places.get("site"):
+            return tests_of(self.measured)
+        labels = replace(grouping, joined=[]).labels(rows, places, roles.inputs, roles.target)
         return np.where(labels == "", -1 - np.arange(len(rows)), pd.factorize(labels)[0])
 
     def in_order(self, rows: Ints) -> Ints:
@@ -73,23 +65,26 @@ class UnseenRows:
         return rows[np.lexsort((rounds, self._known.rounds.progress[rounds]))]
 
     def forecasts(self, rows: Ints) -> pd.DataFrame:
-        """Forecast rows, each from its inputs and from the rounds before its own."""
-        model = self.run.model
+        """Forecast rows by the version and by the rule, each from the rounds before its own."""
+        model, ahead = self.run.model, self._ahead(rows)
         assessed = model.assess(self.measured.rows.iloc[rows], schema.FORECAST_CONFIDENCE)
-        if self._known:
-            forecast = self._ahead.of_rows(rows)
-            assessed = assessed.assign(**model.problem.columns(forecast.predicted, forecast.bounds))
-        return assessed.drop(columns="note").set_axis(rows)
+        if ahead:
+            assessed = assessed.assign(**model.problem.columns(ahead.predicted, ahead.bounds))
+        return assessed.drop(columns="note").set_axis(rows).join(self._of_rule(rows, ahead))
 
-    def rule(self, rows: Ints, unknown: Mask | None = None) -> pd.DataFrame:
-        """Forecast rows by the rule, as if the `unknown` rows had not been measured."""
-        problem, guesses = self.run.model.problem, self._mean[None].repeat(len(rows), axis=0)
-        if known := self._known:
-            if unknown is None or not unknown.any():
-                forecast = self._ahead
-            else:
-                forecast = replace(known, y=np.where(unknown, np.nan, known.y)).forecast_own()
-            guesses = forecast.rules[rule_of(self.run.summary)][rows]
+    def rule(self, rows: Ints, unknown: Mask) -> pd.DataFrame:
+        """Forecast rows by the rule alone, as if the `unknown` rows had not been measured."""
+        return self._of_rule(rows, self._ahead(rows, unknown))
+
+    def _ahead(self, rows: Ints, unknown: Mask | None = None) -> Forecast | None:
+        return self._known.forecast_own(rows, unknown) if self._known else None
+
+    def _of_rule(self, rows: Ints, ahead: Forecast | None) -> pd.DataFrame:
+        problem = self.run.model.problem
+        if ahead:
+            guesses = ahead.rules[rule_of(self.run.summary)]
+        else:
+            guesses = self._mean[None].repeat(len(rows), axis=0)
         columns: dict[str, Any] = {"rule": problem.best_guess(guesses)}
         if guesses.ndim > 1:
             columns |= dict(zip((RULE_SHARE + c for c in problem.outputs), guesses.T, strict=True))
@@ -112,8 +107,3 @@ class UnseenRows:
             return None
         past = in_order_of_values(past, self.measured)
         return past.knowing(self.run.model, self.measured, thin=False)
-
-    @cached_property
-    def _ahead(self) -> Forecast:
-        assert self._known
-        return self._known.forecast_own()

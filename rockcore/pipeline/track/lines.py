@@ -145,8 +145,7 @@ class Moment:
         """
         unseen, forecasts = self._unseen, []
         if len(others := rows[~np.isin(rows, stored.index)]):
-            made = unseen.forecasts(others).assign(version=self.version.number)
-            forecasts.append(made.join(unseen.rule(others)))
+            forecasts.append(unseen.forecasts(others).assign(version=self.version.number))
         if len(stored):
             # The rule is given no more rounds than the stored forecast had.
             events = np.unique(np.append(landings, 0))

@@ -274,7 +274,7 @@ class RockRegressor(RegressorMixin, _RockEstimator):
         target = column_or_1d(
             check_array(y, ensure_2d=False, dtype=np.float64, input_name="y"), warn=True
         )
-        self._fit_recipe(frame, target, groups, REGRESSION, str(getattr(y, "name", "")))
+        self._fit_recipe(frame, target, groups, REGRESSION, str(getattr(y, "name", "") or ""))
         return self
 
     def predict(self, X: Any) -> Floats:

@@ -9,7 +9,7 @@ from functools import partial
 
 import numpy as np
 
-from rockcore.common.arrays import Floats
+from rockcore.common.arrays import Floats, Mask
 from rockcore.learn.search import Search
 from rockcore.models.family import Fit, Job
 from rockcore.models.predictors.basic import Beside, Predictor, Rescaled, only_columns
@@ -47,22 +47,20 @@ class Footing:
         )
 
 
-def on_law(job: Job, law: LogLaw) -> tuple[Job, Footing]:
+def on_law(job: Job, law: LogLaw, fitted_on: Mask) -> tuple[Job, Footing]:
     """Take a share of the law out of a job's logarithms. A row with no reading lies on the law."""
-    by_law, inputs = law.predict(job.x), job.x[:, law.columns]
-    part = _LAW_SHARE * by_law
+    met, inside = job.x[fitted_on][:, law.columns], job.x.copy()
+    lowest, highest = met.min(axis=0), met.max(axis=0)
+    inside[:, law.columns] = job.x[:, law.columns].clip(lowest, highest)
+    by_law = law.predict(job.x)
+    part = by_law - (1 - _LAW_SHARE) * law.predict(inside)
     left = np.where(np.isnan(job.y), by_law, job.y) - part
-    reach = _REACH * np.ptp(left)
+    reach, scaler = _REACH * np.ptp(left), Scaler.fit(left)
+    limits = [float(left.min() - reach), float(left.max() + reach)]
     beneath = partial(
-        OnLaw,
-        law=law,
-        share=_LAW_SHARE,
-        lowest=inputs.min(axis=0),
-        highest=inputs.max(axis=0),
-        limits=[float(left.min() - reach), float(left.max() + reach)],
+        OnLaw, law=law, share=_LAW_SHARE, lowest=lowest, highest=highest, limits=limits
     )
-    scaler = Scaler.fit(left)
-    return replace(job, y=scaler.apply(left)), Footing(part, scaler, beneath)
+    return replace(job, x=inside, y=scaler.apply(left)), Footing(part, scaler, beneath)
 
 
 def on_trend(job: Job) -> tuple[Job, Footing]:

@@ -68,8 +68,14 @@ class Laws:
         return self.forms[0].inputs if self.forms else []
 
     def among(self, names: Collection[str]) -> "Laws":
-        """Return the same forms without the inputs that are not named, which join the constant."""
+        """Return the same forms with only the named inputs."""
         return replace(self, forms=[form.among(names) for form in self.forms])
+
+    def allowed_by(self, values: Floats, names: Sequence[str]) -> "Laws":
+        """Return the same forms in the inputs that are amounts, and that most rows have."""
+        columns = {name: values[:, names.index(name)] for name in self.inputs}
+        kept = [name for name, x in columns.items() if _are_amounts(x) and (x > 0).mean() >= 0.5]
+        return self if kept == self.inputs else replace(self.among(kept), redundant=[])
 
     def without_zeros(self, values: Floats, names: Sequence[str]) -> Floats:
         """Return measured rows with a gap for each distance or charge of zero or less."""
@@ -118,7 +124,7 @@ def _kuz_ram(columns: Mapping[str, str]) -> list[LawForm]:
     ]
 
 
-def are_amounts(column: Floats) -> bool:
+def _are_amounts(column: Floats) -> bool:
     """Whether a column can have a power. A few negatives are slips; many show it is a z-score."""
     return bool((column < 0).sum() <= _MOST_NEGATIVE_SHARE * np.isfinite(column).sum())
 
@@ -157,7 +163,7 @@ class Readings:
         cls, names: list[str], numbers: Floats, y: Floats, groups: Ints, target: str
     ) -> "Readings":
         in_decibels = bool(names) and are_decibels(target, y)
-        log_y = to_log(y, in_decibels) if are_amounts(y) else np.full(len(y), np.nan)
+        log_y = to_log(y, in_decibels) if _are_amounts(y) else np.full(len(y), np.nan)
         return cls(names, numbers, log_y, groups, in_decibels)
 
     @cached_property

@@ -27,7 +27,7 @@ from rockcore.learn.domain import Domain
 from rockcore.learn.features import Features, TrainingRows, read_values, value_names
 from rockcore.learn.inputs import Inputs
 from rockcore.learn.knowledge import followed_law, with_signs
-from rockcore.learn.laws import Laws, Readings, are_amounts, impute_limits
+from rockcore.learn.laws import Laws, Readings, impute_limits
 from rockcore.learn.model import Member, Model
 from rockcore.learn.problem import REGRESSION, Problem, Regression, weighted_sum
 from rockcore.learn.settings import Recipe
@@ -123,7 +123,7 @@ def prepare(
         folds = stratified_folds(groups, strata, recipe.inner_folds, rng)
     is_number, names = isinstance(problem, Regression), value_names(inputs, indices)
     laws = Laws.of(target, inputs.numeric, recipe.meanings) if is_number else Laws()
-    laws = laws.among([name for name in laws.inputs if are_amounts(values[:, names.index(name)])])
+    laws = laws.allowed_by(values, names)
     values = laws.without_zeros(values, names)
     features = Features.fit(inputs, indices, values, recipe, laws.inputs, laws.redundant)
     x = features.encoder.encode(values)
@@ -249,7 +249,7 @@ def _plan_job(
         return _in_own_units(name, job, training, recipe)
     footings = []
     if law:
-        job, footing = on_law(job, features.log_law(law))
+        job, footing = on_law(job, features.log_law(law), training.readings.usable)
         footings.append(footing)
     if directions.any() and not family.obeys_signs:
         job, footing = on_trend(job)

@@ -79,6 +79,17 @@ def test_the_ceiling_and_the_factors_on_is50_keep_its_sign(direction):
     assert_obeyed(model.predict, X[:30], signs)
 
 
+def test_drilling_indices_do_not_undo_the_sign_of_a_channel():
+    rng, rate = np.random.default_rng(0), "penetration_rate_m_min"
+    channels = [rate, "percussion_pressure_bar", "feed_pressure_bar", "depth_m"]
+    logs = pd.DataFrame(rng.uniform([1, 120, 50, 0.5], [4, 180, 90, 5], (200, 4)), columns=channels)
+    y = (logs[channels[1]] / logs[rate] + 20 * np.sin(5 * logs[rate])).to_numpy()
+    recipe = Recipe(families=["extra_trees"], effects={rate: "lowers"})
+    model = fit_recipe(prepare(logs, y, np.arange(200), recipe, 0, logs), recipe)[0]
+    assert model.features.indices
+    assert_obeyed(model.predict, logs[:20], {rate: -1})
+
+
 def test_a_true_sign_costs_no_accuracy_where_inputs_interact():
     rng = np.random.default_rng(0)
     x = rng.random((1_200, 4))

@@ -11,6 +11,7 @@ from rockcore.analysis import comparison
 from rockcore.analysis.ahead_of_face import beats_ahead_p
 from rockcore.analysis.class_scores import score_classes
 from rockcore.analysis.describe import LEAK_R2
+from rockcore.analysis.quantile_scores import score_quantiles
 from rockcore.analysis.repeats import (
     BLEND,
     CONFIDENCE,
@@ -110,6 +111,7 @@ def evaluate(snapshot: Snapshot, study: Study, splits: list[Scored]) -> Results:
     for more in (
         score_rock_types(snapshot, pooled["repeat"]),
         score_classes(snapshot, pooled["repeat"]),
+        score_quantiles(snapshot, ahead or pooled["repeat"]),
         *([score_changes(snapshot, ahead)] if ahead else []),
     ):
         summary["cautions"] += more.summary.pop("cautions", [])

@@ -12,6 +12,7 @@ from rockcore.analysis.sensitivity import probe_scores
 from rockcore.common.arrays import Floats, Ints
 from rockcore.common.packing import stored
 from rockcore.common.schema import FOLDS
+from rockcore.learn.bounds.distribution import PINBALL_LEVELS
 from rockcore.learn.forecasting.free_inputs import FreeInputs
 from rockcore.learn.forecasting.timeline import Forecast, Observations
 from rockcore.learn.problem import Problem, mean_by, weighted_sum
@@ -30,11 +31,15 @@ Rows = list[dict[str, Any]]
 @stored
 @dataclass(frozen=True)
 class HeldOut:
-    """What each leaderboard row predicted for some held-out rows, and the blend's bounds."""
+    """What each leaderboard row predicted for some held-out rows, and the blend's bounds.
+
+    For a number, `quantiles` has the blend's at `PINBALL_LEVELS`.
+    """
 
     rows: Ints
     predicted: dict[str, Floats]
     bounds: np.ndarray
+    quantiles: Floats | None = None
 
     def with_forecast(self, forecast: Forecast) -> "HeldOut":
         """Put a forecast of the snapshot's rows in the blend's place, and add its rules."""
@@ -57,7 +62,13 @@ class HeldOut:
             np.concatenate([part.rows for part in parts]),
             np.concatenate([part.bounds for part in parts]),
         )
-        return cls(rows, predicted, bounds)
+        quantiles = [part.quantiles for part in parts if part.quantiles is not None]
+        return cls(
+            rows,
+            predicted,
+            bounds,
+            np.concatenate(quantiles) if len(quantiles) == len(parts) else None,
+        )
 
 
 @stored
@@ -122,7 +133,11 @@ def score_fold(fold: Fold, fits: Mapping[str, Outcome]) -> Scored:
     tables = _repeat_rows(fold, board) | search_rows(split, fits) if split.kind == "repeat" else {}
     shares = dict(zip(fits, weights.tolist(), strict=True))
     bounds = intervals.around(blend.held_out, fold.held_out_x, CONFIDENCE, fold.held_out_unknown)
-    held_out = HeldOut(fold.held_out, predicted, bounds)
+    quantiles = None
+    if not fold.snapshot.roles.classes:
+        found = intervals.distribution(blend.held_out, fold.held_out_x, fold.held_out_unknown)
+        quantiles = found.quantiles(PINBALL_LEVELS)
+    held_out = HeldOut(fold.held_out, predicted, bounds, quantiles)
     if not fold.snapshot.roles.ordering:
         return Scored(split.kind, split.number, held_out, shares, tables)
 

@@ -10,6 +10,7 @@ from rockcore.common.formatting import percent
 from rockcore.common.schema import DATASETS
 from rockcore.drilling.tables import place_columns
 from rockcore.report.blocks import Block, Figure, Section, Table, in_unit, label
+from rockcore.report.chances import chances_section
 from rockcore.report.classes import changes_table
 from rockcore.report.data import data_section
 from rockcore.report.datasets import dataset_views
@@ -60,6 +61,12 @@ def run_page(name: str, versions: Sequence[Version], run: Run, standing: Version
     return render(
         f"{name}: predicting {label(target)}",
         [*leading, *(replace(section, is_folded=True) for section in statistics)],
+        [
+            _tunnel_section(summary, tables, snapshot.rows),
+            chances_section(summary),
+            design_section(target, tests),
+            *(replace(section, is_folded=True) for section in statistics),
+        ],
         **opening,
         standing=standing,
         footer=(

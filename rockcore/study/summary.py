@@ -92,6 +92,7 @@ class RunSummary:
     classes: list[str] | None = None
     classes_ordered: bool | None = None
     class_scores: list[dict[str, Any]] | None = None
+    quantile_scores: list[dict[str, float]] | None = None
     rule: str | None = None
     ahead_by_age: list[dict[str, float]] | None = None
     rock_changes: dict[str, float] | None = None

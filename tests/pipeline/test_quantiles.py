@@ -135,3 +135,14 @@ def test_a_form_says_which_field_is_no_number(site):
 def test_what_a_bound_is_good_for_depends_on_the_target(target, words):
     row = pd.Series({"predicted": 20.0, "lower": 10.0, "upper": 30.0})
     assert answer(row, target, 0.8, NO_QUESTIONS)[1].endswith(words)
+
+
+def test_the_report_says_how_often_held_out_rows_passed_each_quantile(site):
+    project, _ = site
+    scores = project.table("quantile_scores", study="ucs").set_index("level")["above"]
+    rows = project.table("predictions", study="ucs")
+    assert scores[0.95] == pytest.approx((rows["measured"] > rows["upper"]).mean())
+    assert scores[0.05] == pytest.approx((rows["measured"] > rows["lower"]).mean())
+    page = TestClient(create_service(project.store)).get("/models/ucs/reports/1").text
+    assert f"On held-out groups, {scores[0.95]:.1%} of the rows were above" in page
+    assert "The chances are calibrated" in page

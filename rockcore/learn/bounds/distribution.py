@@ -68,10 +68,15 @@ class Distribution:
         return np.where(np.isnan(limits + quantiles), np.nan, 1 / (1 + np.exp(log_odds)))
 
 
-def pinball_loss(y: Floats, quantiles: Floats) -> float:
-    """Return the mean pinball loss of quantiles at `PINBALL_LEVELS`. The true ones have least."""
+def pinball_losses(y: Floats, quantiles: Floats) -> Floats:
+    """Return the mean pinball loss at each of `PINBALL_LEVELS`. The true quantiles have least."""
     misses = y[:, None] - quantiles
-    return float(np.mean(misses * (PINBALL_LEVELS - (misses < 0))))
+    return PINBALL_LEVELS * misses.mean(axis=0) - np.minimum(misses, 0.0).mean(axis=0)
+
+
+def pinball_loss(y: Floats, quantiles: Floats) -> float:
+    """Return the mean of `pinball_losses`."""
+    return float(pinball_losses(y, quantiles).mean())
 
 
 def check_confidence(confidence: float) -> None:

@@ -16,6 +16,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.columns.catalogue import meaning
+from rockcore.columns.quantities import QUANTITIES, Quantity
 from rockcore.common.arrays import Floats, Ints
 from rockcore.common.errors import BadInput, RockcoreError, unknown
 from rockcore.drilling.indices import DrillIndices
@@ -57,7 +58,7 @@ class Training(TrainingRows):
 
     @property
     def highest_possible(self) -> float:
-        limits = meaning(self.target).limits
+        limits = QUANTITIES.get(meaning(self.target).quantity, Quantity()).limits
         return limits[1] if limits and limits[1] == self.y.max() else np.inf
 
     @cached_property

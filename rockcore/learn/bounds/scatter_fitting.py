@@ -21,8 +21,9 @@ _MOST_ROWS = 10_000
 _SHIFT = 0.05  # of the mean, so that zeros have a logarithm
 _POWERS, _LEAST_POWER = np.linspace(0, 1, 5), 0.05
 _SLOPES = np.array([0.85, 1.0, 1.15])
-_FOREST_SHARES = np.linspace(0, 0.7, 6)
-_SHARPNESS = 50.0  # a candidate whose loss is 2% more has about a third of the weight
+_FOREST_SHARES = np.linspace(0, 0.75, 6)
+_WHOLE_FOREST_GAIN = 1.5  # its share is chosen out of bag, where only a fifth of its trees answer
+_SHARPNESS = 100.0  # a candidate whose loss is 1% more has about a third of the weight
 _TREES, _GAP_TREES = 40, 20
 _KNOT_SCORES = np.linspace(-2.3, 2.3, 14)  # the normal scores of the levels that knots lie at
 _POOLED_SIZE = 0.95  # a row errs less about the mean of two answers than about the blend's alone
@@ -96,6 +97,7 @@ def _about_blend(training: TrainingRows, rows: Ints, predicted: Floats) -> Scatt
     if len(knots):
         pull = (out_of_bag(_FOREST_SHARES[-1]) - quantiles) / _FOREST_SHARES[-1]
         share = _weighed(_FOREST_SHARES, lambda share: pinball_loss(y, quantiles + share * pull))
+        share = min(_WHOLE_FOREST_GAIN * share, _FOREST_SHARES[-1])
         quantiles = quantiles + share * pull
     own = TrainingBounds(rows, quantiles[:, [0, -1]])
     return replace(scatter, forest_share=share, of_training=own)
@@ -120,7 +122,7 @@ def _fit_power(y: Floats, predicted: Floats) -> Power:
 
     def loss(power: float) -> float:
         scale = Power(power, shift)
-        return _loss_about(y, scale.apply(predicted), scale) ** 2
+        return _loss_about(y, scale.apply(predicted), scale)
 
     return Power(max(_weighed(_POWERS, loss), _LEAST_POWER), shift)
 

@@ -93,7 +93,9 @@ def _by_rule(split: Scored, rule: str) -> Scored:
     shift: Floats = held_out.predicted[rule] - held_out.predicted[BLEND]
     bounds = held_out.bounds + shift[:, None] if shift.ndim == 1 else held_out.bounds
     predicted = held_out.predicted | {BLEND: held_out.predicted[rule]}
-    return replace(split, held_out=replace(held_out, predicted=predicted, bounds=bounds))
+    quantiles = None if held_out.quantiles is None else held_out.quantiles + shift[:, None]
+    moved = replace(held_out, predicted=predicted, bounds=bounds, quantiles=quantiles)
+    return replace(split, held_out=moved)
 
 
 def _scores_by_age(snapshot: Snapshot, backtests: list[Backtest[BaseForecaster]]) -> pd.DataFrame:

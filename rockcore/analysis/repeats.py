@@ -44,10 +44,12 @@ class HeldOut:
     def with_forecast(self, forecast: Forecast) -> "HeldOut":
         """Put a forecast of the snapshot's rows in the blend's place, and add its rules."""
         held_out = forecast.of_rows(self.rows)
+        distribution = held_out.distribution
         return HeldOut(
             self.rows,
             self.predicted | held_out.rules | {BLEND: held_out.predicted},
             held_out.bounds,
+            None if distribution is None else distribution.quantiles(PINBALL_LEVELS),
         )
 
     @classmethod

@@ -137,12 +137,16 @@ def test_what_a_bound_is_good_for_depends_on_the_target(target, words):
     assert answer(row, target, 0.8, NO_QUESTIONS)[1].endswith(words)
 
 
-def test_the_report_says_how_often_held_out_rows_passed_each_quantile(site):
+@pytest.mark.parametrize(
+    ("study", "suffix", "where"),
+    [("ucs", "", "On held-out groups"), ("charge", "_ahead", "Ahead of the face")],
+)
+def test_the_report_says_how_often_rows_passed_each_quantile(site, study, suffix, where):
     project, _ = site
-    scores = project.table("quantile_scores", study="ucs").set_index("level")["above"]
-    rows = project.table("predictions", study="ucs")
-    assert scores[0.95] == pytest.approx((rows["measured"] > rows["upper"]).mean())
-    assert scores[0.05] == pytest.approx((rows["measured"] > rows["lower"]).mean())
-    page = TestClient(create_service(project.store)).get("/models/ucs/reports/1").text
-    assert f"On held-out groups, {scores[0.95]:.1%} of the rows were above" in page
+    scores = project.table("quantile_scores", study=study).set_index("level")["above"]
+    rows = project.table("predictions", study=study).dropna(subset=f"upper{suffix}")
+    assert scores[0.95] == pytest.approx((rows["measured"] > rows[f"upper{suffix}"]).mean())
+    assert scores[0.05] == pytest.approx((rows["measured"] > rows[f"lower{suffix}"]).mean())
+    page = TestClient(create_service(project.store)).get(f"/models/{study}/reports/1").text
+    assert f"{where}, {scores[0.95]:.1%} of the rows were above" in page
     assert "The chances are calibrated" in page

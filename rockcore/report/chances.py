@@ -6,6 +6,8 @@ from rockcore.common.formatting import percent
 from rockcore.report.blocks import GREY, ORANGE, Figure, Section, Table, axes, band, line, points
 from rockcore.study.summary import RunSummary
 
+_MOST_UNSEEN = 0.15  # if a chance of 5% could be passed this often by luck, the rows show little
+
 
 def chances_section(summary: RunSummary) -> Section:
     """Show how often held-out rows passed each quantile, beside how often they should have."""
@@ -53,4 +55,6 @@ def _in_words(scores: pd.DataFrame, protocol: str) -> list[str]:
     verdict = "The chances are calibrated, as far as these rows can show."
     if faults:
         verdict = f"The chances are not well calibrated: {'; '.join(faults)}."
+    elif scores["most"].iloc[-1] > _MOST_UNSEEN:
+        verdict = "There are too few independent rows to show whether the chances are calibrated."
     return [verdict, tails, "Chances under 5% rest mostly on the assumed shape of the tail."]

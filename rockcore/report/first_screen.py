@@ -170,7 +170,7 @@ def _design_value(summary: RunSummary, held_out: pd.DataFrame) -> Fact:
             "upper": (amount(high, target), "5% of the results were above this"),
             "": (f"{figure(low, 3)} to {amount(high, target)}", "90% of the results were within"),
         }[side]
-        return f"{verb} the results", value, f"{words}. The model adds nothing.{caution}"
+        return f"{verb} the results", value, f"{words}.{caution} The model adds nothing."
     if not side:
         reach = amount((held_out["upper"] - held_out["lower"]).mean() / 2, target)
         return verb, "the 90% interval", f"on average {reach} either side of a prediction.{caution}"

@@ -2,14 +2,20 @@
 
 import html
 import io
+from types import SimpleNamespace
 
 import numpy as np
 import pandas as pd
 import pytest
+from scipy import stats
 from starlette.testclient import TestClient
 
 from rockcore import BadInput, Project
+from rockcore.analysis.quantile_scores import score_quantiles
+from rockcore.analysis.repeats import HeldOut
 from rockcore.flows.predict import predict_to_store
+from rockcore.learn.bounds.distribution import PINBALL_LEVELS
+from rockcore.report.chances import chances_section
 from rockcore.report.rounds import answer
 from rockcore.simulate import lab
 from rockcore.simulate.tunnel import write_campaign
@@ -149,4 +155,18 @@ def test_the_report_says_how_often_rows_passed_each_quantile(site, study, suffix
     assert scores[0.05] == pytest.approx((rows["measured"] > rows[f"lower{suffix}"]).mean())
     page = TestClient(create_service(project.store)).get(f"/models/{study}/reports/1").text
     assert f"{where}, {scores[0.95]:.1%} of the rows were above" in page
-    assert "The chances are calibrated" in page
+    assert "not well calibrated" not in page
+
+
+def test_quantiles_that_are_passed_too_often_are_named():
+    rng, rows = np.random.default_rng(0), np.arange(400)
+    snapshot = SimpleNamespace(y=rng.normal(size=400), groups=rows)
+
+    def verdict(spread):
+        quantiles = np.tile(stats.norm(0, spread).ppf(PINBALL_LEVELS), (400, 1))
+        found = score_quantiles(snapshot, HeldOut(rows, {}, quantiles[:, [0, -1]], quantiles))
+        summary = SimpleNamespace(**found.summary, headline=SimpleNamespace(protocol="grouped"))
+        return chances_section(summary).sentences[0]
+
+    assert verdict(1.0).startswith("The chances are calibrated")
+    assert "the 95% quantile was passed by" in verdict(0.6)

@@ -65,7 +65,8 @@ class Distribution:
             step /= 2
             quantiles = self.at(1 / (1 + np.exp(-log_odds[:, None])))[:, 0]
             log_odds += np.where(quantiles <= limits, step, -step)
-        return np.where(np.isnan(limits + quantiles), np.nan, 1 / (1 + np.exp(log_odds)))
+        chances = np.round(1 / (1 + np.exp(log_odds)), 9)
+        return np.where(np.isnan(limits) | np.isnan(quantiles), np.nan, chances)
 
 
 def pinball_losses(y: Floats, quantiles: Floats) -> Floats:

@@ -1,6 +1,7 @@
 """Keys by which ids compare equal, however they were typed."""
 
 import re
+from functools import lru_cache
 
 import pandas as pd
 import pyarrow as pa
@@ -8,6 +9,7 @@ import pyarrow.compute as pc
 
 _LETTER = r"[^\x00-\x60\x7b-\x7f]"  # in lower case, or beyond ASCII
 # Each pattern, and what takes its place in an id.
+_IDS_KEPT = 2**15  # every join of a site's tables goes through the same ids
 _SPELLINGS = (
     (r"^(\d+)\.0*$", r"\1"),
     (r"(^|[^\d.])0+(\d)", r"\1\2"),
@@ -22,13 +24,14 @@ def match_key(ids: pd.Series) -> pd.Series:
 
     Stored row ids are hashes of this, so it cannot change. To compare ids, use `place_key`.
     """
-
-    def plain(name: str) -> str:
-        name = re.sub(r"^(\d+)\.0*$", r"\1", " ".join(name.casefold().split()))
-        return re.sub(r"(^|[^\d.])0+(\d)", r"\1\2", name)
-
     codes, names = pd.factorize(ids.astype("str").fillna(""))
-    return pd.Series(pd.array([plain(name) for name in names], "str").take(codes), ids.index)
+    return pd.Series(pd.array([*map(_plain, names.tolist())], "str").take(codes), ids.index)
+
+
+@lru_cache(_IDS_KEPT)
+def _plain(name: str) -> str:
+    name = re.sub(r"^(\d+)\.0*$", r"\1", " ".join(name.casefold().split()))
+    return re.sub(r"(^|[^\d.])0+(\d)", r"\1\2", name)
 
 
 def place_key(ids: pd.Series) -> pd.Series:
@@ -54,8 +57,13 @@ def shown_ids(ids: pd.Series) -> pd.Series:
 def counting_order(ids: pd.Series) -> pd.Series:
     """Return ranks by which round 9 comes before round 10."""
     codes, names = pd.factorize(ids)
-    padded = names.str.casefold().str.replace(r"\d+", lambda run: run[0].zfill(20), regex=True)
+    padded = pd.array([*map(_padded, names.tolist())], "str")
     return pd.Series(pd.factorize(padded, sort=True)[0][codes], index=ids.index)
+
+
+@lru_cache(_IDS_KEPT)
+def _padded(name: str) -> str:
+    return re.sub(r"\d+", lambda run: run[0].zfill(20), name.casefold())
 
 
 def folded(texts: pa.Array) -> pa.Array:

@@ -102,23 +102,27 @@ class Tables:
     ----------
     catalog, scope
         The store at one moment, and the files to take from it.
-    logs
-        The ids of the only logs whose samples to read. By default, all are read.
     """
 
-    def __init__(
-        self, catalog: Catalog, scope: Scope = EVERYTHING, logs: pd.Series | None = None
-    ) -> None:
+    def __init__(self, catalog: Catalog, scope: Scope = EVERYTHING) -> None:
         self.catalog, self.scope = catalog, scope
-        self._stored = stored = StoredRecords(catalog, scope)
-        self.built_in = BuiltIn(
-            lambda kind: (
-                _samples_of(catalog, scope, logs)
-                if kind == "samples" and logs is not None
-                else stored.built_in(kind)
-            )
-        )
-        self.records = self.built_in.records
+        self._stored = StoredRecords(catalog, scope)
+        self.built_in = BuiltIn(self._stored.built_in)
+
+    def records(self, kind: str) -> pd.DataFrame:
+        """Return the raw records of a kind."""
+        return self.built_in.records(kind)
+
+    def samples_of(self, log_ids: pd.Series) -> pd.DataFrame:
+        """Return the samples of some logs, without reading the others."""
+        frames = read_logs(self.catalog, self.scope, log_ids.unique().tolist())
+        return stack(frames, "samples") if frames else pd.DataFrame()
+
+    def with_records(self, **given: pd.DataFrame) -> "Tables":
+        """Return the tables with other records in place of those of some kinds."""
+        tables = Tables(self.catalog, self.scope)
+        tables.built_in = BuiltIn(lambda kind: given[kind] if kind in given else self.records(kind))
+        return tables
 
     def read(self, name: str, window: int = 5) -> pd.DataFrame:
         """Return a table. `window` is the samples in each of DDF's windows."""
@@ -193,8 +197,3 @@ def with_one_predicted(forecasts: pd.DataFrame) -> pd.DataFrame:
     classes = forecasts[PREDICTED_CLASS].astype(object)
     predicted = classes.fillna(forecasts.get("predicted", classes))
     return forecasts.drop(columns=PREDICTED_CLASS).assign(predicted=predicted)
-
-
-def _samples_of(catalog: Catalog, scope: Scope, logs: pd.Series) -> pd.DataFrame:
-    frames = read_logs(catalog, scope, logs.unique().tolist())
-    return stack(frames, "samples") if frames else pd.DataFrame()

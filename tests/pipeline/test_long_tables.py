@@ -16,6 +16,7 @@ from rockcore.pipeline.train.run import check_request
 from rockcore.simulate.tunnel import write_campaign
 from rockcore.store import parts
 from rockcore.store.catalog import Catalog
+from rockcore.store.memory import forget_all
 from rockcore.study.definition import Study
 from rockcore.study.history import History
 from rockcore.study.runs import Run
@@ -69,9 +70,9 @@ def test_a_version_reads_only_the_rounds_that_changed_and_knows_the_same(
     version = history.version(1)
     run, fetch, keys = Run(project.store, history.name, version.run), parts._fetch, []
 
-    def noting_fetch(catalog, some, from_memory):
-        keys.extend(part.key for part in some)
-        return fetch(catalog, some, from_memory)
+    def noting_fetch(catalog, some):
+        keys.extend(some)
+        return fetch(catalog, some)
 
     monkeypatch.setattr(parts, "_fetch", noting_fetch)
 
@@ -80,6 +81,7 @@ def test_a_version_reads_only_the_rounds_that_changed_and_knows_the_same(
         for few_logs in (float("inf"), 0):
             monkeypatch.setattr("rockcore.pipeline.predict.current_rows._FEW_LOGS", few_logs)
             keys.clear()
+            forget_all()
             known.append(measured_rows(history, version, run, Catalog(project.store)).rows)
         pd.testing.assert_frame_equal(known[1][list(known[0])], known[0], check_dtype=False)
         of_samples = [key for key in set(keys) if key.startswith("tables/samples/")]
@@ -89,6 +91,15 @@ def test_a_version_reads_only_the_rounds_that_changed_and_knows_the_same(
     write_campaign("earlier", 1, 1, **size)
     project.ingest(["later", "earlier"])
     assert 0 < samples_read() < 3 * 3 * 12
+
+    write_campaign("next", 28, 1, **size)
+    project.ingest("next")  # the process goes on from the rows that it last worked out
+    keys.clear()
+    following = measured_rows(history, version, run, Catalog(project.store)).rows
+    assert len({key for key in keys if key.startswith("tables/samples/")}) <= 1
+    forget_all()
+    afresh = measured_rows(history, version, run, Catalog(project.store)).rows
+    pd.testing.assert_frame_equal(following, afresh)
 
     records = pd.read_csv(blasts)
     records.loc[5, "explosives_kg"] += 7

@@ -9,6 +9,8 @@ import pandas as pd
 
 from rockcore.common import schema
 from rockcore.common.errors import BadInput
+from rockcore.common.frames import texts
+from rockcore.drilling.few_logs import is_among, thinned
 from rockcore.drilling.ids import ROUND
 from rockcore.pipeline.predict.current_rows import is_of_rounds
 from rockcore.pipeline.predict.logs import LogPredictions
@@ -23,7 +25,6 @@ from rockcore.study.champion import Champion
 from rockcore.study.definition import Study
 from rockcore.study.history import History
 from rockcore.study.selection import filtered
-from rockcore.tables.built_in import BuiltIn
 from rockcore.tables.stored import FORECAST, PREDICTED_CLASS, Tables
 
 
@@ -65,7 +66,7 @@ def _forecasts_of(history: History, tables: Tables, campaign: str, since: int) -
     # A log that is sent again is no news, and the champion may have learned from it.
     earlier = Tables(Catalog(catalog.store, trained_at)).records("holes")
     samples = stack(read_by_layout(catalog, new), "samples")
-    if (samples := samples[~samples["log_id"].isin(earlier.get("log_id", []))]).empty:
+    if (samples := samples[~is_among(samples["log_id"], texts(earlier, "log_id"))]).empty:
         return pd.DataFrame()
     found = _of_new_samples(champion, tables, samples)
     found = replace(found, rows=_within_filter(found.rows, Definition.current(history).study))
@@ -82,13 +83,14 @@ def _forecasts_of(history: History, tables: Tables, campaign: str, since: int) -
 
 def _of_new_samples(champion: Champion, tables: Tables, new: pd.DataFrame) -> LogPredictions:
     """Predict for new samples or their holes, or for their rounds, whose earlier logs count too."""
-    samples, is_by_round = new, champion.table_for_logs == "rounds"
+    samples, is_by_round, holes = new, champion.table_for_logs == "rounds", tables.records("holes")
     if is_by_round:
-        rounds, holes = new["round"].unique(), tables.records("holes")
-        logs = holes["log_id"][holes["round"].isin(rounds)].dropna()
-        samples = Tables(tables.catalog, logs=logs).records("samples")
+        rounds = new["round"].unique()
+        samples = tables.samples_of(holes["log_id"][holes["round"].isin(rounds)].dropna())
         samples = samples[samples["round"].isin(rounds)]
-    of_new = BuiltIn(lambda kind: samples if kind == "samples" else tables.records(kind))
+    if "ucs_mpa" not in champion.inputs + champion.optional_inputs:  # any log may place a core
+        holes = thinned(holes, new["log_id"])
+    of_new = tables.with_records(samples=samples, holes=holes).built_in
     found = LogPredictions.of(champion, of_new, schema.FORECAST_CONFIDENCE)
     if not is_by_round:
         return found

@@ -83,7 +83,9 @@ def test_a_version_reads_only_the_rounds_that_changed_and_knows_the_same(
             keys.clear()
             forget_all()
             known.append(measured_rows(history, version, run, Catalog(project.store)).rows)
-        pd.testing.assert_frame_equal(known[1][list(known[0])], known[0], check_dtype=False)
+        # A snapshot keeps no count of samples, which is asked only of rows that are new.
+        shared = known[0].columns.drop("samples", errors="ignore")
+        pd.testing.assert_frame_equal(known[1][shared], known[0][shared], check_dtype=False)
         of_samples = [key for key in set(keys) if key.startswith("tables/samples/")]
         return sum(len(parts.decode_part(project.store.get(key))) for key in of_samples)
 

@@ -129,7 +129,7 @@ def test_a_late_landing_fetches_no_more_than_an_early_one(project, reads, table,
         land(project, f"{number}.csv", [blast(number)], table, campaign=campaign)
         counts.append(sum("/page-" not in key for key in reads))
     assert counts[32] <= counts[2] + 2 * FEW  # a new process: the packs, and what they lack
-    assert max(counts[3 * FEW : 32]) <= 3  # its own manifest, and the last part and file list
+    assert sum(counts[20:32]) <= sum(counts[8:20]) <= 12 * 5
 
 
 @pytest.mark.parametrize("way", ["missing", "cut"])

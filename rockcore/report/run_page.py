@@ -60,11 +60,9 @@ def run_page(name: str, versions: Sequence[Version], run: Run, standing: Version
     libraries = ", ".join(f"{library} {release}" for library, release in summary.libraries.items())
     return render(
         f"{name}: predicting {label(target)}",
-        [*leading, *(replace(section, is_folded=True) for section in statistics)],
         [
-            _tunnel_section(summary, tables, snapshot.rows),
+            *leading,
             chances_section(summary),
-            design_section(target, tests),
             *(replace(section, is_folded=True) for section in statistics),
         ],
         **opening,

@@ -85,7 +85,7 @@ def signed_weights(
 def solve_signed(gram: Floats, moments: Floats, directions: Ints) -> Floats:
     """Minimise ½·wᵀ·gram·w − moments·w, where no weight has the opposite sign to its direction."""
     if not directions.any():  # SciPy's `nnls` crashes the process on an empty problem
-        return np.linalg.solve(gram, moments)
+        return np.linalg.solve(gram, moments).astype(np.float64)
     # With the free weights first, the factor's last block is a problem in the signed ones alone.
     order, free = np.argsort(directions != 0, kind="stable"), int((directions == 0).sum())
     upper = scipy.linalg.cholesky(gram[np.ix_(order, order)], check_finite=False)

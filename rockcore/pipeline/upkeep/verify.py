@@ -16,6 +16,7 @@ from rockcore.pipeline.upkeep.studies import check_study
 from rockcore.store.catalog import Catalog, WaitingFile, events_seen_by_studies
 from rockcore.store.checksums import is_intact
 from rockcore.store.ledger import Event
+from rockcore.store.memory import forget_all
 from rockcore.store.objects import Store
 from rockcore.store.parts import empty_part, first_part
 
@@ -32,6 +33,8 @@ def verify(store: Store, repair: bool = False) -> Verification:
         result.damaged, result.notes = latest.damaged, latest.notes
         result.repaired |= latest.repaired
         result.lost |= latest.lost
+    if result.repaired or result.lost:
+        forget_all()  # a rebuilt object may differ from the one that this process read
     return result
 
 

@@ -59,8 +59,11 @@ def _about_law(training: TrainingRows, rows: Ints, predicted: Floats) -> Scatter
     assert law
     scale = Power(1.0 if law.in_decibels else 0.0)
     errors = scale.apply(training.y[rows]) - scale.apply(predicted)
-    size, move = float(errors.std(ddof=1)) or 1e-12, np.array([errors.mean()])
-    shape = Shape.students(independent_rows(errors - move, training.groups[rows]) - 1)
+    errors -= (move := errors.mean(keepdims=True))
+    # One freak blast inflates the standard deviation, so that sets only the far tails.
+    size = float(np.sqrt(np.pi / 2) * np.abs(errors).mean()) or 1e-12
+    degrees = independent_rows(errors, training.groups[rows]) - 1
+    shape = Shape.students(degrees, far_stretch=max(float(errors.std()) / size, 1.0))
     return Scatter(scale, np.zeros(1), move, size, shape, -np.inf, features=training.features)
 
 

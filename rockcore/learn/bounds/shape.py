@@ -54,10 +54,14 @@ class Shape:
         return cls(_LOG_ODDS, smooth[middle] + widened)
 
     @classmethod
-    def students(cls, degrees: float) -> "Shape":
-        """Return the shape of normal errors over an estimate of their standard deviation."""
+    def students(cls, degrees: float, far_stretch: float = 1.0) -> "Shape":
+        """Return the shape of normal errors over an estimate of their standard deviation.
+
+        From the 5% tails to the 1% tails, it is stretched by up to `far_stretch`.
+        """
         tails = scipy.special.expit(-np.abs(_LOG_ODDS))
         reach = -scipy.special.stdtrit(max(degrees, _LEAST_DEGREES), tails)
+        reach *= np.interp(tails, [0.01, 0.05], [far_stretch, 1.0])
         return cls(_LOG_ODDS, np.sign(_LOG_ODDS) * reach)
 
     @property

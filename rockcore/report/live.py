@@ -37,16 +37,15 @@ class LiveFigures:
         cls, lines: pd.DataFrame, version: Version, summary: RunSummary, is_champion: bool, lag: str
     ) -> "LiveFigures":
         """Describe some lines of a track record for a version's page. `lag` says what they lack."""
-        lines = latest(all_lines := lines)
         notes = [*filter(None, [held_sentence(lines, version, are_counted=False), lag])]
-        if (lines := lines[~lines["held"]]).empty:
+        if (counted := lines[~lines["held"]]).empty:
             return cls([], "", "", notes)
-        problem = problem_of(version)
+        lines, problem = latest(counted), problem_of(version)
         live, rule = scores(lines, problem), rule_in_words(rule_of(summary), summary)
         error, rule_error = (
             in_target_unit(live[name], version) for name in ("error", "rule_error")
         )
-        is_all = len(lines) == len(counted := all_lines[~all_lines["held"]])
+        is_all = len(lines) == len(counted)
         rows = f"{'' if is_all else 'the last '}{_rows(lines)}"
         facts = [
             (f"Live error ({problem.error_label})", error, f"on {rows}"),
@@ -61,7 +60,7 @@ class LiveFigures:
         own = lines[lines["version"] == version.number]
         if len(own) < len(lines):
             of_own = (
-                f"{_rows(own)} of them, {_result(own, version)}" if len(own) else "none of them"
+                f"{len(own):,} of them, {_result(own, version)}" if len(own) else "none of them"
             )
             whose = "Each row was forecast by the champion of its day."
             notes.insert(0, f"{whose} Version {version.number} forecast {of_own}.")
@@ -69,7 +68,7 @@ class LiveFigures:
             notes.append(f"In all: {_rows(counted)}, {_result(counted, version)}.")
         if live["drifted"]:
             notes.append(f"Inputs that drifted: {listed(live['drifted'], 6)}.")
-        spell = poor_spell(all_lines) if is_champion else None
+        spell = poor_spell(counted) if is_champion else None
         in_words = f"{error} live on {rows}, against {rule_error} for {rule}"
         return cls(facts, in_words, spell.sentence if spell else "", notes)
 

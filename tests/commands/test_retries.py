@@ -73,4 +73,5 @@ def test_a_landing_and_a_hold_are_announced_though_their_tasks_ran_twice(
         assert lost
     rockcore("ingest slip.csv --table ucs")
     rockcore("withdraw slip")
-    assert events == [f"rockcore.campaign.{each}" for each in ("landed", "held", "withdrawn")]
+    expected = ("campaign.landed", "forecasts.poor", "campaign.held", "campaign.withdrawn")
+    assert events == [f"rockcore.{each}" for each in expected]

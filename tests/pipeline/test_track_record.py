@@ -95,8 +95,8 @@ def test_each_new_row_gets_the_forecast_of_the_champion_of_its_day(site, rockcor
         site.monitor("nothing")
 
 
-@pytest.mark.parametrize("ids", [[], ["hole", "specimen", "depth_m"]])
-def test_a_correction_changes_what_was_measured_and_a_withdrawal_can_be_undone(project, ids):
+def test_a_correction_changes_what_was_measured_and_a_withdrawal_can_be_undone(project):
+    ids = ["hole", "specimen", "depth_m"]  # without which only its file knows a row
     send(project, "first", lab.cores(120).drop(columns=ids))
     project.train(table="ucs", target="ucs_mpa", name="ucs", **QUICK)
     send(project, "new", new := NEW.drop(columns=ids))

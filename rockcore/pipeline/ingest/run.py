@@ -83,10 +83,9 @@ def _tracked(runner: Runner, store: Store, landing: Landing) -> Landing:
     """Set newly measured rows against their forecasts. A fault here is only a note too."""
     from rockcore.pipeline.track.landing import track_landing
 
+    title, attempt = "bring the track records up to date", f"{runner.attempt} {landing.campaign}"
     try:
-        alarms, faults = runner.run(
-            step("bring the track records up to date", track_landing, store)
-        )
+        alarms, faults = runner.run(step(title, track_landing, store, attempt))
     except Exception as error:
         alarms, faults = {}, [f"The track records are not up to date. {error}"]
     return replace(landing, alarms=alarms, faults=[*landing.faults, *faults])

@@ -103,7 +103,8 @@ class Moment:
         if lines.empty:
             return lines
         is_stale = (lines["status"] != "") | (lines["definition"] != self._definition)
-        if (lines := lines[is_stale | (lines["facts"] != self._facts(lines.index))]).empty:
+        is_stale |= lines["facts"] != self._facts(lines.index.to_numpy())
+        if (lines := lines[is_stale]).empty:
             return lines
         lines = lines.assign(**self._measurements(lines.index.to_numpy()))
         is_resent = lines["campaign"].isin(self.catalog.withdrawn)
@@ -199,13 +200,13 @@ class Moment:
     def _id_columns(self) -> list[str]:
         return id_columns(self._measured.roles, self._measured.rows)
 
-    def _facts(self, rows: Any) -> np.ndarray:
+    def _facts(self, rows: Ints) -> np.ndarray:
         """Return a hash of all that `_measurements` gives of each row."""
         ids = schema.own_columns(self._id_columns)  # a row that only moves in its file is the same
         table = self._measured.rows.filter([*ids, *_SOURCES]).iloc[rows]
-        table = table.assign(**{schema.ROW: self._measured.recorded[rows]})
-        if self.version.classes:  # a class that the champion does not know has no number
-            table[schema.ROW] = self._measured.rows[self.version.target].iloc[rows]
+        # A class that the champion does not know has no number, and a limit has no cell.
+        table[self.version.target] = self._measured.rows[self.version.target].iloc[rows]
+        table[schema.ROW] = self._measured.recorded[rows]
         return row_hashes(table, list(table))
 
     def _measurements(self, rows: Ints) -> dict[str, Any]:
@@ -220,13 +221,13 @@ class Moment:
             schema.CAMPAIGN: texts(table, schema.CAMPAIGN),
             schema.TARGET_FROM: texts(table, of_target),
         }
-        values = (
-            table[roles.target].astype("str").array if roles.classes else measured.recorded[rows]
-        )
-        state = {"status": "", "definition": self._definition, "facts": self._facts(rows)}
-        return (
-            {name: column.array for name, column in columns.items()} | state | {"measured": values}
-        )
+        target = texts(table, roles.target).array if roles.classes else measured.recorded[rows]
+        return {name: column.array for name, column in columns.items()} | {
+            "measured": target,
+            "status": "",
+            "definition": self._definition,
+            "facts": self._facts(rows),
+        }
 
     def _scored(self, lines: pd.DataFrame) -> pd.DataFrame:
         """Add how far each line's two forecasts were from what is measured."""

@@ -9,9 +9,10 @@ from statistics import NormalDist
 
 import numpy as np
 import pandas as pd
+import scipy  # which loads `special` only when it is used
 
 from rockcore.analysis.design.effects import effect_warnings
-from rockcore.columns.catalogue import meaning, meanings_by_name
+from rockcore.columns.catalogue import meaning, meanings, meanings_by_name
 from rockcore.columns.derived import ingredients
 from rockcore.common.arrays import Floats, Mask, thinning
 from rockcore.common.errors import BadInput
@@ -20,10 +21,12 @@ from rockcore.ground.site_law import CONFIDENCE, KUZ_RAM, SiteLaw
 from rockcore.learn.inputs import as_numbers
 from rockcore.learn.laws import LAW_SOURCES
 from rockcore.models.predictors.laws import Law
+from rockcore.rows.cells import as_typed
 from rockcore.study.runs import Run
 
 MOST_LIMITS = 12
-_MOST_COMPARED = 1_000
+_MOST_COMPARED, _MOST_NAMED = 1_000, 5
+_BY_CHANCE = 0.01
 _MOST = (0.05, 0.95)  # the quantiles between which nine records in ten lie
 
 
@@ -67,6 +70,15 @@ class LawOfRun:
     @property
     def groups(self) -> int:
         return len(np.unique(self.run.snapshot.groups[self._is_used]))
+
+    @cached_property
+    def places(self) -> pd.Series | None:
+        """The seismograph of each row or else its site, if the rows name either."""
+        roles = self.run.snapshot.roles
+        found = meanings(self.rows[[*roles.inputs, roles.target]])
+        named = [name for name in found if found[name].quantity == "seismograph"]
+        name = next(iter(named), roles.places.get("site"))
+        return as_typed(self.rows[name]).fillna("unnamed") if name in self.rows else None
 
     @cached_property
     def warnings(self) -> list[str]:
@@ -127,7 +139,8 @@ class LawOfRun:
 
     def _line(self, site: SiteLaw) -> list[str]:
         """Say how wide the scatter is, and how often the 95% line was passed."""
-        law, is_above = self.law, self.readings > site.line(site.k_95, self.numbers)
+        law = self.law
+        is_above = self.is_measured & (self.readings > site.line(site.k_95, self.numbers))
         plain = law.from_log(np.array(law.level + NormalDist().inv_cdf(CONFIDENCE) * law.scatter))
         scatter = (
             f"a factor of {math.exp(law.scatter):.3g} ({law.scatter:.3g} in natural logarithms)"
@@ -135,9 +148,21 @@ class LawOfRun:
         return [
             "The first line is the median, and the standard deviation about it is "
             f"{f'{site.scatter:.3g} dB' if site.in_decibels else scatter}.",
-            f"{(is_above & self.is_measured).sum():,} of the {len(self.rows):,} records pass the "
+            f"{is_above.sum():,} of the {len(self.rows):,} records pass the "
             "95% line. It allows for the doubt of the fit: by the scatter alone, its constant "
             f"would be {figure(float(plain))}.",
+            *self._unsafe_places(is_above),
+        ]
+
+    def _unsafe_places(self, is_above: Mask) -> list[str]:
+        """Name the places whose readings pass the line too often for chance."""
+        if self.places is None or self.places.nunique() < 2:
+            return []
+        counts = pd.Series(is_above).groupby(self.places.to_numpy()).agg(["sum", "size"])
+        chances = scipy.special.bdtrc(counts["sum"] - 1, counts["size"], 1 - CONFIDENCE)
+        return [
+            f"At {name}, {passed:,} of {count:,} pass it, so it is not safe there."
+            for name, passed, count in counts[chances < _BY_CHANCE][:_MOST_NAMED].itertuples()
         ]
 
     def _beside_the_version(self, site: SiteLaw) -> str:

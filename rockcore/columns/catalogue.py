@@ -29,6 +29,7 @@ from rockcore.columns.quantities import (
     MEANS,
     NUMBERINGS,
     QUANTITIES,
+    SHAKING,
     Kind,
     Quantity,
     Stage,
@@ -259,10 +260,20 @@ def _in_company(
         if present.isdisjoint(entry.beside) or (quantity in present and not is_result):
             continue
         fitting = _short_names_of(quantity, {name: found[name] for name in unsure})
-        for name in fitting if is_result or len(fitting) == 1 else ():
+        for name in fitting if is_result else _the_one_of(fitting, found):
             found[name] = _of_quantity(quantity, found[name].unit)
             unsure.remove(name)
     return found
+
+
+def _the_one_of(names: list[str], found: Mapping[str, Meaning]) -> list[str]:
+    """The only name, or the one that goes with the only reading: `Distance A` with `PPV A`."""
+    readings = [name for name, column in found.items() if column.quantity in SHAKING]
+    if len(names) > 1 and len(readings) == 1:
+        named = {*words(readings[0], digits=True)}
+        shared = {name: len(named & {*words(name, digits=True)}) for name in names}
+        names = [name for name in names if shared[name] == max(shared.values())]
+    return names if len(names) == 1 else []
 
 
 def _short_names_of(quantity: str, found: Mapping[str, Meaning]) -> list[str]:
@@ -433,7 +444,8 @@ def _seismographs_by_values(frame: pd.DataFrame, found: Mapping[str, Meaning]) -
     of_blast = [
         name
         for name, column in found.items()
-        if column.id_of == "round" or column.quantity in ("date", "charge_per_delay_kg")
+        if (column.id_of == "round" or column.quantity in ("date", "charge_per_delay_kg"))
+        and frame[name].notna().mean() >= _LEAST_FILLED
     ]
     places = [
         name
@@ -443,7 +455,7 @@ def _seismographs_by_values(frame: pd.DataFrame, found: Mapping[str, Meaning]) -
     ]
     if not (of_blast and places):
         return []
-    is_apart = frame.groupby(of_blast)[places].transform("nunique") > 1
+    is_apart = frame.groupby(of_blast, dropna=False)[places].transform("nunique") > 1
     return [name for name in places if is_apart[name].mean() > 0.5 and _repeats(frame[name])]
 
 

@@ -4,7 +4,6 @@ import numpy as np
 import pandas as pd
 
 from rockcore.analysis.site_law import LawOfRun
-from rockcore.columns.catalogue import meanings
 from rockcore.ground.site_law import BEYOND, WHOSE_CHOICE, SiteLaw
 from rockcore.report.blocks import (
     COLOURS,
@@ -52,9 +51,8 @@ def _powers(site: SiteLaw) -> Table:
 
 
 def _chart(site: SiteLaw, fitted: LawOfRun) -> Figure:
-    found = meanings(fitted.rows[[*fitted.run.summary.inputs, site.target]])
-    places = (fitted.rows[name] for name in found if found[name].quantity == "seismograph")
-    place = next((each for each in places if each.nunique() <= len(_PLACE_COLOURS)), None)
+    places = fitted.places
+    has_colours = places is not None and 1 < places.nunique() <= len(_PLACE_COLOURS)
     readings, thinning = thinned(
         pd.DataFrame(
             {
@@ -62,14 +60,14 @@ def _chart(site: SiteLaw, fitted: LawOfRun) -> Figure:
                 "y": fitted.readings,
                 "label": fitted.rows[LABEL],
                 "is_measured": fitted.is_measured,
-                "name": "readings" if place is None else place.astype("str").fillna("unnamed"),
+                "name": places if has_colours else "readings",
             }
         )
     )
     by_name = readings[readings["is_measured"]].groupby("name")
     traces = [
         points(own["x"], own["y"], own["label"], str(name), color=colour)
-        for (name, own), colour in zip(by_name, [*_PLACE_COLOURS, GREY], strict=False)
+        for (name, own), colour in zip(by_name, _PLACE_COLOURS, strict=False)
     ]
     if len(limits := readings[~readings["is_measured"]]):
         marker = {"color": GREY, "symbol": "diamond-open"}

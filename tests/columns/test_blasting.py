@@ -54,6 +54,12 @@ def test_a_bare_charge_is_that_of_a_delay_only_where_nothing_else_is():
     assert charge("Distance", "MIC") == charge() == "explosives_kg"
 
 
+def test_of_several_distances_only_the_targets_own_has_a_sign():
+    distances = ["Distance A (m)", "Distance B (m)"]
+    assert known_effects("PPV B", distances) == {"Distance B (m)": -1}
+    assert known_effects("PPV", distances) == {}
+
+
 def test_units_are_found_where_seismographs_and_reports_put_them():
     names = ["Mic Peak (psi(L))", "AOp dB(L)", "PPV (ips)", "Charge (lbs/delay)"]
     assert [meaning(name).unit for name in names] == ["psi", "dB", "in/s", "lb"]

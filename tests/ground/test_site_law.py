@@ -1,5 +1,6 @@
 """The site law that `equation` prints, against the simulated quarry's own."""
 
+import re
 from itertools import chain
 from pathlib import Path
 
@@ -86,6 +87,15 @@ def test_other_units_give_the_same_charges(project, site):
     for each in trained(project, rows, "PVS").equation("law", limits=0.25).law.charges:
         numbers = np.array([[each.distance * 0.3048, each.charge * 0.45359237]])
         assert metric.line(metric.k_95, numbers) == pytest.approx(0.25 * 25.4, rel=0.01)
+
+
+def test_a_house_that_shakes_more_than_the_line_allows_is_named(project, site):
+    rows = READINGS[:240].copy()
+    rows.loc[rows["Monitor"] == "Hill Farm", PPV] *= 2.5
+    assert re.findall(r"At (.*),.* not safe", str(trained(project, rows).equation("law"))) == [
+        "Hill Farm"
+    ]
+    assert "not safe" not in str(site.equation("law"))
 
 
 def test_the_report_has_the_chart_and_the_table(site, tmp_path):

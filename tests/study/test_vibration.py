@@ -29,6 +29,11 @@ def test_a_blasts_readings_stay_together_and_only_what_is_known_before_it_is_an_
     assert not snapshot.roles.order
 
 
+def test_the_total_charge_is_an_input_where_that_per_delay_was_left_blank():
+    rows = READINGS.assign(**{"MIC (kg)": np.nan})
+    assert default_inputs("t", PPV, rows) == ["Monitor", "Distance (m)", "Total charge (kg)"]
+
+
 def test_the_readings_of_a_few_blasts_are_not_split_to_give_a_score():
     with pytest.raises(BadInput, match="grouping by Blast gives 4"):
         snapshot_of(READINGS[:16], target=PPV)

@@ -1,6 +1,7 @@
 """Which columns are a study's inputs, and which of those say nearly the same."""
 
 from collections.abc import Mapping
+from dataclasses import replace
 
 import numpy as np
 import pandas as pd
@@ -33,6 +34,7 @@ _LEAST_FILLED_SHARE, _LEAST_FILLED_ROWS = 0.1, 10
 _LEAST_CORRELATION = 0.9
 _LEAST_INFLATION = 10.0  # the usual limit for a variance inflation factor
 _MOST_ROWS = 5_000
+_TERMS = ("charge_per_delay_kg", "blast_distance_m")
 
 
 def columns_left_out(
@@ -57,6 +59,7 @@ def columns_left_out(
                 raise BadInput(f"The target {target!r} cannot be an input as well.{source}")
         left = {name: "not asked for" for name in others if name not in wanted}
     else:
+        found = _without_blank_terms(rows, found, target)
         left = same_test_by_values(rows, found, target, unknown)
         left |= powder_factor_by_values(rows, found, target) | reasons_left_out(found, target)
         if study.table in schema.OF_LOGS:  # its model must work on logs that have no record yet
@@ -71,6 +74,18 @@ def columns_left_out(
             left[name] = "nearly empty"
     left.pop(target, None)
     return left
+
+
+def _without_blank_terms(
+    rows: pd.DataFrame, found: Mapping[str, Meaning], target: str
+) -> dict[str, Meaning]:
+    """The meanings, less those of a law's terms that are too blank to replace another."""
+    return {
+        name: replace(column, quantity="")
+        if column.quantity in _TERMS and name != target and rows[name].isna().mean() > 0.5
+        else column
+        for name, column in found.items()
+    }
 
 
 def _not_in_new_logs(table: str, found: Mapping[str, Meaning], target: str) -> dict[str, str]:

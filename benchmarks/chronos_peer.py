@@ -14,9 +14,10 @@ from typing import Any
 import numpy as np
 import pandas as pd
 
+from benchmarks.ahead import TRAINED_SHARE
 from benchmarks.sequences import sequences
 
-TRAINED_SHARE, CONTEXT_ROWS = 0.6, 256
+CONTEXT_ROWS = 256
 
 
 def task(rows: pd.DataFrame, at: int, heading: str) -> dict[str, Any]:

@@ -45,7 +45,9 @@ def forecast_ahead(snapshot: Snapshot, splits: list[Scored]) -> Ahead:
         for split in ahead:
             observed, held_out = _observed(snapshot, split), np.zeros(len(final.y), np.bool_)
             held_out[split.held_out.rows] = True
-            backtests.append((fit(observed.without(held_out), backtests, rule), observed, held_out))
+            fitted = fit(observed.without(held_out), backtests, rule)
+            # A rule is scored as itself, and gives way only to what new rounds show later.
+            backtests.append((fitted, observed._replace(is_new=held_out & (not rule)), held_out))
         return backtests
 
     forecaster = fit(final, backtests := backtests_with(""))

@@ -5,12 +5,14 @@ by. They run from the model alone to the last round alone. The others are the `F
 """
 
 from collections.abc import Callable
+from dataclasses import dataclass, field
 from itertools import product
 from typing import NamedTuple
 
 import numpy as np
 
 from rockcore.common.arrays import Floats, Ints
+from rockcore.common.packing import stored
 from rockcore.learn.forecasting.filters import Filters
 from rockcore.learn.forecasting.timeline import (
     Observations,
@@ -23,7 +25,7 @@ from rockcore.learn.forecasting.timeline import (
 # Stored forecasters have a loss for each candidate, so these are part of the store's format.
 _SMOOTHINGS = np.array([1.0, 0.6, 0.35, 0.2, 0.1, 0.04])  # the weight of the newest round
 _AVERAGES = [(1.0, 0.0, 0), *product((0.0, 0.35, 0.7, 1.0), (0.5, 1.0), range(len(_SMOOTHINGS)))]
-_MOST_VOTES, _DOUBT_ROUNDS = 60.0, 100
+_MOST_OPTIMISM, _MOST_VOTES, _FEW_ROUNDS, _MANY_ROUNDS = 1e3, 60.0, 10, 100
 _WILDEST, _USUAL_SMOOTHING = 6.0, np.array([0.05])  # no round counts for more than six usual ones
 
 
@@ -44,6 +46,39 @@ class _Weighing(NamedTuple):
 
 
 _WITH_FILTERS, _WITHOUT_FILTERS = _Weighing(15, 2, 7), _Weighing(25, 5, 16)
+
+
+@stored
+@dataclass(frozen=True)
+class Trust:
+    """What the candidates' losses do not show by themselves.
+
+    Attributes
+    ----------
+    optimism
+        By what factor each candidate's losses on training rounds understate its losses ahead.
+        An out-of-fold prediction has seen the ground on both sides of its round.
+    model_votes
+        How many candidates the model alone counts for. Where the past tells nothing, the many
+        others would otherwise outvote it by chance.
+    """
+
+    optimism: Floats = field(default_factory=lambda: np.ones(1))
+    model_votes: float = 1.0
+
+    @classmethod
+    def fit(cls, trained: Floats, ahead: Floats, as_trained: Floats) -> "Trust":
+        """Learn from losses, as rounds × candidates.
+
+        They are of all `trained` rounds, of those that lay `ahead` of shorter pasts, and of the
+        same rounds `as_trained`. Few rounds are believed only in part.
+        """
+        ratios = np.maximum(ahead.sum(axis=0) / (as_trained.sum(axis=0) + 1e-300), 1.0)
+        optimism = np.minimum(ratios, _MOST_OPTIMISM) ** (len(ahead) / (len(ahead) + _FEW_ROUNDS))
+        totals = (ahead if len(ahead) else trained).sum(axis=0)
+        merit = (totals.min() / (totals[0] + 1e-300)) ** 2
+        votes = _MOST_VOTES ** (merit * len(trained) / (len(trained) + _MANY_ROUNDS))
+        return cls(optimism, float(votes))
 
 
 class Candidates(NamedTuple):
@@ -80,23 +115,15 @@ class Candidates(NamedTuple):
         losses = _tamed(np.hstack([averages.losses, losses]), averages.sequence)
         return cls(losses, both_blended, averages.sequence, _WITH_FILTERS)
 
-    def weighed(self, training_losses: Floats, model_votes: float) -> Terms:
+    def weighed(self, training_losses: Floats, trust: Trust, new_shares: Floats) -> Terms:
         """Blend the candidates after each round, by their recent losses and those of training."""
         memory_rounds, prior_rounds, sharpness = self.weighing
-        losses = discounted_sums(self.losses, self.sequence, 1 - 1 / memory_rounds)
-        losses += prior_rounds * training_losses + 1e-300
+        losses = self.losses * (trust.optimism + np.outer(new_shares, 1 - trust.optimism))
+        losses = discounted_sums(losses, self.sequence, 1 - 1 / memory_rounds)
+        losses += prior_rounds * trust.optimism * training_losses + 1e-300
         weights = (losses.min(axis=1, keepdims=True) / losses) ** sharpness
-        weights[:, 0] *= model_votes
+        weights[:, 0] *= trust.model_votes
         return self.blended(weights / weights.sum(axis=1, keepdims=True))
-
-
-def votes_for_model(model_loss: float, rival_loss: float, rounds: int) -> float:
-    """Return how many candidates the model alone counts for, by its loss over some rounds.
-
-    Where the past tells nothing, the many others would otherwise outvote it by chance.
-    """
-    merit = min(rival_loss / (model_loss + 1e-300), 1.0) ** 2
-    return float(_MOST_VOTES ** (merit * rounds / (rounds + _DOUBT_ROUNDS)))
 
 
 def _moving_averages(

@@ -46,7 +46,8 @@ def run_filters(
     Parameters
     ----------
     y, z, starts
-        The observations of round r run from `starts[r]` to `starts[r + 1]`. The first is forecast.
+        The observations of round r run from `starts[r]` to `starts[r + 1]`. The first is of its
+        means, and is forecast. Any others are of its rows' departures from those.
     is_first
         Whether each round begins a sequence, where all is forgotten.
     settings

@@ -44,20 +44,25 @@ class Filters:
         Of the training targets, on that scale.
     least
         Under a law, the scale is logarithmic and lower targets are read as this. Otherwise 0.
+    lift
+        What is then added to a target, so that forecasts are means and not medians.
     """
 
     centre: float
     deviation: float
     least: float = 0.0
+    lift: float = 0.0
 
     @classmethod
     def fit(cls, observed: Observations) -> "Filters":
         """Take the scale from measured rows."""
-        y, least = observed.y, 0.0
+        y, least, lift = observed.y, 0.0, 0.0
         if observed.follows_law and (y > 0).any():
             least = 0.5 * float(y[y > 0].min())
-            y = np.log(np.maximum(y, least))
-        return cls(float(y.mean()), float(y.std()) or 1.0, least)
+            y, predicted = np.log(np.maximum([y, observed.predicted], least))
+            # Steps between neighbours show the scatter without the drift: twice its variance.
+            lift = float(np.square(np.diff(y - predicted)).sum() / (4 * len(y)))
+        return cls(float(y.mean()), float(y.std()) or 1.0, least, lift)
 
     @property
     def follows_law(self) -> bool:
@@ -68,8 +73,8 @@ class Filters:
         """Return observations with their targets and predictions on the filters' scale."""
         if not self.follows_law:
             return observed
-        y, predicted = (np.log(np.maximum(v, self.least)) for v in (observed.y, observed.predicted))
-        return observed._replace(y=y, predicted=predicted)
+        y, predicted = np.log(np.maximum([observed.y, observed.predicted], self.least))
+        return observed._replace(y=y + self.lift, predicted=predicted)
 
     def run(self, scaled: Observations) -> tuple[Floats, Callable[[Floats], Terms]]:
         """Return the squared errors, as measured rounds × filters, and what blends the filters.

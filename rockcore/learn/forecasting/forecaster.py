@@ -18,7 +18,7 @@ from rockcore.learn.bounds.intervals import target_floor
 from rockcore.learn.forecasting import rules
 from rockcore.learn.forecasting.ageing import Ageing, Trial
 from rockcore.learn.forecasting.base import Backtest, BaseForecaster
-from rockcore.learn.forecasting.candidates import Candidates, votes_for_model
+from rockcore.learn.forecasting.candidates import Candidates, Trust
 from rockcore.learn.forecasting.filters import Filters
 from rockcore.learn.forecasting.outlook import Outlook, State
 from rockcore.learn.forecasting.scatter import BaseScatter, EvenScatter, SkewedScatter
@@ -41,17 +41,17 @@ class Forecaster(BaseForecaster):
     size
         The mean absolute error in training, on the scale of the scatter.
     scores, rounds
-        Errors one round ahead over their expected size, and how many rounds they are from.
-        `scatter` has their shape, so only a forecaster without one keeps them.
+        What stands for `scatter` in a forecaster of release 0.3.0. See `EvenScatter`.
     fading, growth
         For the first few of `AGES`: the share of the correction that still helps, and how much
         wider the interval must be.
     blind_growth
         The same for a row with no earlier record.
-    model_votes
-        How many candidates the model alone counts for.
+    trust
+        What corrects the weights that `losses` would give.
     filters, scatter
-        A forecaster of release 0.3.0 has neither, and follows its rule for good.
+        The scale of the filters among its candidates, and the shape of its errors. A forecaster
+        of release 0.3.0 has neither, and follows its rule for good.
     """
 
     mean: float
@@ -65,7 +65,7 @@ class Forecaster(BaseForecaster):
     fading: Floats = field(default_factory=lambda: np.ones(1))
     growth: Floats = field(default_factory=lambda: np.ones(1))
     blind_growth: float = 1.0
-    model_votes: float = 1.0
+    trust: Trust = field(default_factory=Trust)
     filters: Filters | None = None
     scatter: SkewedScatter | None = None
 
@@ -83,17 +83,16 @@ class Forecaster(BaseForecaster):
         candidates = Candidates.run(observed, mean, filters := Filters.fit(observed))
         losses, smoothing = candidates.losses.mean(axis=0), rules.tuned_smoothing(observed)
         replays = [_Replay.of(backtest) for backtest in ahead]
-        if losses_ahead := _losses_ahead(replays):
-            alone, rival = (losses_ahead[name].sum() for name in (rules.INPUTS, rules.CANDIDATES))
-        else:
-            alone, rival = losses[0], losses.min()
-        votes = votes_for_model(alone, rival, len(candidates.losses))
+        trust = _trust(observed, candidates, replays)
         floor = target_floor(observed.y)
-        fitted = cls(mean, floor, losses, smoothing, model_votes=votes, filters=filters)
+        fitted = cls(mean, floor, losses, smoothing, trust=trust, filters=filters)
 
-        own = _Replay(fitted, observed, observed.measured, fitted._blend(observed, candidates))
+        blended = fitted._blend(observed, candidates)
+        own = _Replay(fitted, observed, observed.measured, candidates.losses, blended)
         if rule is None:
-            rule = rules.choose_rule(_losses_behind(own, replays), losses_ahead)
+            # A rule knows nothing of charge or distance, so a tie does not put it before a law.
+            choice = "" if filters.follows_law else rules.preferred(_losses_behind(own, replays))
+            rule = rules.upheld(choice, _losses_ahead(replays)) if replays else choice
         forecasts = _one_round_ahead(observed, _under_rule(own.blended, rule))
         scatter = SkewedScatter.fit(observed, forecasts, filters)
         size = float(np.abs(scatter.errors(observed, forecasts)).mean()) or 1e-12
@@ -121,24 +120,21 @@ class Forecaster(BaseForecaster):
 
     def _track(self, observed: Observations) -> State:
         """Go through the measured rounds in order, and learn from each."""
-        blended = self._blend(observed)
+        blended = self._blend(observed, Candidates.run(observed, self.mean, self.filters))
         state = _under_rule(blended, self.rule)
         if self.rule and self.filters:
             rivals = (_one_round_ahead(observed, each) for each in (state, blended))
             state.follows_rule[:NO_RECORD] = ~rules.is_overtaken(observed, *rivals)
         return self._sized(observed, state)
 
-    def _blend(self, observed: Observations, candidates: Candidates | None = None) -> State:
+    def _blend(self, observed: Observations, candidates: Candidates) -> State:
         """Return the state by the candidates alone, with no sizes yet."""
-        candidates = candidates or Candidates.run(observed, self.mean, self.filters)
-        offset, slope, effects = candidates.weighed(self.losses, self.model_votes)
-        if is_logarithmic := bool(self.filters and self.filters.follows_law):
-            offset += self.losses.min() / 2  # from a lognormal's median to its mean
+        offset, slope, effects = candidates.weighed(self.losses, self.trust, observed.new_shares)
         effects = np.vstack([effects, np.zeros((1, effects.shape[1]))])
         return State(
             observed.round_means(observed.y)[0],
             Terms(np.append(offset, 0.0), np.append(slope, 1.0), effects),
-            is_logarithmic,
+            bool(self.filters and self.filters.follows_law),
             rules.by_rules(observed, self.smoothing, self.mean),
             rule="",
             follows_rule=np.zeros(len(effects), np.bool_),
@@ -156,13 +152,16 @@ class _Replay(NamedTuple):
     forecaster: Forecaster
     observed: Observations
     scored: Mask
+    candidates_losses: Floats
     blended: State
 
     @classmethod
     def of(cls, backtest: Backtest[Forecaster]) -> "_Replay":
         forecaster, whole, scored = backtest
-        observed = whole.of_rows(whole.measured)
-        return cls(forecaster, observed, scored[whole.measured], forecaster._blend(observed))
+        observed = whole._replace(is_new=scored).of_rows(whole.measured)
+        candidates = Candidates.run(observed, forecaster.mean, forecaster.filters)
+        blended = forecaster._blend(observed, candidates)
+        return cls(forecaster, observed, scored[whole.measured], candidates.losses, blended)
 
     def trial(self, rule: str) -> Trial:
         state = self.forecaster._sized(self.observed, _under_rule(self.blended, rule))
@@ -184,6 +183,19 @@ class _Replay(NamedTuple):
         }
 
 
+def _trust(observed: Observations, candidates: Candidates, replays: list[_Replay]) -> Trust:
+    """Set the candidates' losses ahead of shorter pasts beside their own on the same rounds."""
+    rounds, trained = observed.round_means(observed.y)[0], candidates.losses
+    ahead, as_trained = [trained[:0]], [trained[:0]]
+    for replay in replays:
+        # A shorter past may have shown no law where this one does, and so had other candidates.
+        if replay.candidates_losses.shape[1] == trained.shape[1]:
+            is_ahead = (replay.observed.new_shares > 0) & np.isin(replay.blended.rounds, rounds)
+            ahead.append(replay.candidates_losses[is_ahead])
+            as_trained.append(trained[np.searchsorted(rounds, replay.blended.rounds[is_ahead])])
+    return Trust.fit(trained, np.vstack(ahead), np.vstack(as_trained))
+
+
 def _losses_behind(own: _Replay, replays: list[_Replay]) -> dict[str, Floats]:
     """Return the losses of the rounds that have a record, and that no backtest scores."""
     first, is_behind = (replays[0], ~replays[0].scored) if replays else (own, own.scored)
@@ -191,9 +203,9 @@ def _losses_behind(own: _Replay, replays: list[_Replay]) -> dict[str, Floats]:
 
 
 def _losses_ahead(replays: list[_Replay]) -> dict[str, Floats]:
-    """Return the losses of the rounds that the backtests score. Empty if there are none."""
+    """Return the losses of the rounds that the backtests score."""
     parts = [replay.losses(replay.scored) for replay in replays]
-    return {name: np.concatenate([part[name] for part in parts]) for name in (parts or [{}])[0]}
+    return {name: np.concatenate([part[name] for part in parts]) for name in parts[0]}
 
 
 def _under_rule(blended: State, rule: str) -> State:

@@ -34,30 +34,31 @@ def by_rules(observed: Observations, smoothing: float, mean: float) -> dict[str,
     return {PREVIOUS: np.append(y, mean), MOVING_AVERAGE: np.append(average, mean)}
 
 
-def choose_rule(behind: Mapping[str, Floats], ahead: Mapping[str, Floats]) -> str:
-    """Name the rule to follow, or return "" for the candidates.
+def preferred(behind: Mapping[str, Floats]) -> str:
+    """Name the rule that the candidates do not beat, or return "".
 
-    The choice is made on the rounds `behind` the scored ones, so that it does not flatter the
-    score. Those `ahead` overrule it only where they show it to be clearly worse.
-
-    Parameters
-    ----------
-    behind, ahead
-        Each round's summed squared errors: of each rule, of the `CANDIDATES`, of the model's
-        `INPUTS` alone and of the `MEAN`. `ahead` is empty if no round was scored.
+    `behind` has each round's summed squared errors: of each rule, of the `CANDIDATES`, of the
+    model's `INPUTS` alone and of the `MEAN`. No scored round is among them, so the choice does
+    not flatter the score.
     """
     errors = {name: np.sqrt(losses.sum()) for name, losses in behind.items()}
-    choice = min(RULE_LABELS, key=errors.__getitem__)
+    rule = min(RULE_LABELS, key=errors.__getitem__)
     # A tie goes to the rule unless the inputs have skill, which the candidates will come to use.
     has_skill = _WORSE * errors[INPUTS] < errors[MEAN]
-    is_beaten = errors[CANDIDATES] <= errors[choice] * (_TIE if has_skill else 1 / _TIE)
-    if is_beaten or errors[choice] >= errors[MEAN]:
-        choice = CANDIDATES
-    in_turn = (choice, CANDIDATES, MOVING_AVERAGE, PREVIOUS)
+    is_beaten = errors[CANDIDATES] <= errors[rule] * (_TIE if has_skill else 1 / _TIE)
+    return "" if is_beaten or errors[rule] >= errors[MEAN] else rule
+
+
+def upheld(rule: str, ahead: Mapping[str, Floats]) -> str:
+    """Return the preferred rule, or "" for none, unless the scored rounds show it clearly worse.
+
+    Then it is the first of the candidates, the moving average and the previous round that is not.
+    """
+    in_turn = (rule or CANDIDATES, CANDIDATES, MOVING_AVERAGE, PREVIOUS)
     choice = next(
         name
         for name in in_turn
-        if not ahead or not any(_is_clearly_worse(ahead[name], ahead[rival]) for rival in in_turn)
+        if not any(_is_clearly_worse(ahead[name], ahead[rival]) for rival in in_turn)
     )
     return "" if choice == CANDIDATES else choice
 
@@ -69,10 +70,7 @@ def is_overtaken(observed: Observations, by_rule: Floats, by_candidates: Floats)
     """
     losses = np.square(np.column_stack([by_rule, by_candidates]) - observed.y[:, None])
     rounds, losses = observed.round_means(losses)
-    if observed.is_new is None:
-        return np.zeros(len(rounds), np.bool_)
-    sequence = observed.timeline.sequence[rounds]
-    is_new = observed.round_means(observed.is_new.astype(np.float64))[1]
+    sequence, is_new = observed.timeline.sequence[rounds], observed.new_shares
     of_rule, of_candidates = discounted_sums(
         losses * is_new[:, None], sequence, 1 - 1 / _MEMORY_ROUNDS
     ).T

@@ -130,6 +130,12 @@ class Observations(NamedTuple):
         """Return the measured rounds, and the mean of their measured rows' `values` in each."""
         return self.timeline.round_means(values, self.measured)
 
+    @property
+    def new_shares(self) -> Floats:
+        """For each measured round, the share of its rows that are new to the model."""
+        is_new = np.zeros(len(self.y)) if self.is_new is None else self.is_new.astype(np.float64)
+        return self.round_means(is_new)[1]
+
     def latest(self, lag: int = 1) -> tuple[Ints, Ints, Floats]:
         """Find each row's last measured round that lies at least `lag` rounds back.
 
@@ -221,7 +227,8 @@ def discounted_sums(values: Floats, sequence: Ints, decay: Floats | float) -> Fl
     sums, decay, reach = values.astype(np.float64), np.asarray(decay, np.float64), 1
     while reach < len(sums) and decay.max() > 1e-17:
         is_same = (sequence[reach:] == sequence[:-reach])[:, None]
-        sums[reach:] += np.where(is_same, decay * sums[:-reach], 0.0)
+        carried = decay * sums[:-reach]
+        sums[reach:] += carried if is_same.all() else np.where(is_same, carried, 0.0)
         decay, reach = decay**2, 2 * reach
     return sums
 

@@ -8,7 +8,7 @@ from typing import Annotated, Any, BinaryIO, Literal
 from fastapi import APIRouter, Form, Request, Response
 from fastapi.concurrency import run_in_threadpool
 
-from rockcore.analysis.design.effects import effect_of
+from rockcore.analysis.design.effects import effect_warnings
 from rockcore.common.errors import BadInput
 from rockcore.flows.wording import for_form
 from rockcore.pipeline.predict.versions import as_trained
@@ -53,8 +53,7 @@ def _unchanging(champions: Champions, name: str, version: int) -> dict[str, Any]
 def _effect_warning(champions: Champions, name: str, version: int, varied: str) -> str:
     """Return why a what-if curve must not be read as cause and effect, if it must not."""
     history = champions.history(name)
-    made = history.version(version)
-    return "" if made.classes else effect_of(history.run_of(made), varied).warning
+    return effect_warnings(history.run_of(history.version(version)), varied).get(varied, "")
 
 
 @router.get("")

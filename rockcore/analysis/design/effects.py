@@ -14,7 +14,7 @@ import scipy  # which loads `special` only when it is used
 
 from rockcore.analysis.design.measurement import Measurement, measure
 from rockcore.analysis.design.ties import Follower, followers_of
-from rockcore.columns.catalogue import meanings_by_name
+from rockcore.columns.catalogue import meaning, meanings_by_name
 from rockcore.columns.derived import direction_in, ingredients, source_columns, with_derived
 from rockcore.columns.effects import controls
 from rockcore.columns.quantities import Stage
@@ -97,10 +97,11 @@ class Effect:
         return rows.assign(**{follower.name: follower.of(rows) for follower in self.followers})
 
 
-def effect_warnings(run: Run) -> dict[str, str]:
+def effect_warnings(run: Run, varied: str = "") -> dict[str, str]:
     """Return the `Effect.warning` of each input that has one, and that someone may design with.
 
-    Those are the controls, and any other whose sign the user gave or the records contradict.
+    Those are the controls, and any other whose sign the user gave or the records contradict. An
+    input that a user has `varied` may be a control too, unless the catalogue knows what it is.
     """
     if run.summary.classes:
         return {}
@@ -108,6 +109,7 @@ def effect_warnings(run: Run) -> dict[str, str]:
     given, signs = source_columns(features.inputs.names, roles.derived), features.signs
     chosen = controls([roles.target, *given], recipe_of(run.summary.study, roles).meanings)
     chosen += [name for name, own in signs.items() if own.source == "user" or own.is_contradicted]
+    chosen += [] if meaning(varied).quantity else [varied]
     names = [name for name in given if name in chosen and name not in features.inputs.levels]
     return {name: warning for name in names if (warning := effect_of(run, name).warning)}
 

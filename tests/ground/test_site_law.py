@@ -92,7 +92,7 @@ def test_other_units_give_the_same_charges(project, site):
 def test_a_house_that_shakes_more_than_the_line_allows_is_named(project, site):
     rows = READINGS[:240].copy()
     rows.loc[rows["Monitor"] == "Hill Farm", PPV] *= 2.5
-    assert re.findall(r"At (.*),.* not safe", str(trained(project, rows).equation("law"))) == [
+    assert re.findall(r"At (.*?),.* not safe", str(trained(project, rows).equation("law"))) == [
         "Hill Farm"
     ]
     assert "not safe" not in str(site.equation("law"))

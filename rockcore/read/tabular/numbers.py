@@ -21,7 +21,7 @@ from rockcore.read.tabular.chainages import is_chainage, read_chainages, without
 GAP = r"[-–—_*?/.]*|n/a|n\.a\.?|nan|nat|null|<na>|#[a-z/0]+[!?]|#n/a|#nv"
 NOT_MEASURED = rf"{GAP}|na|none|n[./]?[dmt]\.?|missing|not (measured|tested|determined|available)"
 # A seismograph that the blast did not set off.
-NO_TRIGGER = r"(no|not|non|did not|below|under|<) ?-?trig.*|n[./]?t\.?|dnt|no event"
+NO_TRIGGER = r"(no|not|non|did not|below|under|<)\W?trig.*|n[./]?t\.?|dnt|no event"
 # One mark before three digits may be a decimal mark or a thousands separator.
 AMBIGUOUS = r"[+-]?[1-9]\d{0,2}[.,]\d{3}"
 _STYLES = {

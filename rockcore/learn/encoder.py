@@ -16,7 +16,7 @@ LEAST_ROWS_A_LEVEL = 3  # a text value with fewer training rows is hardly known
 _MOST_LEVELS, _MOST_LEVEL_CELLS = (32, 500), 20_000_000  # of a column; fewer on a long table
 _MOST_SINGLE_SHARE = 0.2  # of the rows; with more values met only once, the text is a label
 _MOST_IMPUTER_LEVELS = 32
-_LEAST_GAP_SHARE = 0.05
+LEAST_GAP_SHARE = 0.05
 _LEAST_SKEW = 0.8
 _MOST_ROWS_FOR_SKEW, _MOST_ROWS_FOR_IMPUTER = 10_000, 2_000
 _KNEES = np.array([0.1, 0.3, 1.0, 3.0])  # as multiples of a column's typical value
@@ -105,7 +105,7 @@ class Encoder:
                 knees[at] = _LOGGED_KNEE * known.min()
             known = np.arcsinh(known / knees[at]) if knees[at] else known
             centres[at], spreads[at] = known.mean(), known.std()
-        often_empty = np.isnan(values).mean(axis=0) >= _LEAST_GAP_SHARE
+        often_empty = np.isnan(values).mean(axis=0) >= LEAST_GAP_SHARE
         gappy, gap_flags = _choose_gap_flags(values, measured, often_empty)
         level_columns, level_numbers, level_rows = _choose_levels(values, np.flatnonzero(text))
         draft = cls(

@@ -161,6 +161,20 @@ def test_under_a_law_the_scatter_is_lognormal_and_widens_beyond_the_data():
     assert 0.025 < quarry.chance_above(distance_m, charge_kg, limit) < 0.075
 
 
+@pytest.mark.parametrize("empty_share", [0.03, 0.2])
+@pytest.mark.parametrize("names", [BLAST, ["far", "near"]])
+def test_rows_with_a_gap_that_training_had_too_get_a_safe_quantile(names, empty_share):
+    def sample(blasts, seed):
+        rows = Quarry().readings(blasts, seed, monitors=2)
+        return rows[BLAST].set_axis(names, axis=1), rows["PPV (mm/s)"]
+
+    (X, y), (new, measured) = sample(400, 0), sample(1_000, 1)
+    X.loc[np.random.default_rng(0).random(len(X)) < empty_share, names[0]] = np.nan
+    model = fitted(X, y)
+    for rows in (new, new.assign(**{names[0]: np.nan})):
+        assert 0.015 < np.mean(measured > model.predict_quantiles(rows, 0.95)[:, 0]) < 0.09
+
+
 def test_a_model_of_an_earlier_release_has_quantiles_and_chances_that_match_its_intervals():
     with zipfile.ZipFile(Path(__file__).parents[1] / "fixtures" / "store-1.zip") as store:
         contents = map(store.read, store.namelist())

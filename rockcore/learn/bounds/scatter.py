@@ -221,7 +221,7 @@ class Scatter(Bounds):
 
 def pattern_keys(unknown: Mask) -> Ints:
     """Return a number for each row that stands for which of its inputs are unknown."""
-    return unknown @ np.random.default_rng(0).integers(2**48, size=unknown.shape[1])
+    return unknown @ np.full(unknown.shape[1], 1_000_003, np.int64).cumprod()  # which may wrap
 
 
 def _raised(values: Floats, power: float) -> Floats:

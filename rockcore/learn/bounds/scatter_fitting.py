@@ -7,12 +7,13 @@ from typing import cast
 import numpy as np
 import scipy  # which loads `special` only when it is used
 
-from rockcore.common.arrays import Floats, Ints
+from rockcore.common.arrays import Floats, Ints, thinning
 from rockcore.common.sample_size import independent_rows
 from rockcore.learn.bounds.distribution import PINBALL_LEVELS, pinball_loss
 from rockcore.learn.bounds.intervals import gap_features, target_floor
 from rockcore.learn.bounds.scatter import GapErrors, Power, Scatter, TrainingBounds, pattern_keys
 from rockcore.learn.bounds.shape import Shape
+from rockcore.learn.encoder import LEAST_GAP_SHARE
 from rockcore.learn.features import TrainingRows
 from rockcore.models.predictors import Linear, Predictor
 from rockcore.models.predictors.trees import Trees
@@ -25,6 +26,7 @@ _FOREST_SHARES = np.linspace(0, 0.75, 6)
 _WHOLE_FOREST_GAIN = 1.5  # its share is chosen out of bag, where only a fifth of its trees answer
 _SHARPNESS = 100.0  # a candidate whose loss is 1% more has about a third of the weight
 _TREES, _GAP_TREES = 40, 20
+_QUANTILE_LEAF, _SIZE_LEAF, _GAP_LEAF = 0.25, 0.45, 0.6  # rows in a leaf, over the root of all
 _KNOT_SCORES = np.linspace(-2.3, 2.3, 14)  # the normal scores of the levels that knots lie at
 _POOLED_SIZE = 0.95  # a row errs less about the mean of two answers than about the blend's alone
 _SIZE_TRUST = 0.55  # the share of a row's usual error that the forest decides
@@ -32,7 +34,7 @@ _SIZE_WEIGHT = 0.45  # of the usual error in the forest's splits, beside the sha
 # Shifts are measured on rows that the model and the imputer have seen, and patterns of gaps are
 # pooled. Without a margin, the worst pattern holds for about 82% of new rows in place of 90%.
 _SHIFT_MARGIN = 1.25
-_FAMILIAR_ROWS = 10  # a pattern of gaps that this many training rows have is half known
+_FAMILIAR_LEAVES = 2.0  # a pattern of gaps is half known if its rows could fill this many
 _PRIOR_ROWS = 4.0  # a rock type's errors count against this many of the usual size
 
 
@@ -44,13 +46,16 @@ def fit_scatter(training: TrainingRows, out_of_fold: Floats, masked: Floats | No
     rows whose inputs are all known.
     """
     law = training.features.law
-    rows = np.flatnonzero(training.y > 0) if law else np.arange(len(out_of_fold))
+    rows = np.arange(len(out_of_fold))
+    if law:  # its scatter is that of readings with all of its inputs
+        numbers = training.values[:, list(map(training.features.names.index, law.inputs))]
+        rows = rows[(training.y > 0) & ~np.isnan(numbers).any(axis=1)]
     if len(rows) > _MOST_ROWS:
         rows = np.random.default_rng(training.seed).choice(rows, _MOST_ROWS, replace=False)
     scatter = (_about_law if law else _about_blend)(training, rows, out_of_fold[rows])
     if masked is None:
         return scatter
-    return replace(scatter, gaps=_fit_gaps(training, rows, out_of_fold, masked, scatter))
+    return replace(scatter, gaps=_fit_gaps(training, out_of_fold, masked, scatter))
 
 
 def _about_law(training: TrainingRows, rows: Ints, predicted: Floats) -> Scatter:
@@ -152,7 +157,9 @@ def _fit_forest(
     outputs = np.column_stack(
         [_SIZE_WEIGHT * (1 - _SIZE_TRUST + _SIZE_TRUST * np.abs(scores)), under]
     )
-    forest, found = _grown(x, outputs, groups, _TREES, 0.25 if len(knots) else 0.45, seed)
+    forest, found = _grown(
+        x, outputs, groups, _TREES, _QUANTILE_LEAF if len(knots) else _SIZE_LEAF, seed
+    )
     values = forest.values.copy()
     values[:, 0] /= _SIZE_WEIGHT
     values[forest.is_split] = 0  # only leaves are read, and zeros take no room in a store
@@ -168,35 +175,48 @@ def _grown(
     from rockcore.models.family import Job
     from rockcore.models.regressors.extra_trees import ExtraTreesRegressor
 
-    leaf_rows = max(3, round(leaf_factor * np.sqrt(min(len(y), 4_000))))
-    settings = ExtraTreesRegressor(trees, leaf_rows).settings()
+    settings = ExtraTreesRegressor(trees, _leaf_rows(len(y), leaf_factor)).settings()
     (fit,) = ExtraTreesRegressor.cross_fit([Job(x, y, groups, groups, settings, seed)])
     return cast("Trees", fit.predictor), fit.out_of_fold
 
 
+def _leaf_rows(rows: int, factor: float) -> int:
+    return max(3, round(factor * np.sqrt(min(rows, 4_000))))
+
+
 def _fit_gaps(
-    training: TrainingRows, rows: Ints, out_of_fold: Floats, masked: Floats, scatter: Scatter
+    training: TrainingRows, out_of_fold: Floats, masked: Floats, scatter: Scatter
 ) -> GapErrors:
     """Learn what a copy misses by: a held-out error, plus the shift that is due to its gaps."""
-    copies, is_read = training.masked_copies, np.zeros(len(out_of_fold), np.bool_)
-    is_read[training.y > 0 if training.features.law else slice(None)] = True
+    copies = training.masked_copies
     sources = copies.rows
     errors = scatter.scale.apply(training.y[sources]) - scatter.centres(out_of_fold[sources])
+    if training.features.law:
+        errors[training.y[sources] <= 0] = 0.0  # no reading
     of_copies, of_sources = map(scatter.centres, copies.split(masked))
     # The model has seen the source's target, so its shift leans the way of its error. A random
     # sign keeps the two from adding up more than they would on a new row.
     signs = np.random.default_rng(training.seed).choice([-1.0, 1.0], len(sources))
-    misses = signs * errors * is_read[sources] + _SHIFT_MARGIN * (of_sources - of_copies)
+    misses = signs * errors + _SHIFT_MARGIN * (of_sources - of_copies)
     least = 0.2 * (float(np.abs(misses).mean()) or 1e-12)
     sizes, groups = least + 0.8 * np.abs(misses), training.groups[sources]
     size, found = _grown(
-        gap_features(copies.unknown), sizes, groups, _GAP_TREES, 0.6, training.seed
+        gap_features(copies.unknown), sizes, groups, _GAP_TREES, _GAP_LEAF, training.seed
     )
     scores = misses / np.maximum(found, least)
-    unknown = training.features.encoder.unknown(training.values[rows])
-    patterns, counts = np.unique(pattern_keys(unknown), return_counts=True)
-    novelties = _FAMILIAR_ROWS**2 / (_FAMILIAR_ROWS**2 + counts**2)
-    return GapErrors(size, Shape.fit(scores, independent_rows(scores, groups)), patterns, novelties)
+    shape = Shape.fit(scores, independent_rows(scores, groups))
+    return GapErrors(size, shape, *_novelties(training))
+
+
+def _novelties(training: TrainingRows) -> tuple[Ints, Floats]:
+    """Return `GapErrors.patterns` and `novelties`. The forest knows only of flagged gaps."""
+    values = training.values[thinning(len(training.y), _MOST_ROWS)]
+    unknown = training.features.encoder.unknown(values)
+    patterns, first, counts = np.unique(pattern_keys(unknown), True, return_counts=True)
+    is_flagged = (np.isnan(values).mean(axis=0) >= LEAST_GAP_SHARE) & (not training.features.law)
+    counts[unknown[first][:, ~is_flagged].any(axis=1)] = 0
+    leaves = counts / _leaf_rows(len(values), _QUANTILE_LEAF)
+    return patterns, 1 / (1 + (leaves / _FAMILIAR_LEAVES) ** 2)
 
 
 def _even_out_rocks(scores: Floats, x: Floats, rocks: Ints, groups: Ints) -> tuple[Floats, Linear]:

@@ -42,12 +42,9 @@ class Shape:
         smooth += (_LOG_ODDS - inner) * np.where(_LOG_ODDS < 0, low, high)
         # An error that was seen is never smoothed away, however far out it lies.
         past = np.abs(_LOG_ODDS) - np.log(count)
-        smooth = np.where(
-            (past > 0) & (_LOG_ODDS > 0), smooth.clip(ranked[-1] + past * high), smooth
-        )
-        smooth = np.where(
-            (past > 0) & (_LOG_ODDS < 0), smooth.clip(max=ranked[0] - past * low), smooth
-        )
+        least = np.where(np.log(count) < _LOG_ODDS, ranked[-1] + past * high, -np.inf)
+        most = np.where(np.log(count) < -_LOG_ODDS, ranked[0] - past * low, np.inf)
+        smooth = smooth.clip(least, most)
         steps = np.maximum(np.diff(smooth), _LEAST_SLOPE * deviation * np.diff(_LOG_ODDS))
         rising, middle = np.append(0.0, steps.cumsum()), len(smooth) // 2
         widened = (rising - rising[middle]) * (1 + 1 / independent_rows)

@@ -185,10 +185,8 @@ def _places_of_readings(
 ) -> dict[str, str]:
     """Match a seismograph and its distance by their meaning, as `House` is to `Monitor`."""
     ours, theirs = (meanings_by_name([*names, "PPV"]) for names in (wanted, free))  # for company
-    places, named = (
-        {"seismograph", "blast_distance_m"},
-        {column.quantity for column in ours.values()},
-    )
+    places = {"seismograph", "blast_distance_m"}
+    named = {column.quantity for column in ours.values()}
     if len(named & {*places, "charge_per_delay_kg"}) < 2:  # a distance alone may be to anything
         return {}
     return {

@@ -640,11 +640,13 @@ QUANTITIES = {
         computed_from=("planned_volume_m3",),
         unsafe="high",
     ),
-    # The advance that a round achieved.
+    # The advance that a round achieved, or its share of what was drilled.
     "pull_m": Quantity(
         _NUMBER,
         Stage.BLAST,
         names="pull length, achieved advance, actual advance, advance achieved, achieved pull",
+        pattern=r"^(blast |round )?pull( efficiency| ratio| achieved)?$",
+        units=(None, "m", "cm", "mm", "ft", "%"),
         limits=(0, 100),
         unsafe="low",
         rises_with=_CHARGES,

@@ -6,7 +6,7 @@ from collections.abc import Mapping
 import numpy as np
 import pandas as pd
 
-from rockcore.columns.catalogue import Meaning
+from rockcore.columns.catalogue import Meaning, meaning
 from rockcore.columns.glossary import translate
 from rockcore.columns.names import (
     bare,
@@ -132,7 +132,10 @@ def powder_factor_by_values(
         named = (name for name, column in found.items() if column.quantity in quantities)
         return [name for name in named if is_numeric(rows[name])]
 
-    charges = numbers("explosives_kg")
+    # A bare `Charge` counts, though it may have been taken for that of one delay.
+    charges = numbers("explosives_kg") or [
+        name for name in numbers("charge_per_delay_kg") if meaning(name).quantity == "explosives_kg"
+    ]
     wanted = found[target]
     if not charges or wanted.known == Stage.CHARGING or wanted.quantity in _APART_FROM_THE_VOLUME:
         return {}

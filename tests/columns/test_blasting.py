@@ -24,6 +24,7 @@ NAMES = {
     "seismograph": "Seismograph ID; House; Monitoring point; Messstelle; 测点编号",
     "blast_result": "Tran ZC Freq; PPV frequency; Hz; Vibration (g); Pass/Fail; % of limit",
     "powder_factor_kg_m3": "Pf; PF (kg/t); Powder factor (lb/yd3)",
+    "pull_m": "Pull; Pull (%); pull_ft; Achieved advance (m)",
     "fragment_size": "X50; P80 (mm); d50 (cm); Mean fragment size; Fragmentation (cm)",
     "": "Holes per delay; Hole delay (ms); D (mm); Wind speed (m/s); Vertical distance (m)",
 }

@@ -12,6 +12,8 @@ from scipy import stats
 
 from rockcore import Project
 from rockcore.common.errors import BadInput
+from rockcore.ground.site_law import SiteLaw
+from rockcore.learn.laws import Laws, Readings
 from rockcore.simulate.vibration import Quarry
 
 QUARRY, QUICK = Quarry(), {"families": "linear", "repeats": 5}
@@ -57,6 +59,19 @@ def test_the_largest_charges_are_the_true_ones_and_those_beyond_the_records_are_
     assert within["distance"].between(*READINGS[DISTANCE].agg(["min", "max"])).all()
     assert 0 < len(within) < len(table)
     assert str(equation).count("*") == 1 + len(table) - len(within)
+
+
+def test_a_table_from_ten_blasts_is_passed_no_more_often_than_it_says():
+    inputs, chances = [DISTANCE, CHARGE], []
+    for seed in range(100):
+        rows = QUARRY.readings(10, seed)
+        numbers, blasts = rows[inputs].to_numpy(), pd.factorize(rows["Blast"])[0]
+        readings = Readings.of(inputs, numbers, rows[PPV].to_numpy(), blasts, PPV)
+        law = SiteLaw.of(readings.choose(Laws.of(PPV, inputs, {}).forms), "", PPV, "", numbers)
+        table = law.with_charges([2, 5]).charges if law.has_distance_and_charge else []
+        within = (each for each in table if each.in_records)
+        chances += [QUARRY.chance_above(each.distance, each.charge, each.limit) for each in within]
+    assert 0.03 < np.mean(chances) < 0.07
 
 
 def test_the_table_agrees_with_solve(site):

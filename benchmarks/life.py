@@ -7,7 +7,8 @@ year
     one round ahead before it lands. The ninth lands ten times too large, and is then corrected.
     NAME is a sequence, `choose` or `confirm`.
 changes
-    Rounds land singly. After ten ordinary ones, the charge changes for good. NAME is a drive.
+    Rounds land singly. After ten ordinary ones, the charge changes for good. NAME is a table or
+    a factor.
 cost
     What a landing costs, with 320 rounds of logs in the store.
 
@@ -157,7 +158,7 @@ def follow_a_change(drive: Drive, factor: float, heading: str, site: Site) -> Ro
 def changes(wanted: list[str], settings: dict[str, Any], by_name: bool) -> None:
     def rows() -> Iterator[Row]:
         for drive, factor, heading in changed_drives():
-            if not wanted or drive.name in wanted:
+            if not wanted or {drive.name, str(factor)} & set(wanted):
                 with TemporaryDirectory() as folder:
                     site = Site(drive, Path(folder), settings, by_name)
                     result = follow_a_change(drive, factor, heading, site)

@@ -69,13 +69,13 @@ def stack_plain(frames: Sequence[pd.DataFrame]) -> Stacked:
 
 
 def _earliest_turn(records: pd.DataFrame) -> int:
-    """Return the least of `_first_turns`."""
+    """Return the turn at which the first of some records came; -1 for all of format 1."""
     return max(records[schema.SINCE].min(), -1) if schema.SINCE in records else 0
 
 
 def _first_turns(records: pd.DataFrame) -> pd.Series:
-    """Return for each record the turn at which its file first came; -1 for all of format 1."""
-    if schema.SINCE not in records:
+    """Return for each record the turn at which its file first came; 0 if all are in turn."""
+    if schema.SINCE not in records or records[schema.SINCE].is_monotonic_increasing:
         return pd.Series(0, records.index)
     return records[schema.SINCE].groupby(file_numbers(records)).transform("min").clip(lower=-1)
 

@@ -1,6 +1,6 @@
 """Which campaigns and Parquet parts the store holds, folded from its ledger."""
 
-from collections import Counter, defaultdict
+from collections import Counter
 from collections.abc import Callable, Hashable, Mapping, Sequence
 from contextlib import suppress
 from copy import copy
@@ -181,7 +181,9 @@ class Catalog:
         self.units: dict[str, dict[str, str]] = {}
         self.column_types: dict[str, dict[str, str]] = {}
         self._parts: dict[str, Part] = {}
+        self._parts_by_table: dict[str, dict[str, Part]] = {}
         self._superseded_parts: dict[str, Part] = {}
+        self._column_lists: dict[tuple[str, ...], list[str]] = {}
         self._renamed_tables: dict[str, str] = {}
         self.unwritten: dict[str, bytes] = {}
         self._answers: dict[Hashable, Any] = {}
@@ -207,6 +209,7 @@ class Catalog:
         for name, value in vars(self).items():
             if isinstance(value, dict | set) and value is not self._answers:
                 setattr(other, name, value.copy())
+        other._parts_by_table = {name: of.copy() for name, of in self._parts_by_table.items()}
         return other
 
     def once(self, question: Hashable, work_out: Callable[[], Answer]) -> Answer:
@@ -267,7 +270,13 @@ class Catalog:
             if part.columns and part.table in schema.BUILT_IN:
                 self._renamed_tables[part.table] = schema.plain_table_name(part.table)
                 part.table = self._renamed_tables[part.table]
-            self._parts[part.key] = part
+            # Parts share their lists of columns, which are then compared at a glance.
+            part.columns = self._column_lists.setdefault(tuple(part.columns), part.columns)
+            self._count(part)
+
+    def _count(self, part: Part) -> None:
+        """Take in a part, in place of any of its key."""
+        self._parts[part.key] = self._parts_by_table.setdefault(part.table, {})[part.key] = part
 
     def _own_campaign(self, name: str) -> CampaignState:
         """Return a campaign's state to change: a new one, or a copy if it is shared."""
@@ -291,9 +300,10 @@ class Catalog:
         # An event that was lost may have listed the part, or the file that waited.
         for key, files in event["superseded"].items():
             if part := self._parts.get(key):
-                self._parts[key] = part = replace(part, superseded=part.superseded + files)
+                self._count(part := replace(part, superseded=part.superseded + files))
                 if len(part.superseded) >= part.files:
                     self._superseded_parts[key] = self._parts.pop(key)
+                    del self._parts_by_table[part.table][key]
         for place in event.get("answered", []):
             self.waiting.pop(place, None)
         for file in (WaitingFile(**entry) for entry in event.get("waiting", [])):
@@ -323,29 +333,21 @@ class Catalog:
         self, table: str | None = None, scope: Scope = EVERYTHING, withdrawn: bool = False
     ) -> list[Part]:
         """Return parts in the order they landed; those of withdrawn campaigns only if asked."""
-        chosen = self._by_table().get(table, [])
+        chosen = self.once(("parts", table), lambda: self._in_turn(table))
         if self.withdrawn and not withdrawn:
             chosen = [part for part in chosen if part.campaign not in self.withdrawn]
         if scope.since:
             return [p for p in chosen if p.landing > scope.since or p.campaign in scope.origin]
         return list(chosen)
 
-    def _by_table(self) -> dict[str | None, list[Part]]:
-        """Return each table's parts in the order they landed; and all parts, under None."""
-
-        def work_out() -> dict[str | None, list[Part]]:
-            in_turn = sorted(self._parts.values(), key=attrgetter("landing"))
-            by_table = defaultdict[str | None, list[Part]](list, {None: in_turn})
-            for part in in_turn:
-                by_table[part.table].append(part)
-            return dict(by_table)
-
-        return self.once("parts", work_out)
+    def _in_turn(self, table: str | None) -> list[Part]:
+        parts = self._parts if table is None else self._parts_by_table.get(table, {})
+        return sorted(parts.values(), key=attrgetter("landing"))
 
     @property
     def has_logs(self) -> bool:
         """Whether any campaign has drill logs, withdrawn or not."""
-        return "samples" in self._by_table()
+        return bool(self._parts_by_table.get("samples"))
 
     def layouts(self, table: str, scope: Scope = EVERYTHING) -> Counter[tuple[str, ...]]:
         """Count a table's files by their column names, which only a plain table records."""
@@ -353,14 +355,15 @@ class Catalog:
         def work_out() -> Counter[tuple[str, ...]]:
             counts = Counter[tuple[str, ...]]()
             for columns, parts in groupby(self.parts(table, scope), attrgetter("columns")):
-                counts[tuple(columns)] += sum(part.files - len(part.superseded) for part in parts)
+                counts[tuple(columns)] += sum([part.files - len(part.superseded) for part in parts])
             return counts
 
         return self.once(("layouts", table, scope.key), work_out).copy()
 
     def plain_tables(self, scope: Scope = EVERYTHING) -> dict[str, list[str]]:
         """Return the column names that the files of each plain table have."""
-        names = dict.fromkeys(part.table for part in self.parts(scope=scope) if part.columns)
+        firsts = [part for name in self._parts_by_table for part in self.parts(name, scope)[:1]]
+        names = [part.table for part in sorted(firsts, key=attrgetter("landing")) if part.columns]
         return {name: [*dict.fromkeys(chain(*self.layouts(name, scope)))] for name in names}
 
     def fingerprint(self, tables: tuple[str, ...], scope: Scope) -> str:

@@ -299,3 +299,17 @@ def test_rounds_long_past_are_not_read_and_are_not_missed():
     forecaster, whole = forecast_after_training(observed)
     assert observed.bearing_on(last := np.array([2499])).sum() == 1001
     assert forecaster.forecast_rows(observed, last).bounds == pytest.approx(whole.bounds[last])
+
+
+def test_a_rule_is_followed_after_a_handful_of_rounds():
+    observed = records_of(*drifting(rounds=6))
+    forecast = Forecaster.fit(observed, rule="previous").forecast(observed)
+    assert forecast.predicted[1:] == pytest.approx(observed.y[:-1])
+
+
+def test_bounds_stay_of_the_targets_size_when_it_first_moves_after_being_constant():
+    y = np.append(np.full(45, 5.0), np.random.default_rng(0).normal(5, 1, 15))
+    observed, lay_ahead = records_of(y, np.full(60, 5.0)), np.arange(60) >= 45
+    shorter = Forecaster.fit(observed.without(lay_ahead))
+    forecast = Forecaster.fit(observed, [(shorter, observed, lay_ahead)]).forecast(observed)
+    assert 2 < np.ptp(forecast.bounds[-1]) < 15

@@ -13,6 +13,7 @@ from rockcore.learn.forecasting.timeline import NO_RECORD, Observations, discoun
 
 _MEMORY_ROUNDS, _PRIOR_ROUNDS = 25, 1
 _LEAST_ROUNDS, _MOST_ROWS = 8, 4_000
+_LARGEST_SCORE = 15.0  # after rounds that were all alike, any error is endless times the usual
 
 
 class Trial(NamedTuple):
@@ -46,7 +47,8 @@ class Trial(NamedTuple):
         """Return errors over their expected size: at the ages of `fading`, and with no record."""
         ages = [*range(len(fading)), -1]
         forecasts = self.sample.predicted + np.append(fading, 0)[:, None] * self.corrections[ages]
-        return self.scatter.errors(self.sample, forecasts) / self.sizes[ages]
+        scores = self.scatter.errors(self.sample, forecasts) / self.sizes[ages]
+        return scores.clip(-_LARGEST_SCORE, _LARGEST_SCORE)
 
 
 class Ageing(NamedTuple):
@@ -66,6 +68,8 @@ class Ageing(NamedTuple):
         sizes = np.hstack([trial.sizes for trial in trials])
         tried = [len(np.unique(rounds[~np.isnan(row)])) for row in sizes]
         ages = sum(count >= _LEAST_ROUNDS for count in tried[:-1])
+        if is_rule and tried[0]:  # a rule is followed, however few rounds have tried it
+            ages = max(ages, 1)
         fading = np.ones(ages)
         if ages and not is_rule:
             corrections = np.hstack([trial.corrections[1:ages] for trial in trials])

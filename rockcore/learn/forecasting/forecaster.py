@@ -170,7 +170,8 @@ class _Replay(NamedTuple):
     def losses(self, rows: Mask) -> dict[str, Floats]:
         """Return each round's summed squared errors, of all that a rule is chosen by."""
         observed, at = self.observed, self.observed.latest()[0]
-        forecasts = _one_round_ahead(observed, self.blended)
+        corrections = self.blended.corrections(observed.answers, at)
+        forecasts = observed.predicted + self.forecaster.fading[0] * corrections
         guesses = {name: values[at] for name, values in self.blended.rules.items()} | {
             rules.CANDIDATES: forecasts.clip(0) if self.forecaster.floor >= 0 else forecasts,
             rules.INPUTS: observed.predicted,

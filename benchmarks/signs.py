@@ -19,15 +19,16 @@ from rockcore import RockRegressor
 from rockcore.simulate.vibration import Quarry
 
 # No signs are given for a table whose signs the catalogue knows.
-REAL_SIGNS: dict[str, dict[str, int]] = {
-    "ppv_quarry": {},
-    "fragmentation": {},
-    "concrete": {"cement": 1, "age_days": 1},
-    "seybaplaya": {"porosity_pct": -1, "density_g_cm3": 1},
-    "forth": {"is50_mpa": 1},
-    "taupo": {"porosity_pct": -1},
-    "intact_young": {"Is50 (MPa)": 1, "Porosity (%)": -1, "P-wave velocity(km/s)": 1},
-}
+REAL_SIGNS: list[tuple[str, dict[str, int]]] = [
+    ("ppv_quarry", {}),
+    ("fragmentation", {}),
+    ("concrete", {"cement": 1, "age_days": 1}),
+    ("concrete", {"cement": 1, "age_days": 1, "water": -1}),
+    ("forth", {"is50_mpa": 1}),
+    ("seybaplaya", {"porosity_pct": -1, "density_g_cm3": 1}),
+    ("intact_young", {"Is50 (MPa)": 1, "Porosity (%)": -1, "P-wave velocity(km/s)": 1}),
+    ("taupo", {"porosity_pct": -1}),
+]
 ROUNDS = 240
 
 
@@ -66,11 +67,8 @@ def held_out_rmse(table: pd.DataFrame, y: pd.Series, signs: dict[str, int], seed
 
 
 def compared(seeds: int) -> Iterator[dict]:
-    cases = [
-        (name, table, REAL_SIGNS[name])
-        for name, table in real_tables().items()
-        if name in REAL_SIGNS
-    ]
+    real = real_tables()
+    cases = [(name, real[name], signs) for name, signs in REAL_SIGNS if name in real]
     cases += [(f"simulated {name}", table, {}) for name, table in simulated_tables()]
     held_out_rmse(last := cases[-1][1], last.iloc[:, -1], {}, 1)  # loads the compiled loops
     for name, table, signs in cases:
@@ -80,7 +78,7 @@ def compared(seeds: int) -> Iterator[dict]:
         seconds, rmse = cpu_seconds(partial(held_out_rmse, table, y, signs, seeds))
         yield {
             "table": name,
-            "signs from": "the user" if signs else "the catalogue",
+            "signs given": ", ".join(signs),
             "RMSE": rmse,
             "÷ with no signs": f"{rmse / free_rmse:.3f}",
             "time ÷ with no signs": seconds / free_seconds,

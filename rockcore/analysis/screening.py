@@ -16,13 +16,14 @@ from rockcore.learn.inputs import as_numbers
 from rockcore.learn.recipe import fit_recipe, prepare
 from rockcore.learn.settings import Recipe
 from rockcore.models.folds import deal_folds
+from rockcore.study.evidence import LEAST_PIECES, pieces_of
 from rockcore.study.known_rounds import KnownRounds
 from rockcore.study.snapshot import Snapshot
 
-LEAST_TESTS = 3  # one or two rounds or holes can be odd rock
 # From this many times, a target is taken for a slip of unit, and from the second it may be one.
 LARGEST_CHANGE, _MAYBE_TENFOLD = 5.0, 10**0.5
 _TENFOLD_LEVEL = 0.002
+_LEAST_ROWS = 3
 _WELL_ABOVE = 1.35
 _BEYOND_NOISE = 2.3  # standard errors
 # Along a drive, sound ground is often much rougher than it was, so a hold takes more.
@@ -42,21 +43,6 @@ class Fault(NamedTuple):
     may_be_ground: bool = False
 
 
-def tests_of(snapshot: Snapshot) -> Ints:
-    """Number each row's round, or else its hole, or else the row. Evidence is counted in these."""
-    if snapshot.roles.ordering:
-        return snapshot.timeline.round_of_row
-    rows, places = snapshot.rows, snapshot.roles.places
-    tests = np.arange(len(rows))
-    for first, place in enumerate(("hole", "round"), 1):
-        if (name := places.get(place)) in rows:
-            ids = rows.filter([places.get("site"), places.get("heading"), name])
-            numbers = ids.groupby(list(ids), dropna=False, observed=True).ngroup()
-            is_named = rows[name].notna() & (rows[name].astype("str") != "")
-            tests = np.where(is_named, first * len(rows) + numbers, tests)
-    return tests
-
-
 class Judge:
     """Sets some of a study's rows against what its champion expects of them.
 
@@ -66,12 +52,12 @@ class Judge:
     def __init__(self, incumbent: Incumbent, snapshot: Snapshot) -> None:
         self.incumbent, self.snapshot = incumbent, snapshot
         self.problem, self.usual = incumbent.model.problem, _UsualErrors(incumbent)
-        self.y, self.tests = snapshot.as_read_by(self.problem, snapshot.y), tests_of(snapshot)
+        self.y, self.pieces = snapshot.as_read_by(self.problem, snapshot.y), pieces_of(snapshot)
         self._is_familiar = self.problem.is_familiar(self.y, incumbent.snapshot.y)
 
     def count(self, rows: Mask) -> int:
         """Count the rounds or holes of some rows."""
-        return len(np.unique(self.tests[rows]))
+        return len(np.unique(self.pieces[rows]))
 
     def fault(self, new: Mask, accepted: Mask) -> Fault | None:
         """Return what is wrong with a campaign's `new` rows, or None if nothing shows a slip."""
@@ -83,7 +69,7 @@ class Judge:
             return Fault(slip)
         if self.problem.has_unit and (fault := self._tenfold(new, accepted, from_inputs)):
             return fault
-        if not is_surprise or self.count(new) < LEAST_TESTS:
+        if not is_surprise or self.count(new) < LEAST_PIECES:
             return None
         guesses = [from_inputs]
         if forecast := self._forecast(new, accepted | new):
@@ -109,7 +95,7 @@ class Judge:
         They may show another level, or new rock that a model can learn from them.
         """
         rows, witnesses = rows & self._is_familiar, witnesses & self._is_familiar
-        if not rows.any() or self.count(witnesses) < LEAST_TESTS:
+        if not rows.any() or self.count(witnesses) < LEAST_PIECES:
             return False
         ours, theirs = self._from_inputs(rows), self._from_inputs(witnesses)
         unexplained = self.problem.loss(self.y[rows], ours).mean()
@@ -121,9 +107,9 @@ class Judge:
 
         if self.problem.has_unit:
             step = self._step(witnesses, theirs)
-            if self.usual.may_be_tenfold(step):
-                return False
-            shift = np.median(_means(self.y[witnesses] - theirs, self.tests[witnesses]))
+            if self.usual.may_be_tenfold(step) and (witnesses & ~accepted).any():
+                return False  # they may all share one slip
+            shift = np.median(_means(self.y[witnesses] - theirs, self.pieces[witnesses]))
             moved = (ours * 10**step, ours + shift)
             if any(explains(guess, self.problem.loss(self.y[rows], guess)) for guess in moved):
                 return True
@@ -131,6 +117,20 @@ class Judge:
             return False
         learned = self._learned(rows, accepted & ~witnesses, witnesses, self.snapshot.groups)
         return explains(learned, self.snapshot.problem.loss(self.snapshot.y[rows], learned))
+
+    def carries_on(self, new: Mask, earlier: Mask, accepted: Mask) -> bool:
+        """Whether a campaign along a drive is sound if the `earlier` rounds, held or not, are.
+
+        Both need several rounds: a few of many tenfold ones will look like ground by chance.
+        """
+        if not self._known_rounds or min(self.count(new), self.count(earlier)) < LEAST_PIECES:
+            return False
+        if (
+            self.problem.has_unit
+            and _times(self._step(new, self._from_inputs(new))) >= LARGEST_CHANGE
+        ):
+            return False
+        return self.fault(new, accepted | earlier) is None
 
     @cached_property
     def _known_rounds(self) -> KnownRounds | None:
@@ -149,15 +149,15 @@ class Judge:
     def _sizes(self, rows: Mask, guess: Floats, losses: Floats | None = None) -> Floats:
         """The error of each round or hole, over what is usual for such a one."""
         losses = self.problem.loss(self.y[rows], guess) if losses is None else losses
-        return _means(self.usual.size_of(self.y[rows], guess, losses), self.tests[rows])
+        return _means(self.usual.size_of(self.y[rows], guess, losses), self.pieces[rows])
 
     def _surprises(self, rows: Mask, guess: Floats, losses: Floats | None = None) -> bool:
-        groups = _firsts(self.snapshot.groups[rows], self.tests[rows])
+        groups = _firsts(self.snapshot.groups[rows], self.pieces[rows])
         return self.usual.are_passed_by(self._sizes(rows, guess, losses), groups)
 
     def _step(self, rows: Mask, guess: Floats) -> float:
         """By how many powers of ten the middle one of their rounds or holes is above the guess."""
-        steps = self.usual.steps(self.y[rows], guess, self.tests[rows])
+        steps = self.usual.steps(self.y[rows], guess, self.pieces[rows])
         return float(np.median(steps) - self.usual.middle_step) if len(steps) else 0.0
 
     def _tenfold(self, new: Mask, accepted: Mask, from_inputs: Floats) -> Fault | None:
@@ -168,7 +168,7 @@ class Judge:
         # The ground may have changed too, so either may show it. But one odd round can mislead the
         # forecast, and new rock the model, so the other must be well out in the same direction.
         lesser, step = sorted((ahead, by_inputs), key=abs)
-        is_out = 10 ** abs(ahead) > _MAYBE_TENFOLD and 10 ** (by_inputs * np.sign(ahead)) > 2
+        is_out = _times(ahead) > _MAYBE_TENFOLD and 10 ** (by_inputs * np.sign(ahead)) > 2
         if not (is_out and self.usual.may_be_tenfold(step)):
             return None
         trained, middle = self.incumbent.snapshot.y, np.median(self.y[new])
@@ -176,7 +176,7 @@ class Judge:
         if is_in_range and self.usual.chance_of(step, self.count(new)) > _TENFOLD_LEVEL:
             return None
         why = _slip(self.snapshot.roles.target, round(ahead))
-        if may_be_ground := 10 ** abs(lesser) < LARGEST_CHANGE:
+        if may_be_ground := _times(lesser) < LARGEST_CHANGE:
             why += f", unless the ground has made it {10**lesser:.2g} times what was expected"
         return Fault(why, is_of_target=True, may_be_ground=may_be_ground)
 
@@ -188,7 +188,7 @@ class Judge:
             return False
         if not self.problem.has_unit:
             return True
-        measured, expected = (_means(values, self.tests[new]) for values in (y, from_inputs))
+        measured, expected = (_means(values, self.pieces[new]) for values in (y, from_inputs))
         if np.std(np.sort(measured) - np.sort(expected)) < _MENDED_BY_SORTING * np.std(
             measured - expected
         ):
@@ -199,7 +199,7 @@ class Judge:
     def _learned_in_parts(self, new: Mask, accepted: Mask) -> tuple[Floats, Floats]:
         """Predict each part of the new rows from the accepted ones and the other parts."""
         snapshot, labels = self.snapshot, self.snapshot.groups.copy()
-        parts = labels[new] if len(np.unique(labels[new])) >= 3 else self.tests[new]
+        parts = labels[new] if len(np.unique(labels[new])) >= 3 else self.pieces[new]
         parts = np.unique(parts, return_inverse=True)[1]
         labels[new] = labels.max() + 1 + parts
         folds = np.full(len(new), -1)
@@ -229,12 +229,12 @@ class _UsualErrors:
 
     def __init__(self, incumbent: Incumbent) -> None:
         snapshot, is_scored = incumbent.snapshot, incumbent.held_out["predicted"].notna().to_numpy()
-        self.error, self._tests = incumbent.headline.error, tests_of(snapshot)[is_scored]
+        self.error, self._pieces = incumbent.headline.error, pieces_of(snapshot)[is_scored]
         self._y, table = snapshot.y[is_scored], incumbent.held_out[is_scored]
         self._predicted, losses = (table[name].to_numpy() for name in _HELD_OUT)
         self.size_of = incumbent.model.problem.error_sizes(self._y, self._predicted, losses)
-        self.sizes = _means(self.size_of(self._y, self._predicted, losses), self._tests)
-        self._groups = _firsts(snapshot.groups[is_scored], self._tests)
+        self.sizes = _means(self.size_of(self._y, self._predicted, losses), self._pieces)
+        self._groups = _firsts(snapshot.groups[is_scored], self._pieces)
 
     def are_passed_by(self, sizes: Floats, groups: Ints) -> bool:
         """Whether some errors are well above the usual ones, and beyond noise."""
@@ -246,17 +246,17 @@ class _UsualErrors:
         noise = self.sizes.std() * np.sqrt((1 + together * (size - 1)) / len(sizes) + 1 / known)
         return bool(sizes.mean() > max(_WELL_ABOVE * usual, usual + _BEYOND_NOISE * noise))
 
-    def steps(self, y: Floats, guess: Floats, tests: Ints) -> Floats:
+    def steps(self, y: Floats, guess: Floats, pieces: Ints) -> Floats:
         """The powers of ten by which each round or hole is above its guess. A zero has no unit."""
         if self._y.min() < 0:  # a guess near zero then says little of a value's size
             guess = np.hypot(guess, self.error)
         else:
             guess = np.maximum(guess, self._y.min(initial=self._y.max(), where=self._y > 0))
-        return _means(np.log10(np.abs(y / guess)[y != 0]), tests[y != 0])
+        return _means(np.log10(np.abs(y / guess)[y != 0]), pieces[y != 0])
 
     @cached_property
     def _steps(self) -> Floats:
-        return self.steps(self._y, self._predicted, self._tests)
+        return self.steps(self._y, self._predicted, self._pieces)
 
     @cached_property
     def middle_step(self) -> float:
@@ -266,20 +266,25 @@ class _UsualErrors:
         """Whether a step is too large for ground, or the usual scatter brings it up to ten."""
         scatter = 3 * scipy.stats.median_abs_deviation(self._steps, scale="normal")
         least = np.clip(10 ** (1 - scatter), _MAYBE_TENFOLD, LARGEST_CHANGE)
-        return bool(10 ** abs(step) > least)
+        return bool(_times(step) > least)
 
-    def chance_of(self, step: float, tests: int) -> float:
+    def chance_of(self, step: float, pieces: int) -> float:
         """The chance that half of so many sound rounds or holes are that far out."""
         share = np.mean((self._steps - self.middle_step) / step >= 1)
-        return float(scipy.stats.binom.sf((tests - 1) // 2, tests, share))
+        return float(scipy.stats.binom.sf((pieces - 1) // 2, pieces, share))
 
 
-def _means(values: Floats, tests: Ints) -> Floats:
-    return pd.Series(values).groupby(tests).mean().to_numpy()
+def _times(step: float) -> float:
+    """How many times too large or too small a value is that lies so many powers of ten out."""
+    return 10 ** abs(step)
 
 
-def _firsts(groups: Ints, tests: Ints) -> Ints:
-    return groups[np.unique(tests, return_index=True)[1]]
+def _means(values: Floats, pieces: Ints) -> Floats:
+    return pd.Series(values).groupby(pieces).mean().to_numpy()
+
+
+def _firsts(groups: Ints, pieces: Ints) -> Ints:
+    return groups[np.unique(pieces, return_index=True)[1]]
 
 
 def _slipped_input(incumbent: Incumbent, snapshot: Snapshot, new: Mask) -> str:
@@ -289,7 +294,7 @@ def _slipped_input(incumbent: Incumbent, snapshot: Snapshot, new: Mask) -> str:
             as_numbers(rows[name]) for rows in (incumbent.snapshot.rows, snapshot.rows)
         )
         before, after = before[before > 0], after[new & (after > 0)]
-        if min(len(before), len(after)) < LEAST_TESTS:
+        if min(len(before), len(after)) < _LEAST_ROWS:
             continue
         low, high = before.min(), before.max()
         step = float(np.log10(np.median(after) / np.median(before)))

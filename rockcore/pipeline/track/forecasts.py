@@ -8,12 +8,12 @@ import numpy as np
 import pandas as pd
 
 from rockcore.analysis.drift import Incumbent, input_ranks
-from rockcore.analysis.screening import tests_of
 from rockcore.analysis.track_record import rule_of
 from rockcore.common import schema
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.learn.forecasting.timeline import Forecast
 from rockcore.pipeline.predict.versions import in_order_of_values
+from rockcore.study.evidence import numbered, pieces_of
 from rockcore.study.known_rounds import KnownRounds
 from rockcore.study.runs import Run
 from rockcore.study.snapshot import Snapshot
@@ -53,9 +53,9 @@ class UnseenRows:
         rows, roles = self.measured.rows, self.measured.roles
         places, grouping = roles.places, roles.grouping
         if {"round", "hole"} & set(places) or not grouping or grouping.column == places.get("site"):
-            return tests_of(self.measured)
-        labels = replace(grouping, joined=[]).labels(rows, places, roles.inputs, roles.target)
-        return np.where(labels == "", -1 - np.arange(len(rows)), pd.factorize(labels)[0])
+            return pieces_of(self.measured)
+        names = replace(grouping, joined=[]).labels(rows, places, roles.inputs, roles.target)
+        return numbered(names)
 
     def in_order(self, rows: Ints) -> Ints:
         """Put rows in the order in which their rounds were driven, if the study is ordered."""

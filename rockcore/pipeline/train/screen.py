@@ -8,7 +8,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.analysis.drift import Incumbent
-from rockcore.analysis.screening import LARGEST_CHANGE, LEAST_TESTS, tests_of
+from rockcore.analysis.screening import LARGEST_CHANGE
 from rockcore.columns.slips import Slip
 from rockcore.common import schema
 from rockcore.common.errors import BadInput, Damaged
@@ -25,6 +25,7 @@ from rockcore.pipeline.train.holds import (
 from rockcore.pipeline.train.suspects import Suspects
 from rockcore.store.catalog import Catalog
 from rockcore.study.definition import Study
+from rockcore.study.evidence import LEAST_PIECES, pieces_of
 from rockcore.study.history import History, Version
 from rockcore.study.selection import take_snapshot
 from rockcore.study.slipped_rows import describe_slip, slips_in
@@ -111,10 +112,11 @@ def screen(selection: Selection) -> Screened:
         screened = _without_held(selection)
     if snapshot := screened.snapshot:
         suspects = _suspects(selection, snapshot, bool(screened.held))
-        if is_changed := bool(first) | bool(suspects and suspects.judge()):
+        is_decided = suspects is not None and suspects.judge()
+        if first or is_decided:
             slipped = _slipped_rows(selection, snapshot.roles)
         rest = [each for each in slipped if each.has_evidence(suspects)]
-        if _hold_slipped(selection, rest) or is_changed:
+        if _hold_slipped(selection, rest) or is_decided:
             screened = _without_held(selection)
         if suspects:
             suspects.remember()
@@ -179,7 +181,7 @@ class _Slipped(NamedTuple):
         if not (self.may_be_ground and suspects):
             return True
         is_new = suspects.are_new(self.found.rows)
-        return len(np.unique(tests_of(self.found)[is_new])) >= LEAST_TESTS
+        return len(np.unique(pieces_of(self.found)[is_new])) >= LEAST_PIECES
 
 
 def _is_modest(slip: Slip, rows: pd.DataFrame, roles: Roles) -> bool:

@@ -7,7 +7,7 @@ import numpy as np
 import pandas as pd
 
 from rockcore.analysis.drift import Incumbent
-from rockcore.analysis.screening import LEAST_TESTS, Fault, Judge
+from rockcore.analysis.screening import Fault, Judge
 from rockcore.common import schema
 from rockcore.common.arrays import Ints, Mask
 from rockcore.common.errors import Damaged
@@ -21,6 +21,7 @@ from rockcore.pipeline.train.holds import (
 )
 from rockcore.store.catalog import Catalog
 from rockcore.store.encoding import from_parquet, to_sealed_parquet
+from rockcore.study.evidence import LEAST_PIECES
 from rockcore.study.held_ground import HeldGround
 from rockcore.study.history import History, Hold
 from rockcore.study.snapshot import Snapshot, row_hashes
@@ -124,20 +125,26 @@ class Suspects:
         others = (self._accepted | self._is_held) & ~rows
         if not self.snapshot.roles.ordering:
             return others
-        sequences = self.snapshot.timeline.sequence[self._judge.tests]
+        sequences = self.snapshot.timeline.sequence[self._judge.pieces]
         return others & np.isin(sequences, sequences[rows])
 
     def _latest(self, rows: Mask) -> Mask:
         """Return those of some rows that landed last, and enough before them to be evidence."""
-        landings, tests = self._landings, self._judge.tests
+        landings, pieces = self._landings, self._judge.pieces
         if not (last := landings[rows].max(initial=0)):
             return np.zeros_like(rows)
-        in_turn = tests[rows][np.lexsort((tests[rows], landings[rows]))]
-        return rows & ((landings == last) | np.isin(tests, pd.unique(in_turn[::-1])[:LEAST_TESTS]))
+        in_turn = pieces[rows][np.lexsort((pieces[rows], landings[rows]))]
+        return rows & (
+            (landings == last) | np.isin(pieces, pd.unique(in_turn[::-1])[:LEAST_PIECES])
+        )
 
     def _follows_on(self, new: Mask) -> bool:
         """Whether a campaign agrees with those just before it, held or not."""
-        return self._judge.agrees(new, self._latest(self._alongside(new)), self._accepted)
+        earlier = self._latest(self._alongside(new))
+        last = earlier & (self._landings == self._landings[earlier].max(initial=0))
+        return self._judge.agrees(new, earlier, self._accepted) or (
+            (last & self._is_held).any() and self._judge.carries_on(new, last, self._accepted)
+        )
 
     def _let_in_those_borne_out_by(self, new: Mask) -> None:
         landed, standing = self._landings[new].max(), []

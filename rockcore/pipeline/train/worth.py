@@ -5,12 +5,12 @@ import math
 import numpy as np
 
 from rockcore.analysis.drift import Incumbent
-from rockcore.analysis.screening import LEAST_TESTS, tests_of
 from rockcore.analysis.track_record import poor_spell
 from rockcore.common.arrays import Mask
 from rockcore.pipeline.track.record import track_record
 from rockcore.pipeline.train.holds import CAMPAIGN_COLUMNS, restored_rows
 from rockcore.pipeline.train.screen import Selection, as_incumbent
+from rockcore.study.evidence import LEAST_PIECES, pieces_of
 from rockcore.study.snapshot import Snapshot
 
 # Fitting at every landing forecast no better than this, in benchmarks/life.py.
@@ -69,11 +69,11 @@ def _are_of_a_new_kind(latest: Incumbent, snapshot: Snapshot, new: Mask) -> bool
         return True
     if latest.past and np.isnan(latest.past.believed(y)).any():
         return True
-    rows, tests = snapshot.rows[new], tests_of(snapshot)[new]
+    rows, pieces = snapshot.rows[new], pieces_of(snapshot)[new]
     for name in latest.model.features.inputs.levels:
         is_unseen = (rows[name].notna() & ~rows[name].isin(latest.snapshot.rows[name])).to_numpy()
-        values = rows[name][is_unseen].to_frame("value").assign(test=tests[is_unseen])
-        if (values.groupby("value", observed=True)["test"].nunique() >= LEAST_TESTS).any():
+        values = rows[name][is_unseen].to_frame("value").assign(piece=pieces[is_unseen])
+        if (values.groupby("value", observed=True)["piece"].nunique() >= LEAST_PIECES).any():
             return True
     return False
 

@@ -14,14 +14,14 @@ from rockcore.common import advice, schema
 from rockcore.common.arrays import Floats, Ints, Mask
 from rockcore.common.formatting import listed
 from rockcore.common.schema import FOLDS
-from rockcore.learn.forecasting.base import RULE_LABELS
+from rockcore.learn.forecasting.base import MOVING_AVERAGE, RULE_LABELS
+from rockcore.learn.problem import CLEAR_FACTOR
 from rockcore.learn.splits import AHEAD_STEPS, Split
 from rockcore.study.snapshot import FOLD, Snapshot
 from rockcore.study.summary import RunSummary
 
 _MEAN_LEVEL = 0.1
 _WORSE_BY = 1.05
-_CLEAR_FACTOR = 1.1  # between the errors of a version and a rule, so that no test is asked for
 # Strict, since on newer rows a candidate is judged by models that saw four fifths of its rows.
 _WORSE_LEVEL = 0.01
 _AHEAD, _NEWER = "squared_error_ahead", "the newer rows"
@@ -113,7 +113,7 @@ def why_unsound(candidate: Candidate) -> str:
         return _standing(candidate)
     rules = {problem.baseline_label: summary.headline.baseline_error, **_rule_errors(summary)}
     rule = min(rules, key=rules.__getitem__)
-    if summary.headline.error > _CLEAR_FACTOR * rules[rule]:
+    if problem.loses_to_rule(summary.headline.error, rules[rule], summary.headline.baseline_error):
         return f"It is clearly worse than {rule}: {_against_baseline(candidate)}."
     study, skill = summary.study, summary.protocols["grouped"][problem.skill_name]
     is_chosen = study.inputs or study.logs_only
@@ -146,8 +146,9 @@ def _lacks_proof(candidate: Candidate) -> bool:
         return False
     if headline.protocol != "ahead" or headline.error >= headline.baseline_error:
         return True
-    least = min([headline.error, *_rule_errors(summary).values()])
-    return not summary.rule and _CLEAR_FACTOR * least > headline.baseline_error
+    # Over few rounds of pure noise, the previous round too often beats the mean by luck.
+    least = min(headline.error, _rule_errors(summary).get(RULE_LABELS[MOVING_AVERAGE], np.inf))
+    return not summary.rule and CLEAR_FACTOR * least > headline.baseline_error
 
 
 def _turns_to_rule(candidate: Candidate, incumbent: Incumbent) -> bool:

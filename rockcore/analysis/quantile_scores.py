@@ -2,7 +2,7 @@
 
 import numpy as np
 import pandas as pd
-from scipy import stats
+import scipy  # which loads `stats` only when it is used
 
 from rockcore.analysis.repeats import HeldOut
 from rockcore.common.sample_size import independent_rows
@@ -27,7 +27,7 @@ def score_quantiles(snapshot: Snapshot, held_out: HeldOut) -> Results:
     above = mean_by(held_out.rows, np.where(misses == 0, 1 - PINBALL_LEVELS, misses > 0))
     ranks, groups = above.mean(axis=1), snapshot.groups[np.unique(held_out.rows)]
     count = round(independent_rows(ranks - ranks.mean(), groups))
-    least, most = stats.binom.interval(_BY_LUCK, count, 1 - PINBALL_LEVELS)
+    least, most = scipy.stats.binom.interval(_BY_LUCK, count, 1 - PINBALL_LEVELS)
     table = pd.DataFrame(
         {
             "level": PINBALL_LEVELS,

@@ -1,7 +1,7 @@
 """The problems whose target is a class, in no order or in a given one."""
 
 from collections.abc import Sequence
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import TYPE_CHECKING, Any, ClassVar, cast
 
 import numpy as np
@@ -15,7 +15,7 @@ from rockcore.learn.bounds.base import Bounds
 from rockcore.learn.bounds.prediction_sets import fit_sets
 from rockcore.learn.class_names import class_key, class_name, number_classes
 from rockcore.learn.features import TrainingRows
-from rockcore.learn.forecasting.base import Backtest, BaseForecaster
+from rockcore.learn.forecasting.base import MOVING_AVERAGE, Backtest, BaseForecaster
 from rockcore.learn.forecasting.class_forecaster import ClassForecaster
 from rockcore.learn.forecasting.timeline import Observations
 from rockcore.learn.problem import REGRESSION, Backtests, ErrorSizes, Problem
@@ -29,6 +29,7 @@ if TYPE_CHECKING:
 MOST_CLASSES = 50
 _LEAST_FAMILIAR_ROWS = 5
 _LEAST_PROBABILITY = 0.001  # in the log loss, so that one surprise does not decide it
+_NEGLIGIBLE_SHARE = 0.05  # of the error of guessing the classes' shares
 _SHARPNESS, _PRIOR_ROWS, _LEAST_WEIGHT = 9.0, 50.0, 0.02
 
 _QUICK = ("linear", "ordinal", "discriminant", "extra_trees", "gaussian_process")
@@ -143,6 +144,11 @@ class Classification(Problem):
         # Some rocks can be told apart without fail, so skill alone is no sign of a leak.
         return bool(leaks)
 
+    def loses_to_rule(self, error: float, rule_error: float, baseline_error: float) -> bool:
+        # In steady rock the last class never errs, and any doubt at all is many times worse.
+        is_material = error - rule_error > _NEGLIGIBLE_SHARE * baseline_error
+        return is_material and super().loses_to_rule(error, rule_error, baseline_error)
+
     def is_familiar(self, y: Floats, trained_y: Floats) -> Mask:
         codes, counts = np.unique(trained_y, return_counts=True)
         return np.isin(y, codes[counts >= _LEAST_FAMILIAR_ROWS])
@@ -158,7 +164,18 @@ class Classification(Problem):
         self, observed: Observations, ahead: Backtests = (), rule: str | None = None
     ) -> BaseForecaster:
         backtests = cast("list[Backtest[ClassForecaster]]", ahead)
-        return ClassForecaster.fit(observed, backtests, self.is_ordered)
+        if rule is None:
+            rule = MOVING_AVERAGE if ahead and self._lost_to_moving_average(backtests) else ""
+        return replace(ClassForecaster.fit(observed, backtests, self.is_ordered), rule=rule)
+
+    def _lost_to_moving_average(self, backtests: Sequence[Backtest[ClassForecaster]]) -> bool:
+        losses = []
+        for forecaster, observed, scored in backtests:
+            forecast = forecaster.forecast(observed).of_rows(scored)
+            shares = np.broadcast_to(forecaster.shares, forecast.predicted.shape)
+            guesses = forecast.predicted, forecast.rules[MOVING_AVERAGE], shares
+            losses.append([self.loss(observed.y[scored], guess) for guess in guesses])
+        return self.loses_to_rule(*map(self.error, np.hstack(losses)))
 
     def family_names(self, recipe: "Recipe") -> list[str]:
         suited = [name for name in CLASSIFIERS if self.is_ordered or name != "ordinal"]

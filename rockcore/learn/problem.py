@@ -41,6 +41,7 @@ if TYPE_CHECKING:
 ErrorSizes = Callable[[Floats, np.ndarray, Floats], Floats]
 Backtests = Sequence[Backtest[BaseForecaster]]
 _TOO_GOOD_R2 = 0.99
+CLEAR_FACTOR = 1.1  # between the errors of a version and a rule, so that no test is asked for
 
 
 class Problem(ABC):
@@ -114,6 +115,10 @@ class Problem(ABC):
     @abstractmethod
     def is_given_away(self, skill: float, leaks: Sequence[str]) -> bool:
         """Return whether a held-out skill, with these likely leaks, is too good to be rock."""
+
+    def loses_to_rule(self, error: float, rule_error: float, baseline_error: float) -> bool:
+        """Return whether an error is clearly worse than that of a rule which needs no model."""
+        return error > CLEAR_FACTOR * rule_error
 
     @abstractmethod
     def is_familiar(self, y: Floats, trained_y: Floats) -> Mask:

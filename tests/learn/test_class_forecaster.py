@@ -39,6 +39,21 @@ def test_it_comes_near_the_exact_filter_and_its_sets_hold(stay, signal, lag):
     assert forecast.rules["previous"][lag:] == pytest.approx(last[lag:])
 
 
+@pytest.mark.parametrize(("misleads", "rule"), [(False, ""), (True, "moving_average")])
+def test_the_moving_average_is_followed_where_forecasts_ahead_were_clearly_worse(misleads, rule):
+    observed, lay_ahead = drive(0.97, 2.0), np.arange(ROUNDS) >= ROUNDS - 12
+    if misleads:  # in new ground the model is sure of the wrong rock
+        observed.predicted[lay_ahead] = (
+            0.001 + 0.997 * np.eye(3)[observed.y[lay_ahead].astype(int) - 1]
+        )
+    shorter = PROBLEM.fit_forecaster(observed.without(lay_ahead))
+    forecaster = PROBLEM.fit_forecaster(observed, [(shorter, observed, lay_ahead)])
+    forecast = unpack(pack(forecaster)).forecast(observed)
+    assert forecaster.rule == rule
+    assert forecast.follows_rule.tolist() == [False, *[misleads] * (ROUNDS - 1)]
+    assert np.allclose(forecast.predicted[1:], forecast.rules["moving_average"][1:]) == misleads
+
+
 def test_a_rounds_class_reaches_only_later_rounds():
     observed = drive(0.85)
     forecaster, changed = PROBLEM.fit_forecaster(observed.without(~PAST)), observed.y.copy()

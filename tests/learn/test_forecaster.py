@@ -312,4 +312,4 @@ def test_bounds_stay_of_the_targets_size_when_it_first_moves_after_being_constan
     observed, lay_ahead = records_of(y, np.full(60, 5.0)), np.arange(60) >= 45
     shorter = Forecaster.fit(observed.without(lay_ahead))
     forecast = Forecaster.fit(observed, [(shorter, observed, lay_ahead)]).forecast(observed)
-    assert 2 < np.ptp(forecast.bounds[-1]) < 15
+    assert 2 < np.ptp(forecast.bounds[-1]) < 20

@@ -9,6 +9,7 @@ import pandas as pd
 import pytest
 
 from rockcore import BadInput, Project, read_table
+from rockcore.pipeline.views.kept_pages import self_contained
 from rockcore.simulate import lab
 
 # A script with no `__main__` guard, which workers started by multiprocessing would run again.
@@ -65,7 +66,8 @@ def test_results_are_typed_and_read_well_in_a_notebook(project):
     assert project.table("lab")[list(cores)].equals(cores)
     assert project.table("leaderboard", study="ucs")["rmse"].equals(run.leaderboard["rmse"])
     assert pd.read_parquet(project.export("lab", "lab.parquet"))["ucs_mpa"].equals(cores["ucs_mpa"])
-    assert project.report("ucs", out="copy.html").read_bytes() == Path(run.report).read_bytes()
+    saved, kept = project.report("ucs", out="copy.html").read_bytes(), Path(run.report).read_bytes()
+    assert saved == self_contained(kept)
 
 
 def test_a_frame_keeps_its_index_and_gives_what_its_file_does(project):

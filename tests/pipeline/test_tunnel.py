@@ -103,7 +103,7 @@ def test_a_model_of_cores_predicts_each_sample_of_raw_logs(project):
 
 def test_a_flat_table_of_samples_gets_a_row_for_each_row_in_its_order(project):
     write_campaign("first", 1, 30, **SIZE)
-    project.train("first", table="df", **CHARGE)
+    project.train("first", table="df", order="none", **CHARGE)  # a rule would read no sample
     write_campaign("next", 31, 1, records=False, **SIZE)
     ids = ["site", "round", "hole", "depth_m", "rig", "boom", "time"]
     samples = read_table("next")[[*ids, *schema.CHANNELS]]

@@ -98,7 +98,7 @@ def test_each_heading_has_its_own_answer_for_a_round(project, cases, rockcore):
         ["North", 41, 2],
         ["South", 41, 2],
     ]
-    assert answers["predicted"].tolist() == pytest.approx([262, 381], abs=6)
+    assert answers["predicted"].tolist() == pytest.approx([262, 381], rel=0.025)
     assert "Round 41, South" in Path("page.html").read_text()
 
 

@@ -11,6 +11,7 @@ import pytest
 
 from rockcore import Project
 from rockcore.common.errors import BadInput, Damaged
+from rockcore.pipeline.upkeep import manifests
 from rockcore.store import files, ledger, packs
 from rockcore.store.catalog import Catalog
 from rockcore.store.disk import Unwritable
@@ -32,7 +33,8 @@ def set_few(monkeypatch, few):
 @pytest.fixture(autouse=True)
 def small_packs(monkeypatch):
     set_few(monkeypatch, FEW)
-    monkeypatch.setattr(ledger, "PAGE", PAGE)
+    for module in (ledger, manifests):
+        monkeypatch.setattr(module, "PAGE", PAGE)
 
 
 @contextmanager

@@ -19,6 +19,7 @@ from rockcore.common.packing import stored
 from rockcore.learn.bounds.prediction_sets import PredictionSets, plausibility, scores_of_truth
 from rockcore.learn.forecasting.base import AGES, MOVING_AVERAGE, PREVIOUS, Backtest, BaseForecaster
 from rockcore.learn.forecasting.timeline import (
+    NO_RECORD,
     Forecast,
     Observations,
     discounted_sums,
@@ -80,7 +81,8 @@ class ClassForecaster(BaseForecaster):
         For each of the first few `AGES`, and then for a row with no record or an older one: the
         memories' weights and the evidence's power, and the sets.
     rule
-        Always empty. The last round's class is no probability, and is one of the memories.
+        `MOVING_AVERAGE` if its probabilities take the place of the forecast's, or "". The sets are
+        the same either way. The last round's class is no probability, so it is never followed.
     """
 
     shares: Floats
@@ -124,7 +126,9 @@ class ClassForecaster(BaseForecaster):
             bounds |= (band == len(self.sets) - 1)[:, None] & (observed.bounds > 0)
         average = self._memories(observed, [self.smoothing])[at, 0]
         rules = {PREVIOUS: cases.memories[:, 0], MOVING_AVERAGE: average}
-        return Forecast(predicted, bounds, rules, last_round, age, np.zeros(len(age), np.bool_))
+        follows_rule = (at != NO_RECORD) & bool(self.rule)
+        predicted[follows_rule] = average[follows_rule]
+        return Forecast(predicted, bounds, rules, last_round, age, follows_rule)
 
     def _band(self, cases: _Cases) -> Ints:
         return np.minimum(cases.band, len(self.sets) - 1)

@@ -1,6 +1,7 @@
 import pytest
 
 from rockcore import Project
+from rockcore.simulate import lab
 from rockcore.store.objects import Store
 from tests.processes import environment, finish, start
 from tests.store.test_damage import DamageContract, sound  # noqa: F401
@@ -19,6 +20,19 @@ class TestDamageOnS3(DamageContract):
         project = Project(f"s3://rockcore/{tmp_path.name}", workers=1)
         project.store.put_many(sound.objects)
         return project
+
+
+def test_prune_clears_a_buckets_caches_and_leaves_its_versions_whole(s3, tmp_path):
+    site, cores = Project("s3://rockcore/pruned", workers=1), lab.cores(90)
+    for rows in (cores[:60], cores[60:]):
+        rows.to_csv(file := tmp_path / f"simulated-{len(rows)}.csv", index=False)
+        site.ingest(file, table="lab")
+        site.train(table="lab", target="ucs_mpa", name="ucs", families="linear", repeats=5)
+    predicted, record = site.predict("ucs", cores), site.monitor("ucs", by="row")
+    assert set(site.prune().removed) == {"fits", "reports"}
+    assert not site.store.listing("fits") and site.verify().is_sound
+    assert site.predict("ucs", cores).equals(predicted)
+    assert len(record) == 30 and site.monitor("ucs", by="row").equals(record)
 
 
 @pytest.mark.parametrize(

@@ -133,7 +133,7 @@ def test_a_run_whose_fits_are_pruned_meanwhile_gives_the_same_version(
     pd.testing.assert_frame_equal(found.leaderboard, expected.leaderboard)
 
 
-@pytest.mark.parametrize("number", [1, 2])
+@pytest.mark.parametrize("number", [1, 2, 3])
 def test_the_command_leaves_an_earlier_releases_store_whole(rockcore, number):
     shutil.unpack_archive(Path(__file__).parents[1] / "fixtures" / f"store-{number}.zip", ".")
     age(Project(), 400)

@@ -31,6 +31,18 @@ def test_a_stored_site_predicts_exports_and_reports_as_it_did(rockcore, number):
         assert member.predict(x) == pytest.approx(predicted, rel=1e-4), member.family
 
 
+def test_a_stored_law_and_track_record_are_as_they_were(rockcore):
+    shutil.unpack_archive(Path(__file__).parents[1] / "fixtures" / "store-3.zip", ".")
+    for command, saved in {
+        "predict ppv later-readings.csv --limit 5 --quantile 0.99": "predicted-ppv",
+        "solve later-readings.csv --vary MIC --limit ppv<5": "solved-ppv",
+        **{f"monitor {study} --by row": f"record-{study}" for study in ("charge", "ppv")},
+    }.items():
+        assert len(before := pd.read_csv(f"{saved}.csv"))
+        now = rockcore(command).rows[list(before)]
+        pd.testing.assert_frame_equal(now, before, check_dtype=False)
+
+
 def test_what_came_later_works_on_a_store_of_the_first_format(project):
     shutil.unpack_archive(Path(__file__).parents[1] / "fixtures" / "store-1.zip", ".")
     cores, before = pd.read_csv("table-ucs.csv"), pd.read_csv("predicted-charge.csv")

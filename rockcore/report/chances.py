@@ -10,7 +10,10 @@ _MOST_UNSEEN = 0.15  # if a chance of 5% could be passed this often by luck, the
 
 
 def chances_section(summary: RunSummary) -> Section:
-    """Show how often held-out rows passed each quantile, beside how often they should have."""
+    """Show how often held-out rows passed each quantile, beside how often they should have.
+
+    The section is folded unless a quantile is further off than luck explains.
+    """
     title = "Are the chances right?"
     if not summary.quantile_scores:
         return Section(title, [])
@@ -37,10 +40,12 @@ def chances_section(summary: RunSummary) -> Section:
     }
     how = "The 90% interval runs from the 5% to the 95% quantile."
     table = Table("Rows above each quantile", how, pd.DataFrame(shown), is_half=True)
-    return Section(title, [chart, table], _in_words(scores, summary.headline.protocol))
+    beyond_luck = scores[~scores["above"].between(scores["least"], scores["most"])]
+    sentences = _in_words(scores, beyond_luck, summary.headline.protocol)
+    return Section(title, [chart, table], sentences, is_folded=beyond_luck.empty)
 
 
-def _in_words(scores: pd.DataFrame, protocol: str) -> list[str]:
+def _in_words(scores: pd.DataFrame, beyond_luck: pd.DataFrame, protocol: str) -> list[str]:
     where = "Ahead of the face" if protocol == "ahead" else "On held-out groups"
     below, above = 1 - scores["above"].iloc[0], scores["above"].iloc[-1]
     tails = (
@@ -50,7 +55,7 @@ def _in_words(scores: pd.DataFrame, protocol: str) -> list[str]:
     faults = [
         f"the {percent(row.level)} quantile was passed by {percent(row.above)} of the rows, "
         f"not {percent(1 - row.level)}"
-        for _, row in scores[~scores["above"].between(scores["least"], scores["most"])].iterrows()
+        for _, row in beyond_luck.iterrows()
     ]
     verdict = "The chances are calibrated, as far as these rows can show."
     if faults:

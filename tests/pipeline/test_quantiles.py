@@ -162,11 +162,12 @@ def test_quantiles_that_are_passed_too_often_are_named():
     rng, rows = np.random.default_rng(0), np.arange(400)
     snapshot = SimpleNamespace(y=rng.normal(size=400), groups=rows)
 
-    def verdict(spread):
+    def section(spread):
         quantiles = np.tile(stats.norm(0, spread).ppf(PINBALL_LEVELS), (400, 1))
         found = score_quantiles(snapshot, HeldOut(rows, {}, quantiles[:, [0, -1]], quantiles))
         summary = SimpleNamespace(**found.summary, headline=SimpleNamespace(protocol="grouped"))
-        return chances_section(summary).sentences[0]
+        return chances_section(summary)
 
-    assert verdict(1.0).startswith("The chances are calibrated")
-    assert "the 95% quantile was passed by" in verdict(0.6)
+    sound, narrow = section(1.0), section(0.6)
+    assert sound.is_folded and sound.sentences[0].startswith("The chances are calibrated")
+    assert not narrow.is_folded and "the 95% quantile was passed by" in narrow.sentences[0]

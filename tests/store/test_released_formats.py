@@ -38,7 +38,8 @@ def test_a_stored_law_and_track_record_are_as_they_were(rockcore):
         "solve later-readings.csv --vary MIC --limit ppv<5": "solved-ppv",
         **{f"monitor {study} --by row": f"record-{study}" for study in ("charge", "ppv")},
     }.items():
-        assert len(before := pd.read_csv(f"{saved}.csv"))
+        before = pd.read_csv(f"{saved}.csv")
+        assert len(before)
         now = rockcore(command).rows[list(before)]
         pd.testing.assert_frame_equal(now, before, check_dtype=False)
 

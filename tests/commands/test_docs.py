@@ -148,7 +148,7 @@ def test_every_command_parses_and_every_link_leads_somewhere(page):
 
 def test_every_file_that_the_architecture_names_is_there():
     text = (ROOT / "docs" / "architecture.md").read_text()
-    folders = ("", "rockcore", "rockcore/pipeline/train", "rockcore/pipeline/ingest")
+    folders = ("", "rockcore", *(f"rockcore/pipeline/{at}" for at in ("train", "ingest", "solve")))
     named = set(re.findall(r"`([a-z_/0-9]+\.py)`", text))
     assert len(named) > 50
     assert not {name for name in named if not any((ROOT / at / name).exists() for at in folders)}

@@ -207,11 +207,11 @@ def measure(sites: list[Site], has_command: bool) -> Rows:
     yield compared("requests of a landing, in a new process", *map(in_a_new_process, sites))
     yield side_by_side("land", [site.land for site in sites])
     yield compared("requests of the next landing", *(requests(site.land) for site in sites))
-    if not isinstance(sites[0], LoggedSite):
+    if sites[0].habit.table == "blasts":  # only a plain table is found by its columns
         yield side_by_side("land from the inbox", [site.land_from_inbox for site in sites])
-        if has_command:
-            sites[0].land_by_command()  # the first makes Prefect's database
-            yield compared("land by the command, s", *(site.land_by_command() for site in sites))
+    if has_command and not isinstance(sites[0], LoggedSite):
+        sites[0].land_by_command()  # the first makes Prefect's database
+        yield compared("land by the command, s", *(site.land_by_command() for site in sites))
     for site in sites:
         site.train()
     early, late = (site.jobs_with_champion() for site in sites)

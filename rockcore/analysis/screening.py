@@ -23,6 +23,7 @@ from rockcore.study.snapshot import Snapshot
 # From this many times, a target is taken for a slip of unit, and from the second it may be one.
 LARGEST_CHANGE, _MAYBE_TENFOLD = 5.0, 10**0.5
 _TENFOLD_LEVEL = 0.002
+_HUNDREDTH_STEP = -1.5  # powers of ten, from which a target is nearer a hundredth than a tenth
 _LEAST_ROWS = 3
 _WELL_ABOVE = 1.35
 _BEYOND_NOISE = 2.3  # standard errors
@@ -171,6 +172,8 @@ class Judge:
         is_out = _times(ahead) > _MAYBE_TENFOLD and 10 ** (by_inputs * np.sign(ahead)) > 2
         if not (is_out and self.usual.may_be_tenfold(step)):
             return None
+        if _HUNDREDTH_STEP < step < 0 and self.usual.may_be_zero(from_inputs):
+            return None
         trained, middle = self.incumbent.snapshot.y, np.median(self.y[new])
         is_in_range = trained.min() <= middle <= trained.max()
         if is_in_range and self.usual.chance_of(step, self.count(new)) > _TENFOLD_LEVEL:
@@ -267,6 +270,11 @@ class _UsualErrors:
         scatter = 3 * scipy.stats.median_abs_deviation(self._steps, scale="normal")
         least = np.clip(10 ** (1 - scatter), _MAYBE_TENFOLD, LARGEST_CHANGE)
         return bool(_times(step) > least)
+
+    def may_be_zero(self, guess: Floats) -> bool:
+        """Whether the target often changes sign, and zero is an ordinary miss of some guesses."""
+        low, high = np.quantile(self._y, [0.1, 0.9])
+        return bool(low < 0 < high and np.median(np.abs(guess)) < 3 * self.error)
 
     def chance_of(self, step: float, pieces: int) -> float:
         """The chance that half of so many sound rounds or holes are that far out."""

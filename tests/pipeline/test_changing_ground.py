@@ -73,6 +73,20 @@ def test_tenfold_rounds_stay_held_however_many_agree(land):
     assert (len(run.held), run.rows) == (4, TRAINED_ROUNDS + 7)
 
 
+@pytest.mark.parametrize(("times", "is_held"), [(1, False), (0.001, True), (100, True)])
+def test_a_target_of_both_signs_may_lie_near_zero(project, times, is_held):
+    rng, rounds = np.random.default_rng(0), np.arange(TRAINED_ROUNDS + 16)
+    hardness = np.where(rounds < TRAINED_ROUNDS, rng.normal(size=len(rounds)), -1.0)
+    rate = 20 * hardness + rng.normal(0, 10, len(rounds))
+    rate[TRAINED_ROUNDS:] = times * np.tile([1.5, -2, 1, -1.5], 4)
+    rows = pd.DataFrame({"round": rounds, "hardness": hardness, "relative rate": rate})
+    rows[:TRAINED_ROUNDS].to_csv("first.csv", index=False)
+    rows[TRAINED_ROUNDS:].to_csv("next.csv", index=False)
+    assert project.train("first.csv", target="relative rate", name="rate", **QUICK).published
+    project.ingest("next.csv", table="rate")
+    assert bool(project.retrain("rate").held) == is_held
+
+
 def test_a_held_campaign_is_let_in_when_a_later_one_agrees(project, land):
     assert list(land("first", lab.cores(36, seed=1), 0.4).held) == ["first"]
     land("second", lab.cores(36, seed=2), 0.4, retrain=False)

@@ -23,7 +23,6 @@ from rockcore.study.snapshot import Snapshot
 # From this many times, a target is taken for a slip of unit, and from the second it may be one.
 LARGEST_CHANGE, _MAYBE_TENFOLD = 5.0, 10**0.5
 _TENFOLD_LEVEL = 0.002
-_HUNDREDTH_STEP = -1.5  # powers of ten, from which a target is nearer a hundredth than a tenth
 _LEAST_ROWS = 3
 _WELL_ABOVE = 1.35
 _BEYOND_NOISE = 2.3  # standard errors
@@ -172,7 +171,7 @@ class Judge:
         is_out = _times(ahead) > _MAYBE_TENFOLD and 10 ** (by_inputs * np.sign(ahead)) > 2
         if not (is_out and self.usual.may_be_tenfold(step)):
             return None
-        if _HUNDREDTH_STEP < step < 0 and self.usual.may_be_zero(from_inputs):
+        if round(step) == -1 and self.usual.may_be_zero(from_inputs):
             return None
         trained, middle = self.incumbent.snapshot.y, np.median(self.y[new])
         is_in_range = trained.min() <= middle <= trained.max()
